@@ -1,4 +1,4 @@
-import { conditionOf } from '../../src/rules/health/verdict.ts';
+import { conditionOf } from '../../src/apply/health/verdict.ts';
 import { secondsOf, sixteenAtATime } from '../rig/pace.ts';
 import type { Rig } from '../rig/rig.ts';
 import { Tenant } from '../rig/tenant.ts';

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { SECRETS } from '../../src/kube/resources.ts';
 import { toYaml } from '../../src/api/yaml.ts';
+import { SECRETS } from '../../src/kube/resources.ts';
 import { atMost, rounded, under, type Figure } from '../report.ts';
 import { Fleet } from '../rig/fleet.ts';
 import { secondsOf, sixteenAtATime } from '../rig/pace.ts';

@@ -1,5 +1,5 @@
+import { conditionOf } from '../../src/apply/health/verdict.ts';
 import { DEFINITIONS, type Resource } from '../../src/kube/resources.ts';
-import { conditionOf } from '../../src/rules/health/verdict.ts';
 import type { Tenant } from './tenant.ts';
 
 export const SITES: Resource = { apiVersion: 'bench.example.com/v1', kind: 'Site', plural: 'sites', namespaced: true };

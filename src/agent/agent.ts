@@ -3,6 +3,7 @@ import { hostname } from 'node:os';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { messageOf } from '../api/failure.ts';
+import { AppStore } from '../app/services/app-store.ts';
 import type { ProxySettings } from '../fetch/hub.ts';
 import type { HostPolicy } from '../fetch/net/policy.ts';
 import { untilAborted } from '../host/concurrency.ts';
@@ -13,8 +14,7 @@ import type { Connection } from '../kube/connection.ts';
 import { NotLeaderError } from '../kube/errors.ts';
 import { Leadership } from '../kube/lease.ts';
 import { Transport, type TransportHooks } from '../kube/transport.ts';
-import { AppStore } from './app-store.ts';
-import { Controller } from './controller.ts';
+import { Controller } from './app-controller.ts';
 import { startListener } from './listener.ts';
 import { appsFetching, passOn } from './webhooks/pushes.ts';
 

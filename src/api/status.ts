@@ -139,3 +139,8 @@ export type Pending = z.output<typeof pending>;
 export type Hold = z.output<typeof hold>;
 export type Requests = z.output<typeof requests>;
 export type HistoryEntry = z.output<typeof historyEntry>;
+
+/** The one condition whose type is a phase. */
+export function phaseConditionOf(status: AppStatus | undefined): Condition | undefined {
+  return status?.conditions?.find(({ type }) => (PHASES as readonly string[]).includes(type));
+}

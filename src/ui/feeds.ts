@@ -1,15 +1,15 @@
 import { appKey, type App } from '../api/app.ts';
 import type { Instance } from '../api/definition.ts';
 import { kindKeyOf } from '../api/object.ts';
-import { readDetail, relativeOf } from '../inspect/detail.ts';
-import { readApps, readFleet, readOfferings, type Reach } from '../inspect/fleet.ts';
-import { instanceKinds } from '../inspect/kinds.ts';
-import type { Reading } from '../inspect/reading.ts';
+import { dependenciesOf } from '../app/gates/dependencies.ts';
+import { readDetail, relativeOf } from '../client/detail.ts';
+import { readApps, readFleet, readOfferings, type Reach } from '../client/fleet.ts';
+import { instanceKinds } from '../client/kinds.ts';
+import type { Reading } from '../client/reading.ts';
+import { byName } from '../client/view/summary.ts';
+import { nameKey } from '../client/view/tree.ts';
 import { named } from '../kube/lists.ts';
 import { APPS } from '../kube/resources.ts';
-import { dependenciesOf } from '../rules/dependencies.ts';
-import { byName } from '../rules/view/summary.ts';
-import { nameKey } from '../rules/view/tree.ts';
 import type { CatalogueUpdate, DetailUpdate, FleetUpdate } from './protocol.ts';
 
 /** Gives one connection's next update. Each call of `look` starts a new note of gaps. */

@@ -3,9 +3,9 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import type { App } from '../api/app.ts';
 import { Failure, messageOf } from '../api/failure.ts';
-import { readChanges } from '../inspect/changes.ts';
-import type { Reach } from '../inspect/fleet.ts';
-import { Reading } from '../inspect/reading.ts';
+import { readChanges } from '../client/changes.ts';
+import type { Reach } from '../client/fleet.ts';
+import { Reading } from '../client/reading.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { Discovery } from '../kube/discovery.ts';
 import type { Lister } from '../kube/lists.ts';

@@ -7,17 +7,18 @@ import { run } from '../support/run.ts';
 
 const MAY_IMPORT: Record<string, string[]> = {
   api: [],
-  rules: ['api'],
   host: ['api'],
   kube: ['api', 'host'],
   fetch: ['api', 'host'],
   render: ['api', 'host'],
-  deploy: ['api', 'rules', 'host', 'kube'],
-  agent: ['api', 'rules', 'host', 'kube', 'fetch', 'render', 'deploy'],
-  inspect: ['api', 'rules', 'host', 'kube', 'deploy'],
-  ui: ['api', 'rules', 'host', 'kube', 'deploy', 'inspect'],
+  apply: ['api', 'host', 'kube'],
+  app: ['api', 'host', 'kube', 'fetch', 'render', 'apply'],
+  controllers: ['api', 'host', 'kube', 'fetch', 'apply', 'app'],
+  agent: ['api', 'host', 'kube', 'fetch', 'render', 'apply', 'app', 'controllers'],
+  client: ['api', 'host', 'kube', 'apply', 'app', 'controllers'],
+  ui: ['api', 'host', 'kube', 'app', 'client'],
   sandbox: ['api', 'host', 'kube'],
-  cli: ['api', 'rules', 'host', 'kube', 'fetch', 'render', 'deploy', 'agent', 'inspect', 'ui', 'sandbox'],
+  cli: ['api', 'host', 'kube', 'fetch', 'render', 'apply', 'app', 'controllers', 'agent', 'client', 'ui', 'sandbox'],
 };
 const FOLDERS = Object.keys(MAY_IMPORT);
 

@@ -1,8 +1,8 @@
 import type { App } from '../../api/app.ts';
 import { AGENT_FIELD_MANAGER, ANNOTATION, LABEL } from '../../api/marks.ts';
+import { repositoryOf } from '../../app/gates/dependencies.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { APPS } from '../../kube/resources.ts';
-import { repositoryOf } from '../../rules/dependencies.ts';
 
 export function repositoriesOf({ spec }: App): string[] {
   return spec.fetch.flatMap(({ git }) => git?.url ?? []);

@@ -1,4 +1,4 @@
-import { instanceKinds } from '../../inspect/kinds.ts';
+import { instanceKinds } from '../../client/kinds.ts';
 import { APPS, NAMESPACES, type Resource } from '../../kube/resources.ts';
 import { selectionOf } from '../inspect/selection.ts';
 import { referenceOf } from '../inspect/table.ts';

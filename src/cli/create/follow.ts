@@ -1,8 +1,8 @@
 import { appKey, type App } from '../../api/app.ts';
 import { shortRevision } from '../../api/wording.ts';
+import { summaryOf } from '../../client/view/summary.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { APPS } from '../../kube/resources.ts';
-import { summaryOf } from '../../rules/view/summary.ts';
 import { watchUntil } from '../steer/request.ts';
 import { oneLine } from '../terminal.ts';
 

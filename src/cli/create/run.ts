@@ -1,7 +1,7 @@
 import type { App } from '../../api/app.ts';
 import { canonicalJson, listAt } from '../../api/json.ts';
 import { describeObject, idOf, type KubeObject } from '../../api/object.ts';
-import { NOT_INSTALLED } from '../../inspect/kinds.ts';
+import { NOT_INSTALLED } from '../../client/kinds.ts';
 import { hasCode, unless } from '../../kube/errors.ts';
 import { APPS, CLUSTER_ROLES, NAMESPACES, SERVICE_ACCOUNTS, type Resource } from '../../kube/resources.ts';
 import { mergeLayers } from '../../render/values/merge.ts';

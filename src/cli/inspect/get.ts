@@ -1,9 +1,9 @@
 import { messageOf } from '../../api/failure.ts';
 import { idOf, objectKey, type KubeObject } from '../../api/object.ts';
+import { objectNameOf, summaryOf } from '../../client/view/summary.ts';
 import type { ListOptions } from '../../kube/client.ts';
 import { named, plainLister, type Lister } from '../../kube/lists.ts';
 import { withLiveLists } from '../../kube/live-lists.ts';
-import { objectNameOf, summaryOf } from '../../rules/view/summary.ts';
 import { formatObject } from '../commands/render/print.ts';
 import { withCluster, type ClusterSession, type NamespaceFlags } from '../target.ts';
 import { Columns, paintFor, printable } from '../terminal.ts';

@@ -1,10 +1,10 @@
 import type { KubeObject } from '../../api/object.ts';
-import { instanceKinds, NOT_INSTALLED } from '../../inspect/kinds.ts';
+import { instanceKinds, NOT_INSTALLED } from '../../client/kinds.ts';
+import { byName, objectNameOf } from '../../client/view/summary.ts';
 import type { ListOptions } from '../../kube/client.ts';
 import { hasCode } from '../../kube/errors.ts';
 import type { Lister } from '../../kube/lists.ts';
 import { APPS, DEFINITIONS, type Resource } from '../../kube/resources.ts';
-import { byName, objectNameOf } from '../../rules/view/summary.ts';
 import { resourceNamed, type ClusterSession } from '../target.ts';
 import type { Layout } from './table.ts';
 

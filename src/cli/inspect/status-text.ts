@@ -3,7 +3,7 @@ import type { Descriptor } from '../../api/spec/descriptor.ts';
 import type { Notice } from '../../api/status.ts';
 import type { Alert, Detail, Fact, TreeNode } from '../../api/view.ts';
 import { ago, contactLine, objectLabel } from '../../api/wording.ts';
-import { factsFrom } from '../../rules/view/facts.ts';
+import { factsFrom } from '../../client/view/facts.ts';
 import { Columns, oneLine, printable, type Cell, type Colour, type Paint } from '../terminal.ts';
 import { STATE_COLOURS } from './table.ts';
 

@@ -1,5 +1,5 @@
-import { readDetail } from '../../inspect/detail.ts';
-import { Reading } from '../../inspect/reading.ts';
+import { readDetail } from '../../client/detail.ts';
+import { Reading } from '../../client/reading.ts';
 import { plainLister } from '../../kube/lists.ts';
 import { formatObject, type Format } from '../commands/render/print.ts';
 import { findTarget, withCluster, type NamespaceFlags } from '../target.ts';

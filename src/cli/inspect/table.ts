@@ -3,7 +3,7 @@ import { PREDEFINED_KIND } from '../../api/definition.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { State, Summary } from '../../api/view.ts';
 import { shortRevision, spanOf } from '../../api/wording.ts';
-import { summaryOf } from '../../rules/view/summary.ts';
+import { summaryOf } from '../../client/view/summary.ts';
 import type { Cell, Colour } from '../terminal.ts';
 
 export const STATE_COLOURS: Readonly<Record<State, Colour>> = {

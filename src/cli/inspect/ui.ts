@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { NOT_INSTALLED } from '../../inspect/kinds.ts';
+import { NOT_INSTALLED } from '../../client/kinds.ts';
 import { APPS } from '../../kube/resources.ts';
 import { UiServer } from '../../ui/server.ts';
 import { withCluster, type NamespaceFlags } from '../target.ts';

@@ -1,9 +1,9 @@
 import { ANNOTATION } from '../../api/marks.ts';
 import { namesRevision } from '../../api/wording.ts';
-import { deployEnding, haltOf } from '../../rules/endings.ts';
-import { requestOf } from '../../rules/status.ts';
-import { changeLines } from '../../rules/view/alerts.ts';
-import { revisionLine } from '../../rules/view/facts.ts';
+import { requestOf } from '../../app/status/status.ts';
+import { deployEnding, haltOf } from '../../client/endings.ts';
+import { changeLines } from '../../client/view/alerts.ts';
+import { revisionLine } from '../../client/view/facts.ts';
 import { findApp, withCluster } from '../target.ts';
 import { oneLine } from '../terminal.ts';
 import { end, followRequest, steer, type FollowFlags } from './request.ts';

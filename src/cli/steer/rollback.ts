@@ -1,10 +1,10 @@
 import type { App } from '../../api/app.ts';
 import { ANNOTATION } from '../../api/marks.ts';
 import { recordOf, type DeployEntry } from '../../api/record.ts';
-import { haltOf, rollbackEnding, type Ending } from '../../rules/endings.ts';
-import { rollbackTargetOf, untouchedSuccessOf } from '../../rules/history.ts';
-import { requestOf } from '../../rules/status.ts';
-import { revisionLine } from '../../rules/view/facts.ts';
+import { rollbackTargetOf, untouchedSuccessOf } from '../../app/history.ts';
+import { requestOf } from '../../app/status/status.ts';
+import { haltOf, rollbackEnding, type Ending } from '../../client/endings.ts';
+import { revisionLine } from '../../client/view/facts.ts';
 import { findApp, withCluster } from '../target.ts';
 import { oneLine } from '../terminal.ts';
 import { end, followRequest, freshText, steer, type FollowFlags } from './request.ts';

@@ -1,6 +1,6 @@
 import { ANNOTATION, FORCE_PREFIX } from '../../api/marks.ts';
-import { deployEnding, haltOf } from '../../rules/endings.ts';
-import { phaseConditionOf } from '../../rules/status.ts';
+import { phaseConditionOf } from '../../api/status.ts';
+import { deployEnding, haltOf } from '../../client/endings.ts';
 import { appOf, findTarget, isApp, withCluster, type ClusterSession, type Target } from '../target.ts';
 import { end, followRequest, freshText, steer, timedOut, watchUntil, type FollowFlags } from './request.ts';
 

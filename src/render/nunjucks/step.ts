@@ -1,5 +1,5 @@
-import type { ValuesOrigin } from '../../api/spec/values.ts';
 import type { NunjucksSpec } from '../../api/spec/steps.ts';
+import type { ValuesOrigin } from '../../api/spec/values.ts';
 import type { Step, StepContext } from '../engine.ts';
 import { readAsManifests, readPlainFiles, refuseForeignFiles } from '../manifests/step.ts';
 import { below, cleanPath, hasNameStartingWith, isManifestName, isTemplateName } from '../paths.ts';

@@ -1,7 +1,7 @@
+import { toYaml } from '../../api/yaml.ts';
 import { KubeClient } from '../../kube/client.ts';
 import type { Connection } from '../../kube/connection.ts';
 import { Transport } from '../../kube/transport.ts';
-import { toYaml } from '../../api/yaml.ts';
 
 /** One user's way into a sandbox cluster. Plain data, so that it can be handed to another process. */
 export interface ClusterAccess {

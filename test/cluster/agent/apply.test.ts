@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { valueAt } from '../../../src/api/json.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
-import { AWAITING_STATUS } from '../../../src/rules/health/health.ts';
+import { AWAITING_STATUS } from '../../../src/apply/health/health.ts';
 import { auditedRequests, kubectl } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import {

@@ -3,8 +3,8 @@ import type { JsonMap } from '../../../src/api/json.ts';
 import { toYaml } from '../../../src/api/yaml.ts';
 import { sharedAgentLog } from '../../support/cluster.ts';
 import { configMap, manifest, secret, withMetadata } from '../../support/manifests.ts';
-import type { Content, TestApp } from '../../support/test-app.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
+import type { Content, TestApp } from '../../support/test-app.ts';
 
 const HEAD = 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: x}\n';
 

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import type { KubeObject } from '../../../src/api/object.ts';
-import { AWAITING_STATUS } from '../../../src/rules/health/health.ts';
+import { AWAITING_STATUS } from '../../../src/apply/health/health.ts';
 import { kubectl } from '../../support/cluster.ts';
 import {
   annotated,

@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { expect } from 'vitest';
 import { valueAt } from '../../../src/api/json.ts';
-import { parseYamlDocuments } from '../../../src/api/yaml.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
+import { parseYamlDocuments } from '../../../src/api/yaml.ts';
 import { auditedRequests, startAgent } from '../../support/cluster.ts';
 import {
   account,

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
-import type { Report } from '../../../src/rules/diff/report.ts';
+import type { Report } from '../../../src/apply/diff/report.ts';
 import { cluster } from '../../support/cluster.ts';
 import { temporaryFolder } from '../../support/processes.ts';
 import type { RunOptions } from '../../support/run.ts';

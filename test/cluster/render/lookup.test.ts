@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { Lookups, MAX_LOOKUPS } from '../../../src/agent/app/lookup.ts';
+import { Lookups, MAX_LOOKUPS } from '../../../src/app/observe/lookup.ts';
 import { secret } from '../../support/manifests.ts';
 import { test } from '../../support/tenant.ts';
 

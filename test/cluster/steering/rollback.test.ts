@@ -1,7 +1,7 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { describe, expect } from 'vitest';
 import type { KubeObject } from '../../../src/api/object.ts';
-import { readRender } from '../../../src/deploy/history/stored-render.ts';
+import { readRender } from '../../../src/app/storage/stored-render.ts';
 import { admin, auditedRequests, startAgent } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { annotated, claim, configMap, deployment, job, manifest, secret } from '../../support/manifests.ts';

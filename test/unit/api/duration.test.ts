@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseDuration } from '../../../src/api/duration.ts';
-import { SEEDED } from '../rules/objects.ts';
+import { SEEDED } from '../apply/objects.ts';
 
 test.each([
   ['30s', 30_000],

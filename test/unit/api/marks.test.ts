@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { identityOf, ownerLabels, ownerSelector, provenOwnerOf } from '../../../src/api/marks.ts';
 import { idOf } from '../../../src/api/object.ts';
-import { annotated, object, ownedBy, SEEDED, SHOP } from '../rules/objects.ts';
+import { annotated, object, ownedBy, SEEDED, SHOP } from '../apply/objects.ts';
 
 const labelOf = (name: string): string | undefined => ownerLabels({ namespace: 'team', name })['towline.dev/app'];
 

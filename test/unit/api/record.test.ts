@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import type { App } from '../../../src/api/app.ts';
 import { recordOf } from '../../../src/api/record.ts';
-import { annotated, failureOf, object } from '../rules/objects.ts';
+import { annotated, failureOf, object } from '../apply/objects.ts';
 
 const appWith = (text: string): App => annotated('App', { 'towline.dev/record': text }) as App;
 

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseAppSpec } from '../../../src/api/spec/app.ts';
 import { applyOptionsOf } from '../../../src/api/spec/deploy.ts';
-import { failureOf, SEEDED } from '../rules/objects.ts';
+import { failureOf, SEEDED } from '../apply/objects.ts';
 
 const git = { url: 'https://example.com/shop.git' };
 const smallest = { serviceAccountName: 'deployer', fetch: [{ git }] };

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { valueAt, type JsonMap } from '../../../src/api/json.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
 import { parseYamlDocuments, toYaml } from '../../../src/api/yaml.ts';
-import { migrate, type Migration } from '../../../src/rules/migrate/migrate.ts';
+import { migrate, type Migration } from '../../../src/cli/commands/migrate/migrate.ts';
 import { configMap, deployment, withMetadata } from '../../support/manifests.ts';
 import { argoApplication, fluxPair, kappApp } from '../../support/other-tools.ts';
 import { towline } from '../../support/towline.ts';

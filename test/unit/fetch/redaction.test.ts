@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { Redaction } from '../../../src/agent/app/secrets.ts';
-import type { Loaded } from '../../../src/agent/referenced.ts';
 import { parseAppSpec } from '../../../src/api/spec/app.ts';
 import type { SourceSpec } from '../../../src/api/spec/sources.ts';
+import { Redaction } from '../../../src/app/secrets.ts';
+import type { Loaded } from '../../../src/app/services/referenced.ts';
 import { LOGIN as secretRef, referencesTo } from './rig.ts';
 
 const url = 'https://example.com/shop';

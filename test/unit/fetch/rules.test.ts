@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { packet, readLines } from '../../../src/fetch/git/packets.ts';
-import { onBeat, retryWaitMs } from '../../../src/fetch/shared/timing.ts';
 import { accessAs } from '../../../src/fetch/net/access.ts';
 import { networkFailure, pauseFor } from '../../../src/fetch/net/failures.ts';
 import { mayCarryCredentials, redirectTarget } from '../../../src/fetch/net/redirects.ts';
+import { onBeat, retryWaitMs } from '../../../src/fetch/shared/timing.ts';
 
 // Nothing in this file opens a socket or asks a name server.
 const access = accessAs(new URL('https://example.com/shop.git'), undefined, undefined);

@@ -1,5 +1,5 @@
-import { gzipSync } from 'node:zlib';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { folderTree } from '../../../src/fetch/folder.ts';
 import { packChart } from '../../../src/render/helm/archive.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { VERSION } from '../../../src/host/package.ts';
 import type { StepSpec } from '../../../src/api/spec/steps.ts';
+import { VERSION } from '../../../src/host/package.ts';
 import { needsClusterFacts, renderKey, secretTextsOf } from '../../../src/render/renderer.ts';
 import { failureOf, HEAD, render, requestFor, type Files, type Setting } from './rig.ts';
 

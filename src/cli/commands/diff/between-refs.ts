@@ -1,7 +1,7 @@
 import { Failure } from '../../../api/failure.ts';
+import { renderForecasts, type Findings } from '../../../apply/diff/report.ts';
 import { describeVarying } from '../../../render/differences.ts';
 import type { Rendered } from '../../../render/request.ts';
-import { renderForecasts, type Findings } from '../../../rules/diff/report.ts';
 import { overridesOf } from '../render/overrides.ts';
 import { withRendering } from '../render/rendering.ts';
 import { offlineRequest } from '../render/run.ts';

@@ -1,4 +1,4 @@
-import type { Report, ReportedObject } from '../../../rules/diff/report.ts';
+import type { Report, ReportedObject } from '../../../apply/diff/report.ts';
 import { oneLine } from '../../terminal.ts';
 import { nameOf, patchLinesOf, summaryOf } from './text.ts';
 

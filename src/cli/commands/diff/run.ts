@@ -1,5 +1,5 @@
 import { someOf } from '../../../api/wording.ts';
-import { reportOf, type Findings } from '../../../rules/diff/report.ts';
+import { reportOf, type Findings } from '../../../apply/diff/report.ts';
 import { paintFor } from '../../terminal.ts';
 import { formatObject } from '../render/print.ts';
 import { markdownOf } from './markdown.ts';

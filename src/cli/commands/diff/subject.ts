@@ -3,7 +3,7 @@ import { Failure, messageOf } from '../../../api/failure.ts';
 import { ANNOTATION, annotationOf } from '../../../api/marks.ts';
 import { referencesIn, type Reference, type ReferencedData, type References } from '../../../api/references.ts';
 import { parseAppSpec, type AppSpec } from '../../../api/spec/app.ts';
-import { dataOf } from '../../../agent/referenced.ts';
+import { dataOf } from '../../../app/services/referenced.ts';
 import { credentialTextsOf } from '../../../fetch/credential-texts.ts';
 import { mapLimited } from '../../../host/concurrency.ts';
 import { isRefusal } from '../../../kube/errors.ts';

@@ -1,6 +1,6 @@
 import { describeObject } from '../../../api/object.ts';
-import { hunkHeader } from '../../../rules/diff/hunks.ts';
-import type { Action, Report, ReportedObject } from '../../../rules/diff/report.ts';
+import { hunkHeader } from '../../../apply/diff/hunks.ts';
+import type { Action, Report, ReportedObject } from '../../../apply/diff/report.ts';
 import { oneLine, printable, type Colour, type Paint } from '../../terminal.ts';
 
 const COUNTED_AS: Readonly<Record<Action, string>> = {

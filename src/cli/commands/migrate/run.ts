@@ -1,8 +1,8 @@
 import { describeObject, idOf, type KubeObject } from '../../../api/object.ts';
-import { migrate, type Migration } from '../../../rules/migrate/migrate.ts';
 import { oneLine } from '../../terminal.ts';
 import { formatObjects, type Format } from '../render/print.ts';
 import { readObjects } from '../render/read-objects.ts';
+import { migrate, type Migration } from './migrate.ts';
 
 export interface MigrateFlags {
   filename: string[];

@@ -3,10 +3,10 @@ import { isInstanceOf, type Definition, type Instance } from '../../../api/defin
 import type { KubeObject } from '../../../api/object.ts';
 import { definitionSpec } from '../../../api/spec/definition.ts';
 import { parseSpec } from '../../../api/spec/fields.ts';
-import { checkDefinition, checkedInput } from '../../../rules/definitions/acceptance.ts';
-import { admit, backingApp, revisionOf } from '../../../rules/definitions/backing.ts';
-import { valuesSchemaOf } from '../../../rules/definitions/schema.ts';
-import { validatorOf } from '../../../rules/definitions/validate.ts';
+import { checkDefinition, checkedInput } from '../../../controllers/definitions/acceptance.ts';
+import { admit, backingApp, revisionOf } from '../../../controllers/definitions/backing.ts';
+import { valuesSchemaOf } from '../../../controllers/definitions/schema.ts';
+import { validatorOf } from '../../../controllers/definitions/validate.ts';
 
 /** The App that the agent would write for the one instance among `objects`. `namespace` is for one that names none. */
 export function appOfInstanceAmong(objects: readonly KubeObject[], namespace = 'default'): App {

@@ -1,11 +1,11 @@
 import { tmpdir } from 'node:os';
 import { messageOf } from '../../../api/failure.ts';
 import type { References } from '../../../api/references.ts';
+import { redactor } from '../../../apply/redact.ts';
 import { pathFolders } from '../../../host/programs.ts';
 import { Renderer } from '../../../render/renderer.ts';
 import type { Rendered, RenderRequest } from '../../../render/request.ts';
 import { Trace } from '../../../render/trace.ts';
-import { redactor } from '../../../rules/redact.ts';
 import { folderOf } from '../../../sandbox/conda.ts';
 import { RENDER_TOOLS } from '../../../sandbox/render-tools.ts';
 import { Downloads } from './sources.ts';

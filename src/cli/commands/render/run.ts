@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { AppSpec } from '../../../api/spec/app.ts';
+import { maskedObject } from '../../../apply/diff/mask.ts';
+import { MASK, redactor } from '../../../apply/redact.ts';
 import { describeVarying } from '../../../render/differences.ts';
 import { STACK_FILE } from '../../../render/paths.ts';
 import type { RenderRequest } from '../../../render/request.ts';
-import { maskedObject } from '../../../rules/diff/mask.ts';
-import { MASK, redactor } from '../../../rules/redact.ts';
 import { printable } from '../../terminal.ts';
 import { writeObjects } from './output-dir.ts';
 import { overridesOf, type ValuesFlags } from './overrides.ts';

@@ -3,11 +3,11 @@ import { dirname, join } from 'node:path';
 import { isInstanceOf, type Definition } from '../../../api/definition.ts';
 import { messageOf } from '../../../api/failure.ts';
 import { textAt } from '../../../api/json.ts';
+import { checkDefinition } from '../../../controllers/definitions/acceptance.ts';
 import { sha256Of } from '../../../fetch/image/manifest.ts';
 import { packFiles } from '../../../render/pack.ts';
 import { isManifestName } from '../../../render/paths.ts';
 import { Workspace } from '../../../render/workspace.ts';
-import { checkDefinition } from '../../../rules/definitions/acceptance.ts';
 import { oneLine } from '../../terminal.ts';
 import { LocalStack, objectsOf, renderSubject } from './local.ts';
 

@@ -1,6 +1,6 @@
 import { isMap, listAt, mergeValues, textAt, valueAt, type JsonMap } from '../../../api/json.ts';
-import { ANY_FIELDS } from '../../../rules/definitions/schema.ts';
-import { validatorOf } from '../../../rules/definitions/validate.ts';
+import { ANY_FIELDS } from '../../../controllers/definitions/schema.ts';
+import { validatorOf } from '../../../controllers/definitions/validate.ts';
 
 const INT_OR_STRING = 'x-kubernetes-int-or-string';
 const MAX_FIELDS = 20_000;

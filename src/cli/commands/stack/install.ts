@@ -5,14 +5,14 @@ import { provenOwnerOf } from '../../../api/marks.ts';
 import { parseAppSpec, type AppSpecInput } from '../../../api/spec/app.ts';
 import { objectName } from '../../../api/spec/fields.ts';
 import type { SourceSpec } from '../../../api/spec/sources.ts';
-import { NOT_INSTALLED } from '../../../inspect/kinds.ts';
+import { NOT_INSTALLED } from '../../../client/kinds.ts';
 import { APPS, DEFINITIONS } from '../../../kube/resources.ts';
-import { isStackApp } from '../../../rules/uninstall.ts';
 import { followFirstDeploy } from '../../create/follow.ts';
 import { nameFromUrl, sourceOf, type SourceFlags } from '../../create/source.ts';
 import { withCluster, type ClusterSession, type NamespaceFlags } from '../../target.ts';
 import { formatObject, type Format } from '../render/print.ts';
 import { inlinedStack } from './inlined.ts';
+import { isStackApp } from './uninstallable.ts';
 
 const WRITE = { fieldManager: 'towline-stack', fieldValidation: 'Strict' };
 const URL_FLAGS = ['ref', 'semver', 'path', 'source', 'secret'] as const;

@@ -5,14 +5,14 @@ import { isInstanceOf, pluralOf, type Definition, type Instance } from '../../..
 import { textAt } from '../../../api/json.ts';
 import { ANNOTATION, annotationOf, ownerSelector, provenOwnerOf } from '../../../api/marks.ts';
 import { describeObject, idOf, type KubeObject } from '../../../api/object.ts';
+import { storedVersionOf } from '../../../controllers/definitions/schema.ts';
 import { mapLimited } from '../../../host/concurrency.ts';
 import type { KubeClient } from '../../../kube/client.ts';
 import { unless } from '../../../kube/errors.ts';
 import { APPS, CRDS, DEFINITIONS, PREDEFINED_APPS, type Resource } from '../../../kube/resources.ts';
-import { storedVersionOf } from '../../../rules/definitions/schema.ts';
-import { deployedElsewhere, doomedDefinitions, uninstallObstacle } from '../../../rules/uninstall.ts';
 import { findTarget, withCluster, type NamespaceFlags } from '../../target.ts';
 import { oneLine } from '../../terminal.ts';
+import { deployedElsewhere, doomedDefinitions, uninstallObstacle } from './uninstallable.ts';
 
 const POLL_MS = 500;
 const DELETES_AT_ONCE = 8;

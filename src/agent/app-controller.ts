@@ -1,0 +1,179 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Logger } from 'pino';
+import { appKey, type App } from '../api/app.ts';
+import { messageOf } from '../api/failure.ts';
+import { ANNOTATION, annotationOf, FINALIZER, LABEL } from '../api/marks.ts';
+import { isBystander } from '../app/bystander.ts';
+import { finalize } from '../app/deletion.ts';
+import { observeHalted } from '../app/halted.ts';
+import { reconcile } from '../app/reconcile.ts';
+import { Run } from '../app/run.ts';
+import type { AppChange, AppStore } from '../app/services/app-store.ts';
+import { Clusters, type ClustersOptions } from '../app/services/clusters.ts';
+import { Events } from '../app/services/events.ts';
+import { Referenced } from '../app/services/referenced.ts';
+import type { Services } from '../app/services/services.ts';
+import { Session } from '../app/session.ts';
+import { conditionOf } from '../apply/health/verdict.ts';
+import type { Companion } from '../controllers/controller.ts';
+import { companionsOf } from '../controllers/controllers.ts';
+import { SourceHub, type ProxySettings } from '../fetch/hub.ts';
+import type { AppState, Metrics } from '../host/metrics.ts';
+import { KeyedQueue, type Next, type Occasion } from '../host/queue.ts';
+import { Renderer } from '../render/renderer.ts';
+import { Trickle } from './trickle.ts';
+import { appsFetching, repositoriesOf } from './webhooks/pushes.ts';
+
+/** A rollout changes an object several times in a row, and one look at the end of that is enough. */
+const BURST_MS = 100;
+const RETRY_AFTER_FAULT_MS = 30_000;
+
+export interface ControllerOptions extends ClustersOptions {
+  apps: AppStore;
+  shard: string | undefined;
+  cacheDir: string;
+  toolFolders: readonly string[];
+  proxy: ProxySettings;
+  metrics: Metrics;
+  log: Logger;
+}
+
+/** Serves one shard's Apps for as long as this process leads it. */
+export class Controller {
+  private readonly sessions = new Map<string, Session>();
+  private readonly queue = new KeyedQueue((key, signal, occasion) => this.work(key, signal, occasion));
+  /** All at once they would hold up the Apps that did change, and the memory of their runs would add up. */
+  private readonly bystanders = new Trickle((key) => this.queue.add(key));
+  private readonly services: Services;
+  private readonly companions: Companion[];
+
+  constructor(private readonly options: ControllerOptions) {
+    const { apps, client, cacheDir, proxy, hosts, metrics, log } = options;
+    const clusters = new Clusters(options);
+    this.services = {
+      apps,
+      clusters,
+      starting: new Set(),
+      metrics,
+      log,
+      referenced: new Referenced({ ...options, onChange: (key) => this.queue.add(key) }),
+      sources: new SourceHub({
+        cacheDir,
+        proxy,
+        hosts,
+        onChange: (key) => this.queue.hint(key),
+        onRequest: (kind, ok, protocol) => {
+          if (protocol === 'git') metrics.countGitRequest(kind, ok);
+        },
+      }),
+      renderer: new Renderer(options),
+      events: new Events(client, clusters.home.slots, log),
+      wake: (key, urgent) => this.queue.add(key, urgent ? 0 : BURST_MS),
+    };
+    this.companions = companionsOf({ ...options, services: this.services, sessionOf: (key) => this.sessions.get(key) });
+    apps.onChange = (change) => this.onAppChange(change);
+    for (const app of apps.all()) if (this.serves(app)) this.queue.add(appKey(app.metadata));
+  }
+
+  get queueDepth(): number {
+    return this.services.clusters.waiting;
+  }
+
+  serves(app: App | undefined): app is App {
+    return app !== undefined && (app.metadata.labels?.[LABEL.shard] || undefined) === this.options.shard;
+  }
+
+  *appStates(): Generator<AppState> {
+    for (const app of this.options.apps.all()) {
+      if (!this.serves(app)) continue;
+      const holds = (type: string): boolean => conditionOf(app, type)?.holds ?? false;
+      const { namespace, name } = app.metadata;
+      yield {
+        namespace,
+        name,
+        ready: holds('Ready'),
+        stalled: holds('Stalled'),
+        drifted: app.status?.drifted?.length ?? 0,
+      };
+    }
+  }
+
+  pollNow(repositories: readonly string[]): void {
+    const followers = appsFetching(repositories, this.options.apps.all()).map(({ metadata }) => appKey(metadata));
+    void this.services.sources.pollNow(followers);
+  }
+
+  async stop(): Promise<void> {
+    const { apps, referenced, sources, renderer, events } = this.services;
+    apps.onChange = undefined;
+    await Promise.all([this.queue, ...this.companions].map((working) => working.stop()));
+    this.bystanders.stop();
+    for (const session of this.sessions.values()) session.close();
+    referenced.stop();
+    await Promise.all([sources.close(), renderer.close(), events.flush()]);
+  }
+
+  private onAppChange({ key, before, after }: AppChange): void {
+    for (const companion of this.companions) companion.onAppChange?.({ key, before, after });
+    const differs = (view: (app: App) => unknown): boolean =>
+      !isDeepStrictEqual(before && view(before), after && view(after));
+    if (differs(asDependency)) {
+      for (const dependent of this.options.apps.dependentsOf(key))
+        if (this.sessions.has(dependent)) this.queue.add(dependent);
+    }
+    const session = this.sessions.get(key);
+    if (!this.serves(after)) return session && this.queue.supersede(key);
+    if (differs(({ metadata }) => [metadata.uid, metadata.generation, metadata.labels?.[LABEL.shard]]))
+      return this.queue.supersede(key);
+    // The run under way may be waiting for a source that hangs.
+    if (differs((app) => annotationOf(app, ANNOTATION.rollback))) return this.queue.supersede(key);
+    if (differs((app) => annotationOf(app, ANNOTATION.pollRequested))) this.pollNow(repositoriesOf(after));
+    const tamperedWith =
+      (before !== undefined && isMarked(before) && !isMarked(after)) ||
+      (session?.status.isIdle && differs(({ status }) => status));
+    if (tamperedWith || differs(asTemplateInput)) this.queue.add(key);
+  }
+
+  private async work(key: string, signal: AbortSignal, { failures, isHinted }: Occasion): Promise<Next> {
+    const app = this.options.apps.get(key);
+    const known = this.sessions.get(key);
+    if (known !== undefined && (!this.serves(app) || known.uid !== app.metadata.uid)) {
+      known.close();
+      this.sessions.delete(key);
+    }
+    if (!this.serves(app)) return {};
+    const session = this.sessions.get(key) ?? new Session(this.services, app);
+    this.sessions.set(key, session);
+    if (isHinted && (await isBystander(session, signal))) {
+      this.bystanders.add(key);
+      return {};
+    }
+    const run = new Run(session, app, signal, failures);
+    const step = app.metadata.deletionTimestamp
+      ? finalize
+      : app.spec.paused || app.spec.canceled
+        ? observeHalted
+        : reconcile;
+    try {
+      return await step(run).finally(() => run.end());
+    } catch (error) {
+      this.options.log.error({ app: key, cause: run.redaction.all(messageOf(error)) }, 'unexpected error');
+      return { retryWithinMs: RETRY_AFTER_FAULT_MS };
+    } finally {
+      for (const companion of this.companions) companion.onAppRun?.(app);
+    }
+  }
+}
+
+function asDependency(app: App): unknown {
+  const { holds, observedGeneration } = conditionOf(app, 'Ready') ?? {};
+  return [app.metadata.generation, app.status?.appliedRevision, holds, observedGeneration];
+}
+
+function asTemplateInput({ metadata: { labels, annotations = {} } }: App): unknown {
+  return [labels, Object.entries(annotations).filter(([name]) => name !== ANNOTATION.record)];
+}
+
+function isMarked(app: App): boolean {
+  return annotationOf(app, ANNOTATION.record) !== undefined && (app.metadata.finalizers?.includes(FINALIZER) ?? false);
+}

@@ -1,0 +1,106 @@
+import { parseDuration } from '../api/duration.ts';
+import { Failure, type FailureDetails } from '../api/failure.ts';
+import { FINALIZER } from '../api/marks.ts';
+import { describeObject, idOf } from '../api/object.ts';
+import { LOCAL_TARGET, recordOf, type DeployRecord } from '../api/record.ts';
+import { referencesIn } from '../api/references.ts';
+import { lingeringComponent, runningComponent } from '../apply/components.ts';
+import { followUntracked } from '../apply/live/follow.ts';
+import { describeScope, listOwnedAsAgent } from '../apply/removal/find.ts';
+import { listOfNames } from '../apply/removal/remove.ts';
+import { tearDown } from '../apply/removal/teardown.ts';
+import { parseScope } from '../apply/scopes.ts';
+import type { Next } from '../host/queue.ts';
+import { unless } from '../kube/errors.ts';
+import { gainAccess } from './access.ts';
+import { hintOnSkipping, loadDeleteHooks } from './delete-hooks.ts';
+import { teardownOutcome } from './outcome.ts';
+import type { Run } from './run.ts';
+import { clearShelves } from './storage/secret-storage.ts';
+
+const LOCKED_OUT = ['AccountNotFound', 'InvalidKubeconfig', 'Forbidden', 'Unauthorized'];
+
+/** Tears a deleted App down, and then lets it go. */
+export async function finalize(run: Run): Promise<Next> {
+  const { app, session, services } = run;
+  services.sources.unfollow(session.key);
+  if (!app.metadata.finalizers?.includes(FINALIZER)) return {};
+  try {
+    const waiting = app.spec.noopDelete ? undefined : await removeObjects(run);
+    if (waiting !== undefined) return waiting;
+    // An agent that has lost its rights to Secrets must not hold the App, and its namespace, for ever.
+    await unless([403], clearShelves(run.homeClient, app.metadata));
+    await run.edits.removeFinalizer();
+    session.leaveCluster();
+    services.log.info({ app: session.key }, 'torn down');
+    return {};
+  } catch (error) {
+    const failure = run.failureOf(error, 'teardown');
+    if (failure !== undefined) run.publish({ outcome: { phase: 'DeleteFailed', failure } });
+    return { retryWithinMs: run.periodMs };
+  }
+}
+
+/** Undefined once nothing is left to wait for. */
+async function removeObjects(run: Run): Promise<Next | undefined> {
+  const { app, session } = run;
+  let record: DeployRecord | undefined;
+  try {
+    record = recordOf(app);
+    if (!record?.scopes.length && !session.presence?.ledger.scopes.length) return undefined;
+    if (!session.status.latest.conditions?.some(({ type }) => type.startsWith('Delet'))) {
+      run.publish({ outcome: { phase: 'Deleting', reason: 'Deleting', message: 'deleting its objects' } });
+    }
+    const { pass, presence } = await gainAccess(run, session.specOf(app), referencesIn(app.spec));
+    if (presence.current !== undefined) run.redaction.include(presence.current.redaction);
+    const hookPlan = await loadDeleteHooks(run, pass);
+    const { lingering, hooks } = await run.timed('teardown', () => tearDown(pass, hookPlan));
+    if (hooks.failure !== undefined) throw new Failure(hooks.failure);
+    const [first, ...others] = [...hooks.running.map(runningComponent), ...lingering.map(lingeringComponent)];
+    if (first === undefined) return undefined;
+    const deadline = Date.parse(app.metadata.deletionTimestamp ?? '') + parseDuration(pass.options.timeout);
+    const expired = Date.now() >= deadline ? pass.options.timeout : undefined;
+    run.publish({ outcome: teardownOutcome([first, ...others], expired), components: [first, ...others], drifted: [] });
+    return {
+      dueAt: Math.min(await followUntracked(pass, [...lingering, ...hooks.awaited]), expired ? Infinity : deadline),
+    };
+  } catch (error) {
+    const failure = run.failureOf(error, 'teardown');
+    if (failure !== undefined && (await mayGiveUp(run, failure, record))) return undefined;
+    if (failure?.stage !== 'hooks' || record?.deleteHooks === undefined) throw error;
+    throw new Failure({ ...failure, hint: [failure.hint, hintOnSkipping(run, record.deleteHooks)].join(' ').trim() });
+  }
+}
+
+/** An App that cannot reach its objects may go if it has none, or if staying would hold its namespace for ever. */
+async function mayGiveUp(run: Run, failure: FailureDetails, record: DeployRecord | undefined): Promise<boolean> {
+  const { app, services } = run;
+  if (failure.stage === 'hooks') return false;
+  if (!failure.terminal && !LOCKED_OUT.includes(failure.reason)) return false;
+  const { namespace, name } = app.metadata;
+  const scopes = record?.scopes ?? [];
+  const local = record?.target === LOCAL_TARGET;
+  const searcher = { cluster: services.clusters.home, owner: { namespace, name, remote: false } };
+  const owned = local ? await listOwnedAsAgent(searcher, scopes).catch(() => undefined) : undefined;
+  if (owned?.length === 0 || record?.closing) return true;
+  if (!(await services.events.isTerminating(app))) return false;
+
+  const survives = (place: { namespace: string }): boolean => !local || place.namespace !== namespace;
+  const left =
+    owned
+      ?.map(({ object }) => idOf(object))
+      .filter(survives)
+      .map(describeObject) ?? scopes.map(parseScope).filter(survives).map(describeScope);
+  if (left.length > 0) reportLeftovers(run, `${listOfNames(left)}${local ? '' : ` at ${record?.target ?? ''}`}`, left);
+  return true;
+}
+
+/** On the Namespace, because its own Events go with it. */
+function reportLeftovers({ app, services, session, redaction }: Run, summary: string, left: readonly string[]): void {
+  const message = redaction.all(
+    `the App ${session.key} lost its access along with its namespace, and left behind: ${summary}`,
+  );
+  const about = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: app.metadata.namespace } };
+  services.log.warn({ app: session.key, reason: 'LeftBehind', objects: left.map(redaction.all) }, '%s', message);
+  services.events.record(about, { type: 'Warning', reason: 'LeftBehind', message }, 'urgent');
+}

@@ -1,0 +1,84 @@
+import { appKey, type App, type AppName } from '../../api/app.ts';
+import { Failure } from '../../api/failure.ts';
+import { canonicalJson } from '../../api/json.ts';
+import type { SourceSpec } from '../../api/spec/sources.ts';
+import { conditionOf } from '../../apply/health/verdict.ts';
+
+type Lookup = (key: string) => App | undefined;
+
+export function dependenciesOf(app: App): AppName[] {
+  return (app.spec.dependsOn ?? []).map(({ name, namespace = app.metadata.namespace }) => ({ name, namespace }));
+}
+
+/**
+ * What the App waits for, if anything. `revisions` are those of its sources, in order.
+ * Of an App in another namespace the answer tells only that it is not ready, not why or whether it exists.
+ */
+export function dependencyWait(app: App, revisions: readonly string[], lookup: Lookup): string | undefined {
+  for (const name of dependenciesOf(app)) {
+    const dependency = lookup(appKey(name));
+    const obstacle = dependency === undefined ? 'it does not exist' : obstacleIn(dependency, app, revisions);
+    if (obstacle === undefined) continue;
+    refuseCycle(app, lookup);
+    const waiting = `waiting for the App ${appKey(name)} to be Ready`;
+    return name.namespace === app.metadata.namespace && obstacle !== '' ? `${waiting}: ${obstacle}` : waiting;
+  }
+  return undefined;
+}
+
+function obstacleIn(dependency: App, app: App, revisions: readonly string[]): string | undefined {
+  const ready = conditionOf(dependency, 'Ready');
+  const current = ready?.observedGeneration === dependency.metadata.generation;
+  if (!ready?.holds || !current || dependency.metadata.deletionTimestamp !== undefined) return '';
+  // A paused App will not take the new commit, so its readiness is all there is to wait for.
+  if (dependency.spec.paused || dependency.spec.canceled) return undefined;
+  const followed = new Set(dependency.spec.fetch.map(branchOf));
+  const behind = app.spec.fetch.some((source, index) => {
+    const shared = source.git !== undefined && followed.has(branchOf(source));
+    return shared && !dependency.status?.appliedRevision?.includes(revisions[index] ?? '');
+  });
+  if (!behind) return undefined;
+  return dependency.status?.hold ? 'it is held at an earlier commit' : 'it has not deployed this commit yet';
+}
+
+function branchOf({ git }: Pick<SourceSpec, 'git'>): string | undefined {
+  const ref = git?.ref?.replace(/^(origin|refs\/heads|refs\/tags)\//, '');
+  return git && canonicalJson([repositoryOf(git.url), ref, git.refSelection]);
+}
+
+/** The same text for each way to spell a repository's URL. */
+export function repositoryOf(url: string): string {
+  const bare = url.replace(/^[a-z+]+:\/\//i, '').replace(/^[^/]*@/, '');
+  return bare
+    .replace(/:(?!\d+(\/|$))/, '/')
+    .replace(/\/+$/, '')
+    .replace(/\.git$/, '')
+    .toLowerCase();
+}
+
+function refuseCycle(app: App, lookup: Lookup): void {
+  const self = appKey(app.metadata);
+  const reachedFrom = new Map<string, string>();
+  const queue = [self];
+  for (const key of queue) {
+    const current = key === self ? app : lookup(key);
+    for (const next of current === undefined ? [] : dependenciesOf(current).map(appKey)) {
+      if (reachedFrom.has(next)) continue;
+      reachedFrom.set(next, key);
+      queue.push(next);
+    }
+  }
+  if (!reachedFrom.has(self)) return;
+  const cycle = [self];
+  do cycle.unshift(reachedFrom.get(cycle[0] ?? self) ?? self);
+  while (cycle[0] !== self);
+  // An App may see a name only where one of its own namespace wrote it down.
+  const isLocal = (key: string | undefined): boolean => key?.startsWith(`${app.metadata.namespace}/`) ?? false;
+  const shown = cycle.map((key, index) => (isLocal(key) || isLocal(cycle[index - 1]) ? key : '…'));
+  throw new Failure({
+    stage: 'dependencies',
+    reason: 'DependencyCycle',
+    cause: `the Apps wait for each other: ${shown.filter((key, index) => key !== '…' || shown[index - 1] !== '…').join(' -> ')}`,
+    hint: 'Remove one of these dependsOn entries.',
+  });
+}

@@ -1,0 +1,103 @@
+import { digestOf } from '../../api/json.ts';
+import { LOCAL_TARGET } from '../../api/record.ts';
+import { Watches } from '../../apply/live/watches.ts';
+import type { Cluster } from '../../apply/pass.ts';
+import type { Subject } from '../../apply/rights.ts';
+import { checkedLookup } from '../../fetch/net/lookup.ts';
+import type { HostPolicy } from '../../fetch/net/policy.ts';
+import { Slots } from '../../host/slots.ts';
+import { KubeClient } from '../../kube/client.ts';
+import { Discovery } from '../../kube/discovery.ts';
+import { connectionFromInlineKubeconfig } from '../../kube/inline-kubeconfig.ts';
+import { Transport, type TransportHooks } from '../../kube/transport.ts';
+
+export interface TargetCluster extends Cluster {
+  /** What an App's record calls it. */
+  name: string;
+  /** The namespace of the kubeconfig's context. */
+  namespace?: string;
+  /** Each cluster has its own, so that a dead one holds up only its own Apps. */
+  slots: Slots;
+}
+
+export interface ClustersOptions {
+  client: KubeClient;
+  hooks: TransportHooks;
+  /** Holds for the clusters that Apps name, not for the agent's own. */
+  hosts: HostPolicy;
+  confined: boolean;
+  concurrency: number;
+  watchTimeoutMs: number;
+}
+
+/** The agent's own cluster, and one connection for each kubeconfig that Apps use. */
+export class Clusters {
+  readonly home: TargetCluster;
+  private readonly remotes = new Map<string, TargetCluster>();
+  private readonly users = new Map<TargetCluster, number>();
+
+  constructor(private readonly options: ClustersOptions) {
+    this.home = this.clusterOf(LOCAL_TARGET, options.client);
+  }
+
+  get waiting(): number {
+    return [this.home, ...this.remotes.values()].reduce((sum, { slots }) => sum + slots.waiting, 0);
+  }
+
+  /** Throws for a kubeconfig that cannot be used. Hold the result at once. */
+  remote(kubeconfig: string): TargetCluster {
+    const key = digestOf(kubeconfig);
+    const known = this.remotes.get(key);
+    if (known !== undefined) return known;
+    const connection = connectionFromInlineKubeconfig(kubeconfig);
+    const { hosts, hooks } = this.options;
+    const { server, proxyUrl } = connection;
+    // A proxy resolves the server's name itself, so no address of it is ever known here.
+    hosts.check(new URL(server).hostname, proxyUrl === undefined ? undefined : []);
+    if (proxyUrl !== undefined) hosts.check(new URL(proxyUrl).hostname);
+    const client = new KubeClient(new Transport({ ...connection, lookup: checkedLookup(hosts) }, hooks));
+    const cluster = { ...this.clusterOf(connection.server, client), namespace: connection.namespace };
+    this.remotes.set(key, cluster);
+    return cluster;
+  }
+
+  hold(cluster: TargetCluster): void {
+    this.users.set(cluster, (this.users.get(cluster) ?? 0) + 1);
+  }
+
+  release(cluster: TargetCluster): void {
+    const users = (this.users.get(cluster) ?? 1) - 1;
+    this.users.set(cluster, users);
+    if (users > 0 || cluster === this.home) return;
+    this.users.delete(cluster);
+    for (const [key, other] of this.remotes) if (other === cluster) this.remotes.delete(key);
+    void cluster.client.transport.close();
+  }
+
+  private clusterOf(name: string, client: KubeClient): TargetCluster {
+    const { confined, concurrency, watchTimeoutMs: timeoutMs } = this.options;
+    const home = name === LOCAL_TARGET;
+    let subject: Promise<Subject> | undefined;
+    const askAgainLater = (error: unknown): never => {
+      subject = undefined;
+      throw error;
+    };
+    return {
+      name,
+      client,
+      discovery: new Discovery(client),
+      watches: new Watches({ client, home, timeoutMs }, home && confined),
+      slots: new Slots(concurrency),
+      subject: () => (subject ??= subjectOf(client).catch(askAgainLater)),
+    };
+  }
+}
+
+async function subjectOf(client: KubeClient): Promise<Subject> {
+  const { status } = await client.request<{ status: { userInfo: { username: string; groups?: string[] } } }>({
+    method: 'POST',
+    path: '/apis/authentication.k8s.io/v1/selfsubjectreviews',
+    body: { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' },
+  });
+  return { username: status.userInfo.username, groups: status.userInfo.groups ?? [] };
+}

@@ -1,0 +1,114 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as delay } from 'node:timers/promises';
+import { LRUCache } from 'lru-cache';
+import type { Logger } from 'pino';
+import { clip } from '../../api/clip.ts';
+import { messageOf } from '../../api/failure.ts';
+import { digestOf } from '../../api/json.ts';
+import type { KubeObject } from '../../api/object.ts';
+import type { Priority, Slots } from '../../host/slots.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { ApiError, hasCode, isRefusal, unless } from '../../kube/errors.ts';
+import { EVENTS } from '../../kube/resources.ts';
+
+const MAX_MESSAGE_LENGTH = 1000;
+const MAX_UNSENT = 10_000;
+const MEMORY = { max: 2000, ttl: 10 * 60_000 };
+/** For one object and reason, within the time that is remembered. The log has them all. */
+const MAX_ALIKE = 50;
+const TRIES = 3;
+const RETRY_MS = 1000;
+
+export interface Happening {
+  type: 'Normal' | 'Warning';
+  reason: string;
+  /** Already redacted. */
+  message: string;
+}
+
+/** Writes Events without holding anything up. A repeated one is counted instead of written again. */
+export class Events {
+  private readonly series = new LRUCache<string, { name: string; count: number }>(MEMORY);
+  private readonly alike = new LRUCache<string, { count: number }>(MEMORY);
+  private readonly unsent = new Set<Promise<void>>();
+
+  constructor(
+    private readonly client: KubeClient,
+    private readonly slots: Slots,
+    private readonly log: Logger,
+  ) {}
+
+  record(about: KubeObject, happening: Happening, priority: Priority): void {
+    const kind = `${about.metadata.uid ?? about.metadata.name} ${happening.reason}`;
+    const alike = this.alike.get(kind) ?? { count: 0 };
+    if (alike.count++ === 0) this.alike.set(kind, alike);
+    if (alike.count > MAX_ALIKE || this.unsent.size >= MAX_UNSENT) return;
+
+    const key = digestOf([kind, happening.message]);
+    const series = this.series.get(key) ?? { name: nameFor(about), count: 0 };
+    series.count++;
+    this.series.set(key, series);
+    const sent = this.send(eventOf(about, happening, series), priority).finally(() => this.unsent.delete(sent));
+    this.unsent.add(sent);
+  }
+
+  /** Nothing can be created in a namespace that is being deleted, and an Event is what the agent may try. */
+  async isTerminating(about: KubeObject): Promise<boolean> {
+    const event = eventOf(about, { type: 'Normal', reason: 'Probe', message: '' }, { name: nameFor(about), count: 1 });
+    try {
+      await this.client.create(EVENTS, event, { dryRun: 'All' });
+      return false;
+    } catch (error) {
+      return error instanceof ApiError && /is being terminated/.test(error.message);
+    }
+  }
+
+  async flush(): Promise<void> {
+    await Promise.all(this.unsent);
+  }
+
+  private async send(event: KubeObject, priority: Priority): Promise<void> {
+    const { count, lastTimestamp, metadata } = event;
+    const write = async (): Promise<void> => {
+      const counted =
+        count !== 1 && (await unless([404], this.client.patch(EVENTS, metadata, { count, lastTimestamp })));
+      if (!counted) await this.client.create(EVENTS, event);
+    };
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.slots.run(metadata.namespace ?? '', priority, write);
+      } catch (error) {
+        if (isRefusal(error) || hasCode(error, 409) || tries === TRIES) {
+          return this.log.debug({ cause: messageOf(error) }, 'an Event was not written');
+        }
+        await delay(RETRY_MS, undefined, { ref: false });
+      }
+    }
+  }
+}
+
+function nameFor({ metadata }: KubeObject): string {
+  return `${metadata.name.slice(0, 200).replace(/[.-]+$/, '')}.${Date.now().toString(16)}${randomBytes(3).toString('hex')}`;
+}
+
+function eventOf(
+  about: KubeObject,
+  happening: Happening,
+  { name, count }: { name: string; count: number },
+): KubeObject {
+  const { apiVersion, kind, metadata } = about;
+  const now = new Date().toISOString();
+  return {
+    apiVersion: 'v1',
+    kind: 'Event',
+    metadata: { name, namespace: metadata.namespace ?? 'default' },
+    involvedObject: { apiVersion, kind, namespace: metadata.namespace, name: metadata.name, uid: metadata.uid },
+    ...happening,
+    message: clip(happening.message, MAX_MESSAGE_LENGTH),
+    source: { component: 'towline' },
+    reportingComponent: 'towline',
+    firstTimestamp: now,
+    lastTimestamp: now,
+    count,
+  };
+}

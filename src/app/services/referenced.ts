@@ -1,0 +1,170 @@
+import { isMap } from '../../api/json.ts';
+import type { KubeObject } from '../../api/object.ts';
+import type { ReferencedData } from '../../api/references.ts';
+import { untilAborted } from '../../host/concurrency.ts';
+import { Slots } from '../../host/slots.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { UnreachableError } from '../../kube/errors.ts';
+import { Reflector } from '../../kube/reflector.ts';
+import { CONFIG_MAPS, SECRETS, SERVICE_ACCOUNTS } from '../../kube/resources.ts';
+
+const RESOURCES = { Secret: SECRETS, ConfigMap: CONFIG_MAPS, ServiceAccount: SERVICE_ACCOUNTS };
+const PARALLEL_READS = 8;
+
+export interface Wanted {
+  kind: keyof typeof RESOURCES;
+  name: string;
+}
+
+export interface Loaded {
+  find(kind: Wanted['kind'], name: string): ReferencedData | undefined;
+  /** No watch covers some of them, so they have to be loaded again each period. */
+  polled: boolean;
+}
+
+export interface ReferencedOptions {
+  client: KubeClient;
+  confined: boolean;
+  watchTimeoutMs: number;
+  onChange(user: string): void;
+}
+
+interface Entry {
+  users: Set<string>;
+  watch: Watch;
+  read?: { data: Promise<ReferencedData | undefined>; at: number; version?: string };
+}
+
+interface Watch {
+  live: boolean;
+  started: Promise<void>;
+  reflector?: Reflector<KubeObject>;
+}
+
+/** The Secrets, ConfigMaps and accounts that Apps name. Each is read once, and again after its metadata changed. */
+export class Referenced {
+  private readonly entries = new Map<string, Entry>();
+  private readonly keysByUser = new Map<string, readonly string[]>();
+  private readonly watches = new Map<string, Watch>();
+  private readonly slots = new Slots(PARALLEL_READS);
+
+  constructor(private readonly options: ReferencedOptions) {}
+
+  /** `user` is told of changes to these until its next call. */
+  async load(
+    user: string,
+    namespace: string,
+    wanted: readonly Wanted[],
+    periodMs: number,
+    signal: AbortSignal,
+  ): Promise<Loaded> {
+    const named = new Map(wanted.map((item) => [keyOf(item.kind, namespace, item.name), item]));
+    const entries = [...named].map(([key, item]) => {
+      const entry = this.entries.get(key) ?? { users: new Set<string>(), watch: this.watchFor(item.kind, namespace) };
+      this.entries.set(key, entry);
+      entry.users.add(user);
+      return { key, item, entry };
+    });
+    this.retain(user, [...named.keys()]);
+    const reads = entries.map(
+      async ({ key, item, entry }) => [key, await this.read(entry, item, namespace, periodMs)] as const,
+    );
+    const found = new Map(await untilAborted(Promise.all(reads), signal));
+    return {
+      find: (kind, name) => found.get(keyOf(kind, namespace, name)),
+      polled: entries.some(({ entry }) => !entry.watch.live),
+    };
+  }
+
+  forget(user: string): void {
+    this.retain(user, []);
+    this.keysByUser.delete(user);
+  }
+
+  stop(): void {
+    for (const { reflector } of this.watches.values()) reflector?.stop();
+  }
+
+  private retain(user: string, keys: readonly string[]): void {
+    for (const key of this.keysByUser.get(user) ?? []) {
+      const users = keys.includes(key) ? undefined : this.entries.get(key)?.users;
+      if (users?.delete(user) && users.size === 0) this.entries.delete(key);
+    }
+    this.keysByUser.set(user, keys);
+  }
+
+  private async read(
+    entry: Entry,
+    { kind, name }: Wanted,
+    namespace: string,
+    periodMs: number,
+  ): Promise<ReferencedData | undefined> {
+    await entry.watch.started;
+    if (entry.read !== undefined && (entry.watch.live || Date.now() - entry.read.at < periodMs)) return entry.read.data;
+    const fetch = async (): Promise<ReferencedData | undefined> => {
+      const object = await this.options.client.get(RESOURCES[kind], { namespace, name });
+      read.version = object?.metadata.resourceVersion;
+      return object && dataOf(object);
+    };
+    const read: NonNullable<Entry['read']> = { data: this.slots.run(namespace, 'deploy', fetch), at: Date.now() };
+    entry.read = read;
+    read.data.catch(() => {
+      if (entry.read === read) entry.read = undefined;
+    });
+    return read.data;
+  }
+
+  private watchFor(kind: Wanted['kind'], inNamespace: string): Watch {
+    const { client, confined, watchTimeoutMs: timeoutMs } = this.options;
+    const namespace = confined ? inNamespace : undefined;
+    const known = this.watches.get(keyOf(kind, namespace, ''));
+    if (known !== undefined) return known;
+    let start = (): void => undefined;
+    const watch: Watch = { live: false, started: new Promise((resolve) => (start = resolve)) };
+    const enter = (live: boolean): void => {
+      const changed = live || watch.live;
+      watch.live = live;
+      if (changed) for (const entry of this.entries.values()) if (entry.watch === watch) this.invalidate(entry);
+      start();
+    };
+    watch.reflector = new Reflector(
+      client,
+      RESOURCES[kind],
+      { namespace, timeoutMs, metadataOnly: true, changesOnly: true },
+      {
+        slim: (object) => object,
+        listed: () => enter(true),
+        failed: (error) => (error instanceof UnreachableError ? start() : enter(false)),
+        changed: ({ metadata }, deleted) => {
+          const entry = this.entries.get(keyOf(kind, metadata.namespace, metadata.name));
+          if (entry !== undefined && (deleted || entry.read?.version !== metadata.resourceVersion))
+            this.invalidate(entry);
+        },
+      },
+    );
+    this.watches.set(keyOf(kind, namespace, ''), watch);
+    return watch;
+  }
+
+  private invalidate(entry: Entry): void {
+    if (entry.read === undefined) return;
+    entry.read = undefined;
+    for (const user of entry.users) this.options.onChange(user);
+  }
+}
+
+function keyOf(kind: string, namespace: string | undefined, name: string): string {
+  return `${kind}/${namespace ?? ''}/${name}`;
+}
+
+export function dataOf({ kind, metadata, data, binaryData }: KubeObject): ReferencedData {
+  const decoded = (map: unknown, encoding: BufferEncoding): [string, Buffer][] =>
+    Object.entries(isMap(map) ? map : {}).map(([key, text]) => [
+      key,
+      Buffer.from(typeof text === 'string' ? text : '', encoding),
+    ]);
+  return {
+    data: new Map([...decoded(data, kind === 'Secret' ? 'base64' : 'utf8'), ...decoded(binaryData, 'base64')]),
+    version: `${metadata.uid ?? ''}:${metadata.resourceVersion ?? ''}`,
+  };
+}

@@ -1,0 +1,24 @@
+import type { Logger } from 'pino';
+import type { SourceHub } from '../../fetch/hub.ts';
+import type { Metrics } from '../../host/metrics.ts';
+import type { Renderer } from '../../render/renderer.ts';
+import type { AppStore } from './app-store.ts';
+import type { Clusters } from './clusters.ts';
+import type { Events } from './events.ts';
+import type { Referenced } from './referenced.ts';
+
+/** What the work on all Apps shares. */
+export interface Services {
+  apps: AppStore;
+  clusters: Clusters;
+  referenced: Referenced;
+  sources: SourceHub;
+  renderer: Renderer;
+  events: Events;
+  /** The Apps that are being fetched or applied. */
+  starting: Set<string>;
+  metrics: Metrics;
+  log: Logger;
+  /** Asks for another run of an App. */
+  wake(key: string, urgent: boolean): void;
+}

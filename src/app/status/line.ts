@@ -1,0 +1,34 @@
+import type { AppStatus, Condition, Pending, Phase } from '../../api/status.ts';
+import { shortRevision } from '../../api/wording.ts';
+
+type PhaseVerdict = Pick<Condition, 'reason' | 'message'> & { type: Phase };
+
+/** An App's state in one line. `trouble` is what ails objects that were deployed. */
+export function statusLine(
+  phase: PhaseVerdict,
+  trouble: string | undefined,
+  { hold, pending }: AppStatus,
+  halted: string | undefined,
+): string {
+  const lines: Record<Phase, string> = {
+    Reconciling: `Reconciling: ${phase.message}`,
+    ReconcileSucceeded: trouble === undefined ? 'Reconcile succeeded' : `Deployed, but ${trouble}`,
+    ReconcileFailed: `Reconcile failed: ${phase.message}`,
+    Deleting: `Deleting: ${phase.message}`,
+    DeleteFailed: `Delete failed: ${phase.message}`,
+  };
+  const parts = [
+    halted,
+    hold && `Held at ${shortRevision(hold.revision)}`,
+    pending && `Waiting ${describePending(pending)}`,
+    phase.reason !== halted && phase.reason !== pending?.reason && lines[phase.type],
+  ];
+  return parts.filter(Boolean).join('. ');
+}
+
+/** Goes on from "waiting". */
+export function describePending({ reason, revision, summary, nextWindow }: Pending): string {
+  const change = `${shortRevision(revision)} (${summary})`;
+  if (reason === 'AwaitingApproval') return `for approval of ${change}`;
+  return `for a window to deploy ${change}: ${nextWindow ? `the next opens at ${nextWindow}` : 'none opens within a year'}`;
+}

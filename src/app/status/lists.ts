@@ -1,0 +1,73 @@
+import { kindKeyOf } from '../../api/object.ts';
+import type { AppStatus, Component, Notice, Pending, PlanStatus } from '../../api/status.ts';
+import type { Redact } from '../../apply/redact.ts';
+
+const MAX_COMPONENTS = 50;
+const MAX_NOTICES = 20;
+const SEVERITY: readonly Component['health'][] = ['Failed', 'Missing', 'Progressing', 'Healthy'];
+
+export interface SeenLists {
+  components?: readonly Component[];
+  drifted?: readonly Notice[];
+  /** Released in this pass. */
+  kept?: readonly Notice[];
+  skippedFiles?: readonly string[];
+  plan?: PlanStatus;
+  /** Unlike the others, it is gone if it is left out. */
+  pending?: Pending;
+}
+
+export function worstFirst(components: readonly Component[]): Component[] {
+  return components.toSorted((a, b) => SEVERITY.indexOf(a.health) - SEVERITY.indexOf(b.health));
+}
+
+/** The parts of a status that name objects, capped and masked. */
+export function listsOf(previous: AppStatus, seen: SeenLists, clean: Redact, cleanName: Redact): AppStatus {
+  // Field by field, since the server would drop any other, and the status would never equal the stored one.
+  const identify = ({ apiVersion, kind, namespace, name }: Omit<Notice, 'message'>): Omit<Notice, 'message'> => ({
+    apiVersion,
+    kind,
+    namespace: namespace ? cleanName(namespace) : undefined,
+    name: cleanName(name),
+  });
+  const cleaned = (notice: Notice): Notice => ({ ...identify(notice), message: clean(notice.message) });
+  const cleanedComponent = (item: Component): Component => ({
+    ...identify(item),
+    health: item.health,
+    message: item.message && clean(item.message),
+  });
+  const capped = <T>(items: readonly T[]): T[] | undefined =>
+    items.length > 0 ? items.slice(0, MAX_NOTICES) : undefined;
+  const { components, drifted, skippedFiles, plan, pending } = seen;
+  const kept = (seen.kept ?? []).slice(0, MAX_NOTICES).map(cleaned);
+  const sameAs = (a: Notice) => (b: Omit<Notice, 'message'>) =>
+    a.name === b.name && (a.namespace ?? '') === (b.namespace ?? '') && kindKeyOf(a) === kindKeyOf(b);
+  // Components go by their true names here. Two masked names may look alike, and would drop the wrong notice.
+  const stillKept = (previous.kept ?? []).filter((old) => !kept.some(sameAs(old)) && !components?.some(sameAs(old)));
+  return {
+    ...(components && {
+      components: worstFirst(components).slice(0, MAX_COMPONENTS).map(cleanedComponent),
+      componentsReady: `${components.filter(({ health }) => health === 'Healthy').length}/${components.length}`,
+    }),
+    ...(drifted && { drifted: capped(drifted)?.map(cleaned) }),
+    ...(skippedFiles && { skippedFiles: capped(skippedFiles)?.map(clean) }),
+    ...(plan && {
+      plan: {
+        ...plan,
+        message: plan.message && clean(plan.message),
+        steps: plan.steps
+          .slice(0, MAX_COMPONENTS)
+          .map((step) => ({ ...identify(step), state: step.state, message: step.message && clean(step.message) })),
+      },
+    }),
+    pending: pending && {
+      ...pending,
+      changes: pending.changes.slice(0, MAX_COMPONENTS).map((change) => ({
+        ...identify(change),
+        action: change.action,
+        message: change.message && clean(change.message),
+      })),
+    },
+    kept: capped([...kept, ...stillKept]),
+  };
+}

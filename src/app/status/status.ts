@@ -1,0 +1,217 @@
+import type { App } from '../../api/app.ts';
+import { clip } from '../../api/clip.ts';
+import { describeFailure, type FailureDetails } from '../../api/failure.ts';
+import { ANNOTATION, annotationOf } from '../../api/marks.ts';
+import { describeObject } from '../../api/object.ts';
+import type { SteeringRecord } from '../../api/record.ts';
+import {
+  phaseConditionOf,
+  timeOf,
+  type AppStatus,
+  type Commit,
+  type Component,
+  type Condition,
+  type HistoryEntry,
+  type Phase,
+  type Requests,
+} from '../../api/status.ts';
+import type { Redact } from '../../apply/redact.ts';
+import { holdStatusOf } from '../hold.ts';
+import { nextHistory } from './history.ts';
+import { statusLine } from './line.ts';
+import { listsOf, type SeenLists } from './lists.ts';
+
+export { worstFirst } from './lists.ts';
+
+const MAX_MESSAGE_LENGTH = 2000;
+const MAX_LINE_LENGTH = 240;
+const MAX_NAME_LENGTH = 253;
+const MAX_COMMIT_LENGTH = 120;
+const MAX_REQUEST_LENGTH = 128;
+const CONTROL_CHARACTERS = /[^\P{Cc}\n\t]/gu;
+
+export type Outcome =
+  | { phase: 'Reconciling' | 'Deleting'; reason: string; message: string }
+  | { phase: 'ReconcileSucceeded'; digest?: string }
+  | { phase: 'ReconcileFailed' | 'DeleteFailed'; failure: FailureDetails }
+  /** No run took place, so the last one's result stands. */
+  | { phase: 'Unchanged' };
+
+/** What one pass saw. Whatever it leaves out stays as it was. */
+export interface Observation extends SeenLists {
+  generation: number;
+  outcome: Outcome;
+  halted?: 'Paused' | 'Canceled';
+  revision?: string;
+  commit?: Commit;
+  /** Of the deploy that `outcome` tells of. */
+  number?: number;
+  rollbackTo?: number;
+  answered?: Pick<Requests, 'sync' | 'approve'>;
+  steering?: SteeringRecord;
+}
+
+type Verdict = Pick<Condition, 'reason' | 'message'>;
+type PhaseVerdict = Verdict & { type: Phase; stalled: boolean };
+
+/**
+ * The only place where status is made. The same observation gives an equal status, which is then not written.
+ * `redactInputs` need only know the secrets that the render read, since no other can be behind an object's name.
+ */
+export function nextStatus(
+  previous: AppStatus,
+  seen: Observation,
+  redact: Redact,
+  now: Date,
+  redactInputs: Redact = redact,
+): AppStatus {
+  const time = timeOf(now);
+  const clean = (text: string): string => printable(redact(text), MAX_MESSAGE_LENGTH);
+  const cleanCommit = (commit: Commit | undefined): Commit | undefined => {
+    const line = (text: string): string => clip(printable(redactInputs(text), Infinity), MAX_COMMIT_LENGTH);
+    return commit && { author: line(commit.author), subject: line(commit.subject) };
+  };
+  const { outcome, generation } = seen;
+  const pending = seen.pending && { ...seen.pending, commit: cleanCommit(seen.pending.commit) };
+  const attemptedCommit = seen.revision === undefined ? previous.attemptedCommit : cleanCommit(seen.commit);
+  const succeeded = outcome.phase === 'ReconcileSucceeded';
+  const status: AppStatus = {
+    ...previous,
+    ...steeringOf(previous, seen),
+    ...listsOf(previous, { ...seen, pending }, clean, (name) => printable(redactInputs(name), MAX_NAME_LENGTH)),
+    observedGeneration: generation,
+    attemptedRevision: seen.revision ?? previous.attemptedRevision,
+    appliedRevision: (succeeded ? seen.revision : undefined) ?? previous.appliedRevision,
+    attemptedCommit,
+    appliedCommit: succeeded && seen.revision !== undefined ? attemptedCommit : previous.appliedCommit,
+    appliedDigest: appliedDigestOf(previous, outcome),
+  };
+  const phase = phaseOf(previous, seen, status, clean);
+  const ready = readinessOf(phase, status);
+  const condition = (type: string, holds: boolean, { reason, message }: Verdict): Condition => {
+    const old = previous.conditions?.find((other) => other.type === type);
+    const value = holds ? 'True' : 'False';
+    const lastTransitionTime = old?.status === value ? old.lastTransitionTime : time;
+    return { type, status: value, reason, message, observedGeneration: generation, lastTransitionTime };
+  };
+  status.conditions = [
+    condition(phase.type, true, phase),
+    condition('Ready', ready.holds, ready),
+    ...(phase.stalled ? [condition('Stalled', true, phase)] : []),
+  ];
+  status.usefulErrorMessage = phase.type.endsWith('Failed') ? phase.message : undefined;
+  status.friendlyDescription = clip(
+    statusLine(phase, troubleOf(ready, status), status, seen.halted).replace(/[\s\p{Cc}]+/gu, ' '),
+    MAX_LINE_LENGTH,
+  );
+  status.history = historyOf(previous, status, seen, time);
+  return JSON.parse(JSON.stringify(status)) as AppStatus;
+}
+
+function appliedDigestOf(previous: AppStatus, outcome: Outcome): string | undefined {
+  return (outcome.phase === 'ReconcileSucceeded' ? outcome.digest : undefined) ?? previous.appliedDigest;
+}
+
+function phaseOf(
+  previous: AppStatus,
+  { outcome, halted }: Observation,
+  status: AppStatus,
+  clean: Redact,
+): PhaseVerdict {
+  switch (outcome.phase) {
+    case 'Reconciling':
+    case 'Deleting':
+      return { type: outcome.phase, reason: asReason(outcome.reason), message: clean(outcome.message), stalled: false };
+    case 'ReconcileSucceeded':
+      return {
+        type: outcome.phase,
+        reason: 'Deployed',
+        message: `deployed ${status.appliedRevision ?? ''}`,
+        stalled: false,
+      };
+    case 'ReconcileFailed':
+    case 'DeleteFailed': {
+      const { reason, terminal = false } = outcome.failure;
+      return {
+        type: outcome.phase,
+        reason: asReason(reason),
+        message: clean(describeFailure(outcome.failure)),
+        stalled: terminal,
+      };
+    }
+    case 'Unchanged': {
+      const last = phaseConditionOf(previous);
+      if (last === undefined || last.type === 'Reconciling') {
+        return { type: 'Reconciling', reason: halted ?? 'Pending', message: 'no run is under way', stalled: false };
+      }
+      const stalled = previous.conditions?.some(({ type }) => type === 'Stalled') ?? false;
+      return { type: last.type as Phase, reason: last.reason, message: last.message, stalled };
+    }
+  }
+}
+
+/** A reason may be passed on from a server, and readers of conditions expect one CamelCase word. */
+function asReason(text: string): string {
+  return /^[A-Z][A-Za-z0-9]{0,127}$/.test(text) ? text : 'Unknown';
+}
+
+function readinessOf(phase: PhaseVerdict, { components = [] }: AppStatus): Verdict & { holds: boolean } {
+  if (phase.type !== 'ReconcileSucceeded') return { ...phase, holds: false };
+  const worst = components.find(({ health }) => health !== 'Healthy');
+  if (worst === undefined) return { holds: true, reason: 'Healthy', message: 'all objects are healthy' };
+  return { holds: false, reason: 'Unhealthy', message: describeNotice(worst) };
+}
+
+export function describeNotice({ kind, namespace = '', name, message = '' }: Omit<Component, 'health'>): string {
+  return `${describeObject({ kind, namespace, name })}: ${message}`;
+}
+
+function troubleOf(ready: Verdict & { holds: boolean }, { drifted: [drifted] = [] }: AppStatus): string | undefined {
+  return ready.holds ? drifted && `drifted: ${describeNotice(drifted)}` : `unhealthy: ${ready.message}`;
+}
+
+function steeringOf(previous: AppStatus, { steering, answered, outcome }: Observation): AppStatus {
+  const { rollback, refusal, resume } = (steering ? steering.handled : previous.requests) ?? {};
+  const requests = { ...previous.requests, ...answered, rollback, refusal, resume };
+  const hold = steering ? holdStatusOf(steering) : previous.hold;
+  return {
+    hold: outcome.phase.startsWith('Delet') ? undefined : hold,
+    requests: Object.values(requests).some(Boolean) ? requests : undefined,
+  };
+}
+
+function historyOf(
+  previous: AppStatus,
+  status: AppStatus,
+  seen: Observation,
+  time: string,
+): HistoryEntry[] | undefined {
+  const { outcome, revision, generation, number, rollbackTo } = seen;
+  if (revision === undefined || !(outcome.phase === 'ReconcileSucceeded' || outcome.phase === 'ReconcileFailed'))
+    return previous.history;
+  const reason = outcome.phase === 'ReconcileFailed' ? asReason(outcome.failure.reason) : undefined;
+  const result = reason === undefined ? 'Succeeded' : 'Failed';
+  const ended = {
+    number,
+    rollbackTo,
+    revision,
+    commit: status.attemptedCommit,
+    generation,
+    result,
+    reason,
+    time,
+  } as const;
+  return nextHistory(previous, ended, status.appliedDigest !== previous.appliedDigest);
+}
+
+/** The request that an annotation makes of the agent, as the status echoes it. */
+export function requestOf(app: App, name: 'sync' | 'approve' | 'rollback' | 'resume'): string | undefined {
+  return clip(annotationOf(app, ANNOTATION[name]) ?? '', MAX_REQUEST_LENGTH) || undefined;
+}
+
+/** A long text loses its middle, since the advice comes last. */
+function printable(text: string, length: number): string {
+  const plain = text.replace(CONTROL_CHARACTERS, ' ');
+  const tail = Math.floor(length / 4);
+  return clip(plain.length <= length ? plain : clip(plain, length - tail) + plain.slice(-tail), length);
+}

@@ -1,0 +1,97 @@
+import { canonicalJson } from '../../api/json.ts';
+import { idOf, kindKeyOf, objectKey, type KubeObject } from '../../api/object.ts';
+import { toYaml } from '../../api/yaml.ts';
+import { foldStringData } from '../plan/desired.ts';
+import { MASK, redactor, secretValuesOf, type Redact } from '../redact.ts';
+import { LineComparer, type Hunk } from './hunks.ts';
+import { maskedObject, withPredecessorsMasked } from './mask.ts';
+
+const NUMBERED_MASK = /\[redacted#\d+\]/g;
+
+export interface ObjectName {
+  apiVersion: string;
+  kind: string;
+  namespace?: string;
+  name: string;
+}
+
+export interface ObjectDiff extends ObjectName {
+  change: 'added' | 'changed' | 'removed';
+  /** Of its YAML, with sorted keys. A changed secret is a removed and an added line that are both masked. */
+  hunks: Hunk[];
+}
+
+export interface ObjectPair {
+  before?: KubeObject;
+  after?: KubeObject;
+}
+
+/**
+ * The objects that differ, in the order of `after` and then those that were removed. The values of all Secrets in
+ * either list are masked wherever they appear, and so are `secretTexts`, such as values that came from a Secret.
+ */
+export function compareObjects(
+  before: readonly KubeObject[],
+  after: readonly KubeObject[],
+  secretTexts: readonly string[] = [],
+): ObjectDiff[] {
+  const comparer = new ObjectComparer([...before, ...after], secretTexts);
+  return pairsOf(before, after).flatMap((pair): ObjectDiff[] => {
+    const [object, hunks] = [pair.after ?? pair.before, comparer.hunks(pair)];
+    if (object === undefined || hunks.length === 0) return [];
+    const change = pair.before === undefined ? 'added' : pair.after === undefined ? 'removed' : 'changed';
+    return [{ ...comparer.nameOf(object), change, hunks }];
+  });
+}
+
+/** A name may come up twice, as a hook and as an object, so twins pair up in their order. */
+export function pairsOf(before: readonly KubeObject[], after: readonly KubeObject[]): ObjectPair[] {
+  const unpaired = new Map<string, KubeObject[]>();
+  for (const object of before) {
+    const key = objectKey(idOf(object));
+    unpaired.set(key, [...(unpaired.get(key) ?? []), object]);
+  }
+  const pairs = after.map((object) => ({ before: unpaired.get(objectKey(idOf(object)))?.shift(), after: object }));
+  return [...pairs, ...[...unpaired.values()].flat().map((object) => ({ before: object }))];
+}
+
+/** Compares pairs of objects, with one set of secrets and one budget for all of them. */
+export class ObjectComparer {
+  /** For messages about these objects. */
+  readonly redact: Redact;
+  private readonly redactName: Redact;
+  private readonly lines = new LineComparer();
+
+  constructor(objects: readonly KubeObject[], secretTexts: readonly string[]) {
+    this.redact = redactor([...secretTexts, ...objects.flatMap(secretValuesOf)]);
+    // A Secret often holds the name of a database or a user, which objects are named after too.
+    this.redactName = redactor(secretTexts);
+  }
+
+  nameOf({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): ObjectName {
+    return { apiVersion, kind, namespace: namespace && this.redactName(namespace), name: this.redactName(name) };
+  }
+
+  hunks({ before, after }: ObjectPair): Hunk[] {
+    const [old, fresh] = [before && sorted(before), after && sorted(after)];
+    if (JSON.stringify(old) === JSON.stringify(fresh)) return [];
+    // Masks are numbered while lines are compared, so that different secrets differ.
+    const numbers = new Map<string, number>();
+    const maskFor = (hidden: string): string => {
+      numbers.set(hidden, numbers.get(hidden) ?? numbers.size);
+      return `[redacted#${numbers.get(hidden)}]`;
+    };
+    const masking = { redact: this.redact, redactName: this.redactName, maskFor };
+    const textOf = (object?: KubeObject): string => (object ? toYaml(maskedObject(object, masking)) : '');
+    return this.lines.hunks(textOf(old), textOf(fresh)).map((hunk) => ({
+      ...hunk,
+      lines: withPredecessorsMasked(hunk.lines.map((line) => line.replace(NUMBERED_MASK, MASK))),
+    }));
+  }
+}
+
+function sorted(object: KubeObject): KubeObject {
+  const plain = kindKeyOf(object) === 'Secret' ? foldStringData(object) : object;
+  const { apiVersion, kind, metadata, ...content } = JSON.parse(canonicalJson(plain)) as KubeObject;
+  return { apiVersion, kind, metadata, ...content };
+}

@@ -1,0 +1,79 @@
+import { isDeepStrictEqual } from 'node:util';
+import { isMap, valueAt } from '../../api/json.ts';
+import type { KubeObject } from '../../api/object.ts';
+import { someOf } from '../../api/wording.ts';
+import { withCededFields } from './ceded.ts';
+import {
+  childOf,
+  holding,
+  isLeaf,
+  isOwnEntry,
+  keyOfMember,
+  memberFor,
+  ownFieldsOf,
+  type FieldSet,
+} from './field-set.ts';
+import { handAddedFields, type FieldChange } from './hand-edits.ts';
+import { formatPath, isWithin, type Path } from './path.ts';
+
+const MAX_NAMED_FIELDS = 5;
+
+/**
+ * How a live object has left the manifest that was applied to it.
+ *
+ * Whoever changes or removes a field takes it from Towline's field set. So a field that Towline still holds is as it
+ * applied it, however the server defaulted, normalised or mutated the value, and only the others need comparing.
+ */
+export function driftOf(manifest: KubeObject, live: KubeObject, ceded: readonly Path[]): FieldChange[] {
+  const { apiVersion: _version, kind: _kind, metadata, ...content } = withCededFields(manifest, live, ceded);
+  const wanted = { ...content, metadata: { labels: metadata.labels, annotations: metadata.annotations } };
+  const others = (live.metadata.managedFields ?? []).filter((entry) => !isOwnEntry(entry));
+
+  const compare = (want: unknown, own: FieldSet | undefined, path: Path): FieldChange[] => {
+    const have = valueAt(live, ...path);
+    if (want === null || want === undefined || (isBlank(want) && isBlank(have))) return [];
+    if (own !== undefined && !isLeaf(own) && Array.isArray(want)) {
+      return want.flatMap((item) => {
+        const member = memberFor(own, item);
+        const index = member === undefined ? undefined : keyOfMember(member, have);
+        if (index !== undefined) return compare(item, childOf(own, member), [...path, index]);
+        return Array.isArray(have) && have.some((other) => covers(other, item)) ? [] : [{ path, managers: [] }];
+      });
+    }
+    // A map that is a leaf is either held whole, or has lost all its keys.
+    if (isLeaf(own) && path.length > 0 && (!isMap(want) || covers(have, want))) return [];
+    const holders = others.filter(({ fieldsV1 }) => holding(fieldsV1, live, path) !== 'free');
+    const takenWhole =
+      own === undefined && holders.some(({ fieldsV1 }) => holding(fieldsV1, live, [...path, '']) === 'inside');
+    if (isMap(want) && isMap(have) && !takenWhole) {
+      return Object.entries(want).flatMap(([key, value]) => compare(value, childOf(own, `f:${key}`), [...path, key]));
+    }
+    // An empty value, such as a selector of every pod, is lost only to someone who replaces it whole.
+    if (isBlank(want) && !takenWhole) return [];
+    const exact = takenWhole && !ceded.some((field) => isWithin(field, path));
+    if (exact ? isDeepStrictEqual(have, want) : have !== undefined && covers(have, want)) return [];
+    return [{ path, managers: holders.map(({ manager = '' }) => manager) }];
+  };
+  return [...compare(wanted, ownFieldsOf(live), []), ...handAddedFields(live, ceded, manifest)];
+}
+
+function isBlank(value: unknown): boolean {
+  if (Array.isArray(value)) return value.length === 0;
+  return isMap(value) ? Object.values(value).every(isBlank) : value === null || value === undefined;
+}
+
+/** Whether `have` holds all that `want` says. The server adds defaults and omits zero values. */
+function covers(have: unknown, want: unknown): boolean {
+  if (isBlank(want)) return true;
+  if (isMap(want)) return Object.entries(want).every(([key, value]) => covers(valueAt(have, key), value));
+  if (!Array.isArray(want)) return have === want || (have === undefined && !want);
+  return Array.isArray(have) && have.length === want.length && want.every((item, index) => covers(have[index], item));
+}
+
+/** Names the fields and who changed them, never their values. */
+export function describeDrift(changes: readonly FieldChange[]): string {
+  const fields = [...new Set(changes.map(({ path }) => formatPath(path)))];
+  const managers = [...new Set(changes.flatMap((change) => change.managers))];
+  const how = managers.length > 0 ? `changed by ${managers.join(', ')}` : 'removed';
+  return `${someOf(fields, MAX_NAMED_FIELDS)} ${how}`;
+}

@@ -1,0 +1,114 @@
+import { isMap, listAt, numberAt, textAt } from '../../api/json.ts';
+import { kindKeyOf, type KubeObject } from '../../api/object.ts';
+import { ttlOf } from '../hooks/marks.ts';
+import { tierOf } from '../plan/order.ts';
+import { CRD_KIND } from '../protection.ts';
+import { conditionOf, failed, HEALTHY, progressing, type Health } from './verdict.ts';
+import {
+  daemonSetHealth,
+  deploymentHealth,
+  jobHealth,
+  podHealth,
+  replicaSetHealth,
+  statefulSetHealth,
+} from './workloads.ts';
+
+/** How long a new custom object may go without a status before it is assumed that none will come. */
+export const STATUS_GRACE_MS = 5000;
+
+export const AWAITING_STATUS = progressing('its controller has not reported a status yet');
+const NOT_OBSERVED = progressing('its controller has not seen the latest change yet');
+
+export interface HealthContext {
+  /** The kind has a status subresource, and the object is younger than the grace. */
+  expectsStatus: boolean;
+}
+
+type Rule = (object: KubeObject) => Health;
+
+/** For kinds whose controller always reports the generation that it saw. */
+function onceObserved(rule: Rule): Rule {
+  return (object) => (numberAt(object, 'status', 'observedGeneration') === undefined ? NOT_OBSERVED : rule(object));
+}
+
+function byCondition(type: string): Rule {
+  return (object) => {
+    const condition = conditionOf(object, type);
+    return condition?.holds ? HEALTHY : progressing(condition?.text ?? `it is not ${type} yet`);
+  };
+}
+
+const RULES: Readonly<Record<string, Rule>> = {
+  'Deployment.apps': onceObserved(deploymentHealth),
+  'StatefulSet.apps': onceObserved(statefulSetHealth),
+  'DaemonSet.apps': onceObserved(daemonSetHealth),
+  'ReplicaSet.apps': onceObserved(replicaSetHealth),
+  ReplicationController: onceObserved(replicaSetHealth),
+  'Job.batch': jobHealth,
+  Pod: podHealth,
+  Service: serviceHealth,
+  PersistentVolumeClaim: claimHealth,
+  [CRD_KIND]: crdHealth,
+  'APIService.apiregistration.k8s.io': byCondition('Available'),
+  'App.towline.dev': onceObserved(standardHealth),
+  'AppDefinition.towline.dev': onceObserved(standardHealth),
+};
+
+/** Health that holds whatever the rule: an object on its way out, or a status that tells of an older spec. */
+export function preemptingHealth(object: KubeObject): Health | undefined {
+  if (object.metadata.deletionTimestamp !== undefined) return progressing(describeHold(object));
+  return isOutdated(object, numberAt(object, 'status', 'observedGeneration')) ? NOT_OBSERVED : undefined;
+}
+
+export function healthOf(object: KubeObject, { expectsStatus }: HealthContext): Health {
+  if (isExpiringJob(object)) return jobHealth(object);
+  if (object.metadata.deletionTimestamp !== undefined) return progressing(describeHold(object));
+  const rule = RULES[kindKeyOf(object)];
+  if (rule === undefined && tierOf(object) !== 'custom') return HEALTHY;
+  const hasStatus = isMap(object.status) && Object.keys(object.status).length > 0;
+  if (rule === undefined && !hasStatus && expectsStatus) return AWAITING_STATUS;
+  return preemptingHealth(object) ?? (rule ?? standardHealth)(object);
+}
+
+/** A finished Job keeps its result while its TTL removes it. */
+function isExpiringJob(object: KubeObject): boolean {
+  return ttlOf(object) !== undefined && ['Complete', 'Failed'].some((type) => conditionOf(object, type)?.holds);
+}
+
+export function describeHold(object: KubeObject): string {
+  const finalizers = [...(object.metadata.finalizers ?? []), ...listAt(object, 'spec', 'finalizers')];
+  return `it is being deleted${finalizers.length > 0 ? `, and waits for the finalizer ${finalizers.join(', ')}` : ''}`;
+}
+
+function isOutdated({ metadata: { generation } }: KubeObject, observed: number | undefined): boolean {
+  return observed !== undefined && generation !== undefined && observed < generation;
+}
+
+function standardHealth(object: KubeObject): Health {
+  const [stalled, reconciling] = [conditionOf(object, 'Stalled'), conditionOf(object, 'Reconciling')];
+  const ready = conditionOf(object, 'Ready') ?? conditionOf(object, 'Available');
+  if (isOutdated(object, (stalled?.holds ? stalled : ready)?.observedGeneration)) return NOT_OBSERVED;
+  if (stalled?.holds) return failed(stalled.text);
+  if (reconciling?.holds) return progressing(reconciling.text);
+  return ready === undefined || ready.holds ? HEALTHY : progressing(ready.text);
+}
+
+function serviceHealth(object: KubeObject): Health {
+  const waiting =
+    textAt(object, 'spec', 'type') === 'LoadBalancer' &&
+    listAt(object, 'status', 'loadBalancer', 'ingress').length === 0;
+  return waiting ? progressing('its load balancer has no address yet') : HEALTHY;
+}
+
+export const UNBOUND = progressing('it is not bound to a volume');
+
+function claimHealth(object: KubeObject): Health {
+  const phase = textAt(object, 'status', 'phase');
+  if (phase === 'Lost') return failed('its volume is lost');
+  return phase === 'Bound' ? HEALTHY : UNBOUND;
+}
+
+function crdHealth(object: KubeObject): Health {
+  const names = conditionOf(object, 'NamesAccepted');
+  return names?.holds === false ? failed(names.text) : byCondition('Established')(object);
+}

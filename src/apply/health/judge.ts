@@ -1,0 +1,85 @@
+import { textAt } from '../../api/json.ts';
+import { annotationOf } from '../../api/marks.ts';
+import { groupOf, type KubeObject } from '../../api/object.ts';
+import { ApiError } from '../../kube/errors.ts';
+import { EVENTS, PODS, STORAGE_CLASSES } from '../../kube/resources.ts';
+import { nextHealthCheckAt } from '../live/schedule.ts';
+import type { Finding } from '../live/tracked.ts';
+import type { Target } from '../object/step.ts';
+import type { Pass } from '../pass.ts';
+import { AWAITING_STATUS, healthOf, preemptingHealth, STATUS_GRACE_MS, UNBOUND } from './health.ts';
+import { explainPods, podSelectorOf } from './pods.ts';
+import { HEALTHY, type Health } from './verdict.ts';
+
+/** Most rollouts that go well are past asking about by then. */
+const EXPLAIN_AFTER_MS = 1000;
+const MAX_PODS = 100;
+
+/** `wasHealthy`: the object's release has succeeded, so trouble is explained at once. */
+export async function judge(
+  target: Target,
+  live: KubeObject,
+  wasHealthy = false,
+): Promise<Pick<Finding, 'health' | 'recheckAt'>> {
+  const { pass, tracked } = target;
+  const now = Date.now();
+  const health = await plainHealth(target, live, now);
+  if (health.state === 'Healthy') {
+    tracked.unhealthySince = undefined;
+    return { health };
+  }
+  if (health === AWAITING_STATUS) return { health, recheckAt: tracked.bornAt + STATUS_GRACE_MS };
+
+  const since = (tracked.unhealthySince ??= now);
+  const recheckAt = nextHealthCheckAt(since, now, pass.syncPeriodMs);
+  if (health === UNBOUND) return (await awaitsConsumer(pass, live)) ? { health: HEALTHY } : { health, recheckAt };
+  const selector = podSelectorOf(live);
+  if (selector === undefined) return { health };
+  const worthAsking = wasHealthy || health.state === 'Failed' || now - since >= EXPLAIN_AFTER_MS;
+  const trouble = worthAsking ? await pass.report.timed('health', () => podTroubleOf(pass, live, selector)) : undefined;
+  return { health: trouble ? { ...health, message: `${health.message ?? ''}; ${trouble}` } : health, recheckAt };
+}
+
+async function plainHealth(
+  { pass, planned, resource, tracked }: Target,
+  live: KubeObject,
+  now: number,
+): Promise<Health> {
+  // An App that deploys itself would wait for itself.
+  if (live.metadata.uid === pass.app.metadata.uid) return HEALTHY;
+  const { group, kind } = planned.id;
+  const check = pass.options.healthChecks?.find((other) => other.kind === kind && groupOf(other.apiVersion) === group);
+  if (check !== undefined) return preemptingHealth(live) ?? (await import('./cel.ts')).checkedHealth(check, live);
+  return healthOf(live, { expectsStatus: resource.hasStatus && now < tracked.bornAt + STATUS_GRACE_MS });
+}
+
+/** These reads only add detail, so an App need not have the right to make them. */
+async function ifAllowed<T>(read: Promise<T>): Promise<T | undefined> {
+  try {
+    return await read;
+  } catch (error) {
+    if (error instanceof ApiError) return undefined;
+    throw error;
+  }
+}
+
+async function podTroubleOf(
+  { client }: Pass,
+  workload: KubeObject,
+  labelSelector: string,
+): Promise<string | undefined> {
+  const { namespace } = workload.metadata;
+  const page = await ifAllowed(client.firstPage(PODS, { namespace, labelSelector, pageSize: MAX_PODS }));
+  return explainPods(page ?? []);
+}
+
+/** Such a claim is as ready as it can be until a pod uses it, and that pod has a health of its own. */
+async function awaitsConsumer({ client }: Pass, claim: KubeObject): Promise<boolean> {
+  const name = textAt(claim, 'spec', 'storageClassName');
+  if (!name || annotationOf(claim, 'volume.kubernetes.io/selected-node') !== undefined) return false;
+  const storageClass = await ifAllowed(client.get(STORAGE_CLASSES, { name }));
+  if (storageClass !== undefined) return storageClass.volumeBindingMode === 'WaitForFirstConsumer';
+  const { namespace, uid = '' } = claim.metadata;
+  const fieldSelector = `involvedObject.uid=${uid},reason=WaitForFirstConsumer`;
+  return Boolean((await ifAllowed(client.list(EVENTS, { namespace, fieldSelector })))?.length);
+}

@@ -1,0 +1,43 @@
+import { clip } from '../../api/clip.ts';
+import type { RunRecord } from '../../api/record.ts';
+import { mayHaveExpired } from '../live/schedule.ts';
+import type { Pass } from '../pass.ts';
+import type { Planned } from '../plan/plan.ts';
+import { logTailOf } from './log-tail.ts';
+import { isOfAttempt, lastingTtlOf, ttlOf } from './marks.ts';
+import type { StepResult } from './step.ts';
+
+const MAX_CAUSE_LENGTH = 1500;
+
+export type StepFailure = Required<RunRecord>['failure'];
+
+export async function describeFailed(pass: Pass, { planned, object, health }: StepResult): Promise<StepFailure> {
+  const tail = await logTailOf(pass, object);
+  return failureAt(pass, planned, `${health.message ?? ''}${tail === undefined ? '' : `. Its log ends:\n${tail}\n`}`);
+}
+
+/** For the record: those of the running steps that a TTL will remove, and since when each runs. */
+export function expiringAmong(running: readonly StepResult[], { expiring, attempt }: RunRecord): RunRecord['expiring'] {
+  const since = running.flatMap(({ planned: { key }, object }) =>
+    ttlOf(object) !== undefined && isOfAttempt(object, attempt) ? [[key, expiring?.[key] ?? Date.now()] as const] : [],
+  );
+  return since.length > 0 ? Object.fromEntries(since) : undefined;
+}
+
+/** A Job may have ended and expired while nobody looked, as on a paused App. Making it anew would run it twice. */
+export async function lostStep(
+  pass: Pass,
+  planned: Planned,
+  { expiring }: RunRecord,
+): Promise<StepFailure | undefined> {
+  const { key, resource, manifest } = planned;
+  const since = expiring?.[key];
+  if (since === undefined || !resource || !mayHaveExpired(Date.now() - since, (lastingTtlOf(manifest) ?? 0) * 1000))
+    return undefined;
+  const live = await pass.client.get(resource, manifest.metadata);
+  return live ? undefined : failureAt(pass, planned, 'it has gone, and was not seen to succeed');
+}
+
+function failureAt({ app, report }: Pass, { key }: Planned, cause: string): StepFailure {
+  return { key, cause: clip(report.redact(cause), MAX_CAUSE_LENGTH), generation: app.metadata.generation ?? 0 };
+}

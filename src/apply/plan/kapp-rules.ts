@@ -1,0 +1,60 @@
+import type { KubeObject } from '../../api/object.ts';
+
+export const MAX_KAPP_DEPTH = 64;
+/** A power of two, so that sums are exact. */
+const STEP = 1 / (2 * MAX_KAPP_DEPTH);
+const GROUP_MARK = /^kapp\.k14s\.io\/change-group(\.|$)/;
+const RULE_MARK = /^kapp\.k14s\.io\/change-rule(\.|$)/;
+const RULES = {
+  upsert: { pattern: /^upsert (after|before) upserting (\S+)$/, higher: 'after' },
+  delete: { pattern: /^delete (after|before) deleting (\S+)$/, higher: 'before' },
+};
+
+/** An object, or the start or end of a group. Those keep the edges linear in the number of marks. */
+type Node = KubeObject | string;
+
+export interface Ranking {
+  ranks: ReadonlyMap<Node, number>;
+  /** An object in a cycle, or in too long a chain. Then no rule counts. */
+  endless?: KubeObject;
+}
+
+/**
+ * Higher ranks are applied later, and deleted sooner. Objects have the whole numbers in `given`, else 0, and kapp's rules
+ * only raise them: putting a deletion off could leave a custom object without its operator.
+ */
+export function kappRanks(
+  objects: readonly KubeObject[],
+  action: keyof typeof RULES,
+  given: ReadonlyMap<KubeObject, number> = new Map(),
+): Ranking {
+  const edges: [from: Node, to: Node, length: number][] = [];
+  for (const object of objects) {
+    for (const group of marksOf(object, GROUP_MARK)) {
+      edges.push([`start ${group}`, object, 0], [object, `end ${group}`, STEP]);
+    }
+    for (const rule of marksOf(object, RULE_MARK)) {
+      const [, timing, group] = RULES[action].pattern.exec(rule.trim()) ?? [];
+      if (timing === RULES[action].higher) edges.push([`end ${group}`, object, 0]);
+      else if (timing !== undefined) edges.push([object, `start ${group}`, STEP]);
+    }
+  }
+  const ranks = new Map<Node, number>(given);
+  for (let changed = true; changed;) {
+    changed = false;
+    for (const [from, to, length] of edges) {
+      const rank = (ranks.get(from) ?? 0) + length;
+      if (rank <= (ranks.get(to) ?? 0)) continue;
+      if (rank % 1 > MAX_KAPP_DEPTH * STEP && typeof to !== 'string') return { ranks: given, endless: to };
+      ranks.set(to, rank);
+      changed = true;
+    }
+  }
+  return { ranks };
+}
+
+function marksOf(object: KubeObject, name: RegExp): string[] {
+  return Object.entries(object.metadata.annotations ?? {}).flatMap(([key, value]) =>
+    name.test(key) && typeof value === 'string' ? [value] : [],
+  );
+}

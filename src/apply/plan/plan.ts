@@ -1,0 +1,142 @@
+import { setImmediate as breathe } from 'node:timers/promises';
+import { Failure } from '../../api/failure.ts';
+import { digestOf, listAt, textAt, valueAt } from '../../api/json.ts';
+import { describeObject, idOf, kindKeyOf, objectKey, type KubeObject, type RenderedObject } from '../../api/object.ts';
+import type { Catalogue, Discovery, ServedResource } from '../../kube/discovery.ts';
+import { hasHookMark, runOrder, runsOf, stampedForChange } from '../hooks/marks.ts';
+import { CRD_KIND } from '../protection.ts';
+import { scopeKey } from '../scopes.ts';
+import { checkConfinement } from './confinement.ts';
+import { autoscaledKeys, desiredOf, type Desired, type Placement } from './desired.ts';
+import { applyOrder } from './order.ts';
+
+const CATALOGUE_AGE_WHEN_IN_DOUBT_MS = 500;
+const OBJECTS_PER_BREATH = 250;
+
+export interface Planned extends Desired {
+  scope: string;
+  /** Undefined for a kind that the cluster does not serve. */
+  resource: ServedResource | undefined;
+  /** The key of the CRD in the same plan that brings its kind. */
+  definedBy?: string;
+}
+
+export interface Plan {
+  objects: ReadonlyMap<string, Planned>;
+  /** Waves, each a list of tiers. */
+  waves: Planned[][][];
+  /** The hooks of each moment and the steps of each plan, in groups that run one after another. */
+  runs: ReadonlyMap<string, Planned[][]>;
+  /** All of those by key. They are neither deployed nor pruned. */
+  occasional: ReadonlyMap<string, Planned>;
+  /** Identifies what is deployed, if there are hooks that run once for each change to that. */
+  change: string | undefined;
+  /** It rests on what the cluster did not serve, so it is made again for each try. */
+  provisional: boolean;
+}
+
+interface Definition {
+  key: string;
+  resource: ServedResource;
+}
+
+export async function planFor(
+  rendered: readonly RenderedObject[],
+  placement: Placement,
+  discovery: Discovery,
+  inDoubt: boolean,
+): Promise<Plan> {
+  const runNames = new Map(rendered.map((object) => [object, runsOf(object)]));
+  const deploying = rendered.filter((object) => runNames.get(object)?.some(isDeployMoment) ?? true);
+  const hooked = deploying.some(({ manifest }) => hasHookMark(manifest));
+  const { defaultNamespace, options } = placement;
+  const change = hooked
+    ? digestOf([deploying.map(({ manifest }) => manifest), defaultNamespace, options.intoNs, options.mapNs])
+    : undefined;
+  if (!options.allowEmpty && ![...runNames.values()].includes(undefined)) throw emptyRender(rendered.length);
+  const definitions = new Map(rendered.flatMap(({ manifest }) => definitionsIn(manifest)));
+  const resourceIn = (catalogue: Catalogue, { apiVersion, kind }: KubeObject): ServedResource | undefined =>
+    definitions.get(`${apiVersion} ${kind}`)?.resource ?? catalogue.find(apiVersion, kind);
+  const cached = await discovery.catalogue();
+  const sufficient = !inDoubt && rendered.every(({ manifest }) => resourceIn(cached, manifest));
+  const catalogue = sufficient ? cached : await discovery.catalogue(CATALOGUE_AGE_WHEN_IN_DOUBT_MS);
+
+  const autoscaled = autoscaledKeys(rendered, placement);
+  const objects = new Map<string, Planned>();
+  const runs = new Map<string, Map<string, Planned>>();
+  for (const [index, object] of rendered.entries()) {
+    const manifest = change === undefined ? object.manifest : stampedForChange(object.manifest, change);
+    const resource = resourceIn(catalogue, manifest);
+    const known = resource ?? catalogue.versionsOf(idOf(manifest))[0];
+    // A kind that is not served yet may turn out to have no namespace to map.
+    const placed = known ? placement : { ...placement, options: { ...options, mapNs: undefined } };
+    const desired = desiredOf({ ...object, manifest }, known?.namespaced ?? true, placed, autoscaled);
+    checkConfinement(desired, placement);
+    const definedBy = definitions.get(`${manifest.apiVersion} ${manifest.kind}`)?.key;
+    const planned = { ...desired, scope: scopeKey(desired.id), resource, definedBy };
+    const names = runNames.get(object);
+    if (names === undefined) add(objects, planned);
+    for (const name of names ?? []) runs.set(name, add(runs.get(name) ?? new Map<string, Planned>(), planned));
+    if ((index + 1) % OBJECTS_PER_BREATH === 0) await breathe();
+  }
+  const occasional = new Map([...runs.values()].flatMap((run) => [...run]));
+  return {
+    objects,
+    waves: applyOrder([...objects.values()]),
+    runs: new Map([...runs].map(([name, run]) => [name, runOrder([...run.values()])])),
+    occasional,
+    change,
+    provisional: [...objects.values(), ...occasional.values()].some(({ resource }) => resource === undefined),
+  };
+}
+
+function isDeployMoment(name: string): boolean {
+  return /^((pre|post)-(install|upgrade)|failure)$/.test(name);
+}
+
+function add(objects: Map<string, Planned>, planned: Planned): Map<string, Planned> {
+  const twin = objects.get(planned.key);
+  if (twin !== undefined) throw duplicate(twin, planned);
+  return objects.set(planned.key, planned);
+}
+
+/** The kinds that a CRD serves, by `apiVersion kind`. */
+function definitionsIn(crd: KubeObject): [string, Definition][] {
+  if (kindKeyOf(crd) !== CRD_KIND) return [];
+  const key = objectKey({ ...idOf(crd), namespace: '' });
+  const spec = (...path: string[]): string => textAt(crd, 'spec', ...path) ?? '';
+  return listAt(crd, 'spec', 'versions')
+    .filter((version) => valueAt(version, 'served') === true)
+    .map((version) => {
+      const resource: ServedResource = {
+        apiVersion: `${spec('group')}/${textAt(version, 'name') ?? ''}`,
+        kind: spec('names', 'kind'),
+        plural: spec('names', 'plural'),
+        namespaced: spec('scope') !== 'Cluster',
+        hasStatus: Boolean(valueAt(version, 'subresources', 'status')),
+        stored: true,
+      };
+      return [`${resource.apiVersion} ${resource.kind}`, { key, resource }];
+    });
+}
+
+function emptyRender(hooks: number): Failure {
+  return new Failure({
+    stage: 'render',
+    reason: 'EmptyRender',
+    cause: `the source holds no objects${hooks > 0 ? ' but hooks and plans' : ''}`,
+    hint: 'Check subPath. If everything is meant to go, set deploy[0].apply.allowEmpty to true.',
+    terminal: true,
+  });
+}
+
+function duplicate(first: Desired, second: Desired): Failure {
+  return new Failure({
+    stage: 'render',
+    reason: 'DuplicateObject',
+    where: second.origin,
+    cause: `${describeObject(second.id)} is also in ${first.origin}`,
+    hint: 'Remove or rename one of them.',
+    terminal: true,
+  });
+}

@@ -1,0 +1,51 @@
+import { Failure } from '../../api/failure.ts';
+import { ANNOTATION, annotationOf } from '../../api/marks.ts';
+import { describeObject, idOf, type KubeObject } from '../../api/object.ts';
+import { isContainer } from '../protection.ts';
+import { kappRanks, MAX_KAPP_DEPTH } from './kapp-rules.ts';
+
+const WAVE_MARKS = [ANNOTATION.wave, 'argocd.argoproj.io/sync-wave'];
+
+/** Bad marks stop an apply, but must never stop a deletion. */
+type OnBadMark = 'refuse' | 'ignore';
+
+/** A number for each object: lower ones must be healthy before higher ones are applied. */
+export function wavesOf(objects: readonly KubeObject[], onBadMark: OnBadMark): Map<KubeObject, number> {
+  const { ranks, endless } = kappRanks(objects, 'upsert');
+  if (endless !== undefined && onBadMark === 'refuse') {
+    throw badOrder(endless, `its kapp change rules form a cycle, or a chain of more than ${MAX_KAPP_DEPTH}`);
+  }
+  const waves = new Map<KubeObject, number>();
+  const unmarkedContainers: KubeObject[] = [];
+  let lowest = 0;
+  for (const object of objects) {
+    const marked = markedWave(object, onBadMark);
+    const delay = ranks.get(object) ?? 0;
+    const wave = (marked ?? 0) + delay;
+    waves.set(object, wave);
+    lowest = Math.min(lowest, wave);
+    if (marked === undefined && delay === 0 && isContainer(object)) unmarkedContainers.push(object);
+  }
+  for (const container of unmarkedContainers) waves.set(container, lowest);
+  return waves;
+}
+
+function markedWave(object: KubeObject, onBadMark: OnBadMark): number | undefined {
+  const name = WAVE_MARKS.find((mark) => annotationOf(object, mark) !== undefined);
+  if (name === undefined) return undefined;
+  // A manifest may hold a number here. The server refuses that, and names the field.
+  const text = String(annotationOf(object, name));
+  if (/^[-+]?\d{1,9}$/.test(text.trim())) return Number(text);
+  if (onBadMark === 'ignore') return undefined;
+  throw badOrder(object, `${name} is "${text}", not a whole number`);
+}
+
+function badOrder(object: KubeObject, cause: string): Failure {
+  return new Failure({
+    stage: 'apply',
+    reason: 'InvalidOrder',
+    where: describeObject(idOf(object)),
+    cause,
+    terminal: true,
+  });
+}

@@ -1,0 +1,92 @@
+import { Failure } from '../../api/failure.ts';
+import { ANNOTATION, annotationOf, FIELD_MANAGER, ownerKey, provenOwnerOf } from '../../api/marks.ts';
+import type { KubeObject } from '../../api/object.ts';
+import { whereIs } from '../failures.ts';
+import { cededOf } from '../object/ceded.ts';
+import { findDrift } from '../object/drift.ts';
+import { findExpiredJob } from '../object/expiring-job.ts';
+import type { Target } from '../object/step.ts';
+import { checkAsNew, type Existing, type Title } from '../object/write.ts';
+import { claimOf } from '../ownership.ts';
+import { hasOwnerLabels } from '../removal/leftovers.ts';
+import type { Prerequisites } from './prerequisites.ts';
+import { estimateUpdate, forecastUpdate, type Outcome } from './update.ts';
+
+export interface Look extends Target {
+  live: KubeObject | undefined;
+  prerequisites: Prerequisites;
+}
+
+/** What `converge` would do with an object of a new release. */
+export async function forecastObject(look: Look): Promise<Outcome> {
+  const { pass, planned, live } = look;
+  if (planned.external !== undefined) return forecastExternal(look);
+  if (live === undefined) {
+    if ((await findExpiredJob(look)) !== undefined) return { action: 'unchanged' };
+    return { action: 'create', after: planned.manifest, note: await checkNew(look) };
+  }
+  const isGoing = live.metadata.deletionTimestamp !== undefined;
+  const title = claimOf(pass.owner, planned.manifest, live, pass.options);
+  if (title.verdict === 'yield') return { action: 'unchanged', note: 'another App has taken it over' };
+  if (isGoing) return { action: 'create', after: planned.manifest, note: 'once the one that is being deleted is gone' };
+  if (title.verdict === 'refuse') throw refusal(look, title);
+
+  const existing: Existing = { live, title, ceded: await cededOf(look, live) };
+  let why = describeTitle(title);
+  if (title.verdict === 'own' && annotationOf(live, ANNOTATION.digest) === planned.digest) {
+    const drift = pass.options.drift === 'ignore' ? undefined : await findDrift(look, existing);
+    if (drift === undefined || pass.options.drift !== 'correct') {
+      if (!hasOwnerLabels(pass.owner, live)) return { action: 'change', note: "it gets the App's labels back" };
+      return { action: 'unchanged', note: drift && `drift that is left: ${drift}` };
+    }
+    why = `drift: ${drift}`;
+  }
+  const outcome = await forecastUpdate(look, existing).catch(async (error: unknown) =>
+    estimateUpdate(look, existing, await excuse(look, error)),
+  );
+  return { ...outcome, note: [why ?? [], outcome.note ?? []].flat().join('; ') || undefined };
+}
+
+/** Throws if a hook that is due could not be started. Returns a remark, if the server cannot tell. */
+export async function checkHook(look: Look): Promise<string | undefined> {
+  const { pass, planned, live } = look;
+  if (live === undefined) return checkNew(look);
+  const title = claimOf(pass.owner, planned.manifest, live, pass.options);
+  if (title.verdict === 'refuse') throw refusal(look, title);
+  return checkAsNew(look).then(
+    () => undefined,
+    (error: unknown) => excuse(look, error),
+  );
+}
+
+function forecastExternal({ pass, planned, live }: Look): Outcome {
+  if (live !== undefined && provenOwnerOf(live) === ownerKey(pass.owner)) {
+    return { action: 'keep', note: 'released from the App, because its manifest says that it is made elsewhere' };
+  }
+  const isAwaited = live === undefined && planned.external === 'awaited';
+  return { action: 'unchanged', note: isAwaited ? 'it is made elsewhere, and the deploy waits for it' : undefined };
+}
+
+function checkNew(look: Look): Promise<string | undefined> {
+  return look.pass.client.apply(look.resource, look.planned.manifest, FIELD_MANAGER, 'All').then(
+    () => undefined,
+    (error: unknown) => excuse(look, error),
+  );
+}
+
+/** Throws the error, unless the same change cures it. */
+async function excuse({ prerequisites, planned }: Look, error: unknown): Promise<string> {
+  const found = await prerequisites.excuseFor(planned, error);
+  if (found === undefined) throw error;
+  return found;
+}
+
+function refusal({ planned }: Look, { reason, cause, hint }: { reason: string; cause: string; hint: string }): Failure {
+  return new Failure({ stage: 'apply', where: whereIs(planned), reason, cause, hint });
+}
+
+function describeTitle(title: Title): string | undefined {
+  if (title.verdict === 'take') return `taken over from the App ${title.from}`;
+  if (title.verdict === 'own') return undefined;
+  return title.from === undefined ? 'adopted' : `adopted from ${title.from}`;
+}

@@ -1,0 +1,109 @@
+import { Failure, type Stage } from '../../api/failure.ts';
+import { ownerSelector } from '../../api/marks.ts';
+import { idOf, kindKey, type KubeObject } from '../../api/object.ts';
+import { mapLimited } from '../../host/concurrency.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { hasCode, unless } from '../../kube/errors.ts';
+import { NAMESPACES, type Resource } from '../../kube/resources.ts';
+import { failureOf, unavailableGroup } from '../failures.ts';
+import { PARALLEL_OBJECTS, type Cluster, type Pass } from '../pass.ts';
+import { parseScope, scopeKey, type Scope } from '../scopes.ts';
+import { leftoversOf, NOTHING_APPLIED } from './leftovers.ts';
+
+export interface Owned {
+  object: KubeObject;
+  resource: Resource;
+  scope: string;
+}
+
+type Searcher = Pick<Pass, 'cluster' | 'client' | 'owner'>;
+
+/** Every object in these scopes that the App provably owns. A list that fails is a Failure, never an empty list. */
+export async function listOwned(searcher: Searcher, scopes: readonly string[], stage: Stage): Promise<Owned[]> {
+  return (await mapLimited(scopes, PARALLEL_OBJECTS, (scope) => listScope(searcher, scope, stage))).flat();
+}
+
+/** The same from metadata alone, with the agent's own rights. Undefined where those do not reach. */
+export async function listOwnedAsAgent(
+  { cluster, owner }: Omit<Searcher, 'client'>,
+  scopes: readonly string[],
+): Promise<Owned[] | undefined> {
+  const list = (scope: string): Promise<Owned[]> =>
+    listServed({ cluster, owner, client: cluster.client }, scope, 'teardown', true);
+  return (await unless([403], mapLimited(scopes, PARALLEL_OBJECTS, list)))?.flat();
+}
+
+/** For an App whose record was lost: the scopes of all that the agent can see it own, in any kind. */
+export async function searchScopes({ cluster, owner }: Omit<Searcher, 'client'>): Promise<string[]> {
+  const options = {
+    labelSelector: ownerSelector(owner),
+    metadataOnly: true,
+    namespace: cluster.watches.confined ? owner.namespace : undefined,
+  };
+  const resources = (await cluster.discovery.catalogue(0)).preferredVersions().filter(({ stored }) => stored);
+  const lists = await mapLimited(resources, PARALLEL_OBJECTS, (resource) =>
+    unless([403, 404, 405, 500, 503], cluster.client.list(resource, options)),
+  );
+  const owned = leftoversOf(
+    owner,
+    lists.flatMap((list) => list ?? []),
+    NOTHING_APPLIED,
+  );
+  return owned.map((object) => scopeKey(idOf(object)));
+}
+
+async function listScope(searcher: Searcher, scope: string, stage: Stage): Promise<Owned[]> {
+  try {
+    return await listServed(searcher, scope, stage, false);
+  } catch (error) {
+    // An account loses its rights in a namespace along with the namespace, and never had any to a kind it was refused.
+    if (hasCode(error, 403) && (await isSurelyEmpty(searcher, scope))) return [];
+    const { details } = failureOf(error, stage, describeScope(parseScope(scope)));
+    throw new Failure({ ...details, cause: `cannot list them, so nothing is deleted: ${details.cause}` });
+  }
+}
+
+async function listServed(
+  { cluster, client, owner }: Searcher,
+  scope: string,
+  stage: Stage,
+  metadataOnly: boolean,
+): Promise<Owned[]> {
+  const parsed = parseScope(scope);
+  const options = { namespace: parsed.namespace, labelSelector: ownerSelector(owner), metadataOnly };
+  const list = async (resource: Resource): Promise<Owned[]> =>
+    leftoversOf(owner, await client.list(resource, options), NOTHING_APPLIED).map((object) => ({
+      object,
+      resource,
+      scope,
+    }));
+  const [cached] = (await cluster.discovery.catalogue()).versionsOf(parsed);
+  const found = cached && (await unless([404], list(cached)));
+  if (found !== undefined) return found;
+  const resource = await servedNow(cluster, parsed, stage);
+  return resource === undefined ? [] : list(resource);
+}
+
+/** Undefined if the kind is gone, and its objects with it. */
+async function servedNow({ discovery }: Cluster, scope: Scope, stage: Stage): Promise<Resource | undefined> {
+  const catalogue = await discovery.completeCatalogue();
+  const [resource] = catalogue.versionsOf(scope);
+  if (resource === undefined && catalogue.unavailableGroups.has(scope.group)) {
+    throw unavailableGroup(stage, describeScope(scope), scope.group);
+  }
+  return resource;
+}
+
+async function isSurelyEmpty(searcher: Searcher, scope: string): Promise<boolean> {
+  const owned = await listOwnedAsAgent(searcher, [scope]);
+  return owned === undefined ? isNamespaceGone(searcher.client, parseScope(scope).namespace) : owned.length === 0;
+}
+
+async function isNamespaceGone(client: KubeClient, name: string): Promise<boolean> {
+  const isGone = async (): Promise<boolean> => (await client.get(NAMESPACES, { name })) === undefined;
+  return name !== '' && ((await unless([403], isGone())) ?? false);
+}
+
+export function describeScope(scope: Scope): string {
+  return `objects of the kind ${kindKey(scope)}${scope.namespace === '' ? '' : ` in ${scope.namespace}`}`;
+}

@@ -1,0 +1,63 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { textAt } from '../../api/json.ts';
+import { describeObject, idOf, kindKeyOf, type KubeObject } from '../../api/object.ts';
+import { mapLimited } from '../../host/concurrency.ts';
+import { ApiError, hasCode, isRefusal } from '../../kube/errors.ts';
+import { PARALLEL_OBJECTS, type Pass } from '../pass.ts';
+import { NAMESPACE_KIND } from '../protection.ts';
+import { occupantsOf } from './leftovers.ts';
+
+const TRIES = 3;
+const RETRY_MS = 500;
+const UNCHECKED = 'what it holds cannot be checked';
+
+/** Why a Namespace or CRD must stay, or undefined if it holds nothing. `doomed` are UIDs that go in any case. */
+export async function whyOccupied(
+  pass: Pass,
+  container: KubeObject,
+  doomed: ReadonlySet<unknown>,
+): Promise<string | undefined> {
+  for (let tries = 1; ; tries++) {
+    try {
+      const isNamespace = kindKeyOf(container) === NAMESPACE_KIND;
+      return await (isNamespace ? namespaceOccupancy(pass, container, doomed) : crdOccupancy(pass, container, doomed));
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      // Keeping is final, so a hiccup should not decide it, nor a kind whose CRD has just been deleted.
+      if ((isRefusal(error) && !hasCode(error, 404)) || tries === TRIES) return `${UNCHECKED}: ${error.message}`;
+      await delay(RETRY_MS, undefined, { signal: pass.signal });
+    }
+  }
+}
+
+async function namespaceOccupancy(
+  { cluster, client, owner }: Pass,
+  { metadata: { name: namespace } }: KubeObject,
+  doomed: ReadonlySet<unknown>,
+): Promise<string | undefined> {
+  const catalogue = await cluster.discovery.completeCatalogue();
+  const [unavailable] = catalogue.unavailableGroups;
+  if (unavailable !== undefined) return `${UNCHECKED}: the API group ${unavailable} does not answer`;
+  const resources = catalogue.preferredVersions().filter(({ namespaced, stored }) => namespaced && stored);
+  const lists = await mapLimited(resources, PARALLEL_OBJECTS, (resource) =>
+    client.list(resource, { namespace, metadataOnly: true }),
+  );
+  const contents = lists.flat().filter(({ metadata }) => !doomed.has(metadata.uid));
+  return describeOccupants(occupantsOf(owner, contents, new Set(resources.map(kindKeyOf))));
+}
+
+async function crdOccupancy(
+  { cluster, client }: Pass,
+  crd: KubeObject,
+  doomed: ReadonlySet<unknown>,
+): Promise<string | undefined> {
+  const kind = { group: textAt(crd, 'spec', 'group') ?? '', kind: textAt(crd, 'spec', 'names', 'kind') ?? '' };
+  const [resource] = (await cluster.discovery.completeCatalogue()).versionsOf(kind);
+  if (resource === undefined) return `${UNCHECKED}: no version of it is served`;
+  const page = await client.firstPage(resource, { metadataOnly: true, pageSize: doomed.size + 2 });
+  return describeOccupants(page.filter(({ metadata }) => !doomed.has(metadata.uid)));
+}
+
+function describeOccupants([first, ...others]: readonly KubeObject[]): string | undefined {
+  return first && `it holds ${describeObject(idOf(first))}${others.length > 0 ? ' and more' : ''}`;
+}

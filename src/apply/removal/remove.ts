@@ -1,0 +1,143 @@
+import { GROUP } from '../../api/app.ts';
+import type { Stage } from '../../api/failure.ts';
+import { FIELD_MANAGER } from '../../api/marks.ts';
+import { describeObject, idOf, kindKeyOf, type KubeObject } from '../../api/object.ts';
+import { someOf } from '../../api/wording.ts';
+import { mapLimited } from '../../host/concurrency.ts';
+import { hasCode, unless } from '../../kube/errors.ts';
+import { failureOf } from '../failures.ts';
+import { releasePatchOf } from '../ownership.ts';
+import { PARALLEL_OBJECTS, type Pass } from '../pass.ts';
+import { deleteOrder } from '../plan/order.ts';
+import { CRD_KIND, NAMESPACE_KIND, protectionOf } from '../protection.ts';
+import type { Owned } from './find.ts';
+import { leftoversOf, NOTHING_APPLIED } from './leftovers.ts';
+import { whyOccupied } from './occupancy.ts';
+
+const MAX_TRIES = 8;
+const MAX_NAMED = 10;
+
+export interface RemovalOptions {
+  stage: Extract<Stage, 'prune' | 'teardown'>;
+  /** A further reason to keep an object. */
+  spare?: (object: KubeObject) => string | undefined;
+  /** UIDs that are deleted afterwards, and so do not make their namespace stay. */
+  doomed?: ReadonlySet<unknown>;
+  onDeleted?: (object: KubeObject) => void;
+}
+
+interface Removal extends RemovalOptions {
+  /** The UIDs of all that is to be deleted. */
+  leaving: ReadonlySet<unknown>;
+}
+
+export interface Remains {
+  /** Deleted, but held by a finalizer. */
+  lingering: Owned[];
+  /** Not deleted until those are gone. */
+  waiting: Owned[];
+}
+
+/** Deletes objects in order, and releases those that must stay. It stops at a group that is not gone at once. */
+export async function removeAll(pass: Pass, owned: readonly Owned[], options: RemovalOptions): Promise<Remains> {
+  const byObject = new Map(owned.map((item) => [item.object, item]));
+  // What is kept is let go first, or the garbage collector would take it along with an owner.
+  const isKept = (object: KubeObject): boolean => protectionOf(object).verdict === 'keep';
+  const objects = [...byObject.keys()];
+  const groups = [objects.filter(isKept), ...deleteOrder(objects.filter((object) => !isKept(object)))].map((group) =>
+    group.flatMap((object) => byObject.get(object) ?? []),
+  );
+  const leaving = new Set([
+    ...(options.doomed ?? []),
+    ...objects.filter((object) => !isKept(object) && !options.spare?.(object)).map(({ metadata }) => metadata.uid),
+  ]);
+  const deleted: string[] = [];
+  const onDeleted = (object: KubeObject): void => {
+    deleted.push(describeObject(idOf(object)));
+    options.onDeleted?.(object);
+  };
+  try {
+    for (const [index, group] of groups.entries()) {
+      const results = await mapLimited(group, PARALLEL_OBJECTS, (item) =>
+        removeOne(pass, item, { ...options, onDeleted, leaving }),
+      );
+      const lingering = results.flatMap((item) => item ?? []);
+      if (lingering.length > 0) return { lingering, waiting: groups.slice(index + 1).flat() };
+    }
+    return { lingering: [], waiting: [] };
+  } finally {
+    const reason = options.stage === 'prune' ? 'Pruned' : 'Deleted';
+    if (deleted.length > 0) pass.report.event('Normal', reason, `deleted ${listOfNames(deleted)}`);
+  }
+}
+
+export function listOfNames(names: readonly string[]): string {
+  return someOf(names, MAX_NAMED);
+}
+
+/** Each write names the version that was judged, so an object that changed meanwhile is judged again. */
+async function removeOne(pass: Pass, item: Owned, options: Removal): Promise<Owned | undefined> {
+  let { object } = item;
+  for (let tries = 1; ; tries++) {
+    try {
+      if (tries > 1) {
+        const live = await pass.client.get(item.resource, object.metadata);
+        const [stillOwned] = leftoversOf(pass.owner, live ? [live] : [], NOTHING_APPLIED);
+        if (stillOwned === undefined) return undefined;
+        object = stillOwned;
+      }
+      return await deleteOrKeep(pass, { ...item, object }, options);
+    } catch (error) {
+      if (hasCode(error, 409) && tries < MAX_TRIES) continue;
+      throw failureOf(error, options.stage, describeObject(idOf(object)), idOf(object));
+    }
+  }
+}
+
+async function deleteOrKeep(pass: Pass, item: Owned, options: Removal): Promise<Owned | undefined> {
+  const { object, resource } = item;
+  const why = await whyKept(pass, object, options);
+  if (why !== undefined) {
+    await release(pass, item, why, options.leaving);
+    return undefined;
+  }
+  if (object.metadata.deletionTimestamp !== undefined) return item;
+  await pass.confirm();
+  const { uid, resourceVersion } = object.metadata;
+  const held = await pass.client.delete(resource, object.metadata, { uid, resourceVersion });
+  options.onDeleted?.(object);
+  return held && { ...item, object: held };
+}
+
+export async function whyKept(
+  pass: Pass,
+  object: KubeObject,
+  { spare, doomed = new Set() }: RemovalOptions,
+): Promise<string | undefined> {
+  const protection = protectionOf(object);
+  const why = protection.verdict === 'keep' ? protection.why : (spare?.(object) ?? groundOf(pass, object));
+  const unchecked = protection.verdict === 'unlessEmpty' && object.metadata.deletionTimestamp === undefined;
+  return why ?? (unchecked ? whyOccupied(pass, object, doomed) : undefined);
+}
+
+/** Deleting one of these would delete the App, whose teardown would then wait for it for ever. */
+function groundOf({ app, owner }: Pass, object: KubeObject): string | undefined {
+  const { uid, name } = object.metadata;
+  if (uid === app.metadata.uid) return 'it is the App itself';
+  const grounds = [`${NAMESPACE_KIND}/${app.metadata.namespace}`, `${CRD_KIND}/apps.${GROUP}`];
+  return !owner.remote && grounds.includes(`${kindKeyOf(object)}/${name}`) ? 'it holds the App itself' : undefined;
+}
+
+async function release(
+  { client, report }: Pass,
+  { object, resource }: Owned,
+  why: string,
+  leaving: ReadonlySet<unknown>,
+): Promise<void> {
+  const { namespace, name } = object.metadata;
+  const patch = releasePatchOf(object, leaving);
+  if (!(await unless([404], client.patch(resource, object.metadata, patch, { fieldManager: FIELD_MANAGER })))) return;
+  const message = `kept and released from the App, because ${why}`;
+  report.kept({ apiVersion: object.apiVersion, kind: object.kind, namespace, name, message });
+  report.event('Normal', 'Kept', `${describeObject(idOf(object))}: ${message}`);
+}

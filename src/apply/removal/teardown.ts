@@ -1,0 +1,95 @@
+import { FIELD_MANAGER } from '../../api/marks.ts';
+import { describeObject, idOf, objectKey, type KubeObject } from '../../api/object.ts';
+import { unless } from '../../kube/errors.ts';
+import { failureOf } from '../failures.ts';
+import { advanceRun, FINISHED, type RunState } from '../hooks/runner.ts';
+import type { Pass } from '../pass.ts';
+import type { Plan } from '../plan/plan.ts';
+import { isContainer, protectionOf } from '../protection.ts';
+import { accountSubject, agentPartsOf, handoverOf, rightsOf } from '../rights.ts';
+import { listOwned, type Owned } from './find.ts';
+import { removeAll, type Remains } from './remove.ts';
+
+export interface TeardownState {
+  /** Deleted, but held by a finalizer. */
+  lingering: Owned[];
+  hooks: RunState;
+}
+
+/** Removes all that the App owns, between its delete hooks. It needs no source: the record says where to look. */
+export async function tearDown(pass: Pass, hookPlan: Plan | undefined): Promise<TeardownState> {
+  const { app, ledger, options } = pass;
+  ledger.dropUntouched(() => false, new Set());
+  if (hookPlan !== undefined && options.prune && !ledger.closing) {
+    const run = (name: string): Promise<RunState> =>
+      advanceRun(pass, hookPlan, { slot: name, name, id: app.metadata.uid ?? '', retriable: true });
+    const pre = await run('pre-delete');
+    if (!pre.finished) return { lingering: [], hooks: pre };
+    if (hookPlan.runs.has('post-delete') && !ledger.run('post-delete')?.finished) {
+      const isNeeded = (object: KubeObject): boolean =>
+        isContainer(object) || hookPlan.occasional.has(objectKey(idOf(object)));
+      const { lingering } = await removeOwned(pass, isNeeded);
+      const hooks = lingering.length > 0 ? FINISHED : await run('post-delete');
+      if (lingering.length > 0 || !hooks.finished) return { lingering, hooks };
+    }
+  }
+  return { ...(await removeOwned(pass)), hooks: FINISHED };
+}
+
+/** With `isNeeded`, those objects and the account's rights stay for now. */
+async function removeOwned(pass: Pass, isNeeded?: (object: KubeObject) => boolean): Promise<Remains> {
+  const { app, cluster, ledger, options, owner } = pass;
+  const listed = await listOwned(pass, ledger.scopes, 'teardown');
+  const owned = listed.filter(({ object }) => object.metadata.uid !== app.metadata.uid && !isNeeded?.(object));
+  if (!options.prune) return removeAll(pass, owned, { stage: 'teardown', spare: () => 'prune is off' });
+
+  const objects = owned.map(({ object }) => object);
+  const connected = await cluster.subject();
+  const agentParts = new Set(owner.remote ? [] : agentPartsOf(connected, objects));
+  const agentUids = new Set([...agentParts].map(({ metadata }) => metadata.uid));
+  const account = { namespace: app.metadata.namespace, name: app.spec.serviceAccountName ?? '' };
+  const deletable = objects.filter((object) => !agentParts.has(object) && protectionOf(object).verdict === 'none');
+  const rights = rightsOf(owner.remote ? connected : accountSubject(account), deletable);
+  const doomed = new Set(rights.map(({ metadata }) => metadata.uid));
+
+  const remains = await removeAll(
+    pass,
+    owned.filter(({ object }) => !doomed.has(object.metadata.uid)),
+    {
+      stage: 'teardown',
+      doomed,
+      spare: ({ metadata }) => (agentUids.has(metadata.uid) ? 'the agent needs it to run' : undefined),
+    },
+  );
+  if (isNeeded === undefined && remains.lingering.length === 0 && rights.length > 0)
+    await giveUpRights(pass, rights, owned);
+  return remains;
+}
+
+async function giveUpRights(pass: Pass, rights: readonly KubeObject[], owned: readonly Owned[]): Promise<void> {
+  const { client, app, owner } = pass;
+  await pass.confirm();
+  await pass.ledger.startClosing();
+  const resources = new Map(owned.map(({ object, resource }) => [object, resource]));
+  const write = async (object: KubeObject, to?: KubeObject): Promise<void> => {
+    const resource = resources.get(object);
+    if (resource === undefined) return;
+    const { uid, resourceVersion } = object.metadata;
+    try {
+      if (to === undefined) {
+        await client.delete(resource, object.metadata, { uid, resourceVersion });
+        return;
+      }
+      const ownerReferences = [
+        { apiVersion: to.apiVersion, kind: to.kind, name: to.metadata.name, uid: to.metadata.uid },
+      ];
+      const patch = { metadata: { uid, resourceVersion, ownerReferences } };
+      await unless([404], client.patch(resource, object.metadata, patch, { fieldManager: FIELD_MANAGER }));
+    } catch (error) {
+      throw failureOf(error, 'teardown', describeObject(idOf(object)));
+    }
+  };
+  const { dependents, deletions } = handoverOf(rights, owner.remote ? undefined : app);
+  for (const { object, to } of dependents) await write(object, to);
+  for (const object of deletions) await write(object);
+}

@@ -1,0 +1,138 @@
+import type { JsonMap } from '../../../api/json.ts';
+import { toYaml } from '../../../api/yaml.ts';
+import { newAccount, newKubeconfig, unlessEmpty, type Draft, type Surroundings } from './draft.ts';
+import type { Field } from './field.ts';
+import { gitOf } from './flux-git.ts';
+import { kustomizeSteps, subPathOf, type Image } from './kustomize.ts';
+
+/** Flux's expressions see an object's fields as variables. Strings are matched so that they are passed over. */
+const STRING_OR_VARIABLE =
+  /("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|(?<![\w.])(?:apiVersion|kind|metadata|spec|status|data)\b/g;
+
+export function fromFlux(object: Field, surroundings: Surroundings): Draft {
+  const spec = object.at('spec');
+  const { repository, isElsewhere } = repositoryOf(spec.at('sourceRef'), surroundings);
+  const git = { ...gitOf(repository, isElsewhere), subPath: subPathOf(spec.at('path')) };
+  const namespace = spec.at('targetNamespace').text();
+  const template = kustomizeSteps(spec, spec.at('images').items().map(imageOf), { namespace });
+  spec.at('postBuild').lose('nothing fills in ${variables}. Use patches, or a nunjucks step with values.');
+  spec.at('interval').drop("drift is mended at once, and the GitRepository's interval is the syncPeriod");
+  spec.at('retryInterval').drop('retries start after 1s, and double up to the syncPeriod');
+  spec.at('force').drop('annotate each object that may be recreated with towline.dev/replace');
+  const dependsOn = spec
+    .at('dependsOn')
+    .items()
+    .map((other) => ({ name: other.at('name').text(), namespace: other.at('namespace').text() }));
+  const prune = spec.at('prune').flag() ?? false;
+  const apply = {
+    adopt: true,
+    prune,
+    ...waitingOf(spec),
+    ignoreFields: unlessEmpty(spec.at('ignore').items().map(ignoredOf)),
+  };
+  return {
+    namespace: surroundings.namespace,
+    spec: {
+      ...identityOf(spec, surroundings),
+      defaultNamespace: namespace,
+      syncPeriod: repository.at('interval').text(),
+      paused: [spec, repository].map((part) => part.at('suspend').flag()).includes(true) || undefined,
+      noopDelete: isOrphaning(spec.at('deletionPolicy'), prune) || undefined,
+      fetch: [{ git }],
+      template: unlessEmpty([...decryptionOf(spec.at('decryption')), ...template]),
+      overlays: overlaysOf(spec.at('commonMetadata')),
+      deploy: [{ apply }],
+      dependsOn: unlessEmpty(dependsOn),
+    },
+  };
+}
+
+function repositoryOf(ref: Field, surroundings: Surroundings): { repository: Field; isElsewhere: boolean } {
+  ref.at('apiVersion').take();
+  const kind = ref.at('kind').requiredText();
+  if (kind !== 'GitRepository') throw new Error(`its source is of the kind ${kind}, and only a GitRepository converts`);
+  const [name, namespace] = [ref.at('name').requiredText(), ref.at('namespace').text() ?? surroundings.namespace];
+  const repository = surroundings.open('GitRepository.source.toolkit.fluxcd.io', namespace, name);
+  if (repository !== undefined) return { repository, isElsewhere: namespace !== surroundings.namespace };
+  throw new Error(`the GitRepository ${namespace ? `${namespace}/` : ''}${name} is in none of the files`);
+}
+
+function imageOf(image: Field): Image {
+  const [name, newName, newTag, digest] = ['name', 'newName', 'newTag', 'digest'].map((key) => image.at(key).text());
+  return { name, newName, newTag, digest };
+}
+
+function identityOf(spec: Field, surroundings: Surroundings): JsonMap {
+  const [account, kubeConfig] = [spec.at('serviceAccountName'), spec.at('kubeConfig')];
+  if (!kubeConfig.isSet)
+    return account.isSet ? { serviceAccountName: account.text() } : newAccount(account, surroundings);
+  account.lose("in another cluster the App has all the rights of the kubeconfig's user");
+  const secret = kubeConfig.at('secretRef');
+  if (!secret.isSet) return newKubeconfig(kubeConfig, surroundings);
+  const key = secret.at('key').text();
+  if (key === undefined) secret.remark('is read from the key value. If the Secret has value.yaml, set that as key.');
+  return { cluster: { kubeconfigSecretRef: { name: secret.at('name').text(), key } } };
+}
+
+function isOrphaning(field: Field, prune: boolean): boolean {
+  const policy = field.text() ?? 'MirrorPrune';
+  if (policy === 'Orphan') return true;
+  if (policy !== 'MirrorPrune' && !prune) field.drop('an App that does not prune also keeps its objects at teardown');
+  return false;
+}
+
+function decryptionOf(decryption: Field): JsonMap[] {
+  const name = decryption.at('secretRef', 'name').text();
+  if (name === undefined) {
+    decryption.lose('Towline decrypts only with age keys from a Secret');
+    return [];
+  }
+  decryption.at('provider').take();
+  decryption.remark('works only with age keys, and not with PGP or a key service');
+  return [{ sops: { age: { privateKeysSecretRef: { name } } } }];
+}
+
+/** Unlike kustomize's common labels and annotations, Flux's do not reach pod templates. */
+function overlaysOf(common: Field): JsonMap[] | undefined {
+  const marks = ['labels', 'annotations'].flatMap((key) => {
+    const map = common.at(key).map();
+    return map === undefined ? [] : [[key, map] as const];
+  });
+  if (marks.length === 0) return undefined;
+  const patch = toYaml({ apiVersion: 'v1', kind: 'Any', metadata: { name: 'any', ...Object.fromEntries(marks) } });
+  return [{ patch, target: { name: '.*' } }];
+}
+
+function waitingOf(spec: Field): JsonMap {
+  const [waitsForAll, listed] = [spec.at('wait').flag(), spec.at('healthChecks')];
+  listed.drop('the App waits for all the objects that it deploys, and for no others');
+  return {
+    wait: waitsForAll === true || listed.isSet,
+    timeout: spec.at('timeout').text(),
+    healthChecks: unlessEmpty(spec.at('healthCheckExprs').items().map(healthCheckOf)),
+  };
+}
+
+function healthCheckOf(check: Field): JsonMap {
+  const [current, failed, inProgress] = ['current', 'failed', 'inProgress'].map((key) =>
+    check
+      .at(key)
+      .text()
+      ?.replace(STRING_OR_VARIABLE, (match, quoted?: string) => quoted ?? `self.${match}`),
+  );
+  const onceSettled = (expression: string | undefined): string | undefined =>
+    expression && inProgress ? `!(${inProgress}) && (${expression})` : expression;
+  const [apiVersion, kind] = [check.at('apiVersion').text(), check.at('kind').text()];
+  return { apiVersion, kind, ready: onceSettled(current), failed: onceSettled(failed) };
+}
+
+function ignoredOf(rule: Field): JsonMap {
+  const target = rule.at('target');
+  for (const key of ['group', 'version']) target.at(key).drop('ignoreFields chooses objects by kind and name');
+  const [kind, name] = ['kind', 'name'].map((key) => {
+    const pattern = target.at(key).text();
+    if (pattern && /[^\w.-]/.test(pattern)) target.at(key).remark('is a pattern, and is taken as a plain name', true);
+    return pattern;
+  });
+  return { kind, name, paths: rule.at('paths').take() };
+}

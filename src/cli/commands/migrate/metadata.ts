@@ -1,0 +1,41 @@
+import type { ObjectMeta } from '../../../api/object.ts';
+import { objectName } from '../../../api/spec/fields.ts';
+import { SERVER_METADATA } from '../../../apply/plan/desired.ts';
+import type { Field } from './field.ts';
+
+/** What tools write for themselves. On the App, a mark of ownership would have the old tool prune it. */
+const BOOKKEEPING = [
+  /^kubectl\.kubernetes\.io\/last-applied-configuration$/,
+  /^kapp\.k14s\.io\/(app|association|identity|original|original-diff-md5)$/,
+  /^(kustomize|helm)\.toolkit\.fluxcd\.io\/(name|namespace)$/,
+  /^reconcile\.fluxcd\.io\//,
+  /^argocd\.argoproj\.io\/(tracking-id|instance|refresh)$/,
+];
+const OF_OLD_TOOLS = /^([^/]*\.)?(k14s\.io|carvel\.dev|fluxcd\.io|argoproj\.io)\/|^app\.kubernetes\.io\/instance$/;
+/** An App that deploys this one follows these. */
+const ORDER = /^(argocd\.argoproj\.io\/sync-wave$|kapp\.k14s\.io\/change-(group|rule))/;
+const WORD = /^[a-z0-9]([-\w.]{0,61}[a-z0-9])?$/i;
+
+export function marksOf(metadata: Field): Pick<ObjectMeta, 'labels' | 'annotations'> {
+  for (const key of [...SERVER_METADATA, 'name', 'namespace', 'finalizers']) metadata.at(key).take();
+  metadata.at('ownerReferences').drop('that owner undoes changes to the old object, so stop it first');
+  return { labels: carried(metadata.at('labels'), WORD), annotations: carried(metadata.at('annotations'), /^/) };
+}
+
+function carried(marks: Field, form: RegExp): Record<string, string> | undefined {
+  const entries = marks.keys().flatMap((key): [string, string][] => {
+    const mark = marks.at(key);
+    const value = mark.text() ?? '';
+    if (BOOKKEEPING.some((pattern) => pattern.test(key))) return [];
+    if (OF_OLD_TOOLS.test(key) && !ORDER.test(key)) mark.remark('is left out: it is for the old tool');
+    else if (!isKey(key) || (value !== '' && !form.test(value))) mark.remark('is left out: it is not valid');
+    else return [[key, value]];
+    return [];
+  });
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+function isKey(key: string): boolean {
+  const slash = key.indexOf('/');
+  return WORD.test(key.slice(slash + 1)) && (slash < 0 || objectName.safeParse(key.slice(0, slash)).success);
+}

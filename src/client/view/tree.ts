@@ -1,0 +1,127 @@
+import { listAt, numberAt, textAt } from '../../api/json.ts';
+import { groupOf, kindKeyOf, type GroupKind, type KubeObject } from '../../api/object.ts';
+import type { AppStatus, Component } from '../../api/status.ts';
+import type { ObjectName, TreeNode } from '../../api/view.ts';
+import { worstFirst } from '../../app/status/status.ts';
+import { healthOf, UNBOUND } from '../../apply/health/health.ts';
+import { HEALTHY, type Health } from '../../apply/health/verdict.ts';
+import { wantedReplicas } from '../../apply/health/workloads.ts';
+import { hasHookMark } from '../../apply/hooks/marks.ts';
+import { tierOf } from '../../apply/plan/order.ts';
+import { byName, objectNameOf } from './summary.ts';
+
+const POD = { group: '', kind: 'Pod' };
+const JOB = { group: 'batch', kind: 'Job' };
+const inApps = (kind: string): GroupKind => ({ group: 'apps', kind });
+const CHILD_KINDS: Readonly<Record<string, readonly GroupKind[]>> = {
+  'Deployment.apps': [inApps('ReplicaSet')],
+  'ReplicaSet.apps': [POD],
+  'StatefulSet.apps': [POD],
+  'DaemonSet.apps': [POD],
+  ReplicationController: [POD],
+  'CronJob.batch': [JOB],
+  'Job.batch': [POD],
+};
+const OPERATORS_MAKE = [
+  ...['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet'].map(inApps),
+  { group: 'batch', kind: 'CronJob' },
+  JOB,
+  POD,
+];
+
+export interface TreeInput {
+  /** What the App provably owns, as far as the user may list it. */
+  owned: readonly KubeObject[];
+  /** By the UID of the parent. Each object is under one parent at most. */
+  children: ReadonlyMap<string | undefined, readonly KubeObject[]>;
+  status: AppStatus;
+  /** The keys of the kinds that the App has health checks of its own for. */
+  checkedKinds: ReadonlySet<string>;
+  /** The keys of the kinds of Apps and instances. */
+  appKinds: ReadonlySet<string>;
+}
+
+/** Where to look for what an object has made. */
+export function childKindsOf(object: KubeObject): readonly GroupKind[] {
+  if (object.metadata.namespace === undefined) return [];
+  return CHILD_KINDS[kindKeyOf(object)] ?? (tierOf(object) === 'custom' ? OPERATORS_MAKE : []);
+}
+
+export function nameKey({ apiVersion, kind, namespace = '', name }: ObjectName): string {
+  return [groupOf(apiVersion), kind, namespace, name].join('/');
+}
+
+/** What was not listed is taken from the status, which holds what is missing or out of the user's sight. */
+export function treeOf(input: TreeInput): TreeNode[] {
+  const { owned, status, checkedKinds } = input;
+  const reported = new Map(status.components?.map((component) => [nameKey(component), component]));
+  // The status lists the unhealthy first, so once it reaches a healthy one, all that it leaves out are healthy too.
+  const unlisted = status.components?.at(-1)?.health === 'Healthy' ? HEALTHY : undefined;
+  const roots = owned.map((object) => {
+    const key = nameKey(objectNameOf(object));
+    const component = reported.get(key);
+    reported.delete(key);
+    const live = liveHealthOf(object);
+    const agents = component ? { state: component.health, message: component.message } : unlisted;
+    // The agent knows more than the object tells: a health check, a storage class, or a pod that the user cannot see.
+    const explains = component?.health === live.state && !input.children.has(object.metadata.uid);
+    const defers = explains || live === UNBOUND || checkedKinds.has(kindKeyOf(object));
+    return nodeOf(object, (defers ? agents : undefined) ?? live, input);
+  });
+  return sorted([...roots, ...[...reported.values()].map((component: Component) => ({ ...component, children: [] }))]);
+}
+
+export function flatten(nodes: readonly TreeNode[]): TreeNode[] {
+  return nodes.flatMap((node) => [node, ...flatten(node.children)]);
+}
+
+function liveHealthOf(object: KubeObject): Health {
+  return healthOf(object, { expectsStatus: false });
+}
+
+function nodeOf(object: KubeObject, { state, message }: Health, input: TreeInput): TreeNode {
+  const children = (input.children.get(object.metadata.uid) ?? [])
+    .map((child) => ({ child, node: nodeOf(child, liveHealthOf(child), input) }))
+    // A Deployment keeps its old ReplicaSets, empty.
+    .filter(({ child, node }) => child.kind !== 'ReplicaSet' || wantedReplicas(child) > 0 || node.children.length > 0);
+  return {
+    ...objectNameOf(object),
+    health: state,
+    message,
+    role: input.appKinds.has(kindKeyOf(object)) ? 'app' : hasHookMark(object) ? 'hook' : undefined,
+    info: infoOf(object),
+    created: object.metadata.creationTimestamp,
+    children: sorted(children.map(({ node }) => node)),
+  };
+}
+
+function infoOf(object: KubeObject): string | undefined {
+  const count = (field: string): number => numberAt(object, 'status', field) ?? 0;
+  switch (kindKeyOf(object)) {
+    case 'Deployment.apps':
+    case 'ReplicaSet.apps':
+    case 'StatefulSet.apps':
+      return `${count('readyReplicas')}/${wantedReplicas(object)} ready`;
+    case 'DaemonSet.apps':
+      return `${count('numberReady')}/${count('desiredNumberScheduled')} ready`;
+    case 'CronJob.batch':
+      return textAt(object, 'spec', 'schedule');
+    case 'Pod': {
+      const counts = listAt(object, 'status', 'containerStatuses').map((one) => numberAt(one, 'restartCount') ?? 0);
+      const restarts = counts.reduce((sum, one) => sum + one, 0);
+      const phase = textAt(object, 'status', 'phase') ?? 'Pending';
+      return restarts === 0 ? phase : `${phase}, ${restarts} ${restarts === 1 ? 'restart' : 'restarts'}`;
+    }
+    default:
+      return undefined;
+  }
+}
+
+/** By the worst health in each subtree. Workloads come before the rest. */
+function sorted(nodes: readonly TreeNode[]): TreeNode[] {
+  const isLeaf = ({ children }: TreeNode): number => Number(children.length === 0);
+  const ranked = nodes
+    .toSorted((a, b) => isLeaf(a) - isLeaf(b) || a.kind.localeCompare(b.kind, 'en') || byName(a, b))
+    .map((node) => ({ ...node, health: worstFirst(flatten([node]))[0]?.health ?? node.health, node }));
+  return (worstFirst(ranked) as typeof ranked).map(({ node }) => node);
+}

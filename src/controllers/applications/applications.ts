@@ -1,0 +1,119 @@
+import { appKey, type App } from '../../api/app.ts';
+import { messageOf } from '../../api/failure.ts';
+import { canonicalJson } from '../../api/json.ts';
+import type { KubeObject } from '../../api/object.ts';
+import type { AppChange } from '../../app/services/app-store.ts';
+import { KeyedQueue, type Next } from '../../host/queue.ts';
+import { hasCode } from '../../kube/errors.ts';
+import { Reflector } from '../../kube/reflector.ts';
+import type { Resource } from '../../kube/resources.ts';
+import { isInShard, type Companion, type Surroundings } from '../controller.ts';
+import { APPLICATION_API_VERSION, applicationOf, PUBLISHED_LABEL } from './application.ts';
+
+const APPLICATIONS: Resource = {
+  apiVersion: APPLICATION_API_VERSION,
+  kind: 'Application',
+  plural: 'applications',
+  namespaced: true,
+};
+const SETTLE_MS = 500;
+/** How long a new App has to show whether it deploys an Application of its own. */
+const FIRST_DEPLOY_MS = 15_000;
+const RETRY_MS = 60_000;
+
+interface Watch {
+  reflector: Reflector<KubeObject>;
+  /** Undefined while the kind is not served. */
+  published: Map<string, KubeObject> | undefined;
+}
+
+/** Publishes an `app.k8s.io` Application for each App with a descriptor, wherever that kind is installed. */
+export class Applications implements Companion {
+  /** By namespace for a confined agent, else one. */
+  private readonly watches = new Map<string | undefined, Watch>();
+  private readonly queue = new KeyedQueue((key) => this.publish(key));
+
+  constructor(private readonly surroundings: Surroundings) {
+    // Also where no App has a descriptor, since one may have lost it while no agent ran.
+    for (const app of surroundings.services.apps.all()) if (isInShard(app, surroundings.shard)) this.watchFor(app);
+  }
+
+  onAppChange({ key, before, after }: AppChange): void {
+    if (after === undefined || !isInShard(after, this.surroundings.shard)) return;
+    if ((after.spec.descriptor ?? before?.spec.descriptor) === undefined) return;
+    if (this.watchFor(after).published !== undefined) this.queue.add(key, SETTLE_MS);
+  }
+
+  async stop(): Promise<void> {
+    await this.queue.stop();
+    for (const { reflector } of this.watches.values()) reflector.stop();
+  }
+
+  private watchFor({ metadata }: App): Watch {
+    const { services, confined, watchTimeoutMs: timeoutMs } = this.surroundings;
+    const namespace = confined ? metadata.namespace : undefined;
+    const known = this.watches.get(namespace);
+    if (known !== undefined) return known;
+    const keyOf = ({ metadata }: KubeObject): string => appKey({ namespace: '', ...metadata });
+    const described = (): string[] =>
+      [...services.apps.all()].flatMap((app) => (app.spec.descriptor ? keyOf(app) : []));
+    const reflector = new Reflector<KubeObject>(
+      services.clusters.home.client,
+      APPLICATIONS,
+      { namespace, timeoutMs, labelSelector: PUBLISHED_LABEL },
+      {
+        slim: (object) => ({ ...object, metadata: { ...object.metadata, managedFields: undefined } }),
+        listed: (objects) => {
+          watch.published = new Map(objects.map((object) => [keyOf(object), object]));
+          for (const key of [...watch.published.keys(), ...described()]) this.queue.add(key);
+        },
+        changed: (object, deleted) => {
+          if (deleted) watch.published?.delete(keyOf(object));
+          else watch.published?.set(keyOf(object), object);
+          this.queue.add(keyOf(object), SETTLE_MS);
+        },
+        failed: (error) => {
+          watch.published = undefined;
+          if (!hasCode(error, 403, 404) || described().length > 0) return;
+          reflector.stop();
+          this.watches.delete(namespace);
+        },
+      },
+    );
+    const watch: Watch = { reflector, published: undefined };
+    this.watches.set(namespace, watch);
+    return watch;
+  }
+
+  private async publish(key: string): Promise<Next> {
+    const { services, shard } = this.surroundings;
+    const app = services.apps.get(key);
+    const published = app && isInShard(app, shard) ? this.watchFor(app).published : undefined;
+    if (app === undefined || published === undefined) return {};
+    const { client, slots } = services.clusters.home;
+    const live = published.get(key);
+    const dueAt = Date.parse(app.metadata.creationTimestamp ?? '') + FIRST_DEPLOY_MS;
+    if (live === undefined && app.status?.components === undefined && Date.now() < dueAt) return { dueAt };
+    try {
+      const wanted = applicationOf(app);
+      const gist = (object: KubeObject | undefined): string =>
+        canonicalJson([object?.spec, object?.metadata.ownerReferences]);
+      if (gist(wanted) === gist(live)) return {};
+      await slots.run<unknown>(app.metadata.namespace, 'background', () => {
+        if (wanted === undefined) return client.delete(APPLICATIONS, app.metadata, { uid: live?.metadata.uid });
+        if (live === undefined) return client.create(APPLICATIONS, wanted);
+        return client.update(APPLICATIONS, {
+          ...live,
+          metadata: { ...live.metadata, ownerReferences: wanted.metadata.ownerReferences },
+          spec: wanted.spec,
+        });
+      });
+      return {};
+    } catch (error) {
+      // Someone else's Application has that name, perhaps one that the App itself deploys.
+      if (live === undefined && hasCode(error, 409)) return {};
+      services.log.warn({ app: key, cause: messageOf(error) }, 'cannot publish the Application');
+      return { retryWithinMs: RETRY_MS };
+    }
+  }
+}

@@ -1,0 +1,149 @@
+import { APP_API_VERSION, type App, type AppName } from '../../api/app.ts';
+import { instanceKey, isPredefined, type Definition, type Instance, type Revision } from '../../api/definition.ts';
+import { Failure } from '../../api/failure.ts';
+import { canonicalJson, digestOf, isMap, mergeValues, valueAt, type JsonMap } from '../../api/json.ts';
+import { ANNOTATION, annotationOf, fitLabel, LABEL } from '../../api/marks.ts';
+import type { AppSpecInput } from '../../api/spec/app.ts';
+import type { DefinitionSpec } from '../../api/spec/definition.ts';
+import { conditionOf } from '../../apply/health/verdict.ts';
+
+const HASH_LENGTH = 16;
+const READABLE_LENGTH = 63 - HASH_LENGTH - 1;
+/** Set on an App by whoever steers it, unless its template has a say. */
+const STEERED = ['paused', 'canceled', 'noopDelete'] as const;
+
+/** All that a tenant has a say in. */
+export interface Input {
+  values: JsonMap;
+  overlays: unknown;
+}
+
+export function revisionOf({ template, defaults = {}, appNamespace, allowedClusterKinds }: DefinitionSpec): Revision {
+  const spec: AppSpecInput = { ...template.spec, values: mergeValues(template.spec.values ?? {}, defaults, true) };
+  if (appNamespace !== undefined) {
+    const [deployment] = spec.deploy ?? [];
+    const options = deployment?.apply ?? deployment?.kapp;
+    const clusterKinds = allowedClusterKinds ?? [];
+    spec.deploy = [{ apply: { ...options, confine: { clusterKinds } } }];
+  }
+  return { id: digestOf(spec).slice(0, 12), template: spec };
+}
+
+/** `schema` may have a value of its own that is called overlays. */
+export function inputOf(instance: Instance, schema: JsonMap | undefined, allowOverlays = false): Input {
+  const { overlays, ...rest } = instance.spec ?? {};
+  if (isPredefined(instance)) return { values: isMap(rest.values) ? rest.values : {}, overlays };
+  const isValue = !allowOverlays && valueAt(schema, 'properties', 'overlays') !== undefined;
+  return isValue ? { values: instance.spec ?? {}, overlays: undefined } : { values: rest, overlays };
+}
+
+/** Throws for an instance that its definition does not let in. */
+export function admit({ metadata, spec }: Definition, instance: Instance, { overlays }: Input): void {
+  const { namespace } = instance.metadata;
+  if (spec.allowedNamespaces?.some((pattern) => matchesPattern(pattern, namespace)) === false) {
+    const cause = `the definition ${metadata.name} is not offered in the namespace ${namespace}`;
+    throw new Failure({ stage: 'spec', reason: 'NamespaceNotAllowed', cause, terminal: true });
+  }
+  if (overlays !== undefined && !spec.allowOverlays) {
+    throw invalidInstance(`spec.overlays: the definition ${metadata.name} does not allow overlays`);
+  }
+}
+
+export function invalidInstance(cause: string): Failure {
+  return new Failure({ stage: 'values', reason: 'Invalid', cause, terminal: true });
+}
+
+/** `*` stands for any text. */
+export function matchesPattern(pattern: string, text: string): boolean {
+  const [first = '', ...parts] = pattern.split('*');
+  const last = parts.pop();
+  if (last === undefined) return text === first;
+  let at = text.startsWith(first) ? first.length : -1;
+  for (const part of parts) at = at < 0 || !text.includes(part, at) ? -1 : text.indexOf(part, at) + part.length;
+  return at >= 0 && text.slice(at).endsWith(last);
+}
+
+/** The hash keeps apart what the readable part does not, such as a-b/c and a/b-c. */
+export function backingName(instance: Instance, appNamespace: string | undefined): AppName {
+  const { namespace, name } = instance.metadata;
+  const readable = (appNamespace === undefined ? name : `${namespace}-${name}`).slice(0, READABLE_LENGTH);
+  const hash = digestOf(instanceKey(instance)).slice(0, HASH_LENGTH);
+  return { namespace: appNamespace ?? namespace, name: `${readable.replace(/[.-]+$/, '')}-${hash}` };
+}
+
+/** It has no owner reference: a restore gives the instance a new UID, and the garbage collector would delete it. */
+export function backingApp(definition: Definition, revision: Revision, instance: Instance, input: Input): App {
+  const { template } = revision;
+  const overlays = [template.overlays, input.overlays].flatMap((list) => list ?? []) as AppSpecInput['overlays'];
+  const dictated = STEERED.filter((field) => template[field] !== undefined);
+  const shard = definition.metadata.labels?.[LABEL.shard];
+  return {
+    apiVersion: APP_API_VERSION,
+    kind: 'App',
+    metadata: {
+      ...backingName(instance, definition.spec.appNamespace),
+      labels: { [LABEL.definition]: fitLabel(definition.metadata.name), ...(shard && { [LABEL.shard]: shard }) },
+      annotations: {
+        [ANNOTATION.instance]: instanceKey(instance),
+        [ANNOTATION.template]: [revision.id, inputIdOf(input), ...dictated].join(';'),
+      },
+    },
+    spec: {
+      ...template,
+      releaseName: instance.metadata.name,
+      defaultNamespace: instance.metadata.namespace,
+      values: mergeValues(template.values ?? {}, input.values, true),
+      ...(overlays?.length && { overlays }),
+    },
+  };
+}
+
+export function inputIdOf(input: Input): string {
+  return digestOf(input).slice(0, 12);
+}
+
+/** What an App was last made from. `dictated` are the steering fields that its template set. */
+export function originOf(app: App): { revision?: string; input?: string; dictated: string[] } {
+  const [revision, input, ...dictated] = annotationOf(app, ANNOTATION.template)?.split(';') ?? [];
+  return { revision, input, dictated };
+}
+
+export function holds(app: App, type: string): boolean {
+  const condition = conditionOf(app, type);
+  return condition?.holds === true && condition.observedGeneration === app.metadata.generation;
+}
+
+/** The App got its revision in a rollout, and has not been Ready with it yet. */
+export function isOnTrial(app: App): boolean {
+  const hasPassed = holds(app, 'Ready') && app.status?.pending === undefined;
+  return annotationOf(app, ANNOTATION.rollout) !== undefined && !hasPassed;
+}
+
+/** The JSON patch that makes `live` into `wanted`, if they differ. `watched`: a rollout waits for the result. */
+export function backingPatch(wanted: App, live: App, watched: boolean): JsonMap[] | undefined {
+  const { revision, dictated } = originOf(live);
+  const steered = STEERED.filter((field) => !dictated.includes(field)).map((field) => [field, live.spec[field]]);
+  const spec = { ...Object.fromEntries(steered), ...wanted.spec } as AppSpecInput;
+  const onTrial = originOf(wanted).revision === revision ? isOnTrial(live) : watched;
+  const marks = {
+    labels: { [LABEL.shard]: undefined, ...wanted.metadata.labels },
+    annotations: { ...wanted.metadata.annotations, [ANNOTATION.rollout]: onTrial ? 'true' : undefined },
+  };
+  const changes: JsonMap[] = (['labels', 'annotations'] as const).flatMap((field) =>
+    Object.entries(marks[field])
+      .filter(([name, value]) => live.metadata[field]?.[name] !== value)
+      .map(([name, value]) => {
+        const path = `/metadata/${field}/${name.replace('/', '~1')}`;
+        return value === undefined ? { op: 'remove', path } : { op: 'add', path, value };
+      }),
+  );
+  if (live.metadata.labels === undefined) changes.unshift({ op: 'add', path: '/metadata/labels', value: {} });
+  if (canonicalJson(spec) !== canonicalJson(live.spec)) changes.push({ op: 'add', path: '/spec', value: spec });
+  const { uid, generation } = live.metadata;
+  const guards = Object.entries({ uid, generation }).map(([name, value]) => ({
+    op: 'test',
+    path: `/metadata/${name}`,
+    value,
+  }));
+  return changes.length > 0 ? [...guards, ...changes] : undefined;
+}

@@ -1,0 +1,74 @@
+import type { App, AppName } from '../../api/app.ts';
+import { instanceStatus, type Instance, type InstanceStatus } from '../../api/definition.ts';
+import { isMap, type JsonMap } from '../../api/json.ts';
+import type { AppSpecInput } from '../../api/spec/app.ts';
+import type { AppStatus } from '../../api/status.ts';
+import { nextStatus, type Outcome } from '../../app/status/status.ts';
+
+/** Helm has one reason for all, and these words for a values schema, `required` and `fail`. */
+const BAD_VALUES = /^(InvalidValues|MissingValue) |^TemplateFailed .*(values don't meet|execution error at)/s;
+const ADDRESS = /\b[a-z][a-z0-9+.-]*:\/\/[^\s"'<>]+|[\w.-]+@[\w.-]+:(?![0-9a-f]{64}\b)[^\s"'<>]+/gi;
+const PLATFORM_TROUBLE = /(^|: )(fetch|access): .*/s;
+
+export interface InstanceObservation {
+  app: App | undefined;
+  /** Takes the place of what the App says. */
+  outcome?: Outcome;
+  /** The App is out of the tenant's sight. */
+  concealed: boolean;
+  /** From the definition's `statusFields`. */
+  fields: JsonMap;
+}
+
+/** The App is taken to have the instance's values. Its status counts only once it tells of them. */
+export function nextInstanceStatus(instance: Instance, seen: InstanceObservation, now: Date): Instance['status'] & {} {
+  const { app, concealed, fields } = seen;
+  const generation = instance.metadata.generation ?? 0;
+  const isCurrent = app?.status !== undefined && app.status.observedGeneration === app.metadata.generation;
+  const outcome: Outcome | undefined =
+    seen.outcome ?? (isCurrent ? undefined : { phase: 'Reconciling', reason: 'Pending', message: 'starting' });
+  const ofApp = shownOf(app?.status ?? {}, generation);
+  const told = app !== undefined && concealed ? concealedIn(ofApp, hostsOf(app.spec)) : ofApp;
+  const previous = { ...told, conditions: instance.status?.conditions };
+  const status = outcome ? nextStatus(previous, { generation, outcome }, (text) => text, now) : told;
+  const address: AppName | undefined = app && { namespace: app.metadata.namespace, name: app.metadata.name };
+  return JSON.parse(JSON.stringify({ ...fields, ...instanceStatus.parse(status), app: address })) as InstanceStatus;
+}
+
+/** The definition's own fields in an instance's status. */
+export function projectedIn({ status = {} }: Instance): JsonMap {
+  return Object.fromEntries(Object.entries(status).filter(([name]) => !Object.hasOwn(instanceStatus.shape, name)));
+}
+
+function shownOf(status: AppStatus, observedGeneration: number): InstanceStatus {
+  const conditions = status.conditions?.map((condition) => ({
+    ...condition,
+    observedGeneration,
+    reason: BAD_VALUES.test(`${condition.reason} ${condition.message}`) ? 'Invalid' : condition.reason,
+  }));
+  return instanceStatus.parse({ ...status, conditions, observedGeneration });
+}
+
+/** For a text about an App that is out of the tenant's sight. */
+export function withoutAddresses(text: string, spec: AppSpecInput): string {
+  return concealedIn(text, hostsOf(spec), 'message');
+}
+
+function hostsOf(spec: AppSpecInput): string[] {
+  const urls = spec.fetch.flatMap(
+    ({ git, http, image, helmChart }) => (git ?? http ?? image ?? helmChart?.repository)?.url ?? [],
+  );
+  return urls.flatMap((url) => /^(?:[a-z+]+:\/\/)?(?:[^/]*@)?([^/:]+\.[^/:]+)/i.exec(url)?.[1] ?? []);
+}
+
+function concealedIn<T>(value: T, hosts: readonly string[], field = ''): T {
+  if (Array.isArray(value)) return value.map((item: unknown) => concealedIn(item, hosts)) as T;
+  if (isMap(value)) {
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, concealedIn(item, hosts, key)])) as T;
+  }
+  if (typeof value !== 'string' || !/message|description/i.test(field)) return value;
+  const plain = value
+    .replace(PLATFORM_TROUBLE, "$1$2: the fault is on the platform's side, and its team can see the cause")
+    .replace(ADDRESS, '(address hidden)');
+  return plain.replace(/\S+/g, (word) => (hosts.some((host) => word.includes(host)) ? '(address hidden)' : word)) as T;
+}

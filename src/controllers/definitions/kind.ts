@@ -1,0 +1,105 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Definition } from '../../api/definition.ts';
+import { Failure } from '../../api/failure.ts';
+import { canonicalJson, listAt, textAt, valueAt } from '../../api/json.ts';
+import { ANNOTATION, annotationOf } from '../../api/marks.ts';
+import type { KubeObject } from '../../api/object.ts';
+import { conditionOf } from '../../apply/health/verdict.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { hasCode } from '../../kube/errors.ts';
+import { CLUSTER_ROLES, CRDS, type Resource } from '../../kube/resources.ts';
+import { storedVersionOf } from './schema.ts';
+
+const ROLE = { name: 'towline-instances' };
+const ESTABLISH = { tries: 100, pauseMs: 100 };
+
+export function isCrdOf({ metadata }: Definition, crd: KubeObject): boolean {
+  return annotationOf(crd, ANNOTATION.definition) === metadata.name;
+}
+
+export function foreignCrd(crd: KubeObject): Failure {
+  const owner = annotationOf(crd, ANNOTATION.definition);
+  return new Failure({
+    stage: 'spec',
+    reason: 'CrdConflict',
+    where: 'spec.crd',
+    cause: `the CRD ${crd.metadata.name} exists, and ${owner ? `belongs to the definition ${owner}` : 'no definition made it'}`,
+    hint: 'Choose another group or name.',
+  });
+}
+
+export function resourceOf(crd: KubeObject): Resource {
+  const spec = (...path: string[]): string => textAt(crd, 'spec', ...path) ?? '';
+  const apiVersion = `${spec('group')}/${textAt(storedVersionOf(crd), 'name') ?? ''}`;
+  return { apiVersion, kind: spec('names', 'kind'), plural: spec('names', 'plural'), namespaced: true };
+}
+
+export function isEstablished(crd: KubeObject): boolean {
+  return conditionOf(crd, 'Established')?.holds ?? false;
+}
+
+/** Resolves with `live` itself if that is as wanted, and otherwise once the kind is served. */
+export async function writeCrd(
+  client: KubeClient,
+  wanted: KubeObject,
+  live: KubeObject | undefined,
+): Promise<KubeObject> {
+  const gist = (crd: KubeObject): string =>
+    canonicalJson(['names', 'versions'].map((part) => valueAt(crd, 'spec', part)));
+  try {
+    if (live === undefined)
+      return await served(client, await client.create(CRDS, wanted, { fieldValidation: 'Strict' }));
+    if (gist(live) === gist(wanted)) return await served(client, live);
+    return await served(
+      client,
+      await client.update(CRDS, { ...live, spec: wanted.spec }, { fieldValidation: 'Strict' }),
+    );
+  } catch (error) {
+    if (!hasCode(error, 400, 413, 422)) throw error;
+    const cause = error.message.replace(
+      /spec\.(validation|versions\[\d+\]\.schema)\.openAPIV3Schema\.properties(\[spec\]|\.spec)/g,
+      'spec.schema',
+    );
+    throw new Failure({ stage: 'spec', reason: 'InvalidDefinition', cause, terminal: true });
+  }
+}
+
+async function served(client: KubeClient, written: KubeObject): Promise<KubeObject> {
+  let crd = written;
+  for (let tries = 0; tries < ESTABLISH.tries; tries++) {
+    const names = conditionOf(crd, 'NamesAccepted');
+    if (names?.holds === false)
+      throw new Failure({ stage: 'spec', reason: 'CrdConflict', where: 'spec.crd', cause: names.text });
+    if (isEstablished(crd)) return crd;
+    await delay(ESTABLISH.pauseMs);
+    crd = (await client.get(CRDS, crd.metadata)) ?? crd;
+  }
+  throw new Failure({
+    stage: 'apply',
+    reason: 'Timeout',
+    cause: `the CRD ${crd.metadata.name} is not established yet`,
+  });
+}
+
+/** Gives the agent its rights to a kind's instances, or takes them back. Several shards share the role. */
+export async function setRights(client: KubeClient, crd: KubeObject, granted: boolean): Promise<void> {
+  const { plural } = resourceOf(crd);
+  const rule = {
+    verbs: ['get', 'patch'],
+    apiGroups: [textAt(crd, 'spec', 'group')],
+    resources: [plural, `${plural}/status`],
+  };
+  for (;;) {
+    const role = await client.get(CLUSTER_ROLES, ROLE);
+    const rules = listAt(role, 'rules');
+    const others = rules.filter((other) => canonicalJson(other) !== canonicalJson(rule));
+    // Without the role, the agent was given its rights in some other way.
+    if (role === undefined || granted === others.length < rules.length) return;
+    try {
+      await client.update(CLUSTER_ROLES, { ...role, rules: granted ? [...others, rule] : others });
+      return;
+    } catch (error) {
+      if (!hasCode(error, 409)) throw error;
+    }
+  }
+}

@@ -1,0 +1,60 @@
+import type { App } from '../../api/app.ts';
+import { digestOf, type JsonMap } from '../../api/json.ts';
+import type { StatusField } from '../../api/spec/definition.ts';
+import type { Presence } from '../../app/session.ts';
+import { accountUsername } from '../../apply/rights.ts';
+import { compileCel, jsonOf, type Program } from '../../host/cel.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { unless } from '../../kube/errors.ts';
+import { matchesPattern } from './backing.ts';
+import { projectedIn } from './instance-status.ts';
+import type { Member } from './offer.ts';
+
+const MAX_FIELD_LENGTH = 4096;
+const programs = new WeakMap<StatusField, Program>();
+
+/** Evaluates a definition's `statusFields` over the App's own objects, which are read as the App, and only after a change. */
+export async function projectFields(
+  member: Member,
+  wanted: readonly StatusField[],
+  app: App,
+  presence: Presence | undefined,
+): Promise<JsonMap> {
+  if (presence?.current === undefined) return projectedIn(member.instance);
+  const { current, tracker, cluster } = presence;
+  const objects = [...current.release.plan.objects.values()].filter(({ id }) => id.kind !== 'Secret');
+  const sources = wanted.map(({ kind, objectName = '*' }) =>
+    objects.find(({ id }) => id.kind === kind && matchesPattern(objectName, id.name)),
+  );
+  const versions = sources.map((source) => source && tracker.objects.get(source.key)?.version);
+  const basis = digestOf([wanted, versions]);
+  if (member.projected?.basis === basis) return member.projected.fields;
+
+  const { serviceAccountName: name } = app.spec;
+  const client: KubeClient = cluster.client.with({
+    user: name && accountUsername({ namespace: app.metadata.namespace, name }),
+  });
+  const fields: JsonMap = {};
+  for (const [index, field] of wanted.entries()) {
+    const source = versions[index] === undefined ? undefined : sources[index];
+    const live = source?.resource && (await unless([403], client.get(source.resource, source.manifest.metadata)));
+    const text = live && JSON.stringify(evaluate(field, live));
+    if (text === undefined || text.length > MAX_FIELD_LENGTH) continue;
+    fields[field.name] = JSON.parse(text, (_key, value: unknown) =>
+      typeof value === 'string' ? current.redaction.all(value) : value,
+    );
+  }
+  member.projected = { basis, fields };
+  return fields;
+}
+
+/** Undefined while the expression has no answer, as before a load balancer has an address. */
+function evaluate(field: StatusField, live: unknown): unknown {
+  try {
+    const program = programs.get(field) ?? compileCel(field.expression);
+    programs.set(field, program);
+    return jsonOf(program(live));
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,67 @@
+import { expect, test } from 'vitest';
+import type { KubeObject, ObjectMeta } from '../../../src/api/object.ts';
+import { explainPods, podSelectorOf, podTrouble } from '../../../src/apply/health/pods.ts';
+import { object } from './objects.ts';
+
+const waiting = (reason: string, message?: string): object => ({
+  name: 'app',
+  state: { waiting: { reason, message } },
+});
+const killed = { terminated: { reason: 'OOMKilled', exitCode: 137, message: 'its own output' } };
+
+test.each<[object, string | undefined]>([
+  [
+    { containerStatuses: [waiting('ImagePullBackOff', 'no such tag')] },
+    'container app: ImagePullBackOff (no such tag)',
+  ],
+  [
+    { containerStatuses: [{ ...waiting('CrashLoopBackOff', 'back-off 10s'), lastState: killed }] },
+    'container app: CrashLoopBackOff (OOMKilled, exit code 137)',
+  ],
+  [
+    { initContainerStatuses: [{ name: 'init', state: killed }], containerStatuses: [waiting('PodInitializing')] },
+    'container init: OOMKilled, exit code 137',
+  ],
+  [{ initContainerStatuses: [{ name: 'init', state: { terminated: { exitCode: 0 } } }] }, undefined],
+  [{ containerStatuses: [waiting('ContainerCreating')] }, undefined],
+  [
+    { conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: 'no node' }] },
+    'Unschedulable: no node',
+  ],
+  [
+    { phase: 'Running', conditions: [{ type: 'Ready', status: 'False', reason: 'ContainersNotReady' }] },
+    'ContainersNotReady',
+  ],
+])('the pod status %j is explained as %s', (status, trouble) => {
+  expect(podTrouble(object('Pod', {}, { status }))).toBe(trouble);
+});
+
+test('the newest pod in trouble explains a workload, unless it is leaving', () => {
+  const pod = (name: string, day: number, reason?: string, more?: Partial<ObjectMeta>): KubeObject =>
+    object('Pod', { name, creationTimestamp: `2026-01-0${day}`, ...more }, { status: { reason } });
+  const pods = [
+    pod('z', 1, 'Old'),
+    pod('a', 2, 'New'),
+    pod('b', 3),
+    pod('c', 4, 'Leaving', { deletionTimestamp: 'now' }),
+  ];
+  expect(explainPods(pods)).toBe('pod a: New');
+  expect(explainPods([pod('b', 3)])).toBeUndefined();
+});
+
+const matchExpressions = [
+  { key: 'a', operator: 'In', values: ['1', '2'] },
+  { key: 'b', operator: 'NotIn', values: ['3'] },
+  { key: 'c', operator: 'Exists' },
+  { key: 'd', operator: 'DoesNotExist' },
+];
+const matchLabels = { app: 'web' };
+
+test.each<[string, object, string | undefined]>([
+  ['Deployment', { selector: { matchLabels, matchExpressions } }, 'app=web,a in (1,2),b notin (3),c,!d'],
+  ['Deployment', { replicas: 0, selector: { matchLabels } }, undefined],
+  ['Job', { selector: {} }, undefined],
+  ['Widget', { selector: { matchLabels } }, undefined],
+])('the pods of a %s with %j are selected by %s', (kind, spec, selector) => {
+  expect(podSelectorOf(object(kind, {}, { spec }))).toBe(selector);
+});

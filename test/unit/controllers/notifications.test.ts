@@ -1,0 +1,84 @@
+import { expect, test } from 'vitest';
+import type { App } from '../../../src/api/app.ts';
+import type { AppStatus } from '../../../src/api/status.ts';
+import { nextStatus } from '../../../src/app/status/status.ts';
+import { occasionFor, POSTS, signatureOf, type Letter } from '../../../src/controllers/notifications/letters.ts';
+import { newsOf, standingOf, type News, type Standing } from '../../../src/controllers/notifications/news.ts';
+
+const COMMIT = 'c'.repeat(40);
+
+/** `ok 1 a` is a success of revision 1 with digest a. */
+function standing(words: string): Standing {
+  const [state, revision, digest] = words.split(' ');
+  return { failed: state !== 'ok', revision, digest, reason: 'Unhealthy', message: state ?? '' };
+}
+
+function letterFor(url: string): Letter {
+  const spec = { fetch: [{ inline: {} }, { git: { url } }] };
+  const app: App = { apiVersion: '', kind: 'App', metadata: { namespace: 'team', name: 'shop' }, spec };
+  const news = newsOf(undefined, standing(`bad inline,${COMMIT} a`)) as News;
+  return { id: 'id', app, occasion: 'failure', news, time: new Date(0) };
+}
+
+test.for([
+  ['ok 1 a', 'ok 1 a', undefined],
+  ['ok 1 a', 'ok 1 b', ['revision']],
+  ['ok 1 a', 'bad 1 a', ['failure']],
+  ['bad 2 a', 'worse 2 a', undefined],
+  ['bad 2 a', 'bad 3 a', ['failure']],
+  ['bad 1 a', 'ok 1 a', ['recovery']],
+  ['bad 2 a', 'ok 3 b', ['recovery', 'revision']],
+] as const)('from %s to %s', ([told, now, occasions]) => {
+  expect(newsOf(standing(told), standing(now))?.occasions).toEqual(occasions);
+});
+
+test.for([
+  ['Healthy', false],
+  ['Progressing', undefined],
+  ['Failed', true],
+] as const)('a deployed App whose object is %s has failed: %s', ([health, failed]) => {
+  const components = [{ apiVersion: 'v1', kind: 'Pod', name: 'a', health }];
+  const status = nextStatus(
+    {},
+    { generation: 1, outcome: { phase: 'ReconcileSucceeded' }, components },
+    String,
+    new Date(),
+  );
+  expect(standingOf(status)?.failed).toBe(failed);
+});
+
+test('an automatic rollback is a failure of the revision that it holds back', () => {
+  const status: AppStatus = {
+    hold: { reason: 'RollbackOnFailure', number: 3, rollbackTo: 1, revision: 'good', heldBack: 'bad', since: '' },
+  };
+  expect(standingOf(status)).toMatchObject({ failed: true, revision: 'bad' });
+});
+
+test('a commit gets no status for a failure to fetch the next', () => {
+  const { app, news } = letterFor('https://github.com/team/shop');
+  const occasion = (message: string): unknown =>
+    occasionFor({ type: 'github', secretRef: { name: 'a' } }, app, { ...news, message });
+  expect(['fetch: no answer', 'apply: invalid'].map(occasion)).toEqual([undefined, 'failure']);
+});
+
+test.for([
+  ['github', 'https://github.com/team/shop.git', 'https://api.github.com/repos/team/shop'],
+  ['github', 'git@github.com:team/shop', 'https://api.github.com/repos/team/shop'],
+  ['github', 'https://me:word@git.example.com:8443/team/shop/', 'https://git.example.com:8443/api/v3/repos/team/shop'],
+  ['gitlab', 'ssh://git@git.example.com:2222/a/b/shop.git', 'https://git.example.com/api/v4/projects/a%2Fb%2Fshop'],
+] as const)('the %s status for %s', ([type, source, repository]) => {
+  const { url, headers, body } = POSTS[type](letterFor(source), (_name, fallback) => fallback ?? 'T', new Date());
+  expect(url).toBe(`${repository}/statuses/${COMMIT}`);
+  expect(headers).toMatchObject(type === 'github' ? { authorization: 'Bearer T' } : { 'private-token': 'T' });
+  expect(JSON.parse(body)).toMatchObject({
+    [type === 'github' ? 'context' : 'name']: 'towline/team/shop',
+    description: 'Failed: Unhealthy',
+  });
+});
+
+test("the signature is that of the Standard Webhooks project's test vector", () => {
+  const content = 'msg_p5jXN8AQM9LWM0D4loKWxJek.1614265330.{"test": 2432232314}';
+  expect(signatureOf('whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw', content)).toBe(
+    'v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=',
+  );
+});
