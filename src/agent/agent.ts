@@ -14,7 +14,7 @@ import type { Connection } from '../kube/connection.ts';
 import { NotLeaderError } from '../kube/errors.ts';
 import { Leadership } from '../kube/lease.ts';
 import { Transport, type TransportHooks } from '../kube/transport.ts';
-import { Controller } from './app-controller.ts';
+import { AppController } from './app-controller.ts';
 import { startListener } from './listener.ts';
 import { appsFetching, passOn } from './webhooks/pushes.ts';
 
@@ -45,7 +45,7 @@ export class Agent {
   /** For what a standby does too: watching Apps, the lease, passing webhooks on. */
   private readonly client: KubeClient;
   private readonly leadership: Leadership | undefined;
-  private controller: Controller | undefined;
+  private controller: AppController | undefined;
 
   constructor(private readonly options: AgentOptions) {
     const { connection, leaderElect, shard, log } = options;
@@ -98,7 +98,7 @@ export class Agent {
       });
       const client = new KubeClient(new Transport(this.options.connection, hooks));
       const confined = this.options.namespaces.length > 0;
-      const controller = new Controller({ ...this.options, apps, client, hooks, confined, metrics: this.metrics });
+      const controller = new AppController({ ...this.options, apps, client, hooks, confined, metrics: this.metrics });
       this.controller = controller;
       try {
         await untilAborted(this.leadership?.lost ?? new Promise(() => undefined), signal);

@@ -10,16 +10,16 @@ import { reconcile } from '../app/reconcile.ts';
 import { Run } from '../app/run.ts';
 import type { AppChange, AppStore } from '../app/services/app-store.ts';
 import { Clusters, type ClustersOptions } from '../app/services/clusters.ts';
-import { Events } from '../app/services/events.ts';
-import { Referenced } from '../app/services/referenced.ts';
+import { EventRecorder } from '../app/services/events.ts';
+import { ReferenceCache } from '../app/services/referenced.ts';
 import type { Services } from '../app/services/services.ts';
-import { Session } from '../app/session.ts';
+import { AppCache } from '../app/session.ts';
 import { conditionOf } from '../apply/health/verdict.ts';
-import type { Companion } from '../controllers/controller.ts';
-import { companionsOf } from '../controllers/controllers.ts';
+import type { Controller } from '../controllers/controller.ts';
+import { startControllers } from '../controllers/controllers.ts';
 import { SourceHub, type ProxySettings } from '../fetch/hub.ts';
 import type { AppState, Metrics } from '../host/metrics.ts';
-import { KeyedQueue, type Next, type Occasion } from '../host/queue.ts';
+import { KeyedQueue, type Requeue, type Trigger } from '../host/queue.ts';
 import { Renderer } from '../render/renderer.ts';
 import { Trickle } from './trickle.ts';
 import { appsFetching, repositoriesOf } from './webhooks/pushes.ts';
@@ -28,7 +28,7 @@ import { appsFetching, repositoriesOf } from './webhooks/pushes.ts';
 const BURST_MS = 100;
 const RETRY_AFTER_FAULT_MS = 30_000;
 
-export interface ControllerOptions extends ClustersOptions {
+export interface AppControllerOptions extends ClustersOptions {
   apps: AppStore;
   shard: string | undefined;
   cacheDir: string;
@@ -39,15 +39,15 @@ export interface ControllerOptions extends ClustersOptions {
 }
 
 /** Serves one shard's Apps for as long as this process leads it. */
-export class Controller {
-  private readonly sessions = new Map<string, Session>();
+export class AppController {
+  private readonly sessions = new Map<string, AppCache>();
   private readonly queue = new KeyedQueue((key, signal, occasion) => this.work(key, signal, occasion));
   /** All at once they would hold up the Apps that did change, and the memory of their runs would add up. */
   private readonly bystanders = new Trickle((key) => this.queue.add(key));
   private readonly services: Services;
-  private readonly companions: Companion[];
+  private readonly companions: Controller[];
 
-  constructor(private readonly options: ControllerOptions) {
+  constructor(private readonly options: AppControllerOptions) {
     const { apps, client, cacheDir, proxy, hosts, metrics, log } = options;
     const clusters = new Clusters(options);
     this.services = {
@@ -56,7 +56,7 @@ export class Controller {
       starting: new Set(),
       metrics,
       log,
-      referenced: new Referenced({ ...options, onChange: (key) => this.queue.add(key) }),
+      referenced: new ReferenceCache({ ...options, onChange: (key) => this.queue.add(key) }),
       sources: new SourceHub({
         cacheDir,
         proxy,
@@ -67,10 +67,14 @@ export class Controller {
         },
       }),
       renderer: new Renderer(options),
-      events: new Events(client, clusters.home.slots, log),
+      events: new EventRecorder(client, clusters.local.slots, log),
       wake: (key, urgent) => this.queue.add(key, urgent ? 0 : BURST_MS),
     };
-    this.companions = companionsOf({ ...options, services: this.services, sessionOf: (key) => this.sessions.get(key) });
+    this.companions = startControllers({
+      ...options,
+      services: this.services,
+      sessionOf: (key) => this.sessions.get(key),
+    });
     apps.onChange = (change) => this.onAppChange(change);
     for (const app of apps.all()) if (this.serves(app)) this.queue.add(appKey(app.metadata));
   }
@@ -134,7 +138,7 @@ export class Controller {
     if (tamperedWith || differs(asTemplateInput)) this.queue.add(key);
   }
 
-  private async work(key: string, signal: AbortSignal, { failures, isHinted }: Occasion): Promise<Next> {
+  private async work(key: string, signal: AbortSignal, { failures, isHinted }: Trigger): Promise<Requeue> {
     const app = this.options.apps.get(key);
     const known = this.sessions.get(key);
     if (known !== undefined && (!this.serves(app) || known.uid !== app.metadata.uid)) {
@@ -142,7 +146,7 @@ export class Controller {
       this.sessions.delete(key);
     }
     if (!this.serves(app)) return {};
-    const session = this.sessions.get(key) ?? new Session(this.services, app);
+    const session = this.sessions.get(key) ?? new AppCache(this.services, app);
     this.sessions.set(key, session);
     if (isHinted && (await isBystander(session, signal))) {
       this.bystanders.add(key);

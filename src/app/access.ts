@@ -3,7 +3,7 @@ import { FINALIZER } from '../api/marks.ts';
 import { recordOf } from '../api/record.ts';
 import type { AppSpec } from '../api/spec/app.ts';
 import { applyOptionsOf } from '../api/spec/deploy.ts';
-import type { Pass } from '../apply/pass.ts';
+import type { ApplyContext } from '../apply/context.ts';
 import { accountUsername } from '../apply/rights.ts';
 import { recordForTarget } from '../apply/scopes.ts';
 import type { Run } from './run.ts';
@@ -12,7 +12,7 @@ import type { Loaded, Wanted } from './services/referenced.ts';
 import type { Presence } from './session.ts';
 
 export interface Access {
-  pass: Pass;
+  context: ApplyContext;
   presence: Presence;
   loaded: Loaded;
 }
@@ -30,30 +30,30 @@ export async function gainAccess(run: Run, spec: AppSpec, inputs: readonly Wante
   const cluster = spec.cluster ? remoteCluster(run, spec.cluster, loaded) : homeCluster(run, identity, loaded);
   const presence = session.presenceIn(cluster, app);
   const stored = recordOf(app);
-  presence.ledger.open(recordForTarget(stored, cluster.name), {
+  presence.inventory.open(recordForTarget(stored, cluster.name), {
     stored: app.metadata.finalizers?.includes(FINALIZER) ? stored : undefined,
     save: (record) => edits.saveRecord(record),
   });
   const user = spec.cluster ? undefined : accountUsername({ namespace, name: identity.name });
-  const pass: Pass = {
+  const context: ApplyContext = {
     app,
     owner: { namespace, name, remote: spec.cluster !== undefined },
     cluster,
     client: cluster.client.with({ user, signal, admit: run.admit }),
     options: applyOptionsOf(spec),
     syncPeriodMs: periodMs,
-    ledger: presence.ledger,
+    inventory: presence.inventory,
     tracker: presence.tracker,
     report: run,
     signal,
     confirm: () => edits.confirm(),
   };
-  return { pass, presence, loaded };
+  return { context, presence, loaded };
 }
 
 /** The API server lets the agent impersonate an account that does not exist, with whatever is still bound to its name. */
 function homeCluster({ app, services }: Run, { kind, name }: Wanted, loaded: Loaded): TargetCluster {
-  if (loaded.find(kind, name) !== undefined) return services.clusters.home;
+  if (loaded.find(kind, name) !== undefined) return services.clusters.local;
   throw new Failure({
     stage: 'access',
     reason: 'AccountNotFound',

@@ -30,8 +30,8 @@ export interface Holdup {
 
 /** Makes the newest revision the current release, if nothing stands in its way. */
 export async function advance(run: Run, spec: AppSpec, access: Access): Promise<Holdup | undefined> {
-  const { presence, pass } = access;
-  const { hold } = pass.ledger.steering;
+  const { presence, context } = access;
+  const { hold } = context.inventory.steering;
   let version: Version | undefined;
   try {
     // A window that makes no sense is reported now, and not with the next commit.

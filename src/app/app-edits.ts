@@ -52,7 +52,7 @@ export class AppEdits {
       try {
         const { metadata } = tries === 1 ? this.check(this.store.get(appKey(this.app.metadata))) : await this.read();
         const patch = { metadata: { ...change(metadata), resourceVersion: metadata.resourceVersion } };
-        return this.store.learn(await this.client.patch(APPS, metadata, patch, { fieldManager: AGENT_FIELD_MANAGER }));
+        return this.store.update(await this.client.patch(APPS, metadata, patch, { fieldManager: AGENT_FIELD_MANAGER }));
       } catch (error) {
         if (hasCode(error, 404, 409) && tries < MAX_TRIES) continue;
         if (!(error instanceof ApiError)) throw error;
@@ -64,7 +64,7 @@ export class AppEdits {
 
   private async read(): Promise<App> {
     const app = await this.client.get<App>(APPS, this.app.metadata);
-    if (app !== undefined) this.store.learn(app);
+    if (app !== undefined) this.store.update(app);
     return this.check(app);
   }
 

@@ -4,18 +4,18 @@ import type { FetchedSource } from '../api/files.ts';
 import { digestOf } from '../api/json.ts';
 import { groupOf, type RenderedObject } from '../api/object.ts';
 import { applyOptionsOf } from '../api/spec/deploy.ts';
-import type { Pass } from '../apply/pass.ts';
-import type { Catalogue } from '../kube/discovery.ts';
+import type { ApplyContext } from '../apply/context.ts';
+import type { ApiResources } from '../kube/discovery.ts';
 import type { ClusterEndpoint, RenderRequest } from '../render/request.ts';
 import { Trace } from '../render/trace.ts';
-import { Lookups } from './observe/lookup.ts';
+import { HelmLookups } from './observe/lookup.ts';
 
-const apiDigests = new WeakMap<Catalogue, string>();
+const apiDigests = new WeakMap<ApiResources, string>();
 
 /** All that one render depended on, and whether it still is as it was. */
 export class Basis {
   readonly trace = new Trace();
-  readonly lookups: Lookups;
+  readonly lookups: HelmLookups;
   /** Set once a tool has seen the cluster. */
   private capabilities: string | undefined;
   private files: { revisions: string; unchanged: boolean };
@@ -28,7 +28,7 @@ export class Basis {
     request: RenderRequest,
   ) {
     const { confine } = applyOptionsOf(request.app.spec);
-    this.lookups = new Lookups(confine && (request.app.spec.defaultNamespace ?? request.app.metadata.namespace));
+    this.lookups = new HelmLookups(confine && (request.app.spec.defaultNamespace ?? request.app.metadata.namespace));
     this.files = { revisions: revisionsOf(request), unchanged: true };
   }
 
@@ -41,10 +41,10 @@ export class Basis {
     return [...this.trace.secretTexts, ...this.lookups.secretTexts];
   }
 
-  async openCluster(pass: Pass): Promise<ClusterEndpoint> {
-    this.capabilities ??= await capabilitiesOf(pass);
+  async openCluster(context: ApplyContext): Promise<ClusterEndpoint> {
+    this.capabilities ??= await capabilitiesOf(context);
     // Few tools run at once. One that waited its turn with the deploys could wait for a run that waits for it.
-    return this.lookups.open(pass.client.with({ admit: undefined }));
+    return this.lookups.open(context.client.with({ admit: undefined }));
   }
 
   async hasSameFiles(sources: readonly FetchedSource[]): Promise<boolean> {
@@ -57,17 +57,17 @@ export class Basis {
   }
 
   /** Asks the cluster and other hosts at most once in a sync period. */
-  async holds(inputs: string, request: RenderRequest, pass: Pass): Promise<boolean> {
+  async holds(inputs: string, request: RenderRequest, context: ApplyContext): Promise<boolean> {
     if (inputs !== this.inputs) return false;
     const revisions = revisionsOf(request);
     if (revisions !== this.files.revisions) {
       this.files = { revisions, unchanged: await this.trace.filesAreUnchanged(request.sources) };
     }
     if (!this.files.unchanged) return false;
-    if (this.capabilities !== undefined && this.capabilities !== (await capabilitiesOf(pass))) return false;
+    if (this.capabilities !== undefined && this.capabilities !== (await capabilitiesOf(context))) return false;
     const askedAt = Date.now();
-    if (this.polls && askedAt - this.elsewhere.askedAt >= pass.syncPeriodMs) {
-      const client = pass.client.with({ admit: undefined });
+    if (this.polls && askedAt - this.elsewhere.askedAt >= context.syncPeriodMs) {
+      const client = context.client.with({ admit: undefined });
       const unchanged = (await this.trace.downloadsAreUnchanged(request)) && (await this.lookups.areUnchanged(client));
       this.elsewhere = { askedAt, unchanged };
     }
@@ -94,14 +94,14 @@ function revisionsOf({ sources }: RenderRequest): string {
   return sources.map(({ revision }) => revision).join();
 }
 
-async function capabilitiesOf({ cluster: { discovery }, syncPeriodMs }: Pass): Promise<string> {
-  const catalogue = await discovery.catalogue(syncPeriodMs);
-  if (!apiDigests.has(catalogue)) {
-    const kinds = catalogue.preferredVersions().flatMap(({ apiVersion, kind }) => {
-      const versions = catalogue.versionsOf({ group: groupOf(apiVersion), kind });
+async function capabilitiesOf({ cluster: { discovery }, syncPeriodMs }: ApplyContext): Promise<string> {
+  const apis = await discovery.apis(syncPeriodMs);
+  if (!apiDigests.has(apis)) {
+    const kinds = apis.preferredVersions().flatMap(({ apiVersion, kind }) => {
+      const versions = apis.versionsOf({ group: groupOf(apiVersion), kind });
       return versions.map((served) => `${served.apiVersion}/${kind}`);
     });
-    apiDigests.set(catalogue, digestOf([...catalogue.groupVersions, ...kinds].sort()));
+    apiDigests.set(apis, digestOf([...apis.groupVersions, ...kinds].sort()));
   }
-  return `${await discovery.version(syncPeriodMs)} ${apiDigests.get(catalogue)}`;
+  return `${await discovery.version(syncPeriodMs)} ${apiDigests.get(apis)}`;
 }

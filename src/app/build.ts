@@ -50,16 +50,16 @@ export function needsPolling(spec: AppSpec, { current, next }: Presence): boolea
 
 /** Renders and plans, unless all that a render would read is as it was for an earlier one. */
 export async function build(run: Run, spec: AppSpec, access: Access, sources: FetchedSource[]): Promise<Build> {
-  const { presence, pass } = access;
+  const { presence, context } = access;
   const request = await renderRequestOf(run, spec, access, sources);
   const shaping = Object.fromEntries(Object.entries(spec).filter(([field]) => !NOT_SHAPING.has(field)));
   const inputs = digestOf([await renderKey(request), shaping]);
   const { current } = presence;
-  if (current?.basis !== undefined && (await current.basis.holds(inputs, request, pass))) {
+  if (current?.basis !== undefined && (await current.basis.holds(inputs, request, context))) {
     presence.next = undefined;
     return { ...current, basis: current.basis };
   }
-  if (presence.next === undefined || !(await presence.next.basis.holds(inputs, request, pass))) {
+  if (presence.next === undefined || !(await presence.next.basis.holds(inputs, request, context))) {
     presence.next = undefined;
     const [basis, redaction] = [new Basis(inputs, await rootsOf(sources), request), new Redaction()];
     const result = await buildAnew(run, access, request, { basis, redaction }).catch((error: unknown) => {
@@ -80,7 +80,7 @@ async function buildAnew(
   request: RenderRequest,
   { basis, redaction }: Pick<Build, 'basis' | 'redaction'>,
 ): Promise<Build> {
-  const { owner, options, cluster } = access.pass;
+  const { owner, options, cluster } = access.context;
   await ownTurn();
   const rendered = await render(run, access, request, { basis, redaction });
   const { objects, skippedFiles } = rendered;
@@ -98,11 +98,11 @@ async function buildAnew(
 
 async function render(
   run: Run,
-  { pass, loaded }: Access,
+  { context, loaded }: Access,
   request: RenderRequest,
   { basis, redaction }: Pick<Build, 'basis' | 'redaction'>,
 ): Promise<Rendered> {
-  const openCluster = (): Promise<ClusterEndpoint> => basis.openCluster(pass);
+  const openCluster = (): Promise<ClusterEndpoint> => basis.openCluster(context);
   const rendered = await run
     .timed('render', () => run.services.renderer.render({ ...request, openCluster }, basis.trace))
     .finally(() => {
@@ -113,7 +113,7 @@ async function render(
   redaction.addRendered(rendered.objects);
   run.redaction.include(redaction);
   // A password that is made up once and looked up from then on differs only until it is deployed.
-  const settles = await basis.lookups.forgetOwn(rendered.objects, pass.cluster.discovery);
+  const settles = await basis.lookups.forgetOwn(rendered.objects, context.cluster.discovery);
   const varying = describeVarying(rendered);
   if (varying !== undefined && !settles) run.event('Warning', 'RenderNotRepeatable', varying);
   return rendered;
@@ -129,7 +129,7 @@ async function renderRequestOf(
   const { discovery, namespace } = access.presence.cluster;
   const defaultNamespace = spec.defaultNamespace ?? spec.cluster?.namespace ?? namespace;
   const cluster = needsClusterFacts(spec)
-    ? { version: await discovery.version(periodMs), groupVersions: (await discovery.catalogue(periodMs)).groupVersions }
+    ? { version: await discovery.version(periodMs), groupVersions: (await discovery.apis(periodMs)).groupVersions }
     : undefined;
   const references = referencesOf(run, access, 'values');
   const download: RenderRequest['download'] = (source, where) =>

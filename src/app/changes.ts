@@ -3,7 +3,7 @@ import { ANNOTATION } from '../api/marks.ts';
 import type { Change, Pending } from '../api/status.ts';
 import { someOf } from '../api/wording.ts';
 import { nameOf } from '../apply/components.ts';
-import type { Plan, Planned } from '../apply/plan/plan.ts';
+import type { ApplyPlan, PlannedObject } from '../apply/plan/plan.ts';
 import type { Release } from '../apply/release.ts';
 import { differences } from '../render/differences.ts';
 import { layoutOf } from './storage/stored-render.ts';
@@ -15,8 +15,8 @@ const ACTIONS = ['Remove', 'Change', 'Add'] as const;
 
 interface Pair {
   action: Change['action'];
-  planned: Planned;
-  old?: Planned;
+  planned: PlannedObject;
+  old?: PlannedObject;
 }
 
 /** How one render differs from the one before, hooks included. It names fields, never their values. */
@@ -54,11 +54,11 @@ export function changedSettings(before: Release, after: Release): string[] {
   );
 }
 
-function everythingIn(plan: Plan | undefined): Map<string, Planned> {
-  return new Map(plan && [...plan.occasional, ...plan.objects]);
+function everythingIn(plan: ApplyPlan | undefined): Map<string, PlannedObject> {
+  return new Map(plan && [...plan.hooksAndPlans, ...plan.objects]);
 }
 
-function fieldsOf(old: Planned, planned: Planned): string | undefined {
+function fieldsOf(old: PlannedObject, planned: PlannedObject): string | undefined {
   const fields = differences([old], [planned]).flatMap(({ field }) => (field.endsWith(ANNOTATION.digest) ? [] : field));
   return someOf(fields, MAX_FIELDS) || undefined;
 }

@@ -1,11 +1,11 @@
 import { Failure } from '../api/failure.ts';
 import type { RenderedObject } from '../api/object.ts';
+import type { ApplyContext } from '../apply/context.ts';
 import { runsOf } from '../apply/hooks/marks.ts';
-import type { Pass } from '../apply/pass.ts';
-import { planFor, type Plan } from '../apply/plan/plan.ts';
+import { planFor, type ApplyPlan } from '../apply/plan/plan.ts';
 import type { Release } from '../apply/release.ts';
 import type { Run } from './run.ts';
-import { pack, Shelf } from './storage/secret-storage.ts';
+import { pack, SecretStorage } from './storage/secret-storage.ts';
 
 interface Stored {
   version: 1;
@@ -14,10 +14,10 @@ interface Stored {
 }
 
 /** Keeps a release's delete hooks in a Secret beside the App, since its source may be gone when they are due. */
-export async function storeDeleteHooks(run: Run, { ledger }: Pass, release: Release): Promise<void> {
+export async function storeDeleteHooks(run: Run, { inventory }: ApplyContext, release: Release): Promise<void> {
   const { runs } = release.plan;
   const any = runs.has('pre-delete') || runs.has('post-delete');
-  const before = ledger.deleteHooks;
+  const before = inventory.deleteHooks;
   if (release.visited || (!any && before === undefined)) return;
   const objects = release.rendered.filter((object) => runsOf(object)?.some((name) => name.endsWith('-delete')));
   const stored: Stored = { version: 1, defaultNamespace: release.placement.defaultNamespace, objects };
@@ -29,20 +29,23 @@ export async function storeDeleteHooks(run: Run, { ledger }: Pass, release: Rele
   const shelf = shelfOf(run);
   if (packed !== undefined && !(await shelf.has({ digest: packed.digest }))) await shelf.put(packed);
   if (packed?.digest === before) return;
-  await ledger.noteDeleteHooks(packed?.digest);
+  await inventory.noteDeleteHooks(packed?.digest);
   if (before !== undefined) await shelf.remove({ digest: before });
 }
 
 /** Undefined if there are none, or if their Secret is gone or was changed. */
-export async function loadDeleteHooks(run: Run, { ledger, owner, options, cluster }: Pass): Promise<Plan | undefined> {
-  const digest = ledger.deleteHooks;
+export async function loadDeleteHooks(
+  run: Run,
+  { inventory, owner, options, cluster }: ApplyContext,
+): Promise<ApplyPlan | undefined> {
+  const digest = inventory.deleteHooks;
   if (digest === undefined) return undefined;
   const shelf = shelfOf(run);
   const stored = (await shelf.get({ digest })) as Stored | undefined;
   if (stored === undefined) {
     const message = `the delete hooks are skipped: the Secret ${shelf.nameOf(digest)} is gone or was changed`;
     run.event('Warning', 'HooksSkipped', message);
-    await ledger.noteDeleteHooks(undefined);
+    await inventory.noteDeleteHooks(undefined);
     return undefined;
   }
   run.redaction.addRendered(stored.objects);
@@ -58,6 +61,6 @@ export function hintOnSkipping(run: Run, digest: string): string {
   return `To go on without the delete hooks, delete the Secret ${shelfOf(run).nameOf(digest)}.`;
 }
 
-function shelfOf(run: Run): Shelf {
-  return new Shelf(run.homeClient, run.app.metadata, 'hooks');
+function shelfOf(run: Run): SecretStorage {
+  return new SecretStorage(run.homeClient, run.app.metadata, 'hooks');
 }

@@ -10,18 +10,18 @@ import { describeScope, listOwnedAsAgent } from '../apply/removal/find.ts';
 import { listOfNames } from '../apply/removal/remove.ts';
 import { tearDown } from '../apply/removal/teardown.ts';
 import { parseScope } from '../apply/scopes.ts';
-import type { Next } from '../host/queue.ts';
-import { unless } from '../kube/errors.ts';
+import type { Requeue } from '../host/queue.ts';
+import { ignoreCodes } from '../kube/errors.ts';
 import { gainAccess } from './access.ts';
 import { hintOnSkipping, loadDeleteHooks } from './delete-hooks.ts';
 import { teardownOutcome } from './outcome.ts';
 import type { Run } from './run.ts';
-import { clearShelves } from './storage/secret-storage.ts';
+import { deleteStoredSecrets } from './storage/secret-storage.ts';
 
 const LOCKED_OUT = ['AccountNotFound', 'InvalidKubeconfig', 'Forbidden', 'Unauthorized'];
 
 /** Tears a deleted App down, and then lets it go. */
-export async function finalize(run: Run): Promise<Next> {
+export async function finalize(run: Run): Promise<Requeue> {
   const { app, session, services } = run;
   services.sources.unfollow(session.key);
   if (!app.metadata.finalizers?.includes(FINALIZER)) return {};
@@ -29,7 +29,7 @@ export async function finalize(run: Run): Promise<Next> {
     const waiting = app.spec.noopDelete ? undefined : await removeObjects(run);
     if (waiting !== undefined) return waiting;
     // An agent that has lost its rights to Secrets must not hold the App, and its namespace, for ever.
-    await unless([403], clearShelves(run.homeClient, app.metadata));
+    await ignoreCodes([403], deleteStoredSecrets(run.homeClient, app.metadata));
     await run.edits.removeFinalizer();
     session.leaveCluster();
     services.log.info({ app: session.key }, 'torn down');
@@ -42,27 +42,27 @@ export async function finalize(run: Run): Promise<Next> {
 }
 
 /** Undefined once nothing is left to wait for. */
-async function removeObjects(run: Run): Promise<Next | undefined> {
+async function removeObjects(run: Run): Promise<Requeue | undefined> {
   const { app, session } = run;
   let record: DeployRecord | undefined;
   try {
     record = recordOf(app);
-    if (!record?.scopes.length && !session.presence?.ledger.scopes.length) return undefined;
+    if (!record?.scopes.length && !session.presence?.inventory.scopes.length) return undefined;
     if (!session.status.latest.conditions?.some(({ type }) => type.startsWith('Delet'))) {
       run.publish({ outcome: { phase: 'Deleting', reason: 'Deleting', message: 'deleting its objects' } });
     }
-    const { pass, presence } = await gainAccess(run, session.specOf(app), referencesIn(app.spec));
+    const { context, presence } = await gainAccess(run, session.specOf(app), referencesIn(app.spec));
     if (presence.current !== undefined) run.redaction.include(presence.current.redaction);
-    const hookPlan = await loadDeleteHooks(run, pass);
-    const { lingering, hooks } = await run.timed('teardown', () => tearDown(pass, hookPlan));
+    const hookPlan = await loadDeleteHooks(run, context);
+    const { lingering, hooks } = await run.timed('teardown', () => tearDown(context, hookPlan));
     if (hooks.failure !== undefined) throw new Failure(hooks.failure);
     const [first, ...others] = [...hooks.running.map(runningComponent), ...lingering.map(lingeringComponent)];
     if (first === undefined) return undefined;
-    const deadline = Date.parse(app.metadata.deletionTimestamp ?? '') + parseDuration(pass.options.timeout);
-    const expired = Date.now() >= deadline ? pass.options.timeout : undefined;
+    const deadline = Date.parse(app.metadata.deletionTimestamp ?? '') + parseDuration(context.options.timeout);
+    const expired = Date.now() >= deadline ? context.options.timeout : undefined;
     run.publish({ outcome: teardownOutcome([first, ...others], expired), components: [first, ...others], drifted: [] });
     return {
-      dueAt: Math.min(await followUntracked(pass, [...lingering, ...hooks.awaited]), expired ? Infinity : deadline),
+      dueAt: Math.min(await followUntracked(context, [...lingering, ...hooks.awaited]), expired ? Infinity : deadline),
     };
   } catch (error) {
     const failure = run.failureOf(error, 'teardown');
@@ -80,7 +80,7 @@ async function mayGiveUp(run: Run, failure: FailureDetails, record: DeployRecord
   const { namespace, name } = app.metadata;
   const scopes = record?.scopes ?? [];
   const local = record?.target === LOCAL_TARGET;
-  const searcher = { cluster: services.clusters.home, owner: { namespace, name, remote: false } };
+  const searcher = { cluster: services.clusters.local, owner: { namespace, name, remote: false } };
   const owned = local ? await listOwnedAsAgent(searcher, scopes).catch(() => undefined) : undefined;
   if (owned?.length === 0 || record?.closing) return true;
   if (!(await services.events.isTerminating(app))) return false;

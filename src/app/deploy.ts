@@ -2,13 +2,13 @@ import { parseDuration } from '../api/duration.ts';
 import { Failure, type FailureDetails } from '../api/failure.ts';
 import type { Component, Notice, PlanStatus } from '../api/status.ts';
 import { componentOf, lingeringComponent, nameOf, runningComponent } from '../apply/components.ts';
+import type { ApplyContext } from '../apply/context.ts';
 import { DeployHooks } from '../apply/hooks/deploy-hooks.ts';
 import { advanceRequestedPlan } from '../apply/hooks/requested-plan.ts';
 import { followUntracked } from '../apply/live/follow.ts';
-import type { Finding } from '../apply/live/tracked.ts';
+import type { ObjectResult } from '../apply/live/tracked.ts';
 import type { WriteMode } from '../apply/object/step.ts';
-import type { Pass } from '../apply/pass.ts';
-import { planFor, type Planned } from '../apply/plan/plan.ts';
+import { planFor, type PlannedObject } from '../apply/plan/plan.ts';
 import { keepTime, type Release } from '../apply/release.ts';
 import { searchScopes } from '../apply/removal/find.ts';
 import { prune } from '../apply/removal/prune.ts';
@@ -31,29 +31,29 @@ export interface Deployed {
 const NOTHING: Remains = { lingering: [], waiting: [] };
 
 /** One pass over a release: runs what is due of hooks, applies, health and prune, as far as the mode allows. It never waits. */
-export async function deploy(pass: Pass, release: Release, mode: WriteMode): Promise<Deployed> {
-  const { options, ledger, tracker } = pass;
+export async function deploy(context: ApplyContext, release: Release, mode: WriteMode): Promise<Deployed> {
+  const { options, inventory, tracker } = context;
   if (release.plan.provisional)
-    release.plan = await planFor(release.rendered, release.placement, pass.cluster.discovery, true);
+    release.plan = await planFor(release.rendered, release.placement, context.cluster.discovery, true);
   keepTime(release, mode === 'all');
-  const hooks = new DeployHooks(pass, release);
-  const rollout = new Rollout(pass, release);
+  const hooks = new DeployHooks(context, release);
+  const rollout = new Rollout(context, release);
   await rollout.run(mode, () => hooks.run('pre'));
   release.visited = true;
-  const findings = [...release.plan.objects.values()].flatMap((planned): [Planned, Finding][] => {
-    const finding = rollout.findings.get(planned);
+  const findings = [...release.plan.objects.values()].flatMap((planned): [PlannedObject, ObjectResult][] => {
+    const finding = rollout.results.get(planned);
     return finding === undefined || finding.yielded ? [] : [[planned, finding]];
   });
   const failures = findings.flatMap(([, { failure }]) => failure ?? []);
   const unready = findings.filter(([, { applied, health }]) => !applied || health.state !== 'Healthy');
   const unapplied = unready.filter(([, { applied }]) => !applied);
 
-  if (mode === 'all') await settleRecord(pass, release, findings);
+  if (mode === 'all') await settleRecord(context, release, findings);
   const isApplied =
     mode === 'all' && hooks.state.finished && (options.pruneWhenHealthy ? unready : unapplied).length === 0;
   // The spec that turns pruning on may be waiting at a gate. Turning it off holds at once.
   const prunes = options.prune && release.placement.options.prune;
-  const { lingering, pruneFailure } = await tryPrune(pass, release, isApplied && prunes);
+  const { lingering, pruneFailure } = await tryPrune(context, release, isApplied && prunes);
   if (!prunes)
     for (const key of tracker.objects.keys()) if (!release.plan.objects.has(key)) tracker.objects.delete(key);
 
@@ -77,9 +77,9 @@ export async function deploy(pass: Pass, release: Release, mode: WriteMode): Pro
   if (release.settled) release.pruned.clear();
 
   const plan =
-    mode === 'none' ? undefined : await advanceRequestedPlan(pass, release.plan, outcome.phase !== 'Reconciling');
-  const followDueAt = await followUntracked(pass, [...lingering, ...hooks.state.awaited, ...(plan?.awaited ?? [])]);
-  if (mode !== 'none') await ledger.flush();
+    mode === 'none' ? undefined : await advanceRequestedPlan(context, release.plan, outcome.phase !== 'Reconciling');
+  const followDueAt = await followUntracked(context, [...lingering, ...hooks.state.awaited, ...(plan?.awaited ?? [])]);
+  if (mode !== 'none') await inventory.flush();
   return {
     outcome,
     components: [...findings.map(componentOf), ...lingering.map(lingeringComponent)],
@@ -90,23 +90,27 @@ export async function deploy(pass: Pass, release: Release, mode: WriteMode): Pro
   };
 }
 
-async function settleRecord(pass: Pass, { plan }: Release, findings: readonly [Planned, Finding][]): Promise<void> {
-  const { ledger } = pass;
-  for (const scope of ledger.isIncomplete ? await searchScopes(pass) : []) ledger.touch(scope);
-  ledger.isIncomplete = false;
+async function settleRecord(
+  context: ApplyContext,
+  { plan }: Release,
+  findings: readonly [PlannedObject, ObjectResult][],
+): Promise<void> {
+  const { inventory } = context;
+  for (const scope of inventory.isIncomplete ? await searchScopes(context) : []) inventory.touch(scope);
+  inventory.isIncomplete = false;
   const wanted = new Set([...plan.objects.values()].map(({ scope }) => scope));
   const failed = new Set(findings.flatMap(([{ scope }, { failure }]) => (failure ? [scope] : [])));
-  ledger.dropUntouched((scope) => wanted.has(scope), failed);
-  ledger.keepJobs((key) => plan.objects.has(key));
+  inventory.dropUntouched((scope) => wanted.has(scope), failed);
+  inventory.keepJobs((key) => plan.objects.has(key));
 }
 
 async function tryPrune(
-  pass: Pass,
+  context: ApplyContext,
   release: Release,
   allowed: boolean,
 ): Promise<Remains & { pruneFailure?: FailureDetails }> {
   try {
-    return allowed ? await prune(pass, release) : NOTHING;
+    return allowed ? await prune(context, release) : NOTHING;
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     return { ...NOTHING, pruneFailure: error.details };

@@ -36,11 +36,11 @@ export function closureOf({ windows }: AppSpec): Closed | undefined {
 }
 
 /** `sync --force` opens the windows for the release that it finds, and for no later one. */
-export async function noteForce(run: Run, { pass: { ledger } }: Access, { id }: Release): Promise<void> {
+export async function noteForce(run: Run, { context: { inventory } }: Access, { id }: Release): Promise<void> {
   const force = run.unansweredForce;
-  if (force === undefined || force === ledger.steering.handled?.force) return;
-  ledger.noteSteering({ forced: id, handled: { ...ledger.steering.handled, force } });
-  await ledger.flush();
+  if (force === undefined || force === inventory.steering.handled?.force) return;
+  inventory.noteSteering({ forced: id, handled: { ...inventory.steering.handled, force } });
+  await inventory.flush();
 }
 
 /** What a new release waits for, if it may not start. */
@@ -51,7 +51,7 @@ export async function pendingOf(
   release: Release,
   version: Version,
 ): Promise<{ pending: Pending; dueAt: number | undefined } | undefined> {
-  const { forced, deploys: [last] = [] } = access.pass.ledger.steering;
+  const { forced, deploys: [last] = [] } = access.context.inventory.steering;
   const unapproved = spec.approval === 'manual' && requestOf(run.app, 'approve') !== release.id;
   const closed = forced === release.id ? undefined : closureOf(spec);
   const hasBegun = last?.release === release.id;

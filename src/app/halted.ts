@@ -1,7 +1,7 @@
 import { describeFailure } from '../api/failure.ts';
 import { referencesIn } from '../api/references.ts';
 import { phaseConditionOf } from '../api/status.ts';
-import type { Next } from '../host/queue.ts';
+import type { Requeue } from '../host/queue.ts';
 import { gainAccess } from './access.ts';
 import { deploy } from './deploy.ts';
 import { recall } from './recall.ts';
@@ -15,7 +15,7 @@ const UNCHANGED = { phase: 'Unchanged' } as const;
  * A paused or canceled App: its health is followed. Only a paused one may finish the deploy that is under way, or be
  * rolled back.
  */
-export async function observeHalted(run: Run): Promise<Next> {
+export async function observeHalted(run: Run): Promise<Requeue> {
   const { app, session, services } = run;
   const halted = app.spec.canceled ? 'Canceled' : 'Paused';
   services.sources.unfollow(session.key);
@@ -31,7 +31,7 @@ export async function observeHalted(run: Run): Promise<Next> {
   try {
     const spec = session.specOf(app);
     const access = await gainAccess(run, spec, referencesIn(spec));
-    const { pass, presence } = access;
+    const { context, presence } = access;
     if (halted === 'Paused') await answerRequests(run, access);
     const underWay = isUnderWay();
     const lost = await recall(run, access, underWay);
@@ -43,7 +43,7 @@ export async function observeHalted(run: Run): Promise<Next> {
     }
     await prepare(run, access, current, underWay);
     const { outcome, components, drifted, dueAt, retry } = await deploy(
-      pass,
+      context,
       current.release,
       underWay ? 'all' : 'none',
     );

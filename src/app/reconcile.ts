@@ -1,6 +1,6 @@
 import type { FailureDetails, Stage } from '../api/failure.ts';
 import { referencesIn } from '../api/references.ts';
-import type { Next } from '../host/queue.ts';
+import type { Requeue } from '../host/queue.ts';
 import { gainAccess, type Access } from './access.ts';
 import { advance, type Holdup } from './advance.ts';
 import { needsPolling } from './build.ts';
@@ -15,7 +15,7 @@ import type { Current, Presence } from './session.ts';
 import type { Observation, Outcome } from './status/status.ts';
 
 /** Takes an App one step on: fetch, render, deploy, status. */
-export async function reconcile(run: Run): Promise<Next> {
+export async function reconcile(run: Run): Promise<Requeue> {
   const { app, session } = run;
   if (session.status.latest.observedGeneration !== app.metadata.generation) {
     run.publish({ outcome: { phase: 'Reconciling', reason: 'Fetching', message: 'fetching the sources' } });
@@ -48,7 +48,7 @@ export function deployOf(
 ): Pick<Observation, 'revision' | 'commit' | 'number' | 'rollbackTo'> {
   if (presence?.current === undefined) return {};
   const { revision, commit, number } = presence.current;
-  const entry = presence.ledger.steering.deploys?.find((other) => other.number === number);
+  const entry = presence.inventory.steering.deploys?.find((other) => other.number === number);
   return { revision, commit, number, rollbackTo: entry?.rollbackTo };
 }
 
@@ -56,9 +56,9 @@ export function deployOf(
  * During a holdup the last release is still mended and its health followed, but nothing is pruned. A rollback goes on
  * whatever the sources say, and a gate does not stop a deploy that has begun.
  */
-async function deployCurrent(run: Run, access: Access, holdup: Holdup | undefined): Promise<Next> {
-  const { pass, presence } = access;
-  const { hold } = pass.ledger.steering;
+async function deployCurrent(run: Run, access: Access, holdup: Holdup | undefined): Promise<Requeue> {
+  const { context, presence } = access;
+  const { hold } = context.inventory.steering;
   const { pending, version } = holdup ?? {};
   const lost = pending === undefined ? await recall(run, access, hold !== undefined) : undefined;
   const failure = holdup?.outcome?.phase === 'ReconcileFailed' ? holdup.outcome.failure : undefined;
@@ -74,11 +74,11 @@ async function deployCurrent(run: Run, access: Access, holdup: Holdup | undefine
   const wasSettled = release.settled;
   const writesAll = holdup === undefined || hold !== undefined || (pending !== undefined && !wasSettled);
   await prepare(run, access, current, writesAll);
-  const { dueAt, retry, outcome, ...seen } = await deploy(pass, release, writesAll ? 'all' : 'mend');
+  const { dueAt, retry, outcome, ...seen } = await deploy(context, release, writesAll ? 'all' : 'mend');
   run.signal.throwIfAborted();
   if (release.settled && release.swept) presence.superseded = undefined;
 
-  const rolledBack = failureOfHold(pass.ledger.steering);
+  const rolledBack = failureOfHold(context.inventory.steering);
   const instead: Outcome | undefined =
     holdup?.outcome ?? (rolledBack && { phase: 'ReconcileFailed', failure: rolledBack });
   const succeeded = outcome.phase === 'ReconcileSucceeded';
@@ -89,7 +89,7 @@ async function deployCurrent(run: Run, access: Access, holdup: Holdup | undefine
   if (isOverruled) run.publish({ ...seen, outcome: instead, skippedFiles, pending, ...version });
 
   // A deploy that is failing is undone even if the newest revision cannot be had.
-  const watched = (writesAll || !wasSettled) && pass.options.rollbackOnFailure;
+  const watched = (writesAll || !wasSettled) && context.options.rollbackOnFailure;
   const ownFailure = outcome.phase === 'ReconcileFailed' ? outcome.failure : undefined;
   const rollbackAt = watched ? await watchOver(run, access, current, ownFailure) : Infinity;
   const retries = retry || (writesAll && current.unstored !== undefined);
@@ -99,7 +99,7 @@ async function deployCurrent(run: Run, access: Access, holdup: Holdup | undefine
 /** Comes before each pass over the current release. */
 export async function prepare(
   run: Run,
-  { pass, presence }: Access,
+  { context, presence }: Access,
   current: Current,
   writesAll: boolean,
 ): Promise<void> {
@@ -109,15 +109,15 @@ export async function prepare(
   // What follows up on a change goes first, and the check of all objects after a restart last.
   run.priority = release.visited ? 'urgent' : release.settled ? 'background' : 'deploy';
   if (!writesAll) return;
-  await storeRender(run, pass, current);
-  await storeDeleteHooks(run, pass, release);
+  await storeRender(run, context, current);
+  await storeDeleteHooks(run, context, release);
 }
 
 /** `sync --force` corrects the drift that is otherwise only reported. */
 function mending(access: Access): Access {
-  const { pass } = access;
-  if (pass.options.drift !== 'report') return access;
-  return { ...access, pass: { ...pass, options: { ...pass.options, drift: 'correct' } } };
+  const { context } = access;
+  if (context.options.drift !== 'report') return access;
+  return { ...access, context: { ...context, options: { ...context.options, drift: 'correct' } } };
 }
 
 /** A terminal failure is retried only when an input changes. */

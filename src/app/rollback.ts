@@ -21,31 +21,31 @@ const MAX_CAUSE_LENGTH = 1500;
 
 /** Acts on the annotations `resume` and `rollback`, once for each value. Neither needs the sources. */
 export async function answerRequests(run: Run, access: Access): Promise<void> {
-  const { ledger } = access.pass;
+  const { inventory } = access.context;
   const [resume, rollback] = [requestOf(run.app, 'resume'), requestOf(run.app, 'rollback')];
-  if (resume !== undefined && resume !== ledger.steering.handled?.resume) {
-    if (ledger.steering.hold) run.event('Normal', 'HoldEnded', 'the App was resumed');
-    ledger.noteSteering({ hold: undefined, handled: { ...ledger.steering.handled, resume } });
-    await ledger.flush();
+  if (resume !== undefined && resume !== inventory.steering.handled?.resume) {
+    if (inventory.steering.hold) run.event('Normal', 'HoldEnded', 'the App was resumed');
+    inventory.noteSteering({ hold: undefined, handled: { ...inventory.steering.handled, resume } });
+    await inventory.flush();
   }
-  if (rollback === undefined || rollback === ledger.steering.handled?.rollback) return;
+  if (rollback === undefined || rollback === inventory.steering.handled?.rollback) return;
   const [number = ''] = rollback.split('/');
-  const target = ledger.steering.deploys?.find((entry) => String(entry.number) === number);
+  const target = inventory.steering.deploys?.find((entry) => String(entry.number) === number);
   const unknown = /^\d+$/.test(number) ? `no render is stored for deploy ${number}` : 'ask with NUMBER/ANY-NEW-TEXT';
   const refusal = target === undefined ? unknown : await rollBack(run, access, target, newestSeen(run, access, target));
   if (refusal !== undefined) run.event('Warning', 'RollbackRefused', refusal);
-  ledger.noteSteering({ handled: { ...ledger.steering.handled, rollback, refusal } });
-  await ledger.flush();
+  inventory.noteSteering({ handled: { ...inventory.steering.handled, rollback, refusal } });
+  await inventory.flush();
 }
 
 /** Follows a pass under `rollbackOnFailure`. Returns when the next is due on that account. */
 export async function watchOver(run: Run, access: Access, current: Current, failure?: FailureDetails): Promise<number> {
-  const { ledger, options } = access.pass;
+  const { inventory, options } = access.context;
   const status = run.session.status.latest;
-  const deploys = withSuccesses(ledger.steering.deploys ?? [], status);
+  const deploys = withSuccesses(inventory.steering.deploys ?? [], status);
   // A restore drops the status, and must not make a deploy that had succeeded look new.
-  ledger.noteSteering({ deploys });
-  await ledger.flush();
+  inventory.noteSteering({ deploys });
+  await inventory.flush();
   const [entry] = deploys;
   const target = rollbackTargetOf(deploys, status);
   if (!failure || !entry || !target || entry.succeeded || entry.rollbackTo !== undefined || current.isIrreversible) {
@@ -60,7 +60,7 @@ export async function watchOver(run: Run, access: Access, current: Current, fail
   const told = clip(`${shortRevision(revision)} failed and was undone: ${cause}`, MAX_CAUSE_LENGTH);
   const hold = { revision, recipe, release: release.id, inputs: basis?.inputs, failure: told };
   const refusal = await rollBack(run, access, target, hold);
-  if (refusal === undefined) return ledger.flush().then(() => Date.now());
+  if (refusal === undefined) return inventory.flush().then(() => Date.now());
   run.event('Warning', 'RollbackRefused', refusal);
   current.isIrreversible = true;
   return Infinity;
@@ -69,11 +69,11 @@ export async function watchOver(run: Run, access: Access, current: Current, fail
 /** Whether the newest render is one that a hold keeps back. */
 export async function isHeldBack(
   run: Run,
-  { pass: { ledger } }: Access,
+  { context: { inventory } }: Access,
   { release, basis }: Build,
   sources: readonly FetchedSource[],
 ): Promise<boolean> {
-  const { hold } = ledger.steering;
+  const { hold } = inventory.steering;
   if (hold === undefined) return false;
   // Inline files come from the spec, or from Secrets and ConfigMaps.
   const published = sources.filter((_, index) => run.app.spec.fetch[index]?.inline === undefined);
@@ -86,23 +86,23 @@ export async function isHeldBack(
     inputs: basis.inputs,
   };
   if (endsHold(hold, newest)) return false;
-  ledger.noteSteering({ hold: { ...hold, ...newest } });
+  inventory.noteSteering({ hold: { ...hold, ...newest } });
   return true;
 }
 
 /** Makes a stored render the one to deploy. The caller writes the record. Returns why not, if it cannot. */
 async function rollBack(run: Run, access: Access, target: DeployEntry, hold: HoldRecord): Promise<string | undefined> {
-  const { pass, presence } = access;
+  const { context, presence } = access;
   const { revision, release, recipe, render, rollbackTo = target.number } = target;
   let restored: Current;
   try {
-    restored = await restore(run, pass, { ...target, rollbackTo });
+    restored = await restore(run, context, { ...target, rollbackTo });
   } catch (error) {
     if (error instanceof Failure) return clip(run.redact(error.details.cause), MAX_CAUSE_LENGTH);
     throw error;
   }
-  const number = await noteDeploy(run, pass, { rollbackTo, revision, release, recipe, render });
-  pass.ledger.noteSteering({ hold, forced: undefined });
+  const number = await noteDeploy(run, context, { rollbackTo, revision, release, recipe, render });
+  context.inventory.noteSteering({ hold, forced: undefined });
   presence.inherited = presence.next = undefined;
   makeCurrent(run, presence, { ...restored, number });
   const message = `rolling back to ${revision}`;
@@ -112,8 +112,8 @@ async function rollBack(run: Run, access: Access, target: DeployEntry, hold: Hol
 }
 
 /** The newest release that is known without asking the sources, which may be down. */
-function newestSeen(run: Run, { pass, presence }: Access, fallback: DeployEntry): HoldRecord {
-  const { hold, deploys: [last = fallback] = [] } = pass.ledger.steering;
+function newestSeen(run: Run, { context, presence }: Access, fallback: DeployEntry): HoldRecord {
+  const { hold, deploys: [last = fallback] = [] } = context.inventory.steering;
   const { pending, attemptedRevision = last.revision, appliedRevision, appliedDigest } = run.session.status.latest;
   const recipe = recipeOf(run.app);
   if (pending !== undefined) return { revision: pending.revision, release: pending.id, recipe };

@@ -3,8 +3,8 @@ import { parseDuration } from '../api/duration.ts';
 import { asFailure, Failure, messageOf, type FailureDetails, type Stage } from '../api/failure.ts';
 import { FORCE_PREFIX } from '../api/marks.ts';
 import { type AppStatus, type Notice, type Requests, phaseConditionOf } from '../api/status.ts';
+import type { Reporter } from '../apply/context.ts';
 import { failureOf } from '../apply/failures.ts';
-import type { Reporter } from '../apply/pass.ts';
 import type { MeasuredStage } from '../host/metrics.ts';
 import { Ticket, type Priority } from '../host/slots.ts';
 import type { KubeClient } from '../kube/client.ts';
@@ -12,7 +12,7 @@ import { ApiError, NotLeaderError, UnreachableError } from '../kube/errors.ts';
 import { AppEdits, Superseded } from './app-edits.ts';
 import { Redaction } from './secrets.ts';
 import type { Services } from './services/services.ts';
-import type { Session } from './session.ts';
+import type { AppCache } from './session.ts';
 import { describePending } from './status/line.ts';
 import { nextStatus, requestOf, type Observation } from './status/status.ts';
 
@@ -35,14 +35,14 @@ export class Run implements Reporter {
   private readonly giveUpSlot = (): void => this.ticket?.release();
 
   constructor(
-    readonly session: Session,
+    readonly session: AppCache,
     readonly app: App,
     readonly signal: AbortSignal,
     private readonly failures: number,
   ) {
     this.services = session.services;
     const { clusters, apps } = this.services;
-    this.homeClient = clusters.home.client.with({ signal, admit: this.admit });
+    this.homeClient = clusters.local.client.with({ signal, admit: this.admit });
     this.edits = new AppEdits(this.homeClient, apps, app);
     signal.addEventListener('abort', this.giveUpSlot);
   }
@@ -73,7 +73,7 @@ export class Run implements Reporter {
 
   readonly admit = async (): Promise<void> => {
     if (this.signal.aborted) return;
-    const { slots } = this.session.presence?.cluster ?? this.services.clusters.home;
+    const { slots } = this.session.presence?.cluster ?? this.services.clusters.local;
     await (this.ticket ??= new Ticket(slots, this.app.metadata.namespace, this.priority)).admit();
   };
 
@@ -98,7 +98,7 @@ export class Run implements Reporter {
       generation: this.app.metadata.generation ?? 0,
       kept: this.released.splice(0),
       answered: this.answered,
-      steering: presence?.ledger.steering,
+      steering: presence?.inventory.steering,
     };
     const next = nextStatus(previous, observation, this.redaction.all, new Date(), this.redaction.ofInputs);
     status.submit(next);
@@ -115,7 +115,7 @@ export class Run implements Reporter {
       this.services.log.error({ app: this.session.key, stack }, 'unexpected error');
       return asFailure(error, stage).details;
     }
-    const atHome = error.origin === this.services.clusters.home.client.transport.origin;
+    const atHome = error.origin === this.services.clusters.local.client.transport.origin;
     const deployed = phaseConditionOf(this.session.status.latest)?.type === 'ReconcileSucceeded';
     if (atHome && (deployed || this.failures < QUIET_FAILURES)) return undefined;
     return { stage: 'access', reason: 'ClusterUnreachable', cause: error.message };

@@ -3,7 +3,7 @@ import type { Failure } from '../api/failure.ts';
 import { ownerKey } from '../api/marks.ts';
 import { parseAppSpec, type AppSpec } from '../api/spec/app.ts';
 import type { AppStatus, Commit } from '../api/status.ts';
-import { Ledger } from '../apply/inventory.ts';
+import { Inventory } from '../apply/inventory.ts';
 import { Tracker } from '../apply/live/tracker.ts';
 import type { Release } from '../apply/release.ts';
 import type { Basis } from './basis.ts';
@@ -42,7 +42,7 @@ export interface Current extends Omit<Build, 'basis'>, Version {
 export interface Presence {
   cluster: TargetCluster;
   tracker: Tracker;
-  ledger: Ledger;
+  inventory: Inventory;
   /** The status that an earlier agent left. It counts until the first release starts. */
   inherited: AppStatus | undefined;
   current?: Current;
@@ -53,7 +53,7 @@ export interface Presence {
 }
 
 /** The agent's memory of one App between runs. */
-export class Session {
+export class AppCache {
   readonly key: string;
   readonly uid: string | undefined;
   readonly status: StatusWriter;
@@ -81,11 +81,11 @@ export class Session {
   presenceIn(cluster: TargetCluster, app: App): Presence {
     if (this.presence?.cluster === cluster) return this.presence;
     const { services, key } = this;
-    services.clusters.hold(cluster);
+    services.clusters.acquire(cluster);
     this.leaveCluster();
-    const owner = ownerKey({ ...app.metadata, remote: cluster !== services.clusters.home });
+    const owner = ownerKey({ ...app.metadata, remote: cluster !== services.clusters.local });
     const tracker = new Tracker(owner, cluster.watches, (urgent) => services.wake(key, urgent));
-    this.presence = { cluster, tracker, ledger: new Ledger(), inherited: app.status };
+    this.presence = { cluster, tracker, inventory: new Inventory(), inherited: app.status };
     return this.presence;
   }
 

@@ -11,13 +11,13 @@ import { Redaction } from './secrets.ts';
 import type { Build, Current, Presence, Version } from './session.ts';
 
 /** Takes a new render for the release that is deployed already, if it is that one. */
-export function recognise(run: Run, { presence, pass }: Access, built: Build): Build {
+export function recognise(run: Run, { presence, context }: Access, built: Build): Build {
   const { current, inherited } = presence;
   if (current?.basis === undefined && current?.release.id === built.release.id) {
     presence.next = undefined;
     return Object.assign(current, { basis: built.basis, redaction: built.redaction });
   }
-  const [entry] = pass.ledger.steering.deploys ?? [];
+  const [entry] = context.inventory.steering.deploys ?? [];
   // After any other phase the cluster may hold parts of a later release.
   const succeeded =
     phaseConditionOf(inherited)?.type === 'ReconcileSucceeded' && (!entry || isSettled(entry, inherited));
@@ -32,12 +32,12 @@ export function recognise(run: Run, { presence, pass }: Access, built: Build): B
 
 /** Makes the newest revision the one to deploy, which ends a hold. */
 export async function start(run: Run, access: Access, built: Build, version: Version): Promise<void> {
-  const { presence, pass } = access;
+  const { presence, context } = access;
   const isNew = presence.current?.release !== built.release;
   const recipe = recipeOf(run.app);
   const { number, unstored } = (isNew ? await continuedBy(run, access, built.release, recipe) : presence.current) ?? {};
-  if (pass.ledger.steering.hold) run.event('Normal', 'HoldEnded', `${version.revision} ends the hold`);
-  pass.ledger.noteSteering({ hold: undefined, forced: undefined });
+  if (context.inventory.steering.hold) run.event('Normal', 'HoldEnded', `${version.revision} ends the hold`);
+  context.inventory.noteSteering({ hold: undefined, forced: undefined });
   makeCurrent(run, presence, { ...built, ...version, recipe, number, unstored });
   presence.next = undefined;
   if (!isNew || built.release.startedAt === 0) return;
@@ -64,11 +64,11 @@ export function haveSameContent(before: Release, after: Release): boolean {
 /** The last deploy, if its number and stored render stand for this release too. */
 async function continuedBy(
   run: Run,
-  { presence: { current }, pass }: Access,
+  { presence: { current }, context }: Access,
   release: Release,
   recipe: string,
 ): Promise<Pick<Current, 'number' | 'unstored'> | undefined> {
-  const [entry] = pass.ledger.steering.deploys ?? [];
+  const [entry] = context.inventory.steering.deploys ?? [];
   if (entry === undefined || entry.rollbackTo !== undefined || entry.recipe !== recipe) return undefined;
   if (current !== undefined) return haveSameContent(current.release, release) ? current : undefined;
   const { history = [], appliedDigest } = run.session.status.latest;

@@ -1,21 +1,21 @@
 import type { KubeObject } from '../api/object.ts';
 import type { Component, Notice } from '../api/status.ts';
-import { describeHold } from './health/health.ts';
+import { describeTerminating } from './health/health.ts';
 import type { StepResult } from './hooks/step.ts';
-import type { Finding } from './live/tracked.ts';
-import type { Planned } from './plan/plan.ts';
+import type { ObjectResult } from './live/tracked.ts';
+import type { PlannedObject } from './plan/plan.ts';
 import type { Owned } from './removal/find.ts';
 
 export function nameOf({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): Omit<Notice, 'message'> {
   return { apiVersion, kind, namespace, name };
 }
 
-export function componentOf([{ manifest }, { health }]: readonly [Planned, Finding]): Component {
+export function componentOf([{ manifest }, { health }]: readonly [PlannedObject, ObjectResult]): Component {
   return { ...nameOf(manifest), health: health.state, message: health.message };
 }
 
 export function lingeringComponent({ object }: Owned): Component {
-  return { ...nameOf(object), health: 'Progressing', message: describeHold(object) };
+  return { ...nameOf(object), health: 'Progressing', message: describeTerminating(object) };
 }
 
 export function runningComponent({ object, health }: StepResult): Component {

@@ -1,8 +1,8 @@
 import { Failure, messageOf, type Stage } from '../api/failure.ts';
 import { describeObject, kindKey, type ObjectId } from '../api/object.ts';
-import type { Catalogue } from '../kube/discovery.ts';
+import type { ApiResources } from '../kube/discovery.ts';
 import { ApiError, hasCode } from '../kube/errors.ts';
-import type { Planned } from './plan/plan.ts';
+import type { PlannedObject } from './plan/plan.ts';
 
 /** Where the API server quotes what it was sent. A value of any length may be in there. */
 const QUOTED_VALUES =
@@ -12,7 +12,7 @@ const QUOTED_VALUES =
 const PRINTED_STRUCTURE = /(?<=Invalid value: )(?:&?\w+\.\w+)?[{[].*?[}\]](?=: )/gs;
 const MAX_STRUCTURE_LENGTH = 120;
 
-export function whereIs({ id, origin }: Planned): string {
+export function whereIs({ id, origin }: PlannedObject): string {
   return `${describeObject(id)} (${origin})`;
 }
 
@@ -52,11 +52,11 @@ function adviceOn(error: ApiError): { reason: string; hint?: string } {
   return { reason: 'ApiServerError' };
 }
 
-export function unknownKind(planned: Planned, catalogue: Catalogue): Failure {
+export function unknownKind(planned: PlannedObject, apis: ApiResources): Failure {
   const { apiVersion, kind } = planned.manifest;
   const where = whereIs(planned);
-  if (catalogue.unavailableGroups.has(planned.id.group)) return unavailableGroup('apply', where, planned.id.group);
-  const others = catalogue.versionsOf(planned.id).map((served) => served.apiVersion);
+  if (apis.unavailableGroups.has(planned.id.group)) return unavailableGroup('apply', where, planned.id.group);
+  const others = apis.versionsOf(planned.id).map((served) => served.apiVersion);
   return new Failure({
     stage: 'apply',
     reason: 'UnknownKind',

@@ -12,7 +12,7 @@ export interface RecordStore {
 }
 
 /** Keeps an App's record ahead of its writes: no object is made in a scope that the App does not name yet. */
-export class Ledger {
+export class Inventory {
   /** An object of the App was found where the record knew of none, so it may have others that are not recorded. */
   isIncomplete = false;
   private record: DeployRecord | undefined;

@@ -49,7 +49,7 @@ export function isContainer(object: KubeObject): boolean {
   return [NAMESPACE_KIND, CRD_KIND].includes(kindKeyOf(object));
 }
 
-export function isHeldBy(container: KubeObject, id: ObjectId): boolean {
+export function contains(container: KubeObject, id: ObjectId): boolean {
   if (kindKeyOf(container) === NAMESPACE_KIND) return id.namespace === container.metadata.name;
   return id.group === textAt(container, 'spec', 'group') && id.kind === textAt(container, 'spec', 'names', 'kind');
 }

@@ -1,7 +1,7 @@
 import type { RenderedObject } from '../api/object.ts';
 import type { Discovery } from '../kube/discovery.ts';
 import type { Placement } from './plan/desired.ts';
-import { planFor, type Plan } from './plan/plan.ts';
+import { planFor, type ApplyPlan } from './plan/plan.ts';
 
 /** One render of an App, on its way into the cluster or in it. */
 export interface Release {
@@ -9,7 +9,7 @@ export interface Release {
   id: string;
   rendered: readonly RenderedObject[];
   placement: Placement;
-  plan: Plan;
+  plan: ApplyPlan;
   /** It has succeeded once, so from now on whatever differs is drift. */
   settled: boolean;
   /** A pass has been through all of it. */

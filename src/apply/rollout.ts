@@ -1,43 +1,43 @@
 import { digestOf } from '../api/json.ts';
 import { mapLimited } from '../host/concurrency.ts';
 import { retryDelayMs } from '../host/retry.ts';
+import { PARALLEL_OBJECTS, type ApplyContext } from './context.ts';
 import { failureOf, isUnserved, unknownKind, whereIs } from './failures.ts';
 import { UNBOUND } from './health/health.ts';
 import { failed, progressing } from './health/verdict.ts';
-import type { Finding } from './live/tracked.ts';
+import type { ObjectResult } from './live/tracked.ts';
 import { converge, WITHHELD } from './object/converge.ts';
 import type { Step, WriteMode } from './object/step.ts';
-import { PARALLEL_OBJECTS, type Pass } from './pass.ts';
 import { tierOf } from './plan/order.ts';
-import type { Planned } from './plan/plan.ts';
+import type { PlannedObject } from './plan/plan.ts';
 import { isContainer } from './protection.ts';
 import type { Release } from './release.ts';
 
-const AWAITING_CRD: Finding = { health: progressing('it waits for its CRD'), applied: false };
+const AWAITING_CRD: ObjectResult = { health: progressing('it waits for its CRD'), applied: false };
 
 /** Records a wave's scopes in one write. */
-export function coverWave({ ledger }: Pass, wave: readonly Planned[][]): Promise<void> {
+export function coverWave({ inventory }: ApplyContext, wave: readonly PlannedObject[][]): Promise<void> {
   const scopes = wave.flat().flatMap(({ resource, external, scope }) => (resource && !external ? scope : []));
-  return ledger.cover(scopes.filter((scope) => !ledger.wasRefused(scope)));
+  return inventory.cover(scopes.filter((scope) => !inventory.wasRefused(scope)));
 }
 
 /** Works through a release's waves and tiers, and looks only at the objects that are due. */
 export class Rollout {
-  readonly findings = new Map<Planned, Finding>();
+  readonly results = new Map<PlannedObject, ObjectResult>();
   private readonly steps: Step[] = [];
   private readonly optionsDigest: string;
   private allApplied = true;
 
   constructor(
-    private readonly pass: Pass,
+    private readonly context: ApplyContext,
     private readonly release: Release,
   ) {
-    this.optionsDigest = digestOf(pass.options);
+    this.optionsDigest = digestOf(context.options);
   }
 
   /** `gate` is asked once the first Namespaces and CRDs, which hooks may need, are there. False holds all else back. */
   async run(allowed: WriteMode, gate: () => Promise<boolean>): Promise<void> {
-    const { pass, release } = this;
+    const { context, release } = this;
     let mode = allowed;
     let asked = false;
     const passGate = async (): Promise<void> => {
@@ -46,7 +46,7 @@ export class Rollout {
     };
     for (const wave of release.plan.waves) {
       const objects = wave.flat();
-      if (mode === 'all') await coverWave(pass, wave);
+      if (mode === 'all') await coverWave(context, wave);
       for (const tier of wave) {
         if (!tier.every(({ manifest }) => isContainer(manifest))) await passGate();
         await this.runTier(tier, mode);
@@ -59,13 +59,13 @@ export class Rollout {
 
   /** When an object must next be looked at. */
   dueAt(): number {
-    const { syncPeriodMs } = this.pass;
+    const { syncPeriodMs } = this.context;
     let dueAt = Infinity;
     for (const { tracked } of this.steps) dueAt = Math.min(dueAt, tracked.dueAt(syncPeriodMs));
     return dueAt;
   }
 
-  private async runTier(tier: readonly Planned[], allowed: WriteMode): Promise<void> {
+  private async runTier(tier: readonly PlannedObject[], allowed: WriteMode): Promise<void> {
     // A new webhook whose backend is missing would refuse the very objects that are still to come.
     const premature = !this.allApplied && tier.some(({ manifest }) => tierOf(manifest) === 'interceptor');
     const mode = allowed === 'all' && premature && !this.release.settled ? 'existing' : allowed;
@@ -74,69 +74,69 @@ export class Rollout {
       const step = this.stepFor(planned, mode);
       if (step === undefined) continue;
       this.steps.push(step);
-      const { basis, finding } = step.tracked;
-      if (basis === this.basisOf(step, finding) && step.tracked.dueAt(this.pass.syncPeriodMs) > Date.now()) {
-        this.findings.set(planned, finding);
+      const { basis, result } = step.tracked;
+      if (basis === this.basisOf(step, result) && step.tracked.dueAt(this.context.syncPeriodMs) > Date.now()) {
+        this.results.set(planned, result);
       } else due.push(step);
     }
     if (due.length > 0) {
-      const lookAtAll = (): Promise<Finding[]> => mapLimited(due, PARALLEL_OBJECTS, (step) => this.look(step));
-      await this.pass.report.timed('apply', lookAtAll, (findings) => findings.every(({ failure }) => !failure));
+      const lookAtAll = (): Promise<ObjectResult[]> => mapLimited(due, PARALLEL_OBJECTS, (step) => this.look(step));
+      await this.context.report.timed('apply', lookAtAll, (results) => results.every(({ failure }) => !failure));
     }
     for (const planned of tier) {
-      if (!this.findings.has(planned)) this.findings.set(planned, await this.unserved(planned));
-      this.allApplied &&= this.findings.get(planned)?.applied ?? false;
+      if (!this.results.has(planned)) this.results.set(planned, await this.unserved(planned));
+      this.allApplied &&= this.results.get(planned)?.applied ?? false;
     }
   }
 
   /** Undefined if the object cannot be worked on yet. */
-  private stepFor(planned: Planned, mode: WriteMode): Step | undefined {
-    const { pass, release } = this;
+  private stepFor(planned: PlannedObject, mode: WriteMode): Step | undefined {
+    const { context, release } = this;
     const { resource, definedBy } = planned;
-    const known = release.settled || pass.tracker.objects.get(planned.key)?.delivered?.digest === planned.digest;
-    if (!known && (mode === 'mend' || mode === 'none')) return void this.findings.set(planned, WITHHELD);
+    const known = release.settled || context.tracker.objects.get(planned.key)?.delivered?.digest === planned.digest;
+    if (!known && (mode === 'mend' || mode === 'none')) return void this.results.set(planned, WITHHELD);
     const crd = definedBy === undefined ? undefined : release.plan.objects.get(definedBy);
     // A CRD in a later wave has no finding yet, and may well be in the cluster already.
-    const crdHealth = crd && this.findings.get(crd)?.health;
+    const crdHealth = crd && this.results.get(crd)?.health;
     if (!known && crdHealth !== undefined && crdHealth.state !== 'Healthy') {
-      return void this.findings.set(planned, AWAITING_CRD);
+      return void this.results.set(planned, AWAITING_CRD);
     }
-    return resource && { pass, release, planned, resource, tracked: pass.tracker.of(planned.key), mode };
+    return resource && { context, release, planned, resource, tracked: context.tracker.of(planned.key), mode };
   }
 
   /** A finding that left work undone holds only for the mode and the release that it was made in. */
-  private basisOf({ planned, mode, release }: Step, { applied, drift, health }: Finding): string {
+  private basisOf({ planned, mode, release }: Step, { applied, drift, health }: ObjectResult): string {
     const unfinished = !applied || drift !== undefined || health.state === 'Missing';
     return planned.digest + this.optionsDigest + (unfinished ? mode + release.id : '');
   }
 
-  private async look(step: Step): Promise<Finding> {
-    const { pass, planned, resource, tracked } = step;
-    tracked.begin(await pass.tracker.follow(resource, planned.id.namespace, pass.signal));
-    let finding: Finding | undefined;
+  private async look(step: Step): Promise<ObjectResult> {
+    const { context, planned, resource, tracked } = step;
+    tracked.begin(await context.tracker.follow(resource, planned.id.namespace, context.signal));
+    let result: ObjectResult | undefined;
     try {
-      finding = await converge(step);
+      result = await converge(step);
       tracked.failures = 0;
     } catch (error) {
       if (isUnserved(error)) this.release.plan.provisional = true;
       const { details } = failureOf(error, 'apply', whereIs(planned), planned.id);
-      const recheckAt = Date.now() + retryDelayMs(++tracked.failures, pass.syncPeriodMs);
-      finding = { health: failed(details.cause), applied: false, failure: details, recheckAt };
+      const recheckAt = Date.now() + retryDelayMs(++tracked.failures, context.syncPeriodMs);
+      result = { health: failed(details.cause), applied: false, failure: details, recheckAt };
     } finally {
-      tracked.end(finding && { basis: this.basisOf(step, finding), finding });
+      tracked.end(result && { basis: this.basisOf(step, result), result });
     }
-    this.findings.set(planned, finding);
-    return finding;
+    this.results.set(planned, result);
+    return result;
   }
 
-  private async unserved(planned: Planned): Promise<Finding> {
-    const { details } = unknownKind(planned, await this.pass.cluster.discovery.catalogue());
+  private async unserved(planned: PlannedObject): Promise<ObjectResult> {
+    const { details } = unknownKind(planned, await this.context.cluster.discovery.apis());
     return { health: failed(details.cause), applied: false, failure: details };
   }
 
   /** A claim may be waiting for a consumer that is in a later wave. */
-  private blocksLaterWaves(planned: Planned): boolean {
-    const { applied = false, health } = this.findings.get(planned) ?? {};
+  private blocksLaterWaves(planned: PlannedObject): boolean {
+    const { applied = false, health } = this.results.get(planned) ?? {};
     return !applied || (health?.state !== 'Healthy' && health !== UNBOUND);
   }
 }

@@ -41,7 +41,7 @@ export async function withCluster<T>(flags: NamespaceFlags, work: (cluster: Clus
 export async function resourceNamed({ discovery }: ClusterSession, name: string): Promise<Resource> {
   if (/^apps?$/i.test(name)) return APPS;
   const [wanted = '', group] = name.toLowerCase().split(/\.(.*)/s);
-  const found = (await discovery.catalogue())
+  const found = (await discovery.apis())
     .preferredVersions()
     .filter(({ kind, plural, shortNames = [] }) => [kind.toLowerCase(), plural, ...shortNames].includes(wanted))
     .filter(({ apiVersion }) => group === undefined || group === groupOf(apiVersion));

@@ -7,13 +7,13 @@ import { describePending } from '../app/status/line.ts';
 import { describeNotice } from '../app/status/status.ts';
 
 /** How a request to deploy has ended. Blocked: nothing has failed, but it takes a person or a window to go on. */
-export interface Ending {
+export interface RequestResult {
   result: 'Succeeded' | 'Failed' | 'Blocked';
   message: string;
 }
 
 /** What stops the agent from deploying an App at all. */
-export function haltOf({ metadata, spec }: App): Ending | undefined {
+export function haltOf({ metadata, spec }: App): RequestResult | undefined {
   if (metadata.deletionTimestamp !== undefined) return { result: 'Failed', message: 'the App is being deleted' };
   const halt = spec.canceled ? 'canceled' : spec.paused && 'paused';
   return halt ? { result: 'Blocked', message: `the App is ${halt}. ${wayOn(metadata)}` } : undefined;
@@ -24,7 +24,7 @@ function wayOn({ name, namespace }: App['metadata']): string {
 }
 
 /** Of the deploy of the newest revision, or of the release `wanted`. Undefined while it is under way. */
-export function deployEnding(app: App, wanted?: string): Ending | undefined {
+export function deployEnding(app: App, wanted?: string): RequestResult | undefined {
   const { status = {} } = app;
   const { pending, hold, appliedDigest, appliedRevision = '' } = status;
   const phase = phaseConditionOf(status);
@@ -48,7 +48,7 @@ export function deployEnding(app: App, wanted?: string): Ending | undefined {
 /** Of the rollback that the App has last been asked for. It does not depend on the sources, which may be failing. */
 export function rollbackEnding({
   status: { requests, hold, history = [], usefulErrorMessage } = {},
-}: App): Ending | undefined {
+}: App): RequestResult | undefined {
   if (requests?.refusal !== undefined) return { result: 'Failed', message: requests.refusal };
   if (hold === undefined) return { result: 'Failed', message: 'a newer change, or a resume, has ended the hold' };
   const entry = history.find(({ number }) => number === hold.number);

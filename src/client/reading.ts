@@ -1,6 +1,6 @@
 import type { KubeObject } from '../api/object.ts';
 import type { ListOptions } from '../kube/client.ts';
-import type { Catalogue } from '../kube/discovery.ts';
+import type { ApiResources } from '../kube/discovery.ts';
 import { ApiError } from '../kube/errors.ts';
 import type { Lister } from '../kube/lists.ts';
 import type { Resource } from '../kube/resources.ts';
@@ -16,7 +16,7 @@ export class Reading {
 
   constructor(
     private readonly lister: Lister,
-    readonly catalogue: Catalogue,
+    readonly catalogue: ApiResources,
   ) {}
 
   get gaps(): string[] {

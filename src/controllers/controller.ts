@@ -3,12 +3,12 @@ import { LABEL } from '../api/marks.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { AppChange } from '../app/services/app-store.ts';
 import type { Services } from '../app/services/services.ts';
-import type { Session } from '../app/session.ts';
+import type { AppCache } from '../app/session.ts';
 import type { ProxySettings } from '../fetch/hub.ts';
 import type { HostPolicy } from '../fetch/net/policy.ts';
 
 /** What the controller of Apps shares with those that work beside it. */
-export interface Surroundings {
+export interface ControllerContext {
   services: Services;
   shard: string | undefined;
   /** The agent has rights in some namespaces only. */
@@ -16,11 +16,11 @@ export interface Surroundings {
   watchTimeoutMs: number;
   proxy: ProxySettings;
   hosts: HostPolicy;
-  sessionOf(key: string): Session | undefined;
+  sessionOf(key: string): AppCache | undefined;
 }
 
 /** Follows Apps without being part of their runs, so that it can hold none up. */
-export interface Companion {
+export interface Controller {
   /** For Apps of every shard. */
   onAppChange?(change: AppChange): void;
   /** After each run of an App, which may have seen its objects change. */

@@ -6,21 +6,21 @@ const MIN_PAUSE_MS = 50;
 const SOON_MS = 1000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
-export interface Next {
+export interface Requeue {
   /** When to run again, if nothing asks for it before. */
   dueAt?: number;
   /** The run failed. It is repeated after a wait that doubles up to this. */
   retryWithinMs?: number;
 }
 
-export interface Occasion {
+export interface Trigger {
   /** How many runs in a row have failed. */
   failures: number;
   /** Nothing but `hint` has asked for this run. */
   isHinted: boolean;
 }
 
-interface Entry extends Occasion {
+interface Entry extends Trigger {
   dueAt: number;
   timer?: NodeJS.Timeout;
   running?: { controller: AbortController; done: Promise<void> };
@@ -32,7 +32,7 @@ export class KeyedQueue {
   private stopped = false;
 
   /** `work` must not reject. */
-  constructor(private readonly work: (key: string, signal: AbortSignal, occasion: Occasion) => Promise<Next>) {}
+  constructor(private readonly work: (key: string, signal: AbortSignal, occasion: Trigger) => Promise<Requeue>) {}
 
   add(key: string, delayMs = 0): void {
     const entry = this.entries.get(key) ?? { dueAt: Infinity, failures: 0, isHinted: false };

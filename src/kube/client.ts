@@ -1,5 +1,5 @@
 import type { KubeObject } from '../api/object.ts';
-import { unless } from './errors.ts';
+import { ignoreCodes } from './errors.ts';
 import { pathOf, type Address, type Resource } from './resources.ts';
 import type { ApiRequest, Transport } from './transport.ts';
 
@@ -64,7 +64,7 @@ export class KubeClient {
 
   /** Undefined when there is no such object. */
   get<T extends KubeObject = KubeObject>(resource: Resource, address: Named): Promise<T | undefined> {
-    return unless([404], this.request<T>({ method: 'GET', path: pathOf(resource, address) }));
+    return ignoreCodes([404], this.request<T>({ method: 'GET', path: pathOf(resource, address) }));
   }
 
   async *pages<T extends KubeObject = KubeObject>(resource: Resource, options: ListOptions): AsyncGenerator<Page<T>> {
@@ -139,7 +139,7 @@ export class KubeClient {
   ): Promise<KubeObject | undefined> {
     const body = { apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy: 'Background', preconditions };
     const request = this.request<KubeObject>({ method: 'DELETE', path: pathOf(resource, address), body });
-    const answer = await unless([404], request);
+    const answer = await ignoreCodes([404], request);
     return answer?.metadata.deletionTimestamp === undefined ? undefined : answer;
   }
 }

@@ -31,7 +31,7 @@ interface DiscoveredResource {
 }
 
 /** What an API server served at one moment. */
-export class Catalogue {
+export class ApiResources {
   readonly groupVersions: string[] = [];
   /** Groups whose own server does not answer, so that nothing is known of their kinds. */
   readonly unavailableGroups = new Set<string>();
@@ -82,26 +82,26 @@ export class Catalogue {
 
 /** One cluster's catalogue, shared by all its Apps and read again only on demand. */
 export class Discovery {
-  private last?: { catalogue: Promise<Catalogue>; at: number };
+  private last?: { apis: Promise<ApiResources>; at: number };
   private lastVersion?: { version: string; at: number };
 
   constructor(private readonly client: KubeClient) {}
 
   /** A catalogue that was asked for at most `maxAgeMs` ago. */
-  catalogue(maxAgeMs = Infinity): Promise<Catalogue> {
-    if (this.last !== undefined && performance.now() - this.last.at < maxAgeMs) return this.last.catalogue;
-    const attempt = { catalogue: this.read(), at: performance.now() };
+  apis(maxAgeMs = Infinity): Promise<ApiResources> {
+    if (this.last !== undefined && performance.now() - this.last.at < maxAgeMs) return this.last.apis;
+    const attempt = { apis: this.read(), at: performance.now() };
     this.last = attempt;
-    attempt.catalogue.catch(() => {
+    attempt.apis.catch(() => {
       if (this.last === attempt) this.last = undefined;
     });
-    return attempt.catalogue;
+    return attempt.apis;
   }
 
   /** A catalogue whose gaps can be believed. A server that is still starting leaves custom kinds out. */
-  async completeCatalogue(): Promise<Catalogue> {
+  async completeApis(): Promise<ApiResources> {
     await this.client.text({ method: 'GET', path: '/readyz' });
-    return this.catalogue(0);
+    return this.apis(0);
   }
 
   async version(maxAgeMs: number): Promise<string> {
@@ -116,7 +116,7 @@ export class Discovery {
     this.last = undefined;
   }
 
-  private async read(): Promise<Catalogue> {
+  private async read(): Promise<ApiResources> {
     const lists = await Promise.all(
       ['/api', '/apis'].map((path) =>
         this.client.request<DiscoveryList>({ method: 'GET', path, headers: { accept: AGGREGATED } }),
@@ -125,6 +125,6 @@ export class Discovery {
     if (lists.some(({ kind }) => kind !== 'APIGroupDiscoveryList')) {
       throw new Error('the API server does not offer aggregated discovery, which came with Kubernetes 1.30');
     }
-    return new Catalogue(lists);
+    return new ApiResources(lists);
   }
 }

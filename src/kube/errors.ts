@@ -45,7 +45,7 @@ export function isRefusal(error: unknown): error is ApiError {
 }
 
 /** Turns the given HTTP errors into undefined. */
-export async function unless<T>(codes: number[], request: Promise<T>): Promise<T | undefined> {
+export async function ignoreCodes<T>(codes: number[], request: Promise<T>): Promise<T | undefined> {
   try {
     return await request;
   } catch (error) {

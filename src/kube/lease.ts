@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import { messageOf } from '../api/failure.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { KubeClient } from './client.ts';
-import { hasCode, NotLeaderError, unless } from './errors.ts';
+import { hasCode, NotLeaderError, ignoreCodes } from './errors.ts';
 import { LEASES } from './resources.ts';
 
 export interface LeaseTiming {
@@ -85,7 +85,7 @@ export class Leadership {
       // A renewal that was under way may land between the read and the write.
       for (let lease = await this.read(client); this.isOwn(lease); lease = await this.read(client)) {
         const freed = { ...lease, spec: { ...lease.spec, holderIdentity: undefined } };
-        if (await unless([409], client.update(LEASES, freed))) return;
+        if (await ignoreCodes([409], client.update(LEASES, freed))) return;
       }
     } catch (error) {
       this.options.log.warn({ lease: this.options.name, cause: messageOf(error) }, 'cannot release the lease');

@@ -5,7 +5,7 @@ import type { SourceSpec } from '../api/spec/sources.ts';
 import type { StepSpec } from '../api/spec/steps.ts';
 import { VERSION } from '../host/package.ts';
 import { below, cleanPath, joinPath } from './paths.ts';
-import { releaseOf, type RenderRequest } from './request.ts';
+import { releaseNameOf, type RenderRequest } from './request.ts';
 import { downwardItemsOf, downwardValue } from './values/downward.ts';
 
 /** Stays the same while a render would. Reads no file, and derives from no Secret's text. */
@@ -15,7 +15,7 @@ export async function renderKey(request: RenderRequest): Promise<string> {
   return digestOf({
     renderer: VERSION,
     files: await Promise.all(sources.map((source, index) => filesKey(source, fetch[index], template))),
-    release: releaseOf(app),
+    release: releaseNameOf(app),
     template,
     overlays,
     values,

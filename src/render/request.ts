@@ -39,7 +39,7 @@ export interface Rendered {
 }
 
 /** What templates see as `app`. */
-export function releaseOf({ metadata, spec }: RenderRequest['app']): AppName {
+export function releaseNameOf({ metadata, spec }: RenderRequest['app']): AppName {
   return {
     name: spec.releaseName ?? metadata.name,
     namespace: spec.defaultNamespace ?? spec.cluster?.namespace ?? metadata.namespace ?? 'default',

@@ -3,7 +3,7 @@ import { canonicalJson, textAt, valueAt } from '../api/json.ts';
 import type { KubeObject } from '../api/object.ts';
 import { KubeClient } from '../kube/client.ts';
 import type { Connection } from '../kube/connection.ts';
-import { unless } from '../kube/errors.ts';
+import { ignoreCodes } from '../kube/errors.ts';
 import { pathOf, PODS } from '../kube/resources.ts';
 import { Transport } from '../kube/transport.ts';
 import { standInStatus } from './pod-status.ts';
@@ -41,7 +41,7 @@ async function watchPods(client: KubeClient, signal: AbortSignal): Promise<void>
   const request = { method: 'GET', path: pathOf(PODS), query, signal } as const;
   for await (const line of client.transport.lines(request, 2 * WATCH_SECONDS * 1000)) {
     const { type, object } = JSON.parse(line) as { type: string; object: KubeObject };
-    if (type === 'ADDED' || type === 'MODIFIED') await unless(DROPPED_CODES, tend(client, object));
+    if (type === 'ADDED' || type === 'MODIFIED') await ignoreCodes(DROPPED_CODES, tend(client, object));
   }
 }
 

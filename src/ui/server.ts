@@ -83,7 +83,7 @@ export class UiServer {
     const cluster = new URL(this.client.transport.origin).host;
     const read = async (list: Lister): Promise<Message<unknown>> => {
       try {
-        const catalogue = await this.discovery.catalogue(CATALOGUE_AGE_MS);
+        const catalogue = await this.discovery.apis(CATALOGUE_AGE_MS);
         return { cluster, update: await feed(() => new Reading(list, catalogue)) };
       } catch (error) {
         return { cluster, error: messageOf(error) };

@@ -87,7 +87,7 @@ export class Objects {
 
   private async resourceOf({ apiVersion, kind }: KubeObject): Promise<Resource> {
     const find = async (maxAgeMs: number): Promise<Resource | false> =>
-      (await this.discovery.catalogue(maxAgeMs)).find(apiVersion, kind) ?? false;
+      (await this.discovery.apis(maxAgeMs)).find(apiVersion, kind) ?? false;
     return ((await find(Infinity)) || (await eventually(() => find(0)))) as Resource;
   }
 }

@@ -8,7 +8,7 @@ import type { JsonMap } from '../../src/api/json.ts';
 import { LABEL } from '../../src/api/marks.ts';
 import type { KubeObject } from '../../src/api/object.ts';
 import type { KubeClient } from '../../src/kube/client.ts';
-import { unless } from '../../src/kube/errors.ts';
+import { ignoreCodes } from '../../src/kube/errors.ts';
 import { Reflector } from '../../src/kube/reflector.ts';
 import { APPS } from '../../src/kube/resources.ts';
 import type { GitRepository } from '../../src/sandbox/git-repository.ts';
@@ -114,7 +114,7 @@ export class Tenant extends Objects {
     this.reflector.stop();
     const apps = this.options.client === undefined ? await this.client.list(APPS, { namespace: this.namespace }) : [];
     for (const { metadata } of apps) {
-      await unless([404], this.client.patch(APPS, metadata, { spec: { noopDelete: true } }));
+      await ignoreCodes([404], this.client.patch(APPS, metadata, { spec: { noopDelete: true } }));
       await this.client.delete(APPS, metadata);
     }
     expect(this.seen.flatMap(statusViolations)).toEqual([]);

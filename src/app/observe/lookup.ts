@@ -23,7 +23,7 @@ interface Answer {
 }
 
 /** What one render asks of the cluster, as the App. It can only get and list. */
-export class Lookups {
+export class HelmLookups {
   readonly secretTexts = new Set<string>();
   /** Digests, by path. They stay in memory. */
   private readonly answers = new Map<string, string>();
@@ -61,11 +61,11 @@ export class Lookups {
     let wasMissing = false;
     for (const path of this.answers.keys()) {
       const { group = '', namespace, plural, name } = OBJECTS.exec(path)?.groups ?? {};
-      const catalogue = await discovery.catalogue();
+      const apis = await discovery.apis();
       const isIt = ({ manifest: { kind, metadata } }: RenderedObject): boolean =>
         metadata.name === name &&
         (namespace === undefined || (metadata.namespace ?? namespace) === namespace) &&
-        catalogue.versionsOf({ group, kind }).some((served) => served.plural === plural);
+        apis.versionsOf({ group, kind }).some((served) => served.plural === plural);
       if (!objects.some(isIt)) continue;
       this.answers.delete(path);
       wasMissing ||= this.missing.has(path);

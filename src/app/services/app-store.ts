@@ -58,7 +58,7 @@ export class AppStore {
   }
 
   /** Takes in the answer to a request, so that nobody acts on an older App while the watch catches up. */
-  learn(object: KubeObject): void {
+  update(object: KubeObject): void {
     const app = slim(object);
     if (this.apps.has(appKey(app.metadata))) this.accept(app);
   }

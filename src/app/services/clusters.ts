@@ -1,7 +1,7 @@
 import { digestOf } from '../../api/json.ts';
 import { LOCAL_TARGET } from '../../api/record.ts';
+import type { Cluster } from '../../apply/context.ts';
 import { Watches } from '../../apply/live/watches.ts';
-import type { Cluster } from '../../apply/pass.ts';
 import type { Subject } from '../../apply/rights.ts';
 import { checkedLookup } from '../../fetch/net/lookup.ts';
 import type { HostPolicy } from '../../fetch/net/policy.ts';
@@ -32,16 +32,16 @@ export interface ClustersOptions {
 
 /** The agent's own cluster, and one connection for each kubeconfig that Apps use. */
 export class Clusters {
-  readonly home: TargetCluster;
+  readonly local: TargetCluster;
   private readonly remotes = new Map<string, TargetCluster>();
   private readonly users = new Map<TargetCluster, number>();
 
   constructor(private readonly options: ClustersOptions) {
-    this.home = this.clusterOf(LOCAL_TARGET, options.client);
+    this.local = this.clusterOf(LOCAL_TARGET, options.client);
   }
 
   get waiting(): number {
-    return [this.home, ...this.remotes.values()].reduce((sum, { slots }) => sum + slots.waiting, 0);
+    return [this.local, ...this.remotes.values()].reduce((sum, { slots }) => sum + slots.waiting, 0);
   }
 
   /** Throws for a kubeconfig that cannot be used. Hold the result at once. */
@@ -61,14 +61,14 @@ export class Clusters {
     return cluster;
   }
 
-  hold(cluster: TargetCluster): void {
+  acquire(cluster: TargetCluster): void {
     this.users.set(cluster, (this.users.get(cluster) ?? 0) + 1);
   }
 
   release(cluster: TargetCluster): void {
     const users = (this.users.get(cluster) ?? 1) - 1;
     this.users.set(cluster, users);
-    if (users > 0 || cluster === this.home) return;
+    if (users > 0 || cluster === this.local) return;
     this.users.delete(cluster);
     for (const [key, other] of this.remotes) if (other === cluster) this.remotes.delete(key);
     void cluster.client.transport.close();

@@ -8,7 +8,7 @@ import { digestOf } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { Priority, Slots } from '../../host/slots.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { ApiError, hasCode, isRefusal, unless } from '../../kube/errors.ts';
+import { ApiError, hasCode, isRefusal, ignoreCodes } from '../../kube/errors.ts';
 import { EVENTS } from '../../kube/resources.ts';
 
 const MAX_MESSAGE_LENGTH = 1000;
@@ -19,7 +19,7 @@ const MAX_ALIKE = 50;
 const TRIES = 3;
 const RETRY_MS = 1000;
 
-export interface Happening {
+export interface EventInput {
   type: 'Normal' | 'Warning';
   reason: string;
   /** Already redacted. */
@@ -27,7 +27,7 @@ export interface Happening {
 }
 
 /** Writes Events without holding anything up. A repeated one is counted instead of written again. */
-export class Events {
+export class EventRecorder {
   private readonly series = new LRUCache<string, { name: string; count: number }>(MEMORY);
   private readonly alike = new LRUCache<string, { count: number }>(MEMORY);
   private readonly unsent = new Set<Promise<void>>();
@@ -38,7 +38,7 @@ export class Events {
     private readonly log: Logger,
   ) {}
 
-  record(about: KubeObject, happening: Happening, priority: Priority): void {
+  record(about: KubeObject, happening: EventInput, priority: Priority): void {
     const kind = `${about.metadata.uid ?? about.metadata.name} ${happening.reason}`;
     const alike = this.alike.get(kind) ?? { count: 0 };
     if (alike.count++ === 0) this.alike.set(kind, alike);
@@ -71,7 +71,7 @@ export class Events {
     const { count, lastTimestamp, metadata } = event;
     const write = async (): Promise<void> => {
       const counted =
-        count !== 1 && (await unless([404], this.client.patch(EVENTS, metadata, { count, lastTimestamp })));
+        count !== 1 && (await ignoreCodes([404], this.client.patch(EVENTS, metadata, { count, lastTimestamp })));
       if (!counted) await this.client.create(EVENTS, event);
     };
     for (let tries = 1; ; tries++) {
@@ -93,7 +93,7 @@ function nameFor({ metadata }: KubeObject): string {
 
 function eventOf(
   about: KubeObject,
-  happening: Happening,
+  happening: EventInput,
   { name, count }: { name: string; count: number },
 ): KubeObject {
   const { apiVersion, kind, metadata } = about;

@@ -42,7 +42,7 @@ interface Watch {
 }
 
 /** The Secrets, ConfigMaps and accounts that Apps name. Each is read once, and again after its metadata changed. */
-export class Referenced {
+export class ReferenceCache {
   private readonly entries = new Map<string, Entry>();
   private readonly keysByUser = new Map<string, readonly string[]>();
   private readonly watches = new Map<string, Watch>();

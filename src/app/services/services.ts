@@ -4,17 +4,17 @@ import type { Metrics } from '../../host/metrics.ts';
 import type { Renderer } from '../../render/renderer.ts';
 import type { AppStore } from './app-store.ts';
 import type { Clusters } from './clusters.ts';
-import type { Events } from './events.ts';
-import type { Referenced } from './referenced.ts';
+import type { EventRecorder } from './events.ts';
+import type { ReferenceCache } from './referenced.ts';
 
 /** What the work on all Apps shares. */
 export interface Services {
   apps: AppStore;
   clusters: Clusters;
-  referenced: Referenced;
+  referenced: ReferenceCache;
   sources: SourceHub;
   renderer: Renderer;
-  events: Events;
+  events: EventRecorder;
   /** The Apps that are being fetched or applied. */
   starting: Set<string>;
   metrics: Metrics;

@@ -88,7 +88,7 @@ export class StatusWriter {
   private async write(priority: Priority): Promise<void> {
     const { clusters, apps, log } = this.services;
     this.cancel();
-    const ticket = new Ticket(clusters.home.slots, this.identity.namespace, priority);
+    const ticket = new Ticket(clusters.local.slots, this.identity.namespace, priority);
     this.ticket = ticket;
     await ticket.admit();
     if (this.ticket !== ticket) return;
@@ -99,7 +99,7 @@ export class StatusWriter {
     ];
     try {
       const options = { fieldManager: AGENT_FIELD_MANAGER, subresource: 'status' };
-      apps.learn(await clusters.home.client.patch(APPS, this.identity, patch, options));
+      apps.update(await clusters.local.client.patch(APPS, this.identity, patch, options));
       this.failures = 0;
     } catch (error) {
       this.unwritten ??= this.writing;

@@ -5,7 +5,7 @@ import type { AppName } from '../../api/app.ts';
 import { digestOf, textAt } from '../../api/json.ts';
 import { fitLabel, LABEL } from '../../api/marks.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { unless } from '../../kube/errors.ts';
+import { ignoreCodes } from '../../kube/errors.ts';
 import { SECRETS } from '../../kube/resources.ts';
 
 /** Under the 1 MiB that a Secret holds. */
@@ -39,7 +39,7 @@ export async function pack(content: object): Promise<Packed> {
  * Immutable Secrets beside an App. They have no owner reference: after a restore it would name a UID that is gone, and
  * have them collected.
  */
-export class Shelf {
+export class SecretStorage {
   constructor(
     private readonly client: KubeClient,
     private readonly app: AppName,
@@ -55,7 +55,7 @@ export class Shelf {
     for (const [part, bytes] of parts.entries()) {
       const metadata = { ...this.addressOf(digest, part), labels };
       const content = { type: TYPES[this.kind], immutable: true, data: { [KEY]: bytes.toString('base64') } };
-      await unless([409], this.client.create(SECRETS, { apiVersion: 'v1', kind: 'Secret', metadata, ...content }));
+      await ignoreCodes([409], this.client.create(SECRETS, { apiVersion: 'v1', kind: 'Secret', metadata, ...content }));
     }
   }
 
@@ -86,7 +86,7 @@ export class Shelf {
 }
 
 /** Deletes all that is stored for an App, whether or not its record still knows of it. */
-export async function clearShelves(client: KubeClient, app: AppName): Promise<void> {
+export async function deleteStoredSecrets(client: KubeClient, app: AppName): Promise<void> {
   const prefixes = Object.keys(TYPES).map((kind) => prefixOf(kind, app));
   const labelSelector = `${LABEL.storedFor}=${fitLabel(app.name)}`;
   const found = await client.list(SECRETS, { namespace: app.namespace, labelSelector, metadataOnly: true });

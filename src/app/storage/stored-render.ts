@@ -9,7 +9,7 @@ import type { Commit } from '../../api/status.ts';
 import type { Placement } from '../../apply/plan/desired.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { hasCode } from '../../kube/errors.ts';
-import { pack, Shelf, type Packed } from './secret-storage.ts';
+import { pack, SecretStorage, type Packed } from './secret-storage.ts';
 
 const VERSION = 1;
 
@@ -41,14 +41,18 @@ export function packRender(render: StoredRender): Promise<Packed> {
 export async function readRender(client: KubeClient, app: App, { number }: { number?: number }): Promise<StoredRender> {
   if (number === undefined) throw renderUnavailable('that attempt applied nothing, so it has no stored render');
   try {
-    return await loadRender(new Shelf(client, app.metadata, 'render'), recordOf(app)?.deploys ?? [], number);
+    return await loadRender(new SecretStorage(client, app.metadata, 'render'), recordOf(app)?.deploys ?? [], number);
   } catch (error) {
     if (!hasCode(error, 403)) throw error;
     throw renderUnavailable(`renders are Secrets in the namespace ${app.metadata.namespace}, which you may not read`);
   }
 }
 
-export async function loadRender(shelf: Shelf, deploys: readonly DeployEntry[], number: number): Promise<StoredRender> {
+export async function loadRender(
+  shelf: SecretStorage,
+  deploys: readonly DeployEntry[],
+  number: number,
+): Promise<StoredRender> {
   const receipt = deploys.find((entry) => entry.number === number)?.render;
   if (receipt === undefined) throw renderUnavailable(`no render is stored for deploy ${number}`);
   const stored = await shelf.get(receipt);

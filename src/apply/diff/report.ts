@@ -21,7 +21,7 @@ export const ACTIONS = [
 export type Action = (typeof ACTIONS)[number];
 
 /** What would become of one object. */
-export interface Forecast extends ObjectPair {
+export interface PlannedChange extends ObjectPair {
   action: Action;
   /** Names it. */
   object: KubeObject;
@@ -49,9 +49,9 @@ export interface Report {
   notes: string[];
 }
 
-export interface Findings {
+export interface DiffResult {
   title: string;
-  forecasts: readonly Forecast[];
+  changes: readonly PlannedChange[];
   notes: readonly string[];
   secretTexts: readonly string[];
 }
@@ -71,7 +71,7 @@ export function withoutBookkeeping(object: KubeObject): KubeObject {
     .reduce((rest, field) => withValueAt(rest, ['metadata', field], undefined), plain);
 }
 
-export function reportOf({ title, forecasts, notes, secretTexts }: Findings): Report {
+export function reportOf({ title, changes: forecasts, notes, secretTexts }: DiffResult): Report {
   const seen = forecasts.flatMap(({ object, live, before, after }) =>
     [object, live ?? [], before ?? [], after ?? []].flat(),
   );
@@ -99,10 +99,10 @@ export function reportOf({ title, forecasts, notes, secretTexts }: Findings): Re
 }
 
 /** Without a cluster nobody can tell a change from a replacement, nor what would be kept. */
-export function renderForecasts(from: readonly RenderedObject[], to: readonly RenderedObject[]): Forecast[] {
+export function changesBetweenRenders(from: readonly RenderedObject[], to: readonly RenderedObject[]): PlannedChange[] {
   const runs = new Map([...from, ...to].map((object) => [object.manifest, runsOf(object)]));
   const [old = [], fresh = []] = [from, to].map((objects) => objects.map(({ manifest }) => manifest));
-  return pairsOf(old, fresh).flatMap(({ before, after }): Forecast[] => {
+  return pairsOf(old, fresh).flatMap(({ before, after }): PlannedChange[] => {
     const object = after ?? before;
     if (object === undefined) return [];
     if (before && after && isDeepStrictEqual(before, after)) return [{ action: 'unchanged', object, pending: false }];

@@ -56,13 +56,13 @@ const RULES: Readonly<Record<string, Rule>> = {
 
 /** Health that holds whatever the rule: an object on its way out, or a status that tells of an older spec. */
 export function preemptingHealth(object: KubeObject): Health | undefined {
-  if (object.metadata.deletionTimestamp !== undefined) return progressing(describeHold(object));
+  if (object.metadata.deletionTimestamp !== undefined) return progressing(describeTerminating(object));
   return isOutdated(object, numberAt(object, 'status', 'observedGeneration')) ? NOT_OBSERVED : undefined;
 }
 
 export function healthOf(object: KubeObject, { expectsStatus }: HealthContext): Health {
   if (isExpiringJob(object)) return jobHealth(object);
-  if (object.metadata.deletionTimestamp !== undefined) return progressing(describeHold(object));
+  if (object.metadata.deletionTimestamp !== undefined) return progressing(describeTerminating(object));
   const rule = RULES[kindKeyOf(object)];
   if (rule === undefined && tierOf(object) !== 'custom') return HEALTHY;
   const hasStatus = isMap(object.status) && Object.keys(object.status).length > 0;
@@ -75,7 +75,7 @@ function isExpiringJob(object: KubeObject): boolean {
   return ttlOf(object) !== undefined && ['Complete', 'Failed'].some((type) => conditionOf(object, type)?.holds);
 }
 
-export function describeHold(object: KubeObject): string {
+export function describeTerminating(object: KubeObject): string {
   const finalizers = [...(object.metadata.finalizers ?? []), ...listAt(object, 'spec', 'finalizers')];
   return `it is being deleted${finalizers.length > 0 ? `, and waits for the finalizer ${finalizers.join(', ')}` : ''}`;
 }

@@ -1,8 +1,8 @@
 import { Failure } from '../../api/failure.ts';
 import { ownerKey, provenOwnerOf } from '../../api/marks.ts';
 import { mapLimited } from '../../host/concurrency.ts';
-import { unless } from '../../kube/errors.ts';
-import { PARALLEL_OBJECTS, type Pass } from '../pass.ts';
+import { ignoreCodes } from '../../kube/errors.ts';
+import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { isContainer } from '../protection.ts';
 import type { Release } from '../release.ts';
 import { advanceRun, FINISHED, type RunState } from './runner.ts';
@@ -19,7 +19,7 @@ export class DeployHooks {
   retry = false;
 
   constructor(
-    private readonly pass: Pass,
+    private readonly context: ApplyContext,
     private readonly release: Pick<Release, 'plan' | 'settled' | 'isRollback'>,
   ) {}
 
@@ -33,7 +33,7 @@ export class DeployHooks {
   async due(): Promise<string[]> {
     const { change } = this.release.plan;
     const open = (['pre', 'post'] as const).flatMap((slot) => {
-      const stored = this.pass.ledger.run(slot);
+      const stored = this.context.inventory.run(slot);
       return change === undefined || (stored?.id === change && stored.finished) ? [] : slot;
     });
     const kind = open.length > 0 ? await this.kind() : '';
@@ -43,20 +43,20 @@ export class DeployHooks {
   /** Their result is only reported: the deploy has failed either way. */
   async runOnFailure(): Promise<void> {
     if (!this.release.plan.runs.has('failure')) return;
-    const known = this.pass.ledger.run('failure')?.failure;
+    const known = this.context.inventory.run('failure')?.failure;
     const { awaited, failure } = await this.advance('failure', () => Promise.resolve('failure'));
     if (failure && failure.cause !== known?.cause)
-      this.pass.report.event('Warning', 'HookFailed', new Failure(failure).message);
+      this.context.report.event('Warning', 'HookFailed', new Failure(failure).message);
     this.state = { ...this.state, awaited: [...this.state.awaited, ...awaited] };
   }
 
   private async advance(slot: (typeof DEPLOY_SLOTS)[number], nameOf: () => Promise<string>): Promise<RunState> {
-    const { pass, release } = this;
+    const { context, release } = this;
     const id = release.isRollback ? undefined : release.plan.change;
-    if (id === undefined) pass.ledger.forgetRuns(DEPLOY_SLOTS);
+    if (id === undefined) context.inventory.forgetRuns(DEPLOY_SLOTS);
     if (id === undefined || release.settled) return FINISHED;
     try {
-      return await advanceRun(pass, release.plan, { slot, name: await nameOf(), id, retriable: slot !== 'failure' });
+      return await advanceRun(context, release.plan, { slot, name: await nameOf(), id, retriable: slot !== 'failure' });
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
       this.retry = true;
@@ -66,18 +66,18 @@ export class DeployHooks {
 
   /** An App is being installed until one install has finished, whatever commits come meanwhile. */
   private async kind(): Promise<'install' | 'upgrade'> {
-    const [pre, post] = [this.pass.ledger.run('pre'), this.pass.ledger.run('post')];
+    const [pre, post] = [this.context.inventory.run('pre'), this.context.inventory.run('post')];
     if (pre === undefined) return (await this.existsAlready()) ? 'upgrade' : 'install';
     const isOver = pre.id !== this.release.plan.change && post?.finished;
     return pre.name === 'pre-install' && !isOver ? 'install' : 'upgrade';
   }
 
   private async existsAlready(): Promise<boolean> {
-    const { app, client, options, owner } = this.pass;
+    const { app, client, options, owner } = this.context;
     if (app.status?.appliedRevision !== undefined) return true;
     const probes = [...this.release.plan.objects.values()].filter(({ manifest }) => !isContainer(manifest));
     const found = await mapLimited(probes.slice(0, MAX_PROBES), PARALLEL_OBJECTS, async ({ resource, manifest }) =>
-      resource ? unless([403], client.get(resource, manifest.metadata)) : undefined,
+      resource ? ignoreCodes([403], client.get(resource, manifest.metadata)) : undefined,
     );
     return found.some((live) => live !== undefined && (options.adopt || provenOwnerOf(live) === ownerKey(owner)));
   }

@@ -1,8 +1,8 @@
 import { clip } from '../../api/clip.ts';
 import type { RunRecord } from '../../api/record.ts';
+import type { ApplyContext } from '../context.ts';
 import { mayHaveExpired } from '../live/schedule.ts';
-import type { Pass } from '../pass.ts';
-import type { Planned } from '../plan/plan.ts';
+import type { PlannedObject } from '../plan/plan.ts';
 import { logTailOf } from './log-tail.ts';
 import { isOfAttempt, lastingTtlOf, ttlOf } from './marks.ts';
 import type { StepResult } from './step.ts';
@@ -11,9 +11,16 @@ const MAX_CAUSE_LENGTH = 1500;
 
 export type StepFailure = Required<RunRecord>['failure'];
 
-export async function describeFailed(pass: Pass, { planned, object, health }: StepResult): Promise<StepFailure> {
-  const tail = await logTailOf(pass, object);
-  return failureAt(pass, planned, `${health.message ?? ''}${tail === undefined ? '' : `. Its log ends:\n${tail}\n`}`);
+export async function describeFailed(
+  context: ApplyContext,
+  { planned, object, health }: StepResult,
+): Promise<StepFailure> {
+  const tail = await logTailOf(context, object);
+  return failureAt(
+    context,
+    planned,
+    `${health.message ?? ''}${tail === undefined ? '' : `. Its log ends:\n${tail}\n`}`,
+  );
 }
 
 /** For the record: those of the running steps that a TTL will remove, and since when each runs. */
@@ -26,18 +33,18 @@ export function expiringAmong(running: readonly StepResult[], { expiring, attemp
 
 /** A Job may have ended and expired while nobody looked, as on a paused App. Making it anew would run it twice. */
 export async function lostStep(
-  pass: Pass,
-  planned: Planned,
+  context: ApplyContext,
+  planned: PlannedObject,
   { expiring }: RunRecord,
 ): Promise<StepFailure | undefined> {
   const { key, resource, manifest } = planned;
   const since = expiring?.[key];
   if (since === undefined || !resource || !mayHaveExpired(Date.now() - since, (lastingTtlOf(manifest) ?? 0) * 1000))
     return undefined;
-  const live = await pass.client.get(resource, manifest.metadata);
-  return live ? undefined : failureAt(pass, planned, 'it has gone, and was not seen to succeed');
+  const live = await context.client.get(resource, manifest.metadata);
+  return live ? undefined : failureAt(context, planned, 'it has gone, and was not seen to succeed');
 }
 
-function failureAt({ app, report }: Pass, { key }: Planned, cause: string): StepFailure {
+function failureAt({ app, report }: ApplyContext, { key }: PlannedObject, cause: string): StepFailure {
   return { key, cause: clip(report.redact(cause), MAX_CAUSE_LENGTH), generation: app.metadata.generation ?? 0 };
 }

@@ -2,8 +2,8 @@ import { listAt, numberAt, textAt } from '../../api/json.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { ApiError, UnreachableError } from '../../kube/errors.ts';
 import { pathOf, PODS } from '../../kube/resources.ts';
+import type { ApplyContext } from '../context.ts';
 import { podSelectorOf } from '../health/pods.ts';
-import type { Pass } from '../pass.ts';
 
 const TAIL_LINES = 10;
 const MAX_TAIL_LENGTH = 800;
@@ -11,7 +11,7 @@ const MAX_LOG_BYTES = 65_536;
 const MAX_PODS = 20;
 
 /** The last lines of the container that failed. Undefined if there are none, or the App may not read them. */
-export async function logTailOf({ client, report }: Pass, failed: KubeObject): Promise<string | undefined> {
+export async function logTailOf({ client, report }: ApplyContext, failed: KubeObject): Promise<string | undefined> {
   const { namespace } = failed.metadata;
   const labelSelector = podSelectorOf(failed);
   try {

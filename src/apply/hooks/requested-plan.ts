@@ -1,8 +1,8 @@
 import { describeFailure, Failure } from '../../api/failure.ts';
 import { ANNOTATION, PLAN_NAME } from '../../api/marks.ts';
 import type { PlanStatus } from '../../api/status.ts';
-import type { Pass } from '../pass.ts';
-import type { Plan } from '../plan/plan.ts';
+import type { ApplyContext } from '../context.ts';
+import type { ApplyPlan } from '../plan/plan.ts';
 import type { Owned } from '../removal/find.ts';
 import { planRunName } from './marks.ts';
 import { advanceRun, FINISHED, newAttempt, type RunState } from './runner.ts';
@@ -18,15 +18,15 @@ export interface PlanProgress {
 
 /** Advances the plan that the App's annotation asks for. `mayStart` is false while a deploy is under way. */
 export async function advanceRequestedPlan(
-  pass: Pass,
-  plan: Plan,
+  context: ApplyContext,
+  plan: ApplyPlan,
   mayStart: boolean,
 ): Promise<PlanProgress | undefined> {
-  const id = requestedPlanOf(pass.app);
+  const id = requestedPlanOf(context.app);
   if (!id) return undefined;
   const [planName = ''] = id.split('/');
   const name = planRunName(planName);
-  const before = pass.ledger.run(PLAN_SLOT);
+  const before = context.inventory.run(PLAN_SLOT);
   if (before?.id !== id && !mayStart) {
     const message = 'it starts once the deploy has ended';
     return { status: { name: planName, id, state: 'Pending', message, steps: [] }, awaited: [], retry: false };
@@ -37,18 +37,18 @@ export async function advanceRequestedPlan(
   try {
     const isOver = before?.id === id && (before.finished || before.failure);
     if (!plan.runs.has(name) && !isOver) throw unknownPlan(planName, plan);
-    state = await advanceRun(pass, plan, { slot: PLAN_SLOT, name, id, retriable: false });
+    state = await advanceRun(context, plan, { slot: PLAN_SLOT, name, id, retriable: false });
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     state = { ...FINISHED, finished: false };
     if (PASSING_REASONS.includes(error.details.reason)) setback = error.message;
-    else await giveUp(pass, { name, id }, error);
+    else await giveUp(context, { name, id }, error);
   }
 
-  const { done = [], failure, finished } = pass.ledger.run(PLAN_SLOT) ?? {};
+  const { done = [], failure, finished } = context.inventory.run(PLAN_SLOT) ?? {};
   if (failure && (before?.id !== id || !before.failure)) {
     const text = state.failure ? describeFailure(state.failure) : failure.cause;
-    pass.report.event('Warning', 'PlanFailed', `${name} failed: ${text}`);
+    context.report.event('Warning', 'PlanFailed', `${name} failed: ${text}`);
   }
   const steps = (plan.runs.get(name) ?? []).flat().map(({ key, manifest: { apiVersion, kind, metadata } }) => {
     const running = state.running.find(({ planned }) => planned.key === key);
@@ -72,17 +72,21 @@ function stateOf(succeeded: boolean, failed: boolean, running: boolean): PlanSta
 }
 
 /** Recorded, so that a later commit or a new right does not start a plan that somebody asked for long ago. */
-function giveUp({ app, ledger, report }: Pass, run: { name: string; id: string }, { details }: Failure): Promise<void> {
-  const known = ledger.run(PLAN_SLOT);
+function giveUp(
+  { app, inventory, report }: ApplyContext,
+  run: { name: string; id: string },
+  { details }: Failure,
+): Promise<void> {
+  const known = inventory.run(PLAN_SLOT);
   const cause = report.redact(describeFailure(details).replace(/^hooks: /, ''));
   const failure = { key: '', cause, generation: app.metadata.generation ?? 0 };
-  return ledger.noteRun(PLAN_SLOT, {
+  return inventory.noteRun(PLAN_SLOT, {
     ...(known?.id === run.id ? known : { ...run, attempt: newAttempt(), done: [] }),
     failure,
   });
 }
 
-function unknownPlan(name: string, { runs }: Plan): Failure {
+function unknownPlan(name: string, { runs }: ApplyPlan): Failure {
   const prefix = planRunName('');
   const names = [...runs.keys()].filter((run) => run.startsWith(prefix)).map((run) => run.slice(prefix.length));
   const cause = PLAN_NAME.test(name) ? `the App has no plan ${name}` : `${ANNOTATION.run} must be PLAN/ANY-NEW-TEXT`;

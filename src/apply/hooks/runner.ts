@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto';
 import type { FailureDetails } from '../../api/failure.ts';
 import type { RunRecord } from '../../api/record.ts';
 import { mapLimited } from '../../host/concurrency.ts';
+import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { failureOf, whereIs } from '../failures.ts';
-import { PARALLEL_OBJECTS, type Pass } from '../pass.ts';
-import type { Plan, Planned } from '../plan/plan.ts';
+import type { ApplyPlan, PlannedObject } from '../plan/plan.ts';
 import type { Owned } from '../removal/find.ts';
 import { describeFailed, expiringAmong, lostStep, type StepFailure } from './failed-step.ts';
 import { isDeletedOnce, outlastsFailure } from './marks.ts';
@@ -34,17 +34,18 @@ export interface RunState {
 export const FINISHED: RunState = { finished: true, running: [], awaited: [] };
 
 /** Takes a hook or plan as far as it goes without waiting. Throws a Failure if a step cannot be started. */
-export async function advanceRun(pass: Pass, plan: Plan, request: RunRequest): Promise<RunState> {
-  const { ledger } = pass;
+export async function advanceRun(context: ApplyContext, plan: ApplyPlan, request: RunRequest): Promise<RunState> {
+  const { inventory } = context;
   const { slot, name, id } = request;
   const groups = plan.runs.get(name) ?? [];
-  const stored = ledger.run(slot);
+  const stored = inventory.run(slot);
   let record: RunRecord = stored?.id === id ? stored : { name, id, attempt: newAttempt(), done: [] };
-  const save = (change: Partial<RunRecord>): Promise<void> => ledger.noteRun(slot, (record = { ...record, ...change }));
-  const discardAll = (steps: readonly Planned[], result: 'succeeded' | 'failed'): Promise<unknown> =>
+  const save = (change: Partial<RunRecord>): Promise<void> =>
+    inventory.noteRun(slot, (record = { ...record, ...change }));
+  const discardAll = (steps: readonly PlannedObject[], result: 'succeeded' | 'failed'): Promise<unknown> =>
     eachStep(
       steps.filter(({ key, manifest }) => !plan.objects.has(key) && isDeletedOnce(result, manifest)),
-      (planned) => discard(pass, planned),
+      (planned) => discard(context, planned),
     );
   const fail = async (failure: StepFailure, failed: readonly StepResult[]): Promise<RunState> => {
     await save({ failure });
@@ -52,10 +53,10 @@ export async function advanceRun(pass: Pass, plan: Plan, request: RunRequest): P
       failed.map(({ planned }) => planned),
       'failed',
     );
-    return (await standingFailure(pass, groups.flat(), failure, request)) ?? advanceRun(pass, plan, request);
+    return (await standingFailure(context, groups.flat(), failure, request)) ?? advanceRun(context, plan, request);
   };
   if (record.finished) return FINISHED;
-  const held = record.failure && (await standingFailure(pass, groups.flat(), record.failure, request));
+  const held = record.failure && (await standingFailure(context, groups.flat(), record.failure, request));
   if (held) return held;
   if (groups.length > 0)
     await save(record.failure ? { failure: undefined, expiring: undefined, attempt: newAttempt() } : {});
@@ -63,13 +64,13 @@ export async function advanceRun(pass: Pass, plan: Plan, request: RunRequest): P
   for (const group of groups) {
     const due = group.filter(({ key }) => !record.done.includes(key));
     if (due.length === 0) continue;
-    const lost = (await eachStep(due, (planned) => lostStep(pass, planned, record))).find(Boolean);
+    const lost = (await eachStep(due, (planned) => lostStep(context, planned, record))).find(Boolean);
     if (lost !== undefined) return fail(lost, []);
     const results = await eachStep(
       due,
       async (planned) =>
-        (await awaitOtherRun(pass, plan, planned, slot)) ??
-        runStep(pass, planned, record.attempt, plan.objects.has(planned.key)),
+        (await awaitOtherRun(context, plan, planned, slot)) ??
+        runStep(context, planned, record.attempt, plan.objects.has(planned.key)),
     );
     const done = results.filter(({ health }) => health.state === 'Healthy').map(({ planned }) => planned.key);
     const running = results.filter(({ health }) => health.state === 'Progressing');
@@ -77,11 +78,11 @@ export async function advanceRun(pass: Pass, plan: Plan, request: RunRequest): P
     // The others finish first, so that another attempt never interrupts one.
     if (running.length > 0) return { finished: false, running, awaited: running };
     const failed = results.filter(({ health }) => health.state === 'Failed');
-    if (failed[0] !== undefined) return fail(await describeFailed(pass, failed[0]), failed);
+    if (failed[0] !== undefined) return fail(await describeFailed(context, failed[0]), failed);
   }
   await discardAll(groups.flat().reverse(), 'succeeded');
   await save({ finished: true });
-  if (groups.length > 0) pass.report.event('Normal', 'Ran', `${name} succeeded`);
+  if (groups.length > 0) context.report.event('Normal', 'Ran', `${name} succeeded`);
   return FINISHED;
 }
 
@@ -89,7 +90,7 @@ export function newAttempt(): string {
   return randomBytes(6).toString('hex');
 }
 
-function eachStep<T>(steps: readonly Planned[], work: (planned: Planned) => Promise<T>): Promise<T[]> {
+function eachStep<T>(steps: readonly PlannedObject[], work: (planned: PlannedObject) => Promise<T>): Promise<T[]> {
   return mapLimited(steps, PARALLEL_OBJECTS, (planned) =>
     work(planned).catch((error: unknown) => {
       throw failureOf(error, 'hooks', whereIs(planned), planned.id);
@@ -99,17 +100,17 @@ function eachStep<T>(steps: readonly Planned[], work: (planned: Planned) => Prom
 
 /** Undefined if the step is due another attempt. */
 async function standingFailure(
-  pass: Pass,
-  steps: readonly Planned[],
+  context: ApplyContext,
+  steps: readonly PlannedObject[],
   { key, cause, generation }: StepFailure,
   { name, retriable }: RunRequest,
 ): Promise<RunState | undefined> {
-  if (retriable && generation !== pass.app.metadata.generation) return undefined;
+  if (retriable && generation !== context.app.metadata.generation) return undefined;
   const planned = steps.find((step) => step.key === key);
   const awaited: Owned[] = [];
   if (retriable && planned?.resource !== undefined && outlastsFailure(planned.manifest)) {
     const { resource, scope, manifest } = planned;
-    const object = await pass.client.get(resource, manifest.metadata);
+    const object = await context.client.get(resource, manifest.metadata);
     if (object === undefined) return undefined;
     awaited.push({ object, resource, scope });
   }

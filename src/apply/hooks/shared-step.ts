@@ -1,6 +1,6 @@
+import type { ApplyContext } from '../context.ts';
 import { progressing } from '../health/verdict.ts';
-import type { Pass } from '../pass.ts';
-import type { Plan, Planned } from '../plan/plan.ts';
+import type { ApplyPlan, PlannedObject } from '../plan/plan.ts';
 import { describeFailed } from './failed-step.ts';
 import { isOfAttempt } from './marks.ts';
 import { DEPLOY_SLOTS, PLAN_SLOT, requestedPlanOf } from './slots.ts';
@@ -11,25 +11,25 @@ import { runStep, type StepResult } from './step.ts';
  * for while another run has it. Once it has ended, that run is told the result. A teardown waits for no run.
  */
 export async function awaitOtherRun(
-  pass: Pass,
-  plan: Plan,
-  planned: Planned,
+  context: ApplyContext,
+  plan: ApplyPlan,
+  planned: PlannedObject,
   own: string,
 ): Promise<StepResult | undefined> {
-  const { app, client, ledger } = pass;
+  const { app, client, inventory } = context;
   const { key, resource, manifest } = planned;
   if (app.metadata.deletionTimestamp !== undefined || resource === undefined || plan.objects.has(key)) return undefined;
   for (const slot of [...DEPLOY_SLOTS, PLAN_SLOT].filter((other) => other !== own)) {
-    const run = ledger.run(slot);
+    const run = inventory.run(slot);
     const isCurrent = run?.id === (slot === PLAN_SLOT ? requestedPlanOf(app) : plan.change);
     if (!run || !isCurrent || run.finished || run.failure || run.done.includes(key)) continue;
     const live = await client.get(resource, manifest.metadata);
     if (live === undefined || !isOfAttempt(live, run.attempt)) continue;
-    const result = await runStep(pass, planned, run.attempt, false);
+    const result = await runStep(context, planned, run.attempt, false);
     if (result.health.state === 'Progressing') return { ...result, health: progressing(`${run.name} runs it first`) };
-    const failure = result.health.state === 'Healthy' ? undefined : await describeFailed(pass, result);
-    const latest = ledger.run(slot) ?? run;
-    await ledger.noteRun(slot, failure ? { ...latest, failure } : { ...latest, done: [...latest.done, key] });
+    const failure = result.health.state === 'Healthy' ? undefined : await describeFailed(context, result);
+    const latest = inventory.run(slot) ?? run;
+    await inventory.noteRun(slot, failure ? { ...latest, failure } : { ...latest, done: [...latest.done, key] });
   }
   return undefined;
 }

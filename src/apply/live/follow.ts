@@ -1,11 +1,11 @@
 import { idOf } from '../../api/object.ts';
-import type { Pass } from '../pass.ts';
+import type { ApplyContext } from '../context.ts';
 import type { Owned } from '../removal/find.ts';
 import { nextHealthCheckAt } from './schedule.ts';
 
 /** Watches objects that are on their way out or running, and ends the watches that nothing needs. Returns when to look again. */
 export async function followUntracked(
-  { tracker, signal, syncPeriodMs }: Pass,
+  { tracker, signal, syncPeriodMs }: ApplyContext,
   objects: readonly Owned[],
 ): Promise<number> {
   tracker.trim(

@@ -6,7 +6,7 @@ import type { KindWatch } from './kind-watch.ts';
 import type { Fight } from './schedule.ts';
 
 /** What one look at an object found. */
-export interface Finding {
+export interface ObjectResult {
   health: Health;
   /** The cluster has been given the manifest, so there is nothing left to apply. */
   applied: boolean;
@@ -19,11 +19,11 @@ export interface Finding {
   recheckAt?: number;
 }
 
-const UNSEEN: Finding = { health: progressing('it has not been applied yet'), applied: false };
+const UNSEEN: ObjectResult = { health: progressing('it has not been applied yet'), applied: false };
 
 /** What is remembered of one deployed object, so that it is read only after it changed. The object is not kept. */
-export class Tracked {
-  finding = UNSEEN;
+export class TrackedObject {
+  result = UNSEEN;
   /** The manifest and options that `finding` holds for. */
   basis: string | undefined;
   /** The manifest that the object last held, and the last release that saw it so. */
@@ -72,17 +72,17 @@ export class Tracked {
   }
 
   /** A look that was cut short has no result, and leaves the object due. */
-  end(result?: { basis: string; finding: Finding }): void {
+  end(result?: { basis: string; result: ObjectResult }): void {
     this.looking = false;
     this.checkedAt = Date.now();
-    if (result !== undefined) ({ basis: this.basis, finding: this.finding } = result);
+    if (result !== undefined) ({ basis: this.basis, result: this.result } = result);
   }
 
   /** When the object must be read again. */
   dueAt(syncPeriodMs: number): number {
     if (this.basis === undefined || this.hasChanged()) return 0;
-    const polled = this.watch?.state !== 'live' || this.finding.yielded;
-    return Math.min(this.finding.recheckAt ?? Infinity, polled ? this.checkedAt + syncPeriodMs : Infinity);
+    const polled = this.watch?.state !== 'live' || this.result.yielded;
+    return Math.min(this.result.recheckAt ?? Infinity, polled ? this.checkedAt + syncPeriodMs : Infinity);
   }
 
   private hasChanged(): boolean {

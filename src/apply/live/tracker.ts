@@ -1,12 +1,12 @@
 import { untilAborted } from '../../host/concurrency.ts';
 import type { Resource } from '../../kube/resources.ts';
 import type { KindWatch, Subscriber } from './kind-watch.ts';
-import { Tracked } from './tracked.ts';
+import { TrackedObject } from './tracked.ts';
 import type { Watches } from './watches.ts';
 
 /** One App's view of its live objects. */
 export class Tracker implements Subscriber {
-  readonly objects = new Map<string, Tracked>();
+  readonly objects = new Map<string, TrackedObject>();
   /** Each watch in use, with the forbidden cluster-wide one that it stands in for. */
   private readonly followed = new Map<KindWatch, KindWatch | undefined>();
 
@@ -17,8 +17,8 @@ export class Tracker implements Subscriber {
     private readonly wake: (urgent: boolean) => void,
   ) {}
 
-  of(key: string): Tracked {
-    const tracked = this.objects.get(key) ?? new Tracked(key);
+  of(key: string): TrackedObject {
+    const tracked = this.objects.get(key) ?? new TrackedObject(key);
     this.objects.set(key, tracked);
     return tracked;
   }

@@ -1,7 +1,7 @@
 import { valueAt } from '../../api/json.ts';
 import { ANNOTATION, annotationOf, ownerKey, provenOwnerOf } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { unless } from '../../kube/errors.ts';
+import { ignoreCodes } from '../../kube/errors.ts';
 import { AUTOSCALERS } from '../../kube/resources.ts';
 import { cededPaths, REPLICAS, scalerOf } from '../fields/ceded.ts';
 import type { Path } from '../fields/path.ts';
@@ -16,7 +16,7 @@ export async function cededOf(target: Target, live: KubeObject): Promise<Path[]>
   return cededPaths(manifest, live, ignored, await isAutoscaled(target, live));
 }
 
-async function isAutoscaled({ pass, planned }: Target, live: KubeObject): Promise<boolean> {
+async function isAutoscaled({ context, planned }: Target, live: KubeObject): Promise<boolean> {
   const wanted = valueAt(planned.manifest, ...REPLICAS);
   if (wanted === undefined || wanted === valueAt(live, ...REPLICAS)) return false;
   const scaler = scalerOf(live);
@@ -25,10 +25,10 @@ async function isAutoscaled({ pass, planned }: Target, live: KubeObject): Promis
 
   const { namespace } = planned.id;
   if (namespace === '') return false;
-  const autoscalers = await unless([403], pass.client.list(AUTOSCALERS, { namespace }));
+  const autoscalers = await ignoreCodes([403], context.client.list(AUTOSCALERS, { namespace }));
   if (autoscalers === undefined) return scaler === AUTOSCALING_MANAGER || (scaler !== undefined && unchanged);
   // One of the App's own is either in the plan, which has ceded the field already, or about to be pruned.
   return autoscalers.some(
-    (other) => scaleTargetKey(other, namespace) === planned.key && provenOwnerOf(other) !== ownerKey(pass.owner),
+    (other) => scaleTargetKey(other, namespace) === planned.key && provenOwnerOf(other) !== ownerKey(context.owner),
   );
 }

@@ -1,21 +1,21 @@
 import { describeObject, type KubeObject } from '../../api/object.ts';
-import { unless } from '../../kube/errors.ts';
+import { ignoreCodes } from '../../kube/errors.ts';
 import { describeDrift, driftOf } from '../fields/drift.ts';
 import { handAddedFields } from '../fields/hand-edits.ts';
 import { formatPath, type Path } from '../fields/path.ts';
 import { isFighting, nextCorrectionAt, withDriftSeen } from '../live/schedule.ts';
-import type { Finding } from '../live/tracked.ts';
+import type { ObjectResult } from '../live/tracked.ts';
 import type { Step, Target } from './step.ts';
-import { rehearse, type Existing } from './write.ts';
+import { dryRun, type Existing } from './write.ts';
 
-export type LeftDrift = Pick<Finding, 'drift' | 'recheckAt'>;
+export type LeftDrift = Pick<ObjectResult, 'drift' | 'recheckAt'>;
 
 /** What differs between a live object and its manifest, and an apply would change. */
 export async function findDrift(step: Target, existing: Existing): Promise<string | undefined> {
   const { tracked, planned } = step;
   const changes = driftOf(planned.manifest, existing.live, existing.ceded);
   if (changes.length > 0 && tracked.tolerated === undefined) {
-    const rehearsed = await unless([400, 403, 422], rehearse(step, existing));
+    const rehearsed = await ignoreCodes([400, 403, 422], dryRun(step, existing));
     if (rehearsed !== undefined) tolerateWhatRemains(step, rehearsed, existing.ceded);
   }
   const real = changes.filter(({ path }) => !tracked.tolerated?.includes(formatPath(path)));
@@ -33,20 +33,20 @@ export function tolerateWhatRemains({ tracked, planned }: Target, applied: KubeO
 export async function answerDrift(
   step: Step,
   drift: string,
-  mend: () => Promise<Finding>,
-  leave: (left: LeftDrift) => Promise<Finding>,
-): Promise<Finding> {
-  const { pass, tracked, planned, mode } = step;
+  mend: () => Promise<ObjectResult>,
+  leave: (left: LeftDrift) => Promise<ObjectResult>,
+): Promise<ObjectResult> {
+  const { context, tracked, planned, mode } = step;
   const object = describeObject(planned.id);
-  const report = (reason: string, left: LeftDrift): Promise<Finding> => {
-    if (left.drift !== tracked.finding.drift) {
-      pass.report.event('Warning', reason, `${object}: ${left.drift ?? ''}`);
-      pass.report.drift('reported');
+  const report = (reason: string, left: LeftDrift): Promise<ObjectResult> => {
+    if (left.drift !== tracked.result.drift) {
+      context.report.event('Warning', reason, `${object}: ${left.drift ?? ''}`);
+      context.report.drift('reported');
     }
     return leave(left);
   };
-  if (pass.options.drift === 'ignore') return leave({});
-  if (pass.options.drift === 'report' || mode === 'none') return report('DriftDetected', { drift });
+  if (context.options.drift === 'ignore') return leave({});
+  if (context.options.drift === 'report' || mode === 'none') return report('DriftDetected', { drift });
 
   const fight = withDriftSeen(tracked.fight, Date.now());
   tracked.fight = fight;
@@ -55,9 +55,9 @@ export async function answerDrift(
     return report('DriftFight', { drift: `${drift} ${advice}`, recheckAt: nextCorrectionAt(fight) });
   }
   const first = (tracked.mending ??= drift);
-  const finding = await mend();
+  const result = await mend();
   tracked.fight = { rounds: fight.rounds + 1, correctedAt: Date.now() };
-  pass.report.event(isFighting(fight) ? 'Warning' : 'Normal', 'DriftCorrected', `${object}: ${first}`);
-  pass.report.drift('corrected');
-  return finding;
+  context.report.event(isFighting(fight) ? 'Warning' : 'Normal', 'DriftCorrected', `${object}: ${first}`);
+  context.report.drift('corrected');
+  return result;
 }

@@ -1,7 +1,7 @@
 import type { ServedResource } from '../../kube/discovery.ts';
-import type { Tracked } from '../live/tracked.ts';
-import type { Pass } from '../pass.ts';
-import type { Planned } from '../plan/plan.ts';
+import type { ApplyContext } from '../context.ts';
+import type { TrackedObject } from '../live/tracked.ts';
+import type { PlannedObject } from '../plan/plan.ts';
 import type { Release } from '../release.ts';
 
 /** What may be written: anything, changes to existing objects, corrections of drift, or nothing. */
@@ -9,10 +9,10 @@ export type WriteMode = 'all' | 'existing' | 'mend' | 'none';
 
 /** One object, and the means to write it. */
 export interface Target {
-  pass: Pass;
-  planned: Planned;
+  context: ApplyContext;
+  planned: PlannedObject;
   resource: ServedResource;
-  tracked: Tracked;
+  tracked: TrackedObject;
 }
 
 /** The work on one object of a release. */

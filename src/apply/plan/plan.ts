@@ -2,7 +2,7 @@ import { setImmediate as breathe } from 'node:timers/promises';
 import { Failure } from '../../api/failure.ts';
 import { digestOf, listAt, textAt, valueAt } from '../../api/json.ts';
 import { describeObject, idOf, kindKeyOf, objectKey, type KubeObject, type RenderedObject } from '../../api/object.ts';
-import type { Catalogue, Discovery, ServedResource } from '../../kube/discovery.ts';
+import type { ApiResources, Discovery, ServedResource } from '../../kube/discovery.ts';
 import { hasHookMark, runOrder, runsOf, stampedForChange } from '../hooks/marks.ts';
 import { CRD_KIND } from '../protection.ts';
 import { scopeKey } from '../scopes.ts';
@@ -13,7 +13,7 @@ import { applyOrder } from './order.ts';
 const CATALOGUE_AGE_WHEN_IN_DOUBT_MS = 500;
 const OBJECTS_PER_BREATH = 250;
 
-export interface Planned extends Desired {
+export interface PlannedObject extends Desired {
   scope: string;
   /** Undefined for a kind that the cluster does not serve. */
   resource: ServedResource | undefined;
@@ -21,14 +21,14 @@ export interface Planned extends Desired {
   definedBy?: string;
 }
 
-export interface Plan {
-  objects: ReadonlyMap<string, Planned>;
+export interface ApplyPlan {
+  objects: ReadonlyMap<string, PlannedObject>;
   /** Waves, each a list of tiers. */
-  waves: Planned[][][];
+  waves: PlannedObject[][][];
   /** The hooks of each moment and the steps of each plan, in groups that run one after another. */
-  runs: ReadonlyMap<string, Planned[][]>;
+  runs: ReadonlyMap<string, PlannedObject[][]>;
   /** All of those by key. They are neither deployed nor pruned. */
-  occasional: ReadonlyMap<string, Planned>;
+  hooksAndPlans: ReadonlyMap<string, PlannedObject>;
   /** Identifies what is deployed, if there are hooks that run once for each change to that. */
   change: string | undefined;
   /** It rests on what the cluster did not serve, so it is made again for each try. */
@@ -45,7 +45,7 @@ export async function planFor(
   placement: Placement,
   discovery: Discovery,
   inDoubt: boolean,
-): Promise<Plan> {
+): Promise<ApplyPlan> {
   const runNames = new Map(rendered.map((object) => [object, runsOf(object)]));
   const deploying = rendered.filter((object) => runNames.get(object)?.some(isDeployMoment) ?? true);
   const hooked = deploying.some(({ manifest }) => hasHookMark(manifest));
@@ -55,19 +55,19 @@ export async function planFor(
     : undefined;
   if (!options.allowEmpty && ![...runNames.values()].includes(undefined)) throw emptyRender(rendered.length);
   const definitions = new Map(rendered.flatMap(({ manifest }) => definitionsIn(manifest)));
-  const resourceIn = (catalogue: Catalogue, { apiVersion, kind }: KubeObject): ServedResource | undefined =>
-    definitions.get(`${apiVersion} ${kind}`)?.resource ?? catalogue.find(apiVersion, kind);
-  const cached = await discovery.catalogue();
+  const resourceIn = (apis: ApiResources, { apiVersion, kind }: KubeObject): ServedResource | undefined =>
+    definitions.get(`${apiVersion} ${kind}`)?.resource ?? apis.find(apiVersion, kind);
+  const cached = await discovery.apis();
   const sufficient = !inDoubt && rendered.every(({ manifest }) => resourceIn(cached, manifest));
-  const catalogue = sufficient ? cached : await discovery.catalogue(CATALOGUE_AGE_WHEN_IN_DOUBT_MS);
+  const apis = sufficient ? cached : await discovery.apis(CATALOGUE_AGE_WHEN_IN_DOUBT_MS);
 
   const autoscaled = autoscaledKeys(rendered, placement);
-  const objects = new Map<string, Planned>();
-  const runs = new Map<string, Map<string, Planned>>();
+  const objects = new Map<string, PlannedObject>();
+  const runs = new Map<string, Map<string, PlannedObject>>();
   for (const [index, object] of rendered.entries()) {
     const manifest = change === undefined ? object.manifest : stampedForChange(object.manifest, change);
-    const resource = resourceIn(catalogue, manifest);
-    const known = resource ?? catalogue.versionsOf(idOf(manifest))[0];
+    const resource = resourceIn(apis, manifest);
+    const known = resource ?? apis.versionsOf(idOf(manifest))[0];
     // A kind that is not served yet may turn out to have no namespace to map.
     const placed = known ? placement : { ...placement, options: { ...options, mapNs: undefined } };
     const desired = desiredOf({ ...object, manifest }, known?.namespaced ?? true, placed, autoscaled);
@@ -76,7 +76,7 @@ export async function planFor(
     const planned = { ...desired, scope: scopeKey(desired.id), resource, definedBy };
     const names = runNames.get(object);
     if (names === undefined) add(objects, planned);
-    for (const name of names ?? []) runs.set(name, add(runs.get(name) ?? new Map<string, Planned>(), planned));
+    for (const name of names ?? []) runs.set(name, add(runs.get(name) ?? new Map<string, PlannedObject>(), planned));
     if ((index + 1) % OBJECTS_PER_BREATH === 0) await breathe();
   }
   const occasional = new Map([...runs.values()].flatMap((run) => [...run]));
@@ -84,7 +84,7 @@ export async function planFor(
     objects,
     waves: applyOrder([...objects.values()]),
     runs: new Map([...runs].map(([name, run]) => [name, runOrder([...run.values()])])),
-    occasional,
+    hooksAndPlans: occasional,
     change,
     provisional: [...objects.values(), ...occasional.values()].some(({ resource }) => resource === undefined),
   };
@@ -94,7 +94,7 @@ function isDeployMoment(name: string): boolean {
   return /^((pre|post)-(install|upgrade)|failure)$/.test(name);
 }
 
-function add(objects: Map<string, Planned>, planned: Planned): Map<string, Planned> {
+function add(objects: Map<string, PlannedObject>, planned: PlannedObject): Map<string, PlannedObject> {
   const twin = objects.get(planned.key);
   if (twin !== undefined) throw duplicate(twin, planned);
   return objects.set(planned.key, planned);

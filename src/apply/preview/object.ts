@@ -6,7 +6,7 @@ import { cededOf } from '../object/ceded.ts';
 import { findDrift } from '../object/drift.ts';
 import { findExpiredJob } from '../object/expiring-job.ts';
 import type { Target } from '../object/step.ts';
-import { checkAsNew, type Existing, type Title } from '../object/write.ts';
+import { checkAsNew, type Existing, type Ownership } from '../object/write.ts';
 import { claimOf } from '../ownership.ts';
 import { hasOwnerLabels } from '../removal/leftovers.ts';
 import type { Prerequisites } from './prerequisites.ts';
@@ -19,24 +19,24 @@ export interface Look extends Target {
 
 /** What `converge` would do with an object of a new release. */
 export async function forecastObject(look: Look): Promise<Outcome> {
-  const { pass, planned, live } = look;
+  const { context, planned, live } = look;
   if (planned.external !== undefined) return forecastExternal(look);
   if (live === undefined) {
     if ((await findExpiredJob(look)) !== undefined) return { action: 'unchanged' };
     return { action: 'create', after: planned.manifest, note: await checkNew(look) };
   }
   const isGoing = live.metadata.deletionTimestamp !== undefined;
-  const title = claimOf(pass.owner, planned.manifest, live, pass.options);
-  if (title.verdict === 'yield') return { action: 'unchanged', note: 'another App has taken it over' };
+  const ownership = claimOf(context.owner, planned.manifest, live, context.options);
+  if (ownership.verdict === 'yield') return { action: 'unchanged', note: 'another App has taken it over' };
   if (isGoing) return { action: 'create', after: planned.manifest, note: 'once the one that is being deleted is gone' };
-  if (title.verdict === 'refuse') throw refusal(look, title);
+  if (ownership.verdict === 'refuse') throw refusal(look, ownership);
 
-  const existing: Existing = { live, title, ceded: await cededOf(look, live) };
-  let why = describeTitle(title);
-  if (title.verdict === 'own' && annotationOf(live, ANNOTATION.digest) === planned.digest) {
-    const drift = pass.options.drift === 'ignore' ? undefined : await findDrift(look, existing);
-    if (drift === undefined || pass.options.drift !== 'correct') {
-      if (!hasOwnerLabels(pass.owner, live)) return { action: 'change', note: "it gets the App's labels back" };
+  const existing: Existing = { live, ownership, ceded: await cededOf(look, live) };
+  let why = describeTitle(ownership);
+  if (ownership.verdict === 'own' && annotationOf(live, ANNOTATION.digest) === planned.digest) {
+    const drift = context.options.drift === 'ignore' ? undefined : await findDrift(look, existing);
+    if (drift === undefined || context.options.drift !== 'correct') {
+      if (!hasOwnerLabels(context.owner, live)) return { action: 'change', note: "it gets the App's labels back" };
       return { action: 'unchanged', note: drift && `drift that is left: ${drift}` };
     }
     why = `drift: ${drift}`;
@@ -49,18 +49,18 @@ export async function forecastObject(look: Look): Promise<Outcome> {
 
 /** Throws if a hook that is due could not be started. Returns a remark, if the server cannot tell. */
 export async function checkHook(look: Look): Promise<string | undefined> {
-  const { pass, planned, live } = look;
+  const { context, planned, live } = look;
   if (live === undefined) return checkNew(look);
-  const title = claimOf(pass.owner, planned.manifest, live, pass.options);
-  if (title.verdict === 'refuse') throw refusal(look, title);
+  const ownership = claimOf(context.owner, planned.manifest, live, context.options);
+  if (ownership.verdict === 'refuse') throw refusal(look, ownership);
   return checkAsNew(look).then(
     () => undefined,
     (error: unknown) => excuse(look, error),
   );
 }
 
-function forecastExternal({ pass, planned, live }: Look): Outcome {
-  if (live !== undefined && provenOwnerOf(live) === ownerKey(pass.owner)) {
+function forecastExternal({ context, planned, live }: Look): Outcome {
+  if (live !== undefined && provenOwnerOf(live) === ownerKey(context.owner)) {
     return { action: 'keep', note: 'released from the App, because its manifest says that it is made elsewhere' };
   }
   const isAwaited = live === undefined && planned.external === 'awaited';
@@ -68,7 +68,7 @@ function forecastExternal({ pass, planned, live }: Look): Outcome {
 }
 
 function checkNew(look: Look): Promise<string | undefined> {
-  return look.pass.client.apply(look.resource, look.planned.manifest, FIELD_MANAGER, 'All').then(
+  return look.context.client.apply(look.resource, look.planned.manifest, FIELD_MANAGER, 'All').then(
     () => undefined,
     (error: unknown) => excuse(look, error),
   );
@@ -85,8 +85,8 @@ function refusal({ planned }: Look, { reason, cause, hint }: { reason: string; c
   return new Failure({ stage: 'apply', where: whereIs(planned), reason, cause, hint });
 }
 
-function describeTitle(title: Title): string | undefined {
-  if (title.verdict === 'take') return `taken over from the App ${title.from}`;
-  if (title.verdict === 'own') return undefined;
-  return title.from === undefined ? 'adopted' : `adopted from ${title.from}`;
+function describeTitle(ownership: Ownership): string | undefined {
+  if (ownership.verdict === 'take') return `taken over from the App ${ownership.from}`;
+  if (ownership.verdict === 'own') return undefined;
+  return ownership.from === undefined ? 'adopted' : `adopted from ${ownership.from}`;
 }

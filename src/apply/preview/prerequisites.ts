@@ -1,10 +1,10 @@
 import { isInstanceOf, type Definition } from '../../api/definition.ts';
 import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import { describeObject, kindKey } from '../../api/object.ts';
-import { hasCode, unless } from '../../kube/errors.ts';
+import { hasCode, ignoreCodes } from '../../kube/errors.ts';
+import type { ApplyContext } from '../context.ts';
 import { lacksRight } from '../failures.ts';
-import type { Pass } from '../pass.ts';
-import type { Plan, Planned } from '../plan/plan.ts';
+import type { ApplyPlan, PlannedObject } from '../plan/plan.ts';
 import { accountSubject, rightsOf } from '../rights.ts';
 
 /** How the API server says that it misses an object of these kinds. */
@@ -19,34 +19,34 @@ const MISSED: Readonly<Record<string, RegExp>> = {
 
 /** A dry run cannot build on another. This tells a refusal that the same change will cure from one that stands. */
 export class Prerequisites {
-  private readonly all: Planned[];
-  private readonly coming = new Map<Planned, Promise<boolean>>();
-  private rights: Promise<Planned | undefined> | undefined;
+  private readonly all: PlannedObject[];
+  private readonly coming = new Map<PlannedObject, Promise<boolean>>();
+  private rights: Promise<PlannedObject | undefined> | undefined;
 
   constructor(
-    private readonly pass: Pass,
-    plan: Plan,
+    private readonly context: ApplyContext,
+    plan: ApplyPlan,
   ) {
-    this.all = [...plan.objects.values(), ...plan.occasional.values()].filter(({ external }) => !external);
+    this.all = [...plan.objects.values(), ...plan.hooksAndPlans.values()].filter(({ external }) => !external);
   }
 
   /** Why the server could not judge the object yet, if that is what the error says. */
-  async excuseFor(planned: Planned, error: unknown): Promise<string | undefined> {
+  async excuseFor(planned: PlannedObject, error: unknown): Promise<string | undefined> {
     if (!hasCode(error, 400, 403, 404, 422, 500)) return undefined;
-    const isMissed = ({ id }: Planned): boolean =>
+    const isMissed = ({ id }: PlannedObject): boolean =>
       [planned.id.namespace, ''].includes(id.namespace) && MISSED[kindKey(id)]?.exec(error.message)?.[1] === id.name;
-    const isSchema = (other: Planned): boolean => error.code !== 403 && defines(other, planned);
+    const isSchema = (other: PlannedObject): boolean => error.code !== 403 && defines(other, planned);
     return excuseOf(await this.firstComing(this.all.filter((other) => isMissed(other) || isSchema(other))));
   }
 
   /** For a kind that is not served. */
-  async excuseForKind(planned: Planned): Promise<string | undefined> {
+  async excuseForKind(planned: PlannedObject): Promise<string | undefined> {
     return excuseOf(await this.firstComing(this.all.filter((other) => defines(other, planned))));
   }
 
   /** The account lacks a right, and the same change gives it new ones. */
   async mayGainRight(error: unknown): Promise<boolean> {
-    const { app, owner } = this.pass;
+    const { app, owner } = this.context;
     if (owner.remote || !lacksRight(error)) return false;
     if (this.rights === undefined) {
       const account = accountSubject({ namespace: owner.namespace, name: app.spec.serviceAccountName ?? '' });
@@ -57,7 +57,7 @@ export class Prerequisites {
     return (await this.rights) !== undefined;
   }
 
-  private async firstComing(candidates: readonly Planned[]): Promise<Planned | undefined> {
+  private async firstComing(candidates: readonly PlannedObject[]): Promise<PlannedObject | undefined> {
     for (const candidate of candidates) {
       if (!this.coming.has(candidate)) this.coming.set(candidate, this.isComing(candidate));
       if (await this.coming.get(candidate)) return candidate;
@@ -65,17 +65,17 @@ export class Prerequisites {
     return undefined;
   }
 
-  private async isComing({ resource, manifest, digest }: Planned): Promise<boolean> {
-    const live = resource && (await unless([403], this.pass.client.get(resource, manifest.metadata)));
+  private async isComing({ resource, manifest, digest }: PlannedObject): Promise<boolean> {
+    const live = resource && (await ignoreCodes([403], this.context.client.get(resource, manifest.metadata)));
     return live === undefined || annotationOf(live, ANNOTATION.digest) !== digest;
   }
 }
 
-function defines({ key, id, manifest }: Planned, planned: Planned): boolean {
+function defines({ key, id, manifest }: PlannedObject, planned: PlannedObject): boolean {
   const isDefinition = kindKey(id) === 'AppDefinition.towline.dev' && manifest.spec instanceof Object;
   return key === planned.definedBy || (isDefinition && isInstanceOf(manifest as Definition, planned.manifest));
 }
 
-function excuseOf(needed: Planned | undefined): string | undefined {
+function excuseOf(needed: PlannedObject | undefined): string | undefined {
   return needed && `not checked by the server: it needs ${describeObject(needed.id)} as this change leaves it`;
 }

@@ -2,22 +2,15 @@ import { isDeepStrictEqual } from 'node:util';
 import { FIELD_MANAGER } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { hasCode } from '../../kube/errors.ts';
-import type { Forecast } from '../diff/report.ts';
+import type { PlannedChange } from '../diff/report.ts';
 import { withCededFields } from '../fields/ceded.ts';
 import { isOwnEntry } from '../fields/field-set.ts';
 import { appliedPartOf, withoutTakenFields } from '../fields/projection.ts';
 import { strategyPatchOf } from '../fields/strategy.ts';
 import type { Target } from '../object/step.ts';
-import {
-  asksForReplacement,
-  checkAsNew,
-  checkReplacement,
-  rehearse,
-  takenOver,
-  type Existing,
-} from '../object/write.ts';
+import { asksForReplacement, checkAsNew, checkReplacement, dryRun, takenOver, type Existing } from '../object/write.ts';
 
-export type Outcome = Pick<Forecast, 'action' | 'before' | 'after' | 'note'>;
+export type Outcome = Pick<PlannedChange, 'action' | 'before' | 'after' | 'note'>;
 
 /** What `update` would do. */
 export async function forecastUpdate(target: Target, existing: Existing): Promise<Outcome> {
@@ -45,11 +38,11 @@ export function estimateUpdate(target: Target, existing: Existing, note: string)
 }
 
 async function rehearseUpdate(target: Target, existing: Existing): Promise<KubeObject> {
-  const applied = await rehearse(target, existing);
+  const applied = await dryRun(target, existing);
   const fieldSets = takenOver(target, { ...existing, live: applied });
   const rest = fieldSets === undefined ? applied : withoutTakenFields(applied, fieldSets);
   if (isDeepStrictEqual(rest, applied)) return applied;
   // The server puts its defaults in the place of removed fields.
   const replacement = [{ op: 'replace', path: '', value: rest }];
-  return target.pass.client.patch(target.resource, applied.metadata, replacement, { fieldManager: FIELD_MANAGER });
+  return target.context.client.patch(target.resource, applied.metadata, replacement, { fieldManager: FIELD_MANAGER });
 }

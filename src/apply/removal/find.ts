@@ -3,10 +3,10 @@ import { ownerSelector } from '../../api/marks.ts';
 import { idOf, kindKey, type KubeObject } from '../../api/object.ts';
 import { mapLimited } from '../../host/concurrency.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { hasCode, unless } from '../../kube/errors.ts';
+import { hasCode, ignoreCodes } from '../../kube/errors.ts';
 import { NAMESPACES, type Resource } from '../../kube/resources.ts';
+import { PARALLEL_OBJECTS, type Cluster, type ApplyContext } from '../context.ts';
 import { failureOf, unavailableGroup } from '../failures.ts';
-import { PARALLEL_OBJECTS, type Cluster, type Pass } from '../pass.ts';
 import { parseScope, scopeKey, type Scope } from '../scopes.ts';
 import { leftoversOf, NOTHING_APPLIED } from './leftovers.ts';
 
@@ -16,7 +16,7 @@ export interface Owned {
   scope: string;
 }
 
-type Searcher = Pick<Pass, 'cluster' | 'client' | 'owner'>;
+type Searcher = Pick<ApplyContext, 'cluster' | 'client' | 'owner'>;
 
 /** Every object in these scopes that the App provably owns. A list that fails is a Failure, never an empty list. */
 export async function listOwned(searcher: Searcher, scopes: readonly string[], stage: Stage): Promise<Owned[]> {
@@ -30,7 +30,7 @@ export async function listOwnedAsAgent(
 ): Promise<Owned[] | undefined> {
   const list = (scope: string): Promise<Owned[]> =>
     listServed({ cluster, owner, client: cluster.client }, scope, 'teardown', true);
-  return (await unless([403], mapLimited(scopes, PARALLEL_OBJECTS, list)))?.flat();
+  return (await ignoreCodes([403], mapLimited(scopes, PARALLEL_OBJECTS, list)))?.flat();
 }
 
 /** For an App whose record was lost: the scopes of all that the agent can see it own, in any kind. */
@@ -40,9 +40,9 @@ export async function searchScopes({ cluster, owner }: Omit<Searcher, 'client'>)
     metadataOnly: true,
     namespace: cluster.watches.confined ? owner.namespace : undefined,
   };
-  const resources = (await cluster.discovery.catalogue(0)).preferredVersions().filter(({ stored }) => stored);
+  const resources = (await cluster.discovery.apis(0)).preferredVersions().filter(({ stored }) => stored);
   const lists = await mapLimited(resources, PARALLEL_OBJECTS, (resource) =>
-    unless([403, 404, 405, 500, 503], cluster.client.list(resource, options)),
+    ignoreCodes([403, 404, 405, 500, 503], cluster.client.list(resource, options)),
   );
   const owned = leftoversOf(
     owner,
@@ -77,8 +77,8 @@ async function listServed(
       resource,
       scope,
     }));
-  const [cached] = (await cluster.discovery.catalogue()).versionsOf(parsed);
-  const found = cached && (await unless([404], list(cached)));
+  const [cached] = (await cluster.discovery.apis()).versionsOf(parsed);
+  const found = cached && (await ignoreCodes([404], list(cached)));
   if (found !== undefined) return found;
   const resource = await servedNow(cluster, parsed, stage);
   return resource === undefined ? [] : list(resource);
@@ -86,9 +86,9 @@ async function listServed(
 
 /** Undefined if the kind is gone, and its objects with it. */
 async function servedNow({ discovery }: Cluster, scope: Scope, stage: Stage): Promise<Resource | undefined> {
-  const catalogue = await discovery.completeCatalogue();
-  const [resource] = catalogue.versionsOf(scope);
-  if (resource === undefined && catalogue.unavailableGroups.has(scope.group)) {
+  const apis = await discovery.completeApis();
+  const [resource] = apis.versionsOf(scope);
+  if (resource === undefined && apis.unavailableGroups.has(scope.group)) {
     throw unavailableGroup(stage, describeScope(scope), scope.group);
   }
   return resource;
@@ -101,7 +101,7 @@ async function isSurelyEmpty(searcher: Searcher, scope: string): Promise<boolean
 
 async function isNamespaceGone(client: KubeClient, name: string): Promise<boolean> {
   const isGone = async (): Promise<boolean> => (await client.get(NAMESPACES, { name })) === undefined;
-  return name !== '' && ((await unless([403], isGone())) ?? false);
+  return name !== '' && ((await ignoreCodes([403], isGone())) ?? false);
 }
 
 export function describeScope(scope: Scope): string {

@@ -3,7 +3,7 @@ import { textAt } from '../../api/json.ts';
 import { describeObject, idOf, kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { mapLimited } from '../../host/concurrency.ts';
 import { ApiError, hasCode, isRefusal } from '../../kube/errors.ts';
-import { PARALLEL_OBJECTS, type Pass } from '../pass.ts';
+import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { NAMESPACE_KIND } from '../protection.ts';
 import { occupantsOf } from './leftovers.ts';
 
@@ -13,32 +13,34 @@ const UNCHECKED = 'what it holds cannot be checked';
 
 /** Why a Namespace or CRD must stay, or undefined if it holds nothing. `doomed` are UIDs that go in any case. */
 export async function whyOccupied(
-  pass: Pass,
+  context: ApplyContext,
   container: KubeObject,
   doomed: ReadonlySet<unknown>,
 ): Promise<string | undefined> {
   for (let tries = 1; ; tries++) {
     try {
       const isNamespace = kindKeyOf(container) === NAMESPACE_KIND;
-      return await (isNamespace ? namespaceOccupancy(pass, container, doomed) : crdOccupancy(pass, container, doomed));
+      return await (isNamespace
+        ? namespaceOccupancy(context, container, doomed)
+        : crdOccupancy(context, container, doomed));
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       // Keeping is final, so a hiccup should not decide it, nor a kind whose CRD has just been deleted.
       if ((isRefusal(error) && !hasCode(error, 404)) || tries === TRIES) return `${UNCHECKED}: ${error.message}`;
-      await delay(RETRY_MS, undefined, { signal: pass.signal });
+      await delay(RETRY_MS, undefined, { signal: context.signal });
     }
   }
 }
 
 async function namespaceOccupancy(
-  { cluster, client, owner }: Pass,
+  { cluster, client, owner }: ApplyContext,
   { metadata: { name: namespace } }: KubeObject,
   doomed: ReadonlySet<unknown>,
 ): Promise<string | undefined> {
-  const catalogue = await cluster.discovery.completeCatalogue();
-  const [unavailable] = catalogue.unavailableGroups;
+  const apis = await cluster.discovery.completeApis();
+  const [unavailable] = apis.unavailableGroups;
   if (unavailable !== undefined) return `${UNCHECKED}: the API group ${unavailable} does not answer`;
-  const resources = catalogue.preferredVersions().filter(({ namespaced, stored }) => namespaced && stored);
+  const resources = apis.preferredVersions().filter(({ namespaced, stored }) => namespaced && stored);
   const lists = await mapLimited(resources, PARALLEL_OBJECTS, (resource) =>
     client.list(resource, { namespace, metadataOnly: true }),
   );
@@ -47,12 +49,12 @@ async function namespaceOccupancy(
 }
 
 async function crdOccupancy(
-  { cluster, client }: Pass,
+  { cluster, client }: ApplyContext,
   crd: KubeObject,
   doomed: ReadonlySet<unknown>,
 ): Promise<string | undefined> {
   const kind = { group: textAt(crd, 'spec', 'group') ?? '', kind: textAt(crd, 'spec', 'names', 'kind') ?? '' };
-  const [resource] = (await cluster.discovery.completeCatalogue()).versionsOf(kind);
+  const [resource] = (await cluster.discovery.completeApis()).versionsOf(kind);
   if (resource === undefined) return `${UNCHECKED}: no version of it is served`;
   const page = await client.firstPage(resource, { metadataOnly: true, pageSize: doomed.size + 2 });
   return describeOccupants(page.filter(({ metadata }) => !doomed.has(metadata.uid)));

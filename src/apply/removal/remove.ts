@@ -4,10 +4,10 @@ import { FIELD_MANAGER } from '../../api/marks.ts';
 import { describeObject, idOf, kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { someOf } from '../../api/wording.ts';
 import { mapLimited } from '../../host/concurrency.ts';
-import { hasCode, unless } from '../../kube/errors.ts';
+import { hasCode, ignoreCodes } from '../../kube/errors.ts';
+import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { failureOf } from '../failures.ts';
 import { releasePatchOf } from '../ownership.ts';
-import { PARALLEL_OBJECTS, type Pass } from '../pass.ts';
 import { deleteOrder } from '../plan/order.ts';
 import { CRD_KIND, NAMESPACE_KIND, protectionOf } from '../protection.ts';
 import type { Owned } from './find.ts';
@@ -39,7 +39,11 @@ export interface Remains {
 }
 
 /** Deletes objects in order, and releases those that must stay. It stops at a group that is not gone at once. */
-export async function removeAll(pass: Pass, owned: readonly Owned[], options: RemovalOptions): Promise<Remains> {
+export async function removeAll(
+  context: ApplyContext,
+  owned: readonly Owned[],
+  options: RemovalOptions,
+): Promise<Remains> {
   const byObject = new Map(owned.map((item) => [item.object, item]));
   // What is kept is let go first, or the garbage collector would take it along with an owner.
   const isKept = (object: KubeObject): boolean => protectionOf(object).verdict === 'keep';
@@ -59,7 +63,7 @@ export async function removeAll(pass: Pass, owned: readonly Owned[], options: Re
   try {
     for (const [index, group] of groups.entries()) {
       const results = await mapLimited(group, PARALLEL_OBJECTS, (item) =>
-        removeOne(pass, item, { ...options, onDeleted, leaving }),
+        removeOne(context, item, { ...options, onDeleted, leaving }),
       );
       const lingering = results.flatMap((item) => item ?? []);
       if (lingering.length > 0) return { lingering, waiting: groups.slice(index + 1).flat() };
@@ -67,7 +71,7 @@ export async function removeAll(pass: Pass, owned: readonly Owned[], options: Re
     return { lingering: [], waiting: [] };
   } finally {
     const reason = options.stage === 'prune' ? 'Pruned' : 'Deleted';
-    if (deleted.length > 0) pass.report.event('Normal', reason, `deleted ${listOfNames(deleted)}`);
+    if (deleted.length > 0) context.report.event('Normal', reason, `deleted ${listOfNames(deleted)}`);
   }
 }
 
@@ -76,17 +80,17 @@ export function listOfNames(names: readonly string[]): string {
 }
 
 /** Each write names the version that was judged, so an object that changed meanwhile is judged again. */
-async function removeOne(pass: Pass, item: Owned, options: Removal): Promise<Owned | undefined> {
+async function removeOne(context: ApplyContext, item: Owned, options: Removal): Promise<Owned | undefined> {
   let { object } = item;
   for (let tries = 1; ; tries++) {
     try {
       if (tries > 1) {
-        const live = await pass.client.get(item.resource, object.metadata);
-        const [stillOwned] = leftoversOf(pass.owner, live ? [live] : [], NOTHING_APPLIED);
+        const live = await context.client.get(item.resource, object.metadata);
+        const [stillOwned] = leftoversOf(context.owner, live ? [live] : [], NOTHING_APPLIED);
         if (stillOwned === undefined) return undefined;
         object = stillOwned;
       }
-      return await deleteOrKeep(pass, { ...item, object }, options);
+      return await deleteOrKeep(context, { ...item, object }, options);
     } catch (error) {
       if (hasCode(error, 409) && tries < MAX_TRIES) continue;
       throw failureOf(error, options.stage, describeObject(idOf(object)), idOf(object));
@@ -94,34 +98,34 @@ async function removeOne(pass: Pass, item: Owned, options: Removal): Promise<Own
   }
 }
 
-async function deleteOrKeep(pass: Pass, item: Owned, options: Removal): Promise<Owned | undefined> {
+async function deleteOrKeep(context: ApplyContext, item: Owned, options: Removal): Promise<Owned | undefined> {
   const { object, resource } = item;
-  const why = await whyKept(pass, object, options);
+  const why = await whyKept(context, object, options);
   if (why !== undefined) {
-    await release(pass, item, why, options.leaving);
+    await release(context, item, why, options.leaving);
     return undefined;
   }
   if (object.metadata.deletionTimestamp !== undefined) return item;
-  await pass.confirm();
+  await context.confirm();
   const { uid, resourceVersion } = object.metadata;
-  const held = await pass.client.delete(resource, object.metadata, { uid, resourceVersion });
+  const held = await context.client.delete(resource, object.metadata, { uid, resourceVersion });
   options.onDeleted?.(object);
   return held && { ...item, object: held };
 }
 
 export async function whyKept(
-  pass: Pass,
+  context: ApplyContext,
   object: KubeObject,
   { spare, doomed = new Set() }: RemovalOptions,
 ): Promise<string | undefined> {
   const protection = protectionOf(object);
-  const why = protection.verdict === 'keep' ? protection.why : (spare?.(object) ?? groundOf(pass, object));
+  const why = protection.verdict === 'keep' ? protection.why : (spare?.(object) ?? groundOf(context, object));
   const unchecked = protection.verdict === 'unlessEmpty' && object.metadata.deletionTimestamp === undefined;
-  return why ?? (unchecked ? whyOccupied(pass, object, doomed) : undefined);
+  return why ?? (unchecked ? whyOccupied(context, object, doomed) : undefined);
 }
 
 /** Deleting one of these would delete the App, whose teardown would then wait for it for ever. */
-function groundOf({ app, owner }: Pass, object: KubeObject): string | undefined {
+function groundOf({ app, owner }: ApplyContext, object: KubeObject): string | undefined {
   const { uid, name } = object.metadata;
   if (uid === app.metadata.uid) return 'it is the App itself';
   const grounds = [`${NAMESPACE_KIND}/${app.metadata.namespace}`, `${CRD_KIND}/apps.${GROUP}`];
@@ -129,14 +133,15 @@ function groundOf({ app, owner }: Pass, object: KubeObject): string | undefined 
 }
 
 async function release(
-  { client, report }: Pass,
+  { client, report }: ApplyContext,
   { object, resource }: Owned,
   why: string,
   leaving: ReadonlySet<unknown>,
 ): Promise<void> {
   const { namespace, name } = object.metadata;
   const patch = releasePatchOf(object, leaving);
-  if (!(await unless([404], client.patch(resource, object.metadata, patch, { fieldManager: FIELD_MANAGER })))) return;
+  if (!(await ignoreCodes([404], client.patch(resource, object.metadata, patch, { fieldManager: FIELD_MANAGER }))))
+    return;
   const message = `kept and released from the App, because ${why}`;
   report.kept({ apiVersion: object.apiVersion, kind: object.kind, namespace, name, message });
   report.event('Normal', 'Kept', `${describeObject(idOf(object))}: ${message}`);

@@ -1,10 +1,10 @@
 import { FIELD_MANAGER } from '../../api/marks.ts';
 import { describeObject, idOf, objectKey, type KubeObject } from '../../api/object.ts';
-import { unless } from '../../kube/errors.ts';
+import { ignoreCodes } from '../../kube/errors.ts';
+import type { ApplyContext } from '../context.ts';
 import { failureOf } from '../failures.ts';
 import { advanceRun, FINISHED, type RunState } from '../hooks/runner.ts';
-import type { Pass } from '../pass.ts';
-import type { Plan } from '../plan/plan.ts';
+import type { ApplyPlan } from '../plan/plan.ts';
 import { isContainer, protectionOf } from '../protection.ts';
 import { accountSubject, agentPartsOf, handoverOf, rightsOf } from '../rights.ts';
 import { listOwned, type Owned } from './find.ts';
@@ -17,31 +17,31 @@ export interface TeardownState {
 }
 
 /** Removes all that the App owns, between its delete hooks. It needs no source: the record says where to look. */
-export async function tearDown(pass: Pass, hookPlan: Plan | undefined): Promise<TeardownState> {
-  const { app, ledger, options } = pass;
-  ledger.dropUntouched(() => false, new Set());
-  if (hookPlan !== undefined && options.prune && !ledger.closing) {
+export async function tearDown(context: ApplyContext, hookPlan: ApplyPlan | undefined): Promise<TeardownState> {
+  const { app, inventory, options } = context;
+  inventory.dropUntouched(() => false, new Set());
+  if (hookPlan !== undefined && options.prune && !inventory.closing) {
     const run = (name: string): Promise<RunState> =>
-      advanceRun(pass, hookPlan, { slot: name, name, id: app.metadata.uid ?? '', retriable: true });
+      advanceRun(context, hookPlan, { slot: name, name, id: app.metadata.uid ?? '', retriable: true });
     const pre = await run('pre-delete');
     if (!pre.finished) return { lingering: [], hooks: pre };
-    if (hookPlan.runs.has('post-delete') && !ledger.run('post-delete')?.finished) {
+    if (hookPlan.runs.has('post-delete') && !inventory.run('post-delete')?.finished) {
       const isNeeded = (object: KubeObject): boolean =>
-        isContainer(object) || hookPlan.occasional.has(objectKey(idOf(object)));
-      const { lingering } = await removeOwned(pass, isNeeded);
+        isContainer(object) || hookPlan.hooksAndPlans.has(objectKey(idOf(object)));
+      const { lingering } = await removeOwned(context, isNeeded);
       const hooks = lingering.length > 0 ? FINISHED : await run('post-delete');
       if (lingering.length > 0 || !hooks.finished) return { lingering, hooks };
     }
   }
-  return { ...(await removeOwned(pass)), hooks: FINISHED };
+  return { ...(await removeOwned(context)), hooks: FINISHED };
 }
 
 /** With `isNeeded`, those objects and the account's rights stay for now. */
-async function removeOwned(pass: Pass, isNeeded?: (object: KubeObject) => boolean): Promise<Remains> {
-  const { app, cluster, ledger, options, owner } = pass;
-  const listed = await listOwned(pass, ledger.scopes, 'teardown');
+async function removeOwned(context: ApplyContext, isNeeded?: (object: KubeObject) => boolean): Promise<Remains> {
+  const { app, cluster, inventory, options, owner } = context;
+  const listed = await listOwned(context, inventory.scopes, 'teardown');
   const owned = listed.filter(({ object }) => object.metadata.uid !== app.metadata.uid && !isNeeded?.(object));
-  if (!options.prune) return removeAll(pass, owned, { stage: 'teardown', spare: () => 'prune is off' });
+  if (!options.prune) return removeAll(context, owned, { stage: 'teardown', spare: () => 'prune is off' });
 
   const objects = owned.map(({ object }) => object);
   const connected = await cluster.subject();
@@ -53,7 +53,7 @@ async function removeOwned(pass: Pass, isNeeded?: (object: KubeObject) => boolea
   const doomed = new Set(rights.map(({ metadata }) => metadata.uid));
 
   const remains = await removeAll(
-    pass,
+    context,
     owned.filter(({ object }) => !doomed.has(object.metadata.uid)),
     {
       stage: 'teardown',
@@ -62,14 +62,18 @@ async function removeOwned(pass: Pass, isNeeded?: (object: KubeObject) => boolea
     },
   );
   if (isNeeded === undefined && remains.lingering.length === 0 && rights.length > 0)
-    await giveUpRights(pass, rights, owned);
+    await giveUpRights(context, rights, owned);
   return remains;
 }
 
-async function giveUpRights(pass: Pass, rights: readonly KubeObject[], owned: readonly Owned[]): Promise<void> {
-  const { client, app, owner } = pass;
-  await pass.confirm();
-  await pass.ledger.startClosing();
+async function giveUpRights(
+  context: ApplyContext,
+  rights: readonly KubeObject[],
+  owned: readonly Owned[],
+): Promise<void> {
+  const { client, app, owner } = context;
+  await context.confirm();
+  await context.inventory.startClosing();
   const resources = new Map(owned.map(({ object, resource }) => [object, resource]));
   const write = async (object: KubeObject, to?: KubeObject): Promise<void> => {
     const resource = resources.get(object);
@@ -84,7 +88,7 @@ async function giveUpRights(pass: Pass, rights: readonly KubeObject[], owned: re
         { apiVersion: to.apiVersion, kind: to.kind, name: to.metadata.name, uid: to.metadata.uid },
       ];
       const patch = { metadata: { uid, resourceVersion, ownerReferences } };
-      await unless([404], client.patch(resource, object.metadata, patch, { fieldManager: FIELD_MANAGER }));
+      await ignoreCodes([404], client.patch(resource, object.metadata, patch, { fieldManager: FIELD_MANAGER }));
     } catch (error) {
       throw failureOf(error, 'teardown', describeObject(idOf(object)));
     }

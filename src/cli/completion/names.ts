@@ -17,7 +17,7 @@ export function namesInCluster(wanted: Names, flags: NamespaceFlags): Promise<st
       const { resources, mixed } = await selectionOf(cluster, wanted.ofKind);
       return mixed || resources[0] === undefined ? [] : namesOf(resources[0]);
     }
-    const [apps, kinds] = await Promise.all([namesOf(APPS), discovery.catalogue().then(instanceKinds)]);
+    const [apps, kinds] = await Promise.all([namesOf(APPS), discovery.apis().then(instanceKinds)]);
     if (wanted === 'kinds') return ['apps', 'instances', 'definitions', ...kinds.map(({ plural }) => plural), ...apps];
     const instances = await Promise.all(
       kinds.map(async (resource) => (await namesOf(resource)).map((name) => referenceOf({ ...resource, name }))),

@@ -2,7 +2,7 @@ import type { App } from '../../api/app.ts';
 import { canonicalJson, listAt } from '../../api/json.ts';
 import { describeObject, idOf, type KubeObject } from '../../api/object.ts';
 import { NOT_INSTALLED } from '../../client/kinds.ts';
-import { hasCode, unless } from '../../kube/errors.ts';
+import { hasCode, ignoreCodes } from '../../kube/errors.ts';
 import { APPS, CLUSTER_ROLES, NAMESPACES, SERVICE_ACCOUNTS, type Resource } from '../../kube/resources.ts';
 import { mergeLayers } from '../../render/values/merge.ts';
 import { overridesOf, type ValuesFlags } from '../commands/render/overrides.ts';
@@ -48,9 +48,9 @@ async function refuseEarly(
   app: App,
   flags: CreateFlags,
 ): Promise<void> {
-  if ((await discovery.catalogue()).find(APPS.apiVersion, APPS.kind) === undefined) throw new Error(NOT_INSTALLED);
+  if ((await discovery.apis()).find(APPS.apiVersion, APPS.kind) === undefined) throw new Error(NOT_INSTALLED);
   const lacks = async (resource: Resource, name: string): Promise<boolean> =>
-    (await unless(
+    (await ignoreCodes(
       [403],
       client.get(resource, { namespace, name }).then((found) => found === undefined),
     )) ?? false;
@@ -76,9 +76,9 @@ async function refuseEarly(
 
 /** What exists is never changed, so that no other account loses a right. */
 async function ensure({ client, discovery }: ClusterSession, object: KubeObject): Promise<'created' | 'exists'> {
-  const resource = (await discovery.catalogue()).find(object.apiVersion, object.kind);
+  const resource = (await discovery.apis()).find(object.apiVersion, object.kind);
   if (resource === undefined) throw new Error(`the cluster does not serve the kind ${object.kind}`);
-  const live = await unless([403], client.get(resource, object.metadata));
+  const live = await ignoreCodes([403], client.get(resource, object.metadata));
   if (live === undefined) return client.create(resource, object, WRITE).then(() => 'created');
   const subjects = listAt(live, 'subjects').map(canonicalJson);
   const bindsAlike =

@@ -22,7 +22,7 @@ export async function selectionOf(cluster: ClusterSession, first = 'apps', secon
   const [kind = '', name = second] = first.split(/\/(.*)/s);
   if (/^instances?$/i.test(kind)) {
     if (name !== undefined) throw new Error(`name the instance by its kind, as in: towline get KIND/${name}`);
-    return { of: 'instances', resources: instanceKinds(await cluster.discovery.catalogue()), mixed: true };
+    return { of: 'instances', resources: instanceKinds(await cluster.discovery.apis()), mixed: true };
   }
   const one = (resource: Resource): Selection => {
     const of = resource.kind === APPS.kind && resource.apiVersion === APPS.apiVersion ? 'apps' : 'instances';

@@ -13,7 +13,7 @@ export interface StatusFlags extends NamespaceFlags {
 
 export function runStatus(reference: string, flags: StatusFlags): Promise<void> {
   return withCluster(flags, async (cluster) => {
-    const [{ object }, catalogue] = await Promise.all([findTarget(cluster, reference), cluster.discovery.catalogue()]);
+    const [{ object }, catalogue] = await Promise.all([findTarget(cluster, reference), cluster.discovery.apis()]);
     const whole = await readDetail(new Reading(plainLister(cluster.client), catalogue), object);
     const detail = { ...whole, events: whole.events.slice(0, flags.events) };
     process.stdout.write(

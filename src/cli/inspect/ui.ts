@@ -11,7 +11,7 @@ export interface UiFlags extends NamespaceFlags {
 
 export function runUi(flags: UiFlags): Promise<void> {
   return withCluster(flags, async ({ client, discovery, namespace }) => {
-    if ((await discovery.catalogue()).find(APPS.apiVersion, APPS.kind) === undefined) throw new Error(NOT_INSTALLED);
+    if ((await discovery.apis()).find(APPS.apiVersion, APPS.kind) === undefined) throw new Error(NOT_INSTALLED);
     const server = new UiServer(client, { namespace, everywhere: flags.namespace === undefined });
     const url = await server.listen(flags.port ?? 0);
     const stopped = Promise.race(['SIGINT', 'SIGTERM'].map((name) => once(process, name)));

@@ -5,7 +5,7 @@ import { CLI_FIELD_MANAGER } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { timeOf } from '../../api/status.ts';
 import { requestOf } from '../../app/status/status.ts';
-import type { Ending } from '../../client/endings.ts';
+import type { RequestResult } from '../../client/endings.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { UnreachableError } from '../../kube/errors.ts';
 import { named, type Lister } from '../../kube/lists.ts';
@@ -76,7 +76,7 @@ export async function followRequest(
   asked: App,
   name: 'sync' | 'approve' | 'rollback',
   flags: FollowFlags,
-  endingOf: (app: App, answered: boolean) => Ending | undefined,
+  endingOf: (app: App, answered: boolean) => RequestResult | undefined,
 ): Promise<void> {
   if (!flags.wait) return tell(asked, `${name} requested`);
   const paint = paintFor(process.stderr);
@@ -100,7 +100,7 @@ export function timedOut(state: string): { result: 'TimedOut'; message: string }
 
 export function end(
   app: Target['object'],
-  { result, message }: Ending | ReturnType<typeof timedOut>,
+  { result, message }: RequestResult | ReturnType<typeof timedOut>,
   { output }: FollowFlags,
 ): void {
   if (output !== undefined) process.stdout.write(formatObject(app.status ?? {}, output));

@@ -3,7 +3,7 @@ import { ANNOTATION } from '../../api/marks.ts';
 import { recordOf, type DeployEntry } from '../../api/record.ts';
 import { rollbackTargetOf, untouchedSuccessOf } from '../../app/history.ts';
 import { requestOf } from '../../app/status/status.ts';
-import { haltOf, rollbackEnding, type Ending } from '../../client/endings.ts';
+import { haltOf, rollbackEnding, type RequestResult } from '../../client/endings.ts';
 import { revisionLine } from '../../client/view/facts.ts';
 import { findApp, withCluster } from '../target.ts';
 import { oneLine } from '../terminal.ts';
@@ -29,12 +29,12 @@ export function runRollback(reference: string, number: number | undefined, flags
 }
 
 /** A paused App can be rolled back, and then stays there whatever is pushed. */
-function obstacleIn(app: App): Ending | undefined {
+function obstacleIn(app: App): RequestResult | undefined {
   return haltOf({ ...app, spec: { ...app.spec, paused: false } });
 }
 
 /** The agent takes up no request while it cannot act as the App. */
-function lockoutOf({ status: { usefulErrorMessage = '' } = {} }: App): Ending | undefined {
+function lockoutOf({ status: { usefulErrorMessage = '' } = {} }: App): RequestResult | undefined {
   if (!usefulErrorMessage.startsWith('access: ')) return undefined;
   return { result: 'Failed', message: `${usefulErrorMessage}\nThe rollback starts once that is mended.` };
 }

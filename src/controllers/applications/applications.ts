@@ -3,11 +3,11 @@ import { messageOf } from '../../api/failure.ts';
 import { canonicalJson } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { AppChange } from '../../app/services/app-store.ts';
-import { KeyedQueue, type Next } from '../../host/queue.ts';
+import { KeyedQueue, type Requeue } from '../../host/queue.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { Reflector } from '../../kube/reflector.ts';
 import type { Resource } from '../../kube/resources.ts';
-import { isInShard, type Companion, type Surroundings } from '../controller.ts';
+import { isInShard, type Controller, type ControllerContext } from '../controller.ts';
 import { APPLICATION_API_VERSION, applicationOf, PUBLISHED_LABEL } from './application.ts';
 
 const APPLICATIONS: Resource = {
@@ -28,12 +28,12 @@ interface Watch {
 }
 
 /** Publishes an `app.k8s.io` Application for each App with a descriptor, wherever that kind is installed. */
-export class Applications implements Companion {
+export class Applications implements Controller {
   /** By namespace for a confined agent, else one. */
   private readonly watches = new Map<string | undefined, Watch>();
   private readonly queue = new KeyedQueue((key) => this.publish(key));
 
-  constructor(private readonly surroundings: Surroundings) {
+  constructor(private readonly surroundings: ControllerContext) {
     // Also where no App has a descriptor, since one may have lost it while no agent ran.
     for (const app of surroundings.services.apps.all()) if (isInShard(app, surroundings.shard)) this.watchFor(app);
   }
@@ -58,7 +58,7 @@ export class Applications implements Companion {
     const described = (): string[] =>
       [...services.apps.all()].flatMap((app) => (app.spec.descriptor ? keyOf(app) : []));
     const reflector = new Reflector<KubeObject>(
-      services.clusters.home.client,
+      services.clusters.local.client,
       APPLICATIONS,
       { namespace, timeoutMs, labelSelector: PUBLISHED_LABEL },
       {
@@ -85,12 +85,12 @@ export class Applications implements Companion {
     return watch;
   }
 
-  private async publish(key: string): Promise<Next> {
+  private async publish(key: string): Promise<Requeue> {
     const { services, shard } = this.surroundings;
     const app = services.apps.get(key);
     const published = app && isInShard(app, shard) ? this.watchFor(app).published : undefined;
     if (app === undefined || published === undefined) return {};
-    const { client, slots } = services.clusters.home;
+    const { client, slots } = services.clusters.local;
     const live = published.get(key);
     const dueAt = Date.parse(app.metadata.creationTimestamp ?? '') + FIRST_DEPLOY_MS;
     if (live === undefined && app.status?.components === undefined && Date.now() < dueAt) return { dueAt };

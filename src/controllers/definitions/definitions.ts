@@ -5,14 +5,14 @@ import { messageOf } from '../../api/failure.ts';
 import { ANNOTATION, annotationOf, FINALIZER, LABEL } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { AppChange } from '../../app/services/app-store.ts';
-import { KeyedQueue, type Next } from '../../host/queue.ts';
+import { KeyedQueue, type Requeue } from '../../host/queue.ts';
 import { Ticket } from '../../host/slots.ts';
 import { hasCode, NotLeaderError, UnreachableError } from '../../kube/errors.ts';
 import { Reflector } from '../../kube/reflector.ts';
 import { CRDS, DEFINITIONS } from '../../kube/resources.ts';
 import { isNewer } from '../../kube/versions.ts';
-import { isInShard, type Companion, type Surroundings } from '../controller.ts';
-import { Roster, type InstanceChange } from './instance-informer.ts';
+import { isInShard, type Controller, type ControllerContext } from '../controller.ts';
+import { InstanceInformer, type InstanceChange } from './instance-informer.ts';
 import { Offer } from './offer.ts';
 
 /** A definition counts its instances, and one count for many changes is enough. */
@@ -20,21 +20,21 @@ const RECOUNT_MS = 500;
 const RETRY_MS = 30_000;
 
 /** Serves the AppDefinitions of one shard, and their instances. */
-export class Definitions implements Companion {
+export class Definitions implements Controller {
   /** Of every shard. Undefined until they have been listed. */
   private known: Map<string, Definition> | undefined;
   private readonly offers = new Map<string, Offer>();
-  private readonly roster: Roster;
+  private readonly roster: InstanceInformer;
   private readonly reflector: Reflector<Definition>;
   private crds: Reflector<KubeObject> | undefined;
   private readonly definitions = new KeyedQueue((name) => this.guarded(name, this.workOnDefinition(name)));
   private readonly instances = new KeyedQueue((key, signal) => this.guarded(key, this.workOnInstance(key, signal)));
 
-  constructor(private readonly surroundings: Surroundings) {
+  constructor(private readonly surroundings: ControllerContext) {
     const { services, watchTimeoutMs: timeoutMs } = surroundings;
-    this.roster = new Roster(surroundings, (change) => this.onInstanceChange(change));
+    this.roster = new InstanceInformer(surroundings, (change) => this.onInstanceChange(change));
     this.reflector = new Reflector<Definition>(
-      services.clusters.home.client,
+      services.clusters.local.client,
       DEFINITIONS,
       { timeoutMs },
       {
@@ -106,7 +106,7 @@ export class Definitions implements Companion {
     };
     const ownerOf = (crd: KubeObject): string => annotationOf(crd, ANNOTATION.definition) ?? '';
     return new Reflector(
-      services.clusters.home.client,
+      services.clusters.local.client,
       CRDS,
       { timeoutMs, metadataOnly: true, labelSelector: LABEL.definition },
       {
@@ -137,13 +137,13 @@ export class Definitions implements Companion {
     else this.definitions.add(definition, RECOUNT_MS);
   }
 
-  private async workOnDefinition(name: string): Promise<Next> {
+  private async workOnDefinition(name: string): Promise<Requeue> {
     const offer = this.offers.get(name);
     if (offer === undefined) return {};
     // Loaded on first use, with the libraries for schemas and CEL.
     const { serveDefinition } = await import('./serve-definition.ts');
     return serveDefinition({
-      client: this.surroundings.services.clusters.home.client,
+      client: this.surroundings.services.clusters.local.client,
       roster: this.roster,
       offer,
       learn: (definition) => this.known?.has(name) && this.learn(definition),
@@ -151,7 +151,7 @@ export class Definitions implements Companion {
     });
   }
 
-  private async workOnInstance(key: string, signal: AbortSignal): Promise<Next> {
+  private async workOnInstance(key: string, signal: AbortSignal): Promise<Requeue> {
     const { surroundings, roster } = this;
     const { serveInstance } = await import('./serve-instance.ts');
     const member = roster.get(key);
@@ -159,7 +159,7 @@ export class Definitions implements Companion {
     const offer = this.offers.get(member.definition);
     // A PredefinedApp with no definition is in no shard.
     if (offer === undefined && (this.known.has(member.definition) || surroundings.shard !== undefined)) return {};
-    const { home } = surroundings.services.clusters;
+    const { local: home } = surroundings.services.clusters;
     const isNew = !member.instance.metadata.finalizers?.includes(FINALIZER);
     const ticket = new Ticket(home.slots, member.instance.metadata.namespace, isNew ? 'deploy' : 'urgent');
     const client = home.client.with({ signal, admit: () => ticket.admit() });
@@ -174,7 +174,7 @@ export class Definitions implements Companion {
     }
   }
 
-  private async guarded(key: string, work: Promise<Next>): Promise<Next> {
+  private async guarded(key: string, work: Promise<Requeue>): Promise<Requeue> {
     try {
       return await work;
     } catch (error) {

@@ -6,7 +6,7 @@ import type { KubeObject } from '../../api/object.ts';
 import { Reflector } from '../../kube/reflector.ts';
 import { PREDEFINED_APPS, type Resource } from '../../kube/resources.ts';
 import { isNewer } from '../../kube/versions.ts';
-import type { Surroundings } from '../controller.ts';
+import type { ControllerContext } from '../controller.ts';
 import { backingName } from './backing.ts';
 import type { Member } from './offer.ts';
 
@@ -29,12 +29,12 @@ const PREDEFINED = '';
 const WATCH_LAG_MS = 10_000;
 
 /** The instances of every definition, by watches. */
-export class Roster {
+export class InstanceInformer {
   private readonly members = new Map<string, Member & { definition: string }>();
   private readonly watches = new Map<string, Watch>();
 
   constructor(
-    private readonly surroundings: Surroundings,
+    private readonly surroundings: ControllerContext,
     private readonly onChange: (change: InstanceChange) => void,
   ) {
     this.start(PREDEFINED, PREDEFINED_APPS);
@@ -96,7 +96,7 @@ export class Roster {
     );
     listed.catch(() => undefined);
     const reflector = new Reflector<Instance>(
-      services.clusters.home.client,
+      services.clusters.local.client,
       resource,
       { timeoutMs },
       {

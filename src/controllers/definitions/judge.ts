@@ -4,13 +4,13 @@ import type { KubeClient } from '../../kube/client.ts';
 import { CRDS, PREDEFINED_APPS } from '../../kube/resources.ts';
 import { checkDefinition, checkStoredInstances } from './acceptance.ts';
 import { revisionOf } from './backing.ts';
-import type { Roster } from './instance-informer.ts';
+import type { InstanceInformer } from './instance-informer.ts';
 import { foreignCrd, isCrdOf, isEstablished, resourceOf, setRights, writeCrd } from './kind.ts';
 import type { Offer } from './offer.ts';
 import { generatedCrd, specSchemaIn, valuesSchemaOf } from './schema.ts';
 
 /** Makes a definition's spec the one that is served. After a Failure the earlier one still is. */
-export async function accept(client: KubeClient, roster: Roster, offer: Offer): Promise<void> {
+export async function accept(client: KubeClient, roster: InstanceInformer, offer: Offer): Promise<void> {
   const { definition } = offer;
   const { spec, metadata } = definition;
   const check = (before: JsonMap | undefined, after: JsonMap = {}): void => {
@@ -43,7 +43,7 @@ export async function accept(client: KubeClient, roster: Roster, offer: Offer): 
 
 async function followExisting(
   client: KubeClient,
-  roster: Roster,
+  roster: InstanceInformer,
   offer: Offer,
   wanted: KubeObject,
 ): Promise<KubeObject | undefined> {
@@ -61,7 +61,7 @@ async function followExisting(
 }
 
 /** Removes a deleted definition's kind. False while it has instances. */
-export async function withdraw(client: KubeClient, roster: Roster, offer: Offer): Promise<boolean> {
+export async function withdraw(client: KubeClient, roster: InstanceInformer, offer: Offer): Promise<boolean> {
   const { definition } = offer;
   const { name } = definition.metadata;
   const wanted = generatedCrd(definition);

@@ -2,12 +2,12 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Definition } from '../../api/definition.ts';
 import { Failure } from '../../api/failure.ts';
 import { ANNOTATION, annotationOf } from '../../api/marks.ts';
-import type { Next } from '../../host/queue.ts';
+import type { Requeue } from '../../host/queue.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { DEFINITIONS } from '../../kube/resources.ts';
 import { nextDefinitionStatus, revisionsInUse } from './definition-status.ts';
-import type { Roster } from './instance-informer.ts';
+import type { InstanceInformer } from './instance-informer.ts';
 import { accept, withdraw } from './judge.ts';
 import type { Offer } from './offer.ts';
 import { nextRolloutStep } from './rollout.ts';
@@ -17,14 +17,14 @@ const RETRY_MS = 30_000;
 
 export interface DefinitionRun {
   client: KubeClient;
-  roster: Roster;
+  roster: InstanceInformer;
   offer: Offer;
   learn: (definition: Definition) => void;
   wake: (instanceKey: string) => void;
 }
 
 /** Takes a definition one step on: its kind, the rollout of its edit, its status. */
-export async function serveDefinition(run: DefinitionRun): Promise<Next> {
+export async function serveDefinition(run: DefinitionRun): Promise<Requeue> {
   const { client, roster, offer } = run;
   if (offer.definition.metadata.deletionTimestamp === undefined) {
     if (!hasFinalizer(offer.definition)) run.learn(await setFinalizer(client, DEFINITIONS, offer.definition, true));

@@ -5,14 +5,14 @@ import { Failure } from '../../api/failure.ts';
 import { AGENT_FIELD_MANAGER, ANNOTATION, annotationOf } from '../../api/marks.ts';
 import { phaseConditionOf } from '../../api/status.ts';
 import type { Outcome } from '../../app/status/status.ts';
-import type { Next } from '../../host/queue.ts';
+import type { Requeue } from '../../host/queue.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { APPS } from '../../kube/resources.ts';
-import type { Surroundings } from '../controller.ts';
+import type { ControllerContext } from '../controller.ts';
 import { checkedInput } from './acceptance.ts';
 import { admit, backingApp, backingName, backingPatch, inputIdOf, inputOf, originOf, type Input } from './backing.ts';
-import type { Roster } from './instance-informer.ts';
+import type { InstanceInformer } from './instance-informer.ts';
 import { nextInstanceStatus, withoutAddresses } from './instance-status.ts';
 import type { Member, Offer } from './offer.ts';
 import { projectFields } from './status-fields.ts';
@@ -24,9 +24,9 @@ const RETRY_MS = 30_000;
 const FIRST_STATUS_MS = 15_000;
 
 export interface InstanceRun {
-  surroundings: Surroundings;
+  surroundings: ControllerContext;
   client: KubeClient;
-  roster: Roster;
+  roster: InstanceInformer;
   key: string;
   member: Member & { definition: string };
   /** Undefined for a PredefinedApp whose definition is missing. */
@@ -34,7 +34,7 @@ export interface InstanceRun {
 }
 
 /** Takes an instance one step on: its App, then its status. */
-export async function serveInstance(run: InstanceRun): Promise<Next> {
+export async function serveInstance(run: InstanceRun): Promise<Requeue> {
   const { member, offer } = run;
   if (member.instance.metadata.deletionTimestamp !== undefined) return finalize(run);
   if (offer?.wasJudged === false) return {};
@@ -82,7 +82,7 @@ async function provideApp(run: InstanceRun, instance: Instance): Promise<App> {
       backingPatch(backingApp(definition, revision, instance, input), live, offer.admitted.get(key) ?? false);
     if (patch === undefined) return live;
     const patched = await client.patch<App>(APPS, live.metadata, patch, { fieldManager: AGENT_FIELD_MANAGER });
-    run.surroundings.services.apps.learn(patched);
+    run.surroundings.services.apps.update(patched);
     return patched;
   } catch (error) {
     // A patch whose test fails is answered with 422 too.
@@ -131,7 +131,7 @@ function ownApp({ surroundings, roster, member, offer, key }: InstanceRun): App 
 }
 
 /** Only the deletion of an instance deletes its App. One that is merely absent may not have been restored yet. */
-async function finalize(run: InstanceRun): Promise<Next> {
+async function finalize(run: InstanceRun): Promise<Requeue> {
   const { client, member, offer, key } = run;
   const { instance } = member;
   if (!hasFinalizer(instance)) return {};
@@ -142,7 +142,7 @@ async function finalize(run: InstanceRun): Promise<Next> {
   let app = ownApp(run) ?? (unseen && annotationOf(unseen, ANNOTATION.instance) === key ? unseen : undefined);
   if (app !== undefined && app.metadata.deletionTimestamp === undefined) {
     app = (await client.delete(APPS, app.metadata, { uid: app.metadata.uid })) as App | undefined;
-    if (app !== undefined) run.surroundings.services.apps.learn(app);
+    if (app !== undefined) run.surroundings.services.apps.update(app);
   }
   if (app === undefined) await setFinalizer(client, member.resource, member.instance, false);
   else {

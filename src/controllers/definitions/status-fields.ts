@@ -5,7 +5,7 @@ import type { Presence } from '../../app/session.ts';
 import { accountUsername } from '../../apply/rights.ts';
 import { compileCel, jsonOf, type Program } from '../../host/cel.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { unless } from '../../kube/errors.ts';
+import { ignoreCodes } from '../../kube/errors.ts';
 import { matchesPattern } from './backing.ts';
 import { projectedIn } from './instance-status.ts';
 import type { Member } from './offer.ts';
@@ -37,7 +37,7 @@ export async function projectFields(
   const fields: JsonMap = {};
   for (const [index, field] of wanted.entries()) {
     const source = versions[index] === undefined ? undefined : sources[index];
-    const live = source?.resource && (await unless([403], client.get(source.resource, source.manifest.metadata)));
+    const live = source?.resource && (await ignoreCodes([403], client.get(source.resource, source.manifest.metadata)));
     const text = live && JSON.stringify(evaluate(field, live));
     if (text === undefined || text.length > MAX_FIELD_LENGTH) continue;
     fields[field.name] = JSON.parse(text, (_key, value: unknown) =>

@@ -4,8 +4,8 @@ import type { Notification } from '../../api/spec/notifications.ts';
 import type { AppChange } from '../../app/services/app-store.ts';
 import { DEFAULT_LIMITS } from '../../fetch/limits.ts';
 import { HttpClient } from '../../fetch/net/client.ts';
-import { KeyedQueue, type Next } from '../../host/queue.ts';
-import { isInShard, type Companion, type Surroundings } from '../controller.ts';
+import { KeyedQueue, type Requeue } from '../../host/queue.ts';
+import { isInShard, type Controller, type ControllerContext } from '../controller.ts';
 import { deliver } from './deliver.ts';
 import { occasionFor, type Letter } from './letters.ts';
 import { newsOf, standingOf, toldOf, type Standing } from './news.ts';
@@ -23,14 +23,14 @@ interface Outbox {
 }
 
 /** Tells receivers how Apps end up, in order, and each receiver at its own pace. */
-export class Notifier implements Companion {
+export class Notifier implements Controller {
   private readonly told = new Map<string, Standing | undefined>();
   private readonly outboxes = new Map<string, Outbox>();
   private readonly queue = new KeyedQueue((key, signal, { failures }) => this.send(key, signal, failures));
   /** Not that of the sources, whose connections a dead receiver could take up. */
   private readonly http: HttpClient;
 
-  constructor(private readonly surroundings: Surroundings) {
+  constructor(private readonly surroundings: ControllerContext) {
     this.http = new HttpClient(surroundings.proxy, surroundings.hosts, DEFAULT_LIMITS);
   }
 
@@ -63,12 +63,12 @@ export class Notifier implements Companion {
     if (outbox.letters.length === 1) this.queue.add(key);
   }
 
-  private async send(key: string, signal: AbortSignal, failures: number): Promise<Next> {
+  private async send(key: string, signal: AbortSignal, failures: number): Promise<Requeue> {
     const outbox = this.outboxes.get(key);
     const letter = outbox?.letters[0];
     if (outbox === undefined || letter === undefined) return {};
     if (Date.now() < outbox.notBefore) return { dueAt: outbox.notBefore };
-    const kube = this.surroundings.services.clusters.home.client;
+    const kube = this.surroundings.services.clusters.local.client;
     const setback = await deliver({ kube, http: this.http }, outbox.receiver, letter, signal);
     if (signal.aborted) return {};
     const isOver = setback === undefined || setback.final || Date.now() - letter.time.getTime() > GIVE_UP_MS;

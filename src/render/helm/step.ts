@@ -7,7 +7,7 @@ import { MAX_OUTPUT_LENGTH, MIB, tooLarge } from '../limits.ts';
 import { CHART_FILE, cleanPath, joinPath } from '../paths.ts';
 import { kindAt, nameOf, within, type Place } from '../place.ts';
 import { noFiles } from '../problem.ts';
-import { releaseOf, type RenderRequest } from '../request.ts';
+import { releaseNameOf, type RenderRequest } from '../request.ts';
 import type { SourceFile } from '../source-file.ts';
 import { rootWith, valuesFileOf } from '../tools/inputs.ts';
 import type { Job } from '../tools/job.ts';
@@ -33,7 +33,7 @@ export function helmStep(spec: HelmSpec, field: string): Step {
       const values = await valuesFileOf(context, await valuesOf(context, [], spec.valuesFrom, field), true);
       files.set('values.yaml', values ?? '{}');
 
-      const { name, namespace } = releaseOf(request.app);
+      const { name, namespace } = releaseNameOf(request.app);
       const release = { name: spec.name ?? name, namespace: spec.namespace ?? namespace };
       const written = await tools.use('helm', files, request, async (job) => {
         await runHelm(job, release, nameOf(within(folder, CHART_FILE)), request).catch((error: unknown) => {

@@ -3,7 +3,7 @@ import type { KustomizeSpec } from '../../api/spec/steps.ts';
 import { toYaml } from '../../api/yaml.ts';
 import type { StepContext } from '../engine.ts';
 import { CHART_FILE, joinPath } from '../paths.ts';
-import { releaseOf } from '../request.ts';
+import { releaseNameOf } from '../request.ts';
 import { valuesOf } from '../values/layers.ts';
 
 /** The step's patches with the values filled in. One that renders to nothing is left out. */
@@ -19,7 +19,7 @@ export async function renderPatches(context: StepContext, spec: KustomizeSpec, f
 
   const templates = patches.map((_, index) => `${field}.patches[${index}]`);
   const files = patches.map(({ patch }, at) => ({ path: templates[at] ?? '', bytes: new TextEncoder().encode(patch) }));
-  const task = { files, templates, roots, layers, schemas, app: releaseOf(request.app), patches: true };
+  const task = { files, templates, roots, layers, schemas, app: releaseNameOf(request.app), patches: true };
   const rendered = await workers.run({ kind: 'nunjucks', ...task }, context);
   return rendered.files.flatMap(({ path, objects = [] }) => {
     const { target } = patches[templates.indexOf(path)] ?? {};

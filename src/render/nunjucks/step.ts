@@ -4,7 +4,7 @@ import type { Step, StepContext } from '../engine.ts';
 import { readAsManifests, readPlainFiles, refuseForeignFiles } from '../manifests/step.ts';
 import { below, cleanPath, hasNameStartingWith, isManifestName, isTemplateName } from '../paths.ts';
 import { noFiles } from '../problem.ts';
-import { releaseOf } from '../request.ts';
+import { releaseNameOf } from '../request.ts';
 import { isDefaultsFile, valuesOf } from '../values/layers.ts';
 import type { NunjucksResult } from '../worker/protocol.ts';
 
@@ -54,7 +54,7 @@ async function renderTemplates(
   const files = await workspace.read([...templates, ...partials]);
   // A password may hold {{, and is still data.
   const decrypted = templates.filter((path) => workspace.decrypted.has(path) && !isTemplateName(path));
-  const task = { files, roots: workspace.roots, app: releaseOf(request.app), ...values };
+  const task = { files, roots: workspace.roots, app: releaseNameOf(request.app), ...values };
   const open = templates.filter((path) => !decrypted.includes(path));
   const result = await workers.run({ kind: 'nunjucks', ...task, templates: open }, context);
   return { ...result, files: [...result.files, ...(await readAsManifests(context, decrypted))] };

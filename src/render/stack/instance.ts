@@ -10,7 +10,7 @@ import { Output, type FileOutput } from '../manifests/output.ts';
 import { nunjucksStep } from '../nunjucks/step.ts';
 import { joinPath, STACK_FILE } from '../paths.ts';
 import { nameOf, within, type Place } from '../place.ts';
-import { releaseOf } from '../request.ts';
+import { releaseNameOf } from '../request.ts';
 import { valuesFileOf } from '../tools/inputs.ts';
 import { skippedIn } from '../tools/objects.ts';
 import { valuesOf } from '../values/layers.ts';
@@ -66,7 +66,7 @@ async function engineFor({ request, workspace }: StepContext, directory: Directo
   if (engine?.type === 'nunjucks') return nunjucksStep({}, where, NO_FILES);
   // A directory for helm has a Chart.yaml, and so needs no case of its own.
   if (engine?.type !== 'kustomize' && !prefixNames) return inferStep(request, workspace, path, NO_FILES);
-  const { name } = releaseOf(request.app);
+  const { name } = releaseNameOf(request.app);
   return kustomizeStep({ path }, where, NO_FILES, (staged) => {
     if (!prefixNames) return;
     staged.namePrefix = `${name}-${typeof staged.namePrefix === 'string' ? staged.namePrefix : ''}`;
@@ -82,7 +82,7 @@ async function finished(context: StepContext, directory: Directory, files: FileO
   for (const file of files) given.add(file);
   const { objects } = await given.unpack();
 
-  const metadata = releaseOf(context.request.app);
+  const metadata = releaseNameOf(context.request.app);
   const values = await valuesFileOf(context, { layers: context.request.overrides ?? [], schemas: [] }, false);
   const instance = { metadata, spec: JSON.parse(values ?? '{}') as JsonMap };
   const manifests = objects.map(({ manifest }) => (afterUpdate ? asHook(manifest) : manifest));

@@ -107,7 +107,7 @@ test('the API server, an aggregated API and a conversion webhook each go away, a
   const metrics = await tenant.create(
     manifest('apiregistration.k8s.io/v1', 'APIService', `v1.${spec.group}`, { spec }),
   );
-  await eventually(async () => (await new Discovery(sandbox.client).catalogue()).unavailableGroups.has(spec.group));
+  await eventually(async () => (await new Discovery(sandbox.client).apis()).unavailableGroups.has(spec.group));
   const scopes = [`Gauge.${spec.group}/${tenant.namespace}`, ...((await user.scopes()) ?? [])];
   const record = JSON.stringify({ version: 1, target: 'local', scopes });
   await tenant.patch(user.manifest, { metadata: { annotations: { 'towline.dev/record': record } } });

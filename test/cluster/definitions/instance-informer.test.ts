@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
-import type { Surroundings } from '../../../src/controllers/controller.ts';
-import { Roster } from '../../../src/controllers/definitions/instance-informer.ts';
+import type { ControllerContext } from '../../../src/controllers/controller.ts';
+import { InstanceInformer } from '../../../src/controllers/definitions/instance-informer.ts';
 import { APPS, PREDEFINED_APPS } from '../../../src/kube/resources.ts';
 import { admin } from '../../support/cluster.ts';
 
 test('whoever waits for the first list of instances is let go when the watch ends before it', async () => {
-  const surroundings = { services: { clusters: { home: { client: admin } } } } as Surroundings;
-  const roster = new Roster(surroundings, () => undefined);
+  const surroundings = { services: { clusters: { local: { client: admin } } } } as ControllerContext;
+  const roster = new InstanceInformer(surroundings, () => undefined);
   const waits = [roster.follow('dropped', APPS), roster.follow('other', PREDEFINED_APPS)];
   roster.unfollow('dropped');
   roster.stop();

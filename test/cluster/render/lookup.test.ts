@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { Lookups, MAX_LOOKUPS } from '../../../src/app/observe/lookup.ts';
+import { HelmLookups, MAX_LOOKUPS } from '../../../src/app/observe/lookup.ts';
 import { secret } from '../../support/manifests.ts';
 import { test } from '../../support/tenant.ts';
 
@@ -7,7 +7,7 @@ test('the endpoint only gets and lists, only for who has its address, and only w
   tenant,
 }) => {
   await tenant.create(secret('db', { password: 'listed-secret' }));
-  const lookups = new Lookups();
+  const lookups = new HelmLookups();
   const endpoint = await lookups.open(tenant.client);
   const here = `/api/v1/namespaces/${tenant.namespace}`;
   const codeOf = async (path: string, method = 'GET', base = endpoint.url): Promise<number> => {

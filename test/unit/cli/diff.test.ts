@@ -2,7 +2,7 @@ import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { toYaml } from '../../../src/api/yaml.ts';
-import { reportOf, type Forecast, type Report } from '../../../src/apply/diff/report.ts';
+import { reportOf, type PlannedChange, type Report } from '../../../src/apply/diff/report.ts';
 import { markdownOf, MAX_MARKDOWN_LENGTH } from '../../../src/cli/commands/diff/markdown.ts';
 import { operandsOf, type DiffFlags } from '../../../src/cli/commands/diff/request.ts';
 import { textOf } from '../../../src/cli/commands/diff/text.ts';
@@ -10,11 +10,11 @@ import { annotated, configMap, job, secret } from '../../support/manifests.ts';
 import { commitAll, towline } from '../../support/towline.ts';
 import { folderWith } from '../render/rig.ts';
 
-function reportWith(...forecasts: Forecast[]): Report {
-  return reportOf({ title: 'shop', forecasts, notes: [], secretTexts: [] });
+function reportWith(...forecasts: PlannedChange[]): Report {
+  return reportOf({ title: 'shop', changes: forecasts, notes: [], secretTexts: [] });
 }
 
-function creating(object: Forecast['object'], note?: string): Forecast {
+function creating(object: PlannedChange['object'], note?: string): PlannedChange {
   return { action: 'create', object, after: object, pending: true, note };
 }
 

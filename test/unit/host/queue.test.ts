@@ -1,12 +1,15 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { Trickle } from '../../../src/agent/trickle.ts';
-import { KeyedQueue, type Next } from '../../../src/host/queue.ts';
+import { KeyedQueue, type Requeue } from '../../../src/host/queue.ts';
 import { Slots, Ticket, type Priority } from '../../../src/host/slots.ts';
 
 beforeEach(() => void vi.useFakeTimers({ now: 0 }));
 afterEach(() => void vi.useRealTimers());
 
-function recording(answer: (signal: AbortSignal) => Next | Promise<Next>): { queue: KeyedQueue; starts: number[] } {
+function recording(answer: (signal: AbortSignal) => Requeue | Promise<Requeue>): {
+  queue: KeyedQueue;
+  starts: number[];
+} {
   const starts: number[] = [];
   const queue = new KeyedQueue(async (_key, signal) => {
     starts.push(Date.now());

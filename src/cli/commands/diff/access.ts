@@ -3,9 +3,9 @@ import { ownerKey } from '../../../api/marks.ts';
 import { recordOf } from '../../../api/record.ts';
 import { applyOptionsOf } from '../../../api/spec/deploy.ts';
 import { Clusters, type TargetCluster } from '../../../app/services/clusters.ts';
-import { Ledger } from '../../../apply/inventory.ts';
+import { PARALLEL_OBJECTS, type ApplyContext, type Reporter } from '../../../apply/context.ts';
+import { Inventory } from '../../../apply/inventory.ts';
 import { Tracker } from '../../../apply/live/tracker.ts';
-import { PARALLEL_OBJECTS, type Pass, type Reporter } from '../../../apply/pass.ts';
 import { accountUsername } from '../../../apply/rights.ts';
 import { recordForTarget } from '../../../apply/scopes.ts';
 import { HostPolicy } from '../../../fetch/net/policy.ts';
@@ -16,7 +16,7 @@ import type { ClusterSession } from '../../target.ts';
 import type { ClusterSubject } from './subject.ts';
 
 export interface Rehearsal {
-  pass: Pass & { cluster: TargetCluster };
+  context: ApplyContext & { cluster: TargetCluster };
   /** Says so if the pass does not act as the App. */
   notes: string[];
 }
@@ -42,22 +42,22 @@ export async function withRehearsal<T>(
   const settings = { hooks: {}, confined: false, concurrency: PARALLEL_OBJECTS, watchTimeoutMs: 0 };
   const clusters = new Clusters({ ...settings, client: session.client, hosts: new HostPolicy() });
   const cluster = targetOf(clusters, subject);
-  clusters.hold(cluster);
+  clusters.acquire(cluster);
   try {
     const account = { namespace, name: spec.serviceAccountName ?? '' };
     const obstacle = spec.cluster ? undefined : await whyNotAs(session, account);
     const user = spec.cluster || obstacle ? undefined : accountUsername(account);
     const owner = { namespace, name, remote: spec.cluster !== undefined };
-    const ledger = new Ledger();
-    ledger.open(recordForTarget(recordOf(stored ?? app), cluster.name), { stored: undefined, save: refuse });
-    const pass = {
+    const inventory = new Inventory();
+    inventory.open(recordForTarget(recordOf(stored ?? app), cluster.name), { stored: undefined, save: refuse });
+    const context = {
       app,
       owner,
       cluster,
       client: cluster.client.with({ user, dryRun: true }),
       options: applyOptionsOf(spec),
       syncPeriodMs: Infinity,
-      ledger,
+      inventory,
       tracker: new Tracker(ownerKey(owner), cluster.watches, ignore),
       report: SILENT,
       signal: new AbortController().signal,
@@ -66,14 +66,14 @@ export async function withRehearsal<T>(
     const notes = obstacle
       ? [`${obstacle}, so this was checked with your rights, which may differ from the App's`]
       : [];
-    return await work({ pass, notes });
+    return await work({ context, notes });
   } finally {
     clusters.release(cluster);
   }
 }
 
 function targetOf(clusters: Clusters, { spec, references }: ClusterSubject): TargetCluster {
-  if (spec.cluster === undefined) return clusters.home;
+  if (spec.cluster === undefined) return clusters.local;
   const { name, key } = spec.cluster.kubeconfigSecretRef;
   const kubeconfig = references('Secret', name).data.get(key);
   if (kubeconfig === undefined) throw new Error(`the Secret ${name} has no key ${key}`);

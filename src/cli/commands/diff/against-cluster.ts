@@ -3,14 +3,14 @@ import { messageOf } from '../../../api/failure.ts';
 import { parseAppSpec, type AppSpec } from '../../../api/spec/app.ts';
 import type { ApplyOptions } from '../../../api/spec/deploy.ts';
 import { shortRevision } from '../../../api/wording.ts';
-import { Lookups } from '../../../app/observe/lookup.ts';
-import type { Findings } from '../../../apply/diff/report.ts';
+import { HelmLookups } from '../../../app/observe/lookup.ts';
+import type { DiffResult } from '../../../apply/diff/report.ts';
 import { planFor } from '../../../apply/plan/plan.ts';
 import { Preview } from '../../../apply/preview/preview.ts';
 import { isCommitId } from '../../../fetch/git/refs.ts';
 import { describeVarying } from '../../../render/differences.ts';
 import { needsClusterFacts } from '../../../render/renderer.ts';
-import { releaseOf, type Rendered } from '../../../render/request.ts';
+import { releaseNameOf, type Rendered } from '../../../render/request.ts';
 import type { Layer } from '../../../render/values/merge.ts';
 import { withCluster } from '../../target.ts';
 import { overridesOf } from '../render/overrides.ts';
@@ -26,27 +26,27 @@ const STACK_NOTE =
   'instances are rendered again from the new files. For what changes in one: towline diff KIND/NAME DIR';
 
 interface Means {
-  pass: Rehearsal['pass'];
+  context: Rehearsal['context'];
   rendering: Rendering;
 }
 
-export async function compareWithCluster({ reference, dir }: Operands, flags: DiffFlags): Promise<Findings> {
+export async function compareWithCluster({ reference, dir }: Operands, flags: DiffFlags): Promise<DiffResult> {
   const overrides = await overridesOf(flags);
   return withCluster(flags, async (session) => {
     const subject = await subjectIn(session, reference, flags);
     const { app, spec, stored } = subject;
-    return withRehearsal(session, subject, ({ pass, notes }) =>
-      withRendering(subject, async (rendering): Promise<Findings> => {
-        const means = { pass, rendering };
+    return withRehearsal(session, subject, ({ context, notes }) =>
+      withRendering(subject, async (rendering): Promise<DiffResult> => {
+        const means = { context, rendering };
         // A definition holds an inline stack itself, as towline stack install writes it.
         const isInlineStack = isStackApp(app) && spec.fetch.length === 1 && spec.fetch[0]?.inline !== undefined;
         const fetch = isInlineStack && dir !== undefined ? [await inlinedStack(dir)] : spec.fetch;
         const rendered = await render(means, { ...spec, fetch }, { dir, ref: flags.ref }, overrides);
-        const { owner, options, cluster } = pass;
+        const { owner, options, cluster } = context;
         for (const check of options.healthChecks ?? []) (await import('../../../apply/health/cel.ts')).compile(check);
         const placement = { owner, options, defaultNamespace: rendered.defaultNamespace };
         const plan = await planFor(rendered.objects, placement, cluster.discovery, false);
-        const forecasts = await new Preview(pass, plan).forecasts();
+        const changes = await new Preview(context, plan).changes();
         const remarks = [
           await learnDeployedSecrets(means, stored),
           describeVarying(rendered),
@@ -57,7 +57,7 @@ export async function compareWithCluster({ reference, dir }: Operands, flags: Di
         const version = [dir, flags.ref].filter(Boolean).join(' at ') || rendered.revision;
         return {
           title: `App ${appKey(app.metadata)} with ${version}`,
-          forecasts,
+          changes,
           notes: [...notes, ...remarks.flatMap((remark) => remark ?? [])],
           secretTexts: [...rendering.secretTexts],
         };
@@ -67,22 +67,28 @@ export async function compareWithCluster({ reference, dir }: Operands, flags: Di
 }
 
 async function render(
-  { pass, rendering }: Means,
+  { context, rendering }: Means,
   spec: AppSpec,
   version: Version,
   overrides?: Layer[],
 ): Promise<Rendered & { revision: string; defaultNamespace: string }> {
-  const { discovery, namespace } = pass.cluster;
+  const { discovery, namespace } = context.cluster;
   const placed = { ...spec, defaultNamespace: spec.defaultNamespace ?? spec.cluster?.namespace ?? namespace };
-  const app = { metadata: pass.app.metadata, spec: placed };
-  const defaultNamespace = releaseOf(app).namespace;
+  const app = { metadata: context.app.metadata, spec: placed };
+  const defaultNamespace = releaseNameOf(app).namespace;
   const cluster = needsClusterFacts(spec)
-    ? { version: await discovery.version(Infinity), groupVersions: (await discovery.catalogue()).groupVersions }
+    ? { version: await discovery.version(Infinity), groupVersions: (await discovery.apis()).groupVersions }
     : undefined;
-  const lookups = new Lookups(pass.options.confine && defaultNamespace);
+  const lookups = new HelmLookups(context.options.confine && defaultNamespace);
   try {
     return await withSourcesAt(spec.fetch, version, rendering.downloads, async (sources) => ({
-      ...(await rendering.render({ app, sources, cluster, overrides, openCluster: () => lookups.open(pass.client) })),
+      ...(await rendering.render({
+        app,
+        sources,
+        cluster,
+        overrides,
+        openCluster: () => lookups.open(context.client),
+      })),
       revision: sources.map(({ revision }) => revision).join(','),
       defaultNamespace,
     }));

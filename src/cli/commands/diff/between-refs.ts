@@ -1,5 +1,5 @@
 import { Failure } from '../../../api/failure.ts';
-import { renderForecasts, type Findings } from '../../../apply/diff/report.ts';
+import { changesBetweenRenders, type DiffResult } from '../../../apply/diff/report.ts';
 import { describeVarying } from '../../../render/differences.ts';
 import type { Rendered } from '../../../render/request.ts';
 import { overridesOf } from '../render/overrides.ts';
@@ -11,7 +11,7 @@ import type { DiffFlags, Operands } from './request.ts';
 import { withSourcesAt } from './sources.ts';
 
 /** Two renders, and no cluster. */
-export async function compareRefs({ dir }: Operands, flags: DiffFlags): Promise<Findings> {
+export async function compareRefs({ dir }: Operands, flags: DiffFlags): Promise<DiffResult> {
   const { filename, from, to, namespace } = flags;
   const overrides = await overridesOf(flags);
   const subject = await (filename
@@ -45,7 +45,7 @@ export async function compareRefs({ dir }: Operands, flags: DiffFlags): Promise<
     const [before, after] = [await renderAt(from), await renderAt(to)];
     return {
       title: `${request.app.metadata.name} from ${from} to ${to ?? dir ?? "the App's ref"}`,
-      forecasts: renderForecasts(before.objects, after.objects),
+      changes: changesBetweenRenders(before.objects, after.objects),
       notes: [...absences, describeVarying(after) ?? []].flat(),
       secretTexts: [...rendering.secretTexts],
     };

@@ -1,5 +1,5 @@
 import { someOf } from '../../../api/wording.ts';
-import { reportOf, type Findings } from '../../../apply/diff/report.ts';
+import { reportOf, type DiffResult } from '../../../apply/diff/report.ts';
 import { paintFor } from '../../terminal.ts';
 import { formatObject } from '../render/print.ts';
 import { markdownOf } from './markdown.ts';
@@ -21,7 +21,7 @@ export async function runDiff(args: readonly string[], flags: DiffFlags): Promis
   throw new Error(`${someOf(names, 1)} would fail: ${errors[0].note ?? ''}`);
 }
 
-async function findingsOf(operands: Operands, flags: DiffFlags): Promise<Findings> {
+async function findingsOf(operands: Operands, flags: DiffFlags): Promise<DiffResult> {
   if (flags.from === undefined) return (await import('./against-cluster.ts')).compareWithCluster(operands, flags);
   return (await import('./between-refs.ts')).compareRefs(operands, flags);
 }

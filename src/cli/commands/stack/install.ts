@@ -57,7 +57,7 @@ async function write(
   flags: InstallFlags,
   report: (line: string) => void,
 ): Promise<App> {
-  if (!(await discovery.catalogue()).find(DEFINITIONS.apiVersion, DEFINITIONS.kind)) throw new Error(NOT_INSTALLED);
+  if (!(await discovery.apis()).find(DEFINITIONS.apiVersion, DEFINITIONS.kind)) throw new Error(NOT_INSTALLED);
   const address = { namespace, name };
   const live = await client.get<App>(APPS, address);
   const obstacle = live && upgradeObstacle(live, flags);

@@ -8,7 +8,7 @@ import { describeObject, idOf, type KubeObject } from '../../../api/object.ts';
 import { storedVersionOf } from '../../../controllers/definitions/schema.ts';
 import { mapLimited } from '../../../host/concurrency.ts';
 import type { KubeClient } from '../../../kube/client.ts';
-import { unless } from '../../../kube/errors.ts';
+import { ignoreCodes } from '../../../kube/errors.ts';
 import { APPS, CRDS, DEFINITIONS, PREDEFINED_APPS, type Resource } from '../../../kube/resources.ts';
 import { findTarget, withCluster, type NamespaceFlags } from '../../target.ts';
 import { oneLine } from '../../terminal.ts';
@@ -65,7 +65,7 @@ async function instancesOf(client: KubeClient, definition: Definition): Promise<
     const apiVersion = `${crd.apiGroup}/${textAt(storedVersionOf(live), 'name')}`;
     resource = { apiVersion, kind: crd.name, plural: pluralOf(crd), namespaced: true };
   }
-  const objects = (await unless([404], client.list<Instance>(resource))) ?? [];
+  const objects = (await ignoreCodes([404], client.list<Instance>(resource))) ?? [];
   return [{ resource, objects: objects.filter((object) => isInstanceOf(definition, object)) }];
 }
 
@@ -82,7 +82,7 @@ async function isConfirmed(): Promise<boolean> {
 async function remove(client: KubeClient, batches: readonly Batch[], deadline: number): Promise<void> {
   for (const { resource, objects } of batches) {
     await mapLimited(objects, DELETES_AT_ONCE, ({ metadata }) =>
-      unless([409], client.delete(resource, metadata, { uid: metadata.uid })),
+      ignoreCodes([409], client.delete(resource, metadata, { uid: metadata.uid })),
     );
   }
   for (const { resource, objects } of batches) {

@@ -3,10 +3,10 @@ import { annotationOf } from '../../api/marks.ts';
 import { groupOf, type KubeObject } from '../../api/object.ts';
 import { ApiError } from '../../kube/errors.ts';
 import { EVENTS, PODS, STORAGE_CLASSES } from '../../kube/resources.ts';
+import type { ApplyContext } from '../context.ts';
 import { nextHealthCheckAt } from '../live/schedule.ts';
-import type { Finding } from '../live/tracked.ts';
+import type { ObjectResult } from '../live/tracked.ts';
 import type { Target } from '../object/step.ts';
-import type { Pass } from '../pass.ts';
 import { AWAITING_STATUS, healthOf, preemptingHealth, STATUS_GRACE_MS, UNBOUND } from './health.ts';
 import { explainPods, podSelectorOf } from './pods.ts';
 import { HEALTHY, type Health } from './verdict.ts';
@@ -16,12 +16,12 @@ const EXPLAIN_AFTER_MS = 1000;
 const MAX_PODS = 100;
 
 /** `wasHealthy`: the object's release has succeeded, so trouble is explained at once. */
-export async function judge(
+export async function checkHealth(
   target: Target,
   live: KubeObject,
   wasHealthy = false,
-): Promise<Pick<Finding, 'health' | 'recheckAt'>> {
-  const { pass, tracked } = target;
+): Promise<Pick<ObjectResult, 'health' | 'recheckAt'>> {
+  const { context, tracked } = target;
   const now = Date.now();
   const health = await plainHealth(target, live, now);
   if (health.state === 'Healthy') {
@@ -31,24 +31,28 @@ export async function judge(
   if (health === AWAITING_STATUS) return { health, recheckAt: tracked.bornAt + STATUS_GRACE_MS };
 
   const since = (tracked.unhealthySince ??= now);
-  const recheckAt = nextHealthCheckAt(since, now, pass.syncPeriodMs);
-  if (health === UNBOUND) return (await awaitsConsumer(pass, live)) ? { health: HEALTHY } : { health, recheckAt };
+  const recheckAt = nextHealthCheckAt(since, now, context.syncPeriodMs);
+  if (health === UNBOUND) return (await awaitsConsumer(context, live)) ? { health: HEALTHY } : { health, recheckAt };
   const selector = podSelectorOf(live);
   if (selector === undefined) return { health };
   const worthAsking = wasHealthy || health.state === 'Failed' || now - since >= EXPLAIN_AFTER_MS;
-  const trouble = worthAsking ? await pass.report.timed('health', () => podTroubleOf(pass, live, selector)) : undefined;
+  const trouble = worthAsking
+    ? await context.report.timed('health', () => podTroubleOf(context, live, selector))
+    : undefined;
   return { health: trouble ? { ...health, message: `${health.message ?? ''}; ${trouble}` } : health, recheckAt };
 }
 
 async function plainHealth(
-  { pass, planned, resource, tracked }: Target,
+  { context, planned, resource, tracked }: Target,
   live: KubeObject,
   now: number,
 ): Promise<Health> {
   // An App that deploys itself would wait for itself.
-  if (live.metadata.uid === pass.app.metadata.uid) return HEALTHY;
+  if (live.metadata.uid === context.app.metadata.uid) return HEALTHY;
   const { group, kind } = planned.id;
-  const check = pass.options.healthChecks?.find((other) => other.kind === kind && groupOf(other.apiVersion) === group);
+  const check = context.options.healthChecks?.find(
+    (other) => other.kind === kind && groupOf(other.apiVersion) === group,
+  );
   if (check !== undefined) return preemptingHealth(live) ?? (await import('./cel.ts')).checkedHealth(check, live);
   return healthOf(live, { expectsStatus: resource.hasStatus && now < tracked.bornAt + STATUS_GRACE_MS });
 }
@@ -64,7 +68,7 @@ async function ifAllowed<T>(read: Promise<T>): Promise<T | undefined> {
 }
 
 async function podTroubleOf(
-  { client }: Pass,
+  { client }: ApplyContext,
   workload: KubeObject,
   labelSelector: string,
 ): Promise<string | undefined> {
@@ -74,7 +78,7 @@ async function podTroubleOf(
 }
 
 /** Such a claim is as ready as it can be until a pod uses it, and that pod has a health of its own. */
-async function awaitsConsumer({ client }: Pass, claim: KubeObject): Promise<boolean> {
+async function awaitsConsumer({ client }: ApplyContext, claim: KubeObject): Promise<boolean> {
   const name = textAt(claim, 'spec', 'storageClassName');
   if (!name || annotationOf(claim, 'volume.kubernetes.io/selected-node') !== undefined) return false;
   const storageClass = await ifAllowed(client.get(STORAGE_CLASSES, { name }));

@@ -4,7 +4,7 @@ import type { ApplyOptions } from '../api/spec/deploy.ts';
 import type { Notice } from '../api/status.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Discovery } from '../kube/discovery.ts';
-import type { Ledger } from './inventory.ts';
+import type { Inventory } from './inventory.ts';
 import type { Tracker } from './live/tracker.ts';
 import type { Watches } from './live/watches.ts';
 import type { Subject } from './rights.ts';
@@ -31,7 +31,7 @@ export interface Reporter {
 }
 
 /** All that one pass over an App's objects works with. */
-export interface Pass {
+export interface ApplyContext {
   app: App;
   owner: Owner;
   cluster: Cluster;
@@ -39,7 +39,7 @@ export interface Pass {
   client: KubeClient;
   options: ApplyOptions;
   syncPeriodMs: number;
-  ledger: Ledger;
+  inventory: Inventory;
   tracker: Tracker;
   report: Reporter;
   signal: AbortSignal;
