@@ -1,10 +1,9 @@
 import type { AppSpec } from '../api/spec/app.ts';
-import type { DeployWindow } from '../api/spec/gates.ts';
 import { timeOf, type Pending } from '../api/status.ts';
 import type { Release } from '../apply/release.ts';
 import type { Access } from './access.ts';
 import { changesBetween } from './changes.ts';
-import { Timetable } from './gates/timetable.ts';
+import { nextOpening } from './gates/timetable.ts';
 import { recall } from './recall.ts';
 import type { Run } from './run.ts';
 import type { Version } from './session.ts';
@@ -12,9 +11,6 @@ import { haveSameContent } from './start.ts';
 import { requestOf } from './status/status.ts';
 
 const DAY_MS = 86_400_000;
-
-/** By the windows of one generation of an App. They are known to be closed until `until`. */
-const timetables = new WeakMap<readonly DeployWindow[], { timetable: Timetable; closed?: Closed }>();
 
 interface Closed {
   until: number;
@@ -24,15 +20,9 @@ interface Closed {
 
 /** Undefined while the windows are open. Throws a Failure if one makes no sense. */
 export function closureOf({ windows }: AppSpec): Closed | undefined {
-  if (windows === undefined) return undefined;
-  const known = timetables.get(windows) ?? { timetable: new Timetable(windows) };
-  timetables.set(windows, known);
   const now = Date.now();
-  if (known.closed === undefined || known.closed.until <= now) {
-    const opening = known.timetable.nextOpening(now);
-    known.closed = opening === now ? undefined : { until: opening ?? now + DAY_MS, opensThen: opening !== undefined };
-  }
-  return known.closed;
+  const opening = nextOpening(windows ?? [], now);
+  return opening === now ? undefined : { until: opening ?? now + DAY_MS, opensThen: opening !== undefined };
 }
 
 /** `sync --force` opens the windows for the release that it finds, and for no later one. */

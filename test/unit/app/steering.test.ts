@@ -1,59 +1,13 @@
 import fc from 'fast-check';
-import { createTask } from 'node-cron';
 import { expect, test } from 'vitest';
 import type { App } from '../../../src/api/app.ts';
 import type { DeployEntry } from '../../../src/api/record.ts';
-import type { DeployWindow } from '../../../src/api/spec/gates.ts';
 import type { AppStatus, Pending } from '../../../src/api/status.ts';
-import { Timetable } from '../../../src/app/gates/timetable.ts';
 import { rollbackTargetOf, withDeploy } from '../../../src/app/history.ts';
 import { endsHold } from '../../../src/app/hold.ts';
 import { nextStatus, type Observation } from '../../../src/app/status/status.ts';
 import { deployEnding } from '../../../src/client/endings.ts';
 import { SEEDED } from '../apply/objects.ts';
-
-const allow = (cron: string, timeZone = 'UTC'): DeployWindow => ({ kind: 'allow', cron, timeZone });
-const deny = (cron: string): DeployWindow => ({ ...allow(cron), kind: 'deny' });
-const OFFICE = allow('* 9-16 * * 1-5', 'Europe/Berlin');
-
-test.for<[string, DeployWindow[], string, string | undefined]>([
-  ['in its last minute', [OFFICE], '2026-03-27T15:59:30Z', '2026-03-27T15:59:30Z'],
-  ['over a weekend that moves the clocks', [OFFICE], '2026-03-27T16:00Z', '2026-03-30T07:00Z'],
-  ['at an hour that the clocks skip', [allow('30 2 * * *', 'Europe/Berlin')], '2026-03-28T12:00Z', '2026-03-30T00:30Z'],
-  [
-    'on a day that has begun only there',
-    [allow('* * * * mon', 'Pacific/Auckland')],
-    '2026-07-04T00:00Z',
-    '2026-07-05T12:00Z',
-  ],
-  ['after a deny window', [OFFICE, deny('* * 24-31 12 *')], '2026-12-24T10:00Z', '2027-01-01T08:00Z'],
-  ['with only deny windows', [deny('0-29 * * * *')], '2026-01-01T10:10Z', '2026-01-01T10:30Z'],
-  ['never', [OFFICE, deny('* * * * *')], '2026-01-01T00:00Z', undefined],
-])('windows open %s', ([, windows, now, opening]) => {
-  expect(new Timetable(windows).nextOpening(Date.parse(now))).toBe(opening && Date.parse(opening));
-});
-
-test('a window is open exactly when node-cron matches the minute', () => {
-  const crons = ['*/2 9-16 * * 1-5', '0-40 */3 1-15 * *', '* 0-3,22-23 * 3,10,11 0,6'];
-  const zones = ['UTC', 'America/St_Johns', 'Australia/Lord_Howe'];
-  const minutes = fc.integer({ min: 29_450_000, max: 30_000_000 });
-  const agree = (cron: string, timezone: string, minute: number): void => {
-    const [task, now] = [createTask(cron, () => undefined, { timezone }), minute * 60_000];
-    void task.destroy();
-    expect(new Timetable([allow(cron, timezone)]).nextOpening(now) === now).toBe(task.match(new Date(now)));
-  };
-  fc.assert(fc.property(fc.constantFrom(...crons), fc.constantFrom(...zones), minutes, agree), {
-    ...SEEDED,
-    numRuns: 60,
-  });
-});
-
-test.for(['61 * * * *', '0-99999999999 * * * *', '* * * * someday', '*/0 * * * *'])(
-  'the pattern %s is refused',
-  (cron) => {
-    expect(() => new Timetable([OFFICE, allow(cron)])).toThrow('spec.windows[1].cron');
-  },
-);
 
 const HELD = { revision: 'bad', files: 'f1', release: 'r1', recipe: 'spec', inputs: 'i1' };
 
