@@ -10,11 +10,11 @@ import type { KubeClient } from '../kube/client.ts';
 
 const MAX_LINES = 10_000;
 
-/** Compares the stored render of a deploy with that of the one before. */
+/** Compares the stored render of a deploy with the render of the previous deploy. */
 export async function readChanges(client: KubeClient, app: App, number: number): Promise<Changes> {
   const after = await readRender(client, app, { number });
   const earlier = pastDeploysOf(app).find((entry) => entry.number !== undefined && entry.number < number);
-  const before = earlier && (await readRender(client, app, earlier).catch(unlessGone));
+  const before = earlier && (await readRender(client, app, earlier).catch(ignoreMissingRender));
   const manifestsOf = (render?: StoredRender): KubeObject[] => render?.objects.map(({ manifest }) => manifest) ?? [];
   const secretTexts = [...(before?.secretTexts ?? []), ...after.secretTexts];
   let linesLeft = MAX_LINES;
@@ -32,7 +32,7 @@ export async function readChanges(client: KubeClient, app: App, number: number):
   return { objects, notes };
 }
 
-function unlessGone(error: unknown): undefined {
+function ignoreMissingRender(error: unknown): undefined {
   if (!(error instanceof Failure)) throw error;
   return undefined;
 }

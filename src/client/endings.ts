@@ -6,37 +6,37 @@ import { shortRevision } from '../api/wording.ts';
 import { describePending } from '../app/status/line.ts';
 import { describeNotice } from '../app/status/status.ts';
 
-/** How a request to deploy has ended. Blocked: nothing has failed, but it takes a person or a window to go on. */
+/** Blocked means that nothing has failed, but the deploy waits for a person or a window. */
 export interface RequestResult {
   result: 'Succeeded' | 'Failed' | 'Blocked';
   message: string;
 }
 
-/** What stops the agent from deploying an App at all. */
-export function haltOf({ metadata, spec }: App): RequestResult | undefined {
+/** The result for an App that the agent does not deploy at all, because it is paused, canceled or being deleted. */
+export function blockerOf({ metadata, spec }: App): RequestResult | undefined {
   if (metadata.deletionTimestamp !== undefined) return { result: 'Failed', message: 'the App is being deleted' };
-  const halt = spec.canceled ? 'canceled' : spec.paused && 'paused';
-  return halt ? { result: 'Blocked', message: `the App is ${halt}. ${wayOn(metadata)}` } : undefined;
+  const state = spec.canceled ? 'canceled' : spec.paused && 'paused';
+  return state ? { result: 'Blocked', message: `the App is ${state}. ${resumeHint(metadata)}` } : undefined;
 }
 
-function wayOn({ name, namespace }: App['metadata']): string {
+function resumeHint({ name, namespace }: App['metadata']): string {
   return `To go on: towline resume ${name} -n ${namespace}`;
 }
 
-/** Of the deploy of the newest revision, or of the release `wanted`. Undefined while it is under way. */
+/** The result of deploying the newest revision, or the release `wanted`. Undefined while the deploy is in progress. */
 export function deployEnding(app: App, wanted?: string): RequestResult | undefined {
   const { status = {} } = app;
   const { pending, hold, appliedDigest, appliedRevision = '' } = status;
   const phase = phaseConditionOf(status);
   if (phase === undefined || status.observedGeneration !== app.metadata.generation) return undefined;
   const waiting = pending && ({ result: 'Blocked', message: `waiting ${describePending(pending)}` } as const);
-  // The phase then tells of an earlier deploy.
+  // While this release waits at a gate, the phase is the previous deploy's.
   if (waiting && (wanted ?? pending.id) === pending.id) return waiting;
   if (phase.type === 'ReconcileFailed') return { result: 'Failed', message: phase.message };
   if (phase.type !== 'ReconcileSucceeded' && phase.reason !== pending?.reason) return undefined;
   if (waiting && appliedDigest !== wanted) return waiting;
   if (hold !== undefined) {
-    return { result: 'Blocked', message: `held at ${shortRevision(hold.revision)}. ${wayOn(app.metadata)}` };
+    return { result: 'Blocked', message: `held at ${shortRevision(hold.revision)}. ${resumeHint(app.metadata)}` };
   }
   const [worst] = status.components ?? [];
   if (worst === undefined || worst.health === 'Healthy' || !applyOptionsOf(parseAppSpec(app.spec)).wait) {
@@ -45,7 +45,7 @@ export function deployEnding(app: App, wanted?: string): RequestResult | undefin
   return worst.health === 'Progressing' ? undefined : { result: 'Failed', message: describeNotice(worst) };
 }
 
-/** Of the rollback that the App has last been asked for. It does not depend on the sources, which may be failing. */
+/** The result of the last rollback request. The phase is ignored, because the sources may be failing. */
 export function rollbackEnding({
   status: { requests, hold, history = [], usefulErrorMessage } = {},
 }: App): RequestResult | undefined {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { valueAt, type JsonMap } from '../../../src/api/json.ts';
-import { schemaOfChart } from '../../../src/cli/commands/stack/chart-schema.ts';
+import { schemaOfChart } from '../../../src/cli/commands/stack/init/chart-schema.ts';
 
 const ANY = { 'x-kubernetes-preserve-unknown-fields': true };
 const TEXT = { type: 'string' };

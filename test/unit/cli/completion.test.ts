@@ -1,13 +1,17 @@
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
-import { addInspectingCommands } from '../../../src/cli/commands/inspecting.ts';
-import { completionOf } from '../../../src/cli/completion/candidates.ts';
+import { completionOf } from '../../../src/cli/commands/completion/candidates.ts';
+import { addCompletionCommand } from '../../../src/cli/commands/completion/command.ts';
+import { addCreateCommand } from '../../../src/cli/commands/create/command.ts';
+import { addGetCommand } from '../../../src/cli/commands/get/command.ts';
 import { outputOf } from '../../support/run.ts';
 import { MAIN } from '../../support/towline.ts';
 
 const env = { NODE: process.execPath, MAIN };
 const program = new Command('towline');
-addInspectingCommands(program);
+addCreateCommand(program);
+addGetCommand(program);
+addCompletionCommand(program);
 program.command('outer').command('inner').argument('<app>').option('--no-wait');
 
 test.for<[string, string[], object]>([

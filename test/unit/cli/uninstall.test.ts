@@ -8,7 +8,7 @@ import {
   deployedElsewhere,
   doomedDefinitions,
   uninstallObstacle,
-} from '../../../src/cli/commands/stack/uninstallable.ts';
+} from '../../../src/cli/commands/stack/uninstall/checks.ts';
 
 function objectOf(kind: string, name: string, owner?: string, annotations: Record<string, string> = {}): KubeObject {
   const object = { apiVersion: 'towline.dev/v1alpha1', kind, metadata: { name, namespace: 'ns', annotations } };

@@ -12,12 +12,12 @@ import { HostPolicy } from '../../../fetch/net/policy.ts';
 import { isAllowed } from '../../../kube/access-review.ts';
 import { hasCode } from '../../../kube/errors.ts';
 import { SERVICE_ACCOUNTS } from '../../../kube/resources.ts';
-import type { ClusterSession } from '../../target.ts';
-import type { ClusterSubject } from './subject.ts';
+import type { ClusterSession } from '../../cluster/target.ts';
+import type { ProposedApp } from './proposed-app.ts';
 
-export interface Rehearsal {
+export interface DryRun {
   context: ApplyContext & { cluster: TargetCluster };
-  /** Says so if the pass does not act as the App. */
+  /** Has a note if the dry run uses the user's rights instead of the App's. */
   notes: string[];
 }
 
@@ -31,22 +31,22 @@ const SILENT: Reporter = {
   timed: (_stage, work) => work(),
 };
 
-/** A pass like the agent's, in which every write is a dry run. */
-export async function withRehearsal<T>(
+/** Calls `work` with an apply context like the agent's, in which every write is a dry run. */
+export async function withDryRun<T>(
   session: ClusterSession,
-  subject: ClusterSubject,
-  work: (rehearsal: Rehearsal) => Promise<T>,
+  proposed: ProposedApp,
+  work: (dryRun: DryRun) => Promise<T>,
 ): Promise<T> {
-  const { app, spec, stored } = subject;
+  const { app, spec, stored } = proposed;
   const { namespace, name } = app.metadata;
   const settings = { hooks: {}, confined: false, concurrency: PARALLEL_OBJECTS, watchTimeoutMs: 0 };
   const clusters = new Clusters({ ...settings, client: session.client, hosts: new HostPolicy() });
-  const cluster = targetOf(clusters, subject);
+  const cluster = targetOf(clusters, proposed);
   clusters.acquire(cluster);
   try {
     const account = { namespace, name: spec.serviceAccountName ?? '' };
-    const obstacle = spec.cluster ? undefined : await whyNotAs(session, account);
-    const user = spec.cluster || obstacle ? undefined : accountUsername(account);
+    const problem = spec.cluster ? undefined : await impersonationProblem(session, account);
+    const user = spec.cluster || problem ? undefined : accountUsername(account);
     const owner = { namespace, name, remote: spec.cluster !== undefined };
     const inventory = new Inventory();
     inventory.open(recordForTarget(recordOf(stored ?? app), cluster.name), { stored: undefined, save: refuse });
@@ -63,16 +63,14 @@ export async function withRehearsal<T>(
       signal: new AbortController().signal,
       confirm: refuse,
     };
-    const notes = obstacle
-      ? [`${obstacle}, so this was checked with your rights, which may differ from the App's`]
-      : [];
+    const notes = problem ? [`${problem}, so this was checked with your rights, which may differ from the App's`] : [];
     return await work({ context, notes });
   } finally {
     clusters.release(cluster);
   }
 }
 
-function targetOf(clusters: Clusters, { spec, references }: ClusterSubject): TargetCluster {
+function targetOf(clusters: Clusters, { spec, references }: ProposedApp): TargetCluster {
   if (spec.cluster === undefined) return clusters.local;
   const { name, key } = spec.cluster.kubeconfigSecretRef;
   const kubeconfig = references('Secret', name).data.get(key);
@@ -84,7 +82,7 @@ function targetOf(clusters: Clusters, { spec, references }: ClusterSubject): Tar
   }
 }
 
-async function whyNotAs(
+async function impersonationProblem(
   { client }: ClusterSession,
   account: { namespace: string; name: string },
 ): Promise<string | undefined> {

@@ -12,54 +12,53 @@ import { describeVarying } from '../../../render/differences.ts';
 import { needsClusterFacts } from '../../../render/renderer.ts';
 import { releaseNameOf, type Rendered } from '../../../render/request.ts';
 import type { Layer } from '../../../render/values/merge.ts';
-import { withCluster } from '../../target.ts';
-import { overridesOf } from '../render/overrides.ts';
-import { withRendering, type Rendering } from '../render/rendering.ts';
-import { inlinedStack } from '../stack/inlined.ts';
-import { isStackApp } from '../stack/uninstallable.ts';
-import { withRehearsal, type Rehearsal } from './access.ts';
-import type { DiffFlags, Operands } from './request.ts';
-import { withSourcesAt, type Version } from './sources.ts';
-import { subjectIn } from './subject.ts';
+import { withCluster, isStackApp } from '../../cluster/target.ts';
+import { overridesOf } from '../../local/overrides.ts';
+import { withLocalRenderer, type LocalRenderer } from '../../local/renderer.ts';
+import { inlineStackSource } from '../../local/stack-files.ts';
+import { withDryRun, type DryRun } from './access.ts';
+import type { DiffFlags, Operands } from './flags.ts';
+import { readProposedApp } from './proposed-app.ts';
+import { withSourcesAt, type SourceOverride } from './sources.ts';
 
 const STACK_NOTE =
   'instances are rendered again from the new files. For what changes in one: towline diff KIND/NAME DIR';
 
-interface Means {
-  context: Rehearsal['context'];
-  rendering: Rendering;
+interface RenderContext {
+  context: DryRun['context'];
+  renderer: LocalRenderer;
 }
 
 export async function compareWithCluster({ reference, dir }: Operands, flags: DiffFlags): Promise<DiffResult> {
   const overrides = await overridesOf(flags);
   return withCluster(flags, async (session) => {
-    const subject = await subjectIn(session, reference, flags);
-    const { app, spec, stored } = subject;
-    return withRehearsal(session, subject, ({ context, notes }) =>
-      withRendering(subject, async (rendering): Promise<DiffResult> => {
-        const means = { context, rendering };
-        // A definition holds an inline stack itself, as towline stack install writes it.
+    const proposed = await readProposedApp(session, reference, flags);
+    const { app, spec, stored } = proposed;
+    return withDryRun(session, proposed, ({ context, notes }) =>
+      withLocalRenderer(proposed, async (renderer): Promise<DiffResult> => {
+        const renderContext = { context, renderer };
+        // Pack the folder as towline stack install does, because the definitions embed the files of an inline stack.
         const isInlineStack = isStackApp(app) && spec.fetch.length === 1 && spec.fetch[0]?.inline !== undefined;
-        const fetch = isInlineStack && dir !== undefined ? [await inlinedStack(dir)] : spec.fetch;
-        const rendered = await render(means, { ...spec, fetch }, { dir, ref: flags.ref }, overrides);
+        const fetch = isInlineStack && dir !== undefined ? [await inlineStackSource(dir)] : spec.fetch;
+        const rendered = await render(renderContext, { ...spec, fetch }, { dir, ref: flags.ref }, overrides);
         const { owner, options, cluster } = context;
         for (const check of options.healthChecks ?? []) (await import('../../../apply/health/cel.ts')).compile(check);
         const placement = { owner, options, defaultNamespace: rendered.defaultNamespace };
         const plan = await planFor(rendered.objects, placement, cluster.discovery, false);
         const changes = await new Preview(context, plan).changes();
         const remarks = [
-          await learnDeployedSecrets(means, stored),
+          await learnDeployedSecrets(renderContext, stored),
           describeVarying(rendered),
-          describeHalt(spec, stored),
-          describeLeftOut(options, stored),
+          describeWait(spec, stored),
+          describeMissingObjects(options, stored),
           isStackApp(app) && dir !== undefined ? STACK_NOTE : undefined,
         ];
-        const version = [dir, flags.ref].filter(Boolean).join(' at ') || rendered.revision;
+        const label = [dir, flags.ref].filter(Boolean).join(' at ') || rendered.revision;
         return {
-          title: `App ${appKey(app.metadata)} with ${version}`,
+          title: `App ${appKey(app.metadata)} with ${label}`,
           changes,
           notes: [...notes, ...remarks.flatMap((remark) => remark ?? [])],
-          secretTexts: [...rendering.secretTexts],
+          secretTexts: [...renderer.secretTexts],
         };
       }),
     );
@@ -67,9 +66,9 @@ export async function compareWithCluster({ reference, dir }: Operands, flags: Di
 }
 
 async function render(
-  { context, rendering }: Means,
+  { context, renderer }: RenderContext,
   spec: AppSpec,
-  version: Version,
+  sourceOverride: SourceOverride,
   overrides?: Layer[],
 ): Promise<Rendered & { revision: string; defaultNamespace: string }> {
   const { discovery, namespace } = context.cluster;
@@ -81,8 +80,8 @@ async function render(
     : undefined;
   const lookups = new HelmLookups(context.options.confine && defaultNamespace);
   try {
-    return await withSourcesAt(spec.fetch, version, rendering.downloads, async (sources) => ({
-      ...(await rendering.render({
+    return await withSourcesAt(spec.fetch, sourceOverride, renderer.downloader, async (sources) => ({
+      ...(await renderer.render({
         app,
         sources,
         cluster,
@@ -93,24 +92,30 @@ async function render(
       defaultNamespace,
     }));
   } finally {
-    for (const text of lookups.secretTexts) rendering.secretTexts.add(text);
+    for (const text of lookups.secretTexts) renderer.secretTexts.add(text);
   }
 }
 
-/** The objects in the cluster may hold secrets that only the deployed commit decrypts. Returns a note if it cannot. */
-async function learnDeployedSecrets(means: Means, stored: App | undefined): Promise<string | undefined> {
+/**
+ * Renders the deployed commit to learn the secrets that only it decrypts, since live objects may contain them.
+ * Returns a note if that render fails.
+ */
+async function learnDeployedSecrets(
+  renderContext: RenderContext,
+  stored: App | undefined,
+): Promise<string | undefined> {
   if (stored?.status?.appliedRevision === undefined || !stored.spec.template?.some(({ sops }) => sops))
     return undefined;
   const ref = stored.status.appliedRevision.split(',')[stored.spec.fetch.findIndex(({ git }) => git)];
   try {
-    await render(means, parseAppSpec(stored.spec), { ref: ref && isCommitId(ref) ? ref : undefined });
+    await render(renderContext, parseAppSpec(stored.spec), { ref: ref && isCommitId(ref) ? ref : undefined });
     return undefined;
   } catch (error) {
     return `the deployed revision does not render, so secrets that only it decrypts are masked only in Secrets: ${messageOf(error)}`;
   }
 }
 
-function describeHalt(
+function describeWait(
   { paused, canceled, approval, windows = [] }: AppSpec,
   stored: App | undefined,
 ): string | undefined {
@@ -122,7 +127,7 @@ function describeHalt(
   return windows.length > 0 ? "a new revision waits for the App's windows" : undefined;
 }
 
-function describeLeftOut({ drift }: ApplyOptions, stored: App | undefined): string | undefined {
+function describeMissingObjects({ drift }: ApplyOptions, stored: App | undefined): string | undefined {
   if (drift === 'correct' || !stored?.status?.components?.some(({ health }) => health === 'Missing')) return undefined;
   return `with drift: ${drift}, an object that someone deleted is created again only when the App's files or values change`;
 }

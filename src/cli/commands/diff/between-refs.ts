@@ -2,12 +2,12 @@ import { Failure } from '../../../api/failure.ts';
 import { changesBetweenRenders, type DiffResult } from '../../../apply/diff/report.ts';
 import { describeVarying } from '../../../render/differences.ts';
 import type { Rendered } from '../../../render/request.ts';
-import { overridesOf } from '../render/overrides.ts';
-import { withRendering } from '../render/rendering.ts';
-import { offlineRequest } from '../render/run.ts';
-import { committedFolder } from '../render/sources.ts';
-import { appSubject, folderSubject } from '../render/subject.ts';
-import type { DiffFlags, Operands } from './request.ts';
+import { appFromFiles, appFromFolder } from '../../local/app.ts';
+import { offlineRequest } from '../../local/offline-request.ts';
+import { overridesOf } from '../../local/overrides.ts';
+import { withLocalRenderer } from '../../local/renderer.ts';
+import { committedFolder } from '../../local/sources.ts';
+import type { DiffFlags, Operands } from './flags.ts';
 import { withSourcesAt } from './sources.ts';
 
 /** Two renders, and no cluster. */
@@ -15,10 +15,10 @@ export async function compareRefs({ dir }: Operands, flags: DiffFlags): Promise<
   const { filename, from, to, namespace } = flags;
   const overrides = await overridesOf(flags);
   const subject = await (filename
-    ? appSubject(filename, undefined, namespace)
-    : folderSubject(dir ?? '.', committedFolder));
+    ? appFromFiles(filename, undefined, namespace)
+    : appFromFolder(dir ?? '.', committedFolder));
   const request = { ...offlineRequest(subject, flags), overrides };
-  return withRendering(subject, async (rendering) => {
+  return withLocalRenderer(subject, async (renderer) => {
     const absences: string[] = [];
     const renderAt = async (ref: string | undefined): Promise<Rendered> => {
       let isFetched = false;
@@ -26,10 +26,10 @@ export async function compareRefs({ dir }: Operands, flags: DiffFlags): Promise<
         return await withSourcesAt(
           subject.spec.fetch,
           { dir, ref, mayBeAbsent: true },
-          rendering.downloads,
+          renderer.downloader,
           (sources) => {
             isFetched = true;
-            return rendering.render({ ...request, sources });
+            return renderer.render({ ...request, sources });
           },
         );
       } catch (error) {
@@ -47,7 +47,7 @@ export async function compareRefs({ dir }: Operands, flags: DiffFlags): Promise<
       title: `${request.app.metadata.name} from ${from} to ${to ?? dir ?? "the App's ref"}`,
       changes: changesBetweenRenders(before.objects, after.objects),
       notes: [...absences, describeVarying(after) ?? []].flat(),
-      secretTexts: [...rendering.secretTexts],
+      secretTexts: [...renderer.secretTexts],
     };
   });
 }

@@ -1,5 +1,5 @@
 import type { Report, ReportedObject } from '../../../apply/diff/report.ts';
-import { oneLine } from '../../terminal.ts';
+import { oneLine } from '../../output/terminal.ts';
 import { nameOf, patchLinesOf, summaryOf } from './text.ts';
 
 /** GitHub takes 65,536 characters in a comment. */

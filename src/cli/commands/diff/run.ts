@@ -1,9 +1,9 @@
 import { someOf } from '../../../api/wording.ts';
 import { reportOf, type DiffResult } from '../../../apply/diff/report.ts';
-import { paintFor } from '../../terminal.ts';
-import { formatObject } from '../render/print.ts';
+import { formatObject } from '../../output/format.ts';
+import { paintFor } from '../../output/terminal.ts';
+import { operandsOf, type DiffFlags, type Operands } from './flags.ts';
 import { markdownOf } from './markdown.ts';
-import { operandsOf, type DiffFlags, type Operands } from './request.ts';
 import { textOf } from './text.ts';
 
 /** Resolves with whether anything would change. */

@@ -5,11 +5,11 @@ import type { SourceSpec } from '../../../api/spec/sources.ts';
 import { cleanPath } from '../../../fetch/paths.ts';
 import { problem } from '../../../fetch/problem.ts';
 import { joinPath } from '../../../fetch/tree/nodes.ts';
-import { committedFolder, folderSource, sourcesWith, type Downloads, type StandIn } from '../render/sources.ts';
+import { committedFolder, folderSource, sourcesWith, type Downloader, type StandIn } from '../../local/sources.ts';
 import { withCommit } from './commits.ts';
 
 /** What takes the place of an App's first git repository. With both, the ref is the folder's. */
-export interface Version {
+export interface SourceOverride {
   dir?: string;
   ref?: string;
   /** The work tree need not have the folder. */
@@ -18,11 +18,11 @@ export interface Version {
 
 export async function withSourcesAt<T>(
   fetch: readonly SourceSpec[],
-  { dir, ref, mayBeAbsent }: Version,
-  downloads: Downloads,
+  { dir, ref, mayBeAbsent }: SourceOverride,
+  downloader: Downloader,
   work: (sources: FetchedSource[]) => Promise<T>,
 ): Promise<T> {
-  if (dir === undefined) return work(await sourcesWith(ref === undefined ? fetch : atRef(fetch, ref), downloads));
+  if (dir === undefined) return work(await sourcesWith(ref === undefined ? fetch : atRef(fetch, ref), downloader));
   const folder = await (mayBeAbsent ? committedFolder : folderSource)(dir);
   const rootOf = await rootsIn(folder, fetch, dir);
   const using = async ({ revision, tree }: Pick<FetchedSource, 'revision' | 'tree'>): Promise<T> => {
@@ -34,7 +34,7 @@ export async function withSourcesAt<T>(
       const root = rootOf(source);
       return root === undefined ? undefined : filesAt(root);
     };
-    return work(await sourcesWith(fetch, downloads, standIn));
+    return work(await sourcesWith(fetch, downloader, standIn));
   };
   return ref === undefined ? using(folder) : withCommit(folder.top, ref, using);
 }

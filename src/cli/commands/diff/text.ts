@@ -1,7 +1,7 @@
 import { describeObject } from '../../../api/object.ts';
 import { hunkHeader } from '../../../apply/diff/hunks.ts';
 import type { Action, Report, ReportedObject } from '../../../apply/diff/report.ts';
-import { oneLine, printable, type Colour, type Paint } from '../../terminal.ts';
+import { oneLine, printable, type Colour, type Paint } from '../../output/terminal.ts';
 
 const COUNTED_AS: Readonly<Record<Action, string>> = {
   create: 'to create',

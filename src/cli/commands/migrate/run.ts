@@ -1,7 +1,7 @@
 import { describeObject, idOf, type KubeObject } from '../../../api/object.ts';
-import { oneLine } from '../../terminal.ts';
-import { formatObjects, type Format } from '../render/print.ts';
-import { readObjects } from '../render/read-objects.ts';
+import { readObjects } from '../../local/read-objects.ts';
+import { formatObjects, type Format } from '../../output/format.ts';
+import { oneLine } from '../../output/terminal.ts';
 import { migrate, type Migration } from './migrate.ts';
 
 export interface MigrateFlags {

@@ -2,7 +2,7 @@ import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { canonicalJson, digestOf } from '../../../api/json.ts';
 import { describeObject, idOf, kindKey, objectKey, type KubeObject } from '../../../api/object.ts';
-import { formatObject, type Format } from './print.ts';
+import { formatObject, type Format } from '../../output/format.ts';
 
 /** Lists what a run wrote, so that the next one removes those files and no others. */
 const INDEX = '.towline-render';

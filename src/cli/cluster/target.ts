@@ -1,0 +1,109 @@
+import type { App, AppName } from '../../api/app.ts';
+import type { Instance } from '../../api/definition.ts';
+import { groupOf } from '../../api/object.ts';
+import { KubeClient } from '../../kube/client.ts';
+import { Discovery } from '../../kube/discovery.ts';
+import { hasCode } from '../../kube/errors.ts';
+import { APPS, type Resource } from '../../kube/resources.ts';
+import { Transport } from '../../kube/transport.ts';
+import { connectionFromFlags, type NamespaceFlags } from '../flags/cluster.ts';
+
+/** The user's own way into a cluster, for one command. */
+export interface ClusterSession {
+  client: KubeClient;
+  discovery: Discovery;
+  server: string;
+  /** From `-n`, else from the context. */
+  namespace: string;
+}
+
+/** What a command was pointed at: an App, or an instance of a definition. */
+export interface Target {
+  resource: Resource;
+  object: App | Instance;
+}
+
+export async function withCluster<T>(flags: NamespaceFlags, work: (cluster: ClusterSession) => Promise<T>): Promise<T> {
+  const connection = await connectionFromFlags(flags);
+  const client = new KubeClient(new Transport(connection));
+  try {
+    const namespace = flags.namespace ?? connection.namespace ?? 'default';
+    return await work({ client, discovery: new Discovery(client), server: connection.server, namespace });
+  } finally {
+    await client.transport.close();
+  }
+}
+
+/** `name` is a kind, a plural or a short name, with or without its group, as for kubectl. */
+export async function resourceNamed({ discovery }: ClusterSession, name: string): Promise<Resource> {
+  if (/^apps?$/i.test(name)) return APPS;
+  const [wanted = '', group] = name.toLowerCase().split(/\.(.*)/s);
+  const found = (await discovery.apis())
+    .preferredVersions()
+    .filter(({ kind, plural, shortNames = [] }) => [kind.toLowerCase(), plural, ...shortNames].includes(wanted))
+    .filter(({ apiVersion }) => group === undefined || group === groupOf(apiVersion));
+  const ours = found.filter(({ categories }) => categories?.includes('towline'));
+  if (ours.length > 1) {
+    throw new Error(`${name} may be ${ours.map((one) => `${one.plural}.${groupOf(one.apiVersion)}`).join(' or ')}`);
+  }
+  if (ours[0] !== undefined) return ours[0];
+  throw new Error(
+    found.length > 0 ? `${name} is no kind of Towline or of an AppDefinition` : `there is no kind ${name}`,
+  );
+}
+
+/** The `KIND/NAME` form in which commands take an instance. */
+export function referenceOf({ kind, name }: { kind: string; name: string }): string {
+  return `${kind.toLowerCase()}/${name}`;
+}
+
+/** `reference` is `APP`, or `KIND/NAME` for an instance. */
+export async function findTarget(cluster: ClusterSession, reference: string): Promise<Target> {
+  const [kind = '', name = ''] = reference.includes('/') ? reference.split(/\/(.*)/s) : ['app', reference];
+  if (/^(app)?definitions?$/i.test(kind))
+    throw new Error(`${reference} is neither an App nor an instance. See: towline get ${reference}`);
+  const resource = await resourceNamed(cluster, kind).catch(async (error: unknown) => {
+    const app = await cluster.client.get(APPS, { namespace: kind, name }).catch(() => undefined);
+    throw app ? new Error(`name the namespace with a flag: ${name} -n ${kind}`) : error;
+  });
+  if (!resource.namespaced) throw new Error(`${reference} is neither an App nor an instance`);
+  const object = await cluster.client.get<App | Instance>(resource, { namespace: cluster.namespace, name });
+  if (object !== undefined) return { resource, object };
+  throw new Error(`there is no ${resource.kind} ${name} in the namespace ${cluster.namespace}`);
+}
+
+export function isApp({ resource }: Target): boolean {
+  return resource.apiVersion === APPS.apiVersion && resource.kind === APPS.kind;
+}
+
+export function isStackApp({ spec }: App): boolean {
+  return spec.template?.some(({ stack }) => stack !== undefined) ?? false;
+}
+
+/** Undefined for an instance that has no App yet. */
+export function appNameOf(target: Target): AppName | undefined {
+  const { namespace, name } = target.object.metadata;
+  return isApp(target) ? { namespace, name } : (target.object as Instance).status?.app;
+}
+
+/** The App itself, or the one that deploys an instance. */
+export async function findApp(cluster: ClusterSession, reference: string): Promise<App> {
+  return appOf(cluster, await findTarget(cluster, reference), reference);
+}
+
+export async function appOf(cluster: ClusterSession, target: Target, reference: string): Promise<App> {
+  if (isApp(target)) return target.object as App;
+  const address = appNameOf(target);
+  try {
+    const app = address && (await cluster.client.get<App>(APPS, address));
+    if (app !== undefined) return app;
+  } catch (error) {
+    if (!hasCode(error, 403)) throw error;
+    throw new Error(
+      `${reference} is deployed by an App in the namespace ${address?.namespace}, which you may not read`,
+    );
+  }
+  throw new Error(
+    `${reference} has no App: ${target.object.status?.friendlyDescription ?? 'no agent has seen it yet'}`,
+  );
+}

@@ -1,0 +1,76 @@
+import { readFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { setFlagsFromString } from 'node:v8';
+import { destination, pino, stdTimeFunctions } from 'pino';
+import { Agent } from '../../../agent/agent.ts';
+import { messageOf } from '../../../api/failure.ts';
+import { HostPolicy } from '../../../fetch/net/policy.ts';
+import { pathFolders } from '../../../host/programs.ts';
+import type { Connection } from '../../../kube/connection.ts';
+import { connectionInPod } from '../../../kube/in-pod.ts';
+import { connectionFromFlags, type ClusterFlags } from '../../flags/cluster.ts';
+import { proxyFromEnvironment } from '../../local/proxy.ts';
+
+export interface AgentFlags extends ClusterFlags {
+  listen: { host: string; port: number };
+  cacheDir?: string;
+  leaderElect: boolean;
+  shard?: string;
+  namespace?: string[];
+  webhookSecretFile?: string;
+  allowHost?: string[];
+  denyHost?: string[];
+  concurrency: number;
+  watchTimeout: number;
+  serviceAccountDir: string;
+  logLevel: string;
+}
+
+export async function runAgent(flags: AgentFlags): Promise<never> {
+  // By default the heap may grow to four times what is in use before it is collected.
+  setFlagsFromString('--heap-growing-percent=30');
+  const stopping = new AbortController();
+  for (const name of ['SIGTERM', 'SIGINT'] as const) process.once(name, () => stopping.abort());
+  const log = pino(
+    {
+      level: flags.logLevel,
+      base: undefined,
+      timestamp: stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+    },
+    destination({ dest: process.stderr.fd, sync: true }),
+  );
+  const agent = new Agent({
+    connection: await connect(flags),
+    listen: flags.listen,
+    cacheDir: flags.cacheDir ?? tmpdir(),
+    toolFolders: pathFolders(process.env),
+    proxy: proxyFromEnvironment(),
+    hosts: new HostPolicy({ allow: flags.allowHost, deny: flags.denyHost }),
+    leaderElect: flags.leaderElect,
+    shard: flags.shard,
+    namespaces: flags.namespace ?? [],
+    webhookSecret: flags.webhookSecretFile === undefined ? undefined : await secretReader(flags.webhookSecretFile),
+    concurrency: flags.concurrency,
+    watchTimeoutMs: flags.watchTimeout,
+    log,
+  });
+  await agent.run(stopping.signal);
+  // A request to a silent host may still be open.
+  process.exit(0);
+}
+
+async function connect(flags: AgentFlags): Promise<Connection> {
+  const { KUBECONFIG, KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = '443' } = process.env;
+  if (!host || flags.kubeconfig || KUBECONFIG) return connectionFromFlags(flags);
+  return connectionInPod({ host, port, directory: flags.serviceAccountDir });
+}
+
+/** Reads the file once now, so that a wrong path is known at the start. */
+async function secretReader(file: string): Promise<() => Promise<string>> {
+  const read = (): Promise<string> => readFile(file, 'utf8');
+  await read().catch((error: unknown) => {
+    throw new Error(`cannot read --webhook-secret-file: ${messageOf(error)}`);
+  });
+  return read;
+}

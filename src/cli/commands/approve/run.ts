@@ -1,0 +1,33 @@
+import { ANNOTATION } from '../../../api/marks.ts';
+import { namesRevision } from '../../../api/wording.ts';
+import { requestOf } from '../../../app/status/status.ts';
+import { deployEnding, blockerOf } from '../../../client/endings.ts';
+import { changeLines } from '../../../client/view/alerts.ts';
+import { revisionLine } from '../../../client/view/facts.ts';
+import { printResult, followRequest, patchApp } from '../../cluster/request.ts';
+import { findApp, withCluster } from '../../cluster/target.ts';
+import type { FollowFlags } from '../../flags/request.ts';
+import { oneLine } from '../../output/terminal.ts';
+
+/** `reviewed` is the revision that the user has looked at, in full or as status shows it. */
+export function runApprove(reference: string, reviewed: string | undefined, flags: FollowFlags): Promise<void> {
+  return withCluster(flags, async (cluster) => {
+    const app = await findApp(cluster, reference);
+    const halt = blockerOf(app);
+    if (halt !== undefined) return printResult(app, halt, flags);
+    const { pending, friendlyDescription = 'No agent has seen the App yet' } = app.status ?? {};
+    if (pending?.reason !== 'AwaitingApproval') throw new Error(`nothing waits for approval. ${friendlyDescription}`);
+    const { id, revision, commit, summary } = pending;
+    if (reviewed !== undefined && reviewed !== id && !namesRevision(reviewed, revision)) {
+      throw new Error(`what waits for approval is ${revisionLine(revision, commit)}, not ${reviewed}`);
+    }
+
+    const asked = await patchApp(cluster.client, app, { [ANNOTATION.approve]: id });
+    console.error(oneLine(`Approved ${revisionLine(revision, commit)}: ${summary}`));
+    for (const line of changeLines(pending, app.metadata.namespace)) console.error(oneLine(line));
+    await followRequest(cluster.client, asked, 'approve', flags, (now, answered) => {
+      if (requestOf(now, 'approve') !== id) throw new Error('another change has been approved meanwhile');
+      return blockerOf(now) ?? (answered ? deployEnding(now, id) : undefined);
+    });
+  });
+}

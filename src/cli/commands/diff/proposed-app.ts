@@ -1,0 +1,117 @@
+import { APP_API_VERSION, type App } from '../../../api/app.ts';
+import { Failure, messageOf } from '../../../api/failure.ts';
+import { ANNOTATION, annotationOf } from '../../../api/marks.ts';
+import { referencesIn, type Reference, type ReferencedData, type References } from '../../../api/references.ts';
+import { parseAppSpec, type AppSpec } from '../../../api/spec/app.ts';
+import { dataOf } from '../../../app/services/referenced.ts';
+import { credentialTextsOf } from '../../../fetch/credential-texts.ts';
+import { mapLimited } from '../../../host/concurrency.ts';
+import { isRefusal } from '../../../kube/errors.ts';
+import { APPS, CONFIG_MAPS, SECRETS } from '../../../kube/resources.ts';
+import { secretTextsOf } from '../../../render/renderer.ts';
+import { findApp, type ClusterSession } from '../../cluster/target.ts';
+import { appFromFiles } from '../../local/app.ts';
+import type { Inputs } from '../../local/renderer.ts';
+import type { DiffFlags } from './flags.ts';
+
+const PARALLEL_READS = 8;
+
+/** The App as it would be, with the Secrets and ConfigMaps that it names. */
+export interface ProposedApp extends Inputs {
+  app: App;
+  spec: AppSpec;
+  /** As it is in the cluster now. */
+  stored: App | undefined;
+}
+
+export async function readProposedApp(
+  cluster: ClusterSession,
+  reference: string | undefined,
+  flags: DiffFlags,
+): Promise<ProposedApp> {
+  if (reference !== undefined) {
+    const app = await findApp(cluster, reference);
+    return { app, spec: parseAppSpec(app.spec), stored: app, ...(await inputsOf(cluster, app, app)) };
+  }
+  const written = await appFromFiles(flags.filename ?? [], undefined, cluster.namespace);
+  const { spec, metadata } = written;
+  const named = annotationOf(written, ANNOTATION.instance) === undefined ? metadata.namespace : spec.defaultNamespace;
+  if (flags.namespace !== undefined && named !== undefined && named !== flags.namespace) {
+    throw new Error(`the file names the namespace ${named}, and -n names ${flags.namespace}`);
+  }
+  const address = { name: metadata.name, namespace: metadata.namespace ?? cluster.namespace };
+  // A cluster without Towline answers 404 too.
+  const stored = await cluster.client.get<App>(APPS, address);
+  const merged = (field: 'labels' | 'annotations'): Record<string, string> => ({
+    ...stored?.metadata[field],
+    ...metadata[field],
+  });
+  const app: App = {
+    apiVersion: APP_API_VERSION,
+    kind: 'App',
+    metadata: { ...address, uid: stored?.metadata.uid, labels: merged('labels'), annotations: merged('annotations') },
+    spec,
+    status: stored?.status,
+  };
+  return { app, spec, stored, ...(await inputsOf(cluster, app, stored, written.references)) };
+}
+
+/** What cannot be read is an error only once it is needed: a local folder needs no credentials. */
+async function inputsOf(
+  { client }: ClusterSession,
+  { metadata: { namespace }, spec }: App,
+  stored: App | undefined,
+  inFiles?: References,
+): Promise<Inputs> {
+  // The objects in the cluster hold the secrets of the stored App.
+  const specs = [spec, stored?.spec ?? spec];
+  const keyOf = ({ kind, name }: Reference): string => `${kind} ${name}`;
+  const wanted = new Map(
+    referencesIn(specs.map((one) => ({ ...one, notifications: undefined }))).map((one) => [keyOf(one), one]),
+  );
+  const read = async ({ kind, name }: Reference): Promise<ReferencedData | Failure> => {
+    const fail = (reason: string, cause: string): Failure =>
+      new Failure({ stage: 'access', reason, cause, hint: 'To use a copy, add it and the App with -f.' });
+    try {
+      const object = await client.get(kind === 'Secret' ? SECRETS : CONFIG_MAPS, { namespace, name });
+      return object
+        ? dataOf(object)
+        : fail(`${kind}NotFound`, `there is no ${kind} ${name} in the namespace ${namespace}`);
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      return fail('Forbidden', messageOf(error));
+    }
+  };
+  const inCluster = new Map(
+    await mapLimited([...wanted], PARALLEL_READS, async ([key, one]) => [key, await read(one)] as const),
+  );
+  const versionsOf = (one: Reference): (ReferencedData | Failure)[] =>
+    [fileVersionOf(one, inFiles), inCluster.get(keyOf(one))].flatMap((version) => version ?? []);
+  const secretsIn = (part: unknown): ReferencedData['data'][] =>
+    referencesIn(part)
+      .filter(({ kind }) => kind === 'Secret')
+      .flatMap(versionsOf)
+      .flatMap((version) => (version instanceof Failure ? [] : [version.data]));
+  const values = specs.map(({ fetch, template, valuesFrom }) => [
+    fetch.map(({ inline }) => inline),
+    template,
+    valuesFrom,
+  ]);
+  return {
+    references(kind, name) {
+      const [found = new Error(`the App does not name ${kind} ${name}`)] = versionsOf({ kind, name });
+      if (found instanceof Error) throw found;
+      return found;
+    },
+    secretTexts: [...secretsIn(values).flatMap(secretTextsOf), ...secretsIn(spec.fetch).flatMap(credentialTextsOf)],
+  };
+}
+
+function fileVersionOf({ kind, name }: Reference, inFiles: References | undefined): ReferencedData | undefined {
+  try {
+    return inFiles?.(kind, name);
+  } catch (error) {
+    if (error instanceof Failure && error.details.reason === 'ReferenceNotFound') return undefined;
+    throw error;
+  }
+}

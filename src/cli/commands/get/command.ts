@@ -1,0 +1,29 @@
+import { Option, type Command } from 'commander';
+import { withNamespaceFlags } from '../../flags/cluster.ts';
+import type { GetFlags } from './run.ts';
+
+const EXAMPLES = `
+Examples:
+  towline get                   The Apps of the namespace
+  towline get -A -w             All Apps, and then each change
+  towline get shop -o yaml      One App in full
+  towline get definitions       What the platform offers
+  towline get instances         The instances of all definitions
+  towline get myapps            Those of one kind`;
+
+export function addGetCommand(program: Command): void {
+  const command = program
+    .command('get')
+    .description('List Apps, instances or definitions')
+    .argument('[kind]', "apps (the default), instances, definitions, a definition's kind, KIND/NAME, or an App")
+    .argument('[name]', 'only the one of this name')
+    .option('-A, --all-namespaces', 'list in every namespace')
+    .option('-l, --selector <labels>', 'only those with these labels, such as team=shop')
+    .option('-w, --watch', 'go on, and print each change')
+    .addOption(new Option('-o, --output <format>', 'the format').choices(['wide', 'name', 'yaml', 'json']));
+  withNamespaceFlags(command)
+    .addHelpText('after', EXAMPLES)
+    .action(async (kind: string | undefined, name: string | undefined, flags: GetFlags) =>
+      (await import('./run.ts')).runGet(kind, name, flags),
+    );
+}

@@ -1,0 +1,114 @@
+import { messageOf } from '../../../api/failure.ts';
+import { idOf, objectKey, type KubeObject } from '../../../api/object.ts';
+import { objectNameOf, summaryOf } from '../../../client/view/summary.ts';
+import type { ListOptions } from '../../../kube/client.ts';
+import { named, plainLister, type Lister } from '../../../kube/lists.ts';
+import { withLiveLists } from '../../../kube/live-lists.ts';
+import { listSelected, selectionOf, type Selection } from '../../cluster/selection.ts';
+import { withCluster, type ClusterSession, referenceOf } from '../../cluster/target.ts';
+import type { NamespaceFlags } from '../../flags/cluster.ts';
+import { formatObject } from '../../output/format.ts';
+import { Columns, paintFor, printable } from '../../output/terminal.ts';
+import { headingsOf, rowOf } from './table.ts';
+
+export interface GetFlags extends NamespaceFlags {
+  allNamespaces?: boolean;
+  selector?: string;
+  watch?: boolean;
+  output?: 'wide' | 'name' | 'yaml' | 'json';
+}
+
+type Print = (objects: readonly KubeObject[], deleted?: boolean) => void;
+
+export function runGet(kind: string | undefined, name: string | undefined, flags: GetFlags): Promise<void> {
+  return withCluster(flags, async (cluster) => {
+    const selection = await selectionOf(cluster, kind, name);
+    if (selection.name !== undefined && (flags.allNamespaces || flags.selector !== undefined)) {
+      throw new Error('a name cannot go with --all-namespaces or --selector');
+    }
+    const namespace = flags.allNamespaces || selection.of === 'definitions' ? undefined : cluster.namespace;
+    const options =
+      selection.name === undefined
+        ? { namespace, labelSelector: flags.selector }
+        : named({ namespace, name: selection.name });
+    const print = printerFor(selection, flags);
+    const objects = await readOnce(cluster, selection, options);
+    if (flags.watch) return watch(cluster, selection, options, flags, print);
+    if (flags.output !== 'yaml' && flags.output !== 'json') return print(objects);
+    const items = objects.map(withoutManagedFields);
+    const result = selection.name === undefined ? { apiVersion: 'v1', kind: 'List', items } : items[0];
+    process.stdout.write(formatObject(result, flags.output));
+  });
+}
+
+async function readOnce(cluster: ClusterSession, selection: Selection, options: ListOptions): Promise<KubeObject[]> {
+  const { name, of, mixed, resources } = selection;
+  const [resource] = resources;
+  const place = options.namespace === undefined ? '' : ` in the namespace ${options.namespace}`;
+  const found = resource && name !== undefined && (await cluster.client.get(resource, { ...options, name }));
+  if (found) return [found];
+  if (found === undefined && name !== undefined) throw new Error(`there is no ${resource?.kind} ${name}${place}`);
+  const { objects, refused } = await listSelected(plainLister(cluster.client), selection, options);
+  if (refused.length > 0) console.error(`You may not list ${refused.map(({ plural }) => plural).join(', ')}${place}.`);
+  if (objects.length === 0) console.error(printable(`No ${mixed ? of : resource?.plural} were found${place}.`));
+  return objects;
+}
+
+function withoutManagedFields(object: KubeObject): KubeObject {
+  return { ...object, metadata: { ...object.metadata, managedFields: undefined } };
+}
+
+function printerFor({ of, mixed }: Selection, { allNamespaces = false, output }: GetFlags): Print {
+  const layout = { of, namespaces: allNamespaces, kinds: mixed, wide: output === 'wide' };
+  const columns = new Columns(paintFor(process.stdout));
+  let headings = [headingsOf(layout)];
+  return (objects, deleted) => {
+    if (objects.length === 0) return;
+    // On stdout it would pass for one that exists.
+    if (deleted && output !== undefined && output !== 'wide') {
+      return console.error(objects.map((object) => `${referenceOf(objectNameOf(object))} deleted`).join('\n'));
+    }
+    if (output === 'name') return console.log(objects.map((object) => referenceOf(objectNameOf(object))).join('\n'));
+    if (output === 'yaml' || output === 'json') {
+      const separator = output === 'yaml' ? '---\n' : '';
+      return void process.stdout.write(objects.map((object) => separator + formatObject(object, output)).join(''));
+    }
+    console.log(columns.lines([...headings, ...objects.map((object) => rowOf(object, layout, deleted))]).join('\n'));
+    headings = [];
+  };
+}
+
+/** Prints each object again when what is shown of it changes. It outlasts an outage, and ends with its reader. */
+function watch(
+  { client }: ClusterSession,
+  selection: Selection,
+  options: ListOptions,
+  { output }: GetFlags,
+  print: Print,
+): Promise<void> {
+  const isWhole = output === 'yaml' || output === 'json';
+  const lookOf = (object: KubeObject): string =>
+    isWhole ? (object.metadata.resourceVersion ?? '') : JSON.stringify(summaryOf(object));
+  const read = (list: Lister): Promise<{ objects: KubeObject[] } | string> =>
+    listSelected(list, selection, options).catch(messageOf);
+  const readerLeft = new AbortController();
+  process.stdout.once('error', () => readerLeft.abort());
+  return withLiveLists(client, async (lists) => {
+    let shown = new Map<string, KubeObject>();
+    let failing = false;
+    for await (const result of lists.follow(read, readerLeft.signal)) {
+      if (typeof result === 'string' && !failing) console.error(printable(`Trying again: ${result}`));
+      failing = typeof result === 'string';
+      if (typeof result === 'string') continue;
+      const current = new Map(result.objects.map((object) => [objectKey(idOf(object)), object]));
+      const isNews = ([key, object]: [string, KubeObject]): boolean => {
+        const before = shown.get(key);
+        return before === undefined || (before !== object && lookOf(before) !== lookOf(object));
+      };
+      print([...current].filter(isNews).map(([, object]) => object));
+      const gone = [...shown].flatMap(([key, object]) => (current.has(key) ? [] : object));
+      print(gone, true);
+      shown = current;
+    }
+  });
+}

@@ -1,0 +1,57 @@
+import type { Definition } from '../../../api/definition.ts';
+import { PREDEFINED_KIND } from '../../../api/definition.ts';
+import type { KubeObject } from '../../../api/object.ts';
+import type { Summary } from '../../../api/view.ts';
+import { shortRevision, spanOf } from '../../../api/wording.ts';
+import { summaryOf } from '../../../client/view/summary.ts';
+import type { Selection } from '../../cluster/selection.ts';
+import { referenceOf } from '../../cluster/target.ts';
+import { STATE_COLOURS, type Cell } from '../../output/terminal.ts';
+
+export interface Layout {
+  of: Selection['of'];
+  namespaces: boolean;
+  /** Rows of several kinds are named `KIND/NAME`, as the other commands take them. */
+  kinds: boolean;
+  wide: boolean;
+}
+
+type Column = [heading: string, cell: (summary: Summary, object: KubeObject) => Cell | undefined];
+
+export function stateCell({ state, marks }: Summary): Cell {
+  return { text: [state, ...marks].join(','), colour: STATE_COLOURS[state] };
+}
+
+function columnsOf({ of, namespaces, kinds, wide }: Layout): Column[] {
+  const definition = (object: KubeObject): Definition => object as Definition;
+  const deployed: Column[] = [
+    ['OBJECTS', ({ ready }) => ready],
+    ['REVISION', ({ revision }) => (wide ? revision : revision && shortRevision(revision))],
+  ];
+  const defined: Column[] = [
+    ['KIND', (_, object) => definition(object).spec.crd?.name ?? PREDEFINED_KIND],
+    ['INSTANCES', (_, object) => definition(object).status?.instancesReady],
+    ['UPDATED', (_, object) => definition(object).status?.instancesUpdated],
+  ];
+  const columns: (Column | false)[] = [
+    namespaces && of !== 'definitions' && ['NAMESPACE', ({ namespace }) => namespace],
+    ['NAME', (summary) => (kinds ? referenceOf(summary) : summary.name)],
+    ['STATE', stateCell],
+    ...(of === 'definitions' ? defined : deployed),
+    ['AGE', ({ created }) => created && spanOf(Date.now() - Date.parse(created))],
+    wide && of === 'apps' && ['SOURCE', ({ sources }) => sources.join(', ')],
+    wide && of === 'instances' && ['APP', ({ app }) => app],
+    ['DESCRIPTION', ({ description }) => description],
+  ];
+  return columns.filter((column) => column !== false);
+}
+
+export function headingsOf(layout: Layout): Cell[] {
+  return columnsOf(layout).map(([text]) => ({ text, colour: 'bold' }));
+}
+
+export function rowOf(object: KubeObject, layout: Layout, deleted = false): Cell[] {
+  const summary = summaryOf(object);
+  const last: Record<string, Cell> = deleted ? { STATE: 'Deleted', DESCRIPTION: 'It is gone' } : {};
+  return columnsOf(layout).map(([heading, cell]) => last[heading] ?? (cell(summary, object) || '-'));
+}

@@ -1,0 +1,32 @@
+import { Option, type Command } from 'commander';
+import { repeated } from '../../flags/options.ts';
+import { withRenderFlags } from '../../flags/render.ts';
+import type { RenderFlags } from './run.ts';
+
+const EXAMPLES = `
+Examples:
+  towline render ./config                                Print what a folder deploys
+  towline render ./config --values prod.yaml             Put values over its values.yaml
+  towline render ./config --set image.tag=v2 -o json     Set one value, and print a List
+  towline render -f app.yaml --redact                    Fetch an App's sources, and mask Secrets
+  towline render -f app.yaml --local . --output-dir out  Render a checkout, one file for each object`;
+
+export function addRenderCommand(program: Command): void {
+  withRenderFlags(program.command('render'))
+    .description('Print the objects that a folder or an App describes')
+    .argument('[dir]', 'a folder of manifests or templates, a chart, a kustomization, or one file')
+    .option(
+      '-f, --filename <file>',
+      'an App, and the Secrets and ConfigMaps that it names; - is standard input (repeatable)',
+      repeated,
+    )
+    .option('--local <dir>', "a checkout that stands in for the App's git repository")
+    .option('-n, --namespace <name>', 'the App\'s namespace (default: as in its file, else "default")')
+    .addOption(new Option('-o, --output <format>', 'the format').choices(['yaml', 'json']).default('yaml'))
+    .option('--output-dir <dir>', 'write one file for each object there, and remove those of the last run')
+    .option('--redact', 'mask the values of Secrets')
+    .addHelpText('after', EXAMPLES)
+    .action(async (dir: string | undefined, flags: RenderFlags) => {
+      await (await import('./run.ts')).runRender(dir, flags);
+    });
+}

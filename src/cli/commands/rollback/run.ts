@@ -1,0 +1,60 @@
+import type { App } from '../../../api/app.ts';
+import { ANNOTATION } from '../../../api/marks.ts';
+import { recordOf, type DeployEntry } from '../../../api/record.ts';
+import { rollbackTargetOf, untouchedSuccessOf } from '../../../app/history.ts';
+import { requestOf } from '../../../app/status/status.ts';
+import { blockerOf, rollbackEnding, type RequestResult } from '../../../client/endings.ts';
+import { revisionLine } from '../../../client/view/facts.ts';
+import { printResult, followRequest, newRequestId, patchApp } from '../../cluster/request.ts';
+import { findApp, withCluster } from '../../cluster/target.ts';
+import type { FollowFlags } from '../../flags/request.ts';
+import { oneLine } from '../../output/terminal.ts';
+
+export function runRollback(reference: string, number: number | undefined, flags: FollowFlags): Promise<void> {
+  return withCluster(flags, async (cluster) => {
+    const app = await findApp(cluster, reference);
+    const blocker = rollbackBlockerOf(app);
+    if (blocker !== undefined) return printResult(app, blocker, flags);
+    const target = targetOf(app, number, `${reference} -n ${cluster.namespace}`);
+    const request = `${target.number}/${newRequestId()}`;
+    const requested = await patchApp(cluster.client, app, { [ANNOTATION.rollback]: request });
+    const commit = app.status?.history?.find(
+      (entry) => entry.number === target.number && entry.revision === target.revision,
+    )?.commit;
+    console.error(oneLine(`Returning to deploy ${target.number}: ${revisionLine(target.revision, commit)}`));
+    await followRequest(cluster.client, requested, 'rollback', flags, (latest, answered) => {
+      if (requestOf(latest, 'rollback') !== request) throw new Error('another rollback has been asked for meanwhile');
+      return rollbackBlockerOf(latest) ?? (answered ? rollbackEnding(latest) : accessFailureOf(latest));
+    });
+  });
+}
+
+/** A pause does not block a rollback: a paused App rolls back, and stays there whatever is pushed. */
+function rollbackBlockerOf(app: App): RequestResult | undefined {
+  return blockerOf({ ...app, spec: { ...app.spec, paused: false } });
+}
+
+/** The agent handles no request while it cannot use the App's account or kubeconfig. */
+function accessFailureOf({ status: { usefulErrorMessage = '' } = {} }: App): RequestResult | undefined {
+  if (!usefulErrorMessage.startsWith('access: ')) return undefined;
+  return { result: 'Failed', message: `${usefulErrorMessage}\nThe rollback starts once that is fixed.` };
+}
+
+/** `appArguments` names the App in the commands that the errors suggest. */
+function targetOf(app: App, number: number | undefined, appArguments: string): DeployEntry {
+  const deploys = recordOf(app)?.deploys ?? [];
+  const target =
+    number === undefined
+      ? rollbackTargetOf(deploys, app.status ?? {})
+      : deploys.find((entry) => entry.number === number);
+  const untouched = number === undefined ? untouchedSuccessOf(app.status ?? {}) : undefined;
+  if (untouched !== undefined) {
+    const further =
+      target === undefined ? '' : ` To go back further: towline rollback ${appArguments} ${target.number}`;
+    throw new Error(`what failed last applied nothing, so deploy ${untouched} is still in place.${further}`);
+  }
+  if (target?.render !== undefined) return target;
+  const cause =
+    number === undefined ? 'no earlier deploy has succeeded and is stored' : `no render is stored for deploy ${number}`;
+  throw new Error(`${cause}. See: towline history ${appArguments}`);
+}

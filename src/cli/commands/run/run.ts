@@ -1,0 +1,53 @@
+import type { App } from '../../../api/app.ts';
+import { ANNOTATION, annotationOf } from '../../../api/marks.ts';
+import type { PlanStatus } from '../../../api/status.ts';
+import type { KubeClient } from '../../../kube/client.ts';
+import { APPS } from '../../../kube/resources.ts';
+import { newRequestId, patchApp, watchUntil } from '../../cluster/request.ts';
+import { findApp, withCluster } from '../../cluster/target.ts';
+import type { FollowFlags } from '../../flags/request.ts';
+import { formatObject } from '../../output/format.ts';
+import { printable } from '../../output/terminal.ts';
+
+export function runPlan(reference: string, plan: string, flags: FollowFlags): Promise<void> {
+  return withCluster(flags, async (cluster) => {
+    const app = await findApp(cluster, reference);
+    refuseIfBusy(app);
+    const id = `${plan}/${newRequestId()}`;
+    const requested = await patchApp(cluster.client, app, { [ANNOTATION.run]: id });
+    if (!flags.wait) return console.log(`plan ${plan} requested`);
+    const status = await follow(cluster.client, requested, id, flags.timeout);
+    if (flags.output) process.stdout.write(formatObject(status, flags.output));
+    if (status.state === 'Failed') throw new Error(`plan ${plan} failed: ${status.message ?? ''}`);
+    if (!flags.output) console.log(`plan ${plan} succeeded`);
+  });
+}
+
+function refuseIfBusy(app: App): void {
+  const { metadata, spec, status } = app;
+  if (metadata.deletionTimestamp !== undefined) throw new Error('the App is being deleted');
+  if (spec.paused || spec.canceled) throw new Error('the App is paused or canceled, and runs no plan');
+  if (status?.plan?.state === 'Running' && status.plan.id === annotationOf(app, ANNOTATION.run)) {
+    throw new Error(
+      `the plan ${status.plan.name} is still running. To abandon it, remove the annotation ${ANNOTATION.run}`,
+    );
+  }
+}
+
+async function follow(client: KubeClient, requested: App, id: string, timeoutMs: number): Promise<PlanStatus> {
+  const shown = new Set<string>();
+  const finished = await watchUntil(client, { resource: APPS, object: requested }, timeoutMs, (app) => {
+    if (annotationOf(app, ANNOTATION.run) !== id) throw new Error('the request was replaced or removed');
+    const plan = app.status?.plan?.id === id ? app.status.plan : undefined;
+    const started = plan?.steps.filter(({ state }) => state !== 'Pending') ?? [];
+    const lines = started.map(({ kind, name, state }) => `${kind} ${name}: ${state}`);
+    if (plan?.state !== 'Failed' && plan?.message) lines.push(plan.message);
+    if (plan === undefined && app.status?.usefulErrorMessage)
+      lines.push(`the App has failed: ${app.status.usefulErrorMessage}`);
+    for (const line of lines) if (!shown.has(line)) console.error(printable(line));
+    for (const line of lines) shown.add(line);
+    return plan?.state === 'Succeeded' || plan?.state === 'Failed' ? plan : undefined;
+  });
+  if (finished !== undefined) return finished;
+  throw new Error("the plan has not ended within --timeout. It goes on: see the App's status.plan");
+}

@@ -1,0 +1,130 @@
+import { Option, type Command } from 'commander';
+import { withNamespaceFlags } from '../../flags/cluster.ts';
+import { timeoutOption } from '../../flags/options.ts';
+import type { CrdFlags, InitFlags } from './init/run.ts';
+import type { InstallFlags } from './install/run.ts';
+import type { PublishFlags } from './publish/run.ts';
+import type { UninstallFlags } from './uninstall/run.ts';
+
+const FOLDER = "the stack's folder";
+
+export function addStackCommand(program: Command): void {
+  const stack = program
+    .command('stack')
+    .description('Make, publish and install a stack: definitions with their templates')
+    .addHelpText(
+      'after',
+      examples(
+        'init blog --from-chart ./chart --group example.com',
+        'publish registry.example.com/blog:1.0.0 blog',
+        'install oci://registry.example.com/blog:1.0.0 --service-account stacks',
+      ),
+    );
+  addScaffolding(stack);
+  addPackaging(stack);
+  addInstalling(stack);
+}
+
+function addScaffolding(stack: Command): void {
+  const engine = (): Option =>
+    new Option('--engine <engine>', "the engine of the kind's first directory (default: helm)")
+      .choices(['helm', 'kustomize', 'nunjucks'])
+      .conflicts('fromChart');
+  const withKindFlags = (command: Command): Command =>
+    command
+      .option(
+        '--from-chart <chart>',
+        "a chart's folder or .tgz, which gives the templates, the schema and the defaults",
+      )
+      .addOption(engine())
+      .option('--api-version <version>', "the kind's version", 'v1alpha1');
+
+  withKindFlags(stack.command('init'))
+    .description('Start a stack, and with --kind or --from-chart its first kind')
+    .argument('[dir]', FOLDER, '.')
+    .option('--kind <kind>', "the kind, such as Blog (default: the chart's name)")
+    .option('--group <group>', "the kind's API group (default: example.com)")
+    .addHelpText('after', examples('init blog', 'init blog --from-chart ./chart --kind Blog --group example.com'))
+    .action(async (dir: string, flags: InitFlags) => (await import('./init/run.ts')).initStack(dir, flags));
+
+  const crdExamples = examples('crd init Blog example.com', 'crd init Blog example.com --dir blog --engine kustomize');
+  const crd = stack.command('crd').description("Work on a stack's kinds").addHelpText('after', crdExamples);
+  withKindFlags(crd.command('init'))
+    .description('Add a kind to a stack: its CRD, a directory of templates and an example')
+    .argument('<kind>', 'the kind, such as Blog')
+    .argument('<group>', 'its API group, such as example.com')
+    .option('--dir <dir>', FOLDER, '.')
+    .addHelpText('after', crdExamples)
+    .action(async (kind: string, group: string, flags: CrdFlags) =>
+      (await import('./init/run.ts')).initCrd(kind, group, flags),
+    );
+}
+
+function addPackaging(stack: Command): void {
+  stack
+    .command('build')
+    .description('Check a stack, render its examples, and pack it as a tar.gz')
+    .argument('[dir]', FOLDER, '.')
+    .option('--output-file <file>', 'a new file for the archive (default: .towline/stack.tgz in the folder)')
+    .addHelpText('after', examples('build', 'build blog --output-file blog-1.0.0.tgz'))
+    .action(async (dir: string, { outputFile }: { outputFile?: string }) =>
+      (await import('./build/run.ts')).runBuild(dir, outputFile),
+    );
+
+  stack
+    .command('publish')
+    .description('Build a stack and push it to an OCI registry, logged in as docker is')
+    .argument('<image>', 'its name and tag, such as registry.example.com/blog:1.0.0')
+    .argument('[dir]', FOLDER, '.')
+    .option('--username <name>', 'log in as this user, with the password on standard input')
+    .option('--ca-file <file>', "the certificate of the registry's CA, in PEM form")
+    .addHelpText('after', examples('publish registry.example.com/blog:1.0.0 blog'))
+    .action(async (image: string, dir: string, flags: PublishFlags) =>
+      (await import('./publish/run.ts')).runPublish(image, dir, flags),
+    );
+}
+
+function addInstalling(stack: Command): void {
+  withNamespaceFlags(stack.command('install'))
+    .description('Create the App that installs a stack, and wait until its kinds are served')
+    .argument('<source>', 'an oci:// artifact, a git repository, the URL of an archive, or a local folder')
+    .option('--name <name>', "the App's name (default: the end of --path or of the source)")
+    .option('--service-account <name>', 'the account that applies the AppDefinitions')
+    .option('--instance-account <name>', 'the account that deploys instances (default: as --service-account)')
+    .option('--app-namespace <name>', "where the instances' Apps live (default: beside each instance)")
+    .option('--ref <ref>', "a git branch, tag or commit (default: the repository's default branch)")
+    .addOption(new Option('--semver <range>', 'follow the highest tag in this range').conflicts('ref'))
+    .option('--path <folder>', "the stack's folder within the source")
+    .addOption(new Option('--source <kind>', 'what the URL is, if it does not show').choices(['git', 'http', 'image']))
+    .option('--secret <name>', "a Secret with the source's credentials")
+    .option('--upgrade', 'if the stack is installed, give it this source and keep its other settings')
+    .addOption(new Option('--export', 'print the App, and contact no cluster').conflicts('upgrade'))
+    .option('--no-wait', 'do not wait until the App is Ready')
+    .addOption(timeoutOption('10m'))
+    .addOption(new Option('-o, --output <format>', 'print the App, or the export, so').choices(['yaml', 'json']))
+    .addHelpText(
+      'after',
+      examples(
+        'install oci://registry.example.com/blog:1.0.0 -n platform --service-account stacks',
+        'install https://example.com/stacks.git --path blog --service-account stacks --export',
+        'install ./blog --upgrade',
+      ),
+    )
+    .action(async (source: string, flags: InstallFlags) =>
+      (await import('./install/run.ts')).runInstall(source, flags),
+    );
+
+  withNamespaceFlags(stack.command('uninstall'))
+    .description('Delete a stack with all instances of its kinds, after asking')
+    .argument('<app>', "the name of the stack's App")
+    .option('-y, --yes', 'do not ask')
+    .addOption(timeoutOption('10m'))
+    .addHelpText('after', examples('uninstall blog -n platform'))
+    .action(async (name: string, flags: UninstallFlags) =>
+      (await import('./uninstall/run.ts')).runUninstall(name, flags),
+    );
+}
+
+function examples(...commands: string[]): string {
+  return ['\nExamples:', ...commands.map((command) => `  towline stack ${command}`)].join('\n');
+}

@@ -1,0 +1,135 @@
+import { isMap, listAt, mergeValues, textAt, valueAt, type JsonMap } from '../../../../api/json.ts';
+import { ANY_FIELDS } from '../../../../controllers/definitions/schema.ts';
+import { validatorOf } from '../../../../controllers/definitions/validate.ts';
+
+const INT_OR_STRING = 'x-kubernetes-int-or-string';
+const MAX_FIELDS = 20_000;
+/** Charts pass maps of these names on whole, so their keys in values.yaml are only examples. */
+const FREE_FORM = /(^global|^env|annotations|labels|selector|affinity|resources|securityContext|probe|strategy)$/i;
+/** The keywords that mean the same in a CRD, by the type that they apply to. */
+const KEYWORDS: Readonly<Record<string, readonly string[]>> = {
+  string: ['minLength', 'maxLength', 'pattern'],
+  integer: ['minimum', 'maximum', 'multipleOf'],
+  number: ['minimum', 'maximum', 'multipleOf'],
+  array: ['minItems', 'maxItems'],
+};
+
+interface Scope {
+  root: JsonMap;
+  budget: { fields: number };
+  /** The references that led here. One that recurs is not followed. */
+  followed: readonly string[];
+}
+
+/**
+ * A CRD's schema for a chart's values, with those values as its defaults. What a CRD cannot say, such as `oneOf`, is
+ * left for helm to check. A `default` in `declared` is ignored, as helm does.
+ * `subcharts` have values that this chart's own do not show.
+ */
+export function schemaOfChart(values: JsonMap, declared: JsonMap, subcharts: readonly string[]): JsonMap {
+  const open = subcharts.map((name) => [name, { type: 'object', additionalProperties: true }]);
+  const root = open.length === 0 ? declared : mergeValues({ properties: Object.fromEntries(open) }, declared, true);
+  return nodeOf('', withoutNulls(values), root, { root, budget: { fields: MAX_FIELDS }, followed: [] });
+}
+
+/** A null that is passed to helm does not mean what it means in the chart's own values. The key stays, as a field. */
+function withoutNulls(values: JsonMap): JsonMap {
+  const entries = Object.entries(values);
+  return Object.fromEntries(entries.map(([key, one]) => [key, isMap(one) ? withoutNulls(one) : (one ?? undefined)]));
+}
+
+function nodeOf(name: string, value: unknown, written: unknown, outer: Scope): JsonMap {
+  if (outer.budget.fields-- === 0) throw new Error(`the chart's values have more than ${MAX_FIELDS} fields`);
+  const { declared, scope } = resolved(written, outer);
+  const types = typesOf(declared, value);
+  const type = types.length === 1 ? types[0] : undefined;
+  const node: JsonMap = { description: textAt(declared, 'description'), type };
+  if (types.join() === 'integer,string') node[INT_OR_STRING] = true;
+  else if (type === undefined) node[ANY_FIELDS] = true;
+
+  for (const keyword of KEYWORDS[type ?? ''] ?? []) node[keyword] = declared[keyword];
+  for (const bound of type === 'integer' || type === 'number' ? ['Minimum', 'Maximum'] : []) {
+    const exclusive = declared[`exclusive${bound}`];
+    if (typeof exclusive === 'number') node[bound.toLowerCase()] = exclusive;
+    if (typeof exclusive === 'number' || exclusive === true) node[`exclusive${bound}`] = true;
+  }
+  const allowed = ('const' in declared ? [declared.const] : listAt(declared, 'enum')).filter((one) => one !== null);
+  if (allowed.length > 0 && type !== undefined) node.enum = allowed;
+  if (type === 'array') node.items = itemsOf(value, declared, scope);
+  if (type === 'object') Object.assign(node, fieldsOf(name, isMap(value) ? value : {}, declared, scope));
+
+  // The fields of a map have defaults of their own.
+  const own =
+    isMap(value) && type === 'object'
+      ? Object.entries(value).filter(([key, one]) => one !== undefined && !valueAt(node, 'properties', key))
+      : undefined;
+  const byDefault = own === undefined ? value : own.length > 0 ? Object.fromEntries(own) : undefined;
+  const schema = JSON.parse(JSON.stringify(node)) as JsonMap;
+  return byDefault !== undefined && (own !== undefined || fits(schema, byDefault))
+    ? { ...schema, default: byDefault }
+    : schema;
+}
+
+function resolved(written: unknown, scope: Scope): { declared: JsonMap; scope: Scope } {
+  if (!isMap(written)) return { declared: {}, scope };
+  const { $ref: reference, allOf: _allOf, ...own } = written;
+  const parts = [...listAt(written, 'allOf')];
+  if (typeof reference === 'string' && reference.startsWith('#/') && !scope.followed.includes(reference)) {
+    const keys = reference
+      .split('/')
+      .slice(1)
+      .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
+    parts.push(valueAt(scope.root, ...keys));
+    scope = { ...scope, followed: [...scope.followed, reference] };
+  }
+  return parts.reduce<{ declared: JsonMap; scope: Scope }>(
+    (sum, part) => {
+      const next = resolved(part, sum.scope);
+      const required = [...listAt(sum.declared, 'required'), ...listAt(next.declared, 'required')];
+      return { declared: { ...mergeValues(next.declared, sum.declared, true), required }, scope: next.scope };
+    },
+    { declared: own, scope },
+  );
+}
+
+function typesOf(declared: JsonMap, value: unknown): string[] {
+  const choices = [...listAt(declared, 'oneOf'), ...listAt(declared, 'anyOf')];
+  const named = [declared.type ?? choices.map((choice) => valueAt(choice, 'type') ?? 'any')].flat(2).map(String);
+  const types = [...new Set(named)].filter((type) => type !== 'null').sort();
+  if (types.includes('any')) return declared.properties === undefined ? [] : ['object'];
+  if (types.length > 0) return types;
+  const sample = value ?? declared.const ?? listAt(declared, 'enum')[0] ?? (declared.properties && {});
+  if (sample === undefined) return [];
+  if (typeof sample === 'number') return [Number.isInteger(sample) ? 'integer' : 'number'];
+  return [Array.isArray(sample) ? 'array' : typeof sample];
+}
+
+function itemsOf(value: unknown, { items }: JsonMap, scope: Scope): JsonMap {
+  if (isMap(items)) return nodeOf('', undefined, items, scope);
+  const areTexts = Array.isArray(value) && value.length > 0 && value.every((item) => typeof item === 'string');
+  return areTexts ? { type: 'string' } : { [ANY_FIELDS]: true };
+}
+
+function fieldsOf(name: string, value: JsonMap, declared: JsonMap, scope: Scope): JsonMap {
+  const { properties, additionalProperties: more, patternProperties } = declared;
+  const listed = Object.keys(isMap(properties) ? properties : {});
+  if (listed.length === 0 && isMap(more)) return { additionalProperties: nodeOf('', undefined, more, scope) };
+  const isFree = FREE_FORM.test(name) && more !== false;
+  const required = listAt(declared, 'required').map(String);
+  const names = [...new Set([...(isFree ? [] : Object.keys(value)), ...listed, ...required])];
+  const isOpen = isFree || Boolean(more) || patternProperties !== undefined || (names.length === 0 && more !== false);
+  // What lies within an open map may have further keys too.
+  const inner = (key: string): unknown =>
+    valueAt(properties, key) ?? (more === true ? { additionalProperties: true } : undefined);
+  const fields = names.map((key) => [key, nodeOf(key, valueAt(value, key), inner(key), scope)]);
+  return {
+    [ANY_FIELDS]: isOpen || undefined,
+    required: required.length > 0 ? [...new Set(required)] : undefined,
+    properties: fields.length > 0 ? Object.fromEntries(fields) : undefined,
+  };
+}
+
+/** A chart asks for a value by giving it one that its schema refuses, such as "". */
+function fits(schema: JsonMap, value: unknown): boolean {
+  return validatorOf({ type: 'object', properties: { value: schema } })({ value }, '').violations.length === 0;
+}

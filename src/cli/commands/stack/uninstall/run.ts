@@ -1,0 +1,109 @@
+import { createInterface } from 'node:readline';
+import { setTimeout as delay } from 'node:timers/promises';
+import { appKey, type App } from '../../../../api/app.ts';
+import { isInstanceOf, pluralOf, type Definition, type Instance } from '../../../../api/definition.ts';
+import { textAt } from '../../../../api/json.ts';
+import { ANNOTATION, annotationOf, ownerSelector, provenOwnerOf } from '../../../../api/marks.ts';
+import { describeObject, idOf, type KubeObject } from '../../../../api/object.ts';
+import { storedVersionOf } from '../../../../controllers/definitions/schema.ts';
+import { mapLimited } from '../../../../host/concurrency.ts';
+import type { KubeClient } from '../../../../kube/client.ts';
+import { ignoreCodes } from '../../../../kube/errors.ts';
+import { APPS, CRDS, DEFINITIONS, PREDEFINED_APPS, type Resource } from '../../../../kube/resources.ts';
+import { findTarget, withCluster } from '../../../cluster/target.ts';
+import type { NamespaceFlags } from '../../../flags/cluster.ts';
+import { oneLine } from '../../../output/terminal.ts';
+import { deployedElsewhere, doomedDefinitions, uninstallObstacle } from './checks.ts';
+
+const POLL_MS = 500;
+const DELETES_AT_ONCE = 8;
+
+export interface UninstallFlags extends NamespaceFlags {
+  yes?: boolean;
+  timeout: number;
+}
+
+/** Objects of one kind. */
+interface Batch {
+  resource: Resource;
+  objects: KubeObject[];
+}
+
+export function runUninstall(name: string, flags: UninstallFlags): Promise<void> {
+  return withCluster(flags, async (cluster) => {
+    const { client } = cluster;
+    const app = (await findTarget(cluster, `app/${name}`)).object as App;
+    const refusal = (why: string): Error => new Error(`the App ${appKey(app.metadata)} is left as it is: ${why}`);
+    const obstacle = uninstallObstacle(app);
+    if (obstacle !== undefined) throw refusal(obstacle);
+    const labelled = await client.list<Definition>(DEFINITIONS, { labelSelector: ownerSelector(app.metadata) });
+    const definitions = doomedDefinitions(app, labelled);
+    const batches = (await Promise.all(definitions.map((definition) => instancesOf(client, definition)))).flat();
+    const instances = batches.flatMap(({ objects }) => objects);
+    const held = deployedElsewhere(app, instances);
+    if (held.length > 0) throw refusal(`first remove these instances from their sources: ${held.join(', ')}`);
+
+    console.error('This deletes, with all that they deploy:');
+    for (const object of [...instances, ...definitions, app]) console.error(oneLine(`  ${nameOf(object)}`));
+    if (!flags.yes && !process.stdin.isTTY) throw refusal('there is no terminal to ask on. Add --yes');
+    if (!flags.yes && !(await isConfirmed())) throw refusal('you did not answer yes');
+
+    const deadline = Date.now() + flags.timeout;
+    // Instances first, whose teardown may need an account that the App deploys. It would restore those of its own.
+    const unowned = batches.map((batch) => ({ ...batch, objects: batch.objects.filter((one) => !provenOwnerOf(one)) }));
+    await remove(client, unowned, deadline);
+    await remove(client, [{ resource: APPS, objects: [app] }], deadline);
+  });
+}
+
+/** A CRD of the same name that the definition did not make has objects that are none of its business. */
+async function instancesOf(client: KubeClient, definition: Definition): Promise<Batch[]> {
+  const { crd } = definition.spec;
+  let resource = PREDEFINED_APPS;
+  if (crd !== undefined) {
+    const live = await client.get(CRDS, { name: `${pluralOf(crd)}.${crd.apiGroup}` });
+    if (live === undefined || annotationOf(live, ANNOTATION.definition) !== definition.metadata.name) return [];
+    const apiVersion = `${crd.apiGroup}/${textAt(storedVersionOf(live), 'name')}`;
+    resource = { apiVersion, kind: crd.name, plural: pluralOf(crd), namespaced: true };
+  }
+  const objects = (await ignoreCodes([404], client.list<Instance>(resource))) ?? [];
+  return [{ resource, objects: objects.filter((object) => isInstanceOf(definition, object)) }];
+}
+
+/** The end of the input is a no. */
+async function isConfirmed(): Promise<boolean> {
+  process.stderr.write('Go on? [y/N] ');
+  const lines = createInterface({ input: process.stdin });
+  const { value = '' } = (await lines[Symbol.asyncIterator]().next()) as { value?: string };
+  lines.close();
+  return /^y(es)?$/i.test(value.trim());
+}
+
+/** By UID, so that nothing goes that was made after the question. */
+async function remove(client: KubeClient, batches: readonly Batch[], deadline: number): Promise<void> {
+  for (const { resource, objects } of batches) {
+    await mapLimited(objects, DELETES_AT_ONCE, ({ metadata }) =>
+      ignoreCodes([409], client.delete(resource, metadata, { uid: metadata.uid })),
+    );
+  }
+  for (const { resource, objects } of batches) {
+    for (const object of objects) {
+      await untilGone(client, resource, object, deadline);
+      console.log(oneLine(`${nameOf(object)} deleted`));
+    }
+  }
+}
+
+async function untilGone(client: KubeClient, resource: Resource, object: KubeObject, deadline: number): Promise<void> {
+  for (let told = ''; ; await delay(POLL_MS)) {
+    const live = await client.get(resource, object.metadata);
+    if (live === undefined || live.metadata.uid !== object.metadata.uid) return;
+    const state = `${nameOf(object)}: ${textAt(live, 'status', 'friendlyDescription') ?? 'no agent has seen it'}`;
+    if (Date.now() > deadline) throw new Error(`not gone within --timeout: ${state}\nRun this command again to go on.`);
+    if (state !== told && /: Delet/.test(state)) console.error(oneLine((told = state)));
+  }
+}
+
+function nameOf(object: KubeObject): string {
+  return describeObject(idOf(object));
+}

@@ -1,0 +1,20 @@
+import { Option, type Command } from 'commander';
+import { withNamespaceFlags } from '../../flags/cluster.ts';
+import { wholeNumberUpTo } from '../../flags/options.ts';
+import type { StatusFlags } from './run.ts';
+
+const EXAMPLES = `
+Examples:
+  towline status shop -n team-a     Why it fails, what it runs, and what happened
+  towline status myapp/app1         The same for an instance of a definition
+  towline status shop -o json       The same as data`;
+
+export function addStatusCommand(program: Command): void {
+  withNamespaceFlags(program.command('status'))
+    .description("Show an App's failure, revision, objects and Events")
+    .argument('<app>', 'the name of an App, or KIND/NAME for an instance')
+    .option('--events <count>', 'how many of the newest Events to show', wholeNumberUpTo(100), 15)
+    .addOption(new Option('-o, --output <format>', 'print it as data').choices(['yaml', 'json']))
+    .addHelpText('after', EXAMPLES)
+    .action(async (app: string, flags: StatusFlags) => (await import('./run.ts')).runStatus(app, flags));
+}

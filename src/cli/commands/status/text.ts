@@ -1,0 +1,114 @@
+import { describeObject } from '../../../api/object.ts';
+import type { Descriptor } from '../../../api/spec/descriptor.ts';
+import type { Notice } from '../../../api/status.ts';
+import type { Alert, Detail, Fact, TreeNode } from '../../../api/view.ts';
+import { ago, contactLine, objectLabel } from '../../../api/wording.ts';
+import { factsFrom } from '../../../client/view/facts.ts';
+import {
+  Columns,
+  oneLine,
+  printable,
+  type Cell,
+  type Colour,
+  type Paint,
+  STATE_COLOURS,
+} from '../../output/terminal.ts';
+
+const HEALTH_COLOURS: Readonly<Record<TreeNode['health'], Colour>> = {
+  Healthy: 'green',
+  Progressing: 'yellow',
+  Failed: 'red',
+  Missing: 'red',
+};
+
+/** All that comes from git or the cluster is indented, so that none of it can pass for a heading. */
+export function statusText(detail: Detail, paint: Paint, now: number): string {
+  const { summary, alerts, facts, descriptor, dependsOn, objects, drifted, kept, events, gaps } = detail;
+  const { namespace = '', state, ready } = summary;
+  const table = (rows: Cell[][]): string[] => indented(new Columns(paint, '  ').lines(rows));
+  const section = (title: string, rows: Cell[][]): string[] =>
+    rows.length === 0 ? [] : [paint('bold', oneLine(title)), ...table(rows)];
+  const noticeRow = (notice: Notice): Cell[] => [objectLabel(notice, namespace), notice.message];
+  const marks = summary.marks.map((mark) => `, ${paint('yellow', mark)}`).join('');
+  const name = paint('bold', oneLine(describeObject({ ...summary, namespace })));
+  const isTold = state === 'Ready' || state === 'Failed' || state === 'Unhealthy';
+  const blocks = [
+    [`${name}: ${paint(STATE_COLOURS[state], state)}${marks}`, ...(isTold ? [] : table([[summary.description]]))],
+    ...alerts.map((alert) => alertLines(alert, paint)),
+    table(factRows(facts)),
+    section('About', factRows(descriptorFacts(descriptor))),
+    section(
+      'Depends on',
+      dependsOn.map((other) => [
+        `${other.namespace}/${other.name}`,
+        other.state ? { text: other.state, colour: STATE_COLOURS[other.state] } : '-',
+        other.description,
+      ]),
+    ),
+    section(`Objects${ready ? ` (${ready} healthy)` : ''}`, treeRows(objects, namespace)),
+    section('Drifted', drifted.map(noticeRow)),
+    section('Kept', kept.map(noticeRow)),
+    section(
+      'Events',
+      events
+        .toReversed()
+        .map(({ time, type, reason, object, message, count }) => [
+          { text: ago(time, now), colour: 'dim' },
+          { text: type, colour: type === 'Warning' ? 'yellow' : undefined },
+          reason,
+          objectLabel(object, namespace),
+          count > 1 ? `${message} (${count} times)` : message,
+        ]),
+    ),
+    section(
+      'Not shown',
+      gaps.map((gap) => [gap]),
+    ),
+  ];
+  return `${blocks.flatMap((lines) => lines.join('\n') || []).join('\n\n')}\n`;
+}
+
+function indented(lines: readonly string[]): string[] {
+  return lines.map((line) => `  ${line}`.trimEnd());
+}
+
+function alertLines({ tone, title, lines, command }: Alert, paint: Paint): string[] {
+  const body = lines.flatMap((line) => printable(line).split('\n'));
+  const remedy = command === undefined ? [] : [`To go on: ${oneLine(command)}`];
+  return [paint(tone === 'failure' ? 'red' : 'yellow', oneLine(title)), ...indented([...body, ...remedy])];
+}
+
+function factRows(facts: readonly Fact[]): Cell[][] {
+  return facts.flatMap(({ label, value }) =>
+    value.split(/\r?\n/).map((line, index): Cell[] => [{ text: index === 0 ? label : '', colour: 'dim' }, line]),
+  );
+}
+
+function descriptorFacts(descriptor: Descriptor = {}): Fact[] {
+  const { type, version, description, owners, maintainers, keywords, links, notes } = descriptor;
+  return factsFrom([
+    ['Description', description],
+    ['Type', type],
+    ['Version', version],
+    ['Owners', owners?.map(contactLine).join('\n')],
+    ['Maintainers', maintainers?.map(contactLine).join('\n')],
+    ['Keywords', keywords?.join(', ')],
+    ['Links', links?.map((link) => [link.description, link.url].filter(Boolean).join(': ')).join('\n')],
+    ['Notes', notes?.trimEnd()],
+  ]);
+}
+
+/** `trunk` is what stands before the branches of `nodes`. The roots have none. */
+function treeRows(nodes: readonly TreeNode[], namespace: string | undefined, trunk?: string): Cell[][] {
+  return nodes.flatMap((node, index) => {
+    const isLast = index === nodes.length - 1;
+    const branch = trunk === undefined ? '' : trunk + (isLast ? '└─ ' : '├─ ');
+    const row = [
+      branch + objectLabel(node, namespace) + (node.role === 'hook' ? ' (hook)' : ''),
+      { text: node.health, colour: HEALTH_COLOURS[node.health] },
+      [node.info, node.message].filter(Boolean).join('; '),
+    ];
+    const below = trunk === undefined ? '' : trunk + (isLast ? '   ' : '│  ');
+    return [row, ...treeRows(node.children, node.namespace, below)];
+  });
+}

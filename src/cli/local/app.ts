@@ -1,0 +1,91 @@
+import { basename, dirname, resolve } from 'node:path';
+import { APP_API_VERSION, appNameFrom } from '../../api/app.ts';
+import { Failure } from '../../api/failure.ts';
+import type { FetchedSource } from '../../api/files.ts';
+import { isMap } from '../../api/json.ts';
+import { kindKeyOf, type KubeObject, type ObjectMeta } from '../../api/object.ts';
+import type { References } from '../../api/references.ts';
+import { parseAppSpec, type AppSpec } from '../../api/spec/app.ts';
+import { objectName } from '../../api/spec/fields.ts';
+import { secretTextsOf } from '../../render/renderer.ts';
+import { readObjects } from './read-objects.ts';
+import { appSources, folderSource, type Downloader } from './sources.ts';
+
+/** What is to be rendered, with all that the agent would take from the cluster. */
+export interface LocalApp {
+  metadata: ObjectMeta;
+  spec: AppSpec;
+  references: References;
+  secretTexts: string[];
+  fetch(downloader: Downloader): Promise<FetchedSource[]>;
+}
+
+export async function appFromFolder(dir: string, open = folderSource): Promise<LocalApp> {
+  const source = await open(dir);
+  const folder = (await source.tree.kindOf(source.root)) === 'file' ? dirname(resolve(dir)) : resolve(dir);
+  const name = basename(folder);
+  return {
+    metadata: { name: objectName.safeParse(name).success ? name : appNameFrom(name) },
+    spec: parseAppSpec({ serviceAccountName: 'default', fetch: [{ inline: {} }] }),
+    references: referencesAmong([]),
+    secretTexts: [],
+    fetch: async () => [source],
+  };
+}
+
+/** `namespace` is for an instance that names none. */
+export async function appFromFiles(
+  filenames: readonly string[],
+  local: string | undefined,
+  namespace?: string,
+): Promise<LocalApp> {
+  const objects = await readObjects(filenames);
+  const apps = objects.filter(({ apiVersion, kind }) => apiVersion === APP_API_VERSION && kind === 'App');
+  if (objects.some(({ apiVersion, kind }) => apiVersion === APP_API_VERSION && kind !== 'App') && apps.length === 0) {
+    apps.push((await import('./instance.ts')).appOfInstanceAmong(objects, namespace));
+  }
+  const [app] = apps;
+  if (app === undefined || apps.length > 1) {
+    const found = `${filenames.join(', ')} must hold one App of ${APP_API_VERSION}, not ${apps.length}`;
+    throw new Error(
+      app
+        ? found
+        : `${found}. For an instance, add its AppDefinition with another -f. For manifests or templates, leave out -f.`,
+    );
+  }
+  const { metadata } = app;
+  const spec = parseAppSpec(app.spec);
+  const beside = objects.filter(
+    ({ metadata: { namespace } }) => !namespace || namespace === (metadata.namespace ?? namespace),
+  );
+  const references = referencesAmong(beside);
+  const secrets = beside.filter((object) => kindKeyOf(object) === 'Secret');
+  const secretTexts = secrets.map(dataOf).flatMap(secretTextsOf);
+  return { metadata, spec, references, secretTexts, fetch: (downloader) => appSources(spec.fetch, local, downloader) };
+}
+
+function referencesAmong(objects: readonly KubeObject[]): References {
+  return (kind, name) => {
+    const found = objects.findLast((object) => kindKeyOf(object) === kind && object.metadata.name === name);
+    if (found !== undefined) return { data: dataOf(found), version: '' };
+    throw new Failure({
+      stage: 'spec',
+      reason: 'ReferenceNotFound',
+      cause: `the App names ${kind} ${name}, which is in none of the files`,
+      hint: 'No cluster is asked, so add it with another -f.',
+    });
+  };
+}
+
+function dataOf(object: KubeObject): Map<string, Buffer> {
+  const decoded = (field: string, encoding: BufferEncoding): [string, Buffer][] =>
+    Object.entries(isMap(object[field]) ? object[field] : {}).map(([key, text]) => {
+      if (typeof (text ?? '') === 'string') return [key, Buffer.from((text ?? '') as string, encoding)];
+      throw new Error(`${object.kind} ${object.metadata.name}: ${field}.${key} is not a string. Put it in quotes.`);
+    });
+  return new Map(
+    object.kind === 'Secret'
+      ? [...decoded('data', 'base64'), ...decoded('stringData', 'utf8')]
+      : [...decoded('binaryData', 'base64'), ...decoded('data', 'utf8')],
+  );
+}

@@ -1,0 +1,29 @@
+import type { AppSpec } from '../../api/spec/app.ts';
+import type { RenderRequest } from '../../render/request.ts';
+import type { OfflineFlags } from '../flags/render.ts';
+import type { LocalApp } from './app.ts';
+
+/** What stands in for the cluster, and for the App's name. */
+export function offlineRequest(
+  subject: LocalApp,
+  flags: OfflineFlags,
+): Pick<RenderRequest, 'app' | 'cluster' | 'onlyManifests'> {
+  return {
+    app: { metadata: metadataOf(subject, flags), spec: withEngine(subject.spec, flags.engine) },
+    cluster: { version: flags.kubeVersion, groupVersions: flags.apiVersions?.flatMap((list) => list.split(',')) },
+    onlyManifests: flags.engine === 'plain',
+  };
+}
+
+function metadataOf({ metadata }: LocalApp, { name, namespace }: OfflineFlags): LocalApp['metadata'] {
+  return { ...metadata, name: name ?? metadata.name, namespace: namespace ?? metadata.namespace ?? 'default' };
+}
+
+/** Takes the place of the inference, so an App's own steps stand. */
+function withEngine(spec: AppSpec, engine: OfflineFlags['engine']): AppSpec {
+  const { template = [] } = spec;
+  const decrypting = template.filter(({ sops }) => sops !== undefined);
+  if (engine === 'plain') return { ...spec, template: decrypting };
+  if (engine === undefined || decrypting.length < template.length) return spec;
+  return { ...spec, template: [...template, { [engine === 'helm' ? 'helmTemplate' : engine]: {} }] };
+}

@@ -1,0 +1,16 @@
+import type { KubeObject } from '../../api/object.ts';
+import { toYaml } from '../../api/yaml.ts';
+
+export type Format = 'yaml' | 'json';
+
+export function formatObjects(items: readonly KubeObject[], format: Format): string {
+  if (format === 'yaml') return items.map(toYaml).join('---\n');
+  return formatObject({ apiVersion: 'v1', kind: 'List', items }, format);
+}
+
+export function formatObject(object: unknown, format: Format): string {
+  if (format === 'yaml') return toYaml(object);
+  const json = JSON.stringify(object, null, 2);
+  // JSON leaves these control characters as they are, and a terminal would obey them.
+  return `${json.replace(/[\u007f-\u009f]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`)}\n`;
+}
