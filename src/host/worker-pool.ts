@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { Worker, type ResourceLimits, type Transferable } from 'node:worker_threads';
+import { FairQueue } from './fair-queue.ts';
 
 export interface PoolOptions {
   /** A module that answers each message with one message. */
@@ -20,71 +21,27 @@ export interface Job {
 
 /** Threads that start on demand and end when idle. Owners take turns, however many jobs each has waiting. */
 export class WorkerPool {
-  /** In the order of their turns. */
-  private readonly waiting = new Map<string, Set<() => void>>();
-  private readonly runningOwners: string[] = [];
+  private readonly queue: FairQueue;
   private readonly idle = new Map<Worker, NodeJS.Timeout>();
   private readonly workers = new Set<Worker>();
   private readonly closing = new AbortController();
 
-  constructor(private readonly options: PoolOptions) {}
+  constructor(private readonly options: PoolOptions) {
+    this.queue = new FairQueue(options.size, options.sizePerOwner);
+  }
 
   /** The worker's answer. Aborting a job that has started ends its worker. */
-  async run<Answer>(job: Job): Promise<Answer> {
-    await this.turnOf(job);
-    try {
+  run<Answer>(job: Job): Promise<Answer> {
+    return this.queue.run(job.owner, job.signal, () => {
       job.signal.throwIfAborted();
       this.closing.signal.throwIfAborted();
-      return await this.ask<Answer>(this.takeWorker(), job);
-    } finally {
-      this.runningOwners.splice(this.runningOwners.indexOf(job.owner), 1);
-      this.sendToBack(job.owner);
-      this.startNext();
-    }
+      return this.ask<Answer>(this.takeWorker(), job);
+    });
   }
 
   async close(): Promise<void> {
     this.closing.abort(new Error('the workers were stopped'));
     await Promise.all([...this.workers].map((worker) => this.end(worker)));
-  }
-
-  private turnOf({ owner, signal }: Job): Promise<void> {
-    signal.throwIfAborted();
-    return new Promise((resolve, reject) => {
-      const queue = this.waiting.get(owner) ?? new Set();
-      const leave = (): void => {
-        signal.removeEventListener('abort', giveUp);
-        queue.delete(start);
-        if (queue.size === 0) this.waiting.delete(owner);
-      };
-      const start = (): void => {
-        leave();
-        resolve();
-      };
-      const giveUp = (): void => {
-        leave();
-        reject(signal.reason);
-      };
-      signal.addEventListener('abort', giveUp);
-      this.waiting.set(owner, queue.add(start));
-      this.startNext();
-    });
-  }
-
-  private startNext(): void {
-    if (this.runningOwners.length >= this.options.size) return;
-    for (const [owner, [start]] of this.waiting) {
-      if (this.runningOwners.filter((other) => other === owner).length >= this.options.sizePerOwner) continue;
-      this.runningOwners.push(owner);
-      start?.();
-      return;
-    }
-  }
-
-  private sendToBack(owner: string): void {
-    const queue = this.waiting.get(owner);
-    this.waiting.delete(owner);
-    if (queue !== undefined) this.waiting.set(owner, queue);
   }
 
   private takeWorker(): Worker {

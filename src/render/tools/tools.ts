@@ -1,9 +1,9 @@
 import { Failure } from '../../api/failure.ts';
+import { FairQueue } from '../../host/fair-queue.ts';
 import { findProgram } from '../../host/programs.ts';
 import { TOOL_TIME_MS, TOOLS_AT_ONCE, TOOLS_PER_NAMESPACE } from '../limits.ts';
 import type { RenderRequest } from '../request.ts';
 import type { Files, Job } from './job.ts';
-import { Turns } from './turns.ts';
 
 export type Tool = 'helm' | 'kustomize' | 'cue' | 'ytt';
 
@@ -24,7 +24,7 @@ export interface ToolSettings {
 
 /** Runs other people's programs on files that nobody trusts. */
 export class Tools {
-  private readonly turns = new Turns(TOOLS_AT_ONCE, TOOLS_PER_NAMESPACE);
+  private readonly queue = new FairQueue(TOOLS_AT_ONCE, TOOLS_PER_NAMESPACE);
 
   constructor(private readonly settings: ToolSettings) {}
 
@@ -39,7 +39,7 @@ export class Tools {
     const { signal, app } = request;
     const prlimit = findProgram('prlimit', toolFolders);
     const { Job } = await import('./job.ts');
-    return this.turns.take(app.metadata.namespace ?? '', signal, async () => {
+    return this.queue.run(app.metadata.namespace ?? '', signal, async () => {
       const job = new Job({ tool, program, prlimit, cacheDir, timeMs, signal });
       try {
         await job.write(files);
