@@ -9,11 +9,11 @@ export class TooSlowError extends Error {
   override readonly name = 'TooSlowError';
 }
 
-/** For users' expressions and patterns, which run on the main thread. */
+/** Stops a loop, a regular expression or WebAssembly that runs too long, without ending the thread. */
 export function withinTimeLimit<T>(work: () => T, timeout = TIME_LIMIT_MS): T {
   limited.context.work = work;
   try {
-    return limited.script.runInContext(limited.context, { timeout }) as T;
+    return limited.script.runInContext(limited.context, { timeout, displayErrors: false }) as T;
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
     throw new TooSlowError(`it takes longer than ${timeout} ms`);

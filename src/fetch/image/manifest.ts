@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { listAt, numberAt, textAt, valueAt } from '../../api/json.ts';
 import { problem } from '../problem.ts';
-import type { Layer } from '../store/unpack/jobs.ts';
+import type { Layer } from '../store/unpack/archive/entry.ts';
 import { DIGEST } from './reference.ts';
 
 export const OCI_MANIFEST = 'application/vnd.oci.image.manifest.v1+json';

@@ -9,7 +9,7 @@ import { withDeadline } from '../net/deadline.ts';
 import { redirectTarget } from '../net/redirects.ts';
 import { problem } from '../problem.ts';
 import type { Answers, Intake, Remote, RemoteContext, Stored, Target } from '../shared/remote.ts';
-import type { Layer } from '../store/unpack/jobs.ts';
+import type { Layer } from '../store/unpack/archive/entry.ts';
 import { highest, noVersion } from '../versions.ts';
 import { type LayerBlob, MANIFEST_TYPES, imageIn, layersOf, sha256Of } from './manifest.ts';
 import { DIGEST, TAG } from './reference.ts';

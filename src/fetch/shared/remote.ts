@@ -4,7 +4,7 @@ import type { CacheFolder } from '../cache-folder.ts';
 import type { Limits } from '../limits.ts';
 import type { HttpClient } from '../net/client.ts';
 import type { GitObject } from '../store/objects.ts';
-import type { Layer } from '../store/unpack/jobs.ts';
+import type { Layer } from '../store/unpack/archive/entry.ts';
 import type { Tasks } from '../tasks/tasks.ts';
 import type { Pacer } from './pacer.ts';
 
@@ -32,7 +32,7 @@ export interface Intake {
   haves: readonly string[];
   /** A path to download to. The file is removed afterwards. */
   newFile(): string;
-  unpackPack(file: string): Promise<void>;
+  unpackPack(file: string): Promise<unknown>;
   unpackLayers(layers: readonly Layer[]): Promise<Stored>;
   read(id: string): Promise<GitObject | undefined>;
 }

@@ -9,7 +9,6 @@ import { retryWaitMs } from '../shared/timing.ts';
 import type { FolderNode } from '../tree/nodes.ts';
 import { type GitObject, decodeObject, objectPath } from './objects.ts';
 import type { ObjectSource, StoredTrees } from './trees.ts';
-import type { Delivery } from './unpack/jobs.ts';
 import type { Unpacker } from './unpack/unpacker.ts';
 
 export interface StoreContext {
@@ -104,17 +103,17 @@ export class Store<T extends Target> {
   }
 
   private async download(target: T, haves: readonly string[]): Promise<Stored> {
+    const { cache, limits, unpacker } = this.context;
+    const gitDir = this.dir;
     const incoming = `${this.dir}/incoming`;
     let files = 0;
-    await this.context.cache.create(incoming);
+    await cache.create(incoming);
     try {
       return await this.remote.download(target, {
         haves,
         newFile: () => `${incoming}/${++files}`,
-        unpackPack: async (pack) => {
-          await this.unpack({ task: 'pack', pack });
-        },
-        unpackLayers: async (layers) => ({ tree: (await this.unpack({ task: 'layers', layers })) ?? '' }),
+        unpackPack: (pack) => this.account(unpacker.call('pack', { pack, gitDir, limits })),
+        unpackLayers: (layers) => this.account(unpacker.call('layers', { layers, gitDir, limits })),
         read: (id) => this.readStored(id),
       });
     } finally {
@@ -122,13 +121,13 @@ export class Store<T extends Target> {
     }
   }
 
-  private async unpack(delivery: Delivery): Promise<string | undefined> {
-    const { limits, unpacker } = this.context;
+  /** Counts the disk space that unpacking adds. A failure may leave partial objects, so it wipes the store. */
+  private async account<R extends { bytes: number }>(unpacking: Promise<R>): Promise<R> {
     try {
-      const { bytes, tree } = await unpacker.run({ ...delivery, gitDir: this.dir, limits });
-      if (this.diskBytes === 0) this.sweptBytes = bytes;
-      this.diskBytes += bytes;
-      return tree;
+      const result = await unpacking;
+      if (this.diskBytes === 0) this.sweptBytes = result.bytes;
+      this.diskBytes += result.bytes;
+      return result;
     } catch (error) {
       await this.wipe();
       throw error;
@@ -175,7 +174,7 @@ export class Store<T extends Target> {
     const keep = [...this.held].flatMap(([id, { commit }]) => (commit === undefined ? [] : [id, commit]));
     const trees = [...this.held.values()].map(({ tree }) => tree);
     try {
-      const { bytes } = await this.context.unpacker.run({ task: 'sweep', gitDir: this.dir, keep, trees });
+      const bytes = await this.context.unpacker.call('gc', { gitDir: this.dir, keep, trees });
       this.diskBytes = this.sweptBytes = bytes;
     } catch {
       await this.wipe();

@@ -1,24 +1,22 @@
 import { setMaxListeners } from 'node:events';
-import { Failure, type FailureDetails } from '../../api/failure.ts';
 import { textAt } from '../../api/json.ts';
 import { packagePath } from '../../host/package.ts';
 import { WorkerPool } from '../../host/worker-pool.ts';
+import type { Input, Output } from '../../host/worker-thread.ts';
 import type { Limits } from '../limits.ts';
 import { withDeadline } from '../net/deadline.ts';
 import { problem } from '../problem.ts';
-import type { TASKS } from './worker.ts';
+import type { HANDLERS } from './worker.ts';
 
-type Name = keyof typeof TASKS;
-type Input<N extends Name> = Parameters<(typeof TASKS)[N]>[0];
-type Output<N extends Name> = Awaited<ReturnType<(typeof TASKS)[N]>>;
+type Handlers = typeof HANDLERS;
 
 const HEAP_MIB = 384;
-const DOING: Record<Name, string> = { readIndex: 'reading the index', checkSignatures: 'checking the signature' };
+const ACTIVITIES = { readIndex: 'reading the index', checkSignatures: 'checking the signature' };
 
-/** Work that cannot be cut into steps, on a thread of its own so that it can be ended. */
+/** Runs work that cannot be interrupted on a thread of its own, which is terminated at the deadline. */
 export class Tasks {
   private readonly lifetime = new AbortController();
-  private readonly pool = new WorkerPool({
+  private readonly pool = new WorkerPool<Handlers>({
     script: packagePath('dist/fetch/tasks/worker.js'),
     size: 1,
     sizePerOwner: 1,
@@ -30,21 +28,14 @@ export class Tasks {
     setMaxListeners(0, this.lifetime.signal);
   }
 
-  /** Owners take turns. */
-  async run<N extends Name>(name: N, input: Input<N>, owner: string): Promise<Output<N>> {
-    const reply = await withDeadline(DOING[name], this.limits.pollMs, this.lifetime.signal, (signal) =>
-      this.pool.run<{ output: Output<N> } | { failure: FailureDetails }>({
-        owner,
-        message: { name, input },
-        transfer: [],
-        signal,
-      }),
+  run<N extends keyof Handlers>(name: N, input: Input<Handlers, N>, owner: string): Promise<Output<Handlers, N>> {
+    const what = ACTIVITIES[name];
+    return withDeadline(what, this.limits.pollMs, this.lifetime.signal, (signal) =>
+      this.pool.call(name, input, { owner, signal }),
     ).catch((error: unknown) => {
       if (textAt(error, 'code') !== 'ERR_WORKER_OUT_OF_MEMORY') throw error;
-      throw problem('LimitExceeded', `${DOING[name]} needs more than the limit of ${HEAP_MIB} MiB`, 'Make it smaller.');
+      throw problem('LimitExceeded', `${what} needs more than the limit of ${HEAP_MIB} MiB`, 'Make it smaller.');
     });
-    if ('failure' in reply) throw new Failure(reply.failure);
-    return reply.output;
   }
 
   close(): Promise<void> {

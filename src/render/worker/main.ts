@@ -1,44 +1,48 @@
-import { createContext, Script } from 'node:vm';
-import { parentPort } from 'node:worker_threads';
 import { asFailure } from '../../api/failure.ts';
-import { textAt } from '../../api/json.ts';
 import { parseYamlDocuments } from '../../api/yaml.ts';
+import { TooSlowError, withinTimeLimit } from '../../host/time-limit.ts';
+import { serve, type Outcome } from '../../host/worker-thread.ts';
 import { withoutMatches } from '../exclude.ts';
-import { readGenerated, readManifests } from '../manifests/read.ts';
-import { textOf } from '../source-file.ts';
-import { askForFile } from './file-line.ts';
-import type { Answer, Order, Task, TaskHost, TaskResult } from './protocol.ts';
+import { readGenerated, readManifests, type GeneratedOptions } from '../manifests/read.ts';
+import { textOf, type SourceFile } from '../source-file.ts';
+import { requestFile, type FileChannel } from './file-channel.ts';
+import type { NunjucksTask, SopsTask, TaskHost, ValuesTask } from './protocol.ts';
 
-// vm is here for its timeout alone, which stops a loop, a regular expression or WebAssembly and spares the thread.
-const stopwatch = createContext();
-const callWork = new Script('work()');
+/** Each entry loads what its task needs and returns the work, so that loading does not count against the time limit. */
+const TASKS = {
+  manifests: (task: { files: SourceFile[] }, host: TaskHost) => () => readManifests(task.files, host.onFile),
+  generated: (task: { files: SourceFile[]; options: GeneratedOptions }) => () =>
+    readGenerated(task.files, task.options),
+  documents: (task: { files: [SourceFile] }) => () => parseYamlDocuments(textOf(task.files[0]), task.files[0].path),
+  exclude: (task: { files: []; paths: string[]; patterns: string[] }) => () =>
+    withoutMatches(task.paths, task.patterns),
+  values: async (task: ValuesTask, host: TaskHost) => (await import('../values/task.ts')).prepareValues(task, host),
+  sops: async (task: SopsTask) => (await import('../sops/task.ts')).prepareSops(task),
+  nunjucks: async (task: NunjucksTask, host: TaskHost) =>
+    (await import('../nunjucks/task.ts')).prepareNunjucks(task, host),
+};
 
-/** Loads what the task needs, which does not count against its time. */
-async function prepare(task: Task, host: TaskHost): Promise<() => TaskResult> {
-  if (task.kind === 'manifests') return () => readManifests(task.files, host.onFile);
-  if (task.kind === 'generated') return () => readGenerated(task.files, task.options);
-  if (task.kind === 'documents') return () => parseYamlDocuments(textOf(task.files[0]), task.files[0].path);
-  if (task.kind === 'values') return (await import('../values/task.ts')).prepareValues(task, host);
-  if (task.kind === 'sops') return (await import('../sops/task.ts')).prepareSops(task);
-  if (task.kind === 'exclude') return () => withoutMatches(task.paths, task.patterns);
-  return (await import('../nunjucks/task.ts')).prepareNunjucks(task, host);
-}
+type Tasks = typeof TASKS;
+export type Task = { [K in keyof Tasks]: { kind: K } & Parameters<Tasks[K]>[0] }[keyof Tasks];
+export type TaskResult<T extends Task> = ReturnType<Awaited<ReturnType<Tasks[T['kind']]>>>;
 
-async function answer({ task, timeMs, fileLine }: Order): Promise<Answer> {
+/** `timedOutIn` is the file that was being processed when the time ran out. */
+export type TaskResponse = (Outcome<unknown> & { tookMs: number }) | { timedOutIn: string | undefined };
+
+async function run({ task, timeMs, files }: { task: Task; timeMs: number; files: FileChannel }): Promise<TaskResponse> {
   let current: string | undefined;
-  const host: TaskHost = { onFile: (path) => (current = path), findFile: (path) => askForFile(fileLine, path) };
-  stopwatch.work = await prepare(task, host);
+  const host: TaskHost = { onFile: (path) => (current = path), findFile: (path) => requestFile(files, path) };
+  const work: () => unknown = await TASKS[task.kind](task as never, host);
   const start = performance.now();
   try {
-    const result = callWork.runInContext(stopwatch, { timeout: timeMs, displayErrors: false }) as TaskResult;
-    return { result, tookMs: performance.now() - start };
+    return { result: withinTimeLimit(work, timeMs), tookMs: performance.now() - start };
   } catch (error) {
-    if (textAt(error, 'code') === 'ERR_SCRIPT_EXECUTION_TIMEOUT') return { timedOutIn: current };
+    if (error instanceof TooSlowError) return { timedOutIn: current };
     return { failure: asFailure(error, 'render').details, tookMs: performance.now() - start };
   } finally {
-    stopwatch.work = undefined;
-    fileLine.port.close();
+    files.port.close();
   }
 }
 
-parentPort?.on('message', (order: Order) => void answer(order).then((reply) => parentPort?.postMessage(reply)));
+export const HANDLERS = { run };
+serve(HANDLERS, (error) => asFailure(error, 'render'));

@@ -1,77 +1,74 @@
+import { LRUCache } from 'lru-cache';
 import { Failure } from '../../api/failure.ts';
 import { textAt } from '../../api/json.ts';
 import { packagePath } from '../../host/package.ts';
 import { WorkerPool } from '../../host/worker-pool.ts';
+import { unwrap } from '../../host/worker-thread.ts';
 import { MANIFEST_TIME_MS, MIB, TEMPLATE_TIME_MS, tooLarge, WORKER_HEAP_BYTES } from '../limits.ts';
 import type { RenderRequest } from '../request.ts';
 import type { Workspace } from '../workspace.ts';
-import { serveFiles } from './file-line.ts';
-import type { Answer, Order, Results, Task } from './protocol.ts';
+import { serveFiles } from './file-channel.ts';
+import type { HANDLERS, Task, TaskResponse, TaskResult } from './main.ts';
 
 const QUICK_TIME_MS = 250;
 const MAX_QUICK_BYTES = MIB / 2;
 const MAX_KNOWN_SLOW = 10_000;
+
+type Pool = WorkerPool<typeof HANDLERS>;
 
 interface Caller {
   request: RenderRequest;
   workspace: Workspace;
 }
 
-function pool(size: number, sizePerOwner: number, idleMs: number): WorkerPool {
+function createPool(size: number, sizePerOwner: number, idleMs: number): Pool {
   const resourceLimits = { maxOldGenerationSizeMb: WORKER_HEAP_BYTES / MIB, maxYoungGenerationSizeMb: 4 };
   const script = packagePath('dist/render/worker/main.js');
   return new WorkerPool({ script, size, sizePerOwner, idleMs, resourceLimits });
 }
 
 /**
- * Runs tasks off the main thread, in two lanes. Nearly all finish within the quick lane's short time. One that does not
- * starts again in the slow lane, where it holds up only other slow ones, and where no namespace gets every worker.
+ * Runs tasks off the main thread. Nearly all finish within the quick pool's short time limit. The others start again
+ * in the slow pool, where they delay only other slow tasks, and where no namespace gets every worker.
  */
 export class Workers {
-  private readonly quick = pool(1, 1, 10_000);
-  private readonly slow = pool(3, 2, 500);
-  /** Apps whose last task was slow, oldest first. Their retries skip the quick lane. */
-  private readonly knownSlow = new Set<string>();
+  private readonly quick = createPool(1, 1, 10_000);
+  private readonly slow = createPool(3, 2, 500);
+  /** Apps whose last task was slow. Their next task skips the quick pool. */
+  private readonly knownSlow = new LRUCache<string, true>({ max: MAX_KNOWN_SLOW });
 
-  async run<T extends Task>(task: T, caller: Caller): Promise<Results[T['kind']]> {
+  async run<T extends Task>(task: T, caller: Caller): Promise<TaskResult<T>> {
     const { namespace, name } = caller.request.app.metadata;
     const key = `${namespace}/${name}/${task.kind}`;
     const size = task.files.reduce((sum, { bytes }) => sum + bytes.length, 0);
     const timeMs = task.kind === 'manifests' || task.kind === 'generated' ? MANIFEST_TIME_MS : TEMPLATE_TIME_MS;
 
     const mayBeQuick = size <= MAX_QUICK_BYTES && !this.knownSlow.has(key);
-    let answer = mayBeQuick ? await send(this.quick, task, QUICK_TIME_MS, caller) : undefined;
-    if (answer === undefined || 'timedOutIn' in answer) {
-      this.rememberSlow(key);
-      answer = await send(this.slow, task, timeMs, caller);
+    let response = mayBeQuick ? await send(this.quick, task, QUICK_TIME_MS, caller) : undefined;
+    if (response === undefined || 'timedOutIn' in response) {
+      this.knownSlow.set(key, true);
+      response = await send(this.slow, task, timeMs, caller);
     }
-    if ('timedOutIn' in answer) throw timeout(answer.timedOutIn, timeMs);
-    if (answer.tookMs < QUICK_TIME_MS) this.knownSlow.delete(key);
-    if ('failure' in answer) throw new Failure(answer.failure);
-    return answer.result as Results[T['kind']];
+    if ('timedOutIn' in response) throw timeout(response.timedOutIn, timeMs);
+    if (response.tookMs < QUICK_TIME_MS) this.knownSlow.delete(key);
+    return unwrap(response) as TaskResult<T>;
   }
 
   async close(): Promise<void> {
     await Promise.all([this.quick.close(), this.slow.close()]);
   }
-
-  private rememberSlow(key: string): void {
-    const [oldest = key] = this.knownSlow;
-    if (this.knownSlow.add(key).size > MAX_KNOWN_SLOW) this.knownSlow.delete(oldest);
-  }
 }
 
-async function send(lane: WorkerPool, task: Task, timeMs: number, { request, workspace }: Caller): Promise<Answer> {
-  const fileLine = serveFiles((path) => workspace.find(path));
-  const message: Order = { task, timeMs, fileLine };
+async function send(pool: Pool, task: Task, timeMs: number, { request, workspace }: Caller): Promise<TaskResponse> {
+  const files = serveFiles((path) => workspace.find(path));
   const owner = request.app.metadata.namespace ?? '';
   try {
-    return await lane.run<Answer>({ owner, message, transfer: [fileLine.port], signal: request.signal });
+    return await pool.call('run', { task, timeMs, files }, { owner, transfer: [files.port], signal: request.signal });
   } catch (error) {
     if (textAt(error, 'code') !== 'ERR_WORKER_OUT_OF_MEMORY') throw error;
     throw tooLarge(undefined, `reading the files needs more than ${WORKER_HEAP_BYTES / MIB} MiB of memory`);
   } finally {
-    fileLine.port.close();
+    files.port.close();
   }
 }
 

@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import git from 'isomorphic-git';
-import { DEFAULT_LIMITS, describeBytes } from '../../limits.ts';
+import { DEFAULT_LIMITS, type Limits, describeBytes } from '../../limits.ts';
 import { problem } from '../../problem.ts';
-import type { JobResult, UnpackJob } from './jobs.ts';
 import { PackReader } from './pack-reader.ts';
 import { writeLargeBlob, writeObject } from './write.ts';
+
+export type PackJob = { gitDir: string; pack: string; limits: Limits };
 
 const SLICE_BYTES = 2 * 2 ** 20;
 const SLICE_OBJECTS = 500;
@@ -26,7 +27,7 @@ const blockingFs = {
  * isomorphic-git needs a whole pack in memory and believes the sizes in it. So it gets the download as a series of
  * small packs, checked against the limits; a delta finds its base among the objects that earlier ones left.
  */
-export async function* unpackPack({ gitDir, pack, limits }: UnpackJob<'pack'>): AsyncGenerator<void, JobResult> {
+export async function* unpackPack({ gitDir, pack, limits }: PackJob): AsyncGenerator<void, { bytes: number }> {
   // Folders are objects too, so a low limit on files must not apply here.
   const maxBytes = Math.max(limits.fileBytes, DEFAULT_LIMITS.fileBytes);
   let unpacked = 0;

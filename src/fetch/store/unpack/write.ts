@@ -4,7 +4,6 @@ import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { createDeflate } from 'node:zlib';
 import { encodeObject, objectHeader, objectPath } from '../objects.ts';
-import { onDisk } from './jobs.ts';
 
 /** `bytes` is the disk space that the object adds. */
 export function writeObject(gitDir: string, type: string, content: Uint8Array): { id: string; bytes: number } {
@@ -37,4 +36,8 @@ function place(path: string, bytes: number, write: (path: string) => void): numb
   mkdirSync(dirname(path), { recursive: true });
   write(path);
   return onDisk(bytes);
+}
+
+export function onDisk(bytes: number): number {
+  return Math.ceil(bytes / 4096) * 4096;
 }

@@ -3,13 +3,14 @@ import type { Limits } from '../../../limits.ts';
 import { problem } from '../../../problem.ts';
 import { tooDeep } from '../../../tree/nodes.ts';
 import { type TreeEntry, encodeTree } from '../../objects.ts';
-import type { JobResult, Layer } from '../jobs.ts';
 import { writeObject } from '../write.ts';
-import type { Entry } from './entry.ts';
+import type { Entry, Layer } from './entry.ts';
 
 /** `layer` is the latest that wrote to it. */
 type Leaf = { kind: 'file' | 'link'; id: string; layer: number };
 type Folder = { kind: 'folder'; entries: Map<string, Leaf | Folder>; layer: number };
+/** The id of the tree, and the disk space that it added. */
+export type BuiltTree = { tree: string; bytes: number };
 
 const MAX_PATH_LENGTH = 1024;
 /** The id of no object, as for a file that a git host has left out. */
@@ -51,7 +52,7 @@ export class TreeBuilder {
     entries.set(name, { ...this.leafFor(entry), layer: this.layer });
   }
 
-  finish(): JobResult {
+  finish(): BuiltTree {
     const tree = this.writeFolder(this.top) ?? this.write('tree', Buffer.alloc(0));
     return { tree, bytes: this.bytes };
   }

@@ -2,18 +2,19 @@ import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { pipeline } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { constants, createGunzip, gunzipSync } from 'node:zlib';
-import { describeBytes } from '../../../limits.ts';
+import { type Limits, describeBytes } from '../../../limits.ts';
 import { problem } from '../../../problem.ts';
-import type { JobResult, Layer, UnpackJob } from '../jobs.ts';
-import { TreeBuilder, tooLargeArchive } from './builder.ts';
-import type { Budget, Entries } from './entry.ts';
+import { type BuiltTree, TreeBuilder, tooLargeArchive } from './builder.ts';
+import type { Budget, Entries, Layer } from './entry.ts';
+
+export type LayersJob = { gitDir: string; layers: readonly Layer[]; limits: Limits };
 
 const CHECK_URL = 'Check the URL, and that it does not lead to a login page.';
 const HEAD_BYTES = 2048;
 const ENTRIES_IN_A_STEP = 200;
 const MANIFEST_NAME = /\.(ya?ml|json)$/i;
 
-export async function* unpackLayers({ gitDir, layers, limits }: UnpackJob<'layers'>): AsyncGenerator<void, JobResult> {
+export async function* unpackLayers({ gitDir, layers, limits }: LayersJob): AsyncGenerator<void, BuiltTree> {
   const builder = new TreeBuilder(gitDir, limits);
   let unpacked = 0;
   const admit = (bytes: number): void => {

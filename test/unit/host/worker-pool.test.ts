@@ -1,28 +1,38 @@
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
+import { Failure } from '../../../src/api/failure.ts';
+import { packagePath } from '../../../src/host/package.ts';
 import { WorkerPool, type PoolOptions } from '../../../src/host/worker-pool.ts';
 import { onTestFinished } from '../../support/test-end.ts';
-import { folderWith } from './rig.ts';
+import { scratch } from '../fetch/rig.ts';
 
 const SCRIPT = `
-const { parentPort, threadId } = require('node:worker_threads');
-parentPort.on('message', (order) => {
-  if (order === 'spin') for (;;);
-  if (order === 'throw') throw new Error('broken');
-  if (order === 'exit') process.exit();
-  if (order === 'hoard') for (const all = []; ; ) all.push(new Array(1000).fill(0));
-  parentPort.postMessage(threadId);
-});`;
+import { threadId } from 'node:worker_threads';
+import { asFailure } from '${pathToFileURL(packagePath('dist/api/failure.js')).href}';
+import { serve } from '${pathToFileURL(packagePath('dist/host/worker-thread.js')).href}';
+async function run(action) {
+  if (action === 'spin') for (;;);
+  if (action === 'reject') throw new Error('rejected');
+  if (action === 'crash') await new Promise(() => setImmediate(() => { throw new Error('broken'); }));
+  if (action === 'exit') process.exit();
+  if (action === 'leak') for (const all = []; ; ) all.push(new Array(1000).fill(0));
+  return threadId;
+}
+serve({ run }, (error) => asFailure(error, 'render'));`;
 
+type Pool = WorkerPool<{ run(action?: string): Promise<number> }>;
 type Run = (owner: string, message?: string, signal?: AbortSignal) => Promise<number>;
 
-async function poolWith(options: Partial<PoolOptions> = {}): Promise<{ pool: WorkerPool; run: Run }> {
-  const script = join(await folderWith({ 'worker.cjs': SCRIPT }), 'worker.cjs');
+async function poolWith(options: Partial<PoolOptions> = {}): Promise<{ pool: Pool; run: Run }> {
+  const script = join(await scratch(), 'worker.mjs');
+  await writeFile(script, SCRIPT);
   const resourceLimits = { maxOldGenerationSizeMb: 32 };
-  const pool = new WorkerPool({ script, size: 1, sizePerOwner: 1, idleMs: 60_000, resourceLimits, ...options });
+  const pool: Pool = new WorkerPool({ script, size: 1, sizePerOwner: 1, idleMs: 60_000, resourceLimits, ...options });
   onTestFinished(() => pool.close());
   const run: Run = (owner, message, signal = new AbortController().signal) =>
-    pool.run({ owner, message, transfer: [], signal });
+    pool.call('run', message, { owner, signal });
   return { pool, run };
 }
 
@@ -60,11 +70,19 @@ test('an abort takes a job out of the queue, or ends its worker', async () => {
 });
 
 test.each([
-  ['throw', 'broken'],
+  ['crash', 'broken'],
   ['exit', 'a worker was stopped'],
-  ['hoard', 'memory limit'],
-])('a worker that is told to %s fails its job and is replaced', async (order, message) => {
+  ['leak', 'memory limit'],
+])('a worker that is told to %s fails its job and is replaced', async (action, message) => {
   const { run } = await poolWith();
-  await expect(run('a', order)).rejects.toThrow(message);
+  await expect(run('a', action)).rejects.toThrow(message);
   expect(await run('a')).toBeGreaterThan(0);
+});
+
+test('an error in a handler arrives as a Failure, and the worker is used again', async () => {
+  const { run } = await poolWith();
+  const first = await run('a');
+  const error: unknown = await run('a', 'reject').catch((thrown: unknown) => thrown);
+  expect(error).toEqual(new Failure({ stage: 'render', reason: 'UnexpectedError', cause: 'rejected' }));
+  expect(await run('a')).toBe(first);
 });

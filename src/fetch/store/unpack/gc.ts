@@ -1,8 +1,11 @@
 import { readFileSync, readdirSync, rmSync, rmdirSync, statSync } from 'node:fs';
 import { type GitObject, decodeObject, objectPath, parseTree } from '../objects.ts';
-import { type JobResult, type SweepJob, onDisk } from './jobs.ts';
+import { onDisk } from './write.ts';
 
-export function* sweep({ gitDir, keep, trees: tops }: SweepJob): Generator<void, JobResult> {
+export type GcJob = { gitDir: string; keep: readonly string[]; trees: readonly string[] };
+
+/** Removes each object that is not in `keep` or reachable from `trees`. Returns the disk space of the rest. */
+export function* collectGarbage({ gitDir, keep, trees: tops }: GcJob): Generator<void, number> {
   const read = (id: string): GitObject => decodeObject(readFileSync(objectPath(gitDir, id)), id);
   const needed = new Set(keep);
   const trees = new Set(tops);
@@ -23,5 +26,5 @@ export function* sweep({ gitDir, keep, trees: tops }: SweepJob): Generator<void,
     if (bytes === before) rmdirSync(`${gitDir}/objects/${prefix}`);
     yield;
   }
-  return { bytes };
+  return bytes;
 }
