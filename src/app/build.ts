@@ -85,7 +85,7 @@ async function buildAnew(
   const rendered = await render(run, access, request, { basis, redaction });
   const { objects, skippedFiles } = rendered;
   const { current } = access.presence;
-  if (current?.basis?.inputs === basis.inputs && isSameRender(current.release.rendered, rendered)) {
+  if (current?.basis?.inputs === basis.inputs && isSameRender({ objects: current.release.rendered }, rendered)) {
     redaction.include(current.redaction);
     return Object.assign(current, { basis, redaction });
   }

@@ -59,6 +59,8 @@ function everythingIn(plan: ApplyPlan | undefined): Map<string, PlannedObject> {
 }
 
 function fieldsOf(old: PlannedObject, planned: PlannedObject): string | undefined {
-  const fields = differences([old], [planned]).flatMap(({ field }) => (field.endsWith(ANNOTATION.digest) ? [] : field));
+  const fields = differences([old], [planned])
+    .map(({ path }) => path.join('.'))
+    .filter((field) => !field.endsWith(ANNOTATION.digest));
   return someOf(fields, MAX_FIELDS) || undefined;
 }

@@ -58,7 +58,10 @@ export function makeCurrent(run: Run, presence: Presence, next: Current): void {
 
 /** Whether deploying one after the other would change nothing. */
 export function haveSameContent(before: Release, after: Release): boolean {
-  return changedSettings(before, after).length === 0 && isSameRender(before.rendered, { objects: after.rendered });
+  return (
+    changedSettings(before, after).length === 0 &&
+    isSameRender({ objects: before.rendered }, { objects: after.rendered })
+  );
 }
 
 /** The last deploy, if its number and stored render stand for this release too. */

@@ -1,50 +1,79 @@
-import { valueAt } from '../api/json.ts';
-import type { RenderedObject } from '../api/object.ts';
+import { digestOf, valueAt, type JsonMap } from '../api/json.ts';
+import type { KubeObject, RenderedObject } from '../api/object.ts';
 import { someOf } from '../api/wording.ts';
 
 const MAX_FIELDS_SHOWN = 3;
 
-/** A field of the object at `index`. */
+/** A field of the object at `index`. The path is empty where one render lacks the object. */
 export interface Difference {
   index: number;
-  /** Dotted. Empty where one render lacks the object. */
-  field: string;
+  path: string[];
 }
 
 interface Compared {
   objects: readonly RenderedObject[];
   varying?: readonly Difference[];
+  templateDigest?: string;
 }
 
 export function differences(first: readonly RenderedObject[], second: readonly RenderedObject[]): Difference[] {
   return (first.length >= second.length ? first : second).flatMap((_, index) =>
-    differingFields(first[index]?.manifest, second[index]?.manifest, []).map((field) => ({ index, field })),
+    differingPaths(first[index]?.manifest, second[index]?.manifest, []).map((path) => ({ index, path })),
   );
 }
 
-/** Whether a new render gives the objects of an old one, apart from the fields that it never gives twice. */
-export function isSameRender(before: readonly RenderedObject[], { objects, varying = [] }: Compared): boolean {
-  const keyOf = ({ index, field }: Difference): string => `${index} ${field}`;
-  const excused = new Set(varying.map(keyOf));
-  return differences(before, objects).every((difference) => excused.has(keyOf(difference)));
+/** One short digest for each varying field, of the value that `inputsOf` gives for it. */
+export function templateDigestOf(varying: readonly Difference[], inputsOf: (field: Difference) => unknown): string {
+  return varying.map((field) => digestOf([inputsOf(field)]).slice(0, 12)).join();
+}
+
+/**
+ * Whether two renders differ only in random fields that were made from the same inputs. Store `varying` even when it is
+ * empty: a `before` without it comes from Towline 0.1, which kept no digests, so every random field of `after` passes.
+ */
+export function isSameRender(before: Compared, after: Compared): boolean {
+  const [old, fresh] = [digestsByField(before), digestsByField(after)];
+  return differences(before.objects, after.objects)
+    .map(keyOf)
+    .every((key) => fresh.has(key) && (before.varying === undefined || old.get(key) === fresh.get(key)));
+}
+
+/** The manifests, with an empty string in each varying field. */
+export function withoutVarying({ objects, varying = [] }: Compared): KubeObject[] {
+  const changed = new Set(varying.map(({ index }) => index));
+  const manifests = objects.map(({ manifest }, index) => (changed.has(index) ? structuredClone(manifest) : manifest));
+  for (const { index, path } of varying) {
+    const [parent, key] = [valueAt(manifests[index], ...path.slice(0, -1)), path.at(-1)];
+    if (key !== undefined && valueAt(parent, key) !== undefined) (parent as JsonMap)[key] = '';
+  }
+  return manifests;
 }
 
 /** Undefined if the render can be repeated. */
 export function describeVarying({ objects, varying = [] }: Compared): string | undefined {
   if (varying.length === 0) return undefined;
-  const fields = varying.map(({ index, field }) => {
+  const fields = varying.map(({ index, path }) => {
     const { kind = 'an object', metadata } = objects[index]?.manifest ?? {};
-    return [kind, metadata?.name, field].filter(Boolean).join(' ');
+    return [kind, metadata?.name, path.join('.')].filter(Boolean).join(' ');
   });
   return (
     `two renders of the same inputs differ in ${someOf(fields, MAX_FIELDS_SHOWN)}, ` +
-    'so each change and restart changes these. Set them through values, or keep them with lookup.'
+    'so each new release changes these. Set them through values, or keep them with lookup.'
   );
 }
 
-function differingFields(a: unknown, b: unknown, path: readonly string[]): string[] {
+function digestsByField({ varying = [], templateDigest = '' }: Compared): Map<string, string> {
+  const digests = templateDigest.split(',');
+  return new Map(varying.map((field, position) => [keyOf(field), digests[position] ?? '']));
+}
+
+function keyOf({ index, path }: Difference): string {
+  return JSON.stringify([index, path]);
+}
+
+function differingPaths(a: unknown, b: unknown, path: string[]): string[][] {
   if (a === b) return [];
-  if (!(a instanceof Object && b instanceof Object) || Array.isArray(a) !== Array.isArray(b)) return [path.join('.')];
+  if (!(a instanceof Object && b instanceof Object) || Array.isArray(a) !== Array.isArray(b)) return [path];
   const keys = new Set([...Object.keys(a), ...Object.keys(b)]);
-  return [...keys].flatMap((key) => differingFields(valueAt(a, key), valueAt(b, key), [...path, key]));
+  return [...keys].flatMap((key) => differingPaths(valueAt(a, key), valueAt(b, key), [...path, key]));
 }

@@ -11,6 +11,8 @@ export interface StepContext {
   workers: Workers;
   tools: Tools;
   trace: Trace;
+  /** Charts are to run with stubs in place of their random functions. */
+  stubsRandom: boolean;
 }
 
 /** An engine, set up with the files and options that it is to work on. */

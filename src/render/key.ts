@@ -3,17 +3,19 @@ import { digestOf } from '../api/json.ts';
 import { referencesIn } from '../api/references.ts';
 import type { SourceSpec } from '../api/spec/sources.ts';
 import type { StepSpec } from '../api/spec/steps.ts';
-import { VERSION } from '../host/package.ts';
 import { below, cleanPath, joinPath } from './paths.ts';
 import { releaseNameOf, type RenderRequest } from './request.ts';
 import { downwardItemsOf, downwardValue } from './values/downward.ts';
+
+/** Part of every stored key, so changing it makes every App render again. It does not follow Towline's version. */
+const RENDERER = '0.1.0';
 
 /** Stays the same while a render would. Reads no file, and derives from no Secret's text. */
 export async function renderKey(request: RenderRequest): Promise<string> {
   const { app, sources, references } = request;
   const { fetch, template = [], values = {}, valuesFrom = [], overlays } = app.spec;
   return digestOf({
-    renderer: VERSION,
+    renderer: RENDERER,
     files: await Promise.all(sources.map((source, index) => filesKey(source, fetch[index], template))),
     release: releaseNameOf(app),
     template,

@@ -1,5 +1,7 @@
+import { Failure } from '../api/failure.ts';
 import { valueAt } from '../api/json.ts';
-import { differences } from './differences.ts';
+import { differences, templateDigestOf } from './differences.ts';
+import { renderKey } from './key.ts';
 import { Output, type FileOutput } from './manifests/output.ts';
 import { planSteps } from './plan.ts';
 import type { Rendered, RenderRequest } from './request.ts';
@@ -25,18 +27,32 @@ export class Renderer {
 
   async render(request: RenderRequest, trace = new Trace()): Promise<Rendered> {
     const rendered = await this.runSteps(request, trace);
-    if (!trace.mayVary) return rendered;
-    return { ...rendered, varying: differences(rendered.objects, (await this.runSteps(request, trace)).objects) };
+    if (trace.randomCalls.size === 0) return rendered;
+    // With stubs for the random functions, a field changes only if its real inputs do. Some charts refuse the stubs.
+    const stubbed = await this.runSteps(request, trace, true).catch((error: unknown) => {
+      if (error instanceof Failure && error.details.terminal) return undefined;
+      throw error;
+    });
+    // A stub in a value that no template runs shows in the output, which would pass for a random field.
+    const second =
+      stubbed === undefined || trace.randomCalls.has('data') ? await this.runSteps(request, trace) : stubbed;
+    const varying = differences(rendered.objects, second.objects);
+    const key = stubbed === undefined ? await renderKey(request) : undefined;
+    const templateDigest = templateDigestOf(
+      varying,
+      ({ index, path }) => key ?? valueAt(stubbed?.objects[index]?.manifest, ...path),
+    );
+    return { ...rendered, varying, templateDigest };
   }
 
   close(): Promise<void> {
     return this.workers.close();
   }
 
-  private async runSteps(request: RenderRequest, trace: Trace): Promise<Rendered> {
+  private async runSteps(request: RenderRequest, trace: Trace, stubsRandom = false): Promise<Rendered> {
     const sources = request.sources.map((source, index) => ({ ...source, tree: trace.watch(source, index) }));
     const workspace = await Workspace.open(sources, request.signal);
-    const context = { request, workspace, trace, workers: this.workers, tools: this.tools };
+    const context = { request, workspace, trace, stubsRandom, workers: this.workers, tools: this.tools };
     let output = new Output();
     try {
       for await (const step of planSteps(request, workspace)) {

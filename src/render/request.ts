@@ -24,6 +24,8 @@ export interface RenderRequest {
   /** Fetches what a file or a step asks for, such as a chart's dependency. `where` is for a Failure. */
   download: (source: SourceSpec, where: string) => Promise<FetchedSource>;
   signal: AbortSignal;
+  /** What a chart sees in `.Release`. The default is an install at revision 1. It is no part of the render's key. */
+  release?: { revision: number; isUpgrade: boolean };
   /** Values over all of the App's: the command line's, or those that a stack hands to a directory. */
   overrides?: Layer[];
   /** For the command line: read plain manifests instead of inferring an engine. */
@@ -34,8 +36,10 @@ export interface Rendered {
   objects: RenderedObject[];
   /** Files that might have been manifests but gave no object. */
   skippedFiles: string[];
-  /** What came out otherwise in a second render of the same inputs, if there was reason for one. */
-  varying?: Difference[];
+  /** The fields that depend on randomness or the clock. */
+  varying: Difference[];
+  /** Digests of what each varying field was made from, for `isSameRender`. Keep it as secret as the objects. */
+  templateDigest?: string;
 }
 
 /** What templates see as `app`. */

@@ -24,8 +24,10 @@ export interface Download {
 export class Trace {
   /** Must reach no status, Event or log. */
   readonly secretTexts = new Set<string>();
-  /** A template may use chance or the clock. */
-  mayVary = false;
+  /** The output could depend on `.Release.Revision`, `.IsInstall` or `.IsUpgrade`. Set before helm runs. */
+  readsRelease = false;
+  /** Where a chart calls a function that uses randomness or the clock. Values and files need `tpl` to run it. */
+  readonly randomCalls = new Set<'template' | 'data'>();
   private readonly probes = new Map<string, Probe>();
   private readonly downloads = new Map<string, Download & { revision: string }>();
   private readonly fetched = new Map<string, FetchedSource>();

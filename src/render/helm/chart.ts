@@ -1,12 +1,15 @@
+import { setImmediate } from 'node:timers/promises';
 import { textAt } from '../../api/json.ts';
 import type { StepContext } from '../engine.ts';
-import { MAX_CHART_DEPTH, MAX_INPUT_BYTES, tooLarge } from '../limits.ts';
+import { MAX_CHART_DEPTH, MAX_INPUT_BYTES, MIB, tooLarge } from '../limits.ts';
 import { CHART_FILE, joinPath } from '../paths.ts';
 import { nameOf, type Place } from '../place.ts';
 import { looksEncrypted, stillEncrypted } from '../sops/encrypted.ts';
 import { mapsIn } from '../tools/inputs.ts';
 import { packChart, unpackChart, type ChartFiles } from './archive.ts';
 import { dependenciesOf, locateDependency } from './dependencies.ts';
+import { stubRandomFunctions } from './random.ts';
+import { BROAD_IGNORE_RULE, readsRelease, revisionTemplate } from './release.ts';
 import { packageChart } from './run.ts';
 import { withoutOuterReferences } from './schema.ts';
 
@@ -16,13 +19,14 @@ const SUBCHART = /^charts\/[^/._][^/]*(\.tgz|\/Chart\.yaml)$/;
 const PACKAGED = /(^|\/)charts\/[^/._][^/]*\.tgz$/;
 const SCHEMA = /(^|\/)values\.schema\.json$/;
 const VALUES = /^(charts\/[^/]+\/)*values\.yaml$/;
-const TEMPLATE = /(^|\/)(templates\/|values\.yaml$)/;
-/** Sprig's functions that use chance or the clock. */
-const CHANCE =
-  /\b(rand[A-Z]\w+|gen(CA|PrivateKey|SelfSignedCert|SignedCert)\w*|uuidv4|htpasswd|bcrypt|encryptAES|shuffle)\b|[{(=|]-?\s*now\b|\bnow\s*(-?\}\}|[|)])/;
+const TEMPLATE = /(^|\/)templates\//;
+/** Larger files are not scanned, since that would block the main thread. */
+const MAX_SCANNED_BYTES = 4 * MIB;
 
 /** Gathers a chart and its dependencies, so that helm has nothing to download or look up elsewhere. */
 export class ChartLoader {
+  /** No template of the chart or of its subcharts has more slashes in its path. */
+  private templateDepth = 0;
   private readonly budget = { bytes: MAX_INPUT_BYTES };
 
   constructor(private readonly context: StepContext) {}
@@ -31,7 +35,7 @@ export class ChartLoader {
     const label = nameOf(folder);
     const files = await this.context.workspace.readFolder(folder);
     this.spend(files, label);
-    const present = await this.contain(files, label, depth);
+    const present = await this.contain(files, label, depth, 2 * depth);
     for (const [index, dependency] of (await dependenciesOf(this.context, files, label)).entries()) {
       if (present.has(dependency.name)) continue;
       const loaded = await this.load(await locateDependency(this.context, dependency, folder), depth + 1);
@@ -42,8 +46,37 @@ export class ChartLoader {
     return files;
   }
 
+  /** Makes the loaded chart see this `.Release.Revision`. */
+  async withRevision(chart: ChartFiles, revision: number, where: string): Promise<ChartFiles> {
+    if (revision === 1) return chart;
+    if (!BROAD_IGNORE_RULE.test(Buffer.from(chart.get(IGNORE_FILE) ?? []).toString())) {
+      return chart.set(...revisionTemplate(revision, this.templateDepth));
+    }
+    const kept = await unpackChart(await packageChart(this.context, chart, where), where, { bytes: MAX_INPUT_BYTES });
+    kept.delete(IGNORE_FILE);
+    return kept.set(...revisionTemplate(revision, this.templateDepth));
+  }
+
+  /** Notes in the trace what a file's template actions use. Gives the file as helm is to read it. */
+  async scan(bytes: Uint8Array, kind: 'template' | 'data'): Promise<Uint8Array> {
+    const { trace, stubsRandom } = this.context;
+    trace.readsRelease ||= bytes.length > MAX_SCANNED_BYTES;
+    if (bytes.length > MAX_SCANNED_BYTES) return bytes;
+    await setImmediate();
+    const text = Buffer.from(bytes).toString('latin1');
+    trace.readsRelease ||= readsRelease(text);
+    const stubbed = stubRandomFunctions(text);
+    if (stubbed !== text) trace.randomCalls.add(kind);
+    return stubsRandom ? Buffer.from(stubbed, 'latin1') : bytes;
+  }
+
   /** Rewrites the schemas, also within packaged charts. Gives the names of the subcharts. */
-  private async contain(files: ChartFiles, label: string, depth: number): Promise<Set<string | undefined>> {
+  private async contain(
+    files: ChartFiles,
+    label: string,
+    depth: number,
+    slashes: number,
+  ): Promise<Set<string | undefined>> {
     if (depth > MAX_CHART_DEPTH) {
       throw tooLarge(
         label,
@@ -57,10 +90,12 @@ export class ChartLoader {
       let description: Uint8Array | undefined = bytes;
       if (VALUES.test(name) && looksEncrypted(bytes)) throw stillEncrypted(path);
       if (SCHEMA.test(name)) files.set(name, withoutOuterReferences({ path, bytes }));
-      if (TEMPLATE.test(name)) this.context.trace.mayVary ||= CHANCE.test(Buffer.from(bytes).toString('latin1'));
+      else if (!PACKAGED.test(name)) files.set(name, await this.scan(bytes, TEMPLATE.test(name) ? 'template' : 'data'));
+      const nesting = slashes + name.split('/').length;
+      if (TEMPLATE.test(name)) this.templateDepth = Math.max(this.templateDepth, nesting);
       if (PACKAGED.test(name)) {
         const inner = await unpackChart(bytes, path, this.budget);
-        await this.contain(inner, path, depth + 1);
+        await this.contain(inner, path, depth + 1, nesting);
         files.set(name, await packChart(inner));
         description = inner.get(CHART_FILE);
       }

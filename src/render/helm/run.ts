@@ -19,6 +19,7 @@ export async function runHelm(job: Job, release: AppName, where: string, request
   await mkdir(job.path('out/release'), { recursive: true });
   const template = async (flags: readonly string[], reword?: (message: string) => string): Promise<void> => {
     const output = ['--output-dir=out/release', '--include-crds'];
+    if (request.release?.isUpgrade) output.push('--is-upgrade');
     const input = [`--namespace=${release.namespace}`, '--values=values.yaml', '--', release.name, './chart'];
     await job.run({ args: ['template', ...output, ...flags, ...input], where, reword });
   };

@@ -25,18 +25,20 @@ export function helmStep(spec: HelmSpec, field: string): Step {
     async run(context, previous) {
       const { request, tools } = context;
       const folder = await chartFolder(context, spec, field);
-      const chart = await new ChartLoader(context).load(folder);
+      const where = nameOf(within(folder, CHART_FILE));
+      const loader = new ChartLoader(context);
+      const chart = await loader.load(folder);
       // It has done its work on a published chart, and would now also hit the subcharts.
       if (isPublished(request, folder)) chart.delete(IGNORE_FILE);
-      const files = asChartFolder(chart);
+      const files = asChartFolder(await loader.withRevision(chart, request.release?.revision ?? 1, where));
       // helm reads the chart's own values.yaml and schema.
       const values = await valuesFileOf(context, await valuesOf(context, [], spec.valuesFrom, field), true);
-      files.set('values.yaml', values ?? '{}');
+      files.set('values.yaml', await loader.scan(Buffer.from(values ?? '{}'), 'data'));
 
       const { name, namespace } = releaseNameOf(request.app);
       const release = { name: spec.name ?? name, namespace: spec.namespace ?? namespace };
       const written = await tools.use('helm', files, request, async (job) => {
-        await runHelm(job, release, nameOf(within(folder, CHART_FILE)), request).catch((error: unknown) => {
+        await runHelm(job, release, where, request).catch((error: unknown) => {
           throw atItsTemplate(error, nameOf(folder));
         });
         return outputOf(job, nameOf(folder));

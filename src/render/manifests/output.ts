@@ -56,7 +56,7 @@ export class Output {
   }
 
   async unpack(): Promise<Rendered> {
-    const rendered: Rendered = { objects: [], skippedFiles: [] };
+    const rendered: Rendered = { objects: [], skippedFiles: [], varying: [] };
     let sincePause = 0;
     for (const { json, origin } of this.files.flatMap(({ objects }) => objects ?? [])) {
       rendered.objects.push({ manifest: JSON.parse(json) as KubeObject, origin });

@@ -1,9 +1,8 @@
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { folderTree } from '../../../src/fetch/folder.ts';
 import { packChart } from '../../../src/render/helm/archive.ts';
-import { Renderer, type Rendered, type RenderRequest } from '../../../src/render/renderer.ts';
+import { Renderer, type Rendered } from '../../../src/render/renderer.ts';
 import { onTestFinished } from '../../support/test-end.ts';
 import { chart, HELMS, packaged, serve, under } from './engines.ts';
 import {
@@ -14,6 +13,7 @@ import {
   namesOf,
   renderer,
   requestFor,
+  requestForFolder,
   settings,
   type Files,
   type Setting,
@@ -22,12 +22,6 @@ import {
 const hook = (name: string, when: string): string =>
   `${configMap(name)}  annotations: {helm.sh/hook: "${when}", helm.sh/hook-weight: "-5"}\n`;
 const names = ({ objects }: Rendered): string[] => objects.map(({ manifest }) => manifest.metadata.name);
-
-/** For files that are not text. */
-async function requestForFolder(files: Record<string, string | Uint8Array>, setting?: Setting): Promise<RenderRequest> {
-  const sources = [{ revision: '', tree: folderTree(await folderWith(files)), root: '', mount: '' }];
-  return { ...(await requestFor({}, setting)), sources };
-}
 
 describe.each(HELMS)('%s', (name, helm) => {
   const render = async (files: Files, setting?: Setting): Promise<Rendered> =>
@@ -65,10 +59,10 @@ describe.each(HELMS)('%s', (name, helm) => {
     ]);
     const annotations = { 'helm.sh/hook': 'pre-install,test', 'helm.sh/hook-weight': '-5' };
     expect(objects[2]?.manifest.metadata.annotations).toEqual(annotations);
-    expect(varying).toBeUndefined();
+    expect(varying).toEqual([]);
   });
 
-  test('the release is named by the App or the step, and is always a first install', async () => {
+  test('the release is named by the App or the step, and is a first install by default', async () => {
     const release = '{{ with .Release }}{{ list .Name .Namespace .IsInstall .IsUpgrade .Revision | toJson }}{{ end }}';
     expect(await outOf(release, { releaseName: 'r', defaultNamespace: 'd' })).toEqual(['r', 'd', true, false, 1]);
     const template = [{ helmTemplate: { name: 'own', namespace: 'other' } }];
@@ -96,7 +90,7 @@ describe.each(HELMS)('%s', (name, helm) => {
 
   test('says which fields cannot be repeated', async () => {
     const { varying } = await render({ 'templates/a.yaml': `${HEAD}data: {same: x, pw: x{{ randAlphaNum 20 }} }` });
-    expect(varying).toEqual([{ index: 0, field: 'data.pw' }]);
+    expect(varying).toEqual([{ index: 0, path: ['data', 'pw'] }]);
   });
 
   test('subcharts may be folders, packages or file:// dependencies, with aliases and conditions', async () => {

@@ -7,6 +7,7 @@ import type { JsonMap } from '../../../src/api/json.ts';
 import type { ObjectMeta } from '../../../src/api/object.ts';
 import type { References } from '../../../src/api/references.ts';
 import { parseAppSpec, type AppSpecInput } from '../../../src/api/spec/app.ts';
+import { folderTree } from '../../../src/fetch/folder.ts';
 import { SourceHub } from '../../../src/fetch/hub.ts';
 import { packagePath } from '../../../src/host/package.ts';
 import { pathFolders } from '../../../src/host/programs.ts';
@@ -22,6 +23,7 @@ export interface Setting extends Partial<AppSpecInput> {
   referenced?: Record<string, Files>;
   version?: string;
   facts?: RenderRequest['cluster'];
+  release?: RenderRequest['release'];
   signal?: AbortSignal;
 }
 
@@ -42,7 +44,15 @@ export function configMap(name: string): string {
 }
 
 export async function requestFor(files: Files, setting: Setting = {}): Promise<RenderRequest> {
-  const { metadata, referenced = {}, version = '1', facts, signal = new AbortController().signal, ...rest } = setting;
+  const {
+    metadata,
+    referenced = {},
+    version = '1',
+    facts,
+    release,
+    signal = new AbortController().signal,
+    ...rest
+  } = setting;
   const spec = parseAppSpec({ serviceAccountName: 'deployer', fetch: [{ inline: { paths: files } }], ...rest });
   const references: References = (kind, name) => {
     const entries = Object.entries(referenced[`${kind}/${name}`] ?? {});
@@ -51,7 +61,16 @@ export async function requestFor(files: Files, setting: Setting = {}): Promise<R
   const sources = await hub.fetch({ namespace: 'team', sources: spec.fetch, references, signal });
   const app = { metadata: { name: 'shop', namespace: 'team', ...metadata }, spec };
   const download: RenderRequest['download'] = (source, where) => hub.fetchOne({ source, where, references, signal });
-  return { app, sources, references, cluster: facts, download, signal };
+  return { app, sources, references, cluster: facts, release, download, signal };
+}
+
+/** For files that are not text. */
+export async function requestForFolder(
+  files: Record<string, string | Uint8Array>,
+  setting?: Setting,
+): Promise<RenderRequest> {
+  const sources = [{ revision: '', tree: folderTree(await folderWith(files)), root: '', mount: '' }];
+  return { ...(await requestFor({}, setting)), sources };
 }
 
 export async function render(files: Files, setting?: Setting): Promise<Rendered> {

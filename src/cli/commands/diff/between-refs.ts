@@ -39,7 +39,7 @@ export async function compareRefs({ dir }: Operands, flags: DiffFlags): Promise<
         if (!isAbsent || absences.length > 0) throw new Error(`${ref ? `at ${ref}: ` : ''}${error.message}`);
         const meaning = ref === from ? 'are new' : 'are removed. An App that deploys it would fail, and prune nothing';
         absences.push(`${error.details.cause}, so all objects ${meaning}`);
-        return { objects: [], skippedFiles: [] };
+        return { objects: [], skippedFiles: [], varying: [] };
       }
     };
     const [before, after] = [await renderAt(from), await renderAt(to)];
