@@ -3,8 +3,8 @@ import type { Controller, ControllerContext } from './controller.ts';
 import { Definitions } from './definitions/definitions.ts';
 import { Notifier } from './notifications/notifier.ts';
 
-export function startControllers(surroundings: ControllerContext): Controller[] {
-  const companions = [new Notifier(surroundings), new Applications(surroundings)];
+export function startControllers(context: ControllerContext): Controller[] {
+  const controllers = [new Notifier(context), new Applications(context)];
   // Definitions are cluster-scoped.
-  return surroundings.confined ? companions : [...companions, new Definitions(surroundings)];
+  return context.confined ? controllers : [...controllers, new Definitions(context)];
 }

@@ -33,13 +33,13 @@ export class Applications implements Controller {
   private readonly watches = new Map<string | undefined, Watch>();
   private readonly queue = new KeyedQueue((key) => this.publish(key));
 
-  constructor(private readonly surroundings: ControllerContext) {
+  constructor(private readonly context: ControllerContext) {
     // Also where no App has a descriptor, since one may have lost it while no agent ran.
-    for (const app of surroundings.services.apps.all()) if (isInShard(app, surroundings.shard)) this.watchFor(app);
+    for (const app of context.services.apps.all()) if (isInShard(app, context.shard)) this.watchFor(app);
   }
 
   onAppChange({ key, before, after }: AppChange): void {
-    if (after === undefined || !isInShard(after, this.surroundings.shard)) return;
+    if (after === undefined || !isInShard(after, this.context.shard)) return;
     if ((after.spec.descriptor ?? before?.spec.descriptor) === undefined) return;
     if (this.watchFor(after).published !== undefined) this.queue.add(key, SETTLE_MS);
   }
@@ -50,7 +50,7 @@ export class Applications implements Controller {
   }
 
   private watchFor({ metadata }: App): Watch {
-    const { services, confined, watchTimeoutMs: timeoutMs } = this.surroundings;
+    const { services, confined, watchTimeoutMs: timeoutMs } = this.context;
     const namespace = confined ? metadata.namespace : undefined;
     const known = this.watches.get(namespace);
     if (known !== undefined) return known;
@@ -86,7 +86,7 @@ export class Applications implements Controller {
   }
 
   private async publish(key: string): Promise<Requeue> {
-    const { services, shard } = this.surroundings;
+    const { services, shard } = this.context;
     const app = services.apps.get(key);
     const published = app && isInShard(app, shard) ? this.watchFor(app).published : undefined;
     if (app === undefined || published === undefined) return {};

@@ -10,7 +10,7 @@ import { conditionOf } from '../../apply/health/verdict.ts';
 const HASH_LENGTH = 16;
 const READABLE_LENGTH = 63 - HASH_LENGTH - 1;
 /** Set on an App by whoever steers it, unless its template has a say. */
-const STEERED = ['paused', 'canceled', 'noopDelete'] as const;
+const CONTROL_FIELDS = ['paused', 'canceled', 'noopDelete'] as const;
 
 /** All that a tenant has a say in. */
 export interface Input {
@@ -75,7 +75,7 @@ export function backingName(instance: Instance, appNamespace: string | undefined
 export function backingApp(definition: Definition, revision: Revision, instance: Instance, input: Input): App {
   const { template } = revision;
   const overlays = [template.overlays, input.overlays].flatMap((list) => list ?? []) as AppSpecInput['overlays'];
-  const dictated = STEERED.filter((field) => template[field] !== undefined);
+  const templated = CONTROL_FIELDS.filter((field) => template[field] !== undefined);
   const shard = definition.metadata.labels?.[LABEL.shard];
   return {
     apiVersion: APP_API_VERSION,
@@ -85,7 +85,7 @@ export function backingApp(definition: Definition, revision: Revision, instance:
       labels: { [LABEL.definition]: fitLabel(definition.metadata.name), ...(shard && { [LABEL.shard]: shard }) },
       annotations: {
         [ANNOTATION.instance]: instanceKey(instance),
-        [ANNOTATION.template]: [revision.id, inputIdOf(input), ...dictated].join(';'),
+        [ANNOTATION.template]: [revision.id, inputIdOf(input), ...templated].join(';'),
       },
     },
     spec: {
@@ -103,31 +103,34 @@ export function inputIdOf(input: Input): string {
 }
 
 /** What an App was last made from. `dictated` are the steering fields that its template set. */
-export function originOf(app: App): { revision?: string; input?: string; dictated: string[] } {
-  const [revision, input, ...dictated] = annotationOf(app, ANNOTATION.template)?.split(';') ?? [];
-  return { revision, input, dictated };
+export function originOf(app: App): { revision?: string; input?: string; templated: string[] } {
+  const [revision, input, ...templated] = annotationOf(app, ANNOTATION.template)?.split(';') ?? [];
+  return { revision, input, templated };
 }
 
-export function holds(app: App, type: string): boolean {
+export function hasCondition(app: App, type: string): boolean {
   const condition = conditionOf(app, type);
   return condition?.holds === true && condition.observedGeneration === app.metadata.generation;
 }
 
 /** The App got its revision in a rollout, and has not been Ready with it yet. */
-export function isOnTrial(app: App): boolean {
-  const hasPassed = holds(app, 'Ready') && app.status?.pending === undefined;
+export function isRollingOut(app: App): boolean {
+  const hasPassed = hasCondition(app, 'Ready') && app.status?.pending === undefined;
   return annotationOf(app, ANNOTATION.rollout) !== undefined && !hasPassed;
 }
 
 /** The JSON patch that makes `live` into `wanted`, if they differ. `watched`: a rollout waits for the result. */
 export function backingPatch(wanted: App, live: App, watched: boolean): JsonMap[] | undefined {
-  const { revision, dictated } = originOf(live);
-  const steered = STEERED.filter((field) => !dictated.includes(field)).map((field) => [field, live.spec[field]]);
-  const spec = { ...Object.fromEntries(steered), ...wanted.spec } as AppSpecInput;
-  const onTrial = originOf(wanted).revision === revision ? isOnTrial(live) : watched;
+  const { revision, templated } = originOf(live);
+  const controls = CONTROL_FIELDS.filter((field) => !templated.includes(field)).map((field) => [
+    field,
+    live.spec[field],
+  ]);
+  const spec = { ...Object.fromEntries(controls), ...wanted.spec } as AppSpecInput;
+  const rollingOut = originOf(wanted).revision === revision ? isRollingOut(live) : watched;
   const marks = {
     labels: { [LABEL.shard]: undefined, ...wanted.metadata.labels },
-    annotations: { ...wanted.metadata.annotations, [ANNOTATION.rollout]: onTrial ? 'true' : undefined },
+    annotations: { ...wanted.metadata.annotations, [ANNOTATION.rollout]: rollingOut ? 'true' : undefined },
   };
   const changes: JsonMap[] = (['labels', 'annotations'] as const).flatMap((field) =>
     Object.entries(marks[field])

@@ -11,8 +11,8 @@ import type { RolloutStep } from './rollout.ts';
 const MAX_REVISIONS = 4;
 
 export interface DefinitionObservation {
-  refusal: FailureDetails | undefined;
-  members: readonly { instance: Instance; app: App | undefined }[];
+  failure: FailureDetails | undefined;
+  entries: readonly { instance: Instance; app: App | undefined }[];
   revisions: readonly Revision[];
   acceptedSchema: JsonMap | undefined;
   rollout: RolloutStep | undefined;
@@ -25,14 +25,14 @@ export function revisionsInUse(revisions: readonly Revision[], apps: readonly (A
 }
 
 export function nextDefinitionStatus(definition: Definition, seen: DefinitionObservation, now: Date): DefinitionStatus {
-  const { members, revisions, acceptedSchema } = seen;
+  const { entries, revisions, acceptedSchema } = seen;
   const { generation = 0 } = definition.metadata;
-  const ready = members.filter(({ instance }) => {
+  const ready = entries.filter(({ instance }) => {
     const condition = conditionOf(instance, 'Ready');
     return condition?.holds && condition.observedGeneration === instance.metadata.generation;
   });
-  const updated = members.filter(({ app }) => app !== undefined && originOf(app).revision === revisions[0]?.id);
-  const instancesUpdated = `${updated.length}/${members.length}`;
+  const updated = entries.filter(({ app }) => app !== undefined && originOf(app).revision === revisions[0]?.id);
+  const instancesUpdated = `${updated.length}/${entries.length}`;
   const outcome = outcomeOf(definition, seen, instancesUpdated);
   const previous = { conditions: definition.status?.conditions };
   const { conditions = [], friendlyDescription } = nextStatus(previous, { generation, outcome }, (text) => text, now);
@@ -43,7 +43,7 @@ export function nextDefinitionStatus(definition: Definition, seen: DefinitionObs
     observedGeneration: generation,
     conditions: conditions.map((condition): Condition => (succeeded ? { ...condition, ...served } : condition)),
     friendlyDescription: succeeded ? served.message : friendlyDescription,
-    instancesReady: `${ready.length}/${members.length}`,
+    instancesReady: `${ready.length}/${entries.length}`,
     instancesUpdated,
     revisions,
     acceptedSchema,
@@ -52,15 +52,14 @@ export function nextDefinitionStatus(definition: Definition, seen: DefinitionObs
 }
 
 function outcomeOf({ metadata }: Definition, seen: DefinitionObservation, updated: string): Outcome {
-  const { refusal, members, rollout } = seen;
-  const [first] = members.map(({ instance }) => appKey(instance.metadata)).sort();
+  const { failure, entries, rollout } = seen;
+  const [first] = entries.map(({ instance }) => appKey(instance.metadata)).sort();
   if (metadata.deletionTimestamp !== undefined && first !== undefined) {
     const message =
-      members.length === 1 ? `1 instance remains: ${first}` : `${members.length} instances remain, such as ${first}`;
+      entries.length === 1 ? `1 instance remains: ${first}` : `${entries.length} instances remain, such as ${first}`;
     return { phase: 'Deleting', reason: 'InstancesRemain', message };
   }
-  if (refusal !== undefined)
-    return { phase: metadata.deletionTimestamp ? 'DeleteFailed' : 'ReconcileFailed', failure: refusal };
+  if (failure !== undefined) return { phase: metadata.deletionTimestamp ? 'DeleteFailed' : 'ReconcileFailed', failure };
   if (rollout?.haltedBy !== undefined) {
     const { key, app } = rollout.haltedBy;
     const cause = `the rollout halted at ${updated} instances, since ${key.replace(/^[^/]*\//, '')} failed: ${app.status?.usefulErrorMessage ?? ''}`;

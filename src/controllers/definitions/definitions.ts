@@ -13,7 +13,7 @@ import { CRDS, DEFINITIONS } from '../../kube/resources.ts';
 import { isNewer } from '../../kube/versions.ts';
 import { isInShard, type Controller, type ControllerContext } from '../controller.ts';
 import { InstanceInformer, type InstanceChange } from './instance-informer.ts';
-import { Offer } from './offer.ts';
+import { ServedDefinition } from './state.ts';
 
 /** A definition counts its instances, and one count for many changes is enough. */
 const RECOUNT_MS = 500;
@@ -23,16 +23,18 @@ const RETRY_MS = 30_000;
 export class Definitions implements Controller {
   /** Of every shard. Undefined until they have been listed. */
   private known: Map<string, Definition> | undefined;
-  private readonly offers = new Map<string, Offer>();
-  private readonly roster: InstanceInformer;
+  private readonly served = new Map<string, ServedDefinition>();
+  private readonly instances: InstanceInformer;
   private readonly reflector: Reflector<Definition>;
   private crds: Reflector<KubeObject> | undefined;
-  private readonly definitions = new KeyedQueue((name) => this.guarded(name, this.workOnDefinition(name)));
-  private readonly instances = new KeyedQueue((key, signal) => this.guarded(key, this.workOnInstance(key, signal)));
+  private readonly definitionQueue = new KeyedQueue((name) => this.retryOnError(name, this.workOnDefinition(name)));
+  private readonly instanceQueue = new KeyedQueue((key, signal) =>
+    this.retryOnError(key, this.workOnInstance(key, signal)),
+  );
 
-  constructor(private readonly surroundings: ControllerContext) {
-    const { services, watchTimeoutMs: timeoutMs } = surroundings;
-    this.roster = new InstanceInformer(surroundings, (change) => this.onInstanceChange(change));
+  constructor(private readonly context: ControllerContext) {
+    const { services, watchTimeoutMs: timeoutMs } = context;
+    this.instances = new InstanceInformer(context, (change) => this.onInstanceChange(change));
     this.reflector = new Reflector<Definition>(
       services.clusters.local.client,
       DEFINITIONS,
@@ -43,7 +45,7 @@ export class Definitions implements Controller {
           const gone = new Set((this.known ??= new Map<string, Definition>()).keys());
           for (const definition of definitions) gone.delete(this.put(definition.metadata.name, definition));
           for (const name of gone) this.put(name, undefined);
-          for (const key of this.roster.keys()) this.instances.add(key);
+          for (const key of this.instances.keys()) this.instanceQueue.add(key);
         },
         changed: (definition, deleted) =>
           deleted ? this.put(definition.metadata.name, undefined) : this.learn(definition),
@@ -58,23 +60,24 @@ export class Definitions implements Controller {
   onAppChange({ before, after }: AppChange): void {
     const app = after ?? before;
     const key = app && annotationOf(app, ANNOTATION.instance);
-    const member = key === undefined ? undefined : this.roster.get(key);
-    if (key === undefined || member === undefined) return;
-    member.created = undefined;
-    this.instances.add(key);
-    this.definitions.add(member.definition, RECOUNT_MS);
+    const cached = key === undefined ? undefined : this.instances.get(key);
+    if (key === undefined || cached === undefined) return;
+    cached.created = undefined;
+    this.instanceQueue.add(key);
+    this.definitionQueue.add(cached.definition, RECOUNT_MS);
   }
 
   onAppRun(app: App): void {
     const key = annotationOf(app, ANNOTATION.instance) ?? '';
-    if (this.offers.get(this.roster.get(key)?.definition ?? '')?.definition.spec.statusFields) this.instances.add(key);
+    if (this.served.get(this.instances.get(key)?.definition ?? '')?.definition.spec.statusFields)
+      this.instanceQueue.add(key);
   }
 
   async stop(): Promise<void> {
-    for (const watching of [this.reflector, this.crds, this.roster]) watching?.stop();
-    await Promise.all([this.definitions.stop(), this.instances.stop()]);
+    for (const watching of [this.reflector, this.crds, this.instances]) watching?.stop();
+    await Promise.all([this.definitionQueue.stop(), this.instanceQueue.stop()]);
     // A run that was under way may have started a watch.
-    this.roster.stop();
+    this.instances.stop();
   }
 
   private learn(definition: Definition): void {
@@ -85,24 +88,24 @@ export class Definitions implements Controller {
   private put(name: string, definition: Definition | undefined): string {
     if (definition === undefined) this.known?.delete(name);
     else this.known?.set(name, definition);
-    const isOurs = definition !== undefined && isInShard(definition, this.surroundings.shard);
-    const offer = this.offers.get(name);
-    if (isOurs && offer?.definition.metadata.uid === definition.metadata.uid && offer) offer.definition = definition;
+    const isOurs = definition !== undefined && isInShard(definition, this.context.shard);
+    const served = this.served.get(name);
+    if (isOurs && served?.definition.metadata.uid === definition.metadata.uid && served) served.definition = definition;
     else {
-      this.roster.unfollow(name);
-      if (isOurs) this.offers.set(name, new Offer(definition));
-      else this.offers.delete(name);
-      for (const [key] of this.roster.of(name)) this.instances.add(key);
+      this.instances.unfollow(name);
+      if (isOurs) this.served.set(name, new ServedDefinition(definition));
+      else this.served.delete(name);
+      for (const [key] of this.instances.of(name)) this.instanceQueue.add(key);
     }
     if (isOurs && definition.spec.crd) this.crds ??= this.watchCrds();
-    this.definitions.add(name);
+    this.definitionQueue.add(name);
     return name;
   }
 
   private watchCrds(): Reflector<KubeObject> {
-    const { services, watchTimeoutMs: timeoutMs } = this.surroundings;
+    const { services, watchTimeoutMs: timeoutMs } = this.context;
     const notice = (name: string, crd: KubeObject | undefined): void => {
-      if (this.offers.get(name)?.crdGeneration !== crd?.metadata.generation) this.judgeAgain(name);
+      if (this.served.get(name)?.crdGeneration !== crd?.metadata.generation) this.recheck(name);
     };
     const ownerOf = (crd: KubeObject): string => annotationOf(crd, ANNOTATION.definition) ?? '';
     return new Reflector(
@@ -112,7 +115,7 @@ export class Definitions implements Controller {
       {
         slim: (crd) => crd,
         listed: (crds) =>
-          [...this.offers.keys()].forEach((name) =>
+          [...this.served.keys()].forEach((name) =>
             notice(
               name,
               crds.find((crd) => ownerOf(crd) === name),
@@ -123,64 +126,64 @@ export class Definitions implements Controller {
     );
   }
 
-  private judgeAgain(name: string): void {
-    const offer = this.offers.get(name);
-    if (offer !== undefined) offer.judged = undefined;
-    this.definitions.add(name, RECOUNT_MS);
+  private recheck(name: string): void {
+    const served = this.served.get(name);
+    if (served !== undefined) served.checkedGeneration = undefined;
+    this.definitionQueue.add(name, RECOUNT_MS);
   }
 
   private onInstanceChange({ key, definition, before, after }: InstanceChange): void {
-    if (after !== undefined) this.instances.add(key);
+    if (after !== undefined) this.instanceQueue.add(key);
     const specOf = (instance: Instance | undefined): unknown => instance && [instance.spec];
-    const mayCure = this.offers.get(definition)?.refusal?.reason === 'BreakingChange';
-    if (mayCure && !isDeepStrictEqual(specOf(before), specOf(after))) this.judgeAgain(definition);
-    else this.definitions.add(definition, RECOUNT_MS);
+    const mayFix = this.served.get(definition)?.failure?.reason === 'BreakingChange';
+    if (mayFix && !isDeepStrictEqual(specOf(before), specOf(after))) this.recheck(definition);
+    else this.definitionQueue.add(definition, RECOUNT_MS);
   }
 
   private async workOnDefinition(name: string): Promise<Requeue> {
-    const offer = this.offers.get(name);
-    if (offer === undefined) return {};
+    const served = this.served.get(name);
+    if (served === undefined) return {};
     // Loaded on first use, with the libraries for schemas and CEL.
-    const { serveDefinition } = await import('./serve-definition.ts');
-    return serveDefinition({
-      client: this.surroundings.services.clusters.local.client,
-      roster: this.roster,
-      offer,
+    const { reconcileDefinition } = await import('./reconcile-definition.ts');
+    return reconcileDefinition({
+      client: this.context.services.clusters.local.client,
+      instances: this.instances,
+      served,
       learn: (definition) => this.known?.has(name) && this.learn(definition),
-      wake: (key) => this.instances.add(key),
+      enqueue: (key) => this.instanceQueue.add(key),
     });
   }
 
   private async workOnInstance(key: string, signal: AbortSignal): Promise<Requeue> {
-    const { surroundings, roster } = this;
-    const { serveInstance } = await import('./serve-instance.ts');
-    const member = roster.get(key);
-    if (member === undefined || this.known === undefined) return {};
-    const offer = this.offers.get(member.definition);
+    const { context, instances } = this;
+    const { reconcileInstance } = await import('./reconcile-instance.ts');
+    const cached = instances.get(key);
+    if (cached === undefined || this.known === undefined) return {};
+    const served = this.served.get(cached.definition);
     // A PredefinedApp with no definition is in no shard.
-    if (offer === undefined && (this.known.has(member.definition) || surroundings.shard !== undefined)) return {};
-    const { local: home } = surroundings.services.clusters;
-    const isNew = !member.instance.metadata.finalizers?.includes(FINALIZER);
-    const ticket = new Ticket(home.slots, member.instance.metadata.namespace, isNew ? 'deploy' : 'urgent');
+    if (served === undefined && (this.known.has(cached.definition) || context.shard !== undefined)) return {};
+    const { local: home } = context.services.clusters;
+    const isNew = !cached.instance.metadata.finalizers?.includes(FINALIZER);
+    const ticket = new Ticket(home.slots, cached.instance.metadata.namespace, isNew ? 'deploy' : 'urgent');
     const client = home.client.with({ signal, admit: () => ticket.admit() });
     try {
-      return await serveInstance({ surroundings, client, roster, key, member, offer });
+      return await reconcileInstance({ context, client, instances, key, cached, served });
     } catch (error) {
       // Someone has taken the agent's rights to the kind away.
-      if (hasCode(error, 403)) this.judgeAgain(member.definition);
+      if (hasCode(error, 403)) this.recheck(cached.definition);
       throw error;
     } finally {
       ticket.release();
     }
   }
 
-  private async guarded(key: string, work: Promise<Requeue>): Promise<Requeue> {
+  private async retryOnError(key: string, work: Promise<Requeue>): Promise<Requeue> {
     try {
       return await work;
     } catch (error) {
-      const isPassing =
+      const isTransient =
         hasCode(error, 404, 409) || error instanceof UnreachableError || error instanceof NotLeaderError;
-      this.surroundings.services.log[isPassing ? 'debug' : 'warn'](
+      this.context.services.log[isTransient ? 'debug' : 'warn'](
         { object: key, cause: messageOf(error) },
         'cannot serve it yet',
       );

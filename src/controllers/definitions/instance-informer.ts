@@ -8,7 +8,7 @@ import { PREDEFINED_APPS, type Resource } from '../../kube/resources.ts';
 import { isNewer } from '../../kube/versions.ts';
 import type { ControllerContext } from '../controller.ts';
 import { backingName } from './backing.ts';
-import type { Member } from './offer.ts';
+import type { CachedInstance } from './state.ts';
 
 export interface InstanceChange {
   key: string;
@@ -30,17 +30,17 @@ const WATCH_LAG_MS = 10_000;
 
 /** The instances of every definition, by watches. */
 export class InstanceInformer {
-  private readonly members = new Map<string, Member & { definition: string }>();
+  private readonly members = new Map<string, CachedInstance & { definition: string }>();
   private readonly watches = new Map<string, Watch>();
 
   constructor(
-    private readonly surroundings: ControllerContext,
+    private readonly context: ControllerContext,
     private readonly onChange: (change: InstanceChange) => void,
   ) {
     this.start(PREDEFINED, PREDEFINED_APPS);
   }
 
-  get(key: string): (Member & { definition: string }) | undefined {
+  get(key: string): (CachedInstance & { definition: string }) | undefined {
     return this.members.get(key);
   }
 
@@ -49,17 +49,17 @@ export class InstanceInformer {
   }
 
   /** With `predefined`, only those that are PredefinedApps, or only those that are not. */
-  of(definition: string, predefined?: boolean): [string, Member][] {
+  of(definition: string, predefined?: boolean): [string, CachedInstance][] {
     return [...this.members].filter(
-      ([, member]) =>
-        member.definition === definition &&
-        (predefined ?? isPredefined(member.instance)) === isPredefined(member.instance),
+      ([, cached]) =>
+        cached.definition === definition &&
+        (predefined ?? isPredefined(cached.instance)) === isPredefined(cached.instance),
     );
   }
 
   /** The App at the member's address, whoever made it. */
-  appOf({ instance, created }: Member, appNamespace: string | undefined): App | undefined {
-    const stored = this.surroundings.services.apps.get(appKey(backingName(instance, appNamespace)));
+  appOf({ instance, created }: CachedInstance, appNamespace: string | undefined): App | undefined {
+    const stored = this.context.services.apps.get(appKey(backingName(instance, appNamespace)));
     return stored ?? (created && Date.now() - created.at < WATCH_LAG_MS ? created.app : undefined);
   }
 
@@ -80,8 +80,8 @@ export class InstanceInformer {
 
   /** Takes in the answer to a request. */
   learn(object: KubeObject): void {
-    const member = this.members.get(instanceKey(object));
-    if (member !== undefined) this.accept(member.definition, member.resource, slim(object));
+    const cached = this.members.get(instanceKey(object));
+    if (cached !== undefined) this.accept(cached.definition, cached.resource, slim(object));
   }
 
   stop(): void {
@@ -89,7 +89,7 @@ export class InstanceInformer {
   }
 
   private start(name: string, resource: Resource): Watch {
-    const { services, watchTimeoutMs: timeoutMs } = this.surroundings;
+    const { services, watchTimeoutMs: timeoutMs } = this.context;
     let settle = (_error?: unknown): void => undefined;
     const listed = new Promise<void>(
       (resolve, reject) => (settle = (error) => (error ? reject(error as Error) : resolve())),
@@ -102,9 +102,9 @@ export class InstanceInformer {
       {
         slim,
         listed: (instances) => {
-          const ours = ({ instance, definition }: Member & { definition: string }): boolean =>
+          const ours = ({ instance, definition }: CachedInstance & { definition: string }): boolean =>
             isPredefined(instance) ? name === PREDEFINED : definition === name;
-          const gone = new Set([...this.members].flatMap(([key, member]) => (ours(member) ? key : [])));
+          const gone = new Set([...this.members].flatMap(([key, cached]) => (ours(cached) ? key : [])));
           for (const instance of instances) gone.delete(this.put(name, resource, instance));
           for (const key of gone) this.remove(key);
           settle();

@@ -8,29 +8,29 @@ import { nextStatus, type Outcome } from '../../app/status/status.ts';
 /** Helm has one reason for all, and these words for a values schema, `required` and `fail`. */
 const BAD_VALUES = /^(InvalidValues|MissingValue) |^TemplateFailed .*(values don't meet|execution error at)/s;
 const ADDRESS = /\b[a-z][a-z0-9+.-]*:\/\/[^\s"'<>]+|[\w.-]+@[\w.-]+:(?![0-9a-f]{64}\b)[^\s"'<>]+/gi;
-const PLATFORM_TROUBLE = /(^|: )(fetch|access): .*/s;
+const PLATFORM_FAILURE = /(^|: )(fetch|access): .*/s;
 
 export interface InstanceObservation {
   app: App | undefined;
   /** Takes the place of what the App says. */
   outcome?: Outcome;
   /** The App is out of the tenant's sight. */
-  concealed: boolean;
+  isAppHidden: boolean;
   /** From the definition's `statusFields`. */
   fields: JsonMap;
 }
 
 /** The App is taken to have the instance's values. Its status counts only once it tells of them. */
 export function nextInstanceStatus(instance: Instance, seen: InstanceObservation, now: Date): Instance['status'] & {} {
-  const { app, concealed, fields } = seen;
+  const { app, isAppHidden, fields } = seen;
   const generation = instance.metadata.generation ?? 0;
   const isCurrent = app?.status !== undefined && app.status.observedGeneration === app.metadata.generation;
   const outcome: Outcome | undefined =
     seen.outcome ?? (isCurrent ? undefined : { phase: 'Reconciling', reason: 'Pending', message: 'starting' });
   const ofApp = shownOf(app?.status ?? {}, generation);
-  const told = app !== undefined && concealed ? concealedIn(ofApp, hostsOf(app.spec)) : ofApp;
-  const previous = { ...told, conditions: instance.status?.conditions };
-  const status = outcome ? nextStatus(previous, { generation, outcome }, (text) => text, now) : told;
+  const shown = app !== undefined && isAppHidden ? withAddressesHidden(ofApp, hostsOf(app.spec)) : ofApp;
+  const previous = { ...shown, conditions: instance.status?.conditions };
+  const status = outcome ? nextStatus(previous, { generation, outcome }, (text) => text, now) : shown;
   const address: AppName | undefined = app && { namespace: app.metadata.namespace, name: app.metadata.name };
   return JSON.parse(JSON.stringify({ ...fields, ...instanceStatus.parse(status), app: address })) as InstanceStatus;
 }
@@ -51,7 +51,7 @@ function shownOf(status: AppStatus, observedGeneration: number): InstanceStatus 
 
 /** For a text about an App that is out of the tenant's sight. */
 export function withoutAddresses(text: string, spec: AppSpecInput): string {
-  return concealedIn(text, hostsOf(spec), 'message');
+  return withAddressesHidden(text, hostsOf(spec), 'message');
 }
 
 function hostsOf(spec: AppSpecInput): string[] {
@@ -61,14 +61,16 @@ function hostsOf(spec: AppSpecInput): string[] {
   return urls.flatMap((url) => /^(?:[a-z+]+:\/\/)?(?:[^/]*@)?([^/:]+\.[^/:]+)/i.exec(url)?.[1] ?? []);
 }
 
-function concealedIn<T>(value: T, hosts: readonly string[], field = ''): T {
-  if (Array.isArray(value)) return value.map((item: unknown) => concealedIn(item, hosts)) as T;
+function withAddressesHidden<T>(value: T, hosts: readonly string[], field = ''): T {
+  if (Array.isArray(value)) return value.map((item: unknown) => withAddressesHidden(item, hosts)) as T;
   if (isMap(value)) {
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, concealedIn(item, hosts, key)])) as T;
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [key, withAddressesHidden(item, hosts, key)]),
+    ) as T;
   }
   if (typeof value !== 'string' || !/message|description/i.test(field)) return value;
   const plain = value
-    .replace(PLATFORM_TROUBLE, "$1$2: the fault is on the platform's side, and its team can see the cause")
+    .replace(PLATFORM_FAILURE, "$1$2: the fault is on the platform's side, and its team can see the cause")
     .replace(ADDRESS, '(address hidden)');
   return plain.replace(/\S+/g, (word) => (hosts.some((host) => word.includes(host)) ? '(address hidden)' : word)) as T;
 }

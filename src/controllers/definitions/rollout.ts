@@ -1,5 +1,5 @@
 import type { App } from '../../api/app.ts';
-import { holds, isOnTrial, originOf } from './backing.ts';
+import { hasCondition, isRollingOut, originOf } from './backing.ts';
 
 /** An instance whose App can take an edit. */
 export interface Candidate {
@@ -25,8 +25,8 @@ function isHalted({ spec }: App): boolean {
  */
 function rankOf(app: App): 0 | 1 | 2 {
   if (isHalted(app)) return 2;
-  if (isOnTrial(app)) return 0;
-  return holds(app, 'ReconcileFailed') ? 2 : 1;
+  if (isRollingOut(app)) return 0;
+  return hasCondition(app, 'ReconcileFailed') ? 2 : 1;
 }
 
 /** `earlier` are those that the last step admitted, whose Apps may be about to change. */
@@ -37,17 +37,17 @@ export function nextRolloutStep(
   earlier: ReadonlyMap<string, boolean>,
 ): RolloutStep {
   const behind = candidates.filter(({ app }) => originOf(app).revision !== newest);
-  const underWay = candidates.filter(
-    ({ app }) => originOf(app).revision === newest && isOnTrial(app) && !isHalted(app),
+  const inProgress = candidates.filter(
+    ({ app }) => originOf(app).revision === newest && isRollingOut(app) && !isHalted(app),
   );
-  const haltedBy = underWay.find(({ app }) => holds(app, 'ReconcileFailed'));
+  const haltedBy = inProgress.find(({ app }) => hasCondition(app, 'ReconcileFailed'));
   if (haltedBy !== undefined) return { admitted: new Map(), haltedBy, isOver: false };
-  if (behind.length === 0) return { admitted: new Map(), isOver: underWay.length === 0 };
+  if (behind.length === 0) return { admitted: new Map(), isOver: inProgress.length === 0 };
 
   const order = ({ key, app }: Candidate): number => (earlier.has(key) ? -1 : rankOf(app));
   const queue = behind.toSorted((a, b) => order(a) - order(b) || (a.key < b.key ? -1 : 1));
-  const telling = queue.filter(({ app }) => rankOf(app) < 2);
-  const next = telling.length + underWay.length > 0 ? telling : queue;
-  const turn = next.slice(0, Math.max(0, maxConcurrent - underWay.length));
-  return { admitted: new Map(turn.map(({ key, app }) => [key, rankOf(app) < 2])), isOver: false };
+  const conclusive = queue.filter(({ app }) => rankOf(app) < 2);
+  const next = conclusive.length + inProgress.length > 0 ? conclusive : queue;
+  const batch = next.slice(0, Math.max(0, maxConcurrent - inProgress.length));
+  return { admitted: new Map(batch.map(({ key, app }) => [key, rankOf(app) < 2])), isOver: false };
 }

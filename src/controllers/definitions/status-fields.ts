@@ -8,27 +8,27 @@ import type { KubeClient } from '../../kube/client.ts';
 import { ignoreCodes } from '../../kube/errors.ts';
 import { matchesPattern } from './backing.ts';
 import { projectedIn } from './instance-status.ts';
-import type { Member } from './offer.ts';
+import type { CachedInstance } from './state.ts';
 
 const MAX_FIELD_LENGTH = 4096;
 const programs = new WeakMap<StatusField, Program>();
 
 /** Evaluates a definition's `statusFields` over the App's own objects, which are read as the App, and only after a change. */
 export async function projectFields(
-  member: Member,
+  cached: CachedInstance,
   wanted: readonly StatusField[],
   app: App,
   presence: Presence | undefined,
 ): Promise<JsonMap> {
-  if (presence?.current === undefined) return projectedIn(member.instance);
+  if (presence?.current === undefined) return projectedIn(cached.instance);
   const { current, tracker, cluster } = presence;
   const objects = [...current.release.plan.objects.values()].filter(({ id }) => id.kind !== 'Secret');
   const sources = wanted.map(({ kind, objectName = '*' }) =>
     objects.find(({ id }) => id.kind === kind && matchesPattern(objectName, id.name)),
   );
   const versions = sources.map((source) => source && tracker.objects.get(source.key)?.version);
-  const basis = digestOf([wanted, versions]);
-  if (member.projected?.basis === basis) return member.projected.fields;
+  const digest = digestOf([wanted, versions]);
+  if (cached.projected?.digest === digest) return cached.projected.fields;
 
   const { serviceAccountName: name } = app.spec;
   const client: KubeClient = cluster.client.with({
@@ -44,7 +44,7 @@ export async function projectFields(
       typeof value === 'string' ? current.redaction.all(value) : value,
     );
   }
-  member.projected = { basis, fields };
+  cached.projected = { digest, fields };
   return fields;
 }
 

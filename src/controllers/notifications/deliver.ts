@@ -5,15 +5,15 @@ import { accessAs, parseHttpUrl } from '../../fetch/net/access.ts';
 import type { HttpClient } from '../../fetch/net/client.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { SECRETS } from '../../kube/resources.ts';
-import { POSTS, type Key, type Letter } from './letters.ts';
+import { REQUESTS, type ReadKey, type Delivery } from './requests.ts';
 
 const DEADLINE_MS = 10_000;
-const MAX_ANSWER_BYTES = 64 * 1024;
+const MAX_RESPONSE_BYTES = 64 * 1024;
 const EVERY_STATUS = Array.from({ length: 400 }, (_, index) => 200 + index);
-const PASSING_STATUSES = [408, 409, 425, 429];
+const RETRIABLE_STATUSES = [408, 409, 425, 429];
 
 /** Why a letter did not arrive. It never holds the address, which is the credential of some receivers. */
-export interface Setback {
+export interface DeliveryError {
   cause: string;
   /** The receiver has said no. */
   final: boolean;
@@ -26,29 +26,29 @@ class MissingKey extends Error {}
 export async function deliver(
   { kube, http }: { kube: KubeClient; http: HttpClient },
   { type, secretRef: { name } }: Notification,
-  letter: Letter,
+  delivery: Delivery,
   signal: AbortSignal,
-): Promise<Setback | undefined> {
+): Promise<DeliveryError | undefined> {
   try {
-    const secret = await kube.with({ signal }).get(SECRETS, { namespace: letter.app.metadata.namespace, name });
+    const secret = await kube.with({ signal }).get(SECRETS, { namespace: delivery.app.metadata.namespace, name });
     if (secret === undefined) return { cause: 'there is no such Secret', final: false };
     const text = (field: string): string | undefined =>
       new TextDecoder().decode(Buffer.from(textAt(secret, 'data', field) ?? '', 'base64')).trim() || undefined;
-    const key: Key = (field, fallback) => {
+    const key: ReadKey = (field, fallback) => {
       const value = text(field) ?? fallback;
       if (value === undefined) throw new MissingKey(`the Secret has no key ${field}`);
       return value;
     };
-    const { body, ...post } = POSTS[type](letter, key, new Date());
+    const { body, ...post } = REQUESTS[type](delivery, key, new Date());
     const url = parseHttpUrl(post.url, { query: true });
     const headers = { 'content-type': 'application/json', ...post.headers };
-    const limits = { accept: EVERY_STATUS, maxBytes: MAX_ANSWER_BYTES, deadlineMs: DEADLINE_MS, signal };
+    const limits = { accept: EVERY_STATUS, maxBytes: MAX_RESPONSE_BYTES, deadlineMs: DEADLINE_MS, signal };
     const access = accessAs(new URL(url.origin), undefined, text('ca.crt'));
     return await http.exchange({ url, access, headers, body, ...limits }, async ({ status, header }) => {
       if (status < 300) return undefined;
       const retryAfterMs = Number(header('retry-after')) * 1000 || undefined;
       const isLimited = retryAfterMs !== undefined || header('x-ratelimit-remaining') === '0';
-      const final = status < 500 && !PASSING_STATUSES.includes(status) && !isLimited;
+      const final = status < 500 && !RETRIABLE_STATUSES.includes(status) && !isLimited;
       return { cause: `the receiver answered HTTP ${status}`, final, retryAfterMs };
     });
   } catch (error) {

@@ -7,8 +7,8 @@ import { HttpClient } from '../../fetch/net/client.ts';
 import { KeyedQueue, type Requeue } from '../../host/queue.ts';
 import { isInShard, type Controller, type ControllerContext } from '../controller.ts';
 import { deliver } from './deliver.ts';
-import { occasionFor, type Letter } from './letters.ts';
-import { newsOf, standingOf, toldOf, type Standing } from './news.ts';
+import { eventBetween, resultOf, lastResultOf, type AppResult } from './events.ts';
+import { eventTypeFor, type Delivery } from './requests.ts';
 
 const MAX_WAITING = 20;
 const MAX_RETRY_MS = 5 * 60_000;
@@ -18,34 +18,34 @@ const QUIET_FAILURES = 2;
 
 interface Outbox {
   receiver: Notification;
-  letters: Letter[];
+  deliveries: Delivery[];
   notBefore: number;
 }
 
 /** Tells receivers how Apps end up, in order, and each receiver at its own pace. */
 export class Notifier implements Controller {
-  private readonly told = new Map<string, Standing | undefined>();
+  private readonly notified = new Map<string, AppResult | undefined>();
   private readonly outboxes = new Map<string, Outbox>();
   private readonly queue = new KeyedQueue((key, signal, { failures }) => this.send(key, signal, failures));
   /** Not that of the sources, whose connections a dead receiver could take up. */
   private readonly http: HttpClient;
 
-  constructor(private readonly surroundings: ControllerContext) {
-    this.http = new HttpClient(surroundings.proxy, surroundings.hosts, DEFAULT_LIMITS);
+  constructor(private readonly context: ControllerContext) {
+    this.http = new HttpClient(context.proxy, context.hosts, DEFAULT_LIMITS);
   }
 
   onAppChange({ key, before, after }: AppChange): void {
-    const isFollowed = after?.spec.notifications !== undefined && isInShard(after, this.surroundings.shard);
+    const isFollowed = after?.spec.notifications !== undefined && isInShard(after, this.context.shard);
     const isSame = before?.metadata.uid === after?.metadata.uid;
-    if (!isFollowed || !isSame) this.told.delete(key);
+    if (!isFollowed || !isSame) this.notified.delete(key);
     if (!isFollowed) return;
-    const told = this.told.has(key) ? this.told.get(key) : toldOf((isSame ? before : after)?.status);
-    const now = standingOf(after.status);
-    this.told.set(key, now ?? told);
-    const news = now && newsOf(told, now);
-    for (const receiver of news ? (after.spec.notifications ?? []) : []) {
-      const occasion = news && occasionFor(receiver, after, news);
-      if (occasion) this.post(receiver, { id: randomUUID(), app: after, occasion, news, time: new Date() });
+    const notified = this.notified.has(key) ? this.notified.get(key) : lastResultOf((isSame ? before : after)?.status);
+    const now = resultOf(after.status);
+    this.notified.set(key, now ?? notified);
+    const event = now && eventBetween(notified, now);
+    for (const receiver of event ? (after.spec.notifications ?? []) : []) {
+      const eventType = event && eventTypeFor(receiver, after, event);
+      if (eventType) this.enqueue(receiver, { id: randomUUID(), app: after, eventType, event, time: new Date() });
     }
   }
 
@@ -54,37 +54,41 @@ export class Notifier implements Controller {
     await this.http.close();
   }
 
-  private post(receiver: Notification, letter: Letter): void {
-    const key = `${appKey(letter.app.metadata)} ${receiver.type} ${receiver.secretRef.name}`;
-    const outbox = this.outboxes.get(key) ?? { receiver, letters: [], notBefore: 0 };
+  private enqueue(receiver: Notification, delivery: Delivery): void {
+    const key = `${appKey(delivery.app.metadata)} ${receiver.type} ${receiver.secretRef.name}`;
+    const outbox = this.outboxes.get(key) ?? { receiver, deliveries: [], notBefore: 0 };
     this.outboxes.set(key, outbox);
     // The first may be on its way.
-    if (outbox.letters.push(letter) > MAX_WAITING) outbox.letters.splice(1, 1);
-    if (outbox.letters.length === 1) this.queue.add(key);
+    if (outbox.deliveries.push(delivery) > MAX_WAITING) outbox.deliveries.splice(1, 1);
+    if (outbox.deliveries.length === 1) this.queue.add(key);
   }
 
   private async send(key: string, signal: AbortSignal, failures: number): Promise<Requeue> {
     const outbox = this.outboxes.get(key);
-    const letter = outbox?.letters[0];
-    if (outbox === undefined || letter === undefined) return {};
+    const delivery = outbox?.deliveries[0];
+    if (outbox === undefined || delivery === undefined) return {};
     if (Date.now() < outbox.notBefore) return { dueAt: outbox.notBefore };
-    const kube = this.surroundings.services.clusters.local.client;
-    const setback = await deliver({ kube, http: this.http }, outbox.receiver, letter, signal);
+    const kube = this.context.services.clusters.local.client;
+    const error = await deliver({ kube, http: this.http }, outbox.receiver, delivery, signal);
     if (signal.aborted) return {};
-    const isOver = setback === undefined || setback.final || Date.now() - letter.time.getTime() > GIVE_UP_MS;
-    if (setback !== undefined && (isOver || failures === QUIET_FAILURES)) {
-      this.complain(letter.app, outbox.receiver, `${setback.cause}. ${isOver ? 'It is dropped' : 'It is retried'}.`);
+    const isOver = error === undefined || error.final || Date.now() - delivery.time.getTime() > GIVE_UP_MS;
+    if (error !== undefined && (isOver || failures === QUIET_FAILURES)) {
+      this.reportFailure(
+        delivery.app,
+        outbox.receiver,
+        `${error.cause}. ${isOver ? 'It is dropped' : 'It is retried'}.`,
+      );
     }
-    outbox.notBefore = Date.now() + Math.min(setback?.retryAfterMs ?? 0, MAX_RETRY_MS);
+    outbox.notBefore = Date.now() + Math.min(error?.retryAfterMs ?? 0, MAX_RETRY_MS);
     if (!isOver) return { retryWithinMs: MAX_RETRY_MS };
-    outbox.letters.shift();
-    if (outbox.letters.length > 0) return { dueAt: 0 };
+    outbox.deliveries.shift();
+    if (outbox.deliveries.length > 0) return { dueAt: 0 };
     this.outboxes.delete(key);
     return {};
   }
 
-  private complain(app: App, { type, secretRef }: Notification, problem: string): void {
-    const { events, log } = this.surroundings.services;
+  private reportFailure(app: App, { type, secretRef }: Notification, problem: string): void {
+    const { events, log } = this.context.services;
     const message = `the ${type} notification with the Secret ${secretRef.name} failed: ${problem}`;
     log.warn({ app: appKey(app.metadata), reason: 'NotificationFailed' }, '%s', message);
     events.record(app, { type: 'Warning', reason: 'NotificationFailed', message }, 'background');

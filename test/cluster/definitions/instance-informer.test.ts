@@ -5,10 +5,10 @@ import { APPS, PREDEFINED_APPS } from '../../../src/kube/resources.ts';
 import { admin } from '../../support/cluster.ts';
 
 test('whoever waits for the first list of instances is let go when the watch ends before it', async () => {
-  const surroundings = { services: { clusters: { local: { client: admin } } } } as ControllerContext;
-  const roster = new InstanceInformer(surroundings, () => undefined);
-  const waits = [roster.follow('dropped', APPS), roster.follow('other', PREDEFINED_APPS)];
-  roster.unfollow('dropped');
-  roster.stop();
+  const context = { services: { clusters: { local: { client: admin } } } } as ControllerContext;
+  const instances = new InstanceInformer(context, () => undefined);
+  const waits = [instances.follow('dropped', APPS), instances.follow('other', PREDEFINED_APPS)];
+  instances.unfollow('dropped');
+  instances.stop();
   expect(await Promise.allSettled(waits)).toMatchObject([{ status: 'rejected' }, { status: 'rejected' }]);
 });

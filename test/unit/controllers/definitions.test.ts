@@ -107,7 +107,7 @@ test.for<[Partial<DefinitionSpec>, string]>([
 
 describe("an instance's status", () => {
   const statusOf = (app: App): ReturnType<typeof nextInstanceStatus> =>
-    nextInstanceStatus(site('a', 'b'), { app, concealed: true, fields: {} }, NOW);
+    nextInstanceStatus(site('a', 'b'), { app, isAppHidden: true, fields: {} }, NOW);
 
   test('is not Ready on the strength of older values', () => {
     const ready = (generation: number): unknown =>

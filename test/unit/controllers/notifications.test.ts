@@ -2,22 +2,27 @@ import { expect, test } from 'vitest';
 import type { App } from '../../../src/api/app.ts';
 import type { AppStatus } from '../../../src/api/status.ts';
 import { nextStatus } from '../../../src/app/status/status.ts';
-import { occasionFor, POSTS, signatureOf, type Letter } from '../../../src/controllers/notifications/letters.ts';
-import { newsOf, standingOf, type News, type Standing } from '../../../src/controllers/notifications/news.ts';
+import {
+  eventBetween,
+  resultOf,
+  type AppEvent,
+  type AppResult,
+} from '../../../src/controllers/notifications/events.ts';
+import { eventTypeFor, REQUESTS, signatureOf, type Delivery } from '../../../src/controllers/notifications/requests.ts';
 
 const COMMIT = 'c'.repeat(40);
 
 /** `ok 1 a` is a success of revision 1 with digest a. */
-function standing(words: string): Standing {
+function result(words: string): AppResult {
   const [state, revision, digest] = words.split(' ');
   return { failed: state !== 'ok', revision, digest, reason: 'Unhealthy', message: state ?? '' };
 }
 
-function letterFor(url: string): Letter {
+function deliveryFor(url: string): Delivery {
   const spec = { fetch: [{ inline: {} }, { git: { url } }] };
   const app: App = { apiVersion: '', kind: 'App', metadata: { namespace: 'team', name: 'shop' }, spec };
-  const news = newsOf(undefined, standing(`bad inline,${COMMIT} a`)) as News;
-  return { id: 'id', app, occasion: 'failure', news, time: new Date(0) };
+  const event = eventBetween(undefined, result(`bad inline,${COMMIT} a`)) as AppEvent;
+  return { id: 'id', app, eventType: 'failure', event, time: new Date(0) };
 }
 
 test.for([
@@ -28,8 +33,8 @@ test.for([
   ['bad 2 a', 'bad 3 a', ['failure']],
   ['bad 1 a', 'ok 1 a', ['recovery']],
   ['bad 2 a', 'ok 3 b', ['recovery', 'revision']],
-] as const)('from %s to %s', ([told, now, occasions]) => {
-  expect(newsOf(standing(told), standing(now))?.occasions).toEqual(occasions);
+] as const)('from %s to %s', ([notified, now, types]) => {
+  expect(eventBetween(result(notified), result(now))?.types).toEqual(types);
 });
 
 test.for([
@@ -44,21 +49,21 @@ test.for([
     String,
     new Date(),
   );
-  expect(standingOf(status)?.failed).toBe(failed);
+  expect(resultOf(status)?.failed).toBe(failed);
 });
 
 test('an automatic rollback is a failure of the revision that it holds back', () => {
   const status: AppStatus = {
     hold: { reason: 'RollbackOnFailure', number: 3, rollbackTo: 1, revision: 'good', heldBack: 'bad', since: '' },
   };
-  expect(standingOf(status)).toMatchObject({ failed: true, revision: 'bad' });
+  expect(resultOf(status)).toMatchObject({ failed: true, revision: 'bad' });
 });
 
 test('a commit gets no status for a failure to fetch the next', () => {
-  const { app, news } = letterFor('https://github.com/team/shop');
-  const occasion = (message: string): unknown =>
-    occasionFor({ type: 'github', secretRef: { name: 'a' } }, app, { ...news, message });
-  expect(['fetch: no answer', 'apply: invalid'].map(occasion)).toEqual([undefined, 'failure']);
+  const { app, event } = deliveryFor('https://github.com/team/shop');
+  const eventType = (message: string): unknown =>
+    eventTypeFor({ type: 'github', secretRef: { name: 'a' } }, app, { ...event, message });
+  expect(['fetch: no answer', 'apply: invalid'].map(eventType)).toEqual([undefined, 'failure']);
 });
 
 test.for([
@@ -67,7 +72,7 @@ test.for([
   ['github', 'https://me:word@git.example.com:8443/team/shop/', 'https://git.example.com:8443/api/v3/repos/team/shop'],
   ['gitlab', 'ssh://git@git.example.com:2222/a/b/shop.git', 'https://git.example.com/api/v4/projects/a%2Fb%2Fshop'],
 ] as const)('the %s status for %s', ([type, source, repository]) => {
-  const { url, headers, body } = POSTS[type](letterFor(source), (_name, fallback) => fallback ?? 'T', new Date());
+  const { url, headers, body } = REQUESTS[type](deliveryFor(source), (_name, fallback) => fallback ?? 'T', new Date());
   expect(url).toBe(`${repository}/statuses/${COMMIT}`);
   expect(headers).toMatchObject(type === 'github' ? { authorization: 'Bearer T' } : { 'private-token': 'T' });
   expect(JSON.parse(body)).toMatchObject({

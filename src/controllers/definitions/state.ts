@@ -6,7 +6,7 @@ import type { Resource } from '../../kube/resources.ts';
 import type { Validator } from './validate.ts';
 
 /** What is remembered of one instance. */
-export interface Member {
+export interface CachedInstance {
   instance: Instance;
   resource: Resource;
   /** The App that was just made for it, until the watch brings it. */
@@ -14,21 +14,21 @@ export interface Member {
   /** Its definition does not let it in, so its App stays as it is. */
   blocked?: boolean;
   /** Its `statusFields`, and what they were read from. */
-  projected?: { basis: string; fields: JsonMap };
+  projected?: { digest: string; fields: JsonMap };
 }
 
 /** What is remembered of one definition that this agent serves. */
-export class Offer {
+export class ServedDefinition {
   /** Those that were accepted, the newest first. */
   revisions: Revision[];
   /** Without a crd: the schema that was accepted. */
   schema: JsonMap | undefined;
   validator: Validator | undefined;
   /** The generation that was last accepted or refused, until something calls for another look. */
-  judged: number | undefined;
+  checkedGeneration: number | undefined;
   /** Before that, the revisions from its status may be out of date. */
-  wasJudged = false;
-  refusal: FailureDetails | undefined;
+  wasChecked = false;
+  failure: FailureDetails | undefined;
   /** The generation of its CRD that the agent last saw as it should be. */
   crdGeneration: number | undefined;
   admitted: ReadonlyMap<string, boolean> = new Map();

@@ -14,7 +14,7 @@ import { checkedInput } from './acceptance.ts';
 import { admit, backingApp, backingName, backingPatch, inputIdOf, inputOf, originOf, type Input } from './backing.ts';
 import type { InstanceInformer } from './instance-informer.ts';
 import { nextInstanceStatus, withoutAddresses } from './instance-status.ts';
-import type { Member, Offer } from './offer.ts';
+import type { CachedInstance, ServedDefinition } from './state.ts';
 import { projectFields } from './status-fields.ts';
 import { validatorOf } from './validate.ts';
 import { hasFinalizer, setFinalizer, setStatus } from './writes.ts';
@@ -24,49 +24,49 @@ const RETRY_MS = 30_000;
 const FIRST_STATUS_MS = 15_000;
 
 export interface InstanceRun {
-  surroundings: ControllerContext;
+  context: ControllerContext;
   client: KubeClient;
-  roster: InstanceInformer;
+  instances: InstanceInformer;
   key: string;
-  member: Member & { definition: string };
+  cached: CachedInstance & { definition: string };
   /** Undefined for a PredefinedApp whose definition is missing. */
-  offer: Offer | undefined;
+  served: ServedDefinition | undefined;
 }
 
 /** Takes an instance one step on: its App, then its status. */
-export async function serveInstance(run: InstanceRun): Promise<Requeue> {
-  const { member, offer } = run;
-  if (member.instance.metadata.deletionTimestamp !== undefined) return finalize(run);
-  if (offer?.wasJudged === false) return {};
-  const { instance } = member;
+export async function reconcileInstance(run: InstanceRun): Promise<Requeue> {
+  const { cached, served } = run;
+  if (cached.instance.metadata.deletionTimestamp !== undefined) return finalize(run);
+  if (served?.wasChecked === false) return {};
+  const { instance } = cached;
   try {
-    const app = await provideApp(run, instance);
-    member.blocked = false;
+    const app = await ensureApp(run, instance);
+    cached.blocked = false;
     const dueAt = Math.min(Date.parse(app.metadata.creationTimestamp ?? ''), Date.now()) + FIRST_STATUS_MS;
     if (!app.status && !instance.status?.conditions && Date.now() < dueAt) return { dueAt };
-    await report(run, instance, app);
+    await updateStatus(run, instance, app);
     return {};
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
-    member.blocked = true;
-    await report(run, instance, ownApp(run), { phase: 'ReconcileFailed', failure: error.details });
+    cached.blocked = true;
+    await updateStatus(run, instance, ownApp(run), { phase: 'ReconcileFailed', failure: error.details });
     return error.details.terminal ? {} : { retryWithinMs: RETRY_MS };
   }
 }
 
-async function provideApp(run: InstanceRun, instance: Instance): Promise<App> {
-  const { client, roster, member, key } = run;
-  const { offer, newest } = usable(run);
-  const { definition } = offer;
-  if (!hasFinalizer(member.instance)) roster.learn(await setFinalizer(client, member.resource, member.instance, true));
-  const input = inputFor(instance, offer);
+async function ensureApp(run: InstanceRun, instance: Instance): Promise<App> {
+  const { client, instances, cached, key } = run;
+  const { served, newest } = usable(run);
+  const { definition } = served;
+  if (!hasFinalizer(cached.instance)) instances.learn(await setFinalizer(client, cached.resource, cached.instance, true));
+  const input = inputFor(instance, served);
   admit(definition, instance, input);
-  const live = roster.appOf(member, definition.spec.appNamespace);
+  const live = instances.appOf(cached, definition.spec.appNamespace);
   try {
     if (live === undefined) {
       const wanted = backingApp(definition, newest, instance, input);
       const app = await client.create(APPS, wanted, { fieldManager: AGENT_FIELD_MANAGER });
-      member.created = { app, at: Date.now() };
+      cached.created = { app, at: Date.now() };
       return app;
     }
     if (annotationOf(live, ANNOTATION.instance) !== key) {
@@ -79,10 +79,10 @@ async function provideApp(run: InstanceRun, instance: Instance): Promise<App> {
     const revision = live.metadata.deletionTimestamp ? undefined : revisionFor(run, live, input, newest);
     const patch =
       revision &&
-      backingPatch(backingApp(definition, revision, instance, input), live, offer.admitted.get(key) ?? false);
+      backingPatch(backingApp(definition, revision, instance, input), live, served.admitted.get(key) ?? false);
     if (patch === undefined) return live;
     const patched = await client.patch<App>(APPS, live.metadata, patch, { fieldManager: AGENT_FIELD_MANAGER });
-    run.surroundings.services.apps.update(patched);
+    run.context.services.apps.update(patched);
     return patched;
   } catch (error) {
     // A patch whose test fails is answered with 422 too.
@@ -97,81 +97,81 @@ async function provideApp(run: InstanceRun, instance: Instance): Promise<App> {
   }
 }
 
-function usable({ member, offer }: InstanceRun): { offer: Offer; newest: Revision } {
+function usable({ cached, served }: InstanceRun): { served: ServedDefinition; newest: Revision } {
   const refuse = (reason: string, problem: string): Failure =>
-    new Failure({ stage: 'spec', reason, cause: `the definition ${member.definition} ${problem}`, terminal: true });
-  if (offer === undefined) throw refuse('DefinitionNotFound', 'does not exist');
-  const { definition, revisions } = offer;
+    new Failure({ stage: 'spec', reason, cause: `the definition ${cached.definition} ${problem}`, terminal: true });
+  if (served === undefined) throw refuse('DefinitionNotFound', 'does not exist');
+  const { definition, revisions } = served;
   const { crd } = definition.spec;
-  if (crd && isPredefined(member.instance)) throw refuse('DefinitionNotFound', `is used through the kind ${crd.name}`);
+  if (crd && isPredefined(cached.instance)) throw refuse('DefinitionNotFound', `is used through the kind ${crd.name}`);
   if (revisions[0] === undefined) throw refuse('DefinitionNotReady', 'has not been accepted');
-  return { offer, newest: revisions[0] };
+  return { served, newest: revisions[0] };
 }
 
-function inputFor(instance: Instance, offer: Offer): Input {
-  const { spec } = offer.definition;
+function inputFor(instance: Instance, served: ServedDefinition): Input {
+  const { spec } = served.definition;
   if (!isPredefined(instance)) return inputOf(instance, spec.schema, spec.allowOverlays);
-  return checkedInput(instance, spec, (offer.validator ??= validatorOf(offer.schema ?? {})));
+  return checkedInput(instance, spec, (served.validator ??= validatorOf(served.schema ?? {})));
 }
 
 /** Until its turn in a rollout an App keeps its revision. If that is forgotten, it is left alone while its values stay. */
-function revisionFor({ offer, key }: InstanceRun, live: App, input: Input, newest: Revision): Revision | undefined {
-  if (offer?.definition.spec.rollout === undefined || offer.admitted.has(key)) return newest;
+function revisionFor({ served, key }: InstanceRun, live: App, input: Input, newest: Revision): Revision | undefined {
+  if (served?.definition.spec.rollout === undefined || served.admitted.has(key)) return newest;
   const origin = originOf(live);
   return (
-    offer.revisions.find(({ id }) => id === origin.revision) ?? (origin.input === inputIdOf(input) ? undefined : newest)
+    served.revisions.find(({ id }) => id === origin.revision) ?? (origin.input === inputIdOf(input) ? undefined : newest)
   );
 }
 
-function ownApp({ surroundings, roster, member, offer, key }: InstanceRun): App | undefined {
-  const places = offer
-    ? [roster.appOf(member, offer.definition.spec.appNamespace)]
-    : [...surroundings.services.apps.all()];
+function ownApp({ context, instances, cached, served, key }: InstanceRun): App | undefined {
+  const places = served
+    ? [instances.appOf(cached, served.definition.spec.appNamespace)]
+    : [...context.services.apps.all()];
   return places.find((app) => app && annotationOf(app, ANNOTATION.instance) === key);
 }
 
 /** Only the deletion of an instance deletes its App. One that is merely absent may not have been restored yet. */
 async function finalize(run: InstanceRun): Promise<Requeue> {
-  const { client, member, offer, key } = run;
-  const { instance } = member;
+  const { client, cached, served, key } = run;
+  const { instance } = cached;
   if (!hasFinalizer(instance)) return {};
   const unseen =
-    offer && !ownApp(run)
-      ? await client.get<App>(APPS, backingName(instance, offer.definition.spec.appNamespace))
+    served && !ownApp(run)
+      ? await client.get<App>(APPS, backingName(instance, served.definition.spec.appNamespace))
       : undefined;
   let app = ownApp(run) ?? (unseen && annotationOf(unseen, ANNOTATION.instance) === key ? unseen : undefined);
   if (app !== undefined && app.metadata.deletionTimestamp === undefined) {
     app = (await client.delete(APPS, app.metadata, { uid: app.metadata.uid })) as App | undefined;
-    if (app !== undefined) run.surroundings.services.apps.update(app);
+    if (app !== undefined) run.context.services.apps.update(app);
   }
-  if (app === undefined) await setFinalizer(client, member.resource, member.instance, false);
+  if (app === undefined) await setFinalizer(client, cached.resource, cached.instance, false);
   else {
-    const isTold =
+    const isReported =
       phaseConditionOf(app.status)?.type.startsWith('Delet') &&
       app.status?.observedGeneration === app.metadata.generation;
-    await report(
+    await updateStatus(
       run,
       instance,
       app,
-      isTold ? undefined : { phase: 'Deleting', reason: 'Deleting', message: 'deleting its objects' },
+      isReported ? undefined : { phase: 'Deleting', reason: 'Deleting', message: 'deleting its objects' },
     );
   }
   return {};
 }
 
 /** `instance` is the version whose values `app` has. */
-async function report(run: InstanceRun, instance: Instance, app: App | undefined, outcome?: Outcome): Promise<void> {
-  const { surroundings, client, roster, member, offer } = run;
-  const wanted = offer?.definition.spec.statusFields ?? [];
-  const presence = app && surroundings.sessionOf(appKey(app.metadata))?.presence;
-  const fields = app && wanted.length > 0 ? await projectFields(member, wanted, app, presence) : {};
-  const concealed = offer === undefined || offer.definition.spec.appNamespace !== undefined;
-  const before = member.instance.status;
-  const status = nextInstanceStatus({ ...instance, status: before }, { app, outcome, concealed, fields }, new Date());
+async function updateStatus(run: InstanceRun, instance: Instance, app: App | undefined, outcome?: Outcome): Promise<void> {
+  const { context, client, instances, cached, served } = run;
+  const wanted = served?.definition.spec.statusFields ?? [];
+  const presence = app && context.sessionOf(appKey(app.metadata))?.presence;
+  const fields = app && wanted.length > 0 ? await projectFields(cached, wanted, app, presence) : {};
+  const isAppHidden = served === undefined || served.definition.spec.appNamespace !== undefined;
+  const before = cached.instance.status;
+  const status = nextInstanceStatus({ ...instance, status: before }, { app, outcome, isAppHidden, fields }, new Date());
   if (isDeepStrictEqual(status, before)) return;
-  roster.learn(await setStatus(client, member.resource, instance, status));
+  instances.learn(await setStatus(client, cached.resource, instance, status));
   const { reason = '', message = '' } = phaseConditionOf(status) ?? {};
   if (status.usefulErrorMessage !== undefined && status.usefulErrorMessage !== before?.usefulErrorMessage) {
-    surroundings.services.events.record(instance, { type: 'Warning', reason, message }, 'deploy');
+    context.services.events.record(instance, { type: 'Warning', reason, message }, 'deploy');
   }
 }

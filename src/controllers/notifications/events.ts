@@ -3,7 +3,7 @@ import { type AppStatus, phaseConditionOf } from '../../api/status.ts';
 import { describeNotice } from '../../app/status/status.ts';
 
 /** How an App last ended up, whatever it is doing now. */
-export interface Standing {
+export interface AppResult {
   failed: boolean;
   revision: string | undefined;
   /** Of the last deploy that succeeded. */
@@ -12,15 +12,15 @@ export interface Standing {
   message: string;
 }
 
-export interface News extends Standing {
+export interface AppEvent extends AppResult {
   /** The weightiest first. */
-  occasions: Occasion[];
+  types: Occasion[];
   /** A new commit left the App as it was. */
   unchanged: boolean;
 }
 
 /** Undefined while the outcome is open. */
-export function standingOf(status: AppStatus = {}): Standing | undefined {
+export function resultOf(status: AppStatus = {}): AppResult | undefined {
   const { attemptedRevision, appliedRevision, appliedDigest: digest, hold, components = [], history = [] } = status;
   const { type = '', reason = '', message = '' } = phaseConditionOf(status) ?? {};
   if (hold?.reason === 'RollbackOnFailure') {
@@ -39,19 +39,19 @@ export function standingOf(status: AppStatus = {}): Standing | undefined {
 }
 
 /** What has been told already, as far as the status that a new agent finds can say. */
-export function toldOf(status: AppStatus = {}): Standing | undefined {
+export function lastResultOf(status: AppStatus = {}): AppResult | undefined {
   const [last] = status.history ?? [];
   const known = last && { failed: last.result === 'Failed', revision: last.revision, digest: status.appliedDigest };
-  return standingOf(status) ?? (known && { ...known, reason: '', message: '' });
+  return resultOf(status) ?? (known && { ...known, reason: '', message: '' });
 }
 
 /** A failure is told once for each revision, however often it is retried and however its message changes. */
-export function newsOf(told: Standing | undefined, now: Standing): News | undefined {
-  const isNew = now.revision !== told?.revision;
-  const changed = now.digest !== told?.digest;
-  const occasions: Occasion[] = [];
-  if (now.failed && (isNew || !told?.failed)) occasions.push('failure');
-  if (!now.failed && told?.failed) occasions.push('recovery');
-  if (!now.failed && (isNew || changed)) occasions.push('revision');
-  return occasions.length > 0 ? { ...now, occasions, unchanged: !now.failed && !changed } : undefined;
+export function eventBetween(notified: AppResult | undefined, now: AppResult): AppEvent | undefined {
+  const isNew = now.revision !== notified?.revision;
+  const changed = now.digest !== notified?.digest;
+  const types: Occasion[] = [];
+  if (now.failed && (isNew || !notified?.failed)) types.push('failure');
+  if (!now.failed && notified?.failed) types.push('recovery');
+  if (!now.failed && (isNew || changed)) types.push('revision');
+  return types.length > 0 ? { ...now, types, unchanged: !now.failed && !changed } : undefined;
 }

@@ -5,81 +5,81 @@ import { CRDS, PREDEFINED_APPS } from '../../kube/resources.ts';
 import { checkDefinition, checkStoredInstances } from './acceptance.ts';
 import { revisionOf } from './backing.ts';
 import type { InstanceInformer } from './instance-informer.ts';
-import { foreignCrd, isCrdOf, isEstablished, resourceOf, setRights, writeCrd } from './kind.ts';
-import type { Offer } from './offer.ts';
+import { foreignCrd, isCrdOf, isEstablished, resourceOf, setRights, writeCrd } from './crd.ts';
+import type { ServedDefinition } from './state.ts';
 import { generatedCrd, specSchemaIn, valuesSchemaOf } from './schema.ts';
 
 /** Makes a definition's spec the one that is served. After a Failure the earlier one still is. */
-export async function accept(client: KubeClient, roster: InstanceInformer, offer: Offer): Promise<void> {
-  const { definition } = offer;
+export async function applyDefinition(client: KubeClient, instances: InstanceInformer, served: ServedDefinition): Promise<void> {
+  const { definition } = served;
   const { spec, metadata } = definition;
   const check = (before: JsonMap | undefined, after: JsonMap = {}): void => {
     checkDefinition(spec);
     if (before === undefined || spec.allowBreakingChanges || canonicalJson(before) === canonicalJson(after)) return;
-    const instances = roster.of(metadata.name, spec.crd === undefined).map(([, { instance }]) => instance);
-    checkStoredInstances(before, after, instances);
+    const stored = instances.of(metadata.name, spec.crd === undefined).map(([, { instance }]) => instance);
+    checkStoredInstances(before, after, stored);
   };
   const first = generatedCrd(definition);
   if (first === undefined) {
-    await roster.follow(metadata.name, PREDEFINED_APPS);
+    await instances.follow(metadata.name, PREDEFINED_APPS);
     const schema = JSON.parse(JSON.stringify(valuesSchemaOf(spec))) as JsonMap;
-    check(offer.schema, schema);
-    [offer.schema, offer.validator] = [schema, undefined];
+    check(served.schema, schema);
+    [served.schema, served.validator] = [schema, undefined];
   } else {
-    const live = await followExisting(client, roster, offer, first);
+    const live = await followExisting(client, instances, served, first);
     const wanted = generatedCrd(definition, live) ?? first;
     check(specSchemaIn(live), specSchemaIn(wanted));
     if (live?.metadata.deletionTimestamp === undefined) {
       if (live === undefined) await setRights(client, wanted, true);
       const crd = await writeCrd(client, wanted, live);
-      offer.crdGeneration = crd.metadata.generation;
-      await roster.follow(metadata.name, resourceOf(crd), crd !== live);
+      served.crdGeneration = crd.metadata.generation;
+      await instances.follow(metadata.name, resourceOf(crd), crd !== live);
     }
   }
   const newest = revisionOf(spec);
-  if (newest.id !== offer.revisions[0]?.id) offer.admitted = new Map();
-  offer.revisions = [newest, ...offer.revisions.filter(({ id }) => id !== newest.id)];
+  if (newest.id !== served.revisions[0]?.id) served.admitted = new Map();
+  served.revisions = [newest, ...served.revisions.filter(({ id }) => id !== newest.id)];
 }
 
 async function followExisting(
   client: KubeClient,
-  roster: InstanceInformer,
-  offer: Offer,
+  instances: InstanceInformer,
+  served: ServedDefinition,
   wanted: KubeObject,
 ): Promise<KubeObject | undefined> {
-  const { definition } = offer;
+  const { definition } = served;
   const live = await client.get(CRDS, wanted.metadata);
-  offer.crdGeneration = live?.metadata.generation;
+  served.crdGeneration = live?.metadata.generation;
   if (live === undefined || !isCrdOf(definition, live)) {
-    roster.unfollow(definition.metadata.name);
+    instances.unfollow(definition.metadata.name);
     if (live !== undefined) throw foreignCrd(live);
     return undefined;
   }
   await setRights(client, live, true);
-  if (isEstablished(live)) await roster.follow(definition.metadata.name, resourceOf(live));
+  if (isEstablished(live)) await instances.follow(definition.metadata.name, resourceOf(live));
   return live;
 }
 
 /** Removes a deleted definition's kind. False while it has instances. */
-export async function withdraw(client: KubeClient, roster: InstanceInformer, offer: Offer): Promise<boolean> {
-  const { definition } = offer;
+export async function removeKind(client: KubeClient, instances: InstanceInformer, served: ServedDefinition): Promise<boolean> {
+  const { definition } = served;
   const { name } = definition.metadata;
   const wanted = generatedCrd(definition);
   if (wanted === undefined) {
-    await roster.follow(name, PREDEFINED_APPS);
-    return roster.of(name, true).length === 0;
+    await instances.follow(name, PREDEFINED_APPS);
+    return instances.of(name, true).length === 0;
   }
-  if (roster.of(name, false).length > 0) return false;
+  if (instances.of(name, false).length > 0) return false;
   const live = await client.get(CRDS, wanted.metadata);
   if (live !== undefined && !isCrdOf(definition, live)) return true;
   // An instance that is made from now on gets no App, and so loses nothing by going with the CRD.
-  roster.unfollow(name);
-  offer.judged = undefined;
+  instances.unfollow(name);
+  served.checkedGeneration = undefined;
   if (live !== undefined) {
-    const instances = isEstablished(live)
+    const stored = isEstablished(live)
       ? await client.firstPage(resourceOf(live), { metadataOnly: true, pageSize: 1 })
       : [];
-    if (instances.length > 0) return false;
+    if (stored.length > 0) return false;
     await client.delete(CRDS, live.metadata, { uid: live.metadata.uid });
   }
   await setRights(client, wanted, false);

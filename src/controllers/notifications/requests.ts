@@ -2,53 +2,53 @@ import { createHmac } from 'node:crypto';
 import { appKey, type App } from '../../api/app.ts';
 import { clip } from '../../api/clip.ts';
 import type { Notification, Occasion } from '../../api/spec/notifications.ts';
-import type { News } from './news.ts';
+import type { AppEvent } from './events.ts';
 
 const MAX_DESCRIPTION_LENGTH = 140;
 
 /** One piece of news for one receiver. */
-export interface Letter {
+export interface Delivery {
   /** The same for each try. */
   id: string;
   app: App;
-  occasion: Occasion;
-  news: News;
+  eventType: Occasion;
+  event: AppEvent;
   time: Date;
 }
 
 /** From the receiver's Secret. Throws for a key that is missing. */
-export type Key = (name: 'address' | 'token', fallback?: string) => string;
+export type ReadKey = (name: 'address' | 'token', fallback?: string) => string;
 
-export interface Post {
+export interface PostRequest {
   url: string;
   headers: Record<string, string>;
   body: string;
 }
 
 /** Undefined if the receiver is not to hear of it. Only a commit's status tells of a commit that changed nothing. */
-export function occasionFor({ type, events }: Notification, app: App, news: News): Occasion | undefined {
+export function eventTypeFor({ type, events }: Notification, app: App, event: AppEvent): Occasion | undefined {
   const isCommitStatus = type === 'github' || type === 'gitlab';
   // A commit is not to blame if the next one cannot be fetched.
-  if (isCommitStatus && (commitOf(app, news) === undefined || /^(fetch|access|teardown):/.test(news.message)))
+  if (isCommitStatus && (commitOf(app, event) === undefined || /^(fetch|access|teardown):/.test(event.message)))
     return undefined;
-  const occasions = news.occasions.filter((occasion) => isCommitStatus || occasion !== 'revision' || !news.unchanged);
-  return occasions.find((occasion) => events?.includes(occasion) ?? true);
+  const types = event.types.filter((eventType) => isCommitStatus || eventType !== 'revision' || !event.unchanged);
+  return types.find((eventType) => events?.includes(eventType) ?? true);
 }
 
-export const POSTS: Record<Notification['type'], (letter: Letter, key: Key, now: Date) => Post> = {
-  webhook({ id, app, occasion, news, time }, key, now) {
+export const REQUESTS: Record<Notification['type'], (delivery: Delivery, key: ReadKey, now: Date) => PostRequest> = {
+  webhook({ id, app, eventType, event, time }, key, now) {
     const { namespace, name } = app.metadata;
-    const { revision, reason, message } = news;
+    const { revision, reason, message } = event;
     const data = { app: { namespace, name }, revision, reason, message };
-    const body = JSON.stringify({ type: `app.${occasion}`, timestamp: time.toISOString(), data });
+    const body = JSON.stringify({ type: `app.${eventType}`, timestamp: time.toISOString(), data });
     const timestamp = String(Math.floor(now.getTime() / 1000));
     const signature = signatureOf(key('token'), `${id}.${timestamp}.${body}`);
     const headers = { 'webhook-id': id, 'webhook-timestamp': timestamp, 'webhook-signature': signature };
     return { url: key('address'), headers, body };
   },
-  slack({ app, occasion, news }, key) {
-    const verb = { failure: 'failed', recovery: 'recovered', revision: 'has a new revision' }[occasion];
-    const text = `${appKey(app.metadata)} ${verb}: ${news.message}`;
+  slack({ app, eventType, event }, key) {
+    const verb = { failure: 'failed', recovery: 'recovered', revision: 'has a new revision' }[eventType];
+    const text = `${appKey(app.metadata)} ${verb}: ${event.message}`;
     const escaped = text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
     return {
       url: key('address'),
@@ -56,8 +56,8 @@ export const POSTS: Record<Notification['type'], (letter: Letter, key: Key, now:
       body: JSON.stringify({ text: escaped, mrkdwn: false, unfurl_links: false }),
     };
   },
-  github(letter, key) {
-    const { origin, path, commit, label, description } = statusOf(letter);
+  github(delivery, key) {
+    const { origin, path, commit, label, description } = statusOf(delivery);
     const api = key('address', origin === 'https://github.com' ? 'https://api.github.com' : `${origin}/api/v3`);
     return {
       url: `${api.replace(/\/+$/, '')}/repos/${path.split('/').map(encodeURIComponent).join('/')}/statuses/${commit}`,
@@ -66,16 +66,16 @@ export const POSTS: Record<Notification['type'], (letter: Letter, key: Key, now:
         accept: 'application/vnd.github+json',
         'x-github-api-version': '2022-11-28',
       },
-      body: JSON.stringify({ state: letter.news.failed ? 'failure' : 'success', context: label, description }),
+      body: JSON.stringify({ state: delivery.event.failed ? 'failure' : 'success', context: label, description }),
     };
   },
-  gitlab(letter, key) {
-    const { origin, path, commit, label, description } = statusOf(letter);
+  gitlab(delivery, key) {
+    const { origin, path, commit, label, description } = statusOf(delivery);
     const api = key('address', `${origin}/api/v4`);
     return {
       url: `${api.replace(/\/+$/, '')}/projects/${encodeURIComponent(path)}/statuses/${commit}`,
       headers: { 'private-token': key('token') },
-      body: JSON.stringify({ state: letter.news.failed ? 'failed' : 'success', name: label, description }),
+      body: JSON.stringify({ state: delivery.event.failed ? 'failed' : 'success', name: label, description }),
     };
   },
 };
@@ -87,20 +87,20 @@ export function signatureOf(token: string, content: string): string {
 }
 
 /** Of the first git source. */
-function commitOf({ spec }: App, { revision }: News): string | undefined {
+function commitOf({ spec }: App, { revision }: AppEvent): string | undefined {
   const commit = revision?.split(',')[spec.fetch.findIndex(({ git }) => git !== undefined)];
   return commit !== undefined && /^[0-9a-f]{40}$/.test(commit) ? commit : undefined;
 }
 
 /** Anyone who may read the repository sees this, so it holds the reason and not the message. */
-function statusOf({ app, news }: Letter): Record<'origin' | 'path' | 'commit' | 'label' | 'description', string> {
+function statusOf({ app, event }: Delivery): Record<'origin' | 'path' | 'commit' | 'label' | 'description', string> {
   const given = app.spec.fetch.find(({ git }) => git !== undefined)?.git?.url.trim() ?? '';
   const url = new URL(given.includes('://') ? given : `ssh://${given.replace(/:\/?/, '/')}`);
   return {
     origin: url.protocol.startsWith('http') ? url.origin : `https://${url.hostname}`,
     path: decodeURIComponent(url.pathname).replace(/^\/+|(\.git)?\/*$/g, ''),
-    commit: commitOf(app, news) ?? '',
+    commit: commitOf(app, event) ?? '',
     label: clip(`towline/${appKey(app.metadata)}`, 255),
-    description: clip(news.failed ? `Failed: ${news.reason}` : 'Deployed', MAX_DESCRIPTION_LENGTH),
+    description: clip(event.failed ? `Failed: ${event.reason}` : 'Deployed', MAX_DESCRIPTION_LENGTH),
   };
 }

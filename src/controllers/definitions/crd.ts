@@ -44,13 +44,13 @@ export async function writeCrd(
   wanted: KubeObject,
   live: KubeObject | undefined,
 ): Promise<KubeObject> {
-  const gist = (crd: KubeObject): string =>
+  const comparable = (crd: KubeObject): string =>
     canonicalJson(['names', 'versions'].map((part) => valueAt(crd, 'spec', part)));
   try {
     if (live === undefined)
-      return await served(client, await client.create(CRDS, wanted, { fieldValidation: 'Strict' }));
-    if (gist(live) === gist(wanted)) return await served(client, live);
-    return await served(
+      return await established(client, await client.create(CRDS, wanted, { fieldValidation: 'Strict' }));
+    if (comparable(live) === comparable(wanted)) return await established(client, live);
+    return await established(
       client,
       await client.update(CRDS, { ...live, spec: wanted.spec }, { fieldValidation: 'Strict' }),
     );
@@ -64,7 +64,7 @@ export async function writeCrd(
   }
 }
 
-async function served(client: KubeClient, written: KubeObject): Promise<KubeObject> {
+async function established(client: KubeClient, written: KubeObject): Promise<KubeObject> {
   let crd = written;
   for (let tries = 0; tries < ESTABLISH.tries; tries++) {
     const names = conditionOf(crd, 'NamesAccepted');

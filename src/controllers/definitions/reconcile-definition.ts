@@ -1,0 +1,87 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Definition } from '../../api/definition.ts';
+import { Failure } from '../../api/failure.ts';
+import { ANNOTATION, annotationOf } from '../../api/marks.ts';
+import type { Requeue } from '../../host/queue.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { hasCode } from '../../kube/errors.ts';
+import { DEFINITIONS } from '../../kube/resources.ts';
+import { nextDefinitionStatus, revisionsInUse } from './definition-status.ts';
+import type { InstanceInformer } from './instance-informer.ts';
+import { applyDefinition, removeKind } from './apply-definition.ts';
+import type { ServedDefinition } from './state.ts';
+import { nextRolloutStep } from './rollout.ts';
+import { hasFinalizer, setFinalizer, setStatus } from './writes.ts';
+
+const RETRY_MS = 30_000;
+
+export interface DefinitionRun {
+  client: KubeClient;
+  instances: InstanceInformer;
+  served: ServedDefinition;
+  learn: (definition: Definition) => void;
+  enqueue: (instanceKey: string) => void;
+}
+
+/** Takes a definition one step on: its kind, the rollout of its edit, its status. */
+export async function reconcileDefinition(run: DefinitionRun): Promise<Requeue> {
+  const { client, instances, served } = run;
+  if (served.definition.metadata.deletionTimestamp === undefined) {
+    if (!hasFinalizer(served.definition)) run.learn(await setFinalizer(client, DEFINITIONS, served.definition, true));
+  } else if (!hasFinalizer(served.definition)) {
+    return {};
+  } else if (await removeKind(client, instances, served)) {
+    await setFinalizer(client, DEFINITIONS, served.definition, false);
+    return {};
+  }
+  const { definition } = served;
+  if (served.checkedGeneration !== definition.metadata.generation) await check(run);
+  await updateStatus(run, definition);
+  if (served.failure === undefined || served.failure.terminal) return {};
+  served.checkedGeneration = undefined;
+  return { retryWithinMs: RETRY_MS };
+}
+
+async function check({ client, instances, served, enqueue }: DefinitionRun): Promise<void> {
+  const { name, generation } = served.definition.metadata;
+  // Set first, so that a call for another look that comes meanwhile is not lost.
+  served.checkedGeneration = generation;
+  try {
+    await applyDefinition(client, instances, served);
+    served.failure = undefined;
+  } catch (error) {
+    if (error instanceof Failure) served.failure = error.details;
+    else if (hasCode(error, 403))
+      served.failure = { stage: 'access', reason: 'Forbidden', cause: error.message, hint: 'Run towline install.' };
+    else {
+      served.checkedGeneration = undefined;
+      throw error;
+    }
+  }
+  served.wasChecked = true;
+  for (const [key] of instances.of(name)) enqueue(key);
+}
+
+async function updateStatus({ client, instances, served, learn, enqueue }: DefinitionRun, definition: Definition): Promise<void> {
+  const { spec, metadata } = definition;
+  const entries = instances.of(metadata.name, spec.crd === undefined).map(([key, cached]) => {
+    const app = instances.appOf(cached, spec.appNamespace);
+    return { ...cached, key, app: app && annotationOf(app, ANNOTATION.instance) === key ? app : undefined };
+  });
+  const candidates = entries.flatMap(({ key, app, blocked, instance }) =>
+    app && !blocked && !(instance.metadata.deletionTimestamp ?? app.metadata.deletionTimestamp) ? { key, app } : [],
+  );
+  const [newest] = served.revisions;
+  const rollout =
+    spec.rollout && newest && nextRolloutStep(candidates, newest.id, spec.rollout.maxConcurrent, served.admitted);
+  served.admitted = rollout?.admitted ?? new Map();
+  for (const key of served.admitted.keys()) enqueue(key);
+  served.revisions = revisionsInUse(
+    served.revisions,
+    entries.map(({ app }) => app),
+  );
+  const { failure, revisions, schema: acceptedSchema } = served;
+  const status = nextDefinitionStatus(definition, { failure, entries, revisions, acceptedSchema, rollout }, new Date());
+  if (!isDeepStrictEqual(status, served.definition.status))
+    learn(await setStatus(client, DEFINITIONS, definition, status));
+}
