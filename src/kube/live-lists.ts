@@ -1,8 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { KubeObject } from '../api/object.ts';
 import type { KubeClient, ListOptions } from './client.ts';
+import { Informer } from './informer.ts';
 import { listKey, type Lister } from './lists.ts';
-import { Reflector } from './reflector.ts';
 import type { Resource } from './resources.ts';
 
 /** Changes that come together are read together. */
@@ -14,54 +14,43 @@ const LINGER_MS = 30_000;
 
 class WatchedList {
   readonly readers = new Set<() => void>();
-  readonly reflector: Reflector<KubeObject>;
   expiry: NodeJS.Timeout | undefined;
-  private items = new Map<string, KubeObject>();
+  private readonly informer: Informer;
   private error: unknown;
-  private answered = false;
   private justListed = false;
-  private onAnswer = (): void => {};
-  private readonly firstAnswer = new Promise<void>((resolve) => (this.onAnswer = resolve));
+  private wasRead = false;
 
   constructor(client: KubeClient, resource: Resource, options: ListOptions) {
-    const keyOf = ({ metadata }: KubeObject): string => `${metadata.namespace ?? ''}/${metadata.name}`;
-    this.reflector = new Reflector<KubeObject>(client, resource, options, {
-      slim: (object) => ({ ...object, metadata: { ...object.metadata, managedFields: undefined } }),
-      listed: (items) => {
-        this.items = new Map(items.map((item) => [keyOf(item), item]));
+    this.informer = new Informer(client, resource, {
+      ...options,
+      onChange: () => this.notify(undefined),
+      onSynced: () => {
         this.justListed = true;
-        this.answer(undefined);
+        this.notify(undefined);
       },
-      changed: (item, deleted) => {
-        if (deleted) this.items.delete(keyOf(item));
-        else this.items.set(keyOf(item), item);
-        this.answer(undefined);
-      },
-      failed: (error) => {
-        // A broken or forbidden watch is followed by a new list, and only if that fails too is the content lost.
-        if (!this.justListed) this.answer(error);
+      onError: (error) => {
+        // A failed watch is followed by a new list. Readers get an error only if that list fails too.
+        if (!this.justListed) this.notify(error);
         this.justListed = false;
       },
     });
   }
 
   async read(): Promise<KubeObject[]> {
-    await this.firstAnswer;
+    await this.informer.waitForSync().catch(() => undefined);
+    this.wasRead = true;
     if (this.error !== undefined) throw this.error;
-    return [...this.items.values()];
+    return [...this.informer.values()];
   }
 
   stop(): void {
     clearTimeout(this.expiry);
-    this.reflector.stop();
-    this.onAnswer();
+    this.informer.stop();
   }
 
-  private answer(error: unknown): void {
+  private notify(error: unknown): void {
     this.error = error;
-    if (this.answered) for (const wake of this.readers) wake();
-    this.answered = true;
-    this.onAnswer();
+    if (this.wasRead) for (const wake of this.readers) wake();
   }
 }
 
@@ -88,7 +77,7 @@ export class LiveLists {
           const key = listKey(resource, options);
           held.add(key);
           unused.delete(key);
-          return hasEnded() ? [] : this.hold(key, resource, options, wake).read();
+          return hasEnded() ? [] : this.acquire(key, resource, options, wake).read();
         });
         for (const key of unused) if (held.delete(key)) this.release(key, wake);
         if (hasEnded()) return;
@@ -108,7 +97,7 @@ export class LiveLists {
     this.lists.clear();
   }
 
-  private hold(key: string, resource: Resource, options: ListOptions, wake: () => void): WatchedList {
+  private acquire(key: string, resource: Resource, options: ListOptions, wake: () => void): WatchedList {
     const list = this.lists.get(key) ?? new WatchedList(this.client, resource, options);
     this.lists.set(key, list);
     clearTimeout(list.expiry);

@@ -1,11 +1,11 @@
-import { appKey, type App } from '../../api/app.ts';
+import type { App } from '../../api/app.ts';
 import { messageOf } from '../../api/failure.ts';
 import { canonicalJson } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { AppChange } from '../../app/services/app-store.ts';
 import { KeyedQueue, type Requeue } from '../../host/queue.ts';
 import { hasCode } from '../../kube/errors.ts';
-import { Reflector } from '../../kube/reflector.ts';
+import { cacheKey, Informer } from '../../kube/informer.ts';
 import type { Resource } from '../../kube/resources.ts';
 import { isInShard, type Controller, type ControllerContext } from '../controller.ts';
 import { APPLICATION_API_VERSION, applicationOf, PUBLISHED_LABEL } from './application.ts';
@@ -21,84 +21,64 @@ const SETTLE_MS = 500;
 const FIRST_DEPLOY_MS = 15_000;
 const RETRY_MS = 60_000;
 
-interface Watch {
-  reflector: Reflector<KubeObject>;
-  /** Undefined while the kind is not served. */
-  published: Map<string, KubeObject> | undefined;
-}
-
 /** Publishes an `app.k8s.io` Application for each App with a descriptor, wherever that kind is installed. */
 export class Applications implements Controller {
   /** By namespace for a confined agent, else one. */
-  private readonly watches = new Map<string | undefined, Watch>();
+  private readonly informers = new Map<string | undefined, Informer>();
   private readonly queue = new KeyedQueue((key) => this.publish(key));
 
   constructor(private readonly context: ControllerContext) {
     // Also where no App has a descriptor, since one may have lost it while no agent ran.
-    for (const app of context.services.apps.all()) if (isInShard(app, context.shard)) this.watchFor(app);
+    for (const app of context.services.apps.all()) if (isInShard(app, context.shard)) this.informerFor(app);
   }
 
   onAppChange({ key, before, after }: AppChange): void {
     if (after === undefined || !isInShard(after, this.context.shard)) return;
     if ((after.spec.descriptor ?? before?.spec.descriptor) === undefined) return;
-    if (this.watchFor(after).published !== undefined) this.queue.add(key, SETTLE_MS);
+    if (isServed(this.informerFor(after))) this.queue.add(key, SETTLE_MS);
   }
 
   async stop(): Promise<void> {
     await this.queue.stop();
-    for (const { reflector } of this.watches.values()) reflector.stop();
+    for (const informer of this.informers.values()) informer.stop();
   }
 
-  private watchFor({ metadata }: App): Watch {
+  private informerFor({ metadata }: App): Informer {
     const { services, confined, watchTimeoutMs: timeoutMs } = this.context;
     const namespace = confined ? metadata.namespace : undefined;
-    const known = this.watches.get(namespace);
+    const known = this.informers.get(namespace);
     if (known !== undefined) return known;
-    const keyOf = ({ metadata }: KubeObject): string => appKey({ namespace: '', ...metadata });
-    const described = (): string[] =>
-      [...services.apps.all()].flatMap((app) => (app.spec.descriptor ? keyOf(app) : []));
-    const reflector = new Reflector<KubeObject>(
-      services.clusters.local.client,
-      APPLICATIONS,
-      { namespace, timeoutMs, labelSelector: PUBLISHED_LABEL },
-      {
-        slim: (object) => ({ ...object, metadata: { ...object.metadata, managedFields: undefined } }),
-        listed: (objects) => {
-          watch.published = new Map(objects.map((object) => [keyOf(object), object]));
-          for (const key of [...watch.published.keys(), ...described()]) this.queue.add(key);
-        },
-        changed: (object, deleted) => {
-          if (deleted) watch.published?.delete(keyOf(object));
-          else watch.published?.set(keyOf(object), object);
-          this.queue.add(keyOf(object), SETTLE_MS);
-        },
-        failed: (error) => {
-          watch.published = undefined;
-          if (!hasCode(error, 403, 404) || described().length > 0) return;
-          reflector.stop();
-          this.watches.delete(namespace);
-        },
+    const withDescriptor = (): App[] => [...services.apps.all()].filter(({ spec }) => spec.descriptor);
+    const informer: Informer = new Informer(services.clusters.local.client, APPLICATIONS, {
+      namespace,
+      timeoutMs,
+      labelSelector: PUBLISHED_LABEL,
+      onChange: ({ key }) => this.queue.add(key, SETTLE_MS),
+      onSynced: () => [...informer.values(), ...withDescriptor()].forEach((object) => this.queue.add(cacheKey(object))),
+      onError: (error) => {
+        if (!hasCode(error, 403, 404) || withDescriptor().length > 0) return;
+        informer.stop();
+        this.informers.delete(namespace);
       },
-    );
-    const watch: Watch = { reflector, published: undefined };
-    this.watches.set(namespace, watch);
-    return watch;
+    });
+    this.informers.set(namespace, informer);
+    return informer;
   }
 
   private async publish(key: string): Promise<Requeue> {
     const { services, shard } = this.context;
     const app = services.apps.get(key);
-    const published = app && isInShard(app, shard) ? this.watchFor(app).published : undefined;
-    if (app === undefined || published === undefined) return {};
+    const published = app && isInShard(app, shard) ? this.informerFor(app) : undefined;
+    if (app === undefined || published === undefined || !isServed(published)) return {};
     const { client, slots } = services.clusters.local;
     const live = published.get(key);
     const dueAt = Date.parse(app.metadata.creationTimestamp ?? '') + FIRST_DEPLOY_MS;
     if (live === undefined && app.status?.components === undefined && Date.now() < dueAt) return { dueAt };
     try {
       const wanted = applicationOf(app);
-      const gist = (object: KubeObject | undefined): string =>
+      const comparable = (object: KubeObject | undefined): string =>
         canonicalJson([object?.spec, object?.metadata.ownerReferences]);
-      if (gist(wanted) === gist(live)) return {};
+      if (comparable(wanted) === comparable(live)) return {};
       await slots.run<unknown>(app.metadata.namespace, 'background', () => {
         if (wanted === undefined) return client.delete(APPLICATIONS, app.metadata, { uid: live?.metadata.uid });
         if (live === undefined) return client.create(APPLICATIONS, wanted);
@@ -116,4 +96,9 @@ export class Applications implements Controller {
       return { retryWithinMs: RETRY_MS };
     }
   }
+}
+
+/** False while the Application CRD is missing, or its objects cannot be listed. */
+function isServed({ hasSynced, failures }: Informer): boolean {
+  return hasSynced && failures === 0;
 }

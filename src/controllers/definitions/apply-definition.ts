@@ -4,36 +4,40 @@ import type { KubeClient } from '../../kube/client.ts';
 import { CRDS, PREDEFINED_APPS } from '../../kube/resources.ts';
 import { checkDefinition, checkStoredInstances } from './acceptance.ts';
 import { revisionOf } from './backing.ts';
-import type { InstanceInformer } from './instance-informer.ts';
 import { foreignCrd, isCrdOf, isEstablished, resourceOf, setRights, writeCrd } from './crd.ts';
-import type { ServedDefinition } from './state.ts';
+import type { InstanceInformer } from './instance-informer.ts';
 import { generatedCrd, specSchemaIn, valuesSchemaOf } from './schema.ts';
+import type { ServedDefinition } from './state.ts';
 
 /** Makes a definition's spec the one that is served. After a Failure the earlier one still is. */
-export async function applyDefinition(client: KubeClient, instances: InstanceInformer, served: ServedDefinition): Promise<void> {
+export async function applyDefinition(
+  client: KubeClient,
+  instances: InstanceInformer,
+  served: ServedDefinition,
+): Promise<void> {
   const { definition } = served;
   const { spec, metadata } = definition;
   const check = (before: JsonMap | undefined, after: JsonMap = {}): void => {
     checkDefinition(spec);
     if (before === undefined || spec.allowBreakingChanges || canonicalJson(before) === canonicalJson(after)) return;
-    const stored = instances.of(metadata.name, spec.crd === undefined).map(([, { instance }]) => instance);
+    const stored = instances.of(metadata.name, spec.crd === undefined).map(({ instance }) => instance);
     checkStoredInstances(before, after, stored);
   };
   const first = generatedCrd(definition);
   if (first === undefined) {
-    await instances.follow(metadata.name, PREDEFINED_APPS);
+    await instances.watch(metadata.name, PREDEFINED_APPS);
     const schema = JSON.parse(JSON.stringify(valuesSchemaOf(spec))) as JsonMap;
     check(served.schema, schema);
     [served.schema, served.validator] = [schema, undefined];
   } else {
-    const live = await followExisting(client, instances, served, first);
+    const live = await watchExisting(client, instances, served, first);
     const wanted = generatedCrd(definition, live) ?? first;
     check(specSchemaIn(live), specSchemaIn(wanted));
     if (live?.metadata.deletionTimestamp === undefined) {
       if (live === undefined) await setRights(client, wanted, true);
       const crd = await writeCrd(client, wanted, live);
       served.crdGeneration = crd.metadata.generation;
-      await instances.follow(metadata.name, resourceOf(crd), crd !== live);
+      await instances.watch(metadata.name, resourceOf(crd), crd !== live);
     }
   }
   const newest = revisionOf(spec);
@@ -41,7 +45,7 @@ export async function applyDefinition(client: KubeClient, instances: InstanceInf
   served.revisions = [newest, ...served.revisions.filter(({ id }) => id !== newest.id)];
 }
 
-async function followExisting(
+async function watchExisting(
   client: KubeClient,
   instances: InstanceInformer,
   served: ServedDefinition,
@@ -51,29 +55,33 @@ async function followExisting(
   const live = await client.get(CRDS, wanted.metadata);
   served.crdGeneration = live?.metadata.generation;
   if (live === undefined || !isCrdOf(definition, live)) {
-    instances.unfollow(definition.metadata.name);
+    instances.unwatch(definition.metadata.name);
     if (live !== undefined) throw foreignCrd(live);
     return undefined;
   }
   await setRights(client, live, true);
-  if (isEstablished(live)) await instances.follow(definition.metadata.name, resourceOf(live));
+  if (isEstablished(live)) await instances.watch(definition.metadata.name, resourceOf(live));
   return live;
 }
 
 /** Removes a deleted definition's kind. False while it has instances. */
-export async function removeKind(client: KubeClient, instances: InstanceInformer, served: ServedDefinition): Promise<boolean> {
+export async function removeKind(
+  client: KubeClient,
+  instances: InstanceInformer,
+  served: ServedDefinition,
+): Promise<boolean> {
   const { definition } = served;
   const { name } = definition.metadata;
   const wanted = generatedCrd(definition);
   if (wanted === undefined) {
-    await instances.follow(name, PREDEFINED_APPS);
+    await instances.watch(name, PREDEFINED_APPS);
     return instances.of(name, true).length === 0;
   }
   if (instances.of(name, false).length > 0) return false;
   const live = await client.get(CRDS, wanted.metadata);
   if (live !== undefined && !isCrdOf(definition, live)) return true;
   // An instance that is made from now on gets no App, and so loses nothing by going with the CRD.
-  instances.unfollow(name);
+  instances.unwatch(name);
   served.checkedGeneration = undefined;
   if (live !== undefined) {
     const stored = isEstablished(live)

@@ -8,12 +8,11 @@ import type { AppChange } from '../../app/services/app-store.ts';
 import { KeyedQueue, type Requeue } from '../../host/queue.ts';
 import { Ticket } from '../../host/slots.ts';
 import { hasCode, NotLeaderError, UnreachableError } from '../../kube/errors.ts';
-import { Reflector } from '../../kube/reflector.ts';
+import { Informer, type Change } from '../../kube/informer.ts';
 import { CRDS, DEFINITIONS } from '../../kube/resources.ts';
-import { isNewer } from '../../kube/versions.ts';
 import { isInShard, type Controller, type ControllerContext } from '../controller.ts';
-import { InstanceInformer, type InstanceChange } from './instance-informer.ts';
-import { ServedDefinition } from './state.ts';
+import { InstanceInformer } from './instance-informer.ts';
+import { ServedDefinition, type CachedInstance } from './state.ts';
 
 /** A definition counts its instances, and one count for many changes is enough. */
 const RECOUNT_MS = 500;
@@ -21,12 +20,11 @@ const RETRY_MS = 30_000;
 
 /** Serves the AppDefinitions of one shard, and their instances. */
 export class Definitions implements Controller {
-  /** Of every shard. Undefined until they have been listed. */
-  private known: Map<string, Definition> | undefined;
+  /** The definitions of every shard. */
+  private readonly definitions: Informer<Definition>;
   private readonly served = new Map<string, ServedDefinition>();
   private readonly instances: InstanceInformer;
-  private readonly reflector: Reflector<Definition>;
-  private crds: Reflector<KubeObject> | undefined;
+  private crds: Informer | undefined;
   private readonly definitionQueue = new KeyedQueue((name) => this.retryOnError(name, this.workOnDefinition(name)));
   private readonly instanceQueue = new KeyedQueue((key, signal) =>
     this.retryOnError(key, this.workOnInstance(key, signal)),
@@ -34,96 +32,74 @@ export class Definitions implements Controller {
 
   constructor(private readonly context: ControllerContext) {
     const { services, watchTimeoutMs: timeoutMs } = context;
-    this.instances = new InstanceInformer(context, (change) => this.onInstanceChange(change));
-    this.reflector = new Reflector<Definition>(
-      services.clusters.local.client,
-      DEFINITIONS,
-      { timeoutMs },
-      {
-        slim: (object) => object as Definition,
-        listed: (definitions) => {
-          const gone = new Set((this.known ??= new Map<string, Definition>()).keys());
-          for (const definition of definitions) gone.delete(this.put(definition.metadata.name, definition));
-          for (const name of gone) this.put(name, undefined);
-          for (const key of this.instances.keys()) this.instanceQueue.add(key);
-        },
-        changed: (definition, deleted) =>
-          deleted ? this.put(definition.metadata.name, undefined) : this.learn(definition),
-        failed: (error, failures) => {
-          if (failures === 3)
-            services.log.warn({ cause: messageOf(error), hint: 'Run: towline install' }, 'cannot watch AppDefinitions');
-        },
+    this.instances = new InstanceInformer(context, (definition, change) => this.onInstanceChange(definition, change));
+    this.definitions = new Informer<Definition>(services.clusters.local.client, DEFINITIONS, {
+      timeoutMs,
+      onChange: (change) => this.onDefinitionChange(change),
+      onSynced: () => this.instances.all().forEach(({ key }) => this.instanceQueue.add(key)),
+      onError: (error, failures) => {
+        if (failures === 3)
+          services.log.warn({ cause: messageOf(error), hint: 'Run: towline install' }, 'cannot watch AppDefinitions');
       },
-    );
+    });
   }
 
   onAppChange({ before, after }: AppChange): void {
-    const app = after ?? before;
-    const key = app && annotationOf(app, ANNOTATION.instance);
-    const cached = key === undefined ? undefined : this.instances.get(key);
-    if (key === undefined || cached === undefined) return;
+    const cached = this.instanceOf(after ?? before);
+    if (cached === undefined) return;
     cached.created = undefined;
-    this.instanceQueue.add(key);
+    this.instanceQueue.add(cached.key);
     this.definitionQueue.add(cached.definition, RECOUNT_MS);
   }
 
   onAppRun(app: App): void {
-    const key = annotationOf(app, ANNOTATION.instance) ?? '';
-    if (this.served.get(this.instances.get(key)?.definition ?? '')?.definition.spec.statusFields)
-      this.instanceQueue.add(key);
+    const cached = this.instanceOf(app);
+    if (cached && this.served.get(cached.definition)?.definition.spec.statusFields) this.instanceQueue.add(cached.key);
   }
 
   async stop(): Promise<void> {
-    for (const watching of [this.reflector, this.crds, this.instances]) watching?.stop();
+    for (const informer of [this.definitions, this.crds, this.instances]) informer?.stop();
     await Promise.all([this.definitionQueue.stop(), this.instanceQueue.stop()]);
     // A run that was under way may have started a watch.
     this.instances.stop();
   }
 
-  private learn(definition: Definition): void {
-    const { name, resourceVersion = '' } = definition.metadata;
-    if (isNewer(resourceVersion, this.known?.get(name)?.metadata.resourceVersion)) this.put(name, definition);
+  private instanceOf(app: App | undefined): CachedInstance | undefined {
+    return app && this.instances.get(annotationOf(app, ANNOTATION.instance) ?? '');
   }
 
-  private put(name: string, definition: Definition | undefined): string {
-    if (definition === undefined) this.known?.delete(name);
-    else this.known?.set(name, definition);
+  private onDefinitionChange({ key: name, after: definition }: Change<Definition>): void {
     const isOurs = definition !== undefined && isInShard(definition, this.context.shard);
     const served = this.served.get(name);
-    if (isOurs && served?.definition.metadata.uid === definition.metadata.uid && served) served.definition = definition;
+    if (isOurs && served && served.definition.metadata.uid === definition.metadata.uid) served.definition = definition;
     else {
-      this.instances.unfollow(name);
+      this.instances.unwatch(name);
       if (isOurs) this.served.set(name, new ServedDefinition(definition));
       else this.served.delete(name);
-      for (const [key] of this.instances.of(name)) this.instanceQueue.add(key);
+      for (const { key } of this.instances.of(name)) this.instanceQueue.add(key);
     }
     if (isOurs && definition.spec.crd) this.crds ??= this.watchCrds();
     this.definitionQueue.add(name);
-    return name;
   }
 
-  private watchCrds(): Reflector<KubeObject> {
+  /** Notices when someone else edits or deletes a generated CRD. */
+  private watchCrds(): Informer {
     const { services, watchTimeoutMs: timeoutMs } = this.context;
-    const notice = (name: string, crd: KubeObject | undefined): void => {
+    const compare = (name: string, crd: KubeObject | undefined): void => {
       if (this.served.get(name)?.crdGeneration !== crd?.metadata.generation) this.recheck(name);
     };
-    const ownerOf = (crd: KubeObject): string => annotationOf(crd, ANNOTATION.definition) ?? '';
-    return new Reflector(
-      services.clusters.local.client,
-      CRDS,
-      { timeoutMs, metadataOnly: true, labelSelector: LABEL.definition },
-      {
-        slim: (crd) => crd,
-        listed: (crds) =>
-          [...this.served.keys()].forEach((name) =>
-            notice(
-              name,
-              crds.find((crd) => ownerOf(crd) === name),
-            ),
-          ),
-        changed: (crd, deleted) => notice(ownerOf(crd), deleted ? undefined : crd),
+    const ownerOf = (crd: KubeObject | undefined): string => (crd && annotationOf(crd, ANNOTATION.definition)) ?? '';
+    const informer: Informer = new Informer(services.clusters.local.client, CRDS, {
+      timeoutMs,
+      metadataOnly: true,
+      labelSelector: LABEL.definition,
+      onChange: ({ before, after }) => compare(ownerOf(after ?? before), after),
+      onSynced: () => {
+        const crds = new Map([...informer.values()].map((crd) => [ownerOf(crd), crd]));
+        for (const name of this.served.keys()) compare(name, crds.get(name));
       },
-    );
+    });
+    return informer;
   }
 
   private recheck(name: string): void {
@@ -132,7 +108,7 @@ export class Definitions implements Controller {
     this.definitionQueue.add(name, RECOUNT_MS);
   }
 
-  private onInstanceChange({ key, definition, before, after }: InstanceChange): void {
+  private onInstanceChange(definition: string, { key, before, after }: Change<Instance>): void {
     if (after !== undefined) this.instanceQueue.add(key);
     const specOf = (instance: Instance | undefined): unknown => instance && [instance.spec];
     const mayFix = this.served.get(definition)?.failure?.reason === 'BreakingChange';
@@ -149,7 +125,7 @@ export class Definitions implements Controller {
       client: this.context.services.clusters.local.client,
       instances: this.instances,
       served,
-      learn: (definition) => this.known?.has(name) && this.learn(definition),
+      definitions: this.definitions,
       enqueue: (key) => this.instanceQueue.add(key),
     });
   }
@@ -158,16 +134,16 @@ export class Definitions implements Controller {
     const { context, instances } = this;
     const { reconcileInstance } = await import('./reconcile-instance.ts');
     const cached = instances.get(key);
-    if (cached === undefined || this.known === undefined) return {};
+    if (cached === undefined || !this.definitions.hasSynced) return {};
     const served = this.served.get(cached.definition);
     // A PredefinedApp with no definition is in no shard.
-    if (served === undefined && (this.known.has(cached.definition) || context.shard !== undefined)) return {};
-    const { local: home } = context.services.clusters;
+    if (served === undefined && (this.definitions.get(cached.definition) || context.shard !== undefined)) return {};
+    const { local } = context.services.clusters;
     const isNew = !cached.instance.metadata.finalizers?.includes(FINALIZER);
-    const ticket = new Ticket(home.slots, cached.instance.metadata.namespace, isNew ? 'deploy' : 'urgent');
-    const client = home.client.with({ signal, admit: () => ticket.admit() });
+    const ticket = new Ticket(local.slots, cached.instance.metadata.namespace, isNew ? 'deploy' : 'urgent');
+    const client = local.client.with({ signal, admit: () => ticket.admit() });
     try {
-      return await reconcileInstance({ context, client, instances, key, cached, served });
+      return await reconcileInstance({ context, client, instances, cached, served });
     } catch (error) {
       // Someone has taken the agent's rights to the kind away.
       if (hasCode(error, 403)) this.recheck(cached.definition);

@@ -5,12 +5,13 @@ import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import type { Requeue } from '../../host/queue.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { hasCode } from '../../kube/errors.ts';
+import type { Informer } from '../../kube/informer.ts';
 import { DEFINITIONS } from '../../kube/resources.ts';
+import { applyDefinition, removeKind } from './apply-definition.ts';
 import { nextDefinitionStatus, revisionsInUse } from './definition-status.ts';
 import type { InstanceInformer } from './instance-informer.ts';
-import { applyDefinition, removeKind } from './apply-definition.ts';
-import type { ServedDefinition } from './state.ts';
 import { nextRolloutStep } from './rollout.ts';
+import type { ServedDefinition } from './state.ts';
 import { hasFinalizer, setFinalizer, setStatus } from './writes.ts';
 
 const RETRY_MS = 30_000;
@@ -19,7 +20,7 @@ export interface DefinitionRun {
   client: KubeClient;
   instances: InstanceInformer;
   served: ServedDefinition;
-  learn: (definition: Definition) => void;
+  definitions: Informer<Definition>;
   enqueue: (instanceKey: string) => void;
 }
 
@@ -27,7 +28,8 @@ export interface DefinitionRun {
 export async function reconcileDefinition(run: DefinitionRun): Promise<Requeue> {
   const { client, instances, served } = run;
   if (served.definition.metadata.deletionTimestamp === undefined) {
-    if (!hasFinalizer(served.definition)) run.learn(await setFinalizer(client, DEFINITIONS, served.definition, true));
+    if (!hasFinalizer(served.definition))
+      run.definitions.update(await setFinalizer(client, DEFINITIONS, served.definition, true));
   } else if (!hasFinalizer(served.definition)) {
     return {};
   } else if (await removeKind(client, instances, served)) {
@@ -59,14 +61,17 @@ async function check({ client, instances, served, enqueue }: DefinitionRun): Pro
     }
   }
   served.wasChecked = true;
-  for (const [key] of instances.of(name)) enqueue(key);
+  for (const { key } of instances.of(name)) enqueue(key);
 }
 
-async function updateStatus({ client, instances, served, learn, enqueue }: DefinitionRun, definition: Definition): Promise<void> {
+async function updateStatus(
+  { client, instances, served, definitions, enqueue }: DefinitionRun,
+  definition: Definition,
+): Promise<void> {
   const { spec, metadata } = definition;
-  const entries = instances.of(metadata.name, spec.crd === undefined).map(([key, cached]) => {
+  const entries = instances.of(metadata.name, spec.crd === undefined).map((cached) => {
     const app = instances.appOf(cached, spec.appNamespace);
-    return { ...cached, key, app: app && annotationOf(app, ANNOTATION.instance) === key ? app : undefined };
+    return { ...cached, app: app && annotationOf(app, ANNOTATION.instance) === cached.key ? app : undefined };
   });
   const candidates = entries.flatMap(({ key, app, blocked, instance }) =>
     app && !blocked && !(instance.metadata.deletionTimestamp ?? app.metadata.deletionTimestamp) ? { key, app } : [],
@@ -83,5 +88,5 @@ async function updateStatus({ client, instances, served, learn, enqueue }: Defin
   const { failure, revisions, schema: acceptedSchema } = served;
   const status = nextDefinitionStatus(definition, { failure, entries, revisions, acceptedSchema, rollout }, new Date());
   if (!isDeepStrictEqual(status, served.definition.status))
-    learn(await setStatus(client, DEFINITIONS, definition, status));
+    definitions.update(await setStatus(client, DEFINITIONS, definition, status));
 }

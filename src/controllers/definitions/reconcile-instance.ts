@@ -27,8 +27,7 @@ export interface InstanceRun {
   context: ControllerContext;
   client: KubeClient;
   instances: InstanceInformer;
-  key: string;
-  cached: CachedInstance & { definition: string };
+  cached: CachedInstance;
   /** Undefined for a PredefinedApp whose definition is missing. */
   served: ServedDefinition | undefined;
 }
@@ -55,10 +54,11 @@ export async function reconcileInstance(run: InstanceRun): Promise<Requeue> {
 }
 
 async function ensureApp(run: InstanceRun, instance: Instance): Promise<App> {
-  const { client, instances, cached, key } = run;
+  const { client, instances, cached } = run;
   const { served, newest } = usable(run);
   const { definition } = served;
-  if (!hasFinalizer(cached.instance)) instances.learn(await setFinalizer(client, cached.resource, cached.instance, true));
+  if (!hasFinalizer(cached.instance))
+    cached.informer.update(await setFinalizer(client, cached.informer.resource, cached.instance, true));
   const input = inputFor(instance, served);
   admit(definition, instance, input);
   const live = instances.appOf(cached, definition.spec.appNamespace);
@@ -69,7 +69,7 @@ async function ensureApp(run: InstanceRun, instance: Instance): Promise<App> {
       cached.created = { app, at: Date.now() };
       return app;
     }
-    if (annotationOf(live, ANNOTATION.instance) !== key) {
+    if (annotationOf(live, ANNOTATION.instance) !== cached.key) {
       throw new Failure({
         stage: 'spec',
         reason: 'NameConflict',
@@ -79,7 +79,7 @@ async function ensureApp(run: InstanceRun, instance: Instance): Promise<App> {
     const revision = live.metadata.deletionTimestamp ? undefined : revisionFor(run, live, input, newest);
     const patch =
       revision &&
-      backingPatch(backingApp(definition, revision, instance, input), live, served.admitted.get(key) ?? false);
+      backingPatch(backingApp(definition, revision, instance, input), live, served.admitted.get(cached.key) ?? false);
     if (patch === undefined) return live;
     const patched = await client.patch<App>(APPS, live.metadata, patch, { fieldManager: AGENT_FIELD_MANAGER });
     run.context.services.apps.update(patched);
@@ -115,36 +115,37 @@ function inputFor(instance: Instance, served: ServedDefinition): Input {
 }
 
 /** Until its turn in a rollout an App keeps its revision. If that is forgotten, it is left alone while its values stay. */
-function revisionFor({ served, key }: InstanceRun, live: App, input: Input, newest: Revision): Revision | undefined {
-  if (served?.definition.spec.rollout === undefined || served.admitted.has(key)) return newest;
+function revisionFor({ served, cached }: InstanceRun, live: App, input: Input, newest: Revision): Revision | undefined {
+  if (served?.definition.spec.rollout === undefined || served.admitted.has(cached.key)) return newest;
   const origin = originOf(live);
   return (
-    served.revisions.find(({ id }) => id === origin.revision) ?? (origin.input === inputIdOf(input) ? undefined : newest)
+    served.revisions.find(({ id }) => id === origin.revision) ??
+    (origin.input === inputIdOf(input) ? undefined : newest)
   );
 }
 
-function ownApp({ context, instances, cached, served, key }: InstanceRun): App | undefined {
+function ownApp({ context, instances, cached, served }: InstanceRun): App | undefined {
   const places = served
     ? [instances.appOf(cached, served.definition.spec.appNamespace)]
     : [...context.services.apps.all()];
-  return places.find((app) => app && annotationOf(app, ANNOTATION.instance) === key);
+  return places.find((app) => app && annotationOf(app, ANNOTATION.instance) === cached.key);
 }
 
 /** Only the deletion of an instance deletes its App. One that is merely absent may not have been restored yet. */
 async function finalize(run: InstanceRun): Promise<Requeue> {
-  const { client, cached, served, key } = run;
+  const { client, cached, served } = run;
   const { instance } = cached;
   if (!hasFinalizer(instance)) return {};
   const unseen =
     served && !ownApp(run)
       ? await client.get<App>(APPS, backingName(instance, served.definition.spec.appNamespace))
       : undefined;
-  let app = ownApp(run) ?? (unseen && annotationOf(unseen, ANNOTATION.instance) === key ? unseen : undefined);
+  let app = ownApp(run) ?? (unseen && annotationOf(unseen, ANNOTATION.instance) === cached.key ? unseen : undefined);
   if (app !== undefined && app.metadata.deletionTimestamp === undefined) {
     app = (await client.delete(APPS, app.metadata, { uid: app.metadata.uid })) as App | undefined;
     if (app !== undefined) run.context.services.apps.update(app);
   }
-  if (app === undefined) await setFinalizer(client, cached.resource, cached.instance, false);
+  if (app === undefined) await setFinalizer(client, cached.informer.resource, cached.instance, false);
   else {
     const isReported =
       phaseConditionOf(app.status)?.type.startsWith('Delet') &&
@@ -160,8 +161,13 @@ async function finalize(run: InstanceRun): Promise<Requeue> {
 }
 
 /** `instance` is the version whose values `app` has. */
-async function updateStatus(run: InstanceRun, instance: Instance, app: App | undefined, outcome?: Outcome): Promise<void> {
-  const { context, client, instances, cached, served } = run;
+async function updateStatus(
+  run: InstanceRun,
+  instance: Instance,
+  app: App | undefined,
+  outcome?: Outcome,
+): Promise<void> {
+  const { context, client, cached, served } = run;
   const wanted = served?.definition.spec.statusFields ?? [];
   const presence = app && context.sessionOf(appKey(app.metadata))?.presence;
   const fields = app && wanted.length > 0 ? await projectFields(cached, wanted, app, presence) : {};
@@ -169,7 +175,7 @@ async function updateStatus(run: InstanceRun, instance: Instance, app: App | und
   const before = cached.instance.status;
   const status = nextInstanceStatus({ ...instance, status: before }, { app, outcome, isAppHidden, fields }, new Date());
   if (isDeepStrictEqual(status, before)) return;
-  instances.learn(await setStatus(client, cached.resource, instance, status));
+  cached.informer.update(await setStatus(client, cached.informer.resource, instance, status));
   const { reason = '', message = '' } = phaseConditionOf(status) ?? {};
   if (status.usefulErrorMessage !== undefined && status.usefulErrorMessage !== before?.usefulErrorMessage) {
     context.services.events.record(instance, { type: 'Warning', reason, message }, 'deploy');

@@ -2,13 +2,16 @@ import type { App } from '../../api/app.ts';
 import type { Definition, Instance, Revision } from '../../api/definition.ts';
 import type { FailureDetails } from '../../api/failure.ts';
 import type { JsonMap } from '../../api/json.ts';
-import type { Resource } from '../../kube/resources.ts';
+import type { Informer } from '../../kube/informer.ts';
 import type { Validator } from './validate.ts';
 
 /** What is remembered of one instance. */
 export interface CachedInstance {
+  key: string;
+  /** The name of its definition. */
+  definition: string;
   instance: Instance;
-  resource: Resource;
+  informer: Informer<Instance>;
   /** The App that was just made for it, until the watch brings it. */
   created?: { app: App; at: number };
   /** Its definition does not let it in, so its App stays as it is. */

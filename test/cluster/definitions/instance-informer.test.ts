@@ -4,11 +4,11 @@ import { InstanceInformer } from '../../../src/controllers/definitions/instance-
 import { APPS, PREDEFINED_APPS } from '../../../src/kube/resources.ts';
 import { admin } from '../../support/cluster.ts';
 
-test('whoever waits for the first list of instances is let go when the watch ends before it', async () => {
+test('waiting for the first list of instances rejects if the informer is stopped first', async () => {
   const context = { services: { clusters: { local: { client: admin } } } } as ControllerContext;
   const instances = new InstanceInformer(context, () => undefined);
-  const waits = [instances.follow('dropped', APPS), instances.follow('other', PREDEFINED_APPS)];
-  instances.unfollow('dropped');
+  const waits = [instances.watch('dropped', APPS), instances.watch('other', PREDEFINED_APPS)];
+  instances.unwatch('dropped');
   instances.stop();
   expect(await Promise.allSettled(waits)).toMatchObject([{ status: 'rejected' }, { status: 'rejected' }]);
 });
