@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import { setTimeout as delay } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import { clip } from '../../api/clip.ts';
 import { messageOf } from '../../api/failure.ts';
 import { digestOf } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { retry, type RetryPolicy } from '../../host/retry.ts';
 import type { Priority, Slots } from '../../host/slots.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { ApiError, hasCode, isRefusal, ignoreCodes } from '../../kube/errors.ts';
@@ -16,8 +16,11 @@ const MAX_UNSENT = 10_000;
 const MEMORY = { max: 2000, ttl: 10 * 60_000 };
 /** For one object and reason, within the time that is remembered. The log has them all. */
 const MAX_ALIKE = 50;
-const TRIES = 3;
-const RETRY_MS = 1000;
+const RETRY: RetryPolicy = {
+  maxAttempts: 3,
+  isRetriable: (error) => !isRefusal(error) && !hasCode(error, 409),
+  delayMs: () => 1000,
+};
 
 export interface EventInput {
   type: 'Normal' | 'Warning';
@@ -74,15 +77,10 @@ export class EventRecorder {
         count !== 1 && (await ignoreCodes([404], this.client.patch(EVENTS, metadata, { count, lastTimestamp })));
       if (!counted) await this.client.create(EVENTS, event);
     };
-    for (let tries = 1; ; tries++) {
-      try {
-        return await this.slots.run(metadata.namespace ?? '', priority, write);
-      } catch (error) {
-        if (isRefusal(error) || hasCode(error, 409) || tries === TRIES) {
-          return this.log.debug({ cause: messageOf(error) }, 'an Event was not written');
-        }
-        await delay(RETRY_MS, undefined, { ref: false });
-      }
+    try {
+      await retry(RETRY, () => this.slots.run(metadata.namespace ?? '', priority, write));
+    } catch (error) {
+      this.log.debug({ cause: messageOf(error) }, 'an Event was not written');
     }
   }
 }

@@ -1,14 +1,18 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { textAt } from '../../api/json.ts';
 import { describeObject, idOf, kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { mapLimited } from '../../host/concurrency.ts';
-import { ApiError, hasCode, isRefusal } from '../../kube/errors.ts';
+import { retry } from '../../host/retry.ts';
+import { ApiError, isRefusal } from '../../kube/errors.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { NAMESPACE_KIND } from '../protection.ts';
 import { occupantsOf } from './leftovers.ts';
 
-const TRIES = 3;
-const RETRY_MS = 500;
+/** Keeping is final, so a transient error should not decide it, nor a 404 for a kind that was just deleted. */
+const RETRY = {
+  maxAttempts: 3,
+  isRetriable: (error: unknown): boolean => error instanceof ApiError && (error.code === 404 || !isRefusal(error)),
+  delayMs: (): number => 500,
+};
 const UNCHECKED = 'what it holds cannot be checked';
 
 /** Why a Namespace or CRD must stay, or undefined if it holds nothing. `doomed` are UIDs that go in any case. */
@@ -17,18 +21,12 @@ export async function whyOccupied(
   container: KubeObject,
   doomed: ReadonlySet<unknown>,
 ): Promise<string | undefined> {
-  for (let tries = 1; ; tries++) {
-    try {
-      const isNamespace = kindKeyOf(container) === NAMESPACE_KIND;
-      return await (isNamespace
-        ? namespaceOccupancy(context, container, doomed)
-        : crdOccupancy(context, container, doomed));
-    } catch (error) {
-      if (!(error instanceof ApiError)) throw error;
-      // Keeping is final, so a hiccup should not decide it, nor a kind whose CRD has just been deleted.
-      if ((isRefusal(error) && !hasCode(error, 404)) || tries === TRIES) return `${UNCHECKED}: ${error.message}`;
-      await delay(RETRY_MS, undefined, { signal: context.signal });
-    }
+  const occupancy = kindKeyOf(container) === NAMESPACE_KIND ? namespaceOccupancy : crdOccupancy;
+  try {
+    return await retry({ ...RETRY, signal: context.signal }, () => occupancy(context, container, doomed));
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    return `${UNCHECKED}: ${error.message}`;
   }
 }
 

@@ -4,6 +4,7 @@ import { FIELD_MANAGER } from '../../api/marks.ts';
 import { describeObject, idOf, kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { someOf } from '../../api/wording.ts';
 import { mapLimited } from '../../host/concurrency.ts';
+import { retry } from '../../host/retry.ts';
 import { hasCode, ignoreCodes } from '../../kube/errors.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { failureOf } from '../failures.ts';
@@ -14,7 +15,7 @@ import type { Owned } from './find.ts';
 import { leftoversOf, NOTHING_APPLIED } from './leftovers.ts';
 import { whyOccupied } from './occupancy.ts';
 
-const MAX_TRIES = 8;
+const MAX_ATTEMPTS = 8;
 const MAX_NAMED = 10;
 
 export interface RemovalOptions {
@@ -79,22 +80,18 @@ export function listOfNames(names: readonly string[]): string {
   return someOf(names, MAX_NAMED);
 }
 
-/** Each write names the version that was judged, so an object that changed meanwhile is judged again. */
+/** Each write has a resourceVersion precondition, so an object that has changed is read and checked again. */
 async function removeOne(context: ApplyContext, item: Owned, options: Removal): Promise<Owned | undefined> {
-  let { object } = item;
-  for (let tries = 1; ; tries++) {
-    try {
-      if (tries > 1) {
-        const live = await context.client.get(item.resource, object.metadata);
-        const [stillOwned] = leftoversOf(context.owner, live ? [live] : [], NOTHING_APPLIED);
-        if (stillOwned === undefined) return undefined;
-        object = stillOwned;
-      }
-      return await deleteOrKeep(context, { ...item, object }, options);
-    } catch (error) {
-      if (hasCode(error, 409) && tries < MAX_TRIES) continue;
-      throw failureOf(error, options.stage, describeObject(idOf(object)), idOf(object));
-    }
+  const id = idOf(item.object);
+  try {
+    return await retry({ maxAttempts: MAX_ATTEMPTS, isRetriable: (error) => hasCode(error, 409) }, async (attempt) => {
+      if (attempt === 1) return deleteOrKeep(context, item, options);
+      const live = await context.client.get(item.resource, item.object.metadata);
+      const [stillOwned] = leftoversOf(context.owner, live ? [live] : [], NOTHING_APPLIED);
+      return stillOwned && deleteOrKeep(context, { ...item, object: stillOwned }, options);
+    });
+  } catch (error) {
+    throw failureOf(error, options.stage, describeObject(id), id);
   }
 }
 

@@ -5,6 +5,7 @@ import { canonicalJson, listAt, textAt, valueAt } from '../../api/json.ts';
 import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { conditionOf } from '../../apply/health/verdict.ts';
+import { retry } from '../../host/retry.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { CLUSTER_ROLES, CRDS, type Resource } from '../../kube/resources.ts';
@@ -89,17 +90,12 @@ export async function setRights(client: KubeClient, crd: KubeObject, granted: bo
     apiGroups: [textAt(crd, 'spec', 'group')],
     resources: [plural, `${plural}/status`],
   };
-  for (;;) {
+  await retry({ maxAttempts: Infinity, isRetriable: (error) => hasCode(error, 409) }, async () => {
     const role = await client.get(CLUSTER_ROLES, ROLE);
     const rules = listAt(role, 'rules');
     const others = rules.filter((other) => canonicalJson(other) !== canonicalJson(rule));
     // Without the role, the agent was given its rights in some other way.
     if (role === undefined || granted === others.length < rules.length) return;
-    try {
-      await client.update(CLUSTER_ROLES, { ...role, rules: granted ? [...others, rule] : others });
-      return;
-    } catch (error) {
-      if (!hasCode(error, 409)) throw error;
-    }
-  }
+    await client.update(CLUSTER_ROLES, { ...role, rules: granted ? [...others, rule] : others });
+  });
 }
