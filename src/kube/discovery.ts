@@ -12,7 +12,7 @@ export interface ServedResource extends Resource {
   categories?: string[];
 }
 
-interface DiscoveryList {
+export interface DiscoveryList {
   kind: string;
   items: {
     metadata: { name?: string };
@@ -20,7 +20,7 @@ interface DiscoveryList {
   }[];
 }
 
-interface DiscoveredResource {
+export interface DiscoveredResource {
   resource: string;
   responseKind?: { kind: string };
   scope: string;

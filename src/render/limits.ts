@@ -24,3 +24,7 @@ export const MAX_CHART_DEPTH = 10;
 export function tooLarge(where: string | undefined, cause: string, hint = 'Split the App into several.'): Failure {
   return new Failure({ stage: 'render', reason: 'TooLarge', where, cause, hint, terminal: true });
 }
+
+export function outputTooLarge(where: string): Failure {
+  return tooLarge(where, `the objects add up to over ${MAX_OUTPUT_LENGTH / MIB} MiB`);
+}

@@ -7,8 +7,26 @@ import type { SourceSpec } from '../api/spec/sources.ts';
 import type { Difference } from './differences.ts';
 import type { Layer } from './values/merge.ts';
 
+/** One served version of a CRD. */
+export interface CrdKind {
+  apiVersion: string;
+  kind: string;
+  plural: string;
+  namespaced: boolean;
+}
+
+/** What a chart adds to the cluster's discovery. */
+export interface ChartApis {
+  /** The kinds that its `crds/` define. */
+  crds: readonly CrdKind[];
+  /** The words in its files and values that could name a kind. */
+  kindNames: ReadonlySet<string>;
+}
+
 export interface ClusterEndpoint {
   url: string;
+  /** To be called before helm runs. */
+  setChartApis(apis: ChartApis): void;
   /** Throws if the cluster failed to answer, which a tool would report as a fault of the chart, or pass over. */
   close(): Promise<void>;
 }

@@ -3,12 +3,14 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { digestOf, isMap, listAt, textAt, type JsonMap } from '../../api/json.ts';
-import type { KubeObject, RenderedObject } from '../../api/object.ts';
+import { groupOf, type KubeObject, type RenderedObject } from '../../api/object.ts';
+import { unavailableGroup } from '../../apply/failures.ts';
 import { secretValuesOf } from '../../apply/redact.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import type { Discovery } from '../../kube/discovery.ts';
+import type { Discovery, DiscoveryList } from '../../kube/discovery.ts';
 import { hasCode } from '../../kube/errors.ts';
-import type { ClusterEndpoint } from '../../render/request.ts';
+import type { ClusterEndpoint, CrdKind } from '../../render/request.ts';
+import { HelmDiscovery } from './helm-discovery.ts';
 
 export const MAX_LOOKUPS = 200;
 const NAME = '(?!\\.\\.?(?:/|$))[\\w.:@~-]+';
@@ -28,6 +30,8 @@ export class HelmLookups {
   /** Digests, by path. They stay in memory. */
   private readonly answers = new Map<string, string>();
   private readonly missing = new Set<string>();
+  /** The kinds of the charts' own CRDs, which the cluster may not serve yet. */
+  private readonly crds: CrdKind[] = [];
 
   /** `confinedTo` is the only namespace that may be read. */
   constructor(private readonly confinedTo?: string) {}
@@ -36,8 +40,9 @@ export class HelmLookups {
   async open(client: KubeClient): Promise<ClusterEndpoint> {
     const prefix = `/${randomBytes(24).toString('hex')}`;
     const faults: unknown[] = [];
+    let discovery = new HelmDiscovery({ crds: [], kindNames: new Set() });
     const server = createServer((request, response) => {
-      void this.serve(request, prefix, client)
+      void this.serve(request, prefix, client, discovery)
         .catch((error: unknown) => (faults.push(error), refusal(400, 'the cluster did not answer')))
         .then(({ code, body }) =>
           response.writeHead(code, { 'content-type': contentTypeOf(body) }).end(JSON.stringify(body)),
@@ -46,6 +51,10 @@ export class HelmLookups {
     await once(server.listen(0, '127.0.0.1'), 'listening');
     return {
       url: `http://127.0.0.1:${(server.address() as AddressInfo).port}${prefix}`,
+      setChartApis: (apis) => {
+        discovery = new HelmDiscovery(apis);
+        this.crds.push(...apis.crds);
+      },
       async close() {
         server.close().closeAllConnections();
         if (faults.length > 0) throw faults[0];
@@ -65,7 +74,9 @@ export class HelmLookups {
       const isIt = ({ manifest: { kind, metadata } }: RenderedObject): boolean =>
         metadata.name === name &&
         (namespace === undefined || (metadata.namespace ?? namespace) === namespace) &&
-        apis.versionsOf({ group, kind }).some((served) => served.plural === plural);
+        [...apis.versionsOf({ group, kind }), ...this.crds].some(
+          (served) => served.kind === kind && groupOf(served.apiVersion) === group && served.plural === plural,
+        );
       if (!objects.some(isIt)) continue;
       this.answers.delete(path);
       wasMissing ||= this.missing.has(path);
@@ -82,11 +93,14 @@ export class HelmLookups {
     { method, url = '', headers }: IncomingMessage,
     prefix: string,
     client: KubeClient,
+    discovery: HelmDiscovery,
   ): Promise<Answer> {
     if (!url.startsWith(`${prefix}/`)) return refusal(401, 'unauthorized');
     const path = url.slice(prefix.length).replace(/\?.*/s, '');
     if (method !== 'GET') return refusal(405, 'a render can only read');
-    if (DISCOVERY.test(path)) return ask(client, path, /^\/apis?$/.test(path) ? headers.accept : undefined);
+    const apiVersion = path.split('/').slice(2, 4).join('/');
+    if (discovery.unavailable.has(apiVersion)) throw unavailableGroup('render', 'lookup', groupOf(apiVersion));
+    if (DISCOVERY.test(path)) return discover(client, path, headers.accept, discovery);
     const { group, namespace, plural } = OBJECTS.exec(path)?.groups ?? {};
     if (plural === undefined) return refusal(403, 'a render can only get and list objects');
     if (this.confinedTo !== undefined && namespace !== this.confinedTo) {
@@ -104,6 +118,21 @@ export class HelmLookups {
     }
     return answer;
   }
+}
+
+async function discover(
+  client: KubeClient,
+  path: string,
+  accept: string | undefined,
+  discovery: HelmDiscovery,
+): Promise<Answer> {
+  const answer = await ask(client, path, /^\/apis?$/.test(path) ? accept : undefined);
+  if (path === '/apis' && textAt(answer.body, 'kind') === 'APIGroupDiscoveryList')
+    discovery.correctGroups(answer.body as DiscoveryList);
+  const own = discovery.resourcesAt(path);
+  if (own.length === 0) return answer;
+  const resources = [...listAt(answer.body, 'resources'), ...own];
+  return { code: 200, body: { apiVersion: 'v1', kind: 'APIResourceList', resources } };
 }
 
 async function ask(client: KubeClient, path: string, accept = 'application/json'): Promise<Answer> {

@@ -16,15 +16,23 @@ import { withoutOuterReferences } from './schema.ts';
 export const IGNORE_FILE = '.helmignore';
 
 const SUBCHART = /^charts\/[^/._][^/]*(\.tgz|\/Chart\.yaml)$/;
-const PACKAGED = /(^|\/)charts\/[^/._][^/]*\.tgz$/;
-const SCHEMA = /(^|\/)values\.schema\.json$/;
+const PACKAGED = /^(charts\/[^/]+\/)*charts\/[^/._][^/]*\.tgz$/;
+const SCHEMA = /^(charts\/[^/]+\/)*values\.schema\.json$/;
 const VALUES = /^(charts\/[^/]+\/)*values\.yaml$/;
-const TEMPLATE = /(^|\/)templates\//;
+const TEMPLATE = /^(charts\/[^/]+\/)*templates\//;
+const CRD = /^(charts\/[^/]+\/)*crds\//;
+/** A capitalized word at the start of a string, of a YAML value or of a path segment. */
+const KIND_NAME = /(?<=[/"'`[]|[:,-] )[A-Z][A-Za-z0-9]{1,62}\b/g;
+const MAX_KIND_NAMES = 10_000;
 /** Larger files are not scanned, since that would block the main thread. */
 const MAX_SCANNED_BYTES = 4 * MIB;
 
 /** Gathers a chart and its dependencies, so that helm has nothing to download or look up elsewhere. */
 export class ChartLoader {
+  /** The chart or one of its subcharts has a `crds/` folder. */
+  hasCrds = false;
+  /** The words that could name a kind in `.Capabilities.APIVersions.Has`. */
+  readonly kindNames = new Set<string>();
   /** No template of the chart or of its subcharts has more slashes in its path. */
   private templateDepth = 0;
   private readonly budget = { bytes: MAX_INPUT_BYTES };
@@ -35,7 +43,7 @@ export class ChartLoader {
     const label = nameOf(folder);
     const files = await this.context.workspace.readFolder(folder);
     this.spend(files, label);
-    const present = await this.contain(files, label, depth, 2 * depth);
+    const present = await this.prepare(files, label, depth, 2 * depth);
     for (const [index, dependency] of (await dependenciesOf(this.context, files, label)).entries()) {
       if (present.has(dependency.name)) continue;
       const loaded = await this.load(await locateDependency(this.context, dependency, folder), depth + 1);
@@ -57,7 +65,7 @@ export class ChartLoader {
     return kept.set(...revisionTemplate(revision, this.templateDepth));
   }
 
-  /** Notes in the trace what a file's template actions use. Gives the file as helm is to read it. */
+  /** Notes in the trace what a file's template actions use. Returns the file as helm is to read it. */
   async scan(bytes: Uint8Array, kind: 'template' | 'data'): Promise<Uint8Array> {
     const { trace, stubsRandom } = this.context;
     trace.readsRelease ||= bytes.length > MAX_SCANNED_BYTES;
@@ -65,13 +73,17 @@ export class ChartLoader {
     await setImmediate();
     const text = Buffer.from(bytes).toString('latin1');
     trace.readsRelease ||= readsRelease(text);
+    for (const [word] of text.matchAll(KIND_NAME)) if (this.kindNames.size < MAX_KIND_NAMES) this.kindNames.add(word);
     const stubbed = stubRandomFunctions(text);
     if (stubbed !== text) trace.randomCalls.add(kind);
     return stubsRandom ? Buffer.from(stubbed, 'latin1') : bytes;
   }
 
-  /** Rewrites the schemas, also within packaged charts. Gives the names of the subcharts. */
-  private async contain(
+  /**
+   * Checks and rewrites the files, also within packaged charts, and returns the names of the subcharts. `slashes` is how
+   * deep the chart itself is nested in helm's paths.
+   */
+  private async prepare(
     files: ChartFiles,
     label: string,
     depth: number,
@@ -91,11 +103,12 @@ export class ChartLoader {
       if (VALUES.test(name) && looksEncrypted(bytes)) throw stillEncrypted(path);
       if (SCHEMA.test(name)) files.set(name, withoutOuterReferences({ path, bytes }));
       else if (!PACKAGED.test(name)) files.set(name, await this.scan(bytes, TEMPLATE.test(name) ? 'template' : 'data'));
+      this.hasCrds ||= CRD.test(name);
       const nesting = slashes + name.split('/').length;
       if (TEMPLATE.test(name)) this.templateDepth = Math.max(this.templateDepth, nesting);
       if (PACKAGED.test(name)) {
         const inner = await unpackChart(bytes, path, this.budget);
-        await this.contain(inner, path, depth + 1, nesting);
+        await this.prepare(inner, path, depth + 1, nesting);
         files.set(name, await packChart(inner));
         description = inner.get(CHART_FILE);
       }
@@ -110,4 +123,15 @@ export class ChartLoader {
     for (const bytes of files.values()) this.budget.bytes -= bytes.length + 512;
     if (this.budget.bytes < 0) throw tooLarge(label, 'the chart and its dependencies are too large');
   }
+}
+
+/** A copy of a loaded chart that renders only its `crds/`. */
+export async function withoutTemplates(chart: ChartFiles): Promise<ChartFiles> {
+  const files = new Map([...chart].filter(([name]) => !TEMPLATE.test(name)));
+  for (const [name, bytes] of files) {
+    if (!PACKAGED.test(name)) continue;
+    const inner = await unpackChart(bytes, name, { bytes: 2 * MAX_INPUT_BYTES });
+    files.set(name, await packChart(await withoutTemplates(inner)));
+  }
+  return files;
 }

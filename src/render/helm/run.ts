@@ -2,35 +2,43 @@ import { mkdir, readdir, readFile, stat } from 'node:fs/promises';
 import type { AppName } from '../../api/app.ts';
 import { Failure } from '../../api/failure.ts';
 import type { StepContext } from '../engine.ts';
-import type { RenderRequest } from '../request.ts';
+import type { ChartApis, RenderRequest } from '../request.ts';
 import type { Files, Job } from '../tools/job.ts';
 import type { ChartFiles } from './archive.ts';
 
-/** Majors by program and the time it was last replaced. */
+/** Major versions, by the program's path and change time. */
 const majors = new Map<string, number>();
+
+interface HelmRun {
+  release: AppName;
+  where: string;
+  flags: readonly string[];
+  apis: ChartApis;
+}
 
 /**
  * Renders `chart/` into `out/`. With `--output-dir` helm has no manifest to check against the cluster, so it can use
  * the cluster's capabilities and still render a kind whose CRD is yet to be applied.
  */
-export async function runHelm(job: Job, release: AppName, where: string, request: RenderRequest): Promise<void> {
+export async function runHelm(job: Job, run: HelmRun, request: RenderRequest): Promise<void> {
+  const { release, where, apis } = run;
   const major = await majorOf(job, where);
   // One level down, since a chart may call itself "..".
   await mkdir(job.path('out/release'), { recursive: true });
   const template = async (flags: readonly string[], reword?: (message: string) => string): Promise<void> => {
-    const output = ['--output-dir=out/release', '--include-crds'];
-    if (request.release?.isUpgrade) output.push('--is-upgrade');
     const input = [`--namespace=${release.namespace}`, '--values=values.yaml', '--', release.name, './chart'];
-    await job.run({ args: ['template', ...output, ...flags, ...input], where, reword });
+    await job.run({ args: ['template', '--output-dir=out/release', ...run.flags, ...flags, ...input], where, reword });
   };
 
   const endpoint = await request.openCluster?.();
   if (endpoint === undefined) {
     const { version, groupVersions = [] } = request.cluster ?? {};
-    const apis = groupVersions.map((api) => `--api-versions=${api}`);
-    return template(version === undefined ? apis : [`--kube-version=${version}`, ...apis]);
+    const own = apis.crds.flatMap(({ apiVersion, kind }) => [apiVersion, `${apiVersion}/${kind}`]);
+    const flags = [...new Set([...groupVersions, ...own])].map((api) => `--api-versions=${api}`);
+    return template(version === undefined ? flags : [`--kube-version=${version}`, ...flags]);
   }
   try {
+    endpoint.setChartApis(apis);
     await job.write(new Map([['kubeconfig', kubeconfigFor(endpoint.url)]]));
     const flags = ['--kubeconfig=kubeconfig', '--dry-run=server', '--disable-openapi-validation'];
     await template(major === 3 ? [...flags, '--validate'] : flags, (message) => message.replaceAll(endpoint.url, ''));

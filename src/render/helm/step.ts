@@ -1,20 +1,16 @@
-import { readdir, readFile, stat } from 'node:fs/promises';
-import { join, relative, sep } from 'node:path';
 import { Failure } from '../../api/failure.ts';
 import type { HelmSpec } from '../../api/spec/steps.ts';
-import type { Step, StepContext } from '../engine.ts';
-import { MAX_OUTPUT_LENGTH, MIB, tooLarge } from '../limits.ts';
-import { CHART_FILE, cleanPath, joinPath } from '../paths.ts';
-import { kindAt, nameOf, within, type Place } from '../place.ts';
-import { noFiles } from '../problem.ts';
-import { releaseNameOf, type RenderRequest } from '../request.ts';
-import type { SourceFile } from '../source-file.ts';
-import { rootWith, valuesFileOf } from '../tools/inputs.ts';
-import type { Job } from '../tools/job.ts';
+import type { Step } from '../engine.ts';
+import type { FileOutput } from '../manifests/output.ts';
+import { CHART_FILE, joinPath } from '../paths.ts';
+import { nameOf, within, type Place } from '../place.ts';
+import { releaseNameOf, type CrdKind, type RenderRequest } from '../request.ts';
+import { folderWith, valuesFileOf } from '../tools/inputs.ts';
 import { readToolOutput } from '../tools/objects.ts';
 import { valuesOf } from '../values/layers.ts';
-import { ChartLoader, IGNORE_FILE } from './chart.ts';
-import { deployable } from './deployable.ts';
+import type { ChartFiles } from './archive.ts';
+import { ChartLoader, IGNORE_FILE, withoutTemplates } from './chart.ts';
+import { byPath, kindsDefinedBy, readOutputDir, withoutRepeats, withoutTests } from './output.ts';
 import { asChartFolder, runHelm } from './run.ts';
 
 const TEMPLATE_IN_MESSAGE = /[\s(][\w.-]+\/((?:charts\/[\w.-]+\/)*templates\/[\w./-]+(?::\d+)?)/;
@@ -23,62 +19,53 @@ export function helmStep(spec: HelmSpec, field: string): Step {
   return {
     takesValues: true,
     async run(context, previous) {
-      const { request, tools } = context;
-      const folder = await chartFolder(context, spec, field);
+      const { request, tools, workspace } = context;
+      const folder = await folderWith(workspace, CHART_FILE, spec.path, field);
       const where = nameOf(within(folder, CHART_FILE));
       const loader = new ChartLoader(context);
       const chart = await loader.load(folder);
-      // It has done its work on a published chart, and would now also hit the subcharts.
+      // Packaging has already applied a published chart's .helmignore, which would now also match its subcharts' files.
       if (isPublished(request, folder)) chart.delete(IGNORE_FILE);
-      const files = asChartFolder(await loader.withRevision(chart, request.release?.revision ?? 1, where));
       // helm reads the chart's own values.yaml and schema.
-      const values = await valuesFileOf(context, await valuesOf(context, [], spec.valuesFrom, field), true);
-      files.set('values.yaml', await loader.scan(Buffer.from(values ?? '{}'), 'data'));
-
+      const merged = await valuesFileOf(context, await valuesOf(context, [], spec.valuesFrom, field), true);
+      const values = await loader.scan(Buffer.from(merged ?? '{}'), 'data');
       const { name, namespace } = releaseNameOf(request.app);
       const release = { name: spec.name ?? name, namespace: spec.namespace ?? namespace };
-      const written = await tools.use('helm', files, request, async (job) => {
-        await runHelm(job, release, where, request).catch((error: unknown) => {
-          throw atItsTemplate(error, nameOf(folder));
-        });
-        return outputOf(job, nameOf(folder));
-      });
-      return [...previous, ...deployable(await readToolOutput(context, written, { laterKeyWins: true }))];
+
+      const template = async (files: ChartFiles, flags: string[], crds: CrdKind[]): Promise<FileOutput[]> => {
+        const written = await tools.use(
+          'helm',
+          asChartFolder(files).set('values.yaml', values),
+          request,
+          async (job) => {
+            const apis = { crds, kindNames: loader.kindNames };
+            await runHelm(job, { release, where, flags, apis }, request).catch((error: unknown) => {
+              throw locateInTemplate(error, nameOf(folder));
+            });
+            return readOutputDir(job.path('out'), nameOf(folder));
+          },
+        );
+        return readToolOutput(context, written, { laterKeyWins: true });
+      };
+      // As under helm install, crds/ comes first and the templates see its kinds. Only helm knows which subcharts are on.
+      const crds = loader.hasCrds
+        ? withoutRepeats(await template(await withoutTemplates(chart), ['--include-crds'], []))
+        : [];
+      const { revision = 1, isUpgrade = false } = request.release ?? {};
+      const numbered = await loader.withRevision(chart, revision, where);
+      const templates = await template(numbered, isUpgrade ? ['--is-upgrade'] : [], kindsDefinedBy(crds));
+      return [...previous, ...withoutTests([...crds, ...templates]).sort(byPath)];
     },
   };
 }
 
-/** helm names the template under the chart's name, and the outermost first. Its lines of YAML are those of the output. */
-function atItsTemplate(error: unknown, chartPath: string): unknown {
+/** Points a failure at the first template that helm's message names, which is the outermost one. */
+function locateInTemplate(error: unknown, chartPath: string): unknown {
   if (!(error instanceof Failure) || error.details.reason !== 'TemplateFailed') return error;
   const [, path] = TEMPLATE_IN_MESSAGE.exec(error.details.cause) ?? [];
   return path === undefined ? error : new Failure({ ...error.details, where: joinPath(chartPath, path) });
 }
 
-async function chartFolder({ workspace }: StepContext, { path }: HelmSpec, field: string): Promise<Place> {
-  const start = path === undefined ? await rootWith(workspace, [CHART_FILE], field) : cleanPath(path);
-  const folder = start === undefined ? undefined : workspace.placeOf(start);
-  if (folder !== undefined && (await kindAt(within(folder, CHART_FILE))) === 'file') return folder;
-  const cause = `there is no ${CHART_FILE} at ${path ?? 'the root'}`;
-  throw noFiles(path === undefined ? field : `${field}.path`, cause, workspace.roots);
-}
-
 function isPublished({ app, sources }: RenderRequest, { source }: Place): boolean {
   return app.spec.fetch[sources.findIndex(({ mount }) => mount === source.mount)]?.helmChart !== undefined;
-}
-
-/** One file for each template, under a folder that is named after the chart. */
-async function outputOf(job: Job, chartPath: string): Promise<SourceFile[]> {
-  const top = job.path('out');
-  const files: SourceFile[] = [];
-  let size = 0;
-  for (const entry of await readdir(top, { recursive: true, withFileTypes: true })) {
-    if (!entry.isFile()) continue;
-    const file = join(entry.parentPath, entry.name);
-    const path = joinPath(chartPath, relative(top, file).split(sep).slice(2).join('/'));
-    size += (await stat(file)).size;
-    if (size > MAX_OUTPUT_LENGTH) throw tooLarge(path, `the objects add up to over ${MAX_OUTPUT_LENGTH / MIB} MiB`);
-    files.push({ path, bytes: new Uint8Array(await readFile(file)) });
-  }
-  return files.sort((a, b) => (a.path < b.path ? -1 : 1));
 }

@@ -3,9 +3,9 @@ import type { KustomizeSpec } from '../../api/spec/steps.ts';
 import type { Step, StepContext } from '../engine.ts';
 import type { FileOutput } from '../manifests/output.ts';
 import { readPlainFiles, refuseForeignFiles } from '../manifests/step.ts';
-import { cleanPath, KUSTOMIZATION_FILES } from '../paths.ts';
+import { KUSTOMIZATION_FILES } from '../paths.ts';
 import type { Place } from '../place.ts';
-import { filesAt, rootWith } from '../tools/inputs.ts';
+import { filesAt, stepFolder } from '../tools/inputs.ts';
 import { objectsAsStream, readToolOutput, skippedIn } from '../tools/objects.ts';
 import { isDefaultsFile } from '../values/layers.ts';
 import { kustomizationFilesIn, readKustomization, type Kustomization } from './locate.ts';
@@ -57,9 +57,7 @@ async function kustomizationOf(
   { path }: KustomizeSpec,
   field: string,
 ): Promise<Kustomization | undefined> {
-  const { workspace } = context;
-  const start = path === undefined ? await rootWith(workspace, KUSTOMIZATION_FILES, field) : cleanPath(path);
-  const folder = start === undefined ? undefined : workspace.placeOf(start);
+  const folder = await stepFolder(context.workspace, KUSTOMIZATION_FILES, path, field);
   if (folder === undefined || (await kustomizationFilesIn(folder)).length === 0) return undefined;
   return readKustomization(context, folder, field);
 }

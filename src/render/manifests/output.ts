@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type { KubeObject } from '../../api/object.ts';
-import { MAX_OBJECT_LENGTH, MAX_OBJECTS, MAX_OUTPUT_LENGTH, MIB, tooLarge } from '../limits.ts';
+import { MAX_OBJECT_LENGTH, MAX_OBJECTS, MAX_OUTPUT_LENGTH, MIB, outputTooLarge, tooLarge } from '../limits.ts';
 import type { Rendered } from '../request.ts';
 import { hasSignOfObject, objectsIn } from './objects.ts';
 
@@ -48,9 +48,7 @@ export class Output {
         throw tooLarge(origin, `an object is larger than ${MAX_OBJECT_LENGTH / MIB} MiB`, 'No cluster would store it.');
       }
       if (++this.count > MAX_OBJECTS) throw tooLarge(origin, `there are more than ${MAX_OBJECTS} objects`);
-      if (this.length > MAX_OUTPUT_LENGTH) {
-        throw tooLarge(origin, `the objects add up to over ${MAX_OUTPUT_LENGTH / MIB} MiB`);
-      }
+      if (this.length > MAX_OUTPUT_LENGTH) throw outputTooLarge(origin);
     }
     this.files.push(file);
   }

@@ -4,8 +4,8 @@ import { canonicalJson, valueAt } from '../../api/json.ts';
 import type { StepContext } from '../engine.ts';
 import { CHART_FILE, cleanPath, STACK_FILE } from '../paths.ts';
 import { kindAt, nameOf, within, type Place } from '../place.ts';
-import { invalid, noFiles } from '../problem.ts';
-import { mapsIn, rootWith } from '../tools/inputs.ts';
+import { invalid } from '../problem.ts';
+import { folderWith, mapsIn } from '../tools/inputs.ts';
 import { stackFile, type Behavior, type Hook, type StackFile } from './behaviors.ts';
 
 /** A folder that is rendered for each instance. */
@@ -32,7 +32,7 @@ export function invalidStack(where: string, cause: string, hint?: string): Failu
 }
 
 export async function readStack(context: StepContext, path: string | undefined, field: string): Promise<Stack> {
-  const folder = await stackFolder(context, path, field);
+  const folder = await folderWith(context.workspace, STACK_FILE, path, field);
   const file = await context.workspace.readAt(within(folder, STACK_FILE));
   const at = (...keys: PropertyKey[]): string => [file.path, z.core.toDotPath(keys)].filter(Boolean).join(': ');
   const [content = {}, ...others] = await mapsIn(context, file);
@@ -64,14 +64,6 @@ export async function readStack(context: StepContext, path: string | undefined, 
   }
   for (const { directories } of crds) for (const directory of directories) await checkDirectory(folder, directory);
   return { folder, crds };
-}
-
-async function stackFolder({ workspace }: StepContext, path: string | undefined, field: string): Promise<Place> {
-  const start = path === undefined ? await rootWith(workspace, [STACK_FILE], field) : cleanPath(path);
-  const folder = start === undefined ? undefined : workspace.placeOf(start);
-  if (folder !== undefined && (await kindAt(within(folder, STACK_FILE))) === 'file') return folder;
-  const cause = `there is no ${STACK_FILE} at ${path ?? 'the root'}`;
-  throw noFiles(path === undefined ? field : `${field}.path`, cause, workspace.roots);
 }
 
 /** A directory is rendered once, as its first entry says. */

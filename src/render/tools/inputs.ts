@@ -3,6 +3,7 @@ import { parseYamlDocuments } from '../../api/yaml.ts';
 import type { StepContext } from '../engine.ts';
 import { isQuickToRead } from '../manifests/step.ts';
 import { cleanPath, joinPath } from '../paths.ts';
+import { kindAt, within, type Place } from '../place.ts';
 import { invalid, noFiles } from '../problem.ts';
 import { textOf, type SourceFile } from '../source-file.ts';
 import type { ValuesInput } from '../values/layers.ts';
@@ -41,12 +42,31 @@ export async function filesAt(workspace: Workspace, written: string, where: stri
   return found;
 }
 
-/** The one source whose root has a file of one of these names, if any. */
-export async function rootWith(
+/** The folder at `path`, or else the root of a source, which must hold a file of this name. */
+export async function folderWith(
+  workspace: Workspace,
+  name: string,
+  path: string | undefined,
+  field: string,
+): Promise<Place> {
+  const folder = await stepFolder(workspace, [name], path, field);
+  if (folder !== undefined && (await kindAt(within(folder, name))) === 'file') return folder;
+  const cause = `there is no ${name} at ${path ?? 'the root'}`;
+  throw noFiles(path === undefined ? field : `${field}.path`, cause, workspace.roots);
+}
+
+/** The folder at a step's `path`. With no path, the root of the one source that has a file of one of these names. */
+export async function stepFolder(
   workspace: Workspace,
   names: readonly string[],
+  path: string | undefined,
   field: string,
-): Promise<string | undefined> {
+): Promise<Place | undefined> {
+  const start = path === undefined ? await rootWith(workspace, names, field) : cleanPath(path);
+  return start === undefined ? undefined : workspace.placeOf(start);
+}
+
+async function rootWith(workspace: Workspace, names: readonly string[], field: string): Promise<string | undefined> {
   const roots: string[] = [];
   for (const root of workspace.roots) {
     const files = await Promise.all(names.map((name) => workspace.find(joinPath(root, name))));

@@ -3,6 +3,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { packChart } from '../../../src/render/helm/archive.ts';
 import { Renderer, type Rendered } from '../../../src/render/renderer.ts';
+import { widgetCrd } from '../../support/manifests.ts';
 import { onTestFinished } from '../../support/test-end.ts';
 import { chart, HELMS, packaged, serve, under } from './engines.ts';
 import {
@@ -118,6 +119,34 @@ describe.each(HELMS)('%s', (name, helm) => {
       ...under('charts/db', chart({ 'crds/a.yaml': configMap('crd'), 'templates/crds/a.yaml': HEAD }, 'db')),
     };
     expect(names(await helm.render(await requestFor(files)))).toEqual(['crd', 'a', 'a']);
+  });
+
+  test("of two different copies of a CRD, the parent chart's wins", async () => {
+    const copy = (from: string): Files => ({ 'crds/a.yaml': `${HEAD}from: ${from}` });
+    const { objects } = await render({ ...copy('parent'), ...under('charts/db', chart(copy('db'), 'db')) });
+    expect(objects.map(({ manifest }) => manifest.from)).toEqual(['parent']);
+  });
+
+  test('templates see the kinds in crds/ of the chart and of the subcharts that are enabled', async () => {
+    const crds = (group: string): Files => ({ 'crds/a.json': JSON.stringify(widgetCrd(group)) });
+    const apis = ['own.io/v1', 'own.io/v1/Widget', 'used.io/v1/Widget', 'unused.io/v1', 'own.io/v1/Gadget'];
+    const asked = apis.map((api) => `(.Capabilities.APIVersions.Has "${api}")`).join(' ');
+    const files = {
+      ...chart(crds('own.io'), 'c', 'dependencies: [{name: unused, version: 1.0.0, condition: wanted}]'),
+      ...under('charts/unused', chart(crds('unused.io'), 'unused')),
+      'charts/used.tgz': await packaged(
+        chart({ ...crds('used.io'), 'templates/a.yaml': `${HEAD}out: {{ list ${asked} | toJson }}` }, 'used'),
+      ),
+    };
+    const rendered = await helm.render(await requestForFolder(files, { values: { wanted: false } }));
+    expect(names(rendered)).toEqual(['widgets.used.io', 'a', 'widgets.own.io']);
+    expect(rendered.objects[1]?.manifest.out).toEqual([true, true, true, false, false]);
+  });
+
+  test('.Files gives a file unchanged, even if it is named like a schema or a subchart', async () => {
+    const files = { 'files/values.schema.json': 'no JSON', 'files/charts/a.tgz': ' and no archive' };
+    const both = Object.keys(files).map((path) => `{{ .Files.Get "${path}" }}`);
+    expect(await outOf(both.join(''), {}, files)).toBe('no JSON and no archive');
   });
 
   test('no schema leads it to a host or a file, even from within a package', async () => {
