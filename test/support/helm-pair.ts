@@ -18,8 +18,8 @@ export const GROUP = `${NAMESPACE}.example.com`;
 const RELEASE = 'shop';
 const VALUES_FILE = 'ci/values.yaml';
 const KINDS = [configMap(''), secret(''), account(''), claim(''), deployment(''), job(''), manifest('v1', 'Pod', '')];
-/** The tools' own storage, and what Kubernetes puts in every namespace. */
-const FOREIGN_NAME = /^(sh\.helm\.release\.|towline-|kube-root-ca\.crt$|default$)/;
+/** The tools' own storage, what Kubernetes puts in every namespace, and the account of the App. */
+const FOREIGN_NAME = /^(sh\.helm\.release\.|towline-|kube-root-ca\.crt$|default$|deployer$)/;
 const TOOL_MARK = /^(towline\.dev\/|meta\.helm\.sh\/|app\.kubernetes\.io\/managed-by$)/;
 const SERVER_MARK = /^((batch\.kubernetes\.io\/)?(controller-uid|job-name)|deployment\.kubernetes\.io\/revision)$/;
 
