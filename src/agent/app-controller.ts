@@ -3,9 +3,9 @@ import type { Logger } from 'pino';
 import { appKey, type App } from '../api/app.ts';
 import { messageOf } from '../api/failure.ts';
 import { ANNOTATION, annotationOf, FINALIZER, LABEL } from '../api/marks.ts';
-import { isBystander } from '../app/bystander.ts';
-import { finalize } from '../app/deletion.ts';
-import { observeHalted } from '../app/halted.ts';
+import { AppCache } from '../app/cache.ts';
+import { finalize } from '../app/finalize.ts';
+import { isOutdated, isUnaffected } from '../app/observe/unaffected.ts';
 import { reconcile } from '../app/reconcile.ts';
 import { Run } from '../app/run.ts';
 import type { AppChange, AppStore } from '../app/services/app-store.ts';
@@ -13,7 +13,6 @@ import { Clusters, type ClustersOptions } from '../app/services/clusters.ts';
 import { EventRecorder } from '../app/services/events.ts';
 import { ReferenceCache } from '../app/services/referenced.ts';
 import type { Services } from '../app/services/services.ts';
-import { AppCache } from '../app/session.ts';
 import { conditionOf } from '../apply/health/verdict.ts';
 import type { Controller } from '../controllers/controller.ts';
 import { startControllers } from '../controllers/controllers.ts';
@@ -24,7 +23,7 @@ import { Renderer } from '../render/renderer.ts';
 import { Trickle } from './trickle.ts';
 import { appsFetching, repositoriesOf } from './webhooks/pushes.ts';
 
-/** A rollout changes an object several times in a row, and one look at the end of that is enough. */
+/** A rollout changes an object several times in a row, so the run waits this long to handle them together. */
 const BURST_MS = 100;
 const RETRY_AFTER_FAULT_MS = 30_000;
 
@@ -40,10 +39,11 @@ export interface AppControllerOptions extends ClustersOptions {
 
 /** Serves one shard's Apps for as long as this process leads it. */
 export class AppController {
-  private readonly sessions = new Map<string, AppCache>();
+  private readonly caches = new Map<string, AppCache>();
   private readonly queue = new KeyedQueue((key, signal, occasion) => this.work(key, signal, occasion));
-  /** All at once they would hold up the Apps that did change, and the memory of their runs would add up. */
-  private readonly bystanders = new Trickle((key) => this.queue.add(key));
+  private readonly runs = new Map<string, Run>();
+  /** Apps that a commit does not touch note it a few at a time, so that they do not delay those that it changes. */
+  private readonly unaffected = new Trickle((key) => this.queue.add(key));
   private readonly services: Services;
   private readonly companions: Controller[];
 
@@ -61,7 +61,7 @@ export class AppController {
         cacheDir,
         proxy,
         hosts,
-        onChange: (key) => this.queue.hint(key),
+        onChange: (key) => void this.onNewRevision(key),
         onRequest: (kind, ok, protocol) => {
           if (protocol === 'git') metrics.countGitRequest(kind, ok);
         },
@@ -73,7 +73,7 @@ export class AppController {
     this.companions = startControllers({
       ...options,
       services: this.services,
-      sessionOf: (key) => this.sessions.get(key),
+      sessionOf: (key) => this.caches.get(key),
     });
     apps.onChange = (change) => this.onAppChange(change);
     for (const app of apps.all()) if (this.serves(app)) this.queue.add(appKey(app.metadata));
@@ -111,10 +111,17 @@ export class AppController {
     const { apps, referenced, sources, renderer, events } = this.services;
     apps.onChange = undefined;
     await Promise.all([this.queue, ...this.companions].map((working) => working.stop()));
-    this.bystanders.stop();
-    for (const session of this.sessions.values()) session.close();
+    this.unaffected.stop();
+    for (const cache of this.caches.values()) cache.close();
     referenced.stop();
     await Promise.all([sources.close(), renderer.close(), events.flush()]);
+  }
+
+  /** A run that is under way, perhaps in a slow render, is aborted only if the App's own files have changed. */
+  private async onNewRevision(key: string): Promise<void> {
+    const run = this.runs.get(key);
+    this.queue.hint(key);
+    if (run !== undefined && (await isOutdated(run)) && this.runs.get(key) === run) this.queue.supersede(key);
   }
 
   private onAppChange({ key, before, after }: AppChange): void {
@@ -123,47 +130,45 @@ export class AppController {
       !isDeepStrictEqual(before && view(before), after && view(after));
     if (differs(asDependency)) {
       for (const dependent of this.options.apps.dependentsOf(key))
-        if (this.sessions.has(dependent)) this.queue.add(dependent);
+        if (this.caches.has(dependent)) this.queue.add(dependent);
     }
-    const session = this.sessions.get(key);
-    if (!this.serves(after)) return session && this.queue.supersede(key);
+    const cache = this.caches.get(key);
+    if (!this.serves(after)) return cache && this.queue.supersede(key);
     if (differs(({ metadata }) => [metadata.uid, metadata.generation, metadata.labels?.[LABEL.shard]]))
       return this.queue.supersede(key);
     // The run under way may be waiting for a source that hangs.
     if (differs((app) => annotationOf(app, ANNOTATION.rollback))) return this.queue.supersede(key);
     if (differs((app) => annotationOf(app, ANNOTATION.pollRequested))) this.pollNow(repositoriesOf(after));
-    const tamperedWith =
+    const isTamperedWith =
       (before !== undefined && isMarked(before) && !isMarked(after)) ||
-      (session?.status.isIdle && differs(({ status }) => status));
-    if (tamperedWith || differs(asTemplateInput)) this.queue.add(key);
+      (cache?.status.isIdle && differs(({ status }) => status));
+    if (isTamperedWith || differs(asTemplateInput)) this.queue.add(key);
   }
 
   private async work(key: string, signal: AbortSignal, { failures, isHinted }: Trigger): Promise<Requeue> {
     const app = this.options.apps.get(key);
-    const known = this.sessions.get(key);
+    const known = this.caches.get(key);
     if (known !== undefined && (!this.serves(app) || known.uid !== app.metadata.uid)) {
       known.close();
-      this.sessions.delete(key);
+      this.caches.delete(key);
     }
     if (!this.serves(app)) return {};
-    const session = this.sessions.get(key) ?? new AppCache(this.services, app);
-    this.sessions.set(key, session);
-    if (isHinted && (await isBystander(session, signal))) {
-      this.bystanders.add(key);
+    const cache = this.caches.get(key) ?? new AppCache(this.services, app);
+    this.caches.set(key, cache);
+    if (isHinted && (await isUnaffected(cache, signal))) {
+      this.unaffected.add(key);
       return {};
     }
-    const run = new Run(session, app, signal, failures);
-    const step = app.metadata.deletionTimestamp
-      ? finalize
-      : app.spec.paused || app.spec.canceled
-        ? observeHalted
-        : reconcile;
+    const run = new Run(cache, app, signal, failures);
+    this.runs.set(key, run);
     try {
-      return await step(run).finally(() => run.end());
+      return await (app.metadata.deletionTimestamp === undefined ? reconcile(run) : finalize(run));
     } catch (error) {
       this.options.log.error({ app: key, cause: run.redaction.all(messageOf(error)) }, 'unexpected error');
       return { retryWithinMs: RETRY_AFTER_FAULT_MS };
     } finally {
+      run.leaveQueue();
+      this.runs.delete(key);
       for (const companion of this.companions) companion.onAppRun?.(app);
     }
   }

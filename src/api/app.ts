@@ -1,3 +1,4 @@
+import { digestOf } from './json.ts';
 import type { KubeObject, ObjectMeta } from './object.ts';
 import type { AppSpecInput } from './spec/app.ts';
 import type { AppStatus } from './status.ts';
@@ -19,6 +20,13 @@ export interface App extends KubeObject {
 
 export function appKey({ namespace, name }: AppName): string {
   return `${namespace}/${name}`;
+}
+
+/** The digest of the fields of a spec that say what is rendered. */
+export function specDigestOf(spec: AppSpecInput): string {
+  const { fetch, values, valuesFrom, template, overlays, releaseName } = spec;
+  const defaultNamespace = spec.defaultNamespace ?? spec.cluster?.namespace;
+  return digestOf({ fetch, values, valuesFrom, template, overlays, defaultNamespace, releaseName }).slice(0, 12);
 }
 
 export function appNameFrom(folder: string): string {

@@ -2,101 +2,139 @@ import { z } from 'zod';
 import type { App } from './app.ts';
 import { Failure } from './failure.ts';
 import { ANNOTATION, annotationOf } from './marks.ts';
+import { migrateRecord } from './record-migration.ts';
 
 /** The target of an App that deploys to the cluster that it lives in. */
 export const LOCAL_TARGET = 'local';
+export const MAX_RENDER_PARTS = 16;
 
 const jobRecord = z.object({
   digest: z.string(),
-  /** Its UID, until it has been seen to end. */
+  /** The Job's UID, until the Job has been seen to end. */
   running: z.string().optional(),
   failure: z.string().optional(),
 });
 
+/** The progress of one plan, or of the hooks of one event such as pre-upgrade. */
 const runRecord = z.object({
   name: z.string(),
+  /** The hooks or the plan run once for each id. */
   id: z.string(),
-  /** Marks the objects that the run has made, apart from those of an earlier one. */
+  /** Annotates the objects that this attempt creates, to tell them from those of an earlier attempt. */
   attempt: z.string(),
-  /** The keys of the objects that have finished. */
+  /** The keys of the objects that have succeeded. */
   done: z.array(z.string()),
-  /** When each Job that is under way, and has a TTL, was first seen running. In milliseconds since 1970. */
+  /** When each running Job with a TTL was first seen, in milliseconds since 1970. */
   expiring: z.record(z.string(), z.number()).optional(),
   finished: z.boolean().optional(),
   failure: z.object({ key: z.string(), cause: z.string(), generation: z.number() }).optional(),
 });
 
-export type RunRecord = z.output<typeof runRecord>;
-
-export const MAX_RENDER_PARTS = 16;
-
-const deployEntry = z.object({
+/** One attempt to bring a release into the cluster. */
+const deploy = z.object({
   number: z.int(),
+  kind: z.enum(['install', 'upgrade', 'rollback']),
+  phase: z.enum(['Progressing', 'Deployed', 'Failed']),
+  /** For a rollback, the number of the deploy that it returned to. */
   rollbackTo: z.int().optional(),
-  revision: z.string(),
-  /** The id of its release. */
-  release: z.string(),
-  /** Stands for the fields of the spec that say what is rendered. */
-  recipe: z.string(),
-  /** When it began. */
+  /** When the deploy began. */
   time: z.string(),
-  succeeded: z.boolean().optional(),
-  /** Names the Secrets that hold its render, and proves their content. */
+  /** The timeout counts from here, in milliseconds since 1970. */
+  timeoutFrom: z.number(),
+  /** Set while the timeout is stopped, because only the prune is left and the source is down. */
+  timeoutStoppedAt: z.number().optional(),
+  /** The revision of the sources. */
+  revision: z.string(),
+  /** The id of the release, which an approval names. */
+  release: z.string(),
+  /** The digest of the spec, from `specDigestOf`. */
+  recipe: z.string(),
+  /** The digest of the files, values and spec. */
+  inputs: z.string().optional(),
+  /** The digest of all else that the render read, such as lookups. */
+  externalInputs: z.string().optional(),
+  /** The hooks run once for each value of this digest of the objects. */
+  change: z.string().optional(),
+  /** Counts releases and rollbacks, as Helm's revision does. */
+  releaseRevision: z.int(),
+  /** What charts saw as `.Release`. A deploy that reuses an earlier render has that render's values. */
+  renderedAs: z.object({ revision: z.int(), isUpgrade: z.boolean() }),
+  /** Names the Secrets that hold the render, and proves their content. */
   render: z.object({ digest: z.string(), parts: z.int().min(1).max(MAX_RENDER_PARTS).optional() }).optional(),
+  /** The deploy failed, and the render that `rollbackOnFailure` would return to cannot be used. */
+  cannotRollBack: z.boolean().optional(),
 });
 
-export type DeployEntry = z.output<typeof deployEntry>;
-
-/** The newest release that a hold keeps back. */
-const holdRecord = deployEntry.pick({ revision: true, release: true, recipe: true }).extend({
-  /** Stands for what its sources gave, once they have answered. */
+/** The release that a rollback keeps from being deployed again. */
+const hold = deploy.pick({ revision: true, release: true, recipe: true, inputs: true }).extend({
+  /** The digest of the App's files. It is absent until the sources have been fetched. */
   files: z.string().optional(),
-  /** Stands for the files, values and spec that it was rendered from. */
-  inputs: z.string().optional(),
   /** Why the agent rolled back by itself. */
   failure: z.string().optional(),
+  /** The number of the deploy to return to, until the rollback has begun. */
+  dueRollback: z.int().optional(),
 });
 
-export type HoldRecord = z.output<typeof holdRecord>;
+const requestDigests = z.array(z.string()).optional();
 
-const steeringRecord = z.object({
-  /** The newest first. That one is in the cluster, or on its way. */
-  deploys: z.array(deployEntry).optional(),
-  hold: holdRecord.optional(),
-  /** The values of the annotations that were acted on, so that none is acted on twice. */
-  handled: z
-    .object({ rollback: z.string(), refusal: z.string(), resume: z.string(), force: z.string() })
-    .partial()
+const releaseState = z.object({
+  /** The newest first. The first is the current deploy. */
+  deploys: z.array(deploy).optional(),
+  hold: hold.optional(),
+  /** The progress of the last hooks of each event, and of the last plan. */
+  runs: z.record(z.string(), runRecord).optional(),
+  /** For each request annotation, the digests of the values that have been acted on, the newest first. */
+  answered: z
+    .object({ sync: requestDigests, rollback: requestDigests, resume: requestDigests, run: requestDigests })
     .optional(),
-  /** The release that may start although the windows are closed. */
+  /** The last rollback request, if it was refused. */
+  refusal: z.object({ request: z.string(), message: z.string() }).optional(),
+  /** The id of the release that `sync --force` lets through closed windows. */
   forced: z.string().optional(),
 });
 
-export type SteeringRecord = z.output<typeof steeringRecord>;
-
-const deployRecord = steeringRecord.extend({
+const deployRecord = releaseState.extend({
   version: z.literal(1),
   target: z.string(),
-  /** `Kind.group/namespace` for every place that may hold an object of the App. */
+  /** The inventory: `Kind.group/namespace` for every place that may hold an object of the App. */
   scopes: z.array(z.string()),
   /** Jobs that their TTL may remove, by object key, so that they do not run twice. */
   jobs: z.record(z.string(), jobRecord).optional(),
-  /** How far the last hooks of each moment, and the last plan, have come. */
-  runs: z.record(z.string(), runRecord).optional(),
   /** The digest of the delete hooks that a Secret beside the App holds. */
   deleteHooks: z.string().optional(),
   /** Teardown has only the account's own rights left to delete. */
   closing: z.boolean().optional(),
 });
 
-/** What must be known of an App to clean up after it. It is an annotation, because a restore drops status. */
+/** Also takes the records of Towline 0.1, which `migrateRecord` completes. */
+const storedRecord = deployRecord.extend({
+  deploys: z
+    .array(
+      deploy
+        .partial({ kind: true, phase: true, timeoutFrom: true, releaseRevision: true, renderedAs: true })
+        .extend({ succeeded: z.boolean().optional() }),
+    )
+    .optional(),
+  handled: z
+    .object({ rollback: z.string(), refusal: z.string(), resume: z.string(), force: z.string() })
+    .partial()
+    .optional(),
+});
+
+export type JobRecord = z.output<typeof jobRecord>;
+export type RunRecord = z.output<typeof runRecord>;
+export type Deploy = z.output<typeof deploy>;
+export type HoldRecord = z.output<typeof hold>;
+export type ReleaseState = z.output<typeof releaseState>;
+export type StoredRecord = z.output<typeof storedRecord>;
+/** All that the agent must know of an App after a restart. It is an annotation, because a restore drops status. */
 export type DeployRecord = z.output<typeof deployRecord>;
 
 export function recordOf(app: App): DeployRecord | undefined {
   const text = annotationOf(app, ANNOTATION.record);
   if (text === undefined) return undefined;
   try {
-    return deployRecord.parse(JSON.parse(text));
+    return migrateRecord(storedRecord.parse(JSON.parse(text)), app);
   } catch {
     throw new Failure({
       stage: 'spec',

@@ -14,7 +14,7 @@ export function componentOf([{ manifest }, { health }]: readonly [PlannedObject,
   return { ...nameOf(manifest), health: health.state, message: health.message };
 }
 
-export function lingeringComponent({ object }: Owned): Component {
+export function terminatingComponent({ object }: Owned): Component {
   return { ...nameOf(object), health: 'Progressing', message: describeTerminating(object) };
 }
 

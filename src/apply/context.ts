@@ -1,5 +1,6 @@
 import type { App } from '../api/app.ts';
 import type { Owner } from '../api/marks.ts';
+import type { DeployRecord } from '../api/record.ts';
 import type { ApplyOptions } from '../api/spec/deploy.ts';
 import type { Notice } from '../api/status.ts';
 import type { KubeClient } from '../kube/client.ts';
@@ -13,11 +14,11 @@ import type { Subject } from './rights.ts';
 export const PARALLEL_OBJECTS = 8;
 
 export interface Cluster {
-  /** The agent's own rights at home, and the kubeconfig's elsewhere. */
+  /** Has the agent's rights in the agent's own cluster, and the kubeconfig's in any other. */
   client: KubeClient;
   discovery: Discovery;
   watches: Watches;
-  /** Whom `client` acts as. */
+  /** The user that `client` acts as. */
   subject(): Promise<Subject>;
 }
 
@@ -25,24 +26,34 @@ export interface Reporter {
   event(type: 'Normal' | 'Warning', reason: string, message: string): void;
   drift(action: 'corrected' | 'reported'): void;
   kept(notice: Notice): void;
-  /** For text that is stored or cut before it is reported. */
+  /** Masks secrets in text that is stored or shortened before it is reported. */
   redact(text: string): string;
   timed<T>(stage: 'apply' | 'prune' | 'health', work: () => Promise<T>, isOk?: (result: T) => boolean): Promise<T>;
 }
 
-/** All that one pass over an App's objects works with. */
+/** The App's record. Changes stay in memory until `flush`. */
+export interface RecordStore {
+  readonly record: DeployRecord;
+  /** The scopes that the record in the cluster is known to list. */
+  readonly savedScopes: ReadonlySet<string>;
+  update(change: Partial<DeployRecord>): void;
+  flush(): Promise<void>;
+}
+
+/** All that is needed to read and write an App's objects during one run. */
 export interface ApplyContext {
   app: App;
   owner: Owner;
   cluster: Cluster;
-  /** Acts as the App. */
+  /** Acts as the App's account. */
   client: KubeClient;
   options: ApplyOptions;
   syncPeriodMs: number;
+  store: RecordStore;
   inventory: Inventory;
   tracker: Tracker;
   report: Reporter;
   signal: AbortSignal;
-  /** Throws unless the API server still holds the App as this pass knows it. Asked before anything is deleted. */
-  confirm(): Promise<void>;
+  /** Throws if the App has changed in the API server since the run began. It is called before any delete. */
+  assertAppUnchanged(): Promise<void>;
 }

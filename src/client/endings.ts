@@ -46,10 +46,10 @@ export function deployEnding(app: App, wanted?: string): RequestResult | undefin
 }
 
 /** The result of the last rollback request. The phase is ignored, because the sources may be failing. */
-export function rollbackEnding({
-  status: { requests, hold, history = [], usefulErrorMessage } = {},
-}: App): RequestResult | undefined {
+export function rollbackEnding({ status = {} }: App): RequestResult | undefined {
+  const { requests, hold, history = [], usefulErrorMessage } = status;
   if (requests?.refusal !== undefined) return { result: 'Failed', message: requests.refusal };
+  if (phaseConditionOf(status)?.reason === 'HookRunning') return undefined;
   if (hold === undefined) return { result: 'Failed', message: 'a newer change, or a resume, has ended the hold' };
   const entry = history.find(({ number }) => number === hold.number);
   if (entry?.result === 'Failed') {

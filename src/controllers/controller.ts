@@ -1,9 +1,9 @@
 import type { App } from '../api/app.ts';
 import { LABEL } from '../api/marks.ts';
 import type { KubeObject } from '../api/object.ts';
+import type { AppCache } from '../app/cache.ts';
 import type { AppChange } from '../app/services/app-store.ts';
 import type { Services } from '../app/services/services.ts';
-import type { AppCache } from '../app/session.ts';
 import type { ProxySettings } from '../fetch/hub.ts';
 import type { HostPolicy } from '../fetch/net/policy.ts';
 

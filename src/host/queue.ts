@@ -1,8 +1,8 @@
 import { retryDelayMs } from './retry.ts';
 
-/** However soon a run asks to be repeated, others get their turn in between. */
+/** The least time between two runs of one key, so that other keys get their turn. */
 const MIN_PAUSE_MS = 50;
-/** A run that is due within this time has a reason of its own. */
+/** A run that is due within this time anyway does not count as hinted. */
 const SOON_MS = 1000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
@@ -32,7 +32,7 @@ export class KeyedQueue {
   private stopped = false;
 
   /** `work` must not reject. */
-  constructor(private readonly work: (key: string, signal: AbortSignal, occasion: Trigger) => Promise<Requeue>) {}
+  constructor(private readonly work: (key: string, signal: AbortSignal, trigger: Trigger) => Promise<Requeue>) {}
 
   add(key: string, delayMs = 0): void {
     const entry = this.entries.get(key) ?? { dueAt: Infinity, failures: 0, isHinted: false };
@@ -52,12 +52,14 @@ export class KeyedQueue {
     this.add(key);
   }
 
-  /** The same, for inputs that may turn out to be as they were. */
+  /** For inputs that may turn out to be unchanged: forgets earlier failures, and lets the run under way finish. */
   hint(key: string): void {
     const { running, isHinted, dueAt = Infinity } = this.entries.get(key) ?? {};
-    this.supersede(key);
+    this.add(key);
     const entry = this.entries.get(key);
-    if (entry !== undefined) entry.isHinted = isHinted || (running === undefined && dueAt > Date.now() + SOON_MS);
+    if (entry === undefined) return;
+    entry.failures = 0;
+    entry.isHinted = isHinted || (running === undefined && dueAt > Date.now() + SOON_MS);
   }
 
   async stop(): Promise<void> {
@@ -82,9 +84,9 @@ export class KeyedQueue {
   }
 
   private async run(key: string, entry: Entry, signal: AbortSignal): Promise<void> {
-    const occasion = { failures: entry.failures, isHinted: entry.isHinted };
+    const trigger = { failures: entry.failures, isHinted: entry.isHinted };
     entry.isHinted = false;
-    const { dueAt = Infinity, retryWithinMs } = await this.work(key, signal, occasion);
+    const { dueAt = Infinity, retryWithinMs } = await this.work(key, signal, trigger);
     entry.running = undefined;
     entry.failures = retryWithinMs === undefined ? 0 : entry.failures + 1;
     const now = Date.now();

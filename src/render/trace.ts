@@ -37,6 +37,12 @@ export class Trace {
     return this.probes.size > 0 || this.downloads.size > 0;
   }
 
+  /** Stands for the downloads, and the files outside each source's root. */
+  get digest(): string {
+    const probes = [...this.probes].map(([key, { answer }]) => `${key} ${answer}`);
+    return digestOf([...probes, ...[...this.downloads].map(([key, { revision }]) => `${key} ${revision}`)].sort());
+  }
+
   get followsDownloads(): boolean {
     return [...this.downloads.values()].some(({ pinned }) => !pinned);
   }

@@ -3,8 +3,15 @@ import { Failure } from '../../api/failure.ts';
 import { canonicalJson } from '../../api/json.ts';
 import type { SourceSpec } from '../../api/spec/sources.ts';
 import { conditionOf } from '../../apply/health/verdict.ts';
+import type { Gate } from './gate.ts';
 
 type Lookup = (key: string) => App | undefined;
+
+/** A release waits until each App in `dependsOn` is Ready, and has deployed the same commit of a shared branch. */
+export const dependencyGate: Gate = ({ revisions }, _state, { app, findApp }) => {
+  const message = dependencyWait(app, revisions, findApp);
+  return message === undefined ? undefined : { reason: 'DependencyNotReady', message };
+};
 
 export function dependenciesOf(app: App): AppName[] {
   return (app.spec.dependsOn ?? []).map(({ name, namespace = app.metadata.namespace }) => ({ name, namespace }));
@@ -12,7 +19,7 @@ export function dependenciesOf(app: App): AppName[] {
 
 /**
  * What the App waits for, if anything. `revisions` are those of its sources, in order.
- * Of an App in another namespace the answer tells only that it is not ready, not why or whether it exists.
+ * For a dependency in another namespace it says neither why that App is not ready nor whether it exists.
  */
 export function dependencyWait(app: App, revisions: readonly string[], lookup: Lookup): string | undefined {
   for (const name of dependenciesOf(app)) {
@@ -72,7 +79,7 @@ function refuseCycle(app: App, lookup: Lookup): void {
   const cycle = [self];
   do cycle.unshift(reachedFrom.get(cycle[0] ?? self) ?? self);
   while (cycle[0] !== self);
-  // An App may see a name only where one of its own namespace wrote it down.
+  // The message names an App of another namespace only if an App of this namespace depends on it.
   const isLocal = (key: string | undefined): boolean => key?.startsWith(`${app.metadata.namespace}/`) ?? false;
   const shown = cycle.map((key, index) => (isLocal(key) || isLocal(cycle[index - 1]) ? key : '…'));
   throw new Failure({

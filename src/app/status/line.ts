@@ -3,7 +3,7 @@ import { shortRevision } from '../../api/wording.ts';
 
 type PhaseVerdict = Pick<Condition, 'reason' | 'message'> & { type: Phase };
 
-/** An App's state in one line. `trouble` is what ails objects that were deployed. */
+/** An App's state in one line. `trouble` says what is wrong with objects that were deployed. */
 export function statusLine(
   phase: PhaseVerdict,
   trouble: string | undefined,
@@ -26,7 +26,7 @@ export function statusLine(
   return parts.filter(Boolean).join('. ');
 }
 
-/** Goes on from "waiting". */
+/** The text that follows the word "waiting". */
 export function describePending({ reason, revision, summary, nextWindow }: Pending): string {
   const change = `${shortRevision(revision)} (${summary})`;
   if (reason === 'AwaitingApproval') return `for approval of ${change}`;

@@ -9,11 +9,11 @@ const SEVERITY: readonly Component['health'][] = ['Failed', 'Missing', 'Progress
 export interface SeenLists {
   components?: readonly Component[];
   drifted?: readonly Notice[];
-  /** Released in this pass. */
+  /** The objects that this run released from the App. */
   kept?: readonly Notice[];
   skippedFiles?: readonly string[];
   plan?: PlanStatus;
-  /** Unlike the others, it is gone if it is left out. */
+  /** Unlike the other lists, this is removed from the status if it is left out. */
   pending?: Pending;
 }
 
@@ -23,7 +23,7 @@ export function worstFirst(components: readonly Component[]): Component[] {
 
 /** The parts of a status that name objects, capped and masked. */
 export function listsOf(previous: AppStatus, seen: SeenLists, clean: Redact, cleanName: Redact): AppStatus {
-  // Field by field, since the server would drop any other, and the status would never equal the stored one.
+  // Only known fields are copied. The server would drop any other, and the status would never equal the stored one.
   const identify = ({ apiVersion, kind, namespace, name }: Omit<Notice, 'message'>): Omit<Notice, 'message'> => ({
     apiVersion,
     kind,
@@ -42,7 +42,7 @@ export function listsOf(previous: AppStatus, seen: SeenLists, clean: Redact, cle
   const kept = (seen.kept ?? []).slice(0, MAX_NOTICES).map(cleaned);
   const sameAs = (a: Notice) => (b: Omit<Notice, 'message'>) =>
     a.name === b.name && (a.namespace ?? '') === (b.namespace ?? '') && kindKeyOf(a) === kindKeyOf(b);
-  // Components go by their true names here. Two masked names may look alike, and would drop the wrong notice.
+  // Components are compared by their unmasked names, since two masked names may look alike.
   const stillKept = (previous.kept ?? []).filter((old) => !kept.some(sameAs(old)) && !components?.some(sameAs(old)));
   return {
     ...(components && {

@@ -1,9 +1,6 @@
-import type { App } from '../../api/app.ts';
 import { clip } from '../../api/clip.ts';
 import { describeFailure, type FailureDetails } from '../../api/failure.ts';
-import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import { describeObject } from '../../api/object.ts';
-import type { SteeringRecord } from '../../api/record.ts';
 import {
   phaseConditionOf,
   timeOf,
@@ -13,54 +10,53 @@ import {
   type Condition,
   type HistoryEntry,
   type Phase,
-  type Requests,
 } from '../../api/status.ts';
 import type { Redact } from '../../apply/redact.ts';
-import { holdStatusOf } from '../hold.ts';
 import { nextHistory } from './history.ts';
 import { statusLine } from './line.ts';
 import { listsOf, type SeenLists } from './lists.ts';
-
-export { worstFirst } from './lists.ts';
 
 const MAX_MESSAGE_LENGTH = 2000;
 const MAX_LINE_LENGTH = 240;
 const MAX_NAME_LENGTH = 253;
 const MAX_COMMIT_LENGTH = 120;
-const MAX_REQUEST_LENGTH = 128;
 const CONTROL_CHARACTERS = /[^\P{Cc}\n\t]/gu;
 
 export type Outcome =
   | { phase: 'Reconciling' | 'Deleting'; reason: string; message: string }
   | { phase: 'ReconcileSucceeded'; digest?: string }
   | { phase: 'ReconcileFailed' | 'DeleteFailed'; failure: FailureDetails }
-  /** No run took place, so the last one's result stands. */
+  /** The App is paused or canceled, and the last result stands. */
   | { phase: 'Unchanged' };
 
-/** What one pass saw. Whatever it leaves out stays as it was. */
-export interface Observation extends SeenLists {
-  generation: number;
+/** What a run has to say. Whatever it leaves out stays as it was. */
+export interface Report extends SeenLists {
   outcome: Outcome;
   halted?: 'Paused' | 'Canceled';
   revision?: string;
   commit?: Commit;
-  /** Of the deploy that `outcome` tells of. */
+  /** The number of the deploy that `outcome` tells of. */
   number?: number;
   rollbackTo?: number;
-  answered?: Pick<Requests, 'sync' | 'approve'>;
-  steering?: SteeringRecord;
+  /** The report answers a sync request that the record could not. */
+  answersSync?: boolean;
+}
+
+export interface StatusUpdate extends Report {
+  generation: number;
+  steering?: Pick<AppStatus, 'hold' | 'requests'>;
 }
 
 type Verdict = Pick<Condition, 'reason' | 'message'>;
 type PhaseVerdict = Verdict & { type: Phase; stalled: boolean };
 
 /**
- * The only place where status is made. The same observation gives an equal status, which is then not written.
+ * The only place where status is made. The same update gives an equal status, which is then not written.
  * `redactInputs` need only know the secrets that the render read, since no other can be behind an object's name.
  */
 export function nextStatus(
   previous: AppStatus,
-  seen: Observation,
+  seen: StatusUpdate,
   redact: Redact,
   now: Date,
   redactInputs: Redact = redact,
@@ -77,7 +73,7 @@ export function nextStatus(
   const succeeded = outcome.phase === 'ReconcileSucceeded';
   const status: AppStatus = {
     ...previous,
-    ...steeringOf(previous, seen),
+    ...seen.steering,
     ...listsOf(previous, { ...seen, pending }, clean, (name) => printable(redactInputs(name), MAX_NAME_LENGTH)),
     observedGeneration: generation,
     attemptedRevision: seen.revision ?? previous.attemptedRevision,
@@ -114,7 +110,7 @@ function appliedDigestOf(previous: AppStatus, outcome: Outcome): string | undefi
 
 function phaseOf(
   previous: AppStatus,
-  { outcome, halted }: Observation,
+  { outcome, halted }: StatusUpdate,
   status: AppStatus,
   clean: Redact,
 ): PhaseVerdict {
@@ -170,20 +166,10 @@ function troubleOf(ready: Verdict & { holds: boolean }, { drifted: [drifted] = [
   return ready.holds ? drifted && `drifted: ${describeNotice(drifted)}` : `unhealthy: ${ready.message}`;
 }
 
-function steeringOf(previous: AppStatus, { steering, answered, outcome }: Observation): AppStatus {
-  const { rollback, refusal, resume } = (steering ? steering.handled : previous.requests) ?? {};
-  const requests = { ...previous.requests, ...answered, rollback, refusal, resume };
-  const hold = steering ? holdStatusOf(steering) : previous.hold;
-  return {
-    hold: outcome.phase.startsWith('Delet') ? undefined : hold,
-    requests: Object.values(requests).some(Boolean) ? requests : undefined,
-  };
-}
-
 function historyOf(
   previous: AppStatus,
   status: AppStatus,
-  seen: Observation,
+  seen: StatusUpdate,
   time: string,
 ): HistoryEntry[] | undefined {
   const { outcome, revision, generation, number, rollbackTo } = seen;
@@ -201,15 +187,10 @@ function historyOf(
     reason,
     time,
   } as const;
-  return nextHistory(previous, ended, status.appliedDigest !== previous.appliedDigest);
+  return nextHistory(previous, ended);
 }
 
-/** The request that an annotation makes of the agent, as the status echoes it. */
-export function requestOf(app: App, name: 'sync' | 'approve' | 'rollback' | 'resume'): string | undefined {
-  return clip(annotationOf(app, ANNOTATION[name]) ?? '', MAX_REQUEST_LENGTH) || undefined;
-}
-
-/** A long text loses its middle, since the advice comes last. */
+/** Removes control characters. A long text loses its middle, since the advice comes last. */
 function printable(text: string, length: number): string {
   const plain = text.replace(CONTROL_CHARACTERS, ' ');
   const tail = Math.floor(length / 4);

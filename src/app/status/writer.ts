@@ -9,7 +9,7 @@ import { hasCode } from '../../kube/errors.ts';
 import { APPS } from '../../kube/resources.ts';
 import type { Services } from '../services/services.ts';
 
-/** Progress that is overtaken within this time is never written. */
+/** A status of progress is not written if a newer status replaces it within this time. */
 const PROGRESS_DELAY_MS = 750;
 /** The more Apps are in progress, the longer each takes, and the more these writes would slow them. */
 const DELAY_PER_APP_MS = 100;
@@ -35,7 +35,7 @@ export class StatusWriter {
     this.key = appKey(this.identity);
   }
 
-  /** What others see, or are about to. */
+  /** The status in the cluster, or the one that is being written. */
   get published(): AppStatus {
     return this.writing ?? this.services.apps.get(this.key)?.status ?? {};
   }
@@ -66,14 +66,15 @@ export class StatusWriter {
       this.unwritten = undefined;
       return this.cancel();
     }
-    const priority = isNews(this.published, this.unwritten) ? 'urgent' : 'background';
+    const priority = isUrgent(this.published, this.unwritten) ? 'urgent' : 'background';
     const immediate = priority === 'urgent' && this.failures === 0;
     if (immediate && this.ticket?.priority !== priority) return void this.write(priority);
-    const delayMs = this.failures > 0 ? retryDelayMs(this.failures, MAX_RETRY_MS) : this.patience(this.unwritten);
+    const delayMs =
+      this.failures > 0 ? retryDelayMs(this.failures, MAX_RETRY_MS) : this.progressDelayMs(this.unwritten);
     if (this.ticket === undefined) this.timer ??= setTimeout(() => void this.write(priority), delayMs);
   }
 
-  private patience(status: AppStatus): number {
+  private progressDelayMs(status: AppStatus): number {
     const others = phaseConditionOf(status)?.type === 'Reconciling' ? this.services.starting.size : 0;
     return Math.min(PROGRESS_DELAY_MS + DELAY_PER_APP_MS * others, MAX_PROGRESS_DELAY_MS);
   }
@@ -112,10 +113,10 @@ export class StatusWriter {
   }
 }
 
-/** A result, as opposed to progress or a commit that changed nothing. */
-function isNews(before: AppStatus, after: AppStatus): boolean {
+/** A result is written at once. Progress, and a commit that changed nothing, can wait. */
+function isUrgent(before: AppStatus, after: AppStatus): boolean {
   const phase = phaseConditionOf(after)?.type;
-  const gist = (status: AppStatus): unknown[] => [
+  const summary = (status: AppStatus): unknown[] => [
     status.observedGeneration,
     status.appliedDigest,
     status.friendlyDescription,
@@ -123,5 +124,5 @@ function isNews(before: AppStatus, after: AppStatus): boolean {
     status.pending?.id,
   ];
   const isProgress = phase === 'Reconciling' && after.pending === undefined;
-  return !isProgress && phase !== 'Deleting' && !isDeepStrictEqual(gist(before), gist(after));
+  return !isProgress && phase !== 'Deleting' && !isDeepStrictEqual(summary(before), summary(after));
 }

@@ -14,8 +14,8 @@ const MAX_UNPACKED_BYTES = 128 * 2 ** 20;
 const KEY = 'objects.json.gz';
 const TYPES = { hooks: 'towline.dev/delete-hooks', render: 'towline.dev/render' };
 
-/** What the App's record holds of stored content. */
-export interface Receipt {
+/** How the App's record names stored content. */
+export interface StoredRef {
   digest: string;
   /** How many Secrets hold it. Default: 1. */
   parts?: number;
@@ -36,8 +36,8 @@ export async function pack(content: object): Promise<Packed> {
 }
 
 /**
- * Immutable Secrets beside an App. They have no owner reference: after a restore it would name a UID that is gone, and
- * have them collected.
+ * Stores data in immutable Secrets beside an App. They have no owner reference: after a restore it would name a UID
+ * that is gone, and the garbage collector would delete them.
  */
 export class SecretStorage {
   constructor(
@@ -59,13 +59,13 @@ export class SecretStorage {
     }
   }
 
-  /** Parts are written in order, so the last stands for all. */
-  async has({ digest, parts = 1 }: Receipt): Promise<boolean> {
+  /** Parts are written in order, so only the last is checked. */
+  async has({ digest, parts = 1 }: StoredRef): Promise<boolean> {
     return (await this.client.get(SECRETS, this.addressOf(digest, parts - 1))) !== undefined;
   }
 
-  /** Undefined if it is gone or was changed: whoever may write Secrets here need not be allowed to act as the App. */
-  async get({ digest, parts = 1 }: Receipt): Promise<unknown> {
+  /** Undefined if a Secret is gone or was changed. The right to write Secrets must not give the right to deploy. */
+  async get({ digest, parts = 1 }: StoredRef): Promise<unknown> {
     const zipped: Buffer[] = [];
     for (let part = 0; part < parts; part++) {
       const secret = await this.client.get(SECRETS, this.addressOf(digest, part));
@@ -76,7 +76,7 @@ export class SecretStorage {
     return bytes && digestOfBytes(bytes) === digest ? JSON.parse(bytes.toString()) : undefined;
   }
 
-  async remove({ digest, parts = 1 }: Receipt): Promise<void> {
+  async remove({ digest, parts = 1 }: StoredRef): Promise<void> {
     for (let part = 0; part < parts; part++) await this.client.delete(SECRETS, this.addressOf(digest, part));
   }
 

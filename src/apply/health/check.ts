@@ -28,7 +28,7 @@ export async function checkHealth(
     tracked.unhealthySince = undefined;
     return { health };
   }
-  if (health === AWAITING_STATUS) return { health, recheckAt: tracked.bornAt + STATUS_GRACE_MS };
+  if (health === AWAITING_STATUS) return { health, recheckAt: tracked.createdAt + STATUS_GRACE_MS };
 
   const since = (tracked.unhealthySince ??= now);
   const recheckAt = nextHealthCheckAt(since, now, context.syncPeriodMs);
@@ -54,7 +54,7 @@ async function plainHealth(
     (other) => other.kind === kind && groupOf(other.apiVersion) === group,
   );
   if (check !== undefined) return preemptingHealth(live) ?? (await import('./cel.ts')).checkedHealth(check, live);
-  return healthOf(live, { expectsStatus: resource.hasStatus && now < tracked.bornAt + STATUS_GRACE_MS });
+  return healthOf(live, { expectsStatus: resource.hasStatus && now < tracked.createdAt + STATUS_GRACE_MS });
 }
 
 /** These reads only add detail, so an App need not have the right to make them. */

@@ -4,6 +4,21 @@ import { conditionOf } from './verdict.ts';
 
 const POD_MAKERS = new Set(['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps', 'ReplicaSet.apps', 'Job.batch']);
 const STARTING = new Set(['ContainerCreating', 'PodInitializing']);
+const CANNOT_START = new Set([
+  'ErrImagePull',
+  'ImagePullBackOff',
+  'ErrImageNeverPull',
+  'InvalidImageName',
+  'CreateContainerConfigError',
+  'CreateContainerError',
+]);
+
+/** Whether a pod reports a bad image or configuration, and none of its containers is at work. */
+export function cannotStart(pod: KubeObject): boolean {
+  const containers = [...listAt(pod, 'status', 'initContainerStatuses'), ...listAt(pod, 'status', 'containerStatuses')];
+  const isRunning = listAt(pod, 'status', 'containerStatuses').some((one) => valueAt(one, 'state', 'running'));
+  return !isRunning && containers.some((one) => CANNOT_START.has(textAt(one, 'state', 'waiting', 'reason') ?? ''));
+}
 
 /** The label selector for a workload's pods, if it should have any. */
 export function podSelectorOf(object: KubeObject): string | undefined {

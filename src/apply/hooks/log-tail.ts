@@ -17,12 +17,12 @@ export async function logTailOf({ client, report }: ApplyContext, failed: KubeOb
   try {
     const pods = labelSelector ? await client.firstPage(PODS, { namespace, labelSelector, pageSize: MAX_PODS }) : [];
     if (kindKeyOf(failed) === 'Pod') pods.push(failed);
-    const born = ({ metadata }: KubeObject): string => metadata.creationTimestamp ?? '';
-    const pod = pods.sort((a, b) => born(b).localeCompare(born(a))).find(failedContainerOf);
+    const createdAt = ({ metadata }: KubeObject): string => metadata.creationTimestamp ?? '';
+    const pod = pods.sort((a, b) => createdAt(b).localeCompare(createdAt(a))).find(failedContainerOf);
     if (pod === undefined) return undefined;
     const query = { container: failedContainerOf(pod), tailLines: `${TAIL_LINES}`, limitBytes: `${MAX_LOG_BYTES}` };
     const log = await client.text({ method: 'GET', path: `${pathOf(PODS, pod.metadata)}/log`, query });
-    // Redacted before it is cut, since half a secret would not be recognised.
+    // The log is redacted before it is cut, since half a secret would not be recognised.
     return report.redact(log).trim().slice(-MAX_TAIL_LENGTH) || undefined;
   } catch (error) {
     if (error instanceof ApiError || error instanceof UnreachableError) return undefined;

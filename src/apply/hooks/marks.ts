@@ -1,18 +1,22 @@
 import { Failure } from '../../api/failure.ts';
-import { isMap, numberAt, valueAt } from '../../api/json.ts';
+import { digestOf, isMap, numberAt, textAt, valueAt } from '../../api/json.ts';
 import { ANNOTATION, annotationOf, ARGO_HOOK, HELM_HOOK, PLAN_NAME, RUN_MARKS } from '../../api/marks.ts';
 import { describeObject, idOf, kindKeyOf, type KubeObject, type RenderedObject } from '../../api/object.ts';
 import { withValueAt } from '../fields/path.ts';
+import type { Placement } from '../plan/desired.ts';
 import { applyOrder } from '../plan/order.ts';
 
-const MOMENTS = ['pre-install', 'post-install', 'pre-upgrade', 'post-upgrade', 'pre-delete', 'post-delete'];
-const ARGO_MOMENTS: Readonly<Record<string, readonly string[]>> = {
+const HOOK_EVENTS = ['pre-install', 'post-install', 'pre-upgrade', 'post-upgrade', 'pre-delete', 'post-delete'];
+const ARGO_EVENTS: Readonly<Record<string, readonly string[]>> = {
   PreSync: ['pre-install', 'pre-upgrade'],
   PostSync: ['post-install', 'post-upgrade'],
   SyncFail: ['failure'],
   PreDelete: ['pre-delete'],
   PostDelete: ['post-delete'],
 };
+const DEPLOY_EVENT = /^((pre|post)-(install|upgrade)|failure)$/;
+/** The kinds of hooks that take time to finish. */
+export const RUNNABLE_KINDS = ['Job.batch', 'Pod'];
 /** A Job must still be there when the agent next looks, or its result is unknown. */
 const MIN_TTL_SECONDS = 3600;
 
@@ -24,13 +28,18 @@ export function planRunName(plan: string): string {
   return `plan ${plan}`;
 }
 
-/** The moments and plans at which an object runs, if it is not deployed. It may be none, as for Argo CD's `Skip`. */
+/** A request for a plan is `PLAN/ANY-NEW-TEXT`. */
+export function planNameOf(request: string): string {
+  return request.split('/')[0] ?? '';
+}
+
+/** The hook events and plans that run an object: none for Argo CD's `Skip`, and undefined if the object is deployed. */
 export function runsOf({ manifest, origin }: RenderedObject): string[] | undefined {
   const [own, plans] = [wordsOf(manifest, ANNOTATION.hook), wordsOf(manifest, ANNOTATION.plan)];
   const [helm, argo] = [wordsOf(manifest, HELM_HOOK), wordsOf(manifest, ARGO_HOOK)];
-  const wrong = own.find((word) => !MOMENTS.includes(word)) ?? plans.find((word) => !PLAN_NAME.test(word));
+  const wrong = own.find((word) => !HOOK_EVENTS.includes(word)) ?? plans.find((word) => !PLAN_NAME.test(word));
   if (wrong !== undefined) {
-    const hint = `A hook is one of ${MOMENTS.join(', ')}. A plan's name has lower-case letters, digits and dashes.`;
+    const hint = `A hook is one of ${HOOK_EVENTS.join(', ')}. A plan's name has lower-case letters, digits and dashes.`;
     const where = `${describeObject(idOf(manifest))} (${origin})`;
     throw new Failure({
       stage: 'render',
@@ -43,19 +52,44 @@ export function runsOf({ manifest, origin }: RenderedObject): string[] | undefin
   }
   if (own.length + plans.length > 0) return [...new Set([...own, ...plans.map(planRunName)])];
   // Helm 2's crd-install only asked for the order that CRDs have anyway.
-  const helmMoments = helm.map((word) => word.toLowerCase()).filter((word) => word !== 'crd-install');
-  if (helmMoments.length > 0) return MOMENTS.filter((moment) => helmMoments.includes(moment));
+  const helmEvents = helm.map((word) => word.toLowerCase()).filter((word) => word !== 'crd-install');
+  if (helmEvents.length > 0) return HOOK_EVENTS.filter((event) => helmEvents.includes(event));
   if (argo.length === 0 || argo.includes('Sync')) return undefined;
-  return [...new Set(argo.flatMap((word) => (Object.hasOwn(ARGO_MOMENTS, word) ? (ARGO_MOMENTS[word] ?? []) : [])))];
+  return [...new Set(argo.flatMap((word) => (Object.hasOwn(ARGO_EVENTS, word) ? (ARGO_EVENTS[word] ?? []) : [])))];
 }
 
 export function hasHookMark(object: KubeObject): boolean {
   return RUN_MARKS.some((mark) => wordsOf(object, mark).length > 0);
 }
 
-/** Argo CD's Sync hook runs among the deployed objects, in its wave. A Job does so again for each change. */
+export function isHelmHook(object: KubeObject): boolean {
+  return wordsOf(object, HELM_HOOK).some((word) => HOOK_EVENTS.includes(word.toLowerCase()));
+}
+
+/** Argo CD's Sync hook is deployed among the other objects, in its wave. */
+export function isSyncHook(object: KubeObject): boolean {
+  return wordsOf(object, ARGO_HOOK).includes('Sync');
+}
+
+export function runsToCompletion(object: KubeObject): boolean {
+  if (kindKeyOf(object) !== 'Pod') return kindKeyOf(object) === 'Job.batch';
+  return (textAt(object, 'spec', 'restartPolicy') ?? 'Always') !== 'Always';
+}
+
+/** Hooks run once for each value of this digest of what a deploy applies. Undefined if a deploy has no hooks. */
+export function changeIdOf(objects: readonly RenderedObject[], placement: Placement): string | undefined {
+  const manifests = objects
+    .filter((object) => runsOf(object)?.some((name) => DEPLOY_EVENT.test(name)) ?? true)
+    .map(({ manifest }) => manifest);
+  const { defaultNamespace, options } = placement;
+  return manifests.some(hasHookMark)
+    ? digestOf([manifests, defaultNamespace, options.intoNs, options.mapNs])
+    : undefined;
+}
+
+/** Puts the id of the change into a Sync hook's pod template, so that the Job is replaced for each change. */
 export function stampedForChange(manifest: KubeObject, change: string): KubeObject {
-  if (kindKeyOf(manifest) !== 'Job.batch' || !wordsOf(manifest, ARGO_HOOK).includes('Sync')) return manifest;
+  if (kindKeyOf(manifest) !== 'Job.batch' || !isSyncHook(manifest)) return manifest;
   const path = ['spec', 'template', 'metadata'];
   const metadata = valueAt(manifest, ...path);
   const annotations = valueAt(metadata, 'annotations');
@@ -68,17 +102,17 @@ export function stampedForChange(manifest: KubeObject, change: string): KubeObje
 
 /** The manifest as one attempt at a run creates it. */
 export function stampedForAttempt(manifest: KubeObject, attempt: string): KubeObject {
-  const ttl = lastingTtlOf(manifest);
-  const lasting = ttl === undefined ? manifest : withValueAt(manifest, ['spec', 'ttlSecondsAfterFinished'], ttl);
-  return withAnnotation(lasting, ANNOTATION.run, attempt);
+  const ttl = extendedTtlOf(manifest);
+  const extended = ttl === undefined ? manifest : withValueAt(manifest, ['spec', 'ttlSecondsAfterFinished'], ttl);
+  return withAnnotation(extended, ANNOTATION.run, attempt);
 }
 
 export function isOfAttempt(live: KubeObject, attempt: string): boolean {
   return annotationOf(live, ANNOTATION.run) === attempt;
 }
 
-/** The TTL that a step is made with. */
-export function lastingTtlOf(manifest: KubeObject): number | undefined {
+/** The TTL that a hook or step is created with. */
+export function extendedTtlOf(manifest: KubeObject): number | undefined {
   const ttl = ttlOf(manifest);
   return ttl === undefined ? undefined : Math.max(ttl, MIN_TTL_SECONDS);
 }
@@ -95,14 +129,14 @@ export function ttlOf(manifest: KubeObject): number | undefined {
   return kindKeyOf(manifest) === 'Job.batch' ? numberAt(manifest, 'spec', 'ttlSecondsAfterFinished') : undefined;
 }
 
-export function isDeletedOnce(result: 'succeeded' | 'failed', manifest: KubeObject): boolean {
+export function hasDeletePolicy(result: 'succeeded' | 'failed', manifest: KubeObject): boolean {
   const policies = [HELM_HOOK, ARGO_HOOK].flatMap((mark) => wordsOf(manifest, `${mark}-delete-policy`));
   return policies.some((policy) => policy.toLowerCase().replace('-', '') === `hook${result}`);
 }
 
-/** Whether a failed object stays until a person deletes it, which then asks for another attempt. */
-export function outlastsFailure(manifest: KubeObject): boolean {
-  return !isDeletedOnce('failed', manifest) && ttlOf(manifest) === undefined;
+/** Whether a failed hook stays until someone deletes it, which starts another attempt. */
+export function staysAfterFailure(manifest: KubeObject): boolean {
+  return !hasDeletePolicy('failed', manifest) && ttlOf(manifest) === undefined;
 }
 
 /** Groups of objects. Each must have finished before the next starts. */

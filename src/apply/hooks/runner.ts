@@ -6,17 +6,18 @@ import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { failureOf, whereIs } from '../failures.ts';
 import type { ApplyPlan, PlannedObject } from '../plan/plan.ts';
 import type { Owned } from '../removal/find.ts';
-import { describeFailed, expiringAmong, lostStep, type StepFailure } from './failed-step.ts';
-import { isDeletedOnce, outlastsFailure } from './marks.ts';
+import { describeFailed, startTimesOfExpiring, findExpiredStep, type StepFailure } from './failed-step.ts';
+import { hasDeletePolicy, staysAfterFailure } from './marks.ts';
+import { runIn, saveRun } from './progress.ts';
 import { awaitOtherRun } from './shared-step.ts';
-import { discard, runStep, type StepResult } from './step.ts';
+import { deleteStep, runStep, type StepResult } from './step.ts';
 
 export interface RunRequest {
-  /** Where in the App's record its progress is kept. */
+  /** The key of `record.runs` that holds the progress. */
   slot: string;
-  /** The moment or plan, as `Plan.runs` names it. */
+  /** The hook event or plan, as `ApplyPlan.runs` names it. */
   name: string;
-  /** It runs once for each id. */
+  /** The steps run once for each id. */
   id: string;
   /** A failed step gets another attempt when its object is deleted, or the App's spec changes. */
   retriable: boolean;
@@ -27,44 +28,43 @@ export interface RunState {
   /** The steps that are under way. */
   running: StepResult[];
   failure?: FailureDetails;
-  /** The objects whose change moves the run on. */
+  /** The objects to watch. */
   awaited: Owned[];
 }
 
 export const FINISHED: RunState = { finished: true, running: [], awaited: [] };
 
-/** Takes a hook or plan as far as it goes without waiting. Throws a Failure if a step cannot be started. */
+/** Runs hooks or a plan as far as that goes without waiting. Throws a Failure if a step cannot be started. */
 export async function advanceRun(context: ApplyContext, plan: ApplyPlan, request: RunRequest): Promise<RunState> {
-  const { inventory } = context;
   const { slot, name, id } = request;
   const groups = plan.runs.get(name) ?? [];
-  const stored = inventory.run(slot);
+  const stored = runIn(context, slot);
   let record: RunRecord = stored?.id === id ? stored : { name, id, attempt: newAttempt(), done: [] };
   const save = (change: Partial<RunRecord>): Promise<void> =>
-    inventory.noteRun(slot, (record = { ...record, ...change }));
-  const discardAll = (steps: readonly PlannedObject[], result: 'succeeded' | 'failed'): Promise<unknown> =>
+    saveRun(context, slot, (record = { ...record, ...change }));
+  const deleteByPolicy = (steps: readonly PlannedObject[], result: 'succeeded' | 'failed'): Promise<unknown> =>
     eachStep(
-      steps.filter(({ key, manifest }) => !plan.objects.has(key) && isDeletedOnce(result, manifest)),
-      (planned) => discard(context, planned),
+      steps.filter(({ key, manifest }) => !plan.objects.has(key) && hasDeletePolicy(result, manifest)),
+      (planned) => deleteStep(context, planned),
     );
   const fail = async (failure: StepFailure, failed: readonly StepResult[]): Promise<RunState> => {
     await save({ failure });
-    await discardAll(
+    await deleteByPolicy(
       failed.map(({ planned }) => planned),
       'failed',
     );
     return (await standingFailure(context, groups.flat(), failure, request)) ?? advanceRun(context, plan, request);
   };
   if (record.finished) return FINISHED;
-  const held = record.failure && (await standingFailure(context, groups.flat(), record.failure, request));
-  if (held) return held;
+  const standing = record.failure && (await standingFailure(context, groups.flat(), record.failure, request));
+  if (standing) return standing;
   if (groups.length > 0)
     await save(record.failure ? { failure: undefined, expiring: undefined, attempt: newAttempt() } : {});
 
   for (const group of groups) {
     const due = group.filter(({ key }) => !record.done.includes(key));
     if (due.length === 0) continue;
-    const lost = (await eachStep(due, (planned) => lostStep(context, planned, record))).find(Boolean);
+    const lost = (await eachStep(due, (planned) => findExpiredStep(context, planned, record))).find(Boolean);
     if (lost !== undefined) return fail(lost, []);
     const results = await eachStep(
       due,
@@ -74,19 +74,19 @@ export async function advanceRun(context: ApplyContext, plan: ApplyPlan, request
     );
     const done = results.filter(({ health }) => health.state === 'Healthy').map(({ planned }) => planned.key);
     const running = results.filter(({ health }) => health.state === 'Progressing');
-    await save({ done: [...record.done, ...done], expiring: expiringAmong(running, record) });
-    // The others finish first, so that another attempt never interrupts one.
+    await save({ done: [...record.done, ...done], expiring: startTimesOfExpiring(running, record) });
+    // A failure counts only once the rest of its group has ended, so that another attempt never interrupts a step.
     if (running.length > 0) return { finished: false, running, awaited: running };
     const failed = results.filter(({ health }) => health.state === 'Failed');
     if (failed[0] !== undefined) return fail(await describeFailed(context, failed[0]), failed);
   }
-  await discardAll(groups.flat().reverse(), 'succeeded');
+  await deleteByPolicy(groups.flat().reverse(), 'succeeded');
   await save({ finished: true });
   if (groups.length > 0) context.report.event('Normal', 'Ran', `${name} succeeded`);
   return FINISHED;
 }
 
-export function newAttempt(): string {
+function newAttempt(): string {
   return randomBytes(6).toString('hex');
 }
 
@@ -98,7 +98,7 @@ function eachStep<T>(steps: readonly PlannedObject[], work: (planned: PlannedObj
   );
 }
 
-/** Undefined if the step is due another attempt. */
+/** The recorded failure of a step, or undefined if the step is due another attempt. */
 async function standingFailure(
   context: ApplyContext,
   steps: readonly PlannedObject[],
@@ -108,7 +108,7 @@ async function standingFailure(
   if (retriable && generation !== context.app.metadata.generation) return undefined;
   const planned = steps.find((step) => step.key === key);
   const awaited: Owned[] = [];
-  if (retriable && planned?.resource !== undefined && outlastsFailure(planned.manifest)) {
+  if (retriable && planned?.resource !== undefined && staysAfterFailure(planned.manifest)) {
     const { resource, scope, manifest } = planned;
     const object = await context.client.get(resource, manifest.metadata);
     if (object === undefined) return undefined;

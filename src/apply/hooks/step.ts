@@ -5,25 +5,28 @@ import type { ApplyContext } from '../context.ts';
 import { unknownKind, whereIs } from '../failures.ts';
 import { checkHealth } from '../health/check.ts';
 import { describeTerminating } from '../health/health.ts';
-import { progressing, type Health } from '../health/verdict.ts';
+import { HEALTHY, progressing, type Health } from '../health/verdict.ts';
 import { jobProgress, SUSPENDED } from '../health/workloads.ts';
 import { TrackedObject } from '../live/tracked.ts';
 import type { Target } from '../object/step.ts';
 import { create, update } from '../object/write.ts';
 import { claimOf } from '../ownership.ts';
 import type { PlannedObject } from '../plan/plan.ts';
-import { protectionOf } from '../protection.ts';
+import { CRD_KIND, protectionOf } from '../protection.ts';
 import type { Owned } from '../removal/find.ts';
 import { leftoversOf, NOTHING_APPLIED } from '../removal/leftovers.ts';
-import { hasHookMark, isOfAttempt, stampedForAttempt } from './marks.ts';
+import { hasHookMark, isHelmHook, isOfAttempt, RUNNABLE_KINDS, stampedForAttempt } from './marks.ts';
 
 export interface StepResult extends Owned {
   planned: PlannedObject;
-  /** Healthy once it has finished. */
+  /** Healthy once the step has succeeded. */
   health: Health;
 }
 
-/** Starts one object of a run unless this attempt has, and says how far it is. `deployed`: it is an ordinary object too. */
+/**
+ * Creates a hook or a step of a plan, unless this attempt already has, and says how far it is. If the object is also
+ * `deployed` with the release, it is only waited for.
+ */
 export async function runStep(
   context: ApplyContext,
   planned: PlannedObject,
@@ -35,13 +38,13 @@ export async function runStep(
   const stamped = { ...planned, manifest: stampedForAttempt(planned.manifest, attempt) };
   const target: Target = { context, planned: stamped, resource, tracked: new TrackedObject(key) };
   const found = await context.client.get(resource, planned.manifest.metadata);
-  const object = found === undefined ? await create(target) : await renewed(target, found, attempt, deployed);
+  const object = found === undefined ? await create(target) : await recreate(target, found, attempt, deployed);
   target.tracked.saw(object);
-  target.tracked.unhealthySince = target.tracked.bornAt;
+  target.tracked.unhealthySince = target.tracked.createdAt;
   return { planned, object, resource, scope, health: await progressOf(target, object) };
 }
 
-async function renewed(target: Target, live: KubeObject, attempt: string, deployed: boolean): Promise<KubeObject> {
+async function recreate(target: Target, live: KubeObject, attempt: string, deployed: boolean): Promise<KubeObject> {
   const { context, planned, resource } = target;
   const ownership = claimOf(context.owner, planned.manifest, live, context.options);
   if (ownership.verdict === 'refuse') {
@@ -51,27 +54,41 @@ async function renewed(target: Target, live: KubeObject, attempt: string, deploy
   const started = ownership.verdict === 'own' && isOfAttempt(live, attempt);
   if (started || deployed || ownership.verdict === 'yield' || live.metadata.deletionTimestamp !== undefined)
     return live;
-  // Only what an earlier run left is made anew. Anything else of that name is adopted like an ordinary object.
-  if (!hasHookMark(live) || protectionOf(live).verdict !== 'none')
-    return update(target, { live, ownership, ceded: [] });
-  await context.confirm();
+  // Only what an earlier run left is recreated. Any other object of that name is adopted and updated.
+  if (!hasHookMark(live) || !mayDelete(live)) return update(target, { live, ownership, ceded: [] });
+  await context.assertAppUnchanged();
   const { uid, resourceVersion } = live.metadata;
   return (await context.client.delete(resource, live.metadata, { uid, resourceVersion })) ?? create(target);
 }
 
+/** Whether a Job or Pod has started and not ended. */
+export function isRunning(live: KubeObject): boolean {
+  if (live.metadata.deletionTimestamp !== undefined) return false;
+  if (kindKeyOf(live) === 'Pod') return !['Succeeded', 'Failed'].includes(textAt(live, 'status', 'phase') ?? '');
+  const progress = jobProgress(live);
+  return progress.state === 'Progressing' && progress !== SUSPENDED;
+}
+
 async function progressOf(target: Target, live: KubeObject): Promise<Health> {
+  const kind = kindKeyOf(live);
   if (live.metadata.deletionTimestamp !== undefined) return progressing(describeTerminating(live));
-  if (kindKeyOf(live) === 'Job.batch' && jobProgress(live) === SUSPENDED) return SUSPENDED;
+  // Helm waits only for Jobs and Pods. A later hook may need a CRD to be established.
+  if (isHelmHook(live) && ![...RUNNABLE_KINDS, CRD_KIND].includes(kind)) return HEALTHY;
+  if (kind === 'Job.batch' && jobProgress(live) === SUSPENDED) return SUSPENDED;
   const { health } = await checkHealth(target, live);
-  const running = kindKeyOf(live) === 'Pod' && textAt(live, 'status', 'phase') === 'Running';
-  return running && health.state === 'Healthy' ? progressing('it has not finished') : health;
+  return kind === 'Pod' && isRunning(live) && health.state === 'Healthy' ? progressing('it has not finished') : health;
 }
 
 /** Carries out a delete policy. */
-export async function discard(context: ApplyContext, { resource, manifest }: PlannedObject): Promise<void> {
+export async function deleteStep(context: ApplyContext, { resource, manifest }: PlannedObject): Promise<void> {
   const live = resource && (await context.client.get(resource, manifest.metadata));
   const [owned] = leftoversOf(context.owner, live ? [live] : [], NOTHING_APPLIED);
-  if (resource === undefined || owned === undefined || protectionOf(owned).verdict !== 'none') return;
+  if (resource === undefined || owned === undefined || !mayDelete(owned)) return;
   const { uid, resourceVersion } = owned.metadata;
   await context.client.delete(resource, owned.metadata, { uid, resourceVersion });
+}
+
+/** As under Helm, a keep mark does not stop a hook's Job or Pod from being deleted to run again. */
+function mayDelete(live: KubeObject): boolean {
+  return protectionOf(live).verdict === 'none' || (isHelmHook(live) && RUNNABLE_KINDS.includes(kindKeyOf(live)));
 }

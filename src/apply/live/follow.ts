@@ -3,7 +3,7 @@ import type { ApplyContext } from '../context.ts';
 import type { Owned } from '../removal/find.ts';
 import { nextHealthCheckAt } from './schedule.ts';
 
-/** Watches objects that are on their way out or running, and ends the watches that nothing needs. Returns when to look again. */
+/** Watches terminating objects and running hooks, and ends the watches that nothing needs. Returns when to poll them. */
 export async function followUntracked(
   { tracker, signal, syncPeriodMs }: ApplyContext,
   objects: readonly Owned[],

@@ -7,7 +7,9 @@ import type { Watches } from './watches.ts';
 /** One App's view of its live objects. */
 export class Tracker implements Subscriber {
   readonly objects = new Map<string, TrackedObject>();
-  /** Each watch in use, with the forbidden cluster-wide one that it stands in for. */
+  /** Counts the App's applies and deletes, apart from corrections of drift. */
+  writes = 0;
+  /** Each watch in use, with the forbidden cluster-wide watch that it replaces. */
   private readonly followed = new Map<KindWatch, KindWatch | undefined>();
 
   /** `wake` is told whether the change is urgent, or may be one of a burst. */
@@ -21,6 +23,11 @@ export class Tracker implements Subscriber {
     const tracked = this.objects.get(key) ?? new TrackedObject(key);
     this.objects.set(key, tracked);
     return tracked;
+  }
+
+  /** Forgets the objects whose keys are not among these. */
+  retain(keys: ReadonlyMap<string, unknown>): void {
+    for (const key of this.objects.keys()) if (!keys.has(key)) this.objects.delete(key);
   }
 
   noticed(key: string, version: string, deleted: boolean): void {

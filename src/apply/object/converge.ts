@@ -1,7 +1,7 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { Failure } from '../../api/failure.ts';
 import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import { describeObject, type KubeObject } from '../../api/object.ts';
+import { retry, type RetryPolicy } from '../../host/retry.ts';
 import { hasCode, ignoreCodes } from '../../kube/errors.ts';
 import { isUnserved, whereIs } from '../failures.ts';
 import type { Path } from '../fields/path.ts';
@@ -12,120 +12,129 @@ import type { ObjectResult } from '../live/tracked.ts';
 import { claimOf } from '../ownership.ts';
 import { hasOwnerLabels } from '../removal/leftovers.ts';
 import { cededOf } from './ceded.ts';
-import { answerDrift, findDrift, tolerateWhatRemains, type LeftDrift } from './drift.ts';
+import { handleDrift, findDrift, tolerateWhatRemains, type LeftDrift } from './drift.ts';
 import { findExpiredJob, noteExpiringJob } from './expiring-job.ts';
 import { findExternal } from './external.ts';
+import { randomFieldsToKeep } from './rebuilt.ts';
 import type { Step } from './step.ts';
 import { create, restoreMarks, update, type Existing } from './write.ts';
 
-const MAX_TRIES = 8;
+const MAX_ATTEMPTS = 8;
 const NEW_KIND_DELAY_MS = 100;
+const TERMINATING_RECHECK_MS = 2000;
 
-export const WITHHELD: ObjectResult = { health: progressing('it waits for the objects before it'), applied: false };
+export const NOT_YET_APPLIED: ObjectResult = {
+  health: progressing('it waits for the objects before it'),
+  applied: false,
+};
 
 /** Brings one object as close to its manifest as the mode allows. */
-export async function converge(step: Step): Promise<ObjectResult> {
+export function converge(step: Step): Promise<ObjectResult> {
   const { context, planned, resource, tracked } = step;
-  for (let tries = 1; ; tries++) {
-    try {
-      if (planned.external !== undefined) return await findExternal(step);
-      const created = tries === 1 && isProbablyNew(step) ? await ignoreCodes([409], create(step)) : undefined;
-      if (created !== undefined) return await written(step, created, []);
-      const live = await context.client.get(resource, planned.manifest.metadata);
-      tracked.saw(live);
-      return await (live === undefined ? convergeMissing(step) : convergeExisting(step, live));
-    } catch (error) {
-      // A CRD is established a moment before every API server serves it.
-      const tooEarly = planned.definedBy !== undefined && isUnserved(error);
-      if (tries === MAX_TRIES || !(tooEarly || hasCode(error, 409))) throw error;
-      if (tooEarly) await delay(NEW_KIND_DELAY_MS * tries, undefined, { signal: context.signal });
-    }
-  }
+  // A CRD is established a moment before every API server serves it.
+  const isTooEarly = (error: unknown): boolean => planned.definedBy !== undefined && isUnserved(error);
+  const policy: RetryPolicy = {
+    maxAttempts: MAX_ATTEMPTS,
+    isRetriable: (error) => isTooEarly(error) || hasCode(error, 409),
+    delayMs: (attempt, error) => (isTooEarly(error) ? NEW_KIND_DELAY_MS * attempt : 0),
+    signal: context.signal,
+  };
+  return retry(policy, async (attempt) => {
+    if (planned.external !== undefined) return findExternal(step);
+    const created = attempt === 1 && isProbablyNew(step) ? await ignoreCodes([409], create(step)) : undefined;
+    if (created !== undefined) return afterWrite(step, created, []);
+    const live = await context.client.get(resource, planned.manifest.metadata);
+    tracked.saw(live);
+    return live === undefined ? convergeMissing(step) : convergeExisting(step, live);
+  });
 }
 
-/** Then trying to create it is cheaper than asking first. */
-function isProbablyNew({ context: { inventory }, release, planned, tracked, mode }: Step): boolean {
-  const unseen = tracked.uid === undefined && tracked.delivered === undefined && !inventory.job(planned.key);
-  return mode === 'all' && !release.settled && unseen && tracked.watch?.versionOf(planned.key) === undefined;
+/** For such an object, trying to create it is cheaper than reading it first. */
+function isProbablyNew({ context: { store }, deploy, planned: { key }, tracked, mode }: Step): boolean {
+  const isUnseen = tracked.uid === undefined && tracked.applied === undefined && !store.record.jobs?.[key];
+  return mode === 'all' && deploy.phase !== 'Deployed' && isUnseen && tracked.watch?.versionOf(key) === undefined;
+}
+
+function wasApplied({ deploy, planned, tracked }: Step): boolean {
+  return deploy.phase === 'Deployed' || tracked.applied?.digest === planned.digest;
 }
 
 async function convergeMissing(step: Step): Promise<ObjectResult> {
-  const { release, planned, tracked, mode } = step;
+  const { deploy, tracked, mode } = step;
   const expired = await findExpiredJob(step);
   if (expired !== undefined) return expired;
-  const make = async (): Promise<ObjectResult> => written(step, await create(step), []);
-  // Each new release makes what is missing, whatever `drift` says.
-  if (mode === 'all' && !release.settled && tracked.delivered?.release !== release.id) return make();
-  if (!release.settled && tracked.delivered?.digest !== planned.digest) return WITHHELD;
+  const recreate = async (): Promise<ObjectResult> => afterWrite(step, await create(step), []);
+  // Each new deploy creates what is missing, whatever `drift` says.
+  if (mode === 'all' && deploy.phase !== 'Deployed' && tracked.applied?.deploy !== deploy.number) return recreate();
+  if (!wasApplied(step)) return NOT_YET_APPLIED;
   const health = { state: 'Missing', message: 'it was deleted' } as const;
-  return answerDrift(step, 'it was deleted', make, async (left) => ({ health, applied: true, ...left }));
+  return handleDrift(step, 'it was deleted', recreate, async (left) => ({ health, applied: true, ...left }));
 }
 
 async function convergeExisting(step: Step, live: KubeObject): Promise<ObjectResult> {
-  const { context, release, planned, tracked, mode } = step;
+  const { context, planned, mode } = step;
   const ownership = claimOf(context.owner, planned.manifest, live, context.options);
   if (ownership.verdict === 'yield') return yielded(step);
-  const digest = ownership.verdict === 'own' ? annotationOf(live, ANNOTATION.digest) : undefined;
-  if (ownership.verdict === 'own') context.inventory.found(planned.scope);
-  if (live.metadata.deletionTimestamp !== undefined) return terminating(step, live, digest === planned.digest);
+  const isOwn = ownership.verdict === 'own';
+  if (isOwn) context.inventory.markFound(planned.scope);
+  const randomFields = isOwn ? randomFieldsToKeep(step, live) : undefined;
+  const digest = isOwn ? annotationOf(live, ANNOTATION.digest) : undefined;
+  const hasManifest = digest === planned.digest || randomFields !== undefined;
+  if (live.metadata.deletionTimestamp !== undefined) return terminating(step, live, hasManifest);
   if (ownership.verdict === 'refuse') {
     const { reason, cause, hint } = ownership;
     throw new Failure({ stage: 'apply', where: whereIs(planned), reason, cause, hint });
   }
 
-  const existing: Existing = { live, ownership, ceded: await cededOf(step, live) };
-  const apply = async (): Promise<ObjectResult> => written(step, await update(step, existing), existing.ceded);
-  // Losing its marks is drift like any other.
-  const wasDelivered = release.settled || tracked.delivered?.digest === planned.digest;
-  if (digest === undefined ? !wasDelivered : digest !== planned.digest) {
+  const existing: Existing = { live, ownership, ceded: [...(await cededOf(step, live)), ...(randomFields ?? [])] };
+  // An object that was applied and has lost its digest has drifted, and needs no new apply.
+  if (!hasManifest && (digest !== undefined || !wasApplied(step))) {
     if (mode === 'none') return { ...(await checkHealth(step, live, true)), applied: false };
-    return mode === 'mend' ? WITHHELD : apply();
+    return mode === 'drift' ? NOT_YET_APPLIED : applyTo(step, existing);
   }
-  if (ownership.verdict === 'own' && hasOwnerLabels(context.owner, live))
-    return withDriftAnswered(step, existing, apply);
-  // Without its marks no watch sees the object, and no teardown finds it.
-  if (mode === 'none')
-    return { ...(await withDriftAnswered(step, existing, apply)), recheckAt: Date.now() + context.syncPeriodMs };
-  if (context.options.drift === 'correct') return withDriftAnswered(step, existing, apply);
-  return withDriftAnswered(step, { ...existing, live: await restoreMarks(step, existing) }, apply);
+  if (isOwn && hasOwnerLabels(context.owner, live)) return checkDrift(step, existing);
+  // Without the App's labels no watch sees the object, and no teardown finds it.
+  if (mode === 'none') return { ...(await checkDrift(step, existing)), recheckAt: Date.now() + context.syncPeriodMs };
+  if (context.options.drift === 'correct') return checkDrift(step, existing);
+  return checkDrift(step, { ...existing, live: await restoreMarks(step, existing) });
 }
 
-async function withDriftAnswered(
-  step: Step,
-  existing: Existing,
-  apply: () => Promise<ObjectResult>,
-): Promise<ObjectResult> {
-  const { context } = step;
-  const { live } = existing;
+async function applyTo(step: Step, existing: Existing): Promise<ObjectResult> {
+  return afterWrite(step, await update(step, existing), existing.ceded);
+}
+
+async function checkDrift(step: Step, existing: Existing): Promise<ObjectResult> {
+  const drift = step.context.options.drift === 'ignore' ? undefined : await findDrift(step, existing);
+  if (drift === undefined) return asApplied(step, existing.live);
   const leave = async (left: LeftDrift): Promise<ObjectResult> => {
-    const result = await delivered(step, live);
+    const result = await asApplied(step, existing.live);
     return { ...result, ...left, recheckAt: Math.min(result.recheckAt ?? Infinity, left.recheckAt ?? Infinity) };
   };
-  const drift = context.options.drift === 'ignore' ? undefined : await findDrift(step, existing);
-  return drift === undefined ? delivered(step, live) : answerDrift(step, drift, apply, leave);
+  return handleDrift(step, drift, () => applyTo(step, existing), leave);
 }
 
-async function written(step: Step, live: KubeObject, ceded: readonly Path[]): Promise<ObjectResult> {
+async function afterWrite(step: Step, live: KubeObject, ceded: readonly Path[]): Promise<ObjectResult> {
   if (live.metadata.deletionTimestamp !== undefined) return terminating(step, live, false);
-  step.tracked.unhealthySince = step.tracked.mending = undefined;
+  step.tracked.unhealthySince = step.tracked.correcting = undefined;
   tolerateWhatRemains(step, live, ceded);
-  return delivered(step, live);
+  return asApplied(step, live);
 }
 
-async function delivered(step: Step, live: KubeObject): Promise<ObjectResult> {
-  step.tracked.delivered = { digest: step.planned.digest, release: step.release.id };
+async function asApplied(step: Step, live: KubeObject): Promise<ObjectResult> {
+  const { context, deploy, planned, tracked, mode } = step;
+  tracked.applied = { digest: planned.digest, deploy: deploy.number };
   noteExpiringJob(step, live);
-  // At once, since its TTL may remove it while a killed agent starts again.
-  if (step.tracked.job !== undefined && step.mode !== 'none') await step.context.inventory.flush();
-  return { ...(await checkHealth(step, live, step.release.settled)), applied: true };
+  // A running Job is saved at once, since its TTL may remove it while a killed agent restarts.
+  if (tracked.job !== undefined && mode !== 'none') await context.store.flush();
+  return { ...(await checkHealth(step, live, deploy.phase === 'Deployed')), applied: true };
 }
 
-function terminating(step: Step, live: KubeObject, current: boolean): ObjectResult {
-  const finished = current ? noteExpiringJob(step, live) : undefined;
+function terminating(step: Step, live: KubeObject, hasManifest: boolean): ObjectResult {
+  const finished = hasManifest ? noteExpiringJob(step, live) : undefined;
   if (finished !== undefined) return { health: finished, applied: true };
-  // No watch tells when an object without the App's marks has gone.
-  const recheckAt = current ? undefined : Date.now() + Math.min(2000, step.context.syncPeriodMs);
-  return { health: progressing(describeTerminating(live)), applied: current, recheckAt };
+  // No watch tells when an object without the App's labels has gone.
+  const recheckAt = hasManifest ? undefined : Date.now() + Math.min(TERMINATING_RECHECK_MS, step.context.syncPeriodMs);
+  return { health: progressing(describeTerminating(live)), applied: hasManifest, recheckAt };
 }
 
 function yielded({ context, planned, tracked }: Step): ObjectResult {

@@ -15,25 +15,25 @@ export async function findDrift(step: Target, existing: Existing): Promise<strin
   const { tracked, planned } = step;
   const changes = driftOf(planned.manifest, existing.live, existing.ceded);
   if (changes.length > 0 && tracked.tolerated === undefined) {
-    const rehearsed = await ignoreCodes([400, 403, 422], dryRun(step, existing));
-    if (rehearsed !== undefined) tolerateWhatRemains(step, rehearsed, existing.ceded);
+    const afterApply = await ignoreCodes([400, 403, 422], dryRun(step, existing));
+    if (afterApply !== undefined) tolerateWhatRemains(step, afterApply, existing.ceded);
   }
   const real = changes.filter(({ path }) => !tracked.tolerated?.includes(formatPath(path)));
   return real.length > 0 ? describeDrift(real) : undefined;
 }
 
-/** What an apply does not bring about is no drift, or it would be corrected for ever. */
+/** A field that still differs after an apply does not count as drift, or it would be corrected for ever. */
 export function tolerateWhatRemains({ tracked, planned }: Target, applied: KubeObject, ceded: readonly Path[]): void {
   const handAdded = new Set(handAddedFields(applied, ceded).map(({ path }) => formatPath(path)));
   const remaining = driftOf(planned.manifest, applied, ceded).map(({ path }) => formatPath(path));
   tracked.tolerated = remaining.filter((field) => !handAdded.has(field));
 }
 
-/** Corrects drift through `mend`, or says why it was left. */
-export async function answerDrift(
+/** Corrects drift through `correct`, or reports it and calls `leave`. */
+export async function handleDrift(
   step: Step,
   drift: string,
-  mend: () => Promise<ObjectResult>,
+  correct: () => Promise<ObjectResult>,
   leave: (left: LeftDrift) => Promise<ObjectResult>,
 ): Promise<ObjectResult> {
   const { context, tracked, planned, mode } = step;
@@ -54,8 +54,8 @@ export async function answerDrift(
     const advice = 'again and again, so corrections are backing off. Stop the other party, or use ignoreFields';
     return report('DriftFight', { drift: `${drift} ${advice}`, recheckAt: nextCorrectionAt(fight) });
   }
-  const first = (tracked.mending ??= drift);
-  const result = await mend();
+  const first = (tracked.correcting ??= drift);
+  const result = await correct();
   tracked.fight = { rounds: fight.rounds + 1, correctedAt: Date.now() };
   context.report.event(isFighting(fight) ? 'Warning' : 'Normal', 'DriftCorrected', `${object}: ${first}`);
   context.report.drift('corrected');

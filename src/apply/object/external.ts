@@ -6,7 +6,7 @@ import type { ObjectResult } from '../live/tracked.ts';
 import { releasePatchOf } from '../ownership.ts';
 import type { Step } from './step.ts';
 
-/** The manifest only names an object that is made elsewhere. It is never written, and let go if the App owned it. */
+/** Checks on an object that is created elsewhere. It is never applied, and it is released if the App owned it. */
 export async function findExternal({ context, planned, resource, tracked, mode }: Step): Promise<ObjectResult> {
   const read = context.client.get(resource, planned.manifest.metadata);
   const live = await (planned.external === 'awaited' ? read : ignoreCodes([403], read));

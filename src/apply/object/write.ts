@@ -22,7 +22,7 @@ export interface Existing {
   ceded: readonly Path[];
 }
 
-/** Never changes an object that exists. */
+/** Creates the object. An object that exists is never changed: the request conflicts. */
 export async function create(target: Target): Promise<KubeObject> {
   const { manifest } = target.planned;
   const created = await send(target, {
@@ -33,7 +33,7 @@ export async function create(target: Target): Promise<KubeObject> {
   return created;
 }
 
-/** Conflicts if the object has changed since `live`. A replaced object may still be on its way out. */
+/** Conflicts if the object has changed since `live`. If the object is replaced, the result may be the old one, terminating. */
 export async function update(target: Target, existing: Existing): Promise<KubeObject> {
   let applied: KubeObject;
   try {
@@ -63,8 +63,8 @@ export async function restoreMarks(
     labels: ownerLabels(context.owner),
     annotations: marks,
   };
-  await context.inventory.cover([planned.scope]);
-  context.inventory.touch(planned.scope);
+  await context.inventory.save([planned.scope]);
+  context.inventory.markWritten(planned.scope);
   const marked = await context.client.patch(resource, live.metadata, { metadata }, { fieldManager: FIELD_MANAGER });
   tracked.saw(marked);
   return marked;
@@ -86,7 +86,7 @@ async function applyOver(target: Target, existing: Existing): Promise<KubeObject
   const takeOver = async (live: KubeObject): Promise<KubeObject | undefined> => {
     const managedFields = takenOver(target, { ...existing, live });
     const { resourceVersion } = live.metadata;
-    // Until the apply lands, the fields look like Towline's own. The missing digest shows that they are not yet.
+    // The digest is removed, so that a crash before the apply does not leave the object looking up to date.
     const patch = { metadata: { managedFields, resourceVersion, annotations: { [ANNOTATION.digest]: null } } };
     return managedFields && context.client.patch(resource, live.metadata, patch, { fieldManager: FIELD_MANAGER });
   };
@@ -110,18 +110,19 @@ function manifestOver(manifest: KubeObject, { live, ownership, ceded }: Existing
 }
 
 async function send(
-  { context: { client, inventory }, resource, planned }: Target,
+  { context: { client, inventory, tracker }, resource, planned, tracked }: Target,
   manifest: KubeObject,
 ): Promise<KubeObject> {
-  // Rehearsing first spares the App two writes to its record for each retry that is refused again.
+  // A dry run first saves two writes to the record for each retry that is refused again.
   if (inventory.wasRefused(planned.scope)) await client.apply(resource, manifest, FIELD_MANAGER, 'All');
-  await inventory.cover([planned.scope]);
+  await inventory.save([planned.scope]);
   try {
     const applied = await client.apply(resource, manifest, FIELD_MANAGER);
-    inventory.touch(planned.scope);
+    inventory.markWritten(planned.scope);
+    if (tracked.correcting === undefined) tracker.writes++;
     return applied;
   } catch (error) {
-    if (!isRefusal(error) && !hasCode(error, 409)) inventory.touch(planned.scope);
+    if (!isRefusal(error) && !hasCode(error, 409)) inventory.markWritten(planned.scope);
     throw error;
   }
 }
@@ -156,13 +157,13 @@ async function replace(target: Target, existing: Existing, refusal: ApiError): P
   const { context, resource, planned, tracked } = target;
   const { live } = existing;
   await checkReplacement(target, existing, refusal);
-  await context.confirm();
+  await context.assertAppUnchanged();
   const { uid, resourceVersion } = live.metadata;
-  const held = await context.client.delete(resource, live.metadata, { uid, resourceVersion });
-  tracked.saw(held);
-  tracked.delivered = undefined;
+  const terminating = await context.client.delete(resource, live.metadata, { uid, resourceVersion });
+  tracked.saw(terminating);
+  tracked.applied = undefined;
   context.report.event('Normal', 'Replaced', `${describeObject(planned.id)} is recreated: an immutable field changed`);
-  return held ?? create(target);
+  return terminating ?? create(target);
 }
 
 function announce({ context: { report }, planned }: Target, ownership: Ownership): void {

@@ -35,7 +35,7 @@ export interface Desired extends RenderedObject {
   key: string;
   /** Changes when the object has to be applied again. */
   digest: string;
-  /** Set at creation, then left to others. */
+  /** The fields that are set at creation, and then left to others. */
   ignored: Path[];
   /** The object is made elsewhere, and the deploy either waits for it or does not. */
   external?: 'awaited' | 'ignored';
@@ -60,10 +60,10 @@ export function desiredOf(
   const ignored = (placement.options.ignoreFields ?? [])
     .filter(({ kind = id.kind, name = id.name }) => kind === id.kind && name === id.name)
     .flatMap(({ paths }) => paths.map(parsePointer))
-    .map((path) => (kindKeyOf(plain) === 'Secret' && path[0] === 'stringData' ? ['data', ...path.slice(1)] : path));
+    .map((path) => pathInAppliedObject(plain, path));
   if (autoscaled.has(key)) ignored.push(REPLICAS);
   const digest = digestOf(ignored.reduce(blankOut, plain));
-  // These count for the digest, so that a Job which has expired runs again when they change.
+  // Write-once fields count for the digest, so that an expired Job runs again when they change.
   if (/^ifnotpresent$/i.test(marksOf(plain)[FLUX_APPLY] ?? '')) ignored.push(...contentPathsOf(plain));
   const { labels, annotations } = plain.metadata;
   const metadata = {
@@ -82,16 +82,21 @@ export function desiredOf(
     key,
     digest,
     ignored,
-    external: externalityOf(plain),
+    external: externalMarkOf(plain),
   };
 }
 
-/** All but the metadata, and also what a placeholder leaves out for someone to fill in. */
+/** A Secret's `stringData` is applied as `data`. */
+export function pathInAppliedObject(manifest: KubeObject, path: Path): Path {
+  return kindKeyOf(manifest) === 'Secret' && path[0] === 'stringData' ? ['data', ...path.slice(1)] : path;
+}
+
+/** Every top-level field but the metadata, including those that a placeholder leaves for someone else to fill in. */
 function contentPathsOf({ apiVersion: _version, kind: _kind, metadata: _metadata, ...content }: KubeObject): Path[] {
   return [...new Set([...Object.keys(content), 'data', 'binaryData', 'spec'])].map((field) => [field]);
 }
 
-function externalityOf(object: KubeObject): Desired['external'] {
+function externalMarkOf(object: KubeObject): Desired['external'] {
   const marks = marksOf(object);
   if ('kapp.k14s.io/exists' in marks) return 'awaited';
   const flux = [marks['kustomize.toolkit.fluxcd.io/reconcile'], marks[FLUX_APPLY]];
@@ -100,7 +105,7 @@ function externalityOf(object: KubeObject): Desired['external'] {
     : undefined;
 }
 
-/** A list item keeps its place, so that the next path still means the item that its author counted to. */
+/** Removes a field. A list item becomes null instead, so that the indexes in other paths stay valid. */
 function blankOut(object: KubeObject, path: Path): KubeObject {
   return withValueAt(object, path, Array.isArray(valueAt(object, ...path.slice(0, -1))) ? null : undefined);
 }
@@ -146,7 +151,7 @@ function normalise({ status: _status, ...manifest }: KubeObject, namespace: stri
 export function foldStringData(secret: KubeObject): KubeObject {
   const { stringData, ...rest } = secret;
   const data = secret.data ?? {};
-  // A malformed one is left for the server to refuse.
+  // A malformed Secret is left for the server to refuse.
   if (!isMap(data) || !isMap(stringData)) return secret;
   if (Object.values(stringData).some((value) => typeof value !== 'string' && value !== null)) return secret;
   const encoded = Object.entries(stringData).map(([key, value]) => [

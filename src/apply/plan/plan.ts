@@ -1,38 +1,48 @@
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import { Failure } from '../../api/failure.ts';
-import { digestOf, listAt, textAt, valueAt } from '../../api/json.ts';
+import { listAt, textAt, valueAt } from '../../api/json.ts';
 import { describeObject, idOf, kindKeyOf, objectKey, type KubeObject, type RenderedObject } from '../../api/object.ts';
 import type { ApiResources, Discovery, ServedResource } from '../../kube/discovery.ts';
-import { hasHookMark, runOrder, runsOf, stampedForChange } from '../hooks/marks.ts';
+import { runOrder, runsOf, runsToCompletion, stampedForChange } from '../hooks/marks.ts';
 import { CRD_KIND } from '../protection.ts';
 import { scopeKey } from '../scopes.ts';
 import { checkConfinement } from './confinement.ts';
 import { autoscaledKeys, desiredOf, type Desired, type Placement } from './desired.ts';
 import { applyOrder } from './order.ts';
 
-const CATALOGUE_AGE_WHEN_IN_DOUBT_MS = 500;
-const OBJECTS_PER_BREATH = 250;
+/** How old the cached discovery may be when it lacks a kind. */
+const MAX_DISCOVERY_AGE_MS = 500;
+const OBJECTS_PER_EVENT_LOOP_TURN = 250;
+
+export interface PlanInput {
+  objects: readonly RenderedObject[];
+  placement: Placement;
+  /** From `changeIdOf`. */
+  change: string | undefined;
+  isRollback?: boolean;
+}
 
 export interface PlannedObject extends Desired {
+  /** Its position among the rendered objects. */
+  index: number;
   scope: string;
   /** Undefined for a kind that the cluster does not serve. */
   resource: ServedResource | undefined;
-  /** The key of the CRD in the same plan that brings its kind. */
+  /** The key of the CRD in the same plan that defines its kind. */
   definedBy?: string;
 }
 
+/** What is applied, and in which order. */
 export interface ApplyPlan {
   objects: ReadonlyMap<string, PlannedObject>;
   /** Waves, each a list of tiers. */
   waves: PlannedObject[][][];
-  /** The hooks of each moment and the steps of each plan, in groups that run one after another. */
+  /** The hooks of each event and the steps of each plan, in groups that run one after another. */
   runs: ReadonlyMap<string, PlannedObject[][]>;
-  /** All of those by key. They are neither deployed nor pruned. */
-  hooksAndPlans: ReadonlyMap<string, PlannedObject>;
-  /** Identifies what is deployed, if there are hooks that run once for each change to that. */
-  change: string | undefined;
-  /** It rests on what the cluster did not serve, so it is made again for each try. */
-  provisional: boolean;
+  /** The objects that are neither deployed nor pruned: hooks, the steps of plans, and the Jobs of a rollback. */
+  notDeployed: ReadonlyMap<string, PlannedObject>;
+  /** The cluster did not serve some kind, so the plan is made again for each attempt. */
+  hasUnknownKinds: boolean;
 }
 
 interface Definition {
@@ -40,29 +50,21 @@ interface Definition {
   resource: ServedResource;
 }
 
-export async function planFor(
-  rendered: readonly RenderedObject[],
-  placement: Placement,
-  discovery: Discovery,
-  inDoubt: boolean,
-): Promise<ApplyPlan> {
-  const runNames = new Map(rendered.map((object) => [object, runsOf(object)]));
-  const deploying = rendered.filter((object) => runNames.get(object)?.some(isDeployMoment) ?? true);
-  const hooked = deploying.some(({ manifest }) => hasHookMark(manifest));
-  const { defaultNamespace, options } = placement;
-  const change = hooked
-    ? digestOf([deploying.map(({ manifest }) => manifest), defaultNamespace, options.intoNs, options.mapNs])
-    : undefined;
-  if (!options.allowEmpty && ![...runNames.values()].includes(undefined)) throw emptyRender(rendered.length);
+export async function planFor(input: PlanInput, discovery: Discovery, refreshDiscovery: boolean): Promise<ApplyPlan> {
+  const { objects: rendered, placement, change, isRollback } = input;
+  const { options } = placement;
+  const runNames = rendered.map(runsOf);
+  if (!options.allowEmpty && !runNames.includes(undefined)) throw emptyRender(rendered.length);
   const definitions = new Map(rendered.flatMap(({ manifest }) => definitionsIn(manifest)));
   const resourceIn = (apis: ApiResources, { apiVersion, kind }: KubeObject): ServedResource | undefined =>
     definitions.get(`${apiVersion} ${kind}`)?.resource ?? apis.find(apiVersion, kind);
   const cached = await discovery.apis();
-  const sufficient = !inDoubt && rendered.every(({ manifest }) => resourceIn(cached, manifest));
-  const apis = sufficient ? cached : await discovery.apis(CATALOGUE_AGE_WHEN_IN_DOUBT_MS);
+  const isCacheEnough = !refreshDiscovery && rendered.every(({ manifest }) => resourceIn(cached, manifest));
+  const apis = isCacheEnough ? cached : await discovery.apis(MAX_DISCOVERY_AGE_MS);
 
   const autoscaled = autoscaledKeys(rendered, placement);
   const objects = new Map<string, PlannedObject>();
+  const notDeployed = new Map<string, PlannedObject>();
   const runs = new Map<string, Map<string, PlannedObject>>();
   for (const [index, object] of rendered.entries()) {
     const manifest = change === undefined ? object.manifest : stampedForChange(object.manifest, change);
@@ -73,25 +75,24 @@ export async function planFor(
     const desired = desiredOf({ ...object, manifest }, known?.namespaced ?? true, placed, autoscaled);
     checkConfinement(desired, placement);
     const definedBy = definitions.get(`${manifest.apiVersion} ${manifest.kind}`)?.key;
-    const planned = { ...desired, scope: scopeKey(desired.id), resource, definedBy };
-    const names = runNames.get(object);
-    if (names === undefined) add(objects, planned);
-    for (const name of names ?? []) runs.set(name, add(runs.get(name) ?? new Map<string, PlannedObject>(), planned));
-    if ((index + 1) % OBJECTS_PER_BREATH === 0) await breathe();
+    const planned = { ...desired, index, scope: scopeKey(desired.id), resource, definedBy };
+    const names = runNames[index];
+    // An old migration must not meet newer data, so a rollback leaves Jobs as they are.
+    if (isRollback && runsToCompletion(manifest)) notDeployed.set(planned.key, planned);
+    else if (names === undefined) add(objects, planned);
+    for (const name of names ?? []) {
+      runs.set(name, add(runs.get(name) ?? new Map<string, PlannedObject>(), planned));
+      notDeployed.set(planned.key, planned);
+    }
+    if ((index + 1) % OBJECTS_PER_EVENT_LOOP_TURN === 0) await setImmediate();
   }
-  const occasional = new Map([...runs.values()].flatMap((run) => [...run]));
   return {
     objects,
     waves: applyOrder([...objects.values()]),
     runs: new Map([...runs].map(([name, run]) => [name, runOrder([...run.values()])])),
-    hooksAndPlans: occasional,
-    change,
-    provisional: [...objects.values(), ...occasional.values()].some(({ resource }) => resource === undefined),
+    notDeployed,
+    hasUnknownKinds: [...objects.values(), ...notDeployed.values()].some(({ resource }) => resource === undefined),
   };
-}
-
-function isDeployMoment(name: string): boolean {
-  return /^((pre|post)-(install|upgrade)|failure)$/.test(name);
 }
 
 function add(objects: Map<string, PlannedObject>, planned: PlannedObject): Map<string, PlannedObject> {

@@ -27,7 +27,7 @@ export class Prerequisites {
     private readonly context: ApplyContext,
     plan: ApplyPlan,
   ) {
-    this.all = [...plan.objects.values(), ...plan.hooksAndPlans.values()].filter(({ external }) => !external);
+    this.all = [...plan.objects.values(), ...plan.notDeployed.values()].filter(({ external }) => !external);
   }
 
   /** Why the server could not judge the object yet, if that is what the error says. */

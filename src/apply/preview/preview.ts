@@ -1,49 +1,61 @@
 import { describeFailure } from '../../api/failure.ts';
 import type { KubeObject } from '../../api/object.ts';
+import type { Deploy } from '../../api/record.ts';
 import { mapLimited } from '../../host/concurrency.ts';
+import { retry } from '../../host/retry.ts';
 import { hasCode, ignoreCodes } from '../../kube/errors.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { describeHook, type PlannedChange } from '../diff/report.ts';
 import { failureOf, unknownKind } from '../failures.ts';
-import { DeployHooks } from '../hooks/deploy-hooks.ts';
+import { hasHookMark, isSyncHook } from '../hooks/marks.ts';
+import { runIn } from '../hooks/progress.ts';
 import { TrackedObject } from '../live/tracked.ts';
-import type { ApplyPlan, PlannedObject } from '../plan/plan.ts';
+import type { PlannedObject } from '../plan/plan.ts';
+import type { Release } from '../release.ts';
 import { checkHook, forecastObject, type Look } from './object.ts';
 import { Prerequisites } from './prerequisites.ts';
-import { forecastRemovals } from './removal.ts';
+import { previewRemovals } from './removal.ts';
 import type { Outcome } from './update.ts';
 
-const MAX_TRIES = 8;
+const ON_CONFLICT = { maxAttempts: 8, isRetriable: (error: unknown) => hasCode(error, 409) };
 
-type Judge = (look: Look) => Promise<Outcome>;
+type Predict = (look: Look) => Promise<Outcome>;
 
-/** What `deploy` would do with a plan. The pass's client must turn every write into a dry run. */
+/** What `applyRelease` would do with a release. The context's client must turn every write into a dry run. */
 export class Preview {
   private readonly prerequisites: Prerequisites;
   private readonly found = new Map<PlannedObject, KubeObject>();
 
   constructor(
     private readonly context: ApplyContext,
-    private readonly plan: ApplyPlan,
+    private readonly release: Release,
   ) {
-    this.prerequisites = new Prerequisites(context, plan);
+    this.prerequisites = new Prerequisites(context, release.plan);
   }
 
-  /** The objects in the order of their apply, then the hooks, then what is removed. */
-  async changes(): Promise<PlannedChange[]> {
-    const { context, plan } = this;
+  /**
+   * The objects in the order of their apply, then the hooks, then what is removed. `kind` says which hooks would run,
+   * and is undefined if the release is deployed already.
+   */
+  async changes(kind: Deploy['kind'] | undefined): Promise<PlannedChange[]> {
+    const { context, release } = this;
+    const { plan, change } = release;
     const objects = await mapLimited(plan.waves.flat(2), PARALLEL_OBJECTS, (planned) =>
-      this.forecast(planned, forecastObject),
+      this.changeOf(planned, forecastObject),
     );
-    const due = await new DeployHooks(context, { plan, settled: false }).due();
-    const hooks = await mapLimited([...plan.hooksAndPlans.values()], PARALLEL_OBJECTS, (planned) =>
-      this.forecastHook(planned, due),
+    const due = ['pre', 'post'].flatMap((slot) => {
+      const run = runIn(context, slot);
+      return run?.finished && run.id === change ? [] : `${slot}-${kind}`;
+    });
+    const steps = [...plan.notDeployed.values()].filter(
+      ({ manifest }) => hasHookMark(manifest) && !isSyncHook(manifest),
     );
-    return [...objects, ...hooks, ...(await forecastRemovals(context, plan, [...this.found.values()]))];
+    const hooks = await mapLimited(steps, PARALLEL_OBJECTS, (planned) => this.hookChangeOf(planned, due));
+    return [...objects, ...hooks, ...(await previewRemovals(context, release, [...this.found.values()]))];
   }
 
-  private async forecastHook({ key, manifest }: PlannedObject, due: readonly string[]): Promise<PlannedChange> {
-    const runs = [...this.plan.runs].flatMap(([name, groups]) =>
+  private async hookChangeOf({ key, manifest }: PlannedObject, due: readonly string[]): Promise<PlannedChange> {
+    const runs = [...this.release.plan.runs].flatMap(([name, groups]) =>
       groups.flat().flatMap((planned) => (planned.key === key ? [{ name, planned }] : [])),
     );
     const running = runs.filter(({ name }) => due.includes(name));
@@ -52,19 +64,19 @@ export class Preview {
       return { action: 'hook', object: manifest, pending: false, note };
     }
     const { planned } = running[0];
-    return this.forecast(planned, async (look) => {
+    return this.changeOf(planned, async (look) => {
       const remarks = [describeHook(running.map(({ name }) => name)), (await checkHook(look)) ?? []].flat();
       return { action: 'hook', after: planned.manifest, note: remarks.join('; ') };
     });
   }
 
-  private async forecast(planned: PlannedObject, judge: Judge): Promise<PlannedChange> {
+  private async changeOf(planned: PlannedObject, predict: Predict): Promise<PlannedChange> {
     const { context, prerequisites } = this;
-    const outcome = await this.look(context, planned, judge)
+    const outcome = await this.dryRun(context, planned, predict)
       .catch(async (error: unknown) => {
         if (!(await prerequisites.mayGainRight(error))) throw error;
         const client = context.cluster.client.with({ dryRun: true, signal: context.signal });
-        const asUser = await this.look({ ...context, client }, planned, judge);
+        const asUser = await this.dryRun({ ...context, client }, planned, predict);
         const remark = "checked with your rights: the account's own change too";
         return { ...asUser, note: [asUser.note ?? [], remark].flat().join('; ') };
       })
@@ -76,7 +88,7 @@ export class Preview {
     return { ...outcome, object: planned.manifest, live: this.found.get(planned), pending };
   }
 
-  private async look(context: ApplyContext, planned: PlannedObject, judge: Judge): Promise<Outcome> {
+  private async dryRun(context: ApplyContext, planned: PlannedObject, predict: Predict): Promise<Outcome> {
     const { prerequisites } = this;
     const { resource, manifest, id } = planned;
     const apis = await context.cluster.discovery.apis();
@@ -85,24 +97,13 @@ export class Preview {
       if (note === undefined) throw unknownKind(planned, apis);
       return { action: 'create', after: manifest, note };
     }
-    // The same change may bring the version, and the object be there in another.
+    // The same change may add the API version, and the object may exist in another.
     const served = apis.find(manifest.apiVersion, manifest.kind) ?? apis.versionsOf(id)[0];
-    for (let tries = 1; ; tries++) {
+    return retry(ON_CONFLICT, async () => {
       const read = served && context.client.get(served, manifest.metadata);
       const live = read && (await ignoreCodes(planned.external === 'ignored' ? [403] : [], read));
       if (live !== undefined) this.found.set(planned, live);
-      try {
-        return await judge({
-          context,
-          planned,
-          resource,
-          live,
-          prerequisites,
-          tracked: new TrackedObject(planned.key),
-        });
-      } catch (error) {
-        if (tries === MAX_TRIES || !hasCode(error, 409)) throw error;
-      }
-    }
+      return predict({ context, planned, resource, live, prerequisites, tracked: new TrackedObject(planned.key) });
+    });
   }
 }

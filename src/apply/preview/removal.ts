@@ -6,54 +6,56 @@ import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import type { PlannedChange } from '../diff/report.ts';
 import { appliedPartOf } from '../fields/projection.ts';
 import { deleteOrder } from '../plan/order.ts';
-import type { ApplyPlan } from '../plan/plan.ts';
+import type { Release } from '../release.ts';
 import { listOwned, searchScopes, type Owned } from '../removal/find.ts';
 import { leftoversOf, NOTHING_APPLIED } from '../removal/leftovers.ts';
-import { sparing } from '../removal/prune.ts';
+import { isRetained, sparing } from '../removal/prune.ts';
 import { whyKept, type RemovalOptions } from '../removal/remove.ts';
 import { scopeKey } from '../scopes.ts';
 
-/** What `prune` would do once the plan is applied. `found` are the plan's objects that exist. */
-export async function forecastRemovals(
+/** What `prune` would do once the release is applied. `found` are its objects that exist. */
+export async function previewRemovals(
   context: ApplyContext,
-  plan: ApplyPlan,
+  release: Release,
   found: readonly KubeObject[],
 ): Promise<PlannedChange[]> {
   if (!context.options.prune) {
-    // Such an App needs no right to list.
-    const leftovers = await leftoversIn(context, plan, found).catch((error: unknown) => {
+    // An App that does not prune needs no right to list.
+    const leftovers = await leftoversIn(context, release, found).catch((error: unknown) => {
       if (error instanceof Failure) return [];
       throw error;
     });
     return leftovers.map(({ object }) => ({ action: 'keep', object, pending: false, note: 'prune is off' }));
   }
-  const leftovers = new Map((await leftoversIn(context, plan, found)).map((owned) => [owned.object, owned]));
+  const leftovers = new Map((await leftoversIn(context, release, found)).map((owned) => [owned.object, owned]));
   const objects = [...leftovers.keys()];
   const doomed = new Set<unknown>();
-  const options: RemovalOptions = { stage: 'prune', doomed, spare: await sparing(context, { plan }, objects) };
-  const forecasts: PlannedChange[] = [];
+  const options: RemovalOptions = { stage: 'prune', doomed, spare: await sparing(context, release, objects) };
+  const changes: PlannedChange[] = [];
   for (const group of deleteOrder(objects)) {
     const owned = group.flatMap((object) => leftovers.get(object) ?? []);
-    const results = await mapLimited(owned, PARALLEL_OBJECTS, (item) => forecastRemoval(context, item, options));
+    const results = await mapLimited(owned, PARALLEL_OBJECTS, (item) => previewRemoval(context, item, options));
     for (const { action, object } of results) if (action === 'prune') doomed.add(object.metadata.uid);
-    forecasts.push(...results);
+    changes.push(...results);
   }
-  return forecasts;
+  return changes;
 }
 
-async function leftoversIn(context: ApplyContext, plan: ApplyPlan, found: readonly KubeObject[]): Promise<Owned[]> {
+async function leftoversIn(context: ApplyContext, release: Release, found: readonly KubeObject[]): Promise<Owned[]> {
   const recorded = new Set(context.inventory.scopes);
   const own = leftoversOf(context.owner, found, NOTHING_APPLIED);
   const unrecorded = own.map((object) => scopeKey(idOf(object))).filter((scope) => !recorded.has(scope));
   // An object that the record does not know of shows that the record was lost.
   const searched = unrecorded.length > 0 ? await searchScopes(context) : [];
   const owned = await listOwned(context, [...new Set([...recorded, ...unrecorded, ...searched])], 'prune');
-  const keys = new Set([...plan.objects.keys(), ...plan.hooksAndPlans.keys()]);
+  const keys = new Set([...release.plan.objects.keys(), ...release.plan.notDeployed.keys()]);
   const applied = { keys, uids: new Set(found.map(({ metadata }) => metadata.uid)) };
-  return owned.filter(({ object }) => leftoversOf(context.owner, [object], applied).length > 0);
+  return owned.filter(
+    ({ object }) => leftoversOf(context.owner, [object], applied).length > 0 && !isRetained(release, object),
+  );
 }
 
-async function forecastRemoval(
+async function previewRemoval(
   context: ApplyContext,
   { object, resource }: Owned,
   options: RemovalOptions,

@@ -4,13 +4,15 @@ import { mapLimited } from '../../host/concurrency.ts';
 import type { Resource } from '../../kube/resources.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { failureOf } from '../failures.ts';
+import { isHelmHook } from '../hooks/marks.ts';
+import type { ApplyRequest } from '../object/step.ts';
 import { isContainer, contains } from '../protection.ts';
 import type { Release } from '../release.ts';
 import { accountUsername, rightsOf } from '../rights.ts';
 import { parseScope } from '../scopes.ts';
 import { listOwned, type Owned } from './find.ts';
 import { leftoversOf, type Applied } from './leftovers.ts';
-import { removeAll, type Remains, type RemovalOptions } from './remove.ts';
+import { NO_REMAINS, removeAll, type Remains, type RemovalOptions } from './remove.ts';
 
 interface Candidate {
   scope: string;
@@ -18,70 +20,89 @@ interface Candidate {
   resource: Resource;
 }
 
-/** Removes what the App owns and no longer renders. Only for a release that is wholly applied. */
-export async function prune(context: ApplyContext, release: Release): Promise<Remains> {
+/**
+ * Removes what the App owns and no longer renders. The release must be wholly applied. If the request does not allow
+ * pruning, the leftovers are only found, and returned as `waiting`.
+ */
+export async function prune(context: ApplyContext, request: ApplyRequest): Promise<Remains> {
   const { inventory, tracker } = context;
-  const { objects, hooksAndPlans: occasional } = release.plan;
+  const { plan, progress } = request.release;
   const rendered = new Map<string, Resource | undefined>();
-  const unwatched = new Set<string>();
-  for (const { key, scope, resource } of objects.values()) {
-    rendered.set(scope, resource);
-    if (!release.swept && tracker.objects.get(key)?.watch?.state !== 'live') unwatched.add(scope);
+  for (const { scope, resource } of [...plan.notDeployed.values(), ...plan.objects.values()]) {
+    rendered.set(scope, resource ?? rendered.get(scope));
   }
-  // No watch covers hooks that are at rest.
-  for (const { scope, resource } of occasional.values()) {
-    if (!release.swept && !rendered.has(scope)) unwatched.add(scope);
-    rendered.set(scope, rendered.get(scope) ?? resource);
-  }
-  const listed = new Set(inventory.scopes.filter((scope) => !rendered.has(scope) || unwatched.has(scope)));
-  const strays = [...new Set(tracker.knownKeys())].filter((key) => !objects.has(key) && !occasional.has(key));
-  // Watches only name the suspects. What the App's account reads now decides.
-  const candidates = strays.flatMap((key): Candidate[] => {
+  const listed = scopesToList(context, request.release, rendered);
+  // The watches only suggest what to prune. A read with the App's account decides.
+  const candidates = [...new Set(tracker.knownKeys())].flatMap((key): Candidate[] => {
+    if (plan.objects.has(key) || plan.notDeployed.has(key) || progress.retained.has(key)) return [];
     const [scope, name] = [key.slice(0, key.lastIndexOf('/')), key.slice(key.lastIndexOf('/') + 1)];
     const resource = rendered.get(scope);
-    return resource && inventory.covers(scope) && !listed.has(scope) ? [{ scope, name, resource }] : [];
+    return resource && inventory.isSaved(scope) && !listed.has(scope) ? [{ scope, name, resource }] : [];
   });
 
-  const remains: Remains =
+  const remains =
     listed.size + candidates.length === 0
-      ? { lingering: [], waiting: [] }
-      : await context.report.timed('prune', () => removeLeftovers(context, release, [...listed], candidates));
-  const left = [...remains.lingering, ...remains.waiting];
-  const occupied = new Set(left.map(({ scope }) => scope));
-  inventory.forget([...listed].filter((scope) => !rendered.has(scope) && !occupied.has(scope)));
-  for (const key of tracker.objects.keys()) if (!objects.has(key)) tracker.objects.delete(key);
-  release.swept = left.length === 0;
+      ? NO_REMAINS
+      : await context.report.timed('prune', () => removeLeftovers(context, request, [...listed], candidates));
+  const left = [...remains.terminating, ...remains.waiting];
+  const occupied = new Set([...left.map(({ scope }) => scope), ...progress.retained.values()]);
+  inventory.remove([...listed].filter((scope) => !rendered.has(scope) && !occupied.has(scope)));
+  tracker.retain(plan.objects);
+  progress.swept = left.length === 0;
   return remains;
+}
+
+/** The scopes in which a leftover could exist with no watch to report it. */
+function scopesToList(
+  { inventory, tracker }: ApplyContext,
+  { plan, progress }: Release,
+  rendered: ReadonlyMap<string, unknown>,
+): Set<string> {
+  const covered = new Set(progress.swept ? [...rendered.keys(), ...progress.retained.values()] : []);
+  for (const { key, scope } of plan.objects.values()) {
+    if (tracker.objects.get(key)?.watch?.state === 'live') covered.add(scope);
+  }
+  return new Set(inventory.scopes.filter((scope) => !covered.has(scope)));
 }
 
 async function removeLeftovers(
   context: ApplyContext,
-  release: Release,
+  { release, mayPrune }: ApplyRequest,
   scopes: string[],
   candidates: Candidate[],
 ): Promise<Remains> {
-  const keys = new Set([...release.plan.objects.keys(), ...release.plan.hooksAndPlans.keys()]);
-  const applied: Applied = { keys, uids: new Set([...keys].map((key) => context.tracker.objects.get(key)?.uid)) };
+  const { tracker, owner } = context;
+  const { plan, progress } = release;
+  const keys = new Set([...plan.objects.keys(), ...plan.notDeployed.keys()]);
+  const applied: Applied = { keys, uids: new Set([...keys].map((key) => tracker.objects.get(key)?.uid)) };
   const found = [
     ...(await listOwned(context, scopes, 'prune')),
     ...(await mapLimited(candidates, PARALLEL_OBJECTS, (candidate) => read(context, candidate))).flat(),
   ];
-  const leftovers = found.filter(({ object }) => leftoversOf(context.owner, [object], applied).length > 0);
+  const leftovers: Owned[] = [];
+  for (const owned of found.filter(({ object }) => leftoversOf(owner, [object], applied).length > 0)) {
+    if (isRetained(release, owned.object)) progress.retained.set(objectKey(idOf(owned.object)), owned.scope);
+    else leftovers.push(owned);
+  }
+  if (!mayPrune) return { terminating: [], waiting: leftovers };
+  const objects = leftovers.map(({ object }) => object);
   return removeAll(context, leftovers, {
     stage: 'prune',
-    spare: await sparing(
-      context,
-      release,
-      leftovers.map(({ object }) => object),
-    ),
+    spare: await sparing(context, release, objects),
     onDeleted(object) {
-      release.pruned.add(object.metadata.uid);
-      context.tracker.objects.delete(objectKey(idOf(object)));
+      tracker.writes++;
+      tracker.objects.delete(objectKey(idOf(object)));
+      progress.pruned.add(object.metadata.uid);
     },
   });
 }
 
-/** What left the source, but would take along an object that did not, or the App's means to deploy. */
+/** Such an object stays the App's until teardown, although the release does not render it. */
+export function isRetained({ lookedUp }: Release, object: KubeObject): boolean {
+  return isHelmHook(object) || lookedUp.includes(objectKey(idOf(object)));
+}
+
+/** Keeps a leftover that contains an object which is still rendered, or that gives the App's account its rights. */
 export async function sparing(
   { app, cluster, owner }: ApplyContext,
   { plan }: Pick<Release, 'plan'>,
@@ -91,8 +112,8 @@ export async function sparing(
   const username = owner.remote ? (await cluster.subject()).username : accountUsername(account);
   const rights = new Set(rightsOf({ username, groups: [] }, leftovers).map(({ metadata }) => metadata.uid));
   return (object) => {
-    const held = isContainer(object) ? [...plan.objects.values()].find(({ id }) => contains(object, id)) : undefined;
-    if (held !== undefined) return `it holds ${describeObject(held.id)}, which is still in the source`;
+    const inside = isContainer(object) ? [...plan.objects.values()].find(({ id }) => contains(object, id)) : undefined;
+    if (inside !== undefined) return `it holds ${describeObject(inside.id)}, which is still in the source`;
     const isNeeded = rights.has(object.metadata.uid) && annotationOf(object, ANNOTATION.prune) !== 'true';
     return isNeeded ? "the App's own rights rest on it" : undefined;
   };

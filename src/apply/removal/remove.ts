@@ -34,10 +34,12 @@ interface Removal extends RemovalOptions {
 
 export interface Remains {
   /** Deleted, but held by a finalizer. */
-  lingering: Owned[];
+  terminating: Owned[];
   /** Not deleted until those are gone. */
   waiting: Owned[];
 }
+
+export const NO_REMAINS: Remains = { terminating: [], waiting: [] };
 
 /** Deletes objects in order, and releases those that must stay. It stops at a group that is not gone at once. */
 export async function removeAll(
@@ -66,10 +68,10 @@ export async function removeAll(
       const results = await mapLimited(group, PARALLEL_OBJECTS, (item) =>
         removeOne(context, item, { ...options, onDeleted, leaving }),
       );
-      const lingering = results.flatMap((item) => item ?? []);
-      if (lingering.length > 0) return { lingering, waiting: groups.slice(index + 1).flat() };
+      const terminating = results.flatMap((item) => item ?? []);
+      if (terminating.length > 0) return { terminating, waiting: groups.slice(index + 1).flat() };
     }
-    return { lingering: [], waiting: [] };
+    return NO_REMAINS;
   } finally {
     const reason = options.stage === 'prune' ? 'Pruned' : 'Deleted';
     if (deleted.length > 0) context.report.event('Normal', reason, `deleted ${listOfNames(deleted)}`);
@@ -103,7 +105,7 @@ async function deleteOrKeep(context: ApplyContext, item: Owned, options: Removal
     return undefined;
   }
   if (object.metadata.deletionTimestamp !== undefined) return item;
-  await context.confirm();
+  await context.assertAppUnchanged();
   const { uid, resourceVersion } = object.metadata;
   const held = await context.client.delete(resource, object.metadata, { uid, resourceVersion });
   options.onDeleted?.(object);

@@ -3,6 +3,7 @@ import { describeObject, idOf, objectKey, type KubeObject } from '../../api/obje
 import { ignoreCodes } from '../../kube/errors.ts';
 import type { ApplyContext } from '../context.ts';
 import { failureOf } from '../failures.ts';
+import { runIn } from '../hooks/progress.ts';
 import { advanceRun, FINISHED, type RunState } from '../hooks/runner.ts';
 import type { ApplyPlan } from '../plan/plan.ts';
 import { isContainer, protectionOf } from '../protection.ts';
@@ -12,31 +13,31 @@ import { removeAll, type Remains } from './remove.ts';
 
 export interface TeardownState {
   /** Deleted, but held by a finalizer. */
-  lingering: Owned[];
+  terminating: Owned[];
   hooks: RunState;
 }
 
 /** Removes all that the App owns, between its delete hooks. It needs no source: the record says where to look. */
 export async function tearDown(context: ApplyContext, hookPlan: ApplyPlan | undefined): Promise<TeardownState> {
-  const { app, inventory, options } = context;
-  inventory.dropUntouched(() => false, new Set());
-  if (hookPlan !== undefined && options.prune && !inventory.closing) {
+  const { app, inventory, options, store } = context;
+  inventory.removeUnwritten(new Set(), new Set());
+  if (hookPlan !== undefined && options.prune && !store.record.closing) {
     const run = (name: string): Promise<RunState> =>
       advanceRun(context, hookPlan, { slot: name, name, id: app.metadata.uid ?? '', retriable: true });
     const pre = await run('pre-delete');
-    if (!pre.finished) return { lingering: [], hooks: pre };
-    if (hookPlan.runs.has('post-delete') && !inventory.run('post-delete')?.finished) {
+    if (!pre.finished) return { terminating: [], hooks: pre };
+    if (hookPlan.runs.has('post-delete') && !runIn(context, 'post-delete')?.finished) {
       const isNeeded = (object: KubeObject): boolean =>
-        isContainer(object) || hookPlan.hooksAndPlans.has(objectKey(idOf(object)));
-      const { lingering } = await removeOwned(context, isNeeded);
-      const hooks = lingering.length > 0 ? FINISHED : await run('post-delete');
-      if (lingering.length > 0 || !hooks.finished) return { lingering, hooks };
+        isContainer(object) || hookPlan.notDeployed.has(objectKey(idOf(object)));
+      const { terminating } = await removeOwned(context, isNeeded);
+      const hooks = terminating.length > 0 ? FINISHED : await run('post-delete');
+      if (terminating.length > 0 || !hooks.finished) return { terminating, hooks };
     }
   }
   return { ...(await removeOwned(context)), hooks: FINISHED };
 }
 
-/** With `isNeeded`, those objects and the account's rights stay for now. */
+/** If `isNeeded` is given, the objects that it selects and the account's rights are not deleted yet. */
 async function removeOwned(context: ApplyContext, isNeeded?: (object: KubeObject) => boolean): Promise<Remains> {
   const { app, cluster, inventory, options, owner } = context;
   const listed = await listOwned(context, inventory.scopes, 'teardown');
@@ -61,19 +62,20 @@ async function removeOwned(context: ApplyContext, isNeeded?: (object: KubeObject
       spare: ({ metadata }) => (agentUids.has(metadata.uid) ? 'the agent needs it to run' : undefined),
     },
   );
-  if (isNeeded === undefined && remains.lingering.length === 0 && rights.length > 0)
-    await giveUpRights(context, rights, owned);
+  if (isNeeded === undefined && remains.terminating.length === 0 && rights.length > 0)
+    await removeRights(context, rights, owned);
   return remains;
 }
 
-async function giveUpRights(
+async function removeRights(
   context: ApplyContext,
   rights: readonly KubeObject[],
   owned: readonly Owned[],
 ): Promise<void> {
   const { client, app, owner } = context;
-  await context.confirm();
-  await context.inventory.startClosing();
+  await context.assertAppUnchanged();
+  context.store.update({ closing: true });
+  await context.store.flush();
   const resources = new Map(owned.map(({ object, resource }) => [object, resource]));
   const write = async (object: KubeObject, to?: KubeObject): Promise<void> => {
     const resource = resources.get(object);

@@ -20,7 +20,7 @@ export interface LocalRenderer {
   downloader: Downloader;
   /** Grows with what each render decrypts. */
   secretTexts: Set<string>;
-  render(request: Omit<RenderRequest, 'references' | 'download' | 'signal'>): Promise<Rendered>;
+  render(request: Omit<RenderRequest, 'references' | 'download' | 'signal'>, trace?: Trace): Promise<Rendered>;
 }
 
 /** No error of `work` shows a secret. */
@@ -32,8 +32,7 @@ export async function withLocalRenderer<T>(inputs: Inputs, work: (rendering: Loc
   const renderer = new Renderer({ toolFolders, cacheDir: tmpdir() });
   const downloader = new Downloader(references, signal);
   const secretTexts = new Set(inputs.secretTexts);
-  const render: LocalRenderer['render'] = async (request) => {
-    const trace = new Trace();
+  const render: LocalRenderer['render'] = async (request, trace = new Trace()) => {
     try {
       return await renderer.render({ ...request, references, download: downloader.fetch, signal }, trace);
     } finally {

@@ -2,7 +2,7 @@ import { listAt, numberAt, textAt } from '../../api/json.ts';
 import { groupOf, kindKeyOf, type GroupKind, type KubeObject } from '../../api/object.ts';
 import type { AppStatus, Component } from '../../api/status.ts';
 import type { ObjectName, TreeNode } from '../../api/view.ts';
-import { worstFirst } from '../../app/status/status.ts';
+import { worstFirst } from '../../app/status/lists.ts';
 import { healthOf, UNBOUND } from '../../apply/health/health.ts';
 import { HEALTHY, type Health } from '../../apply/health/verdict.ts';
 import { wantedReplicas } from '../../apply/health/workloads.ts';

@@ -169,8 +169,8 @@ async function updateStatus(
 ): Promise<void> {
   const { context, client, cached, served } = run;
   const wanted = served?.definition.spec.statusFields ?? [];
-  const presence = app && context.sessionOf(appKey(app.metadata))?.presence;
-  const fields = app && wanted.length > 0 ? await projectFields(cached, wanted, app, presence) : {};
+  const target = app && context.sessionOf(appKey(app.metadata))?.target;
+  const fields = app && wanted.length > 0 ? await projectFields(cached, wanted, app, target) : {};
   const isAppHidden = served === undefined || served.definition.spec.appNamespace !== undefined;
   const before = cached.instance.status;
   const status = nextInstanceStatus({ ...instance, status: before }, { app, outcome, isAppHidden, fields }, new Date());

@@ -1,7 +1,7 @@
 import type { App } from '../../api/app.ts';
 import { digestOf, type JsonMap } from '../../api/json.ts';
 import type { StatusField } from '../../api/spec/definition.ts';
-import type { Presence } from '../../app/session.ts';
+import type { ClusterCache } from '../../app/cache.ts';
 import { accountUsername } from '../../apply/rights.ts';
 import { compileCel, jsonOf, type Program } from '../../host/cel.ts';
 import type { KubeClient } from '../../kube/client.ts';
@@ -18,10 +18,10 @@ export async function projectFields(
   cached: CachedInstance,
   wanted: readonly StatusField[],
   app: App,
-  presence: Presence | undefined,
+  target: ClusterCache | undefined,
 ): Promise<JsonMap> {
-  if (presence?.current === undefined) return projectedIn(cached.instance);
-  const { current, tracker, cluster } = presence;
+  if (target?.current === undefined) return projectedIn(cached.instance);
+  const { current, tracker, cluster } = target;
   const objects = [...current.release.plan.objects.values()].filter(({ id }) => id.kind !== 'Secret');
   const sources = wanted.map(({ kind, objectName = '*' }) =>
     objects.find(({ id }) => id.kind === kind && matchesPattern(objectName, id.name)),
@@ -41,7 +41,7 @@ export async function projectFields(
     const text = live && JSON.stringify(evaluate(field, live));
     if (text === undefined || text.length > MAX_FIELD_LENGTH) continue;
     fields[field.name] = JSON.parse(text, (_key, value: unknown) =>
-      typeof value === 'string' ? current.redaction.all(value) : value,
+      typeof value === 'string' ? current.release.redaction.all(value) : value,
     );
   }
   cached.projected = { digest, fields };

@@ -4,7 +4,8 @@ import { dirname, join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { describe, expect, inject } from 'vitest';
 import { parseAppSpec } from '../../../src/api/spec/app.ts';
-import { HelmLookups } from '../../../src/app/observe/lookup.ts';
+import { LookupLog } from '../../../src/app/observe/lookup-log.ts';
+import { openLookupServer } from '../../../src/app/observe/lookup-server.ts';
 import { folderTree } from '../../../src/fetch/folder.ts';
 import { pathFolders } from '../../../src/host/programs.ts';
 import { KubeClient } from '../../../src/kube/client.ts';
@@ -43,7 +44,7 @@ describe.each(['4', '3'])('helm %s', (major) => {
     client: KubeClient,
     expressions: string[],
     more: Record<string, string> = {},
-    lookups = new HelmLookups(),
+    lookups = new LookupLog('team/app'),
   ): Promise<Rendered> {
     const dir = await mkdtemp(join(tmpdir(), 'towline-capabilities-'));
     const toolFolders = [major === '3' ? inject('helm3') : [], pathFolders(process.env)].flat();
@@ -61,7 +62,7 @@ describe.each(['4', '3'])('helm %s', (major) => {
       sources: [{ revision: '', tree: folderTree(dir), root: 'chart', mount: '' }],
       references: () => expect.unreachable(),
       download: () => expect.unreachable(),
-      openCluster: () => lookups.open(client),
+      openCluster: () => openLookupServer(client, lookups),
       signal: new AbortController().signal,
     });
   }
@@ -71,10 +72,11 @@ describe.each(['4', '3'])('helm %s', (major) => {
     const lookup = (name: string): string => `(lookup "${group}/v1" "Widget" "${namespace}" "${name}")`;
     const asked = [has(`"${group}/v1"`), has(`"${group}/v1/Widget"`), lookup('w'), `(empty ${lookup('')}.items)`];
     const crds = { 'crds/a.json': JSON.stringify(widgetCrd(group)) };
-    const lookups = new HelmLookups();
+    const lookups = new LookupLog('team/app');
     expect(outOf(await render(admin, asked, crds, lookups))).toEqual([true, true, {}, true]);
     const own = [{ manifest: widget(group, 'w'), origin: '' }];
-    expect(await lookups.forgetOwn(own, new Discovery(admin))).toBe(true);
+    lookups.forgetRendered(own);
+    expect(lookups.missedOwnObject).toBe(true);
     await expect(render(admin, asked)).rejects.toThrow('unable to get apiresource');
 
     await tenant.create(widgetCrd(group));

@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
-import { HelmLookups, MAX_LOOKUPS } from '../../../src/app/observe/lookup.ts';
+import { LookupLog } from '../../../src/app/observe/lookup-log.ts';
+import { openLookupServer, MAX_LOOKUPS } from '../../../src/app/observe/lookup-server.ts';
 import { secret } from '../../support/manifests.ts';
 import { test } from '../../support/tenant.ts';
 
@@ -7,8 +8,8 @@ test('the endpoint only gets and lists, only for who has its address, and only w
   tenant,
 }) => {
   await tenant.create(secret('db', { password: 'listed-secret' }));
-  const lookups = new HelmLookups();
-  const endpoint = await lookups.open(tenant.client);
+  const lookups = new LookupLog('team/app');
+  const endpoint = await openLookupServer(tenant.client, lookups);
   const here = `/api/v1/namespaces/${tenant.namespace}`;
   const codeOf = async (path: string, method = 'GET', base = endpoint.url): Promise<number> => {
     const response = await fetch(base + path, { method });

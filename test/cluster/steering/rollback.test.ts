@@ -252,8 +252,8 @@ test('holds and gates outlast a restart, and a render costs one request', async 
     pendingOn(closed, 'OutsideWindow'),
   ]);
   expect(await histories()).toEqual(earlier);
-  // Only those that may not deploy their source read their render.
-  expect((await requests()).slice(before.length)).toEqual(['get', 'get', 'get']);
+  // Each App reads its stored render once.
+  expect((await requests()).slice(before.length)).toEqual(['get', 'get', 'get', 'get']);
 
   await ask(tenant, held, 'resume', 'a');
   await held.succeeded();

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { describeFailure } from '../../../src/api/failure.ts';
 import type { Component } from '../../../src/api/status.ts';
-import { deployOutcome, teardownOutcome, type Progress } from '../../../src/app/outcome.ts';
+import { deployOutcome, teardownOutcome, type Progress } from '../../../src/app/conclude/outcome.ts';
 import type { Outcome } from '../../../src/app/status/status.ts';
 
 const pod = (name: string, health: Component['health'] = 'Progressing'): Component => ({
@@ -27,15 +27,15 @@ test.each<[Partial<Progress>, string]>([
     'ReconcileFailed/Invalid apply: refused (1 more failed too)',
   ],
   [
-    { awaited: [pod('a')], lingering: [pod('b')] },
+    { awaited: [pod('a')], terminating: [pod('b')] },
     'Reconciling/Progressing waiting for Pod team/a: why (1 more still to come)',
   ],
-  [{ lingering: [pod('b')] }, 'Reconciling/Pruning waiting for Pod team/b: why'],
+  [{ terminating: [pod('b')] }, 'Reconciling/Pruning waiting for Pod team/b: why'],
   [{ awaited: [pod('a'), pod('b', 'Failed')] }, 'ReconcileFailed/Unhealthy health: Pod team/b: why'],
   [{ awaited: [pod('a')], expired: '5m' }, 'ReconcileFailed/Timeout health: Pod team/a: not healthy after 5m: why'],
-  [{ lingering: [pod('b')], expired: '5m' }, 'ReconcileFailed/Timeout prune: Pod team/b: not gone after 5m: why'],
+  [{ terminating: [pod('b')], expired: '5m' }, 'ReconcileFailed/Timeout prune: Pod team/b: not gone after 5m: why'],
 ])('case %#: the outcome of a deploy', (progress, line) => {
-  expect(lineOf(deployOutcome({ digest: 'd', failures: [], awaited: [], lingering: [], ...progress }))).toBe(line);
+  expect(lineOf(deployOutcome({ digest: 'd', failures: [], awaited: [], terminating: [], ...progress }))).toBe(line);
 });
 
 test('a teardown names what is stuck, and fails once the timeout has passed', () => {

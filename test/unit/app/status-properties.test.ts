@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { AppStatus } from '../../../src/api/status.ts';
-import { nextStatus, type Observation, type Outcome } from '../../../src/app/status/status.ts';
+import { nextStatus, type StatusUpdate, type Outcome } from '../../../src/app/status/status.ts';
 import { redactor } from '../../../src/apply/redact.ts';
 import { statusViolations } from '../../support/invariants.ts';
 import { SEEDED } from '../apply/objects.ts';
@@ -59,7 +59,7 @@ const outcome: fc.Arbitrary<Outcome> = fc.oneof(
   }),
   fc.constant({ phase: 'Unchanged' as const }),
 );
-const observation: fc.Arbitrary<Observation> = fc.record({
+const observation: fc.Arbitrary<StatusUpdate> = fc.record({
   generation: fc.integer({ min: 1, max: 3 }),
   outcome,
   halted: maybe(fc.constantFrom('Paused', 'Canceled')),
@@ -96,7 +96,7 @@ test('history keeps the newest ten deploys', () => {
       (last, revision) =>
         nextStatus(
           last,
-          { generation: 1, revision, outcome: { phase: 'ReconcileSucceeded', digest: revision } },
+          { generation: 1, revision, number: revision.charCodeAt(0), outcome: { phase: 'ReconcileSucceeded' } },
           redact,
           new Date(0),
         ),

@@ -1,10 +1,11 @@
 import { expect, test } from 'vitest';
 import type { AppStatus, Component, Notice } from '../../../src/api/status.ts';
-import { nextStatus, type Observation, type Outcome } from '../../../src/app/status/status.ts';
+import { nextStatus, type StatusUpdate, type Outcome } from '../../../src/app/status/status.ts';
 import { redactor } from '../../../src/apply/redact.ts';
 
-const deployed = (revision: string, digest = revision): Partial<Observation> => ({
+const deployed = (revision: string, digest = revision): Partial<StatusUpdate> => ({
   revision,
+  number: digest.charCodeAt(0),
   outcome: { phase: 'ReconcileSucceeded', digest },
 });
 const failure = {
@@ -26,9 +27,9 @@ const notice = (name: string, message = 'why'): Notice => ({
 const component = (name: string, health: Component['health']): Component => ({ ...notice(name), health });
 
 /** One pass a second. */
-function after(...passes: Partial<Observation>[]): AppStatus {
+function after(...passes: Partial<StatusUpdate>[]): AppStatus {
   return passes.reduce<AppStatus>((status, seen, index) => {
-    const whole: Observation = { generation: 1, outcome: { phase: 'Unchanged' }, ...seen };
+    const whole: StatusUpdate = { generation: 1, outcome: { phase: 'Unchanged' }, ...seen };
     return nextStatus(status, whole, redactor(['hunter2']), new Date(index * 1000));
   }, {});
 }
@@ -36,7 +37,7 @@ function after(...passes: Partial<Observation>[]): AppStatus {
 const conditionsOf = ({ conditions = [] }: AppStatus): string =>
   conditions.map(({ type, status, reason }) => `${type}=${status}/${reason}`).join(' ');
 
-test.each<[Partial<Observation>[], string, string]>([
+test.each<[Partial<StatusUpdate>[], string, string]>([
   [[{}], 'Reconciling=True/Pending Ready=False/Pending', 'Reconciling: no run is under way'],
   [[{ outcome: running }], 'Reconciling=True/Applying Ready=False/Applying', 'Reconciling: wave 1'],
   [[deployed('a')], 'ReconcileSucceeded=True/Deployed Ready=True/Healthy', 'Reconcile succeeded'],

@@ -1,13 +1,15 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { App } from '../../../src/api/app.ts';
-import type { DeployEntry } from '../../../src/api/record.ts';
+import type { ReleaseState } from '../../../src/api/record.ts';
 import type { AppStatus, Pending } from '../../../src/api/status.ts';
-import { rollbackTargetOf, withDeploy } from '../../../src/app/history.ts';
-import { endsHold } from '../../../src/app/hold.ts';
-import { nextStatus, type Observation } from '../../../src/app/status/status.ts';
+import { beginRelease, withCurrentDeploy } from '../../../src/app/decide/deploys.ts';
+import { endsHold } from '../../../src/app/gates/hold.ts';
+import { rollbackTargetOf } from '../../../src/app/history.ts';
+import { nextStatus, type StatusUpdate } from '../../../src/app/status/status.ts';
 import { deployEnding } from '../../../src/client/endings.ts';
 import { SEEDED } from '../apply/objects.ts';
+import { appWith, candidate, factsOf } from './facts.ts';
 
 const HELD = { revision: 'bad', files: 'f1', release: 'r1', recipe: 'spec', inputs: 'i1' };
 
@@ -24,13 +26,12 @@ test.for<[string, Partial<typeof HELD>, byPerson: boolean, afterFailure: boolean
 
 test('the record keeps at most ten deploys, and the last success to return to', () => {
   const play = (results: boolean[]): void => {
-    let deploys: DeployEntry[] = [];
+    let state: ReleaseState = {};
     for (const [index, succeeded] of results.entries()) {
-      const begun = { revision: '', release: `${index}`, recipe: '', time: '', render: { digest: `${index}` } };
-      const [entry, ...earlier] = withDeploy(deploys, {}, begun);
-      deploys = [{ ...entry, succeeded }, ...earlier];
-      expect(deploys).toHaveLength(Math.min(10, index + 1));
-      expect(rollbackTargetOf(deploys, {})?.number ?? 0).toBe(results.slice(0, index).lastIndexOf(true) + 1);
+      const begun = beginRelease(state, candidate(`${index}`), factsOf(appWith()));
+      state = withCurrentDeploy(begun, { phase: succeeded ? 'Deployed' : 'Failed', render: { digest: `${index}` } });
+      expect(state.deploys).toHaveLength(Math.min(10, index + 1));
+      expect(rollbackTargetOf(state.deploys ?? [])?.number ?? 0).toBe(results.slice(0, index).lastIndexOf(true) + 1);
     }
   };
   const mostlyFailing = fc.nat(7).map((roll) => roll === 0);
@@ -41,7 +42,7 @@ const WEB = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
 const PENDING: Pending = { id: 'new', revision: 'b', reason: 'AwaitingApproval', summary: '', changes: [] };
 const PROGRESS = { outcome: { phase: 'Reconciling', reason: 'Progressing', message: '' } } as const;
 
-test.for<[string, Partial<Observation>, wanted: string | undefined, result: string | undefined]>([
+test.for<[string, Partial<StatusUpdate>, wanted: string | undefined, result: string | undefined]>([
   ['a success', {}, undefined, 'Succeeded'],
   ['a success of an earlier spec', { generation: 0 }, undefined, undefined],
   ['progress', PROGRESS, undefined, undefined],
@@ -52,7 +53,7 @@ test.for<[string, Partial<Observation>, wanted: string | undefined, result: stri
   ['the approved deploy done, with another waiting', { pending: PENDING }, 'old', 'Succeeded'],
   ['an approved change that was overtaken', { pending: PENDING }, 'between', 'Blocked'],
 ])('what a command makes of %s', ([, seen, wanted, result]) => {
-  const observation: Observation = { generation: 1, outcome: { phase: 'ReconcileSucceeded', digest: 'old' }, ...seen };
+  const observation: StatusUpdate = { generation: 1, outcome: { phase: 'ReconcileSucceeded', digest: 'old' }, ...seen };
   const status: AppStatus = nextStatus({}, observation, (text) => text, new Date());
   const spec = { serviceAccountName: 'a', fetch: [{ git: { url: 'https://example.com/a.git' } }] };
   expect(deployEnding({ metadata: { generation: 1 }, spec, status } as App, wanted)?.result).toBe(result);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import type { KubeObject } from '../../../src/api/object.ts';
-import { isDeletedOnce, runOrder, runsOf, stampedForAttempt } from '../../../src/apply/hooks/marks.ts';
+import { hasDeletePolicy, runOrder, runsOf, stampedForAttempt } from '../../../src/apply/hooks/marks.ts';
 import { annotated, job, secret } from '../../support/manifests.ts';
 
 const runs = (marks: Record<string, string>): string[] | undefined =>
@@ -55,7 +55,7 @@ test.each([
   ['helm.sh', 'before-hook-creation', false, false],
 ])('the policy of %s, %s', (domain, policy, onSuccess, onFailure) => {
   const object = annotated(job('j'), { [`${domain}/hook-delete-policy`]: policy });
-  expect([isDeletedOnce('succeeded', object), isDeletedOnce('failed', object)]).toEqual([onSuccess, onFailure]);
+  expect([hasDeletePolicy('succeeded', object), hasDeletePolicy('failed', object)]).toEqual([onSuccess, onFailure]);
 });
 
 test("a hook's TTL is long enough for its result to be seen", () => {

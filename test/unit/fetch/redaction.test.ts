@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { parseAppSpec } from '../../../src/api/spec/app.ts';
 import type { SourceSpec } from '../../../src/api/spec/sources.ts';
-import { Redaction } from '../../../src/app/secrets.ts';
+import { Redaction } from '../../../src/app/redaction.ts';
 import type { Loaded } from '../../../src/app/services/referenced.ts';
 import { LOGIN as secretRef, referencesTo } from './rig.ts';
 

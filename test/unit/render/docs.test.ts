@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { parseYamlDocuments } from '../../../src/api/yaml.ts';
-import { MAX_LOOKUPS } from '../../../src/app/observe/lookup.ts';
+import { MAX_LOOKUPS } from '../../../src/app/observe/lookup-server.ts';
 import { packagePath } from '../../../src/host/package.ts';
 import * as limits from '../../../src/render/limits.ts';
 import { RENDER_TOOLS } from '../../../src/sandbox/render-tools.ts';

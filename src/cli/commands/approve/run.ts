@@ -1,6 +1,6 @@
 import { ANNOTATION } from '../../../api/marks.ts';
+import { requestOf } from '../../../api/requests.ts';
 import { namesRevision } from '../../../api/wording.ts';
-import { requestOf } from '../../../app/status/status.ts';
 import { deployEnding, blockerOf } from '../../../client/endings.ts';
 import { changeLines } from '../../../client/view/alerts.ts';
 import { revisionLine } from '../../../client/view/facts.ts';

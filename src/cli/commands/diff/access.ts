@@ -48,8 +48,8 @@ export async function withDryRun<T>(
     const problem = spec.cluster ? undefined : await impersonationProblem(session, account);
     const user = spec.cluster || problem ? undefined : accountUsername(account);
     const owner = { namespace, name, remote: spec.cluster !== undefined };
-    const inventory = new Inventory();
-    inventory.open(recordForTarget(recordOf(stored ?? app), cluster.name), { stored: undefined, save: refuse });
+    const record = recordForTarget(recordOf(stored ?? app), cluster.name);
+    const store = { record, savedScopes: new Set<string>(), update: ignore, flush: refuse };
     const context = {
       app,
       owner,
@@ -57,11 +57,12 @@ export async function withDryRun<T>(
       client: cluster.client.with({ user, dryRun: true }),
       options: applyOptionsOf(spec),
       syncPeriodMs: Infinity,
-      inventory,
+      store,
+      inventory: new Inventory(store),
       tracker: new Tracker(ownerKey(owner), cluster.watches, ignore),
       report: SILENT,
       signal: new AbortController().signal,
-      confirm: refuse,
+      assertAppUnchanged: refuse,
     };
     const notes = problem ? [`${problem}, so this was checked with your rights, which may differ from the App's`] : [];
     return await work({ context, notes });

@@ -1,16 +1,20 @@
 import { appKey, type App } from '../../../api/app.ts';
-import { messageOf } from '../../../api/failure.ts';
+import { Failure, messageOf } from '../../../api/failure.ts';
+import type { References } from '../../../api/references.ts';
 import { parseAppSpec, type AppSpec } from '../../../api/spec/app.ts';
 import type { ApplyOptions } from '../../../api/spec/deploy.ts';
 import { shortRevision } from '../../../api/wording.ts';
-import { HelmLookups } from '../../../app/observe/lookup.ts';
+import { nextRelease, type NextRelease, type RenderedRelease } from '../../../app/observe/next-release.ts';
+import { placementOf, renderTargetOf } from '../../../app/observe/sources.ts';
+import { releaseFrom } from '../../../app/observe/stored-release.ts';
+import { Redaction } from '../../../app/redaction.ts';
+import { SecretStorage } from '../../../app/storage/secret-storage.ts';
+import { loadRender } from '../../../app/storage/stored-render.ts';
 import type { DiffResult } from '../../../apply/diff/report.ts';
-import { planFor } from '../../../apply/plan/plan.ts';
 import { Preview } from '../../../apply/preview/preview.ts';
 import { isCommitId } from '../../../fetch/git/refs.ts';
+import type { KubeClient } from '../../../kube/client.ts';
 import { describeVarying } from '../../../render/differences.ts';
-import { needsClusterFacts } from '../../../render/renderer.ts';
-import { releaseNameOf, type Rendered } from '../../../render/request.ts';
 import type { Layer } from '../../../render/values/merge.ts';
 import { withCluster, isStackApp } from '../../cluster/target.ts';
 import { overridesOf } from '../../local/overrides.ts';
@@ -23,37 +27,41 @@ import { withSourcesAt, type SourceOverride } from './sources.ts';
 
 const STACK_NOTE =
   'instances are rendered again from the new files. For what changes in one: towline diff KIND/NAME DIR';
+const UNREADABLE_NOTE =
+  'the stored render cannot be read, so random values show as changes even if no release would start';
 
 interface RenderContext {
   context: DryRun['context'];
   renderer: LocalRenderer;
+  references: References;
 }
 
 export async function compareWithCluster({ reference, dir }: Operands, flags: DiffFlags): Promise<DiffResult> {
   const overrides = await overridesOf(flags);
   return withCluster(flags, async (session) => {
     const proposed = await readProposedApp(session, reference, flags);
-    const { app, spec, stored } = proposed;
+    const { app, spec, stored, references } = proposed;
     return withDryRun(session, proposed, ({ context, notes }) =>
       withLocalRenderer(proposed, async (renderer): Promise<DiffResult> => {
-        const renderContext = { context, renderer };
+        const renderContext = { context, renderer, references };
         // Pack the folder as towline stack install does, because the definitions embed the files of an inline stack.
         const isInlineStack = isStackApp(app) && spec.fetch.length === 1 && spec.fetch[0]?.inline !== undefined;
         const fetch = isInlineStack && dir !== undefined ? [await inlineStackSource(dir)] : spec.fetch;
-        const rendered = await render(renderContext, { ...spec, fetch }, { dir, ref: flags.ref }, overrides);
-        const { owner, options, cluster } = context;
-        for (const check of options.healthChecks ?? []) (await import('../../../apply/health/cel.ts')).compile(check);
-        const placement = { owner, options, defaultNamespace: rendered.defaultNamespace };
-        const plan = await planFor(rendered.objects, placement, cluster.discovery, false);
-        const changes = await new Preview(context, plan).changes();
+        const current = await readCurrentRelease(renderContext, session.client);
+        const source = { dir, ref: flags.ref };
+        const { release, kind, revision } = await render(renderContext, { ...spec, fetch }, source, overrides, current);
+        const [deploy] = context.store.record.deploys ?? [];
+        const unfinished = deploy?.phase === 'Deployed' ? undefined : deploy?.kind;
+        const changes = await new Preview(context, release).changes(release === current ? unfinished : kind);
         const remarks = [
           await learnDeployedSecrets(renderContext, stored),
-          describeVarying(rendered),
+          release === current ? undefined : describeVarying(release),
+          deploy && !current && release.varying?.length ? UNREADABLE_NOTE : undefined,
           describeWait(spec, stored),
-          describeMissingObjects(options, stored),
+          describeMissingObjects(context.options, stored),
           isStackApp(app) && dir !== undefined ? STACK_NOTE : undefined,
         ];
-        const label = [dir, flags.ref].filter(Boolean).join(' at ') || rendered.revision;
+        const label = [dir, flags.ref].filter(Boolean).join(' at ') || revision;
         return {
           title: `App ${appKey(app.metadata)} with ${label}`,
           changes,
@@ -65,34 +73,46 @@ export async function compareWithCluster({ reference, dir }: Operands, flags: Di
   });
 }
 
-async function render(
+/** Undefined if nothing is deployed, or the stored render is gone or may not be read by the user. */
+async function readCurrentRelease(
   { context, renderer }: RenderContext,
+  client: KubeClient,
+): Promise<RenderedRelease | undefined> {
+  const [deploy] = context.store.record.deploys ?? [];
+  if (deploy === undefined) return undefined;
+  try {
+    const stored = await loadRender(new SecretStorage(client, context.app.metadata, 'render'), deploy);
+    for (const text of stored.secretTexts) renderer.secretTexts.add(text);
+    return await releaseFrom(stored, deploy, context, new Redaction());
+  } catch (error) {
+    if (error instanceof Failure) return undefined;
+    throw error;
+  }
+}
+
+/** The release that the agent would deploy next, which is `current` if nothing has changed. */
+async function render(
+  { context, renderer, references }: RenderContext,
   spec: AppSpec,
   sourceOverride: SourceOverride,
   overrides?: Layer[],
-): Promise<Rendered & { revision: string; defaultNamespace: string }> {
-  const { discovery, namespace } = context.cluster;
-  const placed = { ...spec, defaultNamespace: spec.defaultNamespace ?? spec.cluster?.namespace ?? namespace };
-  const app = { metadata: context.app.metadata, spec: placed };
-  const defaultNamespace = releaseNameOf(app).namespace;
-  const cluster = needsClusterFacts(spec)
-    ? { version: await discovery.version(Infinity), groupVersions: (await discovery.apis()).groupVersions }
-    : undefined;
-  const lookups = new HelmLookups(context.options.confine && defaultNamespace);
+  current?: RenderedRelease,
+): Promise<NextRelease & { revision: string }> {
+  const redaction = new Redaction();
+  const target = await renderTargetOf(context, spec, context.cluster);
   try {
-    return await withSourcesAt(spec.fetch, sourceOverride, renderer.downloader, async (sources) => ({
-      ...(await renderer.render({
-        app,
-        sources,
-        cluster,
-        overrides,
-        openCluster: () => lookups.open(context.client),
-      })),
-      revision: sources.map(({ revision }) => revision).join(','),
-      defaultNamespace,
-    }));
+    return await withSourcesAt(spec.fetch, sourceOverride, renderer.downloader, async (sources) => {
+      const { signal } = context;
+      const request = { ...target, sources, overrides, references, signal, download: renderer.downloader.fetch };
+      const placement = placementOf(context, spec, context.cluster);
+      // The digests of local files equal none that the agent has recorded, so only the objects are compared.
+      const job = { context, request, digest: '', roots: '', placement, current, redaction };
+      const { result } = await nextRelease({ ...job, render: (asked, trace) => renderer.render(asked, trace) });
+      if (result instanceof Failure) throw result;
+      return { ...result, revision: sources.map(({ revision }) => revision).join(',') };
+    });
   } finally {
-    for (const text of lookups.secretTexts) renderer.secretTexts.add(text);
+    for (const text of redaction.inputTexts) renderer.secretTexts.add(text);
   }
 }
 
@@ -129,5 +149,5 @@ function describeWait(
 
 function describeMissingObjects({ drift }: ApplyOptions, stored: App | undefined): string | undefined {
   if (drift === 'correct' || !stored?.status?.components?.some(({ health }) => health === 'Missing')) return undefined;
-  return `with drift: ${drift}, an object that someone deleted is created again only when the App's files or values change`;
+  return `with drift: ${drift}, an object that someone deleted is created again only by the next release`;
 }

@@ -1,8 +1,8 @@
 import type { App } from '../../../api/app.ts';
 import { ANNOTATION } from '../../../api/marks.ts';
-import { recordOf, type DeployEntry } from '../../../api/record.ts';
+import { recordOf, type Deploy } from '../../../api/record.ts';
+import { requestOf } from '../../../api/requests.ts';
 import { rollbackTargetOf, untouchedSuccessOf } from '../../../app/history.ts';
-import { requestOf } from '../../../app/status/status.ts';
 import { blockerOf, rollbackEnding, type RequestResult } from '../../../client/endings.ts';
 import { revisionLine } from '../../../client/view/facts.ts';
 import { printResult, followRequest, newRequestId, patchApp } from '../../cluster/request.ts';
@@ -41,12 +41,9 @@ function accessFailureOf({ status: { usefulErrorMessage = '' } = {} }: App): Req
 }
 
 /** `appArguments` names the App in the commands that the errors suggest. */
-function targetOf(app: App, number: number | undefined, appArguments: string): DeployEntry {
+function targetOf(app: App, number: number | undefined, appArguments: string): Deploy {
   const deploys = recordOf(app)?.deploys ?? [];
-  const target =
-    number === undefined
-      ? rollbackTargetOf(deploys, app.status ?? {})
-      : deploys.find((entry) => entry.number === number);
+  const target = number === undefined ? rollbackTargetOf(deploys) : deploys.find((entry) => entry.number === number);
   const untouched = number === undefined ? untouchedSuccessOf(app.status ?? {}) : undefined;
   if (untouched !== undefined) {
     const further =

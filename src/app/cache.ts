@@ -1,0 +1,111 @@
+import { appKey, type App } from '../api/app.ts';
+import type { Failure } from '../api/failure.ts';
+import { ownerKey } from '../api/marks.ts';
+import { parseAppSpec, type AppSpec } from '../api/spec/app.ts';
+import { Inventory } from '../apply/inventory.ts';
+import { Tracker } from '../apply/live/tracker.ts';
+import type { AppWriter } from './app-writer.ts';
+import type { SourceVersion } from './decide/facts.ts';
+import type { RenderInputs } from './observe/inputs.ts';
+import type { NextRelease, RenderedRelease } from './observe/next-release.ts';
+import type { Redaction } from './redaction.ts';
+import type { TargetCluster } from './services/clusters.ts';
+import type { Services } from './services/services.ts';
+import { StateStore } from './state.ts';
+import { StatusWriter } from './status/writer.ts';
+import type { Packed } from './storage/secret-storage.ts';
+
+/** The release of the current deploy. */
+export interface CurrentRelease {
+  release: RenderedRelease;
+  version: SourceVersion;
+  /** The render has yet to be stored in its Secrets. */
+  needsSaving?: boolean;
+  /** The compressed render, until it is stored. */
+  packed?: Packed;
+}
+
+/** The last render of the newest revision, or its terminal failure. */
+export interface NewestRender {
+  inputs: RenderInputs;
+  redaction: Redaction;
+  result: NextRelease | Failure;
+  /** Stands for the deploy that this render would follow. */
+  follows: string;
+}
+
+/** What is cached of an App for as long as it deploys to one cluster. */
+export interface ClusterCache {
+  cluster: TargetCluster;
+  store: StateStore;
+  inventory: Inventory;
+  tracker: Tracker;
+  current?: CurrentRelease;
+  newest?: NewestRender;
+  /** Masks the secrets of earlier releases, until their objects are pruned. */
+  earlierSecrets?: Redaction;
+  /** See `Facts.wasInterrupted`. */
+  wasInterrupted: boolean;
+}
+
+/** What the agent keeps in memory of one App between runs. All of it can be found again after a restart. */
+export class AppCache {
+  readonly key: string;
+  readonly uid: string | undefined;
+  readonly status: StatusWriter;
+  target: ClusterCache | undefined;
+  /** The last sync request that the sources were polled for. */
+  polledFor: string | undefined;
+  private parsed: { generation: number | undefined; spec: AppSpec } | undefined;
+
+  constructor(
+    readonly services: Services,
+    app: App,
+  ) {
+    this.key = appKey(app.metadata);
+    this.uid = app.metadata.uid;
+    this.status = new StatusWriter(services, app);
+  }
+
+  specOf({ metadata: { generation }, spec }: App): AppSpec {
+    if (this.parsed === undefined || this.parsed.generation !== generation) {
+      this.parsed = { generation, spec: parseAppSpec(spec) };
+    }
+    return this.parsed.spec;
+  }
+
+  /** Throws a Failure if the App's record cannot be read, or lists objects in another cluster. */
+  enterCluster(cluster: TargetCluster, app: App, writer: AppWriter): ClusterCache {
+    const { services, key } = this;
+    if (this.target?.cluster !== cluster) {
+      services.clusters.acquire(cluster);
+      this.leaveCluster();
+      let store: StateStore;
+      try {
+        store = new StateStore(app, cluster.name, writer);
+      } catch (error) {
+        services.clusters.release(cluster);
+        throw error;
+      }
+      const owner = ownerKey({ ...app.metadata, remote: cluster !== services.clusters.local });
+      const tracker = new Tracker(owner, cluster.watches, (urgent) => services.wake(key, urgent));
+      this.target = { cluster, store, inventory: new Inventory(store), tracker, wasInterrupted: true };
+    }
+    this.target.store.open(app, writer);
+    return this.target;
+  }
+
+  leaveCluster(): void {
+    if (this.target === undefined) return;
+    this.target.tracker.close();
+    this.services.clusters.release(this.target.cluster);
+    this.target = undefined;
+  }
+
+  close(): void {
+    this.leaveCluster();
+    this.status.close();
+    this.services.sources.unfollow(this.key);
+    this.services.referenced.forget(this.key);
+  }
+}

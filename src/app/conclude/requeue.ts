@@ -1,0 +1,38 @@
+import { parseDuration } from '../../api/duration.ts';
+import type { ReleaseState } from '../../api/record.ts';
+import type { ApplyResult } from '../../apply/apply-release.ts';
+import type { Requeue } from '../../host/queue.ts';
+import type { Decision } from '../decide/decide.ts';
+import { deadlineOf } from '../decide/deploys.ts';
+import { haltOf, type Facts } from '../decide/facts.ts';
+import { openRequestOf, whyPlanWaits } from '../decide/requests.ts';
+
+/** A rollback under way waits this long for the sources in each run. */
+export const SOURCE_WAIT_MS = 500;
+
+/** When the App must run again, if no watch, poll or request starts a run before. */
+export function requeueOf(state: ReleaseState, facts: Facts, decision: Decision, result?: ApplyResult): Requeue {
+  const { now } = facts;
+  const { wait, mode } = decision;
+  const [deploy] = state.deploys ?? [];
+  const periodMs = parseDuration(facts.spec.syncPeriod);
+  const deadline = deploy && deploy.phase !== 'Deployed' && mode === 'all' ? deadlineOf(deploy, facts) : 0;
+  const times = [
+    result?.dueAt,
+    wait?.retryAt,
+    deadline > now ? deadline : undefined,
+    facts.needsPolling ? now + periodMs : undefined,
+    facts.newest === undefined && !haltOf(facts.app) && !wait ? now + SOURCE_WAIT_MS : undefined,
+    hasWorkLeft(state, facts, decision) ? now : undefined,
+  ];
+  const hasFailed = (wait?.failure !== undefined && !wait.failure.terminal) || (mode !== 'none' && result?.shouldRetry);
+  return { dueAt: Math.min(...times.map((time) => time ?? Infinity)), retryWithinMs: hasFailed ? periodMs : undefined };
+}
+
+/** Whether this run's result lets the next run start something: failure hooks, a rollback or a plan. */
+function hasWorkLeft(state: ReleaseState, facts: Facts, { state: before }: Decision): boolean {
+  const hasJustFailed = state.deploys?.[0]?.phase === 'Failed' && before.deploys?.[0]?.phase !== 'Failed';
+  const isRollbackDue = state.hold?.dueRollback !== before.hold?.dueRollback;
+  const mayStartPlan = openRequestOf('run', state, facts) !== undefined && whyPlanWaits(state, facts) === undefined;
+  return hasJustFailed || isRollbackDue || mayStartPlan;
+}

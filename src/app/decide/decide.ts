@@ -1,0 +1,119 @@
+import { specDigestOf } from '../../api/app.ts';
+import type { ReleaseState } from '../../api/record.ts';
+import type { WriteMode } from '../../apply/object/step.ts';
+import type { Wait } from '../gates/gate.ts';
+import { firstWait } from '../gates/gates.ts';
+import { heldReleaseOf } from '../gates/hold.ts';
+import { waitForRunningHook } from '../gates/running-hook.ts';
+import type { EventInput } from '../services/events.ts';
+import { beginRelease, beginRollback, goesOnWhilePaused, withCurrentDeploy } from './deploys.ts';
+import { haltOf, type Candidate, type Facts, type SourceFailure, type SourceVersion } from './facts.ts';
+import { answerRequests, startPlan } from './requests.ts';
+
+export interface Decision {
+  state: ReleaseState;
+  /** Set if a new deploy begins in this run. */
+  starts?: 'release' | 'rollback';
+  /** The revision that the current deploy stands for. A commit that renders the same moves it on. */
+  version?: SourceVersion;
+  /** Why the newest revision, or a rollback, is not being deployed. */
+  wait?: Wait;
+  /** What may be written for the current deploy. */
+  mode: WriteMode;
+  mayPrune: boolean;
+  events: EventInput[];
+}
+
+/** What happens to the App's deploys. Without `starts`, the current deploy goes on. */
+type Transition = Pick<Decision, 'state' | 'starts' | 'version' | 'wait'>;
+
+/** Decides whether a deploy starts, and what may be written for the current one. This function is pure. */
+export function decide(stored: ReleaseState, facts: Facts): Decision {
+  const transition = transitionFor(answerRequests(stored, facts), facts);
+  const state = startPlan(transition.state, facts);
+  return {
+    ...transition,
+    state,
+    version: transition.version ?? facts.current,
+    mode: modeFor(transition, facts),
+    // The newest revision may still hold what the current release lacks. A rollback does not depend on the sources.
+    mayPrune: transition.wait?.failure === undefined || state.hold !== undefined,
+    events: eventsOf(stored, transition, facts),
+  };
+}
+
+function transitionFor(state: ReleaseState, facts: Facts): Transition {
+  const { newest } = facts;
+  if (facts.spec.canceled) return { state };
+  if (state.hold?.dueRollback !== undefined) return rollBack(state, facts);
+  if (newest === undefined) return { state };
+  return 'failure' in newest ? reportSourceFailure(state, newest, facts) : release(state, newest, facts);
+}
+
+/** A release starts when it differs from the current one and passes every gate. That also ends a hold. */
+function release(state: ReleaseState, candidate: Candidate, facts: Facts): Transition {
+  const wait = firstWait(candidate, state, facts);
+  if (wait?.reason === 'Held')
+    return { state: { ...state, hold: { ...state.hold, ...heldReleaseOf(candidate, facts) } } };
+  if (!candidate.isCurrent) {
+    return wait
+      ? { state, wait }
+      : { state: beginRelease(state, candidate, facts), starts: 'release', version: versionOf(candidate) };
+  }
+  if (wait?.failure !== undefined) return { state, wait };
+
+  const { id, inputs, externalInputs } = candidate;
+  const recipe = specDigestOf(facts.app.spec);
+  const unheld = { ...state, hold: undefined, forced: undefined };
+  return {
+    state: withCurrentDeploy(unheld, { release: id, recipe, inputs, externalInputs }),
+    // The App keeps its revision until its dependencies are ready, or its own dependents would deploy first.
+    version: wait === undefined ? versionOf(candidate) : undefined,
+  };
+}
+
+/** A rollback passes no gate, but lets a running hook end. */
+function rollBack(state: ReleaseState, facts: Facts): Transition {
+  const { rollback } = facts;
+  if (rollback === undefined || 'refusal' in rollback) {
+    return { state: withCurrentDeploy({ ...state, hold: undefined }, { cannotRollBack: true }) };
+  }
+  const wait = waitForRunningHook('the rollback', state, facts);
+  return wait ? { state, wait } : { state: beginRollback(state, facts), starts: 'rollback', version: rollback };
+}
+
+function versionOf({ revision, commit, skippedFiles }: Candidate): SourceVersion {
+  return { revision, commit, skippedFiles };
+}
+
+function reportSourceFailure(state: ReleaseState, { failure, revision }: SourceFailure, { app }: Facts): Transition {
+  const { hold } = state;
+  // A revision that was rolled back from is known to be bad.
+  const isHeldBack = hold !== undefined && hold.revision === revision && hold.recipe === specDigestOf(app.spec);
+  return isHeldBack && failure.terminal ? { state } : { state, wait: { reason: failure.reason, failure } };
+}
+
+/** A deploy that has begun needs no source and passes no gate: it goes on from its stored render. */
+function modeFor({ state, wait }: Transition, { app }: Facts): WriteMode {
+  const { deploys: [deploy] = [], hold } = state;
+  const halt = haltOf(app);
+  if (deploy === undefined || halt === 'Canceled') return 'none';
+  // A deploy that is about to be replaced starts nothing more.
+  if (wait?.reason === 'HookRunning') return halt ? 'none' : 'drift';
+  if (halt === 'Paused') return goesOnWhilePaused(state) ? 'all' : 'none';
+  return deploy.phase === 'Deployed' && wait !== undefined && hold === undefined ? 'drift' : 'all';
+}
+
+function eventsOf(before: ReleaseState, { state, starts, version }: Transition, { rollback }: Facts): EventInput[] {
+  if (rollback !== undefined && 'refusal' in rollback) {
+    return [{ type: 'Warning', reason: 'RollbackRefused', message: rollback.refusal }];
+  }
+  if (starts === 'rollback') {
+    const type = state.hold?.failure === undefined ? 'Normal' : 'Warning';
+    return [{ type, reason: 'RollingBack', message: `rolling back to ${version?.revision}` }];
+  }
+  if (before.hold === undefined || state.hold !== undefined) return [];
+  const isResumed = state.answered?.resume?.[0] !== before.answered?.resume?.[0];
+  const message = isResumed ? 'the App was resumed' : `${version?.revision ?? 'a change'} ends the hold`;
+  return [{ type: 'Normal', reason: 'HoldEnded', message }];
+}

@@ -1,0 +1,70 @@
+import type { App } from '../../api/app.ts';
+import type { FailureDetails } from '../../api/failure.ts';
+import type { Deploy } from '../../api/record.ts';
+import type { AppSpec } from '../../api/spec/app.ts';
+import type { AppStatus, Commit, Pending } from '../../api/status.ts';
+
+export interface SourceVersion {
+  revision: string;
+  commit?: Commit;
+  /** The files at that revision that hold no object. */
+  skippedFiles?: readonly string[];
+}
+
+/** The release that the newest revision of the sources gives. */
+export interface Candidate
+  extends SourceVersion, Pick<Deploy, 'kind' | 'releaseRevision' | 'renderedAs' | 'externalInputs' | 'change'> {
+  id: string;
+  inputs: string;
+  /** The digest of the App's files in sources other than inline ones. */
+  files: string;
+  /** The revision of each source. */
+  revisions: readonly string[];
+  /** The current deploy already has this release, so there is nothing to start. */
+  isCurrent: boolean;
+  /** How the release differs from the current deploy's. */
+  describeChanges(): Pick<Pending, 'summary' | 'changes'>;
+}
+
+/** The newest revision could not be fetched or rendered. */
+export interface SourceFailure extends Partial<SourceVersion> {
+  failure: FailureDetails;
+}
+
+/** All that `decide` and `conclude` know besides the stored state. */
+export interface Facts {
+  now: number;
+  /** Its annotations hold the requests. */
+  app: App;
+  spec: AppSpec;
+  /** The status that was last published. A restore drops it. */
+  status: AppStatus;
+  /** Undefined if the sources were not consulted: the App is paused, or a rollback must not wait for them. */
+  newest?: Candidate | SourceFailure;
+  /** The revision that the current deploy stands for. Undefined if there is no deploy, or its render is lost. */
+  current?: SourceVersion;
+  /** Why the current deploy's render cannot be used. */
+  lostRender?: FailureDetails;
+  /** The spec would deploy the current release in another way, such as into another namespace. */
+  hasChangedSettings: boolean;
+  /** If a rollback is requested or due: what its stored render was made from, or why that render cannot be used. */
+  rollback?: SourceVersion | { refusal: string };
+  /** A hook of the current deploy that is running, such as `Job shop/migrate`. */
+  runningHook?: string;
+  /** The agent has not been able to work on the deploy at all times since its last run. */
+  wasInterrupted: boolean;
+  /** An input can change with no watch to report it. */
+  needsPolling: boolean;
+  findApp(key: string): App | undefined;
+  /** Masks secrets in text that goes into the state. */
+  redact(text: string): string;
+}
+
+export function haltOf({ spec }: Pick<App, 'spec'>): 'Paused' | 'Canceled' | undefined {
+  if (spec.canceled) return 'Canceled';
+  return spec.paused ? 'Paused' : undefined;
+}
+
+export function candidateOf({ newest }: Facts): Candidate | undefined {
+  return newest === undefined || 'failure' in newest ? undefined : newest;
+}

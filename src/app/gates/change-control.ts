@@ -1,0 +1,46 @@
+import type { ReleaseState } from '../../api/record.ts';
+import { requestOf } from '../../api/requests.ts';
+import { timeOf, type Pending } from '../../api/status.ts';
+import type { Candidate, Facts } from '../decide/facts.ts';
+import { describePending } from '../status/line.ts';
+import type { Gate, Wait } from './gate.ts';
+import { nextOpening } from './timetable.ts';
+
+const DAY_MS = 86_400_000;
+
+interface ClosedWindows {
+  /** Undefined if no window opens within a year. */
+  opensAt: number | undefined;
+}
+
+/** With `approval: manual`, a release waits until the `approve` annotation names its id. */
+export const approvalGate: Gate = (candidate, state, facts) => {
+  const isApproved = facts.spec.approval !== 'manual' || requestOf(facts.app, 'approve') === candidate.id;
+  if (isApproved || candidate.isCurrent) return undefined;
+  return pendingWait('AwaitingApproval', candidate, closedWindows(candidate, state, facts), facts);
+};
+
+/** A release waits while the App's windows are closed, unless `sync --force` has opened them for it. */
+export const windowGate: Gate = (candidate, state, facts) => {
+  // The windows are read first, so that an invalid one is reported at once and not with the next commit.
+  const closed = closedWindows(candidate, state, facts);
+  return closed && !candidate.isCurrent ? pendingWait('OutsideWindow', candidate, closed, facts) : undefined;
+};
+
+function closedWindows({ id }: Candidate, { forced }: ReleaseState, { spec, now }: Facts): ClosedWindows | undefined {
+  const opensAt = spec.windows === undefined ? now : nextOpening(spec.windows, now);
+  return opensAt === now || forced === id ? undefined : { opensAt };
+}
+
+function pendingWait(
+  reason: Pending['reason'],
+  candidate: Candidate,
+  closed: ClosedWindows | undefined,
+  { now }: Facts,
+): Wait {
+  const { id, revision, commit } = candidate;
+  const nextWindow = closed?.opensAt === undefined ? undefined : timeOf(new Date(closed.opensAt));
+  const pending = { id, revision, commit, reason, nextWindow, ...candidate.describeChanges() };
+  const retryAt = closed && (closed.opensAt ?? now + DAY_MS);
+  return { reason, message: `waiting ${describePending(pending)}`, pending, retryAt };
+}

@@ -1,0 +1,22 @@
+import { Failure } from '../../api/failure.ts';
+import { approvalGate, windowGate } from './change-control.ts';
+import { dependencyGate } from './dependencies.ts';
+import type { Gate } from './gate.ts';
+import { holdGate } from './hold.ts';
+import { runningHookGate } from './running-hook.ts';
+
+/** A release waits at the first of these that stops it. */
+const GATES: readonly Gate[] = [holdGate, approvalGate, windowGate, dependencyGate, runningHookGate];
+
+export const firstWait: Gate = (candidate, state, facts) => {
+  try {
+    for (const gate of GATES) {
+      const wait = gate(candidate, state, facts);
+      if (wait !== undefined) return wait;
+    }
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return { reason: error.details.reason, failure: error.details };
+  }
+};

@@ -1,0 +1,82 @@
+import { Failure, messageOf } from '../../api/failure.ts';
+import { referencesIn } from '../../api/references.ts';
+import type { AppSpec } from '../../api/spec/app.ts';
+import { applyOptionsOf } from '../../api/spec/deploy.ts';
+import type { ApplyContext } from '../../apply/context.ts';
+import { accountUsername } from '../../apply/rights.ts';
+import type { ClusterCache } from '../cache.ts';
+import type { Run } from '../run.ts';
+import type { TargetCluster } from '../services/clusters.ts';
+import type { Loaded, Wanted } from '../services/referenced.ts';
+
+export interface Access {
+  spec: AppSpec;
+  context: ApplyContext;
+  target: ClusterCache;
+  /** The Secrets and ConfigMaps that the spec names. */
+  loaded: Loaded;
+}
+
+/** Connects to the App's cluster as the App's account or kubeconfig. A missing one is an error, never a fallback. */
+export async function connect(run: Run): Promise<Access> {
+  const { app, cache, services, signal, periodMs, writer } = run;
+  const { namespace, name } = app.metadata;
+  const spec = cache.specOf(app);
+  const identity: Wanted = spec.cluster
+    ? { kind: 'Secret', name: spec.cluster.kubeconfigSecretRef.name }
+    : { kind: 'ServiceAccount', name: spec.serviceAccountName ?? '' };
+  const wanted = [identity, ...referencesIn(spec)];
+  const loaded = await services.referenced.load(cache.key, namespace, wanted, periodMs, signal);
+  run.redaction.addReferences(spec, loaded);
+
+  const cluster = spec.cluster ? remoteCluster(run, spec.cluster, loaded) : localCluster(run, identity, loaded);
+  const target = cache.enterCluster(cluster, app, writer);
+  for (const known of [target.current?.release.redaction, target.earlierSecrets])
+    if (known) run.redaction.include(known);
+  const user = spec.cluster ? undefined : accountUsername({ namespace, name: identity.name });
+  const context: ApplyContext = {
+    app,
+    owner: { namespace, name, remote: spec.cluster !== undefined },
+    cluster,
+    client: cluster.client.with({ user, signal, admit: run.admit }),
+    options: applyOptionsOf(spec),
+    syncPeriodMs: periodMs,
+    store: target.store,
+    inventory: target.inventory,
+    tracker: target.tracker,
+    report: run,
+    signal,
+    assertAppUnchanged: () => writer.assertUnchanged(),
+  };
+  return { spec, context, target, loaded };
+}
+
+/** The account must exist: the API server would let the agent impersonate a deleted one, with the rights still bound to it. */
+function localCluster({ app, services }: Run, { kind, name }: Wanted, loaded: Loaded): TargetCluster {
+  if (loaded.find(kind, name) !== undefined) return services.clusters.local;
+  throw new Failure({
+    stage: 'access',
+    reason: 'AccountNotFound',
+    where: 'spec.serviceAccountName',
+    cause: `there is no ServiceAccount ${name} in the namespace ${app.metadata.namespace}`,
+    hint: 'Create it, and grant it the rights to what the App deploys.',
+  });
+}
+
+function remoteCluster(
+  run: Run,
+  { kubeconfigSecretRef: { name, key } }: NonNullable<AppSpec['cluster']>,
+  loaded: Loaded,
+): TargetCluster {
+  const secret = loaded.find('Secret', name);
+  const kubeconfig = secret?.data.get(key);
+  let cause = secret === undefined ? `there is no Secret ${name}` : `the Secret ${name} has no key ${key}`;
+  try {
+    if (kubeconfig !== undefined) return run.services.clusters.remote(new TextDecoder().decode(kubeconfig));
+  } catch (error) {
+    cause = `the kubeconfig in the Secret ${name} cannot be used: ${messageOf(error)}`;
+  }
+  // The watches that use the withdrawn credentials must stop.
+  run.cache.leaveCluster();
+  throw new Failure({ stage: 'access', reason: 'InvalidKubeconfig', where: 'spec.cluster.kubeconfigSecretRef', cause });
+}

@@ -1,0 +1,155 @@
+import { scrypt } from 'node:crypto';
+import { promisify } from 'node:util';
+import type { FetchedSource } from '../../api/files.ts';
+import { digestOf } from '../../api/json.ts';
+import { ownerKey } from '../../api/marks.ts';
+import { groupOf } from '../../api/object.ts';
+import type { Deploy } from '../../api/record.ts';
+import type { AppSpec } from '../../api/spec/app.ts';
+import type { ApplyContext } from '../../apply/context.ts';
+import type { Release } from '../../apply/release.ts';
+import type { ApiResources } from '../../kube/discovery.ts';
+import { withoutVarying } from '../../render/differences.ts';
+import { renderKey } from '../../render/renderer.ts';
+import type { ClusterEndpoint, RenderRequest } from '../../render/request.ts';
+import { Trace } from '../../render/trace.ts';
+import { LookupLog } from './lookup-log.ts';
+import { getAsLookup, openLookupServer } from './lookup-server.ts';
+import type { RenderJob } from './next-release.ts';
+
+/** These fields of a spec have no bearing on what is deployed. */
+const NOT_INPUTS = new Set<string>([
+  'paused',
+  'canceled',
+  'syncPeriod',
+  'noopDelete',
+  'windows',
+  'approval',
+  'descriptor',
+  'notifications',
+] satisfies (keyof AppSpec)[]);
+
+const apiDigests = new WeakMap<ApiResources, string>();
+
+/** All that one render read, and the means to tell whether it has changed since. */
+export class RenderInputs {
+  /** From `inputsDigestOf`. */
+  readonly digest: string;
+  readonly trace = new Trace();
+  readonly lookups: LookupLog;
+  private readonly roots: string;
+  private readonly confinedTo: string | undefined;
+  /** The digest of the cluster's version and APIs, if a chart has seen them. */
+  private capabilities: string | undefined;
+  private files: { revisions: string; unchanged: boolean };
+  private polled = { at: Date.now(), unchanged: true };
+
+  constructor({ digest, roots, request, context, placement }: RenderJob, hidden?: readonly string[]) {
+    this.digest = digest;
+    this.roots = roots;
+    this.lookups = new LookupLog(ownerKey(context.owner), hidden);
+    this.confinedTo = context.options.confine && placement.defaultNamespace;
+    this.files = { revisions: revisionsOf(request), unchanged: true };
+  }
+
+  /** An input can change with no watch to report it. */
+  get needsPolling(): boolean {
+    return this.capabilities !== undefined || this.trace.followsDownloads;
+  }
+
+  get secretTexts(): string[] {
+    return [...this.trace.secretTexts, ...this.lookups.secretTexts];
+  }
+
+  /** The render read more than `digest` covers. */
+  private get hasExternalInputs(): boolean {
+    return this.capabilities !== undefined || this.trace.reachesOutside;
+  }
+
+  async openCluster(context: ApplyContext): Promise<ClusterEndpoint> {
+    this.capabilities ??= await capabilitiesOf(context);
+    // Lookups skip the API queue, or they could deadlock with a run that waits for a tool.
+    return openLookupServer(context.client.with({ admit: undefined }), this.lookups, this.confinedTo);
+  }
+
+  async hasSameFiles(sources: readonly FetchedSource[]): Promise<boolean> {
+    return (await rootsOf(sources)) === this.roots && this.trace.filesAreUnchanged(sources);
+  }
+
+  /** Has the next `isUpToDate` repeat the lookups and downloads. */
+  expire(): void {
+    this.polled.at = 0;
+  }
+
+  /** Repeats the lookups and downloads at most once in a sync period. */
+  async isUpToDate(digest: string, request: RenderRequest, context: ApplyContext): Promise<boolean> {
+    if (digest !== this.digest) return false;
+    const revisions = revisionsOf(request);
+    if (revisions !== this.files.revisions) {
+      this.files = { revisions, unchanged: await this.trace.filesAreUnchanged(request.sources) };
+    }
+    if (!this.files.unchanged) return false;
+    if (this.capabilities !== undefined && this.capabilities !== (await capabilitiesOf(context))) return false;
+    const at = Date.now();
+    if (this.needsPolling && at - this.polled.at >= context.syncPeriodMs) {
+      const client = context.client.with({ admit: undefined });
+      const unchanged =
+        (await this.trace.downloadsAreUnchanged(request)) &&
+        (await this.lookups.areUnchanged((path) => getAsLookup(client, path)));
+      this.polled = { at, unchanged };
+    }
+    return this.polled.unchanged;
+  }
+
+  /** Stands for the cluster's capabilities, the lookups, the downloads and the files outside each `subPath`. */
+  async externalDigest(): Promise<string | undefined> {
+    if (!this.hasExternalInputs) return undefined;
+    const { digests } = this.lookups;
+    const digest = digestOf([this.capabilities, this.trace.digest, digests]);
+    return digests.length > 0 ? this.hashSecret(digest) : digest;
+  }
+
+  /** The objects stand for the external inputs, so that an approval outlasts a restart or an unrelated CRD. */
+  async releaseId(rendered: Pick<Release, 'objects' | 'varying'>): Promise<string> {
+    return this.hasExternalInputs ? this.hashSecret(digestOf(withoutVarying(rendered))) : this.digest;
+  }
+
+  /** Whether a deploy was rendered from the same files, values and spec. `stored` is that deploy's release. */
+  async hasDigestOf(deploy: Deploy, stored: Release | undefined): Promise<boolean> {
+    if (deploy.inputs !== undefined) return deploy.inputs === this.digest;
+    // Towline 0.1 recorded only the id, which derives from the digest and the stored objects.
+    return stored !== undefined && (await this.releaseId({ objects: stored.objects })) === deploy.release;
+  }
+
+  /** The result is published, so a slow password hash keeps anyone from testing guesses at a secret against it. */
+  private async hashSecret(digest: string): Promise<string> {
+    return (await promisify<string, string, number, Buffer>(scrypt)(digest, this.digest, 16)).toString('hex');
+  }
+}
+
+/** Stands for what is known before rendering: the files under each `subPath`, the values and the spec. */
+export async function inputsDigestOf(request: RenderRequest, spec: AppSpec): Promise<string> {
+  const fields = Object.fromEntries(Object.entries(spec).filter(([field]) => !NOT_INPUTS.has(field)));
+  return digestOf([await renderKey(request), fields]);
+}
+
+/** Stands for the files under each `subPath`. */
+export async function rootsOf(sources: readonly FetchedSource[]): Promise<string> {
+  return (await Promise.all(sources.map(({ tree, root }) => tree.digest(root)))).join();
+}
+
+function revisionsOf({ sources }: RenderRequest): string {
+  return sources.map(({ revision }) => revision).join();
+}
+
+async function capabilitiesOf({ cluster: { discovery }, syncPeriodMs }: ApplyContext): Promise<string> {
+  const apis = await discovery.apis(syncPeriodMs);
+  if (!apiDigests.has(apis)) {
+    const kinds = apis.preferredVersions().flatMap(({ apiVersion, kind }) => {
+      const versions = apis.versionsOf({ group: groupOf(apiVersion), kind });
+      return versions.map((served) => `${served.apiVersion}/${kind}`);
+    });
+    apiDigests.set(apis, digestOf([...apis.groupVersions, ...kinds].sort()));
+  }
+  return `${await discovery.version(syncPeriodMs)} ${apiDigests.get(apis)}`;
+}

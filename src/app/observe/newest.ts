@@ -1,0 +1,108 @@
+import { Failure } from '../../api/failure.ts';
+import type { FetchedSource } from '../../api/files.ts';
+import { digestOf } from '../../api/json.ts';
+import { ownTurn } from '../../host/concurrency.ts';
+import { describeVarying } from '../../render/differences.ts';
+import type { Rendered, RenderRequest } from '../../render/request.ts';
+import type { Trace } from '../../render/trace.ts';
+import type { NewestRender } from '../cache.ts';
+import type { Candidate, SourceFailure } from '../decide/facts.ts';
+import { Redaction } from '../redaction.ts';
+import type { Run } from '../run.ts';
+import type { Access } from './access.ts';
+import { changesBetween } from './changes.ts';
+import { inputsDigestOf, rootsOf } from './inputs.ts';
+import { nextRelease, type RenderedRelease } from './next-release.ts';
+import { checkRecordSize } from './record-size.ts';
+import { placementOf, renderRequestOf } from './sources.ts';
+
+export interface Newest {
+  facts: Candidate | SourceFailure;
+  release?: RenderedRelease;
+}
+
+/** Finds the release that the newest revision gives. It renders only if an input has changed. */
+export async function observeNewest(run: Run, access: Access, sources: FetchedSource[]): Promise<Newest> {
+  const { spec, target } = access;
+  const revisions = sources.map((source) => source.revision);
+  const revision = revisions.join(',');
+  const commit = sources.find((source) => source.commit !== undefined)?.commit;
+  try {
+    const roots = (run.roots = await rootsOf(sources));
+    const request = await renderRequestOf(run, access, sources);
+    const { inputs, result } = await cachedRender(run, access, request, roots);
+    if (result instanceof Failure) throw result;
+    const { release, skippedFiles, replacesLost, ...identity } = result;
+    if (replacesLost) {
+      // No rollback must return to random values that were never deployed, so such a render is not stored.
+      target.current ??= { release, version: { revision, commit, skippedFiles }, needsSaving: !release.isRebuilt };
+    }
+    const current = target.current?.release;
+    if (release !== current) checkRecordSize(access.context, release.plan);
+
+    // Inline files come from the spec, or from Secrets and ConfigMaps, and a change to them is no commit.
+    const committed = sources.filter((_, index) => spec.fetch[index]?.inline === undefined);
+    const files = inputs.trace.reachesOutside
+      ? committed.map((source) => source.revision).join(',')
+      : await rootsOf(committed);
+    const facts: Candidate = {
+      ...identity,
+      revision,
+      commit,
+      skippedFiles,
+      revisions,
+      inputs: inputs.digest,
+      files: digestOf(files),
+      change: release.change,
+      isCurrent: release === current,
+      describeChanges: () => changesBetween(current, release),
+    };
+    return { facts, release };
+  } catch (error) {
+    const failure = run.failureOf(error, 'render');
+    if (failure === undefined) throw error;
+    return { facts: { revision, commit, failure } };
+  }
+}
+
+async function cachedRender(run: Run, access: Access, request: RenderRequest, roots: string): Promise<NewestRender> {
+  const { spec, context, target, loaded } = access;
+  const { newest, current } = target;
+  const digest = await inputsDigestOf(request, spec);
+  const [deploy] = target.store.record.deploys ?? [];
+  // A release that has not started was rendered to follow one deploy, as an install or as an upgrade.
+  const follows = `${deploy?.number} ${deploy?.kind === 'install' && deploy.phase !== 'Deployed'}`;
+  const isCurrent = newest !== undefined && 'release' in newest.result && newest.result.release === current?.release;
+  if (
+    newest &&
+    (isCurrent || newest.follows === follows) &&
+    (await newest.inputs.isUpToDate(digest, request, context))
+  ) {
+    run.redaction.include(newest.redaction);
+    return newest;
+  }
+
+  target.newest = undefined;
+  const redaction = new Redaction();
+  redaction.addReferences(spec, loaded);
+  const render = async (asked: RenderRequest, trace: Trace): Promise<Rendered> => {
+    await ownTurn();
+    return run.timed('render', () => run.services.renderer.render(asked, trace));
+  };
+  const job = {
+    context,
+    request,
+    digest,
+    roots,
+    placement: placementOf(context, spec, target.cluster),
+    current: current?.release,
+    render,
+    redaction,
+  };
+  const { inputs, result } = await nextRelease(job).finally(() => run.redaction.include(redaction));
+  const isNew = !(result instanceof Failure) && result.release !== current?.release && !result.replacesLost;
+  // A password that is generated once and looked up from then on differs only until it is deployed.
+  const varying = isNew && !inputs.lookups.missedOwnObject ? describeVarying(result.release) : undefined;
+  if (varying !== undefined) run.event('Warning', 'RenderNotRepeatable', varying);
+  return (target.newest = { inputs, redaction, result, follows });
+}

@@ -1,0 +1,106 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { clip } from '../../api/clip.ts';
+import { Failure } from '../../api/failure.ts';
+import { FORCE_PREFIX } from '../../api/marks.ts';
+import { describeObject, idOf } from '../../api/object.ts';
+import { findRunningHook } from '../../apply/hooks/running.ts';
+import { needsClusterFacts } from '../../render/renderer.ts';
+import type { CurrentRelease } from '../cache.ts';
+import { SOURCE_WAIT_MS } from '../conclude/requeue.ts';
+import { deadlineOf } from '../decide/deploys.ts';
+import { haltOf, type Facts } from '../decide/facts.ts';
+import { openRequestOf } from '../decide/requests.ts';
+import type { Run } from '../run.ts';
+import { connect, type Access } from './access.ts';
+import { changedSettings } from './changes.ts';
+import { observeNewest, type Newest } from './newest.ts';
+import type { RenderedRelease } from './next-release.ts';
+import { fetchNewest, placementOf } from './sources.ts';
+import { loadCurrent, loadRelease } from './stored-release.ts';
+
+const MAX_REFUSAL_LENGTH = 1500;
+
+export interface Observation extends Access {
+  facts: Facts;
+  /** The releases that a decision can start. */
+  releases: { release?: RenderedRelease; rollback?: RenderedRelease };
+}
+
+/** Gathers the facts for `decide`. It only reads. */
+export async function observe(run: Run): Promise<Observation> {
+  const { app, cache, services } = run;
+  const access = await connect(run);
+  const { spec, context, target, loaded } = access;
+  const status = cache.status.latest;
+  const loadFailure = await loadCurrent(run, access);
+  const rollback = spec.canceled ? undefined : await loadRollback(run, access);
+  const isRollbackDue = rollback !== undefined && 'release' in rollback;
+  if (haltOf(app)) services.sources.unfollow(cache.key);
+  const newest = haltOf(app) || isRollbackDue ? undefined : await observeSources(run, access);
+
+  const { current } = target;
+  const mayStart = isRollbackDue || (newest?.release !== undefined && newest.release !== current?.release);
+  const facts: Facts = {
+    app,
+    spec,
+    status,
+    newest: newest?.facts,
+    current: current?.version,
+    lostRender: current ? undefined : loadFailure?.details,
+    hasChangedSettings:
+      changedSettings(current?.release.placement, placementOf(context, spec, target.cluster)).length > 0,
+    rollback: isRollbackDue ? rollback.version : rollback,
+    runningHook: mayStart ? await runningHookOf(access) : undefined,
+    wasInterrupted: target.wasInterrupted,
+    needsPolling: loaded.polled || needsClusterFacts(spec) || (target.newest?.inputs.needsPolling ?? false),
+    findApp: (key) => services.apps.get(key),
+    redact: run.redaction.all,
+    now: Date.now(),
+  };
+  return {
+    ...access,
+    facts,
+    releases: { release: newest?.release, rollback: isRollbackDue ? rollback.release : undefined },
+  };
+}
+
+/** Undefined if a rollback is under way and the sources are slow to answer. */
+async function observeSources(run: Run, access: Access): Promise<Newest | undefined> {
+  const { record } = access.target.store;
+  const sync = openRequestOf('sync', record, { app: run.app, status: run.cache.status.latest });
+  // `sync --force` also corrects the drift that is otherwise only reported.
+  if (sync?.startsWith(FORCE_PREFIX) && access.context.options.drift === 'report') {
+    access.context.options = { ...access.context.options, drift: 'correct' };
+  }
+  const fetching = fetchNewest(run, access, sync);
+  const isRollingBack = record.hold !== undefined && record.deploys?.[0]?.phase !== 'Deployed';
+  try {
+    const sources = await (isRollingBack ? Promise.race([fetching, delay(SOURCE_WAIT_MS, undefined)]) : fetching);
+    return sources && (await observeNewest(run, access, sources));
+  } catch (error) {
+    const failure = run.failureOf(error, 'fetch');
+    if (failure === undefined) throw error;
+    return { facts: { failure } };
+  }
+}
+
+/** The stored render of the deploy that a request or a failure asks to return to. */
+async function loadRollback(run: Run, access: Access): Promise<CurrentRelease | { refusal: string } | undefined> {
+  const { record } = access.target.store;
+  const request = openRequestOf('rollback', record, { app: run.app, status: run.cache.status.latest });
+  const number = request?.split('/')[0] ?? record.hold?.dueRollback?.toString();
+  if (number === undefined) return undefined;
+  if (!/^\d+$/.test(number)) return { refusal: 'ask with NUMBER/ANY-NEW-TEXT' };
+  const deploy = record.deploys?.find((other) => other.number === Number(number));
+  if (deploy === undefined) return { refusal: `no render is stored for deploy ${number}` };
+  const loaded = await loadRelease(run, access, { ...deploy, kind: 'rollback' });
+  return loaded instanceof Failure ? { refusal: clip(run.redact(loaded.details.cause), MAX_REFUSAL_LENGTH) } : loaded;
+}
+
+async function runningHookOf({ context, spec }: Access): Promise<string | undefined> {
+  const { deploys: [deploy] = [], runs } = context.store.record;
+  const hasHooks = deploy?.change !== undefined || runs?.pre !== undefined;
+  if (deploy === undefined || !hasHooks || Date.now() >= deadlineOf(deploy, { spec })) return undefined;
+  const hook = await findRunningHook(context);
+  return hook && describeObject(idOf(hook));
+}

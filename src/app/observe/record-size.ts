@@ -1,0 +1,32 @@
+import { Failure } from '../../api/failure.ts';
+import { ANNOTATION } from '../../api/marks.ts';
+import type { ApplyContext } from '../../apply/context.ts';
+import { ttlOf } from '../../apply/hooks/marks.ts';
+import type { ApplyPlan } from '../../apply/plan/plan.ts';
+
+/** Kubernetes allows this much for all annotations of an object. */
+const MAX_ANNOTATION_BYTES = 256 * 1024;
+/** Room for the parts of the record that do not grow with a release: deploys, answered requests and messages. */
+const RESERVED_BYTES = 24 * 1024;
+/** What the record holds of a Job with a TTL, besides its key. */
+const JOB_ENTRY_BYTES = 160;
+
+/** Refuses a release whose record would not fit on the App. Once begun, it could be neither finished nor cleaned up. */
+export function checkRecordSize({ app, inventory }: ApplyContext, plan: ApplyPlan): void {
+  const planned = [...plan.objects.values(), ...plan.notDeployed.values()];
+  const scopes = [...new Set([...inventory.scopes, ...planned.map(({ scope }) => scope)])];
+  const steps = [...plan.notDeployed.keys()];
+  const jobs = planned.flatMap(({ key, manifest }) => (ttlOf(manifest) === undefined ? [] : key));
+  const annotations = { ...app.metadata.annotations, [ANNOTATION.record]: undefined };
+  const bytes = Buffer.byteLength(JSON.stringify([scopes, steps, jobs, annotations])) + jobs.length * JOB_ENTRY_BYTES;
+  if (bytes + RESERVED_BYTES <= MAX_ANNOTATION_BYTES) return;
+  throw new Failure({
+    stage: 'render',
+    reason: 'TooLarge',
+    cause:
+      `the App would have ${scopes.length} pairs of kind and namespace, ${steps.length} hooks and ${jobs.length} Jobs ` +
+      `with a TTL, and their record does not fit in the ${MAX_ANNOTATION_BYTES / 1024} KiB of an App's annotations`,
+    hint: 'Split it into several Apps.',
+    terminal: true,
+  });
+}

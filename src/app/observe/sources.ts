@@ -1,0 +1,82 @@
+import { Failure, type Stage } from '../../api/failure.ts';
+import type { FetchedSource } from '../../api/files.ts';
+import type { References } from '../../api/references.ts';
+import type { AppSpec } from '../../api/spec/app.ts';
+import type { ApplyContext } from '../../apply/context.ts';
+import type { Placement } from '../../apply/plan/desired.ts';
+import { untilAborted } from '../../host/concurrency.ts';
+import { needsClusterFacts } from '../../render/renderer.ts';
+import type { RenderRequest } from '../../render/request.ts';
+import type { Run } from '../run.ts';
+import type { TargetCluster } from '../services/clusters.ts';
+import type { Access } from './access.ts';
+
+/**
+ * Fetches the App's sources, which from now on wake the App with each new revision. A sync request also has them
+ * polled at once, and every object and lookup read again.
+ */
+export async function fetchNewest(run: Run, access: Access, syncRequest: string | undefined): Promise<FetchedSource[]> {
+  const { cache, services } = run;
+  if (syncRequest !== undefined && syncRequest !== cache.polledFor) {
+    // Only sources that have been fetched can be polled. An error here happens again below.
+    await fetchSources(run, access).catch(() => undefined);
+    for (const tracked of access.target.tracker.objects.values()) tracked.cacheKey = undefined;
+    access.target.newest?.inputs.expire();
+    // A poll that finds a commit may abort this run, and the next need not repeat it.
+    const polling = services.sources.pollNow([cache.key]).then(() => (cache.polledFor = syncRequest));
+    await untilAborted(polling, run.signal);
+  }
+  return fetchSources(run, access);
+}
+
+export function placementOf({ owner, options }: ApplyContext, spec: AppSpec, cluster: TargetCluster): Placement {
+  return { owner, options, defaultNamespace: explicitNamespaceOf(spec, cluster) ?? owner.namespace };
+}
+
+export async function renderRequestOf(run: Run, access: Access, sources: FetchedSource[]): Promise<RenderRequest> {
+  const { signal, services } = run;
+  const references = referencesOf(run, access, 'values');
+  return {
+    ...(await renderTargetOf(access.context, access.spec, access.target.cluster)),
+    sources,
+    references,
+    download: (source, where) => services.sources.fetchOne({ source, where, references, signal }),
+    signal,
+  };
+}
+
+/** What a render is told of the App and its cluster. */
+export async function renderTargetOf(
+  { app: { metadata }, syncPeriodMs }: ApplyContext,
+  spec: AppSpec,
+  cluster: TargetCluster,
+): Promise<Pick<RenderRequest, 'app' | 'cluster'>> {
+  const app = { metadata, spec: { ...spec, defaultNamespace: explicitNamespaceOf(spec, cluster) } };
+  if (!needsClusterFacts(spec)) return { app };
+  const { groupVersions } = await cluster.discovery.apis(syncPeriodMs);
+  return { app, cluster: { version: await cluster.discovery.version(syncPeriodMs), groupVersions } };
+}
+
+function explicitNamespaceOf(spec: AppSpec, cluster: TargetCluster): string | undefined {
+  return spec.defaultNamespace ?? spec.cluster?.namespace ?? cluster.namespace;
+}
+
+function fetchSources(run: Run, access: Access): Promise<FetchedSource[]> {
+  const { app, services, cache, signal, periodMs } = run;
+  const references = referencesOf(run, access, 'fetch');
+  const request = { namespace: app.metadata.namespace, sources: access.spec.fetch, references, signal };
+  return run.timed('fetch', () => services.sources.fetch(request, { follower: cache.key, periodMs }));
+}
+
+function referencesOf({ app }: Run, { loaded }: Access, stage: Stage): References {
+  return (kind, name) => {
+    const found = loaded.find(kind, name);
+    if (found !== undefined) return found;
+    throw new Failure({
+      stage,
+      reason: `${kind}NotFound`,
+      cause: `there is no ${kind} ${name} in the namespace ${app.metadata.namespace}`,
+      hint: 'Create it, or correct the name.',
+    });
+  };
+}

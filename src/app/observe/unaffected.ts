@@ -1,0 +1,26 @@
+// A commit wakes every App of its repository. These checks tell cheaply which Apps it does not touch.
+import { phaseConditionOf } from '../../api/status.ts';
+import type { AppCache } from '../cache.ts';
+import type { Run } from '../run.ts';
+import { rootsOf } from './inputs.ts';
+
+/** Whether a deployed App only has to note the new revision in its status, and no other App waits for that. */
+export async function isUnaffected({ key, target, services, status }: AppCache, signal: AbortSignal): Promise<boolean> {
+  const { newest, current } = target ?? {};
+  const [dependent] = services.apps.dependentsOf(key);
+  const isDeployed = newest !== undefined && 'release' in newest.result && newest.result.release === current?.release;
+  if (!isDeployed || dependent !== undefined) return false;
+  if (phaseConditionOf(status.latest)?.type !== 'ReconcileSucceeded') return false;
+  // If the sources fail here, the run that follows reports it.
+  const check = async (): Promise<boolean> =>
+    newest.inputs.hasSameFiles(await services.sources.followedBy(key, signal));
+  return check().catch(() => false);
+}
+
+/** Whether a new revision has changed the files that a run under way has fetched. */
+export async function isOutdated({ roots, cache, services, signal }: Run): Promise<boolean> {
+  if (roots === undefined) return true;
+  const check = async (): Promise<boolean> =>
+    (await rootsOf(await services.sources.followedBy(cache.key, signal))) !== roots;
+  return check().catch(() => true);
+}

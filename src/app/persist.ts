@@ -1,0 +1,62 @@
+import type { ApplyRequest } from '../apply/object/step.ts';
+import { saveScopesOf } from '../apply/rollout.ts';
+import type { ClusterCache, CurrentRelease } from './cache.ts';
+import type { Conclusion } from './conclude/conclude.ts';
+import type { Decision } from './decide/decide.ts';
+import type { Observation } from './observe/observe.ts';
+import { Redaction } from './redaction.ts';
+import type { Run } from './run.ts';
+import { storeDeleteHooks } from './storage/delete-hooks.ts';
+import { deleteUnusedRenders, prepareRender, saveRender } from './storage/save-render.ts';
+
+/** Saves a decision. Returns what to apply, unless the App has no release. */
+export async function persistDecision(
+  run: Run,
+  { context, target, releases }: Observation,
+  { state, starts, version, mode, mayPrune, events }: Decision,
+): Promise<ApplyRequest | undefined> {
+  const { store } = context;
+  const before = store.record;
+  // The state and the cache change with no await between them, so that an aborted run leaves them in step.
+  store.update(state);
+  const started = starts && releases[starts];
+  if (started && version) makeCurrent(target, { release: started, version, needsSaving: starts === 'release' });
+  const { current } = target;
+  if (current && version) current.version = version;
+  for (const { type, reason, message } of events) run.event(type, reason, message);
+  run.stage = 'apply';
+  // A follow-up to a change goes first, and the check of all objects after a restart last.
+  const isRecheck = state.deploys?.[0]?.phase === 'Deployed';
+  run.priority = current?.release.progress.visited ? 'urgent' : isRecheck ? 'background' : 'deploy';
+
+  // The record names a render's Secrets before they exist, so that no crash leaves a Secret that nothing knows of.
+  const saves = mode === 'all' && current?.needsSaving;
+  if (saves) await prepareRender(run, store, current);
+  await deleteUnusedRenders(run, before.deploys, store.record.deploys);
+  // The first wave's scopes go into the same write.
+  if (saves) await saveScopesOf(context, current.release.plan.waves[0] ?? []);
+  // A paused App does not get back a finalizer that someone has removed.
+  if (mode !== 'none' || state !== before) await store.flush();
+  if (saves) await saveRender(run, store, current);
+  if (current && mode === 'all') await storeDeleteHooks(run, store, current.release);
+
+  const [deploy] = store.record.deploys ?? [];
+  return current && deploy && { release: current.release, deploy, mode, mayPrune };
+}
+
+export async function persistConclusion(
+  { target }: Observation,
+  { mode }: Decision,
+  { state }: Conclusion,
+): Promise<void> {
+  target.store.update(state);
+  if (mode !== 'none') await target.store.flush();
+  target.wasInterrupted = mode !== 'all';
+  const isPruned = state.deploys?.[0]?.phase === 'Deployed' && target.current?.release.progress.swept;
+  if (isPruned) target.earlierSecrets = undefined;
+}
+
+function makeCurrent(target: ClusterCache, next: CurrentRelease): void {
+  if (target.current) (target.earlierSecrets ??= new Redaction()).include(target.current.release.redaction);
+  target.current = next;
+}

@@ -1,0 +1,92 @@
+import type { FailureDetails } from '../api/failure.ts';
+import { phaseConditionOf, type AppStatus } from '../api/status.ts';
+import type { Requeue } from '../host/queue.ts';
+import { unknownHealthReport } from './conclude/reports.ts';
+import type { Decision } from './decide/decide.ts';
+import { goesOnWhilePaused } from './decide/deploys.ts';
+import { haltOf } from './decide/facts.ts';
+import type { Run } from './run.ts';
+import { describePending } from './status/line.ts';
+import { nextStatus, type Report } from './status/status.ts';
+import { steeringStatusOf } from './status/steering.ts';
+
+/** The only code that changes an App's status. It also emits the Event and counts the metric for each new result. */
+export function publish(run: Run, report: Report): void {
+  const { app, redaction } = run;
+  const { status, target } = run.cache;
+  const { latest, published } = status;
+  // A condition that was never written has made no transition.
+  const previous = report.outcome.phase === 'Unchanged' ? latest : { ...latest, conditions: published.conditions };
+  const steering = steeringStatusOf(target?.store.record, app, latest, report.answersSync);
+  const update = { ...report, generation: app.metadata.generation ?? 0, kept: run.keptObjects.splice(0), steering };
+  const next = nextStatus(previous, update, redaction.all, new Date(), redaction.ofInputs);
+  status.submit(next);
+  announce(run, latest, next);
+}
+
+/** Says at once that a new spec is being worked on, since the fetch may be slow. */
+export function publishFetching(run: Run): void {
+  const { app, cache } = run;
+  if (cache.status.latest.observedGeneration === app.metadata.generation || haltOf(app)) return;
+  publish(run, { outcome: { phase: 'Reconciling', reason: 'Fetching', message: 'fetching the sources' } });
+}
+
+/** Says at once that a deploy has begun, since the apply may be slow. */
+export function publishStart(run: Run, { starts, version }: Decision): void {
+  if (starts === undefined || version === undefined) return;
+  const { revision, commit } = version;
+  const message = `${starts === 'rollback' ? 'rolling back to' : 'applying'} ${revision}`;
+  publish(run, {
+    revision,
+    commit,
+    halted: haltOf(run.app),
+    outcome: { phase: 'Reconciling', reason: 'Applying', message },
+  });
+}
+
+/** For a run that could not reach its conclusion. */
+export function publishError(run: Run, error: unknown): Requeue {
+  const { target } = run.cache;
+  if (target !== undefined && !run.signal.aborted) target.wasInterrupted = true;
+  const failure = run.failureOf(error, run.stage);
+  if (failure !== undefined) publish(run, reportOfError(run, failure));
+  else if (run.keptObjects.length > 0) {
+    publish(run, { outcome: { phase: 'Reconciling', reason: 'Pruning', message: 'pruning' } });
+  }
+  return { retryWithinMs: failure?.terminal ? undefined : run.periodMs };
+}
+
+function reportOfError({ app, cache, stage }: Run, failure: FailureDetails): Report {
+  const halted = haltOf(app);
+  const state = cache.target?.store.record ?? {};
+  if (halted === 'Canceled' || (halted && !goesOnWhilePaused(state))) {
+    return unknownHealthReport({ app, status: cache.status.latest }, failure);
+  }
+  const [deploy] = cache.target?.store.record.deploys ?? [];
+  const { revision, commit } = cache.target?.current?.version ?? {};
+  const ofDeploy =
+    stage === 'apply' ? { revision, commit, number: deploy?.number, rollbackTo: deploy?.rollbackTo } : {};
+  return { halted, outcome: { phase: 'ReconcileFailed', failure }, answersSync: !halted, ...ofDeploy };
+}
+
+function announce(run: Run, before: AppStatus, after: AppStatus): void {
+  const [was, is] = [phaseConditionOf(before), phaseConditionOf(after)];
+  if (is === undefined) return;
+  const { pending } = after;
+  if (pending !== undefined && (pending.id !== before.pending?.id || pending.reason !== before.pending.reason)) {
+    run.event('Normal', pending.reason, `waiting ${describePending(pending)}`, 'background');
+  }
+  const hasSucceeded = is.type === 'ReconcileSucceeded';
+  const isNewFailure = is.type.endsWith('Failed') && is.message !== was?.message;
+  const isNewSuccess = hasSucceeded && (was?.type !== is.type || after.appliedDigest !== before.appliedDigest);
+  if (isNewFailure) run.event('Warning', is.reason, is.message);
+  else if (isNewSuccess) run.event('Normal', is.reason, is.message, 'background');
+  else if (hasSucceeded && isReady(before) && !isReady(after)) {
+    run.event('Warning', 'Unhealthy', after.friendlyDescription ?? '');
+  }
+  if (isNewFailure || isNewSuccess || is.type !== was?.type) run.services.metrics.countResult(is.type);
+}
+
+function isReady({ conditions = [] }: AppStatus): boolean {
+  return conditions.some(({ type, status }) => type === 'Ready' && status === 'True');
+}

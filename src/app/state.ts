@@ -1,0 +1,67 @@
+import type { App } from '../api/app.ts';
+import { canonicalJson } from '../api/json.ts';
+import { ANNOTATION, annotationOf, FINALIZER } from '../api/marks.ts';
+import { recordOf, type DeployRecord } from '../api/record.ts';
+import type { RecordStore } from '../apply/context.ts';
+import { recordForTarget, withScopes } from '../apply/scopes.ts';
+import { Sequence } from '../host/concurrency.ts';
+import type { AppWriter } from './app-writer.ts';
+
+/** The only code that writes an App's record. It keeps the record in memory between runs. */
+export class StateStore implements RecordStore {
+  record: DeployRecord;
+  savedScopes: ReadonlySet<string> = new Set();
+  /** The annotation as it is in the cluster. Undefined if the App lacks it or the finalizer. */
+  private saved: string | undefined;
+  /** The last write failed, and may have taken effect or not. */
+  private isUncertain = false;
+  private readonly writes = new Sequence();
+
+  constructor(
+    app: App,
+    private readonly target: string,
+    private writer: AppWriter,
+  ) {
+    this.record = recordForTarget(recordOf(app), target);
+  }
+
+  /** Starts a run. What memory holds outlasts the annotation, which `kubectl replace` wipes. */
+  open(app: App, writer: AppWriter): void {
+    const text = annotationOf(app, ANNOTATION.record);
+    const isIntact = !this.isUncertain && text !== undefined && app.metadata.finalizers?.includes(FINALIZER);
+    this.writer = writer;
+    if (isIntact && text === this.saved) return;
+    const { scopes } = recordForTarget(recordOf(app), this.target);
+    this.record = withScopes(this.record, scopes);
+    this.saved = isIntact ? text : undefined;
+    this.savedScopes = new Set(isIntact ? scopes : []);
+  }
+
+  update(change: Partial<DeployRecord>): void {
+    this.record = { ...this.record, ...change };
+  }
+
+  /** Writes the record, and with it the finalizer, unless the App has both already or there is nothing to remember. */
+  flush(): Promise<void> {
+    return this.writes.take(async () => {
+      const { scopes, deploys, runs, answered, deleteHooks } = this.record;
+      const text = canonicalJson(this.record);
+      const isBlank = scopes.length === 0 && !(deploys ?? runs ?? answered ?? deleteHooks);
+      if (text === this.saved || (isBlank && this.saved === undefined && !this.isUncertain)) return;
+      try {
+        await this.writer.patch('record what it deploys', ({ finalizers = [] }) => ({
+          annotations: { [ANNOTATION.record]: text },
+          finalizers: [...new Set([...finalizers, FINALIZER])],
+        }));
+      } catch (error) {
+        this.isUncertain = true;
+        this.saved = undefined;
+        this.savedScopes = new Set();
+        throw error;
+      }
+      this.isUncertain = false;
+      this.saved = text;
+      this.savedScopes = new Set(scopes);
+    });
+  }
+}

@@ -1,0 +1,69 @@
+import { MAX_RENDER_PARTS, type Deploy } from '../../api/record.ts';
+import type { RecordStore } from '../../apply/context.ts';
+import { secretsShownIn } from '../../apply/redact.ts';
+import { ApiError, isRefusal } from '../../kube/errors.ts';
+import type { CurrentRelease } from '../cache.ts';
+import { withCurrentDeploy } from '../decide/deploys.ts';
+import type { Run } from '../run.ts';
+import { layoutOf, packRender } from './stored-render.ts';
+
+/** Compresses the current deploy's render, and names its Secrets in the record. */
+export async function prepareRender(run: Run, store: RecordStore, current: CurrentRelease): Promise<void> {
+  if (current.packed !== undefined) return;
+  const { objects, lookedUp, notFound, varying, templateDigest, skippedFiles, placement, redaction } = current.release;
+  // Each compression takes a quarter of a megabyte, and a thousand Apps can get here at once.
+  await run.admit();
+  const packed = await packRender({
+    objects,
+    lookedUp,
+    notFound,
+    varying,
+    templateDigest,
+    skippedFiles,
+    secretTexts: secretsShownIn(objects, redaction.inputTexts),
+    layout: layoutOf(placement),
+    commit: current.version.commit,
+  });
+  const parts = packed.parts.length;
+  if (parts > MAX_RENDER_PARTS) {
+    reportUnsaved(run, current, `it takes more than ${MAX_RENDER_PARTS} MB when compressed`);
+    return;
+  }
+  current.packed = packed;
+  store.update(
+    withCurrentDeploy(store.record, { render: { digest: packed.digest, parts: parts > 1 ? parts : undefined } }),
+  );
+}
+
+/** A render that cannot be stored is still deployed. Unless the API server refused it, the next run tries again. */
+export async function saveRender(run: Run, store: RecordStore, current: CurrentRelease): Promise<void> {
+  try {
+    if (current.packed !== undefined) await run.renders.put(current.packed);
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    reportUnsaved(run, current, error.message);
+    if (!isRefusal(error)) return;
+    const { deploys } = store.record;
+    store.update(withCurrentDeploy(store.record, { render: undefined }));
+    await deleteUnusedRenders(run, deploys, store.record.deploys);
+  }
+  current.needsSaving = false;
+  current.packed = undefined;
+}
+
+export async function deleteUnusedRenders(run: Run, before: Deploy[] = [], after: Deploy[] = []): Promise<void> {
+  // A rollback shares the render of the deploy that it returned to.
+  const used = new Set(after.map(({ render }) => render?.digest));
+  for (const { render } of before) {
+    if (render === undefined || used.has(render.digest)) continue;
+    await run.renders.remove(render).catch((error: unknown) => {
+      // A Secret that cannot be deleted now goes with the App.
+      if (!(error instanceof ApiError)) throw error;
+    });
+  }
+}
+
+function reportUnsaved(run: Run, { version }: CurrentRelease, cause: string): void {
+  const message = `the render of ${version.revision} is not stored, so no rollback can return to it: ${cause}`;
+  run.event('Warning', 'RenderNotStored', message);
+}

@@ -1,0 +1,113 @@
+import { Failure, type FailureDetails } from '../api/failure.ts';
+import type { Component, Notice, PlanStatus } from '../api/status.ts';
+import { componentOf, nameOf, runningComponent, terminatingComponent } from './components.ts';
+import type { ApplyContext } from './context.ts';
+import { DeployHooks } from './hooks/deploy-hooks.ts';
+import { advancePlan } from './hooks/plans.ts';
+import { followUntracked } from './live/follow.ts';
+import type { ObjectResult } from './live/tracked.ts';
+import { forgetJobsOutside } from './object/expiring-job.ts';
+import type { ApplyRequest } from './object/step.ts';
+import { planFor, type PlannedObject } from './plan/plan.ts';
+import { searchScopes } from './removal/find.ts';
+import { prune } from './removal/prune.ts';
+import { NO_REMAINS, type Remains } from './removal/remove.ts';
+import { Rollout } from './rollout.ts';
+
+export interface ApplyResult {
+  failures: FailureDetails[];
+  /** The hooks and objects that the deploy still waits for. */
+  awaited: Component[];
+  /** The pruned objects that the deploy still waits for. */
+  terminating: Component[];
+  /** There are objects to prune, and the request did not allow it. */
+  isPruneBlocked: boolean;
+  /** A hook was started, or an object applied or pruned. A correction of drift does not count. */
+  madeProgress: boolean;
+  components: Component[];
+  drifted: Notice[];
+  plan: PlanStatus | undefined;
+  /** When to look again, if no watch reports a change before. */
+  dueAt: number;
+  /** Something failed that has no retry schedule of its own. */
+  shouldRetry: boolean;
+}
+
+type Results = readonly (readonly [PlannedObject, ObjectResult])[];
+
+/** Runs the pre hooks, applies, prunes and runs the post hooks, as far as that goes without waiting. */
+export async function applyRelease(context: ApplyContext, request: ApplyRequest): Promise<ApplyResult> {
+  const { options, tracker } = context;
+  const { release, deploy, mode } = request;
+  const writesBefore = tracker.writes;
+  if (release.plan.hasUnknownKinds) release.plan = await planFor(release, context.cluster.discovery, true);
+
+  const hooks = new DeployHooks(context, request);
+  const rollout = new Rollout(context, request);
+  const results = await rollout.run(() => hooks.run('pre'));
+  if (mode === 'all') await tidyRecord(context, request, results);
+  const unapplied = results.filter(([, { applied }]) => !applied);
+  const unhealthy = results.filter(([, { applied, health }]) => applied && health.state !== 'Healthy');
+
+  const isApplied = mode === 'all' && hooks.state.finished && unapplied.length === 0;
+  const pruning = await tryPrune(context, request, isApplied && !(options.pruneWhenHealthy && unhealthy.length > 0));
+  const isPruneBlocked = !request.mayPrune && pruning.waiting.length > 0;
+
+  const failures = pruning.failure ? [pruning.failure] : results.flatMap(([, { failure }]) => failure ?? []);
+  // The objects that hold up a wave come before those that wait for it.
+  const awaited = options.wait || unapplied.length > 0 ? [...unhealthy, ...unapplied] : [];
+  const terminating = pruning.terminating.filter(
+    ({ object }) => options.wait && release.progress.pruned.has(object.metadata.uid),
+  );
+  const isComplete = isApplied && !isPruneBlocked && failures.length + awaited.length + terminating.length === 0;
+  if (isComplete) await hooks.run('post');
+  const hasSucceeded = isComplete && hooks.state.finished;
+  if (mode === 'all' && deploy.phase === 'Failed' && !hasSucceeded) await hooks.runOnFailure();
+  const madeProgress = tracker.writes > writesBefore;
+
+  const plan = mode === 'none' ? undefined : await advancePlan(context, release.plan);
+  const watched = [...pruning.terminating, ...hooks.state.awaited, ...(plan?.awaited ?? [])];
+  const hasUnknownKindFailed = release.plan.hasUnknownKinds && failures.length > 0;
+  return {
+    failures: [...(hooks.state.failure ? [hooks.state.failure] : []), ...failures],
+    awaited: [...hooks.state.running.map(runningComponent), ...awaited.map(componentOf)],
+    terminating: terminating.map(terminatingComponent),
+    isPruneBlocked,
+    madeProgress,
+    components: [...results.map(componentOf), ...pruning.terminating.map(terminatingComponent)],
+    drifted: results.flatMap(([{ manifest }, { drift }]) => (drift ? [{ ...nameOf(manifest), message: drift }] : [])),
+    plan: plan?.status,
+    dueAt: Math.min(await followUntracked(context, watched), rollout.dueAt()),
+    shouldRetry: Boolean(pruning.failure || hooks.shouldRetry || plan?.shouldRetry || hasUnknownKindFailed),
+  };
+}
+
+/** Completes an inventory that was lost, and drops from the record what the release has no use for. */
+async function tidyRecord(context: ApplyContext, { release: { plan } }: ApplyRequest, results: Results): Promise<void> {
+  const { inventory } = context;
+  for (const scope of inventory.isIncomplete ? await searchScopes(context) : []) inventory.markWritten(scope);
+  inventory.isIncomplete = false;
+  const wanted = new Set([...plan.objects.values()].map(({ scope }) => scope));
+  const failed = new Set(results.flatMap(([{ scope }, { failure }]) => (failure ? [scope] : [])));
+  inventory.removeUnwritten(wanted, failed);
+  forgetJobsOutside(context, plan);
+}
+
+async function tryPrune(
+  context: ApplyContext,
+  request: ApplyRequest,
+  isDue: boolean,
+): Promise<Remains & { failure?: FailureDetails }> {
+  const { plan, placement } = request.release;
+  // Turning prune off counts at once. Turning it on takes a new release, which may be waiting at a gate.
+  if (!context.options.prune || !placement.options.prune) {
+    context.tracker.retain(plan.objects);
+    return NO_REMAINS;
+  }
+  try {
+    return isDue ? await prune(context, request) : NO_REMAINS;
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return { ...NO_REMAINS, failure: error.details };
+  }
+}
