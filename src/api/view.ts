@@ -1,8 +1,9 @@
-// What `towline get`, `status` and the page show. The browser imports these types, so nothing here may need Node.
+// The data that `towline get`, `status` and the web page show. The browser imports these types, so nothing here may need Node.
 import type { Descriptor } from './spec/descriptor.ts';
 import type { Component, HistoryEntry, Notice } from './status.ts';
 
 export type State = 'Failed' | 'Unhealthy' | 'Progressing' | 'Waiting' | 'Pending' | 'Deleting' | 'Ready';
+/** Shown after the state. An App can have several. */
 export type Mark = 'Paused' | 'Canceled' | 'Held' | 'AwaitingApproval' | 'OutsideWindow' | 'Drifted';
 
 export interface ObjectName {
@@ -12,21 +13,21 @@ export interface ObjectName {
   name: string;
 }
 
-/** An App, an instance or a definition, in one line. */
+/** One row of a list of Apps, instances or definitions. */
 export interface Summary extends ObjectName {
   state: State;
   marks: Mark[];
   description: string;
-  /** How many of its objects are healthy, such as 3/4. */
+  /** How many objects are healthy, such as 3/4. */
   ready?: string;
-  /** The applied one, and the subject of its commit. */
+  /** The applied revision, and the subject of its commit. */
   revision?: string;
   subject?: string;
-  /** With no credentials. */
+  /** The source URLs, without credentials. */
   sources: string[];
-  /** From its labels and descriptor, to find it by. */
+  /** Search terms from the labels and the descriptor. */
   keywords: string[];
-  /** For an instance, as `namespace/name`. */
+  /** The App of an instance, as `namespace/name`. */
   app?: string;
   created?: string;
   /** When the last deploy ended. */
@@ -34,7 +35,7 @@ export interface Summary extends ObjectName {
 }
 
 export interface TreeNode extends Component {
-  /** A hook or a step of a plan is run, and an App or an instance has a status of its own. */
+  /** `hook` also covers the steps of plans. `app` is a child App or instance, which has its own page. */
   role?: 'hook' | 'app';
   /** Such as `2/3 ready`. */
   info?: string;
@@ -51,85 +52,86 @@ export interface EventLine {
   count: number;
 }
 
-/** Something that whoever is on call must know before all else. */
+/** A failure, pause, hold or wait, shown at the top of an App's status. */
 export interface Alert {
   tone: 'failure' | 'notice';
   title: string;
   lines: string[];
-  /** What would end it. */
+  /** The command that resolves the alert. */
   command?: string;
 }
 
+/** A labelled value in the details of an App or a definition. */
 export interface Fact {
   label: string;
   value: string;
 }
 
-/** Another App. It has no state if it does not exist or may not be read. */
-export interface Relative extends ObjectName {
+/** A dependency or a dependent. `state` is absent if that App does not exist or may not be read. */
+export interface RelatedApp extends ObjectName {
   state?: State;
   description: string;
 }
 
-/** All that is shown of one App or instance. */
+/** The full status of one App or instance. */
 export interface Detail {
   summary: Summary;
   /** A failure comes first. */
   alerts: Alert[];
   facts: Fact[];
   descriptor?: Descriptor;
-  dependsOn: Relative[];
-  /** The unhealthy first. */
+  dependsOn: RelatedApp[];
+  /** Unhealthy objects come first. */
   objects: TreeNode[];
   drifted: Notice[];
   kept: Notice[];
   history: PastDeploy[];
-  /** The newest first. */
+  /** The newest Event comes first. */
   events: EventLine[];
-  /** What is left out, and why. */
+  /** Sentences that say what is not shown, and why. */
   gaps: string[];
 }
 
-export interface OfferedValue {
-  /** Dotted. */
+export interface CatalogueValue {
+  /** Such as `image.tag`. */
   path: string;
   type: string;
   required: boolean;
-  /** As JSON. */
+  /** The default value, as JSON. */
   default?: string;
   description?: string;
 }
 
-/** An entry of the catalogue. Of a definition that the user may not read, only its kind is known. */
-export interface Offering {
+/** A definition and its instances. If the user may not read the definition, only its kind is known. */
+export interface CatalogueEntry {
   name: string;
-  /** Those of its instances. */
+  /** The API version and kind of the instances. */
   apiVersion: string;
   kind: string;
   definition?: Summary;
   descriptor?: Descriptor;
   facts: Fact[];
-  values: OfferedValue[];
+  values: CatalogueValue[];
   instances: Summary[];
 }
 
 export interface ChangedObject extends ObjectName {
   change: 'added' | 'changed' | 'removed';
-  /** Of a unified diff, with Secrets masked. */
+  /** The lines of a unified diff, with Secrets masked. */
   lines: string[];
 }
 
 /** What one deploy changed. */
 export interface Changes {
   objects: ChangedObject[];
-  /** What it was compared with, and what is left out. */
+  /** Sentences that say which deploy it was compared with, and what is not shown. */
   notes: string[];
 }
 
 /** One line of an App's history. */
 export interface PastDeploy extends Omit<HistoryEntry, 'result' | 'generation'> {
-  /** Unfinished: it is under way, or a later one replaced it before it ended. */
+  /** Unfinished means that the deploy is in progress, or was superseded before it ended. */
   result: HistoryEntry['result'] | 'Unfinished';
-  /** Its manifests can be read. */
+  /** True if the deploy's render is still stored. */
   stored: boolean;
 }

@@ -1,4 +1,4 @@
-// The command line and the page word these alike. The browser loads this file, so it imports nothing.
+// Text formatting shared by the command line and the web page. The browser loads this file, so it imports nothing.
 
 const UNITS = [
   ['y', 365 * 86_400],
@@ -7,7 +7,7 @@ const UNITS = [
   ['m', 60],
 ] as const;
 
-/** Such as `90s` or `3d`. Like kubectl, it uses a unit from two of it on. */
+/** Formats a duration such as `90s` or `3d`. Like kubectl, uses the largest unit that fits at least twice. */
 export function spanOf(ms: number): string {
   const seconds = Math.max(0, Math.floor(ms / 1000));
   const [unit, size] = UNITS.find(([, length]) => seconds >= 2 * length) ?? ['s', 1];
@@ -18,12 +18,12 @@ export function ago(time: string, now: number): string {
   return `${spanOf(now - Date.parse(time))} ago`;
 }
 
-/** Cuts commit ids and digests, and leaves versions whole. */
+/** Shortens commit ids and digests to seven digits, and leaves versions unchanged. */
 export function shortRevision(revision: string): string {
   return revision.replace(/\b([0-9a-f]{7})[0-9a-f]{25,57}\b/g, '$1');
 }
 
-/** Whether a text is the revision, with each commit id or digest whole or cut to seven digits or more. */
+/** Whether `text` names the revision. Each commit id or digest may be shortened to seven digits or more. */
 export function namesRevision(text: string, revision: string): boolean {
   const [given, parts] = [text.split(','), revision.split(',')];
   const fits = (part: string, index: number, short = given[index] ?? ''): boolean =>
@@ -31,12 +31,12 @@ export function namesRevision(text: string, revision: string): boolean {
   return given.length === parts.length && parts.every((part, index) => fits(part, index));
 }
 
-/** By code units, so that every machine sorts alike. */
+/** Compares by code units, so that the order does not depend on the locale. */
 export function compareText(a = '', b = ''): number {
   return Number(a > b) - Number(a < b);
 }
 
-/** The first few, and how many more there are. */
+/** Lists up to `most` items, and says how many more there are. */
 export function someOf(items: readonly string[], most: number, separator = ', '): string {
   return items.slice(0, most).join(separator) + (items.length > most ? ` and ${items.length - most} more` : '');
 }
@@ -45,7 +45,7 @@ export function contactLine({ name, email, url }: { name?: string; email?: strin
   return [name, email && `<${email}>`, url].filter(Boolean).join(' ');
 }
 
-/** `Kind/name`, with the namespace where it is not the usual one. */
+/** `Kind/name`, followed by the namespace if that differs from `usual`. */
 export function objectLabel(object: { kind: string; namespace?: string; name: string }, usual?: string): string {
   const { kind, namespace, name } = object;
   return `${kind}/${name}${namespace && namespace !== usual ? ` in ${namespace}` : ''}`;

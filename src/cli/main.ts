@@ -21,7 +21,7 @@ import { addStackCommand } from './commands/stack/command.ts';
 import { addStatusCommand } from './commands/status/command.ts';
 import { addSyncCommand } from './commands/sync/command.ts';
 import { addUiCommand } from './commands/ui/command.ts';
-import { printable } from './output/terminal.ts';
+import { printError } from './output/terminal.ts';
 
 const program = new Command('towline')
   .description('A pull-based GitOps agent for Kubernetes: declare an App, then push to deploy.')
@@ -57,7 +57,7 @@ addMigrateCommand(program);
 addStackCommand(program);
 addAgentCommand(program);
 
-// A reader such as `head` may leave before the output ends.
+// A reader such as `head` may close the pipe before the output ends.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') throw error;
 });
@@ -65,6 +65,6 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 try {
   await program.parseAsync();
 } catch (error) {
-  process.stderr.write(`towline: ${printable(messageOf(error))}\n`);
+  printError(messageOf(error));
   process.exitCode = 1;
 }

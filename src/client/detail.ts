@@ -1,79 +1,79 @@
 import { appKey, type App, type AppName } from '../api/app.ts';
 import type { Instance } from '../api/definition.ts';
-import type { Detail, EventLine, Relative, TreeNode } from '../api/view.ts';
+import type { Detail, EventLine, RelatedApp, TreeNode } from '../api/view.ts';
 import { dependenciesOf } from '../app/gates/dependencies.ts';
 import { pastDeploysOf } from '../app/history.ts';
 import { mapLimited } from '../host/concurrency.ts';
 import { named } from '../kube/lists.ts';
 import { APPS, EVENTS } from '../kube/resources.ts';
+import { isApp } from './kinds.ts';
 import { readTree } from './objects.ts';
-import { PARALLEL_LISTS, type Reading } from './reading.ts';
+import { PARALLEL_LISTS, type ClusterReader } from './reader.ts';
 import { alertsOf } from './view/alerts.ts';
 import { mergedEvents } from './view/events.ts';
 import { factsOf } from './view/facts.ts';
-import { isAppObject, provenBacking, statusOf, summaryOf } from './view/summary.ts';
+import { statusOf, summaryOf, verifiedAppOf } from './view/summary.ts';
 import { flatten } from './view/tree.ts';
 
-/** What `towline status` prints and the page shows. */
-export async function readDetail(reading: Reading, subject: App | Instance): Promise<Detail> {
-  const { namespace, name } = subject.metadata;
-  const address = isAppObject(subject) ? { namespace, name } : subject.status?.app;
-  const app = isAppObject(subject) ? subject : await readBacking(reading, subject);
-  const status = { ...statusOf(subject), ...app?.status };
+/** Reads the full status of an App or instance, for `towline status` and the web page. */
+export async function readDetail(reader: ClusterReader, target: App | Instance): Promise<Detail> {
+  const { namespace, name } = target.metadata;
+  const address = isApp(target) ? { namespace, name } : target.status?.app;
+  const app = isApp(target) ? target : await readAppOf(reader, target);
+  const status = { ...statusOf(target), ...app?.status };
   const [objects, dependsOn] = await Promise.all([
-    readTree(reading, { address, app, status, namespace }),
-    mapLimited(app ? dependenciesOf(app) : [], PARALLEL_LISTS, (other) => readRelative(reading, other)),
+    readTree(reader, { address, app, status, namespace }),
+    mapLimited(app ? dependenciesOf(app) : [], PARALLEL_LISTS, (other) => readDependency(reader, other)),
   ]);
-  const subjects = app === undefined || app === subject ? [subject] : [subject, app];
-  const events = await readEvents(reading, subjects, app?.spec.cluster ? [] : flatten(objects));
-  const { drifted = [], kept = [] } = status;
+  const targets = app === undefined || app === target ? [target] : [target, app];
+  const events = await readEvents(reader, targets, app?.spec.cluster ? [] : flatten(objects));
   return {
-    summary: summaryOf(subject, app),
-    alerts: alertsOf(subject, app),
-    facts: factsOf(subject, app),
+    summary: summaryOf(target, app),
+    alerts: alertsOf(target, app),
+    facts: factsOf(target, app),
     descriptor: app?.spec.descriptor,
     dependsOn,
     objects,
-    drifted,
-    kept,
+    drifted: status.drifted ?? [],
+    kept: status.kept ?? [],
     history: app ? pastDeploysOf(app) : [],
     events,
-    gaps: reading.gaps,
+    gaps: reader.gaps,
   };
 }
 
-async function readBacking(reading: Reading, instance: Instance): Promise<App | undefined> {
+async function readAppOf(reader: ClusterReader, instance: Instance): Promise<App | undefined> {
   const address = instance.status?.app;
-  const found = address ? await reading.list<App>(APPS, named(address), true) : [];
+  const found = address ? await reader.list<App>(APPS, named(address), true) : [];
   if (address && found === undefined) {
-    reading.note(`You may not read the App ${appKey(address)}, so its source, history and Events are left out.`);
+    reader.addGap(`You may not read the App ${appKey(address)}, so its source, history and Events are left out.`);
   }
-  return provenBacking(instance, found?.[0]);
+  return verifiedAppOf(instance, found?.[0]);
 }
 
-async function readRelative(reading: Reading, address: AppName): Promise<Relative> {
-  const found = await reading.list<App>(APPS, named(address), true);
-  if (found?.[0] !== undefined) return relativeOf(found[0]);
+async function readDependency(reader: ClusterReader, address: AppName): Promise<RelatedApp> {
+  const found = await reader.list<App>(APPS, named(address), true);
+  if (found?.[0] !== undefined) return relatedAppOf(found[0]);
   const description = found === undefined ? 'You may not read it' : 'It does not exist';
   return { apiVersion: APPS.apiVersion, kind: APPS.kind, ...address, description };
 }
 
-export function relativeOf(app: App): Relative {
+export function relatedAppOf(app: App): RelatedApp {
   const { apiVersion, kind, namespace, name, state, description } = summaryOf(app);
   return { apiVersion, kind, namespace, name, state, description };
 }
 
 async function readEvents(
-  reading: Reading,
-  subjects: readonly (App | Instance)[],
+  reader: ClusterReader,
+  targets: readonly (App | Instance)[],
   objects: readonly TreeNode[],
 ): Promise<EventLine[]> {
-  const namespaces = new Set([...subjects.map(({ metadata }) => metadata), ...objects].map((one) => one.namespace));
+  const namespaces = new Set([...targets.map(({ metadata }) => metadata), ...objects].map((one) => one.namespace));
   // The Events of cluster-scoped objects are kept in the namespace default.
-  const places = [...new Set([...namespaces].map((namespace) => namespace ?? 'default'))];
-  const lists = await mapLimited(places, PARALLEL_LISTS, (namespace) =>
-    reading.list(EVENTS, { namespace }, !namespaces.has(namespace)),
+  const eventNamespaces = [...new Set([...namespaces].map((namespace) => namespace ?? 'default'))];
+  const lists = await mapLimited(eventNamespaces, PARALLEL_LISTS, (namespace) =>
+    reader.list(EVENTS, { namespace }, !namespaces.has(namespace)),
   );
   const events = lists.flatMap((list) => list ?? []);
-  return mergedEvents(events, subjects, objects);
+  return mergedEvents(events, targets, objects);
 }

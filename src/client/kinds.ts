@@ -1,12 +1,25 @@
+import type { App } from '../api/app.ts';
+import type { KubeObject } from '../api/object.ts';
 import type { ApiResources } from '../kube/discovery.ts';
 import { APPS, type Resource } from '../kube/resources.ts';
 
 export const NOT_INSTALLED = 'Towline is not installed in this cluster. Install it with: towline install';
 
+export function assertInstalled(apis: ApiResources, { apiVersion, kind } = APPS): void {
+  if (apis.find(apiVersion, kind) === undefined) throw new Error(NOT_INSTALLED);
+}
+
+/** Takes an object or a resource. */
+export function isApp(typed: Pick<KubeObject, 'apiVersion' | 'kind'>): typed is App {
+  return typed.apiVersion === APPS.apiVersion && typed.kind === APPS.kind;
+}
+
 /** PredefinedApp, and the kind of each definition. */
-export function instanceKinds(catalogue: ApiResources): Resource[] {
-  const isApp = ({ apiVersion, kind }: Resource): boolean => apiVersion === APPS.apiVersion && kind === APPS.kind;
-  return catalogue
-    .preferredVersions()
-    .filter((resource) => resource.namespaced && resource.categories?.includes('towline') && !isApp(resource));
+export function instanceKinds(apis: ApiResources): Resource[] {
+  return apis.preferredVersions().filter((one) => one.namespaced && one.categories?.includes('towline') && !isApp(one));
+}
+
+/** The `KIND/NAME` form in which commands take an instance. */
+export function referenceOf({ kind, name }: { kind: string; name: string }): string {
+  return `${kind.toLowerCase()}/${name}`;
 }

@@ -9,34 +9,34 @@ import { parseScope, scopeKey } from '../apply/scopes.ts';
 import { mapLimited } from '../host/concurrency.ts';
 import { APPS } from '../kube/resources.ts';
 import { instanceKinds } from './kinds.ts';
-import { PARALLEL_LISTS, type Reading } from './reading.ts';
+import { PARALLEL_LISTS, type ClusterReader } from './reader.ts';
 import { childKindsOf, treeOf } from './view/tree.ts';
 
-/** Their content says nothing of their health, and is better not held. */
-const OPAQUE_KINDS = new Set(['Secret', 'ConfigMap']);
+/** Only the metadata of these kinds is listed: their data does not affect health, and may be large or secret. */
+const METADATA_ONLY_KINDS = new Set(['Secret', 'ConfigMap']);
 
-export interface Deployed {
+interface TreeOwner {
   /** Undefined for an instance that has no App yet. */
   address: AppName | undefined;
-  /** Undefined also where the user may not read it. */
+  /** Also undefined if the user may not read the App. */
   app: App | undefined;
   status: AppStatus;
-  /** Of the App or the instance. */
+  /** The namespace of the App or the instance. */
   namespace: string;
 }
 
-export async function readTree(reading: Reading, deployed: Deployed): Promise<TreeNode[]> {
-  const { app, status } = deployed;
+export async function readTree(reader: ClusterReader, owner: TreeOwner): Promise<TreeNode[]> {
+  const { app, status } = owner;
   const isRemote = app?.spec.cluster !== undefined;
-  if (isRemote) reading.note('The objects are in another cluster, and are shown as the agent last reported them.');
-  const owned = isRemote ? [] : await listOwned(reading, deployed);
-  const appKinds = new Set([APPS, ...instanceKinds(reading.catalogue)].map(kindKeyOf));
+  if (isRemote) reader.addGap('The objects are in another cluster, and are shown as the agent last reported them.');
+  const owned = isRemote ? [] : await listOwned(reader, owner);
+  const appKinds = new Set([APPS, ...instanceKinds(reader.apis)].map(kindKeyOf));
   const parents = owned.filter((object) => !appKinds.has(kindKeyOf(object)));
   const [options] = (app?.spec.deploy ?? []).map(({ apply, kapp }) => apply ?? kapp);
   const checkedKinds = new Set(options?.healthChecks?.map(kindKeyOf));
-  const tree = treeOf({ owned, children: await listChildren(reading, parents), status, checkedKinds, appKinds });
+  const tree = treeOf({ owned, children: await listChildren(reader, parents), status, checkedKinds, appKinds });
   const hidden = totalOf(status) - tree.filter(({ role }) => role !== 'hook').length;
-  if (hidden > 0) reading.note(`${hidden} more of its objects ${hidden === 1 ? 'is' : 'are'} not shown.`);
+  if (hidden > 0) reader.addGap(`${hidden} more of its objects ${hidden === 1 ? 'is' : 'are'} not shown.`);
   return tree;
 }
 
@@ -44,7 +44,7 @@ function totalOf({ componentsReady = '0/0' }: AppStatus): number {
   return Number(componentsReady.split('/')[1]);
 }
 
-async function listOwned(reading: Reading, { address, app, status, namespace }: Deployed): Promise<KubeObject[]> {
+async function listOwned(reader: ClusterReader, { address, app, status, namespace }: TreeOwner): Promise<KubeObject[]> {
   if (address === undefined) return [];
   const { components = [] } = status;
   const recorded = recordedScopes(app);
@@ -52,20 +52,20 @@ async function listOwned(reading: Reading, { address, app, status, namespace }: 
     recorded ??
       components.map((one) => scopeKey({ ...one, group: groupOf(one.apiVersion), namespace: one.namespace ?? '' })),
   );
-  // Without the record, what the status leaves out may be of any kind.
-  const guessed = recorded === undefined && totalOf(status) > components.length ? allScopesIn(reading, namespace) : [];
+  // Without the inventory, the objects that the status omits could be of any kind, so try them all.
+  const guessed = recorded === undefined && totalOf(status) > components.length ? allScopesIn(reader, namespace) : [];
   const lists = await mapLimited([...new Set([...known, ...guessed])], PARALLEL_LISTS, async (key) => {
     const scope = parseScope(key);
-    const [resource] = reading.catalogue.versionsOf(scope);
+    const [resource] = reader.apis.versionsOf(scope);
     if (resource === undefined) return [];
-    const metadataOnly = OPAQUE_KINDS.has(kindKeyOf(resource));
+    const metadataOnly = METADATA_ONLY_KINDS.has(kindKeyOf(resource));
     const options = { namespace: scope.namespace, labelSelector: ownerSelector(address), metadataOnly };
-    return (await reading.list(resource, options, !known.has(key))) ?? [];
+    return (await reader.list(resource, options, !known.has(key))) ?? [];
   });
   return leftoversOf({ ...address, remote: false }, lists.flat(), NOTHING_APPLIED);
 }
 
-/** A damaged record is the App's own failure, which the status tells. */
+/** A damaged record is ignored here, because the App's status already reports it. */
 function recordedScopes(app: App | undefined): string[] | undefined {
   try {
     return app && recordOf(app)?.scopes;
@@ -74,13 +74,13 @@ function recordedScopes(app: App | undefined): string[] | undefined {
   }
 }
 
-function allScopesIn({ catalogue }: Reading, namespace: string): string[] {
-  const resources = catalogue.preferredVersions().filter((one) => one.stored && one.namespaced && one.kind !== 'Event');
+function allScopesIn({ apis }: ClusterReader, namespace: string): string[] {
+  const resources = apis.preferredVersions().filter((one) => one.stored && one.namespaced && one.kind !== 'Event');
   return resources.map(({ apiVersion, kind }) => scopeKey({ group: groupOf(apiVersion), kind, namespace }));
 }
 
 /** Follows owner references downwards, with one list for each kind and namespace however many workloads there are. */
-async function listChildren(reading: Reading, roots: readonly KubeObject[]): Promise<Map<string, KubeObject[]>> {
+async function listChildren(reader: ClusterReader, roots: readonly KubeObject[]): Promise<Map<string, KubeObject[]>> {
   const children = new Map<string, KubeObject[]>();
   const placed = new Set(roots.map(({ metadata }) => metadata.uid));
   for (let parents = roots; parents.length > 0;) {
@@ -88,8 +88,8 @@ async function listChildren(reading: Reading, roots: readonly KubeObject[]): Pro
       childKindsOf(parent).map((kind) => scopeKey({ ...kind, namespace: parent.metadata.namespace ?? '' })),
     );
     const lists = await mapLimited([...new Set(scopes)].map(parseScope), PARALLEL_LISTS, async (scope) => {
-      const [resource] = reading.catalogue.versionsOf(scope);
-      return (resource && (await reading.list(resource, { namespace: scope.namespace }))) ?? [];
+      const [resource] = reader.apis.versionsOf(scope);
+      return (resource && (await reader.list(resource, { namespace: scope.namespace }))) ?? [];
     });
     const uids = new Set(parents.map(({ metadata }) => metadata.uid));
     parents = lists.flat().filter((object) => {

@@ -4,7 +4,7 @@ import { packagePath } from '../host/package.ts';
 
 const STATIC = 'src/ui/static';
 const MODULES = 'ui/page';
-/** The one module from outside that the page imports. */
+/** The only module outside ui/page that the page imports. */
 const SHARED_MODULE = 'api/wording.js';
 const TYPES: Readonly<Record<string, string>> = {
   '.html': 'text/html; charset=utf-8',
@@ -13,12 +13,12 @@ const TYPES: Readonly<Record<string, string>> = {
   '.svg': 'image/svg+xml',
 };
 
-export interface Asset {
+interface Asset {
   type: string;
   body: Buffer;
 }
 
-/** By the path of their URL. All are read at the start, so that no request ever names a file. */
+/** Maps URL paths to files. All files are read at startup, so that no request can choose a path on disk. */
 export function loadAssets(): Map<string, Asset> {
   const modules = readdirSync(packagePath(`dist/${MODULES}`)).map((name) => `${MODULES}/${name}`);
   const files = [

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 
-/** Any port will do, since a tunnel may lead here from another. A name that an attacker's DNS answers will not. */
+/** Other host names are refused to prevent DNS rebinding. Any port is allowed, because a tunnel may change it. */
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?$/i;
 
 const POLICY = [
@@ -12,12 +12,12 @@ const POLICY = [
   "base-uri 'none'",
   "form-action 'none'",
   "frame-ancestors 'none'",
-  // The browser then refuses to turn any string into markup or code.
+  // With these two, the browser refuses to turn any string into markup or code.
   "require-trusted-types-for 'script'",
   "trusted-types 'none'",
 ];
 
-export const SAFETY_HEADERS: Readonly<Record<string, string>> = {
+export const SECURITY_HEADERS: Readonly<Record<string, string>> = {
   'content-security-policy': POLICY.join('; '),
   'cross-origin-opener-policy': 'same-origin',
   'cross-origin-resource-policy': 'same-origin',
@@ -26,12 +26,7 @@ export const SAFETY_HEADERS: Readonly<Record<string, string>> = {
   'cache-control': 'no-store',
 };
 
-export interface Refusal {
-  code: number;
-  text: string;
-}
-
-export function refusalOf({ headers, method, url }: IncomingMessage): Refusal | undefined {
+export function refusalOf({ headers, method, url }: IncomingMessage): { code: number; text: string } | undefined {
   const { host = '', origin, 'sec-fetch-site': site = 'none', 'sec-fetch-dest': destination } = headers;
   if (!LOOPBACK_HOST.test(host)) return { code: 403, text: 'This page answers only as 127.0.0.1 or localhost.' };
   // Another site may link to the page, and do nothing more.

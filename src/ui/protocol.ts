@@ -1,8 +1,8 @@
 // What the server sends to the page.
-import type { Detail, Offering, Relative, Summary } from '../api/view.ts';
+import type { CatalogueEntry, Detail, RelatedApp, Summary } from '../api/view.ts';
 
-export interface FleetUpdate {
-  /** On a new connection, all of them. */
+export interface ListUpdate {
+  /** The rows that changed. The first update of a connection has all rows. */
   changed: [key: string, summary: Summary][];
   gone: string[];
   isFirst: boolean;
@@ -11,14 +11,14 @@ export interface FleetUpdate {
 
 export interface DetailUpdate {
   /** Absent while there is no such App or instance. */
-  detail?: Detail & { neededBy: Relative[] };
+  detail?: Detail & { neededBy: RelatedApp[] };
   gaps: string[];
 }
 
 export interface CatalogueUpdate {
-  offerings: Offering[];
+  entries: CatalogueEntry[];
   gaps: string[];
 }
 
-/** One event of a stream. After an error the stream goes on. */
+/** One server-sent event. The stream continues after an error. */
 export type Message<T> = { cluster: string } & ({ update: T } | { error: string });

@@ -13,17 +13,17 @@ import { withLiveLists } from '../../kube/live-lists.ts';
 import { APPS, type Resource } from '../../kube/resources.ts';
 import type { FollowFlags } from '../flags/request.ts';
 import { formatObject, type Format } from '../output/format.ts';
-import { oneLine, paintFor, printable } from '../output/terminal.ts';
+import { oneLine, paintFor, printError } from '../output/terminal.ts';
 import type { Target } from './target.ts';
 
 const EXIT_CODES = { Succeeded: 0, Failed: 1, Blocked: 2, TimedOut: 3 };
 
-/** A value that no earlier request has had. */
+/** A unique value for a request annotation. */
 export function newRequestId(): string {
   return `${timeOf(new Date())}-${randomBytes(3).toString('hex')}`;
 }
 
-/** The UID keeps the change from reaching another App that has taken the name. */
+/** The UID in the patch makes it fail if the App was deleted and created again. */
 export function patchApp(client: KubeClient, { metadata }: App, annotations: JsonMap, spec?: JsonMap): Promise<App> {
   const patch = { metadata: { uid: metadata.uid, annotations }, spec };
   return client.patch<App>(APPS, metadata, patch, { fieldManager: CLI_FIELD_MANAGER });
@@ -35,13 +35,13 @@ export function printApp(app: Target['object'], text: string, format?: Format): 
   else process.stdout.write(formatObject(app, format));
 }
 
-/** Shows `judge` each version of an object until it gives an answer. Undefined once the time is up. */
-export function watchUntil<T extends KubeObject, Answer>(
+/** Calls `check` with each version of an object until it returns a result. Returns undefined after the timeout. */
+export function watchUntil<T extends KubeObject, Result>(
   client: KubeClient,
   { resource, object }: { resource: Resource; object: T },
   timeoutMs: number,
-  judge: (version: T) => Answer | undefined,
-): Promise<Answer | undefined> {
+  check: (version: T) => Result | undefined,
+): Promise<Result | undefined> {
   let last = object;
   const read = async (list: Lister): Promise<T> => {
     try {
@@ -57,38 +57,39 @@ export function watchUntil<T extends KubeObject, Answer>(
   };
   return withLiveLists(client, async (lists) => {
     for await (const version of lists.follow(read, AbortSignal.timeout(timeoutMs))) {
-      const answer = judge(version);
-      if (answer !== undefined) return answer;
+      const result = check(version);
+      if (result !== undefined) return result;
     }
     return undefined;
   });
 }
 
 /**
- * Tells of an App's progress on stderr until `endingOf` knows how it ended, and sets the exit code. `answered` is true
- * once the status takes the App's newest request of that name into account.
+ * Prints an App's progress on stderr until `resultOf` returns a result, and sets the exit code. `answered` is true
+ * once the status reflects the App's newest request of that name.
  */
 export async function followRequest(
   client: KubeClient,
-  asked: App,
+  requested: App,
   name: 'sync' | 'approve' | 'rollback',
   flags: FollowFlags,
-  endingOf: (app: App, answered: boolean) => RequestResult | undefined,
+  resultOf: (app: App, answered: boolean) => RequestResult | undefined,
 ): Promise<void> {
-  if (!flags.wait) return printApp(asked, `${name} requested`);
+  if (!flags.wait) return printApp(requested, `${name} requested`);
   const paint = paintFor(process.stderr);
-  let [app, told] = [asked, ''];
-  const ending = await watchUntil(client, { resource: APPS, object: asked }, flags.timeout, (version) => {
+  let [app, lastLine] = [requested, ''];
+  const result = await watchUntil(client, { resource: APPS, object: requested }, flags.timeout, (version) => {
     app = version;
     const request = requestOf(app, name);
     if (request === undefined) throw new Error('the request was withdrawn');
     const answered = app.status?.requests?.[name] === request;
-    const found = endingOf(app, answered);
+    const found = resultOf(app, answered);
     const line = (answered && app.status?.friendlyDescription) || 'Waiting for the agent';
-    if (found === undefined && line !== told) console.error(paint('dim', oneLine((told = line))));
+    if (found === undefined && line !== lastLine) console.error(paint('dim', oneLine(line)));
+    lastLine = line;
     return found;
   });
-  printResult(app, ending ?? timedOut(told), flags);
+  printResult(app, result ?? timedOut(lastLine), flags);
 }
 
 export function timedOut(state: string): { result: 'TimedOut'; message: string } {
@@ -101,7 +102,7 @@ export function printResult(
   { output }: FollowFlags,
 ): void {
   if (output !== undefined) process.stdout.write(formatObject(app.status ?? {}, output));
-  if (result !== 'Succeeded') console.error(`towline: ${printable(message)}`);
+  if (result !== 'Succeeded') printError(message);
   else if (output === undefined) printApp(app, message);
   process.exitCode = EXIT_CODES[result];
 }

@@ -1,6 +1,7 @@
-import type { App, AppName } from '../../api/app.ts';
+import type { App } from '../../api/app.ts';
 import type { Instance } from '../../api/definition.ts';
 import { groupOf } from '../../api/object.ts';
+import { isApp } from '../../client/kinds.ts';
 import { KubeClient } from '../../kube/client.ts';
 import { Discovery } from '../../kube/discovery.ts';
 import { hasCode } from '../../kube/errors.ts';
@@ -8,7 +9,7 @@ import { APPS, type Resource } from '../../kube/resources.ts';
 import { Transport } from '../../kube/transport.ts';
 import { connectionFromFlags, type NamespaceFlags } from '../flags/cluster.ts';
 
-/** The user's own way into a cluster, for one command. */
+/** A connection to the cluster with the user's credentials, for the length of one command. */
 export interface ClusterSession {
   client: KubeClient;
   discovery: Discovery;
@@ -17,7 +18,7 @@ export interface ClusterSession {
   namespace: string;
 }
 
-/** What a command was pointed at: an App, or an instance of a definition. */
+/** The App or instance that a command names. */
 export interface Target {
   resource: Resource;
   object: App | Instance;
@@ -48,13 +49,8 @@ export async function resourceNamed({ discovery }: ClusterSession, name: string)
   }
   if (ours[0] !== undefined) return ours[0];
   throw new Error(
-    found.length > 0 ? `${name} is no kind of Towline or of an AppDefinition` : `there is no kind ${name}`,
+    found.length > 0 ? `${name} is not a kind of Towline or of an AppDefinition` : `there is no kind ${name}`,
   );
-}
-
-/** The `KIND/NAME` form in which commands take an instance. */
-export function referenceOf({ kind, name }: { kind: string; name: string }): string {
-  return `${kind.toLowerCase()}/${name}`;
 }
 
 /** `reference` is `APP`, or `KIND/NAME` for an instance. */
@@ -72,28 +68,18 @@ export async function findTarget(cluster: ClusterSession, reference: string): Pr
   throw new Error(`there is no ${resource.kind} ${name} in the namespace ${cluster.namespace}`);
 }
 
-export function isApp({ resource }: Target): boolean {
-  return resource.apiVersion === APPS.apiVersion && resource.kind === APPS.kind;
-}
-
 export function isStackApp({ spec }: App): boolean {
   return spec.template?.some(({ stack }) => stack !== undefined) ?? false;
 }
 
-/** Undefined for an instance that has no App yet. */
-export function appNameOf(target: Target): AppName | undefined {
-  const { namespace, name } = target.object.metadata;
-  return isApp(target) ? { namespace, name } : (target.object as Instance).status?.app;
-}
-
-/** The App itself, or the one that deploys an instance. */
+/** Finds the named App, or the App that deploys the named instance. */
 export async function findApp(cluster: ClusterSession, reference: string): Promise<App> {
   return appOf(cluster, await findTarget(cluster, reference), reference);
 }
 
-export async function appOf(cluster: ClusterSession, target: Target, reference: string): Promise<App> {
-  if (isApp(target)) return target.object as App;
-  const address = appNameOf(target);
+export async function appOf(cluster: ClusterSession, { object }: Target, reference: string): Promise<App> {
+  if (isApp(object)) return object;
+  const address = object.status?.app;
   try {
     const app = address && (await cluster.client.get<App>(APPS, address));
     if (app !== undefined) return app;
@@ -103,7 +89,5 @@ export async function appOf(cluster: ClusterSession, target: Target, reference: 
       `${reference} is deployed by an App in the namespace ${address?.namespace}, which you may not read`,
     );
   }
-  throw new Error(
-    `${reference} has no App: ${target.object.status?.friendlyDescription ?? 'no agent has seen it yet'}`,
-  );
+  throw new Error(`${reference} has no App: ${object.status?.friendlyDescription ?? 'no agent has seen it yet'}`);
 }

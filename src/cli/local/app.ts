@@ -1,3 +1,4 @@
+import { stat } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
 import { APP_API_VERSION, appNameFrom } from '../../api/app.ts';
 import { Failure } from '../../api/failure.ts';
@@ -7,46 +8,45 @@ import { kindKeyOf, type KubeObject, type ObjectMeta } from '../../api/object.ts
 import type { References } from '../../api/references.ts';
 import { parseAppSpec, type AppSpec } from '../../api/spec/app.ts';
 import { objectName } from '../../api/spec/fields.ts';
+import { isApp } from '../../client/kinds.ts';
 import { secretTextsOf } from '../../render/renderer.ts';
 import { readObjects } from './read-objects.ts';
+import type { Inputs } from './renderer.ts';
 import { appSources, folderSource, type Downloader } from './sources.ts';
 
-/** What is to be rendered, with all that the agent would take from the cluster. */
-export interface LocalApp {
+/** An App to render on this machine, with the Secrets and ConfigMaps that the agent would read from the cluster. */
+export interface LocalApp extends Inputs {
   metadata: ObjectMeta;
   spec: AppSpec;
-  references: References;
-  secretTexts: string[];
   fetch(downloader: Downloader): Promise<FetchedSource[]>;
 }
 
-export async function appFromFolder(dir: string, open = folderSource): Promise<LocalApp> {
-  const source = await open(dir);
-  const folder = (await source.tree.kindOf(source.root)) === 'file' ? dirname(resolve(dir)) : resolve(dir);
-  const name = basename(folder);
+export async function appFromFolder(dir: string): Promise<LocalApp> {
+  const isFile = (await stat(dir).catch(() => undefined))?.isFile();
+  const name = basename(isFile ? dirname(resolve(dir)) : resolve(dir));
   return {
     metadata: { name: objectName.safeParse(name).success ? name : appNameFrom(name) },
     spec: parseAppSpec({ serviceAccountName: 'default', fetch: [{ inline: {} }] }),
     references: referencesAmong([]),
     secretTexts: [],
-    fetch: async () => [source],
+    fetch: async () => [await folderSource(dir)],
   };
 }
 
-/** `namespace` is for an instance that names none. */
+/** `namespace` is the default for an instance that has none. */
 export async function appFromFiles(
   filenames: readonly string[],
   local: string | undefined,
   namespace?: string,
 ): Promise<LocalApp> {
   const objects = await readObjects(filenames);
-  const apps = objects.filter(({ apiVersion, kind }) => apiVersion === APP_API_VERSION && kind === 'App');
+  const apps: KubeObject[] = objects.filter(isApp);
   if (objects.some(({ apiVersion, kind }) => apiVersion === APP_API_VERSION && kind !== 'App') && apps.length === 0) {
     apps.push((await import('./instance.ts')).appOfInstanceAmong(objects, namespace));
   }
   const [app] = apps;
   if (app === undefined || apps.length > 1) {
-    const found = `${filenames.join(', ')} must hold one App of ${APP_API_VERSION}, not ${apps.length}`;
+    const found = `${filenames.join(', ')} must contain one App of ${APP_API_VERSION}, not ${apps.length}`;
     throw new Error(
       app
         ? found
@@ -55,11 +55,11 @@ export async function appFromFiles(
   }
   const { metadata } = app;
   const spec = parseAppSpec(app.spec);
-  const beside = objects.filter(
+  const inNamespace = objects.filter(
     ({ metadata: { namespace } }) => !namespace || namespace === (metadata.namespace ?? namespace),
   );
-  const references = referencesAmong(beside);
-  const secrets = beside.filter((object) => kindKeyOf(object) === 'Secret');
+  const references = referencesAmong(inNamespace);
+  const secrets = inNamespace.filter((object) => kindKeyOf(object) === 'Secret');
   const secretTexts = secrets.map(dataOf).flatMap(secretTextsOf);
   return { metadata, spec, references, secretTexts, fetch: (downloader) => appSources(spec.fetch, local, downloader) };
 }
@@ -72,7 +72,7 @@ function referencesAmong(objects: readonly KubeObject[]): References {
       stage: 'spec',
       reason: 'ReferenceNotFound',
       cause: `the App names ${kind} ${name}, which is in none of the files`,
-      hint: 'No cluster is asked, so add it with another -f.',
+      hint: 'No cluster is contacted, so add it with another -f.',
     });
   };
 }

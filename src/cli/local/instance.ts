@@ -8,7 +8,7 @@ import { admit, backingApp, revisionOf } from '../../controllers/definitions/bac
 import { valuesSchemaOf } from '../../controllers/definitions/schema.ts';
 import { validatorOf } from '../../controllers/definitions/validate.ts';
 
-/** The App that the agent would write for the one instance among `objects`. `namespace` is for one that names none. */
+/** The App that the agent would write for the one instance among `objects`. `namespace` is the instance's default. */
 export function appOfInstanceAmong(objects: readonly KubeObject[], namespace = 'default'): App {
   const definitions = objects.filter(
     ({ apiVersion, kind }) => apiVersion === APP_API_VERSION && kind === 'AppDefinition',
@@ -19,7 +19,9 @@ export function appOfInstanceAmong(objects: readonly KubeObject[], namespace = '
   );
   const [pair] = pairs;
   if (pair === undefined || pairs.length > 1) {
-    throw new Error(`the files must hold one instance with its AppDefinition, not ${pairs.length}. Name each with -f.`);
+    throw new Error(
+      `the files must contain one instance with its AppDefinition, not ${pairs.length}. Name each with -f.`,
+    );
   }
   const { definition, object } = pair;
   const instance = {

@@ -3,13 +3,13 @@ import type { RenderRequest } from '../../render/request.ts';
 import type { OfflineFlags } from '../flags/render.ts';
 import type { LocalApp } from './app.ts';
 
-/** What stands in for the cluster, and for the App's name. */
+/** The part of a render request that comes from flags when there is no cluster. */
 export function offlineRequest(
-  subject: LocalApp,
+  app: LocalApp,
   flags: OfflineFlags,
 ): Pick<RenderRequest, 'app' | 'cluster' | 'onlyManifests'> {
   return {
-    app: { metadata: metadataOf(subject, flags), spec: withEngine(subject.spec, flags.engine) },
+    app: { metadata: metadataOf(app, flags), spec: withEngine(app.spec, flags.engine) },
     cluster: { version: flags.kubeVersion, groupVersions: flags.apiVersions?.flatMap((list) => list.split(',')) },
     onlyManifests: flags.engine === 'plain',
   };
@@ -19,7 +19,7 @@ function metadataOf({ metadata }: LocalApp, { name, namespace }: OfflineFlags): 
   return { ...metadata, name: name ?? metadata.name, namespace: namespace ?? metadata.namespace ?? 'default' };
 }
 
-/** Takes the place of the inference, so an App's own steps stand. */
+/** --engine replaces the inferred engine. An App's own steps take precedence, except over `plain`. */
 function withEngine(spec: AppSpec, engine: OfflineFlags['engine']): AppSpec {
   const { template = [] } = spec;
   const decrypting = template.filter(({ sops }) => sops !== undefined);

@@ -1,14 +1,9 @@
 import { typedValueOf } from '../../api/typed-text.ts';
 import { nestedAt, type Layer } from '../../render/values/merge.ts';
+import type { ValuesFlags } from '../flags/render.ts';
 import { readInput } from './read-input.ts';
 
-export interface ValuesFlags {
-  values?: string[];
-  set?: string[];
-  setString?: string[];
-}
-
-/** In Helm's order: files, then --set, then --set-string. */
+/** Returns the layers in Helm's order: files, then --set, then --set-string. */
 export async function overridesOf({ values = [], set = [], setString = [] }: ValuesFlags): Promise<Layer[]> {
   return [
     ...(await Promise.all(values.map(async (path) => ({ file: await readInput(path) })))),

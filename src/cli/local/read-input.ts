@@ -5,7 +5,7 @@ import { numberAt } from '../../api/json.ts';
 import { DEFAULT_LIMITS, describeBytes } from '../../fetch/limits.ts';
 import type { SourceFile } from '../../render/source-file.ts';
 
-/** A file that a flag names; `-` is standard input. */
+/** Reads a file that a flag names. `-` is standard input. */
 export async function readInput(path: string): Promise<SourceFile> {
   const chunks: Buffer[] = [];
   let size = 0;

@@ -1,40 +1,48 @@
+import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { messageOf } from '../../api/failure.ts';
 import type { References } from '../../api/references.ts';
 import { redactor } from '../../apply/redact.ts';
+import type { SourceHub } from '../../fetch/hub.ts';
 import { pathFolders } from '../../host/programs.ts';
 import { Renderer } from '../../render/renderer.ts';
 import type { Rendered, RenderRequest } from '../../render/request.ts';
 import { Trace } from '../../render/trace.ts';
 import { folderOf } from '../../sandbox/conda.ts';
 import { RENDER_TOOLS } from '../../sandbox/render-tools.ts';
-import { Downloader } from './sources.ts';
+import { proxyFromEnvironment } from './proxy.ts';
+import type { Downloader } from './sources.ts';
 
 export interface Inputs {
   references: References;
   secretTexts: readonly string[];
 }
 
-/** The agent's fetch and render, for the length of one command. */
+/** Fetches and renders with the agent's code, for the length of one command. */
 export interface LocalRenderer {
   downloader: Downloader;
-  /** Grows with what each render decrypts. */
+  /** Each render adds the secrets that it decrypts. */
   secretTexts: Set<string>;
   render(request: Omit<RenderRequest, 'references' | 'download' | 'signal'>, trace?: Trace): Promise<Rendered>;
 }
 
-/** No error of `work` shows a secret. */
-export async function withLocalRenderer<T>(inputs: Inputs, work: (rendering: LocalRenderer) => Promise<T>): Promise<T> {
+/** Secrets are redacted from any error that `work` throws. */
+export async function withLocalRenderer<T>(inputs: Inputs, work: (renderer: LocalRenderer) => Promise<T>): Promise<T> {
   const { references } = inputs;
   const { signal } = new AbortController();
-  // What towline dev has installed comes last.
+  // Tools on PATH take precedence over those that towline dev has installed.
   const toolFolders = [...pathFolders(process.env), folderOf(RENDER_TOOLS, process.env)];
   const renderer = new Renderer({ toolFolders, cacheDir: tmpdir() });
-  const downloader = new Downloader(references, signal);
   const secretTexts = new Set(inputs.secretTexts);
+  let opened: ReturnType<typeof openHub> | undefined;
+  const downloader: Downloader = async (source, where) => {
+    opened ??= openHub();
+    return (await opened).hub.fetchOne({ source, where, references, signal });
+  };
   const render: LocalRenderer['render'] = async (request, trace = new Trace()) => {
     try {
-      return await renderer.render({ ...request, references, download: downloader.fetch, signal }, trace);
+      return await renderer.render({ ...request, references, download: downloader, signal }, trace);
     } finally {
       for (const text of trace.secretTexts) secretTexts.add(text);
     }
@@ -44,6 +52,14 @@ export async function withLocalRenderer<T>(inputs: Inputs, work: (rendering: Loc
   } catch (error) {
     throw new Error(redactor(secretTexts)(messageOf(error)));
   } finally {
-    await Promise.all([renderer.close(), downloader.close()]);
+    await Promise.all([renderer.close(), opened?.then(({ close }) => close())]);
   }
+}
+
+/** The hub is loaded at the first download, and its cache lasts for one command. */
+async function openHub(): Promise<{ hub: SourceHub; close: () => Promise<void> }> {
+  const { SourceHub } = await import('../../fetch/hub.ts');
+  const cacheDir = await mkdtemp(join(tmpdir(), 'towline-render-'));
+  const hub = new SourceHub({ cacheDir, proxy: proxyFromEnvironment() });
+  return { hub, close: () => hub.close().finally(() => rm(cacheDir, { recursive: true, force: true })) };
 }

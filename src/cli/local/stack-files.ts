@@ -9,15 +9,17 @@ import { textOf } from '../../render/source-file.ts';
 import { MAX_REVISION_LENGTH } from '../../render/stack/step.ts';
 import { Workspace } from '../../render/workspace.ts';
 import { oneLine } from '../output/terminal.ts';
-import { LocalStack, objectsOf, renderLocalApp } from './stack.ts';
+import { objectsIn } from './read-objects.ts';
+import { LocalStack, renderLocalApp } from './stack.ts';
 
-/** A local stack as a source that an App can hold. */
+/** Packs a local stack as an App's inline source. */
 export async function inlineStackSource(dir: string): Promise<SourceSpec> {
   const files = [...(await checkedFiles(dir))];
   const size = files.reduce((sum, [, bytes]) => sum + bytes.length, 0);
   const packed = files.find(([path]) => path.endsWith('.tgz'))?.[0];
   if (packed !== undefined || size > MAX_REVISION_LENGTH) {
-    const cause = packed === undefined ? `takes over ${MAX_REVISION_LENGTH / 1024} KiB` : `holds the archive ${packed}`;
+    const cause =
+      packed === undefined ? `takes over ${MAX_REVISION_LENGTH / 1024} KiB` : `contains the archive ${packed}`;
     throw new Error(`${dir} ${cause}, so it cannot be written into an App. Use towline stack publish, or git`);
   }
   const paths = files.map(([path, bytes]) => [path, textOf({ path: join(dir, path), bytes })] as const);
@@ -28,14 +30,14 @@ export async function archiveOf(dir: string): Promise<Uint8Array> {
   return packFiles(await checkedFiles(dir), 9);
 }
 
-/** The files of a stack whose definitions are valid and whose examples render. */
+/** Returns a stack's files, after checking that its definitions are valid and its examples render. */
 async function checkedFiles(dir: string): Promise<Map<string, Uint8Array>> {
   const stack = await LocalStack.open(dir);
-  const source = { revision: '', tree: stack.tree, root: '', mount: '' };
+  const { source } = stack;
   const workspace = await Workspace.open([source], new AbortController().signal);
   const files = await workspace.readFolder({ source, path: '' });
   const definitions = await stack.definitions();
-  for (const { metadata, spec } of definitions) await naming(metadata.name, async () => checkDefinition(spec));
+  for (const { metadata, spec } of definitions) await withErrorPrefix(metadata.name, async () => checkDefinition(spec));
   await renderExamples(stack, definitions, files);
   return files;
 }
@@ -46,13 +48,13 @@ async function renderExamples(
   files: ReadonlyMap<string, Uint8Array>,
 ): Promise<void> {
   const examples = [...files].filter(([path]) => path.startsWith('examples/') && isManifestName(path));
-  const { objects } = await objectsOf(examples.map(([path, bytes]) => ({ path, bytes })));
+  const objects = await objectsIn(examples.map(([path, bytes]) => ({ path, bytes })));
   for (const definition of definitions) {
     const { name } = definition.metadata;
     const instances = objects.filter(({ manifest }) => isInstanceOf(definition, manifest));
     if (instances.length === 0) console.error(`${name}: not rendered, since examples/ has no instance of it`);
     for (const { manifest, origin } of instances) {
-      const count = await naming(origin, async () => {
+      const count = await withErrorPrefix(origin, async () => {
         const rendered = await renderLocalApp(stack.instance([definition], [manifest]));
         if (rendered.objects.length === 0) throw new Error('this instance gives no objects');
         return rendered.objects.length;
@@ -62,6 +64,6 @@ async function renderExamples(
   }
 }
 
-function naming<T>(where: string, work: () => Promise<T>): Promise<T> {
+function withErrorPrefix<T>(where: string, work: () => Promise<T>): Promise<T> {
   return work().catch((error: unknown) => Promise.reject(new Error(`${where}: ${messageOf(error)}`)));
 }

@@ -1,9 +1,10 @@
-import type { KubeObject } from '../../api/object.ts';
+import { describeObject, idOf, type KubeObject } from '../../api/object.ts';
 import { toYaml } from '../../api/yaml.ts';
+import { oneLine } from './terminal.ts';
 
 export type Format = 'yaml' | 'json';
 
-export function formatObjects(items: readonly KubeObject[], format: Format): string {
+export function formatObjects(items: readonly KubeObject[], format: Format = 'yaml'): string {
   if (format === 'yaml') return items.map(toYaml).join('---\n');
   return formatObject({ apiVersion: 'v1', kind: 'List', items }, format);
 }
@@ -13,4 +14,13 @@ export function formatObject(object: unknown, format: Format): string {
   const json = JSON.stringify(object, null, 2);
   // JSON leaves these control characters as they are, and a terminal would obey them.
   return `${json.replace(/[\u007f-\u009f]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`)}\n`;
+}
+
+export function withoutManagedFields(object: KubeObject): KubeObject {
+  return { ...object, metadata: { ...object.metadata, managedFields: undefined } };
+}
+
+/** Such as `Deployment team-a/shop`. */
+export function nameOf(object: KubeObject): string {
+  return oneLine(describeObject(idOf(object)));
 }

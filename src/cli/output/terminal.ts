@@ -5,9 +5,13 @@ export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]/gu, (char) => `\\x${char.charCodeAt(0).toString(16).padStart(2, '0')}`);
 }
 
-/** The same for a cell or a field, which must not start a line of its own. */
+/** Like `printable`, and also joins the lines, for a table cell or a field. */
 export function oneLine(text: string): string {
   return printable(text.replace(/\s*[\n\t]\s*/g, ' '));
+}
+
+export function printError(message: string): void {
+  console.error(`towline: ${printable(message)}`);
 }
 
 const COLOURS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
@@ -32,7 +36,7 @@ export const STATE_COLOURS: Readonly<Record<State, Colour>> = {
 
 export type Cell = string | { text: string; colour: Colour | undefined };
 
-/** Aligns cells in columns. It remembers their widths, so that rows that come later line up too. */
+/** Aligns cells in columns, and remembers the widths so that rows printed later line up too. */
 export class Columns {
   private readonly widths: number[] = [];
 

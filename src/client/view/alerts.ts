@@ -1,39 +1,40 @@
 import type { App } from '../../api/app.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { type Hold, type Pending, type PlanStatus, phaseConditionOf } from '../../api/status.ts';
+import { phaseConditionOf, type Hold, type Pending, type PlanStatus } from '../../api/status.ts';
 import type { Alert } from '../../api/view.ts';
 import { objectLabel, shortRevision } from '../../api/wording.ts';
 import { conditionOf } from '../../apply/health/verdict.ts';
+import { isApp, referenceOf } from '../kinds.ts';
 import { revisionLine } from './facts.ts';
-import { isAppObject, statusOf } from './summary.ts';
+import { statusOf } from './summary.ts';
 
-/** `app` is the subject itself, or its App where the user may read that. */
-export function alertsOf(subject: KubeObject, app: App | undefined): Alert[] {
-  const { pending, hold, plan } = { ...app?.status, ...statusOf(subject) };
-  const { name, namespace } = subject.metadata;
-  const target = `${isAppObject(subject) ? name : `${subject.kind.toLowerCase()}/${name}`} -n ${namespace}`;
+/** `app` is the object itself, or the App of an instance if the user may read it. */
+export function alertsOf(object: KubeObject, app: App | undefined): Alert[] {
+  const { pending, hold, plan } = { ...app?.status, ...statusOf(object) };
+  const { name, namespace } = object.metadata;
+  const target = `${isApp(object) ? name : referenceOf({ kind: object.kind, name })} -n ${namespace}`;
   const alerts = [
-    failureOf(subject, app),
+    failureAlert(object, app),
     plan && planAlert(plan),
-    app && haltAlert(app, target),
+    app && pauseAlert(app, target),
     hold && holdAlert(hold, target),
     pending && pendingAlert(pending, target, namespace),
   ];
   return alerts.filter((alert) => alert !== undefined);
 }
 
-function failureOf(subject: KubeObject, app: App | undefined): Alert | undefined {
-  const status = statusOf(subject);
+function failureAlert(object: KubeObject, app: App | undefined): Alert | undefined {
+  const status = statusOf(object);
   const phase = phaseConditionOf(status);
   const ready = status.conditions?.find(({ type }) => type === 'Ready');
   if (phase?.type === 'ReconcileSucceeded' && ready?.status === 'False') {
     return { tone: 'failure', title: 'Deployed, but not healthy', lines: [ready.message] };
   }
   if (!phase?.type.endsWith('Failed')) return undefined;
-  // An instance hides what concerns the platform, from those who cannot read its App.
+  // An instance's message omits platform details, so prefer the App's full message if the user may read it.
   const ofApp = phaseConditionOf(app?.status);
   const message = ofApp?.reason === phase.reason ? ofApp.message : phase.message;
-  const stalled = conditionOf(subject, 'Stalled')?.holds ? ['It is tried again when one of its inputs changes.'] : [];
+  const stalled = conditionOf(object, 'Stalled')?.holds ? ['It is tried again when one of its inputs changes.'] : [];
   const what = phase.type === 'DeleteFailed' ? 'Deletion failed' : 'Failed';
   return { tone: 'failure', title: `${what}: ${phase.reason}`, lines: [message, ...stalled] };
 }
@@ -44,7 +45,7 @@ function planAlert({ name, state, message }: PlanStatus): Alert | undefined {
   return state === 'Succeeded' ? undefined : { tone: 'notice', title: `The plan ${name} is under way`, lines };
 }
 
-function haltAlert({ spec }: App, target: string): Alert | undefined {
+function pauseAlert({ spec }: App, target: string): Alert | undefined {
   if (!spec.paused && !spec.canceled) return undefined;
   const lines = ['Nothing is deployed, and no drift is corrected.'];
   return { tone: 'notice', title: spec.canceled ? 'Canceled' : 'Paused', lines, command: `towline resume ${target}` };
@@ -79,7 +80,7 @@ function pendingAlert(pending: Pending, target: string, namespace: string | unde
       summary,
       ...changeLines(pending, namespace),
     ],
-    // With the id, a command that is pasted later cannot release a change that nobody has seen.
+    // The id stops a command that is pasted later from approving a newer change that nobody has reviewed.
     command: isApproval ? `towline approve ${target} ${pending.id}` : `towline sync ${target} --force`,
   };
 }

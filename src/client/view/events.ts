@@ -7,15 +7,15 @@ import { nameKey } from './tree.ts';
 const MAX_EVENTS = 100;
 
 /**
- * The Events of `subjects` and `objects` as one list, the newest first. An object that was replaced keeps the Events of
- * its predecessor, but an App that was made anew starts afresh.
+ * Merges the Events of `targets` and `objects`, newest first. Objects are matched by name, so a replaced object keeps
+ * its earlier Events. Targets are also matched by UID, so a recreated App does not.
  */
 export function mergedEvents(
   events: readonly KubeObject[],
-  subjects: readonly KubeObject[],
+  targets: readonly KubeObject[],
   objects: readonly ObjectName[],
 ): EventLine[] {
-  const uids = new Map(subjects.map((subject) => [nameKey(objectNameOf(subject)), subject.metadata.uid]));
+  const uids = new Map(targets.map((target) => [nameKey(objectNameOf(target)), target.metadata.uid]));
   const keys = new Set([...uids.keys(), ...objects.map(nameKey)]);
   const lines = events.flatMap((event) => {
     const line = lineOf(event);
@@ -24,12 +24,12 @@ export function mergedEvents(
     const isWanted = keys.has(key) && (uid === undefined || (uids.get(key) ?? uid) === uid);
     return isWanted ? { line, at: Date.parse(line.time), version: Number(event.metadata.resourceVersion) } : [];
   });
-  // Times are in whole seconds, and within one the order of the writes tells.
+  // Most Event times are in whole seconds, so the resourceVersion breaks ties.
   lines.sort((a, b) => Math.floor(b.at / 1000) - Math.floor(a.at / 1000) || b.version - a.version);
   return lines.slice(0, MAX_EVENTS).map(({ line }) => line);
 }
 
-/** Writers of events.k8s.io fill other fields than those of the core API. */
+/** An Event that was written through events.k8s.io has its time and count in other fields than a core Event. */
 function lineOf(event: KubeObject): EventLine {
   const about = (field: string): string | undefined => textAt(event, 'involvedObject', field);
   const times = [

@@ -1,33 +1,30 @@
-import { APP_API_VERSION, appKey, type App } from '../../api/app.ts';
+import { appKey, type App } from '../../api/app.ts';
 import { instanceKey, type Instance } from '../../api/definition.ts';
 import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { AppSpecInput } from '../../api/spec/app.ts';
-import { type AppStatus, phaseConditionOf } from '../../api/status.ts';
+import { phaseConditionOf, type AppStatus } from '../../api/status.ts';
 import type { Mark, ObjectName, State, Summary } from '../../api/view.ts';
 import { compareText } from '../../api/wording.ts';
 import { conditionOf } from '../../apply/health/verdict.ts';
 import { redactor } from '../../apply/redact.ts';
+import { isApp } from '../kinds.ts';
 
-const WAITS = new Set(['DependencyNotReady', 'AwaitingApproval', 'OutsideWindow', 'Paused', 'Canceled']);
+const WAITING_REASONS = new Set(['DependencyNotReady', 'AwaitingApproval', 'OutsideWindow', 'Paused', 'Canceled']);
 const withoutCredentials = redactor([]);
-
-export function isAppObject(object: KubeObject): object is App {
-  return object.apiVersion === APP_API_VERSION && object.kind === 'App';
-}
 
 export function objectNameOf({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): ObjectName {
   return { apiVersion, kind, namespace, name };
 }
 
-/** Instances and definitions report in a part of an App's fields. */
+/** The status of an instance or a definition has a subset of the fields of an App's status. */
 export function statusOf(object: KubeObject): AppStatus {
   return (object.status ?? {}) as AppStatus;
 }
 
-/** `backing` is the App of an instance, where the user may read it. */
-export function summaryOf(object: KubeObject, backing?: App): Summary {
-  const app = isAppObject(object) ? object : backing;
+/** `instanceApp` is the App of an instance, if the user may read it. */
+export function summaryOf(object: KubeObject, instanceApp?: App): Summary {
+  const app = isApp(object) ? object : instanceApp;
   const status = { ...app?.status, ...statusOf(object) };
   const address = (object as Instance).status?.app;
   const { type, description, keywords = [], owners = [] } = app?.spec.descriptor ?? {};
@@ -50,20 +47,20 @@ export function summaryOf(object: KubeObject, backing?: App): Summary {
   };
 }
 
-/** An instance stands in for its App, which is then not listed besides. */
-export function fleetOf(apps: readonly App[], instances: readonly Instance[]): Summary[] {
+/** An instance is listed instead of its App. */
+export function summariesOf(apps: readonly App[], instances: readonly Instance[]): Summary[] {
   const unclaimed = new Map(apps.map((app) => [appKey(app.metadata), app]));
   const ofInstances = instances.map((instance) => {
     const address = instance.status?.app;
-    const app = provenBacking(instance, address && unclaimed.get(appKey(address)));
+    const app = verifiedAppOf(instance, address && unclaimed.get(appKey(address)));
     if (app !== undefined) unclaimed.delete(appKey(app.metadata));
     return summaryOf(instance, app);
   });
   return [...ofInstances, ...[...unclaimed.values()].map((app) => summaryOf(app))].sort(byName);
 }
 
-/** Whoever may write an instance's status could name any App in it, so the App must name the instance too. */
-export function provenBacking(instance: Instance, app: App | undefined): App | undefined {
+/** Returns the App only if it names the instance, because whoever can write an instance's status could name any App. */
+export function verifiedAppOf(instance: Instance, app: App | undefined): App | undefined {
   return app && annotationOf(app, ANNOTATION.instance) === instanceKey(instance) ? app : undefined;
 }
 
@@ -75,7 +72,7 @@ function stateOf(object: KubeObject): State {
   if (phase === undefined || (status.observedGeneration ?? 0) < (object.metadata.generation ?? 0)) return 'Pending';
   if (phase.type === 'ReconcileFailed') return 'Failed';
   if (phase.type === 'ReconcileSucceeded') return conditionOf(object, 'Ready')?.holds ? 'Ready' : 'Unhealthy';
-  return WAITS.has(phase.reason) ? 'Waiting' : 'Progressing';
+  return WAITING_REASONS.has(phase.reason) ? 'Waiting' : 'Progressing';
 }
 
 function marksOf(app: App | undefined, status: AppStatus): Mark[] {
@@ -87,20 +84,20 @@ function marksOf(app: App | undefined, status: AppStatus): Mark[] {
     ['OutsideWindow', status.pending?.reason === 'OutsideWindow'],
     ['Drifted', status.drifted?.length],
   ];
-  return marks.flatMap(([mark, holds]) => (holds ? mark : []));
+  return marks.flatMap(([mark, isSet]) => (isSet ? mark : []));
 }
 
 export function sourcesOf({ fetch }: AppSpecInput): string[] {
   return fetch.map(({ git, http, image, helmChart }) => {
-    const words = (url: string, ...details: (string | undefined)[]): string => {
+    const describe = (url: string, ...details: (string | undefined)[]): string => {
       const known = details.filter(Boolean).join(', ');
-      // A query may be a signature.
+      // Drop the query, which may contain a signature.
       return withoutCredentials(url).replace(/\?.*/s, '') + (known && ` (${known})`);
     };
-    if (git) return words(git.url, git.ref ?? git.refSelection?.semver.constraints, git.subPath);
-    if (http) return words(http.url, http.subPath);
-    if (image) return words(image.url, image.tagSelection?.semver.constraints, image.subPath);
-    return helmChart ? words(helmChart.repository.url, helmChart.name, helmChart.version) : 'inline files';
+    if (git) return describe(git.url, git.ref ?? git.refSelection?.semver.constraints, git.subPath);
+    if (http) return describe(http.url, http.subPath);
+    if (image) return describe(image.url, image.tagSelection?.semver.constraints, image.subPath);
+    return helmChart ? describe(helmChart.repository.url, helmChart.name, helmChart.version) : 'inline files';
   });
 }
 

@@ -1,6 +1,6 @@
 import { listAt, numberAt, textAt } from '../../api/json.ts';
 import { groupOf, kindKeyOf, type GroupKind, type KubeObject } from '../../api/object.ts';
-import type { AppStatus, Component } from '../../api/status.ts';
+import type { AppStatus } from '../../api/status.ts';
 import type { ObjectName, TreeNode } from '../../api/view.ts';
 import { worstFirst } from '../../app/status/lists.ts';
 import { healthOf, UNBOUND } from '../../apply/health/health.ts';
@@ -22,53 +22,54 @@ const CHILD_KINDS: Readonly<Record<string, readonly GroupKind[]>> = {
   'CronJob.batch': [JOB],
   'Job.batch': [POD],
 };
-const OPERATORS_MAKE = [
+/** The kinds that an operator typically creates for a custom resource. */
+const OPERATOR_CHILD_KINDS = [
   ...['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet'].map(inApps),
   { group: 'batch', kind: 'CronJob' },
   JOB,
   POD,
 ];
 
-export interface TreeInput {
-  /** What the App provably owns, as far as the user may list it. */
+interface TreeInput {
+  /** The objects that the App owns and the user may list. */
   owned: readonly KubeObject[];
-  /** By the UID of the parent. Each object is under one parent at most. */
+  /** Child objects by the UID of their parent. Each object has one parent at most. */
   children: ReadonlyMap<string | undefined, readonly KubeObject[]>;
   status: AppStatus;
-  /** The keys of the kinds that the App has health checks of its own for. */
+  /** The keys of the kinds for which the App has custom health checks. */
   checkedKinds: ReadonlySet<string>;
   /** The keys of the kinds of Apps and instances. */
   appKinds: ReadonlySet<string>;
 }
 
-/** Where to look for what an object has made. */
+/** The kinds that an object's children may have. */
 export function childKindsOf(object: KubeObject): readonly GroupKind[] {
   if (object.metadata.namespace === undefined) return [];
-  return CHILD_KINDS[kindKeyOf(object)] ?? (tierOf(object) === 'custom' ? OPERATORS_MAKE : []);
+  return CHILD_KINDS[kindKeyOf(object)] ?? (tierOf(object) === 'custom' ? OPERATOR_CHILD_KINDS : []);
 }
 
 export function nameKey({ apiVersion, kind, namespace = '', name }: ObjectName): string {
   return [groupOf(apiVersion), kind, namespace, name].join('/');
 }
 
-/** What was not listed is taken from the status, which holds what is missing or out of the user's sight. */
+/** An object that is missing, or that the user may not list, is shown as the App's status reports it. */
 export function treeOf(input: TreeInput): TreeNode[] {
   const { owned, status, checkedKinds } = input;
   const reported = new Map(status.components?.map((component) => [nameKey(component), component]));
-  // The status lists the unhealthy first, so once it reaches a healthy one, all that it leaves out are healthy too.
+  // The status lists unhealthy objects first. If its last entry is healthy, so is every object that it omits.
   const unlisted = status.components?.at(-1)?.health === 'Healthy' ? HEALTHY : undefined;
   const roots = owned.map((object) => {
     const key = nameKey(objectNameOf(object));
     const component = reported.get(key);
     reported.delete(key);
     const live = liveHealthOf(object);
-    const agents = component ? { state: component.health, message: component.message } : unlisted;
-    // The agent knows more than the object tells: a health check, a storage class, or a pod that the user cannot see.
-    const explains = component?.health === live.state && !input.children.has(object.metadata.uid);
-    const defers = explains || live === UNBOUND || checkedKinds.has(kindKeyOf(object));
-    return nodeOf(object, (defers ? agents : undefined) ?? live, input);
+    const agentHealth = component ? { state: component.health, message: component.message } : unlisted;
+    // Prefer the agent's verdict where it knows more: a custom health check, a storage class, or a pod the user cannot see.
+    const agentHasDetail = component?.health === live.state && !input.children.has(object.metadata.uid);
+    const prefersAgent = agentHasDetail || live === UNBOUND || checkedKinds.has(kindKeyOf(object));
+    return nodeOf(object, (prefersAgent ? agentHealth : undefined) ?? live, input);
   });
-  return sorted([...roots, ...[...reported.values()].map((component: Component) => ({ ...component, children: [] }))]);
+  return sorted([...roots, ...[...reported.values()].map((component) => ({ ...component, children: [] }))]);
 }
 
 export function flatten(nodes: readonly TreeNode[]): TreeNode[] {
@@ -117,7 +118,7 @@ function infoOf(object: KubeObject): string | undefined {
   }
 }
 
-/** By the worst health in each subtree. Workloads come before the rest. */
+/** Sorts by the worst health in each subtree, and then puts workloads first. */
 function sorted(nodes: readonly TreeNode[]): TreeNode[] {
   const isLeaf = ({ children }: TreeNode): number => Number(children.length === 0);
   const ranked = nodes

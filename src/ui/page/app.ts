@@ -1,10 +1,21 @@
 import type { Notice } from '../../api/status.ts';
-import type { Alert, EventLine, Relative, Summary } from '../../api/view.ts';
+import type { Alert, EventLine, RelatedApp, Summary } from '../../api/view.ts';
 import { objectLabel } from '../../api/wording.ts';
 import type { DetailUpdate } from '../protocol.ts';
 import { h, type Content, type View } from './dom.ts';
 import type { HistoryView } from './history.ts';
-import { badge, card, descriptorFacts, empty, factList, gapList, icon, markTags, sign, timeAgo } from './parts.ts';
+import {
+  badge,
+  card,
+  descriptorFacts,
+  empty,
+  factList,
+  gapList,
+  icon,
+  markTags,
+  statusIcon,
+  timeAgo,
+} from './parts.ts';
 import { hrefOf, listHref } from './route.ts';
 import { treeView } from './tree.ts';
 
@@ -13,7 +24,7 @@ const NEWEST_EVENTS = 8;
 interface Place {
   namespace: string;
   name: string;
-  /** The list, as it was left. */
+  /** The address of the list, with the filter that the user left it with. */
   back: string;
 }
 
@@ -33,33 +44,37 @@ export function appPage({ detail, gaps }: DetailUpdate, place: Place, historyVie
     card(
       'Objects',
       summary.ready && `${summary.ready} healthy`,
-      objects.length > 0 ? treeView(objects, namespace) : empty('It has no objects.'),
+      objects.length > 0 ? treeView(objects, namespace) : empty('There are no objects.'),
     ),
     noticeCard('Drifted', drifted, namespace),
     noticeCard('Kept', kept, namespace),
     history.length > 0 && card('History', 'open a deploy for its diff', historyView.view(history, summary)),
-    card('Events', 'newest first', events.length > 0 ? eventList(events, namespace) : empty('There are none of late.')),
+    card(
+      'Events',
+      'newest first',
+      events.length > 0 ? eventList(events, namespace) : empty('There are no recent Events.'),
+    ),
   ];
   const about = factList(descriptorFacts(descriptor));
   const side = [
     card('Details', undefined, factList(facts)),
     about && card('About', undefined, about),
-    relativeCard('Depends on', dependsOn, namespace),
-    relativeCard('Needed by', neededBy, namespace),
+    relatedCard('Depends on', dependsOn, namespace),
+    relatedCard('Needed by', neededBy, namespace),
     descriptor?.notes && card('Notes', undefined, h('p.notes', {}, descriptor.notes)),
   ];
   return [
     top(summary.kind !== 'App' && h('span.tag', {}, summary.kind), badge(summary.state), markTags(summary.marks)),
     h('p.lead', {}, descriptor?.description),
-    h('div.alerts', {}, [...alerts, ...progressOf(summary, alerts)].map(alertView)),
+    h('div.alerts', {}, [...alerts, ...progressAlerts(summary, alerts)].map(alertView)),
     gapList(gaps),
     h('div.columns', { key: 'columns' }, h('div.stack', {}, main), h('div.stack', {}, side)),
   ];
 }
 
-function progressOf({ state, description }: Summary, alerts: readonly Alert[]): Alert[] {
-  const isTold = state === 'Ready' || (alerts.length > 0 && state !== 'Progressing' && state !== 'Deleting');
-  return isTold ? [] : [{ tone: 'notice', title: description, lines: [] }];
+function progressAlerts({ state, description }: Summary, alerts: readonly Alert[]): Alert[] {
+  const isExplained = state === 'Ready' || (alerts.length > 0 && state !== 'Progressing' && state !== 'Deleting');
+  return isExplained ? [] : [{ tone: 'notice', title: description, lines: [] }];
 }
 
 function alertView({ tone, title, lines, command }: Alert): View {
@@ -85,12 +100,12 @@ function noticeCard(title: string, notices: readonly Notice[], namespace: string
   return items.length > 0 && card(title, undefined, h('ul.list', {}, items));
 }
 
-function relativeCard(title: string, relatives: readonly Relative[], usual: string): Content {
-  const items = relatives.map((other) => {
+function relatedCard(title: string, apps: readonly RelatedApp[], usual: string): Content {
+  const items = apps.map((other) => {
     const { namespace, name, state, description } = other;
     const link = h('a', { href: hrefOf(other) }, namespace === usual ? name : `${namespace}/${name}`);
     const why = state !== 'Ready' && h('span.why', {}, description);
-    return h('li.relative', { key: hrefOf(other) }, sign(state ?? 'Pending'), h('span', {}, link, why));
+    return h('li.relative', { key: hrefOf(other) }, statusIcon(state ?? 'Pending'), h('span', {}, link, why));
   });
   return items.length > 0 && card(title, undefined, h('ul.list', {}, items));
 }

@@ -5,7 +5,7 @@ import { matching, sorted, STATES } from './filter.ts';
 import { badge, empty, gapList, icon, MARK_LABELS, markTags, timeAgo } from './parts.ts';
 import { hrefOf, listHref, type Filter } from './route.ts';
 
-/** The others have a tile only while some App is in them. */
+/** These states always have a tile. Any other has one only while some App is in it. */
 const USUAL_STATES = ['Failed', 'Unhealthy', 'Waiting', 'Progressing', 'Ready'];
 
 /** Keeps a keystroke or an update cheap, however many Apps there are. */
@@ -105,8 +105,8 @@ function row(summary: Summary): View {
   const href = hrefOf(summary);
   const cell = (selector: string, ...content: Content[]): View => h(selector, { role: 'cell' }, content);
   const place = href.startsWith('#/apps/') ? namespace : `${namespace} · ${kind}`;
-  // The state beside it says that much.
-  const news = description.replace(/^(Reconcile failed|Reconciling): /, '');
+  // Drop the prefix, which repeats the state column.
+  const message = description.replace(/^(Reconcile failed|Reconciling): /, '');
   const commit = [revision && h('code', {}, shortRevision(revision)), subject];
   return h(
     'div.row',
@@ -114,7 +114,7 @@ function row(summary: Summary): View {
     cell('div.name', h('a', { href }, name), h('span.muted', {}, place)),
     cell('div.state', badge(state), markTags(marks)),
     cell('div.ready', ready),
-    cell('div.latest', h('span', {}, state === 'Ready' ? commit : news)),
+    cell('div.latest', h('span', {}, state === 'Ready' ? commit : message)),
     cell('div.when.muted', timeAgo(deployed)),
   );
 }

@@ -1,45 +1,41 @@
-import type { OfferedValue, Offering } from '../../api/view.ts';
+import type { CatalogueEntry, CatalogueValue } from '../../api/view.ts';
 import type { CatalogueUpdate } from '../protocol.ts';
 import { h, type Content, type View } from './dom.ts';
 import { sorted } from './filter.ts';
-import { badge, descriptorFacts, empty, factList, gapList, sign } from './parts.ts';
+import { badge, descriptorFacts, empty, factList, gapList, statusIcon } from './parts.ts';
 import { hrefOf } from './route.ts';
 
 const FIRST_INSTANCES = 24;
 
-export function cataloguePage({ offerings, gaps }: CatalogueUpdate): Content {
+export function cataloguePage({ entries, gaps }: CatalogueUpdate): Content {
   const nothing = empty('There is no AppDefinition yet. One publishes the template of an App as a kind of its own.');
   return [
-    h('div.title', {}, h('h1', { tabindex: '-1' }, 'Catalogue'), h('span.count', {}, String(offerings.length))),
+    h('div.title', {}, h('h1', { tabindex: '-1' }, 'Catalogue'), h('span.count', {}, String(entries.length))),
     gapList(gaps),
-    h(
-      'div.stack',
-      { key: 'offerings' },
-      offerings.length > 0 ? offerings.map(offeringView) : h('div.card', {}, nothing),
-    ),
+    h('div.stack', { key: 'entries' }, entries.length > 0 ? entries.map(entryView) : h('div.card', {}, nothing)),
   ];
 }
 
-function offeringView(offering: Offering): View {
-  const { name, apiVersion, kind, definition, descriptor, facts, values } = offering;
-  const trouble = definition?.state !== 'Ready' && definition?.description;
+function entryView(entry: CatalogueEntry): View {
+  const { name, apiVersion, kind, definition, descriptor, facts, values } = entry;
+  const problem = definition?.state !== 'Ready' && definition?.description;
   return h(
-    'section.card.offering',
+    'section.card.entry',
     { key: `${apiVersion} ${name}`, 'aria-label': name },
     h('header', {}, h('h2', {}, name), definition && badge(definition.state), h('code', {}, `${apiVersion} ${kind}`)),
     descriptor?.description && h('p', {}, descriptor.description),
-    trouble && h('p.poor', {}, trouble),
+    problem && h('p.poor', {}, problem),
     h(
       'div.halves',
       { key: 'halves' },
       values.length > 0 && valueTable(values),
       factList([...facts, ...descriptorFacts(descriptor)]),
     ),
-    instanceList(offering),
+    instanceList(entry),
   );
 }
 
-function valueTable(values: readonly OfferedValue[]): View {
+function valueTable(values: readonly CatalogueValue[]): View {
   const rows = values.map(({ path, type, required, default: fallback, description }) =>
     h(
       'tr',
@@ -53,11 +49,11 @@ function valueTable(values: readonly OfferedValue[]): View {
   return h('table.values', {}, h('thead', {}, h('tr', {}, headings)), h('tbody', {}, rows));
 }
 
-function instanceList({ instances }: Offering): View {
+function instanceList({ instances }: CatalogueEntry): View {
   const items = sorted(instances, '').map((instance) => {
     const { namespace, name, state, description } = instance;
     const href = hrefOf(instance);
-    return h('li', { key: href }, h('a.chip', { href, title: description }, sign(state), `${namespace}/${name}`));
+    return h('li', { key: href }, h('a.chip', { href, title: description }, statusIcon(state), `${namespace}/${name}`));
   });
   const rest = items.splice(FIRST_INSTANCES);
   return h(

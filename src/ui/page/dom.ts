@@ -26,7 +26,7 @@ function flat(content: Content): (View | string)[] {
   return typeof content === 'string' || 'tag' in content ? [content] : content.flatMap(flat);
 }
 
-/** Makes the children of `parent` what `content` describes. A view that is the same object as before costs nothing. */
+/** Makes the children of `parent` what `content` describes. A view that is the same object as before is skipped. */
 export function patch(parent: Element, content: Content): void {
   const keyOf = (view: View | string | undefined, index: number): string =>
     typeof view === 'object' ? `${view.tag} ${String(view.attributes.key ?? index)}` : String(index);
@@ -46,8 +46,8 @@ export function patch(parent: Element, content: Content): void {
 
 function created(view: View | string, parent: Element): Node {
   if (typeof view === 'string') return document.createTextNode(view);
-  const isDrawing = view.tag === 'svg' || parent.namespaceURI === SVG;
-  return isDrawing ? document.createElementNS(SVG, view.tag) : document.createElement(view.tag);
+  const isSvg = view.tag === 'svg' || parent.namespaceURI === SVG;
+  return isSvg ? document.createElementNS(SVG, view.tag) : document.createElement(view.tag);
 }
 
 function updated(node: Node, view: View | string): Node {
@@ -61,7 +61,7 @@ function updated(node: Node, view: View | string): Node {
   patch(node, view.children);
   for (const name of Object.keys({ ...before?.attributes, ...view.attributes })) {
     const value = view.attributes[name];
-    // What the view has not changed is left as the user has set it, such as whether a branch is open.
+    // An attribute that the view did not change keeps what the user set, such as whether a branch is open.
     const current: unknown = name === 'value' ? Reflect.get(node, name) : before?.attributes[name];
     if (name === 'key' || value === current) continue;
     if (name === 'value' || name.startsWith('on')) Reflect.set(node, name, value ?? null);

@@ -2,7 +2,7 @@ import type { State, Summary } from '../../api/view.ts';
 import { compareText } from '../../api/wording.ts';
 import type { Filter } from './route.ts';
 
-/** What needs a person comes first. */
+/** The states that need attention come first. */
 export const STATES: readonly State[] = [
   'Failed',
   'Unhealthy',
@@ -15,7 +15,7 @@ export const STATES: readonly State[] = [
 
 const texts = new WeakMap<Summary, string>();
 
-function textOf(summary: Summary): string {
+function searchTextOf(summary: Summary): string {
   const { namespace, name, kind, state, marks, description, revision, subject, app, sources, keywords } = summary;
   const text =
     texts.get(summary) ??
@@ -26,14 +26,14 @@ function textOf(summary: Summary): string {
   return text;
 }
 
-/** By all of the filter but the state, so that each state can be counted. */
+/** Applies the whole filter except the state, so that the tiles can count each state. */
 export function matching(summaries: readonly Summary[], { q, namespace, mark }: Filter): Summary[] {
   const words = q.toLowerCase().split(/\s+/);
   return summaries.filter(
     (summary) =>
       (!namespace || summary.namespace === namespace) &&
       (!mark || summary.marks.some((one) => one === mark)) &&
-      words.every((word) => textOf(summary).includes(word)),
+      words.every((word) => searchTextOf(summary).includes(word)),
   );
 }
 

@@ -1,14 +1,14 @@
 import type { ChangedObject, Changes, PastDeploy, Summary } from '../../api/view.ts';
 import { objectLabel, shortRevision } from '../../api/wording.ts';
 import { h, type Content, type View } from './dom.ts';
-import { sign, timeAgo } from './parts.ts';
+import { statusIcon, timeAgo } from './parts.ts';
 
 const MAX_OPEN_OBJECTS = 20;
 const LINE_CLASSES: Readonly<Record<string, string>> = { '+': '.added', '-': '.removed', '@': '.hunk' };
 
 /** The history of one App. Each diff is fetched when it is opened. */
 export class HistoryView {
-  /** A text tells why there is none. */
+  /** The loaded diffs. A string says why a diff could not be loaded. */
   private readonly diffs = new Map<string, View | string>();
 
   constructor(private readonly redraw: () => void) {}
@@ -45,7 +45,7 @@ export class HistoryView {
 
 function lineOf({ number, revision, commit, result, reason, rollbackTo, time }: PastDeploy): Content {
   return [
-    sign(result),
+    statusIcon(result),
     h(
       'span.what',
       {},

@@ -1,6 +1,6 @@
 const STEPS: Readonly<Record<string, number>> = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1 };
 
-/** `/` searches, the arrows or j and k walk the list, and Escape goes back. All else works as on any page. */
+/** `/` searches, the arrows or j and k move through the list, and Escape returns to the list. */
 export function handleKeys(goToList: () => void): void {
   document.addEventListener('keydown', (event) => {
     const { key, target } = event;

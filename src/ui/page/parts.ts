@@ -8,29 +8,29 @@ const SHAPES = {
   check: `${RING}M5.4 8.2l1.8 1.8l3.5-3.7`,
   cross: `${RING}M5.9 5.9l4.2 4.2M10.1 5.9l-4.2 4.2`,
   warning: 'M8 2l6.5 11.5h-13zM8 6.6v3M8 11.6v0',
-  turning: 'M14.25 8a6.25 6.25 0 1 1-1.9-4.5l1.4 1.4M13.9 1.9v3.1h-3.1',
+  spinner: 'M14.25 8a6.25 6.25 0 1 1-1.9-4.5l1.4 1.4M13.9 1.9v3.1h-3.1',
   clock: `${RING}M8 4.8v3.4l2.2 1.3`,
   minus: `${RING}M5.3 8h5.4`,
   search: 'M7 2.25a4.75 4.75 0 1 0 0 9.5a4.75 4.75 0 1 0 0-9.5M10.6 10.6l3.4 3.4',
-  outward: 'M5 11l6-6M6 5h5v5',
+  external: 'M5 11l6-6M6 5h5v5',
   theme: `${RING}M8 1.75v12.5M6.6 2.2v11.6M5.2 2.7v10.6M3.8 3.7v8.6M2.7 5.4v5.2`,
 };
 
-type Standing = State | TreeNode['health'] | PastDeploy['result'];
+type Status = State | TreeNode['health'] | PastDeploy['result'];
 
-/** Each has a shape as well as a colour. */
-const LOOKS: Readonly<Record<Standing, [tone: string, shape: keyof typeof SHAPES]>> = {
+/** Each status has a shape as well as a colour, for colour-blind users. */
+const STATUS_STYLES: Readonly<Record<Status, [tone: string, shape: keyof typeof SHAPES]>> = {
   Failed: ['bad', 'cross'],
   Missing: ['bad', 'minus'],
   Unhealthy: ['poor', 'warning'],
-  Progressing: ['busy', 'turning'],
+  Progressing: ['busy', 'spinner'],
   Waiting: ['wait', 'clock'],
   Pending: ['idle', 'clock'],
   Deleting: ['idle', 'minus'],
   Ready: ['good', 'check'],
   Healthy: ['good', 'check'],
   Succeeded: ['good', 'check'],
-  Unfinished: ['idle', 'turning'],
+  Unfinished: ['idle', 'spinner'],
 };
 
 export const MARK_LABELS: Readonly<Record<Mark, string>> = {
@@ -46,15 +46,15 @@ export function icon(shape: keyof typeof SHAPES): View {
   return h('svg.icon', { viewBox: '0 0 16 16', 'aria-hidden': 'true' }, h('path', { d: SHAPES[shape] }));
 }
 
-export function badge(standing: Standing): View {
-  const [tone, shape] = LOOKS[standing];
-  return h(`span.badge.${tone}`, {}, icon(shape), standing);
+export function badge(status: Status): View {
+  const [tone, shape] = STATUS_STYLES[status];
+  return h(`span.badge.${tone}`, {}, icon(shape), status);
 }
 
-/** The badge without its word, which is still read out. */
-export function sign(standing: Standing): View {
-  const [tone, shape] = LOOKS[standing];
-  return h(`span.sign.${tone}`, { role: 'img', 'aria-label': standing, title: standing }, icon(shape));
+/** A badge without its visible text. Screen readers still announce the status. */
+export function statusIcon(status: Status): View {
+  const [tone, shape] = STATUS_STYLES[status];
+  return h(`span.sign.${tone}`, { role: 'img', 'aria-label': status, title: status }, icon(shape));
 }
 
 export function markTags(marks: readonly Mark[]): Content {
@@ -80,23 +80,23 @@ export function factList(facts: readonly (Fact | { label: string; value: View[] 
   return rows.length > 0 && h('dl.facts', {}, rows);
 }
 
-/** Only http and https addresses become links. Any other is shown as the text that it is. */
-export function outwardLink(url: string | undefined, label: string | undefined): View {
+/** Only http and https addresses become links. Any other address is shown as plain text. */
+export function externalLink(url: string | undefined, label: string | undefined): View {
   const target = /^https?:\/\//i.test(url ?? '') ? URL.parse(url ?? '') : null;
   if (target === null) return h('span', {}, [label, url].filter(Boolean).join(': '));
   const attributes = { href: target.href, title: target.href, target: '_blank', rel: 'noopener noreferrer' };
-  return h('a.outward', attributes, label || target.href, icon('outward'));
+  return h('a.external', attributes, label || target.href, icon('external'));
 }
 
 export function descriptorFacts(descriptor: Descriptor = {}): Parameters<typeof factList>[0] {
   const { type, version, owners, maintainers, keywords, links } = descriptor;
   const people = (contacts: Descriptor['owners']): View[] | undefined =>
     contacts?.map(({ name, email, url }) =>
-      h('div', {}, outwardLink(url, name), email && h('span.muted', {}, ` ${email}`)),
+      h('div', {}, externalLink(url, name), email && h('span.muted', {}, ` ${email}`)),
     );
   return [
     { label: 'Type', value: [type, version].filter(Boolean).join(' ') },
-    { label: 'Links', value: links?.map(({ url, description }) => h('div', {}, outwardLink(url, description))) },
+    { label: 'Links', value: links?.map(({ url, description }) => h('div', {}, externalLink(url, description))) },
     { label: 'Owners', value: people(owners) },
     { label: 'Maintainers', value: people(maintainers) },
     { label: 'Keywords', value: keywords?.map((word) => h('span.tag', {}, word)) },

@@ -1,8 +1,9 @@
 import type { ObjectName } from '../../api/view.ts';
 
 const APP_KIND = 'App.towline.dev';
+const FILTER_FIELDS = ['q', 'state', 'namespace', 'mark', 'sort', 'page'] as const;
 
-export type Filter = Record<'q' | 'state' | 'namespace' | 'mark' | 'sort' | 'page', string>;
+export type Filter = Record<(typeof FILTER_FIELDS)[number], string>;
 
 export type Route =
   | { page: 'apps'; filter: Filter }
@@ -15,18 +16,8 @@ export function routeOf(hash: string): Route {
   if (first === 'catalogue') return { page: 'catalogue' };
   if (first && namespace && name) return { page: 'app', kind: first === 'apps' ? APP_KIND : first, namespace, name };
   const parameters = new URLSearchParams(query);
-  const get = (field: keyof Filter): string => parameters.get(field) ?? '';
-  return {
-    page: 'apps',
-    filter: {
-      q: get('q'),
-      state: get('state'),
-      namespace: get('namespace'),
-      mark: get('mark'),
-      sort: get('sort'),
-      page: get('page'),
-    },
-  };
+  const entries = FILTER_FIELDS.map((field) => [field, parameters.get(field) ?? '']);
+  return { page: 'apps', filter: Object.fromEntries(entries) as Filter };
 }
 
 export function listHref(filter: Partial<Filter>): string {

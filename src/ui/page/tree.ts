@@ -1,6 +1,6 @@
 import type { TreeNode } from '../../api/view.ts';
 import { h, type Content, type View } from './dom.ts';
-import { sign, timeAgo } from './parts.ts';
+import { statusIcon, timeAgo } from './parts.ts';
 import { hrefOf } from './route.ts';
 
 /** In a larger tree, or a wider branch, only what is unhealthy starts open. */
@@ -10,7 +10,7 @@ export function treeView(nodes: readonly TreeNode[], namespace: string | undefin
   const isSmall = nodes.filter(({ children }) => children.length > 0).length <= MAX_OPEN;
   const items = nodes.map((node) => {
     const { children } = node;
-    const open = !isWell(node) || (isSmall && children.length <= MAX_OPEN);
+    const open = !isAllHealthy(node) || (isSmall && children.length <= MAX_OPEN);
     const content =
       children.length === 0
         ? h('div.node', {}, lineOf(node, namespace))
@@ -20,14 +20,14 @@ export function treeView(nodes: readonly TreeNode[], namespace: string | undefin
   return h('ul.tree', {}, items);
 }
 
-function isWell({ health, children }: TreeNode): boolean {
-  return health === 'Healthy' && children.every(isWell);
+function isAllHealthy({ health, children }: TreeNode): boolean {
+  return health === 'Healthy' && children.every(isAllHealthy);
 }
 
 function lineOf(node: TreeNode, usual: string | undefined): Content {
   const { kind, name, namespace, health, message, role, info, created } = node;
   return [
-    sign(health),
+    statusIcon(health),
     h(
       'span.what',
       {},

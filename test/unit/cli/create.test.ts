@@ -28,13 +28,13 @@ test.for<[string, ManifestFlags, string, object]>([
 
 test.for<[string, ManifestFlags, string]>([
   ['./config', {}, 'starts with neither https:// nor http://'],
-  ['https://me:hunter2@example.com/shop.git', {}, 'the URL holds credentials'],
+  ['https://me:hunter2@example.com/shop.git', {}, 'the URL contains credentials'],
   ['oci://example.com/Shop', {}, 'the name of the image is malformed'],
   ['https://example.com/shop.zip', { ref: 'main' }, '--ref has no meaning for a source of the kind http'],
   [GIT, { serviceAccount: undefined }, 'Name one with --service-account, or add --create-account'],
   [GIT, { clusterRole: 'admin' }, '--cluster-role goes with --create-account'],
   [GIT, { createAccount: true }, 'name the namespace with -n'],
-  [GIT, { namespace: 'My Team' }, '"My Team" is no name for a namespace. Use up to 63'],
+  [GIT, { namespace: 'My Team' }, '"My Team" is not a valid name for a namespace. Use up to 63'],
   [GIT, { syncPeriod: '1ms' }, 'spec.syncPeriod: must be between 1s and 168h'],
 ])('%s with %j is refused', ([url, flags, words]) => {
   expect(() => appFrom(url, flags)).toThrow(words);

@@ -70,17 +70,17 @@ test.for<[string, KubeObject[]]>([
   ['spec.source.helm.parameters[0]', argo({}, { helm: { parameters: [{ name: 'tag', value: '20240131' }] } })],
   ['spec.images', fluxPair(URL, { images: [{ name: 'a', newName: 'b' }] })],
 ])('%s is listed without its value, and pauses the App', ([field, objects]) => {
-  const { app, remarks } = converted(objects);
-  expect(remarks.filter(({ pauses }) => pauses).map((remark) => remark.field)).toEqual([field]);
-  expect(JSON.stringify(remarks)).not.toContain('a-password');
+  const { app, notes } = converted(objects);
+  expect(notes.filter(({ pauses }) => pauses).map((note) => note.field)).toEqual([field]);
+  expect(JSON.stringify(notes)).not.toContain('a-password');
   expect(app?.spec).toMatchObject({ paused: true });
 });
 
 test.for<[string, KubeObject[]]>([
   ['spec.ignoreDifferences', argo({ ignoreDifferences: [{ kind: 'Job', jsonPointers: ['/spec'] }] })],
   ['spec.template[0].helmTemplate', kapp({ template: [{ helmTemplate: {} }] })],
-])('%s gets a remark on what it now means', ([field, objects]) => {
-  expect(converted(objects).remarks).toContainEqual(expect.objectContaining({ field, pauses: false }));
+])('%s gets a note on what it now means', ([field, objects]) => {
+  expect(converted(objects).notes).toContainEqual(expect.objectContaining({ field, pauses: false }));
 });
 
 test.for<[string, KubeObject[]]>([

@@ -16,7 +16,7 @@ function stackIn(cwd: string): (line: string, options?: RunOptions) => Promise<R
   return (line, options) => towline(['stack', ...line.split(' ')], { cwd, ...options });
 }
 
-test('a stack grows kind by kind, keeps what its author wrote, and builds', async () => {
+test('init and crd init keep hand-written files and comments, and the stack builds', async () => {
   const template = `${configMap('a')}data: {size: {{ .Values.size | quote }} }`;
   const cwd = await folderWith({
     'my-shop.tgz': await packaged(chart({ 'values.yaml': 'size: 2', 'templates/a.yaml': template }, 'my-shop')),
@@ -46,7 +46,7 @@ test('a stack grows kind by kind, keeps what its author wrote, and builds', asyn
 });
 
 test.for<[string, string, Files]>([
-  ['crd init blog a.io', '"blog" is no kind', {}],
+  ['crd init blog a.io', '"blog" is not a valid kind', {}],
   ['init . --from-chart .', "cannot be the stack's own folder", chart()],
   [
     'build',
@@ -88,7 +88,7 @@ test("publish logs in with docker's config, its helper or a password, and gives 
   expect(await namesOf({}, { fetch, referenced, template: [{ stack: {} }] })).toEqual(['blogs.example.com']);
 });
 
-test("the guide's stack.yaml is valid, and its limits are those in force", async () => {
+test("the guide's stack.yaml is valid, and its limits are those of the code", async () => {
   const page = await readFile(packagePath('docs/stacks.md'), 'utf8');
   const files: Files = { 'stack.yaml': /^```yaml\n(behaviors:.*?)^```$/ms.exec(page)?.[1] ?? '' };
   for (const path of ['crds/wordpressinstance.yaml', 'wordpress/site.yaml', 'check/job.yaml']) {

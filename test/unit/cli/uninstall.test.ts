@@ -5,9 +5,9 @@ import type { JsonMap } from '../../../src/api/json.ts';
 import { ANNOTATION, identityOf } from '../../../src/api/marks.ts';
 import { idOf, type KubeObject } from '../../../src/api/object.ts';
 import {
+  definitionsToDelete,
   deployedElsewhere,
-  doomedDefinitions,
-  uninstallObstacle,
+  uninstallBlockerOf,
 } from '../../../src/cli/commands/stack/uninstall/checks.ts';
 
 function objectOf(kind: string, name: string, owner?: string, annotations: Record<string, string> = {}): KubeObject {
@@ -29,21 +29,21 @@ test.each([
   [appOf({}, 'root'), 'the App ns/root deploys it'],
   [appOf({ noopDelete: true }), 'would keep'],
   [appOf({ deploy: [{ kapp: { prune: false } }] }), 'would keep'],
-])('obstacle %#', (app, words) => {
-  expect(uninstallObstacle(app)).toEqual(words && expect.stringContaining(words));
+])('what blocks an uninstall, case %#', (app, words) => {
+  expect(uninstallBlockerOf(app)).toEqual(words && expect.stringContaining(words));
 });
 
-test('only definitions that the App owns and would delete are doomed', () => {
+test('only unprotected definitions that the App owns are deleted', () => {
   const own = objectOf('AppDefinition', 'own', 'blog');
   const others = [
     objectOf('AppDefinition', 'foreign', 'shop'),
     objectOf('AppDefinition', 'copy', undefined, own.metadata.annotations),
     objectOf('AppDefinition', 'kept', 'blog', { [ANNOTATION.prune]: 'false' }),
   ];
-  expect(doomedDefinitions(appOf(), [own, ...others] as Definition[])).toEqual([own]);
+  expect(definitionsToDelete(appOf(), [own, ...others] as Definition[])).toEqual([own]);
 });
 
-test("only another App's instances stand in the way", () => {
+test("only another App's instances block an uninstall", () => {
   const instances = [objectOf('Blog', 'a'), objectOf('Blog', 'b', 'blog'), objectOf('Blog', 'c', 'shop')];
   expect(deployedElsewhere(appOf(), instances)).toEqual(['Blog ns/c (App ns/shop)']);
 });

@@ -1,14 +1,12 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { DURATION_PATTERN, parseDuration } from '../../../api/duration.ts';
 import { messageOf } from '../../../api/failure.ts';
 import { HostPolicy } from '../../../fetch/net/policy.ts';
 import { SERVICE_ACCOUNT_DIR } from '../../../kube/in-pod.ts';
 import { withClusterFlags } from '../../flags/cluster.ts';
+import { durationBetween, parseDnsLabel, repeated, wholeNumberBetween } from '../../flags/options.ts';
 import type { AgentFlags } from './run.ts';
 
 const MAX_CONCURRENCY = 256;
-/** What is left of a label value once it is part of a Lease's name. */
-const DNS_LABEL = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
 
 export function addAgentCommand(program: Command): void {
   const levels = ['debug', 'info', 'warn', 'error'];
@@ -24,24 +22,29 @@ export function addAgentCommand(program: Command): void {
     .option(
       '--shard <name>',
       'serve the Apps labelled towline.dev/shard=NAME (default: those without the label)',
-      parseName,
+      parseDnsLabel,
     )
     .option(
       '-n, --namespace <name>',
       'serve only the Apps in this namespace; repeatable',
-      (name, names: string[] | undefined) => [...(names ?? []), parseName(name)],
+      (name, names: string[] | undefined) => repeated(parseDnsLabel(name), names),
     )
-    .option('--webhook-secret-file <file>', 'accept push webhooks at /webhook that prove this secret')
+    .option('--webhook-secret-file <file>', 'accept push webhooks at /webhook that are signed with this secret')
     .option('--allow-host <host>', 'let Apps reach only these: a name, *.domain, address or range; repeatable', addHost)
-    .option('--deny-host <host>', 'let no App reach these: the same, or loopback; repeatable', addHost)
-    .option('--concurrency <n>', 'how many Apps talk to one cluster at a time', parseConcurrency, 8)
+    .option('--deny-host <host>', 'let no App reach these: as for --allow-host, or loopback; repeatable', addHost)
+    .option(
+      '--concurrency <n>',
+      'how many Apps talk to one cluster at a time',
+      wholeNumberBetween(1, MAX_CONCURRENCY),
+      8,
+    )
     .addOption(
       new Option('--watch-timeout <duration>', 'renew each watch after this long, and drop a silent one')
-        .argParser(parseTimeout)
+        .argParser(durationBetween('1s', '1h'))
         .default(60_000, '1m'),
     )
     .option('--service-account-dir <dir>', "where a pod's token is mounted", SERVICE_ACCOUNT_DIR)
-    .addOption(new Option('--log-level <level>', 'the least that is logged').choices(levels).default('info'))
+    .addOption(new Option('--log-level <level>', 'the lowest level to log').choices(levels).default('info'))
     .addHelpText(
       'after',
       `
@@ -60,11 +63,6 @@ function parseAddress(text: string): AgentFlags['listen'] {
   return { host, port: Number(port) };
 }
 
-function parseName(text: string): string {
-  if (!DNS_LABEL.test(text)) throw new InvalidArgumentError('Use up to 63 lower-case letters, digits and dashes.');
-  return text;
-}
-
 function addHost(rule: string, rules: string[] = []): string[] {
   try {
     new HostPolicy({ deny: [rule] });
@@ -72,16 +70,4 @@ function addHost(rule: string, rules: string[] = []): string[] {
     throw new InvalidArgumentError(`${messageOf(error)}.`);
   }
   return [...rules, rule];
-}
-
-function parseConcurrency(text: string): number {
-  const count = Number(text);
-  if (Number.isInteger(count) && count >= 1 && count <= MAX_CONCURRENCY) return count;
-  throw new InvalidArgumentError(`Use a whole number from 1 to ${MAX_CONCURRENCY}.`);
-}
-
-function parseTimeout(text: string): number {
-  const ms = DURATION_PATTERN.test(text) ? parseDuration(text) : 0;
-  if (ms < 1000 || ms > 3_600_000) throw new InvalidArgumentError('Use a duration from 1s to 1h.');
-  return ms;
 }

@@ -50,13 +50,14 @@ export async function runAgent(flags: AgentFlags): Promise<never> {
     leaderElect: flags.leaderElect,
     shard: flags.shard,
     namespaces: flags.namespace ?? [],
-    webhookSecret: flags.webhookSecretFile === undefined ? undefined : await secretReader(flags.webhookSecretFile),
+    webhookSecret:
+      flags.webhookSecretFile === undefined ? undefined : await webhookSecretReader(flags.webhookSecretFile),
     concurrency: flags.concurrency,
     watchTimeoutMs: flags.watchTimeout,
     log,
   });
   await agent.run(stopping.signal);
-  // A request to a silent host may still be open.
+  // Exit explicitly, because a request to an unresponsive host may still be open.
   process.exit(0);
 }
 
@@ -66,8 +67,8 @@ async function connect(flags: AgentFlags): Promise<Connection> {
   return connectionInPod({ host, port, directory: flags.serviceAccountDir });
 }
 
-/** Reads the file once now, so that a wrong path is known at the start. */
-async function secretReader(file: string): Promise<() => Promise<string>> {
+/** Also reads the file once now, so that a wrong path fails at startup. */
+async function webhookSecretReader(file: string): Promise<() => Promise<string>> {
   const read = (): Promise<string> => readFile(file, 'utf8');
   await read().catch((error: unknown) => {
     throw new Error(`cannot read --webhook-secret-file: ${messageOf(error)}`);

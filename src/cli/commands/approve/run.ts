@@ -1,10 +1,10 @@
 import { ANNOTATION } from '../../../api/marks.ts';
 import { requestOf } from '../../../api/requests.ts';
 import { namesRevision } from '../../../api/wording.ts';
-import { deployEnding, blockerOf } from '../../../client/endings.ts';
+import { blockerOf, deployEnding } from '../../../client/endings.ts';
 import { changeLines } from '../../../client/view/alerts.ts';
 import { revisionLine } from '../../../client/view/facts.ts';
-import { printResult, followRequest, patchApp } from '../../cluster/request.ts';
+import { followRequest, patchApp, printResult } from '../../cluster/request.ts';
 import { findApp, withCluster } from '../../cluster/target.ts';
 import type { FollowFlags } from '../../flags/request.ts';
 import { oneLine } from '../../output/terminal.ts';
@@ -13,8 +13,8 @@ import { oneLine } from '../../output/terminal.ts';
 export function runApprove(reference: string, reviewed: string | undefined, flags: FollowFlags): Promise<void> {
   return withCluster(flags, async (cluster) => {
     const app = await findApp(cluster, reference);
-    const halt = blockerOf(app);
-    if (halt !== undefined) return printResult(app, halt, flags);
+    const blocker = blockerOf(app);
+    if (blocker !== undefined) return printResult(app, blocker, flags);
     const { pending, friendlyDescription = 'No agent has seen the App yet' } = app.status ?? {};
     if (pending?.reason !== 'AwaitingApproval') throw new Error(`nothing waits for approval. ${friendlyDescription}`);
     const { id, revision, commit, summary } = pending;
@@ -22,12 +22,12 @@ export function runApprove(reference: string, reviewed: string | undefined, flag
       throw new Error(`what waits for approval is ${revisionLine(revision, commit)}, not ${reviewed}`);
     }
 
-    const asked = await patchApp(cluster.client, app, { [ANNOTATION.approve]: id });
+    const requested = await patchApp(cluster.client, app, { [ANNOTATION.approve]: id });
     console.error(oneLine(`Approved ${revisionLine(revision, commit)}: ${summary}`));
     for (const line of changeLines(pending, app.metadata.namespace)) console.error(oneLine(line));
-    await followRequest(cluster.client, asked, 'approve', flags, (now, answered) => {
-      if (requestOf(now, 'approve') !== id) throw new Error('another change has been approved meanwhile');
-      return blockerOf(now) ?? (answered ? deployEnding(now, id) : undefined);
+    await followRequest(cluster.client, requested, 'approve', flags, (latest, answered) => {
+      if (requestOf(latest, 'approve') !== id) throw new Error('another change has been approved meanwhile');
+      return blockerOf(latest) ?? (answered ? deployEnding(latest, id) : undefined);
     });
   });
 }

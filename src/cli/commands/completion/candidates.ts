@@ -5,15 +5,15 @@ export interface Candidate {
   description?: string;
 }
 
-/** What only the cluster knows. */
+/** The kinds of names that must be looked up in the cluster. */
 export type Names = 'targets' | 'kinds' | 'namespaces' | { ofKind: string };
 
 export interface Completion {
   candidates: Candidate[];
   names?: Names;
-  /** What has been typed of the word. */
+  /** The part of the word that has been typed. */
   typed: string;
-  /** What stands before it in the same word, such as `--output=`. */
+  /** The text before `typed` in the same word, such as `--output=`. */
   prefix: string;
   /** The values of the flags so far, by attribute name. */
   flags: Record<string, string>;
@@ -23,7 +23,7 @@ interface Position {
   command: Command;
   operands: string[];
   flags: Record<string, string>;
-  /** It waits for its value. */
+  /** The option whose value comes next. */
   option?: Option;
 }
 
@@ -42,34 +42,31 @@ export function completionOf(program: Command, words: readonly string[]): Comple
   }
   const help = command.createHelp();
   if (last.startsWith('-')) {
-    const options = help.visibleOptions(command);
-    return {
-      ...base,
-      candidates: options.map(({ long, short, description }) => ({ word: long ?? short ?? '', description })),
-    };
+    const candidates = help.visibleOptions(command).map(({ long = '', description }) => ({ word: long, description }));
+    return { ...base, candidates };
   }
   const subcommands = help
     .visibleCommands(command)
     .map((one) => ({ word: one.name(), description: one.description() }));
-  const { registeredArguments: parameters } = command;
-  const parameter = parameters[operands.length] ?? (parameters.at(-1)?.variadic ? parameters.at(-1) : undefined);
+  const parameters = command.registeredArguments;
+  const parameter = parameters[operands.length];
   const candidates = [...(operands.length === 0 ? subcommands : []), ...plain(parameter?.argChoices)];
   return { ...base, candidates, names: namesFor(parameter?.name(), parameters[0]?.name(), operands[0]) };
 }
 
-/** bash also splits a word at each of these signs, as in the context admin@cluster. */
+/** Joins the words that bash splits at `:` and `@`, as in the context admin@cluster. */
 function rejoined(pieces: readonly string[]): string[] {
-  const isSign = (piece = ''): boolean => /^[:@]+$/.test(piece);
+  const isSeparator = (piece = ''): boolean => /^[:@]+$/.test(piece);
   const words: string[] = [];
   for (const [index, piece] of pieces.entries()) {
-    words.push((isSign(piece) || isSign(pieces[index - 1]) ? (words.pop() ?? '') : '') + piece);
+    words.push((isSeparator(piece) || isSeparator(pieces[index - 1]) ? (words.pop() ?? '') : '') + piece);
   }
   return words;
 }
 
-/** Goes by what a command calls its arguments. */
+/** Chooses by the names that a command gives its arguments. */
 function namesFor(parameter = '', firstParameter = '', firstOperand = ''): Names | undefined {
-  if (/^(apps?|target)$/.test(parameter)) return 'targets';
+  if (parameter === 'app') return 'targets';
   if (parameter === 'kind') return 'kinds';
   return parameter === 'name' && firstParameter === 'kind' ? { ofKind: firstOperand } : undefined;
 }
@@ -86,7 +83,7 @@ function positionAfter(program: Command, words: readonly string[]): Position {
       if (option?.required && value) at.flags[option.attributeName()] = value;
       else if (option?.required) at.option = option;
     } else {
-      const subcommand = at.command.commands.find((one) => [one.name(), ...one.aliases()].includes(word));
+      const subcommand = at.command.commands.find((one) => one.name() === word);
       if (subcommand !== undefined && at.operands.length === 0) at.command = subcommand;
       else if (word !== 'help' || at.command.commands.length === 0) at.operands.push(word);
     }

@@ -1,7 +1,7 @@
-import { instanceKinds } from '../../../client/kinds.ts';
+import { instanceKinds, referenceOf } from '../../../client/kinds.ts';
 import { APPS, NAMESPACES, type Resource } from '../../../kube/resources.ts';
 import { selectionOf } from '../../cluster/selection.ts';
-import { withCluster, referenceOf } from '../../cluster/target.ts';
+import { withCluster } from '../../cluster/target.ts';
 import type { NamespaceFlags } from '../../flags/cluster.ts';
 import type { Names } from './candidates.ts';
 

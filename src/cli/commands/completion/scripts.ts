@@ -1,4 +1,4 @@
-/** Given the words up to the cursor, it prints a line of `word<TAB>description` for each candidate. */
+/** This hidden command takes the words up to the cursor, and prints `word<TAB>description` for each candidate. */
 export const COMPLETE_COMMAND = '__complete';
 
 // The scripts know no command or flag, so they stay right across upgrades. With no candidate, they offer files.

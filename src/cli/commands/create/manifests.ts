@@ -3,7 +3,8 @@ import type { JsonMap } from '../../../api/json.ts';
 import type { KubeObject } from '../../../api/object.ts';
 import { parseAppSpec } from '../../../api/spec/app.ts';
 import { namespaceName, objectName } from '../../../api/spec/fields.ts';
-import { nameFromUrl, sourceOf, type SourceFlags } from '../../flags/source.ts';
+import type { SourceFlags } from '../../new-app/flags.ts';
+import { nameFromUrl, sourceOf } from '../../new-app/source.ts';
 
 const RBAC_GROUP = 'rbac.authorization.k8s.io';
 
@@ -16,19 +17,19 @@ export interface ManifestFlags extends SourceFlags {
   syncPeriod?: string;
 }
 
-export interface Request {
+interface NewApp {
   name: string | undefined;
   url: string;
   values: JsonMap;
 }
 
-/** The App comes last, after what it needs. */
-export function manifestsOf(request: Request, flags: ManifestFlags): KubeObject[] {
+/** Returns the objects that the App needs, and then the App. */
+export function manifestsOf(request: NewApp, flags: ManifestFlags): KubeObject[] {
   const { namespace, createNamespace, createAccount, clusterRole, syncPeriod } = flags;
   const source = sourceOf(request.url, flags);
   const name = request.name ?? nameFromUrl(request.url, flags);
-  check(objectName, name, 'an App');
-  if (namespace !== undefined) check(namespaceName, namespace, 'a namespace');
+  checkName(objectName, name, 'an App');
+  if (namespace !== undefined) checkName(namespaceName, namespace, 'a namespace');
   if (flags.serviceAccount === undefined && !createAccount) {
     throw new Error(
       'an App deploys with the rights of a service account. Name one with --service-account, or add --create-account',
@@ -36,10 +37,10 @@ export function manifestsOf(request: Request, flags: ManifestFlags): KubeObject[
   }
   if (clusterRole !== undefined && !createAccount) throw new Error('--cluster-role goes with --create-account');
   if (namespace === undefined && (createAccount || createNamespace)) {
-    throw new Error('name the namespace with -n: an exported RoleBinding or Namespace cannot do without');
+    throw new Error('name the namespace with -n: an exported RoleBinding or Namespace needs one');
   }
   const account = flags.serviceAccount ?? `${name}-deployer`;
-  check(objectName, account, 'an account');
+  checkName(objectName, account, 'an account');
   const values = Object.keys(request.values).length > 0 ? request.values : undefined;
   const spec = { serviceAccountName: account, syncPeriod, fetch: [source], values };
   parseAppSpec(spec);
@@ -58,11 +59,11 @@ export function manifestsOf(request: Request, flags: ManifestFlags): KubeObject[
   return JSON.parse(JSON.stringify(objects.filter(Boolean))) as KubeObject[];
 }
 
-function check(schema: typeof objectName, name: string, what: string): void {
+function checkName(schema: typeof objectName, name: string, what: string): void {
   if (schema.safeParse(name).success) return;
-  // What was meant as the URL may hold a password.
+  // A URL given in place of the name may contain a password.
   const quoted = /[:@]/.test(name) ? 'a URL' : `"${name}"`;
   throw new Error(
-    `${quoted} is no name for ${what}. Use up to ${schema.maxLength} lower-case letters, digits and dashes`,
+    `${quoted} is not a valid name for ${what}. Use up to ${schema.maxLength} lower-case letters, digits and dashes`,
   );
 }

@@ -13,7 +13,7 @@ export function addDevCommand(program: Command): void {
     .addHelpText(
       'after',
       `
-It starts a real Kubernetes control plane, a git server and the agent on loopback, and removes
+This starts a real Kubernetes control plane, a git server and the agent on loopback, and removes
 them when it ends. Your own cluster and kubeconfig are left alone. No containers run.
 
 Examples:
@@ -32,15 +32,15 @@ async function dev(dir: string | undefined, { tour = false }: { tour?: boolean }
   if (process.env.npm_lifecycle_event !== undefined) whenOrphaned(() => stop.abort('SIGHUP'));
   const { runDev } = await import('./run.ts');
   try {
-    await runDev({ dir, tour, stay: !tour || process.stdout.isTTY, env: process.env, signal: stop.signal });
+    await runDev(dir, tour, stop.signal);
   } catch (error) {
     if (!stop.signal.aborted) throw error;
-    // Stopped before it had done its work, so it ends as a program that the signal killed.
+    // A signal interrupted the startup or the tour, so exit with that signal's conventional code.
     process.exitCode = 128 + constants.signals[stop.signal.reason as NodeJS.Signals];
   }
 }
 
-/** npm and npx pass a signal only to the shell in between, which dies of it and tells nobody. */
+/** npm and npx send a signal only to the intermediate shell, which exits without forwarding it. */
 function whenOrphaned(act: () => void): void {
   const parent = process.ppid;
   setInterval(() => {

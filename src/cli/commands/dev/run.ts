@@ -1,58 +1,52 @@
 import { dirname } from 'node:path';
 import { appKey, type App } from '../../../api/app.ts';
+import { untilAborted } from '../../../host/concurrency.ts';
 import { findProgram, pathFolders } from '../../../host/programs.ts';
-import type { Environment } from '../../../host/subprocess.ts';
 import { Reflector } from '../../../kube/reflector.ts';
 import { APPS } from '../../../kube/resources.ts';
 import { DEV_ACCOUNT, withDevSandbox, type DevSandbox } from '../../../sandbox/dev-sandbox.ts';
 import { UiServer } from '../../../ui/server.ts';
 import { shellWord } from '../../output/shell-word.ts';
 import { printable } from '../../output/terminal.ts';
+import { TourActions } from './tour-actions.ts';
 import { runTour } from './tour.ts';
 
 const QUOTED_LOG_LINES = 10;
 
-export interface DevOptions {
-  dir: string | undefined;
-  tour: boolean;
-  /** Keep the sandbox up until `signal` aborts. */
-  stay: boolean;
-  env: Environment;
-  signal: AbortSignal;
-}
-
-function tell(text: string): void {
+function log(text: string): void {
   console.error(printable(text));
 }
 
-export function runDev({ dir, tour, stay, env, signal }: DevOptions): Promise<void> {
-  return withDevSandbox({ dir, env, signal, progress: tell }, async (sandbox) => {
-    tell('No containers run here: a stand-in marks pods ready, unless their image tag is missing, crash or hang.');
-    if (tour) await runTour(sandbox, env, signal);
-    if (!stay) return;
-    const page = new UiServer(sandbox.cluster.client, { namespace: sandbox.app.namespace, everywhere: true });
+export function runDev(dir: string | undefined, tour: boolean, signal: AbortSignal): Promise<void> {
+  const { env } = process;
+  return withDevSandbox({ dir, env, signal, progress: log }, async (sandbox) => {
+    log('No containers run here: a stand-in marks pods ready, unless their image tag is missing, crash or hang.');
+    if (tour) await runTour(new TourActions(sandbox, signal));
+    // Only a person at a terminal wants the sandbox to stay up after the tour.
+    if (tour && !process.stdout.isTTY) return;
+    const page = new UiServer(sandbox.cluster.client, { namespace: sandbox.app.namespace, allNamespaces: true });
     try {
-      introduce(sandbox, await page.listen(0), env);
+      printInstructions(sandbox, await page.listen(0));
       await followApps(sandbox, signal);
     } finally {
       page.close();
     }
-    tell('Removing the sandbox.');
+    log('Removing the sandbox.');
   });
 }
 
 /** Only the `export` lines go to stdout, so that a script can read them. */
-function introduce({ cluster, agent, source, app }: DevSandbox, page: string, env: Environment): void {
-  tell(`\nThe sandbox is up. See it live at ${page}\nIn another terminal:\n`);
+function printInstructions({ cluster, agent, source, app }: DevSandbox, page: string): void {
+  log(`\nThe sandbox is up. See it live at ${page}\nIn another terminal:\n`);
   console.log(`export KUBECONFIG=${shellWord(cluster.kubeconfig)}`);
-  if (findProgram('kubectl', pathFolders(env)) === undefined) {
+  if (findProgram('kubectl', pathFolders(process.env)) === undefined) {
     console.log(`export PATH="$PATH":${shellWord(dirname(cluster.kubectl))}`);
   }
-  tell(`kubectl get apps,all\ncd ${shellWord(source.workTree)}\n`);
-  tell(`Edit the files there and ${source.needsPush ? 'commit and push' : 'commit'}. The App ${app.name} follows.`);
-  tell(`Further Apps can deploy from ${source.git.url}, as the account ${DEV_ACCOUNT}.`);
-  if (source.uncommitted) tell('That folder has changes that are not committed, and so not deployed.');
-  tell(`The agent's log is ${agent.logFile}. Ctrl-C removes the sandbox.\n`);
+  log(`kubectl get apps,all\ncd ${shellWord(source.workTree)}\n`);
+  log(`Edit the files there and ${source.needsPush ? 'commit and push' : 'commit'}. The App ${app.name} follows.`);
+  log(`Further Apps can deploy from ${source.git.url}, as the account ${DEV_ACCOUNT}.`);
+  if (source.uncommitted) log('That folder has changes that are not committed, and so not deployed.');
+  log(`The agent's log is ${agent.logFile}. Ctrl-C removes the sandbox.\n`);
 }
 
 /** Prints a line whenever an App's state changes, until `signal` aborts. */
@@ -63,18 +57,14 @@ async function followApps({ cluster, agent }: DevSandbox, signal: AbortSignal): 
     const state = usefulErrorMessage === undefined ? friendlyDescription : `Failed: ${usefulErrorMessage}`;
     const key = appKey(app.metadata);
     const line = [key, attemptedRevision.slice(0, 7), deleted ? 'Deleted' : state].filter(Boolean).join('  ');
-    if (state !== undefined && shown.get(key) !== line) tell(line);
+    if (state !== undefined && shown.get(key) !== line) log(line);
     shown.set(key, line);
   };
   const sink = { slim: (app: object) => app as App, listed: (apps: App[]) => apps.forEach((app) => show(app)) };
   const reflector = new Reflector(cluster.client, APPS, {}, { ...sink, changed: show });
-  const stopped = new Promise<undefined>((resolve) => {
-    if (signal.aborted) resolve(undefined);
-    signal.addEventListener('abort', () => resolve(undefined));
-  });
-  const code = await Promise.race([stopped, agent.exited]);
+  const code = await untilAborted(agent.exited, signal).catch(() => undefined);
   reflector.stop();
   if (code === undefined) return;
   const tail = agent.log().trimEnd().split('\n').slice(-QUOTED_LOG_LINES).join('\n');
-  throw new Error(`the agent exited with code ${code}. Its log ends:\n${tail}`);
+  throw new Error(`the agent exited with code ${code}. The end of its log:\n${tail}`);
 }

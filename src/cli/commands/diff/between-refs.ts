@@ -6,35 +6,27 @@ import { appFromFiles, appFromFolder } from '../../local/app.ts';
 import { offlineRequest } from '../../local/offline-request.ts';
 import { overridesOf } from '../../local/overrides.ts';
 import { withLocalRenderer } from '../../local/renderer.ts';
-import { committedFolder } from '../../local/sources.ts';
 import type { DiffFlags, Operands } from './flags.ts';
 import { withSourcesAt } from './sources.ts';
 
-/** Two renders, and no cluster. */
+/** Compares the renders of two refs, without a cluster. */
 export async function compareRefs({ dir }: Operands, flags: DiffFlags): Promise<DiffResult> {
   const { filename, from, to, namespace } = flags;
   const overrides = await overridesOf(flags);
-  const subject = await (filename
-    ? appFromFiles(filename, undefined, namespace)
-    : appFromFolder(dir ?? '.', committedFolder));
-  const request = { ...offlineRequest(subject, flags), overrides };
-  return withLocalRenderer(subject, async (renderer) => {
+  const app = await (filename ? appFromFiles(filename, undefined, namespace) : appFromFolder(dir ?? '.'));
+  const request = { ...offlineRequest(app, flags), overrides };
+  return withLocalRenderer(app, async (renderer) => {
     const absences: string[] = [];
     const renderAt = async (ref: string | undefined): Promise<Rendered> => {
       let isFetched = false;
       try {
-        return await withSourcesAt(
-          subject.spec.fetch,
-          { dir, ref, mayBeAbsent: true },
-          renderer.downloader,
-          (sources) => {
-            isFetched = true;
-            return renderer.render({ ...request, sources });
-          },
-        );
+        return await withSourcesAt(app.spec.fetch, { dir, ref }, renderer.downloader, (sources) => {
+          isFetched = true;
+          return renderer.render({ ...request, sources });
+        });
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
-        // A folder is empty before the change that brings it, and after the one that removes it.
+        // One side may lack the folder, if the change adds or removes it. That side then has no objects.
         const isAbsent = !isFetched && error.details.reason === 'PathNotFound';
         if (!isAbsent || absences.length > 0) throw new Error(`${ref ? `at ${ref}: ` : ''}${error.message}`);
         const meaning = ref === from ? 'are new' : 'are removed. An App that deploys it would fail, and prune nothing';

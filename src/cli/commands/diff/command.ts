@@ -1,18 +1,18 @@
 import { Option, type Command } from 'commander';
 import { messageOf } from '../../../api/failure.ts';
 import { withClusterFlags } from '../../flags/cluster.ts';
-import { repeated } from '../../flags/options.ts';
+import { outputOption, repeated } from '../../flags/options.ts';
 import { withRenderFlags } from '../../flags/render.ts';
-import { printable } from '../../output/terminal.ts';
+import { printError } from '../../output/terminal.ts';
 import type { DiffFlags } from './flags.ts';
 
 const ERROR_CODE = 2;
 const EXAMPLES = `
-It writes nothing, and masks Secrets. It exits 0 for no change, 1 for changes and 2 for an error.
---name, --engine, --kube-version and --api-versions are for --from, which asks no cluster.
+The command writes nothing, and masks Secrets. It exits 0 for no change, 1 for changes and 2 for an error.
+--name, --engine, --kube-version and --api-versions are for --from, which contacts no cluster.
 
 Examples:
-  towline diff shop                              What the agent has yet to do, or to mend
+  towline diff shop                              What the agent has yet to deploy or correct
   towline diff shop .                            What pushing this checkout would do
   towline diff shop --ref next -o markdown       The same for a branch, as a comment for its pull request
   towline diff myapp/blog --set replicas=3       An instance, with another value
@@ -32,13 +32,13 @@ export function addDiffCommand(program: Command): void {
       repeated,
     )
     .addOption(new Option('--ref <ref>', "a branch, tag or commit in place of the App's").conflicts(['from', 'to']))
-    .option('--from <ref>', 'compare the render of this ref with another, and ask no cluster')
+    .option('--from <ref>', 'compare the render of this ref with another, without a cluster')
     .option('--to <ref>', "the other ref (default: the folder as it is, else the App's ref)")
     .option('-n, --namespace <name>', "the App's namespace (default: as in its file, else the context's)")
-    .addOption(new Option('-o, --output <format>', 'the format').choices(['text', 'json', 'markdown']).default('text'));
+    .addOption(outputOption('the format', ['text', 'json', 'markdown']).default('text'));
   withClusterFlags(withRenderFlags(command))
     .addHelpText('after', EXAMPLES)
-    // 1 means "there are changes", so no error may end with it.
+    // Exit code 1 means "there are changes", so errors must not use it.
     .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : ERROR_CODE))
     .action(async (_app: unknown, _dir: unknown, flags: DiffFlags) => {
       process.once('uncaughtException', (error) => (report(error), process.exit()));
@@ -51,6 +51,6 @@ export function addDiffCommand(program: Command): void {
 }
 
 function report(error: unknown): void {
-  process.stderr.write(`towline: ${printable(messageOf(error))}\n`);
+  printError(messageOf(error));
   process.exitCode = ERROR_CODE;
 }

@@ -38,7 +38,7 @@ async function resolve(cwd: string, ref: string, type: 'commit' | 'tree'): Promi
   }
 }
 
-/** One process answers all questions, one after another. */
+/** Reads git objects one at a time from a single `git cat-file --batch` process. */
 class ObjectReader {
   private readonly git;
   private readonly chunks: AsyncIterator<Buffer, undefined>;
@@ -47,22 +47,22 @@ class ObjectReader {
 
   constructor(cwd: string) {
     this.git = spawn('git', ['cat-file', '--batch'], { cwd, stdio: ['pipe', 'pipe', 'ignore'] });
-    // Its end shows when its output does.
+    // If git exits, reading its output reports that, so write errors can be ignored.
     this.git.stdin.on('error', () => undefined);
     this.chunks = this.git.stdout[Symbol.asyncIterator]();
   }
 
   read(id: string): Promise<GitObject | undefined> {
-    const answer = this.last.then(() => this.ask(id));
-    this.last = answer;
-    return answer;
+    const object = this.last.then(() => this.request(id));
+    this.last = object;
+    return object;
   }
 
   close(): void {
     this.git.kill();
   }
 
-  private async ask(id: string): Promise<GitObject | undefined> {
+  private async request(id: string): Promise<GitObject | undefined> {
     this.git.stdin.write(`${id}\n`);
     while (!this.unread.includes('\n')) this.unread = Buffer.concat([this.unread, await this.next()]);
     const header = await this.take(this.unread.indexOf('\n') + 1, true);

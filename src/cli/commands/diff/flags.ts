@@ -1,8 +1,7 @@
 import type { ClusterFlags } from '../../flags/cluster.ts';
 import type { OfflineFlags } from '../../flags/render.ts';
-import type { ValuesFlags } from '../../local/overrides.ts';
 
-export interface DiffFlags extends ClusterFlags, ValuesFlags, OfflineFlags {
+export interface DiffFlags extends ClusterFlags, OfflineFlags {
   filename?: string[];
   ref?: string;
   from?: string;
@@ -18,7 +17,7 @@ export interface Operands {
 
 const OFFLINE_FLAGS = { name: 'name', engine: 'engine', kubeVersion: 'kube-version', apiVersions: 'api-versions' };
 
-/** Throws for flags and operands that do not go together. */
+/** Throws if the flags and arguments conflict. */
 export function operandsOf([first, second]: readonly string[], flags: DiffFlags): Operands {
   const { filename, ref, from, to } = flags;
   const empty = Object.entries({ ref, from, to }).find(([, value]) => value === '');

@@ -5,17 +5,14 @@ import { nameOf, patchLinesOf, summaryOf } from './text.ts';
 /** GitHub takes 65,536 characters in a comment. */
 export const MAX_MARKDOWN_LENGTH = 60_000;
 const MAX_SPAN_LENGTH = 1000;
-/** When not all fits, what destroys or fails is named first. */
+/** If the report is too long, objects with these actions are the last to be left out. */
 const URGENT = ['error', 'replace', 'prune', 'remove'];
 
-/** All text from git or the cluster is inside code, where it can neither format, link nor mention anyone. */
+/** All text from git or the cluster goes into code spans or blocks, so it cannot format, link or mention anyone. */
 export function markdownOf(report: Report): string {
   const top = [`### Towline diff of ${span(report.title)}`, summaryOf(report), ...report.notes.map(span)];
   let room = MAX_MARKDOWN_LENGTH - top.join('\n\n').length;
-  const fitting = (
-    textOf: (object: ReportedObject) => string,
-    objects: ReportedObject[],
-  ): Map<ReportedObject, string> => {
+  const fitting = (objects: ReportedObject[], textOf: typeof headingOf): Map<ReportedObject, string> => {
     const texts = new Map<ReportedObject, string>();
     for (const object of objects) {
       const text = textOf(object);
@@ -26,12 +23,10 @@ export function markdownOf(report: Report): string {
     return texts;
   };
   const rank = ({ action }: ReportedObject): number => Number(!URGENT.includes(action));
-  const headings = fitting(
-    headingOf,
-    report.objects.toSorted((a, b) => rank(a) - rank(b)),
-  );
+  const urgentFirst = report.objects.toSorted((a, b) => rank(a) - rank(b));
+  const headings = fitting(urgentFirst, headingOf);
   const patched = [...headings.keys()].filter(({ hunks }) => hunks.length > 0);
-  const patches = fitting(patchOf, patched);
+  const patches = fitting(patched, patchOf);
   const blocks = report.objects.flatMap((object) => [headings.get(object) ?? [], patches.get(object) ?? []].flat());
   const cut = report.objects.length - headings.size + patched.length - patches.size;
   const end =
@@ -55,7 +50,7 @@ function span(text: string): string {
   return ticks.length > 1 ? `${ticks} ${line} ${ticks}` : `\`${line}\``;
 }
 
-/** More of them than the text has in a row. */
+/** Returns a run of backticks that is longer than any in the text. */
 function backticksAround(text: string, atLeast: number): string {
   return '`'.repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), atLeast));
 }

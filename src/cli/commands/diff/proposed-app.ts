@@ -20,7 +20,7 @@ const PARALLEL_READS = 8;
 export interface ProposedApp extends Inputs {
   app: App;
   spec: AppSpec;
-  /** As it is in the cluster now. */
+  /** The App as it is in the cluster now. */
   stored: App | undefined;
 }
 
@@ -40,7 +40,7 @@ export async function readProposedApp(
     throw new Error(`the file names the namespace ${named}, and -n names ${flags.namespace}`);
   }
   const address = { name: metadata.name, namespace: metadata.namespace ?? cluster.namespace };
-  // A cluster without Towline answers 404 too.
+  // A cluster without Towline also returns 404, so the diff works there too.
   const stored = await cluster.client.get<App>(APPS, address);
   const merged = (field: 'labels' | 'annotations'): Record<string, string> => ({
     ...stored?.metadata[field],
@@ -56,14 +56,14 @@ export async function readProposedApp(
   return { app, spec, stored, ...(await inputsOf(cluster, app, stored, written.references)) };
 }
 
-/** What cannot be read is an error only once it is needed: a local folder needs no credentials. */
+/** An unreadable Secret or ConfigMap is an error only once it is used: a local folder needs no credentials. */
 async function inputsOf(
   { client }: ClusterSession,
   { metadata: { namespace }, spec }: App,
   stored: App | undefined,
   inFiles?: References,
 ): Promise<Inputs> {
-  // The objects in the cluster hold the secrets of the stored App.
+  // Read the stored App's references too, because the live objects contain those secrets and must be masked.
   const specs = [spec, stored?.spec ?? spec];
   const keyOf = ({ kind, name }: Reference): string => `${kind} ${name}`;
   const wanted = new Map(

@@ -8,7 +8,7 @@ import { textOf } from './text.ts';
 
 /** Resolves with whether anything would change. */
 export async function runDiff(args: readonly string[], flags: DiffFlags): Promise<boolean> {
-  const report = reportOf(await findingsOf(operandsOf(args, flags), flags));
+  const report = reportOf(await compare(operandsOf(args, flags), flags));
   const formats = {
     text: (): string => textOf(report, paintFor(process.stdout)),
     json: (): string => formatObject(report, 'json'),
@@ -21,7 +21,7 @@ export async function runDiff(args: readonly string[], flags: DiffFlags): Promis
   throw new Error(`${someOf(names, 1)} would fail: ${errors[0].note ?? ''}`);
 }
 
-async function findingsOf(operands: Operands, flags: DiffFlags): Promise<DiffResult> {
+async function compare(operands: Operands, flags: DiffFlags): Promise<DiffResult> {
   if (flags.from === undefined) return (await import('./against-cluster.ts')).compareWithCluster(operands, flags);
   return (await import('./between-refs.ts')).compareRefs(operands, flags);
 }

@@ -1,5 +1,6 @@
-import { Option, type Command } from 'commander';
+import type { Command } from 'commander';
 import { withNamespaceFlags } from '../../flags/cluster.ts';
+import { outputOption } from '../../flags/options.ts';
 import type { GetFlags } from './run.ts';
 
 const EXAMPLES = `
@@ -9,18 +10,18 @@ Examples:
   towline get shop -o yaml      One App in full
   towline get definitions       What the platform offers
   towline get instances         The instances of all definitions
-  towline get myapps            Those of one kind`;
+  towline get myapps            The instances of one kind`;
 
 export function addGetCommand(program: Command): void {
   const command = program
     .command('get')
     .description('List Apps, instances or definitions')
     .argument('[kind]', "apps (the default), instances, definitions, a definition's kind, KIND/NAME, or an App")
-    .argument('[name]', 'only the one of this name')
+    .argument('[name]', 'only the object of this name')
     .option('-A, --all-namespaces', 'list in every namespace')
-    .option('-l, --selector <labels>', 'only those with these labels, such as team=shop')
-    .option('-w, --watch', 'go on, and print each change')
-    .addOption(new Option('-o, --output <format>', 'the format').choices(['wide', 'name', 'yaml', 'json']));
+    .option('-l, --selector <labels>', 'only objects with these labels, such as team=shop')
+    .option('-w, --watch', 'keep running, and print each change')
+    .addOption(outputOption('the format', ['wide', 'name', 'yaml', 'json']));
   withNamespaceFlags(command)
     .addHelpText('after', EXAMPLES)
     .action(async (kind: string | undefined, name: string | undefined, flags: GetFlags) =>

@@ -1,13 +1,14 @@
 import { messageOf } from '../../../api/failure.ts';
 import { idOf, objectKey, type KubeObject } from '../../../api/object.ts';
+import { referenceOf } from '../../../client/kinds.ts';
 import { objectNameOf, summaryOf } from '../../../client/view/summary.ts';
 import type { ListOptions } from '../../../kube/client.ts';
 import { named, plainLister, type Lister } from '../../../kube/lists.ts';
 import { withLiveLists } from '../../../kube/live-lists.ts';
 import { listSelected, selectionOf, type Selection } from '../../cluster/selection.ts';
-import { withCluster, type ClusterSession, referenceOf } from '../../cluster/target.ts';
+import { withCluster, type ClusterSession } from '../../cluster/target.ts';
 import type { NamespaceFlags } from '../../flags/cluster.ts';
-import { formatObject } from '../../output/format.ts';
+import { formatObject, withoutManagedFields } from '../../output/format.ts';
 import { Columns, paintFor, printable } from '../../output/terminal.ts';
 import { headingsOf, rowOf } from './table.ts';
 
@@ -48,14 +49,11 @@ async function readOnce(cluster: ClusterSession, selection: Selection, options: 
   const found = resource && name !== undefined && (await cluster.client.get(resource, { ...options, name }));
   if (found) return [found];
   if (found === undefined && name !== undefined) throw new Error(`there is no ${resource?.kind} ${name}${place}`);
-  const { objects, refused } = await listSelected(plainLister(cluster.client), selection, options);
-  if (refused.length > 0) console.error(`You may not list ${refused.map(({ plural }) => plural).join(', ')}${place}.`);
+  const { objects, forbidden } = await listSelected(plainLister(cluster.client), selection, options);
+  if (forbidden.length > 0)
+    console.error(`You may not list ${forbidden.map(({ plural }) => plural).join(', ')}${place}.`);
   if (objects.length === 0) console.error(printable(`No ${mixed ? of : resource?.plural} were found${place}.`));
   return objects;
-}
-
-function withoutManagedFields(object: KubeObject): KubeObject {
-  return { ...object, metadata: { ...object.metadata, managedFields: undefined } };
 }
 
 function printerFor({ of, mixed }: Selection, { allNamespaces = false, output }: GetFlags): Print {
@@ -64,11 +62,12 @@ function printerFor({ of, mixed }: Selection, { allNamespaces = false, output }:
   let headings = [headingsOf(layout)];
   return (objects, deleted) => {
     if (objects.length === 0) return;
-    // On stdout it would pass for one that exists.
+    const references = objects.map((object) => referenceOf(objectNameOf(object)));
+    // Report a deletion on stderr: on stdout, a script would take the object for one that exists.
     if (deleted && output !== undefined && output !== 'wide') {
-      return console.error(objects.map((object) => `${referenceOf(objectNameOf(object))} deleted`).join('\n'));
+      return console.error(references.map((reference) => `${reference} deleted`).join('\n'));
     }
-    if (output === 'name') return console.log(objects.map((object) => referenceOf(objectNameOf(object))).join('\n'));
+    if (output === 'name') return console.log(references.join('\n'));
     if (output === 'yaml' || output === 'json') {
       const separator = output === 'yaml' ? '---\n' : '';
       return void process.stdout.write(objects.map((object) => separator + formatObject(object, output)).join(''));
@@ -78,7 +77,7 @@ function printerFor({ of, mixed }: Selection, { allNamespaces = false, output }:
   };
 }
 
-/** Prints each object again when what is shown of it changes. It outlasts an outage, and ends with its reader. */
+/** Prints an object again whenever its output changes. Retries through outages, and ends when stdout closes. */
 function watch(
   { client }: ClusterSession,
   selection: Selection,
@@ -86,26 +85,26 @@ function watch(
   { output }: GetFlags,
   print: Print,
 ): Promise<void> {
-  const isWhole = output === 'yaml' || output === 'json';
-  const lookOf = (object: KubeObject): string =>
-    isWhole ? (object.metadata.resourceVersion ?? '') : JSON.stringify(summaryOf(object));
+  const printsObjects = output === 'yaml' || output === 'json';
+  const fingerprintOf = (object: KubeObject): string =>
+    printsObjects ? (object.metadata.resourceVersion ?? '') : JSON.stringify(summaryOf(object));
   const read = (list: Lister): Promise<{ objects: KubeObject[] } | string> =>
     listSelected(list, selection, options).catch(messageOf);
-  const readerLeft = new AbortController();
-  process.stdout.once('error', () => readerLeft.abort());
+  const stdoutClosed = new AbortController();
+  process.stdout.once('error', () => stdoutClosed.abort());
   return withLiveLists(client, async (lists) => {
     let shown = new Map<string, KubeObject>();
     let failing = false;
-    for await (const result of lists.follow(read, readerLeft.signal)) {
+    for await (const result of lists.follow(read, stdoutClosed.signal)) {
       if (typeof result === 'string' && !failing) console.error(printable(`Trying again: ${result}`));
       failing = typeof result === 'string';
       if (typeof result === 'string') continue;
       const current = new Map(result.objects.map((object) => [objectKey(idOf(object)), object]));
-      const isNews = ([key, object]: [string, KubeObject]): boolean => {
+      const hasChanged = ([key, object]: [string, KubeObject]): boolean => {
         const before = shown.get(key);
-        return before === undefined || (before !== object && lookOf(before) !== lookOf(object));
+        return before === undefined || (before !== object && fingerprintOf(before) !== fingerprintOf(object));
       };
-      print([...current].filter(isNews).map(([, object]) => object));
+      print([...current].filter(hasChanged).map(([, object]) => object));
       const gone = [...shown].flatMap(([key, object]) => (current.has(key) ? [] : object));
       print(gone, true);
       shown = current;

@@ -1,11 +1,10 @@
-import type { Definition } from '../../../api/definition.ts';
-import { PREDEFINED_KIND } from '../../../api/definition.ts';
+import { PREDEFINED_KIND, type Definition } from '../../../api/definition.ts';
 import type { KubeObject } from '../../../api/object.ts';
 import type { Summary } from '../../../api/view.ts';
 import { shortRevision, spanOf } from '../../../api/wording.ts';
+import { referenceOf } from '../../../client/kinds.ts';
 import { summaryOf } from '../../../client/view/summary.ts';
 import type { Selection } from '../../cluster/selection.ts';
-import { referenceOf } from '../../cluster/target.ts';
 import { STATE_COLOURS, type Cell } from '../../output/terminal.ts';
 
 export interface Layout {
@@ -18,17 +17,13 @@ export interface Layout {
 
 type Column = [heading: string, cell: (summary: Summary, object: KubeObject) => Cell | undefined];
 
-export function stateCell({ state, marks }: Summary): Cell {
-  return { text: [state, ...marks].join(','), colour: STATE_COLOURS[state] };
-}
-
 function columnsOf({ of, namespaces, kinds, wide }: Layout): Column[] {
   const definition = (object: KubeObject): Definition => object as Definition;
-  const deployed: Column[] = [
+  const appColumns: Column[] = [
     ['OBJECTS', ({ ready }) => ready],
     ['REVISION', ({ revision }) => (wide ? revision : revision && shortRevision(revision))],
   ];
-  const defined: Column[] = [
+  const definitionColumns: Column[] = [
     ['KIND', (_, object) => definition(object).spec.crd?.name ?? PREDEFINED_KIND],
     ['INSTANCES', (_, object) => definition(object).status?.instancesReady],
     ['UPDATED', (_, object) => definition(object).status?.instancesUpdated],
@@ -36,8 +31,8 @@ function columnsOf({ of, namespaces, kinds, wide }: Layout): Column[] {
   const columns: (Column | false)[] = [
     namespaces && of !== 'definitions' && ['NAMESPACE', ({ namespace }) => namespace],
     ['NAME', (summary) => (kinds ? referenceOf(summary) : summary.name)],
-    ['STATE', stateCell],
-    ...(of === 'definitions' ? defined : deployed),
+    ['STATE', ({ state, marks }) => ({ text: [state, ...marks].join(','), colour: STATE_COLOURS[state] })],
+    ...(of === 'definitions' ? definitionColumns : appColumns),
     ['AGE', ({ created }) => created && spanOf(Date.now() - Date.parse(created))],
     wide && of === 'apps' && ['SOURCE', ({ sources }) => sources.join(', ')],
     wide && of === 'instances' && ['APP', ({ app }) => app],
@@ -52,6 +47,6 @@ export function headingsOf(layout: Layout): Cell[] {
 
 export function rowOf(object: KubeObject, layout: Layout, deleted = false): Cell[] {
   const summary = summaryOf(object);
-  const last: Record<string, Cell> = deleted ? { STATE: 'Deleted', DESCRIPTION: 'It is gone' } : {};
-  return columnsOf(layout).map(([heading, cell]) => last[heading] ?? (cell(summary, object) || '-'));
+  const overrides: Record<string, Cell> = deleted ? { STATE: 'Deleted', DESCRIPTION: 'It is gone' } : {};
+  return columnsOf(layout).map(([heading, cell]) => overrides[heading] ?? (cell(summary, object) || '-'));
 }

@@ -1,13 +1,17 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import { withClusterFlags } from '../../flags/cluster.ts';
-import { outputOption } from '../../flags/options.ts';
+import { outputOption, parseDnsLabel } from '../../flags/options.ts';
 import type { InstallFlags } from './run.ts';
 
 export function addInstallCommand(program: Command): void {
   withClusterFlags(program.command('install'))
     .description('Install or upgrade the agent in a cluster, or print its manifests')
-    .option('--image <image>', "the agent's image (default: the one that is installed, else towline:VERSION)", image)
-    .option('-n, --namespace <name>', 'the namespace that the agent runs in', namespaceName, 'towline-system')
+    .option(
+      '--image <image>',
+      "the agent's image (default: the one that is installed, else towline:VERSION)",
+      parseImage,
+    )
+    .option('-n, --namespace <name>', 'the namespace that the agent runs in', parseDnsLabel, 'towline-system')
     .option('--dry-run', 'print the manifests, and contact no cluster')
     .addOption(outputOption('the format to print; implies --dry-run').implies({ dryRun: true }))
     .addHelpText(
@@ -20,15 +24,8 @@ Examples:
     .action(async (flags: InstallFlags) => (await import('./run.ts')).runInstall(flags));
 }
 
-/** Catches the unset shell variable, which would otherwise replace a working image. */
-function image(text: string): string {
+/** Refuses what an unset shell variable leaves, such as "" or "name:", which would replace a working image. */
+function parseImage(text: string): string {
   if (!/^\w([\w.:/@[\]-]*\w)?$/.test(text)) throw new InvalidArgumentError('Give it as REGISTRY/NAME:TAG.');
-  return text;
-}
-
-function namespaceName(text: string): string {
-  if (!/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(text)) {
-    throw new InvalidArgumentError('A namespace has up to 63 lower-case letters, digits and dashes.');
-  }
   return text;
 }

@@ -11,7 +11,7 @@ export interface InstallFlags extends OutputFlags {
 }
 
 export async function runInstall(flags: InstallFlags): Promise<void> {
-  if (flags.dryRun) return void process.stdout.write(formatObjects(installManifests(flags), flags.output ?? 'yaml'));
+  if (flags.dryRun) return void process.stdout.write(formatObjects(installManifests(flags), flags.output));
   await withCluster(flags, async ({ client, namespace, server }) => {
     console.error(printable(`Installing into ${namespace} at ${server}`));
     const image = flags.image ?? (await installedImage(client, installManifests({ namespace })));

@@ -7,7 +7,7 @@ import type { Field } from './field.ts';
 import { subPathOf } from './kustomize.ts';
 
 const MAX_PARAMETER_DEPTH = 32;
-/** `--set` gives helm an integer, and a values file a float. */
+/** Helm reads such a number from `--set` as an integer, but from a values file as a float with an exponent. */
 const LONG_INTEGER = /^-?[1-9]\d{6,}$/;
 
 type SourceOf = (source: Field, subPath: string | undefined) => JsonMap;
@@ -18,22 +18,20 @@ interface ValuesFile {
   path: string;
 }
 
-/** `all` may hold sources that only lend values files to `main`. */
-export function helmRenderingOf(main: Field, all: readonly Field[], sourceOf: SourceOf): JsonMap {
+/** `all` may include sources that only provide values files for `main`. */
+export function helmFieldsOf(main: Field, all: readonly Field[], sourceOf: SourceOf): JsonMap {
   const helm = main.at('helm');
   helm.at('skipTests').take();
   helm.at('version').drop('the agent has one helm');
   helm.at('passCredentials').drop("credentials go only to the repository's host");
   helm.at('skipSchemaValidation').drop('values are always checked');
   helm.at('ignoreMissingValueFiles').drop('a missing file is an error');
-  helm.at('skipCrds').lose("the chart's crds/ are deployed");
-  for (const key of ['kubeVersion', 'apiVersions']) helm.at(key).lose("a chart always sees the cluster's");
+  helm.at('skipCrds').dropAndPause("the chart's crds/ are deployed");
+  for (const key of ['kubeVersion', 'apiVersions']) helm.at(key).dropAndPause("a chart always sees the cluster's");
 
   const chartPath = main.at('chart').isSet ? undefined : subPathOf(main.at('path'));
-  const files = helm
-    .at('valueFiles')
-    .items()
-    .flatMap((file) => valuesFileOf(file, main, all, chartPath ?? ''));
+  const valueFiles = helm.at('valueFiles').items();
+  const files = valueFiles.flatMap((file) => valuesFileOf(file, main, all, chartPath ?? ''));
   const sources = [...new Set([main, ...files.map(({ source }) => source)])];
   // Steps see only what is under subPath, so it is set only if every file is there.
   const isWithin = files.every(({ source, path }) => source !== main || path.startsWith(`${chartPath}/`));
@@ -64,7 +62,7 @@ function valuesFileOf(file: Field, main: Field, all: readonly Field[], chartPath
   if (source !== undefined && !/[$*?[]|:\/\//.test(path)) {
     return [{ source, path: posix.resolve(`/${chartPath}`, path).slice(1) }];
   }
-  file.lose('valuesFrom takes no URL, pattern or variable');
+  file.dropAndPause('valuesFrom takes no URL, pattern or variable');
   return [];
 }
 
@@ -80,26 +78,21 @@ function valuesOf(helm: Field): JsonMap[] {
   });
 }
 
-/** As `helm --set` reads it. */
+/** Parses a parameter as `helm --set` does. */
 function parameterOf(parameter: Field): JsonMap[] {
   const [name, text] = [parameter.at('name').requiredText(), parameter.at('value').text() ?? ''];
   const keys = name.split(/(?<!\\)\./).map((key) => key.replaceAll('\\.', '.'));
   if (keys.length > MAX_PARAMETER_DEPTH || keys.some((key) => /^$|[[\\,=]/.test(key)) || /[$\\]/.test(text)) {
-    parameter.lose('it has a list index, an escape or a variable. Write it in values.');
+    parameter.dropAndPause('it has a list index, an escape or a variable. Write it in values.');
     return [];
   }
   const isString = parameter.at('forceString').flag();
   const read = (item: string): unknown => {
     if (isString) return item;
     if (!LONG_INTEGER.test(item)) return typedValueOf(item);
-    parameter.remark('is a long number, and becomes a string, or the chart would print it with an exponent', true);
+    parameter.note('is a long number, and becomes a string, or the chart would print it with an exponent', true);
     return item;
   };
-  const value = /^\{.*\}$/s.test(text)
-    ? text
-        .slice(1, -1)
-        .split(',')
-        .map((item) => read(item))
-    : read(text);
+  const value = /^\{.*\}$/s.test(text) ? text.slice(1, -1).split(',').map(read) : read(text);
   return [keys.reduceRight<unknown>((inner, key) => ({ [key]: inner }), value) as JsonMap];
 }

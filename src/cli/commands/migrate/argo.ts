@@ -1,13 +1,14 @@
 import type { JsonMap } from '../../../api/json.ts';
-import { renderingOf } from './argo-sources.ts';
-import { newAccount, newKubeconfig, unlessEmpty, type Draft, type Surroundings } from './draft.ts';
+import { sourceFieldsOf } from './argo-sources.ts';
+import { newAccount, newKubeconfig, unlessEmpty, type ConversionContext, type Draft } from './draft.ts';
 import type { Field } from './field.ts';
 
 const OWN_CLUSTER = /^(in-cluster|https:\/\/kubernetes\.default\.svc(\.cluster\.local)?(:443)?\/?)$/;
-const AS_EVERY_APP =
+/** Sync options that ask for what every App does anyway. */
+const IMPLIED_OPTION =
   /^(ServerSideApply|ApplyOutOfSyncOnly|RespectIgnoreDifferences|FailOnSharedResource|SkipDryRunOnMissingResource|Validate)=true$|^(CreateNamespace|PruneLast|Replace)=false$/;
 
-export function fromArgo(object: Field, surroundings: Surroundings): Draft {
+export function fromArgo(object: Field, context: ConversionContext): Draft {
   const spec = object.at('spec');
   const destination = spec.at('destination');
   const defaultNamespace = destination.at('namespace').text();
@@ -21,16 +22,16 @@ export function fromArgo(object: Field, surroundings: Surroundings): Draft {
   const ignoreFields = unlessEmpty(spec.at('ignoreDifferences').items().flatMap(ignoredOf));
   const options = spec.at('syncPolicy', 'syncOptions').items();
   if (ignoreFields !== undefined && !options.some((option) => option.text() === 'RespectIgnoreDifferences=true')) {
-    spec.at('ignoreDifferences').remark('is taken as with RespectIgnoreDifferences: no commit changes those fields');
+    spec.at('ignoreDifferences').note('is taken as with RespectIgnoreDifferences: no commit changes those fields');
   }
   return {
-    // Argo CD's own namespace holds its credentials, and goes when it is uninstalled.
-    namespace: (isLocal && defaultNamespace) || surroundings.namespace,
+    // Prefer the destination: Argo CD's own namespace contains its credentials, and is deleted with Argo CD.
+    namespace: (isLocal && defaultNamespace) || context.namespace,
     spec: {
-      ...(isLocal ? newAccount(spec, surroundings) : newKubeconfig(cluster, surroundings)),
+      ...(isLocal ? newAccount(spec, context) : newKubeconfig(cluster, context)),
       defaultNamespace,
       paused: object.at('metadata', 'annotations', 'argocd.argoproj.io/skip-reconcile').text() === 'true' || undefined,
-      ...renderingOf(spec),
+      ...sourceFieldsOf(spec),
       ...policy,
       deploy: [{ apply: { adopt: true, ...apply, ignoreFields } }],
       descriptor: descriptorOf(spec.at('info')),
@@ -50,20 +51,21 @@ function policyOf(policy: Field, finalizers: Field): JsonMap & { apply: JsonMap 
     else if (/^Prune=(false|confirm)$/.test(text)) apply.prune = false;
     else if (/^Delete=(false|confirm)$/.test(text)) cascades = false;
     else if (text === 'CreateNamespace=true') option.drop('for a new cluster, add the Namespace to the source');
-    else if (!AS_EVERY_APP.test(text)) option.drop('an App always uses a strict server-side apply and a plain delete');
+    else if (!IMPLIED_OPTION.test(text))
+      option.drop('an App always uses a strict server-side apply and a plain delete');
   }
   if (cascades && !apply.prune) finalizers.drop('an App that does not prune also keeps its objects at teardown');
-  if (!prunes) automated.at('prune').remark('is off, so the App deletes nothing, and neither does deleting the App');
-  if (apply.drift === 'report') automated.at('selfHeal').remark('is off, so drift stays until towline sync --force');
-  if (!isAutomated) automated.remark('is off, so each deploy waits for towline approve, the first one too');
+  if (!prunes) automated.at('prune').note('is off, so the App deletes nothing, and neither does deleting the App');
+  if (apply.drift === 'report') automated.at('selfHeal').note('is off, so drift stays until towline sync --force');
+  if (!isAutomated) automated.note('is off, so each deploy waits for towline approve, the first one too');
   policy.at('retry').drop('retries start after 1s, double up to the syncPeriod, and never end');
-  policy.at('managedNamespaceMetadata').drop('add the Namespace to the source, with these marks');
+  policy.at('managedNamespaceMetadata').drop('add the Namespace to the source, with these labels and annotations');
   return { approval: isAutomated ? undefined : 'manual', noopDelete: !cascades || undefined, apply };
 }
 
 function ignoredOf(rule: Field): JsonMap[] {
   for (const key of ['jqPathExpressions', 'managedFieldsManagers']) {
-    rule.at(key).lose('list those fields in ignoreFields, as JSON pointers');
+    rule.at(key).dropAndPause('list those fields in ignoreFields, as JSON pointers');
   }
   for (const key of ['group', 'namespace']) rule.at(key).drop('ignoreFields chooses objects by kind and name');
   const [kind, name, paths] = [rule.at('kind').text(), rule.at('name').text(), rule.at('jsonPointers').take()];

@@ -1,10 +1,11 @@
-import { Option, type Command } from 'commander';
-import { repeated } from '../../flags/options.ts';
+import type { Command } from 'commander';
+import { outputOption, repeated } from '../../flags/options.ts';
 import type { MigrateFlags } from './run.ts';
 
 const EXAMPLES = `
-It asks no cluster. The Apps go to standard output, and what did not carry over to standard error.
-An App that might deploy something else than the old tool did is paused. It exits 1 if one could not be made.
+No cluster is contacted. The Apps go to standard output, and what did not carry over to standard error.
+An App that might deploy something other than the old tool did is paused.
+The exit code is 1 if an object could not be converted.
 
 Examples:
   towline migrate -f application.yaml > app.yaml
@@ -21,7 +22,7 @@ export function addMigrateCommand(program: Command): void {
     )
     .option('-n, --namespace <name>', 'for objects that name none')
     .option('--service-account <name>', 'for objects that name no account', 'deployer')
-    .addOption(new Option('-o, --output <format>', 'the format').choices(['yaml', 'json']).default('yaml'))
+    .addOption(outputOption('the format').default('yaml'))
     .addHelpText('after', EXAMPLES)
     .action(async (flags: MigrateFlags) => (await import('./run.ts')).runMigrate(flags));
 }

@@ -1,22 +1,22 @@
 import { z } from 'zod';
 import { isMap, valueAt, type JsonMap } from '../../../api/json.ts';
 
-/** Something that did not carry over as it was. It names fields and never their values, which may be secret. */
-export interface Remark {
+/** A note on a field that was not copied unchanged. A note never quotes the value, which may be secret. */
+export interface Note {
   field: string;
   text: string;
-  /** The App might deploy other objects than the old tool did. */
+  /** True if the App might deploy different objects than the old tool did, so that it must start paused. */
   pauses: boolean;
 }
 
-/** A part of another tool's object. It knows what was read of it, so that no field is lost without a word. */
+/** A field of another tool's object. Reads are tracked, so that every field that no converter read can be reported. */
 export class Field {
   private readonly children = new Map<string | number, Field>();
   private isRead = false;
 
   constructor(
     private readonly value: unknown,
-    private readonly remarks: Remark[],
+    private readonly notes: Note[],
     private readonly prefix = '',
     private readonly path: readonly (string | number)[] = [],
   ) {}
@@ -49,7 +49,7 @@ export class Field {
     return this.value.map((_, index) => this.child(index));
   }
 
-  /** All of it, to be copied as it is. */
+  /** Marks the field as read, and returns its whole value. */
   take(): unknown {
     this.isRead = true;
     return this.isSet ? this.value : undefined;
@@ -77,38 +77,38 @@ export class Field {
     return this.keys().length > 0 ? (this.take() as JsonMap) : undefined;
   }
 
-  /** The fields that nothing has dealt with yet, to be copied as they are. */
+  /** Takes the child fields that have not been accessed yet. */
   rest(): JsonMap {
     const keys = this.keys().filter((key) => !this.children.has(key));
     return Object.fromEntries(keys.map((key) => [key, this.child(key).take()]));
   }
 
-  /** Says something of it, whether or not it is set. */
-  remark(text: string, pauses = false): void {
-    this.remarks.push({ field: this.name, text, pauses });
+  /** Adds a note on the field, whether or not the field is set. */
+  note(text: string, pauses = false): void {
+    this.notes.push({ field: this.name, text, pauses });
   }
 
-  /** Leaves out a field that has no bearing on which objects are deployed. */
+  /** Leaves out a field that does not affect which objects are deployed. */
   drop(why: string): void {
-    if (this.take()) this.remark(`is left out: ${why}`);
+    if (this.take()) this.note(`is left out: ${why}`);
   }
 
-  /** Leaves out a field that has. */
-  lose(why: string): void {
-    if (this.take()) this.remark(`is left out: ${why}`, true);
+  /** Leaves out a field that may affect which objects are deployed. */
+  dropAndPause(why: string): void {
+    if (this.take()) this.note(`is left out: ${why}`, true);
   }
 
-  loseUnread(): void {
+  reportUnread(): void {
     if (this.isRead || !this.isSet) return;
-    if (this.children.size === 0) return this.remark('is left out: an App has nothing like it', true);
+    if (this.children.size === 0) return this.note('is left out: an App has nothing like it', true);
     const children = Array.isArray(this.value) ? this.items() : this.keys().map((key) => this.child(key));
-    for (const child of children) child.loseUnread();
+    for (const child of children) child.reportUnread();
   }
 
   private child(key: string | number): Field {
     const child =
       this.children.get(key) ??
-      new Field(valueAt(this.value, String(key)), this.remarks, this.prefix, [...this.path, key]);
+      new Field(valueAt(this.value, String(key)), this.notes, this.prefix, [...this.path, key]);
     this.children.set(key, child);
     return child;
   }

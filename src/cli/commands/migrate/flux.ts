@@ -1,22 +1,22 @@
 import type { JsonMap } from '../../../api/json.ts';
 import { toYaml } from '../../../api/yaml.ts';
-import { newAccount, newKubeconfig, unlessEmpty, type Draft, type Surroundings } from './draft.ts';
+import { newAccount, newKubeconfig, unlessEmpty, type ConversionContext, type Draft } from './draft.ts';
 import type { Field } from './field.ts';
 import { gitOf } from './flux-git.ts';
 import { kustomizeSteps, subPathOf, type Image } from './kustomize.ts';
 
-/** Flux's expressions see an object's fields as variables. Strings are matched so that they are passed over. */
+/** Flux's expressions see an object's fields as variables. String literals are matched only to skip them. */
 const STRING_OR_VARIABLE =
   /("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|(?<![\w.])(?:apiVersion|kind|metadata|spec|status|data)\b/g;
 
-export function fromFlux(object: Field, surroundings: Surroundings): Draft {
+export function fromFlux(object: Field, context: ConversionContext): Draft {
   const spec = object.at('spec');
-  const { repository, isElsewhere } = repositoryOf(spec.at('sourceRef'), surroundings);
+  const { repository, isElsewhere } = repositoryOf(spec.at('sourceRef'), context);
   const git = { ...gitOf(repository, isElsewhere), subPath: subPathOf(spec.at('path')) };
   const namespace = spec.at('targetNamespace').text();
   const template = kustomizeSteps(spec, spec.at('images').items().map(imageOf), { namespace });
-  spec.at('postBuild').lose('nothing fills in ${variables}. Use patches, or a nunjucks step with values.');
-  spec.at('interval').drop("drift is mended at once, and the GitRepository's interval is the syncPeriod");
+  spec.at('postBuild').dropAndPause('nothing fills in ${variables}. Use patches, or a nunjucks step with values.');
+  spec.at('interval').drop("drift is corrected at once, and the GitRepository's interval is the syncPeriod");
   spec.at('retryInterval').drop('retries start after 1s, and double up to the syncPeriod');
   spec.at('force').drop('annotate each object that may be recreated with towline.dev/replace');
   const dependsOn = spec
@@ -31,9 +31,9 @@ export function fromFlux(object: Field, surroundings: Surroundings): Draft {
     ignoreFields: unlessEmpty(spec.at('ignore').items().map(ignoredOf)),
   };
   return {
-    namespace: surroundings.namespace,
+    namespace: context.namespace,
     spec: {
-      ...identityOf(spec, surroundings),
+      ...identityOf(spec, context),
       defaultNamespace: namespace,
       syncPeriod: repository.at('interval').text(),
       paused: [spec, repository].map((part) => part.at('suspend').flag()).includes(true) || undefined,
@@ -47,13 +47,13 @@ export function fromFlux(object: Field, surroundings: Surroundings): Draft {
   };
 }
 
-function repositoryOf(ref: Field, surroundings: Surroundings): { repository: Field; isElsewhere: boolean } {
+function repositoryOf(ref: Field, context: ConversionContext): { repository: Field; isElsewhere: boolean } {
   ref.at('apiVersion').take();
   const kind = ref.at('kind').requiredText();
   if (kind !== 'GitRepository') throw new Error(`its source is of the kind ${kind}, and only a GitRepository converts`);
-  const [name, namespace] = [ref.at('name').requiredText(), ref.at('namespace').text() ?? surroundings.namespace];
-  const repository = surroundings.open('GitRepository.source.toolkit.fluxcd.io', namespace, name);
-  if (repository !== undefined) return { repository, isElsewhere: namespace !== surroundings.namespace };
+  const [name, namespace] = [ref.at('name').requiredText(), ref.at('namespace').text() ?? context.namespace];
+  const repository = context.open('GitRepository.source.toolkit.fluxcd.io', namespace, name);
+  if (repository !== undefined) return { repository, isElsewhere: namespace !== context.namespace };
   throw new Error(`the GitRepository ${namespace ? `${namespace}/` : ''}${name} is in none of the files`);
 }
 
@@ -62,15 +62,14 @@ function imageOf(image: Field): Image {
   return { name, newName, newTag, digest };
 }
 
-function identityOf(spec: Field, surroundings: Surroundings): JsonMap {
+function identityOf(spec: Field, context: ConversionContext): JsonMap {
   const [account, kubeConfig] = [spec.at('serviceAccountName'), spec.at('kubeConfig')];
-  if (!kubeConfig.isSet)
-    return account.isSet ? { serviceAccountName: account.text() } : newAccount(account, surroundings);
-  account.lose("in another cluster the App has all the rights of the kubeconfig's user");
+  if (!kubeConfig.isSet) return account.isSet ? { serviceAccountName: account.text() } : newAccount(account, context);
+  account.dropAndPause("in another cluster the App has all the rights of the kubeconfig's user");
   const secret = kubeConfig.at('secretRef');
-  if (!secret.isSet) return newKubeconfig(kubeConfig, surroundings);
+  if (!secret.isSet) return newKubeconfig(kubeConfig, context);
   const key = secret.at('key').text();
-  if (key === undefined) secret.remark('is read from the key value. If the Secret has value.yaml, set that as key.');
+  if (key === undefined) secret.note('is read from the key value. If the Secret has value.yaml, set that as key.');
   return { cluster: { kubeconfigSecretRef: { name: secret.at('name').text(), key } } };
 }
 
@@ -84,22 +83,22 @@ function isOrphaning(field: Field, prune: boolean): boolean {
 function decryptionOf(decryption: Field): JsonMap[] {
   const name = decryption.at('secretRef', 'name').text();
   if (name === undefined) {
-    decryption.lose('Towline decrypts only with age keys from a Secret');
+    decryption.dropAndPause('Towline decrypts only with age keys from a Secret');
     return [];
   }
   decryption.at('provider').take();
-  decryption.remark('works only with age keys, and not with PGP or a key service');
+  decryption.note('works only with age keys, and not with PGP or a key service');
   return [{ sops: { age: { privateKeysSecretRef: { name } } } }];
 }
 
 /** Unlike kustomize's common labels and annotations, Flux's do not reach pod templates. */
 function overlaysOf(common: Field): JsonMap[] | undefined {
-  const marks = ['labels', 'annotations'].flatMap((key) => {
+  const maps = ['labels', 'annotations'].flatMap((key) => {
     const map = common.at(key).map();
     return map === undefined ? [] : [[key, map] as const];
   });
-  if (marks.length === 0) return undefined;
-  const patch = toYaml({ apiVersion: 'v1', kind: 'Any', metadata: { name: 'any', ...Object.fromEntries(marks) } });
+  if (maps.length === 0) return undefined;
+  const patch = toYaml({ apiVersion: 'v1', kind: 'Any', metadata: { name: 'any', ...Object.fromEntries(maps) } });
   return [{ patch, target: { name: '.*' } }];
 }
 
@@ -131,7 +130,7 @@ function ignoredOf(rule: Field): JsonMap {
   for (const key of ['group', 'version']) target.at(key).drop('ignoreFields chooses objects by kind and name');
   const [kind, name] = ['kind', 'name'].map((key) => {
     const pattern = target.at(key).text();
-    if (pattern && /[^\w.-]/.test(pattern)) target.at(key).remark('is a pattern, and is taken as a plain name', true);
+    if (pattern && /[^\w.-]/.test(pattern)) target.at(key).note('is a pattern, and is taken as a plain name', true);
     return pattern;
   });
   return { kind, name, paths: rule.at('paths').take() };

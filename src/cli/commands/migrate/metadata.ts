@@ -3,7 +3,7 @@ import { objectName } from '../../../api/spec/fields.ts';
 import { SERVER_METADATA } from '../../../apply/plan/desired.ts';
 import type { Field } from './field.ts';
 
-/** What tools write for themselves. On the App, a mark of ownership would have the old tool prune it. */
+/** Tools write these keys for themselves. A copied ownership key would make the old tool prune the App. */
 const BOOKKEEPING = [
   /^kubectl\.kubernetes\.io\/last-applied-configuration$/,
   /^kapp\.k14s\.io\/(app|association|identity|original|original-diff-md5)$/,
@@ -12,23 +12,26 @@ const BOOKKEEPING = [
   /^argocd\.argoproj\.io\/(tracking-id|instance|refresh)$/,
 ];
 const OF_OLD_TOOLS = /^([^/]*\.)?(k14s\.io|carvel\.dev|fluxcd\.io|argoproj\.io)\/|^app\.kubernetes\.io\/instance$/;
-/** An App that deploys this one follows these. */
+/** Ordering annotations are kept, because a parent App honours them. */
 const ORDER = /^(argocd\.argoproj\.io\/sync-wave$|kapp\.k14s\.io\/change-(group|rule))/;
-const WORD = /^[a-z0-9]([-\w.]{0,61}[a-z0-9])?$/i;
+const LABEL_VALUE = /^[a-z0-9]([-\w.]{0,61}[a-z0-9])?$/i;
 
-export function marksOf(metadata: Field): Pick<ObjectMeta, 'labels' | 'annotations'> {
+export function labelsAndAnnotationsOf(metadata: Field): Pick<ObjectMeta, 'labels' | 'annotations'> {
   for (const key of [...SERVER_METADATA, 'name', 'namespace', 'finalizers']) metadata.at(key).take();
   metadata.at('ownerReferences').drop('that owner undoes changes to the old object, so stop it first');
-  return { labels: carried(metadata.at('labels'), WORD), annotations: carried(metadata.at('annotations'), /^/) };
+  return {
+    labels: copyValid(metadata.at('labels'), LABEL_VALUE),
+    annotations: copyValid(metadata.at('annotations'), /^/),
+  };
 }
 
-function carried(marks: Field, form: RegExp): Record<string, string> | undefined {
-  const entries = marks.keys().flatMap((key): [string, string][] => {
-    const mark = marks.at(key);
-    const value = mark.text() ?? '';
+function copyValid(field: Field, form: RegExp): Record<string, string> | undefined {
+  const entries = field.keys().flatMap((key): [string, string][] => {
+    const entry = field.at(key);
+    const value = entry.text() ?? '';
     if (BOOKKEEPING.some((pattern) => pattern.test(key))) return [];
-    if (OF_OLD_TOOLS.test(key) && !ORDER.test(key)) mark.remark('is left out: it is for the old tool');
-    else if (!isKey(key) || (value !== '' && !form.test(value))) mark.remark('is left out: it is not valid');
+    if (OF_OLD_TOOLS.test(key) && !ORDER.test(key)) entry.note('is left out: it is for the old tool');
+    else if (!isKey(key) || (value !== '' && !form.test(value))) entry.note('is left out: it is not valid');
     else return [[key, value]];
     return [];
   });
@@ -37,5 +40,5 @@ function carried(marks: Field, form: RegExp): Record<string, string> | undefined
 
 function isKey(key: string): boolean {
   const slash = key.indexOf('/');
-  return WORD.test(key.slice(slash + 1)) && (slash < 0 || objectName.safeParse(key.slice(0, slash)).success);
+  return LABEL_VALUE.test(key.slice(slash + 1)) && (slash < 0 || objectName.safeParse(key.slice(0, slash)).success);
 }

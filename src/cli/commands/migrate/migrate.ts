@@ -5,37 +5,37 @@ import { kindKeyOf, type KubeObject } from '../../../api/object.ts';
 import { namespaceName, objectName } from '../../../api/spec/fields.ts';
 import { fromArgo } from './argo.ts';
 import type { Converter } from './draft.ts';
-import { Field, type Remark } from './field.ts';
-import { fitted } from './fit.ts';
+import { Field, type Note } from './field.ts';
 import { fromFlux } from './flux.ts';
 import { fromKapp } from './kapp.ts';
-import { marksOf } from './metadata.ts';
+import { labelsAndAnnotationsOf } from './metadata.ts';
+import { withoutInvalidFields } from './validate.ts';
 
 const CONVERTERS = new Map<string, Converter>([
   ['App.kappctrl.k14s.io', fromKapp],
   ['Kustomization.kustomize.toolkit.fluxcd.io', fromFlux],
   ['Application.argoproj.io', fromArgo],
 ]);
-/** People delete these when they uninstall the tool. */
+/** These namespaces are usually deleted when the old tool is uninstalled. */
 const TOOL_NAMESPACES = ['flux-system', 'argocd', 'kapp-controller'];
 const MAX_APP_BYTES = 1024 * 1024;
 
-export interface MigrationOptions {
-  /** For objects that name none. */
+interface MigrationOptions {
+  /** The namespace of objects that name none. */
   namespace?: string;
   account: string;
 }
 
-/** What became of one object of the input. */
+/** The result of converting one input object. */
 export interface Migration {
   from: KubeObject;
   app?: KubeObject;
   /** Why there is no App. */
   failure?: string;
-  remarks: Remark[];
+  notes: Note[];
 }
 
-export interface Migrations {
+interface Migrations {
   migrations: Migration[];
   /** The objects that no App was made from. */
   unused: KubeObject[];
@@ -57,22 +57,22 @@ export function migrate(objects: readonly KubeObject[], options: MigrationOption
     if (converter === undefined) return [];
     unused.delete(from);
     try {
-      const remarks: Remark[] = [];
-      const app = appFrom(from, converter, { ...options, find, remarks });
+      const notes: Note[] = [];
+      const app = appFrom(from, converter, { ...options, find, notes });
       const key = keyOf('App', app.metadata.namespace, app.metadata.name);
       if (made.has(key)) throw new Error('an earlier App has the same namespace and name. Rename one of them.');
       made.add(key);
-      return [{ from, app, remarks }];
+      return [{ from, app, notes }];
     } catch (error) {
-      return [{ from, failure: messageOf(error), remarks: [] }];
+      return [{ from, failure: messageOf(error), notes: [] }];
     }
   });
-  for (const { app, remarks } of migrations) {
+  for (const { app, notes } of migrations) {
     for (const [index, needed] of listAt(app, 'spec', 'dependsOn').entries()) {
       const namespace = textAt(needed, 'namespace') ?? app?.metadata.namespace;
       if (made.has(keyOf('App', namespace, textAt(needed, 'name') ?? ''))) continue;
-      const text = 'is not among these Apps. This one waits until an App of that name is Ready.';
-      remarks.push({ field: `spec.dependsOn[${index}]`, text, pauses: false });
+      const text = 'is not among these Apps. This App waits until an App of that name is Ready.';
+      notes.push({ field: `spec.dependsOn[${index}]`, text, pauses: false });
     }
   }
   return { migrations, unused: [...unused] };
@@ -83,14 +83,14 @@ type Find = (kind: string, namespace: string | undefined, name: string) => KubeO
 function appFrom(
   from: KubeObject,
   converter: Converter,
-  { find, remarks, account, ...options }: MigrationOptions & { find: Find; remarks: Remark[] },
+  { find, notes, account, ...options }: MigrationOptions & { find: Find; notes: Note[] },
 ): KubeObject {
   const { name } = from.metadata;
-  const object = new Field(from, remarks);
+  const object = new Field(from, notes);
   const opened = [object];
   const open = (...address: Parameters<Find>): Field | undefined => {
     const found = find(...address);
-    const spec = found && new Field(found.spec, remarks, `its ${found.kind}'s `, ['spec']);
+    const spec = found && new Field(found.spec, notes, `its ${found.kind}'s `, ['spec']);
     if (spec !== undefined) opened.push(spec);
     return spec;
   };
@@ -99,15 +99,15 @@ function appFrom(
   if (!objectName.safeParse(name).success || !namespaceName.optional().safeParse(namespace).success) {
     throw new Error('its name or namespace is not valid');
   }
-  const metadata = { name, namespace, ...marksOf(object.at('metadata')) };
+  const metadata = { name, namespace, ...labelsAndAnnotationsOf(object.at('metadata')) };
   if (TOOL_NAMESPACES.includes(namespace ?? '')) {
-    const text = "is the old tool's. Keep it when you uninstall, or the App goes and takes its objects along.";
-    object.at('metadata', 'namespace').remark(text);
+    const text = "is the old tool's. Keep it when you uninstall, or the App and its objects are deleted.";
+    object.at('metadata', 'namespace').note(text);
   }
   for (const key of ['apiVersion', 'kind', 'status']) object.at(key).take();
-  for (const field of opened) field.loseUnread();
-  const spec = fitted(draft.spec, remarks);
-  if (remarks.some(({ pauses }) => pauses)) spec.paused = true;
+  for (const field of opened) field.reportUnread();
+  const spec = withoutInvalidFields(draft.spec, notes);
+  if (notes.some(({ pauses }) => pauses)) spec.paused = true;
   const json = JSON.stringify({ apiVersion: APP_API_VERSION, kind: 'App', metadata, spec });
   if (Buffer.byteLength(json) > MAX_APP_BYTES) throw new Error('the App would be larger than 1 MiB');
   return JSON.parse(json) as KubeObject;

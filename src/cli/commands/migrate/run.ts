@@ -1,6 +1,5 @@
-import { describeObject, idOf, type KubeObject } from '../../../api/object.ts';
 import { readObjects } from '../../local/read-objects.ts';
-import { formatObjects, type Format } from '../../output/format.ts';
+import { formatObjects, nameOf, type Format } from '../../output/format.ts';
 import { oneLine } from '../../output/terminal.ts';
 import { migrate, type Migration } from './migrate.ts';
 
@@ -24,16 +23,12 @@ export async function runMigrate({ filename, namespace, serviceAccount, output }
   if (failures > 0) throw new Error(`${failures} of ${migrations.length} could not be turned into an App`);
 }
 
-function linesOf({ from, app, failure = '', remarks }: Migration): string[] {
+function linesOf({ from, app, failure = '', notes }: Migration): string[] {
   if (app === undefined) return [`${nameOf(from)}: no App, because ${oneLine(failure)}`];
-  const why = remarks.some(({ pauses }) => pauses) ? 'for the lines with !' : 'as the old object is';
+  const why = notes.some(({ pauses }) => pauses) ? 'for the lines with !' : 'as the old object is';
   const state = (app.spec as { paused?: boolean }).paused ? `, paused ${why}` : '';
   return [
     `${nameOf(from)}: becomes ${nameOf(app)}${state}`,
-    ...remarks.map(({ field, text, pauses }) => `  ${pauses ? '!' : '-'} ${oneLine(`${field} ${text}`)}`),
+    ...notes.map(({ field, text, pauses }) => `  ${pauses ? '!' : '-'} ${oneLine(`${field} ${text}`)}`),
   ];
-}
-
-function nameOf(object: KubeObject): string {
-  return oneLine(describeObject(idOf(object)));
 }

@@ -1,5 +1,5 @@
-import { Option, type Command } from 'commander';
-import { repeated } from '../../flags/options.ts';
+import type { Command } from 'commander';
+import { outputOption, repeated } from '../../flags/options.ts';
 import { withRenderFlags } from '../../flags/render.ts';
 import type { RenderFlags } from './run.ts';
 
@@ -20,13 +20,11 @@ export function addRenderCommand(program: Command): void {
       'an App, and the Secrets and ConfigMaps that it names; - is standard input (repeatable)',
       repeated,
     )
-    .option('--local <dir>', "a checkout that stands in for the App's git repository")
+    .option('--local <dir>', "a checkout to use instead of the App's git repository")
     .option('-n, --namespace <name>', 'the App\'s namespace (default: as in its file, else "default")')
-    .addOption(new Option('-o, --output <format>', 'the format').choices(['yaml', 'json']).default('yaml'))
+    .addOption(outputOption('the format').default('yaml'))
     .option('--output-dir <dir>', 'write one file for each object there, and remove those of the last run')
     .option('--redact', 'mask the values of Secrets')
     .addHelpText('after', EXAMPLES)
-    .action(async (dir: string | undefined, flags: RenderFlags) => {
-      await (await import('./run.ts')).runRender(dir, flags);
-    });
+    .action(async (dir: string | undefined, flags: RenderFlags) => (await import('./run.ts')).runRender(dir, flags));
 }

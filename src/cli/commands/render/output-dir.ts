@@ -9,7 +9,7 @@ const INDEX = '.towline-render';
 const PLAIN_PART = /^[a-z0-9][a-z0-9.-]*$/;
 const MAX_NAME_LENGTH = 200;
 
-/** One file for each object, with sorted keys. Its name depends on that object alone. */
+/** Writes one file for each object, with sorted keys. A file's name depends only on its object. */
 export async function writeObjects(dir: string, objects: readonly KubeObject[], format: Format): Promise<void> {
   const files = new Map<string, string>();
   for (const object of objects) {
@@ -30,7 +30,7 @@ export async function writeObjects(dir: string, objects: readonly KubeObject[], 
   for (const [name, text] of files) await writeFile(join(dir, name), text);
 }
 
-/** Such as `deployment.apps_team-a_shop`. A name that not every file system could hold is cut and hashed. */
+/** Such as `deployment.apps_team-a_shop`. A name that some file system might refuse is shortened and hashed. */
 function fileNameOf(object: KubeObject): string {
   const id = idOf(object);
   const parts = [kindKey(id).toLowerCase(), id.namespace, id.name].filter(Boolean);

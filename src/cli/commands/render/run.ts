@@ -7,13 +7,13 @@ import { STACK_FILE } from '../../../render/paths.ts';
 import type { OfflineFlags } from '../../flags/render.ts';
 import { appFromFiles, appFromFolder, type LocalApp } from '../../local/app.ts';
 import { offlineRequest } from '../../local/offline-request.ts';
-import { overridesOf, type ValuesFlags } from '../../local/overrides.ts';
+import { overridesOf } from '../../local/overrides.ts';
 import { withLocalRenderer } from '../../local/renderer.ts';
 import { formatObjects, type Format } from '../../output/format.ts';
-import { printable } from '../../output/terminal.ts';
+import { printError } from '../../output/terminal.ts';
 import { writeObjects } from './output-dir.ts';
 
-export interface RenderFlags extends ValuesFlags, OfflineFlags {
+export interface RenderFlags extends OfflineFlags {
   filename?: string[];
   local?: string;
   output: Format;
@@ -24,14 +24,14 @@ export interface RenderFlags extends ValuesFlags, OfflineFlags {
 export async function runRender(dir: string | undefined, flags: RenderFlags): Promise<void> {
   const { outputDir } = flags;
   const overrides = await overridesOf(flags);
-  const subject = await subjectOf(dir, flags);
-  await withLocalRenderer(subject, async (renderer) => {
-    const sources = await subject.fetch(renderer.downloader);
-    const rendered = await renderer.render({ ...offlineRequest(subject, flags), sources, overrides });
+  const app = await appToRender(dir, flags);
+  await withLocalRenderer(app, async (renderer) => {
+    const sources = await app.fetch(renderer.downloader);
+    const rendered = await renderer.render({ ...offlineRequest(app, flags), sources, overrides });
     const [redact, varying] = [redactor(renderer.secretTexts), describeVarying(rendered)];
-    for (const path of rendered.skippedFiles) note(`skipped ${path}, which holds no object`);
-    if (rendered.objects.length === 0) note('there are no objects');
-    if (varying !== undefined) note(redact(varying));
+    for (const path of rendered.skippedFiles) printError(`skipped ${path}, which holds no object`);
+    if (rendered.objects.length === 0) printError('there are no objects');
+    if (varying !== undefined) printError(redact(varying));
     const masking = { redact, redactName: redact, maskFor: (): string => MASK };
     const manifests = rendered.objects.map(({ manifest }) =>
       flags.redact ? maskedObject(manifest, masking) : manifest,
@@ -41,7 +41,7 @@ export async function runRender(dir: string | undefined, flags: RenderFlags): Pr
   });
 }
 
-async function subjectOf(dir: string | undefined, flags: RenderFlags): Promise<LocalApp> {
+async function appToRender(dir: string | undefined, flags: RenderFlags): Promise<LocalApp> {
   const { engine, filename = [], local, namespace } = flags;
   if (dir === undefined && filename.length > 0) return appFromFiles(filename, local, namespace);
   if (dir === undefined || (filename.length > 0 && !existsSync(join(dir, STACK_FILE)))) {
@@ -49,10 +49,6 @@ async function subjectOf(dir: string | undefined, flags: RenderFlags): Promise<L
   }
   if (local !== undefined) throw new Error("--local stands in for an App's source, so it needs -f");
   if (filename.length > 0) return (await import('../../local/stack.ts')).appFromInstance(dir, filename, namespace);
-  if (engine === 'stack') note('a folder has no address, so these definitions have an empty source');
+  if (engine === 'stack') printError('a folder has no address, so these definitions have an empty source');
   return appFromFolder(dir);
-}
-
-function note(message: string): void {
-  process.stderr.write(`towline: ${printable(message)}\n`);
 }

@@ -1,21 +1,15 @@
-import { InvalidArgumentError, type Command } from 'commander';
-import { PLAN_NAME } from '../../../api/marks.ts';
-import { outputOption, timeoutOption } from '../../flags/options.ts';
+import type { Command } from 'commander';
+import { outputOption, parseDnsLabel, timeoutOption } from '../../flags/options.ts';
 import { appCommand, type FollowFlags } from '../../flags/request.ts';
 
 export function addRunCommand(program: Command): void {
   appCommand(program, 'run', 'shop backup -n team-a')
     .description("Run one of an App's plans, and follow its steps")
-    .argument('<plan>', 'the objects marked towline.dev/plan with this name', parsePlanName)
+    .argument('<plan>', 'the objects marked towline.dev/plan with this name', parseDnsLabel)
     .option('--no-wait', 'request the run, and do not follow it')
     .addOption(timeoutOption('1h'))
     .addOption(outputOption("print the plan's status when it has ended"))
     .action(async (app: string, plan: string, flags: FollowFlags) =>
       (await import('./run.ts')).runPlan(app, plan, flags),
     );
-}
-
-function parsePlanName(text: string): string {
-  if (!PLAN_NAME.test(text)) throw new InvalidArgumentError('Use up to 63 lower-case letters, digits and dashes.');
-  return text;
 }

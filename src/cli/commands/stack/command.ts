@@ -1,6 +1,7 @@
 import { Option, type Command } from 'commander';
 import { withNamespaceFlags } from '../../flags/cluster.ts';
 import { timeoutOption } from '../../flags/options.ts';
+import { withNewAppFlags } from '../../new-app/flags.ts';
 import type { CrdFlags, InitFlags } from './init/run.ts';
 import type { InstallFlags } from './install/run.ts';
 import type { PublishFlags } from './publish/run.ts';
@@ -20,12 +21,12 @@ export function addStackCommand(program: Command): void {
         'install oci://registry.example.com/blog:1.0.0 --service-account stacks',
       ),
     );
-  addScaffolding(stack);
-  addPackaging(stack);
-  addInstalling(stack);
+  addInitCommands(stack);
+  addPackageCommands(stack);
+  addInstallCommands(stack);
 }
 
-function addScaffolding(stack: Command): void {
+function addInitCommands(stack: Command): void {
   const engine = (): Option =>
     new Option('--engine <engine>', "the engine of the kind's first directory (default: helm)")
       .choices(['helm', 'kustomize', 'nunjucks'])
@@ -60,7 +61,7 @@ function addScaffolding(stack: Command): void {
     );
 }
 
-function addPackaging(stack: Command): void {
+function addPackageCommands(stack: Command): void {
   stack
     .command('build')
     .description('Check a stack, render its examples, and pack it as a tar.gz')
@@ -84,24 +85,15 @@ function addPackaging(stack: Command): void {
     );
 }
 
-function addInstalling(stack: Command): void {
-  withNamespaceFlags(stack.command('install'))
+function addInstallCommands(stack: Command): void {
+  withNewAppFlags(stack.command('install'))
     .description('Create the App that installs a stack, and wait until its kinds are served')
     .argument('<source>', 'an oci:// artifact, a git repository, the URL of an archive, or a local folder')
     .option('--name <name>', "the App's name (default: the end of --path or of the source)")
     .option('--service-account <name>', 'the account that applies the AppDefinitions')
     .option('--instance-account <name>', 'the account that deploys instances (default: as --service-account)')
     .option('--app-namespace <name>', "where the instances' Apps live (default: beside each instance)")
-    .option('--ref <ref>', "a git branch, tag or commit (default: the repository's default branch)")
-    .addOption(new Option('--semver <range>', 'follow the highest tag in this range').conflicts('ref'))
-    .option('--path <folder>', "the stack's folder within the source")
-    .addOption(new Option('--source <kind>', 'what the URL is, if it does not show').choices(['git', 'http', 'image']))
-    .option('--secret <name>', "a Secret with the source's credentials")
-    .option('--upgrade', 'if the stack is installed, give it this source and keep its other settings')
-    .addOption(new Option('--export', 'print the App, and contact no cluster').conflicts('upgrade'))
-    .option('--no-wait', 'do not wait until the App is Ready')
-    .addOption(timeoutOption('10m'))
-    .addOption(new Option('-o, --output <format>', 'print the App, or the export, so').choices(['yaml', 'json']))
+    .addOption(new Option('--upgrade', "change an installed stack's source, and keep its settings").conflicts('export'))
     .addHelpText(
       'after',
       examples(

@@ -1,6 +1,6 @@
-import { Option, type Command } from 'commander';
+import type { Command } from 'commander';
 import { withNamespaceFlags } from '../../flags/cluster.ts';
-import { wholeNumberUpTo } from '../../flags/options.ts';
+import { outputOption, wholeNumberBetween } from '../../flags/options.ts';
 import type { StatusFlags } from './run.ts';
 
 const EXAMPLES = `
@@ -13,8 +13,8 @@ export function addStatusCommand(program: Command): void {
   withNamespaceFlags(program.command('status'))
     .description("Show an App's failure, revision, objects and Events")
     .argument('<app>', 'the name of an App, or KIND/NAME for an instance')
-    .option('--events <count>', 'how many of the newest Events to show', wholeNumberUpTo(100), 15)
-    .addOption(new Option('-o, --output <format>', 'print it as data').choices(['yaml', 'json']))
+    .option('--events <count>', 'how many of the newest Events to show', wholeNumberBetween(0, 100), 15)
+    .addOption(outputOption('print the status as data'))
     .addHelpText('after', EXAMPLES)
     .action(async (app: string, flags: StatusFlags) => (await import('./run.ts')).runStatus(app, flags));
 }

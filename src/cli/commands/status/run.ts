@@ -1,24 +1,22 @@
 import { readDetail } from '../../../client/detail.ts';
-import { Reading } from '../../../client/reading.ts';
+import { ClusterReader } from '../../../client/reader.ts';
 import { plainLister } from '../../../kube/lists.ts';
 import { findTarget, withCluster } from '../../cluster/target.ts';
-import type { NamespaceFlags } from '../../flags/cluster.ts';
-import { formatObject, type Format } from '../../output/format.ts';
+import type { OutputFlags } from '../../flags/request.ts';
+import { formatObject } from '../../output/format.ts';
 import { paintFor } from '../../output/terminal.ts';
 import { statusText } from './text.ts';
 
-export interface StatusFlags extends NamespaceFlags {
+export interface StatusFlags extends OutputFlags {
   events: number;
-  output?: Format;
 }
 
 export function runStatus(reference: string, flags: StatusFlags): Promise<void> {
   return withCluster(flags, async (cluster) => {
-    const [{ object }, catalogue] = await Promise.all([findTarget(cluster, reference), cluster.discovery.apis()]);
-    const whole = await readDetail(new Reading(plainLister(cluster.client), catalogue), object);
+    const [{ object }, apis] = await Promise.all([findTarget(cluster, reference), cluster.discovery.apis()]);
+    const whole = await readDetail(new ClusterReader(plainLister(cluster.client), apis), object);
     const detail = { ...whole, events: whole.events.slice(0, flags.events) };
-    process.stdout.write(
-      flags.output ? formatObject(detail, flags.output) : statusText(detail, paintFor(process.stdout), Date.now()),
-    );
+    const text = flags.output ? formatObject(detail, flags.output) : statusText(detail, paintFor(process.stdout));
+    process.stdout.write(text);
   });
 }

@@ -1,17 +1,17 @@
 import { describeObject } from '../../../api/object.ts';
 import type { Descriptor } from '../../../api/spec/descriptor.ts';
 import type { Notice } from '../../../api/status.ts';
-import type { Alert, Detail, Fact, TreeNode } from '../../../api/view.ts';
+import type { Alert, Detail, EventLine, Fact, RelatedApp, TreeNode } from '../../../api/view.ts';
 import { ago, contactLine, objectLabel } from '../../../api/wording.ts';
 import { factsFrom } from '../../../client/view/facts.ts';
 import {
   Columns,
   oneLine,
   printable,
+  STATE_COLOURS,
   type Cell,
   type Colour,
   type Paint,
-  STATE_COLOURS,
 } from '../../output/terminal.ts';
 
 const HEALTH_COLOURS: Readonly<Record<TreeNode['health'], Colour>> = {
@@ -21,51 +21,45 @@ const HEALTH_COLOURS: Readonly<Record<TreeNode['health'], Colour>> = {
   Missing: 'red',
 };
 
-/** All that comes from git or the cluster is indented, so that none of it can pass for a heading. */
-export function statusText(detail: Detail, paint: Paint, now: number): string {
+/** All text from git or the cluster is indented, so that it cannot be mistaken for a heading. */
+export function statusText(detail: Detail, paint: Paint): string {
   const { summary, alerts, facts, descriptor, dependsOn, objects, drifted, kept, events, gaps } = detail;
   const { namespace = '', state, ready } = summary;
   const table = (rows: Cell[][]): string[] => indented(new Columns(paint, '  ').lines(rows));
   const section = (title: string, rows: Cell[][]): string[] =>
     rows.length === 0 ? [] : [paint('bold', oneLine(title)), ...table(rows)];
   const noticeRow = (notice: Notice): Cell[] => [objectLabel(notice, namespace), notice.message];
+  const eventRow = ({ time, type, reason, object, message, count }: EventLine): Cell[] => [
+    { text: ago(time, Date.now()), colour: 'dim' },
+    { text: type, colour: type === 'Warning' ? 'yellow' : undefined },
+    reason,
+    objectLabel(object, namespace),
+    count > 1 ? `${message} (${count} times)` : message,
+  ];
+  const gapRows = gaps.map((gap) => [gap]);
   const marks = summary.marks.map((mark) => `, ${paint('yellow', mark)}`).join('');
   const name = paint('bold', oneLine(describeObject({ ...summary, namespace })));
-  const isTold = state === 'Ready' || state === 'Failed' || state === 'Unhealthy';
+  const omitsDescription = state === 'Ready' || state === 'Failed' || state === 'Unhealthy';
   const blocks = [
-    [`${name}: ${paint(STATE_COLOURS[state], state)}${marks}`, ...(isTold ? [] : table([[summary.description]]))],
+    [
+      `${name}: ${paint(STATE_COLOURS[state], state)}${marks}`,
+      ...(omitsDescription ? [] : table([[summary.description]])),
+    ],
     ...alerts.map((alert) => alertLines(alert, paint)),
     table(factRows(facts)),
     section('About', factRows(descriptorFacts(descriptor))),
-    section(
-      'Depends on',
-      dependsOn.map((other) => [
-        `${other.namespace}/${other.name}`,
-        other.state ? { text: other.state, colour: STATE_COLOURS[other.state] } : '-',
-        other.description,
-      ]),
-    ),
+    section('Depends on', dependsOn.map(dependencyRow)),
     section(`Objects${ready ? ` (${ready} healthy)` : ''}`, treeRows(objects, namespace)),
     section('Drifted', drifted.map(noticeRow)),
     section('Kept', kept.map(noticeRow)),
-    section(
-      'Events',
-      events
-        .toReversed()
-        .map(({ time, type, reason, object, message, count }) => [
-          { text: ago(time, now), colour: 'dim' },
-          { text: type, colour: type === 'Warning' ? 'yellow' : undefined },
-          reason,
-          objectLabel(object, namespace),
-          count > 1 ? `${message} (${count} times)` : message,
-        ]),
-    ),
-    section(
-      'Not shown',
-      gaps.map((gap) => [gap]),
-    ),
+    section('Events', events.toReversed().map(eventRow)),
+    section('Not shown', gapRows),
   ];
   return `${blocks.flatMap((lines) => lines.join('\n') || []).join('\n\n')}\n`;
+}
+
+function dependencyRow({ namespace, name, state, description }: RelatedApp): Cell[] {
+  return [`${namespace}/${name}`, state ? { text: state, colour: STATE_COLOURS[state] } : '-', description];
 }
 
 function indented(lines: readonly string[]): string[] {
@@ -98,17 +92,17 @@ function descriptorFacts(descriptor: Descriptor = {}): Fact[] {
   ]);
 }
 
-/** `trunk` is what stands before the branches of `nodes`. The roots have none. */
-function treeRows(nodes: readonly TreeNode[], namespace: string | undefined, trunk?: string): Cell[][] {
+/** `indent` is the tree drawing to the left of `nodes`. It is undefined for the roots. */
+function treeRows(nodes: readonly TreeNode[], namespace: string | undefined, indent?: string): Cell[][] {
   return nodes.flatMap((node, index) => {
     const isLast = index === nodes.length - 1;
-    const branch = trunk === undefined ? '' : trunk + (isLast ? '└─ ' : '├─ ');
+    const branch = indent === undefined ? '' : indent + (isLast ? '└─ ' : '├─ ');
     const row = [
       branch + objectLabel(node, namespace) + (node.role === 'hook' ? ' (hook)' : ''),
       { text: node.health, colour: HEALTH_COLOURS[node.health] },
       [node.info, node.message].filter(Boolean).join('; '),
     ];
-    const below = trunk === undefined ? '' : trunk + (isLast ? '   ' : '│  ');
+    const below = indent === undefined ? '' : indent + (isLast ? '   ' : '│  ');
     return [row, ...treeRows(node.children, node.namespace, below)];
   });
 }

@@ -1,8 +1,9 @@
 import { ANNOTATION, FORCE_PREFIX } from '../../../api/marks.ts';
 import { phaseConditionOf } from '../../../api/status.ts';
-import { deployEnding, blockerOf } from '../../../client/endings.ts';
-import { printResult, followRequest, newRequestId, patchApp, timedOut, watchUntil } from '../../cluster/request.ts';
-import { appOf, findTarget, isApp, withCluster, type ClusterSession, type Target } from '../../cluster/target.ts';
+import { blockerOf, deployEnding } from '../../../client/endings.ts';
+import { isApp } from '../../../client/kinds.ts';
+import { followRequest, newRequestId, patchApp, printResult, timedOut, watchUntil } from '../../cluster/request.ts';
+import { appOf, findTarget, withCluster, type ClusterSession, type Target } from '../../cluster/target.ts';
 import type { FollowFlags } from '../../flags/request.ts';
 
 export interface SyncFlags extends FollowFlags {
@@ -13,37 +14,39 @@ export function runSync(reference: string, flags: SyncFlags): Promise<void> {
   return withCluster(flags, async (cluster) => {
     const started = Date.now();
     const found = await findTarget(cluster, reference);
-    const target = isApp(found) || !flags.wait ? found : await settled(cluster, found, flags.timeout);
+    const target = isApp(found.object) || !flags.wait ? found : await untilObserved(cluster, found, flags.timeout);
     if (target === undefined) return printResult(found.object, timedOut('No agent has seen its last edit.'), flags);
     const app = await appOf(cluster, target, reference);
-    const halt = blockerOf(app);
-    if (halt !== undefined) return printResult(app, halt, flags);
-    // Values that its definition refuses never reach the App, which goes on with the old ones.
+    const blocker = blockerOf(app);
+    if (blocker !== undefined) return printResult(app, blocker, flags);
+    // An instance whose values the definition refuses has failed, although its App is fine with the old values.
     const [own, ofApp] = [phaseConditionOf(target.object.status), phaseConditionOf(app.status)];
     const isRefused =
-      isSeen(target.object) &&
+      isObserved(target.object) &&
       own?.type === 'ReconcileFailed' &&
       ['Invalid', 'NamespaceNotAllowed'].includes(own.reason);
     if (isRefused && ofApp?.type !== own.type) throw new Error(own.message);
 
     const request = (flags.force ? FORCE_PREFIX : '') + newRequestId();
-    const asked = await patchApp(cluster.client, app, { [ANNOTATION.sync]: request });
+    const requested = await patchApp(cluster.client, app, { [ANNOTATION.sync]: request });
     const timeout = Math.max(1, flags.timeout - (Date.now() - started));
     await followRequest(
       cluster.client,
-      asked,
+      requested,
       'sync',
       { ...flags, timeout },
-      (now, answered) => blockerOf(now) ?? (answered ? deployEnding(now) : undefined),
+      (latest, answered) => blockerOf(latest) ?? (answered ? deployEnding(latest) : undefined),
     );
   });
 }
 
-function isSeen({ metadata, status }: Target['object']): boolean {
+function isObserved({ metadata, status }: Target['object']): boolean {
   return status?.observedGeneration === metadata.generation;
 }
 
-/** An edit of an instance takes a moment to reach its App, and a pipeline syncs right after one. */
-function settled({ client }: ClusterSession, instance: Target, timeoutMs: number): Promise<Target | undefined> {
-  return watchUntil(client, instance, timeoutMs, (object) => (isSeen(object) ? { ...instance, object } : undefined));
+/** Waits for the last edit of an instance to reach its App, because pipelines sync right after an edit. */
+function untilObserved({ client }: ClusterSession, instance: Target, timeoutMs: number): Promise<Target | undefined> {
+  return watchUntil(client, instance, timeoutMs, (object) =>
+    isObserved(object) ? { ...instance, object } : undefined,
+  );
 }

@@ -4,7 +4,7 @@ import { validatorOf } from '../../../../controllers/definitions/validate.ts';
 
 const INT_OR_STRING = 'x-kubernetes-int-or-string';
 const MAX_FIELDS = 20_000;
-/** Charts pass maps of these names on whole, so their keys in values.yaml are only examples. */
+/** Charts usually copy these maps as a whole, so any key is allowed, not only the keys in values.yaml. */
 const FREE_FORM = /(^global|^env|annotations|labels|selector|affinity|resources|securityContext|probe|strategy)$/i;
 /** The keywords that mean the same in a CRD, by the type that they apply to. */
 const KEYWORDS: Readonly<Record<string, readonly string[]>> = {
@@ -17,14 +17,14 @@ const KEYWORDS: Readonly<Record<string, readonly string[]>> = {
 interface Scope {
   root: JsonMap;
   budget: { fields: number };
-  /** The references that led here. One that recurs is not followed. */
+  /** The `$ref`s that led here, so that a cycle is not followed. */
   followed: readonly string[];
 }
 
 /**
- * A CRD's schema for a chart's values, with those values as its defaults. What a CRD cannot say, such as `oneOf`, is
+ * A CRD's schema for a chart's values, with those values as its defaults. What a CRD cannot express, such as `oneOf`, is
  * left for helm to check. A `default` in `declared` is ignored, as helm does.
- * `subcharts` have values that this chart's own do not show.
+ * The values of `subcharts` may have any keys, since this chart's values.yaml does not list them all.
  */
 export function schemaOfChart(values: JsonMap, declared: JsonMap, subcharts: readonly string[]): JsonMap {
   const open = subcharts.map((name) => [name, { type: 'object', additionalProperties: true }]);
@@ -32,7 +32,7 @@ export function schemaOfChart(values: JsonMap, declared: JsonMap, subcharts: rea
   return nodeOf('', withoutNulls(values), root, { root, budget: { fields: MAX_FIELDS }, followed: [] });
 }
 
-/** A null that is passed to helm does not mean what it means in the chart's own values. The key stays, as a field. */
+/** A null must not become a default, because passing null to helm deletes the key. The field stays in the schema. */
 function withoutNulls(values: JsonMap): JsonMap {
   const entries = Object.entries(values);
   return Object.fromEntries(entries.map(([key, one]) => [key, isMap(one) ? withoutNulls(one) : (one ?? undefined)]));
@@ -58,14 +58,14 @@ function nodeOf(name: string, value: unknown, written: unknown, outer: Scope): J
   if (type === 'array') node.items = itemsOf(value, declared, scope);
   if (type === 'object') Object.assign(node, fieldsOf(name, isMap(value) ? value : {}, declared, scope));
 
-  // The fields of a map have defaults of their own.
+  // A map's default has only the keys that are not properties, because each property has its own default.
   const own =
     isMap(value) && type === 'object'
       ? Object.entries(value).filter(([key, one]) => one !== undefined && !valueAt(node, 'properties', key))
       : undefined;
   const byDefault = own === undefined ? value : own.length > 0 ? Object.fromEntries(own) : undefined;
   const schema = JSON.parse(JSON.stringify(node)) as JsonMap;
-  return byDefault !== undefined && (own !== undefined || fits(schema, byDefault))
+  return byDefault !== undefined && (own !== undefined || isValid(schema, byDefault))
     ? { ...schema, default: byDefault }
     : schema;
 }
@@ -118,7 +118,7 @@ function fieldsOf(name: string, value: JsonMap, declared: JsonMap, scope: Scope)
   const required = listAt(declared, 'required').map(String);
   const names = [...new Set([...(isFree ? [] : Object.keys(value)), ...listed, ...required])];
   const isOpen = isFree || Boolean(more) || patternProperties !== undefined || (names.length === 0 && more !== false);
-  // What lies within an open map may have further keys too.
+  // A map inside an open map is open too.
   const inner = (key: string): unknown =>
     valueAt(properties, key) ?? (more === true ? { additionalProperties: true } : undefined);
   const fields = names.map((key) => [key, nodeOf(key, valueAt(value, key), inner(key), scope)]);
@@ -129,7 +129,7 @@ function fieldsOf(name: string, value: JsonMap, declared: JsonMap, scope: Scope)
   };
 }
 
-/** A chart asks for a value by giving it one that its schema refuses, such as "". */
-function fits(schema: JsonMap, value: unknown): boolean {
+/** A chart makes a value required by giving it an invalid default, such as "". The CRD omits such a default. */
+function isValid(schema: JsonMap, value: unknown): boolean {
   return validatorOf({ type: 'object', properties: { value: schema } })({ value }, '').violations.length === 0;
 }

@@ -18,7 +18,7 @@ export interface Chart {
 /** `path` is a chart's folder or its package. */
 export async function readChart(path: string): Promise<Chart> {
   const files = await filesOf(path);
-  if (!files.has(CHART_FILE)) throw new Error(`${path} is no chart: it has no ${CHART_FILE}`);
+  if (!files.has(CHART_FILE)) throw new Error(`${path} is not a chart: it has no ${CHART_FILE}`);
   const mapIn = (name: string): JsonMap => {
     const bytes = files.get(name);
     return bytes === undefined ? {} : mergeLayers([{ file: { path: joinPath(path, name), bytes } }], true);

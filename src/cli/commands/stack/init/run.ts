@@ -29,10 +29,10 @@ export interface CrdFlags extends KindFlags {
   dir: string;
 }
 
-/** What is to be written, by path within the stack. */
+/** The files that a new kind adds, by path within the stack, and the new text of stack.yaml. */
 interface Addition {
   files: Map<string, string | Uint8Array>;
-  /** Must not exist yet. */
+  /** The new folder of templates, which must not exist yet. */
   folder?: string;
   stackText: string;
 }
@@ -99,22 +99,23 @@ function withKind(dir: string, stackText: string, kind: NewKind, chart: Chart | 
 
 function checkKind({ name, group, version }: NewKind): void {
   if (!/^[A-Z][A-Za-z0-9]{0,58}$/.test(name)) {
-    throw new Error(`"${name}" is no kind. Give a word such as Blog: a capital, then letters and digits`);
+    throw new Error(`"${name}" is not a valid kind. Give a word such as Blog: a capital, then letters and digits`);
   }
   if (!objectName.safeParse(group).success || !group.includes('.') || group === 'towline.dev') {
-    throw new Error(`"${group}" is no API group. Give a domain of yours, such as example.com`);
+    throw new Error(`"${group}" is not a valid API group. Give a domain of yours, such as example.com`);
   }
-  if (!/^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/.test(version)) throw new Error(`"${version}" is no version, such as v1`);
+  if (!/^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/.test(version))
+    throw new Error(`"${version}" is not a valid version. Give one such as v1`);
 }
 
-/** A chart that lies in the stack is used where it is. */
+/** The chart's path within the stack, if it is a folder there. Such a chart is used in place and not copied. */
 function folderWithin(dir: string, chart: string): string | undefined {
   const path = relative(dir, chart).replaceAll(sep, '/');
   if (path === '') throw new Error("the chart cannot be the stack's own folder. Name a new folder for the stack");
   return /^\.|\.t(ar\.)?gz$/.test(path) || isAbsolute(path) ? undefined : path;
 }
 
-/** Comments and the other entries stay. */
+/** Adds an entry to behaviors.crds, and keeps the comments and the other entries. */
 function withEntry(text: string, key: string, entry: unknown): string {
   const document = parseDocument(text);
   const behaviors = document.get('behaviors');
@@ -122,14 +123,14 @@ function withEntry(text: string, key: string, entry: unknown): string {
   if (document.errors.length > 0 || !isMap(behaviors) || (crds && !isMap(crds))) {
     throw new Error(`${STACK_FILE} must be one document, with a map behaviors and in it a map crds`);
   }
-  // Through toYaml, which quotes what kubectl would read as something else than text.
+  // toYaml quotes strings such as "on", which kubectl would read as another type.
   const added = parseDocument(toYaml({ [key]: entry })).contents;
   if (isMap(crds) && crds.items.length > 0 && isMap(added)) crds.items.push(...added.items);
   else behaviors.set('crds', added);
   return document.toString({ lineWidth: 0, flowCollectionPadding: false });
 }
 
-/** Writes nothing if anything is in the way. */
+/** Writes nothing if any of the files exists. */
 async function create(dir: string, { files, folder }: Addition): Promise<void> {
   const paths = [...files.keys()];
   const shown = [...new Set(paths.map((path) => (folder && path.startsWith(`${folder}/`) ? folder : path)))];

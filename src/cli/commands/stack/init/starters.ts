@@ -10,8 +10,8 @@ export interface NewKind {
   version: string;
 }
 
-/** A directory that works as it is, and its settings in stack.yaml. */
-export interface Starter {
+/** A working example of a template directory, and its settings in stack.yaml. */
+interface Starter {
   files: Iterable<[string, string | Uint8Array]>;
   hook: Omit<Hook, 'directory'>;
 }
@@ -69,7 +69,7 @@ export function exampleText({ name, group, version }: NewKind, schema: JsonMap):
   return `# towline stack build renders this instance.\n${toYaml(instance)}`;
 }
 
-/** Only what is required, for the author to replace. */
+/** Placeholder values for the required fields of a schema. */
 function sampleOf(schema: unknown): unknown {
   const [type, [first]] = [valueAt(schema, 'type'), listAt(schema, 'enum')];
   if (first !== undefined) return first;

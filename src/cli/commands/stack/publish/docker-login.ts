@@ -14,22 +14,22 @@ const HELPER_TIME_MS = 120_000;
 /** The name under which docker keeps the login for Docker Hub. */
 const DOCKER_HUB = 'https://index.docker.io/v1/';
 
-/** What `docker login` has left for a repository, in its config or with the helper that the config names. */
+/** The credentials that `docker login` stored for a repository, in its config or in a credential helper. */
 export async function dockerLogin(repository: URL): Promise<Login | undefined> {
   const path = join(process.env.DOCKER_CONFIG || join(homedir(), '.docker'), 'config.json');
   if (!existsSync(path)) return undefined;
-  const config = jsonIn(textOf(await readInput(path)) || '{}', path);
+  const config = parseJson(textOf(await readInput(path)) || '{}', path);
   const server = repository.host === registryHost('docker.io') ? DOCKER_HUB : repository.host;
   const helper = textAt(config, 'credHelpers', server) ?? textAt(config, 'credsStore');
   const auths = valueAt(config, 'auths');
-  const kept = helper ? await askHelper(`docker-credential-${helper}`, server) : undefined;
-  return kept ?? (isMap(auths) ? loginAmong(auths, repository) : undefined);
+  const fromHelper = helper ? await loginFromHelper(`docker-credential-${helper}`, server) : undefined;
+  return fromHelper ?? (isMap(auths) ? loginAmong(auths, repository) : undefined);
 }
 
-async function askHelper(name: string, server: string): Promise<Login | undefined> {
+async function loginFromHelper(name: string, server: string): Promise<Login | undefined> {
   const program = findProgram(name, pathFolders(process.env));
   if (program === undefined) throw new Error(`docker's config names ${name}, which is not on PATH. Use --username`);
-  const answer = await new Promise<string | undefined>((resolve, reject) => {
+  const output = await new Promise<string | undefined>((resolve, reject) => {
     const child = execFile(program, ['get'], { timeout: HELPER_TIME_MS }, (error, stdout) => {
       if (error === null) resolve(stdout);
       else if (stdout.includes('credentials not found')) resolve(undefined);
@@ -37,14 +37,14 @@ async function askHelper(name: string, server: string): Promise<Login | undefine
     });
     child.stdin?.on('error', () => undefined).end(server);
   });
-  const login = jsonIn(answer ?? '{}', `the answer of ${name}`);
+  const login = parseJson(output ?? '{}', `the output of ${name}`);
   const [username, password] = [textAt(login, 'Username'), textAt(login, 'Secret')];
   if (username === '<token>') throw new Error(`${name} has only an identity token for ${server}. Use --username`);
   return username && password ? { username, password } : undefined;
 }
 
-/** The parser's own message would quote the text. */
-function jsonIn(text: string, what: string): unknown {
+/** Hides the parser's error, which would quote the credentials. */
+function parseJson(text: string, what: string): unknown {
   try {
     return JSON.parse(text);
   } catch {

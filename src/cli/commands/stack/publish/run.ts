@@ -15,7 +15,7 @@ import { dockerLogin } from './docker-login.ts';
 
 const STACK_TYPE = 'application/vnd.towline.stack.config.v1+json';
 const LOGIN_HINT = 'Log in with docker login, or give --username, as someone who may push there.';
-/** In place of those for an App, which speak of Secrets. */
+/** These replace the agent's hints, which refer to an App's Secrets. */
 const HINTS: Readonly<Record<string, string>> = {
   InvalidUrl: 'Write it like registry.example.com/team/blog:1.0.0, in lower case.',
   AuthenticationFailed: LOGIN_HINT,
@@ -37,7 +37,7 @@ export async function runPublish(image: string, dir: string, flags: PublishFlags
   try {
     const { url, tag = 'latest', digest } = parseImageReference(image, ca !== undefined);
     if (digest !== undefined) throw new Error('name a tag to publish under, not a digest');
-    const login = await (flags.username === undefined ? dockerLogin(url) : typedLogin(flags.username));
+    const login = await (flags.username === undefined ? dockerLogin(url) : loginFromStdin(flags.username));
     const context = { http, limits: DEFAULT_LIMITS, signal: new AbortController().signal };
     const registry = new Registry(accessAs(url, login, ca), context);
     const pushed = await pushArtifact(registry, context, tag, { type: STACK_TYPE, archive });
@@ -51,7 +51,7 @@ export async function runPublish(image: string, dir: string, flags: PublishFlags
   }
 }
 
-async function typedLogin(username: string): Promise<Login> {
+async function loginFromStdin(username: string): Promise<Login> {
   const password = process.stdin.isTTY ? '' : textOf(await readInput('-')).replace(/\n+$/, '');
   if (password === '') throw new Error('--username needs the password to be piped into standard input');
   return { username, password };

@@ -8,7 +8,7 @@ import { protectionOf } from '../../../../apply/protection.ts';
 import { isStackApp } from '../../../cluster/target.ts';
 
 /** Why deleting this App would not uninstall a stack. */
-export function uninstallObstacle(app: App): string | undefined {
+export function uninstallBlockerOf(app: App): string | undefined {
   const spec = parseAppSpec(app.spec);
   const parent = provenOwnerOf(app);
   if (!isStackApp(app)) return 'it has no stack step';
@@ -18,14 +18,14 @@ export function uninstallObstacle(app: App): string | undefined {
   return undefined;
 }
 
-/** Those that go with the App. Its label proves nothing, since it can be copied. */
-export function doomedDefinitions(app: App, definitions: readonly Definition[]): Definition[] {
+/** The definitions that are deleted with the App. The owner label can be copied, so the identity annotation decides. */
+export function definitionsToDelete(app: App, definitions: readonly Definition[]): Definition[] {
   return definitions.filter(
     (definition) => provenOwnerOf(definition) === appKey(app.metadata) && protectionOf(definition).verdict === 'none',
   );
 }
 
-/** Instances that another App would make again, each with that App. */
+/** Describes the instances that another App deploys, and would create again. */
 export function deployedElsewhere(app: App, instances: readonly KubeObject[]): string[] {
   return instances.flatMap((instance) => {
     const owner = provenOwnerOf(instance) ?? appKey(app.metadata);

@@ -4,7 +4,7 @@ import { appKey, type App } from '../../../../api/app.ts';
 import { isInstanceOf, pluralOf, type Definition, type Instance } from '../../../../api/definition.ts';
 import { textAt } from '../../../../api/json.ts';
 import { ANNOTATION, annotationOf, ownerSelector, provenOwnerOf } from '../../../../api/marks.ts';
-import { describeObject, idOf, type KubeObject } from '../../../../api/object.ts';
+import type { KubeObject } from '../../../../api/object.ts';
 import { storedVersionOf } from '../../../../controllers/definitions/schema.ts';
 import { mapLimited } from '../../../../host/concurrency.ts';
 import type { KubeClient } from '../../../../kube/client.ts';
@@ -12,8 +12,9 @@ import { ignoreCodes } from '../../../../kube/errors.ts';
 import { APPS, CRDS, DEFINITIONS, PREDEFINED_APPS, type Resource } from '../../../../kube/resources.ts';
 import { findTarget, withCluster } from '../../../cluster/target.ts';
 import type { NamespaceFlags } from '../../../flags/cluster.ts';
+import { nameOf } from '../../../output/format.ts';
 import { oneLine } from '../../../output/terminal.ts';
-import { deployedElsewhere, doomedDefinitions, uninstallObstacle } from './checks.ts';
+import { definitionsToDelete, deployedElsewhere, uninstallBlockerOf } from './checks.ts';
 
 const POLL_MS = 500;
 const DELETES_AT_ONCE = 8;
@@ -34,29 +35,30 @@ export function runUninstall(name: string, flags: UninstallFlags): Promise<void>
     const { client } = cluster;
     const app = (await findTarget(cluster, `app/${name}`)).object as App;
     const refusal = (why: string): Error => new Error(`the App ${appKey(app.metadata)} is left as it is: ${why}`);
-    const obstacle = uninstallObstacle(app);
-    if (obstacle !== undefined) throw refusal(obstacle);
+    const blocker = uninstallBlockerOf(app);
+    if (blocker !== undefined) throw refusal(blocker);
     const labelled = await client.list<Definition>(DEFINITIONS, { labelSelector: ownerSelector(app.metadata) });
-    const definitions = doomedDefinitions(app, labelled);
+    const definitions = definitionsToDelete(app, labelled);
     const batches = (await Promise.all(definitions.map((definition) => instancesOf(client, definition)))).flat();
     const instances = batches.flatMap(({ objects }) => objects);
-    const held = deployedElsewhere(app, instances);
-    if (held.length > 0) throw refusal(`first remove these instances from their sources: ${held.join(', ')}`);
+    const foreign = deployedElsewhere(app, instances);
+    if (foreign.length > 0) throw refusal(`first remove these instances from their sources: ${foreign.join(', ')}`);
 
     console.error('This deletes, with all that they deploy:');
-    for (const object of [...instances, ...definitions, app]) console.error(oneLine(`  ${nameOf(object)}`));
+    for (const object of [...instances, ...definitions, app]) console.error(`  ${nameOf(object)}`);
     if (!flags.yes && !process.stdin.isTTY) throw refusal('there is no terminal to ask on. Add --yes');
     if (!flags.yes && !(await isConfirmed())) throw refusal('you did not answer yes');
 
     const deadline = Date.now() + flags.timeout;
-    // Instances first, whose teardown may need an account that the App deploys. It would restore those of its own.
+    // Delete the instances first, because their teardown may need an account that the App deploys.
+    // Instances that the App itself deploys go with the App, which would otherwise create them again.
     const unowned = batches.map((batch) => ({ ...batch, objects: batch.objects.filter((one) => !provenOwnerOf(one)) }));
     await remove(client, unowned, deadline);
     await remove(client, [{ resource: APPS, objects: [app] }], deadline);
   });
 }
 
-/** A CRD of the same name that the definition did not make has objects that are none of its business. */
+/** Returns nothing if the CRD of that name belongs to something other than this definition. */
 async function instancesOf(client: KubeClient, definition: Definition): Promise<Batch[]> {
   const { crd } = definition.spec;
   let resource = PREDEFINED_APPS;
@@ -70,7 +72,7 @@ async function instancesOf(client: KubeClient, definition: Definition): Promise<
   return [{ resource, objects: objects.filter((object) => isInstanceOf(definition, object)) }];
 }
 
-/** The end of the input is a no. */
+/** End of input counts as no. */
 async function isConfirmed(): Promise<boolean> {
   process.stderr.write('Go on? [y/N] ');
   const lines = createInterface({ input: process.stdin });
@@ -79,7 +81,7 @@ async function isConfirmed(): Promise<boolean> {
   return /^y(es)?$/i.test(value.trim());
 }
 
-/** By UID, so that nothing goes that was made after the question. */
+/** Deletes by UID, so that an object created after the confirmation survives. */
 async function remove(client: KubeClient, batches: readonly Batch[], deadline: number): Promise<void> {
   for (const { resource, objects } of batches) {
     await mapLimited(objects, DELETES_AT_ONCE, ({ metadata }) =>
@@ -89,21 +91,18 @@ async function remove(client: KubeClient, batches: readonly Batch[], deadline: n
   for (const { resource, objects } of batches) {
     for (const object of objects) {
       await untilGone(client, resource, object, deadline);
-      console.log(oneLine(`${nameOf(object)} deleted`));
+      console.log(`${nameOf(object)} deleted`);
     }
   }
 }
 
 async function untilGone(client: KubeClient, resource: Resource, object: KubeObject, deadline: number): Promise<void> {
-  for (let told = ''; ; await delay(POLL_MS)) {
+  for (let lastState = ''; ; await delay(POLL_MS)) {
     const live = await client.get(resource, object.metadata);
     if (live === undefined || live.metadata.uid !== object.metadata.uid) return;
     const state = `${nameOf(object)}: ${textAt(live, 'status', 'friendlyDescription') ?? 'no agent has seen it'}`;
     if (Date.now() > deadline) throw new Error(`not gone within --timeout: ${state}\nRun this command again to go on.`);
-    if (state !== told && /: Delet/.test(state)) console.error(oneLine((told = state)));
+    if (state !== lastState && /: Delet/.test(state)) console.error(oneLine(state));
+    lastState = state;
   }
-}
-
-function nameOf(object: KubeObject): string {
-  return describeObject(idOf(object));
 }

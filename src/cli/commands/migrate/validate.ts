@@ -1,23 +1,23 @@
 import { z } from 'zod';
 import { isMap, valueAt, type JsonMap } from '../../../api/json.ts';
 import { appSpec } from '../../../api/spec/app.ts';
-import type { Remark } from './field.ts';
+import type { Note } from './field.ts';
 
-/** Without these as they were meant, an App would deploy something else or somewhere else. */
+/** These fields cannot be dropped: the App would deploy something else, or somewhere else. */
 const ESSENTIAL = ['fetch', 'cluster', 'serviceAccountName'];
 
-/** The spec without what the API server would refuse. Throws if no App is left then. */
-export function fitted(draft: JsonMap, remarks: Remark[]): JsonMap {
+/** Removes the fields that the API server would refuse. Throws if one of them is essential. */
+export function withoutInvalidFields(draft: JsonMap, notes: Note[]): JsonMap {
   const spec = JSON.parse(JSON.stringify(draft)) as JsonMap;
   const nameOf = (path: readonly PropertyKey[]): string => `the App's ${z.core.toDotPath(['spec', ...path])}`;
   const remove = (path: readonly PropertyKey[], why: string): void => {
     const [parent, key] = [valueAt(spec, ...path.slice(0, -1).map(String)), String(path.at(-1))];
     if (Array.isArray(parent)) parent.splice(Number(key), 1);
     else if (isMap(parent)) delete parent[key];
-    remarks.push({ field: nameOf(path), text: `is left out: ${why}`, pauses: true });
+    notes.push({ field: nameOf(path), text: `is left out: ${why}`, pauses: true });
   };
   for (;;) {
-    // The outermost first, so that a list that is too long goes at once.
+    // Handle the outermost issue first, so that a list that is too long is removed in one step.
     const [issue] = (appSpec.safeParse(spec).error?.issues ?? []).toSorted((a, b) => a.path.length - b.path.length);
     if (issue === undefined) return spec;
     const { path, message } = issue;

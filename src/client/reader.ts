@@ -9,29 +9,29 @@ export const PARALLEL_LISTS = 8;
 
 const AND = new Intl.ListFormat('en-GB');
 
-/** One look at a cluster with the user's own rights. It goes on without what it is refused, and notes that. */
-export class Reading {
+/** Lists objects with the user's rights. A refused list is not an error: it is recorded in `gaps` to show to the user. */
+export class ClusterReader {
   private readonly notes = new Set<string>();
-  private readonly refused = new Map<string | undefined, Set<string>>();
+  private readonly forbidden = new Map<string | undefined, Set<string>>();
 
   constructor(
     private readonly lister: Lister,
-    readonly catalogue: ApiResources,
+    readonly apis: ApiResources,
   ) {}
 
   get gaps(): string[] {
-    const refusals = [...this.refused].map(([namespace, plurals]) => {
+    const refusals = [...this.forbidden].map(([namespace, plurals]) => {
       const place = namespace ? ` in the namespace ${namespace}` : '';
       return `You may not list ${AND.format([...plurals].sort())}${place}.`;
     });
     return [...refusals.sort(), ...this.notes];
   }
 
-  note(gap: string): void {
+  addGap(gap: string): void {
     this.notes.add(gap);
   }
 
-  /** Undefined if the server refuses. `quiet` is for a list that was only worth a try. */
+  /** Returns undefined if the server refuses. With `quiet`, the refusal is not recorded as a gap. */
   async list<T extends KubeObject = KubeObject>(
     resource: Resource,
     options: ListOptions,
@@ -45,8 +45,8 @@ export class Reading {
       if (error.code === 404) return [];
       const namespace = resource.namespaced ? options.namespace : undefined;
       if (error.code === 403 && !quiet) {
-        this.refused.set(namespace, (this.refused.get(namespace) ?? new Set<string>()).add(resource.plural));
-      } else if (!quiet) this.note(`The ${resource.plural} cannot be listed: ${error.message}`);
+        this.forbidden.set(namespace, (this.forbidden.get(namespace) ?? new Set<string>()).add(resource.plural));
+      } else if (!quiet) this.addGap(`The ${resource.plural} cannot be listed: ${error.message}`);
       return undefined;
     }
   }

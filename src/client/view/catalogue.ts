@@ -2,20 +2,20 @@ import { APP_API_VERSION } from '../../api/app.ts';
 import { isInstanceOf, isPredefined, PREDEFINED_KIND, type Definition, type Instance } from '../../api/definition.ts';
 import { isMap, listAt, textAt, valueAt } from '../../api/json.ts';
 import { kindKeyOf } from '../../api/object.ts';
-import type { OfferedValue, Offering, Summary } from '../../api/view.ts';
+import type { CatalogueEntry, CatalogueValue, Summary } from '../../api/view.ts';
 import { factsFrom } from './facts.ts';
 import { byName, sourcesOf, summaryOf } from './summary.ts';
 
-type Kind = Pick<Offering, 'apiVersion' | 'kind'>;
+type Kind = Pick<CatalogueEntry, 'apiVersion' | 'kind'>;
 
 const PREDEFINED: Kind = { apiVersion: APP_API_VERSION, kind: PREDEFINED_KIND };
 
-/** `definitions` is undefined for a user who may not list them. Such a user still learns of `kinds` from discovery. */
-export function offeringsOf(
+/** `definitions` is undefined if the user may not list them. The entries then come from `kinds`, found by discovery. */
+export function catalogueOf(
   definitions: readonly Definition[] | undefined,
   kinds: readonly Kind[],
   instances: readonly Instance[],
-): Offering[] {
+): CatalogueEntry[] {
   const summariesOf = (belongs: (instance: Instance) => boolean): Summary[] =>
     instances
       .filter(belongs)
@@ -23,7 +23,11 @@ export function offeringsOf(
       .sort(byName);
   const definitionOf = (instance: Instance): string | undefined =>
     isPredefined(instance) ? textAt(instance, 'spec', 'definitionRef', 'name') : undefined;
-  const bare = (name: string, { apiVersion, kind }: Kind, belongs: (instance: Instance) => boolean): Offering => ({
+  const entryWithoutDefinition = (
+    name: string,
+    { apiVersion, kind }: Kind,
+    belongs: (instance: Instance) => boolean,
+  ): CatalogueEntry => ({
     name,
     apiVersion,
     kind,
@@ -31,21 +35,23 @@ export function offeringsOf(
     values: [],
     instances: summariesOf(belongs),
   });
-  const offerings = definitions?.map((one) => ({
-    ...offeringOf(one),
+  const entries = definitions?.map((one) => ({
+    ...entryOf(one),
     instances: summariesOf((instance) => isInstanceOf(one, instance)),
   })) ?? [
     ...kinds
       .filter((kind) => kindKeyOf(kind) !== kindKeyOf(PREDEFINED))
-      .map((kind) => bare(kind.kind.toLowerCase(), kind, (instance) => kindKeyOf(instance) === kindKeyOf(kind))),
+      .map((kind) =>
+        entryWithoutDefinition(kind.kind.toLowerCase(), kind, (instance) => kindKeyOf(instance) === kindKeyOf(kind)),
+      ),
     ...[...new Set(instances.flatMap((instance) => definitionOf(instance) ?? []))].map((name) =>
-      bare(name, PREDEFINED, (instance) => definitionOf(instance) === name),
+      entryWithoutDefinition(name, PREDEFINED, (instance) => definitionOf(instance) === name),
     ),
   ];
-  return offerings.sort(byName);
+  return entries.sort(byName);
 }
 
-function offeringOf(definition: Definition): Omit<Offering, 'instances'> {
+function entryOf(definition: Definition): Omit<CatalogueEntry, 'instances'> {
   const { crd, schema, defaults, template, appNamespace, allowedNamespaces } = definition.spec;
   const { descriptor } = template.spec;
   return {
@@ -63,8 +69,8 @@ function offeringOf(definition: Definition): Omit<Offering, 'instances'> {
   };
 }
 
-/** The leaves of a schema, or without one the defaults. */
-function valuesIn(schema: unknown, defaults: unknown, prefix: string): OfferedValue[] {
+/** Lists the leaf fields of a schema or, if there is no schema, the keys of the defaults. */
+function valuesIn(schema: unknown, defaults: unknown, prefix: string): CatalogueValue[] {
   const properties = valueAt(schema, 'properties');
   const names = Object.keys(isMap(properties) ? properties : isMap(defaults) ? defaults : {});
   return names.flatMap((name) => {

@@ -1,16 +1,16 @@
 import type { Message } from '../protocol.ts';
 
-/** Follows one stream of the server at a time. */
-export class Feed {
-  link: 'Connecting' | 'Live' | 'Stale' = 'Connecting';
+/** Follows one event stream of the server at a time. */
+export class Connection {
+  state: 'Connecting' | 'Live' | 'Stale' = 'Connecting';
   cluster = '';
-  /** Why what is shown may be out of date. */
+  /** Why the page may be out of date. */
   error: string | undefined;
   private source: EventSource | undefined;
   private reopen = (): void => {};
 
   constructor(private readonly redraw: () => void) {
-    // A browser opens six connections to one server at most, so a tab that is not looked at gives up its own.
+    // A browser opens at most six connections to one server, so a hidden tab closes its connection.
     document.addEventListener('visibilitychange', () => (document.hidden ? this.source?.close() : this.reopen()));
   }
 
@@ -23,14 +23,14 @@ export class Feed {
       const message = JSON.parse(data) as Message<T>;
       this.cluster = message.cluster;
       if ('update' in message) onUpdate(message.update);
-      this.tell('error' in message ? message.error : undefined);
+      this.setError('error' in message ? message.error : undefined);
     });
-    this.source.addEventListener('error', () => this.tell('towline ui does not answer'));
+    this.source.addEventListener('error', () => this.setError('towline ui does not answer'));
   }
 
-  private tell(error: string | undefined): void {
+  private setError(error: string | undefined): void {
     this.error = error;
-    this.link = error === undefined ? 'Live' : 'Stale';
+    this.state = error === undefined ? 'Live' : 'Stale';
     this.redraw();
   }
 }

@@ -4,19 +4,9 @@ import type { SourceSpec } from '../../api/spec/sources.ts';
 import { parseSshUrl } from '../../fetch/git/ssh/access.ts';
 import { parseImageReference } from '../../fetch/image/reference.ts';
 import { parseHttpUrl } from '../../fetch/net/access.ts';
+import type { SourceFlags } from './flags.ts';
 
 const FILE_ENDING = /\.(tar\.gz|tgz|tar|zip|ya?ml|json)$/i;
-
-type SourceKind = 'git' | 'http' | 'image';
-
-export interface SourceFlags {
-  source?: SourceKind;
-  chart?: string;
-  ref?: string;
-  semver?: string;
-  path?: string;
-  secret?: string;
-}
 
 export function sourceOf(url: string, flags: SourceFlags): SourceSpec {
   const { chart, ref, semver, path: subPath, secret } = flags;
@@ -39,13 +29,13 @@ export function sourceOf(url: string, flags: SourceFlags): SourceSpec {
   return { http: { url, subPath, secretRef } };
 }
 
-function kindOf(url: string): SourceKind {
+function kindOf(url: string): 'git' | 'http' | 'image' {
   if (/^oci:\/\//i.test(url)) return 'image';
   return /^https?:/i.test(url) && FILE_ENDING.test(url.replace(/[?#].*/s, '')) ? 'http' : 'git';
 }
 
-/** With the agent's own parsers, so that a mistake shows before anything is made. */
-function checkUrl(url: string, kind: SourceKind | 'chart'): void {
+/** Uses the agent's parsers, so that a bad URL fails before anything is created. */
+function checkUrl(url: string, kind: SourceFlags['source'] | 'chart'): void {
   try {
     if (kind === 'image' || (kind === 'chart' && kindOf(url) === 'image')) return void parseImageReference(url, false);
     if (kind === 'git' && parseSshUrl(url) !== undefined) return;
@@ -54,7 +44,7 @@ function checkUrl(url: string, kind: SourceKind | 'chart'): void {
   } catch (error) {
     throw error instanceof Failure ? new Error(`${error.details.cause}. ${error.details.hint ?? ''}`) : error;
   }
-  throw new Error('the URL holds credentials, which every reader of the App would see. Name a Secret with --secret');
+  throw new Error('the URL contains credentials, which every reader of the App would see. Name a Secret with --secret');
 }
 
 export function nameFromUrl(url: string, { chart }: SourceFlags): string {
