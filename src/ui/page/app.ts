@@ -8,11 +8,13 @@ import {
   badge,
   card,
   descriptorFacts,
+  detailLine,
   empty,
   factList,
   gapList,
   icon,
   markTags,
+  pageTitle,
   statusIcon,
   timeAgo,
 } from './parts.ts';
@@ -32,11 +34,12 @@ export function appPage({ detail, gaps }: DetailUpdate, place: Place, historyVie
   const { namespace, name, back } = place;
   const crumbs = [h('a', { href: back }, 'Apps'), ' / ', h('a', { href: listHref({ namespace }) }, namespace)];
   const top = (...content: Content[]): Content => [
-    h('nav.crumbs', { 'aria-label': 'Breadcrumbs' }, crumbs),
-    h('div.title', {}, h('h1', { tabindex: '-1' }, name), content),
+    h('nav.crumbs.muted.small', { 'aria-label': 'Breadcrumbs' }, crumbs),
+    pageTitle(name, content),
   ];
   if (detail === undefined) {
-    const absent = gaps.length === 0 && h('div.card', {}, empty(`There is no ${name} in the namespace ${namespace}.`));
+    const absent =
+      gaps.length === 0 && h('div.card.box', {}, empty(`There is no ${name} in the namespace ${namespace}.`));
     return [top(), gapList(gaps), absent];
   }
   const { summary, alerts, facts, descriptor, objects, drifted, kept, history, events, dependsOn, neededBy } = detail;
@@ -61,12 +64,12 @@ export function appPage({ detail, gaps }: DetailUpdate, place: Place, historyVie
     about && card('About', undefined, about),
     relatedCard('Depends on', dependsOn, namespace),
     relatedCard('Needed by', neededBy, namespace),
-    descriptor?.notes && card('Notes', undefined, h('p.notes', {}, descriptor.notes)),
+    descriptor?.notes && card('Notes', undefined, h('p.notes.small', {}, descriptor.notes)),
   ];
   return [
     top(summary.kind !== 'App' && h('span.tag', {}, summary.kind), badge(summary.state), markTags(summary.marks)),
-    h('p.lead', {}, descriptor?.description),
-    h('div.alerts', {}, [...alerts, ...progressAlerts(summary, alerts)].map(alertView)),
+    h('p.lead.muted', {}, descriptor?.description),
+    h('div.stack', {}, [...alerts, ...progressAlerts(summary, alerts)].map(alertView)),
     gapList(gaps),
     h('div.columns', { key: 'columns' }, h('div.stack', {}, main), h('div.stack', {}, side)),
   ];
@@ -88,15 +91,13 @@ function alertView({ tone, title, lines, command }: Alert): View {
       {},
       h('h2', {}, title),
       lines.map((line) => h('p', {}, line)),
-      command && h('code.command', {}, command),
+      command && h('code.command.box', {}, command),
     ),
   );
 }
 
 function noticeCard(title: string, notices: readonly Notice[], namespace: string): Content {
-  const items = notices.map((one) =>
-    h('li', {}, h('b', {}, objectLabel(one, namespace)), h('span.why', {}, one.message)),
-  );
+  const items = notices.map((one) => h('li', {}, h('b', {}, objectLabel(one, namespace)), detailLine(one.message)));
   return items.length > 0 && card(title, undefined, h('ul.list', {}, items));
 }
 
@@ -104,8 +105,8 @@ function relatedCard(title: string, apps: readonly RelatedApp[], usual: string):
   const items = apps.map((other) => {
     const { namespace, name, state, description } = other;
     const link = h('a', { href: hrefOf(other) }, namespace === usual ? name : `${namespace}/${name}`);
-    const why = state !== 'Ready' && h('span.why', {}, description);
-    return h('li.relative', { key: hrefOf(other) }, statusIcon(state ?? 'Pending'), h('span', {}, link, why));
+    const why = state !== 'Ready' && detailLine(description);
+    return h('li.inline', { key: hrefOf(other) }, statusIcon(state ?? 'Pending'), h('span', {}, link, why));
   });
   return items.length > 0 && card(title, undefined, h('ul.list', {}, items));
 }
@@ -113,17 +114,17 @@ function relatedCard(title: string, apps: readonly RelatedApp[], usual: string):
 function eventList(events: readonly EventLine[], namespace: string): Content {
   const items = events.map(({ time, type, reason, object, message, count }) =>
     h(
-      'li.event',
+      'li.event.inline',
       {},
       h(
         'span',
         {},
         h(type === 'Warning' ? 'b.poor' : 'b', {}, type === 'Warning' && icon('warning'), reason),
-        h('span.kind', {}, ` ${objectLabel(object, namespace)}`),
+        h('span.muted', {}, ` ${objectLabel(object, namespace)}`),
         count > 1 && h('span.tag', {}, `${count} times`),
-        h('span.why', {}, message),
+        detailLine(message),
       ),
-      h('span.when.muted', {}, timeAgo(time)),
+      timeAgo(time),
     ),
   );
   const older = items.splice(NEWEST_EVENTS);

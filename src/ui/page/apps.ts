@@ -2,7 +2,7 @@ import type { Summary } from '../../api/view.ts';
 import { shortRevision } from '../../api/wording.ts';
 import { h, type Content, type View } from './dom.ts';
 import { matching, sorted, STATES } from './filter.ts';
-import { badge, empty, gapList, icon, MARK_LABELS, markTags, timeAgo } from './parts.ts';
+import { badge, empty, gapList, icon, MARK_LABELS, markTags, pageTitle, timeAgo } from './parts.ts';
 import { hrefOf, listHref, type Filter } from './route.ts';
 
 /** These states always have a tile. Any other has one only while some App is in it. */
@@ -29,11 +29,11 @@ export function appsPage(all: readonly Summary[], gaps: readonly string[], filte
       ? empty('There is no App yet. Make one with ', h('code', {}, 'towline create URL'), '.')
       : empty('No App matches. ', h('button.plain', { onclick: clear }, 'Clear the filters'));
   return [
-    h('div.title', {}, h('h1', { tabindex: '-1' }, 'Apps'), h('span.count', { role: 'status' }, count)),
+    pageTitle('Apps', h('span.count.muted', { role: 'status' }, count)),
     tiles(candidates, filter, change),
     toolbar(all, filter, change),
     gapList(gaps),
-    h('div.card', { key: 'list' }, rows.length > 0 ? table(shown, filter, change) : nothing),
+    h('div.card.box', { key: 'list' }, rows.length > 0 ? table(shown, filter, change) : nothing),
     pages > 1 && pager(filter, page, pages),
   ];
 }
@@ -42,7 +42,13 @@ function pager(filter: Filter, page: number, pages: number): View {
   const link = (label: string, to: number): View =>
     to < 1 || to > pages ? h('span', {}, label) : h('a', { href: listHref({ ...filter, page: String(to) }) }, label);
   const place = h('span', {}, `Page ${page} of ${pages}`);
-  return h('nav.pager', { 'aria-label': 'More Apps' }, link('Previous', page - 1), place, link('Next', page + 1));
+  return h(
+    'nav.pager.inline.muted',
+    { 'aria-label': 'More Apps' },
+    link('Previous', page - 1),
+    place,
+    link('Next', page + 1),
+  );
 }
 
 function tiles(summaries: readonly Summary[], filter: Filter, change: Change): View {
@@ -54,7 +60,12 @@ function tiles(summaries: readonly Summary[], filter: Filter, change: Change): V
       'aria-pressed': String(isOn),
       onclick: () => change({ state: isOn ? '' : state }),
     };
-    const tile = h(`button.tile${count === 0 ? '.none' : ''}`, attributes, badge(state), h('b', {}, String(count)));
+    const tile = h(
+      `button.tile.inline.box${count === 0 ? '.none' : ''}`,
+      attributes,
+      badge(state),
+      h('b', {}, String(count)),
+    );
     return (count > 0 || isOn || USUAL_STATES.includes(state)) && tile;
   });
   return h('div.tiles', { role: 'group', 'aria-label': 'Filter by state' }, buttons);
@@ -71,11 +82,21 @@ function toolbar(all: readonly Summary[], filter: Filter, change: Change): View 
   const namespaces = [...new Set([filter.namespace, ...all.map(({ namespace = '' }) => namespace), ''])].sort();
   const search = { id: 'search', type: 'search', placeholder: 'Search by name, source, commit, label or error' };
   return h(
-    'div.toolbar',
+    'div.toolbar.inline.wrap',
     { role: 'search' },
-    h('label.search', {}, icon('search'), h('input', { ...search, ...control('q', 'Search') }), h('kbd', {}, '/')),
-    h('select', control('namespace', 'Namespace'), options(namespaces.map((name) => [name, name || 'All namespaces']))),
-    h('select', control('mark', 'Mark'), options([['', 'Any mark'], ...Object.entries(MARK_LABELS)])),
+    h(
+      'label.search.inline.box.muted',
+      {},
+      icon('search'),
+      h('input', { ...search, ...control('q', 'Search') }),
+      h('kbd.box', {}, '/'),
+    ),
+    h(
+      'select.box',
+      control('namespace', 'Namespace'),
+      options(namespaces.map((name) => [name, name || 'All namespaces'])),
+    ),
+    h('select.box', control('mark', 'Mark'), options([['', 'Any mark'], ...Object.entries(MARK_LABELS)])),
   );
 }
 
@@ -95,7 +116,7 @@ function table(rows: readonly Summary[], filter: Filter, change: Change): View {
   return h(
     'div.apps',
     { role: 'table', 'aria-label': 'Apps' },
-    h('div.row.head', { role: 'row' }, headings),
+    h('div.row.head.muted', { role: 'row' }, headings),
     h('div', { role: 'rowgroup' }, rows.map(row)),
   );
 }
@@ -107,14 +128,14 @@ function row(summary: Summary): View {
   const place = href.startsWith('#/apps/') ? namespace : `${namespace} · ${kind}`;
   // Drop the prefix, which repeats the state column.
   const message = description.replace(/^(Reconcile failed|Reconciling): /, '');
-  const commit = [revision && h('code', {}, shortRevision(revision)), subject];
+  const commit = [revision && h('code.revision.muted', {}, shortRevision(revision)), subject];
   return h(
     'div.row',
     { key: href, role: 'row' },
     cell('div.name', h('a', { href }, name), h('span.muted', {}, place)),
-    cell('div.state', badge(state), markTags(marks)),
+    cell('div.state.inline.wrap', badge(state), markTags(marks)),
     cell('div.ready', ready),
-    cell('div.latest', h('span', {}, state === 'Ready' ? commit : message)),
-    cell('div.when.muted', timeAgo(deployed)),
+    cell('div.latest.small', h('span', {}, state === 'Ready' ? commit : message)),
+    timeAgo(deployed, 'cell'),
   );
 }

@@ -2,7 +2,7 @@ import type { CatalogueEntry, CatalogueValue } from '../../api/view.ts';
 import type { CatalogueUpdate } from '../protocol.ts';
 import { h, type Content, type View } from './dom.ts';
 import { sorted } from './filter.ts';
-import { badge, descriptorFacts, empty, factList, gapList, statusIcon } from './parts.ts';
+import { badge, descriptorFacts, detailLine, empty, factList, gapList, pageTitle, statusIcon } from './parts.ts';
 import { hrefOf } from './route.ts';
 
 const FIRST_INSTANCES = 24;
@@ -10,9 +10,9 @@ const FIRST_INSTANCES = 24;
 export function cataloguePage({ entries, gaps }: CatalogueUpdate): Content {
   const nothing = empty('There is no AppDefinition yet. One publishes the template of an App as a kind of its own.');
   return [
-    h('div.title', {}, h('h1', { tabindex: '-1' }, 'Catalogue'), h('span.count', {}, String(entries.length))),
+    pageTitle('Catalogue', h('span.count.muted', {}, String(entries.length))),
     gapList(gaps),
-    h('div.stack', { key: 'entries' }, entries.length > 0 ? entries.map(entryView) : h('div.card', {}, nothing)),
+    h('div.stack', { key: 'entries' }, entries.length > 0 ? entries.map(entryView) : h('div.card.box', {}, nothing)),
   ];
 }
 
@@ -20,9 +20,15 @@ function entryView(entry: CatalogueEntry): View {
   const { name, apiVersion, kind, definition, descriptor, facts, values } = entry;
   const problem = definition?.state !== 'Ready' && definition?.description;
   return h(
-    'section.card.entry',
+    'section.card.box.entry',
     { key: `${apiVersion} ${name}`, 'aria-label': name },
-    h('header', {}, h('h2', {}, name), definition && badge(definition.state), h('code', {}, `${apiVersion} ${kind}`)),
+    h(
+      'header.inline.wrap.small',
+      {},
+      h('h2', {}, name),
+      definition && badge(definition.state),
+      h('code.muted', {}, `${apiVersion} ${kind}`),
+    ),
     descriptor?.description && h('p', {}, descriptor.description),
     problem && h('p.poor', {}, problem),
     h(
@@ -40,27 +46,32 @@ function valueTable(values: readonly CatalogueValue[]): View {
     h(
       'tr',
       {},
-      h('td', {}, h('code', {}, path), description && h('span.why', {}, description)),
+      h('td', {}, h('code', {}, path), detailLine(description)),
       h('td.muted', {}, type),
       h('td', {}, required ? h('span.tag.wait', {}, 'required') : fallback && h('code', {}, fallback)),
     ),
   );
-  const headings = ['Value', 'Type', 'Default'].map((text) => h('th', {}, text));
-  return h('table.values', {}, h('thead', {}, h('tr', {}, headings)), h('tbody', {}, rows));
+  const headings = ['Value', 'Type', 'Default'].map((text) => h('th.muted', {}, text));
+  return h('table.values.small', {}, h('thead', {}, h('tr', {}, headings)), h('tbody', {}, rows));
 }
 
 function instanceList({ instances }: CatalogueEntry): View {
   const items = sorted(instances, '').map((instance) => {
     const { namespace, name, state, description } = instance;
     const href = hrefOf(instance);
-    return h('li', { key: href }, h('a.chip', { href, title: description }, statusIcon(state), `${namespace}/${name}`));
+    return h(
+      'li',
+      { key: href },
+      h('a.chip.inline.box.small', { href, title: description }, statusIcon(state), `${namespace}/${name}`),
+    );
   });
   const rest = items.splice(FIRST_INSTANCES);
   return h(
     'footer',
     { key: 'instances' },
-    h('h3', {}, instances.length === 1 ? '1 instance' : `${instances.length} instances`),
-    h('ul.chips', {}, items),
-    rest.length > 0 && h('details.more', {}, h('summary', {}, `${rest.length} more`), h('ul.chips', {}, rest)),
+    h('h3.muted', {}, instances.length === 1 ? '1 instance' : `${instances.length} instances`),
+    h('ul.chips.inline.wrap', {}, items),
+    rest.length > 0 &&
+      h('details.more', {}, h('summary', {}, `${rest.length} more`), h('ul.chips.inline.wrap', {}, rest)),
   );
 }

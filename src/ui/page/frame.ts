@@ -1,6 +1,6 @@
 import type { Connection } from './connection.ts';
 import { h, type Content, type View } from './dom.ts';
-import { icon } from './parts.ts';
+import { empty, icon } from './parts.ts';
 import type { Route } from './route.ts';
 
 const CONNECTION_TONES = { Connecting: 'idle', Live: 'good', Stale: 'bad' };
@@ -26,20 +26,29 @@ export function frame(route: Route, connection: Connection, listHref: string, pa
     connection.error && `${page ? 'This may be out of date' : 'Nothing can be shown yet'}: ${connection.error}`;
   return [
     h(
-      'header.top',
+      'header.top.inline',
       {},
-      h('a.brand', { href: '#/' }, h('img', { src: '/icon.svg', alt: '' }), 'Towline'),
       h(
-        'nav',
+        'a.brand.inline',
+        { href: '#/' },
+        h('img', { src: '/icon.svg', alt: '', width: '26', height: '26' }),
+        'Towline',
+      ),
+      h(
+        'nav.inline',
         { 'aria-label': 'Pages' },
         tab(listHref, 'Apps', !isCatalogue),
         tab('#/catalogue', 'Catalogue', isCatalogue),
       ),
-      h('span.cluster.muted', { title: 'The API server' }, connection.cluster),
-      h(`span.connection.${CONNECTION_TONES[connection.state]}`, {}, connection.state),
-      h('button.theme', { onclick: switchTheme, 'aria-label': 'Switch between light and dark' }, icon('theme')),
+      h('span.cluster.muted.small', { title: 'The API server' }, connection.cluster),
+      h(`span.connection.small.${CONNECTION_TONES[connection.state]}`, {}, connection.state),
+      h(
+        'button.theme.inline.box.muted',
+        { onclick: switchTheme, 'aria-label': 'Switch between light and dark' },
+        icon('theme'),
+      ),
     ),
     stale && h('p.stale', { key: 'stale', role: 'alert' }, stale),
-    h('main', { key: route.page }, page || (!stale && h('p.empty', {}, 'Loading…'))),
+    h('main.stack', { key: route.page }, page || (!stale && empty('Loading…'))),
   ];
 }

@@ -4,7 +4,7 @@ import { h, type Content, type View } from './dom.ts';
 import { statusIcon, timeAgo } from './parts.ts';
 
 const MAX_OPEN_OBJECTS = 20;
-const LINE_CLASSES: Readonly<Record<string, string>> = { '+': '.added', '-': '.removed', '@': '.hunk' };
+const LINE_CLASSES: Readonly<Record<string, string>> = { '+': '.added', '-': '.removed', '@': '.muted' };
 
 /** The history of one App. Each diff is fetched when it is opened. */
 export class HistoryView {
@@ -16,14 +16,14 @@ export class HistoryView {
   view(history: readonly PastDeploy[], summary: Summary): View {
     const items = history.map((entry) => {
       const key = `${entry.number} ${entry.time}`;
-      if (entry.number === undefined) return h('li', { key }, h('div.node', {}, lineOf(entry)));
+      if (entry.number === undefined) return h('li', { key }, h('div.node.inline', {}, lineOf(entry)));
       const diff = this.diffs.get(key) ?? 'Loading…';
       const ontoggle = (event: Event): void => {
         const isOpen = (event.target as HTMLDetailsElement).open;
         if (isOpen && typeof this.diffs.get(key) !== 'object') void this.load(key, entry, summary);
       };
-      const body = typeof diff === 'string' ? h('p.changes.muted', {}, diff) : diff;
-      return h('li', { key }, h('details', { ontoggle }, h('summary.node', {}, lineOf(entry)), body));
+      const body = typeof diff === 'string' ? h('p.changes.muted.small', {}, diff) : diff;
+      return h('li', { key }, h('details', { ontoggle }, h('summary.node.inline', {}, lineOf(entry)), body));
     });
     return h('ul.tree.history', {}, items);
   }
@@ -49,14 +49,14 @@ function lineOf({ number, revision, commit, result, reason, rollbackTo, time }: 
     h(
       'span.what',
       {},
-      number !== undefined && h('span.kind', {}, `#${number} `),
-      h('code', { title: revision }, shortRevision(revision)),
+      number !== undefined && h('span.muted', {}, `#${number} `),
+      h('code.revision.muted', { title: revision }, shortRevision(revision)),
       h('span', {}, commit?.subject),
       rollbackTo !== undefined && h('span.tag.wait', {}, `rollback to #${rollbackTo}`),
       reason && h('span.tag.bad', {}, reason),
     ),
-    h('span.info.muted', {}, commit?.author),
-    h('span.when.muted', {}, timeAgo(time)),
+    h('span.info.muted.small', {}, commit?.author),
+    timeAgo(time),
   ];
 }
 
@@ -64,11 +64,11 @@ function changesView({ objects, notes }: Changes, namespace: string | undefined)
   const objectView = (object: ChangedObject): View => {
     const lines = object.lines.map((line) => h(`span${LINE_CLASSES[line.charAt(0)] ?? ''}`, {}, `${line}\n`));
     return h(
-      'details.diff',
+      'details.diff.card.box',
       { open: objects.length <= MAX_OPEN_OBJECTS },
       h('summary', {}, objectLabel(object, namespace), h('span.tag', {}, object.change)),
       h('pre', {}, lines),
     );
   };
-  return h('div.changes', {}, h('p.muted', {}, notes.join(' ')), objects.map(objectView));
+  return h('div.changes.stack.small', {}, h('p.muted', {}, notes.join(' ')), objects.map(objectView));
 }

@@ -48,7 +48,7 @@ export function icon(shape: keyof typeof SHAPES): View {
 
 export function badge(status: Status): View {
   const [tone, shape] = STATUS_STYLES[status];
-  return h(`span.badge.${tone}`, {}, icon(shape), status);
+  return h(`span.badge.inline.${tone}`, {}, icon(shape), status);
 }
 
 /** A badge without its visible text. Screen readers still announce the status. */
@@ -61,23 +61,27 @@ export function markTags(marks: readonly Mark[]): Content {
   return marks.map((mark) => h('span.tag.wait', {}, MARK_LABELS[mark]));
 }
 
-export function timeAgo(time: string | undefined): Content {
-  return time && h('time', { datetime: time, title: time }, ago(time, Date.now()));
+export function timeAgo(time: string | undefined, role?: string): View {
+  return h(
+    'span.when.muted.small',
+    { role },
+    time && h('time', { datetime: time, title: time }, ago(time, Date.now())),
+  );
 }
 
 export function card(title: string, aside: Content, ...content: Content[]): View {
-  const heading = h('header', {}, h('h2', {}, title), aside && h('span.muted', {}, aside));
-  return h('section.card', { key: title, 'aria-label': title }, heading, content);
+  const heading = h('header.inline.wrap.small', {}, h('h2', {}, title), aside && h('span.muted', {}, aside));
+  return h('section.card.box', { key: title, 'aria-label': title }, heading, content);
 }
 
 export function empty(...content: Content[]): View {
-  return h('p.empty', {}, content);
+  return h('p.empty.muted', {}, content);
 }
 
 export function factList(facts: readonly (Fact | { label: string; value: View[] | undefined })[]): Content {
   const known = facts.filter(({ value }) => value?.length);
-  const rows = known.map(({ label, value }) => h('div', {}, h('dt', {}, label), h('dd', {}, value)));
-  return rows.length > 0 && h('dl.facts', {}, rows);
+  const rows = known.map(({ label, value }) => h('div', {}, h('dt.muted', {}, label), h('dd', {}, value)));
+  return rows.length > 0 && h('dl.facts.small', {}, rows);
 }
 
 /** Only http and https addresses become links. Any other address is shown as plain text. */
@@ -105,5 +109,14 @@ export function descriptorFacts(descriptor: Descriptor = {}): Parameters<typeof 
 
 export function gapList(gaps: readonly string[]): Content {
   const items = gaps.map((gap) => h('li', {}, gap));
-  return items.length > 0 && h('ul.gaps', { key: 'gaps', 'aria-label': 'Not shown' }, items);
+  return items.length > 0 && h('ul.gaps.muted.small', { key: 'gaps', 'aria-label': 'Not shown' }, items);
+}
+
+export function pageTitle(text: string, ...content: Content[]): View {
+  return h('div.title.inline.wrap', {}, h('h1', { tabindex: '-1' }, text), content);
+}
+
+/** A second line of muted text, such as the message of an Event. */
+export function detailLine(text: string | undefined): Content {
+  return text && h('span.why.muted.small', {}, text);
 }

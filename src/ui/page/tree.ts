@@ -1,6 +1,6 @@
 import type { TreeNode } from '../../api/view.ts';
 import { h, type Content, type View } from './dom.ts';
-import { statusIcon, timeAgo } from './parts.ts';
+import { detailLine, statusIcon, timeAgo } from './parts.ts';
 import { hrefOf } from './route.ts';
 
 /** In a larger tree, or a wider branch, only what is unhealthy starts open. */
@@ -13,8 +13,13 @@ export function treeView(nodes: readonly TreeNode[], namespace: string | undefin
     const open = !isAllHealthy(node) || (isSmall && children.length <= MAX_OPEN);
     const content =
       children.length === 0
-        ? h('div.node', {}, lineOf(node, namespace))
-        : h('details', { open }, h('summary.node', {}, lineOf(node, namespace)), treeView(children, node.namespace));
+        ? h('div.node.inline', {}, lineOf(node, namespace))
+        : h(
+            'details',
+            { open },
+            h('summary.node.inline', {}, lineOf(node, namespace)),
+            treeView(children, node.namespace),
+          );
     return h('li', { key: hrefOf(node) }, content);
   });
   return h('ul.tree', {}, items);
@@ -31,13 +36,13 @@ function lineOf(node: TreeNode, usual: string | undefined): Content {
     h(
       'span.what',
       {},
-      h('span.kind', {}, `${kind} `),
+      h('span.muted', {}, `${kind} `),
       role === 'app' ? h('a', { href: hrefOf(node) }, name) : h('b', {}, name),
       namespace && namespace !== usual && h('span.tag', {}, namespace),
       role === 'hook' && h('span.tag', {}, 'hook'),
-      message && h('span.why', {}, message),
+      detailLine(message),
     ),
-    h('span.info.muted', {}, info),
-    h('span.when.muted', {}, timeAgo(created)),
+    h('span.info.muted.small', {}, info),
+    timeAgo(created),
   ];
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { outputOption, repeated } from '../../flags/options.ts';
+import { outputOption, repeated, wholeNumberBetween } from '../../flags/options.ts';
 import { withRenderFlags } from '../../flags/render.ts';
 import type { RenderFlags } from './run.ts';
 
@@ -11,6 +11,8 @@ Examples:
   towline render -f app.yaml --redact                    Fetch an App's sources, and mask Secrets
   towline render -f app.yaml --local . --output-dir out  Render a checkout, one file for each object`;
 
+const parseRevision = wholeNumberBetween(1, 999_999_999);
+
 export function addRenderCommand(program: Command): void {
   withRenderFlags(program.command('render'))
     .description('Print the objects that a folder or an App describes')
@@ -21,6 +23,7 @@ export function addRenderCommand(program: Command): void {
       repeated,
     )
     .option('--local <dir>', "a checkout to use instead of the App's git repository")
+    .option('--release-revision <n>', "a chart's .Release.Revision; above 1 it sees an upgrade", parseRevision, 1)
     .option('-n, --namespace <name>', 'the App\'s namespace (default: as in its file, else "default")')
     .addOption(outputOption('the format').default('yaml'))
     .option('--output-dir <dir>', 'write one file for each object there, and remove those of the last run')

@@ -16,18 +16,20 @@ import { writeObjects } from './output-dir.ts';
 export interface RenderFlags extends OfflineFlags {
   filename?: string[];
   local?: string;
+  releaseRevision: number;
   output: Format;
   outputDir?: string;
   redact?: boolean;
 }
 
 export async function runRender(dir: string | undefined, flags: RenderFlags): Promise<void> {
-  const { outputDir } = flags;
+  const { outputDir, releaseRevision: revision } = flags;
+  const release = { revision, isUpgrade: revision > 1 };
   const overrides = await overridesOf(flags);
   const app = await appToRender(dir, flags);
   await withLocalRenderer(app, async (renderer) => {
     const sources = await app.fetch(renderer.downloader);
-    const rendered = await renderer.render({ ...offlineRequest(app, flags), sources, overrides });
+    const rendered = await renderer.render({ ...offlineRequest(app, flags), sources, overrides, release });
     const [redact, varying] = [redactor(renderer.secretTexts), describeVarying(rendered)];
     for (const path of rendered.skippedFiles) printError(`skipped ${path}, which holds no object`);
     if (rendered.objects.length === 0) printError('there are no objects');
