@@ -11,6 +11,7 @@ import {
   detailLine,
   empty,
   factList,
+  foldedList,
   gapList,
   icon,
   markTags,
@@ -43,12 +44,9 @@ export function appPage({ detail, gaps }: DetailUpdate, place: Place, historyVie
     return [top(), gapList(gaps), absent];
   }
   const { summary, alerts, facts, descriptor, objects, drifted, kept, history, events, dependsOn, neededBy } = detail;
+  const tree = objects.length > 0 ? treeView(objects, namespace) : empty('There are no objects.');
   const main = [
-    card(
-      'Objects',
-      summary.ready && `${summary.ready} healthy`,
-      objects.length > 0 ? treeView(objects, namespace) : empty('There are no objects.'),
-    ),
+    card('Objects', summary.ready && `${summary.ready} healthy`, tree),
     noticeCard('Drifted', drifted, namespace),
     noticeCard('Kept', kept, namespace),
     history.length > 0 && card('History', 'open a deploy for its diff', historyView.view(history, summary)),
@@ -81,19 +79,10 @@ function progressAlerts({ state, description }: Summary, alerts: readonly Alert[
 }
 
 function alertView({ tone, title, lines, command }: Alert): View {
-  const isFailure = tone === 'failure';
-  return h(
-    `section.alert.${isFailure ? 'bad' : 'wait'}`,
-    { role: isFailure ? 'alert' : 'status' },
-    icon(isFailure ? 'warning' : 'clock'),
-    h(
-      'div',
-      {},
-      h('h2', {}, title),
-      lines.map((line) => h('p', {}, line)),
-      command && h('code.command.box', {}, command),
-    ),
-  );
+  const paragraphs = lines.map((line) => h('p', {}, line));
+  const body = h('div', {}, h('h2', {}, title), paragraphs, command && h('code.command.box', {}, command));
+  if (tone === 'failure') return h('section.alert.bad', { role: 'alert' }, icon('warning'), body);
+  return h('section.alert.wait', { role: 'status' }, icon('clock'), body);
 }
 
 function noticeCard(title: string, notices: readonly Notice[], namespace: string): Content {
@@ -112,24 +101,14 @@ function relatedCard(title: string, apps: readonly RelatedApp[], usual: string):
 }
 
 function eventList(events: readonly EventLine[], namespace: string): Content {
-  const items = events.map(({ time, type, reason, object, message, count }) =>
-    h(
-      'li.event.inline',
-      {},
-      h(
-        'span',
-        {},
-        h(type === 'Warning' ? 'b.poor' : 'b', {}, type === 'Warning' && icon('warning'), reason),
-        h('span.muted', {}, ` ${objectLabel(object, namespace)}`),
-        count > 1 && h('span.tag', {}, `${count} times`),
-        detailLine(message),
-      ),
-      timeAgo(time),
-    ),
-  );
-  const older = items.splice(NEWEST_EVENTS);
-  return [
-    h('ul.list', {}, items),
-    older.length > 0 && h('details.more', {}, h('summary', {}, `${older.length} older`), h('ul.list', {}, older)),
-  ];
+  const items = events.map(({ time, type, reason, object, message, count }) => {
+    const text = [
+      type === 'Warning' ? h('b.poor', {}, icon('warning'), reason) : h('b', {}, reason),
+      h('span.muted', {}, ` ${objectLabel(object, namespace)}`),
+      count > 1 && h('span.tag', {}, `${count} times`),
+      detailLine(message),
+    ];
+    return h('li.event.inline', {}, h('span', {}, text), timeAgo(time));
+  });
+  return foldedList('ul.list', items, NEWEST_EVENTS, 'older');
 }

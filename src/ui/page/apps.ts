@@ -15,10 +15,8 @@ type Change = (change: Partial<Filter>) => void;
 
 export function appsPage(all: readonly Summary[], gaps: readonly string[], filter: Filter, change: Change): Content {
   const candidates = matching(all, filter);
-  const rows = sorted(
-    candidates.filter(({ state }) => !filter.state || state === filter.state),
-    filter.sort,
-  );
+  const inState = candidates.filter(({ state }) => !filter.state || state === filter.state);
+  const rows = sorted(inState, filter.sort);
   const count = rows.length === all.length ? String(all.length) : `${rows.length} of ${all.length}`;
   const pages = Math.ceil(rows.length / PAGE_SIZE);
   const page = Math.max(1, Math.min(Number.parseInt(filter.page) || 1, pages));
@@ -41,32 +39,18 @@ export function appsPage(all: readonly Summary[], gaps: readonly string[], filte
 function pager(filter: Filter, page: number, pages: number): View {
   const link = (label: string, to: number): View =>
     to < 1 || to > pages ? h('span', {}, label) : h('a', { href: listHref({ ...filter, page: String(to) }) }, label);
-  const place = h('span', {}, `Page ${page} of ${pages}`);
-  return h(
-    'nav.pager.inline.muted',
-    { 'aria-label': 'More Apps' },
-    link('Previous', page - 1),
-    place,
-    link('Next', page + 1),
-  );
+  const content = [link('Previous', page - 1), h('span', {}, `Page ${page} of ${pages}`), link('Next', page + 1)];
+  return h('nav.pager.inline.muted', { 'aria-label': 'More Apps' }, content);
 }
 
 function tiles(summaries: readonly Summary[], filter: Filter, change: Change): View {
   const buttons = STATES.map((state) => {
     const count = summaries.filter((summary) => summary.state === state).length;
     const isOn = filter.state === state;
-    const attributes = {
-      key: state,
-      'aria-pressed': String(isOn),
-      onclick: () => change({ state: isOn ? '' : state }),
-    };
-    const tile = h(
-      `button.tile.inline.box${count === 0 ? '.none' : ''}`,
-      attributes,
-      badge(state),
-      h('b', {}, String(count)),
-    );
-    return (count > 0 || isOn || USUAL_STATES.includes(state)) && tile;
+    if (count === 0 && !isOn && !USUAL_STATES.includes(state)) return undefined;
+    const onclick = (): void => change({ state: isOn ? '' : state });
+    const selector = `button.tile.inline.box${count === 0 ? '.none' : ''}`;
+    return h(selector, { key: state, 'aria-pressed': String(isOn), onclick }, badge(state), h('b', {}, String(count)));
   });
   return h('div.tiles', { role: 'group', 'aria-label': 'Filter by state' }, buttons);
 }
@@ -77,27 +61,19 @@ function toolbar(all: readonly Summary[], filter: Filter, change: Change): View 
     value: filter[field],
     oninput: (event) => change({ [field]: (event.target as HTMLInputElement).value }),
   });
-  const options = (entries: string[][]): View[] =>
-    entries.map(([value, text]) => h('option', { key: value, value }, text));
-  const namespaces = [...new Set([filter.namespace, ...all.map(({ namespace = '' }) => namespace), ''])].sort();
-  const search = { id: 'search', type: 'search', placeholder: 'Search by name, source, commit, label or error' };
-  return h(
-    'div.toolbar.inline.wrap',
-    { role: 'search' },
-    h(
-      'label.search.inline.box.muted',
-      {},
-      icon('search'),
-      h('input', { ...search, ...control('q', 'Search') }),
-      h('kbd.box', {}, '/'),
-    ),
-    h(
-      'select.box',
-      control('namespace', 'Namespace'),
-      options(namespaces.map((name) => [name, name || 'All namespaces'])),
-    ),
-    h('select.box', control('mark', 'Mark'), options([['', 'Any mark'], ...Object.entries(MARK_LABELS)])),
-  );
+  const select = (field: keyof Filter, label: string, choices: string[][]): View => {
+    const options = choices.map(([value, text]) => h('option', { key: value, value }, text));
+    return h('select.box', control(field, label), options);
+  };
+  const names = [...new Set([filter.namespace, ...all.map(({ namespace = '' }) => namespace), ''])].sort();
+  const namespaces = names.map((name) => [name, name || 'All namespaces']);
+  const placeholder = 'Search by name, source, commit, label or error';
+  const input = h('input', { id: 'search', type: 'search', placeholder, ...control('q', 'Search') });
+  return h('div.toolbar.inline.wrap', { role: 'search' }, [
+    h('label.search.inline.box.muted', {}, icon('search'), input, h('kbd.box', {}, '/')),
+    select('namespace', 'Namespace', namespaces),
+    select('mark', 'Mark', [['', 'Any mark'], ...Object.entries(MARK_LABELS)]),
+  ]);
 }
 
 function table(rows: readonly Summary[], filter: Filter, change: Change): View {

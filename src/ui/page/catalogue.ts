@@ -2,13 +2,23 @@ import type { CatalogueEntry, CatalogueValue } from '../../api/view.ts';
 import type { CatalogueUpdate } from '../protocol.ts';
 import { h, type Content, type View } from './dom.ts';
 import { sorted } from './filter.ts';
-import { badge, descriptorFacts, detailLine, empty, factList, gapList, pageTitle, statusIcon } from './parts.ts';
+import {
+  badge,
+  descriptorFacts,
+  detailLine,
+  empty,
+  factList,
+  foldedList,
+  gapList,
+  pageTitle,
+  statusIcon,
+} from './parts.ts';
 import { hrefOf } from './route.ts';
 
 const FIRST_INSTANCES = 24;
 
 export function cataloguePage({ entries, gaps }: CatalogueUpdate): Content {
-  const nothing = empty('There is no AppDefinition yet. One publishes the template of an App as a kind of its own.');
+  const nothing = empty('There is no AppDefinition yet. An AppDefinition publishes the template of an App as a kind.');
   return [
     pageTitle('Catalogue', h('span.count.muted', {}, String(entries.length))),
     gapList(gaps),
@@ -19,26 +29,16 @@ export function cataloguePage({ entries, gaps }: CatalogueUpdate): Content {
 function entryView(entry: CatalogueEntry): View {
   const { name, apiVersion, kind, definition, descriptor, facts, values } = entry;
   const problem = definition?.state !== 'Ready' && definition?.description;
-  return h(
-    'section.card.box.entry',
-    { key: `${apiVersion} ${name}`, 'aria-label': name },
-    h(
-      'header.inline.wrap.small',
-      {},
-      h('h2', {}, name),
-      definition && badge(definition.state),
-      h('code.muted', {}, `${apiVersion} ${kind}`),
-    ),
+  const type = `${apiVersion} ${kind}`;
+  const heading = [h('h2', {}, name), definition && badge(definition.state), h('code.muted', {}, type)];
+  const details = [values.length > 0 && valueTable(values), factList([...facts, ...descriptorFacts(descriptor)])];
+  return h('section.card.box.entry', { key: `${apiVersion} ${name}`, 'aria-label': name }, [
+    h('header.inline.wrap.small', {}, heading),
     descriptor?.description && h('p', {}, descriptor.description),
     problem && h('p.poor', {}, problem),
-    h(
-      'div.halves',
-      { key: 'halves' },
-      values.length > 0 && valueTable(values),
-      factList([...facts, ...descriptorFacts(descriptor)]),
-    ),
+    h('div.halves', { key: 'halves' }, details),
     instanceList(entry),
-  );
+  ]);
 }
 
 function valueTable(values: readonly CatalogueValue[]): View {
@@ -59,19 +59,9 @@ function instanceList({ instances }: CatalogueEntry): View {
   const items = sorted(instances, '').map((instance) => {
     const { namespace, name, state, description } = instance;
     const href = hrefOf(instance);
-    return h(
-      'li',
-      { key: href },
-      h('a.chip.inline.box.small', { href, title: description }, statusIcon(state), `${namespace}/${name}`),
-    );
+    const link = h('a.chip.inline.box.small', { href, title: description }, statusIcon(state), `${namespace}/${name}`);
+    return h('li', { key: href }, link);
   });
-  const rest = items.splice(FIRST_INSTANCES);
-  return h(
-    'footer',
-    { key: 'instances' },
-    h('h3.muted', {}, instances.length === 1 ? '1 instance' : `${instances.length} instances`),
-    h('ul.chips.inline.wrap', {}, items),
-    rest.length > 0 &&
-      h('details.more', {}, h('summary', {}, `${rest.length} more`), h('ul.chips.inline.wrap', {}, rest)),
-  );
+  const heading = h('h3.muted', {}, instances.length === 1 ? '1 instance' : `${instances.length} instances`);
+  return h('footer', { key: 'instances' }, heading, foldedList('ul.chips.inline.wrap', items, FIRST_INSTANCES, 'more'));
 }

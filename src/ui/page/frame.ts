@@ -19,36 +19,27 @@ function switchTheme(): void {
 }
 
 export function frame(route: Route, connection: Connection, listHref: string, page: Content): Content {
-  const tab = (href: string, label: string, isCurrent: boolean): View =>
-    h('a', { href, 'aria-current': isCurrent && 'page' }, label);
-  const isCatalogue = route.page === 'catalogue';
-  const stale =
-    connection.error && `${page ? 'This may be out of date' : 'Nothing can be shown yet'}: ${connection.error}`;
+  const { error } = connection;
+  const stale = error && `${page ? 'This may be out of date' : 'Nothing can be shown yet'}: ${error}`;
   return [
-    h(
-      'header.top.inline',
-      {},
-      h(
-        'a.brand.inline',
-        { href: '#/' },
-        h('img', { src: '/icon.svg', alt: '', width: '26', height: '26' }),
-        'Towline',
-      ),
-      h(
-        'nav.inline',
-        { 'aria-label': 'Pages' },
-        tab(listHref, 'Apps', !isCatalogue),
-        tab('#/catalogue', 'Catalogue', isCatalogue),
-      ),
-      h('span.cluster.muted.small', { title: 'The API server' }, connection.cluster),
-      h(`span.connection.small.${CONNECTION_TONES[connection.state]}`, {}, connection.state),
-      h(
-        'button.theme.inline.box.muted',
-        { onclick: switchTheme, 'aria-label': 'Switch between light and dark' },
-        icon('theme'),
-      ),
-    ),
+    topBar(route, connection, listHref),
     stale && h('p.stale', { key: 'stale', role: 'alert' }, stale),
     h('main.stack', { key: route.page }, page || (!stale && empty('Loading…'))),
   ];
+}
+
+function topBar({ page }: Route, { cluster, state }: Connection, listHref: string): View {
+  const logo = h('img', { src: '/icon.svg', alt: '', width: '26', height: '26' });
+  const tabs = [
+    h('a', { href: listHref, 'aria-current': page !== 'catalogue' && 'page' }, 'Apps'),
+    h('a', { href: '#/catalogue', 'aria-current': page === 'catalogue' && 'page' }, 'Catalogue'),
+  ];
+  const themeSwitch = { onclick: switchTheme, 'aria-label': 'Switch between light and dark' };
+  return h('header.top.inline', {}, [
+    h('a.brand.inline', { href: '#/' }, logo, 'Towline'),
+    h('nav.inline', { 'aria-label': 'Pages' }, tabs),
+    h('span.cluster.muted.small', { title: 'The API server' }, cluster),
+    h(`span.connection.small.${CONNECTION_TONES[state]}`, {}, state),
+    h('button.theme.inline.box.muted', themeSwitch, icon('theme')),
+  ]);
 }

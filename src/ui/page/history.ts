@@ -1,7 +1,7 @@
 import type { ChangedObject, Changes, PastDeploy, Summary } from '../../api/view.ts';
 import { objectLabel, shortRevision } from '../../api/wording.ts';
 import { h, type Content, type View } from './dom.ts';
-import { statusIcon, timeAgo } from './parts.ts';
+import { nodeRow } from './parts.ts';
 
 const MAX_OPEN_OBJECTS = 20;
 const LINE_CLASSES: Readonly<Record<string, string>> = { '+': '.added', '-': '.removed', '@': '.muted' };
@@ -30,10 +30,9 @@ export class HistoryView {
 
   private async load(key: string, { number }: PastDeploy, summary: Summary): Promise<void> {
     const [namespace = '', name = ''] = summary.app?.split('/') ?? [summary.namespace, summary.name];
+    const query = new URLSearchParams({ namespace, name, number: `${number}` });
     try {
-      const response = await fetch(
-        `/changes?${new URLSearchParams({ namespace, name, number: `${number}` }).toString()}`,
-      );
+      const response = await fetch(`/changes?${query.toString()}`);
       if (response.ok) this.diffs.set(key, changesView((await response.json()) as Changes, summary.namespace));
       else this.diffs.set(key, `There is no diff: ${await response.text()}.`);
     } catch {
@@ -44,31 +43,21 @@ export class HistoryView {
 }
 
 function lineOf({ number, revision, commit, result, reason, rollbackTo, time }: PastDeploy): Content {
-  return [
-    statusIcon(result),
-    h(
-      'span.what',
-      {},
-      number !== undefined && h('span.muted', {}, `#${number} `),
-      h('code.revision.muted', { title: revision }, shortRevision(revision)),
-      h('span', {}, commit?.subject),
-      rollbackTo !== undefined && h('span.tag.wait', {}, `rollback to #${rollbackTo}`),
-      reason && h('span.tag.bad', {}, reason),
-    ),
-    h('span.info.muted.small', {}, commit?.author),
-    timeAgo(time),
+  const label = [
+    number !== undefined && h('span.muted', {}, `#${number} `),
+    h('code.revision.muted', { title: revision }, shortRevision(revision)),
+    h('span', {}, commit?.subject),
+    rollbackTo !== undefined && h('span.tag.wait', {}, `rollback to #${rollbackTo}`),
+    reason && h('span.tag.bad', {}, reason),
   ];
+  return nodeRow(result, label, commit?.author, time);
 }
 
 function changesView({ objects, notes }: Changes, namespace: string | undefined): View {
   const objectView = (object: ChangedObject): View => {
     const lines = object.lines.map((line) => h(`span${LINE_CLASSES[line.charAt(0)] ?? ''}`, {}, `${line}\n`));
-    return h(
-      'details.diff.card.box',
-      { open: objects.length <= MAX_OPEN_OBJECTS },
-      h('summary', {}, objectLabel(object, namespace), h('span.tag', {}, object.change)),
-      h('pre', {}, lines),
-    );
+    const title = h('summary', {}, objectLabel(object, namespace), h('span.tag', {}, object.change));
+    return h('details.diff.card.box', { open: objects.length <= MAX_OPEN_OBJECTS }, title, h('pre', {}, lines));
   };
   return h('div.changes.stack.small', {}, h('p.muted', {}, notes.join(' ')), objects.map(objectView));
 }

@@ -62,11 +62,8 @@ export function markTags(marks: readonly Mark[]): Content {
 }
 
 export function timeAgo(time: string | undefined, role?: string): View {
-  return h(
-    'span.when.muted.small',
-    { role },
-    time && h('time', { datetime: time, title: time }, ago(time, Date.now())),
-  );
+  const content = time && h('time', { datetime: time, title: time }, ago(time, Date.now()));
+  return h('span.when.muted.small', { role }, content);
 }
 
 export function card(title: string, aside: Content, ...content: Content[]): View {
@@ -119,4 +116,16 @@ export function pageTitle(text: string, ...content: Content[]): View {
 /** A second line of muted text, such as the message of an Event. */
 export function detailLine(text: string | undefined): Content {
   return text && h('span.why.muted.small', {}, text);
+}
+
+/** Shows the first `limit` items, and the others behind a toggle such as "3 more". */
+export function foldedList(selector: string, items: readonly View[], limit: number, word: string): Content {
+  const rest = items.slice(limit);
+  const toggle = h('details.more', {}, h('summary', {}, `${rest.length} ${word}`), h(selector, {}, rest));
+  return [h(selector, {}, items.slice(0, limit)), rest.length > 0 && toggle];
+}
+
+/** The content of a row of the object tree or of the history. */
+export function nodeRow(status: Status, label: Content, info: string | undefined, time: string | undefined): Content {
+  return [statusIcon(status), h('span.what', {}, label), h('span.info.muted.small', {}, info), timeAgo(time)];
 }

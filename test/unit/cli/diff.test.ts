@@ -10,8 +10,8 @@ import { annotated, configMap, job, secret } from '../../support/manifests.ts';
 import { commitAll, towline } from '../../support/towline.ts';
 import { folderWith } from '../render/rig.ts';
 
-function reportWith(...forecasts: PlannedChange[]): Report {
-  return reportOf({ title: 'shop', changes: forecasts, notes: [], secretTexts: [] });
+function reportWith(...changes: PlannedChange[]): Report {
+  return reportOf({ title: 'shop', changes, notes: [], secretTexts: [] });
 }
 
 function creating(object: PlannedChange['object'], note?: string): PlannedChange {
@@ -92,7 +92,7 @@ test('text stays text in Markdown and on a terminal', () => {
   expect(markdown + textOf(report, (_colour, text) => text)).not.toMatch(/[^\P{Cc}\n]|^# title/mu);
 });
 
-test('Markdown fits in a comment, and what is deleted is never what is left out', () => {
+test('Markdown fits in a comment, and never leaves out a deletion', () => {
   const many = Array.from({ length: 2000 }, (_, index) => creating(configMap(`map-${index}`)));
   const markdown = markdownOf(reportWith(...many, { action: 'prune', object: configMap('last'), pending: true }));
   expect(markdown.length).toBeLessThan(MAX_MARKDOWN_LENGTH + 200);

@@ -40,13 +40,13 @@ describe('towline install', () => {
     expect(JSON.parse(json.stdout)).toEqual({ apiVersion: 'v1', kind: 'List', items });
   });
 
-  test("-n moves everything, and sets no policy on a namespace that may be another's", async () => {
+  test('-n moves everything, and sets no policy on a namespace that others may use', async () => {
     const { stdout } = await towline(['install', '--dry-run', '-n', 'platform']);
     expect(stdout).toContain('namespace: platform');
     expect(stdout).not.toMatch(/towline-system|pod-security/);
   });
 
-  test('is quiet when its reader leaves', async () => {
+  test('exits quietly when stdout is closed', async () => {
     const { child, done } = start(process.execPath, [MAIN, 'install', '--dry-run']);
     child.stdout?.destroy();
     expect(await done).toMatchObject({ code: 0, stderr: '' });
@@ -83,7 +83,7 @@ describe('towline dev', () => {
     expect(await dev([dir, '--tour'])).toMatchObject(refusal('Leave out --tour or the folder'));
   });
 
-  test('says what the machine lacks', async () => {
+  test('names the programs that are missing', async () => {
     expect(await dev([], [])).toMatchObject(refusal('needs git on PATH'));
     expect(await dev([])).toMatchObject(refusal(/KUBEBUILDER_ASSETS.*micromamba.*Docker/s));
   });
@@ -98,7 +98,7 @@ describe('towline dev', () => {
     expect(appNameFrom(folder)).toBe(name);
   });
 
-  test("gives the agent the user's proxy but for loopback, and not the user's cluster", () => {
+  test("gives the agent the user's proxy except for loopback, and not the user's cluster", () => {
     const direct = '127.0.0.1,.corp';
     expect(agentEnvironment({ HTTPS_PROXY: 'http://proxy.corp', NO_PROXY: '.corp', KUBECONFIG: 'mine' })).toEqual({
       HTTPS_PROXY: 'http://proxy.corp',

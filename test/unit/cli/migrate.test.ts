@@ -115,7 +115,7 @@ describe.concurrent('the App renders what the old tool did:', () => {
     expect(valueAt(web, 'spec', 'template')).toEqual(valueAt(deployment('web', '2'), 'spec', 'template'));
   });
 
-  test("Argo CD's kustomize settings, in the place of the kustomization's own", async () => {
+  test("Argo CD's kustomize settings, which replace the kustomization's own", async () => {
     const replacements = [
       {
         source: { kind: 'Deployment', fieldPath: 'metadata.namespace' },
@@ -166,7 +166,7 @@ describe.concurrent('the App renders what the old tool did:', () => {
   });
 });
 
-test('the command reads a list as people save it, and prints the Apps that it could make', async () => {
+test('the command reads a List with a BOM and CRLF, and prints the Apps that it could convert', async () => {
   const items = [...kapp({ template: [{ kbld: {} }] }), withMetadata(fluxPair(URL)[0], { name: 'b' }), configMap('c')];
   const input = `\ufeff# old\n---\n${toYaml({ apiVersion: 'v1', kind: 'List', items })}`.replaceAll('\n', '\r\n');
   const { code, stdout, stderr } = await towline(['migrate', '-f', '-', '-n', 'team-a', '-o', 'json'], { input });

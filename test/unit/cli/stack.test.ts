@@ -88,7 +88,7 @@ test("publish logs in with docker's config, its helper or a password, and gives 
   expect(await namesOf({}, { fetch, referenced, template: [{ stack: {} }] })).toEqual(['blogs.example.com']);
 });
 
-test("the guide's stack.yaml is valid, and its limits are those of the code", async () => {
+test("the guide's stack.yaml is valid, and its limits are the limits in the code", async () => {
   const page = await readFile(packagePath('docs/stacks.md'), 'utf8');
   const files: Files = { 'stack.yaml': /^```yaml\n(behaviors:.*?)^```$/ms.exec(page)?.[1] ?? '' };
   for (const path of ['crds/wordpressinstance.yaml', 'wordpress/site.yaml', 'check/job.yaml']) {

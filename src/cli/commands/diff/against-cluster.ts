@@ -103,7 +103,7 @@ async function render(
   try {
     return await withSourcesAt(spec.fetch, sourceOverride, renderer.downloader, async (sources) => {
       const { signal } = context;
-      const request = { ...target, sources, overrides, references, signal, download: renderer.downloader.fetch };
+      const request = { ...target, sources, overrides, references, signal, download: renderer.downloader };
       const placement = placementOf(context, spec, context.cluster);
       // The digests of local files equal none that the agent has recorded, so only the objects are compared.
       const job = { context, request, digest: '', roots: '', placement, current, redaction };

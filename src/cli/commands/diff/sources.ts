@@ -68,7 +68,7 @@ async function rootsIn(
 ): Promise<(source: SourceSpec) => string | undefined> {
   const first = fetch.find(({ git }) => git !== undefined) ?? (fetch.length === 1 ? fetch[0] : undefined);
   if (first === undefined)
-    throw new Error(`${dir} can stand in for a git source or an only source, and the App has neither`);
+    throw new Error(`${dir} can stand in for a git source or for the only source, and the App has neither`);
   const subPathOf = ({ git }: SourceSpec): string => cleanPath(git?.subPath ?? '', 'subPath');
   const subPath = subPathOf(first);
   const isDeployed = subPath !== '' && `/${root}`.endsWith(`/${subPath}`);

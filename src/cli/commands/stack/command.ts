@@ -27,19 +27,6 @@ export function addStackCommand(program: Command): void {
 }
 
 function addInitCommands(stack: Command): void {
-  const engine = (): Option =>
-    new Option('--engine <engine>', "the engine of the kind's first directory (default: helm)")
-      .choices(['helm', 'kustomize', 'nunjucks'])
-      .conflicts('fromChart');
-  const withKindFlags = (command: Command): Command =>
-    command
-      .option(
-        '--from-chart <chart>',
-        "a chart's folder or .tgz, which gives the templates, the schema and the defaults",
-      )
-      .addOption(engine())
-      .option('--api-version <version>', "the kind's version", 'v1alpha1');
-
   withKindFlags(stack.command('init'))
     .description('Start a stack, and with --kind or --from-chart its first kind')
     .argument('[dir]', FOLDER, '.')
@@ -61,6 +48,14 @@ function addInitCommands(stack: Command): void {
     );
 }
 
+function withKindFlags(command: Command): Command {
+  const engine = new Option('--engine <engine>', "the engine of the kind's first directory (default: helm)");
+  return command
+    .option('--from-chart <chart>', "take the templates, schema and defaults from a chart's folder or .tgz")
+    .addOption(engine.choices(['helm', 'kustomize', 'nunjucks']).conflicts('fromChart'))
+    .option('--api-version <version>', "the kind's version", 'v1alpha1');
+}
+
 function addPackageCommands(stack: Command): void {
   stack
     .command('build')
@@ -74,7 +69,7 @@ function addPackageCommands(stack: Command): void {
 
   stack
     .command('publish')
-    .description('Build a stack and push it to an OCI registry, logged in as docker is')
+    .description('Build a stack and push it to an OCI registry, with the credentials of docker login')
     .argument('<image>', 'its name and tag, such as registry.example.com/blog:1.0.0')
     .argument('[dir]', FOLDER, '.')
     .option('--username <name>', 'log in as this user, with the password on standard input')
