@@ -15,6 +15,9 @@ import { mountsOf } from './paths.ts';
 import { invalid, locate } from './problem.ts';
 import { Origins } from './shared/origins.ts';
 import type { Following, OpenSource, RequestObserver, Source } from './source.ts';
+import { StoredTrees } from './store/trees.ts';
+import { Unpacker } from './store/unpack/unpacker.ts';
+import { Tasks } from './tasks/tasks.ts';
 
 export type { ProxySettings };
 
@@ -63,17 +66,21 @@ interface Entry {
 /** Fetches the sources of every App, and shares polls, downloads and the cache among them. */
 export class SourceHub {
   private readonly followers = new Map<string, { inputs: string; entries: Entry[] }>();
-  private readonly cache: CacheFolder;
-  private readonly http: HttpClient;
   private readonly origins: Origins;
   private readonly kinds: Kinds;
   private closed = false;
 
   constructor(private readonly options: SourceHubOptions) {
     const limits = { ...DEFAULT_LIMITS, ...options.limits };
-    this.cache = new CacheFolder(options.cacheDir);
-    this.http = new HttpClient(options.proxy ?? {}, options.hosts ?? new HostPolicy(), limits);
-    const origins = (this.origins = new Origins(this.http, this.cache, limits, options.onRequest));
+    const services = {
+      cache: new CacheFolder(options.cacheDir),
+      http: new HttpClient(options.proxy ?? {}, options.hosts ?? new HostPolicy(), limits),
+      tasks: new Tasks(limits),
+      trees: new StoredTrees(limits),
+      unpacker: new Unpacker(),
+      limits,
+    };
+    const origins = (this.origins = new Origins(services, options.onRequest));
     this.kinds = {
       git: gitSources(origins),
       inline: inlineSources(limits),
@@ -85,7 +92,7 @@ export class SourceHub {
 
   /** With `follow`, the sources are polled until `unfollow`, and a call that finds nothing changed does no I/O. */
   async fetch(request: FetchRequest, follow?: Follow): Promise<FetchedSource[]> {
-    if (this.closed) throw new Error('The source hub is closed.');
+    if (this.closed) throw new Error('The fetcher is closed.');
     request.signal.throwIfAborted();
     if (follow) return fetchAll(this.follow(request, follow), request.signal);
     const entries = this.open(request, undefined);
@@ -94,7 +101,7 @@ export class SourceHub {
 
   /** Asks the host anew at each call, and follows nothing. The files can be read for `limits.unusedMs`. */
   async fetchOne({ source: spec, where, references = noReferences, signal }: SideRequest): Promise<FetchedSource> {
-    if (this.closed) throw new Error('The source hub is closed.');
+    if (this.closed) throw new Error('The fetcher is closed.');
     signal.throwIfAborted();
     const entry = { source: this.openOne(spec, where, references, undefined), field: where, mount: '' };
     return fetchEntry(entry, signal).finally(() => entry.source.close());
@@ -119,8 +126,9 @@ export class SourceHub {
   async close(): Promise<void> {
     this.closed = true;
     for (const follower of this.followers.keys()) this.unfollow(follower);
-    await Promise.all([this.origins.close(), this.http.close()]);
-    await this.cache.remove();
+    const { cache, http, tasks, unpacker } = this.origins.services;
+    await Promise.all([this.origins.close(), unpacker.close(), tasks.close(), http.close()]);
+    await cache.remove();
   }
 
   private follow(request: FetchRequest, { follower, periodMs }: Follow): Entry[] {

@@ -4,10 +4,6 @@ import type { SemverSelection } from '../api/spec/sources.ts';
 import { testFor, versionOf } from '../api/versions.ts';
 import { invalid, problem } from './problem.ts';
 
-export function isVersion(text: string): boolean {
-  return versionOf(text) !== undefined;
-}
-
 export function checkConstraints({ constraints = '' }: SemverSelection, where: string): void {
   try {
     testFor({ constraints });
@@ -19,25 +15,21 @@ export function checkConstraints({ constraints = '' }: SemverSelection, where: s
 
 /** The name of the highest version that fits. Of several names for it, always the same one. */
 export function highest(names: Iterable<string>, selection: SemverSelection): string | undefined {
-  const fits = testFor(selection);
-  return newestFirst(versionsAmong(names).filter(({ version }) => fits(version)))[0];
+  return newestFirst(names, testFor(selection))[0];
 }
 
 /** `lacks` starts the sentence, as in "the repository has no tag". */
 export function noVersion(lacks: string, names: Iterable<string>, { constraints }: SemverSelection): Failure {
-  const newest = newestFirst(versionsAmong(names)).slice(0, 3);
+  const newest = newestFirst(names, () => true).slice(0, 3);
   const hint = newest.length > 0 ? `The highest that it has: ${newest.join(', ')}.` : 'Publish one, such as 1.0.0.';
   return problem('VersionNotFound', `${lacks} that fits ${JSON.stringify(constraints || '*')}`, hint);
 }
 
-function versionsAmong(names: Iterable<string>): { name: string; version: SemVer }[] {
-  return [...names].flatMap((name) => {
+function newestFirst(names: Iterable<string>, matches: (version: SemVer) => boolean): string[] {
+  const versions = [...names].flatMap((name) => {
     const version = versionOf(name);
-    return version ? [{ name, version }] : [];
+    return version && matches(version) ? [{ name, version }] : [];
   });
-}
-
-function newestFirst(versions: { name: string; version: SemVer }[]): string[] {
   return versions
     .sort((a, b) => b.version.compare(a.version) || b.version.compareBuild(a.version) || (a.name < b.name ? -1 : 1))
     .map(({ name }) => name);

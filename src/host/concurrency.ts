@@ -34,16 +34,15 @@ export function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<
   });
 }
 
+const forget = (): void => {};
+
 /** Runs tasks one at a time, in the order of the calls. */
 export class Sequence {
   private last: Promise<unknown> = Promise.resolve();
 
   take<T>(task: () => Promise<T>): Promise<T> {
     const result = this.last.then(task);
-    this.last = result.then(
-      () => {},
-      () => {},
-    );
+    this.last = result.then(forget, forget);
     return result;
   }
 }

@@ -110,11 +110,8 @@ export class Metrics {
       const { user, system } = process.cpuUsage();
       return (user + system) / 1e6;
     });
-    this.total(
-      'nodejs_eventloop_active_seconds_total',
-      'Time that the main thread was busy.',
-      () => performance.eventLoopUtilization().active / 1000,
-    );
+    const activeSeconds = (): number => performance.eventLoopUtilization().active / 1000;
+    this.total('nodejs_eventloop_active_seconds_total', 'Time that the main thread was busy.', activeSeconds);
   }
 
   private counter(name: string, help: string, ...labelNames: string[]): Counter {

@@ -1,6 +1,6 @@
 import { createContext, Script } from 'node:vm';
 
-export const TIME_LIMIT_MS = 250;
+const TIME_LIMIT_MS = 250;
 
 /** Only a script can be given a time limit. It calls back into this realm. */
 const limited = { script: new Script('work()'), context: createContext({ work: undefined }) };

@@ -30,8 +30,6 @@ export interface AgentProcessOptions {
   cacheDir?: string;
   /** Added to the two variables that a pod has. */
   env?: Environment;
-  /** Default: until /readyz answers 200. */
-  waitUntil?: 'listening' | 'ready';
   /** Aborts the start. */
   signal?: AbortSignal;
 }
@@ -75,9 +73,8 @@ export async function startAgentProcess(options: AgentProcessOptions): Promise<A
     for (const [name, text] of Object.entries({ token, 'ca.crt': access.ca, namespace: account.namespace })) {
       await writeFile(scratch.path('serviceaccount', name), text);
     }
-    const { hostname, port } = new URL(
-      options.apiServerAddress ? `https://${options.apiServerAddress}` : access.server,
-    );
+    const server = options.apiServerAddress ? `https://${options.apiServerAddress}` : access.server;
+    const { hostname, port } = new URL(server);
     const flags = ['--listen', '127.0.0.1:0', '--cache-dir', cacheDir, '--service-account-dir', serviceAccountDir];
     const agent = scratch.start('agent', {
       command: process.execPath,
@@ -85,7 +82,7 @@ export async function startAgentProcess(options: AgentProcessOptions): Promise<A
       env: { HOME: scratch.dir, ...options.env, KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port },
     });
     const address = await agent.until('listen', () => addressOf(agent), signal);
-    if (options.waitUntil !== 'listening') await agent.until('become ready', () => isReady(address), signal);
+    await agent.until('become ready', () => isReady(address), signal);
     const end = async (how: NodeJS.Signals): Promise<number> => {
       const code = await agent.kill(how);
       await scratch.remove();

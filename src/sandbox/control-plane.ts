@@ -58,9 +58,7 @@ export async function startControlPlane({ programs, audit, signal }: ControlPlan
       auditLog: scratch.path(AUDIT_LOG),
       connection,
       client,
-      async stopApiServer() {
-        await backend.stopApiServer();
-      },
+      stopApiServer: () => backend.stopApiServer(),
       startApiServer: () => backend.startApiServer(),
       async stop() {
         await client.transport.close();

@@ -2,11 +2,12 @@ import { execFile } from 'node:child_process';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
-
-export type Environment = Readonly<Record<string, string | undefined>>;
+import { Sequence } from '../host/concurrency.ts';
+import type { Environment } from '../host/subprocess.ts';
 
 /** A file's content, a symbolic link, or null to delete the file or folder. */
 export type FileChange = string | Uint8Array | { link: string } | null;
+type FileChanges = Readonly<Record<string, FileChange>>;
 
 export interface CommitOptions {
   /** A branch that does not exist yet starts from main. */
@@ -42,7 +43,7 @@ export function runGit(args: readonly string[], cwd: string, env: Environment, i
 
 /** A bare repository that the sandbox's git server serves. */
 export class GitRepository {
-  private lastCommit: Promise<unknown> = Promise.resolve();
+  private readonly commits = new Sequence();
 
   private constructor(
     readonly url: string,
@@ -64,16 +65,12 @@ export class GitRepository {
   }
 
   /** Commits changes on top of a branch and gives the commit id. Commits are made in the order of the calls. */
-  commit(files: Readonly<Record<string, FileChange>>, options: CommitOptions = {}): Promise<string> {
-    const commit = this.lastCommit.then(() => this.importCommit(files, options));
-    this.lastCommit = commit.catch(() => {});
-    return commit;
+  commit(files: FileChanges, options: CommitOptions = {}): Promise<string> {
+    return this.commits.take(() => this.importCommit(files, options));
   }
 
-  private async importCommit(
-    files: Readonly<Record<string, FileChange>>,
-    { branch = 'main', message = 'Change files' }: CommitOptions,
-  ): Promise<string> {
+  private async importCommit(files: FileChanges, options: CommitOptions): Promise<string> {
+    const { branch = 'main', message = 'Change files' } = options;
     const ref = `refs/heads/${branch}`;
     const existing = (await this.git('for-each-ref', '--format=%(refname)', ref, 'refs/heads/main')).split('\n');
     const parent = [ref, 'refs/heads/main'].find((name) => existing.includes(name));

@@ -3,8 +3,9 @@ import { once } from 'node:events';
 import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
 import type { AddressInfo } from 'node:net';
-import { join, resolve } from 'node:path';
-import { type Environment, GitRepository, isolatedEnvironment, runGit } from './git-repository.ts';
+import { resolve } from 'node:path';
+import type { Environment } from '../host/subprocess.ts';
+import { GitRepository, isolatedEnvironment, runGit } from './git-repository.ts';
 
 export interface GitServerOptions {
   /** The folder that holds the repositories. */
@@ -74,7 +75,7 @@ export class GitServer {
 
   /** An empty repository, which also accepts `git push`. */
   async createRepository(name: string, { credentials }: { credentials?: GitCredentials } = {}): Promise<GitRepository> {
-    const gitDir = resolve(join(this.options.root, `${name}.git`));
+    const gitDir = resolve(this.options.root, `${name}.git`);
     const repository = await GitRepository.create(`${this.url}/${name}.git`, gitDir, this.env);
     this.served.set(name, { gitDir, writable: true, credentials });
     return repository;

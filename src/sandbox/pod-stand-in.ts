@@ -1,51 +1,39 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { canonicalJson, textAt, valueAt } from '../api/json.ts';
 import type { KubeObject } from '../api/object.ts';
+import { retry } from '../host/retry.ts';
 import { KubeClient } from '../kube/client.ts';
 import type { Connection } from '../kube/connection.ts';
 import { ignoreCodes } from '../kube/errors.ts';
+import { Reflector } from '../kube/reflector.ts';
 import { pathOf, PODS } from '../kube/resources.ts';
 import { Transport } from '../kube/transport.ts';
 import { standInStatus } from './pod-status.ts';
 
-const WATCH_SECONDS = 600;
 const RETRY_MS = 250;
 /** The pod is gone or has changed, and the watch will say so. Or the API server finds this status invalid. */
 const DROPPED_CODES = [404, 409, 422];
 
-export interface PodStandIn {
-  stop(): Promise<void>;
-}
-
 /** Does what a kubelet would to each pod's status, and runs no container. */
-export function startPodStandIn(connection: Connection): PodStandIn {
+export function startPodStandIn(connection: Connection): { stop(): Promise<void> } {
   const stopped = new AbortController();
   const client = new KubeClient(new Transport(connection));
-  const running = (async () => {
-    while (!stopped.signal.aborted) {
-      // Each watch begins with every pod, so starting again makes up for any failure.
-      await watchPods(client, stopped.signal).catch(() => delay(RETRY_MS));
-    }
-  })();
+  const policy = { maxAttempts: Infinity, isRetriable: () => true, delayMs: () => RETRY_MS, signal: stopped.signal };
+  const changed = (pod: KubeObject, deleted = false): void => {
+    // The retries reject only when they are stopped.
+    if (!deleted) retry(policy, () => ignoreCodes(DROPPED_CODES, syncPod(client, pod))).catch(() => undefined);
+  };
+  const listed = (pods: KubeObject[]): void => pods.forEach((pod) => changed(pod));
+  const reflector = new Reflector(client, PODS, {}, { slim: (pod) => pod, listed, changed });
   return {
-    async stop() {
+    stop() {
       stopped.abort();
-      await client.transport.close();
-      await running;
+      reflector.stop();
+      return client.transport.close();
     },
   };
 }
 
-async function watchPods(client: KubeClient, signal: AbortSignal): Promise<void> {
-  const query = { watch: 'true', resourceVersion: '0', timeoutSeconds: String(WATCH_SECONDS) };
-  const request = { method: 'GET', path: pathOf(PODS), query, signal } as const;
-  for await (const line of client.transport.lines(request, 2 * WATCH_SECONDS * 1000)) {
-    const { type, object } = JSON.parse(line) as { type: string; object: KubeObject };
-    if (type === 'ADDED' || type === 'MODIFIED') await ignoreCodes(DROPPED_CODES, tend(client, object));
-  }
-}
-
-async function tend(client: KubeClient, pod: KubeObject): Promise<void> {
+async function syncPod(client: KubeClient, pod: KubeObject): Promise<void> {
   const { uid, resourceVersion, deletionTimestamp } = pod.metadata;
   const setStatus = async (status: object): Promise<void> => {
     const patch = { metadata: { resourceVersion }, status };

@@ -1,11 +1,12 @@
 import { VERSION } from '../../host/package.ts';
+import { retry } from '../../host/retry.ts';
 import type { Access } from '../net/access.ts';
 import type { HttpAnswer } from '../net/client.ts';
 import { hasReason } from '../problem.ts';
-import type { RemoteContext } from '../shared/remote.ts';
-import { notGit, readLines, readPackets } from './packets.ts';
-import { type Dialect, type PackWish, listRefsRequest, packRequest } from './protocol.ts';
-import { type Wire, supportedDialect } from './wire.ts';
+import { type RemoteContext, limitsFor } from '../shared/remote.ts';
+import type { RequestKind } from '../source.ts';
+import { linesOf, notGit, readPackets } from './packets.ts';
+import { type Dialect, type PackWish, type Wire, dialectOf, listRefsRequest, packRequest } from './protocol.ts';
 
 interface Endpoint {
   url: URL;
@@ -14,6 +15,7 @@ interface Endpoint {
 }
 
 const REDIRECT_KEPT_MS = 300_000;
+const FINAL_REASONS = ['Timeout', 'RateLimited', 'LimitExceeded', 'RefNotFound'];
 // Some hosts speak git's protocol only to a client whose name starts like git's own.
 const AS_GIT = { 'user-agent': `git/2 towline/${VERSION}` };
 
@@ -28,48 +30,38 @@ export class HttpWire implements Wire {
 
   /** One request, once the endpoint is known. */
   listRefs(prefixes: readonly string[]): Promise<string[]> {
-    return this.attempt(async (known) => {
+    return this.withEndpoint(async (known) => {
       const { endpoint, lines } = known?.dialect.version === 2 ? { endpoint: known, lines: [] } : await this.discover();
       if (endpoint.dialect.version === 0) return lines;
-      return this.post(endpoint, 'poll', listRefsRequest(prefixes), (body) => readLines(body, this.access));
+      return this.post(endpoint, 'poll', listRefsRequest(prefixes), linesOf);
     });
   }
 
   requestPack(wish: PackWish, read: (packets: AsyncIterable<Buffer>) => Promise<void>): Promise<void> {
-    return this.attempt(async (known) => {
+    return this.withEndpoint(async (known) => {
       const endpoint = known ?? (await this.discover()).endpoint;
-      await this.post(endpoint, 'download', packRequest(endpoint.dialect, wish), (body) =>
-        read(readPackets(body, this.access)),
-      );
+      await this.post(endpoint, 'download', packRequest(endpoint.dialect, wish), read);
     });
   }
 
-  private attempt<T>(work: (known?: Endpoint) => Promise<T>): Promise<T> {
+  /** Discovers the endpoint again if the cached one fails: the repository may have moved, or a kept connection died. */
+  private withEndpoint<T>(work: (known?: Endpoint) => Promise<T>): Promise<T> {
     const known = this.endpoint && performance.now() < this.endpoint.expires ? this.endpoint : undefined;
-    return work(known).catch((error: unknown) => {
-      // The repository may have moved, or a kept connection have died. Neither should fail a thousand Apps.
-      if (!known || hasReason(error, 'Timeout', 'RateLimited', 'LimitExceeded', 'RefNotFound')) throw error;
-      this.endpoint = undefined;
-      return work();
+    const isRetriable = (error: unknown): boolean => !hasReason(error, ...FINAL_REASONS);
+    return retry({ maxAttempts: known ? 2 : 1, isRetriable }, (attempt) => {
+      if (attempt > 1) this.endpoint = undefined;
+      return work(attempt > 1 ? undefined : known);
     });
   }
 
   private discover(): Promise<{ endpoint: Endpoint; lines: string[] }> {
     const { access } = this;
-    const { signal } = this.context;
-    const { refsBytes: maxBytes, pollMs: deadlineMs } = this.context.limits;
     const start = new URL(`${access.url.href.replace(/\/+$/, '')}/info/refs?service=git-upload-pack`);
-    const request = {
-      url: start,
-      access,
-      headers: { ...AS_GIT, 'git-protocol': 'version=2' },
-      maxBytes,
-      deadlineMs,
-      signal,
-    };
+    const headers = { ...AS_GIT, 'git-protocol': 'version=2' };
+    const request = { url: start, access, headers, ...limitsFor('poll', this.context) };
     return this.context.http.exchange(request, async (answer) => {
-      const lines = await readLines(this.bodyOf(answer, 'advertisement'), access);
-      const dialect = supportedDialect(lines, access);
+      const lines = await linesOf(this.packetsOf(answer, 'advertisement'));
+      const dialect = dialectOf(lines, access);
       const expires = answer.url.href === start.href ? Infinity : performance.now() + REDIRECT_KEPT_MS;
       this.endpoint = { url: new URL('../git-upload-pack', answer.url), dialect, expires };
       return { endpoint: this.endpoint, lines };
@@ -78,25 +70,22 @@ export class HttpWire implements Wire {
 
   private post<T>(
     { url, dialect }: Endpoint,
-    kind: 'poll' | 'download',
+    kind: RequestKind,
     body: string,
-    read: (body: AsyncIterable<Buffer>) => Promise<T>,
+    read: (packets: AsyncIterable<Buffer>) => Promise<T>,
   ): Promise<T> {
-    const { http, limits, signal } = this.context;
     const headers = {
       ...AS_GIT,
       'content-type': 'application/x-git-upload-pack-request',
       accept: 'application/x-git-upload-pack-result',
       ...(dialect.version === 2 && { 'git-protocol': 'version=2' }),
     };
-    const maxBytes = kind === 'poll' ? limits.refsBytes : limits.downloadBytes;
-    const deadlineMs = kind === 'poll' ? limits.pollMs : limits.downloadMs;
-    const request = { url, access: this.access, headers, body, maxBytes, deadlineMs, signal };
-    return http.exchange(request, (answer) => read(this.bodyOf(answer, 'result')));
+    const request = { url, access: this.access, headers, body, ...limitsFor(kind, this.context) };
+    return this.context.http.exchange(request, (answer) => read(this.packetsOf(answer, 'result')));
   }
 
-  private bodyOf({ header, body }: HttpAnswer, expected: 'advertisement' | 'result'): AsyncIterable<Buffer> {
+  private packetsOf({ header, body }: HttpAnswer, expected: 'advertisement' | 'result'): AsyncIterable<Buffer> {
     if (!header('content-type')?.startsWith(`application/x-git-upload-pack-${expected}`)) throw notGit(this.access);
-    return body;
+    return readPackets(body, this.access);
   }
 }

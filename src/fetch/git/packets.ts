@@ -48,10 +48,6 @@ export async function* readPackets(body: AsyncIterable<Buffer>, access: Access):
   if (!flushed) throw brokeOff(access);
 }
 
-export function readLines(body: AsyncIterable<Buffer>, access: Access): Promise<string[]> {
-  return linesOf(readPackets(body, access));
-}
-
 export async function linesOf(packets: AsyncIterable<Buffer>): Promise<string[]> {
   const lines: string[] = [];
   for await (const content of packets) lines.push(content.toString().trimEnd());

@@ -1,3 +1,5 @@
+import type { Access } from '../net/access.ts';
+import { problem } from '../problem.ts';
 import { DELIMITER, FLUSH, packet } from './packets.ts';
 import { type GitTarget, isUnder } from './refs.ts';
 
@@ -15,13 +17,23 @@ export interface PackWish {
   fileBytes: number;
 }
 
-export function dialectOf(advertisement: readonly string[]): Dialect {
-  if (advertisement.includes('version 2')) {
-    const ofFetch = advertisement.find((line) => line.startsWith('fetch='))?.slice('fetch='.length) ?? '';
-    return { version: 2, features: new Set([...advertisement, ...ofFetch.split(' ')]) };
-  }
-  const [, features = ''] = advertisement.find((line) => line.includes('\0'))?.split('\0') ?? [];
-  return { version: 0, features: new Set(features.split(' ')) };
+/** A way to reach git-upload-pack. */
+export interface Wire {
+  readonly access: Access;
+  /** Returns lines that list at least the refs under these prefixes. */
+  listRefs(prefixes: readonly string[]): Promise<string[]>;
+  /** Passes the packets of the response to `read`, which may be called again after a failure. */
+  requestPack(wish: PackWish, read: (packets: AsyncIterable<Buffer>) => Promise<void>): Promise<void>;
+}
+
+export function dialectOf(advertisement: readonly string[], { url }: Access): Dialect {
+  const version = advertisement.includes('version 2') ? 2 : 0;
+  const ofFetch = advertisement.find((line) => line.startsWith('fetch='))?.slice('fetch='.length) ?? '';
+  const [, ofFirstRef = ''] = advertisement.find((line) => line.includes('\0'))?.split('\0') ?? [];
+  const features = new Set(version === 2 ? [...advertisement, ...ofFetch.split(' ')] : ofFirstRef.split(' '));
+  if (!features.has('object-format=sha256')) return { version, features };
+  const cause = `${url.href} names its objects by SHA-256, which is not supported`;
+  throw problem('UnsupportedRepository', cause, 'Use a repository in the default format.');
 }
 
 export function listRefsRequest(prefixes: readonly string[]): string {

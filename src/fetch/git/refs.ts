@@ -1,6 +1,6 @@
 import type { Failure } from '../../api/failure.ts';
 import type { SemverSelection } from '../../api/spec/sources.ts';
-import { nearest } from '../nearest.ts';
+import { nearestHint } from '../nearest.ts';
 import { invalid, problem } from '../problem.ts';
 import type { Target } from '../shared/remote.ts';
 import { highest, noVersion } from '../versions.ts';
@@ -87,8 +87,7 @@ function whyNoTarget({ refs }: Listing, ref: string, url: string): Failure {
     return problem('AmbiguousRef', `"${ref}" could be ${found.join(' or ')}`, 'Set ref to one of these.', 'ref');
   }
   if (refs.size === 0) return problem('EmptyRepository', `${url} has no commits`, 'Push one.');
-  const near = nearest([...refs.keys()].filter((name) => name !== 'HEAD').map(shorten), shorten(ref));
-  const hint = near.length > 0 ? `The nearest that it has: ${near.join(', ')}.` : 'Push it.';
+  const hint = nearestHint([...refs.keys()].filter((name) => name !== 'HEAD').map(shorten), shorten(ref)) ?? 'Push it.';
   if (ref === 'HEAD') return problem('RefNotFound', `${url} has no default branch`, `Set ref. ${hint}`);
   const short = /^[0-9a-f]{7,39}$/i.test(ref) ? 'A commit id needs all 40 digits. ' : '';
   return problem('RefNotFound', `${url} has no branch or tag "${ref}"`, short + hint, 'ref');

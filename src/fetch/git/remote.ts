@@ -4,9 +4,8 @@ import type { Answers, Intake, Remote, RemoteContext, Stored } from '../shared/r
 import { treeOfCommit } from '../store/objects.ts';
 import { describeCommit } from './commit.ts';
 import { ERROR_BAND, isPackPacket, refusal } from './packets.ts';
-import { parseRefs } from './protocol.ts';
+import { type Wire, parseRefs } from './protocol.ts';
 import { type GitTarget, type GitWish, type Listing, answerTo, isBroad, prefixesFor, targetOf } from './refs.ts';
-import type { Wire } from './wire.ts';
 
 /**
  * One git repository. isomorphic-git's own transport is not used: it holds each pack in memory several times over, and

@@ -13,7 +13,7 @@ import { Verifier, trustedKeysIn } from './signature/verifier.ts';
 import { Submodules } from './submodules.ts';
 
 export function gitSources(origins: Origins): OpenSource<GitSpec> {
-  const { limits, tasks } = origins;
+  const { limits, tasks } = origins.services;
   const verifier = new Verifier(tasks);
   return (spec, references, following) => {
     const { secretRef, submodules, verification } = spec;
@@ -25,7 +25,6 @@ export function gitSources(origins: Origins): OpenSource<GitSpec> {
       choice: choiceOf(spec),
       origin: repositoryAt(origins, access),
       following,
-      limits,
       describe: ({ revision }) => `commit ${revision.slice(0, 7)}`,
       async prepare(checkout, target, held) {
         // First, so that an unsigned commit cannot send the agent to other hosts.

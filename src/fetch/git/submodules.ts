@@ -77,7 +77,7 @@ export class Submodules {
   }
 
   private async load(path: string, url: string, commit: string, parent: Parent): Promise<FolderNode> {
-    const { submodules } = this.origins.limits;
+    const { submodules } = this.origins.services.limits;
     if (this.loads.size >= submodules) {
       throw problem('LimitExceeded', `there are more than the limit of ${submodules} submodules`, 'Narrow subPath.');
     }

@@ -3,11 +3,11 @@ import { digestOf } from '../../api/json.ts';
 import { removeFolder } from '../cache-folder.ts';
 import { parseImageReference } from '../image/reference.ts';
 import { ImageRemote } from '../image/remote.ts';
-import { nearest } from '../nearest.ts';
+import { nearestHint } from '../nearest.ts';
 import { type Access, accessOnward } from '../net/access.ts';
-import { checkDigest, saveWithDigest } from '../net/body.ts';
+import { checkDigest } from '../net/body.ts';
 import { redirectTarget } from '../net/redirects.ts';
-import { WatchedFile } from '../net/watched-file.ts';
+import { WatchedFile, downloadTo } from '../net/watched-file.ts';
 import { problem } from '../problem.ts';
 import type { Answers, Intake, Remote, RemoteContext, Stored, Target } from '../shared/remote.ts';
 import { highest, noVersion } from '../versions.ts';
@@ -47,15 +47,11 @@ export class HelmRemote implements Remote<ChartWish, ChartTarget> {
   }
 
   async download({ url: link, digest }: ChartTarget, intake: Intake): Promise<Stored> {
-    const { http, pacer, limits, signal } = this.context;
     if (link.startsWith('oci://')) return this.pull(link, intake);
     const url = redirectTarget(this.indexUrl, link);
     const access = accessOnward(this.access, url);
     const file = intake.newFile();
-    const request = { url, access, maxBytes: limits.downloadBytes, deadlineMs: limits.downloadMs, signal };
-    const found = await pacer.attempt('download', () =>
-      http.exchange(request, ({ body }) => saveWithDigest(body, file)),
-    );
+    const found = await downloadTo(file, url, access, this.context);
     checkDigest(access.url.href, found, digest ?? found, "The repository's index is out of date: have it made again.");
     return intake.unpackLayers([{ file, layout: 'chart' }]);
   }
@@ -73,8 +69,7 @@ export class HelmRemote implements Remote<ChartWish, ChartTarget> {
     const { href } = this.access.url;
     const releases = index.get(name);
     if (!releases) {
-      const near = nearest([...index.keys()], name);
-      const hint = near.length > 0 ? `The nearest that it has: ${near.join(', ')}.` : 'Publish it.';
+      const hint = nearestHint([...index.keys()], name) ?? 'Publish it.';
       return problem('ChartNotFound', `${href} has no chart "${name}"`, hint, 'name');
     }
     const version = releases.has(constraints) ? constraints : (highest(releases.keys(), { constraints }) ?? '');

@@ -1,4 +1,5 @@
 import type { HelmChartSpec } from '../../api/spec/sources.ts';
+import { versionOf } from '../../api/versions.ts';
 import { parseImageReference } from '../image/reference.ts';
 import { imageOrigin } from '../image/sources.ts';
 import { accessTo, identityOf, parseHttpUrl } from '../net/access.ts';
@@ -9,7 +10,7 @@ import { RemoteSource } from '../shared/source.ts';
 import type { OpenSource } from '../source.ts';
 import type { Checkout } from '../store/store.ts';
 import type { FolderNode } from '../tree/nodes.ts';
-import { checkConstraints, isVersion } from '../versions.ts';
+import { checkConstraints } from '../versions.ts';
 import { HelmRemote } from './remote.ts';
 
 /** The top of the files is the chart's own folder. */
@@ -18,10 +19,10 @@ export function helmChartSources(origins: Origins): OpenSource<HelmChartSpec> {
     const secret = secretIn(repository.secretRef, references);
     const text = repository.url.trim();
     checkConstraints({ constraints: version }, 'version');
-    const common = { root: '', following, limits: origins.limits, describe: () => 'the chart', prepare: checkChart };
+    const common = { root: '', following, describe: () => 'the chart', prepare: checkChart };
     if (text.startsWith('oci://')) {
       const { url } = parseImageReference(`${text.replace(/\/+$/, '')}/${name}`, secret?.ca() !== undefined);
-      const wish = isVersion(version) ? version.replace('+', '_') : { constraints: version };
+      const wish = versionOf(version) ? version.replace('+', '_') : { constraints: version };
       return new RemoteSource({ ...common, choice: { wish }, origin: imageOrigin(origins, url, secret) });
     }
     const access = accessTo(parseHttpUrl(text), secret);

@@ -1,7 +1,7 @@
 import { removeFolder } from '../cache-folder.ts';
 import type { Access } from '../net/access.ts';
-import { checkDigest, saveWithDigest } from '../net/body.ts';
-import { type Download, WatchedFile } from '../net/watched-file.ts';
+import { checkDigest } from '../net/body.ts';
+import { type Download, WatchedFile, downloadTo } from '../net/watched-file.ts';
 import type { Answers, Intake, Remote, RemoteContext, Stored, Target } from '../shared/remote.ts';
 
 const ARCHIVE_NAME = /\.(tar|tgz|gz|zip|bz2|xz|zst)$/i;
@@ -17,14 +17,10 @@ export class HttpRemote implements Remote<'latest', Target> {
     private readonly access: Access,
     private readonly context: RemoteContext,
   ) {
-    this.watched = new WatchedFile(
-      { url, access, maxBytes: context.limits.downloadBytes },
-      context,
-      async (download) => {
-        await this.keep(download);
-        return targetFor(download.digest);
-      },
-    );
+    this.watched = new WatchedFile({ url, access }, context, async (download) => {
+      await this.keep(download);
+      return { id: download.digest, revision: download.digest };
+    });
     context.signal.addEventListener('abort', () => void this.keep(undefined));
   }
 
@@ -39,18 +35,12 @@ export class HttpRemote implements Remote<'latest', Target> {
     const file = kept?.file ?? intake.newFile();
     try {
       const hint = 'If the file was meant to change, set sha256 to its new digest.';
-      if (!kept) checkDigest(this.access.url.href, await this.fetchTo(file), id, hint);
+      if (!kept)
+        checkDigest(this.access.url.href, await downloadTo(file, this.url, this.access, this.context), id, hint);
       return await intake.unpackLayers([{ file, name: fileNameOf(this.url) }]);
     } finally {
       await removeFolder(file);
     }
-  }
-
-  private fetchTo(file: string): Promise<string> {
-    const { url, access } = this;
-    const { http, pacer, limits, signal } = this.context;
-    const request = { url, access, maxBytes: limits.downloadBytes, deadlineMs: limits.downloadMs, signal };
-    return pacer.attempt('download', () => http.exchange(request, ({ body }) => saveWithDigest(body, file)));
   }
 
   private async keep(download: Download | undefined): Promise<void> {
@@ -58,10 +48,6 @@ export class HttpRemote implements Remote<'latest', Target> {
     this.kept = download;
     if (old) await removeFolder(old.file);
   }
-}
-
-export function targetFor(digest: string): Target {
-  return { id: digest, revision: digest };
 }
 
 /** A file with no ending would be passed over as no manifest. Undefined where the name promises an archive. */

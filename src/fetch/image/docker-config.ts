@@ -10,8 +10,8 @@ const HINT = 'Make it with kubectl create secret docker-registry.';
 export function registryLogin(secret: SourceSecret, repository: URL): Login | undefined {
   const config = secret.text(DOCKER_CONFIG);
   if (config === undefined) return secret.login();
-  const auths = valueAt(parse(config), 'auths');
-  if (!isMap(auths)) throw secret.fault(`has a ${DOCKER_CONFIG} that is no JSON with "auths"`, HINT);
+  const auths = authsIn(config);
+  if (!auths) throw secret.fault(`has a ${DOCKER_CONFIG} that is no JSON with "auths"`, HINT);
 
   const login = loginAmong(auths, repository);
   if (login) return login;
@@ -29,16 +29,16 @@ export function loginAmong(auths: JsonMap, repository: URL): Login | undefined {
 
 /** Every password and token in a docker config. */
 export function secretsInDockerConfig(config: string): string[] {
-  const auths = valueAt(parse(config), 'auths');
-  return Object.values(isMap(auths) ? auths : {}).flatMap((entry) =>
+  return Object.values(authsIn(config) ?? {}).flatMap((entry) =>
     [loginOf(entry)?.password, ...SECRET_FIELDS.map((field) => textAt(entry, field))].flatMap((text) => text ?? []),
   );
 }
 
 /** The parser's own message would quote the text. */
-function parse(config: string): unknown {
+function authsIn(config: string): JsonMap | undefined {
   try {
-    return JSON.parse(config);
+    const auths = valueAt(JSON.parse(config), 'auths');
+    return isMap(auths) ? auths : undefined;
   } catch {
     return undefined;
   }
@@ -46,10 +46,8 @@ function parse(config: string): unknown {
 
 /** An entry is for a host or for a path on it, and may be written as a URL of the registry's API. */
 function scopeOf(server: string): string {
-  const [host = '', ...path] = server
-    .replace(/^https?:\/\//, '')
-    .split('/')
-    .filter(Boolean);
+  const address = server.replace(/^https?:\/\//, '');
+  const [host = '', ...path] = address.split('/').filter(Boolean);
   if (/^v[12]$/.test(path[0] ?? '')) path.shift();
   return [registryHost(host).replace(/:443$/, ''), ...path, ''].join('/');
 }

@@ -1,4 +1,5 @@
 import type { JsonMap } from '../../api/json.ts';
+import type { HttpAnswer, RequestLimits } from '../net/client.ts';
 import { redirectTarget } from '../net/redirects.ts';
 import { problem } from '../problem.ts';
 import { OCI_MANIFEST, sha256Of } from './manifest.ts';
@@ -22,13 +23,9 @@ export async function pushArtifact(
   tag: string,
   { type, archive }: Artifact,
 ): Promise<string> {
-  const send = (
-    request: Pick<RegistryRequest, 'url' | 'method' | 'body' | 'headers' | 'accept'>,
-  ): Promise<{ status: number; location?: string }> =>
-    registry.exchange(
-      { ...request, maxBytes: MAX_ANSWER_BYTES, deadlineMs: limits.downloadMs, signal },
-      async ({ status, header }) => ({ status, location: header('location') }),
-    );
+  const bounds = { maxBytes: MAX_ANSWER_BYTES, deadlineMs: limits.downloadMs, signal };
+  const send = (request: Omit<RegistryRequest, keyof RequestLimits>): Promise<HttpAnswer> =>
+    registry.exchange({ ...request, ...bounds }, async (answer) => answer);
   const put = (url: URL, body: Uint8Array, contentType: string): Promise<unknown> =>
     send({ url, method: 'PUT', body, headers: { 'content-type': contentType }, accept: [CREATED] });
 
@@ -37,7 +34,7 @@ export async function pushArtifact(
     const { status } = await send({ url: registry.urlOf(`blobs/${digest}`), method: 'HEAD', accept: [NOT_FOUND] });
     if (status === NOT_FOUND) {
       const uploads = registry.urlOf('blobs/uploads/');
-      const { location } = await send({ url: uploads, body: '', accept: [ACCEPTED] });
+      const location = (await send({ url: uploads, body: '', accept: [ACCEPTED] })).header('location');
       if (location === undefined) throw problem('NotRegistry', `${uploads.host} offers no upload`, 'Check the name.');
       const target = redirectTarget(uploads, location);
       // The rest of the query is the registry's state, and must go back as it came.

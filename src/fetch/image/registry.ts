@@ -1,5 +1,6 @@
 import { buffer } from 'node:stream/consumers';
 import { numberAt, textAt } from '../../api/json.ts';
+import { retry } from '../../host/retry.ts';
 import type { Access } from '../net/access.ts';
 import type { HttpAnswer, HttpRequest } from '../net/client.ts';
 import { statusFailure } from '../net/failures.ts';
@@ -14,6 +15,9 @@ const UNAUTHORIZED = 401;
 const MAX_TOKEN_BYTES = 2 ** 20;
 /** What the specification gives a token that does not say. */
 const TOKEN_SECONDS = 60;
+
+/** The registry answered 401 with a challenge for a bearer token. */
+class TokenRequired extends Error {}
 
 /** Requests to one repository of an OCI registry, with the tokens that it asks for. */
 export class Registry {
@@ -31,32 +35,29 @@ export class Registry {
     return new URL(`${origin}/v2${pathname}/${path}`);
   }
 
-  async exchange<T>(request: RegistryRequest, read: (answer: HttpAnswer) => Promise<T>): Promise<T> {
-    const { http } = this.context;
+  exchange<T>(request: RegistryRequest, read: (answer: HttpAnswer) => Promise<T>): Promise<T> {
     const accept = [UNAUTHORIZED, ...(request.accept ?? [])];
-    for (let challenged = false; ; challenged = true) {
-      if (challenged || (this.token && this.token.expires < performance.now())) {
+    return retry({ maxAttempts: 2, isRetriable: (error) => error instanceof TokenRequired }, async (attempt) => {
+      if (attempt > 1 || (this.token && this.token.expires < performance.now())) {
         await (this.renewing ??= this.renew().finally(() => (this.renewing = undefined)));
       }
-      const done = await http.exchange({ ...request, access: this.currentAccess(), accept }, async (answer) => {
-        if (answer.status !== UNAUTHORIZED) return { result: await read(answer) };
+      return this.context.http.exchange({ ...request, access: this.currentAccess(), accept }, (answer) => {
+        if (answer.status !== UNAUTHORIZED) return read(answer);
         const challenge = answer.header('www-authenticate') ?? '';
         // Only the registry itself may say where the credentials go, not a host that it redirects to.
-        if (challenged || !/^bearer /i.test(challenge) || !mayCarryCredentials(this.access.url, answer.url)) {
+        if (attempt > 1 || !/^bearer /i.test(challenge) || !mayCarryCredentials(this.access.url, answer.url)) {
           throw statusFailure(UNAUTHORIZED, undefined, answer.url, this.access);
         }
         this.challenge = challenge;
-        return undefined;
+        throw new TokenRequired();
       });
-      if (done) return done.result;
-    }
+    });
   }
 
   private currentAccess(): Access {
     const { access, token } = this;
-    return token
-      ? { ...access, authorization: `Bearer ${token.text}`, secrets: [token.text, ...access.secrets] }
-      : access;
+    if (!token) return access;
+    return { ...access, authorization: `Bearer ${token.text}`, secrets: [token.text, ...access.secrets] };
   }
 
   private async renew(): Promise<void> {

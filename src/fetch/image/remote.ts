@@ -41,16 +41,13 @@ export class ImageRemote implements Remote<ImageWish, Target> {
       const tags = wishes.some((wish) => typeof wish !== 'string')
         ? await withDeadline(this.access.url.host, limits.pollMs, signal, (forAll) => this.listTags(forAll))
         : [];
-      const targets = new Map<string, Promise<Target | Failure>>();
-      const answers = new Map<string, Target | Failure>();
-      await mapLimited(wishes, REQUESTS_AT_ONCE, async (wish) => {
-        const tag = this.tagFor(wish, tags);
-        if (tag instanceof Failure) return void answers.set(canonicalJson(wish), tag);
-        const target = targets.get(tag) ?? this.resolve(tag);
-        targets.set(tag, target);
-        answers.set(canonicalJson(wish), await target);
-      });
-      return (wish) => answers.get(canonicalJson(wish));
+      const chosen = new Map(wishes.map((wish) => [canonicalJson(wish), this.tagFor(wish, tags)]));
+      const unique = [...new Set(chosen.values())].filter((tag) => typeof tag === 'string');
+      const targets = await mapLimited(unique, REQUESTS_AT_ONCE, (tag) => this.resolve(tag));
+      return (wish) => {
+        const tag = chosen.get(canonicalJson(wish));
+        return typeof tag === 'string' ? targets[unique.indexOf(tag)] : tag;
+      };
     });
   }
 
@@ -77,10 +74,8 @@ export class ImageRemote implements Remote<ImageWish, Target> {
   /** HEAD does not count towards the pull limits of public registries. One that answers it with no digest gets a GET. */
   async resolve(tag: string): Promise<Target | Failure> {
     const request = this.manifestRequest(tag);
-    const { status, header } = await this.registry.exchange(
-      { ...request, method: 'HEAD', accept: [NOT_FOUND] },
-      async (answer) => answer,
-    );
+    const head: RegistryRequest = { ...request, method: 'HEAD', accept: [NOT_FOUND] };
+    const { status, header } = await this.registry.exchange(head, async (answer) => answer);
     if (status === NOT_FOUND) {
       return problem('VersionNotFound', `${this.access.url.href} has no tag "${tag}"`, 'Check the name and the tag.');
     }
@@ -124,18 +119,10 @@ export class ImageRemote implements Remote<ImageWish, Target> {
   }
 
   private async saveLayer({ digest, size, ...layer }: LayerBlob, file: string, signal: AbortSignal): Promise<Layer> {
-    const request = {
-      url: this.registry.urlOf(`blobs/${digest}`),
-      maxBytes: size,
-      deadlineMs: this.context.limits.downloadMs,
-      signal,
-    };
-    checkDigest(
-      'a layer',
-      await this.registry.exchange(request, ({ body }) => saveWithDigest(body, file)),
-      digest,
-      DAMAGED,
-    );
+    const url = this.registry.urlOf(`blobs/${digest}`);
+    const request = { url, maxBytes: size, deadlineMs: this.context.limits.downloadMs, signal };
+    const found = await this.registry.exchange(request, ({ body }) => saveWithDigest(body, file));
+    checkDigest('a layer', found, digest, DAMAGED);
     return { ...layer, file };
   }
 }

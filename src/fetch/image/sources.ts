@@ -3,8 +3,7 @@ import { accessAs, identityOf } from '../net/access.ts';
 import { type SourceSecret, secretIn } from '../net/secret.ts';
 import { cleanPath } from '../paths.ts';
 import { invalid } from '../problem.ts';
-import type { Origin } from '../shared/origin.ts';
-import type { Origins } from '../shared/origins.ts';
+import type { Origin, Origins } from '../shared/origins.ts';
 import type { Target } from '../shared/remote.ts';
 import { RemoteSource } from '../shared/source.ts';
 import type { OpenSource } from '../source.ts';
@@ -26,7 +25,6 @@ export function imageSources(origins: Origins): OpenSource<ImageSpec> {
       choice: digest ? { pinned: { id: digest, revision: digest } } : { wish: tagSelection?.semver ?? tag ?? 'latest' },
       origin: imageOrigin(origins, url, secret),
       following,
-      limits: origins.limits,
       describe: () => 'the image',
     });
   };

@@ -22,7 +22,9 @@ export interface ProxySettings {
   noProxy?: string | undefined;
 }
 
-export interface HttpRequest {
+export type RequestLimits = { maxBytes: number; deadlineMs: number; signal: AbortSignal };
+
+export interface HttpRequest extends RequestLimits {
   url: URL;
   access: Access;
   headers?: Readonly<Record<string, string>>;
@@ -31,9 +33,6 @@ export interface HttpRequest {
   accept?: readonly number[];
   /** Makes it a POST, unless `method` is set. It then follows no redirect. */
   body?: string | Uint8Array;
-  maxBytes: number;
-  deadlineMs: number;
-  signal: AbortSignal;
 }
 
 export interface HttpAnswer {
@@ -69,7 +68,7 @@ export class HttpClient {
   exchange<T>(request: HttpRequest, read: (answer: HttpAnswer) => Promise<T>): Promise<T> {
     const { url, deadlineMs, signal } = request;
     return this.gate.pass(url.origin, () =>
-      withDeadline(url.host, deadlineMs, signal, (bounded) => this.send(request, bounded, read)),
+      withDeadline(url.host, deadlineMs, signal, (limited) => this.send({ ...request, signal: limited }, read)),
     );
   }
 
@@ -77,14 +76,10 @@ export class HttpClient {
     await Promise.all([...this.dispatchers.values()].map((dispatcher) => dispatcher.destroy()));
   }
 
-  private async send<T>(
-    request: HttpRequest,
-    signal: AbortSignal,
-    read: (answer: HttpAnswer) => Promise<T>,
-  ): Promise<T> {
+  private async send<T>(request: HttpRequest, read: (answer: HttpAnswer) => Promise<T>): Promise<T> {
     let { url } = request;
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-      const { statusCode, headers, body } = await this.sendOnce(request, url, signal);
+      const { statusCode, headers, body } = await this.sendOnce(request, url);
       const header = (name: string): string | undefined => headers[name]?.toString();
       try {
         if (statusCode === 200 || request.accept?.includes(statusCode)) {
@@ -102,8 +97,8 @@ export class HttpClient {
     throw problem('RedirectRefused', cause, "Use the source's final URL.");
   }
 
-  private async sendOnce(request: HttpRequest, url: URL, signal: AbortSignal): Promise<Dispatcher.ResponseData> {
-    const { access, body } = request;
+  private async sendOnce(request: HttpRequest, url: URL): Promise<Dispatcher.ResponseData> {
+    const { access, body, signal } = request;
     const { silenceMs } = this.limits;
     const authorization = mayCarryCredentials(access.url, url) ? access.authorization : undefined;
     try {

@@ -15,9 +15,8 @@ export class Throttled extends Failure {
     cause: string,
     readonly pauseMs: number,
   ) {
-    super(
-      problem('RateLimited', cause, 'Towline waits as long as the host asks. If it lasts, raise syncPeriod.').details,
-    );
+    const hint = 'Towline waits as long as the host asks. If it lasts, raise syncPeriod.';
+    super({ stage: 'fetch', reason: 'RateLimited', cause, hint });
   }
 }
 
@@ -44,11 +43,8 @@ export function statusFailure(status: number, retryAfter: string | undefined, ur
   if (status === 404 || status === 410) {
     return problem('SourceNotFound', `${answered}: not found`, `Check the URL. ${hint}`);
   }
-  return problem(
-    'RemoteError',
-    answered,
-    status >= 500 ? 'The fault lies with the host or a proxy.' : 'Check the URL.',
-  );
+  if (status >= 500) return problem('RemoteError', answered, 'The fault lies with the host or a proxy.');
+  return problem('RemoteError', answered, 'Check the URL.');
 }
 
 export function timedOut(cause: string): Failure {

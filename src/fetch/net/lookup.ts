@@ -14,10 +14,8 @@ export function checkedLookup(
   const running = new Map<string, Promise<LookupAddress[]>>();
   const check = async (host: string): Promise<LookupAddress[]> => {
     const found = await resolve(host).finally(() => running.delete(host));
-    policy.check(
-      host,
-      found.map(({ address }) => address),
-    );
+    const addresses = found.map(({ address }) => address);
+    policy.check(host, addresses);
     return found;
   };
   return (host, { all }, callback) => {

@@ -1,58 +1,79 @@
 import { digestOf } from '../../api/json.ts';
-import type { CacheFolder } from '../cache-folder.ts';
-import type { Limits } from '../limits.ts';
-import type { HttpClient } from '../net/client.ts';
 import type { Protocol, RequestObserver } from '../source.ts';
-import type { StoreContext } from '../store/store.ts';
-import { StoredTrees } from '../store/trees.ts';
-import { Unpacker } from '../store/unpack/unpacker.ts';
-import { Tasks } from '../tasks/tasks.ts';
-import { Origin } from './origin.ts';
+import { Store } from '../store/store.ts';
 import { Pacer } from './pacer.ts';
-import type { Remote, RemoteContext, Target } from './remote.ts';
+import { Poller } from './poller.ts';
+import type { FetchServices, Remote, RemoteContext, Target } from './remote.ts';
+
+/** `at` is the id of the target that a source is at, which the store must keep. */
+type OriginUser = { readonly at: string | undefined };
+
+/** The poller and store that all Apps with one URL and credential share. Closes a while after its last user leaves. */
+export class Origin<Wish, T extends Target> {
+  readonly poller: Poller<Wish, T>;
+  readonly store: Store<T>;
+  private readonly users = new Set<OriginUser>();
+  private expiry: NodeJS.Timeout | undefined;
+
+  constructor(
+    remote: Remote<Wish, T>,
+    readonly services: FetchServices,
+    private readonly lifetime: AbortController,
+  ) {
+    this.poller = new Poller(remote);
+    this.store = new Store(remote, services, () => new Set([...this.users].map(({ at }) => at)));
+  }
+
+  join(user: OriginUser): void {
+    clearTimeout(this.expiry);
+    this.users.add(user);
+  }
+
+  leave(user: OriginUser): void {
+    if (!this.users.delete(user) || this.users.size > 0 || this.lifetime.signal.aborted) return;
+    this.expiry = setTimeout(() => void this.close(), this.services.limits.unusedMs).unref();
+  }
+
+  close(): Promise<void> {
+    clearTimeout(this.expiry);
+    this.lifetime.abort();
+    return this.store.remove();
+  }
+}
 
 /** Every remote that is in use. */
 export class Origins {
-  readonly tasks: Tasks;
   private readonly origins = new Map<string, { close(): Promise<void> }>();
-  private readonly storing: StoreContext;
   private closed = false;
 
   constructor(
-    private readonly http: HttpClient,
-    private readonly cache: CacheFolder,
-    readonly limits: Limits,
+    readonly services: FetchServices,
     private readonly onRequest: RequestObserver | undefined,
-  ) {
-    this.tasks = new Tasks(limits);
-    this.storing = { cache, limits, trees: new StoredTrees(limits), unpacker: new Unpacker() };
-  }
+  ) {}
 
-  /** Apps share an Origin only if `identity` is the same, so it must hold the URL and all that gives access. Join at once. */
+  /** Equal identities share a remote, so `identity` must hold the URL and all credentials. Acquire the result at once. */
   get<Wish, T extends Target>(
     protocol: Protocol,
     identity: unknown,
     connect: (context: RemoteContext) => Remote<Wish, T>,
   ): Origin<Wish, T> {
-    if (this.closed) throw new Error('The source hub is closed.');
+    if (this.closed) throw new Error('The fetcher is closed.');
     const key = digestOf([protocol, identity]);
     const known = this.origins.get(key);
     if (known) return known as Origin<Wish, T>;
-    const { http, cache, tasks, limits } = this;
-    const connectUntil = (signal: AbortSignal): Remote<Wish, T> => {
-      const pacer = new Pacer((kind, ok) => {
-        if (!signal.aborted) this.onRequest?.(kind, ok, protocol);
-      });
-      return connect({ http, cache, tasks, limits, pacer, signal });
-    };
-    const origin = new Origin(connectUntil, this.storing, () => this.origins.delete(key));
+    const lifetime = new AbortController();
+    const { signal } = lifetime;
+    signal.addEventListener('abort', () => this.origins.delete(key));
+    const pacer = new Pacer((kind, ok) => {
+      if (!signal.aborted) this.onRequest?.(kind, ok, protocol);
+    });
+    const origin = new Origin(connect({ ...this.services, pacer, signal }), this.services, lifetime);
     this.origins.set(key, origin);
     return origin;
   }
 
   async close(): Promise<void> {
     this.closed = true;
-    const closing = [...this.origins.values()].map((origin) => origin.close());
-    await Promise.all([...closing, this.storing.unpacker.close(), this.tasks.close()]);
+    await Promise.all([...this.origins.values()].map((origin) => origin.close()));
   }
 }

@@ -18,10 +18,6 @@ export interface Watch<Wish> {
   asking: number;
 }
 
-export function watchFor<Wish>(wish: Wish, following: Following | undefined): Watch<Wish> {
-  return { wish, key: canonicalJson(wish), following, asking: 0 };
-}
-
 interface Poll<Wish, T> {
   began: number;
   ended: number;
@@ -48,14 +44,16 @@ export class Poller<Wish, T extends Target> {
 
   constructor(private readonly remote: Remote<Wish, T>) {}
 
-  add(watch: Watch<Wish>): void {
+  watch(wish: Wish, following: Following | undefined): Watch<Wish> {
+    const watch = { wish, key: canonicalJson(wish), following, asking: 0 };
     this.watches.add(watch);
-    const periodMs = watch.following?.periodMs ?? Infinity;
+    const periodMs = following?.periodMs ?? Infinity;
     // A random first wait spreads the repositories over the period.
     if (periodMs < this.periodMs) this.schedule(periodMs, Math.random() * periodMs);
+    return watch;
   }
 
-  remove(watch: Watch<Wish>): void {
+  unwatch(watch: Watch<Wish>): void {
     this.watches.delete(watch);
     if (this.watches.size > 0) return;
     this.schedule(Infinity, Infinity);
@@ -65,19 +63,18 @@ export class Poller<Wish, T extends Target> {
 
   async resolve(watch: Watch<Wish>, signal: AbortSignal): Promise<T> {
     const asked = performance.now();
-    let usable = this.usable(watch, asked);
+    let answer = this.freshResult(watch, asked);
     watch.asking++;
     try {
-      while (!usable) {
+      while (!answer) {
         if (!this.watches.has(watch)) throw new Error('The source is no longer followed.');
         await untilAborted(this.running ?? this.pollNow(), signal);
-        usable = this.usable(watch, asked);
+        answer = this.freshResult(watch, asked);
       }
     } finally {
       watch.asking--;
     }
-    const { began, answer } = usable;
-    if (watch.told === undefined && began < asked) this.recheckSoon();
+    if (watch.told === undefined && this.last && this.last.began < asked) this.recheckSoon();
     watch.told = newsOf(answer);
     if (answer instanceof Failure) throw answer;
     return answer;
@@ -98,18 +95,15 @@ export class Poller<Wish, T extends Target> {
     }));
   }
 
-  private usable(watch: Watch<Wish>, asked: number): { began: number; answer: T | Failure } | undefined {
+  /** The last poll's result for a watch, unless it is too old for a call that came at `asked`. */
+  private freshResult(watch: Watch<Wish>, asked: number): T | Failure | undefined {
     const answer = this.answerTo(watch);
     if (!this.last || !answer) return undefined;
     const { began, ended } = this.last;
-    const { following, told } = watch;
-    const isNew = told === undefined;
-    let fresh: boolean;
-    if (!following) fresh = began >= asked;
-    else if (answer instanceof Failure)
-      fresh = ended >= asked - retryWaitMs(this.failures, isNew ? 0 : following.periodMs);
-    else fresh = !isNew || began >= asked - FRESH_MS;
-    return fresh ? { began, answer } : undefined;
+    const isNew = watch.told === undefined;
+    if (!watch.following) return began >= asked ? answer : undefined;
+    if (!(answer instanceof Failure)) return !isNew || began >= asked - FRESH_MS ? answer : undefined;
+    return ended >= asked - retryWaitMs(this.failures, isNew ? 0 : watch.following.periodMs) ? answer : undefined;
   }
 
   private answerTo({ wish, key }: Watch<Wish>): T | Failure | undefined {

@@ -2,9 +2,12 @@ import type { Failure } from '../../api/failure.ts';
 import type { Commit } from '../../api/status.ts';
 import type { CacheFolder } from '../cache-folder.ts';
 import type { Limits } from '../limits.ts';
-import type { HttpClient } from '../net/client.ts';
+import type { HttpClient, RequestLimits } from '../net/client.ts';
+import type { RequestKind } from '../source.ts';
 import type { GitObject } from '../store/objects.ts';
+import type { StoredTrees } from '../store/trees.ts';
 import type { Layer } from '../store/unpack/archive/entry.ts';
+import type { Unpacker } from '../store/unpack/unpacker.ts';
 import type { Tasks } from '../tasks/tasks.ts';
 import type { Pacer } from './pacer.ts';
 
@@ -44,12 +47,27 @@ export interface Remote<Wish, T extends Target> {
   download(target: T, intake: Intake): Promise<Stored>;
 }
 
-export interface RemoteContext {
+/** What all remotes share. */
+export interface FetchServices {
   http: HttpClient;
   cache: CacheFolder;
   tasks: Tasks;
+  trees: StoredTrees;
+  unpacker: Unpacker;
   limits: Limits;
+}
+
+export interface RemoteContext extends FetchServices {
   pacer: Pacer;
   /** Aborts when no App has used the remote for a while. */
   signal: AbortSignal;
+}
+
+/** The limits on size and time of one request. */
+export function limitsFor(
+  kind: RequestKind,
+  { limits, signal }: Pick<RemoteContext, 'limits' | 'signal'>,
+): RequestLimits {
+  if (kind === 'poll') return { maxBytes: limits.refsBytes, deadlineMs: limits.pollMs, signal };
+  return { maxBytes: limits.downloadBytes, deadlineMs: limits.downloadMs, signal };
 }

@@ -1,14 +1,13 @@
 import { posix } from 'node:path';
 import type { FileTree } from '../../api/files.ts';
 import { untilAborted } from '../../host/concurrency.ts';
-import type { Limits } from '../limits.ts';
 import { problem } from '../problem.ts';
 import type { Following, Snapshot, Source } from '../source.ts';
 import type { Checkout } from '../store/store.ts';
 import { NodeTree } from '../tree/node-tree.ts';
 import type { FolderNode } from '../tree/nodes.ts';
-import type { Origin } from './origin.ts';
-import { type Watch, watchFor } from './poller.ts';
+import type { Origin } from './origins.ts';
+import type { Watch } from './poller.ts';
 import type { Target } from './remote.ts';
 
 /** A target that is named by its content never moves, so it is not watched. */
@@ -19,7 +18,6 @@ export interface RemoteSourceOptions<Wish, T extends Target> {
   choice: Choice<Wish, T>;
   root: string;
   following: Following | undefined;
-  limits: Limits;
   /** What a message calls the revision. */
   describe(target: T): string;
   /** Checks or completes a revision before it is used. `held` aborts when the source has moved on. */
@@ -37,8 +35,7 @@ export class RemoteSource<Wish, T extends Target> implements Source {
   constructor(private readonly options: RemoteSourceOptions<Wish, T>) {
     const { origin, choice, following } = options;
     origin.join(this);
-    this.aim = 'wish' in choice ? { watch: watchFor(choice.wish, following) } : choice;
-    if ('watch' in this.aim) origin.poller.add(this.aim.watch);
+    this.aim = 'wish' in choice ? { watch: origin.poller.watch(choice.wish, following) } : choice;
   }
 
   async fetch(signal: AbortSignal): Promise<Snapshot> {
@@ -58,21 +55,21 @@ export class RemoteSource<Wish, T extends Target> implements Source {
 
   close(): void {
     this.closed = true;
-    if ('watch' in this.aim) this.options.origin.poller.remove(this.aim.watch);
+    if ('watch' in this.aim) this.options.origin.poller.unwatch(this.aim.watch);
     this.options.origin.leave(this);
     this.hold?.abort();
   }
 
   private async checkout(target: T, isRetry: boolean): Promise<Snapshot> {
     const { options } = this;
-    const { origin, root, following, limits } = options;
+    const { origin, root, following } = options;
     this.current = undefined;
     this.hold?.abort();
     const hold = (this.hold = options.prepare && new AbortController());
     if (this.closed) hold?.abort();
     const checkout = await origin.store.checkout(target, isRetry ? following?.periodMs : 0);
     const top = hold && (await options.prepare?.(checkout, target, hold.signal));
-    const tree = new NodeTree(top ?? checkout.top, limits);
+    const tree = new NodeTree(top ?? checkout.top, origin.services.limits);
     await checkRoot(tree, root, options.describe(target));
     return { revision: target.revision, commit: checkout.about, tree, root };
   }

@@ -73,9 +73,6 @@ export function parseTree({ type, content }: GitObject): Map<string, TreeEntry> 
 }
 
 export function malformed(): Error {
-  return problem(
-    'InvalidRepository',
-    'the commit holds a malformed or missing folder',
-    'Run git fsck on the repository.',
-  );
+  const cause = 'the commit holds a malformed or missing folder';
+  return problem('InvalidRepository', cause, 'Run git fsck on the repository.');
 }

@@ -1,22 +1,13 @@
 import { readFile } from 'node:fs/promises';
 import { textAt } from '../../api/json.ts';
 import { Sequence } from '../../host/concurrency.ts';
-import { type CacheFolder, cacheFailure, removeFolder } from '../cache-folder.ts';
-import type { Limits } from '../limits.ts';
+import { cacheFailure, removeFolder } from '../cache-folder.ts';
 import { hasReason } from '../problem.ts';
-import type { Remote, Stored, Target } from '../shared/remote.ts';
+import type { FetchServices, Remote, Stored, Target } from '../shared/remote.ts';
 import { retryWaitMs } from '../shared/timing.ts';
 import type { FolderNode } from '../tree/nodes.ts';
 import { type GitObject, decodeObject, objectPath } from './objects.ts';
-import type { ObjectSource, StoredTrees } from './trees.ts';
-import type { Unpacker } from './unpack/unpacker.ts';
-
-export interface StoreContext {
-  cache: CacheFolder;
-  limits: Limits;
-  trees: StoredTrees;
-  unpacker: Unpacker;
-}
+import type { ObjectSource } from './trees.ts';
 
 export interface Checkout extends Pick<Stored, 'about'> {
   top: FolderNode;
@@ -50,10 +41,10 @@ export class Store<T extends Target> {
 
   constructor(
     private readonly remote: Pick<Remote<never, T>, 'download'>,
-    private readonly context: StoreContext,
+    private readonly services: FetchServices,
     private readonly idsInUse: () => Set<string | undefined>,
   ) {
-    this.dir = context.cache.newPlace();
+    this.dir = services.cache.newPlace();
   }
 
   /** `periodMs` is the longest that the caller accepts an earlier failure for an answer. */
@@ -97,13 +88,13 @@ export class Store<T extends Target> {
       return this.download(target, []);
     });
     const objects = { scope: this.dir, read: (id: string) => this.read(id, target) };
-    const checkout = { ...stored, objects, top: this.context.trees.folder(objects, stored.tree) };
+    const checkout = { ...stored, objects, top: this.services.trees.folder(objects, stored.tree) };
     this.held.set(target.id, checkout);
     return checkout;
   }
 
   private async download(target: T, haves: readonly string[]): Promise<Stored> {
-    const { cache, limits, unpacker } = this.context;
+    const { cache, limits, unpacker } = this.services;
     const gitDir = this.dir;
     const incoming = `${this.dir}/incoming`;
     let files = 0;
@@ -174,8 +165,8 @@ export class Store<T extends Target> {
     const keep = [...this.held].flatMap(([id, { commit }]) => (commit === undefined ? [] : [id, commit]));
     const trees = [...this.held.values()].map(({ tree }) => tree);
     try {
-      const bytes = await this.context.unpacker.call('gc', { gitDir: this.dir, keep, trees });
-      this.diskBytes = this.sweptBytes = bytes;
+      this.diskBytes = await this.services.unpacker.call('gc', { gitDir: this.dir, keep, trees });
+      this.sweptBytes = this.diskBytes;
     } catch {
       await this.wipe();
     }

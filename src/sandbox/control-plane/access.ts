@@ -50,10 +50,8 @@ export function areControllersReady(access: ClusterAccess): Promise<boolean> {
   return withClient(access, async (client) => {
     await client.request({ method: 'GET', path: '/api/v1/namespaces/default/serviceaccounts/default' });
     const path = '/apis/rbac.authorization.k8s.io/v1/clusterroles/admin';
-    const { rules } = await client.request<{ rules: { resources?: string[]; verbs: string[] }[] | null }>({
-      method: 'GET',
-      path,
-    });
+    type Role = { rules: { resources?: string[]; verbs: string[] }[] | null };
+    const { rules } = await client.request<Role>({ method: 'GET', path });
     // `view` flows into `edit`, and that into `admin`, so this rule is the last to arrive.
     return (rules ?? []).some(({ resources, verbs }) => resources?.includes('configmaps') && verbs.includes('get'));
   }).catch(() => false);

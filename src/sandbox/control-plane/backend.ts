@@ -1,11 +1,13 @@
 import { randomBytes, randomInt } from 'node:crypto';
+import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
+import { retry } from '../../host/retry.ts';
 import type { Scratch } from '../../host/scratch.ts';
 
-export const ADMIN_USER = 'admin';
-export const CONTROLLER_USER = 'system:kube-controller-manager';
+const ADMIN_USER = 'admin';
+const CONTROLLER_USER = 'system:kube-controller-manager';
 export const AUDIT_LOG = 'audit.log';
 
 /** What a way of running the control plane is given. */
@@ -20,7 +22,7 @@ export interface BackendSetup {
 export interface Backend {
   /** The certificate that vouches for the API server. */
   ca: string;
-  stopApiServer(): Promise<unknown>;
+  stopApiServer(): Promise<void>;
   /** Resolves once it is ready. */
   startApiServer(): Promise<void>;
   /** Ends whatever does not end with the scratch folder. */
@@ -57,14 +59,12 @@ export function sharedApiServerFlags(dir: string, { audit }: BackendSetup): stri
 export const CONTROLLER_SPEED_FLAGS = ['kube-api-qps=1000', 'kube-api-burst=2000', 'concurrent-namespace-syncs=20'];
 
 /** Below the range that the kernel hands out, so that no connection takes the port while the API server restarts. */
-async function freePort(): Promise<number> {
-  for (let attempt = 0; attempt < 100; attempt++) {
+function freePort(): Promise<number> {
+  return retry({ maxAttempts: 100, isRetriable: () => true }, async () => {
+    const server = createServer();
     const port = randomInt(10_000, 32_768);
-    const free = await new Promise<boolean>((resolve) => {
-      const server = createServer().once('error', () => resolve(false));
-      server.listen(port, '127.0.0.1', () => server.close(() => resolve(true)));
-    });
-    if (free) return port;
-  }
-  throw new Error('found no free port on 127.0.0.1');
+    await once(server.listen(port, '127.0.0.1'), 'listening');
+    await once(server.close(), 'close');
+    return port;
+  });
 }

@@ -3,16 +3,21 @@ import { existsSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { messageOf } from '../../api/failure.ts';
 import { findProgram, pathFolders } from '../../host/programs.ts';
-import { condaFolder } from '../conda.ts';
+import { condaFolder, type CondaSet } from '../conda.ts';
 import { cachePath, installInto, type ToolOptions } from '../tool-cache.ts';
 
 export const KUBERNETES_VERSION = '1.34.3';
 const ETCD_VERSION = '3.4.16';
-const CONDA_PACKAGES = [
-  `kubernetes-server=${KUBERNETES_VERSION}`,
-  `kubernetes-client=${KUBERNETES_VERSION}`,
-  `etcd=${ETCD_VERSION}`,
-];
+const KUBERNETES: CondaSet = {
+  title: `Kubernetes ${KUBERNETES_VERSION}`,
+  name: `kubernetes-${KUBERNETES_VERSION}-etcd-${ETCD_VERSION}`,
+  packages: [
+    `kubernetes-server=${KUBERNETES_VERSION}`,
+    `kubernetes-client=${KUBERNETES_VERSION}`,
+    `etcd=${ETCD_VERSION}`,
+  ],
+  programs: ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl'],
+};
 const PROGRAMS = 'etcd, kube-apiserver, kube-controller-manager and kubectl';
 const OPTIONS = `Any one of these will do:
   - Set KUBEBUILDER_ASSETS to a folder that holds ${PROGRAMS}, or put that folder on PATH.
@@ -70,20 +75,13 @@ function programsIn(folder: string, elsewhere: readonly string[] = []): LocalPro
 }
 
 async function fromCondaForge(options: ToolOptions): Promise<LocalPrograms | undefined> {
-  const set = {
-    title: `Kubernetes ${KUBERNETES_VERSION}`,
-    name: `kubernetes-${KUBERNETES_VERSION}-etcd-${ETCD_VERSION}`,
-    packages: CONDA_PACKAGES,
-    programs: ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl'],
-  };
-  const folder = await condaFolder(set, options);
+  const folder = await condaFolder(KUBERNETES, options);
   return folder === undefined ? undefined : programsIn(folder);
 }
 
 async function fromDocker(options: ToolOptions): Promise<DockerPrograms | undefined> {
-  const [docker, kubectl, npm] = ['docker', 'kubectl', 'npm'].map((name) =>
-    findProgram(name, pathFolders(options.env)),
-  );
+  const path = pathFolders(options.env);
+  const [docker, kubectl, npm] = ['docker', 'kubectl', 'npm'].map((name) => findProgram(name, path));
   if (docker === undefined || kubectl === undefined || npm === undefined) return undefined;
   await promisify(execFile)(docker, ['info'], { env: options.env, timeout: 15_000 }).catch(() => {
     throw new Error('Docker is installed, but `docker info` fails.');
@@ -93,10 +91,8 @@ async function fromDocker(options: ToolOptions): Promise<DockerPrograms | undefi
   const modules = cachePath(library, options.env);
   if (!existsSync(modules)) {
     options.progress(`Installing ${library} into ${modules}. This happens once.`);
-    const plan = (prefix: string): { args: string[] } => ({
-      args: ['install', '--ignore-scripts', '--prefix', prefix, library],
-    });
-    await installInto(modules, { command: npm, plan }, options);
+    const args = (prefix: string): string[] => ['install', '--ignore-scripts', '--prefix', prefix, library];
+    await installInto(modules, { command: npm, plan: (prefix) => ({ args: args(prefix) }) }, options);
   }
   return { kind: 'docker', docker, kubectl, modules };
 }

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { packet, readLines } from '../../../src/fetch/git/packets.ts';
+import { linesOf, packet, readPackets } from '../../../src/fetch/git/packets.ts';
 import { accessAs } from '../../../src/fetch/net/access.ts';
 import { networkFailure, pauseFor } from '../../../src/fetch/net/failures.ts';
 import { mayCarryCredentials, redirectTarget } from '../../../src/fetch/net/redirects.ts';
@@ -63,8 +63,9 @@ test('packets are read the same however they are split, and never from a cut ans
     async function* chunks(bytes: Buffer): AsyncIterable<Buffer> {
       for (let at = 0; at < bytes.length; at += size) yield bytes.subarray(at, at + size);
     }
-    expect(await readLines(chunks(whole), access)).toEqual(sent);
-    await expect(readLines(chunks(whole.subarray(0, cut % whole.length)), access)).rejects.toThrow('broke off');
+    expect(await linesOf(readPackets(chunks(whole), access))).toEqual(sent);
+    const truncated = chunks(whole.subarray(0, cut % whole.length));
+    await expect(linesOf(readPackets(truncated, access))).rejects.toThrow('broke off');
   });
   await fc.assert(property, { seed: 1 });
 });

@@ -1,5 +1,5 @@
 import type { Key } from 'openpgp';
-import type { Signed, Verdict } from './signed.ts';
+import type { Signed } from './signed.ts';
 import { checkSshSignature, readSshKeys } from './ssh.ts';
 
 export interface SignatureCheck {
@@ -9,7 +9,8 @@ export interface SignatureCheck {
   objects: Signed[];
 }
 
-export type CheckResult = Verdict | { unreadable: string };
+/** Empty if the signature is valid. */
+export type CheckResult = { unreadable?: string; rejection?: string };
 
 /** Runs on a worker: a key or signature can be made to take long. */
 export async function checkSignatures({ keys, objects }: SignatureCheck): Promise<CheckResult> {
@@ -24,19 +25,18 @@ export async function checkSignatures({ keys, objects }: SignatureCheck): Promis
       else pgp.push(key);
     }
   }
-  const faults: string[] = [];
+  const rejections: string[] = [];
   for (const object of objects) {
-    const verdict = await verdictOn(object, ssh, pgp);
-    if (verdict.valid) return verdict;
-    faults.push(`${object.what} ${verdict.fault}`);
+    const rejection = await checkObject(object, ssh, pgp);
+    if (rejection === undefined) return {};
+    rejections.push(`${object.what} ${rejection}`);
   }
-  return { valid: false, fault: faults.join(', and ') };
+  return { rejection: rejections.join(', and ') };
 }
 
-async function verdictOn({ signature, payload }: Signed, ssh: Buffer[], pgp: Key[]): Promise<Verdict> {
-  if (signature === undefined) return { valid: false, fault: 'is not signed' };
+async function checkObject({ signature, payload }: Signed, ssh: Buffer[], pgp: Key[]): Promise<string | undefined> {
+  if (signature === undefined) return 'is not signed';
   if (signature.startsWith('-----BEGIN SSH SIGNATURE')) return checkSshSignature(signature, payload, ssh);
-  if (!signature.startsWith('-----BEGIN PGP SIGNATURE'))
-    return { valid: false, fault: 'has no OpenPGP or SSH signature' };
+  if (!signature.startsWith('-----BEGIN PGP SIGNATURE')) return 'has no OpenPGP or SSH signature';
   return (await import('./openpgp.ts')).checkOpenPgpSignature(signature, payload, pgp);
 }

@@ -1,6 +1,5 @@
 import { type Key, createMessage, readKeys, readSignature, verify } from 'openpgp';
 import { messageOf } from '../../../api/failure.ts';
-import type { Verdict } from './signed.ts';
 
 /** Undefined for a text with no public key, or one that cannot be read. */
 export async function readOpenPgpKeys(text: string): Promise<Key[] | undefined> {
@@ -10,22 +9,24 @@ export async function readOpenPgpKeys(text: string): Promise<Key[] | undefined> 
   return read?.flat();
 }
 
-/** A key must have been valid when it signed, and must not be revoked as compromised. */
-export async function checkOpenPgpSignature(armored: string, payload: Uint8Array, trusted: Key[]): Promise<Verdict> {
+/** Returns why the signature is rejected, if it is. Its key must have been valid then, and not be compromised. */
+export async function checkOpenPgpSignature(
+  armored: string,
+  payload: Uint8Array,
+  trusted: Key[],
+): Promise<string | undefined> {
   try {
     const signature = await readSignature({ armoredSignature: armored });
     const ids = signature.getSigningKeyIDs();
     const [id] = ids;
-    if (id === undefined || ids.length > 1)
-      return { valid: false, fault: 'does not have exactly one OpenPGP signature' };
+    if (id === undefined || ids.length > 1) return 'does not have exactly one OpenPGP signature';
     if (!trusted.some((key) => key.getKeys(id).length > 0)) {
-      const fault = `is signed by the OpenPGP key ${id.toHex().toUpperCase()}, which is not among the keys`;
-      return { valid: false, fault };
+      return `is signed by the OpenPGP key ${id.toHex().toUpperCase()}, which is not among the keys`;
     }
     const message = await createMessage({ binary: payload });
     await verify({ message, signature, verificationKeys: trusted, expectSigned: true, format: 'binary' });
-    return { valid: true };
+    return undefined;
   } catch (error) {
-    return { valid: false, fault: `has an OpenPGP signature that does not hold (${messageOf(error).slice(0, 200)})` };
+    return `has an OpenPGP signature that does not hold (${messageOf(error).slice(0, 200)})`;
   }
 }

@@ -8,9 +8,6 @@ export interface Signed {
   payload: Uint8Array;
 }
 
-/** What a checker says of a signature. */
-export type Verdict = { valid: true } | { valid: false; fault: string };
-
 /** As in gitformat-signature(5). Latin-1 keeps every byte. */
 export function signedCommit({ content }: GitObject, what: string): Signed {
   const text = content.toString('latin1');

@@ -1,6 +1,5 @@
 import { type JsonWebKey, createHash, createPublicKey, verify } from 'node:crypto';
 import { fingerprintOf, readStrings, writeStrings } from '../ssh/encoding.ts';
-import type { Verdict } from './signed.ts';
 
 const MAGIC = Buffer.from('SSHSIG');
 const EMPTY = Buffer.alloc(0);
@@ -22,19 +21,23 @@ export function readSshKeys(text: string): Buffer[] | undefined {
   return keys.every((key) => key !== undefined) ? keys.map((key) => Buffer.from(key, 'base64')) : undefined;
 }
 
-/** Checks a signature in the format of OpenSSH's PROTOCOL.sshsig. */
-export function checkSshSignature(armored: string, payload: Uint8Array, trusted: readonly Buffer[]): Verdict {
+/** Checks a signature in the format of OpenSSH's PROTOCOL.sshsig. Returns why it is rejected, if it is. */
+export function checkSshSignature(
+  armored: string,
+  payload: Uint8Array,
+  trusted: readonly Buffer[],
+): string | undefined {
   const blob = Buffer.from(armored.replace(/-----[A-Z ]+-----/g, ''), 'base64');
   const [key, namespace, , hash = EMPTY, signature] = readStrings(blob.subarray(MAGIC.length + 4));
   if (!key || !signature || !/^sha(256|512)$/.test(hash.toString()) || namespace?.toString() !== 'git') {
-    return { valid: false, fault: 'has an SSH signature that is malformed or not meant for git' };
+    return 'has an SSH signature that is malformed or not meant for git';
   }
   if (!trusted.some((other) => other.equals(key))) {
-    return { valid: false, fault: `is signed by the SSH key ${fingerprintOf(key)}, which is not among the keys` };
+    return `is signed by the SSH key ${fingerprintOf(key)}, which is not among the keys`;
   }
   const digest = createHash(hash.toString()).update(payload).digest();
   const signed = Buffer.concat([MAGIC, writeStrings([namespace, EMPTY, hash, digest])]);
-  return holds(key, signature, signed) ? { valid: true } : { valid: false, fault: 'does not match its SSH signature' };
+  return holds(key, signature, signed) ? undefined : 'does not match its SSH signature';
 }
 
 function holds(publicKey: Buffer, signature: Buffer, signed: Buffer): boolean {

@@ -22,10 +22,8 @@ const VERDICT_KEPT_MS = 300_000;
 export function trustedKeysIn(secretName: string, references: References): TrustedKeys {
   const { data } = references('Secret', secretName);
   if (data.size === 0) throw invalid('InvalidSecret', `Secret ${secretName} is empty`, KEYS_HINT, WHERE);
-  return {
-    secretName,
-    texts: Object.fromEntries([...data].map(([key, bytes]) => [key, new TextDecoder().decode(bytes)])),
-  };
+  const texts = Object.fromEntries([...data].map(([key, bytes]) => [key, new TextDecoder().decode(bytes)]));
+  return { secretName, texts };
 }
 
 /** Checks a commit once for all the Apps that trust the same keys. */
@@ -41,12 +39,12 @@ export class Verifier {
     const result = await this.results.get(key, async () =>
       this.tasks.run('checkSignatures', { keys, objects: await signedObjects(checkout, target) }, scope),
     );
-    if ('unreadable' in result) {
+    if (result.unreadable !== undefined) {
       const cause = `the key ${result.unreadable} of Secret ${secretName} holds something else than public keys`;
       throw invalid('InvalidSecret', cause, KEYS_HINT, WHERE);
     }
-    if (result.valid) return;
-    throw problem('VerificationFailed', result.fault, `Sign it with a key from Secret ${secretName}.`, WHERE);
+    if (result.rejection === undefined) return;
+    throw problem('VerificationFailed', result.rejection, `Sign it with a key from Secret ${secretName}.`, WHERE);
   }
 }
 
@@ -54,12 +52,8 @@ async function signedObjects({ objects }: Checkout, { id, revision, name }: GitT
   const commit = await objects.read(revision);
   const tag = id === revision ? undefined : await objects.read(id);
   if (!commit || Math.max(commit.content.length, tag?.content.length ?? 0) > MAX_SIGNED_BYTES) {
-    throw problem(
-      'LimitExceeded',
-      'the commit or tag is larger than the limit of 1 MiB',
-      'Shorten its message.',
-      WHERE,
-    );
+    const cause = 'the commit or tag is larger than the limit of 1 MiB';
+    throw problem('LimitExceeded', cause, 'Shorten its message.', WHERE);
   }
   const ofTag = tag && name?.startsWith(TAGS) ? signedTag(tag, name.slice(TAGS.length), revision) : undefined;
   return [...(ofTag ? [ofTag] : []), signedCommit(commit, `commit ${revision.slice(0, 7)}`)];

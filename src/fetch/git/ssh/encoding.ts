@@ -23,12 +23,8 @@ export function writeStrings(strings: readonly Buffer[]): Buffer {
 }
 
 export function keyTypeOf(key: Buffer): string {
-  return (
-    readStrings(key)[0]
-      ?.toString('latin1')
-      .replace(/[^\w@.-]/g, '')
-      .slice(0, 64) ?? ''
-  );
+  const type = readStrings(key)[0]?.toString('latin1') ?? '';
+  return type.replace(/[^\w@.-]/g, '').slice(0, 64);
 }
 
 /** As `ssh-keygen -l` prints it. */

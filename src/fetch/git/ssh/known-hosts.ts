@@ -55,10 +55,8 @@ function names(hosts: string, name: string): boolean {
     const [, , salt = '', hash] = hosts.split('|');
     return createHmac('sha1', Buffer.from(salt, 'base64')).update(name).digest('base64') === hash;
   }
-  const fitting = hosts
-    .toLowerCase()
-    .split(',')
-    .filter((pattern) => fits(pattern.replace(/^!/, ''), name));
+  const patterns = hosts.toLowerCase().split(',');
+  const fitting = patterns.filter((pattern) => fits(pattern.replace(/^!/, ''), name));
   return fitting.length > 0 && !fitting.some((pattern) => pattern.startsWith('!'));
 }
 

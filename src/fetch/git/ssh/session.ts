@@ -72,22 +72,14 @@ function sessionOn(channel: ClientChannel): Session {
   let text = '';
   channel.on('error', () => {});
   channel.stderr.on('data', (bytes: Buffer) => (text = (text + bytes.toString()).slice(0, MAX_COMPLAINT_LENGTH)));
-  return {
-    channel,
-    complaint: async () => {
-      await finished(channel.stderr, { writable: false });
-      return text;
-    },
-  };
+  return { channel, complaint: () => finished(channel.stderr, { writable: false }).then(() => text) };
 }
 
 /** The library's own message might quote the key. */
 function checkPrivateKey(text: string): void {
   const [key] = [ssh2.utils.parseKey(text)].flat();
   if (key !== undefined && !(key instanceof Error) && key.isPrivateKey()) return;
-  const fault =
-    key instanceof Error && /passphrase/.test(key.message)
-      ? 'has a passphrase'
-      : 'is no private key as ssh-keygen writes it';
+  const isEncrypted = key instanceof Error && /passphrase/.test(key.message);
+  const fault = isEncrypted ? 'has a passphrase' : 'is no private key as ssh-keygen writes it';
   throw invalid('InvalidSecret', `ssh-privatekey ${fault}`, SECRET_HINT);
 }

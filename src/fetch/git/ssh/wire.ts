@@ -3,10 +3,10 @@ import { capped } from '../../net/body.ts';
 import { withDeadline } from '../../net/deadline.ts';
 import { HostGate } from '../../net/gate.ts';
 import { problem } from '../../problem.ts';
-import type { RemoteContext } from '../../shared/remote.ts';
+import { type RemoteContext, limitsFor } from '../../shared/remote.ts';
+import type { RequestKind } from '../../source.ts';
 import { FLUSH, brokeOff, isPackPacket, linesOf, readFrames, refusal } from '../packets.ts';
-import { type Dialect, type PackWish, listRefsRequest, packRequest } from '../protocol.ts';
-import { type Wire, supportedDialect } from '../wire.ts';
+import { type Dialect, type PackWish, type Wire, dialectOf, listRefsRequest, packRequest } from '../protocol.ts';
 import type { SshAccess } from './access.ts';
 import type { Session } from './session.ts';
 
@@ -28,37 +28,29 @@ export class SshWire implements Wire {
   ) {}
 
   listRefs(prefixes: readonly string[]): Promise<string[]> {
-    const { refsBytes, pollMs } = this.context.limits;
-    return this.converse(refsBytes, pollMs, async (host) =>
+    return this.converse('poll', async (host) =>
       host.dialect.version === 0 ? host.advertisement : linesOf(host.ask(listRefsRequest(prefixes))),
     );
   }
 
   requestPack(wish: PackWish, read: (packets: AsyncIterable<Buffer>) => Promise<void>): Promise<void> {
-    const { downloadBytes, downloadMs } = this.context.limits;
-    return this.converse(downloadBytes, downloadMs, (host) =>
-      read(host.ask(packRequest(host.dialect, wish), isPackPacket)),
-    );
+    return this.converse('download', (host) => read(host.ask(packRequest(host.dialect, wish), isPackPacket)));
   }
 
-  private async converse<T>(
-    maxBytes: number,
-    deadlineMs: number,
-    talk: (host: Conversation) => Promise<T>,
-  ): Promise<T> {
+  private async converse<T>(kind: RequestKind, talk: (host: Conversation) => Promise<T>): Promise<T> {
     const { access, context } = this;
     const { url } = access;
     const { silenceMs, refsBytes } = context.limits;
+    const { maxBytes, deadlineMs } = limitsFor(kind, context);
+    const source = { url, access, silenceMs };
     const { withSession } = await import('./session.ts');
     const inSession = async (session: Session): Promise<T> => {
       const { channel } = session;
-      const frames = readFrames(capped(channel, { url, access, maxBytes, silenceMs }), access);
-      const advertisement = await linesOf(
-        capped(this.message(frames, session), { url, access, maxBytes: refsBytes, silenceMs }),
-      );
+      const frames = readFrames(capped(channel, { ...source, maxBytes }), access);
+      const advertisement = await linesOf(capped(this.message(frames, session), { ...source, maxBytes: refsBytes }));
       const result = await talk({
         advertisement,
-        dialect: supportedDialect(advertisement, access),
+        dialect: dialectOf(advertisement, access),
         ask: (request, isLastPart) => {
           channel.write(request);
           return this.message(frames, session, isLastPart);

@@ -5,14 +5,17 @@ import { type Inflate, createInflate, inflateSync } from 'node:zlib';
 
 export interface PackEntry {
   /** The entry as it stands in the pack. Undefined for a blob, and for an object that is too large to keep. */
-  raw: Buffer | undefined;
+  raw?: Buffer | undefined;
   /** The size of the object once unpacked. */
   size: number;
   /** For a delta, the size of the object that it changes. */
-  baseSize: number;
+  baseSize?: number;
   /** The content of a file that was sent whole. A large one comes in pieces, to be read before the next entry. */
   blob?: Buffer | AsyncIterable<Buffer>;
 }
+
+/** What `inflateSync` returns with the option `info`. */
+type InflateInfo = { buffer: Buffer; engine: Inflate };
 
 const STREAMED_BYTES = 2 ** 20;
 const BLOB = 3;
@@ -50,23 +53,18 @@ export class PackReader {
     if (size > maxBytes) {
       // Only inflating shows where an entry ends.
       await finished(Readable.from(this.piecesAt(start + dataAt, size)).resume());
-      return { raw: undefined, size, baseSize: 0 };
+      return { size };
     }
-    if (type === BLOB && size > STREAMED_BYTES) {
-      return { raw: undefined, size, baseSize: 0, blob: this.piecesAt(start + dataAt, size) };
-    }
+    if (type === BLOB && size > STREAMED_BYTES) return { size, blob: this.piecesAt(start + dataAt, size) };
 
     // Deflate adds an eighth at worst.
     const window = this.bytesAt(start, dataAt + size + (size >> 3) + 256);
     const options = { info: true, maxOutputLength: size + 1, chunkSize: size + 64 };
-    const { buffer, engine } = inflateSync(window.subarray(dataAt), options) as unknown as {
-      buffer: Buffer;
-      engine: Inflate;
-    };
+    const { buffer, engine } = inflateSync(window.subarray(dataAt), options) as unknown as InflateInfo;
     const raw = window.subarray(0, dataAt + engine.bytesWritten);
     this.position += raw.length;
-    if (type === BLOB) return { raw: undefined, size, baseSize: 0, blob: buffer };
-    if (type !== REF_DELTA) return { raw, size, baseSize: 0 };
+    if (type === BLOB) return { size, blob: buffer };
+    if (type !== REF_DELTA) return { raw, size };
     const [baseSize, next] = readSize(buffer, 0);
     const [resultSize] = readSize(buffer, next);
     admit(resultSize);

@@ -43,7 +43,7 @@ export async function* unpackPack({ gitDir, pack, limits }: PackJob): AsyncGener
     while (left > 0) {
       const slice: Buffer[] = [];
       for (let bytes = 0, count = 0; left > 0 && bytes < SLICE_BYTES && count < SLICE_OBJECTS; left--, count++) {
-        const { raw, size, baseSize, blob } = await reader.next(maxBytes, admit);
+        const { raw, size, baseSize = 0, blob } = await reader.next(maxBytes, admit);
         // Whole files are the bulk of a first download, and the reader has had to inflate them anyway.
         if (Buffer.isBuffer(blob)) written += writeObject(gitDir, 'blob', blob).bytes;
         else if (blob) written += await writeLargeBlob(gitDir, size, blob);
@@ -51,8 +51,7 @@ export async function* unpackPack({ gitDir, pack, limits }: PackJob): AsyncGener
         bytes += size + baseSize + (raw?.length ?? 0);
       }
       if (slice.length > 0) written += await unpackSlice(gitDir, slice);
-      if (left === 0) break;
-      yield;
+      if (left > 0) yield;
     }
     return { bytes: written };
   } finally {
@@ -82,9 +81,6 @@ function packOf(entries: readonly Buffer[]): Buffer {
 }
 
 function exceed(limit: string): never {
-  throw problem(
-    'LimitExceeded',
-    `the commit is larger than the limit of ${limit}`,
-    'Deploy from a smaller repository.',
-  );
+  const cause = `the commit is larger than the limit of ${limit}`;
+  throw problem('LimitExceeded', cause, 'Deploy from a smaller repository.');
 }

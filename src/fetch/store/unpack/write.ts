@@ -13,10 +13,9 @@ export function writeObject(gitDir: string, type: string, content: Uint8Array): 
 
 /** Gives the disk space of a file that should not be in memory as a whole. */
 export async function writeLargeBlob(gitDir: string, size: number, pieces: AsyncIterable<Buffer>): Promise<number> {
-  const hash = createHash('sha1');
+  const header = objectHeader('blob', size);
+  const hash = createHash('sha1').update(header);
   async function* hashed(): AsyncIterable<Buffer> {
-    const header = objectHeader('blob', size);
-    hash.update(header);
     yield header;
     for await (const piece of pieces) {
       hash.update(piece);
