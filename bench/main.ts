@@ -27,11 +27,11 @@ async function record(rig: Rig, part: string, measure: () => Promise<Figure[]>):
   keep(part, await measure());
 }
 
-/** A failure costs the figures of one rig, not of the whole run. */
+/** A failure loses only the figures of one rig, and the benchmark goes on. */
 async function onNewRig(work: (rig: Rig) => Promise<void>): Promise<void> {
   await withRig(options, programs, (rig) =>
     work(rig).catch((error: unknown) => {
-      console.error([`failed: ${messageOf(error)}`, ...rig.agent.complaints()].join('\n'));
+      console.error([`failed: ${messageOf(error)}`, ...rig.agent.recentWarnings()].join('\n'));
       process.exitCode = 1;
     }),
   );

@@ -2,7 +2,7 @@ export interface Figure {
   name: string;
   value: number;
   unit?: string;
-  /** Absent where the figure only informs. */
+  /** Absent for a figure that has no target. */
   target?: { text: string; met: boolean };
   detail?: string;
 }

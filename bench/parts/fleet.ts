@@ -5,9 +5,9 @@ import type { AuditedRequest } from '../../src/sandbox/audit-log.ts';
 import { atMost, median, rounded, under, type Figure } from '../report.ts';
 import { SITES } from '../rig/definition.ts';
 import type { Fleet } from '../rig/fleet.ts';
-import { secondsOf, sixteenAtATime, spread } from '../rig/pace.ts';
 import { breakdownOf, isLease, isWrite, requestsSince, requestsUntilQuiet } from '../rig/requests.ts';
 import { hasSucceeded } from '../rig/tenant.ts';
+import { secondsOf, inParallel, spread } from '../rig/timing.ts';
 import { DEPLOYMENTS, WORKLOAD_KINDS } from '../workload.ts';
 
 const SAMPLES = 3;
@@ -40,7 +40,7 @@ export async function install(fleet: Fleet, floorSeconds: number | undefined): P
 
 export function idle({ rig, sources }: Fleet): Promise<Figure[]> {
   const { agent, cluster, git, options, signal } = rig;
-  return agent.unprobed(async () => {
+  return agent.withoutProbes(async () => {
     const [since, before, gitBefore] = [Date.now(), agent.usage(), git.requests.length];
     await delay(options.idleSeconds * 1000, undefined, { signal });
     const cpu = agent.usage().cpuSeconds - before.cpuSeconds;
@@ -52,7 +52,7 @@ export function idle({ rig, sources }: Fleet): Promise<Figure[]> {
     const polls = Math.max(
       ...['GET', 'POST'].map((verb) => gitRequests.filter(({ method }) => method === verb).length),
     );
-    // The window may cut a period at each end.
+    // The measured time may include part of a period at each end.
     const periods = Math.floor(options.idleSeconds / options.syncSeconds) + 1;
     return [
       { name: 'API requests', value: requests.length, detail: breakdownOf(requests) },
@@ -66,7 +66,7 @@ export function idle({ rig, sources }: Fleet): Promise<Figure[]> {
 }
 
 export async function drift({ rig, tenant, names }: Fleet): Promise<Figure[]> {
-  const deployments = tenant.mirror(DEPLOYMENTS);
+  const deployments = tenant.informer(DEPLOYMENTS);
   await deployments.until(names, () => true);
   const times: number[] = [];
   for (const name of spread(names, SAMPLES)) {
@@ -83,7 +83,7 @@ export async function drift({ rig, tenant, names }: Fleet): Promise<Figure[]> {
 
 export async function push(fleet: Fleet): Promise<Figure[]> {
   const { rig, tenant, names } = fleet;
-  const deployments = tenant.mirror(DEPLOYMENTS);
+  const deployments = tenant.informer(DEPLOYMENTS);
   await deployments.until(names, () => true);
   const isEdit = rig.options.instances;
   const applied: number[] = [];
@@ -121,9 +121,9 @@ export async function restart({ rig, tenant, sources }: Fleet): Promise<Figure[]
   const since = Date.now();
   await agent.start();
   await requestsUntilQuiet(cluster.auditLog, since);
-  // Silence proves nothing. A commit beside the Apps' folders shows when the agent has been through each of them.
+  // A commit outside the Apps' folders shows when the restarted agent has reconciled every App.
   const revisions = new Map<string, string>();
-  await sixteenAtATime(sources, async ({ repository, names }) => {
+  await inParallel(sources, async ({ repository, names }) => {
     const revision = await repository.commit({ NOTES: 'restarted\n' });
     for (const name of names) revisions.set(name, revision);
     await agent.notify(repository.url);
@@ -158,7 +158,7 @@ export async function commits(fleet: Fleet): Promise<Figure[]> {
       resident.slice(Math.floor((quarter * resident.length) / 4), Math.ceil(((quarter + 1) * resident.length) / 4)),
     ),
   );
-  // In the first quarter the heap is still finding its size.
+  // The first quarter is ignored, because the heap is still growing to its working size.
   const [, early = NaN, , late = NaN] = quarters;
   const detail = `from the second quarter to the last; medians ${quarters.map(rounded).join(', ')} MiB`;
   return [

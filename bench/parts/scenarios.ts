@@ -3,10 +3,10 @@ import { toYaml } from '../../src/api/yaml.ts';
 import { SECRETS } from '../../src/kube/resources.ts';
 import { atMost, rounded, under, type Figure } from '../report.ts';
 import { Fleet } from '../rig/fleet.ts';
-import { secondsOf, sixteenAtATime } from '../rig/pace.ts';
 import { breakdownOf, requestsUntilQuiet } from '../rig/requests.ts';
 import type { Rig } from '../rig/rig.ts';
 import { hasSucceeded, Tenant } from '../rig/tenant.ts';
+import { secondsOf, inParallel } from '../rig/timing.ts';
 import { sum } from '../rig/usage.ts';
 import { folderOf, foldersOf, namesOf, WORKLOAD_KINDS } from '../workload.ts';
 
@@ -14,7 +14,7 @@ const MIB = 1024 * 1024;
 const FILES_IN_A_MIB = 16;
 /** Ten times the work may take about ten times the time. */
 const MAX_RATIO = 12;
-/** A shorter queue is gone before one App can be fetched and deployed. */
+/** A shorter backlog drains before one App can be fetched and deployed. */
 const MIN_BACKLOG = 100;
 
 async function publish(rig: Rig, name: string, files: Record<string, string | Buffer>): Promise<string> {
@@ -23,7 +23,7 @@ async function publish(rig: Rig, name: string, files: Record<string, string | Bu
   return repository.url;
 }
 
-/** The first App pays for discovery, watches and compilation, which would flatter a ratio. */
+/** Deploys one App first, so that discovery, watches and compilation do not distort a ratio. */
 async function warmUp(rig: Rig): Promise<void> {
   await rig.agent.start();
   await (await Tenant.create(rig, 'warm-up')).install('web', await publish(rig, 'warm-up', folderOf('web')));
@@ -78,11 +78,11 @@ export async function largeRepo(rig: Rig): Promise<Figure[]> {
   const sentMib = (): number => sum(rig.git.requests.map(({ bytesSent }) => bytesSent)) / MIB;
   const deploy = async (name: string, mib: number): Promise<Record<'seconds' | 'sent' | 'pushed', number>> => {
     // Random bytes, so that the pack is as large as the files.
-    const ballast = namesOf(Math.ceil(mib * FILES_IN_A_MIB)).map((file): [string, Buffer] => {
+    const padding = namesOf(Math.ceil(mib * FILES_IN_A_MIB)).map((file): [string, Buffer] => {
       return [`assets/${file}.bin`, randomBytes(MIB / FILES_IN_A_MIB)];
     });
     const repository = await rig.git.createRepository(name);
-    await repository.commit({ ...Object.fromEntries(ballast), ...folderOf('web') });
+    await repository.commit({ ...Object.fromEntries(padding), ...folderOf('web') });
     const tenant = await Tenant.create(rig, name);
     const before = sentMib();
     const seconds = await secondsOf(() => tenant.install('web', repository.url));
@@ -126,7 +126,7 @@ export async function secrets(rig: Rig): Promise<Figure[]> {
     };
   };
   const alone = await deploy('alone');
-  await sixteenAtATime(namesOf(options.secrets), (name) =>
+  await inParallel(namesOf(options.secrets), (name) =>
     tenant.create(SECRETS, name, { data: { key: randomBytes(1024).toString('base64') } }),
   );
   const crowded = await deploy('crowded');

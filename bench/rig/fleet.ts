@@ -1,9 +1,9 @@
 import type { GitRepository } from '../../src/sandbox/git-repository.ts';
 import { folderOf, foldersOf, namesOf } from '../workload.ts';
 import { defineSites, SITE_FOLDER, SITES } from './definition.ts';
-import { sixteenAtATime } from './pace.ts';
 import type { Rig } from './rig.ts';
 import { Tenant } from './tenant.ts';
+import { inParallel } from './timing.ts';
 
 export interface Source {
   repository: GitRepository;
@@ -27,7 +27,7 @@ export class Fleet {
     const { apps, instances, repoPerApp, templates } = rig.options;
     const all = namesOf(apps);
     const sources: Source[] = [];
-    await sixteenAtATime(repoPerApp ? all.map((name) => [name]) : [all], async (names) => {
+    await inParallel(repoPerApp ? all.map((name) => [name]) : [all], async (names) => {
       const repository = await rig.git.createRepository(repoPerApp ? names.join() : 'fleet');
       await repository.commit(foldersOf(instances ? [SITE_FOLDER] : names, { templates }));
       sources.push({ repository, names });
@@ -44,12 +44,12 @@ export class Fleet {
 
   createApps(): Promise<void> {
     const apps = this.sources.flatMap(({ repository, names }) => names.map((name) => ({ name, url: repository.url })));
-    return sixteenAtATime(apps, ({ name, url }) =>
+    return inParallel(apps, ({ name, url }) =>
       this.rig.options.instances ? this.tenant.create(SITES, name, { spec: {} }) : this.tenant.createApp(name, url),
     );
   }
 
-  /** Changes one App's Deployment by a commit, of which the agent is not told. An instance is edited, beside a commit. */
+  /** Commits a change to one App's Deployment, with no webhook. For an instance, edits its spec and commits a note. */
   async change(name: string): Promise<Source & { version: string; revision: string }> {
     const source = this.sources.find(({ names }) => names.includes(name));
     if (source === undefined) throw new Error(`the fleet has no App ${name}`);

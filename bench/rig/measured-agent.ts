@@ -32,7 +32,7 @@ export class MeasuredAgent {
     private readonly onCrash: (error: Error) => void,
   ) {}
 
-  /** With an empty cache, as in a new pod. Resolves once it leads. */
+  /** Starts the agent with an empty cache, as in a new pod. Resolves once it is the leader. */
   async start(): Promise<void> {
     const { access, secretFile, options } = this.setup;
     const { agentFlags, nodeOptions, cpuProfile, heapSnapshot, timeoutSeconds } = options;
@@ -72,7 +72,7 @@ export class MeasuredAgent {
     const { cpuProfile } = this.setup.options;
     const { profiler } = this;
     if (cpuProfile !== undefined && profiler !== undefined) {
-      await this.unprobed(async () => {
+      await this.withoutProbes(async () => {
         await profiler.saveCpuProfile(cpuProfile, this.part);
         await profiler.startCpuProfile();
       });
@@ -91,12 +91,12 @@ export class MeasuredAgent {
   }
 
   /** The last warnings and errors in the log of the running agent. */
-  complaints(): string[] {
+  recentWarnings(): string[] {
     return (this.process?.log().match(/^\{"level":"(warn|error)".*/gm) ?? []).slice(-QUOTED_LINES);
   }
 
-  /** Ten probes a second would be most of what an idle agent does. */
-  async unprobed<T>(work: () => Promise<T>): Promise<T> {
+  /** Pauses the probes, which would be most of an idle agent's work. */
+  async withoutProbes<T>(work: () => Promise<T>): Promise<T> {
     await this.probe(undefined);
     const result = await work();
     await this.probe(this.running.address);
@@ -113,7 +113,7 @@ export class MeasuredAgent {
     if (!response.ok) throw new Error(`the webhook answered ${response.status}: ${text}`);
   }
 
-  /** Stops the agent and sums up its whole life. */
+  /** Stops the agent and returns the figures for its whole run. */
   async finish(): Promise<Figure[]> {
     await this.stop();
     const stall = (await this.probe(undefined)) / 1000;

@@ -3,7 +3,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { WebSocket } from 'undici';
 
-/** Has Node open its inspector to this machine alone, and log the address. */
+/** Makes Node open its inspector on loopback, and log the address. */
 export const INSPECT_FLAG = '--inspect=127.0.0.1:0';
 
 interface Message {
@@ -18,7 +18,7 @@ let filesWritten = 0;
 
 /** Profiles the main thread of one agent from outside, so that each part gets a file of its own. */
 export class Profiler {
-  private readonly pending = new Map<number, (answer: Message) => void>();
+  private readonly pending = new Map<number, (response: Message) => void>();
   private readonly chunks: string[] = [];
   private calls = 0;
 
@@ -29,7 +29,7 @@ export class Profiler {
       else if (message.params?.chunk !== undefined) this.chunks.push(message.params.chunk);
     });
     socket.addEventListener('close', () => {
-      for (const answer of this.pending.values()) answer({ error: { message: 'the agent has ended' } });
+      for (const resolve of this.pending.values()) resolve({ error: { message: 'the agent has ended' } });
     });
   }
 
@@ -65,10 +65,10 @@ export class Profiler {
     if (this.socket.readyState !== WebSocket.OPEN) throw new Error(`${method} failed: the agent has ended`);
     const id = ++this.calls;
     this.socket.send(JSON.stringify({ id, method }));
-    const answer = await new Promise<Message>((resolve) => this.pending.set(id, resolve));
+    const response = await new Promise<Message>((resolve) => this.pending.set(id, resolve));
     this.pending.delete(id);
-    if (answer.error !== undefined) throw new Error(`${method} failed: ${answer.error.message}`);
-    return answer;
+    if (response.error !== undefined) throw new Error(`${method} failed: ${response.error.message}`);
+    return response;
   }
 }
 

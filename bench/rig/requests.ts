@@ -13,7 +13,7 @@ export async function requestsSince(auditLog: string, since: number): Promise<Au
     .sort((a, b) => (a.requestReceivedTimestamp < b.requestReceivedTimestamp ? -1 : 1));
 }
 
-/** The same once the agent has fallen quiet, so that late requests count. One that never does is cut off. */
+/** Like `requestsSince`, but first waits until the agent is quiet, for at most MAX_QUIET_TRIES tries. */
 export async function requestsUntilQuiet(auditLog: string, since: number): Promise<AuditedRequest[]> {
   for (let tries = 1; ; tries++) {
     const quietSince = Date.now();

@@ -10,7 +10,7 @@ export interface Rig {
   options: Options;
   cluster: ControlPlane;
   git: GitServer;
-  /** Not yet started. */
+  /** The agent, which the caller starts. */
   agent: MeasuredAgent;
   /** Aborts when the agent crashes or the rig is taken down. */
   signal: AbortSignal;

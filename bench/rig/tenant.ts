@@ -2,7 +2,7 @@ import type { App } from '../../src/api/app.ts';
 import type { KubeObject } from '../../src/api/object.ts';
 import type { AppSpecInput } from '../../src/api/spec/app.ts';
 import { APPS, NAMESPACES, SERVICE_ACCOUNTS, type Resource } from '../../src/kube/resources.ts';
-import { Mirror } from './mirror.ts';
+import { Informer } from './informer.ts';
 import type { Rig } from './rig.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
@@ -20,15 +20,15 @@ export function hasSucceeded({ status }: App): boolean {
 
 /** A namespace whose Apps deploy into it, as an account with the `edit` role. */
 export class Tenant {
-  /** Or the instances that stand for them, whose status reads the same. */
-  readonly apps: Mirror<App>;
+  /** The tenant's Apps, or its instances, whose status has the same fields. */
+  readonly apps: Informer<App>;
 
   private constructor(
     private readonly rig: Rig,
     readonly namespace: string,
     kind: Resource,
   ) {
-    this.apps = this.mirror(kind);
+    this.apps = this.informer(kind);
   }
 
   static async create(rig: Rig, namespace: string, kind = APPS): Promise<Tenant> {
@@ -42,9 +42,9 @@ export class Tenant {
     return tenant;
   }
 
-  mirror<T extends KubeObject>(resource: Resource): Mirror<T> {
+  informer<T extends KubeObject>(resource: Resource): Informer<T> {
     const { cluster, signal, options } = this.rig;
-    return new Mirror(cluster.client, resource, this.namespace, { signal, timeoutSeconds: options.timeoutSeconds });
+    return new Informer(cluster.client, resource, this.namespace, { signal, timeoutSeconds: options.timeoutSeconds });
   }
 
   async create(resource: Resource, name: string, fields: object): Promise<void> {

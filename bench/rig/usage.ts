@@ -10,7 +10,7 @@ export interface Usage {
   peakMib: number;
 }
 
-/** Of a process with its threads and all its descendants. CPU includes children that have ended. */
+/** The usage of a process and all its descendants. CPU time includes children that have ended. */
 export function usageOf(root: number): Usage {
   const processes = readdirSync('/proc')
     .filter((name) => /^\d+$/.test(name))

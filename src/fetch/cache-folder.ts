@@ -7,58 +7,58 @@ import { problem } from './problem.ts';
 
 const FOLDER_NAME = /^sources-(\d+)-[0-9a-f]{12}$/;
 
-/** In a container every start has the same process id, so the id alone does not tell a live folder from a dead one. */
-const liveHere = new Set<string>();
+/** In a container every start has the same process id, so the id alone does not show whether a folder is in use. */
+const foldersInUse = new Set<string>();
 
-/** One hub's part of the cache directory. It is never shared or reused, so it needs no locks and no trust. */
+/** One fetcher's folder in the cache directory. No other process uses it, so it needs no locks. */
 export class CacheFolder {
   private readonly name = `sources-${process.pid}-${randomBytes(6).toString('hex')}`;
-  private places = 0;
-  private tidied: Promise<void> | undefined;
+  private paths = 0;
+  private cleanup: Promise<void> | undefined;
 
   constructor(private readonly parent: string) {
-    liveHere.add(this.name);
+    foldersInUse.add(this.name);
   }
 
-  /** A path of its own for one source. It is a number, so it tells nothing of a URL or credential. */
-  newPlace(): string {
-    return resolve(this.parent, this.name, String(++this.places));
+  /** A new path in the folder. Its name is a number, which reveals no URL or credential. */
+  newPath(): string {
+    return resolve(this.parent, this.name, String(++this.paths));
   }
 
-  async create(place: string): Promise<void> {
-    await (this.tidied ??= this.removeLeftovers());
-    await mkdir(place, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+  async create(path: string): Promise<void> {
+    await (this.cleanup ??= this.removeLeftovers());
+    await mkdir(path, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
       throw cacheFailure(error);
     });
   }
 
-  /** A path for one file, which the caller removes. */
+  /** A new path for a file, which the caller must remove. */
   async newFile(): Promise<string> {
     await this.create(resolve(this.parent, this.name));
-    return this.newPlace();
+    return this.newPath();
   }
 
   async remove(): Promise<void> {
-    if (this.tidied) await removeFolder(join(this.parent, this.name));
-    liveHere.delete(this.name);
+    if (this.cleanup) await removeFolder(join(this.parent, this.name));
+    foldersInUse.delete(this.name);
   }
 
   private async removeLeftovers(): Promise<void> {
     for (const name of await readdir(this.parent).catch(() => [])) {
       const owner = Number(FOLDER_NAME.exec(name)?.[1] ?? 0);
-      if (owner === 0 || (owner === process.pid ? liveHere.has(name) : isRunning(owner))) continue;
+      if (owner === 0 || (owner === process.pid ? foldersInUse.has(name) : isRunning(owner))) continue;
       await removeFolder(join(this.parent, name));
     }
   }
 }
 
-/** What cannot be removed is left: a cache that cannot be written shows up at the next download, with a cause. */
+/** Ignores errors: an unwritable cache is reported at the next download. */
 export async function removeFolder(path: string): Promise<void> {
   await rm(path, { recursive: true, force: true, maxRetries: 2 }).catch(() => {});
 }
 
 export function cacheFailure(error: unknown): Failure {
-  // The code alone: the message names a path that differs at each start.
+  // Only the code is shown, because the message holds a path that differs at each start.
   const cause = `the cache cannot be used (${textAt(error, 'code') ?? messageOf(error)})`;
   return problem('CacheUnavailable', cause, 'Check that the cache directory is writable and has room.');
 }

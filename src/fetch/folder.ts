@@ -10,7 +10,7 @@ import { problem } from './problem.ts';
 import { NodeTree } from './tree/node-tree.ts';
 import type { FileNode, FolderNode, TreeNode } from './tree/nodes.ts';
 
-/** A folder on disk, under the same rules for links and sizes as a commit. `.git` is no part of it. */
+/** A folder on disk without `.git`, under the same rules for links and sizes as a commit. */
 export function folderTree(dir: string, limits: Limits = DEFAULT_LIMITS): FileTree {
   return new NodeTree(folderNode(dir, limits), limits);
 }

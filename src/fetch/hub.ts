@@ -13,8 +13,8 @@ import { HttpClient, type ProxySettings } from './net/client.ts';
 import { HostPolicy } from './net/policy.ts';
 import { mountsOf } from './paths.ts';
 import { invalid, locate } from './problem.ts';
-import { Origins } from './shared/origins.ts';
-import type { Following, OpenSource, RequestObserver, Source } from './source.ts';
+import { RemotePool } from './shared/pool.ts';
+import type { Subscription, OpenSource, RequestObserver, Source } from './source.ts';
 import { StoredTrees } from './store/trees.ts';
 import { Unpacker } from './store/unpack/unpacker.ts';
 import { Tasks } from './tasks/tasks.ts';
@@ -26,8 +26,8 @@ export interface SourceHubOptions {
   proxy?: ProxySettings | undefined;
   /** Default: all hosts but link-local ones. */
   hosts?: HostPolicy | undefined;
-  /** A follower's revision has changed, or its poll has started or stopped failing. */
-  onChange?: (follower: string) => void;
+  /** Called when a subscriber's revision has changed, or its poll has started or stopped failing. */
+  onChange?: (subscriber: string) => void;
   onRequest?: RequestObserver;
   limits?: Partial<Limits>;
 }
@@ -39,12 +39,12 @@ export interface FetchRequest {
   signal: AbortSignal;
 }
 
-/** A download that is no entry of `spec.fetch`, such as a chart's dependency or a remote base. */
-export interface SideRequest {
+/** A download that is not in `spec.fetch`, such as a chart's dependency or a remote base. */
+export interface FetchOneRequest {
   source: SourceSpec;
-  /** What a Failure names, such as the file that asks for the download. */
+  /** The location for a Failure, such as the file that asks for the download. */
   where: string;
-  /** Needed only if `source` has a `secretRef`. Without one it is fetched with no credentials. */
+  /** Needed only if `source` has a `secretRef`. */
   references?: References;
   signal: AbortSignal;
 }
@@ -65,8 +65,8 @@ interface Entry {
 
 /** Fetches the sources of every App, and shares polls, downloads and the cache among them. */
 export class SourceHub {
-  private readonly followers = new Map<string, { inputs: string; entries: Entry[] }>();
-  private readonly origins: Origins;
+  private readonly subscribers = new Map<string, { inputs: string; entries: Entry[] }>();
+  private readonly remotes: RemotePool;
   private readonly kinds: Kinds;
   private closed = false;
 
@@ -80,13 +80,13 @@ export class SourceHub {
       unpacker: new Unpacker(),
       limits,
     };
-    const origins = (this.origins = new Origins(services, options.onRequest));
+    const remotes = (this.remotes = new RemotePool(services, options.onRequest));
     this.kinds = {
-      git: gitSources(origins),
+      git: gitSources(remotes),
       inline: inlineSources(limits),
-      http: httpSources(origins),
-      image: imageSources(origins),
-      helmChart: helmChartSources(origins),
+      http: httpSources(remotes),
+      image: imageSources(remotes),
+      helmChart: helmChartSources(remotes),
     };
   }
 
@@ -95,39 +95,39 @@ export class SourceHub {
     if (this.closed) throw new Error('The fetcher is closed.');
     request.signal.throwIfAborted();
     if (follow) return fetchAll(this.follow(request, follow), request.signal);
-    const entries = this.open(request, undefined);
+    const entries = this.open(request);
     return fetchAll(entries, request.signal).finally(() => closeAll(entries));
   }
 
-  /** Asks the host anew at each call, and follows nothing. The files can be read for `limits.unusedMs`. */
-  async fetchOne({ source: spec, where, references = noReferences, signal }: SideRequest): Promise<FetchedSource> {
+  /** Queries the host at each call, and starts no polling. The files can be read for `limits.unusedMs`. */
+  async fetchOne({ source: spec, where, references = noReferences, signal }: FetchOneRequest): Promise<FetchedSource> {
     if (this.closed) throw new Error('The fetcher is closed.');
     signal.throwIfAborted();
-    const entry = { source: this.openOne(spec, where, references, undefined), field: where, mount: '' };
+    const entry = { source: this.openOne(spec, where, references), field: where, mount: '' };
     return fetchEntry(entry, signal).finally(() => entry.source.close());
   }
 
-  /** The newest revisions of what a follower last fetched. */
+  /** The newest revisions of the sources that a subscriber last fetched. */
   followedBy(follower: string, signal: AbortSignal): Promise<FetchedSource[]> {
-    return fetchAll(this.followers.get(follower)?.entries ?? [], signal);
+    return fetchAll(this.subscribers.get(follower)?.entries ?? [], signal);
   }
 
   unfollow(follower: string): void {
-    closeAll(this.followers.get(follower)?.entries ?? []);
-    this.followers.delete(follower);
+    closeAll(this.subscribers.get(follower)?.entries ?? []);
+    this.subscribers.delete(follower);
   }
 
-  /** Resolves once polls that began after this call have ended. What they find goes to `onChange`. */
-  async pollNow(followers: Iterable<string>): Promise<void> {
-    const entries = [...followers].flatMap((follower) => this.followers.get(follower)?.entries ?? []);
+  /** Polls the sources now, and resolves when the polls have ended. Changes go to `onChange`. */
+  async pollNow(subscribers: Iterable<string>): Promise<void> {
+    const entries = [...subscribers].flatMap((follower) => this.subscribers.get(follower)?.entries ?? []);
     await Promise.all(entries.map(({ source }) => source.poll()));
   }
 
   async close(): Promise<void> {
     this.closed = true;
-    for (const follower of this.followers.keys()) this.unfollow(follower);
-    const { cache, http, tasks, unpacker } = this.origins.services;
-    await Promise.all([this.origins.close(), unpacker.close(), tasks.close(), http.close()]);
+    for (const follower of this.subscribers.keys()) this.unfollow(follower);
+    const { cache, http, tasks, unpacker } = this.remotes.services;
+    await Promise.all([this.remotes.close(), unpacker.close(), tasks.close(), http.close()]);
     await cache.remove();
   }
 
@@ -136,31 +136,32 @@ export class SourceHub {
     try {
       const versions = referencesIn(sources).map(({ kind, name }) => references(kind, name).version);
       const inputs = digestOf([namespace, sources, versions, periodMs]);
-      const known = this.followers.get(follower);
+      const known = this.subscribers.get(follower);
       if (known?.inputs === inputs) return known.entries;
       const entries = this.open(request, { periodMs, onChange: this.notifierOf(follower) });
       this.unfollow(follower);
-      this.followers.set(follower, { inputs, entries });
+      this.subscribers.set(follower, { inputs, entries });
       return entries;
     } catch (error) {
-      // The old spec or credentials are gone, so nothing may go on polling with them.
+      // Polling must not go on with the old spec or credentials.
       this.unfollow(follower);
       throw error;
     }
   }
 
-  /** A method of its own, so that the long-lived closure does not hold on to a request and its Secrets. */
+  /** A separate method, so that the long-lived closure does not keep a request and its Secrets in memory. */
   private notifierOf(follower: string): () => void {
     return () => this.options.onChange?.(follower);
   }
 
-  private open({ sources, references }: FetchRequest, following: Following | undefined): Entry[] {
+  private open({ sources, references }: FetchRequest, subscription?: Subscription): Entry[] {
     const mounts = mountsOf(sources);
     const entries: Entry[] = [];
     try {
       for (const [index, spec] of sources.entries()) {
         const field = [`spec.fetch[${index}]`, this.kindOf(spec)].filter(Boolean).join('.');
-        entries.push({ source: this.openOne(spec, field, references, following), field, mount: mounts[index] ?? '' });
+        const source = this.openOne(spec, field, references, subscription);
+        entries.push({ source, field, mount: mounts[index] ?? '' });
       }
     } catch (error) {
       closeAll(entries);
@@ -169,12 +170,12 @@ export class SourceHub {
     return entries;
   }
 
-  private openOne(spec: SourceSpec, field: string, references: References, following: Following | undefined): Source {
+  private openOne(spec: SourceSpec, field: string, references: References, subscription?: Subscription): Source {
     const kind = this.kindOf(spec);
     try {
       const hint = `Set one of ${Object.keys(this.kinds).join(', ')}.`;
       if (!kind) throw invalid('InvalidSource', 'no kind of source is set', hint);
-      return (this.kinds[kind] as OpenSource<unknown>)(spec[kind], references, following);
+      return (this.kinds[kind] as OpenSource<unknown>)(spec[kind], references, subscription);
     } catch (error) {
       throw locate(error, field);
     }
@@ -185,7 +186,7 @@ export class SourceHub {
   }
 }
 
-/** All at once, but of several failures always the first in the spec, so that the status does not flap. */
+/** Fetches in parallel, but always reports the first failure in the spec's order, so that the status does not flap. */
 async function fetchAll(entries: readonly Entry[], signal: AbortSignal): Promise<FetchedSource[]> {
   const pending = entries.map((entry) => fetchEntry(entry, signal));
   void Promise.allSettled(pending);

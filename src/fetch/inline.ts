@@ -11,7 +11,7 @@ import { type FileNode, type FolderNode, joinPath, tooDeep } from './tree/nodes.
 interface InlineFile {
   path: string;
   content: Uint8Array;
-  /** Stands for the content in digests. For a Secret it must not derive from the text. */
+  /** Identifies the content in digests. For a Secret it must not derive from the content. */
   id: string;
   field: string;
 }
@@ -73,6 +73,6 @@ function add(top: MemoryFolder, { path, content, id, field }: InlineFile, limits
     folder = next.kind === 'folder' ? next : clash();
   }
   if (folder.entries.has(name)) clash();
-  // A copy, so that a reader may hand its bytes over to a worker.
+  // Each read returns a copy, so that the reader may transfer it to a worker.
   folder.entries.set(name, { kind: 'file', read: async () => new Uint8Array(content), id: async () => id });
 }

@@ -5,7 +5,7 @@ export const DEFAULT_LIMITS = {
   fileBytes: 16 * MIB,
   /** Files and folders below a folder that is listed. */
   files: 50_000,
-  /** Folders within folders. */
+  /** The depth of nested folders. */
   depth: 64,
   /** A remote's list of refs or tags. */
   refsBytes: 32 * MIB,
@@ -21,11 +21,11 @@ export const DEFAULT_LIMITS = {
   entries: 100_000,
   /** Submodules that are read for one commit, at any depth. */
   submodules: 100,
-  /** How long a host may say nothing. */
+  /** How long a host may send nothing. */
   silenceMs: 20_000,
   /** One poll, from start to end. */
   pollMs: 60_000,
-  /** One download, and again its unpacking. */
+  /** One download, and separately its unpacking. */
   downloadMs: 300_000,
   /** How long a source stays cached after its last use. */
   unusedMs: 60_000,

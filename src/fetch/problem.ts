@@ -1,17 +1,17 @@
 import { Failure, asFailure } from '../api/failure.ts';
 
-/** A failure of this stage. Work that several Apps share leaves `where` to `locate`. */
+/** A Failure of the fetch stage. Code that several Apps share leaves `where` for `locate` to add. */
 export function problem(reason: string, cause: string, hint: string, where?: string): Failure {
   return new Failure({ stage: 'fetch', reason, cause, hint, ...(where === undefined ? {} : { where }) });
 }
 
-/** Names the field of the App that an error belongs to, ahead of any file that it names. */
+/** Prefixes an error's location with the field of the App that it belongs to. */
 export function locate(error: unknown, field: string): Failure {
   const { details } = asFailure(error, 'fetch');
   return new Failure({ ...details, where: details.where === undefined ? field : `${field}: ${details.where}` });
 }
 
-/** A fault in the spec or a Secret, which no retry mends. */
+/** A terminal Failure: the spec or a Secret is wrong, so a retry cannot help. */
 export function invalid(reason: string, cause: string, hint: string, where?: string): Failure {
   return new Failure({ ...problem(reason, cause, hint, where).details, terminal: true });
 }

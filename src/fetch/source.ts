@@ -3,9 +3,9 @@ import type { References } from '../api/references.ts';
 
 export type Snapshot = Omit<FetchedSource, 'mount'>;
 
-export interface Following {
+export interface Subscription {
   periodMs: number;
-  /** Called when `fetch` would give another answer than it last did. */
+  /** Called when `fetch` would return a different result than it last did. */
   onChange(): void;
 }
 
@@ -19,7 +19,7 @@ export interface Source {
 }
 
 /** What each kind of source implements. Throws a Failure for a spec that it cannot use. */
-export type OpenSource<Spec> = (spec: Spec, references: References, following: Following | undefined) => Source;
+export type OpenSource<Spec> = (spec: Spec, references: References, subscription: Subscription | undefined) => Source;
 
 export type Protocol = 'git' | 'http' | 'helm' | 'oci';
 export type RequestKind = 'poll' | 'download';

@@ -13,16 +13,16 @@ export function checkConstraints({ constraints = '' }: SemverSelection, where: s
   }
 }
 
-/** The name of the highest version that fits. Of several names for it, always the same one. */
+/** The name of the highest matching version. The choice among several names for one version is stable. */
 export function highest(names: Iterable<string>, selection: SemverSelection): string | undefined {
   return newestFirst(names, testFor(selection))[0];
 }
 
-/** `lacks` starts the sentence, as in "the repository has no tag". */
-export function noVersion(lacks: string, names: Iterable<string>, { constraints }: SemverSelection): Failure {
+/** `subject` starts the message, as in "the repository has no tag". */
+export function noVersion(subject: string, names: Iterable<string>, { constraints }: SemverSelection): Failure {
   const newest = newestFirst(names, () => true).slice(0, 3);
   const hint = newest.length > 0 ? `The highest that it has: ${newest.join(', ')}.` : 'Publish one, such as 1.0.0.';
-  return problem('VersionNotFound', `${lacks} that fits ${JSON.stringify(constraints || '*')}`, hint);
+  return problem('VersionNotFound', `${subject} that fits ${JSON.stringify(constraints || '*')}`, hint);
 }
 
 function newestFirst(names: Iterable<string>, matches: (version: SemVer) => boolean): string[] {

@@ -17,7 +17,7 @@ export function compileCel(expression: string): Program {
   };
 }
 
-/** Undefined for an error, and for what JSON has no form for. */
+/** Returns undefined for a CEL error, and for a value that JSON cannot express. */
 export function jsonOf(value: unknown): unknown {
   if (isCelList(value)) return [...value].map((item) => jsonOf(item) ?? null);
   if (isCelMap(value)) return Object.fromEntries([...value].map(([key, item]) => [String(jsonOf(key)), jsonOf(item)]));
@@ -26,7 +26,7 @@ export function jsonOf(value: unknown): unknown {
   return typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value) ? value : undefined;
 }
 
-/** CEL tells integers from floats, and Kubernetes' numbers are integers where they can be. */
+/** CEL distinguishes integers from floats, and whole numbers in Kubernetes objects are integers. */
 function celValueOf(value: unknown): CelInput {
   if (Array.isArray(value)) return value.map(celValueOf);
   if (isMap(value)) return new Map(Object.entries(value).map(([key, item]) => [key, celValueOf(item)]));

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 
-/** After an error nothing new starts, and what is under way ends before the error is thrown. */
+/** Runs up to `limit` calls at once. After an error, starts no more and waits for the running ones, then throws. */
 export async function mapLimited<T, R>(
   items: readonly T[],
   limit: number,
@@ -24,7 +24,7 @@ export async function mapLimited<T, R>(
   return results;
 }
 
-/** Stops waiting for work that others share, without stopping the work. */
+/** Rejects when `signal` aborts. The work itself goes on, since others may share it. */
 export function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason as Error);
@@ -47,9 +47,9 @@ export class Sequence {
   }
 }
 
-const turns = new Sequence();
+const loopTurns = new Sequence();
 
-/** Lets one caller go on in each turn of the event loop, so that probes are answered between many that wake at once. */
+/** Resumes one caller per event loop iteration, so that probes are answered when many Apps wake at once. */
 export function ownTurn(): Promise<void> {
-  return turns.take(() => setImmediate());
+  return loopTurns.take(() => setImmediate());
 }

@@ -32,7 +32,7 @@ export function installManifests({ image, namespace = SYSTEM_NAMESPACE }: Instal
 }
 
 function moveInto(namespace: string, object: KubeObject): void {
-  // Another namespace may hold others' pods, which the labels of ours would put under the restricted policy.
+  // Drops our Pod Security labels, which would also restrict the pods that are already in that namespace.
   if (object.kind === 'Namespace') object.metadata = { name: namespace };
   if (object.metadata.namespace !== undefined) object.metadata.namespace = namespace;
   for (const subject of listAt(object, 'subjects')) Object.assign(subject as object, { namespace });

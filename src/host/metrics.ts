@@ -90,7 +90,7 @@ export class Metrics {
     return this.registry.metrics();
   }
 
-  /** Prometheus sees no increase in a series that is born at 1. */
+  /** Prometheus sees no increase in a series whose first sample is 1. */
   private startAtZero(): void {
     for (const result of [true, false].map(resultOf)) {
       for (const stage of STAGES) this.stages.zero({ stage, result });
@@ -101,7 +101,7 @@ export class Metrics {
     for (const result of WEBHOOK_RESULTS) this.webhooks.inc({ result }, 0);
   }
 
-  /** prom-client's default set samples the event loop a hundred times a second. */
+  /** Replaces prom-client's default metrics, which sample the event loop a hundred times a second. */
   private measureProcess(): void {
     this.gauge('process_start_time_seconds', 'When the process started.', () => performance.timeOrigin / 1000);
     this.gauge('process_resident_memory_bytes', 'Resident memory.', () => process.memoryUsage.rss());

@@ -8,10 +8,10 @@ import type { Writable } from 'node:stream';
 import { Subprocess, type SubprocessOptions } from './subprocess.ts';
 
 /**
- * Each line of input lists the process groups that are alive. The kernel ends that input however this process dies,
- * so the clean-up needs none of its exit handlers.
+ * Reads the running process groups from stdin, one list a line. The kernel closes stdin however this process dies, so
+ * the cleanup needs no exit handler.
  */
-const JANITOR = `
+const CLEANUP_SCRIPT = `
 trap '' HUP INT TERM
 while read -r line; do groups=$line; done
 for group in $groups; do kill -KILL "-$group"; done
@@ -23,22 +23,22 @@ rm -rf -- "$1"
 export class Scratch {
   readonly dir: string;
   private readonly running = new Set<Subprocess>();
-  private readonly janitor: ChildProcessByStdio<Writable, null, null>;
-  private readonly swept: Promise<unknown>;
+  private readonly cleaner: ChildProcessByStdio<Writable, null, null>;
+  private readonly cleaned: Promise<unknown>;
   private removed = false;
 
   constructor(name: string, parent: string = tmpdir()) {
     this.dir = mkdtempSync(resolve(parent, `towline-${name}-`));
-    this.janitor = spawn('/bin/sh', ['-c', JANITOR, 'towline-janitor', this.dir], {
+    this.cleaner = spawn('/bin/sh', ['-c', CLEANUP_SCRIPT, 'towline-cleanup', this.dir], {
       cwd: '/',
       env: { PATH: '/usr/bin:/bin:/run/current-system/sw/bin' },
       stdio: ['pipe', 'ignore', 'ignore'],
       detached: true,
     });
-    this.swept = once(this.janitor, 'exit');
-    this.janitor.stdin.on('error', () => undefined);
-    this.janitor.unref();
-    (this.janitor.stdin as Socket).unref();
+    this.cleaned = once(this.cleaner, 'exit');
+    this.cleaner.stdin.on('error', () => undefined);
+    this.cleaner.unref();
+    (this.cleaner.stdin as Socket).unref();
   }
 
   path(...parts: string[]): string {
@@ -50,24 +50,24 @@ export class Scratch {
     if (this.removed) throw new Error(`cannot start ${name}: its folder was removed`);
     const child = new Subprocess(name, { ...options, cwd: this.dir, logFile: this.path(`${name}.log`) });
     this.running.add(child);
-    this.tellJanitor();
+    this.reportRunning();
     void child.exited.then(() => {
       this.running.delete(child);
-      this.tellJanitor();
+      this.reportRunning();
     });
     return child;
   }
 
-  /** Kills what still runs and deletes the folder. */
+  /** Kills the programs that still run and deletes the folder. */
   async remove(): Promise<void> {
     this.removed = true;
     await Promise.all([...this.running].map((child) => child.kill()));
-    this.janitor.ref();
-    this.janitor.stdin.end();
-    await this.swept;
+    this.cleaner.ref();
+    this.cleaner.stdin.end();
+    await this.cleaned;
   }
 
-  private tellJanitor(): void {
-    this.janitor.stdin.write(`${[...this.running].flatMap(({ pid }) => pid ?? []).join(' ')}\n`);
+  private reportRunning(): void {
+    this.cleaner.stdin.write(`${[...this.running].flatMap(({ pid }) => pid ?? []).join(' ')}\n`);
   }
 }

@@ -2,14 +2,14 @@
 const PRIORITIES = ['urgent', 'deploy', 'background'] as const;
 export type Priority = (typeof PRIORITIES)[number];
 
-/** After this long a slot goes to the next in line, so that a slow webhook or a huge App holds nobody up. */
+/** After this time a slot passes to the next waiter, so that a slow webhook or a huge App blocks nobody. */
 const SLICE_MS = 2000;
 
 type Grant = () => void;
 
-/** Shares one API server among Apps: by priority first, and then in turn among namespaces. */
+/** Limits concurrent work on one API server: by priority first, and then round-robin among namespaces. */
 export class Slots {
-  private readonly lines: Record<Priority, Map<string, Set<Grant>>> = {
+  private readonly queues: Record<Priority, Map<string, Set<Grant>>> = {
     urgent: new Map(),
     deploy: new Map(),
     background: new Map(),
@@ -20,7 +20,7 @@ export class Slots {
   constructor(private readonly size: number) {}
 
   get waiting(): number {
-    const queues = Object.values(this.lines).flatMap((line) => [...line.values()]);
+    const queues = Object.values(this.queues).flatMap((byNamespace) => [...byNamespace.values()]);
     return queues.reduce((sum, queue) => sum + queue.size, 0);
   }
 
@@ -34,9 +34,9 @@ export class Slots {
     }
   }
 
-  /** Calls `onGrant` once a slot is free. The function returned gives up the slot, or the place in line. */
+  /** Calls `onGrant` once a slot is free. The returned function releases the slot, or cancels the request. */
   request(namespace: string, priority: Priority, first: boolean, onGrant: () => void): () => void {
-    const line = this.lines[priority];
+    const byNamespace = this.queues[priority];
     const weight = Number(priority === 'background');
     let held = false;
     const grant: Grant = () => {
@@ -45,11 +45,11 @@ export class Slots {
       this.usedInBackground += weight;
       onGrant();
     };
-    const queue = line.get(namespace) ?? new Set<Grant>();
-    line.set(namespace, first ? new Set([grant, ...queue]) : queue.add(grant));
+    const queue = byNamespace.get(namespace) ?? new Set<Grant>();
+    byNamespace.set(namespace, first ? new Set([grant, ...queue]) : queue.add(grant));
     this.serve();
     return () => {
-      if (line.get(namespace)?.delete(grant) || !held) return;
+      if (byNamespace.get(namespace)?.delete(grant) || !held) return;
       held = false;
       this.used--;
       this.usedInBackground -= weight;
@@ -59,23 +59,23 @@ export class Slots {
 
   private serve(): void {
     for (const priority of PRIORITIES) {
-      const line = this.lines[priority];
-      // Setting a key again puts it at the end, where this loop meets it once more.
-      for (const [namespace, queue] of line) {
+      const byNamespace = this.queues[priority];
+      // Setting a key again moves it to the end of the map, where this loop visits it again.
+      for (const [namespace, queue] of byNamespace) {
         if (this.used >= this.size) return;
         if (priority === 'background' && this.usedInBackground >= Math.ceil(this.size / 4)) return;
         const [grant] = queue;
-        line.delete(namespace);
+        byNamespace.delete(namespace);
         if (grant === undefined) continue;
         queue.delete(grant);
-        if (queue.size > 0) line.set(namespace, queue);
+        if (queue.size > 0) byNamespace.set(namespace, queue);
         grant();
       }
     }
   }
 }
 
-/** One piece of work's claim on a slot. It is made at the first request, so work that needs none waits for none. */
+/** One run's claim on a slot. The slot is requested at the first API request, so a run that sends none never waits. */
 export class Ticket {
   private claim: { admitted: Promise<void>; end(): void } | undefined;
   private served = false;
@@ -92,14 +92,14 @@ export class Ticket {
     let end = (): void => undefined;
     const admitted = new Promise<void>((resolve) => {
       let slice: NodeJS.Timeout | undefined;
-      const giveUp = this.slots.request(this.namespace, this.priority, this.served, () => {
+      const cancel = this.slots.request(this.namespace, this.priority, this.served, () => {
         this.served = true;
         slice = setTimeout(() => this.release(), SLICE_MS);
         resolve();
       });
       end = () => {
         clearTimeout(slice);
-        giveUp();
+        cancel();
         resolve();
       };
     });

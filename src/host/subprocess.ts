@@ -25,7 +25,7 @@ export class Subprocess {
   readonly logFile: string;
   /** The exit code as a shell gives it: 128 plus the number of a signal, or 127 if it never started. */
   readonly exited: Promise<number>;
-  private ending: { how: string; log: string } | undefined;
+  private exit: { how: string; log: string } | undefined;
 
   constructor(
     readonly name: string,
@@ -38,7 +38,7 @@ export class Subprocess {
     this.logFile = logFile;
     this.exited = new Promise((resolve) => {
       const end = (code: number, how: string): void => {
-        this.ending ??= { how, log: this.log() };
+        this.exit ??= { how, log: this.log() };
         resolve(code);
       };
       child.once('error', (error) => end(127, `could not be started (${error.message})`));
@@ -51,11 +51,11 @@ export class Subprocess {
 
   /** All output so far. It stays readable after the log file is gone. */
   log(): string {
-    return this.ending?.log ?? readFileSync(this.logFile, 'utf8');
+    return this.exit?.log ?? readFileSync(this.logFile, 'utf8');
   }
 
-  /** An error that says what became of the program, and quotes the end of its log. */
-  failure(how: string = this.ending?.how ?? 'failed'): Error {
+  /** An error that says how the program ended, and quotes the end of its log. */
+  failure(how: string = this.exit?.how ?? 'failed'): Error {
     const tail = this.log().trimEnd().split('\n').slice(-QUOTED_LOG_LINES).join('\n');
     return new Error(`${this.name} ${how}${tail === '' ? '' : `. Its log ends:\n${tail}`}`);
   }
@@ -65,7 +65,7 @@ export class Subprocess {
     const deadline = Date.now() + START_TIMEOUT_MS;
     while (Date.now() < deadline) {
       signal?.throwIfAborted();
-      if (this.ending !== undefined) throw this.failure();
+      if (this.exit !== undefined) throw this.failure();
       try {
         const value = await probe();
         if (value) return value;
@@ -80,9 +80,9 @@ export class Subprocess {
   /** Signals the whole group, and resolves with the exit code. */
   kill(signal: NodeJS.Signals = 'SIGKILL'): Promise<number> {
     try {
-      if (this.pid !== undefined && this.ending === undefined) process.kill(-this.pid, signal);
+      if (this.pid !== undefined && this.exit === undefined) process.kill(-this.pid, signal);
     } catch {
-      // It has just ended, and the news is on its way.
+      // The process has just ended, and its exit event is pending.
     }
     return this.exited;
   }

@@ -2,7 +2,7 @@ import { createContext, Script } from 'node:vm';
 
 const TIME_LIMIT_MS = 250;
 
-/** Only a script can be given a time limit. It calls back into this realm. */
+/** Node can put a time limit only on a script, so this script calls the work. */
 const limited = { script: new Script('work()'), context: createContext({ work: undefined }) };
 
 export class TooSlowError extends Error {

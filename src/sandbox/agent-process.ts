@@ -18,7 +18,7 @@ export interface Account {
 export const AGENT_ACCOUNT: Account = { namespace: 'towline-system', name: 'towline' };
 
 export interface AgentProcessOptions {
-  /** An admin's access. It only issues the agent's token. */
+  /** An admin's access, used only to issue the agent's token. */
   access: ClusterAccess;
   /** More flags for `towline agent`. */
   args?: readonly string[];
@@ -26,11 +26,9 @@ export interface AgentProcessOptions {
   account?: Account;
   /** The `host:port` at which the agent finds the API server, such as that of a TCP proxy. */
   apiServerAddress?: string;
-  /** Default: an empty folder that goes with the agent. */
-  cacheDir?: string;
-  /** Added to the two variables that a pod has. */
+  /** Added to KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT. */
   env?: Environment;
-  /** Aborts the start. */
+  /** Aborts the startup. */
   signal?: AbortSignal;
 }
 
@@ -40,15 +38,14 @@ export interface AgentProcess {
   address: string;
   /** Holds `token`, `ca.crt` and `namespace`. */
   serviceAccountDir: string;
-  cacheDir: string;
   logFile: string;
   /** The log so far, as lines of JSON. It can still be read after the agent has ended. */
   log(): string;
   /** Resolves with the exit code, whatever ends the agent. */
   exited: Promise<number>;
-  /** SIGTERM. Resolves with the exit code, once the agent's folders are gone. */
+  /** Sends SIGTERM. Resolves with the exit code, once the agent's folders are removed. */
   stop(): Promise<number>;
-  /** The same with SIGKILL. */
+  /** Like `stop`, with SIGKILL. */
   kill(): Promise<number>;
 }
 
@@ -67,7 +64,7 @@ export async function startAgentProcess(options: AgentProcessOptions): Promise<A
   const token = await withClient(access, (admin) => issueToken(admin, account));
   const scratch = new Scratch('agent');
   try {
-    const { cacheDir = scratch.path('cache') } = options;
+    const cacheDir = scratch.path('cache');
     const serviceAccountDir = scratch.path('serviceaccount');
     await Promise.all([cacheDir, serviceAccountDir].map((dir) => mkdir(dir, { recursive: true })));
     for (const [name, text] of Object.entries({ token, 'ca.crt': access.ca, namespace: account.namespace })) {
@@ -92,7 +89,6 @@ export async function startAgentProcess(options: AgentProcessOptions): Promise<A
       pid: agent.pid as number,
       address,
       serviceAccountDir,
-      cacheDir,
       logFile: agent.logFile,
       log: () => agent.log(),
       exited: agent.exited,

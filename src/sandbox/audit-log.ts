@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 
-/** The fields of `audit.k8s.io/v1` Event that tell who asked for what. */
+/** The fields of an `audit.k8s.io/v1` Event that say who requested what. */
 export interface AuditedRequest {
   /** `get`, `list`, `watch`, `create`, `update`, `patch`, `delete` or `deletecollection`. */
   verb: string;
@@ -13,7 +13,7 @@ export interface AuditedRequest {
   requestReceivedTimestamp: string;
 }
 
-/** Each request so far, once, apart from those of Kubernetes' own components. A watch counts when it opens. */
+/** The requests so far, except those of Kubernetes' own components. A watch counts once, when it opens. */
 export async function readAuditLog(file: string): Promise<AuditedRequest[]> {
   // What follows the last newline is still being written.
   const lines = (await readFile(file, 'utf8')).split('\n').slice(0, -1);

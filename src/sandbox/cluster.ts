@@ -3,12 +3,12 @@ import { install } from '../kube/install.ts';
 import { startControlPlane, type ControlPlane, type ControlPlaneOptions } from './control-plane.ts';
 import { startPodStandIn } from './pod-stand-in.ts';
 
-/** A control plane with the pod stand-in and all of `deploy/` but the Deployment, ready for `startAgentProcess`. */
+/** A control plane with the fake kubelet and all of `deploy/` but the Deployment, ready for `startAgentProcess`. */
 export async function startCluster(options: ControlPlaneOptions): Promise<ControlPlane> {
   const plane = await startControlPlane(options);
-  const standIn = startPodStandIn(plane.connection);
+  const kubelet = startPodStandIn(plane.connection);
   const stop = async (): Promise<void> => {
-    await standIn.stop();
+    await kubelet.stop();
     await plane.stop();
   };
   try {

@@ -5,9 +5,8 @@ import { findProgram, pathFolders } from '../host/programs.ts';
 import { cachePath, installInto, type ToolOptions } from './tool-cache.ts';
 
 export interface CondaSet {
-  /** For messages. */
   title: string;
-  /** Its folder in the cache, which must change with any version. */
+  /** The folder's name in the cache. Must change with any package's version. */
   name: string;
   packages: readonly string[];
   programs: readonly string[];

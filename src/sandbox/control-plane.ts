@@ -14,16 +14,14 @@ export interface ControlPlaneOptions {
   programs: ControlPlanePrograms;
   /** Record each request, for `readAuditLog`. */
   audit?: boolean;
-  /** Aborts the start. */
+  /** Aborts the startup. */
   signal?: AbortSignal;
 }
 
-/** Plain data, so that it can be handed to another process. All of it acts as a cluster admin. */
+/** A cluster admin's access. Plain data, so that it can be passed to another process. */
 export interface ClusterHandle {
   access: ClusterAccess;
-  /** The path of a kubeconfig. */
   kubeconfig: string;
-  /** The path of kubectl. */
   kubectl: string;
   /** The path of the audit log. There is no such file unless `audit` was set. */
   auditLog: string;
@@ -34,7 +32,7 @@ export interface ControlPlane extends ClusterHandle {
   client: KubeClient;
   /** Kills the API server. Its data stays. */
   stopApiServer(): Promise<void>;
-  /** Starts it again on the same port, and resolves once it is ready. */
+  /** Starts the API server again on the same port, and resolves once it is ready. */
   startApiServer(): Promise<void>;
   stop(): Promise<void>;
 }

@@ -9,10 +9,10 @@ import { startCluster } from './cluster.ts';
 import type { ControlPlane } from './control-plane.ts';
 import { findControlPlane } from './control-plane/find.ts';
 import { serveExample, serveFolder, type DevSource } from './dev-source.ts';
+import { startFakeProvisioner } from './fake-provisioner.ts';
 import { startGitServer } from './git-server.ts';
 import { pathWithRenderTools } from './render-tools.ts';
 import type { ToolOptions } from './tool-cache.ts';
-import { startVolumeStandIn } from './volume-stand-in.ts';
 
 export const DEV_ACCOUNT = 'towline-dev';
 
@@ -31,10 +31,10 @@ export async function withDevSandbox(
   const { dir, env, progress, signal } = options;
   if (findProgram('git', pathFolders(env)) === undefined) throw new Error('the sandbox needs git on PATH');
   const scratch = new Scratch('dev');
-  const undo: (() => Promise<unknown>)[] = [() => scratch.remove()];
+  const cleanups: (() => Promise<unknown>)[] = [() => scratch.remove()];
   try {
     const server = await startGitServer({ root: scratch.path('remote'), env });
-    undo.push(() => server.stop());
+    cleanups.push(() => server.stop());
     // The source comes first, so that a wrong folder is refused before anything is downloaded.
     const source =
       dir === undefined ? await serveExample(server, scratch.path('hello'), env) : await serveFolder(server, dir, env);
@@ -42,20 +42,20 @@ export async function withDevSandbox(
     const PATH = await pathWithRenderTools(options);
     progress('Starting a Kubernetes control plane, a git server and the agent on 127.0.0.1.');
     const cluster = await startCluster({ programs, signal });
-    undo.push(() => cluster.stop());
-    const volumes = startVolumeStandIn(cluster.client);
-    undo.push(async () => volumes.stop());
+    cleanups.push(() => cluster.stop());
+    const volumes = startFakeProvisioner(cluster.client);
+    cleanups.push(async () => volumes.stop());
     const agent = await startAgentProcess({ access: cluster.access, env: agentEnvironment({ ...env, PATH }), signal });
-    undo.push(() => agent.kill());
+    cleanups.push(() => agent.kill());
     const app = { namespace: 'default', name: source.name };
     await install(cluster.client, appWithAccount(app, source));
     await work({ cluster, agent, source, app });
   } finally {
-    for (const step of undo.toReversed()) await step();
+    for (const step of cleanups.toReversed()) await step();
   }
 }
 
-/** The user's proxy still leads to other hosts, but never to the sandbox's own. */
+/** Keeps the user's proxy settings, and exempts the sandbox's own address. */
 export function agentEnvironment(env: Environment): Environment {
   const kept = Object.entries(env).filter(([name]) => /^(PATH|NODE_EXTRA_CA_CERTS|https?_proxy)$/i.test(name));
   const direct = ['127.0.0.1', env.no_proxy ?? env.NO_PROXY].filter(Boolean).join(',');

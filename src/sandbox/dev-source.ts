@@ -10,14 +10,14 @@ import type { GitServer } from './git-server.ts';
 
 /** What `towline dev` deploys. */
 export interface DevSource {
-  /** Fit to be an App's name. */
+  /** A valid name for an App. */
   name: string;
   git: { url: string; subPath?: string };
   /** The folder in which the user makes changes. */
   workTree: string;
   /** Whether a commit must be pushed before it is served. */
   needsPush: boolean;
-  /** Whether the folder held changes that no commit has. */
+  /** Whether the folder had uncommitted changes. */
   uncommitted: boolean;
 }
 

@@ -36,7 +36,7 @@ export function runGit(args: readonly string[], cwd: string, env: Environment, i
       if (error) reject(new Error(`git ${args.join(' ')} failed in ${cwd}: ${stderr.trim() || error.message}`));
       else resolve(stdout.trimEnd());
     });
-    // If git leaves early, its exit status says why.
+    // If git exits before reading its input, its exit status reports the error.
     child.stdin?.on('error', () => {}).end(input);
   });
 }
@@ -59,12 +59,11 @@ export class GitRepository {
     return new GitRepository(url, dir, env);
   }
 
-  /** Runs git in the repository and gives its output. */
   git(...args: string[]): Promise<string> {
     return runGit(args, this.dir, this.env);
   }
 
-  /** Commits changes on top of a branch and gives the commit id. Commits are made in the order of the calls. */
+  /** Commits changes to a branch and returns the commit id. Commits are made in the order of the calls. */
   commit(files: FileChanges, options: CommitOptions = {}): Promise<string> {
     return this.commits.take(() => this.importCommit(files, options));
   }

@@ -8,12 +8,11 @@ import type { Environment } from '../host/subprocess.ts';
 import { GitRepository, isolatedEnvironment, runGit } from './git-repository.ts';
 
 export interface GitServerOptions {
-  /** The folder that holds the repositories. */
+  /** The folder for the repositories. */
   root: string;
-  /** The environment for git. */
   env: Environment;
   tls?: { key: string | Buffer; cert: string | Buffer };
-  /** Sees each request first. Returns true if it has taken the request over. */
+  /** Called first for each request. Returns true if it has handled the request. */
   intercept?: (request: IncomingMessage, response: ServerResponse) => boolean | Promise<boolean>;
 }
 
@@ -22,11 +21,10 @@ export type GitCredentials = { username: string; password: string } | { token: s
 
 export interface GitRequest {
   method: string;
-  path: string;
   /** The name of the repository, if the path holds one. */
   repository: string | undefined;
   authorization: string | undefined;
-  /** What git answered with, so far. */
+  /** The size of the response so far. */
   bytesSent: number;
   /** True once git has begun to send a pack: a download rather than a poll. */
   download: boolean;
@@ -42,7 +40,6 @@ const GIT_PATH = /^\/(.+?)(?:\.git)?(\/info\/refs|\/git-upload-pack|\/git-receiv
 
 /** A real smart-HTTP remote on 127.0.0.1: `git http-backend` behind a small server. */
 export class GitServer {
-  /** Every request so far. */
   readonly requests: GitRequest[] = [];
   private readonly served = new Map<string, Served>();
   private readonly server: http.Server;
@@ -52,7 +49,7 @@ export class GitServer {
   constructor(private readonly options: GitServerOptions) {
     this.env = isolatedEnvironment(options.env);
     const listener = (request: IncomingMessage, response: ServerResponse): void => {
-      this.answer(request, response).catch(() => response.destroy());
+      this.handle(request, response).catch(() => response.destroy());
     };
     this.server = options.tls ? https.createServer(options.tls, listener) : http.createServer(listener);
   }
@@ -89,17 +86,17 @@ export class GitServer {
     return { url: `${this.url}/${name}.git`, subPath: prefix.replace(/\/$/, '') };
   }
 
-  private async answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+  private async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { method = 'GET', headers } = request;
     const { pathname: path, search } = new URL(request.url ?? '/', this.url);
     const [, repository, service] = GIT_PATH.exec(decodeURIComponent(path)) ?? [];
-    const entry = { method, path, repository, authorization: headers.authorization, bytesSent: 0, download: false };
+    const entry = { method, repository, authorization: headers.authorization, bytesSent: 0, download: false };
     this.requests.push(entry);
     if (await this.options.intercept?.(request, response)) return;
 
     const served = this.served.get(repository ?? '');
     if (!served) return void response.writeHead(404).end();
-    if (!admits(served.credentials, headers.authorization)) {
+    if (!isAuthorized(served.credentials, headers.authorization)) {
       return void response.writeHead(401, { 'www-authenticate': 'Basic realm="git"' }).end();
     }
     const backend = spawn('git', ['-c', `http.receivepack=${served.writable}`, 'http-backend'], {
@@ -131,7 +128,7 @@ export async function startGitServer(options: GitServerOptions): Promise<GitServ
   return server;
 }
 
-function admits(credentials: GitCredentials | undefined, authorization = ''): boolean {
+function isAuthorized(credentials: GitCredentials | undefined, authorization = ''): boolean {
   if (!credentials) return true;
   const given = Buffer.from(authorization.replace(/^Basic /, ''), 'base64').toString();
   if ('token' in credentials) return given.slice(given.indexOf(':') + 1) === credentials.token;

@@ -7,13 +7,13 @@ import { ignoreCodes } from '../kube/errors.ts';
 import { Reflector } from '../kube/reflector.ts';
 import { pathOf, PODS } from '../kube/resources.ts';
 import { Transport } from '../kube/transport.ts';
-import { standInStatus } from './pod-status.ts';
+import { fakePodStatus } from './pod-status.ts';
 
 const RETRY_MS = 250;
-/** The pod is gone or has changed, and the watch will say so. Or the API server finds this status invalid. */
+/** The pod was deleted or changed, which the watch will report, or the API server finds the status invalid. */
 const DROPPED_CODES = [404, 409, 422];
 
-/** Does what a kubelet would to each pod's status, and runs no container. */
+/** A fake kubelet: sets the status of each pod, and runs no container. */
 export function startPodStandIn(connection: Connection): { stop(): Promise<void> } {
   const stopped = new AbortController();
   const client = new KubeClient(new Transport(connection));
@@ -42,12 +42,12 @@ async function syncPod(client: KubeClient, pod: KubeObject): Promise<void> {
   const finished = ['Succeeded', 'Failed'].includes(textAt(pod, 'status', 'phase') ?? '');
   if (deletionTimestamp === undefined) {
     if (finished) return;
-    const status = standInStatus(pod, new Date().toISOString().replace(/\.\d+/, ''));
+    const status = fakePodStatus(pod, new Date().toISOString().replace(/\.\d+/, ''));
     const differs = ([field, value]: [string, unknown]): boolean =>
       canonicalJson(value) !== canonicalJson(valueAt(pod, 'status', field));
     if (Object.entries(status).some(differs)) await setStatus(status);
   } else if (!finished) {
-    // The Job controller holds a deleted pod until it has ended.
+    // The Job controller keeps its finalizer on a deleted pod until the pod has ended.
     await setStatus({ phase: 'Failed' });
   } else if (valueAt(pod, 'metadata', 'deletionGracePeriodSeconds') !== 0) {
     const body = { apiVersion: 'v1', kind: 'DeleteOptions', gracePeriodSeconds: 0, preconditions: { uid } };

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { listAt, textAt, type JsonMap } from '../api/json.ts';
 import type { KubeObject } from '../api/object.ts';
 
-/** On a pod or a pod template. It wins over the image's tag. */
+/** Sets how a pod behaves, and overrides the image's tag. Valid on a pod or a pod template. */
 export const STAND_IN_ANNOTATION = 'towline.dev/stand-in';
 
 const FAULTS = ['missing', 'crash', 'hang'] as const;
@@ -16,11 +16,11 @@ interface Container {
 }
 
 function behaviourOf(pod: KubeObject, { image }: Container): Behaviour {
-  const wish = pod.metadata.annotations?.[STAND_IN_ANNOTATION] ?? /:([^:/@]+)(@|$)/.exec(image)?.[1];
-  return FAULTS.find((fault) => fault === wish) ?? 'ok';
+  const requested = pod.metadata.annotations?.[STAND_IN_ANNOTATION] ?? /:([^:/@]+)(@|$)/.exec(image)?.[1];
+  return FAULTS.find((fault) => fault === requested) ?? 'ok';
 }
 
-/** The part of a container's status that its behaviour decides. `finishes` is true of a Job's and of init containers. */
+/** The part of a container's status that depends on its behaviour. `finishes` is true for Jobs and init containers. */
 function containerState(pod: KubeObject, container: Container, finishes: boolean, now: string): JsonMap {
   const startedAt = textAt(pod, 'status', 'startTime') ?? now;
   const ended = (exitCode: number): JsonMap => ({
@@ -58,15 +58,15 @@ function phaseOf(pod: KubeObject, behaviours: readonly Behaviour[], initFault: B
   return policy === 'Never' ? 'Failed' : 'Running';
 }
 
-/** What a kubelet would report of this pod. The same pod gives the same status, whenever it is asked. */
-export function standInStatus(pod: KubeObject, now: string): JsonMap {
+/** The status that a kubelet would report for the pod. Repeated calls return the same status. */
+export function fakePodStatus(pod: KubeObject, now: string): JsonMap {
   const statusOf = (container: Container, state: JsonMap): JsonMap => {
     const { name, image } = container;
     return { name, image, imageID: '', ready: false, started: false, restartCount: 0, lastState: {}, ...state };
   };
   const initializing = { state: { waiting: { reason: 'PodInitializing' } } };
   const mains = listAt(pod, 'spec', 'containers') as Container[];
-  // The annotation speaks for the main containers only.
+  // The annotation applies only to the main containers.
   const unannotated = { ...pod, metadata: { name: pod.metadata.name } };
   let initFault: Behaviour | undefined;
   const initContainerStatuses = (listAt(pod, 'spec', 'initContainers') as Container[]).map((container) => {
@@ -81,7 +81,7 @@ export function standInStatus(pod: KubeObject, now: string): JsonMap {
     statusOf(container, initFault === undefined ? containerState(pod, container, finishes, now) : initializing),
   );
   const ready = containerStatuses.every((status) => status.ready);
-  const holds = { PodScheduled: true, Initialized: initFault === undefined, ContainersReady: ready, Ready: ready };
+  const conditions = { PodScheduled: true, Initialized: initFault === undefined, ContainersReady: ready, Ready: ready };
   const [high, low] = createHash('sha256')
     .update(pod.metadata.uid ?? '')
     .digest();
@@ -90,7 +90,9 @@ export function standInStatus(pod: KubeObject, now: string): JsonMap {
     phase: phaseOf(pod, behaviours, initFault),
     startTime: textAt(pod, 'status', 'startTime') ?? now,
     podIP: `10.244.${high}.${low}`,
-    conditions: Object.entries(holds).map(([type, value]) => conditionOf(pod, type, value ? 'True' : 'False', now)),
+    conditions: Object.entries(conditions).map(([type, value]) =>
+      conditionOf(pod, type, value ? 'True' : 'False', now),
+    ),
     containerStatuses,
     ...(initContainerStatuses.length > 0 ? { initContainerStatuses } : {}),
   };

@@ -6,7 +6,7 @@ import type { ToolOptions } from './tool-cache.ts';
 
 const PACKAGES = ['kubernetes-helm=4.2.0', 'kustomize=5.8.1', 'cue=0.16.1'];
 
-/** What the image brings too. */
+/** The same tools as in the agent's image. */
 export const RENDER_TOOLS: CondaSet = {
   title: 'helm, kustomize and cue',
   name: PACKAGES.join('-').replaceAll('=', '-'),
@@ -14,7 +14,7 @@ export const RENDER_TOOLS: CondaSet = {
   programs: ['helm', 'kustomize', 'cue'],
 };
 
-/** The user's PATH, and after it the tools that it lacks. Most Apps need none, so the sandbox starts without them too. */
+/** The user's PATH, followed by the tools that it lacks. A failed install is not fatal: most Apps need no tool. */
 export async function pathWithRenderTools(options: ToolOptions): Promise<string> {
   const folders = pathFolders(options.env);
   if (RENDER_TOOLS.programs.every((name) => findProgram(name, folders))) return folders.join(delimiter);

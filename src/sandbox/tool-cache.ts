@@ -26,8 +26,8 @@ export function cachePath(name: string, env: Environment): string {
 }
 
 /**
- * Installs beside `target` and then renames, so `target` is either whole or absent. Of two runs at once the first to
- * finish wins, and no lock is left for a cut run to hold.
+ * Installs beside `target` and then renames, so `target` is either complete or absent. Of two concurrent installs the
+ * first to finish wins, and an interrupted one leaves no lock behind.
  */
 export async function installInto(target: string, installer: Installer, options: ToolOptions): Promise<void> {
   await mkdir(dirname(target), { recursive: true });

@@ -1,13 +1,13 @@
 import { posix } from 'node:path';
-import { type Access, accessOnward, accessTo, identityOf, parseHttpUrl } from '../net/access.ts';
+import { type Access, accessForLink, accessTo, identityOf, parseHttpUrl } from '../net/access.ts';
 import type { SourceSecret } from '../net/secret.ts';
 import { problem } from '../problem.ts';
-import type { Origin, Origins } from '../shared/origins.ts';
-import { HttpWire } from './http-wire.ts';
-import type { GitTarget, GitWish } from './refs.ts';
+import type { SharedRemote, RemotePool } from '../shared/pool.ts';
+import { HttpTransport } from './http-transport.ts';
+import type { GitTarget, GitRef } from './refs.ts';
 import { GitRemote } from './remote.ts';
 import { type SshAccess, addressOf, parseSshUrl, sshAccessTo } from './ssh/access.ts';
-import { SshWire } from './ssh/wire.ts';
+import { SshTransport } from './ssh/transport.ts';
 
 export type GitAccess = Access | SshAccess;
 
@@ -25,7 +25,7 @@ export function submoduleAccess(parent: GitAccess, url: string): GitAccess {
       ? addressOf(parent.url.hostname, ssh.port, ssh.user, posix.join(ssh.path, url))
       : parseSshUrl(url);
   if (!address) {
-    return accessOnward(parent, isRelative ? new URL(url, parent.url.href.replace(/\/*$/, '/')) : parseHttpUrl(url));
+    return accessForLink(parent, isRelative ? new URL(url, parent.url.href.replace(/\/*$/, '/')) : parseHttpUrl(url));
   }
   if (ssh && address.url.host === parent.url.host) {
     return { ...parent, url: address.url, ssh: { ...ssh, path: address.path, user: address.user ?? ssh.user } };
@@ -34,10 +34,10 @@ export function submoduleAccess(parent: GitAccess, url: string): GitAccess {
   throw problem('AuthenticationFailed', `${address.url.href} needs an SSH key, and none was given for its host`, hint);
 }
 
-export function repositoryAt(origins: Origins, access: GitAccess): Origin<GitWish, GitTarget> {
+export function repositoryAt(remotes: RemotePool, access: GitAccess): SharedRemote<GitRef, GitTarget> {
   const identity = 'ssh' in access ? [access.url.host, access.ssh] : identityOf(access);
-  return origins.get('git', identity, (context) => {
-    const wire = 'ssh' in access ? new SshWire(access, context) : new HttpWire(access, context);
-    return new GitRemote(wire, context);
+  return remotes.get('git', identity, (context) => {
+    const transport = 'ssh' in access ? new SshTransport(access, context) : new HttpTransport(access, context);
+    return new GitRemote(transport, context);
   });
 }

@@ -2,7 +2,7 @@ import type { Failure } from '../../api/failure.ts';
 import { type Access, quoteRemote } from '../net/access.ts';
 import { problem } from '../problem.ts';
 
-/** The framing of gitprotocol-common(5): four hex digits of length, then the content. */
+/** The pkt-line format of gitprotocol-common(5): four hex digits of length, then the content. */
 export const FLUSH = '0000';
 export const DELIMITER = '0001';
 
@@ -13,7 +13,7 @@ export function packet(line: string): string {
 const PACK_BAND = 1;
 export const ERROR_BAND = 3;
 
-/** In both versions the lines before a pack are text, and the pack's packets start with the number of a band. */
+/** In both protocol versions the lines before a pack are text, and the pack's packets start with a sideband number. */
 export function isPackPacket(content: Buffer): boolean {
   return content[0] === PACK_BAND;
 }
@@ -30,22 +30,22 @@ export async function* readFrames(body: AsyncIterable<Buffer>, access: Access): 
       if (rest.length < length) break;
       const content = rest.subarray(4, length);
       rest = rest.subarray(length);
-      if (content.toString('latin1', 0, 4) === 'ERR ') throw refusal(content.toString('utf8', 4), access);
+      if (content.toString('latin1', 0, 4) === 'ERR ') throw remoteError(content.toString('utf8', 4), access);
       if (digits === FLUSH) yield null;
       else if (content.length > 0) yield content;
     }
   }
-  if (rest.length > 0) throw brokeOff(access);
+  if (rest.length > 0) throw truncated(access);
 }
 
-/** A whole answer ends in a flush, which is how a cut one is told from a short one. */
+/** Throws unless the response ends with a flush packet, because it was then truncated. */
 export async function* readPackets(body: AsyncIterable<Buffer>, access: Access): AsyncIterable<Buffer> {
   let flushed = false;
   for await (const frame of readFrames(body, access)) {
     flushed = frame === null;
     if (frame) yield frame;
   }
-  if (!flushed) throw brokeOff(access);
+  if (!flushed) throw truncated(access);
 }
 
 export async function linesOf(packets: AsyncIterable<Buffer>): Promise<string[]> {
@@ -54,7 +54,7 @@ export async function linesOf(packets: AsyncIterable<Buffer>): Promise<string[]>
   return lines;
 }
 
-export function brokeOff({ url }: Access): Failure {
+export function truncated({ url }: Access): Failure {
   const hint = 'If it lasts, check the host and any proxy on the way.';
   return problem('ConnectionFailed', `the answer from ${url.href} broke off`, hint);
 }
@@ -64,7 +64,7 @@ export function notGit({ url }: Access): Failure {
   return problem('NotGitServer', `${url.href} does not answer as a git server`, hint);
 }
 
-export function refusal(message: string, access: Access): Failure {
+export function remoteError(message: string, access: Access): Failure {
   const cause = `${access.url.href} reports: ${quoteRemote(message, access)}`;
   if (!/not our ref|not valid/.test(message)) return problem('RemoteError', cause, 'Try git clone on the same URL.');
   return problem('RefNotFound', cause, 'Check that the commit was pushed, and that a branch or tag leads to it.');

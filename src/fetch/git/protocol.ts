@@ -3,40 +3,40 @@ import { problem } from '../problem.ts';
 import { DELIMITER, FLUSH, packet } from './packets.ts';
 import { type GitTarget, isUnder } from './refs.ts';
 
-/** The messages of gitprotocol-v2(5), and of gitprotocol-pack(5) for hosts that lack version 2. */
-export interface Dialect {
+/** What a host supports: gitprotocol-v2(5), or else version 0 of gitprotocol-pack(5). */
+export interface Protocol {
   version: 0 | 2;
-  features: ReadonlySet<string>;
+  capabilities: ReadonlySet<string>;
 }
 
-export interface PackWish {
+export interface PackRequest {
   want: string;
-  /** Commits whose files are all here, though their parents may not be. */
+  /** Commits whose files are all stored, though their parents may not be. */
   haves: readonly string[];
-  /** Larger files may be left out. */
+  /** The host may leave out larger files. */
   fileBytes: number;
 }
 
 /** A way to reach git-upload-pack. */
-export interface Wire {
+export interface GitTransport {
   readonly access: Access;
   /** Returns lines that list at least the refs under these prefixes. */
   listRefs(prefixes: readonly string[]): Promise<string[]>;
   /** Passes the packets of the response to `read`, which may be called again after a failure. */
-  requestPack(wish: PackWish, read: (packets: AsyncIterable<Buffer>) => Promise<void>): Promise<void>;
+  requestPack(request: PackRequest, read: (packets: AsyncIterable<Buffer>) => Promise<void>): Promise<void>;
 }
 
-export function dialectOf(advertisement: readonly string[], { url }: Access): Dialect {
+export function parseAdvertisement(advertisement: readonly string[], { url }: Access): Protocol {
   const version = advertisement.includes('version 2') ? 2 : 0;
   const ofFetch = advertisement.find((line) => line.startsWith('fetch='))?.slice('fetch='.length) ?? '';
   const [, ofFirstRef = ''] = advertisement.find((line) => line.includes('\0'))?.split('\0') ?? [];
-  const features = new Set(version === 2 ? [...advertisement, ...ofFetch.split(' ')] : ofFirstRef.split(' '));
-  if (!features.has('object-format=sha256')) return { version, features };
+  const capabilities = new Set(version === 2 ? [...advertisement, ...ofFetch.split(' ')] : ofFirstRef.split(' '));
+  if (!capabilities.has('object-format=sha256')) return { version, capabilities };
   const cause = `${url.href} names its objects by SHA-256, which is not supported`;
   throw problem('UnsupportedRepository', cause, 'Use a repository in the default format.');
 }
 
-export function listRefsRequest(prefixes: readonly string[]): string {
+export function encodeLsRefs(prefixes: readonly string[]): string {
   const options = ['peel', ...prefixes.map((prefix) => `ref-prefix ${prefix}`)];
   return packet('command=ls-refs') + DELIMITER + options.map(packet).join('') + FLUSH;
 }
@@ -58,21 +58,21 @@ export function parseRefs(lines: readonly string[], prefixes: readonly string[])
 }
 
 /**
- * Asks for one commit with no history, as changes to the commits at hand. `ofs-delta` is left out on purpose: deltas
- * then name their base by id, which lets the pack be unpacked a slice at a time.
+ * Requests one commit without history, as deltas against the stored commits. Without `ofs-delta` a delta names its base
+ * by id, which lets the pack be unpacked in slices.
  */
-export function packRequest({ version, features }: Dialect, { want, haves, fileBytes }: PackWish): string {
+export function encodeFetch({ version, capabilities }: Protocol, { want, haves, fileBytes }: PackRequest): string {
   const bounds = [
-    ...(features.has('shallow') ? [...haves.map((commit) => `shallow ${commit}`), 'deepen 1'] : []),
-    ...(features.has('filter') ? [`filter blob:limit=${fileBytes + 1}`] : []),
+    ...(capabilities.has('shallow') ? [...haves.map((commit) => `shallow ${commit}`), 'deepen 1'] : []),
+    ...(capabilities.has('filter') ? [`filter blob:limit=${fileBytes + 1}`] : []),
   ];
-  const offers = [...haves.map((commit) => `have ${commit}`), 'done'];
+  const negotiation = [...haves.map((commit) => `have ${commit}`), 'done'];
   const packets = (lines: string[]): string => lines.map(packet).join('');
   if (version === 2) {
-    const lines = ['thin-pack', 'no-progress', `want ${want}`, ...bounds, ...offers];
+    const lines = ['thin-pack', 'no-progress', `want ${want}`, ...bounds, ...negotiation];
     return packet('command=fetch') + DELIMITER + packets(lines) + FLUSH;
   }
-  const wished = ['multi_ack_detailed', 'side-band-64k', 'thin-pack', 'no-progress', 'shallow', 'filter'];
-  const agreed = wished.filter((feature) => features.has(feature));
-  return packets([`want ${want} ${agreed.join(' ')}`, ...bounds]) + FLUSH + packets(offers);
+  const wanted = ['multi_ack_detailed', 'side-band-64k', 'thin-pack', 'no-progress', 'shallow', 'filter'];
+  const supported = wanted.filter((capability) => capabilities.has(capability));
+  return packets([`want ${want} ${supported.join(' ')}`, ...bounds]) + FLUSH + packets(negotiation);
 }

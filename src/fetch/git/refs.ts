@@ -5,23 +5,23 @@ import { invalid, problem } from '../problem.ts';
 import type { Target } from '../shared/remote.ts';
 import { highest, noVersion } from '../versions.ts';
 
-/** A ref as the App spells it, or the highest tag that fits. */
-export type GitWish = string | SemverSelection;
+/** A ref as the App spells it, or the highest tag in a version range. */
+export type GitRef = string | SemverSelection;
 
-/** `revision` is the commit. `id` is what to ask the remote for: the commit, or the annotated tag that points at it. */
+/** `revision` is the commit. `id` is the object to fetch: the commit, or the annotated tag that points at it. */
 export interface GitTarget extends Target {
   /** The full name of the ref. */
   name?: string;
 }
 
-/** What a remote had under some prefixes. */
+/** The refs that a remote listed under some prefixes. */
 export interface Listing {
   prefixes: readonly string[];
   refs: ReadonlyMap<string, GitTarget>;
 }
 
 export const TAGS = 'refs/tags/';
-const EVERYDAY_PREFIXES = ['HEAD', 'refs/heads/', TAGS];
+const BROAD_PREFIXES = ['HEAD', 'refs/heads/', TAGS];
 const MAX_NARROW_PREFIXES = 64;
 
 export function isCommitId(ref: string): boolean {
@@ -46,10 +46,10 @@ function candidatesOf(ref: string): string[] {
 }
 
 /** Narrow prefixes keep a poll small however many tags there are. `broad` asks for every branch and tag. */
-export function prefixesFor(wishes: readonly GitWish[], broad: boolean): string[] {
-  const names = [...new Set(wishes.flatMap((wish) => (typeof wish === 'string' ? candidatesOf(wish) : TAGS)))];
+export function prefixesFor(refs: readonly GitRef[], broad: boolean): string[] {
+  const names = [...new Set(refs.flatMap((ref) => (typeof ref === 'string' ? candidatesOf(ref) : TAGS)))];
   if (!broad && names.length <= MAX_NARROW_PREFIXES) return names;
-  return [...EVERYDAY_PREFIXES, ...names.filter((name) => !isUnder(EVERYDAY_PREFIXES, name))];
+  return [...BROAD_PREFIXES, ...names.filter((name) => !isUnder(BROAD_PREFIXES, name))];
 }
 
 export function isUnder(prefixes: readonly string[], name: string): boolean {
@@ -57,31 +57,31 @@ export function isUnder(prefixes: readonly string[], name: string): boolean {
 }
 
 export function isBroad({ prefixes }: Listing): boolean {
-  return EVERYDAY_PREFIXES.every((prefix) => prefixes.includes(prefix));
+  return BROAD_PREFIXES.every((prefix) => prefixes.includes(prefix));
 }
 
-/** Undefined unless the listing can say what the wish stands for, or else what the remote has instead. */
-export function answerTo(listing: Listing, wish: GitWish, url: string): GitTarget | Failure | undefined {
+/** Undefined if the listing is too narrow to resolve the ref, or to suggest others in place of a missing one. */
+export function resolveRef(listing: Listing, ref: GitRef, url: string): GitTarget | Failure | undefined {
   const { prefixes, refs } = listing;
-  if (typeof wish !== 'string') {
+  if (typeof ref !== 'string') {
     if (!prefixes.includes(TAGS)) return undefined;
     const tags = [...refs.keys()].flatMap((name) => (name.startsWith(TAGS) ? name.slice(TAGS.length) : []));
-    const tag = highest(tags, wish);
-    return tag === undefined ? noVersion(`${url} has no tag`, tags, wish) : refs.get(TAGS + tag);
+    const tag = highest(tags, ref);
+    return tag === undefined ? noVersion(`${url} has no tag`, tags, ref) : refs.get(TAGS + tag);
   }
-  const names = candidatesOf(wish);
+  const names = candidatesOf(ref);
   if (!names.every((name) => isUnder(prefixes, name))) return undefined;
   if (!isBroad(listing) && !names.some((name) => refs.has(name))) return undefined;
-  return targetOf(listing, wish) ?? whyNoTarget(listing, wish, url);
+  return targetOf(listing, ref) ?? unresolvedRef(listing, ref, url);
 }
 
-/** Undefined if the ref is missing or ambiguous: whoever may push a tag must not thereby redirect a branch. */
+/** Undefined if the ref is missing or ambiguous. Otherwise pushing a tag could override a branch of the same name. */
 export function targetOf({ refs }: Listing, ref: string): GitTarget | undefined {
   const [first, ...others] = candidatesOf(ref).flatMap((name) => refs.get(name) ?? []);
   return others.every(({ revision }) => revision === first?.revision) ? first : undefined;
 }
 
-function whyNoTarget({ refs }: Listing, ref: string, url: string): Failure {
+function unresolvedRef({ refs }: Listing, ref: string, url: string): Failure {
   const found = candidatesOf(ref).filter((name) => refs.has(name));
   if (found.length > 0) {
     return problem('AmbiguousRef', `"${ref}" could be ${found.join(' or ')}`, 'Set ref to one of these.', 'ref');

@@ -1,54 +1,56 @@
 import { save } from '../net/body.ts';
 import { problem } from '../problem.ts';
-import type { Answers, Intake, Remote, RemoteContext, Stored } from '../shared/remote.ts';
+import type { RefResolver, StoreWriter, Remote, RemoteContext, StoredRevision } from '../shared/remote.ts';
 import { treeOfCommit } from '../store/objects.ts';
 import { describeCommit } from './commit.ts';
-import { ERROR_BAND, isPackPacket, refusal } from './packets.ts';
-import { type Wire, parseRefs } from './protocol.ts';
-import { type GitTarget, type GitWish, type Listing, answerTo, isBroad, prefixesFor, targetOf } from './refs.ts';
+import { ERROR_BAND, isPackPacket, remoteError } from './packets.ts';
+import { type GitTransport, parseRefs } from './protocol.ts';
+import { type GitTarget, type GitRef, type Listing, resolveRef, isBroad, prefixesFor, targetOf } from './refs.ts';
 
 /**
  * One git repository. isomorphic-git's own transport is not used: it holds each pack in memory several times over, and
  * a slow host would keep the worker that runs it alive.
  */
-export class GitRemote implements Remote<GitWish, GitTarget> {
+export class GitRemote implements Remote<GitRef, GitTarget> {
   private broad = false;
 
   constructor(
-    private readonly wire: Wire,
+    private readonly transport: GitTransport,
     private readonly context: RemoteContext,
   ) {}
 
-  /** While a ref is missing, every branch and tag is listed, to name the nearest. */
-  async poll(wishes: readonly GitWish[]): Promise<Answers<GitWish, GitTarget>> {
-    const first = await this.list(prefixesFor(wishes, this.broad));
-    this.broad = wishes.some((wish) => typeof wish === 'string' && !targetOf(first, wish));
-    const listing = this.broad && !isBroad(first) ? await this.list(prefixesFor(wishes, true)) : first;
-    return (wish) => answerTo(listing, wish, this.wire.access.url.href);
+  /** While a ref is missing, all branches and tags are listed, so that the error can suggest similar names. */
+  async poll(refs: readonly GitRef[]): Promise<RefResolver<GitRef, GitTarget>> {
+    const first = await this.list(prefixesFor(refs, this.broad));
+    this.broad = refs.some((ref) => typeof ref === 'string' && !targetOf(first, ref));
+    const listing = this.broad && !isBroad(first) ? await this.list(prefixesFor(refs, true)) : first;
+    return (ref) => resolveRef(listing, ref, this.transport.access.url.href);
   }
 
-  async download({ id, revision: commit }: GitTarget, intake: Intake): Promise<Stored> {
-    const { pacer, limits } = this.context;
-    const pack = intake.newFile();
-    const wish = { want: id, haves: intake.haves, fileBytes: limits.fileBytes };
-    await pacer.attempt('download', () => this.wire.requestPack(wish, (packets) => save(this.packIn(packets), pack)));
-    await intake.unpackPack(pack);
-    const object = await intake.read(commit);
-    const { href } = this.wire.access.url;
+  async download({ id, revision: commit }: GitTarget, writer: StoreWriter): Promise<StoredRevision> {
+    const { throttle, limits } = this.context;
+    const pack = writer.newFile();
+    const ref = { want: id, haves: writer.haves, fileBytes: limits.fileBytes };
+    await throttle.run('download', () =>
+      this.transport.requestPack(ref, (packets) => save(this.packData(packets), pack)),
+    );
+    await writer.unpackPack(pack);
+    const object = await writer.read(commit);
+    const { href } = this.transport.access.url;
     if (!object) throw problem('InvalidDownload', `${href} did not send commit ${commit}`, 'Check that it was pushed.');
     const tree = treeOfCommit(object);
-    if (tree !== undefined) return { tree, commit, about: describeCommit(object) };
+    if (tree !== undefined) return { tree, commit, commitInfo: describeCommit(object) };
     throw problem('RefNotFound', `${commit} is a ${object.type}, not a commit`, 'Name a commit.', 'ref');
   }
 
   private async list(prefixes: readonly string[]): Promise<Listing> {
-    const lines = await this.context.pacer.attempt('poll', () => this.wire.listRefs(prefixes));
+    const lines = await this.context.throttle.run('poll', () => this.transport.listRefs(prefixes));
     return { prefixes, refs: parseRefs(lines, prefixes) };
   }
 
-  private async *packIn(packets: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+  private async *packData(packets: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
     for await (const content of packets) {
-      if (content[0] === ERROR_BAND) throw refusal(content.toString('utf8', 1), this.wire.access);
+      if (content[0] === ERROR_BAND) throw remoteError(content.toString('utf8', 1), this.transport.access);
       if (isPackPacket(content)) yield content.subarray(1);
     }
   }

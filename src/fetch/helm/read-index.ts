@@ -14,7 +14,7 @@ export type ChartIndex = Map<string, Map<string, Release>>;
 const MAX_RELEASES = 500_000;
 const MAX_URL_LENGTH = 2048;
 
-/** Keeps the little of an index.yaml that a download needs. Undefined for a file that is no index. */
+/** Keeps only the fields of an index.yaml that a download needs. Undefined if the file is not an index. */
 export function readIndex(file: string): ChartIndex | undefined {
   const document = parse(readFileSync(file, 'utf8'));
   const entries = valueAt(document, 'entries');
@@ -24,7 +24,7 @@ export function readIndex(file: string): ChartIndex | undefined {
   for (const name of Object.keys(entries)) {
     const releases = new Map<string, Release>();
     for (const release of listAt(entries, name)) {
-      // Aliases can make a small file hold any number.
+      // YAML aliases let a small file hold any number of releases.
       if (++count > MAX_RELEASES) return undefined;
       const [version = '', url = ''] = [textAt(release, 'version'), textAt(release, 'urls', '0')];
       if (!/^[\w.+-]{1,128}$/.test(version) || url === '' || url.length > MAX_URL_LENGTH) continue;
@@ -36,7 +36,7 @@ export function readIndex(file: string): ChartIndex | undefined {
   return index;
 }
 
-/** Everything is read as text, so that the version 1.10 stays what it is. */
+/** Reads every scalar as a string, so that the version 1.10 does not become 1.1. */
 function parse(text: string): unknown {
   try {
     return load(text, { schema: FAILSAFE_SCHEMA, json: true });

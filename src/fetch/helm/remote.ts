@@ -4,16 +4,16 @@ import { removeFolder } from '../cache-folder.ts';
 import { parseImageReference } from '../image/reference.ts';
 import { ImageRemote } from '../image/remote.ts';
 import { nearestHint } from '../nearest.ts';
-import { type Access, accessOnward } from '../net/access.ts';
+import { type Access, accessForLink } from '../net/access.ts';
 import { checkDigest } from '../net/body.ts';
+import { PolledFile, downloadTo } from '../net/download.ts';
 import { redirectTarget } from '../net/redirects.ts';
-import { WatchedFile, downloadTo } from '../net/watched-file.ts';
 import { problem } from '../problem.ts';
-import type { Answers, Intake, Remote, RemoteContext, Stored, Target } from '../shared/remote.ts';
+import type { RefResolver, StoreWriter, Remote, RemoteContext, StoredRevision, Target } from '../shared/remote.ts';
 import { highest, noVersion } from '../versions.ts';
 import type { ChartIndex, Release } from './read-index.ts';
 
-export interface ChartWish {
+export interface ChartRef {
   name: string;
   /** A version or a range. */
   version: string;
@@ -22,17 +22,17 @@ export interface ChartWish {
 export type ChartTarget = Target & Release;
 
 /** A classic Helm repository: an index.yaml, and the archives that it names. */
-export class HelmRemote implements Remote<ChartWish, ChartTarget> {
+export class HelmRemote implements Remote<ChartRef, ChartTarget> {
   private readonly indexUrl: URL;
-  private readonly index: WatchedFile<ChartIndex>;
+  private readonly index: PolledFile<ChartIndex>;
 
   constructor(
     private readonly access: Access,
     private readonly context: RemoteContext,
   ) {
     const url = (this.indexUrl = new URL(`${access.url.href.replace(/\/+$/, '')}/index.yaml`));
-    const place = { url, access: { ...access, url }, maxBytes: context.limits.indexBytes };
-    this.index = new WatchedFile(place, context, async ({ file }) => {
+    const source = { url, access: { ...access, url }, maxBytes: context.limits.indexBytes };
+    this.index = new PolledFile(source, context, async ({ file }) => {
       const index = await context.tasks.run('readIndex', file, url.host);
       await removeFolder(file);
       if (index) return index;
@@ -41,31 +41,31 @@ export class HelmRemote implements Remote<ChartWish, ChartTarget> {
     });
   }
 
-  async poll(): Promise<Answers<ChartWish, ChartTarget>> {
-    const index = await this.index.check();
-    return (wish) => this.choose(index, wish);
+  async poll(): Promise<RefResolver<ChartRef, ChartTarget>> {
+    const index = await this.index.poll();
+    return (ref) => this.choose(index, ref);
   }
 
-  async download({ url: link, digest }: ChartTarget, intake: Intake): Promise<Stored> {
-    if (link.startsWith('oci://')) return this.pull(link, intake);
+  async download({ url: link, digest }: ChartTarget, writer: StoreWriter): Promise<StoredRevision> {
+    if (link.startsWith('oci://')) return this.pull(link, writer);
     const url = redirectTarget(this.indexUrl, link);
-    const access = accessOnward(this.access, url);
-    const file = intake.newFile();
+    const access = accessForLink(this.access, url);
+    const file = writer.newFile();
     const found = await downloadTo(file, url, access, this.context);
     checkDigest(access.url.href, found, digest ?? found, "The repository's index is out of date: have it made again.");
-    return intake.unpackLayers([{ file, layout: 'chart' }]);
+    return writer.unpackLayers([{ file, layout: 'chart' }]);
   }
 
-  /** Some large repositories keep only their index, and point into a registry. */
-  private async pull(link: string, intake: Intake): Promise<Stored> {
+  /** Some repositories serve only an index, whose entries point into an OCI registry. */
+  private async pull(link: string, writer: StoreWriter): Promise<StoredRevision> {
     const { url, tag = 'latest', digest } = parseImageReference(link, this.access.ca !== undefined);
-    const image = new ImageRemote(accessOnward(this.access, url), this.context);
+    const image = new ImageRemote(accessForLink(this.access, url), this.context);
     const target = digest === undefined ? await image.resolve(tag) : { id: digest, revision: digest };
     if (target instanceof Failure) throw target;
-    return image.download(target, intake);
+    return image.download(target, writer);
   }
 
-  private choose(index: ChartIndex, { name, version: constraints }: ChartWish): ChartTarget | Failure {
+  private choose(index: ChartIndex, { name, version: constraints }: ChartRef): ChartTarget | Failure {
     const { href } = this.access.url;
     const releases = index.get(name);
     if (!releases) {

@@ -1,11 +1,11 @@
 import type { HelmChartSpec } from '../../api/spec/sources.ts';
 import { versionOf } from '../../api/versions.ts';
 import { parseImageReference } from '../image/reference.ts';
-import { imageOrigin } from '../image/sources.ts';
+import { imageRemote } from '../image/sources.ts';
 import { accessTo, identityOf, parseHttpUrl } from '../net/access.ts';
 import { secretIn } from '../net/secret.ts';
 import { problem } from '../problem.ts';
-import type { Origins } from '../shared/origins.ts';
+import type { RemotePool } from '../shared/pool.ts';
 import { RemoteSource } from '../shared/source.ts';
 import type { OpenSource } from '../source.ts';
 import type { Checkout } from '../store/store.ts';
@@ -13,21 +13,21 @@ import type { FolderNode } from '../tree/nodes.ts';
 import { checkConstraints } from '../versions.ts';
 import { HelmRemote } from './remote.ts';
 
-/** The top of the files is the chart's own folder. */
-export function helmChartSources(origins: Origins): OpenSource<HelmChartSpec> {
-  return ({ name, version = '', repository }, references, following) => {
+/** The source's top-level folder is the one that holds Chart.yaml. */
+export function helmChartSources(remotes: RemotePool): OpenSource<HelmChartSpec> {
+  return ({ name, version = '', repository }, references, subscription) => {
     const secret = secretIn(repository.secretRef, references);
     const text = repository.url.trim();
     checkConstraints({ constraints: version }, 'version');
-    const common = { root: '', following, describe: () => 'the chart', prepare: checkChart };
+    const common = { root: '', subscription, describe: () => 'the chart', prepare: checkChart };
     if (text.startsWith('oci://')) {
       const { url } = parseImageReference(`${text.replace(/\/+$/, '')}/${name}`, secret?.ca() !== undefined);
-      const wish = versionOf(version) ? version.replace('+', '_') : { constraints: version };
-      return new RemoteSource({ ...common, choice: { wish }, origin: imageOrigin(origins, url, secret) });
+      const ref = versionOf(version) ? version.replace('+', '_') : { constraints: version };
+      return new RemoteSource({ ...common, selection: { ref }, remote: imageRemote(remotes, url, secret) });
     }
     const access = accessTo(parseHttpUrl(text), secret);
-    const origin = origins.get('helm', identityOf(access), (context) => new HelmRemote(access, context));
-    return new RemoteSource({ ...common, choice: { wish: { name, version } }, origin });
+    const remote = remotes.get('helm', identityOf(access), (context) => new HelmRemote(access, context));
+    return new RemoteSource({ ...common, selection: { ref: { name, version } }, remote });
   };
 }
 

@@ -11,14 +11,14 @@ export function registryLogin(secret: SourceSecret, repository: URL): Login | un
   const config = secret.text(DOCKER_CONFIG);
   if (config === undefined) return secret.login();
   const auths = authsIn(config);
-  if (!auths) throw secret.fault(`has a ${DOCKER_CONFIG} that is no JSON with "auths"`, HINT);
+  if (!auths) throw secret.error(`has a ${DOCKER_CONFIG} that is no JSON with "auths"`, HINT);
 
   const login = loginAmong(auths, repository);
   if (login) return login;
-  throw secret.fault(`has no password for ${repository.host} in its ${DOCKER_CONFIG}`, HINT);
+  throw secret.error(`has no password for ${repository.host} in its ${DOCKER_CONFIG}`, HINT);
 }
 
-/** `auths` is that part of a docker config. The entry with the longest fitting path counts. */
+/** `auths` is that field of a docker config. The entry with the longest matching path wins. */
 export function loginAmong(auths: JsonMap, repository: URL): Login | undefined {
   const wanted = `${repository.host}${repository.pathname}/`;
   const [closest] = Object.keys(auths)
@@ -34,7 +34,7 @@ export function secretsInDockerConfig(config: string): string[] {
   );
 }
 
-/** The parser's own message would quote the text. */
+/** Hides the parser's error, which would quote the config. */
 function authsIn(config: string): JsonMap | undefined {
   try {
     const auths = valueAt(JSON.parse(config), 'auths');

@@ -20,12 +20,12 @@ export interface LayerBlob extends Omit<Layer, 'file'> {
 const CHART = 'application/vnd.cncf.helm.chart.content.v1.tar+gzip';
 const MAX_LAYERS = 1000;
 
-/** For an index, the digest of the image to use: the same on every machine, so that all render alike. */
+/** The digest of the image to use from an index. Ignores this machine's platform, so that all render alike. */
 export function imageIn(index: unknown): string | undefined {
   const images = listAt(index, 'manifests').filter((image) => textAt(image, 'platform', 'os') !== 'unknown');
-  const isUsual = (image: unknown): boolean =>
+  const isDefaultPlatform = (image: unknown): boolean =>
     textAt(image, 'platform', 'os') === 'linux' && textAt(image, 'platform', 'architecture') === 'amd64';
-  return images.length === 0 ? undefined : digestIn(images.find(isUsual) ?? images[0]);
+  return images.length === 0 ? undefined : digestIn(images.find(isDefaultPlatform) ?? images[0]);
 }
 
 export function layersOf(manifest: unknown): LayerBlob[] {
@@ -56,6 +56,6 @@ function digestIn(descriptor: unknown): string {
   throw unsupported('names a part by something else than SHA-256');
 }
 
-function unsupported(fault: string): Error {
-  return problem('UnsupportedImage', `the image ${fault}`, 'Push it as an OCI artifact with tar or tar.gz layers.');
+function unsupported(detail: string): Error {
+  return problem('UnsupportedImage', `the image ${detail}`, 'Push it as an OCI artifact with tar or tar.gz layers.');
 }

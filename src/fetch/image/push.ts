@@ -1,31 +1,31 @@
 import type { JsonMap } from '../../api/json.ts';
-import type { HttpAnswer, RequestLimits } from '../net/client.ts';
+import type { HttpResponse, RequestLimits } from '../net/client.ts';
 import { redirectTarget } from '../net/redirects.ts';
 import { problem } from '../problem.ts';
 import { OCI_MANIFEST, sha256Of } from './manifest.ts';
 import type { Registry, RegistryContext, RegistryRequest } from './registry.ts';
 
 const [CREATED, ACCEPTED, NOT_FOUND] = [201, 202, 404];
-const MAX_ANSWER_BYTES = 2 ** 20;
+const MAX_RESPONSE_BYTES = 2 ** 20;
 const LAYER = 'application/vnd.oci.image.layer.v1.tar+gzip';
 
 export interface Artifact {
-  /** The media type of its config, by which registries tell kinds of artifact apart. */
+  /** The media type of the config blob, by which registries distinguish kinds of artifact. */
   type: string;
   /** A tar.gz. */
   archive: Uint8Array;
 }
 
-/** Gives the digest of the manifest, which depends on the artifact alone. The tag is set last. */
+/** Returns the digest of the manifest, which depends only on the artifact. The tag is set last. */
 export async function pushArtifact(
   registry: Registry,
   { limits, signal }: RegistryContext,
   tag: string,
   { type, archive }: Artifact,
 ): Promise<string> {
-  const bounds = { maxBytes: MAX_ANSWER_BYTES, deadlineMs: limits.downloadMs, signal };
-  const send = (request: Omit<RegistryRequest, keyof RequestLimits>): Promise<HttpAnswer> =>
-    registry.exchange({ ...request, ...bounds }, async (answer) => answer);
+  const bounds = { maxBytes: MAX_RESPONSE_BYTES, deadlineMs: limits.downloadMs, signal };
+  const send = (request: Omit<RegistryRequest, keyof RequestLimits>): Promise<HttpResponse> =>
+    registry.exchange({ ...request, ...bounds }, async (response) => response);
   const put = (url: URL, body: Uint8Array, contentType: string): Promise<unknown> =>
     send({ url, method: 'PUT', body, headers: { 'content-type': contentType }, accept: [CREATED] });
 
@@ -37,7 +37,7 @@ export async function pushArtifact(
       const location = (await send({ url: uploads, body: '', accept: [ACCEPTED] })).header('location');
       if (location === undefined) throw problem('NotRegistry', `${uploads.host} offers no upload`, 'Check the name.');
       const target = redirectTarget(uploads, location);
-      // The rest of the query is the registry's state, and must go back as it came.
+      // The query holds the registry's upload state, and must be sent back unchanged.
       target.search += `${target.search === '' ? '' : '&'}digest=${digest}`;
       await put(target, bytes, 'application/octet-stream');
     }

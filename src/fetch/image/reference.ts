@@ -29,7 +29,6 @@ export function parseImageReference(text: string, hasCa: boolean): ImageReferenc
   return { url: new URL(`${isPlain ? 'http' : 'https'}://${registryHost(host)}/${names.join('/')}`), tag, digest };
 }
 
-/** Docker Hub goes by several names. */
 export function registryHost(host: string): string {
   return /^(index\.)?docker\.io$/i.test(host) ? DOCKER_HUB : host.toLowerCase();
 }

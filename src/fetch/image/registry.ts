@@ -2,7 +2,7 @@ import { buffer } from 'node:stream/consumers';
 import { numberAt, textAt } from '../../api/json.ts';
 import { retry } from '../../host/retry.ts';
 import type { Access } from '../net/access.ts';
-import type { HttpAnswer, HttpRequest } from '../net/client.ts';
+import type { HttpResponse, HttpRequest } from '../net/client.ts';
 import { statusFailure } from '../net/failures.ts';
 import { mayCarryCredentials, redirectTarget } from '../net/redirects.ts';
 import { problem } from '../problem.ts';
@@ -13,7 +13,7 @@ export type RegistryContext = Pick<RemoteContext, 'http' | 'limits' | 'signal'>;
 
 const UNAUTHORIZED = 401;
 const MAX_TOKEN_BYTES = 2 ** 20;
-/** What the specification gives a token that does not say. */
+/** The distribution specification's default for `expires_in`. */
 const TOKEN_SECONDS = 60;
 
 /** The registry answered 401 with a challenge for a bearer token. */
@@ -35,18 +35,18 @@ export class Registry {
     return new URL(`${origin}/v2${pathname}/${path}`);
   }
 
-  exchange<T>(request: RegistryRequest, read: (answer: HttpAnswer) => Promise<T>): Promise<T> {
+  exchange<T>(request: RegistryRequest, read: (response: HttpResponse) => Promise<T>): Promise<T> {
     const accept = [UNAUTHORIZED, ...(request.accept ?? [])];
     return retry({ maxAttempts: 2, isRetriable: (error) => error instanceof TokenRequired }, async (attempt) => {
       if (attempt > 1 || (this.token && this.token.expires < performance.now())) {
         await (this.renewing ??= this.renew().finally(() => (this.renewing = undefined)));
       }
-      return this.context.http.exchange({ ...request, access: this.currentAccess(), accept }, (answer) => {
-        if (answer.status !== UNAUTHORIZED) return read(answer);
-        const challenge = answer.header('www-authenticate') ?? '';
+      return this.context.http.exchange({ ...request, access: this.currentAccess(), accept }, (response) => {
+        if (response.status !== UNAUTHORIZED) return read(response);
+        const challenge = response.header('www-authenticate') ?? '';
         // Only the registry itself may say where the credentials go, not a host that it redirects to.
-        if (attempt > 1 || !/^bearer /i.test(challenge) || !mayCarryCredentials(this.access.url, answer.url)) {
-          throw statusFailure(UNAUTHORIZED, undefined, answer.url, this.access);
+        if (attempt > 1 || !/^bearer /i.test(challenge) || !mayCarryCredentials(this.access.url, response.url)) {
+          throw statusFailure(UNAUTHORIZED, undefined, response.url, this.access);
         }
         this.challenge = challenge;
         throw new TokenRequired();
@@ -73,10 +73,10 @@ export class Registry {
 
     const asked = performance.now();
     const request = { url, access, maxBytes: MAX_TOKEN_BYTES, deadlineMs: limits.pollMs, signal };
-    const answer = jsonOf(await http.exchange(request, ({ body }) => buffer(body)), access);
-    const text = textAt(answer, 'token') || textAt(answer, 'access_token');
+    const response = jsonOf(await http.exchange(request, ({ body }) => buffer(body)), access);
+    const text = textAt(response, 'token') || textAt(response, 'access_token');
     if (!text) throw problem('AuthenticationFailed', `${access.url.href} gave no token`, 'Check the credentials.');
-    this.token = { text, expires: asked + 900 * (numberAt(answer, 'expires_in') || TOKEN_SECONDS) };
+    this.token = { text, expires: asked + 900 * (numberAt(response, 'expires_in') || TOKEN_SECONDS) };
   }
 }
 

@@ -4,19 +4,19 @@ import { canonicalJson, listAt } from '../../api/json.ts';
 import type { SemverSelection } from '../../api/spec/sources.ts';
 import { mapLimited } from '../../host/concurrency.ts';
 import type { Access } from '../net/access.ts';
-import { checkDigest, saveWithDigest, sentTooMuch } from '../net/body.ts';
+import { checkDigest, saveWithDigest, responseTooLarge } from '../net/body.ts';
 import { withDeadline } from '../net/deadline.ts';
 import { redirectTarget } from '../net/redirects.ts';
 import { problem } from '../problem.ts';
-import type { Answers, Intake, Remote, RemoteContext, Stored, Target } from '../shared/remote.ts';
+import type { RefResolver, StoreWriter, Remote, RemoteContext, StoredRevision, Target } from '../shared/remote.ts';
 import type { Layer } from '../store/unpack/archive/entry.ts';
 import { highest, noVersion } from '../versions.ts';
 import { type LayerBlob, MANIFEST_TYPES, imageIn, layersOf, sha256Of } from './manifest.ts';
 import { DIGEST, TAG } from './reference.ts';
 import { Registry, type RegistryRequest, jsonOf } from './registry.ts';
 
-/** A tag, or the highest tag that fits. */
-export type ImageWish = string | SemverSelection;
+/** A tag, or the highest tag in a version range. */
+export type TagRef = string | SemverSelection;
 
 const NOT_FOUND = 404;
 const MAX_MANIFEST_BYTES = 4 * 2 ** 20;
@@ -25,7 +25,7 @@ const REQUESTS_AT_ONCE = 4;
 const DAMAGED = 'The registry or a proxy has damaged it: push it again.';
 
 /** One repository of an OCI registry. A target is the digest of a manifest. */
-export class ImageRemote implements Remote<ImageWish, Target> {
+export class ImageRemote implements Remote<TagRef, Target> {
   private readonly registry: Registry;
 
   constructor(
@@ -35,47 +35,47 @@ export class ImageRemote implements Remote<ImageWish, Target> {
     this.registry = new Registry(access, context);
   }
 
-  poll(wishes: readonly ImageWish[]): Promise<Answers<ImageWish, Target>> {
-    const { pacer, limits, signal } = this.context;
-    return pacer.attempt('poll', async () => {
-      const tags = wishes.some((wish) => typeof wish !== 'string')
-        ? await withDeadline(this.access.url.host, limits.pollMs, signal, (forAll) => this.listTags(forAll))
+  poll(refs: readonly TagRef[]): Promise<RefResolver<TagRef, Target>> {
+    const { throttle, limits, signal } = this.context;
+    return throttle.run('poll', async () => {
+      const tags = refs.some((ref) => typeof ref !== 'string')
+        ? await withDeadline(this.access.url.host, limits.pollMs, signal, (limited) => this.listTags(limited))
         : [];
-      const chosen = new Map(wishes.map((wish) => [canonicalJson(wish), this.tagFor(wish, tags)]));
+      const chosen = new Map(refs.map((ref) => [canonicalJson(ref), this.tagFor(ref, tags)]));
       const unique = [...new Set(chosen.values())].filter((tag) => typeof tag === 'string');
       const targets = await mapLimited(unique, REQUESTS_AT_ONCE, (tag) => this.resolve(tag));
-      return (wish) => {
-        const tag = chosen.get(canonicalJson(wish));
+      return (ref) => {
+        const tag = chosen.get(canonicalJson(ref));
         return typeof tag === 'string' ? targets[unique.indexOf(tag)] : tag;
       };
     });
   }
 
-  async download({ id }: Target, intake: Intake): Promise<Stored> {
-    const { pacer, limits, signal } = this.context;
-    const layers = await pacer.attempt('download', async () => {
+  async download({ id }: Target, writer: StoreWriter): Promise<StoredRevision> {
+    const { throttle, limits, signal } = this.context;
+    const layers = await throttle.run('download', async () => {
       const top = await this.manifest(id);
       const image = imageIn(top);
       const blobs = layersOf(image === undefined ? top : await this.manifest(image));
       const size = blobs.reduce((sum, blob) => sum + blob.size, 0);
-      if (size > limits.downloadBytes) throw sentTooMuch(this.access, limits.downloadBytes);
-      return withDeadline(this.access.url.host, limits.downloadMs, signal, (forAll) =>
-        mapLimited(blobs, REQUESTS_AT_ONCE, (blob) => this.saveLayer(blob, intake.newFile(), forAll)),
+      if (size > limits.downloadBytes) throw responseTooLarge(this.access, limits.downloadBytes);
+      return withDeadline(this.access.url.host, limits.downloadMs, signal, (limited) =>
+        mapLimited(blobs, REQUESTS_AT_ONCE, (blob) => this.saveLayer(blob, writer.newFile(), limited)),
       );
     });
-    return intake.unpackLayers(layers);
+    return writer.unpackLayers(layers);
   }
 
-  private tagFor(wish: ImageWish, tags: readonly string[]): string | Failure {
-    if (typeof wish === 'string') return wish;
-    return highest(tags, wish) ?? noVersion(`${this.access.url.href} has no tag`, tags, wish);
+  private tagFor(ref: TagRef, tags: readonly string[]): string | Failure {
+    if (typeof ref === 'string') return ref;
+    return highest(tags, ref) ?? noVersion(`${this.access.url.href} has no tag`, tags, ref);
   }
 
-  /** HEAD does not count towards the pull limits of public registries. One that answers it with no digest gets a GET. */
+  /** Uses HEAD, which public registries do not count as a pull. Falls back to GET if the response has no digest. */
   async resolve(tag: string): Promise<Target | Failure> {
     const request = this.manifestRequest(tag);
     const head: RegistryRequest = { ...request, method: 'HEAD', accept: [NOT_FOUND] };
-    const { status, header } = await this.registry.exchange(head, async (answer) => answer);
+    const { status, header } = await this.registry.exchange(head, async (response) => response);
     if (status === NOT_FOUND) {
       return problem('VersionNotFound', `${this.access.url.href} has no tag "${tag}"`, 'Check the name and the tag.');
     }
@@ -89,7 +89,7 @@ export class ImageRemote implements Remote<ImageWish, Target> {
     const tags: string[] = [];
     let next: URL | undefined = this.registry.urlOf('tags/list?n=1000');
     for (let pages = 0, bytes = 0; next; pages++) {
-      if (pages === MAX_TAG_PAGES || bytes > refsBytes) throw sentTooMuch(this.access, refsBytes);
+      if (pages === MAX_TAG_PAGES || bytes > refsBytes) throw responseTooLarge(this.access, refsBytes);
       const request: RegistryRequest = { url: next, maxBytes: refsBytes, deadlineMs: pollMs, signal };
       next = await this.registry.exchange(request, async ({ url, header, body }) => {
         const page = await buffer(body);

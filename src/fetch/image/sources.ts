@@ -3,17 +3,17 @@ import { accessAs, identityOf } from '../net/access.ts';
 import { type SourceSecret, secretIn } from '../net/secret.ts';
 import { cleanPath } from '../paths.ts';
 import { invalid } from '../problem.ts';
-import type { Origin, Origins } from '../shared/origins.ts';
+import type { SharedRemote, RemotePool } from '../shared/pool.ts';
 import type { Target } from '../shared/remote.ts';
 import { RemoteSource } from '../shared/source.ts';
 import type { OpenSource } from '../source.ts';
 import { checkConstraints } from '../versions.ts';
 import { registryLogin } from './docker-config.ts';
 import { parseImageReference } from './reference.ts';
-import { ImageRemote, type ImageWish } from './remote.ts';
+import { ImageRemote, type TagRef } from './remote.ts';
 
-export function imageSources(origins: Origins): OpenSource<ImageSpec> {
-  return ({ url: text, tagSelection, subPath = '', secretRef }, references, following) => {
+export function imageSources(remotes: RemotePool): OpenSource<ImageSpec> {
+  return ({ url: text, tagSelection, subPath = '', secretRef }, references, subscription) => {
     const secret = secretIn(secretRef, references);
     const { url, tag, digest } = parseImageReference(text, secret?.ca() !== undefined);
     if (tagSelection && (tag ?? digest) !== undefined) {
@@ -22,15 +22,21 @@ export function imageSources(origins: Origins): OpenSource<ImageSpec> {
     if (tagSelection) checkConstraints(tagSelection.semver, 'tagSelection');
     return new RemoteSource({
       root: cleanPath(subPath, 'subPath'),
-      choice: digest ? { pinned: { id: digest, revision: digest } } : { wish: tagSelection?.semver ?? tag ?? 'latest' },
-      origin: imageOrigin(origins, url, secret),
-      following,
+      selection: digest
+        ? { pinned: { id: digest, revision: digest } }
+        : { ref: tagSelection?.semver ?? tag ?? 'latest' },
+      remote: imageRemote(remotes, url, secret),
+      subscription,
       describe: () => 'the image',
     });
   };
 }
 
-export function imageOrigin(origins: Origins, url: URL, secret: SourceSecret | undefined): Origin<ImageWish, Target> {
+export function imageRemote(
+  remotes: RemotePool,
+  url: URL,
+  secret: SourceSecret | undefined,
+): SharedRemote<TagRef, Target> {
   const access = accessAs(url, secret && registryLogin(secret, url), secret?.ca());
-  return origins.get('oci', identityOf(access), (context) => new ImageRemote(access, context));
+  return remotes.get('oci', identityOf(access), (context) => new ImageRemote(access, context));
 }

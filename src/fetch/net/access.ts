@@ -2,19 +2,19 @@ import { invalid } from '../problem.ts';
 import { mayCarryCredentials } from './redirects.ts';
 import type { Login, SourceSecret } from './secret.ts';
 
-/** Where a source is, and what is needed to get in. Apps with equal Access may share everything. */
+/** A source's URL, credentials and CA. Apps with equal Access share polls and downloads. */
 export interface Access {
   /** Holds no credentials and no query, so it may be shown. */
   url: URL;
   authorization: string | undefined;
   ca: string | undefined;
-  /** Texts that must not be repeated if the host echoes them. */
+  /** Texts to redact if the host echoes them. */
   secrets: readonly string[];
 }
 
 const URL_HINT = 'Write it like https://example.com/team/shop, with any credentials in a Secret.';
 
-/** `tokenUser` makes a lone token the password of that user. Without it such a token is a bearer token. */
+/** A token without a user name is sent as the password of `tokenUser`, or else as a bearer token. */
 export function accessTo(given: URL, secret: SourceSecret | undefined, tokenUser?: string): Access {
   const ca = secret?.ca();
   const login = secret?.login() ?? loginIn(given);
@@ -22,19 +22,19 @@ export function accessTo(given: URL, secret: SourceSecret | undefined, tokenUser
 }
 
 export function accessAs(given: URL, login: Login | undefined, ca: string | undefined): Access {
-  const url = shown(given);
+  const url = withoutSecrets(given);
   if (!login) return { url, authorization: undefined, ca, secrets: [] };
   const { username, password } = login;
   if (username === undefined) return { url, authorization: `Bearer ${password}`, ca, secrets: [password] };
   const encoded = Buffer.from(`${username}:${password}`).toString('base64');
-  // Some hosts take a token as the user name. Hiding a short, true name would only garble messages.
+  // Some hosts take a token as the user name. A short, real user name is not redacted, as that would garble messages.
   const secrets = [encoded, password, password === '' || username.length >= 16 ? username : ''].filter(Boolean);
   return { url, authorization: `Basic ${encoded}`, ca, secrets };
 }
 
 /** For a URL that the source itself names, such as that of a chart or a submodule. */
-export function accessOnward(from: Access, url: URL): Access {
-  if (mayCarryCredentials(from.url, url)) return { ...from, url: shown(url) };
+export function accessForLink(from: Access, url: URL): Access {
+  if (mayCarryCredentials(from.url, url)) return { ...from, url: withoutSecrets(url) };
   return accessAs(url, loginIn(url), from.ca);
 }
 
@@ -42,7 +42,7 @@ export function identityOf({ url, authorization, ca }: Access): unknown[] {
   return [url.href.replace(/\/+$/, ''), authorization, ca];
 }
 
-/** Makes text from a host fit for a status: short, on one line, with no credential. */
+/** Prepares text from a host for a status: short, on one line, with credentials redacted. */
 export function quoteRemote(text: string, { secrets }: Pick<Access, 'secrets'>): string {
   const hidden = secrets.reduce((quoted, secret) => quoted.replaceAll(secret, '***'), text);
   return hidden
@@ -51,7 +51,7 @@ export function quoteRemote(text: string, { secrets }: Pick<Access, 'secrets'>):
     .slice(0, 200);
 }
 
-/** No message repeats the text: where it is malformed, nobody can tell which part is a password. */
+/** Errors never quote the URL, because any part of a malformed one could be a password. */
 export function parseHttpUrl(given: string, { query = false } = {}): URL {
   const text = given.trim();
   if (!/^https?:\/\//i.test(text)) {
@@ -66,7 +66,7 @@ export function parseHttpUrl(given: string, { query = false } = {}): URL {
   return url;
 }
 
-function shown({ origin, pathname }: URL): URL {
+function withoutSecrets({ origin, pathname }: URL): URL {
   return new URL(origin + pathname);
 }
 

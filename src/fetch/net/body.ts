@@ -7,21 +7,20 @@ import { problem } from '../problem.ts';
 import type { Access } from './access.ts';
 import { networkFailure } from './failures.ts';
 
-interface Cap {
-  /** Where the bytes come from. */
+interface BodyLimit {
   url: URL;
   access: Access;
   maxBytes: number;
   silenceMs: number;
 }
 
-/** Whatever goes wrong while it is read is a Failure. */
-export async function* capped(body: AsyncIterable<Buffer>, cap: Cap): AsyncIterable<Buffer> {
-  const { url, access, maxBytes, silenceMs } = cap;
+/** Enforces `maxBytes`, and turns every read error into a Failure. */
+export async function* limitBody(body: AsyncIterable<Buffer>, limit: BodyLimit): AsyncIterable<Buffer> {
+  const { url, access, maxBytes, silenceMs } = limit;
   let bytes = 0;
   try {
     for await (const chunk of body) {
-      if ((bytes += chunk.length) > maxBytes) throw sentTooMuch(access, maxBytes);
+      if ((bytes += chunk.length) > maxBytes) throw responseTooLarge(access, maxBytes);
       yield chunk;
     }
   } catch (error) {
@@ -29,7 +28,7 @@ export async function* capped(body: AsyncIterable<Buffer>, cap: Cap): AsyncItera
   }
 }
 
-export function sentTooMuch({ url }: Access, maxBytes: number): Failure {
+export function responseTooLarge({ url }: Access, maxBytes: number): Failure {
   const cause = `${url.href} sent more than the limit of ${describeBytes(maxBytes)}`;
   return problem('LimitExceeded', cause, 'Deploy from a smaller source.');
 }
@@ -40,7 +39,7 @@ export async function save(body: AsyncIterable<Buffer>, file: string): Promise<v
   });
 }
 
-/** Gives the digest of what was saved, as `sha256:...`. */
+/** Returns the digest of the saved file, as `sha256:...`. */
 export async function saveWithDigest(body: AsyncIterable<Buffer>, file: string): Promise<string> {
   const hash = createHash('sha256');
   async function* hashed(): AsyncIterable<Buffer> {

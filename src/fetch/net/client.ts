@@ -8,10 +8,10 @@ import { VERSION } from '../../host/package.ts';
 import type { Limits } from '../limits.ts';
 import { problem } from '../problem.ts';
 import type { Access } from './access.ts';
-import { capped } from './body.ts';
+import { limitBody } from './body.ts';
 import { withDeadline } from './deadline.ts';
 import { networkFailure, statusFailure } from './failures.ts';
-import { HostGate } from './gate.ts';
+import { HostLimiter } from './limiter.ts';
 import { checkedLookup } from './lookup.ts';
 import type { HostPolicy } from './policy.ts';
 import { mayCarryCredentials, redirectTarget } from './redirects.ts';
@@ -29,14 +29,14 @@ export interface HttpRequest extends RequestLimits {
   access: Access;
   headers?: Readonly<Record<string, string>>;
   method?: 'HEAD' | 'PUT';
-  /** The statuses, beside 200, that are no failure. */
+  /** Status codes to accept besides 200. */
   accept?: readonly number[];
-  /** Makes it a POST, unless `method` is set. It then follows no redirect. */
+  /** A request with a body defaults to POST, and follows no redirect. */
   body?: string | Uint8Array;
 }
 
-export interface HttpAnswer {
-  /** After redirects. */
+export interface HttpResponse {
+  /** The URL after redirects. */
   url: URL;
   status: number;
   header: (name: string) => string | undefined;
@@ -46,11 +46,11 @@ export interface HttpAnswer {
 const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
 
-/** Every download goes through here, and so meets one policy for addresses, redirects, proxies, size and time. */
+/** The client for all downloads. Enforces the rules for hosts, redirects, proxies, size and time. */
 export class HttpClient {
   readonly lookup: LookupFunction;
-  private readonly gate = new HostGate();
-  /** One for each CA, so that a connection which one App trusts is never reused for an App that would not. */
+  private readonly limiter = new HostLimiter();
+  /** One dispatcher for each CA, so that an App never reuses a connection that only another App's CA trusts. */
   private readonly dispatchers = new LRUCache<string, Dispatcher>({
     max: 64,
     dispose: (dispatcher) => void dispatcher.close().catch(() => {}),
@@ -64,10 +64,10 @@ export class HttpClient {
     this.lookup = checkedLookup(policy);
   }
 
-  /** Hands an answer with an accepted status to `read`. Anything else is a Failure. */
-  exchange<T>(request: HttpRequest, read: (answer: HttpAnswer) => Promise<T>): Promise<T> {
+  /** Passes a response with an accepted status to `read`. Any other status throws a Failure. */
+  exchange<T>(request: HttpRequest, read: (response: HttpResponse) => Promise<T>): Promise<T> {
     const { url, deadlineMs, signal } = request;
-    return this.gate.pass(url.origin, () =>
+    return this.limiter.run(url.origin, () =>
       withDeadline(url.host, deadlineMs, signal, (limited) => this.send({ ...request, signal: limited }, read)),
     );
   }
@@ -76,15 +76,15 @@ export class HttpClient {
     await Promise.all([...this.dispatchers.values()].map((dispatcher) => dispatcher.destroy()));
   }
 
-  private async send<T>(request: HttpRequest, read: (answer: HttpAnswer) => Promise<T>): Promise<T> {
+  private async send<T>(request: HttpRequest, read: (response: HttpResponse) => Promise<T>): Promise<T> {
     let { url } = request;
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       const { statusCode, headers, body } = await this.sendOnce(request, url);
       const header = (name: string): string | undefined => headers[name]?.toString();
       try {
         if (statusCode === 200 || request.accept?.includes(statusCode)) {
-          const cap = { ...request, url, silenceMs: this.limits.silenceMs };
-          return await read({ url, status: statusCode, header, body: capped(body, cap) });
+          const limit = { ...request, url, silenceMs: this.limits.silenceMs };
+          return await read({ url, status: statusCode, header, body: limitBody(body, limit) });
         }
         const location = REDIRECTS.includes(statusCode) && request.body === undefined ? header('location') : undefined;
         if (location === undefined) throw statusFailure(statusCode, header('retry-after'), url, request.access);
@@ -102,27 +102,27 @@ export class HttpClient {
     const { silenceMs } = this.limits;
     const authorization = mayCarryCredentials(access.url, url) ? access.authorization : undefined;
     try {
-      await untilAborted(this.admit(url), signal);
-      const answer = this.dispatcherFor(access.ca).request({
+      await untilAborted(this.checkHost(url), signal);
+      const response = this.dispatcherFor(access.ca).request({
         origin: url.origin,
         path: url.pathname + url.search,
         method: request.method ?? (body === undefined ? 'GET' : 'POST'),
         headers: { 'user-agent': `towline/${VERSION}`, ...request.headers, ...(authorization && { authorization }) },
         body,
         signal,
-        // Set here, since the dispatcher's own are lost on the way through a plain proxy.
+        // undici drops the dispatcher's own timeouts for requests through a plain HTTP proxy.
         headersTimeout: silenceMs,
         bodyTimeout: silenceMs,
       });
-      // undici does not heed the signal while it connects, or waits for a proxy's tunnel.
-      return await untilAborted(answer, signal);
+      // undici ignores the signal while it connects, or waits for a proxy's tunnel.
+      return await untilAborted(response, signal);
     } catch (error) {
       throw networkFailure(error, url, access, silenceMs);
     }
   }
 
-  /** A written address meets no lookup, and nor does a name that a proxy resolves. */
-  private async admit({ hostname }: URL): Promise<void> {
+  /** Covers the hosts that never reach `lookup`: IP addresses, and names that a proxy resolves. */
+  private async checkHost({ hostname }: URL): Promise<void> {
     this.policy.check(hostname);
     const hasProxy = Boolean(this.proxy.httpProxy || this.proxy.httpsProxy);
     if (hasProxy && this.policy.needsAddresses(hostname)) await promisify(this.lookup)(hostname, {});
@@ -134,7 +134,7 @@ export class HttpClient {
     const { silenceMs } = this.limits;
     const trust = ca === '' ? {} : { secureContext: createSecureContext({ ca: [...rootCertificates, ca] }) };
     const dispatcher = new EnvHttpProxyAgent({
-      // Empty texts, since undici would fill in what is undefined from the environment.
+      // undici would fill in undefined settings from the environment, so these are empty strings.
       httpProxy: proxyUrl(this.proxy.httpProxy),
       httpsProxy: proxyUrl(this.proxy.httpsProxy),
       noProxy: this.proxy.noProxy ?? '',

@@ -1,6 +1,6 @@
 import { timedOut } from './failures.ts';
 
-/** `work` gets a signal that also aborts, with a Failure that names `what`, once the time is up. */
+/** `work` gets a signal that also aborts at the deadline, with a Failure that names `what`. */
 export async function withDeadline<T>(
   what: string,
   deadlineMs: number,

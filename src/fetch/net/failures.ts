@@ -5,24 +5,24 @@ import { type Access, quoteRemote } from './access.ts';
 import { ForbiddenHost } from './policy.ts';
 import { mayCarryCredentials } from './redirects.ts';
 
-const DEFAULT_PAUSE_MS = 5000;
-const LONGEST_PAUSE_MS = 600_000;
+const DEFAULT_RETRY_AFTER_MS = 5000;
+const MAX_RETRY_AFTER_MS = 600_000;
 const REACH_HINT = 'Check the URL, that the host is up, and any proxy or network policy on the way.';
 
-/** The host has asked to be left alone for a while. */
+/** The host is rate limiting, and has said when to try again. */
 export class Throttled extends Failure {
   constructor(
     cause: string,
-    readonly pauseMs: number,
+    readonly retryAfterMs: number,
   ) {
     const hint = 'Towline waits as long as the host asks. If it lasts, raise syncPeriod.';
     super({ stage: 'fetch', reason: 'RateLimited', cause, hint });
   }
 }
 
-export function pauseFor(retryAfter: string | undefined, now: number): number {
+export function retryAfterMs(retryAfter: string | undefined, now: number): number {
   const asked = /^\d+$/.test(retryAfter ?? '') ? Number(retryAfter) * 1000 : Date.parse(retryAfter ?? '') - now;
-  return Number.isNaN(asked) ? DEFAULT_PAUSE_MS : Math.min(Math.max(asked, 1000), LONGEST_PAUSE_MS);
+  return Number.isNaN(asked) ? DEFAULT_RETRY_AFTER_MS : Math.min(Math.max(asked, 1000), MAX_RETRY_AFTER_MS);
 }
 
 export function statusFailure(status: number, retryAfter: string | undefined, url: URL, access: Access): Failure {
@@ -30,14 +30,14 @@ export function statusFailure(status: number, retryAfter: string | undefined, ur
   const who = moved ? `${access.url.href} redirects to ${quoteRemote(url.host, access)}, which` : access.url.href;
   const answered = `${who} answered HTTP ${status}`;
   if (status === 429 || (retryAfter !== undefined && (status === 403 || status === 503))) {
-    return new Throttled(`${answered}: too many requests`, pauseFor(retryAfter, Date.now()));
+    return new Throttled(`${answered}: too many requests`, retryAfterMs(retryAfter, Date.now()));
   }
   let hint = 'If it is private, set secretRef to a Secret with username and password, or token.';
   if (access.authorization) hint = 'Check that the credentials are right, have not expired, and may read it.';
   if (moved) hint = "Credentials never follow a redirect to another host: use the source's final URL.";
   if (status === 401) {
-    const fault = access.authorization && !moved ? 'the credentials were refused' : 'credentials are required';
-    return problem('AuthenticationFailed', `${answered}: ${fault}`, hint);
+    const detail = access.authorization && !moved ? 'the credentials were refused' : 'credentials are required';
+    return problem('AuthenticationFailed', `${answered}: ${detail}`, hint);
   }
   if (status === 403) return problem('AccessDenied', `${answered}: access is denied`, hint);
   if (status === 404 || status === 410) {

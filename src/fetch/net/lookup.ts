@@ -4,8 +4,8 @@ import type { LookupFunction } from 'node:net';
 import type { HostPolicy } from './policy.ts';
 
 /**
- * Checks the very addresses that the socket then uses, so a name cannot change its answer in between. Lookups of one
- * name are merged, because each one occupies a thread of a small pool for as long as the name server takes.
+ * Checks the addresses that the socket then uses, which prevents DNS rebinding. Concurrent lookups of one name are
+ * merged, because each blocks a thread of Node's small pool.
  */
 export function checkedLookup(
   policy: HostPolicy,
@@ -19,9 +19,9 @@ export function checkedLookup(
     return found;
   };
   return (host, { all }, callback) => {
-    const answer = running.get(host) ?? check(host);
-    running.set(host, answer);
-    answer.then(
+    const result = running.get(host) ?? check(host);
+    running.set(host, result);
+    result.then(
       (found) => (all ? callback(null, found) : callback(null, found[0]?.address ?? '', found[0]?.family)),
       (error: NodeJS.ErrnoException) => callback(error, []),
     );

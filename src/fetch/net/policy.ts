@@ -6,7 +6,7 @@ export interface HostRules {
   deny?: readonly string[] | undefined;
 }
 
-/** Its message names the host and the rule. */
+/** The message names the host and the rule that refuses it. */
 export class ForbiddenHost extends Error {}
 
 /** A connection to an unspecified address reaches this machine too. */
@@ -25,8 +25,8 @@ class HostSet {
       if (isIP(address) !== 0 && Number(bits ?? width) <= width) {
         this.addresses.addSubnet(address, Number(bits ?? width), familyOf(address));
         this.hasAddresses = true;
-      } else if (NAME.test(bare(rule))) {
-        this.names.push(bare(rule));
+      } else if (NAME.test(normalizeHost(rule))) {
+        this.names.push(normalizeHost(rule));
       } else {
         throw new Error(`${JSON.stringify(rule)} is no name, *.domain, address, range or "loopback"`);
       }
@@ -54,12 +54,12 @@ export class HostPolicy {
     this.denied = new HostSet(deny);
   }
 
-  /** Throws ForbiddenHost. Without `resolved`, a name passes if its addresses might yet allow it. */
+  /** Throws ForbiddenHost. Without `resolved`, a name passes if an address rule could still allow it. */
   check(hostname: string, resolved?: readonly string[]): void {
-    const host = bare(hostname);
-    const addresses = isIP(host) === 0 ? resolved?.map(bare) : [host];
-    const refuse = (fault: string, address = host): never => {
-      throw new ForbiddenHost(`${host} ${fault}${address === host ? '' : ` (${address})`}`);
+    const host = normalizeHost(hostname);
+    const addresses = isIP(host) === 0 ? resolved?.map(normalizeHost) : [host];
+    const refuse = (detail: string, address = host): never => {
+      throw new ForbiddenHost(`${host} ${detail}${address === host ? '' : ` (${address})`}`);
     };
     for (const address of [host, ...(addresses ?? [])]) {
       if (METADATA.has(address)) refuse('is a link-local or metadata address', address);
@@ -74,17 +74,17 @@ export class HostPolicy {
 
   /** True for a name that only its addresses can allow. */
   needsAddresses(hostname: string): boolean {
-    const host = bare(hostname);
+    const host = normalizeHost(hostname);
     return isIP(host) === 0 && this.allowed?.has(host) === false;
   }
 }
 
 export function isLoopback(hostname: string): boolean {
-  return THIS_MACHINE.has(bare(hostname));
+  return THIS_MACHINE.has(normalizeHost(hostname));
 }
 
-/** Without brackets, zone and final dot. */
-export function bare(hostname: string): string {
+/** Removes the brackets and zone of an IPv6 address, and the final dot of a name. */
+export function normalizeHost(hostname: string): string {
   return hostname.toLowerCase().replace(/^\[|\]$|%.*|\.+$/g, '');
 }
 

@@ -1,6 +1,6 @@
 import { problem } from '../problem.ts';
 
-/** Where a host sends Towline on to: by a redirect, or by a link in its answer. */
+/** Resolves and checks the target of a redirect, or of a link in a response. */
 export function redirectTarget(from: URL, location: string): URL {
   const to = URL.canParse(location, from.href) ? new URL(location, from) : undefined;
   const hint = "Use the source's final URL.";

@@ -3,7 +3,7 @@ import type { Failure } from '../../api/failure.ts';
 import type { References } from '../../api/references.ts';
 import { invalid } from '../problem.ts';
 
-/** A token that comes without a user name has none here: what it means depends on the kind of source. */
+/** `username` is undefined for a bare token, whose use depends on the kind of source. */
 export interface Login {
   username: string | undefined;
   password: string;
@@ -29,24 +29,24 @@ export class SourceSecret {
 
   ca(): string | undefined {
     const ca = this.text('ca.crt');
-    if (ca !== undefined && !isCertificate(ca)) throw this.fault('has a ca.crt that is no PEM certificate');
+    if (ca !== undefined && !isCertificate(ca)) throw this.error('has a ca.crt that is no PEM certificate');
     return ca;
   }
 
   /** Undefined for a Secret that holds only a CA. */
   login(): Login | undefined {
     const [username, password, token] = ['username', 'password', 'token'].map((key) => this.text(key));
-    if (token !== undefined && password !== undefined) throw this.fault('has both a password and a token');
+    if (token !== undefined && password !== undefined) throw this.error('has both a password and a token');
     if (token !== undefined) return { username, password: token };
     if (username !== undefined && password !== undefined) return { username, password };
-    if (username !== undefined) throw this.fault('has a username but no password or token');
-    if (password !== undefined) throw this.fault('has a password but no username');
-    if (this.ca() === undefined) throw this.fault('has none of the keys username, password, token and ca.crt');
+    if (username !== undefined) throw this.error('has a username but no password or token');
+    if (password !== undefined) throw this.error('has a password but no username');
+    if (this.ca() === undefined) throw this.error('has none of the keys username, password, token and ca.crt');
     return undefined;
   }
 
-  fault(fault: string, hint = LOGIN_HINT): Failure {
-    return invalid('InvalidSecret', `Secret ${this.name} ${fault}`, hint, 'secretRef');
+  error(detail: string, hint = LOGIN_HINT): Failure {
+    return invalid('InvalidSecret', `Secret ${this.name} ${detail}`, hint, 'secretRef');
   }
 }
 

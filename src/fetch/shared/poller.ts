@@ -2,58 +2,58 @@ import { setImmediate } from 'node:timers/promises';
 import { Failure, asFailure } from '../../api/failure.ts';
 import { canonicalJson } from '../../api/json.ts';
 import { Sequence, untilAborted } from '../../host/concurrency.ts';
-import type { Following } from '../source.ts';
-import type { Answers, Remote, Target } from './remote.ts';
-import { onBeat, retryWaitMs } from './timing.ts';
+import type { Subscription } from '../source.ts';
+import type { RefResolver, Remote, Target } from './remote.ts';
+import { alignToTick, retryWaitMs } from './timing.ts';
 
-/** One source's interest in a branch, a tag or the like. */
-export interface Watch<Wish> {
-  wish: Wish;
-  /** The same for equal wishes. */
+/** One source's registration for a branch, tag or version range. */
+export interface Watch<Ref> {
+  ref: Ref;
+  /** Equal refs have equal keys. */
   key: string;
-  following: Following | undefined;
-  /** The target that it was last told of, null after a failure, undefined before its first answer. */
-  told?: string | null;
-  /** Its calls of `resolve` that are under way. They bring it the news, so it needs no `onChange`. */
-  asking: number;
+  subscription: Subscription | undefined;
+  /** The state last reported to the source: a target, null for a failure, or undefined before the first result. */
+  reported?: string | null;
+  /** Calls of `resolve` in progress. They return the new state themselves, so `onChange` is skipped. */
+  pendingResolves: number;
 }
 
-interface Poll<Wish, T> {
+interface Poll<Ref, T> {
   began: number;
   ended: number;
-  answers: Answers<Wish, T>;
-  /** By key. Choosing a version, or finding the nearest names, is too dear to repeat for every App. */
-  found: Map<string, T | Failure>;
+  resolver: RefResolver<Ref, T>;
+  /** By the key of a ref. Choosing a version or finding similar names is too slow to repeat for every App. */
+  results: Map<string, T | Failure>;
 }
 
-/** How old an answer a new follower accepts. */
+/** The maximum age of a poll whose result a new subscriber accepts. */
 const FRESH_MS = 1500;
 
-/** Polls one remote for all who watch it, one request at a time. */
-export class Poller<Wish, T extends Target> {
-  private readonly watches = new Set<Watch<Wish>>();
-  private readonly turns = new Sequence();
-  private last: Poll<Wish, T> | undefined;
+/** Polls one remote for all its watches, one poll at a time. */
+export class Poller<Ref, T extends Target> {
+  private readonly watches = new Set<Watch<Ref>>();
+  private readonly sequence = new Sequence();
+  private last: Poll<Ref, T> | undefined;
   private running: Promise<void> | undefined;
   private queued: Promise<void> | undefined;
-  /** Polls in a row that failed or missed a wish. */
+  /** Consecutive polls that failed or could not resolve a ref. */
   private failures = 0;
   private periodMs = Infinity;
   private timer: NodeJS.Timeout | undefined;
   private recheck: NodeJS.Timeout | undefined;
 
-  constructor(private readonly remote: Remote<Wish, T>) {}
+  constructor(private readonly remote: Remote<Ref, T>) {}
 
-  watch(wish: Wish, following: Following | undefined): Watch<Wish> {
-    const watch = { wish, key: canonicalJson(wish), following, asking: 0 };
+  watch(ref: Ref, subscription: Subscription | undefined): Watch<Ref> {
+    const watch = { ref, key: canonicalJson(ref), subscription, pendingResolves: 0 };
     this.watches.add(watch);
-    const periodMs = following?.periodMs ?? Infinity;
+    const periodMs = subscription?.periodMs ?? Infinity;
     // A random first wait spreads the repositories over the period.
     if (periodMs < this.periodMs) this.schedule(periodMs, Math.random() * periodMs);
     return watch;
   }
 
-  unwatch(watch: Watch<Wish>): void {
+  unwatch(watch: Watch<Ref>): void {
     this.watches.delete(watch);
     if (this.watches.size > 0) return;
     this.schedule(Infinity, Infinity);
@@ -61,29 +61,29 @@ export class Poller<Wish, T extends Target> {
     this.recheck = undefined;
   }
 
-  async resolve(watch: Watch<Wish>, signal: AbortSignal): Promise<T> {
-    const asked = performance.now();
-    let answer = this.freshResult(watch, asked);
-    watch.asking++;
+  async resolve(watch: Watch<Ref>, signal: AbortSignal): Promise<T> {
+    const calledAt = performance.now();
+    let result = this.freshResult(watch, calledAt);
+    watch.pendingResolves++;
     try {
-      while (!answer) {
+      while (!result) {
         if (!this.watches.has(watch)) throw new Error('The source is no longer followed.');
         await untilAborted(this.running ?? this.pollNow(), signal);
-        answer = this.freshResult(watch, asked);
+        result = this.freshResult(watch, calledAt);
       }
     } finally {
-      watch.asking--;
+      watch.pendingResolves--;
     }
-    if (watch.told === undefined && this.last && this.last.began < asked) this.recheckSoon();
-    watch.told = newsOf(answer);
-    if (answer instanceof Failure) throw answer;
-    return answer;
+    if (watch.reported === undefined && this.last && this.last.began < calledAt) this.recheckSoon();
+    watch.reported = stateOf(result);
+    if (result instanceof Failure) throw result;
+    return result;
   }
 
   /** Resolves when a poll that begins after this call has ended. */
   pollNow(): Promise<void> {
-    return (this.queued ??= this.turns.take(async () => {
-      // Lets the callers of this turn of the event loop join in.
+    return (this.queued ??= this.sequence.take(async () => {
+      // Merges the calls of one iteration of the event loop.
       await setImmediate();
       this.running = this.queued;
       this.queued = undefined;
@@ -95,43 +95,43 @@ export class Poller<Wish, T extends Target> {
     }));
   }
 
-  /** The last poll's result for a watch, unless it is too old for a call that came at `asked`. */
-  private freshResult(watch: Watch<Wish>, asked: number): T | Failure | undefined {
-    const answer = this.answerTo(watch);
-    if (!this.last || !answer) return undefined;
+  /** The last poll's result for a watch, unless it is too old for a call made at `calledAt`. */
+  private freshResult(watch: Watch<Ref>, calledAt: number): T | Failure | undefined {
+    const result = this.resultFor(watch);
+    if (!this.last || !result) return undefined;
     const { began, ended } = this.last;
-    const isNew = watch.told === undefined;
-    if (!watch.following) return began >= asked ? answer : undefined;
-    if (!(answer instanceof Failure)) return !isNew || began >= asked - FRESH_MS ? answer : undefined;
-    return ended >= asked - retryWaitMs(this.failures, isNew ? 0 : watch.following.periodMs) ? answer : undefined;
+    const isNew = watch.reported === undefined;
+    if (!watch.subscription) return began >= calledAt ? result : undefined;
+    if (!(result instanceof Failure)) return !isNew || began >= calledAt - FRESH_MS ? result : undefined;
+    return ended >= calledAt - retryWaitMs(this.failures, isNew ? 0 : watch.subscription.periodMs) ? result : undefined;
   }
 
-  private answerTo({ wish, key }: Watch<Wish>): T | Failure | undefined {
-    const answer = this.last?.found.get(key) ?? this.last?.answers(wish);
-    if (answer) this.last?.found.set(key, answer);
-    return answer;
+  private resultFor({ ref, key }: Watch<Ref>): T | Failure | undefined {
+    const result = this.last?.results.get(key) ?? this.last?.resolver(ref);
+    if (result) this.last?.results.set(key, result);
+    return result;
   }
 
   private async poll(): Promise<void> {
     const began = performance.now();
-    const wishes = new Map([...this.watches].map(({ key, wish }) => [key, wish]));
-    const answers = await this.remote.poll([...wishes.values()]).catch((error: unknown) => {
+    const refs = new Map([...this.watches].map(({ key, ref }) => [key, ref]));
+    const resolver = await this.remote.poll([...refs.values()]).catch((error: unknown) => {
       const failure = asFailure(error, 'fetch');
       return () => failure;
     });
-    this.last = { began, ended: performance.now(), answers, found: new Map() };
-    const failed = [...this.watches].some((watch) => this.answerTo(watch) instanceof Failure);
+    this.last = { began, ended: performance.now(), resolver, results: new Map() };
+    const failed = [...this.watches].some((watch) => this.resultFor(watch) instanceof Failure);
     this.failures = failed ? this.failures + 1 : 0;
     for (const watch of this.watches) {
-      if (watch.told === undefined || watch.asking > 0) continue;
-      const news = newsOf(this.answerTo(watch));
-      if (news === watch.told) continue;
-      watch.told = news;
-      watch.following?.onChange();
+      if (watch.reported === undefined || watch.pendingResolves > 0) continue;
+      const state = stateOf(this.resultFor(watch));
+      if (state === watch.reported) continue;
+      watch.reported = state;
+      watch.subscription?.onChange();
     }
   }
 
-  /** A new follower got an answer from just before it came. A push in between must not wait a whole period. */
+  /** Polls again after a new subscriber got a cached result, so that a push in between does not wait a whole period. */
   private recheckSoon(): void {
     this.recheck ??= setTimeout(() => {
       this.recheck = undefined;
@@ -145,14 +145,14 @@ export class Poller<Wish, T extends Target> {
     if (periodMs === Infinity) return;
     const due = (): void => {
       let shortest = Infinity;
-      for (const { following } of this.watches) shortest = Math.min(shortest, following?.periodMs ?? Infinity);
+      for (const { subscription } of this.watches) shortest = Math.min(shortest, subscription?.periodMs ?? Infinity);
       this.schedule(shortest, shortest);
       if (!this.running) void this.pollNow();
     };
-    this.timer = setTimeout(due, onBeat(performance.now(), waitMs, periodMs)).unref();
+    this.timer = setTimeout(due, alignToTick(performance.now(), waitMs, periodMs)).unref();
   }
 }
 
-function newsOf(answer: Target | Failure | undefined): string | null {
-  return answer === undefined || answer instanceof Failure ? null : `${answer.id} ${answer.revision}`;
+function stateOf(result: Target | Failure | undefined): string | null {
+  return result === undefined || result instanceof Failure ? null : `${result.id} ${result.revision}`;
 }

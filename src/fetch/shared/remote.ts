@@ -9,42 +9,42 @@ import type { StoredTrees } from '../store/trees.ts';
 import type { Layer } from '../store/unpack/archive/entry.ts';
 import type { Unpacker } from '../store/unpack/unpacker.ts';
 import type { Tasks } from '../tasks/tasks.ts';
-import type { Pacer } from './pacer.ts';
+import type { Throttle } from './throttle.ts';
 
 /** One revision that a remote offers. */
 export interface Target {
-  /** Names the content: two targets of a remote with one id have the same files. */
+  /** Identifies the content: two targets of a remote with the same id have the same files. */
   id: string;
-  /** For the App's status. It holds no comma. */
+  /** The revision in the App's status. Must not contain a comma. */
   revision: string;
 }
 
-/** What one poll found for a wish, such as a branch or a range of versions. Undefined if it did not look for that. */
-export type Answers<Wish, T> = (wish: Wish) => T | Failure | undefined;
+/** Resolves a ref from the result of one poll. Undefined if the poll did not cover the ref. */
+export type RefResolver<Ref, T> = (ref: Ref) => T | Failure | undefined;
 
 /** A revision in the store, by the ids of its objects. */
-export interface Stored {
+export interface StoredRevision {
   tree: string;
   commit?: string;
-  about?: Commit;
+  commitInfo?: Commit;
 }
 
-/** A store's offer to take in one download. */
-export interface Intake {
-  /** Commits that are there in full. */
+/** What a remote uses to add one download to the store. */
+export interface StoreWriter {
+  /** Commits whose files are all stored. */
   haves: readonly string[];
   /** A path to download to. The file is removed afterwards. */
   newFile(): string;
   unpackPack(file: string): Promise<unknown>;
-  unpackLayers(layers: readonly Layer[]): Promise<Stored>;
+  unpackLayers(layers: readonly Layer[]): Promise<StoredRevision>;
   read(id: string): Promise<GitObject | undefined>;
 }
 
-/** All that a kind of remote source has to supply. Sharing, timing, retries and the cache are the same for each. */
-export interface Remote<Wish, T extends Target> {
-  /** Must answer each of the wishes. */
-  poll(wishes: readonly Wish[]): Promise<Answers<Wish, T>>;
-  download(target: T, intake: Intake): Promise<Stored>;
+/** What each kind of remote source implements. Sharing, scheduling, retries and caching are common to all kinds. */
+export interface Remote<Ref, T extends Target> {
+  /** The result must resolve each of the refs. */
+  poll(refs: readonly Ref[]): Promise<RefResolver<Ref, T>>;
+  download(target: T, writer: StoreWriter): Promise<StoredRevision>;
 }
 
 /** What all remotes share. */
@@ -58,7 +58,7 @@ export interface FetchServices {
 }
 
 export interface RemoteContext extends FetchServices {
-  pacer: Pacer;
+  throttle: Throttle;
   /** Aborts when no App has used the remote for a while. */
   signal: AbortSignal;
 }

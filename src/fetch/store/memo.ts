@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 
-/** Remembers results up to a total size, and merges calls for one key. Failures are not remembered. */
+/** An LRU cache of async results, which merges concurrent calls for one key. Failures are not cached. */
 export class Memo<T extends object> {
   private readonly known: LRUCache<string, T>;
   private readonly running = new Map<string, Promise<T>>();

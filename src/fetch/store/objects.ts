@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { deflateSync, inflateSync } from 'node:zlib';
 import { problem } from '../problem.ts';
 
-/** Git's loose objects, one file each: the main thread reads them with no pack, index or library in memory. */
+/** Stored as a git loose object, so that the main thread reads it with no pack, index or library in memory. */
 export interface GitObject {
   type: string;
   content: Buffer;
@@ -24,7 +24,7 @@ export function objectHeader(type: string, size: number): Buffer {
   return Buffer.from(`${type} ${size}\0`);
 }
 
-/** Not compressed: most manifests fill less than a disk block anyway, and large files are mostly packed already. */
+/** Stores without compression: most manifests fit one disk block, and most large files are compressed already. */
 export function encodeObject(type: string, content: Uint8Array): { id: string; file: Buffer } {
   const bytes = Buffer.concat([objectHeader(type, content.length), content]);
   // One chunk with room for zlib's framing, which saves a copy.
@@ -32,7 +32,7 @@ export function encodeObject(type: string, content: Uint8Array): { id: string; f
   return { id: idOf(bytes), file };
 }
 
-/** Throws if the file is not the object that its name promises. */
+/** Throws if the content does not match the id. */
 export function decodeObject(file: Buffer, id: string): GitObject {
   const bytes = inflateSync(file, { chunkSize: Math.max(file.length, 64), maxOutputLength: file.length });
   if (idOf(bytes) !== id) throw new Error(`object ${id} is damaged`);
@@ -43,12 +43,12 @@ function idOf(bytes: Buffer): string {
   return createHash('sha1').update(bytes).digest('hex');
 }
 
-/** Undefined for an object that is no commit. */
+/** Undefined if the object is not a commit. */
 export function treeOfCommit({ type, content }: GitObject): string | undefined {
   return type === 'commit' ? /^tree ([0-9a-f]{40})\n/.exec(content.toString('latin1', 0, 46))?.[1] : undefined;
 }
 
-/** Entries go in the order of their names. No git reads these trees, so its own order is not needed. */
+/** Sorts entries by name. Git sorts slightly differently, but never reads these trees. */
 export function encodeTree(entries: ReadonlyMap<string, TreeEntry>): Buffer {
   const sorted = [...entries].sort(([a], [b]) => (a < b ? -1 : 1));
   return Buffer.concat(

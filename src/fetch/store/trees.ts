@@ -4,7 +4,7 @@ import { Memo } from './memo.ts';
 import { type GitObject, type TreeEntry, malformed, parseTree } from './objects.ts';
 
 export interface ObjectSource {
-  /** Keeps one repository's memos from another's, where a tree could name an object that it does not have. */
+  /** Separates the caches of repositories. Otherwise a crafted tree could name an object of another repository. */
   scope: string;
   /** Undefined for an object that the remote did not send, or that was too large to keep. */
   read(id: string): Promise<GitObject | undefined>;
@@ -12,7 +12,7 @@ export interface ObjectSource {
 
 const MEMO_BYTES = 8 * 2 ** 20;
 
-/** Shows stored trees as folders. Memos go by tree id, so a folder that a commit left alone costs nothing. */
+/** Presents stored trees as folders. Caches are keyed by tree id, so an unchanged folder is not read again. */
 export class StoredTrees {
   private readonly folders = new Memo<Map<string, TreeEntry>>(MEMO_BYTES, ({ size }) => 400 + 200 * size);
   private readonly summaries = new Memo<Summary>(MEMO_BYTES, ({ links }) =>
@@ -38,7 +38,7 @@ export class StoredTrees {
     const read = async (): Promise<Buffer | undefined> => (await objects.read(id))?.content;
     if (kind === 'folder') return this.folder(objects, id);
     if (kind === 'file') return { kind, read, id: async () => id };
-    // No file is named NUL, so a link whose target is missing leads nowhere.
+    // A link whose blob is missing gets the target NUL, which matches no file.
     if (kind === 'link') return { kind, target: async () => (await read())?.toString() ?? '\0' };
     const hint = 'Set submodules: true and list it in .gitmodules, or deploy a subPath that does not hold it.';
     return { kind: 'unreadable', cause: 'this is a submodule, which is not fetched', hint, commit: id };

@@ -5,7 +5,7 @@ import { problem } from '../problem.ts';
 import { type FolderNode, type Summary, type TreeNode, joinPath, tooDeep, tooLarge, tooMany } from './nodes.ts';
 import { type Resolved, badLink, isBadEntry, resolvePath } from './resolve.ts';
 
-/** Tools are handed whole folders, where a pointer in place of a picture does no harm. */
+/** LFS pointers are refused only for these files. A pointer for a picture in a chart does no harm. */
 const DEPLOYABLE = /\.(ya?ml|json|njk|tpl|cue|env|properties|tgz)$/i;
 const LFS_POINTER = /^version https:\/\/git-lfs\.github\.com\/spec\/v1\r?\n(.*\r?\n)*?oid sha256:/;
 
@@ -32,8 +32,8 @@ export class NodeTree implements FileTree {
   }
 
   /**
-   * A bad link might stand for a folder of manifests, whose objects would be pruned if it were passed over, so it
-   * fails the listing. Only among dot files, where tools keep such links, is it left out.
+   * A bad link fails the listing, because skipping a folder of manifests would prune its objects. Bad links among dot
+   * files, where tools often keep them, are skipped.
    */
   async list(folder: string): Promise<string[]> {
     const start = await resolvePath(this.top, folder);

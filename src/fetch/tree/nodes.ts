@@ -2,7 +2,7 @@ import type { Failure } from '../../api/failure.ts';
 import { type Limits, describeBytes } from '../limits.ts';
 import { problem } from '../problem.ts';
 
-/** What a kind of source supplies. `NodeTree` adds paths, links and limits, the same for every kind. */
+/** The files of a source. `NodeTree` adds path resolution, symbolic links and limits. */
 export type TreeNode = FileNode | FolderNode | LinkNode | UnreadableNode;
 
 export interface FileNode {
@@ -16,7 +16,7 @@ export interface FolderNode {
   kind: 'folder';
   child(name: string): Promise<TreeNode | undefined>;
   children(): Promise<[name: string, node: TreeNode][]>;
-  /** For sources that can tell without visiting everything below the folder. */
+  /** Implemented by sources that know the summary without visiting every file. */
   summary?(): Promise<Summary>;
 }
 
@@ -29,14 +29,14 @@ export interface UnreadableNode {
   kind: 'unreadable';
   cause: string;
   hint: string;
-  /** For a submodule, the commit that it stands for. */
+  /** For a submodule, the commit that the parent records. */
   commit?: string;
 }
 
 export interface Summary {
-  /** Covers everything below a folder but what its links lead to. */
+  /** A digest of everything below the folder, except the targets of links. */
   id: string;
-  /** The links below it, relative to it. */
+  /** The paths of the links below the folder, relative to it. */
   links: readonly string[];
 }
 

@@ -3,7 +3,7 @@ import { hasReason, problem } from '../problem.ts';
 import type { FileNode, FolderNode } from './nodes.ts';
 
 export interface Resolved {
-  /** The path with no link in it. */
+  /** The real path, with all links resolved. */
   path: string;
   node: FileNode | FolderNode;
 }
@@ -17,12 +17,12 @@ export function badLink(path: string, cause: string): Failure {
   return problem(BAD_LINK, cause, 'Use a relative link to something within the source, or remove it.', path);
 }
 
-/** True if an entry itself is at fault, as opposed to the attempt to read it. */
+/** True if the error is about a bad link or an unreadable entry, and not about I/O. */
 export function isBadEntry(error: unknown): error is Failure {
   return hasReason(error, BAD_LINK, UNREADABLE);
 }
 
-/** Walks a path as a kernel does, with the top of the tree as a wall. Undefined if the path names nothing. */
+/** Resolves a path and its links without leaving `top`. Undefined if the path does not exist. */
 export async function resolvePath(top: FolderNode, path: string): Promise<Resolved | undefined> {
   const trail: { name: string; node: Resolved['node'] }[] = [];
   const pathTo = (...last: string[]): string => [...trail.map(({ name }) => name), ...last].join('/');

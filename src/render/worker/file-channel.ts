@@ -3,7 +3,7 @@ import { asFailure } from '../../api/failure.ts';
 import { unwrap, type Outcome } from '../../host/worker-thread.ts';
 import type { SourceFile } from '../source-file.ts';
 
-/** Lets a running template, which cannot await, ask the main thread for a file. */
+/** Lets a running template, which cannot await, request a file from the main thread. */
 export interface FileChannel {
   port: MessagePort;
   answered: Int32Array;

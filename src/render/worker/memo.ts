@@ -1,8 +1,8 @@
 const MIN_ENTRY_LENGTH = 1024;
 
 /**
- * Remembers what texts compile to, and starts afresh when they add up to `maxLength`. A timeout can stop a worker's
- * code between any two statements, which a plain Map survives and a linked list might not.
+ * Caches what texts compile to, and is cleared when they add up to `maxLength`. A timeout can stop a worker between any
+ * two statements, which a plain Map survives and an LRU cache's linked list might not.
  */
 export class Memo<Value> {
   private readonly values = new Map<string, Value>();

@@ -41,7 +41,6 @@ export interface SopsResult {
   secretTexts: string[];
 }
 
-/** What a task can do while it runs. */
 export interface TaskHost {
   onFile: (path: string) => void;
   findFile: (path: string) => SourceFile | undefined;

@@ -3,7 +3,7 @@ import { KubeClient } from '../../kube/client.ts';
 import type { Connection } from '../../kube/connection.ts';
 import { Transport } from '../../kube/transport.ts';
 
-/** One user's way into a sandbox cluster. Plain data, so that it can be handed to another process. */
+/** One user's access to a sandbox cluster. Plain data, so that it can be passed to another process. */
 export interface ClusterAccess {
   server: string;
   ca: string;
@@ -39,7 +39,7 @@ export function kubeconfigOf({ server, ca, token }: ClusterAccess): string {
 
 export function isApiServerReady(access: ClusterAccess): Promise<boolean> {
   return withClient(access, async ({ transport }) => {
-    // The answer is plain text, so only its status counts.
+    // The response is not JSON, so it is read as lines and only its status counts.
     for await (const _line of transport.lines({ method: 'GET', path: '/readyz' }, 5000));
     return true;
   }).catch(() => false);
@@ -52,7 +52,7 @@ export function areControllersReady(access: ClusterAccess): Promise<boolean> {
     const path = '/apis/rbac.authorization.k8s.io/v1/clusterroles/admin';
     type Role = { rules: { resources?: string[]; verbs: string[] }[] | null };
     const { rules } = await client.request<Role>({ method: 'GET', path });
-    // `view` flows into `edit`, and that into `admin`, so this rule is the last to arrive.
+    // `view` aggregates into `edit`, and `edit` into `admin`, so this rule is the last to arrive.
     return (rules ?? []).some(({ resources, verbs }) => resources?.includes('configmaps') && verbs.includes('get'));
   }).catch(() => false);
 }

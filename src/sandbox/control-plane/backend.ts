@@ -10,7 +10,7 @@ const ADMIN_USER = 'admin';
 const CONTROLLER_USER = 'system:kube-controller-manager';
 export const AUDIT_LOG = 'audit.log';
 
-/** What a way of running the control plane is given. */
+/** The input of a backend, which is one way to run the control plane. */
 export interface BackendSetup {
   scratch: Scratch;
   port: number;
@@ -20,12 +20,12 @@ export interface BackendSetup {
 }
 
 export interface Backend {
-  /** The certificate that vouches for the API server. */
+  /** The CA certificate of the API server. */
   ca: string;
   stopApiServer(): Promise<void>;
-  /** Resolves once it is ready. */
+  /** Resolves once the API server is ready. */
   startApiServer(): Promise<void>;
-  /** Ends whatever does not end with the scratch folder. */
+  /** Stops anything that removing the scratch folder does not stop. */
   stop?(): Promise<unknown>;
 }
 
@@ -58,7 +58,7 @@ export function sharedApiServerFlags(dir: string, { audit }: BackendSetup): stri
 /** At their defaults the controllers would be the slowest part of a test or a benchmark. */
 export const CONTROLLER_SPEED_FLAGS = ['kube-api-qps=1000', 'kube-api-burst=2000', 'concurrent-namespace-syncs=20'];
 
-/** Below the range that the kernel hands out, so that no connection takes the port while the API server restarts. */
+/** Picks a port below the ephemeral range, so that no connection takes it while the API server restarts. */
 function freePort(): Promise<number> {
   return retry({ maxAttempts: 100, isRetriable: () => true }, async () => {
     const server = createServer();

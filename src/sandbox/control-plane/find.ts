@@ -43,7 +43,7 @@ export interface DockerPrograms {
 /** Plain data, so that it can be handed to another process. */
 export type ControlPlanePrograms = LocalPrograms | DockerPrograms;
 
-/** Finds what runs a control plane, and installs it into the user's cache folder if need be. */
+/** Finds the programs for a control plane, and installs them into the user's cache folder if needed. */
 export async function findControlPlane(options: ToolOptions): Promise<ControlPlanePrograms> {
   const assets = options.env.KUBEBUILDER_ASSETS;
   const path = pathFolders(options.env);
@@ -86,7 +86,7 @@ async function fromDocker(options: ToolOptions): Promise<DockerPrograms | undefi
   await promisify(execFile)(docker, ['info'], { env: options.env, timeout: 15_000 }).catch(() => {
     throw new Error('Docker is installed, but `docker info` fails.');
   });
-  // Few need it and it is large, so it is no dependency of the package.
+  // testcontainers is large and rarely needed, so it is not a dependency of the package.
   const library = 'testcontainers@11.14.0';
   const modules = cachePath(library, options.env);
   if (!existsSync(modules)) {

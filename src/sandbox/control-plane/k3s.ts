@@ -18,7 +18,7 @@ interface Container {
   start(): Promise<{ getId(): string; stop(): Promise<unknown> }>;
 }
 
-/** k3s without a node, so that pods are stand-ins here too. testcontainers removes it if this process dies. */
+/** k3s without a node, so pods do not run here either. testcontainers removes the container if this process dies. */
 export async function startK3sBackend({ docker, modules }: DockerPrograms, setup: BackendSetup): Promise<Backend> {
   const load = createRequire(join(modules, 'package.json'));
   const { GenericContainer } = load('testcontainers') as { GenericContainer: new (image: string) => Container };

@@ -6,7 +6,8 @@ import { areControllersReady, isApiServerReady, kubeconfigOf, type ClusterAccess
 import { CONTROLLER_SPEED_FLAGS, sharedApiServerFlags, type Backend, type BackendSetup } from './backend.ts';
 import type { LocalPrograms } from './find.ts';
 
-// etcd asks for no password, so it listens on sockets in the private folder. It wants their names to look like hosts.
+// etcd has no authentication, so it listens on Unix sockets in the private folder. It requires host:port names.
+// host:port.
 const ETCD_SOCKET = 'etcd:0';
 const ETCD_FLAGS = [
   'data-dir=etcd',
@@ -15,7 +16,7 @@ const ETCD_FLAGS = [
   'listen-peer-urls=unix://etcd-peer:0',
   'unsafe-no-fsync',
 ];
-/** The API server writes this itself: its certificate, followed by the one that signed it. */
+/** The API server generates this file: its certificate, followed by its CA's. */
 const CERTIFICATES = 'certificates/apiserver.crt';
 const SIGNING_KEY = 'service-accounts.key';
 
@@ -44,7 +45,7 @@ const CONTROLLER_FLAGS = [
   `root-ca-file=${CERTIFICATES}`,
   `service-account-private-key-file=${SIGNING_KEY}`,
   'flex-volume-plugin-dir=volume-plugins',
-  // It would warn about every Service, since no pod has a node.
+  // The EndpointSlice controller would warn about every Service, since no pod has a node.
   'controllers=*,-endpointslice-controller',
   ...CONTROLLER_SPEED_FLAGS,
 ];
@@ -70,7 +71,7 @@ export async function startLocalBackend(programs: LocalPrograms, setup: BackendS
     await apiServer.until('become ready', async () => isApiServerReady(await accessAs(tokens.admin)), signal);
   };
   const stopApiServer = async (): Promise<void> => {
-    // After SIGTERM it would serve open watches for another minute.
+    // After SIGTERM the API server would serve open watches for another minute.
     await apiServer?.kill();
     apiServer = undefined;
   };

@@ -25,7 +25,7 @@ test('a password works from a Secret, as editors save it, and from the URL', asy
   expect(rig.count('download')).toBe(1);
 });
 
-test('missing and wrong credentials say what to do, and are not repeated', async () => {
+test('missing and wrong credentials say what to do, and are not quoted', async () => {
   const { url } = await servePrivate();
   const rig = await startRig();
   expect((await failureOf(rig.git({ url }))).message).toBe(
@@ -61,7 +61,7 @@ test.each([
   ['http://127.0.0.1:1/hunter2@HOST/shop.git', 'malformed'],
   ['http://ci:hunter2%@HOST/shop.git', 'stray %'],
   ['http://HOST/shop.git?token=hunter2', 'a query or a fragment'],
-])('the URL %s is refused without being repeated', async (pattern, words) => {
+])('the URL %s is refused without being quoted', async (pattern, words) => {
   const url = pattern.replace('HOST', new URL((await serve()).url).host);
   const failure = await failureOf((await startRig()).git({ url }));
   expect(failure).toMatchObject({ where: 'spec.fetch[0].git: url', terminal: true });

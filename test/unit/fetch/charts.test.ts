@@ -61,7 +61,7 @@ test('all charts of a repository share one index, and an archive on another host
   expect(message).toContain('has no chart "shoq". The nearest that it has: shop, cache.');
 });
 
-test('what is wrong with a repository is named', async () => {
+test('a broken Helm repository gives a specific error', async () => {
   const charts = await ChartRepository.start();
   const { files } = charts.web;
   await charts.publish('shop', '1.0.0');

@@ -7,7 +7,7 @@ import { PUBLISHERS, type Publisher } from '../../support/servers/publishers.ts'
 import { onTestFinished } from '../../support/test-end.ts';
 import { LOGIN, answerWith, failureOf, startRig, textOf } from './rig.ts';
 
-/** Accepts connections and says nothing. */
+/** Accepts connections and never responds. */
 async function silentHost(): Promise<{ host: string; sockets: Socket[] }> {
   const sockets: Socket[] = [];
   const server = createServer((socket) => sockets.push(socket.on('error', () => {})));
@@ -38,7 +38,7 @@ describe.each<[string, () => Promise<Publisher>]>(Object.entries(PUBLISHERS))('%
     const [before] = await fetchAll();
     if (!before) throw new Error('Nothing was fetched.');
     expect([before.revision, await textOf(before.tree, 'config/a.yaml')]).toEqual([first, 'one']);
-    // The poll of a URL brings the file.
+    // Polling a URL downloads the file.
     const downloads = kind === 'http' ? 0 : 1;
     expect([rig.count('poll'), rig.count('download')]).toEqual([1, downloads]);
 
@@ -64,7 +64,7 @@ describe.each<[string, () => Promise<Publisher>]>(Object.entries(PUBLISHERS))('%
     expect(await textOf(tree, 'config/a.yaml')).toBe('two');
   });
 
-  test('meets the limits, the host policy and the deadline', async () => {
+  test('obeys the limits, the host policy and the deadline', async () => {
     const source = await start();
     const failure = async (options: Parameters<typeof startRig>[0], host = source.host): Promise<string> => {
       const rig = await startRig(options);

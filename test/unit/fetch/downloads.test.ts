@@ -69,7 +69,7 @@ test('a submodule fails the folder that holds it, since its objects would be mis
   expect((await failureOf(tree.list(''))).message).toContain('vendor/lib: this is a submodule');
 });
 
-test('a Git LFS pointer in place of a manifest is named as such, and one for a picture does no harm', async () => {
+test('a Git LFS pointer in place of a manifest is reported as such, and one for a picture does no harm', async () => {
   const pointer = `version https://git-lfs.github.com/spec/v1\noid sha256:${'a'.repeat(64)}\nsize 12\n`;
   const { url } = await serveFiles({ 'crds.yaml': pointer, 'logo.png': pointer, 'b.yaml': `# ${pointer}` });
   const { tree } = await (await startRig()).git({ url });
@@ -86,7 +86,7 @@ test('a folder named ".." in a commit is refused', async () => {
   expect((await failureOf(tree.list(''))).reason).toBe('InvalidRepository');
 });
 
-test('a SHA-256 repository is named as unsupported', async () => {
+test('a SHA-256 repository is reported as unsupported', async () => {
   const { server, repository } = await serveFiles();
   await repository.git('init', '--bare', '--object-format=sha256', '../modern');
   const { url } = await server.serveExisting('modern', `${repository.dir}/../modern`);

@@ -127,7 +127,7 @@ test('with sha256 the file is checked, and never polled', async () => {
   });
 });
 
-test('a lone token is a bearer token, and an ETag saves the download', async () => {
+test('a token without a user name is a bearer token, and an ETag saves the download', async () => {
   const web = await startWebServer('Bearer hunter2');
   web.files.set('a.yaml', 'one');
   const rig = await startRig();

@@ -49,7 +49,7 @@ test.each([
   'shop@sha256:1',
   'shop:a,b',
   'shop:',
-])('the name %s is refused without being repeated', (text) =>
+])('the name %s is refused without being quoted', (text) =>
   expect(() => parseImageReference(text, false)).toThrow('url: the name of the image is malformed.'),
 );
 
@@ -102,7 +102,7 @@ test('an image is chosen by tag, digest or version, and a poll asks for no more 
   expect(registry.tokens).toEqual(['repository:public/shop:pull']);
 });
 
-test('a token is renewed when it has run out', async () => {
+test('a token is renewed when it has expired', async () => {
   const registry = await startRegistry({ auth: 'token', tokenSeconds: 0.001 });
   await registry.push('shop', { 'a.yaml': 'one' });
   const source = { image: { url: `${registry.host}/shop`, secretRef: LOGIN } };
@@ -110,7 +110,7 @@ test('a token is renewed when it has run out', async () => {
   expect(registry.tokens).toHaveLength(3);
 });
 
-test('layers lie over each other, an index leads to its image, and a private CA works', async () => {
+test('layers are applied in order, an index leads to its image, and a private CA works', async () => {
   const tls = await loopbackCertificate();
   const registry = await startRegistry({ tls });
   const lower = {

@@ -38,7 +38,7 @@ test("revision and digests follow a Secret's version, never its text", async () 
   expect(same(await published('hunter2', '1', 'changed'))).toEqual([false, false, true]);
 });
 
-test('a follower sees a changed Secret at once', async () => {
+test('a subscriber sees a changed Secret at once', async () => {
   const rig = await startRig();
   for (const key of ['old', 'new']) {
     const fetched = await rig.all([{ inline: { pathsFrom: [{ secretRef: { name: 'one' } }] } }], {
@@ -66,7 +66,7 @@ test.each<[SourceSpec[], string, string]>([
   expect(await failureOf((await startRig()).all(sources, { secret: { key: '' } }))).toMatchObject({ reason, where });
 });
 
-test('several sources each get a place, and a change in any of them is told', async () => {
+test('several sources each get a mount path, and a change in any of them is reported', async () => {
   const [first, second] = await Promise.all([serveFiles({ 'config/a.yaml': '' }), serveFiles()]);
   const rig = await startRig();
   const sources = [{ git: { url: first.url, subPath: 'config' } }, { ...ONE_FILE, path: './extra/' }];
@@ -80,7 +80,7 @@ test('several sources each get a place, and a change in any of them is told', as
   expect(rig.changes).toEqual(['a']);
 });
 
-test('of several sources that fail, the first is named', async () => {
+test('of several sources that fail, the first is reported', async () => {
   const { server, url } = await serveFiles();
   const sources = [ONE_FILE, { git: { url, subPath: 'missing' } }, { git: { url: `${server.url}/missing` } }];
   expect((await failureOf((await startRig()).all(sources))).where).toBe('spec.fetch[1].git: subPath');

@@ -60,7 +60,7 @@ test('forty repositories that hang do not hold up another on their host', async 
   await vi.waitFor(() => expect(held.filter(({ closed }) => !closed)).toEqual([]), SOON);
 });
 
-test('forty Apps on a silent host share one request, which meets a deadline', async () => {
+test('forty Apps on a silent host share one request, which times out', async () => {
   let requests = 0;
   const url = await answerWith(() => requests++);
   const rig = await startRig({ limits: { silenceMs: 500 } });
@@ -74,7 +74,7 @@ test('forty Apps on a silent host share one request, which meets a deadline', as
 test.each([
   ['stops in mid-answer', { silenceMs: 500 }, false, 'said nothing for 0.5s'],
   ['drips without end', { pollMs: 500 }, true, 'longer than the limit of 0.5s'],
-])('a host that %s meets a deadline', async (_name, limits, drips, words) => {
+])('a host that %s times out', async (_name, limits, drips, words) => {
   const url = await answerWith((_request, response) => {
     response.writeHead(200, { 'content-type': 'application/x-git-upload-pack-advertisement' }).write('0005x');
     const timer = setInterval(() => drips && response.write('0005x'), 20);
@@ -84,7 +84,7 @@ test.each([
   expect(failure).toMatchObject({ reason: 'Timeout', cause: expect.stringContaining(words) });
 });
 
-test('after a 429 the host is left alone for as long as it asks, and other repositories carry on', async () => {
+test('after a 429 the host gets no requests until Retry-After, and other repositories carry on', async () => {
   const { server, url, commit } = await serveFiles(undefined, {
     intercept: (request, response) =>
       request.url?.startsWith('/busy') === true && Boolean(response.writeHead(429, { 'retry-after': '300' }).end()),
@@ -174,7 +174,7 @@ describe.each<[string, (files: string[], cacheDir: string) => Promise<unknown>]>
   });
 });
 
-test('a cache that cannot be written is named as the cause, until it can', async () => {
+test('a cache that cannot be written is reported, until it can be', async () => {
   const { url, commit } = await serveFiles();
   const cacheDir = join(await scratch(), 'cache');
   await writeFile(cacheDir, '');

@@ -105,7 +105,7 @@ describe.each([2, 0])('a host that speaks protocol version %i', (version) => {
     expect((await failureOf(rig.git({ url }))).cause).toBe(`${url} has no default branch`);
   });
 
-  test('an empty repository is named as such, and its first commit is noticed', async () => {
+  test('an empty repository is reported as such, and its first commit is noticed', async () => {
     const repository = await (await serve({ intercept })).createRepository('empty');
     const rig = await startRig();
     expect(await failureOf(rig.git({ url: repository.url }, { follower: 'a' }))).toMatchObject({

@@ -38,7 +38,7 @@ export async function serveFiles(
   return { server, repository, url: repository.url, commit: await repository.commit(files) };
 }
 
-/** Every name gives the same data. */
+/** Returns the same data for every name. */
 export function referencesTo(data: Record<string, string>, version = '1'): References {
   return () => ({ version, data: new Map(Object.entries(data).map(([key, text]) => [key, Buffer.from(text)])) });
 }

@@ -2,9 +2,9 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { linesOf, packet, readPackets } from '../../../src/fetch/git/packets.ts';
 import { accessAs } from '../../../src/fetch/net/access.ts';
-import { networkFailure, pauseFor } from '../../../src/fetch/net/failures.ts';
+import { networkFailure, retryAfterMs } from '../../../src/fetch/net/failures.ts';
 import { mayCarryCredentials, redirectTarget } from '../../../src/fetch/net/redirects.ts';
-import { onBeat, retryWaitMs } from '../../../src/fetch/shared/timing.ts';
+import { alignToTick, retryWaitMs } from '../../../src/fetch/shared/timing.ts';
 
 // Nothing in this file opens a socket or asks a name server.
 const access = accessAs(new URL('https://example.com/shop.git'), undefined, undefined);
@@ -35,7 +35,7 @@ test.each([
   ['soon', 5000],
   [undefined, 5000],
 ])('Retry-After: %s pauses for %i ms', (header, expected) => {
-  expect(pauseFor(header, 0)).toBe(expected);
+  expect(retryAfterMs(header, 0)).toBe(expected);
 });
 
 test.each(['ENOTFOUND', 'EAI_AGAIN'])('%s names the host', (code) => {
@@ -45,10 +45,10 @@ test.each(['ENOTFOUND', 'EAI_AGAIN'])('%s names the host', (code) => {
 
 test('a poll is due within a twentieth of its period, and within what a timer can hold', () => {
   const property = fc.property(fc.nat(), fc.integer({ min: 1000, max: 86_400_000 }), (now, periodMs) => {
-    expect(Math.abs(onBeat(now, periodMs, periodMs) - periodMs)).toBeLessThanOrEqual(periodMs / 20 + 0.01);
+    expect(Math.abs(alignToTick(now, periodMs, periodMs) - periodMs)).toBeLessThanOrEqual(periodMs / 20 + 0.01);
   });
   fc.assert(property, { seed: 1 });
-  expect(onBeat(0, 2 ** 40, 2 ** 40)).toBe(86_400_000);
+  expect(alignToTick(0, 2 ** 40, 2 ** 40)).toBe(86_400_000);
 });
 
 test('the wait before a retry doubles up to the period', () => {
@@ -56,7 +56,7 @@ test('the wait before a retry doubles up to the period', () => {
   expect(retryWaitMs(9, 0)).toBe(800);
 });
 
-test('packets are read the same however they are split, and never from a cut answer', async () => {
+test('packets are read the same however they are split, and never from a truncated response', async () => {
   const lines = fc.array(fc.stringMatching(/^[a-zé0-9]{1,20}$/));
   const property = fc.asyncProperty(lines, fc.integer({ min: 1, max: 30 }), fc.nat(), async (sent, size, cut) => {
     const whole = Buffer.from(`${sent.map(packet).join('')}0000`);

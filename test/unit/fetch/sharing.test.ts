@@ -20,7 +20,7 @@ test('a thousand Apps share one poll and one download for each commit', async ()
   expect(server.requests).toHaveLength(5);
 });
 
-test('a follower is answered from memory until a poll finds a change', async () => {
+test('a subscriber is served from memory until a poll finds a change', async () => {
   const { server, url } = await serveFiles();
   const rig = await startRig();
   const first = await rig.git({ url }, { follower: 'a' });
@@ -31,7 +31,7 @@ test('a follower is answered from memory until a poll finds a change', async () 
   expect(rig.changes).toEqual([]);
 });
 
-test('the shortest period drives the poll, and only followers of the changed ref are told', async () => {
+test('the shortest period drives the poll, and only subscribers of the changed ref are notified', async () => {
   const { repository, url, commit } = await serveFiles();
   await repository.git('branch', 'side');
   const rig = await startRig();
@@ -47,7 +47,7 @@ test('the shortest period drives the poll, and only followers of the changed ref
   expect(rig.changes).toEqual(['slow']);
 });
 
-test('a push just before a new follower comes does not wait for the period', async () => {
+test('a push just before a new subscriber does not wait for the period', async () => {
   const { repository, url } = await serveFiles();
   const rig = await startRig();
   await rig.git({ url }, { follower: 'old' });
@@ -56,7 +56,7 @@ test('a push just before a new follower comes does not wait for the period', asy
   expect(rig.changes).toContain('old');
 });
 
-test('polls stop for a follower that left, moved or lost its Secret', async () => {
+test('polls stop for a subscriber that left, moved or lost its Secret', async () => {
   const server = await serve();
   const [old, current] = await Promise.all([server.createRepository('old'), server.createRepository('current')]);
   await Promise.all([old.commit({}), current.commit({})]);
@@ -93,7 +93,7 @@ test('a tenant without credentials is never served what another has cached', asy
   expect(rig.count('download')).toBe(1);
 });
 
-test('one App that gives up does not end the download for the others', async () => {
+test('one App that aborts does not end the download for the others', async () => {
   const control = new AbortController();
   let posts = 0;
   const { url, commit } = await serveFiles(undefined, {
@@ -109,7 +109,7 @@ test('one App that gives up does not end the download for the others', async () 
   expect(rig.requests).toEqual(['poll', 'download']);
 });
 
-test('the cache does not grow with the commits, and keeps those that Apps are at', async () => {
+test('the cache does not grow with the commits, and keeps those that Apps use', async () => {
   const { repository, url, commit } = await serveFiles({ data: 'pinned' });
   const rig = await startRig();
   const pinned = await rig.git({ url, ref: commit }, { follower: 'pinned' });
@@ -126,7 +126,7 @@ test('the cache does not grow with the commits, and keeps those that Apps are at
   expect(rig.count('download')).toBe(27);
 });
 
-test('a download beside spec.fetch names what asked for it, and uses no credentials of the App', async () => {
+test('a download outside spec.fetch names what asked for it, and uses no credentials of the App', async () => {
   const { server, url, commit } = await serveFiles();
   const closed = await server.createRepository('private', { credentials: { token: 'hunter2' } });
   await closed.commit({});

@@ -81,6 +81,6 @@ test.each([
   ['ci@example.com valid-before="20200101" ssh-ed25519 AAAAC3Nz', undefined],
   ['cert-authority ssh-ed25519 AAAAC3Nz', undefined],
   ['@revoked ssh-ed25519 AAAAC3Nz', undefined],
-])('the SSH keys %j are %s in number', (text, count) => {
+])('the SSH keys %j hold %s keys', (text, count) => {
   expect(readSshKeys(text)?.length).toBe(count);
 });

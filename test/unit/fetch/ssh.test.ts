@@ -24,7 +24,7 @@ describe('with no connection', () => {
     'git@example.com:--help',
     'ssh://example.com:99999/a',
     'git@example.com',
-  ])('%s is refused without being repeated', (text) =>
+  ])('%s is refused without being quoted', (text) =>
     expect(() => parseSshUrl(text)).toThrow('url: the SSH URL is malformed.'),
   );
 
@@ -41,7 +41,7 @@ describe('with no connection', () => {
   ])('the known hosts %j, on port %i: %s', (text, port, words) => {
     const key = Buffer.from('a key');
     const known = new KnownHost(text.replaceAll('KEY', key.toString('base64')), 'git.example.com', port);
-    expect(known.objectionTo(key)?.message).toEqual(words && expect.stringContaining(words));
+    expect(known.verify(key)?.message).toEqual(words && expect.stringContaining(words));
   });
 });
 

@@ -93,7 +93,7 @@ describe.each(['http', 'https'])('%s behind a proxy', (scheme) => {
     }
   });
 
-  test('meets the deadline if the proxy is silent', async () => {
+  test('times out if the proxy is silent', async () => {
     const url = (await answerWith(() => {})).replace('http', scheme);
     const silent = http.createServer(() => {}).on('connect', (_request, client: Socket) => client.unref());
     const rig = await startRig({ proxy: { [`${scheme}Proxy`]: await listen(silent) }, limits: { silenceMs: 500 } });

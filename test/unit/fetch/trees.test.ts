@@ -75,7 +75,7 @@ describe.each([
     for (const path of ['app/a', 'app/new', 'base/b']) expect(await digest({ [path]: '2' })).not.toBe(before);
   });
 
-  test('meet the limits only where they are read', async () => {
+  test('are limited only where they are read', async () => {
     const many = Object.fromEntries(['a', 'b', 'c', 'd', 'e', 'f'].map((name) => [`many/${name}`, '']));
     const files = { ...many, 'deep/1/2/3/file': '', 'size/at': 'x'.repeat(100), 'size/over': 'x'.repeat(101) };
     const tree = await treeOf(files, { fileBytes: 100, files: 5, depth: 2 });

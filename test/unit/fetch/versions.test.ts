@@ -21,7 +21,7 @@ test.each<[SemverSelection, string | undefined]>([
   expect([highest(TAGS, selection), highest(TAGS.toReversed(), selection)]).toEqual([expected, expected]);
 });
 
-test('a git source follows the highest tag that fits, and its revision is the commit', async () => {
+test('a git source follows the highest matching tag, and its revision is the commit', async () => {
   const { repository, url, commit: first } = await serveFiles();
   const rig = await startRig();
   const git = { url, refSelection: { semver: { constraints: '1.x' } } };

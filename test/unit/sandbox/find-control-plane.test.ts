@@ -7,7 +7,7 @@ import { temporaryFolder } from '../../support/processes.ts';
 
 const PROGRAMS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl'];
 
-/** Stands in for conda, whose real download would take longer than all other tests. `$4` is the prefix. */
+/** A fake conda, since a real download would take longer than all other tests. `$4` is the prefix. */
 const INSTALL = `
 echo "$@" >> "$HOME/calls"
 mkdir -p "$4/bin"
@@ -51,7 +51,7 @@ test('KUBEBUILDER_ASSETS wins over PATH, and kubectl comes from beside the API s
   expect(await find({ KUBEBUILDER_ASSETS: assets })).toMatchObject({ apiServer: join(assets, 'kube-apiserver') });
 });
 
-test("envtest's assets, which lack the controller manager, are passed over with a word", async () => {
+test("envtest's assets, which lack the controller manager, are skipped with a message", async () => {
   const onPath = folderWith(PROGRAMS);
   const { find, said } = machine(onPath);
   const found = await find({ KUBEBUILDER_ASSETS: folderWith(['etcd', 'kube-apiserver', 'kubectl']) });
@@ -81,7 +81,7 @@ test('two installs at once leave one copy', async () => {
   expect(cached()).toHaveLength(1);
 });
 
-test('a cut install leaves nothing, and a damaged one is replaced', async () => {
+test('an interrupted install leaves nothing, and a damaged one is replaced', async () => {
   const { find, home, calls, cached } = machine(folderWith(['conda'], INSTALL));
   writeFileSync(join(home, 'wait'), '');
   const interrupt = new AbortController();

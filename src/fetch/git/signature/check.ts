@@ -12,7 +12,7 @@ export interface SignatureCheck {
 /** Empty if the signature is valid. */
 export type CheckResult = { unreadable?: string; rejection?: string };
 
-/** Runs on a worker: a key or signature can be made to take long. */
+/** Runs on a worker thread, because a crafted key or signature can take long to check. */
 export async function checkSignatures({ keys, objects }: SignatureCheck): Promise<CheckResult> {
   const ssh: Buffer[] = [];
   const pgp: Key[] = [];

@@ -1,7 +1,7 @@
 import { type Key, createMessage, readKeys, readSignature, verify } from 'openpgp';
 import { messageOf } from '../../../api/failure.ts';
 
-/** Undefined for a text with no public key, or one that cannot be read. */
+/** Undefined if the text holds anything but readable public keys. */
 export async function readOpenPgpKeys(text: string): Promise<Key[] | undefined> {
   const blocks = text.split(/(?=-----BEGIN PGP )/).filter((block) => block.startsWith('-----BEGIN PGP '));
   if (!blocks.every((block) => block.startsWith('-----BEGIN PGP PUBLIC KEY BLOCK'))) return undefined;
@@ -9,7 +9,7 @@ export async function readOpenPgpKeys(text: string): Promise<Key[] | undefined> 
   return read?.flat();
 }
 
-/** Returns why the signature is rejected, if it is. Its key must have been valid then, and not be compromised. */
+/** Returns why the signature is rejected, if it is. The key must be valid at signing, and not compromised since. */
 export async function checkOpenPgpSignature(
   armored: string,
   payload: Uint8Array,

@@ -19,8 +19,8 @@ export function signedCommit({ content }: GitObject, what: string): Signed {
 }
 
 /**
- * Undefined unless the tag itself names this commit and this name. Otherwise whoever may push could present an old,
- * signed release as a new version.
+ * Undefined unless the tag object names this commit and this tag name. Otherwise anyone who can push could present an
+ * old signed release as a new version.
  */
 export function signedTag({ type, content }: GitObject, name: string, commit: string): Signed | undefined {
   const header = Buffer.from(`object ${commit}\ntype commit\ntag ${name}\n`);

@@ -3,7 +3,7 @@ import { fingerprintOf, readStrings, writeStrings } from '../ssh/encoding.ts';
 
 const MAGIC = Buffer.from('SSHSIG');
 const EMPTY = Buffer.alloc(0);
-/** A public key, or a line of an allowed_signers file. Other options would narrow the trust, and are not understood. */
+/** A public key, or a line of an allowed_signers file. Other options restrict a key, so a line with one is refused. */
 const KEY_LINE =
   /^(?:[^\s=@][^\s=]*\s+)?(?:namespaces="git"\s+)?(?:ssh-(?:ed25519|rsa)|ecdsa-sha2-nistp\d+)\s+(AAAA\S+)/;
 const CURVES = new Map([
@@ -12,7 +12,7 @@ const CURVES = new Map([
   ['ecdsa-sha2-nistp521', { crv: 'P-521', hash: 'sha512', bytes: 66 }],
 ]);
 
-/** Undefined if a line is no key that may be trusted as it stands. */
+/** Undefined if a line is not a supported public key. */
 export function readSshKeys(text: string): Buffer[] | undefined {
   const lines = text.split('\n').map((line) => line.trim());
   const keys = lines
@@ -37,10 +37,10 @@ export function checkSshSignature(
   }
   const digest = createHash(hash.toString()).update(payload).digest();
   const signed = Buffer.concat([MAGIC, writeStrings([namespace, EMPTY, hash, digest])]);
-  return holds(key, signature, signed) ? undefined : 'does not match its SSH signature';
+  return verifyBytes(key, signature, signed) ? undefined : 'does not match its SSH signature';
 }
 
-function holds(publicKey: Buffer, signature: Buffer, signed: Buffer): boolean {
+function verifyBytes(publicKey: Buffer, signature: Buffer, signed: Buffer): boolean {
   const [type, first = EMPTY, second = EMPTY] = readStrings(publicKey);
   const [algorithm, bytes = EMPTY] = readStrings(signature);
   const check = (hash: string | null, jwk: JsonWebKey, raw: Buffer): boolean =>

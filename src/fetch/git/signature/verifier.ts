@@ -16,8 +16,8 @@ export interface TrustedKeys {
 const WHERE = 'verification';
 const KEYS_HINT = 'Give it armored OpenPGP public keys, or SSH public keys one to a line, with no options.';
 const MAX_SIGNED_BYTES = 2 ** 20;
-/** A signature from a clock that was ahead becomes valid by itself. */
-const VERDICT_KEPT_MS = 300_000;
+/** Results expire, because a signature that is dated in the future becomes valid later. */
+const RESULT_TTL_MS = 300_000;
 
 export function trustedKeysIn(secretName: string, references: References): TrustedKeys {
   const { data } = references('Secret', secretName);
@@ -35,7 +35,7 @@ export class Verifier {
   /** Throws unless the annotated tag that led to the commit, or the commit itself, is signed by one of the keys. */
   async verify(checkout: Checkout, target: GitTarget, { secretName, texts: keys }: TrustedKeys): Promise<void> {
     const { scope } = checkout.objects;
-    const key = digestOf([scope, target, keys, Math.floor(Date.now() / VERDICT_KEPT_MS)]);
+    const key = digestOf([scope, target, keys, Math.floor(Date.now() / RESULT_TTL_MS)]);
     const result = await this.results.get(key, async () =>
       this.tasks.run('checkSignatures', { keys, objects: await signedObjects(checkout, target) }, scope),
     );

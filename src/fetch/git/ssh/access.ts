@@ -27,7 +27,7 @@ export function parseSshUrl(given: string): SshAddress | undefined {
   if (!/^(git\+)?ssh:\/\/|^[\w.+-]+@/i.test(text)) return undefined;
   const full = SSH_URL.exec(text);
   const [, user, host = '', port = '', path = ''] = full ?? SCP_LIKE.exec(text) ?? [];
-  // The parser for HTTP gives each address one spelling, which the host policy relies on.
+  // Parsing as an HTTP URL normalizes IP addresses, which the host policy relies on.
   const hostname = URL.parse(`http://${host}`)?.hostname;
   if (hostname === undefined || Number(port) > 65_535) throw malformed();
   return addressOf(hostname, Number(port) || 22, user, full ? decoded(path).replace(/^\/~/, '~') : path);
@@ -44,8 +44,8 @@ export function addressOf(hostname: string, port: number, user: string | undefin
 export function sshAccessTo({ url, user, ...address }: SshAddress, secret: SourceSecret | undefined): SshAccess {
   if (!secret) throw invalid('InvalidSecret', 'an SSH URL needs a Secret', SECRET_HINT, 'secretRef');
   const privateKey = secret.text('ssh-privatekey');
-  if (privateKey === undefined) throw secret.fault('has no ssh-privatekey', SECRET_HINT);
-  // Without known hosts the connection is still begun, to tell the user which key the host offers.
+  if (privateKey === undefined) throw secret.error('has no ssh-privatekey', SECRET_HINT);
+  // Without known hosts the connection is still opened, so that the error can show the host's key.
   const knownHosts = secret.text('ssh-knownhosts') ?? '';
   const ssh = { ...address, user: user ?? secret.text('username') ?? 'git', privateKey, knownHosts };
   return { url, ssh, authorization: undefined, ca: secret.ca(), secrets: [] };

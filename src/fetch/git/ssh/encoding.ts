@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 
-/** The strings of RFC 4251, each after four bytes of length. Keys and signatures are rows of these. */
+/** Reads the length-prefixed strings of RFC 4251, of which SSH keys and signatures consist. */
 export function readStrings(bytes: Buffer): Buffer[] {
   const strings: Buffer[] = [];
   for (let at = 0; at + 4 <= bytes.length;) {

@@ -4,7 +4,7 @@ import type { Failure } from '../../../api/failure.ts';
 import { problem } from '../../problem.ts';
 import { fingerprintOf, keyTypeOf } from './encoding.ts';
 
-/** Signatures with SHA-1, which `ssh-rsa` names here, are left out. */
+/** `ssh-rsa` is left out, because it signs with SHA-1. */
 const ALGORITHMS: ServerHostKeyAlgorithm[] = [
   'ssh-ed25519',
   'ecdsa-sha2-nistp256',
@@ -14,7 +14,7 @@ const ALGORITHMS: ServerHostKeyAlgorithm[] = [
   'rsa-sha2-256',
 ];
 
-/** What a known_hosts file, as in sshd(8), says of one host. */
+/** The entries for one host in a known_hosts file, as sshd(8) describes it. */
 export class KnownHost {
   private readonly name: string;
   private readonly keys: Buffer[] = [];
@@ -26,7 +26,7 @@ export class KnownHost {
       const fields = line.trim().split(/\s+/);
       const marker = fields[0]?.startsWith('@') ? fields.shift() : undefined;
       const [hosts = '', , key] = fields;
-      if (key === undefined || hosts.startsWith('#') || !names(hosts, this.name)) continue;
+      if (key === undefined || hosts.startsWith('#') || !matchesHost(hosts, this.name)) continue;
       if (marker === undefined) this.keys.push(Buffer.from(key, 'base64'));
       if (marker === '@revoked') this.revoked.push(Buffer.from(key, 'base64'));
     }
@@ -39,29 +39,29 @@ export class KnownHost {
     return [...ALGORITHMS.filter(isListed), ...ALGORITHMS.filter((name) => !isListed(name))];
   }
 
-  objectionTo(offered: Buffer): Failure | undefined {
+  verify(offered: Buffer): Failure | undefined {
     const among = (keys: Buffer[]): boolean => keys.some((key) => key.equals(offered));
     if (among(this.keys) && !among(this.revoked)) return undefined;
-    let fault = this.keys.length > 0 ? 'has another key for' : 'has no key for';
-    if (among(this.revoked)) fault = 'revokes the key of';
-    const cause = `ssh-knownhosts ${fault} ${this.name}, which offers ${keyTypeOf(offered)} ${fingerprintOf(offered)}`;
+    let detail = this.keys.length > 0 ? 'has another key for' : 'has no key for';
+    if (among(this.revoked)) detail = 'revokes the key of';
+    const cause = `ssh-knownhosts ${detail} ${this.name}, which offers ${keyTypeOf(offered)} ${fingerprintOf(offered)}`;
     const hint = "If the host's operator confirms this fingerprint, put the output of ssh-keyscan in ssh-knownhosts.";
     return problem('HostKeyRejected', cause, hint);
   }
 }
 
-function names(hosts: string, name: string): boolean {
+function matchesHost(hosts: string, name: string): boolean {
   if (hosts.startsWith('|1|')) {
     const [, , salt = '', hash] = hosts.split('|');
     return createHmac('sha1', Buffer.from(salt, 'base64')).update(name).digest('base64') === hash;
   }
   const patterns = hosts.toLowerCase().split(',');
-  const fitting = patterns.filter((pattern) => fits(pattern.replace(/^!/, ''), name));
-  return fitting.length > 0 && !fitting.some((pattern) => pattern.startsWith('!'));
+  const matching = patterns.filter((pattern) => matchesPattern(pattern.replace(/^!/, ''), name));
+  return matching.length > 0 && !matching.some((pattern) => pattern.startsWith('!'));
 }
 
-/** `*` and `?`. A regular expression could be made to take for ever. */
-function fits(pattern: string, name: string): boolean {
+/** Matches the wildcards `*` and `?`. As a regular expression, a crafted pattern could take exponential time. */
+function matchesPattern(pattern: string, name: string): boolean {
   let [at, star, resume] = [0, -1, 0];
   for (let index = 0; index < name.length;) {
     if (pattern[at] === '*') [star, resume] = [at++, index];

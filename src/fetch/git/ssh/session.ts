@@ -4,7 +4,7 @@ import ssh2, { type ClientChannel } from 'ssh2';
 import { textAt } from '../../../api/json.ts';
 import { untilAborted } from '../../../host/concurrency.ts';
 import { networkFailure, timedOut } from '../../net/failures.ts';
-import { bare } from '../../net/policy.ts';
+import { normalizeHost } from '../../net/policy.ts';
 import { invalid, problem } from '../../problem.ts';
 import type { RemoteContext } from '../../shared/remote.ts';
 import { SECRET_HINT, type SshAccess } from './access.ts';
@@ -13,25 +13,25 @@ import { KnownHost } from './known-hosts.ts';
 export interface Session {
   channel: ClientChannel;
   /** What the host wrote to stderr, once the command has ended. */
-  complaint(): Promise<string>;
+  stderr(): Promise<string>;
 }
 
-const MAX_COMPLAINT_LENGTH = 4096;
+const MAX_STDERR_LENGTH = 4096;
 
-/** Runs git-upload-pack on a connection of its own, which ends with `talk`. */
+/** Runs git-upload-pack on a new connection, which is closed when `work` ends. */
 export async function withSession<T>(
   access: SshAccess,
   { http, limits: { silenceMs } }: RemoteContext,
   signal: AbortSignal,
-  talk: (session: Session) => Promise<T>,
+  work: (session: Session) => Promise<T>,
 ): Promise<T> {
   const { url } = access;
   const { port, user: username, path, privateKey, knownHosts } = access.ssh;
-  const host = bare(url.hostname);
+  const host = normalizeHost(url.hostname);
   const known = new KnownHost(knownHosts, host, port);
   checkPrivateKey(privateKey);
-  const broken = new AbortController();
-  const fail = (error: unknown): void => broken.abort(error);
+  const failed = new AbortController();
+  const fail = (error: unknown): void => failed.abort(error);
   const client = new ssh2.Client().on('error', fail);
   try {
     signal.throwIfAborted();
@@ -47,15 +47,15 @@ export async function withSession<T>(
         );
       });
       const hostVerifier = (key: Buffer): boolean => {
-        const objection = known.objectionTo(key);
-        if (objection) fail(objection);
-        return objection === undefined;
+        const failure = known.verify(key);
+        if (failure) fail(failure);
+        return failure === undefined;
       };
       const algorithms = { serverHostKey: known.algorithms };
       client.connect({ sock, username, privateKey, hostVerifier, algorithms, readyTimeout: 0 });
     });
     try {
-      const result = await untilAborted(untilAborted(opened.then(sessionOn).then(talk), broken.signal), signal);
+      const result = await untilAborted(untilAborted(opened.then(sessionOn).then(work), failed.signal), signal);
       client.end();
       return result;
     } finally {
@@ -71,15 +71,15 @@ export async function withSession<T>(
 function sessionOn(channel: ClientChannel): Session {
   let text = '';
   channel.on('error', () => {});
-  channel.stderr.on('data', (bytes: Buffer) => (text = (text + bytes.toString()).slice(0, MAX_COMPLAINT_LENGTH)));
-  return { channel, complaint: () => finished(channel.stderr, { writable: false }).then(() => text) };
+  channel.stderr.on('data', (bytes: Buffer) => (text = (text + bytes.toString()).slice(0, MAX_STDERR_LENGTH)));
+  return { channel, stderr: () => finished(channel.stderr, { writable: false }).then(() => text) };
 }
 
-/** The library's own message might quote the key. */
+/** Checks the key first, because ssh2's own error might quote it. */
 function checkPrivateKey(text: string): void {
   const [key] = [ssh2.utils.parseKey(text)].flat();
   if (key !== undefined && !(key instanceof Error) && key.isPrivateKey()) return;
   const isEncrypted = key instanceof Error && /passphrase/.test(key.message);
-  const fault = isEncrypted ? 'has a passphrase' : 'is no private key as ssh-keygen writes it';
-  throw invalid('InvalidSecret', `ssh-privatekey ${fault}`, SECRET_HINT);
+  const detail = isEncrypted ? 'has a passphrase' : 'is no private key as ssh-keygen writes it';
+  throw invalid('InvalidSecret', `ssh-privatekey ${detail}`, SECRET_HINT);
 }

@@ -4,13 +4,13 @@ import { finished } from 'node:stream/promises';
 import { type Inflate, createInflate, inflateSync } from 'node:zlib';
 
 export interface PackEntry {
-  /** The entry as it stands in the pack. Undefined for a blob, and for an object that is too large to keep. */
+  /** The entry's bytes in the pack. Undefined for a blob, and for an object that is too large to keep. */
   raw?: Buffer | undefined;
   /** The size of the object once unpacked. */
   size: number;
-  /** For a delta, the size of the object that it changes. */
+  /** For a delta, the size of its base. */
   baseSize?: number;
-  /** The content of a file that was sent whole. A large one comes in pieces, to be read before the next entry. */
+  /** The content of a blob that is not a delta. A large one is streamed, and must be read before the next entry. */
   blob?: Buffer | AsyncIterable<Buffer>;
 }
 
@@ -22,7 +22,7 @@ const BLOB = 3;
 const OFS_DELTA = 6;
 const REF_DELTA = 7;
 
-/** Finds the entries of a pack (gitformat-pack(5)) and their true sizes, with no more than one of them in memory. */
+/** Reads the entries of a pack (gitformat-pack(5)) and their real sizes, with only one in memory at a time. */
 export class PackReader {
   private readonly file: number;
   private readonly length: number;
@@ -39,8 +39,8 @@ export class PackReader {
     return header.readUInt32BE(8);
   }
 
-  /** `admit` sees each size before anything of that size is unpacked, and may throw. */
-  async next(maxBytes: number, admit: (size: number) => void): Promise<PackEntry> {
+  /** `countBytes` is called with each size before the data is inflated, and may throw. */
+  async next(maxBytes: number, countBytes: (size: number) => void): Promise<PackEntry> {
     const start = this.position;
     const header = this.bytesAt(start, 32);
     const first = header.readUInt8(0);
@@ -49,7 +49,7 @@ export class PackReader {
     const [high, headerLength] = first & 0x80 ? readSize(header, 1) : [0, 1];
     const size = high * 16 + (first & 15);
     const dataAt = headerLength + (type === REF_DELTA ? 20 : 0);
-    admit(size);
+    countBytes(size);
     if (size > maxBytes) {
       // Only inflating shows where an entry ends.
       await finished(Readable.from(this.piecesAt(start + dataAt, size)).resume());
@@ -67,7 +67,7 @@ export class PackReader {
     if (type !== REF_DELTA) return { raw, size };
     const [baseSize, next] = readSize(buffer, 0);
     const [resultSize] = readSize(buffer, next);
-    admit(resultSize);
+    countBytes(resultSize);
     return { raw: Math.max(baseSize, resultSize) > maxBytes ? undefined : raw, size: resultSize, baseSize };
   }
 
@@ -96,7 +96,7 @@ export class PackReader {
   }
 }
 
-/** Seven bits a byte, lowest first. Gives the number and the place after it. */
+/** Reads a variable-length size: seven bits a byte, lowest first. */
 function readSize(bytes: Buffer, start: number): [size: number, next: number] {
   let size = 0;
   for (let at = start; at < start + 8; at++) {

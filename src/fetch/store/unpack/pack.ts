@@ -12,7 +12,7 @@ const SLICE_BYTES = 2 * 2 ** 20;
 const SLICE_OBJECTS = 500;
 const SLICE = 'objects/pack/slice';
 
-/** This thread has nothing else to do, and a blocking call costs a fraction of a trip through the thread pool. */
+/** Blocking calls are much cheaper than the thread pool, and this worker has nothing else to do. */
 const blockingFs = {
   promises: {
     ...fs.promises,
@@ -24,14 +24,14 @@ const blockingFs = {
 };
 
 /**
- * isomorphic-git needs a whole pack in memory and believes the sizes in it. So it gets the download as a series of
- * small packs, checked against the limits; a delta finds its base among the objects that earlier ones left.
+ * isomorphic-git needs a whole pack in memory and trusts the sizes in it, so it gets the download as a series of small
+ * packs that are checked against the limits. A delta finds its base among the objects already stored.
  */
 export async function* unpackPack({ gitDir, pack, limits }: PackJob): AsyncGenerator<void, { bytes: number }> {
-  // Folders are objects too, so a low limit on files must not apply here.
+  // Trees are objects too, so a lowered limit on file size must not apply here.
   const maxBytes = Math.max(limits.fileBytes, DEFAULT_LIMITS.fileBytes);
   let unpacked = 0;
-  const admit = (size: number): void => {
+  const countBytes = (size: number): void => {
     if ((unpacked += size) > limits.unpackedBytes) exceed(`${describeBytes(limits.unpackedBytes)} once unpacked`);
   };
 
@@ -43,8 +43,8 @@ export async function* unpackPack({ gitDir, pack, limits }: PackJob): AsyncGener
     while (left > 0) {
       const slice: Buffer[] = [];
       for (let bytes = 0, count = 0; left > 0 && bytes < SLICE_BYTES && count < SLICE_OBJECTS; left--, count++) {
-        const { raw, size, baseSize = 0, blob } = await reader.next(maxBytes, admit);
-        // Whole files are the bulk of a first download, and the reader has had to inflate them anyway.
+        const { raw, size, baseSize = 0, blob } = await reader.next(maxBytes, countBytes);
+        // Blobs are written directly: they are most of a first download, and the reader has already inflated them.
         if (Buffer.isBuffer(blob)) written += writeObject(gitDir, 'blob', blob).bytes;
         else if (blob) written += await writeLargeBlob(gitDir, size, blob);
         else if (raw) slice.push(raw);

@@ -8,10 +8,10 @@ import { encodeObject, objectHeader, objectPath } from '../objects.ts';
 /** `bytes` is the disk space that the object adds. */
 export function writeObject(gitDir: string, type: string, content: Uint8Array): { id: string; bytes: number } {
   const { id, file } = encodeObject(type, content);
-  return { id, bytes: place(objectPath(gitDir, id), file.length, (path) => writeFileSync(path, file)) };
+  return { id, bytes: storeOnce(objectPath(gitDir, id), file.length, (path) => writeFileSync(path, file)) };
 }
 
-/** Gives the disk space of a file that should not be in memory as a whole. */
+/** Streams a blob to disk, and returns the disk space that it adds. */
 export async function writeLargeBlob(gitDir: string, size: number, pieces: AsyncIterable<Buffer>): Promise<number> {
   const header = objectHeader('blob', size);
   const hash = createHash('sha1').update(header);
@@ -22,15 +22,17 @@ export async function writeLargeBlob(gitDir: string, size: number, pieces: Async
       yield piece;
     }
   }
-  const draft = `${gitDir}/incoming.blob`;
-  await pipeline(hashed(), createDeflate({ level: 0, chunkSize: 2 ** 18 }), createWriteStream(draft));
-  const added = place(objectPath(gitDir, hash.digest('hex')), statSync(draft).size, (path) => renameSync(draft, path));
-  rmSync(draft, { force: true });
+  const temporary = `${gitDir}/incoming.blob`;
+  await pipeline(hashed(), createDeflate({ level: 0, chunkSize: 2 ** 18 }), createWriteStream(temporary));
+  const added = storeOnce(objectPath(gitDir, hash.digest('hex')), statSync(temporary).size, (path) =>
+    renameSync(temporary, path),
+  );
+  rmSync(temporary, { force: true });
   return added;
 }
 
-/** An object that is there already stays untouched, since the main thread may be reading it. */
-function place(path: string, bytes: number, write: (path: string) => void): number {
+/** An existing object is not rewritten, since the main thread may be reading it. */
+function storeOnce(path: string, bytes: number, write: (path: string) => void): number {
   if (existsSync(path)) return 0;
   mkdirSync(dirname(path), { recursive: true });
   write(path);

@@ -6,19 +6,19 @@ import { type TreeEntry, encodeTree } from '../../objects.ts';
 import { writeObject } from '../write.ts';
 import type { Entry, Layer } from './entry.ts';
 
-/** `layer` is the latest that wrote to it. */
+/** `layer` is the last layer that wrote the node. */
 type Leaf = { kind: 'file' | 'link'; id: string; layer: number };
 type Folder = { kind: 'folder'; entries: Map<string, Leaf | Folder>; layer: number };
 /** The id of the tree, and the disk space that it added. */
 export type BuiltTree = { tree: string; bytes: number };
 
 const MAX_PATH_LENGTH = 1024;
-/** The id of no object, as for a file that a git host has left out. */
+/** Names no object, so a file that is too large reads like one that a git host has filtered out. */
 const TOO_LARGE = '0'.repeat(40);
 const WHITEOUT = '.wh.';
 const WHITEOUT_ALL = '.wh..wh..opq';
 
-/** Gathers the entries of archives into one stored tree. */
+/** Builds one stored tree from the entries of archives. */
 export class TreeBuilder {
   private readonly top: Folder = { kind: 'folder', entries: new Map(), layer: 0 };
   private layer = 0;
@@ -61,7 +61,7 @@ export class TreeBuilder {
     if (path.length > MAX_PATH_LENGTH) throw badEntry(path, `has a path of over ${MAX_PATH_LENGTH} characters`);
     if (path.includes('\0')) throw badEntry(path, 'has a NUL character in its path');
     const names = path.split('/').filter((name) => name !== '' && name !== '.');
-    // An image is a file system of its own, so its root is no way out.
+    // An absolute path in an image is relative to the image's own root.
     if (names.includes('..') || (path.startsWith('/') && this.layout !== 'image')) {
       throw badEntry(path, 'points outside the source');
     }
@@ -96,7 +96,7 @@ export class TreeBuilder {
     return found;
   }
 
-  /** A whiteout hides only what lower layers brought, wherever it stands in its own. */
+  /** A whiteout removes only entries of lower layers, wherever it appears in its own layer. */
   private removeOlder(entries: Folder['entries'], names: readonly string[]): void {
     for (const name of names) {
       const node = entries.get(name);
@@ -105,7 +105,7 @@ export class TreeBuilder {
     }
   }
 
-  /** Undefined for a folder with no file below it, which git would not have either. */
+  /** Undefined for a folder with no file below it, which is left out as in git. */
   private writeFolder(folder: Folder): string | undefined {
     const entries = new Map<string, TreeEntry>();
     for (const [name, node] of folder.entries) {
@@ -130,7 +130,7 @@ export function tooLargeArchive(limit: string): Failure {
   return problem('LimitExceeded', `the download is larger than the limit of ${limit}`, 'Deploy from a smaller source.');
 }
 
-function badEntry(path: string, fault: string): Failure {
-  const cause = `the archive's entry ${JSON.stringify(path.slice(0, 200))} ${fault}`;
+function badEntry(path: string, detail: string): Failure {
+  const cause = `the archive's entry ${JSON.stringify(path.slice(0, 200))} ${detail}`;
   return problem('InvalidArchive', cause, 'Pack it again, with relative paths.');
 }

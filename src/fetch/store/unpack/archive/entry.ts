@@ -12,11 +12,11 @@ export type Entry = { path: string } & (
   { kind: 'file'; content: Buffer | undefined } | { kind: 'link' | 'hard link'; target: string } | { kind: 'folder' }
 );
 
-/** A reader gives undefined between entries too, so that other jobs get a turn while it passes over a large one. */
+/** A reader also yields undefined between entries, so that other jobs can run while it skips a large one. */
 export type Entries = AsyncIterable<Entry | undefined>;
 
-export interface Budget {
+export interface ArchiveLimits {
   fileBytes: number;
-  /** Sees every unpacked byte, and throws when there are too many. */
-  admit(bytes: number): void;
+  /** Counts unpacked bytes, and throws at the limit. */
+  countBytes(bytes: number): void;
 }

@@ -5,7 +5,7 @@ import { constants, createGunzip, gunzipSync } from 'node:zlib';
 import { type Limits, describeBytes } from '../../../limits.ts';
 import { problem } from '../../../problem.ts';
 import { type BuiltTree, TreeBuilder, tooLargeArchive } from './builder.ts';
-import type { Budget, Entries, Layer } from './entry.ts';
+import type { ArchiveLimits, Entries, Layer } from './entry.ts';
 
 export type LayersJob = { gitDir: string; layers: readonly Layer[]; limits: Limits };
 
@@ -17,14 +17,14 @@ const MANIFEST_NAME = /\.(ya?ml|json)$/i;
 export async function* unpackLayers({ gitDir, layers, limits }: LayersJob): AsyncGenerator<void, BuiltTree> {
   const builder = new TreeBuilder(gitDir, limits);
   let unpacked = 0;
-  const admit = (bytes: number): void => {
+  const countBytes = (bytes: number): void => {
     if ((unpacked += bytes) <= limits.unpackedBytes) return;
     throw tooLargeArchive(`${describeBytes(limits.unpackedBytes)} once unpacked`);
   };
   for (const layer of layers) {
     builder.startLayer(layer.layout);
     let count = 0;
-    for await (const entry of entriesOf(layer, { fileBytes: limits.fileBytes, admit })) {
+    for await (const entry of entriesOf(layer, { fileBytes: limits.fileBytes, countBytes })) {
       if (entry) builder.add(entry);
       if (!entry || ++count % ENTRIES_IN_A_STEP === 0) yield;
     }
@@ -32,31 +32,31 @@ export async function* unpackLayers({ gitDir, layers, limits }: LayersJob): Asyn
   return builder.finish();
 }
 
-/** The content decides, since hosts and tools label archives in every way. */
-async function* entriesOf({ file, name, layout }: Layer, budget: Budget): Entries {
+/** Detects the format from the content, because file names and media types are unreliable. */
+async function* entriesOf({ file, name, layout }: Layer, archiveLimits: ArchiveLimits): Entries {
   const head = await buffer(createReadStream(file, { end: HEAD_BYTES - 1 }));
   const gzipped = isGzip(head);
   const start = gzipped ? gunzipSync(head, { finishFlush: constants.Z_SYNC_FLUSH }) : head;
-  // A layer that changes nothing is a tar file of zeros alone.
+  // An empty image layer is a tar file of only zeros.
   if (layout === 'image' && name === undefined && start.every((byte) => byte === 0)) return;
   if (start.toString('latin1', 257, 262) === 'ustar' && !isGzip(start)) {
     const stored = createReadStream(file);
     const chunks = gzipped ? pipeline(stored, createGunzip({ chunkSize: 2 ** 16 }), () => {}) : stored;
-    yield* (await import('./tar.ts')).readTar(chunks, budget);
+    yield* (await import('./tar.ts')).readTar(chunks, archiveLimits);
   } else if (head.toString('latin1', 0, 4) === 'PK\x03\x04') {
-    yield* (await import('./zip.ts')).readZip(file, budget);
+    yield* (await import('./zip.ts')).readZip(file, archiveLimits);
   } else if (name !== undefined && !gzipped) {
     const { size } = statSync(file);
-    budget.admit(size);
-    if (MANIFEST_NAME.test(name)) refuseStandIn(name, head, size);
-    yield { kind: 'file', path: name, content: size > budget.fileBytes ? undefined : readFileSync(file) };
+    archiveLimits.countBytes(size);
+    if (MANIFEST_NAME.test(name)) refuseErrorPage(name, head, size);
+    yield { kind: 'file', path: name, content: size > archiveLimits.fileBytes ? undefined : readFileSync(file) };
   } else {
     throw problem('InvalidDownload', 'the download is no tar, tar.gz or zip archive', CHECK_URL);
   }
 }
 
-/** A host in trouble may answer 200 with one of these. It would pass for a file with no objects, which then get pruned. */
-function refuseStandIn(name: string, head: Buffer, size: number): void {
+/** A failing host may answer 200 with an empty body or a web page, which as a manifest would cause a prune. */
+function refuseErrorPage(name: string, head: Buffer, size: number): void {
   const text = head.toString().trim();
   const isEmpty = text === '' && size === head.length;
   if (!isEmpty && !/^<(!doctype|html)\b/i.test(text)) return;

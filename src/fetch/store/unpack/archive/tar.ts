@@ -1,12 +1,12 @@
 import { Parser } from 'tar/parse';
 import type { ReadEntry } from 'tar/read-entry';
-import type { Budget, Entries, Entry } from './entry.ts';
+import type { ArchiveLimits, Entries, Entry } from './entry.ts';
 
 /** `chunks` are those of an uncompressed tar file. */
-export async function* readTar(chunks: AsyncIterable<Buffer>, budget: Budget): Entries {
+export async function* readTar(chunks: AsyncIterable<Buffer>, limits: ArchiveLimits): Entries {
   const found: (Entry | Error)[] = [];
   const onReadEntry = (entry: ReadEntry): void => {
-    const pieces: Buffer[] | undefined = entry.size > budget.fileBytes ? undefined : [];
+    const pieces: Buffer[] | undefined = entry.size > limits.fileBytes ? undefined : [];
     entry.on('end', () => found.push(...entriesFor(entry, pieces)));
     entry.on('data', (piece) => pieces?.push(piece));
   };
@@ -23,8 +23,8 @@ export async function* readTar(chunks: AsyncIterable<Buffer>, budget: Budget): E
     }
   }
   for await (const chunk of chunks) {
-    budget.admit(chunk.length);
-    // What follows the end is read only for gzip's checksum.
+    limits.countBytes(chunk.length);
+    // Data after the end of the archive is read only to verify gzip's checksum.
     if (!ended) parser.write(chunk);
     yield* drain();
     yield undefined;

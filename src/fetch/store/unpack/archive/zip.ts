@@ -1,20 +1,20 @@
 import { buffer } from 'node:stream/consumers';
 import { crc32 } from 'node:zlib';
 import { openPromise } from 'yauzl';
-import type { Budget, Entries } from './entry.ts';
+import type { ArchiveLimits, Entries } from './entry.ts';
 
 const FILE_TYPE = 0o170000;
 const LINK = 0o120000;
 
-export async function* readZip(file: string, budget: Budget): Entries {
-  // Names are checked where those of tar files are. The library holds each entry to its stated size.
+export async function* readZip(file: string, limits: ArchiveLimits): Entries {
+  // TreeBuilder checks the names. yauzl verifies that each entry has its declared size.
   const zip = await openPromise(file, { decodeStrings: false });
   for await (const entry of zip.eachEntry()) {
     const path = entry.fileNameRaw.toString().replaceAll('\\', '/');
-    budget.admit(entry.uncompressedSize);
+    limits.countBytes(entry.uncompressedSize);
     if (path.endsWith('/')) {
       yield { kind: 'folder', path };
-    } else if (entry.uncompressedSize > budget.fileBytes) {
+    } else if (entry.uncompressedSize > limits.fileBytes) {
       yield { kind: 'file', path, content: undefined };
     } else {
       const content = await buffer(await zip.openReadStreamPromise(entry));

@@ -1,14 +1,14 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { HostGate } from '../../../src/fetch/net/gate.ts';
+import { HostLimiter } from '../../../src/fetch/net/limiter.ts';
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 
-test('a host that answers one request at a time never has more than the places', async () => {
-  const gate = new HostGate(8);
+test('a slow host never gets more concurrent requests than the limit', async () => {
+  const limiter = new HostLimiter(8);
   const open: (() => void)[] = [];
   const request = (): Promise<void> => new Promise((answer) => open.push(answer));
-  for (let count = 0; count < 100; count++) void gate.pass('host', request);
+  for (let count = 0; count < 100; count++) void limiter.run('host', request);
   for (let count = 0; count < 50; count++) {
     await vi.advanceTimersByTimeAsync(200);
     expect(open).toHaveLength(8);
@@ -16,11 +16,11 @@ test('a host that answers one request at a time never has more than the places',
   }
 });
 
-test('requests that hang let the next one in', async () => {
-  const gate = new HostGate(2);
-  for (const _ of [1, 2]) void gate.pass('host', () => new Promise(() => undefined));
+test('hanging requests release their slots', async () => {
+  const limiter = new HostLimiter(2);
+  for (const _ of [1, 2]) void limiter.run('host', () => new Promise(() => undefined));
   const answered = vi.fn<() => void>();
-  void gate.pass('host', async () => answered());
+  void limiter.run('host', async () => answered());
   await vi.advanceTimersByTimeAsync(499);
   expect(answered).not.toHaveBeenCalled();
   await vi.advanceTimersByTimeAsync(1);

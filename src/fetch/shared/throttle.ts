@@ -2,20 +2,20 @@ import type { Failure } from '../../api/failure.ts';
 import { Throttled } from '../net/failures.ts';
 import type { RequestKind } from '../source.ts';
 
-/** Counts one remote's requests, and leaves it alone for as long as it asks. */
-export class Pacer {
+/** Counts one remote's requests, and fails them without sending while its Retry-After lasts. */
+export class Throttle {
   private pause: { until: number; failure: Failure } | undefined;
 
   constructor(private readonly count: (kind: RequestKind, ok: boolean) => void) {}
 
-  async attempt<T>(kind: RequestKind, work: () => Promise<T>): Promise<T> {
+  async run<T>(kind: RequestKind, work: () => Promise<T>): Promise<T> {
     if (this.pause && performance.now() < this.pause.until) throw this.pause.failure;
     try {
       const result = await work();
       this.count(kind, true);
       return result;
     } catch (error) {
-      if (error instanceof Throttled) this.pause = { until: performance.now() + error.pauseMs, failure: error };
+      if (error instanceof Throttled) this.pause = { until: performance.now() + error.retryAfterMs, failure: error };
       this.count(kind, false);
       throw error;
     }

@@ -4,15 +4,15 @@ import type { KubeClient } from '../kube/client.ts';
 import { Reflector } from '../kube/reflector.ts';
 import { CLAIMS, VOLUMES } from '../kube/resources.ts';
 
-/** Does what a provisioner would: each claim that names no volume gets one, with no storage behind it. */
-export function startVolumeStandIn(client: KubeClient): { stop(): void } {
-  // The volume may be there already. After any other failure the claim stays unbound, and its App says so.
-  const provide = (claim: KubeObject, deleted = false): void => {
+/** A fake provisioner: each claim that names no volume gets one, with no storage behind it. */
+export function startFakeProvisioner(client: KubeClient): { stop(): void } {
+  // The volume may already exist. After any other failure the claim stays unbound, which its App reports.
+  const provision = (claim: KubeObject, deleted = false): void => {
     if (!deleted && !textAt(claim, 'spec', 'volumeName'))
       client.create(VOLUMES, volumeFor(claim)).catch(() => undefined);
   };
-  const listed = (claims: KubeObject[]): void => claims.forEach((claim) => provide(claim));
-  return new Reflector(client, CLAIMS, {}, { slim: (claim) => claim, listed, changed: provide });
+  const listed = (claims: KubeObject[]): void => claims.forEach((claim) => provision(claim));
+  return new Reflector(client, CLAIMS, {}, { slim: (claim) => claim, listed, changed: provision });
 }
 
 function volumeFor(claim: KubeObject): KubeObject {

@@ -1,35 +1,35 @@
 import { digestOf } from '../../api/json.ts';
 import type { Protocol, RequestObserver } from '../source.ts';
 import { Store } from '../store/store.ts';
-import { Pacer } from './pacer.ts';
 import { Poller } from './poller.ts';
 import type { FetchServices, Remote, RemoteContext, Target } from './remote.ts';
+import { Throttle } from './throttle.ts';
 
-/** `at` is the id of the target that a source is at, which the store must keep. */
-type OriginUser = { readonly at: string | undefined };
+/** The store keeps the revision that each user's `targetId` names. */
+type RemoteUser = { readonly targetId: string | undefined };
 
 /** The poller and store that all Apps with one URL and credential share. Closes a while after its last user leaves. */
-export class Origin<Wish, T extends Target> {
-  readonly poller: Poller<Wish, T>;
+export class SharedRemote<Ref, T extends Target> {
+  readonly poller: Poller<Ref, T>;
   readonly store: Store<T>;
-  private readonly users = new Set<OriginUser>();
+  private readonly users = new Set<RemoteUser>();
   private expiry: NodeJS.Timeout | undefined;
 
   constructor(
-    remote: Remote<Wish, T>,
+    remote: Remote<Ref, T>,
     readonly services: FetchServices,
     private readonly lifetime: AbortController,
   ) {
     this.poller = new Poller(remote);
-    this.store = new Store(remote, services, () => new Set([...this.users].map(({ at }) => at)));
+    this.store = new Store(remote, services, () => new Set([...this.users].map(({ targetId }) => targetId)));
   }
 
-  join(user: OriginUser): void {
+  acquire(user: RemoteUser): void {
     clearTimeout(this.expiry);
     this.users.add(user);
   }
 
-  leave(user: OriginUser): void {
+  release(user: RemoteUser): void {
     if (!this.users.delete(user) || this.users.size > 0 || this.lifetime.signal.aborted) return;
     this.expiry = setTimeout(() => void this.close(), this.services.limits.unusedMs).unref();
   }
@@ -42,8 +42,8 @@ export class Origin<Wish, T extends Target> {
 }
 
 /** Every remote that is in use. */
-export class Origins {
-  private readonly origins = new Map<string, { close(): Promise<void> }>();
+export class RemotePool {
+  private readonly remotes = new Map<string, { close(): Promise<void> }>();
   private closed = false;
 
   constructor(
@@ -52,28 +52,28 @@ export class Origins {
   ) {}
 
   /** Equal identities share a remote, so `identity` must hold the URL and all credentials. Acquire the result at once. */
-  get<Wish, T extends Target>(
+  get<Ref, T extends Target>(
     protocol: Protocol,
     identity: unknown,
-    connect: (context: RemoteContext) => Remote<Wish, T>,
-  ): Origin<Wish, T> {
+    connect: (context: RemoteContext) => Remote<Ref, T>,
+  ): SharedRemote<Ref, T> {
     if (this.closed) throw new Error('The fetcher is closed.');
     const key = digestOf([protocol, identity]);
-    const known = this.origins.get(key);
-    if (known) return known as Origin<Wish, T>;
+    const known = this.remotes.get(key);
+    if (known) return known as SharedRemote<Ref, T>;
     const lifetime = new AbortController();
     const { signal } = lifetime;
-    signal.addEventListener('abort', () => this.origins.delete(key));
-    const pacer = new Pacer((kind, ok) => {
+    signal.addEventListener('abort', () => this.remotes.delete(key));
+    const throttle = new Throttle((kind, ok) => {
       if (!signal.aborted) this.onRequest?.(kind, ok, protocol);
     });
-    const origin = new Origin(connect({ ...this.services, pacer, signal }), this.services, lifetime);
-    this.origins.set(key, origin);
-    return origin;
+    const remote = new SharedRemote(connect({ ...this.services, throttle, signal }), this.services, lifetime);
+    this.remotes.set(key, remote);
+    return remote;
   }
 
   async close(): Promise<void> {
     this.closed = true;
-    await Promise.all([...this.origins.values()].map((origin) => origin.close()));
+    await Promise.all([...this.remotes.values()].map((remote) => remote.close()));
   }
 }

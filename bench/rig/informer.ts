@@ -8,8 +8,8 @@ import { pathOf, type Resource } from '../../src/kube/resources.ts';
 const SILENCE_MS = 3_600_000;
 const RETRY_MS = 100;
 
-/** The newest state of one kind in one namespace. Polling would load the API server and blur the times. */
-export class Mirror<T extends KubeObject> {
+/** Caches one kind in one namespace from a watch. Polling would load the API server and blur the timings. */
+export class Informer<T extends KubeObject> {
   readonly objects = new Map<string, T>();
   private readonly changes = new EventEmitter<{ change: [string] }>();
 
@@ -65,7 +65,7 @@ export class Mirror<T extends KubeObject> {
           this.changes.emit('change', object.metadata.name);
         }
       } catch {
-        // Each watch begins with every object, so starting again makes up for any failure.
+        // A new watch sends every object again, so no change is lost.
         await delay(RETRY_MS);
       }
     }

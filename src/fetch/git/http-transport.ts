@@ -1,26 +1,33 @@
 import { VERSION } from '../../host/package.ts';
 import { retry } from '../../host/retry.ts';
 import type { Access } from '../net/access.ts';
-import type { HttpAnswer } from '../net/client.ts';
+import type { HttpResponse } from '../net/client.ts';
 import { hasReason } from '../problem.ts';
 import { type RemoteContext, limitsFor } from '../shared/remote.ts';
 import type { RequestKind } from '../source.ts';
 import { linesOf, notGit, readPackets } from './packets.ts';
-import { type Dialect, type PackWish, type Wire, dialectOf, listRefsRequest, packRequest } from './protocol.ts';
+import {
+  type Protocol,
+  type PackRequest,
+  type GitTransport,
+  parseAdvertisement,
+  encodeLsRefs,
+  encodeFetch,
+} from './protocol.ts';
 
 interface Endpoint {
   url: URL;
-  dialect: Dialect;
+  protocol: Protocol;
   expires: number;
 }
 
-const REDIRECT_KEPT_MS = 300_000;
+const REDIRECT_TTL_MS = 300_000;
 const FINAL_REASONS = ['Timeout', 'RateLimited', 'LimitExceeded', 'RefNotFound'];
-// Some hosts speak git's protocol only to a client whose name starts like git's own.
-const AS_GIT = { 'user-agent': `git/2 towline/${VERSION}` };
+// Some hosts serve the smart protocol only to a user agent that starts with "git/".
+const GIT_USER_AGENT = { 'user-agent': `git/2 towline/${VERSION}` };
 
 /** Git's smart HTTP protocol. */
-export class HttpWire implements Wire {
+export class HttpTransport implements GitTransport {
   private endpoint: Endpoint | undefined;
 
   constructor(
@@ -28,19 +35,19 @@ export class HttpWire implements Wire {
     private readonly context: RemoteContext,
   ) {}
 
-  /** One request, once the endpoint is known. */
   listRefs(prefixes: readonly string[]): Promise<string[]> {
     return this.withEndpoint(async (known) => {
-      const { endpoint, lines } = known?.dialect.version === 2 ? { endpoint: known, lines: [] } : await this.discover();
-      if (endpoint.dialect.version === 0) return lines;
-      return this.post(endpoint, 'poll', listRefsRequest(prefixes), linesOf);
+      const { endpoint, lines } =
+        known?.protocol.version === 2 ? { endpoint: known, lines: [] } : await this.discover();
+      if (endpoint.protocol.version === 0) return lines;
+      return this.post(endpoint, 'poll', encodeLsRefs(prefixes), linesOf);
     });
   }
 
-  requestPack(wish: PackWish, read: (packets: AsyncIterable<Buffer>) => Promise<void>): Promise<void> {
+  requestPack(request: PackRequest, read: (packets: AsyncIterable<Buffer>) => Promise<void>): Promise<void> {
     return this.withEndpoint(async (known) => {
       const endpoint = known ?? (await this.discover()).endpoint;
-      await this.post(endpoint, 'download', packRequest(endpoint.dialect, wish), read);
+      await this.post(endpoint, 'download', encodeFetch(endpoint.protocol, request), read);
     });
   }
 
@@ -57,34 +64,34 @@ export class HttpWire implements Wire {
   private discover(): Promise<{ endpoint: Endpoint; lines: string[] }> {
     const { access } = this;
     const start = new URL(`${access.url.href.replace(/\/+$/, '')}/info/refs?service=git-upload-pack`);
-    const headers = { ...AS_GIT, 'git-protocol': 'version=2' };
+    const headers = { ...GIT_USER_AGENT, 'git-protocol': 'version=2' };
     const request = { url: start, access, headers, ...limitsFor('poll', this.context) };
-    return this.context.http.exchange(request, async (answer) => {
-      const lines = await linesOf(this.packetsOf(answer, 'advertisement'));
-      const dialect = dialectOf(lines, access);
-      const expires = answer.url.href === start.href ? Infinity : performance.now() + REDIRECT_KEPT_MS;
-      this.endpoint = { url: new URL('../git-upload-pack', answer.url), dialect, expires };
+    return this.context.http.exchange(request, async (response) => {
+      const lines = await linesOf(this.packetsOf(response, 'advertisement'));
+      const protocol = parseAdvertisement(lines, access);
+      const expires = response.url.href === start.href ? Infinity : performance.now() + REDIRECT_TTL_MS;
+      this.endpoint = { url: new URL('../git-upload-pack', response.url), protocol, expires };
       return { endpoint: this.endpoint, lines };
     });
   }
 
   private post<T>(
-    { url, dialect }: Endpoint,
+    { url, protocol }: Endpoint,
     kind: RequestKind,
     body: string,
     read: (packets: AsyncIterable<Buffer>) => Promise<T>,
   ): Promise<T> {
     const headers = {
-      ...AS_GIT,
+      ...GIT_USER_AGENT,
       'content-type': 'application/x-git-upload-pack-request',
       accept: 'application/x-git-upload-pack-result',
-      ...(dialect.version === 2 && { 'git-protocol': 'version=2' }),
+      ...(protocol.version === 2 && { 'git-protocol': 'version=2' }),
     };
     const request = { url, access: this.access, headers, body, ...limitsFor(kind, this.context) };
-    return this.context.http.exchange(request, (answer) => read(this.packetsOf(answer, 'result')));
+    return this.context.http.exchange(request, (response) => read(this.packetsOf(response, 'result')));
   }
 
-  private packetsOf({ header, body }: HttpAnswer, expected: 'advertisement' | 'result'): AsyncIterable<Buffer> {
+  private packetsOf({ header, body }: HttpResponse, expected: 'advertisement' | 'result'): AsyncIterable<Buffer> {
     if (!header('content-type')?.startsWith(`application/x-git-upload-pack-${expected}`)) throw notGit(this.access);
     return readPackets(body, this.access);
   }

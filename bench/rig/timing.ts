@@ -1,11 +1,9 @@
+import { mapLimited } from '../../src/host/concurrency.ts';
+
 const IN_FLIGHT = 16;
 
-export async function sixteenAtATime<T>(items: readonly T[], work: (item: T) => Promise<unknown>): Promise<void> {
-  const rest = items.values();
-  const lane = async (): Promise<void> => {
-    for (const item of rest) await work(item);
-  };
-  await Promise.all(Array.from({ length: IN_FLIGHT }, lane));
+export async function inParallel<T>(items: readonly T[], work: (item: T) => Promise<unknown>): Promise<void> {
+  await mapLimited(items, IN_FLIGHT, work);
 }
 
 export async function secondsOf(work: () => Promise<unknown>): Promise<number> {
