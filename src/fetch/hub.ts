@@ -14,7 +14,7 @@ import { HostPolicy } from './net/policy.ts';
 import { mountsOf } from './paths.ts';
 import { invalid, locate } from './problem.ts';
 import { RemotePool } from './shared/pool.ts';
-import type { Subscription, OpenSource, RequestObserver, Source } from './source.ts';
+import type { OpenSource, RequestObserver, Source, Subscription } from './source.ts';
 import { StoredTrees } from './store/trees.ts';
 import { Unpacker } from './store/unpack/unpacker.ts';
 import { Tasks } from './tasks/tasks.ts';

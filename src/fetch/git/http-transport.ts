@@ -5,15 +5,8 @@ import type { HttpResponse } from '../net/client.ts';
 import { hasReason } from '../problem.ts';
 import { type RemoteContext, limitsFor } from '../shared/remote.ts';
 import type { RequestKind } from '../source.ts';
-import { linesOf, notGit, readPackets } from './packets.ts';
-import {
-  type Protocol,
-  type PackRequest,
-  type GitTransport,
-  parseAdvertisement,
-  encodeLsRefs,
-  encodeFetch,
-} from './protocol.ts';
+import { type PacketReader, linesOf, notGit, readPackets } from './packets.ts';
+import { type GitConnection, type GitTransport, type Protocol, parseAdvertisement } from './protocol.ts';
 
 interface Endpoint {
   url: URL;
@@ -35,33 +28,21 @@ export class HttpTransport implements GitTransport {
     private readonly context: RemoteContext,
   ) {}
 
-  listRefs(prefixes: readonly string[]): Promise<string[]> {
-    return this.withEndpoint(async (known) => {
-      const { endpoint, lines } =
-        known?.protocol.version === 2 ? { endpoint: known, lines: [] } : await this.discover();
-      if (endpoint.protocol.version === 0) return lines;
-      return this.post(endpoint, 'poll', encodeLsRefs(prefixes), linesOf);
-    });
-  }
-
-  requestPack(request: PackRequest, read: (packets: AsyncIterable<Buffer>) => Promise<void>): Promise<void> {
-    return this.withEndpoint(async (known) => {
-      const endpoint = known ?? (await this.discover()).endpoint;
-      await this.post(endpoint, 'download', encodeFetch(endpoint.protocol, request), read);
-    });
-  }
-
   /** Discovers the endpoint again if the cached one fails: the repository may have moved, or a kept connection died. */
-  private withEndpoint<T>(work: (known?: Endpoint) => Promise<T>): Promise<T> {
-    const known = this.endpoint && performance.now() < this.endpoint.expires ? this.endpoint : undefined;
+  connect<T>(kind: RequestKind, work: (connection: GitConnection) => Promise<T>): Promise<T> {
+    const cached = this.endpoint && performance.now() < this.endpoint.expires ? this.endpoint : undefined;
     const isRetriable = (error: unknown): boolean => !hasReason(error, ...FINAL_REASONS);
-    return retry({ maxAttempts: known ? 2 : 1, isRetriable }, (attempt) => {
+    return retry({ maxAttempts: cached ? 2 : 1, isRetriable }, async (attempt) => {
       if (attempt > 1) this.endpoint = undefined;
-      return work(attempt > 1 ? undefined : known);
+      // Version 0 lists its refs in the advertisement, so each poll must request that.
+      const useCached = cached && attempt === 1 && (kind === 'download' || cached.protocol.version === 2);
+      const [endpoint, advertisement] = useCached ? [cached, []] : await this.discover();
+      const send: GitConnection['send'] = (body, read) => this.post(endpoint, kind, body, read);
+      return work({ protocol: endpoint.protocol, advertisement, send });
     });
   }
 
-  private discover(): Promise<{ endpoint: Endpoint; lines: string[] }> {
+  private discover(): Promise<[endpoint: Endpoint, advertisement: string[]]> {
     const { access } = this;
     const start = new URL(`${access.url.href.replace(/\/+$/, '')}/info/refs?service=git-upload-pack`);
     const headers = { ...GIT_USER_AGENT, 'git-protocol': 'version=2' };
@@ -71,16 +52,11 @@ export class HttpTransport implements GitTransport {
       const protocol = parseAdvertisement(lines, access);
       const expires = response.url.href === start.href ? Infinity : performance.now() + REDIRECT_TTL_MS;
       this.endpoint = { url: new URL('../git-upload-pack', response.url), protocol, expires };
-      return { endpoint: this.endpoint, lines };
+      return [this.endpoint, lines];
     });
   }
 
-  private post<T>(
-    { url, protocol }: Endpoint,
-    kind: RequestKind,
-    body: string,
-    read: (packets: AsyncIterable<Buffer>) => Promise<T>,
-  ): Promise<T> {
+  private post<T>({ url, protocol }: Endpoint, kind: RequestKind, body: string, read: PacketReader<T>): Promise<T> {
     const headers = {
       ...GIT_USER_AGENT,
       'content-type': 'application/x-git-upload-pack-request',

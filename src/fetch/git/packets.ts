@@ -10,6 +10,8 @@ export function packet(line: string): string {
   return `${(Buffer.byteLength(line) + 5).toString(16).padStart(4, '0')}${line}\n`;
 }
 
+export type PacketReader<T> = (packets: AsyncIterable<Buffer>) => Promise<T>;
+
 const PACK_BAND = 1;
 export const ERROR_BAND = 3;
 

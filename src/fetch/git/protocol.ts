@@ -1,6 +1,7 @@
 import type { Access } from '../net/access.ts';
 import { problem } from '../problem.ts';
-import { DELIMITER, FLUSH, packet } from './packets.ts';
+import type { RequestKind } from '../source.ts';
+import { DELIMITER, FLUSH, type PacketReader, packet } from './packets.ts';
 import { type GitTarget, isUnder } from './refs.ts';
 
 /** What a host supports: gitprotocol-v2(5), or else version 0 of gitprotocol-pack(5). */
@@ -17,13 +18,19 @@ export interface PackRequest {
   fileBytes: number;
 }
 
+export interface GitConnection {
+  protocol: Protocol;
+  /** The host's first lines. In version 0 they list its refs. */
+  advertisement: string[];
+  /** Sends a request, and passes the packets of the response to `read`. */
+  send<T>(request: string, read: PacketReader<T>): Promise<T>;
+}
+
 /** A way to reach git-upload-pack. */
 export interface GitTransport {
   readonly access: Access;
-  /** Returns lines that list at least the refs under these prefixes. */
-  listRefs(prefixes: readonly string[]): Promise<string[]>;
-  /** Passes the packets of the response to `read`, which may be called again after a failure. */
-  requestPack(request: PackRequest, read: (packets: AsyncIterable<Buffer>) => Promise<void>): Promise<void>;
+  /** May call `work` again after a failure. */
+  connect<T>(kind: RequestKind, work: (connection: GitConnection) => Promise<T>): Promise<T>;
 }
 
 export function parseAdvertisement(advertisement: readonly string[], { url }: Access): Protocol {

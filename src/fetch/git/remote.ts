@@ -1,11 +1,12 @@
 import { save } from '../net/body.ts';
 import { problem } from '../problem.ts';
-import type { RefResolver, StoreWriter, Remote, RemoteContext, StoredRevision } from '../shared/remote.ts';
+import type { RefResolver, Remote, RemoteContext, StoreWriter, StoredRevision } from '../shared/remote.ts';
+import type { RequestKind } from '../source.ts';
 import { treeOfCommit } from '../store/objects.ts';
 import { describeCommit } from './commit.ts';
-import { ERROR_BAND, isPackPacket, remoteError } from './packets.ts';
-import { type GitTransport, parseRefs } from './protocol.ts';
-import { type GitTarget, type GitRef, type Listing, resolveRef, isBroad, prefixesFor, targetOf } from './refs.ts';
+import { ERROR_BAND, isPackPacket, linesOf, remoteError } from './packets.ts';
+import { type GitConnection, type GitTransport, encodeFetch, encodeLsRefs, parseRefs } from './protocol.ts';
+import { type GitRef, type GitTarget, type Listing, isBroad, prefixesFor, resolveRef, targetOf } from './refs.ts';
 
 /**
  * One git repository. isomorphic-git's own transport is not used: it holds each pack in memory several times over, and
@@ -28,11 +29,10 @@ export class GitRemote implements Remote<GitRef, GitTarget> {
   }
 
   async download({ id, revision: commit }: GitTarget, writer: StoreWriter): Promise<StoredRevision> {
-    const { throttle, limits } = this.context;
     const pack = writer.newFile();
-    const ref = { want: id, haves: writer.haves, fileBytes: limits.fileBytes };
-    await throttle.run('download', () =>
-      this.transport.requestPack(ref, (packets) => save(this.packData(packets), pack)),
+    const request = { want: id, haves: writer.haves, fileBytes: this.context.limits.fileBytes };
+    await this.connect('download', (host) =>
+      host.send(encodeFetch(host.protocol, request), (packets) => save(this.packData(packets), pack)),
     );
     await writer.unpackPack(pack);
     const object = await writer.read(commit);
@@ -44,8 +44,14 @@ export class GitRemote implements Remote<GitRef, GitTarget> {
   }
 
   private async list(prefixes: readonly string[]): Promise<Listing> {
-    const lines = await this.context.throttle.run('poll', () => this.transport.listRefs(prefixes));
+    const lines = await this.connect('poll', async (host) =>
+      host.protocol.version === 0 ? host.advertisement : host.send(encodeLsRefs(prefixes), linesOf),
+    );
     return { prefixes, refs: parseRefs(lines, prefixes) };
+  }
+
+  private connect<T>(kind: RequestKind, work: (host: GitConnection) => Promise<T>): Promise<T> {
+    return this.context.throttle.run(kind, () => this.transport.connect(kind, work));
   }
 
   private async *packData(packets: AsyncIterable<Buffer>): AsyncIterable<Buffer> {

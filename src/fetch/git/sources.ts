@@ -3,12 +3,12 @@ import { secretIn } from '../net/secret.ts';
 import { cleanPath } from '../paths.ts';
 import { hasReason, locate } from '../problem.ts';
 import type { RemotePool } from '../shared/pool.ts';
-import { type Selection, RemoteSource } from '../shared/source.ts';
+import { RemoteSource, type Selection } from '../shared/source.ts';
 import type { OpenSource, Source } from '../source.ts';
 import { NodeTree } from '../tree/node-tree.ts';
 import { checkConstraints } from '../versions.ts';
 import { gitAccessTo, repositoryAt } from './address.ts';
-import { type GitTarget, type GitRef, checkRef, commitTarget, isCommitId } from './refs.ts';
+import { type GitRef, type GitTarget, checkRef, commitTarget, isCommitId } from './refs.ts';
 import { Verifier, trustedKeysIn } from './signature/verifier.ts';
 import { Submodules } from './submodules.ts';
 

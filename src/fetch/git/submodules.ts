@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { locate, problem } from '../problem.ts';
 import type { RemotePool } from '../shared/pool.ts';
 import { type FolderNode, type TreeNode, joinPath } from '../tree/nodes.ts';
@@ -17,7 +18,6 @@ const MAX_GITMODULES_BYTES = 256 * 1024;
 /** Presents the submodules of one commit as folders. Each is downloaded when it is first read. */
 export class Submodules {
   private readonly loads = new Map<string, Promise<FolderNode>>();
-  private readonly releases: (() => void)[] = [];
 
   /** The submodules stay cached until `inUse` aborts. */
   constructor(
@@ -25,7 +25,7 @@ export class Submodules {
     private readonly periodMs: number | undefined,
     private readonly inUse: AbortSignal,
   ) {
-    inUse.addEventListener('abort', () => this.release());
+    setMaxListeners(0, inUse);
   }
 
   /** Adds the submodules to `top`, the top-level folder of the repository at `path`. */
@@ -86,18 +86,15 @@ export class Submodules {
     const remote = repositoryAt(this.remotes, access);
     const user = { targetId: commit };
     remote.acquire(user);
-    this.releases.push(() => remote.release(user));
     try {
-      return await this.expand((await remote.store.checkout(commitTarget(commit), this.periodMs)).top, access, path);
+      const { top } = await remote.store.checkout(commitTarget(commit), this.periodMs);
+      const folder = await this.expand(top, access, path);
+      if (this.inUse.aborted) remote.release(user);
+      else this.inUse.addEventListener('abort', () => remote.release(user));
+      return folder;
     } catch (error) {
       remote.release(user);
       throw error;
-    } finally {
-      if (this.inUse.aborted) this.release();
     }
-  }
-
-  private release(): void {
-    for (const release of this.releases.splice(0)) release();
   }
 }

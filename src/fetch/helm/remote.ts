@@ -9,7 +9,7 @@ import { checkDigest } from '../net/body.ts';
 import { PolledFile, downloadTo } from '../net/download.ts';
 import { redirectTarget } from '../net/redirects.ts';
 import { problem } from '../problem.ts';
-import type { RefResolver, StoreWriter, Remote, RemoteContext, StoredRevision, Target } from '../shared/remote.ts';
+import type { RefResolver, Remote, RemoteContext, StoreWriter, StoredRevision, Target } from '../shared/remote.ts';
 import { highest, noVersion } from '../versions.ts';
 import type { ChartIndex, Release } from './read-index.ts';
 

@@ -2,7 +2,7 @@ import { removeFolder } from '../cache-folder.ts';
 import type { Access } from '../net/access.ts';
 import { checkDigest } from '../net/body.ts';
 import { type Download, PolledFile, downloadTo } from '../net/download.ts';
-import type { RefResolver, StoreWriter, Remote, RemoteContext, StoredRevision, Target } from '../shared/remote.ts';
+import type { RefResolver, Remote, RemoteContext, StoreWriter, StoredRevision, Target } from '../shared/remote.ts';
 
 const ARCHIVE_NAME = /\.(tar|tgz|gz|zip|bz2|xz|zst)$/i;
 

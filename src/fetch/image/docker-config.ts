@@ -1,4 +1,4 @@
-import { isMap, textAt, valueAt, type JsonMap } from '../../api/json.ts';
+import { type JsonMap, isMap, textAt, valueAt } from '../../api/json.ts';
 import type { Login, SourceSecret } from '../net/secret.ts';
 import { registryHost } from './reference.ts';
 

@@ -2,7 +2,7 @@ import { buffer } from 'node:stream/consumers';
 import { numberAt, textAt } from '../../api/json.ts';
 import { retry } from '../../host/retry.ts';
 import type { Access } from '../net/access.ts';
-import type { HttpResponse, HttpRequest } from '../net/client.ts';
+import type { HttpRequest, HttpResponse } from '../net/client.ts';
 import { statusFailure } from '../net/failures.ts';
 import { mayCarryCredentials, redirectTarget } from '../net/redirects.ts';
 import { problem } from '../problem.ts';

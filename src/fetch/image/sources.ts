@@ -3,7 +3,7 @@ import { accessAs, identityOf } from '../net/access.ts';
 import { type SourceSecret, secretIn } from '../net/secret.ts';
 import { cleanPath } from '../paths.ts';
 import { invalid } from '../problem.ts';
-import type { SharedRemote, RemotePool } from '../shared/pool.ts';
+import type { RemotePool, SharedRemote } from '../shared/pool.ts';
 import type { Target } from '../shared/remote.ts';
 import { RemoteSource } from '../shared/source.ts';
 import type { OpenSource } from '../source.ts';

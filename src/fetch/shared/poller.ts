@@ -67,7 +67,7 @@ export class Poller<Ref, T extends Target> {
     watch.pendingResolves++;
     try {
       while (!result) {
-        if (!this.watches.has(watch)) throw new Error('The source is no longer followed.');
+        if (!this.watches.has(watch)) throw new Error('The source is closed.');
         await untilAborted(this.running ?? this.pollNow(), signal);
         result = this.freshResult(watch, calledAt);
       }

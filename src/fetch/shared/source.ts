@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import type { FileTree } from '../../api/files.ts';
 import { untilAborted } from '../../host/concurrency.ts';
 import { problem } from '../problem.ts';
-import type { Subscription, Snapshot, Source } from '../source.ts';
+import type { Snapshot, Source, Subscription } from '../source.ts';
 import type { Checkout } from '../store/store.ts';
 import { NodeTree } from '../tree/node-tree.ts';
 import type { FolderNode } from '../tree/nodes.ts';

@@ -48,9 +48,11 @@ export class NodeTree implements FileTree {
       if (above.length > this.limits.depth) throw tooDeep(this.limits, path);
       for (const [name, child] of await node.children()) {
         if (++seen > this.limits.files) throw tooMany(this.limits, folder);
+        const childPath = joinPath(path, name);
         const childShown = joinPath(shown, name);
         try {
-          const found = await this.follow(joinPath(path, name), child);
+          const isPlain = child.kind === 'file' || child.kind === 'folder';
+          const found = isPlain ? { path: childPath, node: child } : await resolvePath(this.top, childPath);
           if (found) await visit(found, childShown, [...above, path]);
         } catch (error) {
           if (!isBadEntry(error) || !/(^|\/)\./.test(childShown)) throw error;
@@ -79,10 +81,6 @@ export class NodeTree implements FileTree {
       for (const link of links) pending.add(joinPath(found.path, link));
     }
     return digestOf(parts);
-  }
-
-  private async follow(path: string, node: TreeNode): Promise<Resolved | undefined> {
-    return node.kind === 'file' || node.kind === 'folder' ? { path, node } : resolvePath(this.top, path);
   }
 
   private async summarize(node: TreeNode, path: string, budget: { left: number }): Promise<Summary> {

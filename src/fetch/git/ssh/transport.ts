@@ -5,24 +5,12 @@ import { HostLimiter } from '../../net/limiter.ts';
 import { problem } from '../../problem.ts';
 import { type RemoteContext, limitsFor } from '../../shared/remote.ts';
 import type { RequestKind } from '../../source.ts';
-import { FLUSH, truncated, isPackPacket, linesOf, readFrames, remoteError } from '../packets.ts';
-import {
-  type Protocol,
-  type PackRequest,
-  type GitTransport,
-  parseAdvertisement,
-  encodeLsRefs,
-  encodeFetch,
-} from '../protocol.ts';
+import { FLUSH, isPackPacket, linesOf, readFrames, remoteError, truncated } from '../packets.ts';
+import { type GitConnection, type GitTransport, parseAdvertisement } from '../protocol.ts';
 import type { SshAccess } from './access.ts';
 import type { Session } from './session.ts';
 
-interface Connection {
-  protocol: Protocol;
-  advertisement: string[];
-  /** Returns the packets of the response, which ends at the first flush after a packet that passes `isLastPart`. */
-  send(request: string, isLastPart?: (packet: Buffer) => boolean): AsyncIterable<Buffer>;
-}
+type Frames = ReturnType<typeof readFrames>;
 
 /** By default sshd starts to drop connections when ten are logging in. */
 const limiter = new HostLimiter(8);
@@ -34,19 +22,7 @@ export class SshTransport implements GitTransport {
     private readonly context: RemoteContext,
   ) {}
 
-  listRefs(prefixes: readonly string[]): Promise<string[]> {
-    return this.withConnection('poll', async (host) =>
-      host.protocol.version === 0 ? host.advertisement : linesOf(host.send(encodeLsRefs(prefixes))),
-    );
-  }
-
-  requestPack(request: PackRequest, read: (packets: AsyncIterable<Buffer>) => Promise<void>): Promise<void> {
-    return this.withConnection('download', (host) =>
-      read(host.send(encodeFetch(host.protocol, request), isPackPacket)),
-    );
-  }
-
-  private async withConnection<T>(kind: RequestKind, work: (host: Connection) => Promise<T>): Promise<T> {
+  async connect<T>(kind: RequestKind, work: (connection: GitConnection) => Promise<T>): Promise<T> {
     const { access, context } = this;
     const { url } = access;
     const { silenceMs, refsBytes } = context.limits;
@@ -56,17 +32,13 @@ export class SshTransport implements GitTransport {
     const inSession = async (session: Session): Promise<T> => {
       const { channel } = session;
       const frames = readFrames(limitBody(channel, { ...source, maxBytes }), access);
-      const advertisement = await linesOf(
-        limitBody(this.readMessage(frames, session), { ...source, maxBytes: refsBytes }),
-      );
-      const result = await work({
-        advertisement,
-        protocol: parseAdvertisement(advertisement, access),
-        send: (request, isLastPart) => {
-          channel.write(request);
-          return this.readMessage(frames, session, isLastPart);
-        },
-      });
+      const first = this.readMessage(frames, session, 'poll');
+      const advertisement = await linesOf(limitBody(first, { ...source, maxBytes: refsBytes }));
+      const send: GitConnection['send'] = (request, read) => {
+        channel.write(request);
+        return read(this.readMessage(frames, session, kind));
+      };
+      const result = await work({ protocol: parseAdvertisement(advertisement, access), advertisement, send });
       channel.end(FLUSH);
       return result;
     };
@@ -75,16 +47,13 @@ export class SshTransport implements GitTransport {
     );
   }
 
-  private async *readMessage(
-    frames: AsyncIterator<Buffer | null>,
-    session: Session,
-    isLastPart?: (packet: Buffer) => boolean,
-  ): AsyncIterable<Buffer> {
-    let mayEnd = isLastPart === undefined;
+  /** A message ends at a flush packet. A download has flushes before its pack, which do not end it. */
+  private async *readMessage(frames: Frames, session: Session, kind: RequestKind): AsyncIterable<Buffer> {
+    let mayEnd = kind === 'poll';
     for (let next = await frames.next(); !next.done; next = await frames.next()) {
       if (next.value === null && mayEnd) return;
       if (next.value === null) continue;
-      mayEnd ||= isLastPart?.(next.value) ?? false;
+      mayEnd ||= isPackPacket(next.value);
       yield next.value;
     }
     const { access } = this;
