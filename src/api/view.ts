@@ -1,4 +1,5 @@
-// The data that `towline get`, `status` and the web page show. The browser imports these types, so nothing here may need Node.
+// The data that `towline get`, `status` and the web page show.
+// The browser imports these types, so nothing here may need Node.
 import type { Descriptor } from './spec/descriptor.ts';
 import type { Component, HistoryEntry, Notice } from './status.ts';
 

@@ -9,7 +9,7 @@ export const PARALLEL_LISTS = 8;
 
 const AND = new Intl.ListFormat('en-GB');
 
-/** Lists objects with the user's rights. A refused list is not an error: it is recorded in `gaps` to show to the user. */
+/** Lists objects with the user's rights. A refused list does not throw, and is recorded in `gaps`. */
 export class ClusterReader {
   private readonly notes = new Set<string>();
   private readonly forbidden = new Map<string | undefined, Set<string>>();

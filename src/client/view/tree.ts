@@ -64,7 +64,7 @@ export function treeOf(input: TreeInput): TreeNode[] {
     reported.delete(key);
     const live = liveHealthOf(object);
     const agentHealth = component ? { state: component.health, message: component.message } : unlisted;
-    // Prefer the agent's verdict where it knows more: a custom health check, a storage class, or a pod the user cannot see.
+    // Prefer the agent's verdict where it knows more: a custom health check, a storage class, or a pod hidden by RBAC.
     const agentHasDetail = component?.health === live.state && !input.children.has(object.metadata.uid);
     const prefersAgent = agentHasDetail || live === UNBOUND || checkedKinds.has(kindKeyOf(object));
     return nodeOf(object, (prefersAgent ? agentHealth : undefined) ?? live, input);

@@ -15,7 +15,7 @@ export async function runMigrate({ filename, namespace, serviceAccount, output }
   const skipped = unused.map((object) => `${nameOf(object)}: skipped, since no App is made from it`);
   process.stderr.write([...migrations.flatMap(linesOf), ...skipped].map((line) => `${line}\n`).join(''));
   if (migrations.length === 0) {
-    throw new Error('the files hold no App of kapp-controller, Kustomization of Flux or Application of Argo CD');
+    throw new Error('the files contain no App of kapp-controller, Kustomization of Flux or Application of Argo CD');
   }
   const apps = migrations.flatMap(({ app }) => app ?? []);
   process.stdout.write(formatObjects(apps, output));

@@ -22,7 +22,7 @@ interface Scope {
 }
 
 /**
- * A CRD's schema for a chart's values, with those values as its defaults. What a CRD cannot express, such as `oneOf`, is
+ * A CRD's schema for a chart's values, with those values as its defaults. What a CRD lacks, such as `oneOf`, is
  * left for helm to check. A `default` in `declared` is ignored, as helm does.
  * The values of `subcharts` may have any keys, since this chart's values.yaml does not list them all.
  */
