@@ -1,17 +1,15 @@
 import type { KubeClient } from './client.ts';
 
-export interface Right {
+interface ResourceAttributes {
   verb: string;
-  /** Empty for the core group. */
   group: string;
-  /** The plural. */
   resource: string;
   namespace?: string;
   name?: string;
 }
 
 /** Asks whether the client has a right, without using it. */
-export async function isAllowed(client: KubeClient, resourceAttributes: Right): Promise<boolean> {
+export async function isAllowed(client: KubeClient, resourceAttributes: ResourceAttributes): Promise<boolean> {
   const { status } = await client.request<{ status: { allowed: boolean } }>({
     method: 'POST',
     path: '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',

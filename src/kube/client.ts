@@ -15,12 +15,12 @@ export interface ListOptions {
   pageSize?: number;
 }
 
-export interface Page<T> {
+interface Page<T> {
   items: T[];
   resourceVersion: string;
 }
 
-export interface ClientScope {
+interface ClientScope {
   /** The user to impersonate. */
   user?: string;
   signal?: AbortSignal;

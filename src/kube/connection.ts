@@ -1,17 +1,10 @@
 import type { LookupFunction } from 'node:net';
-
-export interface TlsOptions {
-  ca?: string | Buffer;
-  cert?: string | Buffer;
-  key?: string | Buffer;
-  servername?: string;
-  rejectUnauthorized?: boolean;
-}
+import type { ConnectionOptions } from 'node:tls';
 
 /** How to reach one API server as one user. */
 export interface Connection {
   server: string;
-  tls: TlsOptions;
+  tls: Pick<ConnectionOptions, 'ca' | 'cert' | 'key' | 'servername' | 'rejectUnauthorized'>;
   proxyUrl?: string;
   /** Resolves the name of the server, or else of its proxy, and may refuse it. */
   lookup?: LookupFunction;

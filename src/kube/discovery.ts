@@ -61,10 +61,8 @@ export class ApiResources {
     return [...this.kinds.values()].flatMap((versions) => versions.slice(0, 1));
   }
 
-  private add(
-    apiVersion: string,
-    { resource, responseKind, scope, verbs = [], subresources, shortNames, categories }: DiscoveredResource,
-  ): void {
+  private add(apiVersion: string, discovered: DiscoveredResource): void {
+    const { resource, responseKind, scope, verbs = [], subresources, shortNames, categories } = discovered;
     if (!responseKind?.kind) return;
     const served: ServedResource = {
       apiVersion,
@@ -110,10 +108,6 @@ export class Discovery {
       this.lastVersion = { version: gitVersion, at: performance.now() };
     }
     return this.lastVersion.version;
-  }
-
-  invalidate(): void {
-    this.last = undefined;
   }
 
   private async read(): Promise<ApiResources> {

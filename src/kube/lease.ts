@@ -6,20 +6,16 @@ import type { KubeClient } from './client.ts';
 import { hasCode, NotLeaderError, ignoreCodes } from './errors.ts';
 import { LEASES } from './resources.ts';
 
-export interface LeaseTiming {
-  /** How long a standby must see the Lease unchanged before it takes it. */
-  durationSeconds: number;
-  /** How long a leader trusts a renewal. The rest of the duration is for writes that are already under way. */
-  trustMs: number;
-  renewMs: number;
-  /** How often a standby looks, and a leader retries. */
-  retryMs: number;
-  requestMs: number;
-}
+/** How long a standby must see the Lease unchanged before it takes over. */
+const DURATION_SECONDS = 15;
+/** How long a leader acts on a renewal. The rest of the duration is for writes that are already under way. */
+const RENEW_DEADLINE_MS = 10_000;
+const RENEW_MS = 2500;
+/** How often a standby reads the Lease, and a leader retries a renewal. */
+const RETRY_MS = 500;
+const REQUEST_TIMEOUT_MS = 4000;
 
-const TIMING: LeaseTiming = { durationSeconds: 15, trustMs: 10_000, renewMs: 2500, retryMs: 500, requestMs: 4000 };
-
-export interface LeadershipOptions {
+interface LeadershipOptions {
   /** On a Transport of its own: one that has `assertHeld` as its hook could never take the Lease. */
   client: KubeClient;
   namespace: string;
@@ -27,7 +23,6 @@ export interface LeadershipOptions {
   /** No other live process may have the same. */
   identity: string;
   log: Logger;
-  timing?: LeaseTiming;
 }
 
 interface Lease extends KubeObject {
@@ -44,7 +39,6 @@ interface Lease extends KubeObject {
 export class Leadership {
   /** Resolves when the term that the last `acquire` began is over, by loss or by `release`. */
   lost: Promise<void> = Promise.resolve();
-  private readonly timing: LeaseTiming;
   private term: AbortController | undefined;
   private trustedUntil = -Infinity;
   private expiry: NodeJS.Timeout | undefined;
@@ -53,24 +47,18 @@ export class Leadership {
   private rival: { version?: string; expiresAt: number } | undefined;
   private lastProblem: string | undefined;
 
-  constructor(private readonly options: LeadershipOptions) {
-    this.timing = options.timing ?? TIMING;
-  }
+  constructor(private readonly options: LeadershipOptions) {}
 
   /** Waits as a standby, through any outage, until this process leads. Rejects only when `signal` aborts. */
   async acquire(signal: AbortSignal): Promise<void> {
     if (this.isHeld()) return;
     this.lose('it was not renewed in time');
-    while ((await this.claim(signal)) !== 'held') await delay(this.timing.retryMs, undefined, { signal });
+    while ((await this.claim(signal)) !== 'held') await delay(RETRY_MS, undefined, { signal });
     const term = new AbortController();
     this.term = term;
     this.lost = new Promise((resolve) => term.signal.addEventListener('abort', () => resolve()));
     this.options.log.info({ lease: this.options.name, identity: this.options.identity }, 'leading');
     void this.keepRenewing(term.signal);
-  }
-
-  isHeld(): boolean {
-    return this.term !== undefined && performance.now() < this.trustedUntil;
   }
 
   assertHeld(): void {
@@ -80,7 +68,7 @@ export class Leadership {
   /** Lets a standby take over at once. If that fails, the Lease runs out by itself. */
   async release(): Promise<void> {
     this.endTerm();
-    const client = this.options.client.with({ signal: AbortSignal.timeout(this.timing.requestMs) });
+    const client = this.options.client.with({ signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
     try {
       // A renewal that was under way may land between the read and the write.
       for (let lease = await this.read(client); this.isOwn(lease); lease = await this.read(client)) {
@@ -93,11 +81,10 @@ export class Leadership {
   }
 
   private async keepRenewing(term: AbortSignal): Promise<void> {
-    const { renewMs, retryMs } = this.timing;
-    for (let pause = renewMs; await delay(pause, true, { signal: term }).catch(() => false);) {
+    for (let pause = RENEW_MS; await delay(pause, true, { signal: term }).catch(() => false);) {
       const outcome = await this.claim(term);
       if (outcome === 'taken' && !term.aborted) this.lose('another agent holds it');
-      pause = outcome === 'held' ? renewMs : retryMs;
+      pause = outcome === 'held' ? RENEW_MS : RETRY_MS;
     }
   }
 
@@ -106,7 +93,7 @@ export class Leadership {
     // Not AbortSignal.any: Node 20 keeps every signal that was derived from a long-lived one.
     const attempt = new AbortController();
     const abort = (): void => attempt.abort(new Error('the API server did not answer in time'));
-    const timer = setTimeout(abort, this.timing.requestMs);
+    const timer = setTimeout(abort, REQUEST_TIMEOUT_MS);
     signal.addEventListener('abort', abort);
     try {
       signal.throwIfAborted();
@@ -127,7 +114,7 @@ export class Leadership {
     this.written = undefined;
     if (this.isRivals(lease)) return false;
     // Counted from before the request, so that it ends before any standby's count does.
-    const trustedUntil = performance.now() + this.timing.trustMs;
+    const trustedUntil = performance.now() + RENEW_DEADLINE_MS;
     const next = this.renewed(lease);
     this.written = await (lease === undefined ? client.create(LEASES, next) : client.update(LEASES, next));
     this.rival = undefined;
@@ -143,7 +130,7 @@ export class Leadership {
     if (lease === undefined && this.rival === undefined) return false;
     const version = lease?.metadata.resourceVersion;
     if (this.rival === undefined || this.rival.version !== version) {
-      const seconds = lease?.spec?.leaseDurationSeconds ?? this.timing.durationSeconds;
+      const seconds = lease?.spec?.leaseDurationSeconds ?? DURATION_SECONDS;
       this.rival = { version, expiresAt: performance.now() + seconds * 1000 };
     }
     return performance.now() < this.rival.expiresAt;
@@ -159,8 +146,12 @@ export class Leadership {
       apiVersion: LEASES.apiVersion,
       kind: LEASES.kind,
       metadata: lease?.metadata ?? { namespace, name },
-      spec: { ...tenure, leaseDurationSeconds: this.timing.durationSeconds, renewTime: now },
+      spec: { ...tenure, leaseDurationSeconds: DURATION_SECONDS, renewTime: now },
     };
+  }
+
+  private isHeld(): boolean {
+    return this.term !== undefined && performance.now() < this.trustedUntil;
   }
 
   private isOwn(lease: Lease | undefined): lease is Lease & Required<Pick<Lease, 'spec'>> {

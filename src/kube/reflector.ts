@@ -20,7 +20,7 @@ export interface WatchOptions extends ListOptions {
   timeoutMs?: number;
 }
 
-export interface WatchSink<T> {
+interface ReflectorHandlers<T> {
   /** Reduces an object to what is worth keeping. */
   slim(object: KubeObject): T;
   /** Everything that exists. Changes may have been missed before it. */
@@ -39,7 +39,7 @@ export class Reflector<T> {
     private readonly client: KubeClient,
     private readonly resource: Resource,
     private readonly options: WatchOptions,
-    private readonly sink: WatchSink<T>,
+    private readonly handlers: ReflectorHandlers<T>,
   ) {
     void this.run();
   }
@@ -57,7 +57,7 @@ export class Reflector<T> {
       } catch (error) {
         if (signal.aborted) return;
         // An expired version is routine: the list is simply taken again.
-        if (!hasCode(error, 410)) this.sink.failed?.(error, ++this.failures);
+        if (!hasCode(error, 410)) this.handlers.failed?.(error, ++this.failures);
         const limit = hasCode(error, 403, 404, 405) ? MAX_REFUSED_RETRY_MS : MAX_RETRY_MS;
         await this.pause(Math.min(FIRST_RETRY_MS * 2 ** this.failures, limit) * (0.5 + Math.random() / 2));
       }
@@ -72,9 +72,9 @@ export class Reflector<T> {
     for await (const page of client.pages(this.resource, { ...this.options, pageSize: changesOnly ? 1 : undefined })) {
       version = page.resourceVersion;
       if (changesOnly) break;
-      for (const item of page.items) items.push(this.sink.slim(item));
+      for (const item of page.items) items.push(this.handlers.slim(item));
     }
-    if (!this.stopped.signal.aborted) this.sink.listed(items);
+    if (!this.stopped.signal.aborted) this.handlers.listed(items);
     return version;
   }
 
@@ -108,7 +108,8 @@ export class Reflector<T> {
       const { type, object } = JSON.parse(line) as { type: string; object: KubeObject };
       if (type === 'ERROR') throw new ApiError(numberAt(object, 'code') ?? 500, object);
       version = object.metadata.resourceVersion ?? version;
-      if (type !== 'BOOKMARK') this.sink.changed(this.sink.slim({ ...object, apiVersion, kind }), type === 'DELETED');
+      if (type !== 'BOOKMARK')
+        this.handlers.changed(this.handlers.slim({ ...object, apiVersion, kind }), type === 'DELETED');
     }
     // A server that ends each watch at once must not be asked in a tight loop.
     if (performance.now() - started < MIN_WATCH_MS) await this.pause(MIN_WATCH_MS);

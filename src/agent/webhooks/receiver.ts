@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { WebhookResult } from '../../host/metrics.ts';
-import { isAuthentic, isPush, repositoriesIn, senderOf } from './senders.ts';
+import { isPush, repositoriesIn, senderOf } from './senders.ts';
 
 const MIB = 1024 * 1024;
 export const MAX_BODY_BYTES = 10 * MIB;
@@ -14,7 +14,7 @@ export interface WebhookOptions {
   onPush(repositories: string[]): void;
 }
 
-export interface Receipt {
+interface Receipt {
   result: WebhookResult;
   code: number;
   text: string;
@@ -40,12 +40,12 @@ export class WebhookReceiver {
   async receive(request: IncomingMessage): Promise<Receipt> {
     const { headers } = request;
     if (Number(headers['content-length']) > MAX_BODY_BYTES) return RECEIPTS.oversized;
-    const secret = await this.options.secret().catch(() => undefined);
+    const secret = (await this.options.secret().catch(() => undefined))?.trim();
     if (secret === undefined) return RECEIPTS.noSecret;
     const body = await this.read(request);
     if (!Buffer.isBuffer(body)) return body;
     const sender = senderOf(headers);
-    if (!isAuthentic(sender, headers, body, secret.trim())) return RECEIPTS.unauthorized;
+    if (secret === '' || !sender.proves(secret, headers, body)) return RECEIPTS.unauthorized;
     if (!isPush(sender, headers)) return RECEIPTS.ignored;
     const repositories = repositoriesIn(sender, body);
     if (repositories.length === 0) return RECEIPTS.invalid;

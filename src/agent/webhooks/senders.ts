@@ -2,7 +2,7 @@ import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { textAt } from '../../api/json.ts';
 
-export interface Sender {
+interface Sender {
   /** The header that names the event, and its values for a push. Without it, every delivery is a push. */
   event?: { header: string; pushes: readonly string[] };
   proves(secret: string, headers: IncomingHttpHeaders, body: Buffer): boolean;
@@ -17,13 +17,12 @@ const REPOSITORY_URLS = ['clone_url', 'ssh_url', 'html_url'].map((key) => ['repo
 const FORGES: readonly Required<Sender>[] = [
   {
     event: { header: 'x-gitea-event', pushes: ['push'] },
-    proves: (secret, headers, body) => isSame(textAt(headers, 'x-gitea-signature'), signatureOf(secret, body)),
+    proves: (secret, headers, body) => isSame(textAt(headers, 'x-gitea-signature'), hmacOf(secret, body)),
     urls: REPOSITORY_URLS,
   },
   {
     event: { header: 'x-github-event', pushes: ['push'] },
-    proves: (secret, headers, body) =>
-      isSame(textAt(headers, 'x-hub-signature-256'), `sha256=${signatureOf(secret, body)}`),
+    proves: (secret, headers, body) => isSame(textAt(headers, 'x-hub-signature-256'), `sha256=${hmacOf(secret, body)}`),
     urls: REPOSITORY_URLS,
   },
   {
@@ -41,10 +40,6 @@ const GENERIC: Sender = {
 
 export function senderOf(headers: IncomingHttpHeaders): Sender {
   return FORGES.find(({ event }) => event.header in headers) ?? GENERIC;
-}
-
-export function isAuthentic(sender: Sender, headers: IncomingHttpHeaders, body: Buffer, secret: string): boolean {
-  return secret !== '' && sender.proves(secret, headers, body);
 }
 
 export function isPush({ event }: Sender, headers: IncomingHttpHeaders): boolean {
@@ -79,7 +74,7 @@ function isSame(header: string | undefined, expected: string): boolean {
   return timingSafeEqual(hashOf(Buffer.from(header ?? '', 'latin1')), hashOf(expected));
 }
 
-function signatureOf(secret: string, body: Buffer): string {
+function hmacOf(secret: string, body: Buffer): string {
   return createHmac('sha256', secret).update(body).digest('hex');
 }
 

@@ -22,16 +22,21 @@ const RETRY: RetryPolicy = {
   delayMs: () => 1000,
 };
 
-export interface EventInput {
+interface EventInput {
   type: 'Normal' | 'Warning';
   reason: string;
   /** Already redacted. */
   message: string;
 }
 
+interface Series {
+  name: string;
+  count: number;
+}
+
 /** Writes Events without holding anything up. A repeated one is counted instead of written again. */
 export class EventRecorder {
-  private readonly series = new LRUCache<string, { name: string; count: number }>(MEMORY);
+  private readonly series = new LRUCache<string, Series>(MEMORY);
   private readonly alike = new LRUCache<string, { count: number }>(MEMORY);
   private readonly unsent = new Set<Promise<void>>();
 
@@ -41,17 +46,17 @@ export class EventRecorder {
     private readonly log: Logger,
   ) {}
 
-  record(about: KubeObject, happening: EventInput, priority: Priority): void {
-    const kind = `${about.metadata.uid ?? about.metadata.name} ${happening.reason}`;
+  record(about: KubeObject, input: EventInput, priority: Priority): void {
+    const kind = `${about.metadata.uid ?? about.metadata.name} ${input.reason}`;
     const alike = this.alike.get(kind) ?? { count: 0 };
     if (alike.count++ === 0) this.alike.set(kind, alike);
     if (alike.count > MAX_ALIKE || this.unsent.size >= MAX_UNSENT) return;
 
-    const key = digestOf([kind, happening.message]);
+    const key = digestOf([kind, input.message]);
     const series = this.series.get(key) ?? { name: nameFor(about), count: 0 };
     series.count++;
     this.series.set(key, series);
-    const sent = this.send(eventOf(about, happening, series), priority).finally(() => this.unsent.delete(sent));
+    const sent = this.send(eventOf(about, input, series), priority).finally(() => this.unsent.delete(sent));
     this.unsent.add(sent);
   }
 
@@ -89,11 +94,7 @@ function nameFor({ metadata }: KubeObject): string {
   return `${metadata.name.slice(0, 200).replace(/[.-]+$/, '')}.${Date.now().toString(16)}${randomBytes(3).toString('hex')}`;
 }
 
-function eventOf(
-  about: KubeObject,
-  happening: EventInput,
-  { name, count }: { name: string; count: number },
-): KubeObject {
+function eventOf(about: KubeObject, input: EventInput, { name, count }: Series): KubeObject {
   const { apiVersion, kind, metadata } = about;
   const now = new Date().toISOString();
   return {
@@ -101,8 +102,8 @@ function eventOf(
     kind: 'Event',
     metadata: { name, namespace: metadata.namespace ?? 'default' },
     involvedObject: { apiVersion, kind, namespace: metadata.namespace, name: metadata.name, uid: metadata.uid },
-    ...happening,
-    message: clip(happening.message, MAX_MESSAGE_LENGTH),
+    ...input,
+    message: clip(input.message, MAX_MESSAGE_LENGTH),
     source: { component: 'towline' },
     reportingComponent: 'towline',
     firstTimestamp: now,

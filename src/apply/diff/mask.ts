@@ -6,7 +6,7 @@ import { MASK, type Redact } from '../redact.ts';
 const COPIES = ['kubectl.kubernetes.io/last-applied-configuration', 'kapp.k14s.io/original'];
 const FIELD_NAME = /^[a-zA-Z]+$/;
 
-export interface Masking {
+interface Masking {
   redact: Redact;
   /** For the object's name and namespace. */
   redactName: Redact;

@@ -7,17 +7,7 @@ import { SERVER_METADATA } from '../plan/desired.ts';
 import { ObjectComparer, pairsOf, type ObjectName, type ObjectPair } from './compare.ts';
 import type { Hunk } from './hunks.ts';
 
-export const ACTIONS = [
-  'create',
-  'change',
-  'replace',
-  'prune',
-  'remove',
-  'keep',
-  'hook',
-  'unchanged',
-  'error',
-] as const;
+const ACTIONS = ['create', 'change', 'replace', 'prune', 'remove', 'keep', 'hook', 'unchanged', 'error'] as const;
 export type Action = (typeof ACTIONS)[number];
 
 /** What would become of one object. */
@@ -71,12 +61,12 @@ export function withoutBookkeeping(object: KubeObject): KubeObject {
     .reduce((rest, field) => withValueAt(rest, ['metadata', field], undefined), plain);
 }
 
-export function reportOf({ title, changes: forecasts, notes, secretTexts }: DiffResult): Report {
-  const seen = forecasts.flatMap(({ object, live, before, after }) =>
+export function reportOf({ title, changes, notes, secretTexts }: DiffResult): Report {
+  const seen = changes.flatMap(({ object, live, before, after }) =>
     [object, live ?? [], before ?? [], after ?? []].flat(),
   );
   const comparer = new ObjectComparer(seen, secretTexts);
-  const all = forecasts.map(({ action, object, pending, note, before, after }): ReportedObject => {
+  const all = changes.map(({ action, object, pending, note, before, after }): ReportedObject => {
     const hunks = comparer.hunks({
       before: before && withoutBookkeeping(before),
       after: after && withoutBookkeeping(after),

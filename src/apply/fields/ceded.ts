@@ -57,13 +57,8 @@ function kappLabelsOf(live: KubeObject): Path[] {
       name.startsWith('kapp.k14s.io/') ? [[...path, name]] : [],
     );
   };
-  const claims = listAt(live, 'spec', 'volumeClaimTemplates').map((_, index) => [
-    'spec',
-    'volumeClaimTemplates',
-    `${index}`,
-    'metadata',
-    'labels',
-  ]);
+  const templates = ['spec', 'volumeClaimTemplates'];
+  const claims = listAt(live, ...templates).map((_, index) => [...templates, `${index}`, 'metadata', 'labels']);
   return [
     ...labelsAt('spec', 'selector', 'matchLabels'),
     ...labelsAt('spec', 'template', 'metadata', 'labels'),

@@ -28,7 +28,7 @@ export function childOf(set: FieldSet | undefined, member: string | undefined): 
 }
 
 /** Whether a `k:` or `v:` member names this list item. A manifest may leave out a port's protocol, which is a key. */
-export function namesItem(member: string, item: unknown): boolean {
+function namesItem(member: string, item: unknown): boolean {
   if (member.startsWith('v:')) return isDeepStrictEqual(JSON.parse(member.slice(2)), item);
   if (!member.startsWith('k:')) return false;
   return Object.entries(JSON.parse(member.slice(2)) as JsonMap).every(([key, value]) => {

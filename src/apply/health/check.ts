@@ -35,18 +35,15 @@ export async function checkHealth(
   if (health === UNBOUND) return (await awaitsConsumer(context, live)) ? { health: HEALTHY } : { health, recheckAt };
   const selector = podSelectorOf(live);
   if (selector === undefined) return { health };
-  const worthAsking = wasHealthy || health.state === 'Failed' || now - since >= EXPLAIN_AFTER_MS;
-  const trouble = worthAsking
-    ? await context.report.timed('health', () => podTroubleOf(context, live, selector))
-    : undefined;
+  if (!wasHealthy && health.state !== 'Failed' && now - since < EXPLAIN_AFTER_MS) return { health, recheckAt };
+  const options = { namespace: live.metadata.namespace, labelSelector: selector, pageSize: MAX_PODS };
+  const pods = await context.report.timed('health', () => ifAllowed(context.client.firstPage(PODS, options)));
+  const trouble = explainPods(pods ?? []);
   return { health: trouble ? { ...health, message: `${health.message ?? ''}; ${trouble}` } : health, recheckAt };
 }
 
-async function plainHealth(
-  { context, planned, resource, tracked }: Target,
-  live: KubeObject,
-  now: number,
-): Promise<Health> {
+async function plainHealth(target: Target, live: KubeObject, now: number): Promise<Health> {
+  const { context, planned, resource, tracked } = target;
   // An App that deploys itself would wait for itself.
   if (live.metadata.uid === context.app.metadata.uid) return HEALTHY;
   const { group, kind } = planned.id;
@@ -65,16 +62,6 @@ async function ifAllowed<T>(read: Promise<T>): Promise<T | undefined> {
     if (error instanceof ApiError) return undefined;
     throw error;
   }
-}
-
-async function podTroubleOf(
-  { client }: ApplyContext,
-  workload: KubeObject,
-  labelSelector: string,
-): Promise<string | undefined> {
-  const { namespace } = workload.metadata;
-  const page = await ifAllowed(client.firstPage(PODS, { namespace, labelSelector, pageSize: MAX_PODS }));
-  return explainPods(page ?? []);
 }
 
 /** Such a claim is as ready as it can be until a pod uses it, and that pod has a health of its own. */

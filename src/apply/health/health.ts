@@ -19,11 +19,6 @@ export const STATUS_GRACE_MS = 5000;
 export const AWAITING_STATUS = progressing('its controller has not reported a status yet');
 const NOT_OBSERVED = progressing('its controller has not seen the latest change yet');
 
-export interface HealthContext {
-  /** The kind has a status subresource, and the object is younger than the grace. */
-  expectsStatus: boolean;
-}
-
 type Rule = (object: KubeObject) => Health;
 
 /** For kinds whose controller always reports the generation that it saw. */
@@ -60,7 +55,8 @@ export function preemptingHealth(object: KubeObject): Health | undefined {
   return isOutdated(object, numberAt(object, 'status', 'observedGeneration')) ? NOT_OBSERVED : undefined;
 }
 
-export function healthOf(object: KubeObject, { expectsStatus }: HealthContext): Health {
+/** `expectsStatus`: the kind has a status subresource, and the object is younger than `STATUS_GRACE_MS`. */
+export function healthOf(object: KubeObject, { expectsStatus }: { expectsStatus: boolean }): Health {
   if (isExpiringJob(object)) return jobHealth(object);
   if (object.metadata.deletionTimestamp !== undefined) return progressing(describeTerminating(object));
   const rule = RULES[kindKeyOf(object)];
@@ -94,9 +90,8 @@ function standardHealth(object: KubeObject): Health {
 }
 
 function serviceHealth(object: KubeObject): Health {
-  const waiting =
-    textAt(object, 'spec', 'type') === 'LoadBalancer' &&
-    listAt(object, 'status', 'loadBalancer', 'ingress').length === 0;
+  const hasAddress = listAt(object, 'status', 'loadBalancer', 'ingress').length > 0;
+  const waiting = textAt(object, 'spec', 'type') === 'LoadBalancer' && !hasAddress;
   return waiting ? progressing('its load balancer has no address yet') : HEALTHY;
 }
 

@@ -16,7 +16,7 @@ export function failed(message: string): Health {
   return { state: 'Failed', message };
 }
 
-export interface SeenCondition {
+interface ObservedCondition {
   type: string;
   holds: boolean;
   reason: string;
@@ -25,7 +25,7 @@ export interface SeenCondition {
   observedGeneration?: number;
 }
 
-export function conditionOf(object: unknown, type: string): SeenCondition | undefined {
+export function conditionOf(object: unknown, type: string): ObservedCondition | undefined {
   const found = listAt(object, 'status', 'conditions').find((condition) => textAt(condition, 'type') === type);
   if (found === undefined) return undefined;
   const reason = textAt(found, 'reason') ?? '';

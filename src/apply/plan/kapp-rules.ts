@@ -13,7 +13,7 @@ const RULES = {
 /** An object, or the start or end of a group. Those keep the edges linear in the number of marks. */
 type Node = KubeObject | string;
 
-export interface Ranking {
+interface Ranking {
   ranks: ReadonlyMap<Node, number>;
   /** An object in a cycle, or in too long a chain. Then no rule counts. */
   endless?: KubeObject;

@@ -48,10 +48,8 @@ function groupsBy<T>(items: readonly T[], rank: (item: T) => number): T[][] {
 
 /** Waves, each a list of tiers. */
 export function applyOrder<T extends { manifest: KubeObject }>(items: readonly T[]): T[][][] {
-  const waves = wavesOf(
-    items.map(({ manifest }) => manifest),
-    'refuse',
-  );
+  const manifests = items.map(({ manifest }) => manifest);
+  const waves = wavesOf(manifests, 'refuse');
   return groupsBy(items, ({ manifest }) => waves.get(manifest) ?? 0).map((wave) =>
     groupsBy(wave, ({ manifest }) => APPLY_TIERS.indexOf(tierOf(manifest))),
   );
@@ -67,10 +65,7 @@ export function deleteOrder(objects: readonly KubeObject[]): KubeObject[][] {
   );
   const places = new Map(usual.flatMap((group, index) => group.map((object) => [object, usual.length - index])));
   // Whatever a rule says, nothing waits for the Namespace or CRD that may hold it.
-  const { ranks } = kappRanks(
-    objects.filter((object) => !isContainer(object)),
-    'delete',
-    places,
-  );
+  const contents = objects.filter((object) => !isContainer(object));
+  const { ranks } = kappRanks(contents, 'delete', places);
   return groupsBy(objects, (object) => -(ranks.get(object) ?? 0));
 }

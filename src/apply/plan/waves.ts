@@ -41,11 +41,6 @@ function markedWave(object: KubeObject, onBadMark: OnBadMark): number | undefine
 }
 
 function badOrder(object: KubeObject, cause: string): Failure {
-  return new Failure({
-    stage: 'apply',
-    reason: 'InvalidOrder',
-    where: describeObject(idOf(object)),
-    cause,
-    terminal: true,
-  });
+  const where = describeObject(idOf(object));
+  return new Failure({ stage: 'apply', reason: 'InvalidOrder', where, cause, terminal: true });
 }

@@ -23,16 +23,17 @@ export async function forecastObject(look: Look): Promise<Outcome> {
   if (planned.external !== undefined) return forecastExternal(look);
   if (live === undefined) {
     if ((await findExpiredJob(look)) !== undefined) return { action: 'unchanged' };
-    return { action: 'create', after: planned.manifest, note: await checkNew(look) };
+    return { action: 'create', after: planned.manifest, note: await noteOn(look, dryRunCreate(look)) };
   }
-  const isGoing = live.metadata.deletionTimestamp !== undefined;
+  const isTerminating = live.metadata.deletionTimestamp !== undefined;
   const ownership = claimOf(context.owner, planned.manifest, live, context.options);
   if (ownership.verdict === 'yield') return { action: 'unchanged', note: 'another App has taken it over' };
-  if (isGoing) return { action: 'create', after: planned.manifest, note: 'once the one that is being deleted is gone' };
+  if (isTerminating)
+    return { action: 'create', after: planned.manifest, note: 'once the one that is being deleted is gone' };
   if (ownership.verdict === 'refuse') throw refusal(look, ownership);
 
   const existing: Existing = { live, ownership, ceded: await cededOf(look, live) };
-  let why = describeTitle(ownership);
+  let why = describeOwnership(ownership);
   if (ownership.verdict === 'own' && annotationOf(live, ANNOTATION.digest) === planned.digest) {
     const drift = context.options.drift === 'ignore' ? undefined : await findDrift(look, existing);
     if (drift === undefined || context.options.drift !== 'correct') {
@@ -42,7 +43,7 @@ export async function forecastObject(look: Look): Promise<Outcome> {
     why = `drift: ${drift}`;
   }
   const outcome = await forecastUpdate(look, existing).catch(async (error: unknown) =>
-    estimateUpdate(look, existing, await excuse(look, error)),
+    estimateUpdate(look, existing, await look.prerequisites.explainOrThrow(planned, error)),
   );
   return { ...outcome, note: [why ?? [], outcome.note ?? []].flat().join('; ') || undefined };
 }
@@ -50,13 +51,10 @@ export async function forecastObject(look: Look): Promise<Outcome> {
 /** Throws if a hook that is due could not be started. Returns a remark, if the server cannot tell. */
 export async function checkHook(look: Look): Promise<string | undefined> {
   const { context, planned, live } = look;
-  if (live === undefined) return checkNew(look);
+  if (live === undefined) return noteOn(look, dryRunCreate(look));
   const ownership = claimOf(context.owner, planned.manifest, live, context.options);
   if (ownership.verdict === 'refuse') throw refusal(look, ownership);
-  return checkAsNew(look).then(
-    () => undefined,
-    (error: unknown) => excuse(look, error),
-  );
+  return noteOn(look, checkAsNew(look));
 }
 
 function forecastExternal({ context, planned, live }: Look): Outcome {
@@ -67,25 +65,23 @@ function forecastExternal({ context, planned, live }: Look): Outcome {
   return { action: 'unchanged', note: isAwaited ? 'it is made elsewhere, and the deploy waits for it' : undefined };
 }
 
-function checkNew(look: Look): Promise<string | undefined> {
-  return look.context.client.apply(look.resource, look.planned.manifest, FIELD_MANAGER, 'All').then(
-    () => undefined,
-    (error: unknown) => excuse(look, error),
-  );
+function dryRunCreate({ context, resource, planned }: Look): Promise<unknown> {
+  return context.client.apply(resource, planned.manifest, FIELD_MANAGER, 'All');
 }
 
-/** Throws the error, unless the same change cures it. */
-async function excuse({ prerequisites, planned }: Look, error: unknown): Promise<string> {
-  const found = await prerequisites.excuseFor(planned, error);
-  if (found === undefined) throw error;
-  return found;
+/** Undefined if the dry run succeeds. */
+function noteOn(look: Look, dryRun: Promise<unknown>): Promise<string | undefined> {
+  return dryRun.then(
+    () => undefined,
+    (error: unknown) => look.prerequisites.explainOrThrow(look.planned, error),
+  );
 }
 
 function refusal({ planned }: Look, { reason, cause, hint }: { reason: string; cause: string; hint: string }): Failure {
   return new Failure({ stage: 'apply', where: whereIs(planned), reason, cause, hint });
 }
 
-function describeTitle(ownership: Ownership): string | undefined {
+function describeOwnership(ownership: Ownership): string | undefined {
   if (ownership.verdict === 'take') return `taken over from the App ${ownership.from}`;
   if (ownership.verdict === 'own') return undefined;
   return ownership.from === undefined ? 'adopted' : `adopted from ${ownership.from}`;

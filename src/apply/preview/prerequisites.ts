@@ -30,18 +30,21 @@ export class Prerequisites {
     this.all = [...plan.objects.values(), ...plan.notDeployed.values()].filter(({ external }) => !external);
   }
 
-  /** Why the server could not judge the object yet, if that is what the error says. */
-  async excuseFor(planned: PlannedObject, error: unknown): Promise<string | undefined> {
-    if (!hasCode(error, 400, 403, 404, 422, 500)) return undefined;
+  /** Returns a note if the error is only about an object that the same change creates or updates. Else throws it. */
+  async explainOrThrow(planned: PlannedObject, error: unknown): Promise<string> {
+    if (!hasCode(error, 400, 403, 404, 422, 500)) throw error;
     const isMissed = ({ id }: PlannedObject): boolean =>
       [planned.id.namespace, ''].includes(id.namespace) && MISSED[kindKey(id)]?.exec(error.message)?.[1] === id.name;
     const isSchema = (other: PlannedObject): boolean => error.code !== 403 && defines(other, planned);
-    return excuseOf(await this.firstComing(this.all.filter((other) => isMissed(other) || isSchema(other))));
+    const needed = await this.firstComing(this.all.filter((other) => isMissed(other) || isSchema(other)));
+    if (needed === undefined) throw error;
+    return noteAbout(needed);
   }
 
   /** For a kind that is not served. */
   async excuseForKind(planned: PlannedObject): Promise<string | undefined> {
-    return excuseOf(await this.firstComing(this.all.filter((other) => defines(other, planned))));
+    const needed = await this.firstComing(this.all.filter((other) => defines(other, planned)));
+    return needed && noteAbout(needed);
   }
 
   /** The account lacks a right, and the same change gives it new ones. */
@@ -76,6 +79,6 @@ function defines({ key, id, manifest }: PlannedObject, planned: PlannedObject): 
   return key === planned.definedBy || (isDefinition && isInstanceOf(manifest as Definition, planned.manifest));
 }
 
-function excuseOf(needed: PlannedObject | undefined): string | undefined {
-  return needed && `not checked by the server: it needs ${describeObject(needed.id)} as this change leaves it`;
+function noteAbout(needed: PlannedObject): string {
+  return `not checked by the server: it needs ${describeObject(needed.id)} as this change leaves it`;
 }

@@ -44,12 +44,8 @@ export async function searchScopes({ cluster, owner }: Omit<Searcher, 'client'>)
   const lists = await mapLimited(resources, PARALLEL_OBJECTS, (resource) =>
     ignoreCodes([403, 404, 405, 500, 503], cluster.client.list(resource, options)),
   );
-  const owned = leftoversOf(
-    owner,
-    lists.flatMap((list) => list ?? []),
-    NOTHING_APPLIED,
-  );
-  return owned.map((object) => scopeKey(idOf(object)));
+  const labelled = lists.flatMap((list) => list ?? []);
+  return leftoversOf(owner, labelled, NOTHING_APPLIED).map((object) => scopeKey(idOf(object)));
 }
 
 async function listScope(searcher: Searcher, scope: string, stage: Stage): Promise<Owned[]> {
@@ -63,20 +59,14 @@ async function listScope(searcher: Searcher, scope: string, stage: Stage): Promi
   }
 }
 
-async function listServed(
-  { cluster, client, owner }: Searcher,
-  scope: string,
-  stage: Stage,
-  metadataOnly: boolean,
-): Promise<Owned[]> {
+async function listServed(searcher: Searcher, scope: string, stage: Stage, metadataOnly: boolean): Promise<Owned[]> {
+  const { cluster, client, owner } = searcher;
   const parsed = parseScope(scope);
   const options = { namespace: parsed.namespace, labelSelector: ownerSelector(owner), metadataOnly };
-  const list = async (resource: Resource): Promise<Owned[]> =>
-    leftoversOf(owner, await client.list(resource, options), NOTHING_APPLIED).map((object) => ({
-      object,
-      resource,
-      scope,
-    }));
+  const list = async (resource: Resource): Promise<Owned[]> => {
+    const labelled = await client.list(resource, options);
+    return leftoversOf(owner, labelled, NOTHING_APPLIED).map((object) => ({ object, resource, scope }));
+  };
   const [cached] = (await cluster.discovery.apis()).versionsOf(parsed);
   const found = cached && (await ignoreCodes([404], list(cached)));
   if (found !== undefined) return found;

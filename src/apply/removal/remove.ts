@@ -101,15 +101,15 @@ async function deleteOrKeep(context: ApplyContext, item: Owned, options: Removal
   const { object, resource } = item;
   const why = await whyKept(context, object, options);
   if (why !== undefined) {
-    await release(context, item, why, options.leaving);
+    await disown(context, item, why, options);
     return undefined;
   }
   if (object.metadata.deletionTimestamp !== undefined) return item;
   await context.assertAppUnchanged();
   const { uid, resourceVersion } = object.metadata;
-  const held = await context.client.delete(resource, object.metadata, { uid, resourceVersion });
+  const terminating = await context.client.delete(resource, object.metadata, { uid, resourceVersion });
   options.onDeleted?.(object);
-  return held && { ...item, object: held };
+  return terminating && { ...item, object: terminating };
 }
 
 export async function whyKept(
@@ -118,27 +118,23 @@ export async function whyKept(
   { spare, doomed = new Set() }: RemovalOptions,
 ): Promise<string | undefined> {
   const protection = protectionOf(object);
-  const why = protection.verdict === 'keep' ? protection.why : (spare?.(object) ?? groundOf(context, object));
+  const why = protection.verdict === 'keep' ? protection.why : (spare?.(object) ?? whyAppNeeds(context, object));
   const unchecked = protection.verdict === 'unlessEmpty' && object.metadata.deletionTimestamp === undefined;
   return why ?? (unchecked ? whyOccupied(context, object, doomed) : undefined);
 }
 
 /** Deleting one of these would delete the App, whose teardown would then wait for it for ever. */
-function groundOf({ app, owner }: ApplyContext, object: KubeObject): string | undefined {
+function whyAppNeeds({ app, owner }: ApplyContext, object: KubeObject): string | undefined {
   const { uid, name } = object.metadata;
   if (uid === app.metadata.uid) return 'it is the App itself';
-  const grounds = [`${NAMESPACE_KIND}/${app.metadata.namespace}`, `${CRD_KIND}/apps.${GROUP}`];
-  return !owner.remote && grounds.includes(`${kindKeyOf(object)}/${name}`) ? 'it holds the App itself' : undefined;
+  const containers = [`${NAMESPACE_KIND}/${app.metadata.namespace}`, `${CRD_KIND}/apps.${GROUP}`];
+  return !owner.remote && containers.includes(`${kindKeyOf(object)}/${name}`) ? 'it holds the App itself' : undefined;
 }
 
-async function release(
-  { client, report }: ApplyContext,
-  { object, resource }: Owned,
-  why: string,
-  leaving: ReadonlySet<unknown>,
-): Promise<void> {
+async function disown({ client, report }: ApplyContext, item: Owned, why: string, options: Removal): Promise<void> {
+  const { object, resource } = item;
   const { namespace, name } = object.metadata;
-  const patch = releasePatchOf(object, leaving);
+  const patch = releasePatchOf(object, options.leaving);
   if (!(await ignoreCodes([404], client.patch(resource, object.metadata, patch, { fieldManager: FIELD_MANAGER }))))
     return;
   const message = `kept and released from the App, because ${why}`;

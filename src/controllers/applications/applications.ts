@@ -82,11 +82,8 @@ export class Applications implements Controller {
       await slots.run<unknown>(app.metadata.namespace, 'background', () => {
         if (wanted === undefined) return client.delete(APPLICATIONS, app.metadata, { uid: live?.metadata.uid });
         if (live === undefined) return client.create(APPLICATIONS, wanted);
-        return client.update(APPLICATIONS, {
-          ...live,
-          metadata: { ...live.metadata, ownerReferences: wanted.metadata.ownerReferences },
-          spec: wanted.spec,
-        });
+        const metadata = { ...live.metadata, ownerReferences: wanted.metadata.ownerReferences };
+        return client.update(APPLICATIONS, { ...live, metadata, spec: wanted.spec });
       });
       return {};
     } catch (error) {

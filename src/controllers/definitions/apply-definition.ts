@@ -1,20 +1,15 @@
 import { canonicalJson, type JsonMap } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
-import type { KubeClient } from '../../kube/client.ts';
 import { CRDS, PREDEFINED_APPS } from '../../kube/resources.ts';
 import { checkDefinition, checkStoredInstances } from './acceptance.ts';
 import { revisionOf } from './backing.ts';
 import { foreignCrd, isCrdOf, isEstablished, resourceOf, setRights, writeCrd } from './crd.ts';
-import type { InstanceInformer } from './instance-informer.ts';
+import type { DefinitionRun } from './reconcile-definition.ts';
 import { generatedCrd, specSchemaIn, valuesSchemaOf } from './schema.ts';
-import type { ServedDefinition } from './state.ts';
 
 /** Makes a definition's spec the one that is served. After a Failure the earlier one still is. */
-export async function applyDefinition(
-  client: KubeClient,
-  instances: InstanceInformer,
-  served: ServedDefinition,
-): Promise<void> {
+export async function applyDefinition(run: DefinitionRun): Promise<void> {
+  const { client, instances, served } = run;
   const { definition } = served;
   const { spec, metadata } = definition;
   const check = (before: JsonMap | undefined, after: JsonMap = {}): void => {
@@ -30,7 +25,7 @@ export async function applyDefinition(
     check(served.schema, schema);
     [served.schema, served.validator] = [schema, undefined];
   } else {
-    const live = await watchExisting(client, instances, served, first);
+    const live = await watchExisting(run, first);
     const wanted = generatedCrd(definition, live) ?? first;
     check(specSchemaIn(live), specSchemaIn(wanted));
     if (live?.metadata.deletionTimestamp === undefined) {
@@ -45,12 +40,8 @@ export async function applyDefinition(
   served.revisions = [newest, ...served.revisions.filter(({ id }) => id !== newest.id)];
 }
 
-async function watchExisting(
-  client: KubeClient,
-  instances: InstanceInformer,
-  served: ServedDefinition,
-  wanted: KubeObject,
-): Promise<KubeObject | undefined> {
+async function watchExisting(run: DefinitionRun, wanted: KubeObject): Promise<KubeObject | undefined> {
+  const { client, instances, served } = run;
   const { definition } = served;
   const live = await client.get(CRDS, wanted.metadata);
   served.crdGeneration = live?.metadata.generation;
@@ -65,11 +56,7 @@ async function watchExisting(
 }
 
 /** Removes a deleted definition's kind. False while it has instances. */
-export async function removeKind(
-  client: KubeClient,
-  instances: InstanceInformer,
-  served: ServedDefinition,
-): Promise<boolean> {
+export async function removeKind({ client, instances, served }: DefinitionRun): Promise<boolean> {
   const { definition } = served;
   const { name } = definition.metadata;
   const wanted = generatedCrd(definition);
@@ -84,10 +71,8 @@ export async function removeKind(
   instances.unwatch(name);
   served.checkedGeneration = undefined;
   if (live !== undefined) {
-    const stored = isEstablished(live)
-      ? await client.firstPage(resourceOf(live), { metadataOnly: true, pageSize: 1 })
-      : [];
-    if (stored.length > 0) return false;
+    const anyInstance = { metadataOnly: true, pageSize: 1 };
+    if (isEstablished(live) && (await client.firstPage(resourceOf(live), anyInstance)).length > 0) return false;
     await client.delete(CRDS, live.metadata, { uid: live.metadata.uid });
   }
   await setRights(client, wanted, false);

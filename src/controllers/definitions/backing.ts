@@ -3,6 +3,7 @@ import { instanceKey, isPredefined, type Definition, type Instance, type Revisio
 import { Failure } from '../../api/failure.ts';
 import { canonicalJson, digestOf, isMap, mergeValues, valueAt, type JsonMap } from '../../api/json.ts';
 import { ANNOTATION, annotationOf, fitLabel, LABEL } from '../../api/marks.ts';
+import type { KubeObject } from '../../api/object.ts';
 import type { AppSpecInput } from '../../api/spec/app.ts';
 import type { DefinitionSpec } from '../../api/spec/definition.ts';
 import { conditionOf } from '../../apply/health/verdict.ts';
@@ -23,8 +24,7 @@ export function revisionOf({ template, defaults = {}, appNamespace, allowedClust
   if (appNamespace !== undefined) {
     const [deployment] = spec.deploy ?? [];
     const options = deployment?.apply ?? deployment?.kapp;
-    const clusterKinds = allowedClusterKinds ?? [];
-    spec.deploy = [{ apply: { ...options, confine: { clusterKinds } } }];
+    spec.deploy = [{ apply: { ...options, confine: { clusterKinds: allowedClusterKinds ?? [] } } }];
   }
   return { id: digestOf(spec).slice(0, 12), template: spec };
 }
@@ -108,9 +108,10 @@ export function originOf(app: App): { revision?: string; input?: string; templat
   return { revision, input, templated };
 }
 
-export function hasCondition(app: App, type: string): boolean {
-  const condition = conditionOf(app, type);
-  return condition?.holds === true && condition.observedGeneration === app.metadata.generation;
+/** Whether a condition is true for the object's current generation. */
+export function hasCondition(object: KubeObject, type: string): boolean {
+  const condition = conditionOf(object, type);
+  return condition?.holds === true && condition.observedGeneration === object.metadata.generation;
 }
 
 /** The App got its revision in a rollout, and has not been Ready with it yet. */
@@ -119,15 +120,15 @@ export function isRollingOut(app: App): boolean {
   return annotationOf(app, ANNOTATION.rollout) !== undefined && !hasPassed;
 }
 
-/** The JSON patch that makes `live` into `wanted`, if they differ. `watched`: a rollout waits for the result. */
-export function backingPatch(wanted: App, live: App, watched: boolean): JsonMap[] | undefined {
+/** The JSON patch that makes `live` into `wanted`, if they differ. `isAwaited`: a rollout waits for the result. */
+export function backingPatch(wanted: App, live: App, isAwaited: boolean): JsonMap[] | undefined {
   const { revision, templated } = originOf(live);
   const controls = CONTROL_FIELDS.filter((field) => !templated.includes(field)).map((field) => [
     field,
     live.spec[field],
   ]);
   const spec = { ...Object.fromEntries(controls), ...wanted.spec } as AppSpecInput;
-  const rollingOut = originOf(wanted).revision === revision ? isRollingOut(live) : watched;
+  const rollingOut = originOf(wanted).revision === revision ? isRollingOut(live) : isAwaited;
   const marks = {
     labels: { [LABEL.shard]: undefined, ...wanted.metadata.labels },
     annotations: { ...wanted.metadata.annotations, [ANNOTATION.rollout]: rollingOut ? 'true' : undefined },
@@ -142,11 +143,9 @@ export function backingPatch(wanted: App, live: App, watched: boolean): JsonMap[
   );
   if (live.metadata.labels === undefined) changes.unshift({ op: 'add', path: '/metadata/labels', value: {} });
   if (canonicalJson(spec) !== canonicalJson(live.spec)) changes.push({ op: 'add', path: '/spec', value: spec });
-  const { uid, generation } = live.metadata;
-  const guards = Object.entries({ uid, generation }).map(([name, value]) => ({
-    op: 'test',
-    path: `/metadata/${name}`,
-    value,
-  }));
+  const guards = [
+    { op: 'test', path: '/metadata/uid', value: live.metadata.uid },
+    { op: 'test', path: '/metadata/generation', value: live.metadata.generation },
+  ];
   return changes.length > 0 ? [...guards, ...changes] : undefined;
 }

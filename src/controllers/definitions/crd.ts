@@ -12,6 +12,8 @@ import { CLUSTER_ROLES, CRDS, type Resource } from '../../kube/resources.ts';
 import { storedVersionOf } from './schema.ts';
 
 const ROLE = { name: 'towline-instances' };
+const STRICT = { fieldValidation: 'Strict' };
+const SCHEMA_PATH = /spec\.(validation|versions\[\d+\]\.schema)\.openAPIV3Schema\.properties(\[spec\]|\.spec)/g;
 const ESTABLISH = { tries: 100, pauseMs: 100 };
 
 export function isCrdOf({ metadata }: Definition, crd: KubeObject): boolean {
@@ -20,13 +22,12 @@ export function isCrdOf({ metadata }: Definition, crd: KubeObject): boolean {
 
 export function foreignCrd(crd: KubeObject): Failure {
   const owner = annotationOf(crd, ANNOTATION.definition);
-  return new Failure({
-    stage: 'spec',
-    reason: 'CrdConflict',
-    where: 'spec.crd',
-    cause: `the CRD ${crd.metadata.name} exists, and ${owner ? `belongs to the definition ${owner}` : 'no definition made it'}`,
-    hint: 'Choose another group or name.',
-  });
+  const origin = owner ? `belongs to the definition ${owner}` : 'no definition made it';
+  return crdConflict(`the CRD ${crd.metadata.name} exists, and ${origin}`, 'Choose another group or name.');
+}
+
+function crdConflict(cause: string, hint?: string): Failure {
+  return new Failure({ stage: 'spec', reason: 'CrdConflict', where: 'spec.crd', cause, hint });
 }
 
 export function resourceOf(crd: KubeObject): Resource {
@@ -40,27 +41,17 @@ export function isEstablished(crd: KubeObject): boolean {
 }
 
 /** Resolves with `live` itself if that is as wanted, and otherwise once the kind is served. */
-export async function writeCrd(
-  client: KubeClient,
-  wanted: KubeObject,
-  live: KubeObject | undefined,
-): Promise<KubeObject> {
-  const comparable = (crd: KubeObject): string =>
-    canonicalJson(['names', 'versions'].map((part) => valueAt(crd, 'spec', part)));
+export async function writeCrd(client: KubeClient, wanted: KubeObject, live?: KubeObject): Promise<KubeObject> {
+  const differs = (field: string): boolean =>
+    canonicalJson(valueAt(live, 'spec', field)) !== canonicalJson(valueAt(wanted, 'spec', field));
   try {
-    if (live === undefined)
-      return await established(client, await client.create(CRDS, wanted, { fieldValidation: 'Strict' }));
-    if (comparable(live) === comparable(wanted)) return await established(client, live);
-    return await established(
-      client,
-      await client.update(CRDS, { ...live, spec: wanted.spec }, { fieldValidation: 'Strict' }),
-    );
+    let crd = live ?? (await client.create(CRDS, wanted, STRICT));
+    if (live !== undefined && ['names', 'versions'].some(differs))
+      crd = await client.update(CRDS, { ...live, spec: wanted.spec }, STRICT);
+    return await established(client, crd);
   } catch (error) {
     if (!hasCode(error, 400, 413, 422)) throw error;
-    const cause = error.message.replace(
-      /spec\.(validation|versions\[\d+\]\.schema)\.openAPIV3Schema\.properties(\[spec\]|\.spec)/g,
-      'spec.schema',
-    );
+    const cause = error.message.replace(SCHEMA_PATH, 'spec.schema');
     throw new Failure({ stage: 'spec', reason: 'InvalidDefinition', cause, terminal: true });
   }
 }
@@ -69,8 +60,7 @@ async function established(client: KubeClient, written: KubeObject): Promise<Kub
   let crd = written;
   for (let tries = 0; tries < ESTABLISH.tries; tries++) {
     const names = conditionOf(crd, 'NamesAccepted');
-    if (names?.holds === false)
-      throw new Failure({ stage: 'spec', reason: 'CrdConflict', where: 'spec.crd', cause: names.text });
+    if (names?.holds === false) throw crdConflict(names.text);
     if (isEstablished(crd)) return crd;
     await delay(ESTABLISH.pauseMs);
     crd = (await client.get(CRDS, crd.metadata)) ?? crd;

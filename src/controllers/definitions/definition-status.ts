@@ -4,33 +4,34 @@ import type { FailureDetails } from '../../api/failure.ts';
 import type { JsonMap } from '../../api/json.ts';
 import type { Condition } from '../../api/status.ts';
 import { nextStatus, type Outcome } from '../../app/status/status.ts';
-import { conditionOf } from '../../apply/health/verdict.ts';
-import { originOf } from './backing.ts';
+import { hasCondition, originOf } from './backing.ts';
 import type { RolloutStep } from './rollout.ts';
 
 const MAX_REVISIONS = 4;
 
-export interface DefinitionObservation {
+interface InstanceWithApp {
+  instance: Instance;
+  app: App | undefined;
+}
+
+interface DefinitionObservation {
   failure: FailureDetails | undefined;
-  entries: readonly { instance: Instance; app: App | undefined }[];
+  entries: readonly InstanceWithApp[];
   revisions: readonly Revision[];
   acceptedSchema: JsonMap | undefined;
   rollout: RolloutStep | undefined;
 }
 
 /** The newest, and those that Apps still have. */
-export function revisionsInUse(revisions: readonly Revision[], apps: readonly (App | undefined)[]): Revision[] {
-  const used = new Set(apps.map((app) => app && originOf(app).revision));
+export function revisionsInUse(revisions: readonly Revision[], entries: readonly InstanceWithApp[]): Revision[] {
+  const used = new Set(entries.map(({ app }) => app && originOf(app).revision));
   return revisions.filter(({ id }, index) => index === 0 || used.has(id)).slice(0, MAX_REVISIONS);
 }
 
 export function nextDefinitionStatus(definition: Definition, seen: DefinitionObservation, now: Date): DefinitionStatus {
   const { entries, revisions, acceptedSchema } = seen;
   const { generation = 0 } = definition.metadata;
-  const ready = entries.filter(({ instance }) => {
-    const condition = conditionOf(instance, 'Ready');
-    return condition?.holds && condition.observedGeneration === instance.metadata.generation;
-  });
+  const ready = entries.filter(({ instance }) => hasCondition(instance, 'Ready'));
   const updated = entries.filter(({ app }) => app !== undefined && originOf(app).revision === revisions[0]?.id);
   const instancesUpdated = `${updated.length}/${entries.length}`;
   const outcome = outcomeOf(definition, seen, instancesUpdated);

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { App } from '../../api/app.ts';
 import type { Definition, Instance } from '../../api/definition.ts';
 import { messageOf } from '../../api/failure.ts';
-import { ANNOTATION, annotationOf, FINALIZER, LABEL } from '../../api/marks.ts';
+import { ANNOTATION, annotationOf, LABEL } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { AppChange } from '../../app/services/app-store.ts';
 import { KeyedQueue, type Requeue } from '../../host/queue.ts';
@@ -13,6 +13,7 @@ import { CRDS, DEFINITIONS } from '../../kube/resources.ts';
 import { isInShard, type Controller, type ControllerContext } from '../controller.ts';
 import { InstanceInformer } from './instance-informer.ts';
 import { ServedDefinition, type CachedInstance } from './state.ts';
+import { hasFinalizer } from './writes.ts';
 
 /** A definition counts its instances, and one count for many changes is enough. */
 const RECOUNT_MS = 500;
@@ -139,7 +140,7 @@ export class Definitions implements Controller {
     // A PredefinedApp with no definition is in no shard.
     if (served === undefined && (this.definitions.get(cached.definition) || context.shard !== undefined)) return {};
     const { local } = context.services.clusters;
-    const isNew = !cached.instance.metadata.finalizers?.includes(FINALIZER);
+    const isNew = !hasFinalizer(cached.instance);
     const ticket = new Ticket(local.slots, cached.instance.metadata.namespace, isNew ? 'deploy' : 'urgent');
     const client = local.client.with({ signal, admit: () => ticket.admit() });
     try {
@@ -159,10 +160,8 @@ export class Definitions implements Controller {
     } catch (error) {
       const isTransient =
         hasCode(error, 404, 409) || error instanceof UnreachableError || error instanceof NotLeaderError;
-      this.context.services.log[isTransient ? 'debug' : 'warn'](
-        { object: key, cause: messageOf(error) },
-        'cannot serve it yet',
-      );
+      const { log } = this.context.services;
+      log[isTransient ? 'debug' : 'warn']({ object: key, cause: messageOf(error) }, 'cannot serve it yet');
       return { retryWithinMs: RETRY_MS };
     }
   }

@@ -10,7 +10,7 @@ const BAD_VALUES = /^(InvalidValues|MissingValue) |^TemplateFailed .*(values don
 const ADDRESS = /\b[a-z][a-z0-9+.-]*:\/\/[^\s"'<>]+|[\w.-]+@[\w.-]+:(?![0-9a-f]{64}\b)[^\s"'<>]+/gi;
 const PLATFORM_FAILURE = /(^|: )(fetch|access): .*/s;
 
-export interface InstanceObservation {
+interface InstanceObservation {
   app: App | undefined;
   /** Takes the place of what the App says. */
   outcome?: Outcome;
@@ -27,7 +27,7 @@ export function nextInstanceStatus(instance: Instance, seen: InstanceObservation
   const isCurrent = app?.status !== undefined && app.status.observedGeneration === app.metadata.generation;
   const outcome: Outcome | undefined =
     seen.outcome ?? (isCurrent ? undefined : { phase: 'Reconciling', reason: 'Pending', message: 'starting' });
-  const ofApp = shownOf(app?.status ?? {}, generation);
+  const ofApp = copiedFrom(app?.status ?? {}, generation);
   const shown = app !== undefined && isAppHidden ? withAddressesHidden(ofApp, hostsOf(app.spec)) : ofApp;
   const previous = { ...shown, conditions: instance.status?.conditions };
   const status = outcome ? nextStatus(previous, { generation, outcome }, (text) => text, now) : shown;
@@ -40,7 +40,7 @@ export function projectedIn({ status = {} }: Instance): JsonMap {
   return Object.fromEntries(Object.entries(status).filter(([name]) => !Object.hasOwn(instanceStatus.shape, name)));
 }
 
-function shownOf(status: AppStatus, observedGeneration: number): InstanceStatus {
+function copiedFrom(status: AppStatus, observedGeneration: number): InstanceStatus {
   const conditions = status.conditions?.map((condition) => ({
     ...condition,
     observedGeneration,

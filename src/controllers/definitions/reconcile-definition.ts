@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Definition } from '../../api/definition.ts';
 import { Failure } from '../../api/failure.ts';
-import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import type { Requeue } from '../../host/queue.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { hasCode } from '../../kube/errors.ts';
@@ -11,7 +10,7 @@ import { applyDefinition, removeKind } from './apply-definition.ts';
 import { nextDefinitionStatus, revisionsInUse } from './definition-status.ts';
 import type { InstanceInformer } from './instance-informer.ts';
 import { nextRolloutStep } from './rollout.ts';
-import type { ServedDefinition } from './state.ts';
+import { isAppOf, type ServedDefinition } from './state.ts';
 import { hasFinalizer, setFinalizer, setStatus } from './writes.ts';
 
 const RETRY_MS = 30_000;
@@ -26,13 +25,13 @@ export interface DefinitionRun {
 
 /** Takes a definition one step on: its kind, the rollout of its edit, its status. */
 export async function reconcileDefinition(run: DefinitionRun): Promise<Requeue> {
-  const { client, instances, served } = run;
+  const { client, definitions, served } = run;
   if (served.definition.metadata.deletionTimestamp === undefined) {
     if (!hasFinalizer(served.definition))
-      run.definitions.update(await setFinalizer(client, DEFINITIONS, served.definition, true));
+      definitions.update(await setFinalizer(client, DEFINITIONS, served.definition, true));
   } else if (!hasFinalizer(served.definition)) {
     return {};
-  } else if (await removeKind(client, instances, served)) {
+  } else if (await removeKind(run)) {
     await setFinalizer(client, DEFINITIONS, served.definition, false);
     return {};
   }
@@ -44,12 +43,13 @@ export async function reconcileDefinition(run: DefinitionRun): Promise<Requeue> 
   return { retryWithinMs: RETRY_MS };
 }
 
-async function check({ client, instances, served, enqueue }: DefinitionRun): Promise<void> {
+async function check(run: DefinitionRun): Promise<void> {
+  const { instances, served, enqueue } = run;
   const { name, generation } = served.definition.metadata;
   // Set first, so that a call for another look that comes meanwhile is not lost.
   served.checkedGeneration = generation;
   try {
-    await applyDefinition(client, instances, served);
+    await applyDefinition(run);
     served.failure = undefined;
   } catch (error) {
     if (error instanceof Failure) served.failure = error.details;
@@ -64,14 +64,12 @@ async function check({ client, instances, served, enqueue }: DefinitionRun): Pro
   for (const { key } of instances.of(name)) enqueue(key);
 }
 
-async function updateStatus(
-  { client, instances, served, definitions, enqueue }: DefinitionRun,
-  definition: Definition,
-): Promise<void> {
+async function updateStatus(run: DefinitionRun, definition: Definition): Promise<void> {
+  const { client, instances, served, definitions, enqueue } = run;
   const { spec, metadata } = definition;
   const entries = instances.of(metadata.name, spec.crd === undefined).map((cached) => {
     const app = instances.appOf(cached, spec.appNamespace);
-    return { ...cached, app: app && annotationOf(app, ANNOTATION.instance) === cached.key ? app : undefined };
+    return { ...cached, app: isAppOf(cached, app) ? app : undefined };
   });
   const candidates = entries.flatMap(({ key, app, blocked, instance }) =>
     app && !blocked && !(instance.metadata.deletionTimestamp ?? app.metadata.deletionTimestamp) ? { key, app } : [],
@@ -81,10 +79,7 @@ async function updateStatus(
     spec.rollout && newest && nextRolloutStep(candidates, newest.id, spec.rollout.maxConcurrent, served.admitted);
   served.admitted = rollout?.admitted ?? new Map();
   for (const key of served.admitted.keys()) enqueue(key);
-  served.revisions = revisionsInUse(
-    served.revisions,
-    entries.map(({ app }) => app),
-  );
+  served.revisions = revisionsInUse(served.revisions, entries);
   const { failure, revisions, schema: acceptedSchema } = served;
   const status = nextDefinitionStatus(definition, { failure, entries, revisions, acceptedSchema, rollout }, new Date());
   if (!isDeepStrictEqual(status, served.definition.status))

@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { appKey, type App } from '../../api/app.ts';
 import { isPredefined, type Instance, type Revision } from '../../api/definition.ts';
 import { Failure } from '../../api/failure.ts';
-import { AGENT_FIELD_MANAGER, ANNOTATION, annotationOf } from '../../api/marks.ts';
 import { phaseConditionOf } from '../../api/status.ts';
 import type { Outcome } from '../../app/status/status.ts';
 import type { Requeue } from '../../host/queue.ts';
@@ -14,16 +13,17 @@ import { checkedInput } from './acceptance.ts';
 import { admit, backingApp, backingName, backingPatch, inputIdOf, inputOf, originOf, type Input } from './backing.ts';
 import type { InstanceInformer } from './instance-informer.ts';
 import { nextInstanceStatus, withoutAddresses } from './instance-status.ts';
-import type { CachedInstance, ServedDefinition } from './state.ts';
+import { isAppOf, type CachedInstance, type ServedDefinition } from './state.ts';
 import { projectFields } from './status-fields.ts';
 import { validatorOf } from './validate.ts';
-import { hasFinalizer, setFinalizer, setStatus } from './writes.ts';
+import { AS_AGENT, hasFinalizer, setFinalizer, setStatus } from './writes.ts';
 
 const RETRY_MS = 30_000;
+const DELETING: Outcome = { phase: 'Deleting', reason: 'Deleting', message: 'deleting its objects' };
 /** A new App has a status of its own well within this, and one write that says nothing is saved. */
 const FIRST_STATUS_MS = 15_000;
 
-export interface InstanceRun {
+interface InstanceRun {
   context: ControllerContext;
   client: KubeClient;
   instances: InstanceInformer;
@@ -55,7 +55,7 @@ export async function reconcileInstance(run: InstanceRun): Promise<Requeue> {
 
 async function ensureApp(run: InstanceRun, instance: Instance): Promise<App> {
   const { client, instances, cached } = run;
-  const { served, newest } = usable(run);
+  const { served, newest } = acceptedDefinition(run);
   const { definition } = served;
   if (!hasFinalizer(cached.instance))
     cached.informer.update(await setFinalizer(client, cached.informer.resource, cached.instance, true));
@@ -65,39 +65,33 @@ async function ensureApp(run: InstanceRun, instance: Instance): Promise<App> {
   try {
     if (live === undefined) {
       const wanted = backingApp(definition, newest, instance, input);
-      const app = await client.create(APPS, wanted, { fieldManager: AGENT_FIELD_MANAGER });
+      const app = await client.create(APPS, wanted, AS_AGENT);
       cached.created = { app, at: Date.now() };
       return app;
     }
-    if (annotationOf(live, ANNOTATION.instance) !== cached.key) {
-      throw new Failure({
-        stage: 'spec',
-        reason: 'NameConflict',
-        cause: `the App ${appKey(live.metadata)} exists, and is not this instance's`,
-      });
+    if (!isAppOf(cached, live)) {
+      const cause = `the App ${appKey(live.metadata)} exists, and is not this instance's`;
+      throw new Failure({ stage: 'spec', reason: 'NameConflict', cause });
     }
     const revision = live.metadata.deletionTimestamp ? undefined : revisionFor(run, live, input, newest);
     const patch =
       revision &&
       backingPatch(backingApp(definition, revision, instance, input), live, served.admitted.get(cached.key) ?? false);
     if (patch === undefined) return live;
-    const patched = await client.patch<App>(APPS, live.metadata, patch, { fieldManager: AGENT_FIELD_MANAGER });
+    const patched = await client.patch<App>(APPS, live.metadata, patch, AS_AGENT);
     run.context.services.apps.update(patched);
     return patched;
   } catch (error) {
-    // A patch whose test fails is answered with 422 too.
-    if (
-      !hasCode(error, 400, 403, 404, 413, 422) ||
-      (live !== undefined && error.causes.length === 0 && hasCode(error, 404, 422))
-    )
-      throw error;
+    // A 404, or a 422 without causes, means that the App was deleted or changed before the patch arrived.
+    const isConflict = live !== undefined && hasCode(error, 404, 422) && error.causes.length === 0;
+    if (isConflict || !hasCode(error, 400, 403, 404, 413, 422)) throw error;
     // An admission policy may quote the App.
-    const answer = definition.spec.appNamespace ? withoutAddresses(error.message, newest.template) : error.message;
-    throw new Failure({ stage: 'spec', reason: 'AppRefused', cause: `its App cannot be written: ${answer}` });
+    const reason = definition.spec.appNamespace ? withoutAddresses(error.message, newest.template) : error.message;
+    throw new Failure({ stage: 'spec', reason: 'AppRefused', cause: `its App cannot be written: ${reason}` });
   }
 }
 
-function usable({ cached, served }: InstanceRun): { served: ServedDefinition; newest: Revision } {
+function acceptedDefinition({ cached, served }: InstanceRun): { served: ServedDefinition; newest: Revision } {
   const refuse = (reason: string, problem: string): Failure =>
     new Failure({ stage: 'spec', reason, cause: `the definition ${cached.definition} ${problem}`, terminal: true });
   if (served === undefined) throw refuse('DefinitionNotFound', 'does not exist');
@@ -125,10 +119,8 @@ function revisionFor({ served, cached }: InstanceRun, live: App, input: Input, n
 }
 
 function ownApp({ context, instances, cached, served }: InstanceRun): App | undefined {
-  const places = served
-    ? [instances.appOf(cached, served.definition.spec.appNamespace)]
-    : [...context.services.apps.all()];
-  return places.find((app) => app && annotationOf(app, ANNOTATION.instance) === cached.key);
+  const apps = served ? [instances.appOf(cached, served.definition.spec.appNamespace)] : context.services.apps.all();
+  return [...apps].find((app) => isAppOf(cached, app));
 }
 
 /** Only the deletion of an instance deletes its App. One that is merely absent may not have been restored yet. */
@@ -136,11 +128,12 @@ async function finalize(run: InstanceRun): Promise<Requeue> {
   const { client, cached, served } = run;
   const { instance } = cached;
   if (!hasFinalizer(instance)) return {};
-  const unseen =
-    served && !ownApp(run)
-      ? await client.get<App>(APPS, backingName(instance, served.definition.spec.appNamespace))
-      : undefined;
-  let app = ownApp(run) ?? (unseen && annotationOf(unseen, ANNOTATION.instance) === cached.key ? unseen : undefined);
+  let app = ownApp(run);
+  if (app === undefined && served !== undefined) {
+    // The informer may not have the App yet.
+    const live = await client.get<App>(APPS, backingName(instance, served.definition.spec.appNamespace));
+    if (isAppOf(cached, live)) app = live;
+  }
   if (app !== undefined && app.metadata.deletionTimestamp === undefined) {
     app = (await client.delete(APPS, app.metadata, { uid: app.metadata.uid })) as App | undefined;
     if (app !== undefined) run.context.services.apps.update(app);
@@ -150,12 +143,7 @@ async function finalize(run: InstanceRun): Promise<Requeue> {
     const isReported =
       phaseConditionOf(app.status)?.type.startsWith('Delet') &&
       app.status?.observedGeneration === app.metadata.generation;
-    await updateStatus(
-      run,
-      instance,
-      app,
-      isReported ? undefined : { phase: 'Deleting', reason: 'Deleting', message: 'deleting its objects' },
-    );
+    await updateStatus(run, instance, app, isReported ? undefined : DELETING);
   }
   return {};
 }

@@ -2,7 +2,7 @@ import type { App } from '../../api/app.ts';
 import { hasCondition, isRollingOut, originOf } from './backing.ts';
 
 /** An instance whose App can take an edit. */
-export interface Candidate {
+interface Candidate {
   key: string;
   app: App;
 }
@@ -15,7 +15,7 @@ export interface RolloutStep {
   isOver: boolean;
 }
 
-function isHalted({ spec }: App): boolean {
+function isPaused({ spec }: App): boolean {
   return Boolean(spec.paused || spec.canceled);
 }
 
@@ -24,7 +24,7 @@ function isHalted({ spec }: App): boolean {
  * for a reason of its own goes last, and says nothing about the edit.
  */
 function rankOf(app: App): 0 | 1 | 2 {
-  if (isHalted(app)) return 2;
+  if (isPaused(app)) return 2;
   if (isRollingOut(app)) return 0;
   return hasCondition(app, 'ReconcileFailed') ? 2 : 1;
 }
@@ -38,7 +38,7 @@ export function nextRolloutStep(
 ): RolloutStep {
   const behind = candidates.filter(({ app }) => originOf(app).revision !== newest);
   const inProgress = candidates.filter(
-    ({ app }) => originOf(app).revision === newest && isRollingOut(app) && !isHalted(app),
+    ({ app }) => originOf(app).revision === newest && isRollingOut(app) && !isPaused(app),
   );
   const haltedBy = inProgress.find(({ app }) => hasCondition(app, 'ReconcileFailed'));
   if (haltedBy !== undefined) return { admitted: new Map(), haltedBy, isOver: false };

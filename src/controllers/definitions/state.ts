@@ -2,6 +2,7 @@ import type { App } from '../../api/app.ts';
 import type { Definition, Instance, Revision } from '../../api/definition.ts';
 import type { FailureDetails } from '../../api/failure.ts';
 import type { JsonMap } from '../../api/json.ts';
+import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import type { Informer } from '../../kube/informer.ts';
 import type { Validator } from './validate.ts';
 
@@ -18,6 +19,10 @@ export interface CachedInstance {
   blocked?: boolean;
   /** Its `statusFields`, and what they were read from. */
   projected?: { digest: string; fields: JsonMap };
+}
+
+export function isAppOf({ key }: CachedInstance, app: App | undefined): boolean {
+  return app !== undefined && annotationOf(app, ANNOTATION.instance) === key;
 }
 
 /** What is remembered of one definition that this agent serves. */

@@ -5,14 +5,14 @@ import { compileCel, type Program } from '../../host/cel.ts';
 import { withinTimeLimit } from '../../host/time-limit.ts';
 import { ANY_FIELDS, RULES } from './schema.ts';
 
-export interface Checked {
+interface ValidationResult {
   /** With the schema's own defaults, as the API server would store them. */
   values: JsonMap;
   /** They name fields and rules, never a value. */
   violations: string[];
 }
 
-export type Validator = (values: JsonMap, path: string) => Checked;
+export type Validator = (values: JsonMap, path: string) => ValidationResult;
 
 /** The API server reads patterns as Go does. Ajv tells them apart by their text, and needs `code` only to print itself. */
 const goPattern = Object.assign(

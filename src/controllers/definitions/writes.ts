@@ -4,6 +4,8 @@ import type { KubeObject } from '../../api/object.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import type { Resource } from '../../kube/resources.ts';
 
+export const AS_AGENT = { fieldManager: AGENT_FIELD_MANAGER };
+
 export function hasFinalizer({ metadata }: KubeObject): boolean {
   return metadata.finalizers?.includes(FINALIZER) ?? false;
 }
@@ -13,12 +15,12 @@ export function setFinalizer<T extends KubeObject>(
   client: KubeClient,
   resource: Resource,
   object: T,
-  held: boolean,
+  isPresent: boolean,
 ): Promise<T> {
   const { finalizers = [], resourceVersion } = object.metadata;
   const others = finalizers.filter((name) => name !== FINALIZER);
-  const metadata = { resourceVersion, finalizers: held ? [...others, FINALIZER] : others };
-  return client.patch<T>(resource, object.metadata, { metadata }, { fieldManager: AGENT_FIELD_MANAGER });
+  const metadata = { resourceVersion, finalizers: isPresent ? [...others, FINALIZER] : others };
+  return client.patch<T>(resource, object.metadata, { metadata }, AS_AGENT);
 }
 
 export function setStatus<T extends KubeObject>(
@@ -31,8 +33,5 @@ export function setStatus<T extends KubeObject>(
     { op: 'test', path: '/metadata/uid', value: object.metadata.uid },
     { op: 'add', path: '/status', value: status },
   ];
-  return client.patch<T>(resource, object.metadata, patch, {
-    fieldManager: AGENT_FIELD_MANAGER,
-    subresource: 'status',
-  });
+  return client.patch<T>(resource, object.metadata, patch, { ...AS_AGENT, subresource: 'status' });
 }

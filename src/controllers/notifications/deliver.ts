@@ -13,7 +13,7 @@ const EVERY_STATUS = Array.from({ length: 400 }, (_, index) => 200 + index);
 const RETRIABLE_STATUSES = [408, 409, 425, 429];
 
 /** Why a letter did not arrive. It never holds the address, which is the credential of some receivers. */
-export interface DeliveryError {
+interface DeliveryError {
   cause: string;
   /** The receiver has said no. */
   final: boolean;
@@ -53,9 +53,7 @@ export async function deliver(
     });
   } catch (error) {
     if (error instanceof MissingKey) return { cause: error.message, final: false };
-    return {
-      cause: `it cannot be sent: ${error instanceof Failure ? error.details.reason : (error as Error).name}`,
-      final: false,
-    };
+    const reason = error instanceof Failure ? error.details.reason : (error as Error).name;
+    return { cause: `it cannot be sent: ${reason}`, final: false };
   }
 }

@@ -35,16 +35,17 @@ export class Notifier implements Controller {
   }
 
   onAppChange({ key, before, after }: AppChange): void {
-    const isFollowed = after?.spec.notifications !== undefined && isInShard(after, this.context.shard);
+    const hasReceivers = after?.spec.notifications !== undefined && isInShard(after, this.context.shard);
     const isSame = before?.metadata.uid === after?.metadata.uid;
-    if (!isFollowed || !isSame) this.notified.delete(key);
-    if (!isFollowed) return;
+    if (!hasReceivers || !isSame) this.notified.delete(key);
+    if (!hasReceivers) return;
     const notified = this.notified.has(key) ? this.notified.get(key) : lastResultOf((isSame ? before : after)?.status);
     const now = resultOf(after.status);
     this.notified.set(key, now ?? notified);
     const event = now && eventBetween(notified, now);
-    for (const receiver of event ? (after.spec.notifications ?? []) : []) {
-      const eventType = event && eventTypeFor(receiver, after, event);
+    if (event === undefined) return;
+    for (const receiver of after.spec.notifications ?? []) {
+      const eventType = eventTypeFor(receiver, after, event);
       if (eventType) this.enqueue(receiver, { id: randomUUID(), app: after, eventType, event, time: new Date() });
     }
   }
@@ -73,11 +74,8 @@ export class Notifier implements Controller {
     if (signal.aborted) return {};
     const isOver = error === undefined || error.final || Date.now() - delivery.time.getTime() > GIVE_UP_MS;
     if (error !== undefined && (isOver || failures === QUIET_FAILURES)) {
-      this.reportFailure(
-        delivery.app,
-        outbox.receiver,
-        `${error.cause}. ${isOver ? 'It is dropped' : 'It is retried'}.`,
-      );
+      const problem = `${error.cause}. ${isOver ? 'It is dropped' : 'It is retried'}.`;
+      this.reportFailure(delivery.app, outbox.receiver, problem);
     }
     outbox.notBefore = Date.now() + Math.min(error?.retryAfterMs ?? 0, MAX_RETRY_MS);
     if (!isOver) return { retryWithinMs: MAX_RETRY_MS };

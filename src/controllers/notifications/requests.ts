@@ -19,9 +19,9 @@ export interface Delivery {
 /** From the receiver's Secret. Throws for a key that is missing. */
 export type ReadKey = (name: 'address' | 'token', fallback?: string) => string;
 
-export interface PostRequest {
+interface PostRequest {
   url: string;
-  headers: Record<string, string>;
+  headers?: Record<string, string>;
   body: string;
 }
 
@@ -50,14 +50,10 @@ export const REQUESTS: Record<Notification['type'], (delivery: Delivery, key: Re
     const verb = { failure: 'failed', recovery: 'recovered', revision: 'has a new revision' }[eventType];
     const text = `${appKey(app.metadata)} ${verb}: ${event.message}`;
     const escaped = text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
-    return {
-      url: key('address'),
-      headers: {},
-      body: JSON.stringify({ text: escaped, mrkdwn: false, unfurl_links: false }),
-    };
+    return { url: key('address'), body: JSON.stringify({ text: escaped, mrkdwn: false, unfurl_links: false }) };
   },
   github(delivery, key) {
-    const { origin, path, commit, label, description } = statusOf(delivery);
+    const { origin, path, commit, label, description } = commitStatusOf(delivery);
     const api = key('address', origin === 'https://github.com' ? 'https://api.github.com' : `${origin}/api/v3`);
     return {
       url: `${api.replace(/\/+$/, '')}/repos/${path.split('/').map(encodeURIComponent).join('/')}/statuses/${commit}`,
@@ -70,7 +66,7 @@ export const REQUESTS: Record<Notification['type'], (delivery: Delivery, key: Re
     };
   },
   gitlab(delivery, key) {
-    const { origin, path, commit, label, description } = statusOf(delivery);
+    const { origin, path, commit, label, description } = commitStatusOf(delivery);
     const api = key('address', `${origin}/api/v4`);
     return {
       url: `${api.replace(/\/+$/, '')}/projects/${encodeURIComponent(path)}/statuses/${commit}`,
@@ -93,7 +89,10 @@ function commitOf({ spec }: App, { revision }: AppEvent): string | undefined {
 }
 
 /** Anyone who may read the repository sees this, so it holds the reason and not the message. */
-function statusOf({ app, event }: Delivery): Record<'origin' | 'path' | 'commit' | 'label' | 'description', string> {
+function commitStatusOf({
+  app,
+  event,
+}: Delivery): Record<'origin' | 'path' | 'commit' | 'label' | 'description', string> {
   const given = app.spec.fetch.find(({ git }) => git !== undefined)?.git?.url.trim() ?? '';
   const url = new URL(given.includes('://') ? given : `ssh://${given.replace(/:\/?/, '/')}`);
   return {
