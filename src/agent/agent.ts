@@ -16,7 +16,7 @@ import { Leadership } from '../kube/lease.ts';
 import { Transport, type TransportHooks } from '../kube/transport.ts';
 import { AppController } from './app-controller.ts';
 import { startListener } from './listener.ts';
-import { appsFetching, passOn } from './webhooks/pushes.ts';
+import { appsFetching, forwardPush } from './webhooks/pushes.ts';
 
 /** How long writes that are under way get to finish when the agent stops. */
 const GRACE_MS = 3000;
@@ -42,7 +42,7 @@ export interface AgentOptions {
 
 export class Agent {
   private readonly metrics = new Metrics();
-  /** For what a standby does too: watching Apps, the lease, passing webhooks on. */
+  /** The client for what a standby does too: watching Apps, the Lease, and forwarding webhooks. */
   private readonly client: KubeClient;
   private readonly leadership: Leadership | undefined;
   private controller: AppController | undefined;
@@ -112,13 +112,13 @@ export class Agent {
   }
 
   private hooks(beforeWrite?: () => void): TransportHooks {
-    return { beforeWrite, onAnswer: (method, code) => this.metrics.countApiRequest(method, code) };
+    return { beforeWrite, onResponse: (method, code) => this.metrics.countApiRequest(method, code) };
   }
 
   private onPush(apps: AppStore, urls: readonly string[]): void {
     this.controller?.pollNow(urls);
     const elsewhere = appsFetching(urls, apps.all()).filter((app) => !this.controller?.serves(app));
-    passOn(this.client, elsewhere).catch((error: unknown) => {
+    forwardPush(this.client, elsewhere).catch((error: unknown) => {
       this.options.log.warn({ cause: messageOf(error) }, 'cannot pass a webhook on');
     });
   }

@@ -9,7 +9,7 @@ const READ_PATHS = ['/healthz', '/readyz', '/metrics'];
 
 export interface ListenerOptions {
   host: string;
-  /** 0 picks a free one. */
+  /** 0 picks a free port. */
   port: number;
   isReady(): boolean;
   metrics: Metrics;
@@ -68,7 +68,7 @@ function notAllowed(allow: string): Reply {
 }
 
 function send(response: ServerResponse, { code, text, headers }: Reply): void {
-  // A sender that is cut off in mid-body sees a reset instead of the answer. `requestTimeout` bounds the rest.
+  // Drains the request, or a client that is still sending would see a reset. `requestTimeout` bounds the wait.
   response.req.resume();
   response.writeHead(code, { 'content-type': 'text/plain; charset=utf-8', ...headers }).end(text);
 }

@@ -1,12 +1,12 @@
 const PAUSE_MS = 25;
 const KEYS_AT_ONCE = 5;
 
-/** Hands on keys in the order in which they came, a few at a time. One that is waiting is not added again. */
+/** A rate-limited FIFO queue of keys. A key that is already waiting is not added again. */
 export class Trickle {
   private readonly waiting = new Set<string>();
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly onTurn: (key: string) => void) {}
+  constructor(private readonly onKey: (key: string) => void) {}
 
   add(key: string): void {
     this.waiting.add(key);
@@ -23,7 +23,7 @@ export class Trickle {
     for (const key of this.waiting) {
       if (left-- === 0) return;
       this.waiting.delete(key);
-      this.onTurn(key);
+      this.onKey(key);
     }
     this.stop();
   }

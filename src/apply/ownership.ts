@@ -72,7 +72,7 @@ function claimAgainstApp(owner: Owner, holderKey: string, manifest: KubeObject, 
   const holder = holderKey.replace(/@remote$/, '');
   const elsewhere = (holder !== holderKey) !== owner.remote ? ' of another cluster' : '';
   const self = appKey(owner);
-  // Two Apps that each take from the other would pass the object back and forth for ever.
+  // Without this check, two Apps that each take from the other would pass the object back and forth forever.
   const holderStillTakes = annotationOf(live, ANNOTATION.takeFrom) === self;
   if (annotationOf(manifest, ANNOTATION.takeFrom) === holder && !holderStillTakes) {
     return { verdict: 'take', from: holder };
@@ -86,19 +86,22 @@ function claimAgainstApp(owner: Owner, holderKey: string, manifest: KubeObject, 
   };
 }
 
-/** The manifest with the marks of how the object came to the App. Each apply must repeat them, or it removes them. */
+/** Adds the annotations that record an adoption or takeover. Each apply must repeat them, or it would remove them. */
 export function withClaimMarks(manifest: KubeObject, claim: Claim, live: KubeObject): KubeObject {
   const annotations = { ...manifest.metadata.annotations };
   if (claim.verdict === 'adopt' || annotationOf(live, ANNOTATION.adopted) !== undefined) {
     annotations[ANNOTATION.adopted] = 'true';
   }
-  const giver =
+  const previousOwner =
     claim.verdict === 'own' ? annotationOf(live, ANNOTATION.takenFrom) : claim.verdict === 'take' && claim.from;
-  if (giver) annotations[ANNOTATION.takenFrom] = giver;
+  if (previousOwner) annotations[ANNOTATION.takenFrom] = previousOwner;
   return { ...manifest, metadata: { ...manifest.metadata, annotations } };
 }
 
-/** A merge patch that makes an object nobody's, nor a dependent of the UIDs `leaving`. It fails if the object has changed. */
+/**
+ * A merge patch that removes the App's ownership marks, and owner references to the UIDs in `leaving`. It fails if the
+ * object has changed.
+ */
 export function releasePatchOf({ metadata }: KubeObject, leaving: ReadonlySet<unknown> = new Set()): JsonMap {
   const { uid, resourceVersion } = metadata;
   const ownerReferences = metadata.ownerReferences?.filter((owner) => !leaving.has(owner.uid));
@@ -111,7 +114,7 @@ function otherDeployerOf(object: KubeObject): string | undefined {
   const marks = marksOf(object);
   const marked = Object.entries(DEPLOYER_MARKS).find(([, names]) => names.some((name) => name in marks));
   if (marked !== undefined) return marked[0];
-  // Argo CD's older way to track is a label that many manifests carry anyway, so its field manager has to tell.
+  // Argo CD's older tracking label is common in manifests anyway, so the field manager is checked instead.
   const byArgo = object.metadata.managedFields?.some((entry) => entry.manager === 'argocd-controller');
   return byArgo ? 'Argo CD' : undefined;
 }

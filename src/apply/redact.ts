@@ -2,11 +2,11 @@ import { isMap } from '../api/json.ts';
 import { kindKeyOf, type KubeObject } from '../api/object.ts';
 
 export const MASK = '[redacted]';
-/** Shorter text turns up by chance, and masking it would garble messages and reveal the value besides. */
+/** Shorter text occurs by chance. Masking it would garble messages, and reveal the value too. */
 const MIN_SECRET_LENGTH = 4;
 const KEYWORDS = new Set(['true', 'false', 'null']);
 const MIN_EMBEDDED_LENGTH = 8;
-/** A password may hold a slash that nobody escaped, but digits before a slash are a port. */
+/** A password may contain an unescaped slash, but digits before a slash are a port. */
 const URL_CREDENTIALS = /\b([a-z][a-z0-9+.-]{0,15}:\/\/)(?:[^\s/]{1,2048}|[^\s/:[]{0,256}:(?!\d+\/)\S{1,2048}?)@/gi;
 
 const QUERY_CREDENTIALS =
@@ -14,17 +14,17 @@ const QUERY_CREDENTIALS =
 
 export type Redact = (text: string) => string;
 
-/** Masks each secret, in the spellings that messages use, and the credentials of any URL. */
+/** Masks each secret in its common encodings, and the credentials in any URL. */
 export function redactor(secrets: Iterable<string>): Redact {
-  const byStart = spellingsByStart(secrets);
+  const byStart = encodingsByStart(secrets);
   return (text) => {
     let masked = '';
-    // Secrets that overlap are masked as one, which leaves no part of either.
+    // Overlapping secrets get one mask, so that no part of either is left.
     let hiddenUntil = 0;
     for (let at = 0; at < text.length; at++) {
       const wasHidden = at < hiddenUntil;
-      for (const spelling of byStart.get(text.slice(at, at + MIN_SECRET_LENGTH)) ?? []) {
-        if (text.startsWith(spelling, at)) hiddenUntil = Math.max(hiddenUntil, at + spelling.length);
+      for (const encoding of byStart.get(text.slice(at, at + MIN_SECRET_LENGTH)) ?? []) {
+        if (text.startsWith(encoding, at)) hiddenUntil = Math.max(hiddenUntil, at + encoding.length);
       }
       if (!wasHidden) masked += at < hiddenUntil ? MASK : text.charAt(at);
     }
@@ -32,16 +32,16 @@ export function redactor(secrets: Iterable<string>): Redact {
   };
 }
 
-/** The spellings of the secrets that show anywhere in `data`: all that it takes to mask it. */
+/** The encodings of the secrets that occur in `data`, which are enough to mask it later. */
 export function secretsShownIn(data: unknown, secrets: Iterable<string>): string[] {
-  const byStart = spellingsByStart(secrets);
+  const byStart = encodingsByStart(secrets);
   const shown = new Set<string>();
   const search = (value: unknown): void => {
     if (isMap(value) || Array.isArray(value)) return Object.entries(value).flat().forEach(search);
     const text = typeof value === 'string' || typeof value === 'number' ? String(value) : '';
     for (let at = 0; at < text.length; at++) {
-      for (const spelling of byStart.get(text.slice(at, at + MIN_SECRET_LENGTH)) ?? []) {
-        if (text.startsWith(spelling, at)) shown.add(spelling);
+      for (const encoding of byStart.get(text.slice(at, at + MIN_SECRET_LENGTH)) ?? []) {
+        if (text.startsWith(encoding, at)) shown.add(encoding);
       }
     }
   };
@@ -49,14 +49,14 @@ export function secretsShownIn(data: unknown, secrets: Iterable<string>): string
   return [...shown];
 }
 
-/** Looked up by how they start, so that the cost of a text does not grow with the number of secrets. */
-function spellingsByStart(secrets: Iterable<string>): Map<string, string[]> {
+/** Indexes encodings by their first characters, so that masking does not slow down with more secrets. */
+function encodingsByStart(secrets: Iterable<string>): Map<string, string[]> {
   const byStart = new Map<string, string[]>();
-  for (const spelling of new Set([...new Set(secrets)].flatMap(partsOf).flatMap(spellingsOf))) {
-    const start = spelling.slice(0, MIN_SECRET_LENGTH);
-    const alike = byStart.get(start) ?? [];
-    byStart.set(start, alike);
-    alike.push(spelling);
+  for (const encoding of new Set([...new Set(secrets)].flatMap(partsOf).flatMap(encodingsOf))) {
+    const start = encoding.slice(0, MIN_SECRET_LENGTH);
+    const bucket = byStart.get(start) ?? [];
+    byStart.set(start, bucket);
+    bucket.push(encoding);
   }
   return byStart;
 }
@@ -66,7 +66,7 @@ function partsOf(secret: string): string[] {
   return [...parts].filter((part) => part.length >= MIN_SECRET_LENGTH && !KEYWORDS.has(part));
 }
 
-function spellingsOf(text: string): string[] {
+function encodingsOf(text: string): string[] {
   const bytes = Buffer.from(text);
   const base64 = bytes.toString('base64');
   const json = JSON.stringify(text).slice(1, -1);
@@ -82,7 +82,7 @@ function spellingsOf(text: string): string[] {
   ];
 }
 
-/** What shows of the bytes inside the base64 of a longer text, such as `user:password`, at each alignment. */
+/** The base64 that the bytes produce inside a longer text, such as `user:password`, at each of three alignments. */
 function embeddedBase64(bytes: Buffer): string[] {
   return [0, 1, 2]
     .map((skip) => bytes.subarray(skip))

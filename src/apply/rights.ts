@@ -32,7 +32,7 @@ function binds(binding: KubeObject, { username, groups }: Subject): boolean {
   });
 }
 
-/** Those of `objects` that the subject's rights rest on: its account, then its roles, then its bindings. */
+/** The objects that give the subject its rights: its ServiceAccount, then its roles, then its bindings. */
 export function rightsOf(subject: Subject, objects: readonly KubeObject[]): KubeObject[] {
   const bindings = objects.filter((object) => isBinding(object) && binds(object, subject));
   const roleKeys = new Set(
@@ -51,7 +51,7 @@ export function rightsOf(subject: Subject, objects: readonly KubeObject[]): Kube
   ];
 }
 
-/** Those of `objects` that the agent needs in order to run: its rights and its workload. */
+/** The objects that the agent needs in order to run: its RBAC objects and its workload. */
 export function agentPartsOf(agent: Subject, objects: readonly KubeObject[]): KubeObject[] {
   const personal = { username: agent.username, groups: [] };
   const workloads = objects.filter((object) => {
@@ -62,29 +62,30 @@ export function agentPartsOf(agent: Subject, objects: readonly KubeObject[]): Ku
 }
 
 export interface Handover {
-  /** Each object is left to the garbage collector, as a dependent of `to`. */
+  /** Each object gets `to` as its owner reference, so that the garbage collector deletes it. */
   dependents: { object: KubeObject; to: KubeObject }[];
   /** Deleted last, in this order. */
   deletions: KubeObject[];
 }
 
 /**
- * An account cannot delete both its role and its binding, since either one takes its rights along. So they become
- * dependents of something that goes last: the App (if it is in the same cluster), or one binding.
+ * Plans the deletion of an account's own RBAC objects. The account cannot delete both its role and its binding, since
+ * deleting either removes its rights. So they become dependents of an owner that is deleted last: the App (if it is in
+ * the same cluster), or one binding.
  */
 export function handoverOf(rights: readonly KubeObject[], app: KubeObject | undefined): Handover {
   const handover: Handover = { dependents: [], deletions: [] };
-  const anchors = [...(app ? [app] : []), ...rights.filter(isBinding)];
-  const anchorIn = (namespace: string): KubeObject | undefined =>
-    anchors.find((anchor) => idOf(anchor).namespace === namespace);
+  const owners = [...(app ? [app] : []), ...rights.filter(isBinding)];
+  const ownerIn = (namespace: string): KubeObject | undefined =>
+    owners.find((owner) => idOf(owner).namespace === namespace);
   for (const object of rights) {
     const { namespace } = idOf(object);
-    const anchor = anchorIn(namespace) === app && app ? app : (anchorIn('') ?? anchorIn(namespace));
-    if (anchor === object) handover.deletions.unshift(object);
-    else if (anchor === undefined) handover.deletions.push(object);
-    else handover.dependents.push({ object, to: anchor });
+    const owner = ownerIn(namespace) === app && app ? app : (ownerIn('') ?? ownerIn(namespace));
+    if (owner === object) handover.deletions.unshift(object);
+    else if (owner === undefined) handover.deletions.push(object);
+    else handover.dependents.push({ object, to: owner });
   }
-  // Nothing more can be deleted once the account has gone, by itself or along with its anchor.
+  // The account, or its owner, is deleted last, since nothing can be deleted after that.
   const account = rights.find((object) => kindKeyOf(object) === 'ServiceAccount');
   const last = handover.dependents.find(({ object }) => object === account)?.to ?? account;
   handover.deletions.sort((a, b) => Number(a === last) - Number(b === last));

@@ -7,7 +7,7 @@ import type { Services } from '../app/services/services.ts';
 import type { ProxySettings } from '../fetch/hub.ts';
 import type { HostPolicy } from '../fetch/net/policy.ts';
 
-/** What the controller of Apps shares with those that work beside it. */
+/** What the App controller shares with the other controllers. */
 export interface ControllerContext {
   services: Services;
   shard: string | undefined;
@@ -19,11 +19,11 @@ export interface ControllerContext {
   sessionOf(key: string): AppCache | undefined;
 }
 
-/** Follows Apps without being part of their runs, so that it can hold none up. */
+/** A controller that observes Apps and has its own queue, so that it cannot delay their runs. */
 export interface Controller {
-  /** For Apps of every shard. */
+  /** Called for the Apps of every shard. */
   onAppChange?(change: AppChange): void;
-  /** After each run of an App, which may have seen its objects change. */
+  /** Called after each run of an App, since its objects may have changed. */
   onAppRun?(app: App): void;
   stop(): Promise<void>;
 }

@@ -8,7 +8,7 @@ interface ResourceAttributes {
   name?: string;
 }
 
-/** Asks whether the client has a right, without using it. */
+/** Asks the API server whether the client may do something, as `kubectl auth can-i` does. */
 export async function isAllowed(client: KubeClient, resourceAttributes: ResourceAttributes): Promise<boolean> {
   const { status } = await client.request<{ status: { allowed: boolean } }>({
     method: 'POST',

@@ -52,13 +52,13 @@ export class KubeClient {
 
   private async admitted(request: ApiRequest): Promise<ApiRequest> {
     const { user, signal, admit, dryRun } = this.scope;
-    // The server ignores the query of a delete that has a body.
+    // The server ignores `?dryRun` on a DELETE that has a body, and would really delete.
     if (dryRun && request.method === 'DELETE') throw new Error('a dry run deletes nothing');
     const query = dryRun && request.method !== 'GET' ? { ...request.query, dryRun: 'All' } : request.query;
     await admit?.();
     signal?.throwIfAborted();
     const headers = user === undefined ? request.headers : { ...request.headers, 'impersonate-user': user };
-    // A write that was sent may land whether or not we listen, so its answer is always awaited.
+    // Writes are never aborted: the server may carry them out anyway, so the response is needed.
     return { signal: request.method === 'GET' ? signal : undefined, ...request, query, headers };
   }
 
@@ -131,7 +131,7 @@ export class KubeClient {
     });
   }
 
-  /** Returns the object while something still holds it, and undefined once it is gone. */
+  /** Returns the object if it is still terminating, and undefined if it is gone. */
   async delete(
     resource: Resource,
     address: Named,
@@ -139,7 +139,7 @@ export class KubeClient {
   ): Promise<KubeObject | undefined> {
     const body = { apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy: 'Background', preconditions };
     const request = this.request<KubeObject>({ method: 'DELETE', path: pathOf(resource, address), body });
-    const answer = await ignoreCodes([404], request);
-    return answer?.metadata.deletionTimestamp === undefined ? undefined : answer;
+    const response = await ignoreCodes([404], request);
+    return response?.metadata.deletionTimestamp === undefined ? undefined : response;
   }
 }

@@ -6,10 +6,10 @@ export interface Connection {
   server: string;
   tls: Pick<ConnectionOptions, 'ca' | 'cert' | 'key' | 'servername' | 'rejectUnauthorized'>;
   proxyUrl?: string;
-  /** Resolves the name of the server, or else of its proxy, and may refuse it. */
+  /** Resolves the host name of the server, or of the proxy if there is one. It may refuse the address. */
   lookup?: LookupFunction;
   /** The namespace of the kubeconfig's context, or of the pod. */
   namespace?: string;
-  /** Asked for each request, so that credentials can rotate. */
+  /** Called for each request, so that credentials can rotate. */
   headers(): Promise<Record<string, string>>;
 }

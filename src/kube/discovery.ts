@@ -6,7 +6,7 @@ const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDisco
 
 export interface ServedResource extends Resource {
   hasStatus: boolean;
-  /** It can be listed and deleted, unlike kinds that are only computed, such as metrics. */
+  /** Whether objects can be listed and deleted, unlike those of computed kinds such as metrics. */
   stored: boolean;
   shortNames?: string[];
   categories?: string[];
@@ -33,7 +33,7 @@ export interface DiscoveredResource {
 /** What an API server served at one moment. */
 export class ApiResources {
   readonly groupVersions: string[] = [];
-  /** Groups whose own server does not answer, so that nothing is known of their kinds. */
+  /** Groups whose aggregated API server is unavailable, so that their kinds are unknown. */
   readonly unavailableGroups = new Set<string>();
   /** The versions of each kind, the preferred one first. */
   private readonly kinds = new Map<string, ServedResource[]>();
@@ -78,14 +78,14 @@ export class ApiResources {
   }
 }
 
-/** One cluster's catalogue, shared by all its Apps and read again only on demand. */
+/** One cluster's discovery cache, shared by all its Apps and refreshed on demand. */
 export class Discovery {
   private last?: { apis: Promise<ApiResources>; at: number };
   private lastVersion?: { version: string; at: number };
 
   constructor(private readonly client: KubeClient) {}
 
-  /** A catalogue that was asked for at most `maxAgeMs` ago. */
+  /** The served resources, as requested at most `maxAgeMs` ago. */
   apis(maxAgeMs = Infinity): Promise<ApiResources> {
     if (this.last !== undefined && performance.now() - this.last.at < maxAgeMs) return this.last.apis;
     const attempt = { apis: this.read(), at: performance.now() };
@@ -96,7 +96,7 @@ export class Discovery {
     return attempt.apis;
   }
 
-  /** A catalogue whose gaps can be believed. A server that is still starting leaves custom kinds out. */
+  /** For concluding that a kind is absent. Checks readiness first, since a starting server omits custom kinds. */
   async completeApis(): Promise<ApiResources> {
     await this.client.text({ method: 'GET', path: '/readyz' });
     return this.apis(0);

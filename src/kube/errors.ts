@@ -1,6 +1,6 @@
 import { listAt, textAt } from '../api/json.ts';
 
-/** The API server answered, with an error. */
+/** An error response from the API server. */
 export class ApiError extends Error {
   override readonly name = 'ApiError';
   readonly reason: string;
@@ -10,7 +10,7 @@ export class ApiError extends Error {
     readonly code: number,
     status: unknown,
   ) {
-    // What is not a Status came from some other server, whose words must not reach whoever named it.
+    // A body that is not a Status comes from some other server. A tenant who chose the URL must not see it.
     const message = textAt(status, 'kind') === 'Status' ? textAt(status, 'message') : undefined;
     super(message ?? `the API server answered HTTP ${code}`);
     this.reason = textAt(status, 'reason') ?? '';
@@ -18,7 +18,7 @@ export class ApiError extends Error {
   }
 }
 
-/** No answer came, so a write may or may not have happened. */
+/** There was no response, so a write may or may not have happened. */
 export class UnreachableError extends Error {
   override readonly name = 'UnreachableError';
 
@@ -39,7 +39,7 @@ export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code);
 }
 
-/** The server looked at the request and turned it down, so nothing was written. */
+/** Whether the server rejected the request, so that nothing was written. */
 export function isRefusal(error: unknown): error is ApiError {
   return hasCode(error, 400, 401, 403, 404, 405, 413, 415, 422);
 }

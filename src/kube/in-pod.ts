@@ -5,7 +5,7 @@ import type { Connection } from './connection.ts';
 
 export const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
 
-/** The kubelet replaces the token minutes before it expires. */
+/** The token is reread after this long. The kubelet replaces it minutes before it expires. */
 const TOKEN_MAX_AGE_MS = 1000;
 
 export interface PodAccess {

@@ -2,7 +2,7 @@ import { isMap, listAt, textAt, valueAt, type JsonMap } from '../api/json.ts';
 import { parseYamlDocuments } from '../api/yaml.ts';
 import type { Connection } from './connection.ts';
 
-/** Each of these would make the agent run a program, or read a file of its own, for whoever wrote the kubeconfig. */
+/** With these fields, a tenant could make the agent run a program or read one of its own files. */
 const REFUSED_FIELDS = [
   'exec',
   'auth-provider',
@@ -12,7 +12,7 @@ const REFUSED_FIELDS = [
   'certificate-authority',
 ];
 
-/** A tenant's kubeconfig. Errors never quote it. */
+/** Parses a tenant's kubeconfig. Errors never quote its content. */
 export function connectionFromInlineKubeconfig(text: string): Connection {
   const config = parse(text);
   const contexts = listAt(config, 'contexts');
@@ -22,7 +22,7 @@ export function connectionFromInlineKubeconfig(text: string): Connection {
   const user = entryOf(config, 'user', textAt(context, 'user'));
   const refused = REFUSED_FIELDS.find((field) => user[field] ?? cluster[field]);
   if (refused !== undefined) throw new Error(`it uses ${refused}, but only inline credentials are allowed`);
-  // Leaving these out would act with more rights than the kubeconfig asks for.
+  // Ignoring impersonation would give more rights than the kubeconfig asks for.
   if (['as-uid', 'as-groups', 'as-user-extra', 'as'].some((field) => user[field])) {
     throw new Error('it impersonates another user, which is not supported');
   }

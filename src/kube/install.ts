@@ -8,12 +8,12 @@ import type { Resource } from './resources.ts';
 
 const ESTABLISH_TIMEOUT_MS = 30_000;
 
-/** Holds for Towline's own manifests: their kinds have regular plurals, and each names its namespace. */
+/** Only for Towline's own manifests, whose kinds have regular plurals and which always name their namespace. */
 function resourceOf({ apiVersion, kind, metadata }: KubeObject): Resource {
   return { apiVersion, kind, plural: `${kind.toLowerCase()}s`, namespaced: metadata.namespace !== undefined };
 }
 
-/** The image that the Deployment among `objects` has in the cluster, if it is there. */
+/** The image of the installed agent, if the Deployment among `objects` exists in the cluster. */
 export async function installedImage(client: KubeClient, objects: readonly KubeObject[]): Promise<string | undefined> {
   const deployment = objects.find(({ kind }) => kind === 'Deployment');
   const live = deployment && (await client.get(resourceOf(deployment), deployment.metadata));

@@ -23,7 +23,7 @@ export interface KubeconfigChoice {
   context?: string;
 }
 
-interface Part {
+interface Kubeconfig {
   current: string | undefined;
   contexts: Context[];
   clusters: Cluster[];
@@ -32,10 +32,10 @@ interface Part {
 
 /** The operator's own kubeconfig, which may name files and credential plugins. */
 export async function connectionFromKubeconfig({ files, context: chosen }: KubeconfigChoice): Promise<Connection> {
-  const parts = await Promise.all(files.map(readPart));
-  const first = <T extends { name: string }>(entriesOf: (part: Part) => T[], name?: string): T | undefined =>
-    parts.flatMap(entriesOf).find((entry) => entry.name === name);
-  const name = chosen ?? parts.find(({ current }) => current)?.current ?? '';
+  const configs = await Promise.all(files.map(readConfig));
+  const first = <T extends { name: string }>(entriesOf: (config: Kubeconfig) => T[], name?: string): T | undefined =>
+    configs.flatMap(entriesOf).find((entry) => entry.name === name);
+  const name = chosen ?? configs.find(({ current }) => current)?.current ?? '';
   const context = first(({ contexts }) => contexts, name);
   const cluster = first(({ clusters }) => clusters, context?.cluster);
   if (cluster === undefined) {
@@ -59,20 +59,20 @@ export async function connectionFromKubeconfig({ files, context: chosen }: Kubec
   };
 }
 
-async function readPart(file: string): Promise<Part> {
-  const placed = (path?: string): string | undefined => (path ? resolve(dirname(file), path) : undefined);
+async function readConfig(file: string): Promise<Kubeconfig> {
+  const resolvePath = (path?: string): string | undefined => (path ? resolve(dirname(file), path) : undefined);
   try {
     const config = parseYamlDocuments(await readFile(file, 'utf8'), file)[0]?.value;
     const users = newUsers(valueAt(config, 'users')).map((user, index): User => {
-      // The library reads a token file only when it is named in this older way.
-      const tokenFile = placed(textAt(listAt(config, 'users')[index], 'user', 'tokenFile'));
+      // The library reads a token file only from `authProvider.config.tokenFile`.
+      const tokenFile = resolvePath(textAt(listAt(config, 'users')[index], 'user', 'tokenFile'));
       const authProvider: unknown = tokenFile ? { config: { tokenFile } } : user.authProvider;
-      return { ...user, authProvider, certFile: placed(user.certFile), keyFile: placed(user.keyFile) };
+      return { ...user, authProvider, certFile: resolvePath(user.certFile), keyFile: resolvePath(user.keyFile) };
     });
     return {
       current: textAt(config, 'current-context'),
       contexts: newContexts(valueAt(config, 'contexts')),
-      clusters: newClusters(valueAt(config, 'clusters')).map((one) => ({ ...one, caFile: placed(one.caFile) })),
+      clusters: newClusters(valueAt(config, 'clusters')).map((item) => ({ ...item, caFile: resolvePath(item.caFile) })),
       users,
     };
   } catch (error) {
@@ -88,7 +88,7 @@ async function authenticatorOf(user: User | undefined): Promise<() => Promise<Re
   const kinds = provider
     ? [new (await import('@kubernetes/client-node/dist/oidc_auth.js')).OpenIDConnectAuth()]
     : [new ExecAuth(), new FileAuth()];
-  const kind = user && kinds.find((one) => one.isAuthProvider(user));
+  const kind = user && kinds.find((item) => item.isAuthProvider(user));
   return async () => {
     const options: RequestOptions = { headers: {} };
     try {

@@ -16,11 +16,11 @@ const RETRY_MS = 500;
 const REQUEST_TIMEOUT_MS = 4000;
 
 interface LeadershipOptions {
-  /** On a Transport of its own: one that has `assertHeld` as its hook could never take the Lease. */
+  /** Needs its own Transport: with `assertHeld` as a hook, it could never write the Lease. */
   client: KubeClient;
   namespace: string;
   name: string;
-  /** No other live process may have the same. */
+  /** Must be unique among running processes. */
   identity: string;
   log: Logger;
 }
@@ -35,16 +35,16 @@ interface Lease extends KubeObject {
   };
 }
 
-/** Leader election on a Lease. Only this process's monotonic clock decides; the times in the Lease are for people. */
+/** Leader election on a Lease. Expiry is measured on the local monotonic clock, never from the Lease's timestamps. */
 export class Leadership {
-  /** Resolves when the term that the last `acquire` began is over, by loss or by `release`. */
+  /** Resolves when leadership from the last `acquire` is lost or released. */
   lost: Promise<void> = Promise.resolve();
   private term: AbortController | undefined;
-  private trustedUntil = -Infinity;
+  private renewDeadline = -Infinity;
   private expiry: NodeJS.Timeout | undefined;
-  /** The Lease as this process last wrote it, which spares a renewal the read. */
+  /** The Lease as last written, so that a renewal needs no read. */
   private written: Lease | undefined;
-  private rival: { version?: string; expiresAt: number } | undefined;
+  private otherHolder: { version?: string; expiresAt: number } | undefined;
   private lastProblem: string | undefined;
 
   constructor(private readonly options: LeadershipOptions) {}
@@ -65,7 +65,7 @@ export class Leadership {
     if (!this.isHeld()) throw new NotLeaderError(`this agent does not hold the lease ${this.options.name}`);
   }
 
-  /** Lets a standby take over at once. If that fails, the Lease runs out by itself. */
+  /** Lets a standby take over at once. If the write fails, the Lease expires by itself. */
   async release(): Promise<void> {
     this.endTerm();
     const client = this.options.client.with({ signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
@@ -88,7 +88,7 @@ export class Leadership {
     }
   }
 
-  /** One try to take or renew the Lease. */
+  /** One attempt to acquire or renew the Lease. */
   private async claim(signal: AbortSignal): Promise<'held' | 'taken' | 'unknown'> {
     // Not AbortSignal.any: Node 20 keeps every signal that was derived from a long-lived one.
     const attempt = new AbortController();
@@ -112,28 +112,28 @@ export class Leadership {
   private async write(client: KubeClient): Promise<boolean> {
     const lease = this.written ?? (await this.read(client));
     this.written = undefined;
-    if (this.isRivals(lease)) return false;
-    // Counted from before the request, so that it ends before any standby's count does.
-    const trustedUntil = performance.now() + RENEW_DEADLINE_MS;
+    if (this.isHeldByOther(lease)) return false;
+    // Measured from before the request, so that this deadline passes before any standby takes over.
+    const renewDeadline = performance.now() + RENEW_DEADLINE_MS;
     const next = this.renewed(lease);
     this.written = await (lease === undefined ? client.create(LEASES, next) : client.update(LEASES, next));
-    this.rival = undefined;
-    this.trustedUntil = trustedUntil;
+    this.otherHolder = undefined;
+    this.renewDeadline = renewDeadline;
     clearTimeout(this.expiry);
-    this.expiry = setTimeout(() => this.lose('it was not renewed in time'), trustedUntil - performance.now()).unref();
+    this.expiry = setTimeout(() => this.lose('it was not renewed in time'), renewDeadline - performance.now()).unref();
     return true;
   }
 
-  /** Whether another process may still believe that it leads. Deleting the Lease does not end that. */
-  private isRivals(lease: Lease | undefined): boolean {
+  /** Whether another process may still act as leader, which it can even after the Lease was deleted. */
+  private isHeldByOther(lease: Lease | undefined): boolean {
     if (lease !== undefined && (!lease.spec?.holderIdentity || this.isOwn(lease))) return false;
-    if (lease === undefined && this.rival === undefined) return false;
+    if (lease === undefined && this.otherHolder === undefined) return false;
     const version = lease?.metadata.resourceVersion;
-    if (this.rival === undefined || this.rival.version !== version) {
+    if (this.otherHolder === undefined || this.otherHolder.version !== version) {
       const seconds = lease?.spec?.leaseDurationSeconds ?? DURATION_SECONDS;
-      this.rival = { version, expiresAt: performance.now() + seconds * 1000 };
+      this.otherHolder = { version, expiresAt: performance.now() + seconds * 1000 };
     }
-    return performance.now() < this.rival.expiresAt;
+    return performance.now() < this.otherHolder.expiresAt;
   }
 
   private renewed(lease: Lease | undefined): Lease {
@@ -141,17 +141,17 @@ export class Leadership {
     // The API server takes exactly six decimals.
     const now = new Date().toISOString().replace('Z', '000Z');
     const leaseTransitions = (lease?.spec?.leaseTransitions ?? -1) + 1;
-    const tenure = this.isOwn(lease) ? lease.spec : { holderIdentity: identity, acquireTime: now, leaseTransitions };
+    const holder = this.isOwn(lease) ? lease.spec : { holderIdentity: identity, acquireTime: now, leaseTransitions };
     return {
       apiVersion: LEASES.apiVersion,
       kind: LEASES.kind,
       metadata: lease?.metadata ?? { namespace, name },
-      spec: { ...tenure, leaseDurationSeconds: DURATION_SECONDS, renewTime: now },
+      spec: { ...holder, leaseDurationSeconds: DURATION_SECONDS, renewTime: now },
     };
   }
 
   private isHeld(): boolean {
-    return this.term !== undefined && performance.now() < this.trustedUntil;
+    return this.term !== undefined && performance.now() < this.renewDeadline;
   }
 
   private isOwn(lease: Lease | undefined): lease is Lease & Required<Pick<Lease, 'spec'>> {

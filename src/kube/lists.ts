@@ -2,7 +2,7 @@ import type { KubeObject } from '../api/object.ts';
 import type { KubeClient, ListOptions } from './client.ts';
 import { pathOf, type Resource } from './resources.ts';
 
-/** Code that reads only through one of these can be run once, or be kept up to date by `LiveLists`. */
+/** Lists objects. Code that reads through a Lister can run once, or be rerun on each change by `LiveLists`. */
 export type Lister = (resource: Resource, options: ListOptions) => Promise<readonly KubeObject[]>;
 
 export function listKey(resource: Resource, options: ListOptions): string {
@@ -10,7 +10,7 @@ export function listKey(resource: Resource, options: ListOptions): string {
   return JSON.stringify([pathOf(resource, { namespace }), labelSelector, fieldSelector, metadataOnly]);
 }
 
-/** Asks for each list once. */
+/** A Lister that requests each distinct list once. */
 export function plainLister(client: KubeClient): Lister {
   const lists = new Map<string, Promise<KubeObject[]>>();
   return (resource, options) => {
@@ -21,7 +21,7 @@ export function plainLister(client: KubeClient): Lister {
   };
 }
 
-/** Selects one object. RBAC counts that as naming it. */
+/** Selects one object by name, which RBAC allows under `resourceNames`. */
 export function named({ namespace, name }: { namespace?: string; name: string }): ListOptions {
   return { namespace, fieldSelector: `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}` };
 }

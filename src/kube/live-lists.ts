@@ -5,11 +5,11 @@ import { Informer } from './informer.ts';
 import { listKey, type Lister } from './lists.ts';
 import type { Resource } from './resources.ts';
 
-/** Changes that come together are read together. */
+/** Batches changes that arrive close together. */
 const SETTLE_MS = 150;
-/** A reader may also depend on what no list tells, such as discovery. */
+/** Readers run again this often, since they may depend on things that are not watched, such as discovery. */
 const REREAD_MS = 15_000;
-/** A list that nobody reads is kept for someone who comes back to it. */
+/** How long an unused list stays watched, in case a reader returns. */
 const LINGER_MS = 30_000;
 
 class WatchedList {
@@ -54,14 +54,14 @@ class WatchedList {
   }
 }
 
-/** Lists that watches keep up to date, shared by all who read them. */
+/** Lists that informers keep up to date, shared by all their readers. */
 export class LiveLists {
   private readonly lists = new Map<string, WatchedList>();
   private readonly closed = new AbortController();
 
   constructor(private readonly client: KubeClient) {}
 
-  /** Yields what `read` gives, and again whenever a list that it used has changed, until `signal` aborts. */
+  /** Yields the result of `read`, and again whenever a list that it used changes, until `signal` aborts. */
   async *follow<T>(read: (list: Lister) => Promise<T>, signal?: AbortSignal): AsyncGenerator<T> {
     const ends = [this.closed.signal, ...(signal ? [signal] : [])];
     const hasEnded = (): boolean => ends.some(({ aborted }) => aborted);

@@ -9,24 +9,24 @@ const METADATA_EVENTS = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io
 const DEFAULT_TIMEOUT_MS = 60_000;
 const FIRST_RETRY_MS = 200;
 const MAX_RETRY_MS = 3000;
-/** The server is up and says no, which is unlikely to change soon. */
+/** For 403, 404 and 405, which are unlikely to change soon. */
 const MAX_REFUSED_RETRY_MS = 60_000;
 const MIN_WATCH_MS = 500;
 
 export interface WatchOptions extends ListOptions {
-  /** Report changes only, and not what exists. */
+  /** Reports only changes, and passes an empty list to `listed`. */
   changesOnly?: boolean;
-  /** How long one watch request lasts. A connection that stays silent for longer is given up. */
+  /** How long one watch request lasts. A connection that stays silent for longer is dropped. */
   timeoutMs?: number;
 }
 
 interface ReflectorHandlers<T> {
-  /** Reduces an object to what is worth keeping. */
+  /** Reduces an object to what needs to be kept. */
   slim(object: KubeObject): T;
-  /** Everything that exists. Changes may have been missed before it. */
+  /** Receives all objects after each list. Changes before the list may have been missed. */
   listed(items: T[]): void;
   changed(item: T, deleted: boolean): void;
-  /** `failures` counts those in a row. */
+  /** `failures` is the number of failures in a row. */
   failed?(error: unknown, failures: number): void;
 }
 
@@ -56,7 +56,7 @@ export class Reflector<T> {
         while (!signal.aborted) version = await this.watch(version);
       } catch (error) {
         if (signal.aborted) return;
-        // An expired version is routine: the list is simply taken again.
+        // 410 Gone means that the resource version has expired, and only calls for a new list.
         if (!hasCode(error, 410)) this.handlers.failed?.(error, ++this.failures);
         const limit = hasCode(error, 403, 404, 405) ? MAX_REFUSED_RETRY_MS : MAX_RETRY_MS;
         await this.pause(Math.min(FIRST_RETRY_MS * 2 ** this.failures, limit) * (0.5 + Math.random() / 2));
@@ -78,7 +78,7 @@ export class Reflector<T> {
     return version;
   }
 
-  /** Returns the version to go on from. */
+  /** Returns the resource version to resume from. */
   private async watch(from: string): Promise<string> {
     const { namespace, labelSelector, fieldSelector, metadataOnly, timeoutMs = DEFAULT_TIMEOUT_MS } = this.options;
     const { apiVersion, kind } = this.resource;
@@ -111,7 +111,7 @@ export class Reflector<T> {
       if (type !== 'BOOKMARK')
         this.handlers.changed(this.handlers.slim({ ...object, apiVersion, kind }), type === 'DELETED');
     }
-    // A server that ends each watch at once must not be asked in a tight loop.
+    // Avoids a tight loop if the server ends each watch at once.
     if (performance.now() - started < MIN_WATCH_MS) await this.pause(MIN_WATCH_MS);
     return version;
   }

@@ -48,7 +48,7 @@ export function pathOf(resource: Resource, { namespace, name }: Address = {}): s
   return `${groupVersionPath(resource.apiVersion)}${scope}/${segment(resource.plural)}${object}`;
 }
 
-/** Names come from manifests, and these three would address something other than the object. */
+/** Names come from manifests. An empty name, `.` or `..` would make the path point at something else. */
 function segment(name: string): string {
   if (name === '' || name === '.' || name === '..') throw new Error(`"${name}" is not a valid name`);
   return encodeURIComponent(name);

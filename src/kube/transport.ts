@@ -6,7 +6,7 @@ import type { Connection } from './connection.ts';
 import { ApiError, NotLeaderError, UnreachableError } from './errors.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
-/** Above the 30 s that an admission webhook may take. */
+/** Longer than the 30 s that an admission webhook may take. */
 const REQUEST_TIMEOUT_MS = 35_000;
 const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
 const THROTTLE_RETRIES = 5;
@@ -24,8 +24,8 @@ export interface ApiRequest {
 export interface TransportHooks {
   /** Throws to stop a write from being sent. */
   beforeWrite?: () => void;
-  /** `code` is 0 when no answer came. */
-  onAnswer?: (method: string, code: number) => void;
+  /** `code` is 0 if there was no response. */
+  onResponse?: (method: string, code: number) => void;
 }
 
 /** Raw JSON over pooled HTTP/1.1: typed clients drop fields, and HTTP/2 reuses dead connections. */
@@ -51,14 +51,17 @@ export class Transport {
   }
 
   json<T>(request: ApiRequest): Promise<T> {
-    return this.whole(request, (body) => body.json() as Promise<T>);
+    return this.buffered(request, (body) => body.json() as Promise<T>);
   }
 
   text(request: ApiRequest): Promise<string> {
-    return this.whole(request, (body) => body.text());
+    return this.buffered(request, (body) => body.text());
   }
 
-  private async whole<T>(request: ApiRequest, read: (body: Dispatcher.ResponseData['body']) => Promise<T>): Promise<T> {
+  private async buffered<T>(
+    request: ApiRequest,
+    read: (body: Dispatcher.ResponseData['body']) => Promise<T>,
+  ): Promise<T> {
     const deadline = new AbortController();
     const abort = (): void => deadline.abort(request.signal?.reason);
     request.signal?.throwIfAborted();
@@ -74,7 +77,7 @@ export class Transport {
     }
   }
 
-  /** Yields the lines of a streamed answer, and fails once it has been silent for `silenceMs`. */
+  /** Yields the lines of a streamed response, and fails if nothing arrives for `silenceMs`. */
   async *lines(request: ApiRequest, silenceMs: number, onOpen?: () => void): AsyncGenerator<string> {
     try {
       const body = await this.send(request, silenceMs);
@@ -99,7 +102,7 @@ export class Transport {
   private async send(request: ApiRequest, silenceMs: number): Promise<Dispatcher.ResponseData['body']> {
     for (let attempt = 0; ; attempt++) {
       const { statusCode, headers, body } = await this.dispatch(request, silenceMs);
-      this.hooks.onAnswer?.(request.method, statusCode);
+      this.hooks.onResponse?.(request.method, statusCode);
       if (statusCode < 300) return body;
       const status: unknown = await body.json().catch(() => undefined);
       if (statusCode !== 429 || attempt === THROTTLE_RETRIES) throw new ApiError(statusCode, status);
@@ -135,8 +138,8 @@ export class Transport {
   private classify(error: unknown, request: ApiRequest): unknown {
     if (error instanceof ApiError || error instanceof NotLeaderError) return error;
     if (request.signal?.aborted) return request.signal.reason;
-    this.hooks.onAnswer?.(request.method, 0);
-    // A parse error would quote the answer, which need not have come from an API server.
+    this.hooks.onResponse?.(request.method, 0);
+    // A parse error would quote the response, which may come from a server that the tenant cannot read.
     const cause = error instanceof SyntaxError ? 'the answer is not JSON' : messageOf(error);
     return new UnreachableError(this.origin, cause);
   }

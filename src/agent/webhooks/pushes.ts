@@ -13,10 +13,10 @@ export function appsFetching(urls: readonly string[], apps: Iterable<App>): App[
   return [...apps].filter((app) => repositoriesOf(app).some((url) => pushed.has(repositoryOf(url))));
 }
 
-/** Tells the leaders that serve these Apps to poll. One App for each shard is enough: its leader polls for all of them. */
-export async function passOn(client: KubeClient, apps: readonly App[]): Promise<void> {
-  const messengers = new Map(apps.map((app) => [app.metadata.labels?.[LABEL.shard] || '', app]));
+/** Asks the leaders that serve these Apps to poll. Annotating one App makes its leader poll for the whole shard. */
+export async function forwardPush(client: KubeClient, apps: readonly App[]): Promise<void> {
+  const onePerShard = new Map(apps.map((app) => [app.metadata.labels?.[LABEL.shard] || '', app]));
   const patch = { metadata: { annotations: { [ANNOTATION.pollRequested]: new Date().toISOString() } } };
   const options = { fieldManager: AGENT_FIELD_MANAGER };
-  await Promise.all([...messengers.values()].map(({ metadata }) => client.patch(APPS, metadata, patch, options)));
+  await Promise.all([...onePerShard.values()].map(({ metadata }) => client.patch(APPS, metadata, patch, options)));
 }

@@ -4,23 +4,23 @@ import { isPush, repositoriesIn, senderOf } from './senders.ts';
 
 const MIB = 1024 * 1024;
 export const MAX_BODY_BYTES = 10 * MIB;
-/** A body is held before its sender is known, so all of them together have a limit too. */
-const MAX_HELD_BYTES = 32 * MIB;
+/** Bodies are buffered before the sender is authenticated, so their total size is limited too. */
+const MAX_BUFFERED_BYTES = 32 * MIB;
 
 export interface WebhookOptions {
-  /** Asked for each delivery, so that it can rotate. Space around it does not count. */
+  /** Called for each delivery, so that the secret can rotate. Surrounding whitespace is ignored. */
   secret(): Promise<string>;
-  /** Gets the URLs as the payload spells them. */
+  /** Receives the repository URLs as the payload spells them. */
   onPush(repositories: string[]): void;
 }
 
-interface Receipt {
+interface WebhookResponse {
   result: WebhookResult;
   code: number;
   text: string;
 }
 
-const RECEIPTS = {
+const RESPONSES = {
   accepted: { result: 'accepted', code: 202, text: 'accepted' },
   ignored: { result: 'ignored', code: 200, text: 'ignored: not a push' },
   unauthorized: { result: 'unauthorized', code: 401, text: 'the signature or token is missing or wrong' },
@@ -29,46 +29,46 @@ const RECEIPTS = {
   oversized: { result: 'oversized', code: 413, text: `the body is larger than ${MAX_BODY_BYTES / MIB} MiB` },
   busy: { result: 'oversized', code: 503, text: 'too many large deliveries at once' },
   noSecret: { result: 'error', code: 503, text: 'the agent cannot read its webhook secret' },
-} satisfies Record<string, Receipt>;
+} satisfies Record<string, WebhookResponse>;
 
-/** Turns deliveries into hints to poll. It knows no App, so no answer can tell of one. */
+/** Turns webhook deliveries into requests to poll. Responses never reveal whether an App uses a repository. */
 export class WebhookReceiver {
-  private heldBytes = 0;
+  private bufferedBytes = 0;
 
   constructor(private readonly options: WebhookOptions) {}
 
-  async receive(request: IncomingMessage): Promise<Receipt> {
+  async receive(request: IncomingMessage): Promise<WebhookResponse> {
     const { headers } = request;
-    if (Number(headers['content-length']) > MAX_BODY_BYTES) return RECEIPTS.oversized;
+    if (Number(headers['content-length']) > MAX_BODY_BYTES) return RESPONSES.oversized;
     const secret = (await this.options.secret().catch(() => undefined))?.trim();
-    if (secret === undefined) return RECEIPTS.noSecret;
+    if (secret === undefined) return RESPONSES.noSecret;
     const body = await this.read(request);
     if (!Buffer.isBuffer(body)) return body;
     const sender = senderOf(headers);
-    if (secret === '' || !sender.proves(secret, headers, body)) return RECEIPTS.unauthorized;
-    if (!isPush(sender, headers)) return RECEIPTS.ignored;
+    if (secret === '' || !sender.authenticates(secret, headers, body)) return RESPONSES.unauthorized;
+    if (!isPush(sender, headers)) return RESPONSES.ignored;
     const repositories = repositoriesIn(sender, body);
-    if (repositories.length === 0) return RECEIPTS.invalid;
+    if (repositories.length === 0) return RESPONSES.invalid;
     this.options.onPush(repositories);
-    return RECEIPTS.accepted;
+    return RESPONSES.accepted;
   }
 
-  private async read(request: IncomingMessage): Promise<Buffer | Receipt> {
+  private async read(request: IncomingMessage): Promise<Buffer | WebhookResponse> {
     const chunks: Buffer[] = [];
     let size = 0;
     try {
       for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
         size += chunk.length;
-        this.heldBytes += chunk.length;
-        if (size > MAX_BODY_BYTES) return RECEIPTS.oversized;
-        if (this.heldBytes > MAX_HELD_BYTES) return RECEIPTS.busy;
+        this.bufferedBytes += chunk.length;
+        if (size > MAX_BODY_BYTES) return RESPONSES.oversized;
+        if (this.bufferedBytes > MAX_BUFFERED_BYTES) return RESPONSES.busy;
         chunks.push(chunk);
       }
       return Buffer.concat(chunks);
     } catch {
-      return RECEIPTS.cutOff;
+      return RESPONSES.cutOff;
     } finally {
-      this.heldBytes -= size;
+      this.bufferedBytes -= size;
     }
   }
 }

@@ -5,7 +5,7 @@ import { textAt } from '../../api/json.ts';
 interface Sender {
   /** The header that names the event, and its values for a push. Without it, every delivery is a push. */
   event?: { header: string; pushes: readonly string[] };
-  proves(secret: string, headers: IncomingHttpHeaders, body: Buffer): boolean;
+  authenticates(secret: string, headers: IncomingHttpHeaders, body: Buffer): boolean;
   /** Where the payload names the repository. */
   urls: readonly (readonly string[])[];
 }
@@ -17,24 +17,25 @@ const REPOSITORY_URLS = ['clone_url', 'ssh_url', 'html_url'].map((key) => ['repo
 const FORGES: readonly Required<Sender>[] = [
   {
     event: { header: 'x-gitea-event', pushes: ['push'] },
-    proves: (secret, headers, body) => isSame(textAt(headers, 'x-gitea-signature'), hmacOf(secret, body)),
+    authenticates: (secret, headers, body) => isSame(textAt(headers, 'x-gitea-signature'), hmacOf(secret, body)),
     urls: REPOSITORY_URLS,
   },
   {
     event: { header: 'x-github-event', pushes: ['push'] },
-    proves: (secret, headers, body) => isSame(textAt(headers, 'x-hub-signature-256'), `sha256=${hmacOf(secret, body)}`),
+    authenticates: (secret, headers, body) =>
+      isSame(textAt(headers, 'x-hub-signature-256'), `sha256=${hmacOf(secret, body)}`),
     urls: REPOSITORY_URLS,
   },
   {
     event: { header: 'x-gitlab-event', pushes: ['Push Hook', 'Tag Push Hook'] },
-    proves: (secret, headers, body) =>
+    authenticates: (secret, headers, body) =>
       isSame(textAt(headers, 'x-gitlab-token'), secret) || isSigned(secret, headers, body),
     urls: ['git_http_url', 'git_ssh_url', 'web_url'].map((key) => ['project', key]),
   },
 ];
 
 const GENERIC: Sender = {
-  proves: (secret, headers) => isSame(headers.authorization, `Bearer ${secret}`),
+  authenticates: (secret, headers) => isSame(headers.authorization, `Bearer ${secret}`),
   urls: [['repository']],
 };
 
@@ -46,10 +47,10 @@ export function isPush({ event }: Sender, headers: IncomingHttpHeaders): boolean
   return event?.pushes.includes(textAt(headers, event.header) ?? '') ?? true;
 }
 
-/** Empty if the body is no payload of this sender. */
+/** The repository URLs in a payload. Empty if the body is not in this sender's format. */
 export function repositoriesIn(sender: Sender, body: Buffer): string[] {
   const text = new TextDecoder().decode(body);
-  // The content type is no guide: curl calls JSON a form unless told otherwise.
+  // The content type is ignored, since curl labels JSON as a form by default.
   const json = text.startsWith('payload=') ? (new URLSearchParams(text).get('payload') ?? '') : text;
   try {
     const payload: unknown = JSON.parse(json);
@@ -59,10 +60,10 @@ export function repositoriesIn(sender: Sender, body: Buffer): string[] {
   }
 }
 
-/** The Standard Webhooks scheme of GitLab's signing tokens. A replay only causes a poll, so any age will do. */
+/** Checks a Standard Webhooks signature, as GitLab sends. Its age is ignored: a replay only causes a poll. */
 function isSigned(secret: string, headers: IncomingHttpHeaders, body: Buffer): boolean {
   const key = Buffer.from(secret.slice(SIGNING_TOKEN_PREFIX.length), 'base64');
-  // Any other secret might decode to a key that is short enough to guess.
+  // A secret without the prefix might decode to a key that is short enough to guess.
   if (!secret.startsWith(SIGNING_TOKEN_PREFIX) || key.length === 0) return false;
   const signed = `${textAt(headers, 'webhook-id') ?? ''}.${textAt(headers, 'webhook-timestamp') ?? ''}.`;
   const expected = `v1,${createHmac('sha256', key).update(signed).update(body).digest('base64')}`;

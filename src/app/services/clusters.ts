@@ -12,18 +12,18 @@ import { connectionFromInlineKubeconfig } from '../../kube/inline-kubeconfig.ts'
 import { Transport, type TransportHooks } from '../../kube/transport.ts';
 
 export interface TargetCluster extends Cluster {
-  /** What an App's record calls it. */
+  /** The cluster's name in an App's record. */
   name: string;
   /** The namespace of the kubeconfig's context. */
   namespace?: string;
-  /** Each cluster has its own, so that a dead one holds up only its own Apps. */
+  /** Limits concurrency for each cluster, so that an unreachable cluster delays only its own Apps. */
   slots: Slots;
 }
 
 export interface ClustersOptions {
   client: KubeClient;
   hooks: TransportHooks;
-  /** Holds for the clusters that Apps name, not for the agent's own. */
+  /** Applies to remote clusters, not to the agent's own. */
   hosts: HostPolicy;
   confined: boolean;
   concurrency: number;
@@ -44,7 +44,7 @@ export class Clusters {
     return [this.local, ...this.remotes.values()].reduce((sum, { slots }) => sum + slots.waiting, 0);
   }
 
-  /** Throws for a kubeconfig that cannot be used. Hold the result at once. */
+  /** Throws for a kubeconfig that cannot be used. Call `acquire` on the result at once. */
   remote(kubeconfig: string): TargetCluster {
     const key = digestOf(kubeconfig);
     const known = this.remotes.get(key);
@@ -52,7 +52,7 @@ export class Clusters {
     const connection = connectionFromInlineKubeconfig(kubeconfig);
     const { hosts, hooks } = this.options;
     const { server, proxyUrl } = connection;
-    // A proxy resolves the server's name itself, so no address of it is ever known here.
+    // A proxy resolves the server's name itself, so there are no addresses to check.
     hosts.check(new URL(server).hostname, proxyUrl === undefined ? undefined : []);
     if (proxyUrl !== undefined) hosts.check(new URL(proxyUrl).hostname);
     const client = new KubeClient(new Transport({ ...connection, lookup: checkedLookup(hosts) }, hooks));
@@ -76,9 +76,9 @@ export class Clusters {
 
   private clusterOf(name: string, client: KubeClient): TargetCluster {
     const { confined, concurrency, watchTimeoutMs: timeoutMs } = this.options;
-    const home = name === LOCAL_TARGET;
+    const isLocal = name === LOCAL_TARGET;
     let subject: Promise<Subject> | undefined;
-    const askAgainLater = (error: unknown): never => {
+    const forgetAndThrow = (error: unknown): never => {
       subject = undefined;
       throw error;
     };
@@ -86,9 +86,9 @@ export class Clusters {
       name,
       client,
       discovery: new Discovery(client),
-      watches: new Watches({ client, home, timeoutMs }, home && confined),
+      watches: new Watches({ client, isLocal, timeoutMs }, isLocal && confined),
       slots: new Slots(concurrency),
-      subject: () => (subject ??= subjectOf(client).catch(askAgainLater)),
+      subject: () => (subject ??= subjectOf(client).catch(forgetAndThrow)),
     };
   }
 }

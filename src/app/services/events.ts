@@ -14,8 +14,8 @@ import { EVENTS } from '../../kube/resources.ts';
 const MAX_MESSAGE_LENGTH = 1000;
 const MAX_UNSENT = 10_000;
 const MEMORY = { max: 2000, ttl: 10 * 60_000 };
-/** For one object and reason, within the time that is remembered. The log has them all. */
-const MAX_ALIKE = 50;
+/** The limit on Events for one object and reason within `MEMORY.ttl`. The log has all of them. */
+const MAX_SIMILAR = 50;
 const RETRY: RetryPolicy = {
   maxAttempts: 3,
   isRetriable: (error) => !isRefusal(error) && !hasCode(error, 409),
@@ -34,10 +34,10 @@ interface Series {
   count: number;
 }
 
-/** Writes Events without holding anything up. A repeated one is counted instead of written again. */
+/** Writes Events in the background. A repeated Event increases the count of the first. */
 export class EventRecorder {
   private readonly series = new LRUCache<string, Series>(MEMORY);
-  private readonly alike = new LRUCache<string, { count: number }>(MEMORY);
+  private readonly similar = new LRUCache<string, { count: number }>(MEMORY);
   private readonly unsent = new Set<Promise<void>>();
 
   constructor(
@@ -48,9 +48,9 @@ export class EventRecorder {
 
   record(about: KubeObject, input: EventInput, priority: Priority): void {
     const kind = `${about.metadata.uid ?? about.metadata.name} ${input.reason}`;
-    const alike = this.alike.get(kind) ?? { count: 0 };
-    if (alike.count++ === 0) this.alike.set(kind, alike);
-    if (alike.count > MAX_ALIKE || this.unsent.size >= MAX_UNSENT) return;
+    const similar = this.similar.get(kind) ?? { count: 0 };
+    if (similar.count++ === 0) this.similar.set(kind, similar);
+    if (similar.count > MAX_SIMILAR || this.unsent.size >= MAX_UNSENT) return;
 
     const key = digestOf([kind, input.message]);
     const series = this.series.get(key) ?? { name: nameFor(about), count: 0 };
@@ -60,7 +60,7 @@ export class EventRecorder {
     this.unsent.add(sent);
   }
 
-  /** Nothing can be created in a namespace that is being deleted, and an Event is what the agent may try. */
+  /** Whether the object's namespace is terminating. The agent may not get Namespaces, so it dry-runs an Event there. */
   async isTerminating(about: KubeObject): Promise<boolean> {
     const event = eventOf(about, { type: 'Normal', reason: 'Probe', message: '' }, { name: nameFor(about), count: 1 });
     try {

@@ -18,7 +18,7 @@ export interface Wanted {
 
 export interface Loaded {
   find(kind: Wanted['kind'], name: string): ReferencedData | undefined;
-  /** No watch covers some of them, so they have to be loaded again each period. */
+  /** Some of the objects are not watched, so they must be loaded again each sync period. */
   polled: boolean;
 }
 
@@ -41,7 +41,7 @@ interface Watch {
   reflector?: Reflector<KubeObject>;
 }
 
-/** The Secrets, ConfigMaps and accounts that Apps name. Each is read once, and again after its metadata changed. */
+/** Caches the Secrets, ConfigMaps and ServiceAccounts that Apps refer to, until a metadata watch sees a change. */
 export class ReferenceCache {
   private readonly entries = new Map<string, Entry>();
   private readonly keysByUser = new Map<string, readonly string[]>();
@@ -50,7 +50,7 @@ export class ReferenceCache {
 
   constructor(private readonly options: ReferencedOptions) {}
 
-  /** `user` is told of changes to these until its next call. */
+  /** Until its next call, `onChange(user)` is called whenever one of these objects changes. */
   async load(
     user: string,
     namespace: string,
@@ -121,7 +121,7 @@ export class ReferenceCache {
     if (known !== undefined) return known;
     let start = (): void => undefined;
     const watch: Watch = { live: false, started: new Promise((resolve) => (start = resolve)) };
-    const enter = (live: boolean): void => {
+    const setLive = (live: boolean): void => {
       const changed = live || watch.live;
       watch.live = live;
       if (changed) for (const entry of this.entries.values()) if (entry.watch === watch) this.invalidate(entry);
@@ -133,8 +133,8 @@ export class ReferenceCache {
       { namespace, timeoutMs, metadataOnly: true, changesOnly: true },
       {
         slim: (object) => object,
-        listed: () => enter(true),
-        failed: (error) => (error instanceof UnreachableError ? start() : enter(false)),
+        listed: () => setLive(true),
+        failed: (error) => (error instanceof UnreachableError ? start() : setLive(false)),
         changed: ({ metadata }, deleted) => {
           const entry = this.entries.get(keyOf(kind, metadata.namespace, metadata.name));
           if (entry !== undefined && (deleted || entry.read?.version !== metadata.resourceVersion))

@@ -7,7 +7,7 @@ import type { Clusters } from './clusters.ts';
 import type { EventRecorder } from './events.ts';
 import type { ReferenceCache } from './referenced.ts';
 
-/** What the work on all Apps shares. */
+/** The services that the runs of all Apps share. */
 export interface Services {
   apps: AppStore;
   clusters: Clusters;
@@ -19,6 +19,6 @@ export interface Services {
   starting: Set<string>;
   metrics: Metrics;
   log: Logger;
-  /** Asks for another run of an App. */
+  /** Queues another run of an App. */
   wake(key: string, urgent: boolean): void;
 }

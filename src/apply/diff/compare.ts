@@ -17,7 +17,7 @@ export interface ObjectName {
 
 export interface ObjectDiff extends ObjectName {
   change: 'added' | 'changed' | 'removed';
-  /** Of its YAML, with sorted keys. A changed secret is a removed and an added line that are both masked. */
+  /** The diff of the object's YAML, with sorted keys. A changed secret shows as two masked lines. */
   hunks: Hunk[];
 }
 
@@ -44,7 +44,7 @@ export function compareObjects(
   });
 }
 
-/** A name may come up twice, as a hook and as an object, so twins pair up in their order. */
+/** Pairs objects by identity. A hook and an object can share a name, so duplicates pair up in order. */
 export function pairsOf(before: readonly KubeObject[], after: readonly KubeObject[]): ObjectPair[] {
   const unpaired = new Map<string, KubeObject[]>();
   for (const object of before) {
@@ -55,16 +55,16 @@ export function pairsOf(before: readonly KubeObject[], after: readonly KubeObjec
   return [...pairs, ...[...unpaired.values()].flat().map((object) => ({ before: object }))];
 }
 
-/** Compares pairs of objects, with one set of secrets and one budget for all of them. */
+/** Compares pairs of objects, with one set of secrets and one limit on work for all pairs. */
 export class ObjectComparer {
-  /** For messages about these objects. */
+  /** Redacts messages about these objects. */
   readonly redact: Redact;
   private readonly redactName: Redact;
   private readonly lines = new LineComparer();
 
   constructor(objects: readonly KubeObject[], secretTexts: readonly string[]) {
     this.redact = redactor([...secretTexts, ...objects.flatMap(secretValuesOf)]);
-    // A Secret often holds the name of a database or a user, which objects are named after too.
+    // Names are not checked against rendered Secrets, which often contain the name of a database or user.
     this.redactName = redactor(secretTexts);
   }
 

@@ -8,7 +8,7 @@ const MAX_STEPS = 20_000_000;
 
 /** One hunk of a unified diff. Each line starts with a space, `-` or `+`. */
 export interface Hunk {
-  /** From 1. For a side without lines, the line before. */
+  /** 1-based. For an empty side, the number of the preceding line. */
   oldStart: number;
   oldLines: number;
   newStart: number;
@@ -20,7 +20,7 @@ export function hunkHeader({ oldStart, oldLines, newStart, newLines }: Hunk): st
   return `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`;
 }
 
-/** Compares texts that end with a newline. Past its budget a diff is still true, but no longer the shortest. */
+/** Compares texts that end with a newline. After `MAX_STEPS`, diffs are still correct but not minimal. */
 export class LineComparer {
   private stepsLeft = MAX_STEPS;
 
@@ -41,7 +41,7 @@ function linesOf(text: string): string[] {
   return text.split('\n').slice(0, -1);
 }
 
-/** All between the first and the last difference, as removed and added. */
+/** One hunk that replaces everything between the first and the last difference. */
 function replacement(old: readonly string[], fresh: readonly string[]): Hunk {
   const shorter = Math.min(old.length, fresh.length);
   let [head, tail] = [0, 0];

@@ -2,19 +2,19 @@ import { canonicalJson, isMap } from '../../api/json.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { MASK, type Redact } from '../redact.ts';
 
-/** Each holds a copy of the object as it once was, with values that nobody knows to be secret any more. */
+/** Annotations that hold an older copy of the object, whose secrets the redactor no longer knows. */
 const COPIES = ['kubectl.kubernetes.io/last-applied-configuration', 'kapp.k14s.io/original'];
 const FIELD_NAME = /^[a-zA-Z]+$/;
 
 interface Masking {
   redact: Redact;
-  /** For the object's name and namespace. */
+  /** Redacts the object's name and namespace. */
   redactName: Redact;
-  /** What stands for a hidden text. */
+  /** The placeholder for a hidden text. */
   maskFor(hidden: string): string;
 }
 
-/** Hides a Secret's values, and what `redact` knows wherever it went. */
+/** Hides a Secret's values, and any text elsewhere that `redact` recognises. */
 export function maskedObject(object: KubeObject, masking: Masking): KubeObject {
   const isSecret = kindKeyOf(object) === 'Secret';
   const hidden = (value: unknown): string => masking.maskFor(canonicalJson(value));
@@ -47,15 +47,15 @@ function maskedText(text: string, redact: Redact, masking: Masking): string {
   const redacted = redact(text);
   if (redacted === text) return text;
   const [lines, originals] = [redacted.split('\n'), text.split('\n')];
-  // A secret of several lines has become one, so the lines no longer pair up.
+  // Masking a multi-line secret joins its lines, and the lines then no longer correspond.
   const originalOf = (index: number): string => (lines.length === originals.length ? (originals[index] ?? '') : text);
   return lines.map((line, index) => line.replaceAll(MASK, () => masking.maskFor(originalOf(index)))).join('\n');
 }
 
-/** Where a secret is added, what it replaces was probably its predecessor, which nothing else may tell of. */
+/** Masks a removed value that a secret replaces: it is probably the old secret, which the redactor does not know. */
 export function withPredecessorsMasked(lines: readonly string[]): string[] {
   const masked = [...lines];
-  /** How the added lines of a block start, up to their first mask, and how many masks each has. */
+  /** For a block's added lines: the text before the first mask, and the number of masks. */
   const leads = new Map<string, number>();
   const lengths = new Set<number>();
   // Within a block of changes the added lines come last.

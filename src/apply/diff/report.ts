@@ -10,12 +10,12 @@ import type { Hunk } from './hunks.ts';
 const ACTIONS = ['create', 'change', 'replace', 'prune', 'remove', 'keep', 'hook', 'unchanged', 'error'] as const;
 export type Action = (typeof ACTIONS)[number];
 
-/** What would become of one object. */
+/** What a deploy would do to one object. */
 export interface PlannedChange extends ObjectPair {
   action: Action;
-  /** Names it. */
+  /** Identifies the object. */
   object: KubeObject;
-  /** Never shown, but what it holds may be secret, like the rest. */
+  /** Never shown. Its Secret values are masked in the other objects. */
   live?: KubeObject;
   /** Something would be written, even if no field that is shown changes. */
   pending: boolean;
@@ -29,12 +29,12 @@ export interface ReportedObject extends ObjectName {
   hunks: Hunk[];
 }
 
-/** What `towline diff` prints. It holds no secret. */
+/** What `towline diff` prints, with secrets masked. */
 export interface Report {
   title: string;
   changed: boolean;
   summary: Partial<Record<Action, number>>;
-  /** All but those that are unchanged and need no remark. */
+  /** Omits unchanged objects that have no note. */
   objects: ReportedObject[];
   notes: string[];
 }
@@ -46,7 +46,9 @@ export interface DiffResult {
   secretTexts: readonly string[];
 }
 
-/** What the server and the agent keep for themselves. The digest would also let a guess at a Secret be checked. */
+/**
+ * Fields that the server and the agent maintain. Showing the digest would also let someone test guesses at a Secret.
+ */
 const BOOKKEEPING: readonly Path[] = [
   ['status'],
   ...SERVER_METADATA.map((field) => ['metadata', field]),
@@ -72,7 +74,7 @@ export function reportOf({ title, changes, notes, secretTexts }: DiffResult): Re
       after: after && withoutBookkeeping(after),
     });
     const name = comparer.nameOf(object);
-    // A manifest can change in ways that come to the same object, such as by spelling out a default.
+    // A changed manifest can give the same object, for example by spelling out a default.
     if (action === 'change' && hunks.length === 0 && note === undefined) {
       return { action: 'unchanged', ...name, pending: false, hunks };
     }
@@ -88,7 +90,7 @@ export function reportOf({ title, changes, notes, secretTexts }: DiffResult): Re
   };
 }
 
-/** Without a cluster nobody can tell a change from a replacement, nor what would be kept. */
+/** Compares two renders. Without a cluster, replacements and kept objects cannot be detected. */
 export function changesBetweenRenders(from: readonly RenderedObject[], to: readonly RenderedObject[]): PlannedChange[] {
   const runs = new Map([...from, ...to].map((object) => [object.manifest, runsOf(object)]));
   const [old = [], fresh = []] = [from, to].map((objects) => objects.map(({ manifest }) => manifest));

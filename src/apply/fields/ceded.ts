@@ -8,13 +8,13 @@ import { withValueAt, type Path } from './path.ts';
 export const REPLICAS: Path = ['spec', 'replicas'];
 
 const PRUNE_MARK: Path = ['metadata', 'annotations', ANNOTATION.prune];
-const HALTS: readonly Path[] = [
+const PAUSE_FIELDS: readonly Path[] = [
   ['spec', 'paused'],
   ['spec', 'canceled'],
 ];
 const SCALABLE = new Set(['Deployment.apps', 'StatefulSet.apps', 'ReplicaSet.apps', 'ReplicationController']);
 
-/** The controller that last set `replicas` through the scale subresource. `kubectl scale` is a person. */
+/** The controller that last set `replicas` through the scale subresource. `kubectl scale` does not count. */
 export function scalerOf(live: KubeObject): string | undefined {
   return live.metadata.managedFields?.find(
     ({ manager = '', subresource, fieldsV1 }) =>
@@ -22,9 +22,9 @@ export function scalerOf(live: KubeObject): string | undefined {
   )?.manager;
 }
 
-/** The fields of an existing object that are left to others: `ignored`, and those that the live object shows. */
+/** The fields of an existing object that Towline leaves unmanaged: `ignored`, and those that others control. */
 export function cededPaths(manifest: KubeObject, live: KubeObject, ignored: readonly Path[], scaled: boolean): Path[] {
-  const steered = (live.metadata.managedFields ?? [])
+  const setByCli = (live.metadata.managedFields ?? [])
     .filter(({ manager }) => manager === CLI_FIELD_MANAGER && groupOf(live.apiVersion) === GROUP)
     .flatMap(({ fieldsV1 = {} }) => leavesOf(fieldsV1, live));
   // Dropping replicas from an apply would reset it to 1 before an autoscaler takes over.
@@ -32,20 +32,20 @@ export function cededPaths(manifest: KubeObject, live: KubeObject, ignored: read
   const aggregated = kindKeyOf(manifest) === 'ClusterRole.rbac.authorization.k8s.io' && isMap(manifest.aggregationRule);
   return [
     ...ignored,
-    ...steered,
+    ...setByCli,
     ...resumedIn(manifest, live),
     ...kappLabelsOf(live),
     ...(scaled || dropped ? [REPLICAS] : []),
     ...(aggregated ? [['rules']] : []),
-    ...(isKeptAgainst(manifest, live) ? [PRUNE_MARK] : []),
+    ...(hasManualKeepMark(manifest, live) ? [PRUNE_MARK] : []),
   ];
 }
 
-/** `towline resume` takes these fields off an App. Its manifest has a say in them again once it changes. */
+/** `towline resume` removes these fields from an App. They stay unmanaged until the App's manifest changes. */
 function resumedIn(manifest: KubeObject, live: KubeObject): Path[] {
   const isResumed = groupOf(live.apiVersion) === GROUP && annotationOf(live, ANNOTATION.resume) !== undefined;
   if (!isResumed || annotationOf(manifest, ANNOTATION.digest) !== annotationOf(live, ANNOTATION.digest)) return [];
-  return HALTS.filter((path) => valueAt(live, ...path) === undefined);
+  return PAUSE_FIELDS.filter((path) => valueAt(live, ...path) === undefined);
 }
 
 /** kapp adds its labels to a workload's selector, which cannot change, and to its pods, which should not restart. */
@@ -66,29 +66,29 @@ function kappLabelsOf(live: KubeObject): Path[] {
   ];
 }
 
-/** Someone marked the live object to be kept, while its manifest allows deleting it. */
-function isKeptAgainst(manifest: KubeObject, live: KubeObject): boolean {
+/** Whether someone marked the live object to be kept, although its manifest allows pruning. */
+function hasManualKeepMark(manifest: KubeObject, live: KubeObject): boolean {
   if (annotationOf(manifest, ANNOTATION.prune) !== 'true' || annotationOf(live, ANNOTATION.prune) !== 'false')
     return false;
   const others = (live.metadata.managedFields ?? []).filter((entry) => !isOwnEntry(entry));
   return others.some(({ fieldsV1 }) => holding(fieldsV1, live, PRUNE_MARK) === 'held');
 }
 
-/** The manifest, changed so that applying it leaves each ceded field as it is. */
-export function withCededFields(manifest: KubeObject, live: KubeObject, ceded: readonly Path[]): KubeObject {
+/** The manifest, changed so that applying it leaves each unmanaged field as it is. */
+export function withCededFields(manifest: KubeObject, live: KubeObject, unmanaged: readonly Path[]): KubeObject {
   const entries = live.metadata.managedFields ?? [];
-  const changed = ceded.reduce((result, path) => {
-    // Leaving a field out is enough, unless that would remove it or change the value around it.
+  const changed = unmanaged.reduce((result, path) => {
+    // Omitting a field is enough, unless the apply would then remove it or replace the value that contains it.
     const mustRepeat =
       holding(ownFieldsOf(live), live, path) !== 'free' ||
       entries.some(({ fieldsV1 }) => holding(fieldsV1, live, path) === 'inside') ||
       Array.isArray(valueAt(result, ...path.slice(0, -1)));
     return withValueAt(result, path, mustRepeat ? valueAt(live, ...path) : undefined);
   }, manifest);
-  return ceded.some(([top]) => top === 'metadata') ? withMarksOf(manifest, changed) : changed;
+  return unmanaged.some(([top]) => top === 'metadata') ? withMarksOf(manifest, changed) : changed;
 }
 
-/** The owner's marks are never left to others, or the object could not be found or pruned. */
+/** The owner's labels and annotations are always managed, or the object could not be found or pruned. */
 function withMarksOf({ metadata: marked }: KubeObject, object: KubeObject): KubeObject {
   const merge = (field: 'labels' | 'annotations', marks: readonly string[]): Record<string, string> =>
     Object.fromEntries([

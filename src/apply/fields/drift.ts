@@ -19,13 +19,12 @@ import { formatPath, isWithin, type Path } from './path.ts';
 const MAX_NAMED_FIELDS = 5;
 
 /**
- * How a live object has left the manifest that was applied to it.
- *
- * Whoever changes or removes a field takes it from Towline's field set. So a field that Towline still holds is as it
- * applied it, however the server defaulted, normalised or mutated the value, and only the others need comparing.
+ * Lists the fields in which a live object differs from the applied manifest. Changing or removing a field takes it out
+ * of Towline's managedFields entry. So a field that Towline still owns is unchanged, however the server defaulted or
+ * mutated it, and only the other fields are compared.
  */
-export function driftOf(manifest: KubeObject, live: KubeObject, ceded: readonly Path[]): FieldChange[] {
-  const { apiVersion: _version, kind: _kind, metadata, ...content } = withCededFields(manifest, live, ceded);
+export function driftOf(manifest: KubeObject, live: KubeObject, unmanaged: readonly Path[]): FieldChange[] {
+  const { apiVersion: _version, kind: _kind, metadata, ...content } = withCededFields(manifest, live, unmanaged);
   const wanted = { ...content, metadata: { labels: metadata.labels, annotations: metadata.annotations } };
   const others = (live.metadata.managedFields ?? []).filter((entry) => !isOwnEntry(entry));
 
@@ -40,21 +39,21 @@ export function driftOf(manifest: KubeObject, live: KubeObject, ceded: readonly 
         return Array.isArray(have) && have.some((other) => covers(other, item)) ? [] : [{ path, managers: [] }];
       });
     }
-    // A map that is a leaf is either held whole, or has lost all its keys.
+    // A map that is a leaf of the field set is either owned atomically, or has lost all its keys.
     if (isLeaf(own) && path.length > 0 && (!isMap(want) || covers(have, want))) return [];
-    const holders = others.filter(({ fieldsV1 }) => holding(fieldsV1, live, path) !== 'free');
+    const owners = others.filter(({ fieldsV1 }) => holding(fieldsV1, live, path) !== 'free');
     const takenWhole =
-      own === undefined && holders.some(({ fieldsV1 }) => holding(fieldsV1, live, [...path, '']) === 'inside');
+      own === undefined && owners.some(({ fieldsV1 }) => holding(fieldsV1, live, [...path, '']) === 'inside');
     if (isMap(want) && isMap(have) && !takenWhole) {
       return Object.entries(want).flatMap(([key, value]) => compare(value, childOf(own, `f:${key}`), [...path, key]));
     }
-    // An empty value, such as a selector of every pod, is lost only to someone who replaces it whole.
+    // An empty value, such as a selector that matches every pod, has drifted only if someone replaced it atomically.
     if (isBlank(want) && !takenWhole) return [];
-    const exact = takenWhole && !ceded.some((field) => isWithin(field, path));
+    const exact = takenWhole && !unmanaged.some((field) => isWithin(field, path));
     if (exact ? isDeepStrictEqual(have, want) : have !== undefined && covers(have, want)) return [];
-    return [{ path, managers: holders.map(({ manager = '' }) => manager) }];
+    return [{ path, managers: owners.map(({ manager = '' }) => manager) }];
   };
-  return [...compare(wanted, ownFieldsOf(live), []), ...handAddedFields(live, ceded, manifest)];
+  return [...compare(wanted, ownFieldsOf(live), []), ...handAddedFields(live, unmanaged, manifest)];
 }
 
 function isBlank(value: unknown): boolean {
@@ -62,7 +61,7 @@ function isBlank(value: unknown): boolean {
   return isMap(value) ? Object.values(value).every(isBlank) : value === null || value === undefined;
 }
 
-/** Whether `have` holds all that `want` says. The server adds defaults and omits zero values. */
+/** Whether `have` contains everything in `want`. The server adds defaults and omits zero values. */
 function covers(have: unknown, want: unknown): boolean {
   if (isBlank(want)) return true;
   if (isMap(want)) return Object.entries(want).every(([key, value]) => covers(valueAt(have, key), value));

@@ -48,7 +48,7 @@ export function keyOfMember(member: string, value: unknown): string | undefined 
   return index < 0 ? undefined : String(index);
 }
 
-/** `inside`: the path lies within a value that is held as one piece. */
+/** Whether a field set owns a path. `inside` means that the path is within an atomic value that the set owns. */
 export function holding(set: FieldSet | undefined, root: unknown, path: Path): 'held' | 'inside' | 'free' {
   let node = set;
   let value = root;
@@ -71,7 +71,7 @@ export function leavesOf(set: FieldSet, value: unknown, path: Path = []): Path[]
   });
 }
 
-/** The set without the leaves that `value` has. */
+/** The set without the leaves that exist in `value`. */
 export function absentFrom(set: FieldSet, value: unknown): FieldSet {
   const members = Object.keys(set).flatMap((member): [string, FieldSet][] => {
     const [key, child = {}] = [keyOfMember(member, value), childOf(set, member)];

@@ -11,7 +11,7 @@ export interface FieldChange {
   managers: string[];
 }
 
-/** What people may set by hand without it being undone. */
+/** Fields that may be set by hand, and are not reverted. */
 const TOLERATED: readonly Path[] = [
   ['status'],
   ['metadata', 'finalizers'],
@@ -27,7 +27,7 @@ function isHandEdit({ manager = '', subresource }: ManagedFieldsEntry): boolean 
   return !subresource && (/^kubectl($|-)/.test(manager) || manager === 'before-first-apply');
 }
 
-/** While one of these holds a field too, removing it from git would not remove it from the object. */
+/** Other deploy tools. While one of them co-owns a field, removing the field from git does not remove it. */
 const DEPLOYERS = [
   'helm',
   'helm-controller',
@@ -42,17 +42,17 @@ function isByDeployer({ manager = '', subresource }: ManagedFieldsEntry): boolea
   return !subresource && DEPLOYERS.includes(manager);
 }
 
-function staysAmong(live: KubeObject, ceded: readonly Path[]): (path: Path) => boolean {
-  const exempt = [...TOLERATED, ...assignedPathsOf(live), ...ceded];
+function isExemptIn(live: KubeObject, unmanaged: readonly Path[]): (path: Path) => boolean {
+  const exempt = [...TOLERATED, ...assignedPathsOf(live), ...unmanaged];
   return (path) => exempt.some((other) => isWithin(path, other) || isWithin(other, path));
 }
 
-/** Fields that someone added with kubectl, and that nobody else holds and `manifest` lacks. */
-export function handAddedFields(live: KubeObject, ceded: readonly Path[], manifest?: KubeObject): FieldChange[] {
+/** Fields that were added with kubectl, have no other manager, and are not in `manifest`. */
+export function handAddedFields(live: KubeObject, unmanaged: readonly Path[], manifest?: KubeObject): FieldChange[] {
   const entries = live.metadata.managedFields ?? [];
   const others = entries.filter((entry) => !isHandEdit(entry));
   return entries.filter(isHandEdit).flatMap(({ manager = '', fieldsV1 = {} }) => {
-    const stays = staysAmong(live, ceded);
+    const stays = isExemptIn(live, unmanaged);
     return leavesOf(absentFrom(fieldsV1, manifest), live)
       .filter((path) => !stays(path) && !others.some((other) => holding(other.fieldsV1, live, path) === 'held'))
       .map((path) => ({ path, managers: [manager] }));
@@ -60,12 +60,12 @@ export function handAddedFields(live: KubeObject, ceded: readonly Path[], manife
 }
 
 /**
- * `managedFields` with kubectl's fields made Towline's, so that the next apply removes those that the manifest lacks.
- * When `adopting`, those of an earlier deployer too. Undefined if there are none.
+ * `managedFields` with kubectl's fields transferred to Towline, so that the next apply removes those that the manifest
+ * lacks. `adopting` also transfers the fields of other deploy tools. Undefined if there is nothing to transfer.
  */
 export function withHandEditsTakenOver(
   live: KubeObject,
-  ceded: readonly Path[],
+  unmanaged: readonly Path[],
   adopting = false,
 ): ManagedFieldsEntry[] | undefined {
   const isTaken = (entry: ManagedFieldsEntry): boolean =>
@@ -78,7 +78,7 @@ export function withHandEditsTakenOver(
     if (entry === own) return [];
     // Field sets of different API versions cannot be merged.
     if (!isTaken(entry) || entry.apiVersion !== apiVersion) return [entry];
-    const { staying, leaving } = partition(entry.fieldsV1 ?? {}, live, staysAmong(live, ceded));
+    const { staying, leaving } = partition(entry.fieldsV1 ?? {}, live, isExemptIn(live, unmanaged));
     if (leaving) taken = unionOf(taken ?? {}, leaving);
     return staying ? [{ ...entry, fieldsV1: staying }] : [];
   });

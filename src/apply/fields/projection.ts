@@ -2,7 +2,7 @@ import { isMap, valueAt } from '../../api/json.ts';
 import type { KubeObject, ManagedFieldsEntry } from '../../api/object.ts';
 import { childOf, isLeaf, isOwnEntry, memberFor, ownFieldsOf, unionOf, type FieldSet } from './field-set.ts';
 
-/** Rebuilds a map or list from what `change` gives for each child, by its name in `set`. Undefined drops a child. */
+/** Maps the children of a map or list, passing each one's member name in `set`. Undefined drops a child. */
 function mapMembers(
   value: unknown,
   set: FieldSet,
@@ -21,7 +21,7 @@ function within(value: unknown, set: FieldSet | undefined): unknown {
   return isLeaf(set) ? value : mapMembers(value, set, (child, member) => within(child, childOf(set, member)));
 }
 
-/** A live object without the server's defaults and the fields of others: about the manifest that it was given. */
+/** A live object without server defaults and other managers' fields: roughly the manifest that was applied. */
 export function appliedPartOf(live: KubeObject, fields = ownFieldsOf(live)): KubeObject {
   const part = within(live, fields);
   if (!isMap(part)) return live;
@@ -31,7 +31,7 @@ export function appliedPartOf(live: KubeObject, fields = ownFieldsOf(live)): Kub
   return { ...part, apiVersion, kind, metadata: { ...(isMap(metadata) && metadata), name, namespace } };
 }
 
-/** As the server prunes: a field goes unless something in it is kept, and a list item unless the item itself is. */
+/** Prunes as server-side apply does: a field stays if anything in it is kept, a list item only if it is kept itself. */
 function without(value: unknown, given: FieldSet, kept: FieldSet): unknown {
   return mapMembers(value, given, (child, member) => {
     const [going, staying] = [childOf(given, member), childOf(kept, member)];
@@ -42,7 +42,7 @@ function without(value: unknown, given: FieldSet, kept: FieldSet): unknown {
   });
 }
 
-/** What the same apply would have made of the object, had its field sets been `takenOver` before. */
+/** The result that the apply would have had if `managedFields` had first been set to `takenOver`. */
 export function withoutTakenFields(applied: KubeObject, takenOver: readonly ManagedFieldsEntry[]): KubeObject {
   const others = takenOver.filter((entry) => !isOwnEntry(entry)).map(({ fieldsV1 = {} }) => fieldsV1);
   const kept = others.reduce(unionOf, ownFieldsOf(applied) ?? {});

@@ -2,8 +2,8 @@ import { textAt, valueAt, type JsonMap } from '../../api/json.ts';
 import { groupOf, type KubeObject } from '../../api/object.ts';
 
 /**
- * A merge patch for a workload that leaves the RollingUpdate strategy. The server's default for `rollingUpdate` is
- * nobody's field, so an apply cannot remove it, and is refused while it stays.
+ * A merge patch for a workload that switches away from RollingUpdate. No manager owns the defaulted `rollingUpdate`
+ * field, so an apply cannot remove it, and the server rejects the new strategy while it is set.
  */
 export function strategyPatchOf(manifest: KubeObject, live: KubeObject): JsonMap | undefined {
   const field = manifest.kind === 'Deployment' ? 'strategy' : 'updateStrategy';

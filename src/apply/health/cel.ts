@@ -32,7 +32,7 @@ export function checkedHealth(check: HealthCheck, live: KubeObject): Health {
   return failed(`its health check gives neither true nor false: ${check.ready}`);
 }
 
-/** An error can quote what it worked on. */
+/** A CEL error can quote the object's data. */
 function causeOf(error: unknown, live: KubeObject): string {
   return live.kind === 'Secret' ? 'it cannot be evaluated' : messageOf(error);
 }

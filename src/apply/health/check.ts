@@ -11,11 +11,11 @@ import { AWAITING_STATUS, healthOf, preemptingHealth, STATUS_GRACE_MS, UNBOUND }
 import { explainPods, podSelectorOf } from './pods.ts';
 import { HEALTHY, type Health } from './verdict.ts';
 
-/** Most rollouts that go well are past asking about by then. */
+/** Pods are listed only after this long, by when most successful rollouts are done. */
 const EXPLAIN_AFTER_MS = 1000;
 const MAX_PODS = 100;
 
-/** `wasHealthy`: the object's release has succeeded, so trouble is explained at once. */
+/** `wasHealthy`: the object's release has succeeded, so failing pods are looked up at once. */
 export async function checkHealth(
   target: Target,
   live: KubeObject,
@@ -38,8 +38,8 @@ export async function checkHealth(
   if (!wasHealthy && health.state !== 'Failed' && now - since < EXPLAIN_AFTER_MS) return { health, recheckAt };
   const options = { namespace: live.metadata.namespace, labelSelector: selector, pageSize: MAX_PODS };
   const pods = await context.report.timed('health', () => ifAllowed(context.client.firstPage(PODS, options)));
-  const trouble = explainPods(pods ?? []);
-  return { health: trouble ? { ...health, message: `${health.message ?? ''}; ${trouble}` } : health, recheckAt };
+  const problem = explainPods(pods ?? []);
+  return { health: problem ? { ...health, message: `${health.message ?? ''}; ${problem}` } : health, recheckAt };
 }
 
 async function plainHealth(target: Target, live: KubeObject, now: number): Promise<Health> {
@@ -54,7 +54,7 @@ async function plainHealth(target: Target, live: KubeObject, now: number): Promi
   return healthOf(live, { expectsStatus: resource.hasStatus && now < tracked.createdAt + STATUS_GRACE_MS });
 }
 
-/** These reads only add detail, so an App need not have the right to make them. */
+/** For optional reads: an App does not need the right to make them. */
 async function ifAllowed<T>(read: Promise<T>): Promise<T | undefined> {
   try {
     return await read;
@@ -64,7 +64,7 @@ async function ifAllowed<T>(read: Promise<T>): Promise<T | undefined> {
   }
 }
 
-/** Such a claim is as ready as it can be until a pod uses it, and that pod has a health of its own. */
+/** Whether a claim waits for its first consumer. It then counts as healthy, and its pod is checked instead. */
 async function awaitsConsumer({ client }: ApplyContext, claim: KubeObject): Promise<boolean> {
   const name = textAt(claim, 'spec', 'storageClassName');
   if (!name || annotationOf(claim, 'volume.kubernetes.io/selected-node') !== undefined) return false;

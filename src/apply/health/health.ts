@@ -49,7 +49,7 @@ const RULES: Readonly<Record<string, Rule>> = {
   'AppDefinition.towline.dev': onceObserved(standardHealth),
 };
 
-/** Health that holds whatever the rule: an object on its way out, or a status that tells of an older spec. */
+/** Health that overrides any rule: the object is terminating, or its status is of an older generation. */
 export function preemptingHealth(object: KubeObject): Health | undefined {
   if (object.metadata.deletionTimestamp !== undefined) return progressing(describeTerminating(object));
   return isOutdated(object, numberAt(object, 'status', 'observedGeneration')) ? NOT_OBSERVED : undefined;

@@ -2,7 +2,7 @@ import { isMap, listAt, numberAt, textAt, valueAt } from '../../api/json.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { conditionOf } from './verdict.ts';
 
-const POD_MAKERS = new Set(['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps', 'ReplicaSet.apps', 'Job.batch']);
+const POD_OWNERS = new Set(['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps', 'ReplicaSet.apps', 'Job.batch']);
 const STARTING = new Set(['ContainerCreating', 'PodInitializing']);
 const CANNOT_START = new Set([
   'ErrImagePull',
@@ -22,7 +22,7 @@ export function cannotStart(pod: KubeObject): boolean {
 
 /** The label selector for a workload's pods, if it should have any. */
 export function podSelectorOf(object: KubeObject): string | undefined {
-  if (!POD_MAKERS.has(kindKeyOf(object)) || numberAt(object, 'spec', 'replicas') === 0) return undefined;
+  if (!POD_OWNERS.has(kindKeyOf(object)) || numberAt(object, 'spec', 'replicas') === 0) return undefined;
   const labels = valueAt(object, 'spec', 'selector', 'matchLabels');
   const terms = Object.entries(isMap(labels) ? labels : {}).map((label) => label.join('='));
   for (const expression of listAt(object, 'spec', 'selector', 'matchExpressions')) {
@@ -34,12 +34,12 @@ export function podSelectorOf(object: KubeObject): string | undefined {
   return terms.join(',') || undefined;
 }
 
-/** What is wrong with a pod, if its status says. A container's termination message is its own output, and is left out. */
-export function podTrouble(pod: KubeObject): string | undefined {
+/** What a pod's status says is wrong. Termination messages are omitted, since they are the container's own output. */
+export function podProblem(pod: KubeObject): string | undefined {
   const containers = [...listAt(pod, 'status', 'initContainerStatuses'), ...listAt(pod, 'status', 'containerStatuses')];
   for (const container of containers) {
-    const trouble = containerTrouble(container);
-    if (trouble !== undefined) return `container ${textAt(container, 'name') ?? ''}: ${trouble}`;
+    const problem = containerProblem(container);
+    if (problem !== undefined) return `container ${textAt(container, 'name') ?? ''}: ${problem}`;
   }
   const scheduled = conditionOf(pod, 'PodScheduled');
   if (scheduled?.holds === false) return scheduled.text;
@@ -49,7 +49,7 @@ export function podTrouble(pod: KubeObject): string | undefined {
   return textAt(pod, 'status', 'phase') === 'Running' && ready?.holds === false ? ready.text : undefined;
 }
 
-function containerTrouble(container: unknown): string | undefined {
+function containerProblem(container: unknown): string | undefined {
   const exit = (state: string): string | undefined => {
     const code = numberAt(container, state, 'terminated', 'exitCode');
     return code ? `${textAt(container, state, 'terminated', 'reason') ?? 'Error'}, exit code ${code}` : undefined;
@@ -61,12 +61,12 @@ function containerTrouble(container: unknown): string | undefined {
   return detail === undefined ? waiting : `${waiting} (${detail})`;
 }
 
-/** The trouble of the newest pod that has any. */
+/** The problem of the newest pod that has one. */
 export function explainPods(pods: readonly KubeObject[]): string | undefined {
   const age = ({ metadata }: KubeObject): string => `${metadata.creationTimestamp ?? ''}${metadata.name}`;
   for (const pod of pods.toSorted((a, b) => age(b).localeCompare(age(a)))) {
-    const trouble = pod.metadata.deletionTimestamp === undefined ? podTrouble(pod) : undefined;
-    if (trouble !== undefined) return `pod ${pod.metadata.name}: ${trouble}`;
+    const problem = pod.metadata.deletionTimestamp === undefined ? podProblem(pod) : undefined;
+    if (problem !== undefined) return `pod ${pod.metadata.name}: ${problem}`;
   }
   return undefined;
 }

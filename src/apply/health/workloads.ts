@@ -1,6 +1,6 @@
 import { numberAt, textAt, valueAt } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { podTrouble } from './pods.ts';
+import { podProblem } from './pods.ts';
 import { conditionOf, failed, HEALTHY, progressing, type Health } from './verdict.ts';
 
 function count(object: KubeObject, field: string): number {
@@ -77,7 +77,6 @@ export function daemonSetHealth(object: KubeObject): Health {
 
 export const SUSPENDED = progressing('it is suspended');
 
-/** How far a Job is. */
 export function jobProgress(object: KubeObject): Health {
   const failure = conditionOf(object, 'Failed');
   if (failure?.holds) return failed(failure.text);
@@ -85,7 +84,7 @@ export function jobProgress(object: KubeObject): Health {
   return valueAt(object, 'spec', 'suspend') === true ? SUSPENDED : progressing('it has not finished');
 }
 
-/** A deployed Job that is suspended is as it should be. */
+/** A suspended Job counts as healthy. */
 export function jobHealth(object: KubeObject): Health {
   const progress = jobProgress(object);
   return progress === SUSPENDED ? HEALTHY : progress;
@@ -94,7 +93,7 @@ export function jobHealth(object: KubeObject): Health {
 export function podHealth(object: KubeObject): Health {
   const phase = textAt(object, 'status', 'phase') ?? 'Pending';
   if (phase === 'Succeeded') return HEALTHY;
-  if (phase === 'Failed') return failed(podTrouble(object) ?? 'it failed');
+  if (phase === 'Failed') return failed(podProblem(object) ?? 'it failed');
   if (conditionOf(object, 'Ready')?.holds) return HEALTHY;
-  return progressing(podTrouble(object) ?? `it is ${phase} and not ready`);
+  return progressing(podProblem(object) ?? `it is ${phase} and not ready`);
 }

@@ -9,20 +9,20 @@ const FAILURES_BEFORE_POLLING = 3;
 
 export interface Subscriber {
   readonly owner: string;
-  /** An object that it owns, or did until now, has changed or gone. */
+  /** Called when an object that the subscriber owns, or owned until now, changes or is deleted. */
   noticed(key: string, version: string, deleted: boolean): void;
-  /** Changes may have been missed. */
+  /** Called when changes may have been missed. */
   resync(): void;
 }
 
 export interface WatchSettings {
   client: KubeClient;
   timeoutMs?: number;
-  /** The agent's own cluster. While that is away, there is nowhere to report it to. */
-  home: boolean;
+  /** Whether this is the agent's own cluster. Its outages are not counted, since no status could be written anyway. */
+  isLocal: boolean;
 }
 
-interface Sighting {
+interface ObjectVersion {
   key: string;
   owner: string | undefined;
   version: string;
@@ -31,15 +31,15 @@ interface Sighting {
 /** The owners and versions of the deployed objects of one kind. Only metadata is read. */
 export class KindWatch {
   readonly subscribers = new Map<string, Subscriber>();
-  /** Resolves once the first list has come or failed. */
+  /** Resolves once the first list has succeeded or failed. */
   readonly started: Promise<void>;
   state: 'starting' | 'live' | 'forbidden' | 'failing' = 'starting';
-  /** Counts the lists. Between two of them, changes go unnoticed. */
+  /** The number of lists so far. Changes may be missed whenever it increases. */
   epoch = 0;
 
-  private readonly objects = new Map<string, Sighting>();
+  private readonly objects = new Map<string, ObjectVersion>();
   private readonly keysByOwner = new Map<string, Set<string>>();
-  private readonly reflector: Reflector<Sighting>;
+  private readonly reflector: Reflector<ObjectVersion>;
   private failures = 0;
   private start = (): void => undefined;
 
@@ -50,14 +50,14 @@ export class KindWatch {
   ) {
     this.started = new Promise((resolve) => (this.start = resolve));
     const options = { namespace, labelSelector: LABEL.app, metadataOnly: true, timeoutMs: settings.timeoutMs };
-    this.reflector = new Reflector<Sighting>(settings.client, resource, options, {
+    this.reflector = new Reflector<ObjectVersion>(settings.client, resource, options, {
       slim: (object) => ({
         key: objectKey(idOf(object)),
         owner: provenOwnerOf(object),
         version: object.metadata.resourceVersion ?? '',
       }),
-      listed: (sightings) => this.listed(sightings),
-      changed: (sighting, deleted) => this.changed(sighting, deleted),
+      listed: (objects) => this.listed(objects),
+      changed: (object, deleted) => this.changed(object, deleted),
       failed: (error) => this.failed(error),
     });
   }
@@ -75,27 +75,27 @@ export class KindWatch {
     this.start();
   }
 
-  private listed(sightings: readonly Sighting[]): void {
+  private listed(objects: readonly ObjectVersion[]): void {
     this.objects.clear();
     this.keysByOwner.clear();
-    for (const sighting of sightings) this.add(sighting);
+    for (const object of objects) this.add(object);
     this.epoch++;
     this.failures = 0;
     this.enter('live');
   }
 
-  private changed(sighting: Sighting, deleted: boolean): void {
-    const formerOwner = this.remove(sighting.key);
-    if (!deleted) this.add(sighting);
-    for (const owner of new Set([formerOwner, sighting.owner])) {
-      if (owner !== undefined) this.subscribers.get(owner)?.noticed(sighting.key, sighting.version, deleted);
+  private changed(object: ObjectVersion, deleted: boolean): void {
+    const formerOwner = this.remove(object.key);
+    if (!deleted) this.add(object);
+    for (const owner of new Set([formerOwner, object.owner])) {
+      if (owner !== undefined) this.subscribers.get(owner)?.noticed(object.key, object.version, deleted);
     }
   }
 
   private failed(error: unknown): void {
-    if (!(this.settings.home && error instanceof UnreachableError)) this.failures++;
-    const givingUp = this.state === 'live' && (this.failures >= FAILURES_BEFORE_POLLING || hasCode(error, 403, 405));
-    if (givingUp || this.state === 'starting') this.enter(hasCode(error, 403) ? 'forbidden' : 'failing');
+    if (!(this.settings.isLocal && error instanceof UnreachableError)) this.failures++;
+    const shouldPoll = this.state === 'live' && (this.failures >= FAILURES_BEFORE_POLLING || hasCode(error, 403, 405));
+    if (shouldPoll || this.state === 'starting') this.enter(hasCode(error, 403) ? 'forbidden' : 'failing');
   }
 
   private enter(state: KindWatch['state']): void {
@@ -105,10 +105,10 @@ export class KindWatch {
     else for (const subscriber of this.subscribers.values()) subscriber.resync();
   }
 
-  private add(sighting: Sighting): void {
-    if (sighting.owner === undefined) return;
-    this.objects.set(sighting.key, sighting);
-    this.keysByOwner.set(sighting.owner, (this.keysByOwner.get(sighting.owner) ?? new Set<string>()).add(sighting.key));
+  private add(object: ObjectVersion): void {
+    if (object.owner === undefined) return;
+    this.objects.set(object.key, object);
+    this.keysByOwner.set(object.owner, (this.keysByOwner.get(object.owner) ?? new Set<string>()).add(object.key));
   }
 
   private remove(key: string): string | undefined {

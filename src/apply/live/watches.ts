@@ -1,7 +1,7 @@
 import type { Resource } from '../../kube/resources.ts';
 import { KindWatch, type Subscriber, type WatchSettings } from './kind-watch.ts';
 
-/** One cluster's watches. Each is shared by all Apps that deploy its kind, and ends with the last of them. */
+/** One cluster's watches. All Apps that deploy a kind share its watch, which stops when the last unsubscribes. */
 export class Watches {
   private readonly running = new Map<string, KindWatch>();
 

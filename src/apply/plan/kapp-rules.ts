@@ -10,18 +10,19 @@ const RULES = {
   delete: { pattern: /^delete (after|before) deleting (\S+)$/, higher: 'before' },
 };
 
-/** An object, or the start or end of a group. Those keep the edges linear in the number of marks. */
+/** An object, or the start or end of a change group. Group nodes keep the number of edges linear. */
 type Node = KubeObject | string;
 
 interface Ranking {
   ranks: ReadonlyMap<Node, number>;
-  /** An object in a cycle, or in too long a chain. Then no rule counts. */
-  endless?: KubeObject;
+  /** An object in a cycle, or in too long a chain. If there is one, all rules are ignored. */
+  cyclic?: KubeObject;
 }
 
 /**
- * Higher ranks are applied later, and deleted sooner. Objects have the whole numbers in `given`, else 0, and kapp's rules
- * only raise them: putting a deletion off could leave a custom object without its operator.
+ * Ranks objects by kapp's change rules. Higher ranks are applied later, and deleted sooner. Each object starts at its
+ * whole number in `given`, or 0. Rules only raise ranks, since delaying a deletion could leave a custom object without
+ * its operator.
  */
 export function kappRanks(
   objects: readonly KubeObject[],
@@ -45,7 +46,7 @@ export function kappRanks(
     for (const [from, to, length] of edges) {
       const rank = (ranks.get(from) ?? 0) + length;
       if (rank <= (ranks.get(to) ?? 0)) continue;
-      if (rank % 1 > MAX_KAPP_DEPTH * STEP && typeof to !== 'string') return { ranks: given, endless: to };
+      if (rank % 1 > MAX_KAPP_DEPTH * STEP && typeof to !== 'string') return { ranks: given, cyclic: to };
       ranks.set(to, rank);
       changed = true;
     }

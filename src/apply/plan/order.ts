@@ -7,7 +7,7 @@ import { wavesOf } from './waves.ts';
 const APPLY_TIERS = ['container', 'role', 'binding', 'support', 'workload', 'api', 'custom', 'interceptor'] as const;
 type Tier = (typeof APPLY_TIERS)[number];
 
-/** Custom objects go while their operator runs, and webhooks before their backend. */
+/** Custom objects are deleted while their operator still runs, and webhooks before their backend. */
 const DELETE_TIERS: readonly Tier[] = [
   'custom',
   'interceptor',
@@ -28,7 +28,7 @@ export function tierOf(object: KubeObject): Tier {
   if (isContainer(object)) return 'container';
   if (group === 'rbac.authorization.k8s.io') return object.kind.endsWith('Binding') ? 'binding' : 'role';
   if (group === 'admissionregistration.k8s.io') return 'interceptor';
-  // After its backend, and before the objects that it serves.
+  // An APIService comes after its backend, and before the objects that it serves.
   if (group === 'apiregistration.k8s.io') return 'api';
   if (!BUILT_IN_GROUP.test(group)) return 'custom';
   // A token Secret is removed at once if its account is missing.
@@ -46,7 +46,7 @@ function groupsBy<T>(items: readonly T[], rank: (item: T) => number): T[][] {
   return [...groups].sort(([a], [b]) => a - b).map(([, group]) => group);
 }
 
-/** Waves, each a list of tiers. */
+/** Groups objects into waves, and each wave into tiers. */
 export function applyOrder<T extends { manifest: KubeObject }>(items: readonly T[]): T[][][] {
   const manifests = items.map(({ manifest }) => manifest);
   const waves = wavesOf(manifests, 'refuse');
@@ -55,7 +55,7 @@ export function applyOrder<T extends { manifest: KubeObject }>(items: readonly T
   );
 }
 
-/** Groups of objects. Each must be gone before the next is deleted. */
+/** Groups objects for deletion. Each group must be gone before the next is deleted. */
 export function deleteOrder(objects: readonly KubeObject[]): KubeObject[][] {
   const waves = wavesOf(objects, 'ignore');
   const usual = groupsBy(objects, (object) => DELETE_TIERS.indexOf(tierOf(object))).flatMap((tier) =>
@@ -64,7 +64,7 @@ export function deleteOrder(objects: readonly KubeObject[]): KubeObject[][] {
     ),
   );
   const places = new Map(usual.flatMap((group, index) => group.map((object) => [object, usual.length - index])));
-  // Whatever a rule says, nothing waits for the Namespace or CRD that may hold it.
+  // kapp's rules never apply to Namespaces and CRDs, so that no object waits for its own container.
   const contents = objects.filter((object) => !isContainer(object));
   const { ranks } = kappRanks(contents, 'delete', places);
   return groupsBy(objects, (object) => -(ranks.get(object) ?? 0));

@@ -6,14 +6,14 @@ import { kappRanks, MAX_KAPP_DEPTH } from './kapp-rules.ts';
 
 const WAVE_MARKS = [ANNOTATION.wave, 'argocd.argoproj.io/sync-wave'];
 
-/** Bad marks stop an apply, but must never stop a deletion. */
+/** Invalid annotations stop an apply, but must never stop a deletion. */
 type OnBadMark = 'refuse' | 'ignore';
 
-/** A number for each object: lower ones must be healthy before higher ones are applied. */
+/** The wave of each object. Lower waves must be healthy before higher waves are applied. */
 export function wavesOf(objects: readonly KubeObject[], onBadMark: OnBadMark): Map<KubeObject, number> {
-  const { ranks, endless } = kappRanks(objects, 'upsert');
-  if (endless !== undefined && onBadMark === 'refuse') {
-    throw badOrder(endless, `its kapp change rules form a cycle, or a chain of more than ${MAX_KAPP_DEPTH}`);
+  const { ranks, cyclic } = kappRanks(objects, 'upsert');
+  if (cyclic !== undefined && onBadMark === 'refuse') {
+    throw badOrder(cyclic, `its kapp change rules form a cycle, or a chain of more than ${MAX_KAPP_DEPTH}`);
   }
   const waves = new Map<KubeObject, number>();
   const unmarkedContainers: KubeObject[] = [];
@@ -33,7 +33,7 @@ export function wavesOf(objects: readonly KubeObject[], onBadMark: OnBadMark): M
 function markedWave(object: KubeObject, onBadMark: OnBadMark): number | undefined {
   const name = WAVE_MARKS.find((mark) => annotationOf(object, mark) !== undefined);
   if (name === undefined) return undefined;
-  // A manifest may hold a number here. The server refuses that, and names the field.
+  // A manifest may have a number here. The server rejects that later, with a message that names the field.
   const text = String(annotationOf(object, name));
   if (/^[-+]?\d{1,9}$/.test(text.trim())) return Number(text);
   if (onBadMark === 'ignore') return undefined;

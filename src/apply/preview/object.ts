@@ -17,7 +17,7 @@ export interface Look extends Target {
   prerequisites: Prerequisites;
 }
 
-/** What `converge` would do with an object of a new release. */
+/** Predicts what applying a new release would do to one object. */
 export async function forecastObject(look: Look): Promise<Outcome> {
   const { context, planned, live } = look;
   if (planned.external !== undefined) return forecastExternal(look);
@@ -48,7 +48,7 @@ export async function forecastObject(look: Look): Promise<Outcome> {
   return { ...outcome, note: [why ?? [], outcome.note ?? []].flat().join('; ') || undefined };
 }
 
-/** Throws if a hook that is due could not be started. Returns a remark, if the server cannot tell. */
+/** Throws if a hook could not be created. Returns a note if the server cannot check it yet. */
 export async function checkHook(look: Look): Promise<string | undefined> {
   const { context, planned, live } = look;
   if (live === undefined) return noteOn(look, dryRunCreate(look));

@@ -7,8 +7,8 @@ import { lacksRight } from '../failures.ts';
 import type { ApplyPlan, PlannedObject } from '../plan/plan.ts';
 import { accountSubject, rightsOf } from '../rights.ts';
 
-/** How the API server says that it misses an object of these kinds. */
-const MISSED: Readonly<Record<string, RegExp>> = {
+/** The API server's messages for a missing object of these kinds. */
+const NOT_FOUND: Readonly<Record<string, RegExp>> = {
   Namespace: /namespaces "([^"]+)" not found/,
   ServiceAccount: /serviceaccount "([^"]+)" not found/,
   'Role.rbac.authorization.k8s.io': /rbac\.authorization\.k8s\.io "([^"]+)" not found/,
@@ -17,10 +17,13 @@ const MISSED: Readonly<Record<string, RegExp>> = {
   'RuntimeClass.node.k8s.io': /RuntimeClass "([^"]+)" not found/,
 };
 
-/** A dry run cannot build on another. This tells a refusal that the same change will cure from one that stands. */
+/**
+ * A dry run does not see the objects of other dry runs. This class recognises errors that only mean that another object
+ * of the same change is not applied yet.
+ */
 export class Prerequisites {
   private readonly all: PlannedObject[];
-  private readonly coming = new Map<PlannedObject, Promise<boolean>>();
+  private readonly changing = new Map<PlannedObject, Promise<boolean>>();
   private rights: Promise<PlannedObject | undefined> | undefined;
 
   constructor(
@@ -33,21 +36,21 @@ export class Prerequisites {
   /** Returns a note if the error is only about an object that the same change creates or updates. Else throws it. */
   async explainOrThrow(planned: PlannedObject, error: unknown): Promise<string> {
     if (!hasCode(error, 400, 403, 404, 422, 500)) throw error;
-    const isMissed = ({ id }: PlannedObject): boolean =>
-      [planned.id.namespace, ''].includes(id.namespace) && MISSED[kindKey(id)]?.exec(error.message)?.[1] === id.name;
+    const isMissing = ({ id }: PlannedObject): boolean =>
+      [planned.id.namespace, ''].includes(id.namespace) && NOT_FOUND[kindKey(id)]?.exec(error.message)?.[1] === id.name;
     const isSchema = (other: PlannedObject): boolean => error.code !== 403 && defines(other, planned);
-    const needed = await this.firstComing(this.all.filter((other) => isMissed(other) || isSchema(other)));
+    const needed = await this.firstChanging(this.all.filter((other) => isMissing(other) || isSchema(other)));
     if (needed === undefined) throw error;
     return noteAbout(needed);
   }
 
-  /** For a kind that is not served. */
+  /** A note for an object whose kind is not served yet, if the same change defines that kind. */
   async excuseForKind(planned: PlannedObject): Promise<string | undefined> {
-    const needed = await this.firstComing(this.all.filter((other) => defines(other, planned)));
+    const needed = await this.firstChanging(this.all.filter((other) => defines(other, planned)));
     return needed && noteAbout(needed);
   }
 
-  /** The account lacks a right, and the same change gives it new ones. */
+  /** Whether the error is a missing right, and the same change gives the account new rights. */
   async mayGainRight(error: unknown): Promise<boolean> {
     const { app, owner } = this.context;
     if (owner.remote || !lacksRight(error)) return false;
@@ -55,20 +58,20 @@ export class Prerequisites {
       const account = accountSubject({ namespace: owner.namespace, name: app.spec.serviceAccountName ?? '' });
       const manifests = this.all.map(({ manifest }) => manifest);
       const rights = new Set(rightsOf(account, manifests));
-      this.rights = this.firstComing(this.all.filter(({ manifest }) => rights.has(manifest)));
+      this.rights = this.firstChanging(this.all.filter(({ manifest }) => rights.has(manifest)));
     }
     return (await this.rights) !== undefined;
   }
 
-  private async firstComing(candidates: readonly PlannedObject[]): Promise<PlannedObject | undefined> {
+  private async firstChanging(candidates: readonly PlannedObject[]): Promise<PlannedObject | undefined> {
     for (const candidate of candidates) {
-      if (!this.coming.has(candidate)) this.coming.set(candidate, this.isComing(candidate));
-      if (await this.coming.get(candidate)) return candidate;
+      if (!this.changing.has(candidate)) this.changing.set(candidate, this.isChanging(candidate));
+      if (await this.changing.get(candidate)) return candidate;
     }
     return undefined;
   }
 
-  private async isComing({ resource, manifest, digest }: PlannedObject): Promise<boolean> {
+  private async isChanging({ resource, manifest, digest }: PlannedObject): Promise<boolean> {
     const live = resource && (await ignoreCodes([403], this.context.client.get(resource, manifest.metadata)));
     return live === undefined || annotationOf(live, ANNOTATION.digest) !== digest;
   }

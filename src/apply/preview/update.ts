@@ -12,37 +12,37 @@ import { asksForReplacement, checkAsNew, checkReplacement, dryRun, takenOver, ty
 
 export type Outcome = Pick<PlannedChange, 'action' | 'before' | 'after' | 'note'>;
 
-/** What `update` would do. */
+/** Predicts the update of an existing object with a server-side dry run. */
 export async function forecastUpdate(target: Target, existing: Existing): Promise<Outcome> {
   const { manifest } = target.planned;
   const { live } = existing;
   try {
-    return { action: 'change', before: live, after: await rehearseUpdate(target, existing) };
+    return { action: 'change', before: live, after: await dryRunUpdate(target, existing) };
   } catch (error) {
     if (asksForReplacement(error)) {
       await checkReplacement(target, existing, error);
       return { action: 'replace', before: appliedPartOf(live), after: manifest, note: 'an immutable field changed' };
     }
-    // The agent would first clear what stands in the way, and a dry run cannot build on another.
+    // A real update would first patch the object, and a dry run cannot follow another dry run.
     if (!hasCode(error, 422) || !(strategyPatchOf(manifest, live) ?? takenOver(target, existing))) throw error;
     await checkAsNew(target);
     return estimateUpdate(target, existing, 'checked by the server only as a new object');
   }
 }
 
-/** Without the server's help: the manifest against the fields that it takes the place of. */
+/** Predicts an update without the server, by comparing the manifest with the fields that it replaces. */
 export function estimateUpdate(target: Target, existing: Existing, note: string): Outcome {
   const { live, ceded } = existing;
   const before = appliedPartOf(live, takenOver(target, existing)?.find(isOwnEntry)?.fieldsV1);
   return { action: 'change', before, after: withCededFields(target.planned.manifest, live, ceded), note };
 }
 
-async function rehearseUpdate(target: Target, existing: Existing): Promise<KubeObject> {
+async function dryRunUpdate(target: Target, existing: Existing): Promise<KubeObject> {
   const applied = await dryRun(target, existing);
   const fieldSets = takenOver(target, { ...existing, live: applied });
   const rest = fieldSets === undefined ? applied : withoutTakenFields(applied, fieldSets);
   if (isDeepStrictEqual(rest, applied)) return applied;
-  // The server puts its defaults in the place of removed fields.
+  // Another dry run lets the server default the removed fields.
   const replacement = [{ op: 'replace', path: '', value: rest }];
   return target.context.client.patch(target.resource, applied.metadata, replacement, { fieldManager: FIELD_MANAGER });
 }

@@ -18,12 +18,12 @@ export interface Owned {
 
 type Searcher = Pick<ApplyContext, 'cluster' | 'client' | 'owner'>;
 
-/** Every object in these scopes that the App provably owns. A list that fails is a Failure, never an empty list. */
+/** Every object in these scopes that the App provably owns. A failed list throws, and never counts as empty. */
 export async function listOwned(searcher: Searcher, scopes: readonly string[], stage: Stage): Promise<Owned[]> {
   return (await mapLimited(scopes, PARALLEL_OBJECTS, (scope) => listScope(searcher, scope, stage))).flat();
 }
 
-/** The same from metadata alone, with the agent's own rights. Undefined where those do not reach. */
+/** Like `listOwned`, but lists only metadata, with the agent's own rights. Undefined if the agent is forbidden. */
 export async function listOwnedAsAgent(
   { cluster, owner }: Omit<Searcher, 'client'>,
   scopes: readonly string[],
@@ -33,7 +33,7 @@ export async function listOwnedAsAgent(
   return (await ignoreCodes([403], mapLimited(scopes, PARALLEL_OBJECTS, list)))?.flat();
 }
 
-/** For an App whose record was lost: the scopes of all that the agent can see it own, in any kind. */
+/** Searches every kind for the App's objects and returns their scopes, for an App whose record was lost. */
 export async function searchScopes({ cluster, owner }: Omit<Searcher, 'client'>): Promise<string[]> {
   const options = {
     labelSelector: ownerSelector(owner),
@@ -52,7 +52,7 @@ async function listScope(searcher: Searcher, scope: string, stage: Stage): Promi
   try {
     return await listServed(searcher, scope, stage, false);
   } catch (error) {
-    // An account loses its rights in a namespace along with the namespace, and never had any to a kind it was refused.
+    // 403 is expected if the namespace was deleted with its RoleBindings, or the account could never create the kind.
     if (hasCode(error, 403) && (await isSurelyEmpty(searcher, scope))) return [];
     const { details } = failureOf(error, stage, describeScope(parseScope(scope)));
     throw new Failure({ ...details, cause: `cannot list them, so nothing is deleted: ${details.cause}` });
@@ -74,7 +74,7 @@ async function listServed(searcher: Searcher, scope: string, stage: Stage, metad
   return resource === undefined ? [] : list(resource);
 }
 
-/** Undefined if the kind is gone, and its objects with it. */
+/** Undefined if the kind no longer exists, which means that it has no objects. */
 async function servedNow({ discovery }: Cluster, scope: Scope, stage: Stage): Promise<Resource | undefined> {
   const apis = await discovery.completeApis();
   const [resource] = apis.versionsOf(scope);

@@ -15,7 +15,7 @@ const RETRY = {
 };
 const UNCHECKED = 'what it holds cannot be checked';
 
-/** Why a Namespace or CRD must stay, or undefined if it holds nothing. `doomed` are UIDs that go in any case. */
+/** Why a Namespace or CRD must be kept, or undefined if it is empty. Objects with a UID in `doomed` do not count. */
 export async function whyOccupied(
   context: ApplyContext,
   container: KubeObject,

@@ -22,33 +22,33 @@ export interface RemovalOptions {
   stage: Extract<Stage, 'prune' | 'teardown'>;
   /** A further reason to keep an object. */
   spare?: (object: KubeObject) => string | undefined;
-  /** UIDs that are deleted afterwards, and so do not make their namespace stay. */
+  /** UIDs of objects that are deleted later, and so are no reason to keep their Namespace. */
   doomed?: ReadonlySet<unknown>;
   onDeleted?: (object: KubeObject) => void;
 }
 
 interface Removal extends RemovalOptions {
-  /** The UIDs of all that is to be deleted. */
+  /** The UIDs of all objects that will be deleted. */
   leaving: ReadonlySet<unknown>;
 }
 
 export interface Remains {
   /** Deleted, but held by a finalizer. */
   terminating: Owned[];
-  /** Not deleted until those are gone. */
+  /** Not deleted until the terminating objects are gone. */
   waiting: Owned[];
 }
 
 export const NO_REMAINS: Remains = { terminating: [], waiting: [] };
 
-/** Deletes objects in order, and releases those that must stay. It stops at a group that is not gone at once. */
+/** Deletes objects in order, and disowns those that must be kept. Stops after a group that is still terminating. */
 export async function removeAll(
   context: ApplyContext,
   owned: readonly Owned[],
   options: RemovalOptions,
 ): Promise<Remains> {
   const byObject = new Map(owned.map((item) => [item.object, item]));
-  // What is kept is let go first, or the garbage collector would take it along with an owner.
+  // Kept objects are disowned first, or the garbage collector would delete them with their owners.
   const isKept = (object: KubeObject): boolean => protectionOf(object).verdict === 'keep';
   const objects = [...byObject.keys()];
   const groups = [objects.filter(isKept), ...deleteOrder(objects.filter((object) => !isKept(object)))].map((group) =>
@@ -123,7 +123,7 @@ export async function whyKept(
   return why ?? (unchecked ? whyOccupied(context, object, doomed) : undefined);
 }
 
-/** Deleting one of these would delete the App, whose teardown would then wait for it for ever. */
+/** Deleting the App, its Namespace or its CRD would leave the App's teardown waiting for itself. */
 function whyAppNeeds({ app, owner }: ApplyContext, object: KubeObject): string | undefined {
   const { uid, name } = object.metadata;
   if (uid === app.metadata.uid) return 'it is the App itself';

@@ -8,7 +8,7 @@ import { parseScope } from '../../apply/scopes.ts';
 export const APPLICATION_API_VERSION = 'app.k8s.io/v1beta1';
 export const PUBLISHED_LABEL = 'towline.dev/published';
 
-/** An App as dashboards that know `app.k8s.io` read it. It owns none of the objects, so deleting it deletes nothing. */
+/** The `app.k8s.io` Application for an App. It owns no objects, so deleting it deletes nothing else. */
 export function applicationOf(app: App): KubeObject | undefined {
   const { descriptor } = app.spec;
   const { namespace, name, uid = '', deletionTimestamp } = app.metadata;
@@ -34,7 +34,7 @@ export function applicationOf(app: App): KubeObject | undefined {
   };
 }
 
-/** Some charts bring an Application that is named like the release, and cannot be deployed while another has its name. */
+/** Some charts contain an Application named after the release, which ours would conflict with. */
 function deploysItsOwn({ metadata, spec, status }: App): boolean {
   const components = spec.cluster === undefined ? (status?.components ?? []) : [];
   return components.some(

@@ -17,18 +17,18 @@ const APPLICATIONS: Resource = {
   namespaced: true,
 };
 const SETTLE_MS = 500;
-/** How long a new App has to show whether it deploys an Application of its own. */
+/** How long to wait for a new App's first deploy, which may contain an Application of the same name. */
 const FIRST_DEPLOY_MS = 15_000;
 const RETRY_MS = 60_000;
 
 /** Publishes an `app.k8s.io` Application for each App with a descriptor, wherever that kind is installed. */
 export class Applications implements Controller {
-  /** By namespace for a confined agent, else one. */
+  /** One for each namespace if the agent is confined, else one for the cluster. */
   private readonly informers = new Map<string | undefined, Informer>();
   private readonly queue = new KeyedQueue((key) => this.publish(key));
 
   constructor(private readonly context: ControllerContext) {
-    // Also where no App has a descriptor, since one may have lost it while no agent ran.
+    // Watches even if no App has a descriptor, since one may have been removed while no agent ran.
     for (const app of context.services.apps.all()) if (isInShard(app, context.shard)) this.informerFor(app);
   }
 

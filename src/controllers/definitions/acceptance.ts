@@ -9,11 +9,11 @@ import { inputOf, invalidInstance, revisionOf, type Input } from './backing.ts';
 import { RULES, valuesSchemaOf } from './schema.ts';
 import { validatorOf, type Validator } from './validate.ts';
 
-/** A definition's status holds several, and must fit into etcd. */
+/** A definition's status stores several revisions, and must fit into etcd. */
 const MAX_REVISION_BYTES = 256 * 1024;
 const MAX_SHOWN = 5;
 
-/** Throws for what is wrong with a definition and would get past the API server. */
+/** Throws for mistakes in a definition that the API server does not catch. */
 export function checkDefinition(spec: DefinitionSpec): void {
   if (Buffer.byteLength(JSON.stringify(revisionOf(spec))) > MAX_REVISION_BYTES) {
     throw invalid('spec.template', 'with the defaults it takes more than 256 KiB', 'Keep the files in a repository.');
@@ -31,7 +31,7 @@ export function checkDefinition(spec: DefinitionSpec): void {
     throw invalid('spec.schema', `only the API server can enforce ${RULES}`, 'Give the definition a crd.');
   }
   const validate = orInvalid('spec.schema', () => validatorOf(valuesSchemaOf(spec)));
-  // Defaults need not be whole, and may set what the schema keeps from tenants.
+  // Defaults may omit required fields and set fields outside the schema, so only wrong values count.
   const { violations } = validate(mergeValues({}, spec.defaults ?? {}, false), 'defaults');
   const wrong = violations.filter((text) => /^\S+ must (be|match pattern) /.test(text));
   if (wrong.length > 0) throw invalid('spec.defaults', listOf(wrong));
@@ -60,7 +60,7 @@ export function checkStoredInstances(before: JsonMap, after: JsonMap, instances:
   });
 }
 
-/** The input of an instance that no API server has checked against its schema. Throws if it does not fit. */
+/** Validates an instance that the API server has not validated, and returns its input. Throws if it is invalid. */
 export function checkedInput(instance: Instance, spec: DefinitionSpec, validate: Validator): Input {
   const input = inputOf(instance, spec.schema, spec.allowOverlays);
   try {

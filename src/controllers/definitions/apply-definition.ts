@@ -7,7 +7,7 @@ import { foreignCrd, isCrdOf, isEstablished, resourceOf, setRights, writeCrd } f
 import type { DefinitionRun } from './reconcile-definition.ts';
 import { generatedCrd, specSchemaIn, valuesSchemaOf } from './schema.ts';
 
-/** Makes a definition's spec the one that is served. After a Failure the earlier one still is. */
+/** Validates a definition and starts serving its spec. After a Failure, the earlier spec is still served. */
 export async function applyDefinition(run: DefinitionRun): Promise<void> {
   const { client, instances, served } = run;
   const { definition } = served;
@@ -55,7 +55,7 @@ async function watchExisting(run: DefinitionRun, wanted: KubeObject): Promise<Ku
   return live;
 }
 
-/** Removes a deleted definition's kind. False while it has instances. */
+/** Removes the CRD of a deleted definition. Returns false while instances remain. */
 export async function removeKind({ client, instances, served }: DefinitionRun): Promise<boolean> {
   const { definition } = served;
   const { name } = definition.metadata;
@@ -67,7 +67,7 @@ export async function removeKind({ client, instances, served }: DefinitionRun): 
   if (instances.of(name, false).length > 0) return false;
   const live = await client.get(CRDS, wanted.metadata);
   if (live !== undefined && !isCrdOf(definition, live)) return true;
-  // An instance that is made from now on gets no App, and so loses nothing by going with the CRD.
+  // An instance created after this point gets no App, so it can safely be deleted with the CRD.
   instances.unwatch(name);
   served.checkedGeneration = undefined;
   if (live !== undefined) {

@@ -10,10 +10,10 @@ import { conditionOf } from '../../apply/health/verdict.ts';
 
 const HASH_LENGTH = 16;
 const READABLE_LENGTH = 63 - HASH_LENGTH - 1;
-/** Set on an App by whoever steers it, unless its template has a say. */
+/** Fields that users set directly on an App. They are preserved unless the template sets them. */
 const CONTROL_FIELDS = ['paused', 'canceled', 'noopDelete'] as const;
 
-/** All that a tenant has a say in. */
+/** Everything that a tenant controls. */
 export interface Input {
   values: JsonMap;
   overlays: unknown;
@@ -29,7 +29,7 @@ export function revisionOf({ template, defaults = {}, appNamespace, allowedClust
   return { id: digestOf(spec).slice(0, 12), template: spec };
 }
 
-/** `schema` may have a value of its own that is called overlays. */
+/** `spec.overlays` is an ordinary value if the schema declares it and overlays are not allowed. */
 export function inputOf(instance: Instance, schema: JsonMap | undefined, allowOverlays = false): Input {
   const { overlays, ...rest } = instance.spec ?? {};
   if (isPredefined(instance)) return { values: isMap(rest.values) ? rest.values : {}, overlays };
@@ -37,7 +37,7 @@ export function inputOf(instance: Instance, schema: JsonMap | undefined, allowOv
   return isValue ? { values: instance.spec ?? {}, overlays: undefined } : { values: rest, overlays };
 }
 
-/** Throws for an instance that its definition does not let in. */
+/** Throws if the definition does not allow the instance's namespace or overlays. */
 export function admit({ metadata, spec }: Definition, instance: Instance, { overlays }: Input): void {
   const { namespace } = instance.metadata;
   if (spec.allowedNamespaces?.some((pattern) => matchesPattern(pattern, namespace)) === false) {
@@ -63,7 +63,7 @@ export function matchesPattern(pattern: string, text: string): boolean {
   return at >= 0 && text.slice(at).endsWith(last);
 }
 
-/** The hash keeps apart what the readable part does not, such as a-b/c and a/b-c. */
+/** The name of an instance's App. The hash tells apart names such as a-b/c and a/b-c. */
 export function backingName(instance: Instance, appNamespace: string | undefined): AppName {
   const { namespace, name } = instance.metadata;
   const readable = (appNamespace === undefined ? name : `${namespace}-${name}`).slice(0, READABLE_LENGTH);
@@ -71,7 +71,7 @@ export function backingName(instance: Instance, appNamespace: string | undefined
   return { namespace: appNamespace ?? namespace, name: `${readable.replace(/[.-]+$/, '')}-${hash}` };
 }
 
-/** It has no owner reference: a restore gives the instance a new UID, and the garbage collector would delete it. */
+/** The App has no owner reference: a restore changes the instance's UID, and the App would be garbage collected. */
 export function backingApp(definition: Definition, revision: Revision, instance: Instance, input: Input): App {
   const { template } = revision;
   const overlays = [template.overlays, input.overlays].flatMap((list) => list ?? []) as AppSpecInput['overlays'];
@@ -102,7 +102,7 @@ export function inputIdOf(input: Input): string {
   return digestOf(input).slice(0, 12);
 }
 
-/** What an App was last made from. `dictated` are the steering fields that its template set. */
+/** What an App was last generated from. `templated` lists the `CONTROL_FIELDS` that its template set. */
 export function originOf(app: App): { revision?: string; input?: string; templated: string[] } {
   const [revision, input, ...templated] = annotationOf(app, ANNOTATION.template)?.split(';') ?? [];
   return { revision, input, templated };
@@ -120,7 +120,7 @@ export function isRollingOut(app: App): boolean {
   return annotationOf(app, ANNOTATION.rollout) !== undefined && !hasPassed;
 }
 
-/** The JSON patch that makes `live` into `wanted`, if they differ. `isAwaited`: a rollout waits for the result. */
+/** The JSON patch from `live` to `wanted`, if they differ. `isAwaited`: a rollout waits for the App to be Ready. */
 export function backingPatch(wanted: App, live: App, isAwaited: boolean): JsonMap[] | undefined {
   const { revision, templated } = originOf(live);
   const controls = CONTROL_FIELDS.filter((field) => !templated.includes(field)).map((field) => [

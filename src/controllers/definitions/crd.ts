@@ -40,7 +40,7 @@ export function isEstablished(crd: KubeObject): boolean {
   return conditionOf(crd, 'Established')?.holds ?? false;
 }
 
-/** Resolves with `live` itself if that is as wanted, and otherwise once the kind is served. */
+/** Creates or updates a CRD, and waits until it is established. Returns `live` itself if nothing had to change. */
 export async function writeCrd(client: KubeClient, wanted: KubeObject, live?: KubeObject): Promise<KubeObject> {
   const differs = (field: string): boolean =>
     canonicalJson(valueAt(live, 'spec', field)) !== canonicalJson(valueAt(wanted, 'spec', field));
@@ -72,7 +72,7 @@ async function established(client: KubeClient, written: KubeObject): Promise<Kub
   });
 }
 
-/** Gives the agent its rights to a kind's instances, or takes them back. Several shards share the role. */
+/** Grants or revokes the agent's rights to a kind. All shards edit the same ClusterRole, so conflicts are retried. */
 export async function setRights(client: KubeClient, crd: KubeObject, granted: boolean): Promise<void> {
   const { plural } = resourceOf(crd);
   const rule = {

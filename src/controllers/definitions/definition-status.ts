@@ -22,7 +22,7 @@ interface DefinitionObservation {
   rollout: RolloutStep | undefined;
 }
 
-/** The newest, and those that Apps still have. */
+/** The newest revision, and the revisions that Apps still use. */
 export function revisionsInUse(revisions: readonly Revision[], entries: readonly InstanceWithApp[]): Revision[] {
   const used = new Set(entries.map(({ app }) => app && originOf(app).revision));
   return revisions.filter(({ id }, index) => index === 0 || used.has(id)).slice(0, MAX_REVISIONS);

@@ -15,7 +15,7 @@ import { InstanceInformer } from './instance-informer.ts';
 import { ServedDefinition, type CachedInstance } from './state.ts';
 import { hasFinalizer } from './writes.ts';
 
-/** A definition counts its instances, and one count for many changes is enough. */
+/** Batches the changes of instances into one update of their definition's status. */
 const RECOUNT_MS = 500;
 const RETRY_MS = 30_000;
 
@@ -61,7 +61,7 @@ export class Definitions implements Controller {
   async stop(): Promise<void> {
     for (const informer of [this.definitions, this.crds, this.instances]) informer?.stop();
     await Promise.all([this.definitionQueue.stop(), this.instanceQueue.stop()]);
-    // A run that was under way may have started a watch.
+    // A reconcile that was under way may have started another informer.
     this.instances.stop();
   }
 
@@ -120,7 +120,7 @@ export class Definitions implements Controller {
   private async workOnDefinition(name: string): Promise<Requeue> {
     const served = this.served.get(name);
     if (served === undefined) return {};
-    // Loaded on first use, with the libraries for schemas and CEL.
+    // Imported on first use, since it loads the libraries for schemas and CEL.
     const { reconcileDefinition } = await import('./reconcile-definition.ts');
     return reconcileDefinition({
       client: this.context.services.clusters.local.client,
@@ -137,7 +137,7 @@ export class Definitions implements Controller {
     const cached = instances.get(key);
     if (cached === undefined || !this.definitions.hasSynced) return {};
     const served = this.served.get(cached.definition);
-    // A PredefinedApp with no definition is in no shard.
+    // A PredefinedApp whose definition is missing is served by the agent that has no shard.
     if (served === undefined && (this.definitions.get(cached.definition) || context.shard !== undefined)) return {};
     const { local } = context.services.clusters;
     const isNew = !hasFinalizer(cached.instance);
@@ -146,7 +146,7 @@ export class Definitions implements Controller {
     try {
       return await reconcileInstance({ context, client, instances, cached, served });
     } catch (error) {
-      // Someone has taken the agent's rights to the kind away.
+      // The agent has lost its rights to the kind. Checking the definition grants them again.
       if (hasCode(error, 403)) this.recheck(cached.definition);
       throw error;
     } finally {

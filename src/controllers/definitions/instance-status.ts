@@ -5,22 +5,25 @@ import type { AppSpecInput } from '../../api/spec/app.ts';
 import type { AppStatus } from '../../api/status.ts';
 import { nextStatus, type Outcome } from '../../app/status/status.ts';
 
-/** Helm has one reason for all, and these words for a values schema, `required` and `fail`. */
+/**
+ * Matches failures caused by values. All Helm errors are TemplateFailed, so the message identifies a values schema,
+ * `required` and `fail`.
+ */
 const BAD_VALUES = /^(InvalidValues|MissingValue) |^TemplateFailed .*(values don't meet|execution error at)/s;
 const ADDRESS = /\b[a-z][a-z0-9+.-]*:\/\/[^\s"'<>]+|[\w.-]+@[\w.-]+:(?![0-9a-f]{64}\b)[^\s"'<>]+/gi;
 const PLATFORM_FAILURE = /(^|: )(fetch|access): .*/s;
 
 interface InstanceObservation {
   app: App | undefined;
-  /** Takes the place of what the App says. */
+  /** Overrides the App's own conditions. */
   outcome?: Outcome;
-  /** The App is out of the tenant's sight. */
+  /** The App is in a namespace that the tenant cannot read. */
   isAppHidden: boolean;
   /** From the definition's `statusFields`. */
   fields: JsonMap;
 }
 
-/** The App is taken to have the instance's values. Its status counts only once it tells of them. */
+/** Assumes that the App's spec has the instance's values. The App's status counts once it has observed that spec. */
 export function nextInstanceStatus(instance: Instance, seen: InstanceObservation, now: Date): Instance['status'] & {} {
   const { app, isAppHidden, fields } = seen;
   const generation = instance.metadata.generation ?? 0;
@@ -35,7 +38,7 @@ export function nextInstanceStatus(instance: Instance, seen: InstanceObservation
   return JSON.parse(JSON.stringify({ ...fields, ...instanceStatus.parse(status), app: address })) as InstanceStatus;
 }
 
-/** The definition's own fields in an instance's status. */
+/** The values of the definition's `statusFields` in an instance's status. */
 export function projectedIn({ status = {} }: Instance): JsonMap {
   return Object.fromEntries(Object.entries(status).filter(([name]) => !Object.hasOwn(instanceStatus.shape, name)));
 }
@@ -49,7 +52,7 @@ function copiedFrom(status: AppStatus, observedGeneration: number): InstanceStat
   return instanceStatus.parse({ ...status, conditions, observedGeneration });
 }
 
-/** For a text about an App that is out of the tenant's sight. */
+/** Hides URLs and source hosts in a message about an App that the tenant cannot read. */
 export function withoutAddresses(text: string, spec: AppSpecInput): string {
   return withAddressesHidden(text, hostsOf(spec), 'message');
 }

@@ -23,7 +23,7 @@ export interface DefinitionRun {
   enqueue: (instanceKey: string) => void;
 }
 
-/** Takes a definition one step on: its kind, the rollout of its edit, its status. */
+/** Reconciles a definition's CRD, the rollout of its template, and its status. */
 export async function reconcileDefinition(run: DefinitionRun): Promise<Requeue> {
   const { client, definitions, served } = run;
   if (served.definition.metadata.deletionTimestamp === undefined) {
@@ -46,7 +46,7 @@ export async function reconcileDefinition(run: DefinitionRun): Promise<Requeue> 
 async function check(run: DefinitionRun): Promise<void> {
   const { instances, served, enqueue } = run;
   const { name, generation } = served.definition.metadata;
-  // Set first, so that a call for another look that comes meanwhile is not lost.
+  // Set before the check, so that a `recheck` during the check is not lost.
   served.checkedGeneration = generation;
   try {
     await applyDefinition(run);

@@ -20,7 +20,7 @@ import { AS_AGENT, hasFinalizer, setFinalizer, setStatus } from './writes.ts';
 
 const RETRY_MS = 30_000;
 const DELETING: Outcome = { phase: 'Deleting', reason: 'Deleting', message: 'deleting its objects' };
-/** A new App has a status of its own well within this, and one write that says nothing is saved. */
+/** How long to wait for a new App's first status, which saves writing an empty status to the instance. */
 const FIRST_STATUS_MS = 15_000;
 
 interface InstanceRun {
@@ -32,7 +32,7 @@ interface InstanceRun {
   served: ServedDefinition | undefined;
 }
 
-/** Takes an instance one step on: its App, then its status. */
+/** Reconciles an instance's App, then the instance's status. */
 export async function reconcileInstance(run: InstanceRun): Promise<Requeue> {
   const { cached, served } = run;
   if (cached.instance.metadata.deletionTimestamp !== undefined) return finalize(run);
@@ -85,7 +85,7 @@ async function ensureApp(run: InstanceRun, instance: Instance): Promise<App> {
     // A 404, or a 422 without causes, means that the App was deleted or changed before the patch arrived.
     const isConflict = live !== undefined && hasCode(error, 404, 422) && error.causes.length === 0;
     if (isConflict || !hasCode(error, 400, 403, 404, 413, 422)) throw error;
-    // An admission policy may quote the App.
+    // An admission policy's message may quote the App, whose URLs the tenant must not see.
     const reason = definition.spec.appNamespace ? withoutAddresses(error.message, newest.template) : error.message;
     throw new Failure({ stage: 'spec', reason: 'AppRefused', cause: `its App cannot be written: ${reason}` });
   }
@@ -108,7 +108,10 @@ function inputFor(instance: Instance, served: ServedDefinition): Input {
   return checkedInput(instance, spec, (served.validator ??= validatorOf(served.schema ?? {})));
 }
 
-/** Until its turn in a rollout an App keeps its revision. If that is forgotten, it is left alone while its values stay. */
+/**
+ * An App keeps its revision until the rollout admits it. If that revision is no longer stored, the App is left
+ * unchanged (undefined) until its values change.
+ */
 function revisionFor({ served, cached }: InstanceRun, live: App, input: Input, newest: Revision): Revision | undefined {
   if (served?.definition.spec.rollout === undefined || served.admitted.has(cached.key)) return newest;
   const origin = originOf(live);
@@ -123,7 +126,7 @@ function ownApp({ context, instances, cached, served }: InstanceRun): App | unde
   return [...apps].find((app) => isAppOf(cached, app));
 }
 
-/** Only the deletion of an instance deletes its App. One that is merely absent may not have been restored yet. */
+/** Deletes the App of a terminating instance. An App whose instance is absent stays: a restore may be under way. */
 async function finalize(run: InstanceRun): Promise<Requeue> {
   const { client, cached, served } = run;
   const { instance } = cached;
@@ -148,7 +151,7 @@ async function finalize(run: InstanceRun): Promise<Requeue> {
   return {};
 }
 
-/** `instance` is the version whose values `app` has. */
+/** `instance` is the version of the instance that `app` was generated from. */
 async function updateStatus(
   run: InstanceRun,
   instance: Instance,

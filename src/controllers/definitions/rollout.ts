@@ -1,7 +1,7 @@
 import type { App } from '../../api/app.ts';
 import { hasCondition, isRollingOut, originOf } from './backing.ts';
 
-/** An instance whose App can take an edit. */
+/** An instance whose App can be updated. */
 interface Candidate {
   key: string;
   app: App;
@@ -10,7 +10,7 @@ interface Candidate {
 export interface RolloutStep {
   /** The instances that may take the newest revision now, and whether the rollout waits for each one's result. */
   admitted: Map<string, boolean>;
-  /** The instance that took it and failed. */
+  /** The instance that failed with the newest revision. */
   haltedBy?: Candidate;
   isOver: boolean;
 }
@@ -20,8 +20,8 @@ function isPaused({ spec }: App): boolean {
 }
 
 /**
- * An instance that an earlier rollout broke goes first, since the edit is likely its cure. One that is paused or fails
- * for a reason of its own goes last, and says nothing about the edit.
+ * The order of a rollout. Apps that an earlier rollout broke go first, since the edit probably fixes them. Apps that
+ * are paused or were already failing go last, and their results do not halt the rollout.
  */
 function rankOf(app: App): 0 | 1 | 2 {
   if (isPaused(app)) return 2;
@@ -29,7 +29,7 @@ function rankOf(app: App): 0 | 1 | 2 {
   return hasCondition(app, 'ReconcileFailed') ? 2 : 1;
 }
 
-/** `earlier` are those that the last step admitted, whose Apps may be about to change. */
+/** `earlier` holds the instances that the last step admitted, whose Apps may be about to change. */
 export function nextRolloutStep(
   candidates: readonly Candidate[],
   newest: string,

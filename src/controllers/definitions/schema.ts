@@ -9,7 +9,7 @@ export const ANY_FIELDS = 'x-kubernetes-preserve-unknown-fields';
 export const RULES = 'x-kubernetes-validations';
 const MAX_SHOWN_DEFAULT_LENGTH = 80;
 
-/** What an instance's values must be. The defaults stay out of it, or the API server would write them into instances. */
+/** The schema of an instance's values. It omits `defaults`, or the API server would write them into instances. */
 export function valuesSchemaOf({ schema, defaults }: DefinitionSpec): JsonMap {
   return withDefaultsNoted({ type: 'object', ...(schema ?? { [ANY_FIELDS]: true }) }, defaults);
 }
@@ -34,13 +34,13 @@ function withDefaultsNoted(node: JsonMap, defaults: unknown): JsonMap {
   return { ...node, properties, required: required.length > 0 ? required : undefined };
 }
 
-/** `live` is the CRD as it is, whose versions stay served since instances may be stored in them. */
+/** The versions of the `live` CRD stay served, since instances may be stored in them. */
 export function generatedCrd({ metadata, spec }: Definition, live?: KubeObject): KubeObject | undefined {
   if (spec.crd === undefined) return undefined;
   const { apiGroup: group, version, columns = [] } = spec.crd;
   const values = valuesSchemaOf(spec);
   const overlays = spec.allowOverlays && { overlays: openApiSchemaOf(instanceOverlays) };
-  // The API server checks nothing of an absent spec.
+  // The API server does not validate an absent spec.
   const isRequired = listAt(values, 'required').length + listAt(values, RULES).length > 0;
   const schema = {
     type: 'object',

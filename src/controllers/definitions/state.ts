@@ -6,18 +6,18 @@ import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import type { Informer } from '../../kube/informer.ts';
 import type { Validator } from './validate.ts';
 
-/** What is remembered of one instance. */
+/** An instance, with the controller's in-memory state for it. */
 export interface CachedInstance {
   key: string;
   /** The name of its definition. */
   definition: string;
   instance: Instance;
   informer: Informer<Instance>;
-  /** The App that was just made for it, until the watch brings it. */
+  /** The App that was just created, until the App informer has it. */
   created?: { app: App; at: number };
-  /** Its definition does not let it in, so its App stays as it is. */
+  /** The last reconcile could not write the instance's App, so a rollout skips the instance. */
   blocked?: boolean;
-  /** Its `statusFields`, and what they were read from. */
+  /** The values of `statusFields`, and a digest of what they were computed from. */
   projected?: { digest: string; fields: JsonMap };
 }
 
@@ -25,20 +25,21 @@ export function isAppOf({ key }: CachedInstance, app: App | undefined): boolean 
   return app !== undefined && annotationOf(app, ANNOTATION.instance) === key;
 }
 
-/** What is remembered of one definition that this agent serves. */
+/** A definition of this shard, with the controller's in-memory state for it. */
 export class ServedDefinition {
-  /** Those that were accepted, the newest first. */
+  /** The accepted revisions of the template, newest first. */
   revisions: Revision[];
-  /** Without a crd: the schema that was accepted. */
+  /** The accepted schema, for a definition without a crd. */
   schema: JsonMap | undefined;
   validator: Validator | undefined;
-  /** The generation that was last accepted or refused, until something calls for another look. */
+  /** The generation that was last accepted or rejected. Clearing it forces another check. */
   checkedGeneration: number | undefined;
-  /** Before that, the revisions from its status may be out of date. */
+  /** Until the first check, `revisions` comes from the status and may be out of date. */
   wasChecked = false;
   failure: FailureDetails | undefined;
-  /** The generation of its CRD that the agent last saw as it should be. */
+  /** The generation of the CRD when the agent last checked or wrote it. */
   crdGeneration: number | undefined;
+  /** See `RolloutStep`. */
   admitted: ReadonlyMap<string, boolean> = new Map();
 
   constructor(public definition: Definition) {

@@ -13,7 +13,7 @@ import type { CachedInstance } from './state.ts';
 const MAX_FIELD_LENGTH = 4096;
 const programs = new WeakMap<StatusField, Program>();
 
-/** Evaluates a definition's `statusFields` over the App's own objects, which are read as the App, and only after a change. */
+/** Evaluates `statusFields` over the App's objects. They are read as the App's account, and only after a change. */
 export async function projectFields(
   cached: CachedInstance,
   wanted: readonly StatusField[],
@@ -48,7 +48,7 @@ export async function projectFields(
   return fields;
 }
 
-/** Undefined while the expression has no answer, as before a load balancer has an address. */
+/** Undefined if the expression fails, as it does before a load balancer has an address. */
 function evaluate(field: StatusField, live: unknown): unknown {
   try {
     const program = programs.get(field) ?? compileCel(field.expression);

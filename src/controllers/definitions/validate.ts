@@ -8,13 +8,13 @@ import { ANY_FIELDS, RULES } from './schema.ts';
 interface ValidationResult {
   /** With the schema's own defaults, as the API server would store them. */
   values: JsonMap;
-  /** They name fields and rules, never a value. */
+  /** Violations name fields and rules, never values. */
   violations: string[];
 }
 
 export type Validator = (values: JsonMap, path: string) => ValidationResult;
 
-/** The API server reads patterns as Go does. Ajv tells them apart by their text, and needs `code` only to print itself. */
+/** Matches patterns with RE2, as the API server does. Ajv caches them by `toString`, and requires `code`. */
 const goPattern = Object.assign(
   (pattern: string) => {
     const compiled = RE2JS.compile(pattern);
@@ -24,8 +24,8 @@ const goPattern = Object.assign(
 );
 
 /**
- * Checks values as the API server would, where it is not asked. A CEL rule that needs the old value, or one of
- * Kubernetes' own functions, passes. Throws for a schema that cannot be used.
+ * Validates values locally, as the API server would. CEL rules that need `oldSelf` or Kubernetes' own functions are
+ * skipped. Throws for a schema that cannot be compiled.
  */
 export function validatorOf(schema: JsonMap): Validator {
   const options = { strict: false, allErrors: true, ownProperties: true, validateFormats: false, useDefaults: true };
@@ -52,7 +52,7 @@ function compiledIfPossible(rule: string): Program | undefined {
   }
 }
 
-/** A field that the API server would drop is refused. */
+/** Converts a CRD schema to JSON Schema. Fields that the API server would prune become errors. */
 function jsonSchemaOf(node: JsonMap): JsonMap {
   const { properties, items, additionalProperties, exclusiveMinimum, exclusiveMaximum, nullable, ...rest } = node;
   const convert = (child: unknown): unknown => (isMap(child) ? jsonSchemaOf(child) : child);

@@ -10,7 +10,7 @@ export function hasFinalizer({ metadata }: KubeObject): boolean {
   return metadata.finalizers?.includes(FINALIZER) ?? false;
 }
 
-/** Conflicts if the object has changed. */
+/** Fails with 409 if the object has changed. */
 export function setFinalizer<T extends KubeObject>(
   client: KubeClient,
   resource: Resource,

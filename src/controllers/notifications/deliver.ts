@@ -12,17 +12,17 @@ const MAX_RESPONSE_BYTES = 64 * 1024;
 const EVERY_STATUS = Array.from({ length: 400 }, (_, index) => 200 + index);
 const RETRIABLE_STATUSES = [408, 409, 425, 429];
 
-/** Why a letter did not arrive. It never holds the address, which is the credential of some receivers. */
+/** Why a delivery failed. It never contains the URL, which for some receivers is the credential. */
 interface DeliveryError {
   cause: string;
-  /** The receiver has said no. */
+  /** The receiver rejected the request, so retrying is pointless. */
   final: boolean;
   retryAfterMs?: number;
 }
 
 class MissingKey extends Error {}
 
-/** Undefined once the receiver has taken it. The Secret is read for each try, so that mending it helps. */
+/** Returns undefined on success. The Secret is read for each attempt, so that a corrected Secret takes effect. */
 export async function deliver(
   { kube, http }: { kube: KubeClient; http: HttpClient },
   { type, secretRef: { name } }: Notification,

@@ -2,24 +2,24 @@ import type { Occasion } from '../../api/spec/notifications.ts';
 import { type AppStatus, phaseConditionOf } from '../../api/status.ts';
 import { describeNotice } from '../../app/status/status.ts';
 
-/** How an App last ended up, whatever it is doing now. */
+/** An App's latest success or failure. */
 export interface AppResult {
   failed: boolean;
   revision: string | undefined;
-  /** Of the last deploy that succeeded. */
+  /** The digest of the last successful deploy. */
   digest: string | undefined;
   reason: string;
   message: string;
 }
 
 export interface AppEvent extends AppResult {
-  /** The weightiest first. */
+  /** The most important first. */
   types: Occasion[];
   /** A new commit left the App as it was. */
   unchanged: boolean;
 }
 
-/** Undefined while the outcome is open. */
+/** Undefined while the App is progressing. */
 export function resultOf(status: AppStatus = {}): AppResult | undefined {
   const { attemptedRevision, appliedRevision, appliedDigest: digest, hold, components = [], history = [] } = status;
   const { type = '', reason = '', message = '' } = phaseConditionOf(status) ?? {};
@@ -38,14 +38,14 @@ export function resultOf(status: AppStatus = {}): AppResult | undefined {
     : undefined;
 }
 
-/** What has been told already, as far as the status that a new agent finds can say. */
+/** The result that was last notified, as far as the status shows after a restart. */
 export function lastResultOf(status: AppStatus = {}): AppResult | undefined {
   const [last] = status.history ?? [];
   const known = last && { failed: last.result === 'Failed', revision: last.revision, digest: status.appliedDigest };
   return resultOf(status) ?? (known && { ...known, reason: '', message: '' });
 }
 
-/** A failure is told once for each revision, however often it is retried and however its message changes. */
+/** A failure is one event for each revision, however often it is retried and however its message changes. */
 export function eventBetween(notified: AppResult | undefined, now: AppResult): AppEvent | undefined {
   const isNew = now.revision !== notified?.revision;
   const changed = now.digest !== notified?.digest;

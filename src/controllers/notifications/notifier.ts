@@ -13,7 +13,7 @@ import { eventTypeFor, type Delivery } from './requests.ts';
 const MAX_WAITING = 20;
 const MAX_RETRY_MS = 5 * 60_000;
 const GIVE_UP_MS = 60 * 60_000;
-/** One lost connection is not worth an Event. */
+/** Failed attempts before an Event is recorded. */
 const QUIET_FAILURES = 2;
 
 interface Outbox {
@@ -22,12 +22,12 @@ interface Outbox {
   notBefore: number;
 }
 
-/** Tells receivers how Apps end up, in order, and each receiver at its own pace. */
+/** Sends notifications. Each receiver of each App has its own ordered queue. */
 export class Notifier implements Controller {
   private readonly notified = new Map<string, AppResult | undefined>();
   private readonly outboxes = new Map<string, Outbox>();
   private readonly queue = new KeyedQueue((key, signal, { failures }) => this.send(key, signal, failures));
-  /** Not that of the sources, whose connections a dead receiver could take up. */
+  /** Separate from the sources' client, so that an unresponsive receiver cannot use up their connections. */
   private readonly http: HttpClient;
 
   constructor(private readonly context: ControllerContext) {
@@ -59,7 +59,7 @@ export class Notifier implements Controller {
     const key = `${appKey(delivery.app.metadata)} ${receiver.type} ${receiver.secretRef.name}`;
     const outbox = this.outboxes.get(key) ?? { receiver, deliveries: [], notBefore: 0 };
     this.outboxes.set(key, outbox);
-    // The first may be on its way.
+    // Drops the oldest delivery but one, since the oldest may be in flight.
     if (outbox.deliveries.push(delivery) > MAX_WAITING) outbox.deliveries.splice(1, 1);
     if (outbox.deliveries.length === 1) this.queue.add(key);
   }

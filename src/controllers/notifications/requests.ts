@@ -6,9 +6,9 @@ import type { AppEvent } from './events.ts';
 
 const MAX_DESCRIPTION_LENGTH = 140;
 
-/** One piece of news for one receiver. */
+/** One event for one receiver. */
 export interface Delivery {
-  /** The same for each try. */
+  /** Stays the same across retries. */
   id: string;
   app: App;
   eventType: Occasion;
@@ -16,7 +16,7 @@ export interface Delivery {
   time: Date;
 }
 
-/** From the receiver's Secret. Throws for a key that is missing. */
+/** Reads a key of the receiver's Secret. Throws if it is missing and has no fallback. */
 export type ReadKey = (name: 'address' | 'token', fallback?: string) => string;
 
 interface PostRequest {
@@ -25,10 +25,10 @@ interface PostRequest {
   body: string;
 }
 
-/** Undefined if the receiver is not to hear of it. Only a commit's status tells of a commit that changed nothing. */
+/** The type to send an event as, if the receiver wants it. Only commit statuses cover commits that change nothing. */
 export function eventTypeFor({ type, events }: Notification, app: App, event: AppEvent): Occasion | undefined {
   const isCommitStatus = type === 'github' || type === 'gitlab';
-  // A commit is not to blame if the next one cannot be fetched.
+  // A failure to fetch, to get access or to tear down is not the commit's fault.
   if (isCommitStatus && (commitOf(app, event) === undefined || /^(fetch|access|teardown):/.test(event.message)))
     return undefined;
   const types = event.types.filter((eventType) => isCommitStatus || eventType !== 'revision' || !event.unchanged);
@@ -76,19 +76,19 @@ export const REQUESTS: Record<Notification['type'], (delivery: Delivery, key: Re
   },
 };
 
-/** As the Standard Webhooks specification has it, where a key that starts with `whsec_` is base64. */
+/** A Standard Webhooks signature. A token that starts with `whsec_` is base64. */
 export function signatureOf(token: string, content: string): string {
   const key = token.startsWith('whsec_') ? Buffer.from(token.slice('whsec_'.length), 'base64') : token;
   return `v1,${createHmac('sha256', key).update(content).digest('base64')}`;
 }
 
-/** Of the first git source. */
+/** The commit of the first git source. */
 function commitOf({ spec }: App, { revision }: AppEvent): string | undefined {
   const commit = revision?.split(',')[spec.fetch.findIndex(({ git }) => git !== undefined)];
   return commit !== undefined && /^[0-9a-f]{40}$/.test(commit) ? commit : undefined;
 }
 
-/** Anyone who may read the repository sees this, so it holds the reason and not the message. */
+/** Anyone who can read the repository sees a commit status, so it has the reason but not the message. */
 function commitStatusOf({
   app,
   event,

@@ -35,7 +35,7 @@ async function startReceiver(
 
 const parsed = ({ body }: Received): JsonMap => JSON.parse(body) as JsonMap;
 
-test('each receiver hears of each outcome once and in order, whatever the others do, and a restart repeats nothing', async ({
+test('each receiver gets each event once and in order, whatever the others do, and a restart repeats nothing', async ({
   newTenant,
 }) => {
   const tenant = await newTenant({ sharded: true });

@@ -17,7 +17,7 @@ import { eventually } from '../../support/eventually.ts';
 import { configMap, withMetadata } from '../../support/manifests.ts';
 import { test } from '../../support/tenant.ts';
 
-test('a staged edit halts at the first failure, and the others keep the old template until it is mended', async ({
+test('a staged edit halts at the first failure, and the others keep the old template until it is fixed', async ({
   tenant,
 }) => {
   const files = {
@@ -57,7 +57,7 @@ test('a staged edit halts at the first failure, and the others keep the old temp
   });
   expect([...new Set(steps)]).toEqual(['a', 'a done', 'b', 'b done', 'c', 'c done', '0']);
 
-  // A failure after the rollout is none of its business.
+  // A failure after the rollout has ended does not halt it.
   await definition.repository.commit({ 'map.yaml.njk': 'a: [' });
   await eventually(async () => expect((await definition.is(READY)).status).toMatchObject({ instancesReady: '0/4' }));
 });

@@ -22,7 +22,7 @@ import { temporaryFolder } from '../../support/processes.ts';
 import { test } from '../../support/tenant.ts';
 import { shellBlocksOf, shellWithTowline } from '../../support/towline.ts';
 
-test('the guide works from both sides', async ({ tenant: platform, newTenant }) => {
+test('the guide works for the platform team and the tenant', async ({ tenant: platform, newTenant }) => {
   const [tenant, repository, cwd] = [await newTenant(), await platform.repository('towline'), temporaryFolder()];
   const files = ['deployment.yaml.njk', 'ingress.yaml.njk', 'values.yaml'].map(
     (file) => `examples/hello/config/${file}`,
@@ -113,7 +113,7 @@ test('a kind is validated at admission, follows its defaults and live objects, a
   expect(await requests()).toBe(before);
 });
 
-test("a CRD that is not the definition's is never touched, and its own is mended", async ({ tenant }) => {
+test("a CRD that is not the definition's is never touched, and its own is restored", async ({ tenant }) => {
   const foreign = await tenant.create(widgetCrd(tenant.group));
   const definition = await TestDefinition.served(tenant, SHOWS_VALUES);
   const rival = (name: string, more: object = {}): KubeObject => {

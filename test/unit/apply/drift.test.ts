@@ -103,7 +103,7 @@ test.each<[string, object, object, ManagedFieldsEntry[], string | undefined]>([
   expect(changes.length === 0 ? undefined : describeDrift(changes)).toBe(expected);
 });
 
-test('a ceded field is no drift, whoever changed it', () => {
+test('an unmanaged field has not drifted, whoever changed it', () => {
   const live = managed(object('Widget', {}, { spec: { x: 2, y: 1 } }), own('y'), by('kubectl-edit', 'x'));
   expect(driftOf(object('Widget', {}, { spec: { x: 1, y: 1 } }), live, [['spec', 'x']])).toEqual([]);
 });

@@ -102,9 +102,11 @@ test.each<[string, KubeObject, KubeObject, boolean, unknown[]]>([
   ['a prune mark turned off by hand', marked('true'), marked('false', 'kubectl-annotate'), false, [PRUNE]],
   ['no prune mark turned on by hand', marked('false'), marked('true', 'kubectl-annotate'), false, []],
   ['no prune mark that a commit turns on', marked('true'), marked('false'), false, []],
-])('ceded: %s', (_, manifest, live, scaled, paths) => expect(cededPaths(manifest, live, [], scaled)).toEqual(paths));
+])('unmanaged fields: %s', (_, manifest, live, scaled, paths) =>
+  expect(cededPaths(manifest, live, [], scaled)).toEqual(paths),
+);
 
-test('a ceded field inside an atomic list is repeated with its live value', () => {
+test('an unmanaged field inside an atomic list is repeated with its live value', () => {
   const live = managed(deployment({ list: [{ a: 2, b: 2 }] }), entry('operator', ['spec>list']));
   const applied = withCededFields(deployment({ list: [{ a: 1, b: 1 }] }), live, [parsePointer('/spec/list/0/a')]);
   expect(applied.spec).toEqual({ list: [{ a: 2, b: 1 }] });

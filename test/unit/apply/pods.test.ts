@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import type { KubeObject, ObjectMeta } from '../../../src/api/object.ts';
-import { explainPods, podSelectorOf, podTrouble } from '../../../src/apply/health/pods.ts';
+import { explainPods, podSelectorOf, podProblem } from '../../../src/apply/health/pods.ts';
 import { object } from './objects.ts';
 
 const waiting = (reason: string, message?: string): object => ({
@@ -32,11 +32,11 @@ test.each<[object, string | undefined]>([
     { phase: 'Running', conditions: [{ type: 'Ready', status: 'False', reason: 'ContainersNotReady' }] },
     'ContainersNotReady',
   ],
-])('the pod status %j is explained as %s', (status, trouble) => {
-  expect(podTrouble(object('Pod', {}, { status }))).toBe(trouble);
+])('the pod status %j is explained as %s', (status, problem) => {
+  expect(podProblem(object('Pod', {}, { status }))).toBe(problem);
 });
 
-test('the newest pod in trouble explains a workload, unless it is leaving', () => {
+test('the newest pod with a problem explains a workload, unless it is terminating', () => {
   const pod = (name: string, day: number, reason?: string, more?: Partial<ObjectMeta>): KubeObject =>
     object('Pod', { name, creationTimestamp: `2026-01-0${day}`, ...more }, { status: { reason } });
   const pods = [

@@ -109,7 +109,7 @@ describe("an instance's status", () => {
   const statusOf = (app: App): ReturnType<typeof nextInstanceStatus> =>
     nextInstanceStatus(site('a', 'b'), { app, isAppHidden: true, fields: {} }, NOW);
 
-  test('is not Ready on the strength of older values', () => {
+  test('is not Ready while the App reports on older values', () => {
     const ready = (generation: number): unknown =>
       statusOf(appIn({ phase: 'ReconcileSucceeded' }, {}, generation)).conditions?.[1];
     expect(ready(1)).toMatchObject({ type: 'Ready', status: 'True', observedGeneration: 7 });
