@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { KubeObject } from '../api/object.ts';
 import type { KubeClient } from './client.ts';
 import { Reflector, type WatchOptions } from './reflector.ts';
@@ -102,7 +103,8 @@ export class Informer<T extends KubeObject = KubeObject> {
 
   private set(key: string, after: T | undefined): void {
     const before = this.get(key);
-    if (before?.metadata.resourceVersion === after?.metadata.resourceVersion) return;
+    // A change of a CRD's schema can change an object without giving it a new version.
+    if (isDeepStrictEqual(before, after)) return;
     if (after === undefined) this.objects.delete(key);
     else this.objects.set(key, after);
     this.options.onChange({ key, before, after });
