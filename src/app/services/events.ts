@@ -22,7 +22,7 @@ const RETRY: RetryPolicy = {
   delayMs: () => 1000,
 };
 
-interface EventInput {
+export interface EventInput {
   type: 'Normal' | 'Warning';
   reason: string;
   /** Already redacted. */
