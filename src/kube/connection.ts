@@ -1,10 +1,17 @@
 import type { LookupFunction } from 'node:net';
-import type { ConnectionOptions } from 'node:tls';
+
+interface TlsOptions {
+  ca?: string | Buffer;
+  cert?: string | Buffer;
+  key?: string | Buffer;
+  servername?: string;
+  rejectUnauthorized?: boolean;
+}
 
 /** How to reach one API server as one user. */
 export interface Connection {
   server: string;
-  tls: Pick<ConnectionOptions, 'ca' | 'cert' | 'key' | 'servername' | 'rejectUnauthorized'>;
+  tls: TlsOptions;
   proxyUrl?: string;
   /** Resolves the host name of the server, or of the proxy if there is one. It may refuse the address. */
   lookup?: LookupFunction;
