@@ -2,8 +2,8 @@ import { textAt, valueAt } from '../api/json.ts';
 import type { RenderRequest } from './request.ts';
 
 /**
- * The Secret of one of the App's sources of this kind, if `url` has that source's scheme, host and port. `at` leads
- * from an entry of `spec.fetch` to the map that holds `url` and `secretRef`.
+ * The secretRef of an App's source that has the same scheme, host and port as `url`. `at` is the path from an entry of
+ * `spec.fetch` to the map that holds its `url` and `secretRef`.
  */
 export function secretRefFor(url: string, { app }: RenderRequest, ...at: string[]): { name: string } | undefined {
   const origin = originOf(url);

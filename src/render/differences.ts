@@ -22,9 +22,11 @@ export function differences(first: readonly RenderedObject[], second: readonly R
   );
 }
 
-/** One short digest for each varying field, of the value that `inputsOf` gives for it. */
-export function templateDigestOf(varying: readonly Difference[], inputsOf: (field: Difference) => unknown): string {
-  return varying.map((field) => digestOf([inputsOf(field)]).slice(0, 12)).join();
+/** One short digest for each varying field: of its value in the render with stubs, or else of the render's key. */
+export function templateDigestOf(varying: readonly Difference[], inputs: Compared | string): string {
+  const valueOf = ({ index, path }: Difference): unknown =>
+    typeof inputs === 'string' ? inputs : valueAt(inputs.objects[index]?.manifest, ...path);
+  return varying.map((field) => digestOf([valueOf(field)]).slice(0, 12)).join();
 }
 
 /**

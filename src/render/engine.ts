@@ -11,13 +11,13 @@ export interface StepContext {
   workers: Workers;
   tools: Tools;
   trace: Trace;
-  /** Charts are to run with stubs in place of their random functions. */
+  /** Run charts with stubs in place of their random functions. */
   stubsRandom: boolean;
 }
 
-/** An engine, set up with the files and options that it is to work on. */
+/** One step of `spec.template`, with its options. */
 export interface Step {
   takesValues: boolean;
-  /** Gives what is to be deployed so far, which takes the place of `previous`. */
+  /** Returns all objects so far. The result replaces `previous`. */
   run(context: StepContext, previous: readonly FileOutput[]): Promise<FileOutput[]>;
 }

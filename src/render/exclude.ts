@@ -1,8 +1,8 @@
 const WILDCARDS: Readonly<Record<string, string>> = { '**/': '(?:.*/)?', '**': '.*', '*': '[^/]*', '?': '[^/]' };
 
 /**
- * The paths that no pattern matches. A pattern also matches all that is below a folder, and one with a wildcard but no
- * slash matches at any depth. Patterns can be slow, so this belongs in a worker.
+ * The paths that no pattern matches. A pattern that matches a folder matches everything below it, and a pattern with a
+ * wildcard but no slash matches at any depth. Patterns can be slow, so call this in a worker.
  */
 export function withoutMatches(paths: readonly string[], patterns: readonly string[]): string[] {
   const matchers = patterns.map((pattern) => {

@@ -10,7 +10,7 @@ import { downwardItemsOf, downwardValue } from './values/downward.ts';
 /** Part of every stored key, so changing it makes every App render again. It does not follow Towline's version. */
 const RENDERER = '0.1.0';
 
-/** Stays the same while a render would. Reads no file, and derives from no Secret's text. */
+/** A digest of a render's inputs. It reads no file and contains no Secret's data. */
 export async function renderKey(request: RenderRequest): Promise<string> {
   const { app, sources, references } = request;
   const { fetch, template = [], values = {}, valuesFrom = [], overlays } = app.spec;
@@ -28,8 +28,8 @@ export async function renderKey(request: RenderRequest): Promise<string> {
 }
 
 /**
- * A stack's definitions name a revision. An earlier commit with the same stack stays there to be fetched, so they keep
- * it, and no instance is disturbed. An earlier archive or image may be gone, so they follow each new one.
+ * A stack's AppDefinitions pin a revision. An old commit can still be fetched, so a git stack's key follows only its
+ * files. An old archive or image may be gone, so their key follows the revision.
  */
 async function filesKey(
   source: FetchedSource,

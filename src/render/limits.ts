@@ -14,7 +14,7 @@ export const WORKER_HEAP_BYTES = 256 * MIB;
 export const TEMPLATE_TIME_MS = 10_000;
 export const MANIFEST_TIME_MS = 60_000;
 export const TOOL_TIME_MS = 60_000;
-/** A Go program reserves 1.2 GiB of this as it starts. A limit on data alone lets one huge allocation through. */
+/** A Go program reserves 1.2 GiB of this at its start. A limit on the data segment would miss one huge allocation. */
 export const TOOL_ADDRESS_SPACE_BYTES = 2048 * MIB;
 export const TOOLS_AT_ONCE = 3;
 export const TOOLS_PER_NAMESPACE = 2;
@@ -27,4 +27,8 @@ export function tooLarge(where: string | undefined, cause: string, hint = 'Split
 
 export function outputTooLarge(where: string): Failure {
   return tooLarge(where, `the objects add up to over ${MAX_OUTPUT_LENGTH / MIB} MiB`);
+}
+
+export function valuesTooLarge(): Failure {
+  return tooLarge(undefined, `the values are too large; the limit is ${MAX_VALUES_LENGTH / MIB} MiB`);
 }

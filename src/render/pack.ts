@@ -4,7 +4,7 @@ import { Header, Pax } from 'tar';
 
 const BLOCK = 512;
 
-/** A tar.gz with no times or owners in it, so that the same files give the same bytes. `level` is gzip's. */
+/** A reproducible tar.gz, with no times or owners. `level` is the gzip level. */
 export function packFiles(files: ReadonlyMap<string, Uint8Array>, level: number): Promise<Uint8Array> {
   const blocks = [...files].flatMap(([path, bytes]) => {
     const header = Buffer.alloc(BLOCK);

@@ -4,7 +4,7 @@ export const CHART_FILE = 'Chart.yaml';
 export const STACK_FILE = 'stack.yaml';
 export const KUSTOMIZATION_FILES: readonly string[] = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 
-/** A path in the form that a FileTree takes, or undefined if it leads outside. A leading `/` is the top. */
+/** Normalizes a path for a FileTree. Undefined if the path leads outside. A leading `/` means the top of the tree. */
 export function cleanPath(path: string): string | undefined {
   const clean = posix.normalize(`./${path}`).replace(/\/$/, '');
   if (clean === '..' || clean.startsWith('../')) return undefined;
@@ -15,7 +15,7 @@ export function joinPath(folder: string, path: string): string {
   return folder === '' || path === '' ? folder + path : `${folder}/${path}`;
 }
 
-/** `path` as seen from `folder`, or undefined if it is not at or below it. */
+/** `path` relative to `folder`, or undefined if it is outside that folder. */
 export function below(folder: string, path: string): string | undefined {
   if (folder === '') return path;
   return path === folder || path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : undefined;

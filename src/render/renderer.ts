@@ -1,8 +1,7 @@
 import { Failure } from '../api/failure.ts';
-import { valueAt } from '../api/json.ts';
 import { differences, templateDigestOf } from './differences.ts';
 import { renderKey } from './key.ts';
-import { Output, type FileOutput } from './manifests/output.ts';
+import { Output } from './manifests/output.ts';
 import { planSteps } from './plan.ts';
 import type { Rendered, RenderRequest } from './request.ts';
 import { Tools, type ToolSettings } from './tools/tools.ts';
@@ -16,7 +15,7 @@ export type { Rendered, RenderRequest } from './request.ts';
 export { needsClusterFacts } from './values/downward.ts';
 export { secretTextsOf } from './values/secret-texts.ts';
 
-/** Turns fetched files and values into objects. One serves all Apps. */
+/** Turns fetched files and values into objects. All Apps share one Renderer. */
 export class Renderer {
   private readonly workers = new Workers();
   private readonly tools: Tools;
@@ -28,21 +27,15 @@ export class Renderer {
   async render(request: RenderRequest, trace = new Trace()): Promise<Rendered> {
     const rendered = await this.runSteps(request, trace);
     if (trace.randomCalls.size === 0) return rendered;
-    // With stubs for the random functions, a field changes only if its real inputs do. Some charts refuse the stubs.
+    // With stubs for the random functions, a field changes only if its real inputs do. Some charts fail on stubs.
     const stubbed = await this.runSteps(request, trace, true).catch((error: unknown) => {
       if (error instanceof Failure && error.details.terminal) return undefined;
       throw error;
     });
-    // A stub in a value that no template runs shows in the output, which would pass for a random field.
-    const second =
-      stubbed === undefined || trace.randomCalls.has('data') ? await this.runSteps(request, trace) : stubbed;
-    const varying = differences(rendered.objects, second.objects);
-    const key = stubbed === undefined ? await renderKey(request) : undefined;
-    const templateDigest = templateDigestOf(
-      varying,
-      ({ index, path }) => key ?? valueAt(stubbed?.objects[index]?.manifest, ...path),
-    );
-    return { ...rendered, varying, templateDigest };
+    // A stub in a value that `tpl` never runs shows in the output, where it would pass for a random field.
+    const comparable = trace.randomCalls.has('data') ? undefined : stubbed;
+    const varying = differences(rendered.objects, (comparable ?? (await this.runSteps(request, trace))).objects);
+    return { ...rendered, varying, templateDigest: templateDigestOf(varying, stubbed ?? (await renderKey(request))) };
   }
 
   close(): Promise<void> {
@@ -56,26 +49,17 @@ export class Renderer {
     let output = new Output();
     try {
       for await (const step of planSteps(request, workspace)) {
-        const files: FileOutput[] = await step.run(context, output.files);
-        output = new Output();
-        for (const file of files) output.add(file);
+        output = new Output(await step.run(context, output.files));
       }
     } catch (error) {
-      await noteSecretsOf(output, trace);
+      // A tool that fails may quote the objects that it was given.
+      const secrets = (await output.unpack()).objects.filter(({ manifest }) => manifest.kind === 'Secret');
+      const texts = secrets.flatMap(({ manifest }) => leavesOf([manifest.data, manifest.stringData]));
+      for (const text of texts) trace.secretTexts.add(text);
       throw error;
     } finally {
       trace.releaseDownloads();
     }
     return output.unpack();
-  }
-}
-
-/** A tool that fails may quote the objects that it was given. */
-async function noteSecretsOf(output: Output, trace: Trace): Promise<void> {
-  for (const { manifest } of (await output.unpack()).objects) {
-    if (manifest.kind !== 'Secret') continue;
-    for (const text of leavesOf([valueAt(manifest, 'data'), valueAt(manifest, 'stringData')])) {
-      trace.secretTexts.add(text);
-    }
   }
 }

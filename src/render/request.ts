@@ -15,7 +15,7 @@ export interface CrdKind {
   namespaced: boolean;
 }
 
-/** What a chart adds to the cluster's discovery. */
+/** What a chart adds to the discovery documents that helm reads. */
 export interface ChartApis {
   /** The kinds that its `crds/` define. */
   crds: readonly CrdKind[];
@@ -25,9 +25,9 @@ export interface ChartApis {
 
 export interface ClusterEndpoint {
   url: string;
-  /** To be called before helm runs. */
+  /** Call this before helm runs. */
   setChartApis(apis: ChartApis): void;
-  /** Throws if the cluster failed to answer, which a tool would report as a fault of the chart, or pass over. */
+  /** Throws if a request to the cluster failed. helm would ignore that error, or blame the chart. */
   close(): Promise<void>;
 }
 
@@ -35,7 +35,7 @@ export interface RenderRequest {
   app: { metadata: ObjectMeta; spec: AppSpec };
   sources: FetchedSource[];
   references: References;
-  /** Required where `needsClusterFacts` says so. Without `openCluster`, also Helm's capabilities. */
+  /** Required if `needsClusterFacts` is true. Without `openCluster`, Helm's capabilities also come from here. */
   cluster?: { version?: string; groupVersions?: string[] };
   /** Opens a read-only API server that acts as the App, for Helm's capabilities and `lookup`. */
   openCluster?: () => Promise<ClusterEndpoint>;
@@ -44,7 +44,7 @@ export interface RenderRequest {
   signal: AbortSignal;
   /** What a chart sees in `.Release`. The default is an install at revision 1. It is no part of the render's key. */
   release?: { revision: number; isUpgrade: boolean };
-  /** Values over all of the App's: the command line's, or those that a stack hands to a directory. */
+  /** Values that override the App's: from the command line, or from a stack instance for one of its directories. */
   overrides?: Layer[];
   /** For the command line: read plain manifests instead of inferring an engine. */
   onlyManifests?: boolean;

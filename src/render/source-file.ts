@@ -7,7 +7,7 @@ export interface SourceFile {
 
 const UTF8 = new TextDecoder('utf-8', { fatal: true });
 
-/** The same text whether the file was saved with a byte order mark and CRLF or without. */
+/** Decodes a file as UTF-8, without a byte order mark and with LF line endings. */
 export function textOf({ path, bytes }: SourceFile, stage: Stage = 'render'): string {
   try {
     return UTF8.decode(bytes).replaceAll('\r\n', '\n');

@@ -8,21 +8,21 @@ import type { RenderRequest } from './request.ts';
 interface Probe {
   /** The index of the source. */
   source: number;
-  question: 'kindOf' | 'digest';
+  method: 'kindOf' | 'digest';
   path: string;
-  answer: string | undefined;
+  result: string | undefined;
 }
 
 export interface Download {
   source: SourceSpec;
   where: string;
-  /** It names content that does not change, so the host need not be asked again. */
+  /** The source names immutable content, so it need not be polled. */
   pinned: boolean;
 }
 
-/** What a render met that its request does not show. It is filled in whether the render succeeds or fails. */
+/** Records what a render read beyond its request. It is filled in even if the render fails. */
 export class Trace {
-  /** Must reach no status, Event or log. */
+  /** Texts to redact from status, Events and logs. */
   readonly secretTexts = new Set<string>();
   /** The output could depend on `.Release.Revision`, `.IsInstall` or `.IsUpgrade`. Set before helm runs. */
   readsRelease = false;
@@ -37,9 +37,9 @@ export class Trace {
     return this.probes.size > 0 || this.downloads.size > 0;
   }
 
-  /** Stands for the downloads, and the files outside each source's root. */
+  /** A digest of the downloads, and of the files that were read outside each source's root. */
   get digest(): string {
-    const probes = [...this.probes].map(([key, { answer }]) => `${key} ${answer}`);
+    const probes = [...this.probes].map(([key, { result }]) => `${key} ${result}`);
     return digestOf([...probes, ...[...this.downloads].map(([key, { revision }]) => `${key} ${revision}`)].sort());
   }
 
@@ -47,24 +47,24 @@ export class Trace {
     return [...this.downloads.values()].some(({ pinned }) => !pinned);
   }
 
-  /** The source's tree, noting what is asked of it outside its root. */
+  /** Wraps a source's tree to record each access outside the source's root. */
   watch({ tree, root }: FetchedSource, source: number): FileTree {
-    const noted = async (question: Probe['question'], path: string): Promise<FileTree> => {
-      const key = `${source} ${question} ${path}`;
+    const record = async (method: Probe['method'], path: string): Promise<FileTree> => {
+      const key = `${source} ${method} ${path}`;
       if (below(root, path) === undefined && !this.probes.has(key)) {
-        this.probes.set(key, { source, question, path, answer: await ask(tree, question, path) });
+        this.probes.set(key, { source, method, path, result: await probe(tree, method, path) });
       }
       return tree;
     };
     return {
-      kindOf: async (path) => (await noted('kindOf', path)).kindOf(path),
-      list: async (path) => (await noted('digest', path)).list(path),
-      read: async (path) => (await noted('digest', path)).read(path),
+      kindOf: async (path) => (await record('kindOf', path)).kindOf(path),
+      list: async (path) => (await record('digest', path)).list(path),
+      read: async (path) => (await record('digest', path)).read(path),
       digest: (path) => tree.digest(path),
     };
   }
 
-  /** Each download happens once in a render. Messages call its files `label`. */
+  /** Downloads a source once for each render. `label` is its folder's name in messages. */
   async download(download: Download, label: string, request: RenderRequest): Promise<FetchedSource> {
     const key = digestOf(download.source);
     const known = this.fetched.get(key);
@@ -78,15 +78,15 @@ export class Trace {
     return fetched;
   }
 
-  /** Downloaded files can be read only for a short while. */
+  /** Downloaded trees expire soon after the render. */
   releaseDownloads(): void {
     this.fetched.clear();
   }
 
   async filesAreUnchanged(sources: readonly FetchedSource[]): Promise<boolean> {
-    for (const { source, question, path, answer } of this.probes.values()) {
+    for (const { source, method, path, result } of this.probes.values()) {
       const tree = sources[source]?.tree;
-      if (tree === undefined || (await ask(tree, question, path)) !== answer) return false;
+      if (tree === undefined || (await probe(tree, method, path)) !== result) return false;
     }
     return true;
   }
@@ -99,7 +99,7 @@ export class Trace {
   }
 }
 
-/** A bad link is an answer too: mending it must bring a new render. */
-function ask(tree: FileTree, question: Probe['question'], path: string): Promise<string | undefined> {
-  return tree[question](path).catch(() => 'unreadable');
+/** An error counts as a result, so that fixing a broken link causes a new render. */
+function probe(tree: FileTree, method: Probe['method'], path: string): Promise<string | undefined> {
+  return tree[method](path).catch(() => 'unreadable');
 }

@@ -2,31 +2,31 @@ import { posix } from 'node:path';
 import { Failure } from '../api/failure.ts';
 import type { FetchedSource, FileTree } from '../api/files.ts';
 import { mapLimited } from '../host/concurrency.ts';
+import { invalid } from './errors.ts';
 import { MAX_FILES, MAX_INPUT_BYTES, MIB, tooLarge } from './limits.ts';
+import { displayPath, childOf, type Location } from './location.ts';
 import { below, cleanPath, hasNameStartingWith, joinPath } from './paths.ts';
-import { nameOf, within, type Place } from './place.ts';
-import { invalid } from './problem.ts';
 import type { SourceFile } from './source-file.ts';
 
 const READS_AT_ONCE = 16;
 
-interface Mounted extends FetchedSource {
-  /** Set where the source's root was one file: its name. `root` is then the folder that holds it. */
+interface MountedSource extends FetchedSource {
+  /** If the source's root was one file, its name. `root` is then the folder that holds the file. */
   only?: string;
 }
 
-/** The fetched sources as the one folder that an App's steps see. Holds reading to the limits of one render. */
+/** Presents the fetched sources as one folder, and enforces a render's limits on reading. */
 export class Workspace {
   private constructor(
-    private sources: readonly Mounted[],
+    private sources: readonly MountedSource[],
     private readonly signal: AbortSignal,
     /** The paths of the files that were decrypted as they were read. */
     readonly decrypted = new Set<string>(),
-    private readonly spent = { paths: new Set<string>(), bytes: 0 },
+    private readonly total = { paths: new Set<string>(), bytes: 0 },
   ) {}
 
   static async open(sources: readonly FetchedSource[], signal: AbortSignal): Promise<Workspace> {
-    const mounted = sources.map(async (source): Promise<Mounted> => {
+    const mounted = sources.map(async (source): Promise<MountedSource> => {
       if ((await source.tree.kindOf(source.root)) !== 'file') return source;
       const { dir, base } = posix.parse(source.root);
       return { ...source, root: dir, only: base };
@@ -34,12 +34,12 @@ export class Workspace {
     return new Workspace(await Promise.all(mounted), signal);
   }
 
-  /** For steps that are to see only a part of the files. What they read counts towards the same limits. */
+  /** A workspace with only this source. Its reads count towards the same limits. */
   narrowedTo(source: FetchedSource): Workspace {
-    return new Workspace([source], this.signal, this.decrypted, this.spent);
+    return new Workspace([source], this.signal, this.decrypted, this.total);
   }
 
-  /** Where each source's root is. None lies within another. */
+  /** The folder at which each source is mounted. They are never nested. */
   get roots(): string[] {
     return this.sources.map(({ mount }) => mount);
   }
@@ -52,30 +52,36 @@ export class Workspace {
     return (await filesOf(source, start)).map((file) => joinPath(root, file));
   }
 
-  /** The file at `path`, if there is one. */
   async find(path: string): Promise<SourceFile | undefined> {
     this.signal.throwIfAborted();
     for (const { tree, root, mount, only } of this.sources) {
       const inner = below(mount, path);
       if (inner === undefined || (only ?? inner) !== inner) continue;
       if ((await tree.kindOf(joinPath(root, inner))) !== 'file') return undefined;
-      return this.counted({ path, bytes: await tree.read(joinPath(root, inner)) });
+      return this.checkLimits({ path, bytes: await tree.read(joinPath(root, inner)) });
     }
     return undefined;
   }
 
-  /** Files that `list` gave. */
+  /** Reads files that `list` returned. */
   async read(paths: readonly string[]): Promise<SourceFile[]> {
     if (paths.length > MAX_FILES) throw tooManyFiles();
-    const files: SourceFile[] = [];
-    for (let at = 0; at < paths.length; at += READS_AT_ONCE) {
-      files.push(...(await Promise.all(paths.slice(at, at + READS_AT_ONCE).map((path) => this.readListed(path)))));
-    }
-    return files;
+    return mapLimited(paths, READS_AT_ONCE, async (path) => {
+      const file = await this.find(path);
+      if (file !== undefined) return file;
+      const hint = 'If it is a link, point it at a file within the source.';
+      throw new Failure({
+        stage: 'render',
+        reason: 'FileNotFound',
+        where: path,
+        cause: 'is not a readable file',
+        hint,
+      });
+    });
   }
 
-  /** Where a path of the steps lies, if within a source. */
-  placeOf(path: string): Place | undefined {
+  /** Maps a workspace path to its location in a source. */
+  locate(path: string): Location | undefined {
     for (const source of this.sources) {
       const inner = below(source.mount, path);
       if (inner !== undefined) return { source, path: joinPath(source.root, inner) };
@@ -83,56 +89,48 @@ export class Workspace {
     return undefined;
   }
 
-  /** Where a file in `folder` means by `relative`: in another of the App's sources, else in its own repository. */
-  follow(folder: Place, relative: string, where: string): Place {
+  /**
+   * Resolves a reference from a file in `folder`: to another of the App's sources, or else within its own repository.
+   */
+  resolve(folder: Location, relative: string, where: string): Location {
     const { source } = folder;
-    const seen = this.sources.includes(source) ? cleanPath(posix.join(nameOf(folder), relative)) : undefined;
-    const neighbour = seen === undefined ? undefined : this.placeOf(seen);
+    const seen = this.sources.includes(source) ? cleanPath(posix.join(displayPath(folder), relative)) : undefined;
+    const neighbour = seen === undefined ? undefined : this.locate(seen);
     const path = cleanPath(posix.join(folder.path, relative));
-    const place = neighbour ?? (path === undefined ? undefined : { source, path });
-    if (place !== undefined && !relative.startsWith('/')) return place;
+    const location = neighbour ?? (path === undefined ? undefined : { source, path });
+    if (location !== undefined && !relative.startsWith('/')) return location;
     throw invalid('InvalidPath', where, `${relative} leads outside the source`, 'Use a relative path within it.');
   }
 
-  async readAt(place: Place): Promise<SourceFile> {
+  async readAt(location: Location): Promise<SourceFile> {
     this.signal.throwIfAborted();
-    return this.counted({ path: nameOf(place), bytes: await place.source.tree.read(place.path) });
+    return this.checkLimits({ path: displayPath(location), bytes: await location.source.tree.read(location.path) });
   }
 
-  /** All that is below a folder, dot files included, by its path from there. */
-  async readFolder(folder: Place): Promise<Map<string, Uint8Array>> {
+  /** Every file below a folder, dot files included, by relative path. */
+  async readFolder(folder: Location): Promise<Map<string, Uint8Array>> {
     const names = await folder.source.tree.list(folder.path);
     if (names.length > MAX_FILES) throw tooManyFiles();
-    const read = async (name: string): Promise<[string, Uint8Array]> => [
-      name,
-      (await this.readAt(within(folder, name))).bytes,
-    ];
+    const read = async (name: string) => [name, (await this.readAt(childOf(folder, name))).bytes] as const;
     return new Map(await mapLimited(names, READS_AT_ONCE, read));
   }
 
-  /** From now on the steps see each source through another tree. */
+  /** Makes later steps read each source through another tree. */
   replaceTrees(treeOf: (source: FetchedSource) => FileTree): void {
     this.sources = this.sources.map((source) => ({ ...source, tree: treeOf(source) }));
   }
 
-  private async readListed(path: string): Promise<SourceFile> {
-    const file = await this.find(path);
-    if (file !== undefined) return file;
-    const [cause, hint] = ['is not a readable file', 'If it is a link, point it at a file within the source.'];
-    throw new Failure({ stage: 'render', reason: 'FileNotFound', where: path, cause, hint });
-  }
-
-  private counted({ path, bytes }: SourceFile): SourceFile {
-    const { spent } = this;
-    if (!spent.paths.has(path)) spent.bytes += bytes.length;
-    if (spent.paths.add(path).size > MAX_FILES) throw tooManyFiles();
-    if (spent.bytes > MAX_INPUT_BYTES) throw tooLarge(path, `the files add up to over ${MAX_INPUT_BYTES / MIB} MiB`);
-    // A view would take the whole of its buffer along to a worker.
+  private checkLimits({ path, bytes }: SourceFile): SourceFile {
+    const { total } = this;
+    if (!total.paths.has(path)) total.bytes += bytes.length;
+    if (total.paths.add(path).size > MAX_FILES) throw tooManyFiles();
+    if (total.bytes > MAX_INPUT_BYTES) throw tooLarge(path, `the files add up to over ${MAX_INPUT_BYTES / MIB} MiB`);
+    // A view is copied, or its whole buffer would be sent to a worker.
     return { path, bytes: bytes.length === bytes.buffer.byteLength ? bytes : new Uint8Array(bytes) };
   }
 }
 
-async function filesOf({ tree, root, only }: Mounted, start: string): Promise<string[]> {
+async function filesOf({ tree, root, only }: MountedSource, start: string): Promise<string[]> {
   if (only !== undefined) return start === '' || start === only ? [only] : [];
   const kind = await tree.kindOf(joinPath(root, start));
   if (kind !== 'folder') return kind === 'file' ? [start] : [];

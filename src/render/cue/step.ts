@@ -1,14 +1,14 @@
 import type { CueSpec } from '../../api/spec/steps.ts';
 import type { Step } from '../engine.ts';
+import { invalid } from '../errors.ts';
 import { cleanPath } from '../paths.ts';
-import { invalid } from '../problem.ts';
 import { filesAt, valuesFileOf } from '../tools/inputs.ts';
-import type { Files } from '../tools/job.ts';
 import { readToolOutput } from '../tools/objects.ts';
+import type { Files } from '../tools/tool-folder.ts';
 import { valuesOf } from '../values/layers.ts';
 import type { Workspace } from '../workspace.ts';
 
-/** Others, such as Protobuf, have imports that cue would follow out of its folder. */
+/** Other formats, such as Protobuf, have imports that cue would follow out of its folder. */
 const READABLE = /\.(cue|ya?ml|json)$/;
 
 export function cueStep(spec: CueSpec, field: string): Step {
@@ -20,11 +20,8 @@ export function cueStep(spec: CueSpec, field: string): Step {
       const sources = await workspace.read(await filesAt(workspace, '', field));
       const files: Files = new Map(sources.map(({ path, bytes }) => [`files/${path}`, bytes]));
       const args = ['export', '--out=json', ...inputs];
-      const values = await valuesFileOf(
-        context,
-        await valuesOf(context, workspace.roots, spec.valuesFrom, field),
-        false,
-      );
+      const layers = await valuesOf(context, workspace.roots, spec.valuesFrom, field);
+      const values = await valuesFileOf(context, layers, false);
       if (values !== undefined) {
         files.set('values.json', values);
         if (spec.inputExpression) args.push(`--path=${spec.inputExpression}`);
@@ -32,15 +29,15 @@ export function cueStep(spec: CueSpec, field: string): Step {
       }
       if (spec.outputExpression) args.push(`--expression=${spec.outputExpression}`);
 
-      const reword = (message: string): string => message.replaceAll('../values.json', 'the values');
-      const invocation = { args, where: field, cwd: 'files', env: { CUE_REGISTRY: 'none' }, reword };
-      const bytes = await tools.use('cue', files, request, (job) => job.run(invocation));
+      const rewritePaths = (message: string): string => message.replaceAll('../values.json', 'the values');
+      const invocation = { args, where: field, cwd: 'files', env: { CUE_REGISTRY: 'none' }, rewritePaths };
+      const bytes = await tools.use('cue', files, request, (tool) => tool.run(invocation));
       return [...previous, ...(await readToolOutput(context, [{ path: field, bytes }], { nested: true }))];
     },
   };
 }
 
-/** Each starts with `./`, so that cue takes none for a flag or a module to download. */
+/** Each argument starts with `./`, so that cue does not take it for a flag or a module to download. */
 async function inputsOf(workspace: Workspace, paths: readonly string[], field: string): Promise<string[]> {
   const inputs: string[] = [];
   for (const [index, written] of paths.entries()) {
@@ -49,7 +46,7 @@ async function inputsOf(workspace: Workspace, paths: readonly string[], field: s
     const [first] = await filesAt(workspace, start, where);
     const path = cleanPath(start) ?? '';
     if (first === path && !READABLE.test(path)) {
-      throw invalid('InvalidSpec', where, `${written} is no CUE, YAML or JSON file`);
+      throw invalid('InvalidSpec', where, `${written} is not a CUE, YAML or JSON file`);
     }
     inputs.push(path === '' ? `.${packages}` : `./${path}${packages}`);
   }

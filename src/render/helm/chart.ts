@@ -2,16 +2,16 @@ import { setImmediate } from 'node:timers/promises';
 import { textAt } from '../../api/json.ts';
 import type { StepContext } from '../engine.ts';
 import { MAX_CHART_DEPTH, MAX_INPUT_BYTES, MIB, tooLarge } from '../limits.ts';
+import { displayPath, type Location } from '../location.ts';
 import { CHART_FILE, joinPath } from '../paths.ts';
-import { nameOf, type Place } from '../place.ts';
 import { looksEncrypted, stillEncrypted } from '../sops/encrypted.ts';
-import { mapsIn } from '../tools/inputs.ts';
+import { parseConfig } from '../tools/inputs.ts';
 import { packChart, unpackChart, type ChartFiles } from './archive.ts';
 import { dependenciesOf, locateDependency } from './dependencies.ts';
 import { stubRandomFunctions } from './random.ts';
 import { BROAD_IGNORE_RULE, readsRelease, revisionTemplate } from './release.ts';
 import { packageChart } from './run.ts';
-import { withoutOuterReferences } from './schema.ts';
+import { withoutExternalRefs } from './schema.ts';
 
 export const IGNORE_FILE = '.helmignore';
 
@@ -27,7 +27,7 @@ const MAX_KIND_NAMES = 10_000;
 /** Larger files are not scanned, since that would block the main thread. */
 const MAX_SCANNED_BYTES = 4 * MIB;
 
-/** Gathers a chart and its dependencies, so that helm has nothing to download or look up elsewhere. */
+/** Loads a chart with all its dependencies, so that helm has nothing to download. */
 export class ChartLoader {
   /** The chart or one of its subcharts has a `crds/` folder. */
   hasCrds = false;
@@ -39,10 +39,12 @@ export class ChartLoader {
 
   constructor(private readonly context: StepContext) {}
 
-  async load(folder: Place, depth = 0): Promise<ChartFiles> {
-    const label = nameOf(folder);
+  async load(folder: Location, depth = 0): Promise<ChartFiles> {
+    const label = displayPath(folder);
     const files = await this.context.workspace.readFolder(folder);
-    this.spend(files, label);
+    // A chart that many others depend on is read once, but copied for each.
+    for (const bytes of files.values()) this.budget.bytes -= bytes.length + 512;
+    if (this.budget.bytes < 0) throw tooLarge(label, 'the chart and its dependencies are too large');
     const present = await this.prepare(files, label, depth, 2 * depth);
     for (const [index, dependency] of (await dependenciesOf(this.context, files, label)).entries()) {
       if (present.has(dependency.name)) continue;
@@ -57,15 +59,15 @@ export class ChartLoader {
   /** Makes the loaded chart see this `.Release.Revision`. */
   async withRevision(chart: ChartFiles, revision: number, where: string): Promise<ChartFiles> {
     if (revision === 1) return chart;
-    if (!BROAD_IGNORE_RULE.test(Buffer.from(chart.get(IGNORE_FILE) ?? []).toString())) {
-      return chart.set(...revisionTemplate(revision, this.templateDepth));
-    }
+    const template = revisionTemplate(revision, this.templateDepth);
+    if (!BROAD_IGNORE_RULE.test(Buffer.from(chart.get(IGNORE_FILE) ?? []).toString())) return chart.set(...template);
+    // helm applies .helmignore to the chart's own files first, so that it cannot hide the added template.
     const kept = await unpackChart(await packageChart(this.context, chart, where), where, { bytes: MAX_INPUT_BYTES });
     kept.delete(IGNORE_FILE);
-    return kept.set(...revisionTemplate(revision, this.templateDepth));
+    return kept.set(...template);
   }
 
-  /** Notes in the trace what a file's template actions use. Returns the file as helm is to read it. */
+  /** Records what a file's template actions use. Returns the bytes for helm, with stubs if the render asks for them. */
   async scan(bytes: Uint8Array, kind: 'template' | 'data'): Promise<Uint8Array> {
     const { trace, stubsRandom } = this.context;
     trace.readsRelease ||= bytes.length > MAX_SCANNED_BYTES;
@@ -80,28 +82,19 @@ export class ChartLoader {
   }
 
   /**
-   * Checks and rewrites the files, also within packaged charts, and returns the names of the subcharts. `slashes` is how
-   * deep the chart itself is nested in helm's paths.
+   * Checks and rewrites the files, also inside packaged subcharts, and returns the subcharts' names. `slashes` counts
+   * the slashes in helm's path to this chart.
    */
-  private async prepare(
-    files: ChartFiles,
-    label: string,
-    depth: number,
-    slashes: number,
-  ): Promise<Set<string | undefined>> {
+  private async prepare(files: ChartFiles, label: string, depth: number, slashes: number): Promise<Set<unknown>> {
     if (depth > MAX_CHART_DEPTH) {
-      throw tooLarge(
-        label,
-        `charts are nested more than ${MAX_CHART_DEPTH} deep`,
-        'Look for a circle of dependencies.',
-      );
+      throw tooLarge(label, `charts are nested more than ${MAX_CHART_DEPTH} deep`, 'Look for a dependency cycle.');
     }
-    const names = new Set<string | undefined>();
+    const names = new Set();
     for (const [name, bytes] of files) {
       const path = joinPath(label, name);
-      let description: Uint8Array | undefined = bytes;
+      let chartFile: Uint8Array | undefined = bytes;
       if (VALUES.test(name) && looksEncrypted(bytes)) throw stillEncrypted(path);
-      if (SCHEMA.test(name)) files.set(name, withoutOuterReferences({ path, bytes }));
+      if (SCHEMA.test(name)) files.set(name, withoutExternalRefs({ path, bytes }));
       else if (!PACKAGED.test(name)) files.set(name, await this.scan(bytes, TEMPLATE.test(name) ? 'template' : 'data'));
       this.hasCrds ||= CRD.test(name);
       const nesting = slashes + name.split('/').length;
@@ -110,18 +103,12 @@ export class ChartLoader {
         const inner = await unpackChart(bytes, path, this.budget);
         await this.prepare(inner, path, depth + 1, nesting);
         files.set(name, await packChart(inner));
-        description = inner.get(CHART_FILE);
+        chartFile = inner.get(CHART_FILE);
       }
-      if (!SUBCHART.test(name) || description === undefined) continue;
-      names.add(textAt(await mapsIn(this.context, { path, bytes: new Uint8Array(description) }), '0', 'name'));
+      if (!SUBCHART.test(name) || chartFile === undefined) continue;
+      names.add(textAt(await parseConfig(this.context, { path, bytes: new Uint8Array(chartFile) }), '0', 'name'));
     }
     return names;
-  }
-
-  /** A chart that many others depend on is read once, but copied for each. */
-  private spend(files: ChartFiles, label: string): void {
-    for (const bytes of files.values()) this.budget.bytes -= bytes.length + 512;
-    if (this.budget.bytes < 0) throw tooLarge(label, 'the chart and its dependencies are too large');
   }
 }
 

@@ -2,10 +2,10 @@ import { listAt, numberAt, textAt } from '../../api/json.ts';
 import { testFor, versionOf } from '../../api/versions.ts';
 import { secretRefFor } from '../credentials.ts';
 import type { StepContext } from '../engine.ts';
+import { invalid } from '../errors.ts';
+import { kindAt, childOf, type Location } from '../location.ts';
 import { CHART_FILE, joinPath } from '../paths.ts';
-import { kindAt, within, type Place } from '../place.ts';
-import { invalid } from '../problem.ts';
-import { mapsIn } from '../tools/inputs.ts';
+import { parseConfig } from '../tools/inputs.ts';
 import type { ChartFiles } from './archive.ts';
 
 export interface Dependency {
@@ -16,12 +16,12 @@ export interface Dependency {
   where: string;
 }
 
-/** Each once, however many aliases it has. */
+/** Lists each dependency once, however many aliases it has. */
 export async function dependenciesOf(context: StepContext, files: ChartFiles, label: string): Promise<Dependency[]> {
   const listedIn = async (...names: string[]): Promise<Dependency[]> => {
     const file = names.find((name) => files.has(name));
     const [path, bytes] = [joinPath(label, file ?? ''), files.get(file ?? '')];
-    return listAt(bytes && (await mapsIn(context, { path, bytes })), '0', 'dependencies').map((entry) => ({
+    return listAt(bytes && (await parseConfig(context, { path, bytes })), '0', 'dependencies').map((entry) => ({
       name: textAt(entry, 'name') ?? '',
       version: textAt(entry, 'version') ?? String(numberAt(entry, 'version') ?? ''),
       repository: textAt(entry, 'repository') ?? '',
@@ -41,18 +41,22 @@ function fits(text: string, constraints: string): boolean {
   try {
     return version !== undefined && testFor({ constraints })(version);
   } catch {
-    // The download reports a range that cannot be read.
+    // An invalid range is reported later, by the download.
     return false;
   }
 }
 
 /** The folder of a dependency that is not in `charts/`. */
-export async function locateDependency(context: StepContext, dependency: Dependency, chart: Place): Promise<Place> {
+export async function locateDependency(
+  context: StepContext,
+  dependency: Dependency,
+  chart: Location,
+): Promise<Location> {
   const { name, version, repository: url, where } = dependency;
   const { workspace, trace, request } = context;
   if (url.startsWith('file://')) {
-    const folder = workspace.follow(chart, url.slice('file://'.length), where);
-    if ((await kindAt(within(folder, CHART_FILE))) === 'file') return folder;
+    const folder = workspace.resolve(chart, url.slice('file://'.length), where);
+    if ((await kindAt(childOf(folder, CHART_FILE))) === 'file') return folder;
     throw invalid('FileNotFound', where, `there is no chart at ${url}`);
   }
   if (!/^(https?|oci):\/\//.test(url)) {

@@ -4,7 +4,7 @@ import { listAt, textAt, valueAt } from '../../api/json.ts';
 import { HELM_HOOK } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { MAX_OUTPUT_LENGTH, outputTooLarge } from '../limits.ts';
-import type { FileOutput } from '../manifests/output.ts';
+import { byPath, type FileOutput } from '../manifests/output.ts';
 import { joinPath } from '../paths.ts';
 import type { CrdKind } from '../request.ts';
 import type { SourceFile } from '../source-file.ts';
@@ -24,10 +24,6 @@ export async function readOutputDir(top: string, chartPath: string): Promise<Sou
     files.push({ path, bytes: new Uint8Array(await readFile(file)) });
   }
   return files.sort(byPath);
-}
-
-export function byPath(a: { path: string }, b: { path: string }): number {
-  return a.path < b.path ? -1 : 1;
 }
 
 /** Drops the test hooks. helm's `--skip-tests` would also drop a hook that has other events too. */

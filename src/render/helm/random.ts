@@ -39,6 +39,6 @@ function stubOf(name: string): [call: string, suffix?: string] {
   if (name === 'randInt') return [list, `${HASH} | adler32sum | atoi `];
   if (/^gen.*(CA|Cert)/.test(name)) return [list, `${HASH} | dict \`Key\` \`key\` \`Cert\` `];
   if (!/^rand[AN]/.test(name)) return [list, `${HASH} `];
-  // Gives as many characters as the argument asks for.
+  // This stub prints as many characters as the argument asks for.
   return [`printf \`%.[2]*[1]s\` (repeat 999 \`x${digestOf(name).slice(0, 7)}\`)`];
 }

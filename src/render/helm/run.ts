@@ -2,32 +2,62 @@ import { mkdir, readdir, readFile, stat } from 'node:fs/promises';
 import type { AppName } from '../../api/app.ts';
 import { Failure } from '../../api/failure.ts';
 import type { StepContext } from '../engine.ts';
+import { displayPath, type Location } from '../location.ts';
+import type { FileOutput } from '../manifests/output.ts';
+import { CHART_FILE, joinPath } from '../paths.ts';
 import type { ChartApis, RenderRequest } from '../request.ts';
-import type { Files, Job } from '../tools/job.ts';
+import { readToolOutput } from '../tools/objects.ts';
+import type { Files, ToolFolder } from '../tools/tool-folder.ts';
 import type { ChartFiles } from './archive.ts';
+import { readOutputDir } from './output.ts';
+
+const TEMPLATE_IN_MESSAGE = /[\s(][\w.-]+\/((?:charts\/[\w.-]+\/)*templates\/[\w./-]+(?::\d+)?)/;
 
 /** Major versions, by the program's path and change time. */
 const majors = new Map<string, number>();
 
 interface HelmRun {
+  /** Where the chart is in its source. */
+  folder: Location;
+  files: ChartFiles;
+  values: Uint8Array;
   release: AppName;
-  where: string;
   flags: readonly string[];
   apis: ChartApis;
+}
+
+export async function helmTemplate(context: StepContext, run: HelmRun): Promise<FileOutput[]> {
+  const chartPath = displayPath(run.folder);
+  const files = asChartFolder(run.files).set('values.yaml', run.values);
+  const written = await context.tools.use('helm', files, context.request, async (tool) => {
+    await runTemplate(tool, run, context.request).catch((error: unknown) => {
+      if (!(error instanceof Failure) || error.details.reason !== 'TemplateFailed') throw error;
+      // The first template that helm's message names is the outermost one.
+      const [, path] = TEMPLATE_IN_MESSAGE.exec(error.details.cause) ?? [];
+      throw path === undefined ? error : new Failure({ ...error.details, where: joinPath(chartPath, path) });
+    });
+    return readOutputDir(tool.path('out'), chartPath);
+  });
+  return readToolOutput(context, written, { laterKeyWins: true });
 }
 
 /**
  * Renders `chart/` into `out/`. With `--output-dir` helm has no manifest to check against the cluster, so it can use
  * the cluster's capabilities and still render a kind whose CRD is yet to be applied.
  */
-export async function runHelm(job: Job, run: HelmRun, request: RenderRequest): Promise<void> {
-  const { release, where, apis } = run;
-  const major = await majorOf(job, where);
-  // One level down, since a chart may call itself "..".
-  await mkdir(job.path('out/release'), { recursive: true });
-  const template = async (flags: readonly string[], reword?: (message: string) => string): Promise<void> => {
+async function runTemplate(tool: ToolFolder, run: HelmRun, request: RenderRequest): Promise<void> {
+  const { folder, release, apis } = run;
+  const where = joinPath(displayPath(folder), CHART_FILE);
+  const major = await majorOf(tool, where);
+  // The output goes one level down, since a chart may be named "..".
+  await mkdir(tool.path('out/release'), { recursive: true });
+  const template = async (flags: readonly string[], rewritePaths?: (message: string) => string): Promise<void> => {
     const input = [`--namespace=${release.namespace}`, '--values=values.yaml', '--', release.name, './chart'];
-    await job.run({ args: ['template', '--output-dir=out/release', ...run.flags, ...flags, ...input], where, reword });
+    await tool.run({
+      args: ['template', '--output-dir=out/release', ...run.flags, ...flags, ...input],
+      where,
+      rewritePaths,
+    });
   };
 
   const endpoint = await request.openCluster?.();
@@ -39,7 +69,7 @@ export async function runHelm(job: Job, run: HelmRun, request: RenderRequest): P
   }
   try {
     endpoint.setChartApis(apis);
-    await job.write(new Map([['kubeconfig', kubeconfigFor(endpoint.url)]]));
+    await tool.write(new Map([['kubeconfig', kubeconfigFor(endpoint.url)]]));
     const flags = ['--kubeconfig=kubeconfig', '--dry-run=server', '--disable-openapi-validation'];
     await template(major === 3 ? [...flags, '--validate'] : flags, (message) => message.replaceAll(endpoint.url, ''));
   } finally {
@@ -47,33 +77,32 @@ export async function runHelm(job: Job, run: HelmRun, request: RenderRequest): P
   }
 }
 
-export function asChartFolder(chart: ChartFiles): Files {
+function asChartFolder(chart: ChartFiles): Files {
   return new Map([...chart].map(([path, bytes]) => [`chart/${path}`, bytes]));
 }
 
 /** Only helm knows exactly what a `.helmignore` leaves out. */
 export function packageChart({ tools, request }: StepContext, chart: ChartFiles, where: string): Promise<Uint8Array> {
-  return tools.use('helm', asChartFolder(chart), request, async (job) => {
-    await job.run({ args: ['package', '--destination=out', './chart'], where });
-    const [name = ''] = await readdir(job.path('out'));
-    return readFile(job.path(`out/${name}`));
+  return tools.use('helm', asChartFolder(chart), request, async (tool) => {
+    await tool.run({ args: ['package', '--destination=out', './chart'], where });
+    const [name = ''] = await readdir(tool.path('out'));
+    return readFile(tool.path(`out/${name}`));
   });
 }
 
-async function majorOf(job: Job, where: string): Promise<number> {
-  const key = `${job.program} ${(await stat(job.program)).ctimeMs}`;
+async function majorOf(tool: ToolFolder, where: string): Promise<number> {
+  const { program } = tool.options;
+  const key = `${program} ${(await stat(program)).ctimeMs}`;
   const known = majors.get(key);
   if (known !== undefined) return known;
-  const version = Buffer.from(await job.run({ args: ['version', '--short'], where })).toString();
+  const version = Buffer.from(await tool.run({ args: ['version', '--short'], where })).toString();
   const [, major = 0, minor = 0] = /v(\d+)\.(\d+)/.exec(version)?.map(Number) ?? [];
-  if (major === 4 || (major === 3 && minor >= 19)) return majors.set(key, major).get(key) ?? major;
-  const cause = `${job.program} is helm ${version.trim()}`;
-  throw new Failure({
-    stage: 'render',
-    reason: 'ToolNotFound',
-    cause,
-    hint: 'Install helm 4, or helm 3 from 3.19 on.',
-  });
+  if (major !== 4 && !(major === 3 && minor >= 19)) {
+    const hint = 'Install helm 4, or helm 3 from 3.19 on.';
+    throw new Failure({ stage: 'render', reason: 'ToolNotFound', cause: `${program} is helm ${version.trim()}`, hint });
+  }
+  majors.set(key, major);
+  return major;
 }
 
 function kubeconfigFor(server: string): string {

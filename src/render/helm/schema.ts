@@ -1,12 +1,12 @@
-import { invalid } from '../problem.ts';
+import { invalid } from '../errors.ts';
 import { textOf, type SourceFile } from '../source-file.ts';
 
 const REFERENCES = ['$ref', '$dynamicRef', '$recursiveRef'];
-/** Those that helm has built in. */
+/** The dialects that helm has built in. */
 const DIALECT = /^https?:\/\/json-schema\.org\/(draft-0[467]\/|draft\/(2019-09|2020-12)\/)?schema#?$/;
 
-/** helm would follow a schema's references to any URL or file. Without them, those parts accept any value. */
-export function withoutOuterReferences(file: SourceFile): Uint8Array {
+/** Removes references to URLs and files, which helm would follow. Those parts of the schema then accept any value. */
+export function withoutExternalRefs(file: SourceFile): Uint8Array {
   const text = textOf(file);
   if (text.trim() === '') return file.bytes;
   const keep = (key: string, value: unknown): unknown => {

@@ -1,7 +1,7 @@
 import type { JsonMap } from '../../api/json.ts';
-import { invalid } from '../problem.ts';
+import { invalid } from '../errors.ts';
 
-/** What a field of a kustomization leads to. A field that is not listed might load anything, so it is refused. */
+/** The fields of a kustomization, by what they refer to. An unknown field might load anything, so it is refused. */
 const FIELDS = {
   bases: ['resources', 'bases', 'components'],
   plugins: ['generators', 'transformers', 'validators'],
@@ -13,17 +13,15 @@ const FIELDS = {
     imageTags replicas vars sortOptions generatorOptions buildMetadata helmGlobals`.split(/\s+/),
 };
 
-export type Role = keyof typeof FIELDS;
-
 export interface Field {
   name: string;
-  role: Role;
+  role: keyof typeof FIELDS;
   value: unknown;
 }
 
 const BY_LOWER_CASE = new Map(
   Object.entries(FIELDS).flatMap(([role, names]) =>
-    names.map((name) => [name.toLowerCase(), { name, role: role as Role }] as const),
+    names.map((name) => [name.toLowerCase(), { name, role: role as Field['role'] }] as const),
   ),
 );
 
@@ -36,7 +34,7 @@ export function fieldsOf(kustomization: JsonMap, where: string): Field[] {
   });
 }
 
-/** Other characters could make a key mean more to kustomize than it does here, as a merge key or by case folding. */
+/** Only letters and digits are allowed. kustomize could read another key as a merge key, or case-fold it to a field. */
 export function lowerCased(key: string, where: string): string {
   if (!/^[A-Za-z0-9]+$/.test(key)) throw unknownField(key, where);
   return key.toLowerCase();

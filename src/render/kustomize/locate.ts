@@ -1,14 +1,14 @@
 import type { JsonMap } from '../../api/json.ts';
 import type { StepContext } from '../engine.ts';
+import { invalid } from '../errors.ts';
+import { kindAt, displayPath, childOf, type Location } from '../location.ts';
 import { KUSTOMIZATION_FILES } from '../paths.ts';
-import { kindAt, nameOf, within, type Place } from '../place.ts';
-import { invalid } from '../problem.ts';
-import { mapsIn } from '../tools/inputs.ts';
+import { parseConfig } from '../tools/inputs.ts';
 import { downloadBase, downloadFile, isRemote } from './remote.ts';
 
-/** The kustomization that names something. */
+/** The kustomization in which a reference appears. */
 export interface Referrer {
-  folder: Place;
+  folder: Location;
   where: string;
 }
 
@@ -16,7 +16,7 @@ export interface Kustomization extends Referrer {
   content: JsonMap;
 }
 
-/** YAML written where a path could stand. */
+/** Whether an entry is inline YAML instead of a path. */
 export function isInline(entry: string): boolean {
   return /\n|^\s*\{/.test(entry);
 }
@@ -26,28 +26,32 @@ export async function locate(
   reference: string,
   { folder, where }: Referrer,
   wanted: 'file' | 'any',
-): Promise<{ place: Place; kind: 'file' | 'folder' }> {
-  let place: Place;
-  if (wanted === 'any' && isRemote(reference)) place = await downloadBase(context, reference, where);
-  else if (/^https?:\/\//i.test(reference)) place = await downloadFile(context, reference, where);
-  else place = context.workspace.follow(folder, reference, where);
-  const kind = await kindAt(place);
-  if (kind === 'file' || (kind === 'folder' && wanted === 'any')) return { place, kind };
+): Promise<{ location: Location; kind: 'file' | 'folder' }> {
+  let location: Location;
+  if (wanted === 'any' && isRemote(reference)) location = await downloadBase(context, reference, where);
+  else if (/^https?:\/\//i.test(reference)) location = await downloadFile(context, reference, where);
+  else location = context.workspace.resolve(folder, reference, where);
+  const kind = await kindAt(location);
+  if (kind === 'file' || (kind === 'folder' && wanted === 'any')) return { location, kind };
   throw invalid('FileNotFound', where, `there is no ${wanted === 'any' ? 'file or folder' : 'file'} ${reference}`);
 }
 
-export async function kustomizationFilesIn(folder: Place): Promise<Place[]> {
-  const candidates = KUSTOMIZATION_FILES.map((name) => within(folder, name));
+export async function kustomizationFilesIn(folder: Location): Promise<Location[]> {
+  const candidates = KUSTOMIZATION_FILES.map((name) => childOf(folder, name));
   const kinds = await Promise.all(candidates.map(kindAt));
   return candidates.filter((_, index) => kinds[index] === 'file');
 }
 
-export async function readKustomization(context: StepContext, folder: Place, namedIn: string): Promise<Kustomization> {
+export async function readKustomization(
+  context: StepContext,
+  folder: Location,
+  namedIn: string,
+): Promise<Kustomization> {
   const [file, ...others] = await kustomizationFilesIn(folder);
   if (file === undefined || others.length > 0) {
-    const cause = `${nameOf(folder) || 'the root'} has ${file ? 'more than one' : 'no'} kustomization file`;
+    const cause = `${displayPath(folder) || 'the root'} has ${file ? 'more than one' : 'no'} kustomization file`;
     throw invalid('InvalidKustomization', namedIn, cause);
   }
-  const [content = {}] = await mapsIn(context, await context.workspace.readAt(file));
-  return { folder, where: nameOf(file), content };
+  const [content = {}] = await parseConfig(context, await context.workspace.readAt(file));
+  return { folder, where: displayPath(file), content };
 }

@@ -6,7 +6,7 @@ import { CHART_FILE, joinPath } from '../paths.ts';
 import { releaseNameOf } from '../request.ts';
 import { valuesOf } from '../values/layers.ts';
 
-/** The step's patches with the values filled in. One that renders to nothing is left out. */
+/** Renders the step's patches as nunjucks templates. A patch that renders to nothing is left out. */
 export async function renderPatches(context: StepContext, spec: KustomizeSpec, field: string): Promise<JsonMap[]> {
   const { patches = [], valuesFrom } = spec;
   if (patches.length === 0) return [];

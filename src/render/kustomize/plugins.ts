@@ -1,7 +1,7 @@
 import type { JsonMap } from '../../api/json.ts';
 import type { StepContext } from '../engine.ts';
-import { invalid } from '../problem.ts';
-import { mapsIn } from '../tools/inputs.ts';
+import { invalid } from '../errors.ts';
+import { parseConfig } from '../tools/inputs.ts';
 import { fieldsOf } from './fields.ts';
 import { isInline, locate, readKustomization, type Referrer } from './locate.ts';
 
@@ -9,8 +9,8 @@ const BUILT_IN = /^(ConfigMapGenerator|SecretGenerator|IAMPolicyGenerator|[A-Za-
 const MAX_FOLDERS = 100;
 
 /**
- * The settings of the plugins that an entry of `generators`, `transformers` or `validators` names. A folder may only
- * list them: one that changed them could make up paths that nobody has checked.
+ * Loads the plugin configurations that an entry of `generators`, `transformers` or `validators` names. A folder may
+ * only list configurations, since one that patched them could add paths that were never checked.
  */
 export async function pluginsAt(
   context: StepContext,
@@ -19,14 +19,18 @@ export async function pluginsAt(
   budget = { folders: MAX_FOLDERS },
 ): Promise<JsonMap[]> {
   if (isInline(entry)) {
-    return builtIn(await mapsIn(context, { path: from.where, bytes: new TextEncoder().encode(entry) }), from.where);
+    return requireBuiltIn(
+      await parseConfig(context, { path: from.where, bytes: new TextEncoder().encode(entry) }),
+      from.where,
+    );
   }
-  const { place, kind } = await locate(context, entry, from, 'any');
+  const { location, kind } = await locate(context, entry, from, 'any');
   if (kind === 'file') {
-    const file = await context.workspace.readAt(place);
-    return builtIn(await mapsIn(context, file), file.path);
+    const file = await context.workspace.readAt(location);
+    return requireBuiltIn(await parseConfig(context, file), file.path);
   }
-  const { content, where } = await readKustomization(context, place, from.where);
+  const kustomization = await readKustomization(context, location, from.where);
+  const { content, where } = kustomization;
   if (budget.folders-- === 0) throw invalid('TooLarge', where, `plugins come from more than ${MAX_FOLDERS} folders`);
   const plugins: JsonMap[] = [];
   for (const { name, value } of fieldsOf(content, where)) {
@@ -35,13 +39,12 @@ export async function pluginsAt(
       const hint = 'Leave only a list of resources in it.';
       throw invalid('InvalidKustomization', where, `${name} is not supported in a folder of plugin settings`, hint);
     }
-    for (const inner of value)
-      plugins.push(...(await pluginsAt(context, String(inner), { folder: place, where }, budget)));
+    for (const inner of value) plugins.push(...(await pluginsAt(context, String(inner), kustomization, budget)));
   }
   return plugins;
 }
 
-function builtIn(plugins: JsonMap[], where: string): JsonMap[] {
+function requireBuiltIn(plugins: JsonMap[], where: string): JsonMap[] {
   const other = plugins.find(({ apiVersion, kind }) => apiVersion !== 'builtin' || !BUILT_IN.test(String(kind)));
   if (other === undefined) return plugins;
   const hint = "Only kustomize's built-in generators and transformers run. For Helm and SOPS, put their steps first.";

@@ -2,9 +2,9 @@ import { posix } from 'node:path';
 import { Failure } from '../../api/failure.ts';
 import { secretRefFor } from '../credentials.ts';
 import type { StepContext } from '../engine.ts';
+import { invalid } from '../errors.ts';
+import type { Location } from '../location.ts';
 import { cleanPath, isManifestName, joinPath } from '../paths.ts';
-import type { Place } from '../place.ts';
-import { invalid } from '../problem.ts';
 
 const REMOTE = /^(git::)?([a-z][a-z0-9+.-]*:\/\/|[a-z][a-z0-9-]*@[^/]+[:/]|github\.com[:/])/i;
 const HOST_AND_PATH = /^([a-z]+:\/\/[^/]+\/|[^/:]+[:/])(.*)$/is;
@@ -22,7 +22,7 @@ export function isRemote(reference: string): boolean {
   return REMOTE.test(reference);
 }
 
-/** Reads the forms that kustomize takes, such as `github.com/org/repo/folder?ref=v1`. */
+/** Parses the forms that kustomize accepts, such as `github.com/org/repo/folder?ref=v1`. */
 export function parseRemoteBase(reference: string): RemoteBase | undefined {
   const [address = '', query] = reference.replace(/^git::/i, '').split('?');
   const normal = address.replace(/^github\.com[:/]/i, 'https://github.com/').replace(/^([^/:]+@[^/:]+)\//, '$1:');
@@ -34,8 +34,8 @@ export function parseRemoteBase(reference: string): RemoteBase | undefined {
   return { url: host + repository, ref: parameters.get('ref') || parameters.get('version') || undefined, folder };
 }
 
-/** A resource or a base. A URL that shows neither what it is gets tried as both, as in kustomize. */
-export async function downloadBase(context: StepContext, reference: string, where: string): Promise<Place> {
+/** Downloads a resource or a base. As in kustomize, an ambiguous URL is tried as a repository and then as a file. */
+export async function downloadBase(context: StepContext, reference: string, where: string): Promise<Location> {
   const isHttp = /^https?:\/\//i.test(reference);
   if (isHttp && isManifestName(reference.replace(/\?.*/s, ''))) return downloadFile(context, reference, where);
   return downloadRepository(context, reference, where).catch((error: unknown) => {
@@ -44,7 +44,7 @@ export async function downloadBase(context: StepContext, reference: string, wher
   });
 }
 
-export async function downloadFile({ trace, request }: StepContext, url: string, where: string): Promise<Place> {
+export async function downloadFile({ trace, request }: StepContext, url: string, where: string): Promise<Location> {
   const http = { url, secretRef: secretRefFor(url, request, 'http') };
   const source = await trace.download({ source: { http }, where, pinned: false }, posix.dirname(url), request);
   const [name, ...others] = await source.tree.list(source.root);
@@ -52,7 +52,11 @@ export async function downloadFile({ trace, request }: StepContext, url: string,
   throw invalid('InvalidKustomization', where, `${url} is not a single file`);
 }
 
-async function downloadRepository({ trace, request }: StepContext, reference: string, where: string): Promise<Place> {
+async function downloadRepository(
+  { trace, request }: StepContext,
+  reference: string,
+  where: string,
+): Promise<Location> {
   const base = parseRemoteBase(reference);
   if (base === undefined) {
     const hint = 'Write it as https://host/org/repo//folder?ref=v1.';

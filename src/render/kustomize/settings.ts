@@ -8,13 +8,9 @@ export function applySettings(kustomization: JsonMap, spec: KustomizeSpec): void
   for (const field of ['namespace', 'namePrefix', 'nameSuffix'] as const) {
     if (spec[field] !== undefined) kustomization[field] = spec[field];
   }
-  if (images.length > 0) {
-    kustomization.images = overByName(
-      own('images'),
-      images.map((image) => mergedImage(own('images'), image)),
-    );
-  }
-  if (replicas.length > 0) kustomization.replicas = overByName(own('replicas'), replicas);
+  const merged = images.map((image) => mergedImage(own('images'), image));
+  if (images.length > 0) kustomization.images = replaceByName(own('images'), merged);
+  if (replicas.length > 0) kustomization.replicas = replaceByName(own('replicas'), replicas);
   if (labels.length > 0) kustomization.labels = [...own('labels'), ...labels];
   if (commonAnnotations !== undefined) {
     const before = kustomization.commonAnnotations;
@@ -22,11 +18,11 @@ export function applySettings(kustomization: JsonMap, spec: KustomizeSpec): void
   }
 }
 
-function overByName(own: readonly unknown[], added: readonly { name: string }[]): unknown[] {
+function replaceByName(own: readonly unknown[], added: readonly { name: string }[]): unknown[] {
   return [...own.filter((entry) => !added.some(({ name }) => name === textAt(entry, 'name'))), ...added];
 }
 
-/** An entry for the same image is changed, since after it the image may go by another name. */
+/** Merges into an existing entry for the image. A second entry would not match once the first has renamed it. */
 function mergedImage(own: readonly unknown[], image: NonNullable<KustomizeSpec['images']>[number]): { name: string } {
   const before = own.find((entry) => textAt(entry, 'name') === image.name);
   const setsVersion = (image.newTag ?? image.digest) !== undefined;

@@ -1,87 +1,89 @@
 import { listAt, type JsonMap } from '../../api/json.ts';
-import type { KustomizeSpec } from '../../api/spec/steps.ts';
+import type { KustomizeSpec, Overlay } from '../../api/spec/steps.ts';
 import type { Step, StepContext } from '../engine.ts';
 import type { FileOutput } from '../manifests/output.ts';
-import { readPlainFiles, refuseForeignFiles } from '../manifests/step.ts';
+import { readPlainFiles, refuseOtherEngines } from '../manifests/step.ts';
 import { KUSTOMIZATION_FILES } from '../paths.ts';
-import type { Place } from '../place.ts';
 import { filesAt, stepFolder } from '../tools/inputs.ts';
 import { objectsAsStream, readToolOutput, skippedIn } from '../tools/objects.ts';
-import { isDefaultsFile } from '../values/layers.ts';
+import { isDefaultsFile, valuesFilesOf } from '../values/layers.ts';
+import { BuildFolder } from './build-folder.ts';
 import { kustomizationFilesIn, readKustomization, type Kustomization } from './locate.ts';
 import { renderPatches } from './patches.ts';
 import { applySettings } from './settings.ts';
-import { Stage } from './stage.ts';
 
-/** For a source with a kustomization at its root, which leaves the objects of other sources alone. */
+type Amend = (kustomization: JsonMap) => void;
+
+/** Builds the kustomization at a source's root. The objects of other sources are left alone. */
 export function inferredKustomizeStep(root: string): Step {
-  const step = kustomizeStep({ path: root }, 'spec', new Set());
+  const step = kustomizeStep({ path: root }, 'spec');
   return { takesValues: false, run: async (context, previous) => [...previous, ...(await step.run(context, []))] };
 }
 
-/** The output of the step before joins the resources. With no kustomization, one is made up. */
-export function kustomizeStep(
-  spec: KustomizeSpec,
-  field: string,
-  valuesFiles: ReadonlySet<string>,
-  amend?: (kustomization: JsonMap) => void,
-): Step {
+/** The objects of the steps before join the resources. With no kustomization, an empty one is used. */
+export function kustomizeStep(spec: KustomizeSpec, field: string, amend?: Amend): Step {
   return {
     takesValues: (spec.patches?.length ?? 0) > 0,
     async run(context, previous) {
-      const own = await kustomizationOf(context, spec, field);
-      const readsFiles = own === undefined && (spec.path !== undefined || previous.length === 0);
-      const given = readsFiles ? [...previous, ...(await plainFiles(context, spec, field, valuesFiles))] : previous;
-      const kustomization = own ?? { folder: anyFolder(context), where: field, content: {} };
-      const { folder, where } = kustomization;
+      const folder = await stepFolder(context.workspace, KUSTOMIZATION_FILES, spec.path, field);
+      const hasOwn = folder !== undefined && (await kustomizationFilesIn(folder)).length > 0;
+      const own = hasOwn ? await readKustomization(context, folder, field) : undefined;
+      const readsFiles = !hasOwn && (spec.path !== undefined || previous.length === 0);
+      const input = readsFiles ? [...previous, ...(await plainFiles(context, spec, field))] : previous;
       const patches = await renderPatches(context, spec, field);
-
-      const stage = new Stage(context);
-      await stage.add(kustomization, (staged) => {
-        const stream = objectsAsStream(given);
-        const first = stream === '' && own !== undefined ? [] : [stage.beside(folder, 'input.yaml', stream)];
-        if (first.length > 0) staged.resources = [...first, ...listAt(staged, 'resources')];
+      return build(context, { own, field, input }, (staged) => {
         if (patches.length > 0) staged.patches = [...listAt(staged, 'patches'), ...patches];
         applySettings(staged, spec);
         amend?.(staged);
       });
-      const invocation = { args: ['build', `./${stage.pathOf(folder)}`], where, reword: stage.reword };
-      const bytes = await context.tools.use('kustomize', stage.files, context.request, (job) => job.run(invocation));
-      return [...skippedIn(given), ...(await readToolOutput(context, [{ path: where, bytes }]))];
     },
   };
 }
 
-async function kustomizationOf(
-  context: StepContext,
-  { path }: KustomizeSpec,
-  field: string,
-): Promise<Kustomization | undefined> {
-  const folder = await stepFolder(context.workspace, KUSTOMIZATION_FILES, path, field);
-  if (folder === undefined || (await kustomizationFilesIn(folder)).length === 0) return undefined;
-  return readKustomization(context, folder, field);
+/** Applies `spec.overlays`. A tenant may have written them, so they are not templates and see no values or files. */
+export function overlaysStep(patches: readonly Overlay[]): Step {
+  return {
+    takesValues: false,
+    run: (context, input) => build(context, { field: 'spec.overlays', input }, (staged) => (staged.patches = patches)),
+  };
 }
 
-async function plainFiles(
+async function build(
   context: StepContext,
-  { path }: KustomizeSpec,
-  field: string,
-  valuesFiles: ReadonlySet<string>,
+  { own, field, input }: { own?: Kustomization; field: string; input: readonly FileOutput[] },
+  amend: Amend,
 ): Promise<FileOutput[]> {
-  const { workspace } = context;
-  const paths = await filesAt(workspace, path ?? '', path === undefined ? field : `${field}.path`);
-  refuseForeignFiles(paths);
-  const isValues = (file: string): boolean =>
-    valuesFiles.has(file) || workspace.roots.some((root) => isDefaultsFile(root, file));
-  return readPlainFiles(
-    context,
-    paths.filter((file) => !isValues(file)),
+  const [source] = context.request.sources;
+  if (source === undefined) throw new Error('an App has at least one source');
+  // An empty kustomization refers to no file, so any folder will do.
+  const kustomization = own ?? { folder: { source, path: source.root }, where: field, content: {} };
+  const { folder, where } = kustomization;
+  const buildFolder = new BuildFolder(context);
+  await buildFolder.add(kustomization, (staged) => {
+    const stream = objectsAsStream(input);
+    if (stream !== '' || own === undefined) {
+      staged.resources = [buildFolder.addGenerated(folder, 'input.yaml', stream), ...listAt(staged, 'resources')];
+    }
+    amend(staged);
+  });
+  const invocation = {
+    args: ['build', `./${buildFolder.pathOf(folder)}`],
+    where,
+    rewritePaths: buildFolder.rewritePaths,
+  };
+  const bytes = await context.tools.use('kustomize', buildFolder.files, context.request, (tool) =>
+    tool.run(invocation),
   );
+  return [...skippedIn(input), ...(await readToolOutput(context, [{ path: where, bytes }]))];
 }
 
-/** A made-up kustomization refers to no file, so any folder will do. */
-export function anyFolder({ request: { sources } }: StepContext): Place {
-  const [source] = sources;
-  if (source === undefined) throw new Error('an App has at least one source');
-  return { source, path: source.root };
+async function plainFiles(context: StepContext, { path }: KustomizeSpec, field: string): Promise<FileOutput[]> {
+  const { workspace, request } = context;
+  const paths = await filesAt(workspace, path ?? '', path === undefined ? field : `${field}.path`);
+  refuseOtherEngines(paths);
+  const valuesFiles = valuesFilesOf(request.app.spec);
+  const manifests = paths.filter(
+    (file) => !valuesFiles.has(file) && !workspace.roots.some((root) => isDefaultsFile(root, file)),
+  );
+  return readPlainFiles(context, manifests);
 }

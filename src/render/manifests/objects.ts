@@ -1,22 +1,21 @@
-import { Failure } from '../../api/failure.ts';
 import { isMap, textAt, type JsonMap } from '../../api/json.ts';
 import { RUN_MARKS } from '../../api/marks.ts';
+import { invalid } from '../errors.ts';
 import { isEncrypted, stillEncrypted } from '../sops/encrypted.ts';
 
-const SIGNS = ['apiVersion', 'kind', 'metadata'];
+const OBJECT_FIELDS = ['apiVersion', 'kind', 'metadata'];
 const CARVEL_SETTINGS = /^(kapp|kbld)\.k14s\.io\//;
 const QUOTE_IT = 'Put it in quotes.';
 
-export function hasSignOfObject(value: unknown): boolean {
-  if (Array.isArray(value)) return value.some((item) => isMap(item) && SIGNS.every((sign) => sign in item));
-  return isMap(value) && SIGNS.some((sign) => sign in value);
+export function looksLikeObject(value: unknown): boolean {
+  if (Array.isArray(value)) return value.some((item) => isMap(item) && OBJECT_FIELDS.every((sign) => sign in item));
+  return isMap(value) && OBJECT_FIELDS.some((sign) => sign in value);
 }
 
 /** The objects in one document: itself, or the items of a List. */
 export function objectsIn(value: unknown, where: string, within = ''): JsonMap[] {
   const refuse = (cause: string, hint: string): never => {
-    const details = { where, cause: within + cause, hint, terminal: true };
-    throw new Failure({ stage: 'render', reason: 'InvalidManifest', ...details });
+    throw invalid('InvalidManifest', where, within + cause, hint);
   };
   const requireText = (field: string, text: unknown): string => {
     if (typeof text === 'string' && text !== '') return text;
@@ -32,7 +31,7 @@ export function objectsIn(value: unknown, where: string, within = ''): JsonMap[]
   const kind = requireText('kind', value.kind);
   if (CARVEL_SETTINGS.test(apiVersion)) {
     const hint = "Remove it. For kapp's rebase rules use ignoreFields, and for its wait rules healthChecks.";
-    return refuse(`${kind} of ${apiVersion} steers that tool, and is no Kubernetes object`, hint);
+    return refuse(`${kind} of ${apiVersion} configures that tool, and is not a Kubernetes object`, hint);
   }
   if (kind === 'List' || (kind.endsWith('List') && 'items' in value)) {
     if (!('items' in value)) return refuse('a List has no items', 'For an empty one, write items: [].');
@@ -49,7 +48,7 @@ export function objectsIn(value: unknown, where: string, within = ''): JsonMap[]
   if ('generateName' in metadata && !('name' in metadata)) {
     const runs = RUN_MARKS.some((mark) => textAt(metadata, 'annotations', mark));
     if (!runs) refuse('metadata.name is missing', 'generateName would make a new object at each apply, so set a name.');
-    // Each run replaces the object of the one before, so one name serves.
+    // Each run replaces the previous run's object, so a fixed name is enough.
     metadata.name = `${requireText('metadata.generateName', metadata.generateName)}hook`;
     delete metadata.generateName;
   }

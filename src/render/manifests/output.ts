@@ -2,11 +2,11 @@ import { setImmediate } from 'node:timers/promises';
 import type { KubeObject } from '../../api/object.ts';
 import { MAX_OBJECT_LENGTH, MAX_OBJECTS, MAX_OUTPUT_LENGTH, MIB, outputTooLarge, tooLarge } from '../limits.ts';
 import type { Rendered } from '../request.ts';
-import { hasSignOfObject, objectsIn } from './objects.ts';
+import { looksLikeObject, objectsIn } from './objects.ts';
 
 const LENGTH_BETWEEN_PAUSES = 256 * 1024;
 
-/** As JSON, which crosses threads cheaply and can be unpacked a little at a time. */
+/** An object as JSON text, which is cheap to pass between threads and can be parsed in batches. */
 export interface PackedObject {
   json: string;
   origin: string;
@@ -23,14 +23,22 @@ export interface LocatedDocument {
   origin: string;
 }
 
-/** Collects what files give, within the limits of one render. */
+export function byPath(a: { path: string }, b: { path: string }): number {
+  return a.path < b.path ? -1 : 1;
+}
+
+/** Collects the objects of each file, and enforces a render's limits on output. */
 export class Output {
   readonly files: FileOutput[] = [];
   private count = 0;
   private length = 0;
 
+  constructor(files: readonly FileOutput[] = []) {
+    for (const file of files) this.add(file);
+  }
+
   addDocuments(path: string, documents: readonly LocatedDocument[]): void {
-    if (!documents.some(({ value }) => hasSignOfObject(value))) return this.add({ path });
+    if (!documents.some(({ value }) => looksLikeObject(value))) return this.add({ path });
     this.addObjects(path, documents);
   }
 

@@ -1,7 +1,7 @@
 import { isMap } from '../../api/json.ts';
 import { parseYamlDocuments } from '../../api/yaml.ts';
 import { textOf, type SourceFile } from '../source-file.ts';
-import { hasSignOfObject } from './objects.ts';
+import { looksLikeObject } from './objects.ts';
 import { Output, type FileOutput } from './output.ts';
 
 export interface GeneratedOptions {
@@ -15,16 +15,14 @@ export function readManifests(files: readonly SourceFile[], onFile?: (path: stri
   const output = new Output();
   for (const file of files) {
     onFile?.(file.path);
-    const documents = parseYamlDocuments(textOf(file), file.path);
-    output.addDocuments(
-      file.path,
-      documents.map(({ value, line }) => ({ value, origin: `${file.path}:${line}` })),
-    );
+    const parsed = parseYamlDocuments(textOf(file), file.path);
+    const documents = parsed.map(({ value, line }) => ({ value, origin: `${file.path}:${line}` }));
+    output.addDocuments(file.path, documents);
   }
   return output.files;
 }
 
-/** A tool's output is nothing but objects, and its lines are those of no file that anyone can open. */
+/** Reads a tool's output. Every document must be an object, and line numbers refer to the output. */
 export function readGenerated(files: readonly SourceFile[], { nested, laterKeyWins }: GeneratedOptions): FileOutput[] {
   const output = new Output();
   for (const file of files) {
@@ -38,5 +36,5 @@ export function readGenerated(files: readonly SourceFile[], { nested, laterKeyWi
 
 function unnested(value: unknown): unknown[] {
   if (Array.isArray(value)) return value.flatMap(unnested);
-  return isMap(value) && !hasSignOfObject(value) ? Object.values(value).flatMap(unnested) : [value];
+  return isMap(value) && !looksLikeObject(value) ? Object.values(value).flatMap(unnested) : [value];
 }

@@ -1,12 +1,12 @@
 import { posix } from 'node:path';
 import type { Step, StepContext } from '../engine.ts';
+import { invalid } from '../errors.ts';
 import { CHART_FILE, isManifestName, KUSTOMIZATION_FILES, STACK_FILE } from '../paths.ts';
-import { invalid } from '../problem.ts';
 import type { SourceFile } from '../source-file.ts';
 import type { FileOutput } from './output.ts';
 import { readManifests } from './read.ts';
 
-const MAX_BYTES_IN_PLACE = 64 * 1024;
+const MAX_MAIN_THREAD_BYTES = 64 * 1024;
 
 export function manifestsStep(paths: readonly string[]): Step {
   return {
@@ -15,19 +15,21 @@ export function manifestsStep(paths: readonly string[]): Step {
   };
 }
 
+/** Reads the files that are named like manifests. */
 export function readPlainFiles(context: StepContext, paths: readonly string[]): Promise<FileOutput[]> {
   return readAsManifests(context, paths.filter(isManifestName));
 }
 
-/** Whatever their names end in. */
 export async function readAsManifests(context: StepContext, paths: readonly string[]): Promise<FileOutput[]> {
   const files = await context.workspace.read(paths);
-  if (isQuickToRead(files)) return readManifests(files);
+  if (isQuickToParse(files)) return readManifests(files);
   return context.workers.run({ kind: 'manifests', files }, context);
 }
 
-/** Their files would deploy something else than their author meant if they were read as they are. */
-export function refuseForeignFiles(paths: readonly string[]): void {
+/**
+ * Refuses a chart or a kustomization among plain manifests, since its files are not meant to be deployed as they are.
+ */
+export function refuseOtherEngines(paths: readonly string[]): void {
   for (const path of paths) {
     const name = posix.basename(path);
     if (name !== CHART_FILE && !KUSTOMIZATION_FILES.includes(name)) continue;
@@ -39,9 +41,10 @@ export function refuseForeignFiles(paths: readonly string[]): void {
   }
 }
 
-/** Most Apps are this small, and so need no thread. Only aliases can make a small file slow. */
-export function isQuickToRead(files: readonly SourceFile[]): boolean {
-  const has = (bytes: Uint8Array, char: string): boolean => bytes.includes(char.charCodeAt(0));
+/** Whether the files can be parsed on the main thread. Only YAML aliases can make a small file slow. */
+export function isQuickToParse(files: readonly SourceFile[]): boolean {
+  const mayHaveAlias = ({ bytes }: SourceFile): boolean =>
+    bytes.includes('&'.charCodeAt(0)) && bytes.includes('*'.charCodeAt(0));
   const size = files.reduce((sum, { bytes }) => sum + bytes.length, 0);
-  return size <= MAX_BYTES_IN_PLACE && !files.some(({ bytes }) => has(bytes, '&') && has(bytes, '*'));
+  return size <= MAX_MAIN_THREAD_BYTES && !files.some(mayHaveAlias);
 }

@@ -2,23 +2,23 @@ import { messageOf } from '../../api/failure.ts';
 import { numberAt } from '../../api/json.ts';
 import { countNewlines } from '../../api/yaml/split.ts';
 import { Memo } from '../worker/memo.ts';
+import { syntaxFailure, type Site, type TemplateSource } from './errors.ts';
 import { withSiteMark } from './guest/contract.ts';
 import type { HOOKS } from './guest/hooks.ts';
 import { Compiler, nodes } from './library.ts';
 import type * as Ast from './library.ts';
 import { parseTemplate } from './parser.ts';
-import { syntaxFailure, type Site, type TemplateSource } from './problems.ts';
 
 type Hook = keyof typeof HOOKS;
 
-const MAX_REMEMBERED_LENGTH = 128 * 1024;
+const MAX_CACHED_LENGTH = 128 * 1024;
 const ARITHMETIC = /^(Add|Sub|Mul|Div|Mod)$/;
 const FILTERS_FOR_ABSENCE = /^(default|d|required|ternary)$/;
 const FILTERS_FOR_NULL = /^(toYaml|toJson|dump)$/;
 
 /**
- * nunjucks' compiler, with a hook of the guest around each expression that is printed, tested or computed with.
- * It only writes code: none of it runs outside the sandbox.
+ * nunjucks' compiler, changed to wrap a guest hook around each expression that is printed, tested or computed with. The
+ * generated code runs only in the sandbox.
  */
 class HookingCompiler extends Compiler {
   private readonly hooks = new WeakMap<Ast.Node, Hook>();
@@ -130,12 +130,12 @@ class HookingCompiler extends Compiler {
 
   override compileFor(node: Ast.ForNode, frame: Ast.Frame): void {
     const names = 'children' in node.name ? node.name.children : undefined;
-    // nunjucks takes the node for its name here, which would hide the variables from includes.
+    // nunjucks uses the node itself as the variable's name here, which would hide the variables from includes.
     for (const name of names ?? []) name.toString = () => String(name.value);
     super.compileFor({ ...node, arr: this.hooked(names ? 'pairs' : 'items', node.arr) }, frame);
   }
 
-  /** One call, where nunjucks makes seven slow ones. */
+  /** Sets `loop` with one call instead of nunjucks' seven, which are slow. */
   override _emitLoopBindings(_node: Ast.ForNode, _list: string, index: string, length: string): void {
     this._emit(`frame.variables.loop = runtime.hooks.loop(${index}, ${length});\n`);
   }
@@ -144,7 +144,9 @@ class HookingCompiler extends Compiler {
     return super._compileGetTemplate({ ...node, template: this.hooked('text', node.template) }, frame, eager, optional);
   }
 
-  /** The parser's precedence is wrong within arithmetic, and comes right only if no brackets are written between. */
+  /**
+   * nunjucks parses arithmetic with the wrong precedence and relies on JavaScript's, so nested arithmetic gets no hook.
+   */
   private withOperands(node: Ast.BinaryNode): Ast.BinaryNode {
     const operand = (side: Ast.Node): Ast.Node =>
       ARITHMETIC.test(side.typename) ? side : this.hooked('operand', side);
@@ -171,7 +173,7 @@ class HookingCompiler extends Compiler {
 
   private markedText({ value, lineno, colno }: Ast.Node): string {
     const [text, { source }] = [String(value), this];
-    // After -%} the text starts further on than its token.
+    // After -%}, the text starts later than its token.
     const token = (this.lineStarts[lineno] ?? 0) + colno;
     const first = lineno + 1 + countNewlines(source.text.slice(token, Math.max(0, source.text.indexOf(text, token))));
     return text
@@ -182,9 +184,9 @@ class HookingCompiler extends Compiler {
 }
 
 /** Many Apps share their templates. */
-const compiled = new Memo<{ code: string; added: Site[] }>(MAX_REMEMBERED_LENGTH);
+const compiled = new Memo<{ code: string; added: Site[] }>(MAX_CACHED_LENGTH);
 
-/** JavaScript for the sandbox. The places that it may report are added to `sites`. */
+/** Compiles a template to JavaScript for the sandbox, and appends its source locations to `sites`. */
 export function compileTemplate(source: TemplateSource, sites: Site[]): string {
   const first = sites.length;
   const { code, added } = compiled.get(`${first}\0${source.path}\0${source.text}`, () => ({

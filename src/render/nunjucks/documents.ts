@@ -3,10 +3,10 @@ import { parseYamlDocuments } from '../../api/yaml.ts';
 import { KUBECTL_SCHEMA } from '../../api/yaml/schema.ts';
 import { MAX_OUTPUT_LENGTH, MIB, tooLarge } from '../limits.ts';
 import type { LocatedDocument } from '../manifests/output.ts';
+import { fileAndLine, templateFailure, type Site } from './errors.ts';
 import { placeholder, placeholderPattern, printedText, SITE_MARKS, type Printed } from './guest/contract.ts';
-import { placeOf, templateFailure, type Site } from './problems.ts';
 
-/** Reads what templates wrote. Values go in only once the YAML is parsed, so they cannot change its shape. */
+/** Parses the output of templates. Values are inserted after parsing, so they cannot change the YAML's structure. */
 export class DocumentReader {
   private readonly printed: Printed[] = [];
   private readonly placeholders: RegExp;
@@ -19,7 +19,7 @@ export class DocumentReader {
   ) {
     this.placeholders = placeholderPattern(nonce);
     const alone = new RegExp(`^${placeholder(nonce, '(\\d+)')}$`);
-    // YAML tries implicit types on bare scalars only, which is just where a value keeps its type.
+    // YAML applies implicit types only to bare scalars, which is exactly where a value should keep its type.
     const value = new Type('!value', {
       kind: 'scalar',
       resolve: (text: string | null) => alone.test(text ?? ''),
@@ -42,7 +42,7 @@ export class DocumentReader {
     for (const [, index] of marked.matchAll(this.placeholders)) {
       valuesLength += printedText(this.printedAt(index))?.length ?? 0;
     }
-    if (valuesLength > this.budget) throw outputTooLarge(path);
+    if (valuesLength > this.budget) throw printedTooLarge(path);
 
     const { text, locate } = this.unmarked(path, marked);
     const documents = parseYamlDocuments(text, path, { schema: this.schema, locate, extraLength: valuesLength });
@@ -75,7 +75,7 @@ export class DocumentReader {
     });
     const locate = (line: number): string => {
       const site = this.sites[siteOfLine[line - 1] ?? last];
-      return site === undefined ? path : placeOf(site);
+      return site === undefined ? path : fileAndLine(site);
     };
     return { text: lines.join('\n'), locate };
   }
@@ -98,12 +98,12 @@ export class DocumentReader {
         throw templateFailure(where, 'a null value is part of a text in this object', 'Give it a default.');
       }
       this.budget -= inserted.length;
-      if (this.budget < 0) throw outputTooLarge(where);
+      if (this.budget < 0) throw printedTooLarge(where);
       return inserted;
     });
   }
 }
 
-function outputTooLarge(where: string): Error {
+function printedTooLarge(where: string): Error {
   return tooLarge(where, `the printed values add up to over ${MAX_OUTPUT_LENGTH / MIB} MiB`);
 }

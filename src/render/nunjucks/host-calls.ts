@@ -6,16 +6,16 @@ import { parseYamlDocuments, toYaml } from '../../api/yaml.ts';
 import { below, cleanPath, joinPath } from '../paths.ts';
 import { textOf, type SourceFile } from '../source-file.ts';
 import { compileTemplate } from './compiler.ts';
+import type { Site } from './errors.ts';
 import type { HostCalls } from './guest/contract.ts';
-import type { Site } from './problems.ts';
 
-export interface TemplateFiles {
-  /** Where each source's root is. */
+interface TemplateFiles {
+  /** The folder at which each source is mounted. */
   roots: readonly string[];
   find: (path: string) => SourceFile | undefined;
 }
 
-/** A Failure that these throw has a place of its own. Any other error is reported at the expression in hand. */
+/** A Failure from a host call keeps its own location. Any other error is reported at the current expression. */
 export function hostCalls(files: TemplateFiles, sites: Site[]): HostCalls {
   return {
     findTemplate: (name, from, optional) => lookUp(files, name, from)?.path ?? (optional ? null : notFound(name)),
@@ -36,7 +36,7 @@ export function hostCalls(files: TemplateFiles, sites: Site[]): HostCalls {
   };
 }
 
-/** Beside the template that asks, then from the root of its source, then from the top, which a leading / names. */
+/** Looks next to the template `from`, then at its source's root, then at the top. A leading / means the top. */
 function lookUp({ roots, find }: TemplateFiles, name: string, from: string): SourceFile | undefined {
   const ownRoots = roots.filter((root) => below(root, from) !== undefined);
   const beside = posix.dirname(from);

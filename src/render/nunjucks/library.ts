@@ -4,55 +4,22 @@ import { createRequire } from 'node:module';
 
 export interface Node {
   typename: string;
-  /** From 0. */
+  /** Zero-based. */
   lineno: number;
   colno: number;
   value?: unknown;
 }
 
-export interface ListNode extends Node {
-  children: Node[];
-}
-
-export interface BinaryNode extends Node {
-  left: Node;
-  right: Node;
-}
-
-export interface UnaryNode extends Node {
-  target: Node;
-}
-
-export interface LookupNode extends UnaryNode {
-  val: Node;
-}
-
-export interface CallNode extends Node {
-  name: Node;
-  args: ListNode;
-}
-
-export interface IfNode extends Node {
-  cond: Node;
-  else_: Node | null;
-}
-
-export interface ForNode extends Node {
-  arr: Node;
-  name: Node | ListNode;
-}
-
-export interface SubjectNode extends Node {
-  expr: Node;
-}
-
-export interface CompareNode extends SubjectNode {
-  ops: SubjectNode[];
-}
-
-export interface ReferenceNode extends Node {
-  template: Node;
-}
+export type ListNode = Node & { children: Node[] };
+export type BinaryNode = Node & { left: Node; right: Node };
+export type UnaryNode = Node & { target: Node };
+export type LookupNode = UnaryNode & { val: Node };
+export type CallNode = Node & { name: Node; args: ListNode };
+export type IfNode = Node & { cond: Node; else_: Node | null };
+export type ForNode = Node & { arr: Node; name: Node | ListNode };
+export type SubjectNode = Node & { expr: Node };
+export type CompareNode = SubjectNode & { ops: SubjectNode[] };
+export type ReferenceNode = Node & { template: Node };
 
 /** The names in scope. */
 export type Frame = object;

@@ -1,8 +1,8 @@
 import { messageOf } from '../../api/failure.ts';
 import { numberAt } from '../../api/json.ts';
 import { countNewlines } from '../../api/yaml/split.ts';
+import { syntaxFailure, type TemplateSource } from './errors.ts';
 import { lex, Parser, transform, type Node, type Token } from './library.ts';
-import { syntaxFailure, type TemplateSource } from './problems.ts';
 
 const NAME = /^[\p{L}_][\p{L}\p{N}_]*$/u;
 
@@ -48,7 +48,7 @@ export function parseTemplate(source: TemplateSource): Node {
   }
 }
 
-/** nunjucks names the place where it gave up, if any. The mistake is where the tag started. */
+/** Returns the line and the cause. nunjucks reports where parsing stopped, but the mistake is where the tag starts. */
 function explain(error: unknown, { tokens, lastTagLine, openTags }: CheckingParser, text: string): [number, string] {
   const message = messageOf(error).replace(/^parse\w+: /, '');
   if (error instanceof RangeError) return [lastTagLine, 'tags are nested too deep'];

@@ -13,20 +13,20 @@ declare const WebAssembly: { Memory: new (pages: { initial: number; maximum: num
 
 const PAGE_BYTES = 65_536;
 const EMPTY_PAGE = Buffer.alloc(PAGE_BYTES);
-/** The least that this build of QuickJS accepts. */
+/** The minimum for this build of QuickJS. */
 const INITIAL_BYTES = 16 * MIB;
 const STACK_BYTES = MIB;
 
 /**
- * QuickJS with nunjucks loaded, in a memory of fixed size. Loading is slow, so it is done once, and each render starts
- * by writing back the whole memory as it was then. Nothing of one render is left for the next.
+ * QuickJS with nunjucks loaded, in a bounded memory. Loading is slow, so it happens once. Each render starts by
+ * restoring a snapshot of the whole memory, so no state carries over.
  */
 export class Sandbox {
   private readonly exports: Record<'start' | 'render', QuickJSHandle>;
-  private readonly pristine: Buffer[];
+  private readonly snapshot: Buffer[];
   private host: HostCalls | undefined;
   private hostError: unknown;
-  /** Stays set if a call was cut short, which leaves state outside the memory astray. */
+  /** Stays true after an interrupted call, which leaves state outside the memory inconsistent. */
   private inCall = false;
 
   private constructor(
@@ -41,7 +41,7 @@ export class Sandbox {
     const main = context.unwrapResult(context.evalCode(guestModule('main.js'), 'main.js', { type: 'module' }));
     context.runtime.removeModuleLoader();
     this.exports = { start: context.getProp(main, 'start'), render: context.getProp(main, 'render') };
-    this.pristine = pagesOf(memory).map((page) => (page.equals(EMPTY_PAGE) ? EMPTY_PAGE : Buffer.from(page)));
+    this.snapshot = pagesOf(memory).map((page) => (page.equals(EMPTY_PAGE) ? EMPTY_PAGE : Buffer.from(page)));
   }
 
   static async create(): Promise<Sandbox> {
@@ -53,7 +53,7 @@ export class Sandbox {
     return new Sandbox(quickJs.newContext(), wasmMemory);
   }
 
-  /** A memory that has grown never shrinks, so it is better dropped. */
+  /** WebAssembly memory never shrinks, so a sandbox whose memory grew is not reused. */
   get reusable(): boolean {
     return !this.inCall && this.memory.buffer.byteLength === INITIAL_BYTES;
   }
@@ -61,16 +61,16 @@ export class Sandbox {
   /** False if the setup does not fit in the memory. */
   start(setup: string, host: HostCalls): boolean {
     for (const [index, page] of pagesOf(this.memory).entries()) {
-      const pristine = this.pristine[index] ?? EMPTY_PAGE;
+      const snapshot = this.snapshot[index] ?? EMPTY_PAGE;
       // Most pages are never written, and so take up no real memory.
-      if (!page.equals(pristine)) page.set(pristine);
+      if (!page.equals(snapshot)) page.set(snapshot);
     }
     this.host = host;
     this.hostError = undefined;
     return this.call('start', setup) !== undefined;
   }
 
-  /** An error of a host call comes back as it was thrown. */
+  /** `hostError` is what a host call threw, if anything. */
   render(path: string): Outcome & { hostError?: unknown } {
     try {
       const json = this.call('render', JSON.stringify(path));
@@ -89,9 +89,9 @@ export class Sandbox {
       .newString(argument)
       .consume((text) => context.callFunction(this.exports[name], context.undefined, text));
     if (result.error !== undefined) return undefined;
-    const answer = result.value.consume((text) => context.getString(text));
+    const handleHostCall = result.value.consume((text) => context.getString(text));
     this.inCall = false;
-    return answer;
+    return handleHostCall;
   }
 
   private answer(request: string): QuickJSHandle {

@@ -1,42 +1,43 @@
 import type { NunjucksSpec } from '../../api/spec/steps.ts';
 import type { ValuesOrigin } from '../../api/spec/values.ts';
 import type { Step, StepContext } from '../engine.ts';
-import { readAsManifests, readPlainFiles, refuseForeignFiles } from '../manifests/step.ts';
+import { noFiles } from '../errors.ts';
+import { byPath } from '../manifests/output.ts';
+import { readAsManifests, readPlainFiles, refuseOtherEngines } from '../manifests/step.ts';
 import { below, cleanPath, hasNameStartingWith, isManifestName, isTemplateName } from '../paths.ts';
-import { noFiles } from '../problem.ts';
 import { releaseNameOf } from '../request.ts';
-import { isDefaultsFile, valuesOf } from '../values/layers.ts';
+import { isDefaultsFile, valuesFilesOf, valuesOf } from '../values/layers.ts';
 import type { NunjucksResult } from '../worker/protocol.ts';
 
 interface Selection {
   /** The sources whose values.yaml and values.schema.json count. */
   roots: readonly string[];
   templates: string[];
-  /** Sent along, which saves asking for each. Any other file can be included as well. */
+  /** Sent to the worker in advance. The worker requests any other file that a template includes. */
   partials: string[];
 }
 
-/** For a source with `.njk` files. Its other files stay plain manifests. */
+/** Renders a source's `.njk` files. Its other files are plain manifests. */
 export function inferredNunjucksStep(root: string, paths: readonly string[]): Step {
   return {
     takesValues: true,
     async run(context, previous) {
-      const selection = { roots: [root], ...splitPartials(root, paths.filter(isTemplateName)) };
-      const { files, used } = await renderTemplates(context, selection);
+      const partials = paths.filter((path) => isTemplateName(path) && isPartial(root, path));
+      const templates = paths.filter((path) => isTemplateName(path) && !isPartial(root, path));
+      const { files, used } = await renderTemplates(context, { roots: [root], templates, partials });
       const isIncluded = (path: string): boolean => isPartial(root, path) && used.includes(path);
       const plain = paths.filter((path) => !isDefaultsFile(root, path) && !isIncluded(path));
       const all = [...files, ...(await readPlainFiles(context, plain))];
-      return [...previous, ...all.sort((a, b) => (a.path < b.path ? -1 : 1))];
+      return [...previous, ...all.sort(byPath)];
     },
   };
 }
 
-/** `field` is the step's place in the App. */
-export function nunjucksStep(spec: NunjucksSpec, field: string, valuesFiles: ReadonlySet<string>): Step {
+export function nunjucksStep(spec: NunjucksSpec, field: string): Step {
   return {
     takesValues: true,
     async run(context, previous) {
-      const selection = await select(context, spec, field, valuesFiles);
+      const selection = await select(context, spec, field);
       const { files } = await renderTemplates(context, selection, spec.valuesFrom, field);
       return [...previous, ...files];
     },
@@ -52,11 +53,11 @@ async function renderTemplates(
   const { request, workspace, workers } = context;
   const values = await valuesOf(context, roots, valuesFrom, field);
   const files = await workspace.read([...templates, ...partials]);
-  // A password may hold {{, and is still data.
+  // A decrypted file is not rendered as a template, since a password may contain {{.
   const decrypted = templates.filter((path) => workspace.decrypted.has(path) && !isTemplateName(path));
   const task = { files, roots: workspace.roots, app: releaseNameOf(request.app), ...values };
-  const open = templates.filter((path) => !decrypted.includes(path));
-  const result = await workers.run({ kind: 'nunjucks', ...task, templates: open }, context);
+  const toRender = templates.filter((path) => !decrypted.includes(path));
+  const result = await workers.run({ kind: 'nunjucks', ...task, templates: toRender }, context);
   return { ...result, files: [...result.files, ...(await readAsManifests(context, decrypted))] };
 }
 
@@ -64,9 +65,9 @@ async function select(
   context: StepContext,
   { paths = [], exclude = [] }: NunjucksSpec,
   field: string,
-  valuesFiles: ReadonlySet<string>,
 ): Promise<Selection> {
-  const { workspace } = context;
+  const { workspace, workers, request } = context;
+  const valuesFiles = valuesFilesOf(request.app.spec);
   const found: { root: string; path: string; named: boolean }[] = [];
   for (const [index, written] of (paths.length > 0 ? paths : ['']).entries()) {
     const [start, before] = [cleanPath(written), found.length];
@@ -77,8 +78,12 @@ async function select(
     throw noFiles(`${field}.paths[${index}]`, `there are no files at ${written}`, workspace.roots);
   }
 
-  const kept = new Set(await withoutExcluded(context, [...new Set(found.map(({ path }) => path))], exclude));
-  refuseForeignFiles([...kept]);
+  const all = [...new Set(found.map(({ path }) => path))];
+  const patterns = exclude.map((pattern) => cleanPath(pattern) ?? pattern);
+  const kept = new Set(
+    patterns.length === 0 ? all : await workers.run({ kind: 'exclude', files: [], paths: all, patterns }, context),
+  );
+  refuseOtherEngines([...kept]);
   const [templates, partials] = [new Set<string>(), new Set<string>()];
   for (const { root, path, named } of found) {
     if (!kept.has(path) || valuesFiles.has(path) || isDefaultsFile(root, path)) continue;
@@ -87,19 +92,6 @@ async function select(
   }
   const roots = workspace.roots.filter((root) => found.some((file) => file.root === root));
   return { roots, templates: [...templates], partials: [...partials] };
-}
-
-async function withoutExcluded(context: StepContext, paths: string[], exclude: readonly string[]): Promise<string[]> {
-  if (exclude.length === 0) return paths;
-  const patterns = exclude.map((pattern) => cleanPath(pattern) ?? pattern);
-  return context.workers.run({ kind: 'exclude', files: [], paths, patterns }, context);
-}
-
-function splitPartials(root: string, paths: readonly string[]): Omit<Selection, 'roots'> {
-  return {
-    templates: paths.filter((path) => !isPartial(root, path)),
-    partials: paths.filter((path) => isPartial(root, path)),
-  };
 }
 
 function isPartial(root: string, path: string): boolean {

@@ -1,23 +1,23 @@
 import { randomBytes } from 'node:crypto';
-import { Failure, messageOf } from '../../api/failure.ts';
+import { Failure } from '../../api/failure.ts';
 import { canonicalJson } from '../../api/json.ts';
-import { MAX_VALUES_LENGTH, MIB, tooLarge } from '../limits.ts';
+import { MAX_VALUES_LENGTH, valuesTooLarge } from '../limits.ts';
 import { Output, type LocatedDocument, type PackedObject } from '../manifests/output.ts';
 import type { SourceFile } from '../source-file.ts';
 import { mergeLayers } from '../values/merge.ts';
 import { loadSchemaCheck } from '../values/schema.ts';
 import type { NunjucksResult, NunjucksTask, TaskHost } from '../worker/protocol.ts';
 import { DocumentReader } from './documents.ts';
+import { runtimeFailure, type Site } from './errors.ts';
 import type { Setup } from './guest/contract.ts';
 import { hostCalls } from './host-calls.ts';
-import { runtimeFailure, type Site } from './problems.ts';
 import { Sandbox } from './sandbox.ts';
 
-let warm: Sandbox | undefined;
+let lastSandbox: Sandbox | undefined;
 
 export async function prepareNunjucks(task: NunjucksTask, host: TaskHost): Promise<() => NunjucksResult> {
-  const sandbox = warm?.reusable ? warm : await Sandbox.create();
-  warm = sandbox;
+  const sandbox = lastSandbox?.reusable ? lastSandbox : await Sandbox.create();
+  lastSandbox = sandbox;
   const checks = await Promise.all(task.schemas.map(loadSchemaCheck));
   return () => {
     const values = mergeLayers(task.layers);
@@ -37,10 +37,10 @@ function renderAll(sandbox: Sandbox, task: NunjucksTask, host: TaskHost, globals
 
   const nonce = randomBytes(6).toString('hex');
   const sites: Site[] = [];
-  // Sorted keys give loops one order, whether the values came from a file or through the API server.
+  // Keys are sorted, so that loops have the same order for values from a file and from the API server.
   const setup = canonicalJson({ nonce, globals } satisfies Setup);
   if (setup.length > MAX_VALUES_LENGTH || !sandbox.start(setup, hostCalls({ roots: task.roots, find }, sites))) {
-    throw tooLarge(undefined, `the values are too large; the limit is ${MAX_VALUES_LENGTH / MIB} MiB`);
+    throw valuesTooLarge();
   }
 
   const reader = new DocumentReader(nonce, sites);
@@ -49,16 +49,7 @@ function renderAll(sandbox: Sandbox, task: NunjucksTask, host: TaskHost, globals
     host.onFile(path);
     const outcome = sandbox.render(path);
     if (outcome.hostError instanceof Failure) throw outcome.hostError;
-    if ('kind' in outcome) {
-      const { kind, message, site, hostError } = outcome;
-      if (hostError === undefined) throw runtimeFailure(kind, message, sites[site], path);
-      throw runtimeFailure(
-        hostError instanceof RangeError ? 'depth' : 'stated',
-        messageOf(hostError),
-        sites[site],
-        path,
-      );
-    }
+    if ('kind' in outcome) throw runtimeFailure(outcome, sites[outcome.site], path);
     const documents = reader.read(path, outcome.yaml, outcome.printed);
     // A template that an `if` switches off is not a skipped file.
     if (documents.length === 0) continue;

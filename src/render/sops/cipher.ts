@@ -1,17 +1,16 @@
 import { isUtf8 } from 'node:buffer';
 import { createDecipheriv, createHash, type Hash } from 'node:crypto';
-import type { Failure } from '../../api/failure.ts';
-import { invalid } from '../problem.ts';
+import { invalid } from '../errors.ts';
 import type { SopsFile } from './formats.ts';
 
 const ENCRYPTED = /^ENC\[AES256_GCM,data:([^,]*),iv:([^,]+),tag:([^,]+),type:(\w+)\]$/;
-/** Part of the file format: what the MAC starts from under `mac_only_encrypted`. */
+/** Under `mac_only_encrypted`, sops seeds the MAC with this. */
 const ONLY_ENCRYPTED_SEED = createHash('sha256').update('sops').digest();
-/** These say which object a manifest is. Masking them would garble every message about it. */
+/** These fields identify an object. Redacting them would garble every message about the object. */
 const IDENTIFYING = /^(apiVersion|kind|type|metadata:(name|namespace)):$/;
 const COMMENT = Symbol('comment');
 
-/** Decrypts one file's values, and proves that none was changed, added, moved or dropped. */
+/** Decrypts one file's values, and checks the MAC to prove that none was changed, added, moved or dropped. */
 export class Decryption {
   readonly secretTexts: string[] = [];
   private readonly mac: Hash = createHash('sha512');
@@ -33,12 +32,12 @@ export class Decryption {
       this.isManifest = document.has('apiVersion') && document.has('kind');
       return this.walk(document, '');
     });
-    const expected = this.open(String(metadata.get('mac')), String(metadata.get('lastmodified'))).toString();
-    if (expected !== this.mac.digest('hex').toUpperCase()) throw this.tampered();
+    const expected = this.decrypt(String(metadata.get('mac')), String(metadata.get('lastmodified'))).toString();
+    if (expected !== this.mac.digest('hex').toUpperCase()) this.fail();
     return plain;
   }
 
-  /** `keys` is the path to the value, which each one is bound to. */
+  /** `keys` is the value's path, which sops uses as the additional authenticated data. */
   private walk(value: unknown, keys: string): unknown {
     if (Array.isArray(value)) return value.map((item) => this.walk(item, keys)).filter((item) => item !== COMMENT);
     if (value instanceof Map) {
@@ -51,7 +50,7 @@ export class Decryption {
       if (!this.onlyEncrypted) this.mac.update(macTextOf(value));
       return typeof value === 'bigint' ? this.exact(value) : value;
     }
-    const bytes = this.open(value as string, keys);
+    const bytes = this.decrypt(value as string, keys);
     this.mac.update(bytes);
     const text = bytes.toString();
     if (type === 'bool') return text.toLowerCase() === 'true';
@@ -61,11 +60,11 @@ export class Decryption {
     return isUtf8(bytes) ? text : new Uint8Array(bytes);
   }
 
-  private open(encrypted: string, boundTo: string): Buffer {
+  private decrypt(encrypted: string, additionalData: string): Buffer {
     const [, data = '', iv = '', tag = ''] = ENCRYPTED.exec(encrypted) ?? [];
     try {
       const cipher = createDecipheriv('aes-256-gcm', this.dataKey, Buffer.from(iv, 'base64'), { authTagLength: 16 });
-      cipher.setAAD(Buffer.from(boundTo)).setAuthTag(Buffer.from(tag, 'base64'));
+      cipher.setAAD(Buffer.from(additionalData)).setAuthTag(Buffer.from(tag, 'base64'));
       return Buffer.concat([cipher.update(Buffer.from(data, 'base64')), cipher.final()]);
     } catch {
       return this.fail();
@@ -78,12 +77,8 @@ export class Decryption {
   }
 
   private fail(): never {
-    throw this.tampered();
-  }
-
-  private tampered(): Failure {
     const hint = 'Restore it, and edit it only through sops.';
-    return invalid('DecryptionFailed', this.path, 'the file was changed after it was encrypted', hint);
+    throw invalid('DecryptionFailed', this.path, 'the file was changed after it was encrypted', hint);
   }
 }
 

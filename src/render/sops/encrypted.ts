@@ -1,6 +1,6 @@
 import type { Failure } from '../../api/failure.ts';
 import { textAt } from '../../api/json.ts';
-import { invalid } from '../problem.ts';
+import { invalid } from '../errors.ts';
 
 const MAC = /^(?:[ \t]+mac: "?|sops_mac=|mac += )ENC\[AES256_GCM,|"mac": ?"ENC\[AES256_GCM,/m;
 const DOTENV_MAC = /^sops_mac=ENC\[/m;
@@ -9,7 +9,7 @@ export function isEncrypted(document: unknown): boolean {
   return textAt(document, 'sops', 'mac')?.startsWith('ENC[') ?? false;
 }
 
-/** Cheap, and true of every SOPS file. Only parsing tells whether the marks are within a string. */
+/** A quick test that every SOPS file passes. A file that only quotes a SOPS file may pass it too. */
 export function looksEncrypted(bytes: Uint8Array): boolean {
   return hasMac(bytes, MAC);
 }

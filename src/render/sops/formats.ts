@@ -1,15 +1,15 @@
 import { parseAllDocuments } from 'yaml';
 import { isMap } from '../../api/json.ts';
 import { toYaml } from '../../api/yaml.ts';
-import { invalid } from '../problem.ts';
+import { invalid } from '../errors.ts';
 import { textOf, type SourceFile } from '../source-file.ts';
 
 /** A Map keeps the order of keys such as "8080", which the MAC depends on and an object would change. */
-export type Branch = Map<unknown, unknown>;
+export type OrderedMap = Map<unknown, unknown>;
 
 export interface SopsFile {
-  documents: Branch[];
-  metadata: Branch;
+  documents: OrderedMap[];
+  metadata: OrderedMap;
   /** Writes the decrypted documents in the file's own format. */
   write(documents: unknown[]): string | Uint8Array;
 }
@@ -26,7 +26,7 @@ export function parseSopsFile(file: SourceFile): SopsFile | undefined {
   const values = parsed
     .map((document) => document.toJS({ mapAsMap: true }) as unknown)
     .filter((value) => value !== null);
-  const documents = values.filter((value): value is Branch => value instanceof Map);
+  const documents = values.filter((value): value is OrderedMap => value instanceof Map);
   const metadata = documents[0]?.get('sops');
   if (!(metadata instanceof Map)) return undefined;
   if (documents.length < values.length) throw invalid('DecryptionFailed', file.path, 'a document is not a map');
@@ -34,7 +34,7 @@ export function parseSopsFile(file: SourceFile): SopsFile | undefined {
   return { documents, metadata, write: writerOf(file.path, text, documents) };
 }
 
-function writerOf(path: string, text: string, [first]: readonly Branch[]): SopsFile['write'] {
+function writerOf(path: string, text: string, [first]: readonly OrderedMap[]): SopsFile['write'] {
   if (!/^\s*\{/.test(text)) return (documents) => documents.map(toYaml).join('---\n');
   const isBinary = !/\.(json|ya?ml)$/i.test(path) && first?.size === 1 && typeof first.get('data') === 'string';
   if (isBinary) return ([document]) => (isMap(document) ? (document.data as string | Uint8Array) : '');
@@ -42,18 +42,15 @@ function writerOf(path: string, text: string, [first]: readonly Branch[]): SopsF
 }
 
 function parseDotenv(text: string): SopsFile {
-  const [values, metadata]: [Branch, Branch] = [new Map(), new Map()];
+  const [values, metadata]: [OrderedMap, OrderedMap] = [new Map(), new Map()];
   for (const [, key = '', value = ''] of text.matchAll(/^([^#=\n][^=\n]*)=(.*)$/gm)) {
     if (key.startsWith('sops_')) metadata.set(key.slice('sops_'.length), value);
     else values.set(key, value.replaceAll('\\n', '\n'));
   }
   const line = ([key, value]: [string, unknown]): string => `${key}=${String(value).replaceAll('\n', '\\n')}\n`;
-  return {
-    documents: [values],
-    metadata,
-    write: ([document]) =>
-      Object.entries(document ?? {})
-        .map(line)
-        .join(''),
-  };
+  const write: SopsFile['write'] = ([document]) =>
+    Object.entries(document ?? {})
+      .map(line)
+      .join('');
+  return { documents: [values], metadata, write };
 }

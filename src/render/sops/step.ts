@@ -1,16 +1,16 @@
 import type { FetchedSource, FileTree } from '../../api/files.ts';
 import type { SopsSpec } from '../../api/spec/steps.ts';
 import type { Step, StepContext } from '../engine.ts';
+import { invalid } from '../errors.ts';
+import { displayPath } from '../location.ts';
 import { below, cleanPath, decryptedName, joinPath } from '../paths.ts';
-import { nameOf } from '../place.ts';
-import { invalid } from '../problem.ts';
 import { filesAt } from '../tools/inputs.ts';
 import { looksEncrypted } from './encrypted.ts';
 
 const IDENTITY = /(?<=^[\ufeff \t]*)AGE-SECRET-KEY-[-A-Z0-9]+/gm;
 const MAX_IDENTITIES = 32;
 
-/** Gives no objects. The steps that follow find the files decrypted, each as it is read. */
+/** Adds no objects. Later steps get each file decrypted as they read it. */
 export function sopsStep(spec: SopsSpec, field: string): Step {
   return {
     takesValues: false,
@@ -43,7 +43,7 @@ function decryptingTree(
   identities: string[],
 ): FileTree {
   const { tree } = source;
-  const isCovered = (path: string): boolean => covers(nameOf({ source, path }));
+  const isCovered = (path: string): boolean => covers(displayPath({ source, path }));
   const storedAs = async (path: string): Promise<string> => {
     const marked = path.replace(/(?<=[^/])\.ya?ml$/, '.sops$&');
     if (marked === path || !isCovered(marked) || (await tree.kindOf(path)) !== undefined) return path;
@@ -62,11 +62,11 @@ function decryptingTree(
       const path = await storedAs(asked);
       const bytes = await tree.read(path);
       if (!isCovered(path) || !looksEncrypted(bytes)) return bytes;
-      const file = { path: nameOf({ source, path }), bytes: new Uint8Array(bytes) };
+      const file = { path: displayPath({ source, path }), bytes: new Uint8Array(bytes) };
       const result = await context.workers.run({ kind: 'sops', files: [file], identities }, context);
       if (result === undefined) return bytes;
       for (const text of result.secretTexts) context.trace.secretTexts.add(text);
-      context.workspace.decrypted.add(nameOf({ source, path: asked }));
+      context.workspace.decrypted.add(displayPath({ source, path: asked }));
       return result.bytes;
     },
   };

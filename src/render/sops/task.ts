@@ -1,15 +1,15 @@
 import { Decrypter } from 'age-encryption';
-import { invalid } from '../problem.ts';
+import { invalid } from '../errors.ts';
 import type { SopsResult, SopsTask } from '../worker/protocol.ts';
 import { Decryption } from './cipher.ts';
 import { parseSopsFile } from './formats.ts';
 
-/** The same in every format, but for how lines are broken. */
+/** Matches an armored age key in every SOPS format. The formats differ only in their line breaks. */
 const WRAPPED_KEY = /-----BEGIN AGE ENCRYPTED FILE-----([\w+/=\s\\]{1,8192})-----END AGE/g;
 const MAX_RECIPIENTS = 64;
 const DATA_KEY_BYTES = 32;
 
-/** sops itself is not run, because a file's metadata can send it to any host. */
+/** The sops program is not used, because a file's metadata could make it contact any host. */
 export async function prepareSops({ files: [file], identities }: SopsTask): Promise<() => SopsResult | undefined> {
   const dataKey = await unwrapDataKey(Buffer.from(file.bytes).toString(), identities);
   return () => {
@@ -35,7 +35,7 @@ async function unwrapDataKey(text: string, identities: readonly string[]): Promi
     try {
       decrypter.addIdentity(identity);
     } catch {
-      // A damaged identity opens nothing, and the library's message would quote it.
+      // An invalid identity is skipped, since the library's error would quote it.
     }
   }
   for (const [, armored = ''] of [...text.matchAll(WRAPPED_KEY)].slice(-MAX_RECIPIENTS).reverse()) {

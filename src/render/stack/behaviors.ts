@@ -17,8 +17,14 @@ const hook = z.strictObject({
   bindings: z.array(binding).max(MAX_BINDINGS).optional(),
 });
 
-const { allowedClusterKinds, allowedNamespaces, allowOverlays, allowBreakingChanges, statusFields, rollout } =
-  definitionSpec.shape;
+const definition = z.strictObject(definitionSpec.shape).pick({
+  allowedClusterKinds: true,
+  allowedNamespaces: true,
+  allowOverlays: true,
+  allowBreakingChanges: true,
+  statusFields: true,
+  rollout: true,
+});
 
 const behavior = z.strictObject({
   engine,
@@ -27,19 +33,10 @@ const behavior = z.strictObject({
     postUpdate: z.array(hook).max(MAX_DIRECTORIES).nullish(),
   }),
   deploy: appSpec.shape.deploy,
-  definition: z
-    .strictObject({
-      allowedClusterKinds,
-      allowedNamespaces,
-      allowOverlays,
-      allowBreakingChanges,
-      statusFields,
-      rollout,
-    })
-    .optional(),
+  definition: definition.optional(),
 });
 
-/** stack.yaml. */
+/** The schema of stack.yaml. */
 export const stackFile = z.strictObject({
   behaviors: z.strictObject({
     engine,
@@ -50,7 +47,7 @@ export const stackFile = z.strictObject({
   }),
 });
 
-/** As written, without the defaults of the schemas that it borrows. */
+/** The file as written, without the defaults of the App's and the AppDefinition's schemas. */
 export type StackFile = z.input<typeof stackFile>;
 export type Behavior = z.input<typeof behavior>;
 export type Hook = z.input<typeof hook>;

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { isMap, textAt, valueAt } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { invalid } from '../errors.ts';
 import { MAX_VALUES_LENGTH, MIB, tooLarge } from '../limits.ts';
-import { invalid } from '../problem.ts';
 
 const KEY = String.raw`(?:[^.[\]\\]|\\\.)+`;
 const ITEM = String.raw`\[(?:\d+|[^=[\]]+=[^[\]]*)\]`;
@@ -25,14 +25,14 @@ export const binding = z.strictObject({
 
 export type Binding = z.output<typeof binding>;
 
-/** Keys, and list items in their brackets. */
+/** Splits a field path into keys and bracketed list selectors. */
 export function segmentsOf(path: string): string[] {
   return (path.match(new RegExp(`${ITEM}|${KEY}`, 'g')) ?? []).map((segment) => segment.replaceAll('\\.', '.'));
 }
 
 /**
- * Copies an instance's fields into finished objects. No tool and no template sees them, so they can only be data.
- * `prefix` is what the objects' names have been given since they were written.
+ * Copies an instance's fields into rendered objects. No tool or template sees the fields, so they can only be data.
+ * `prefix` is the name prefix that kustomize added.
  */
 export function bind(
   objects: readonly KubeObject[],
@@ -50,7 +50,7 @@ export function bind(
     const value = formatted(valueAt(instance, ...segmentsOf(entry.from)), entry.format);
     const lacks = (item: string): never =>
       refuse(`${entry.kind} ${entry.name} has no ${item} on the way to ${entry.to}`);
-    // Also for an absent value, so that a wrong path shows before the first tenant sets it.
+    // The path is followed even with no value, so that a wrong path fails before a tenant sets the field.
     const changed = withField(bound[target], segmentsOf(entry.to), value, lacks);
     if (value === undefined) continue;
     bound[target] = changed as KubeObject;
@@ -83,7 +83,7 @@ function formatted(value: unknown, format: string | undefined): unknown {
   return format.replace('%s', () => (typeof value === 'string' ? value : JSON.stringify(value)));
 }
 
-/** Maps are made on the way. A list item has to be there. */
+/** Returns a copy with the field set. Missing maps are created, but a list item must exist. */
 function withField(parent: unknown, path: readonly string[], value: unknown, lacks: (what: string) => never): unknown {
   const [segment, ...rest] = path;
   if (segment === undefined) return value;

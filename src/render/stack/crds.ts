@@ -1,46 +1,46 @@
 import { isMap, listAt, textAt, valueAt, type JsonMap } from '../../api/json.ts';
 import { kindKeyOf, type RenderedObject } from '../../api/object.ts';
 import type { StepContext } from '../engine.ts';
+import { displayPath } from '../location.ts';
 import { Output } from '../manifests/output.ts';
 import { readPlainFiles } from '../manifests/step.ts';
 import { joinPath, STACK_FILE } from '../paths.ts';
-import { nameOf } from '../place.ts';
 import { splitDefaults } from './defaults.ts';
-import { invalidStack, type Listed, type Stack } from './read.ts';
+import { invalidStack, type StackEntry, type Stack } from './read.ts';
 
-/** The second is where kubebuilder writes them. */
+/** kubebuilder writes its CRDs to the second folder. */
 const CRD_FOLDERS = ['crds', 'config/crd/bases'];
 const CRD_VERSION = 'apiextensions.k8s.io/v1';
-/** Every definition's kind has these. */
+/** Towline adds these columns to every definition's kind. */
 const OWN_COLUMNS = /^(Ready|Objects|Age|Description)$/i;
 const OWN_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status'];
 
-/** What a CRD file says, in a definition's words. The definition's own schema checks it. */
-export interface StackKind {
-  /** As the CRD is named: the plural and the group. */
+/** A CRD, converted to the fields of an AppDefinition. The AppDefinition's schema validates them later. */
+export interface StackCrd {
+  /** The plural and the group. */
   name: string;
-  /** The keys of stack.yaml that mean it. */
+  /** The keys by which stack.yaml may refer to this CRD. */
   keys: string[];
   origin: string;
   spec: { crd: JsonMap; schema?: JsonMap; defaults?: unknown };
 }
 
-/** Pairs each entry of stack.yaml with its CRD. Neither may be left over. */
-export async function kindsOf(context: StepContext, { folder, crds }: Stack): Promise<[Listed, StackKind][]> {
-  const output = new Output();
-  for (const name of CRD_FOLDERS) {
-    const paths = await context.workspace.list(folder.source.mount, joinPath(nameOf(folder), name));
-    for (const file of await readPlainFiles(context, paths)) output.add(file);
-  }
-  const kinds = (await output.unpack()).objects.map(kindOf);
+/** Pairs each entry of stack.yaml with its CRD. An entry or a CRD without a match is an error. */
+export async function pairWithCrds(context: StepContext, { folder, crds }: Stack): Promise<[StackEntry, StackCrd][]> {
+  const listings = CRD_FOLDERS.map((name) =>
+    context.workspace.list(folder.source.mount, joinPath(displayPath(folder), name)),
+  );
+  const files = await readPlainFiles(context, (await Promise.all(listings)).flat());
+  const kinds = (await new Output(files).unpack()).objects.map(parseCrd);
   const unlisted = new Set(kinds);
-  const pairs = crds.map((listed): [Listed, StackKind] => {
-    const [kind, twin] = kinds.filter(({ keys }) => keys.includes(listed.key.toLowerCase()));
+  const pairs = crds.map((listed): [StackEntry, StackCrd] => {
+    const [kind, duplicate] = kinds.filter(({ keys }) => keys.includes(listed.key.toLowerCase()));
     if (kind === undefined) {
       const known = kinds.map(({ keys }) => keys[0]).join(', ') || 'none';
       throw invalidStack(listed.where, 'no file in crds/ holds this CRD', `The CRDs there are: ${known}.`);
     }
-    if (twin !== undefined) throw invalidStack(twin.origin, `${listed.key} is also defined at ${kind.origin}`);
+    if (duplicate !== undefined)
+      throw invalidStack(duplicate.origin, `${listed.key} is also defined at ${kind.origin}`);
     if (!unlisted.delete(kind)) throw invalidStack(listed.where, `${kind.name} is listed twice`);
     return [listed, kind];
   });
@@ -50,12 +50,12 @@ export async function kindsOf(context: StepContext, { folder, crds }: Stack): Pr
   throw invalidStack(extra.origin, `${STACK_FILE} does not say what to render for this CRD`, hint);
 }
 
-function kindOf({ manifest, origin }: RenderedObject): StackKind {
+function parseCrd({ manifest, origin }: RenderedObject): StackCrd {
   const refuse = (cause: string, hint?: string): never => {
     throw invalidStack(origin, cause, hint);
   };
   if (manifest.kind !== 'CustomResourceDefinition') {
-    refuse(`${kindKeyOf(manifest)} is no CRD`, "Move it to a directory that an instance's hooks list.");
+    refuse(`${kindKeyOf(manifest)} is not a CRD`, "Move it to a directory that an instance's hooks list.");
   }
   if (manifest.apiVersion !== CRD_VERSION)
     refuse(`the CRD is of ${manifest.apiVersion}`, `Write it as ${CRD_VERSION}.`);
@@ -68,11 +68,8 @@ function kindOf({ manifest, origin }: RenderedObject): StackKind {
   const [version, ...others] = versions.filter((one) => versions.length === 1 || valueAt(one, 'storage') === true);
   if (version === undefined || others.length > 0) refuse('spec.versions needs exactly one entry with storage: true');
   const columns = listAt(version, 'additionalPrinterColumns')
-    .map((column) => ({
-      name: valueAt(column, 'name'),
-      type: valueAt(column, 'type'),
-      jsonPath: valueAt(column, 'jsonPath'),
-    }))
+    .map((column) => (isMap(column) ? column : {}))
+    .map(({ name, type, jsonPath }) => ({ name, type, jsonPath }))
     .filter(({ name }) => !OWN_COLUMNS.test(String(name)));
   const crd = {
     apiGroup: group,
@@ -88,7 +85,7 @@ function kindOf({ manifest, origin }: RenderedObject): StackKind {
   return { name: `${plural}.${group}`, keys, origin, spec: { crd, ...(schema && splitDefaults(schema)) } };
 }
 
-/** A definition has a schema for `spec` alone, so what the CRD asks beside it would be lost. */
+/** An AppDefinition has a schema only for `spec`, so fields and rules outside `spec` are refused. */
 function schemaOfSpec(root: unknown, refuse: (cause: string, hint?: string) => never): JsonMap | undefined {
   if (!isMap(root)) return refuse('the version has no schema.openAPIV3Schema');
   const other = Object.keys(isMap(root.properties) ? root.properties : {}).find((name) => !OWN_FIELDS.includes(name));

@@ -1,15 +1,10 @@
 import { isMap, listAt, mergeValues, valueAt, type JsonMap } from '../../api/json.ts';
 
-export interface Split {
-  schema: JsonMap;
-  defaults: unknown;
-}
-
 /**
- * Takes the defaults out of a schema, since the API server would write them into each instance for good. Those within
- * list items and free-form maps have no place among values, and stay.
+ * Moves the defaults out of a schema, since the API server would store them in each instance permanently. Defaults
+ * within list items and free-form maps cannot be written as values, so they stay in the schema.
  */
-export function splitDefaults(given: JsonMap): Split {
+export function splitDefaults(given: JsonMap): { schema: JsonMap; defaults: unknown } {
   const { default: own, ...schema } = given;
   const below: [string, unknown][] = [];
   const required = new Set(listAt(schema, 'required'));
@@ -28,7 +23,7 @@ export function splitDefaults(given: JsonMap): Split {
   return { schema, defaults: mergeValues(Object.fromEntries(below), isMap(own) ? own : {}, false) };
 }
 
-/** An optional map of this kind is absent or filled in by the tenant. Its fields' defaults would make half of one. */
+/** Whether a map has required fields with no default. Defaults for its other fields would create an invalid map. */
 function needsInput(schema: JsonMap): boolean {
   const isDefaulted = (name: unknown): boolean => hasDefault(valueAt(schema, 'properties', String(name)));
   return !hasDefault(schema) && !listAt(schema, 'required').every(isDefaulted);

@@ -6,10 +6,10 @@ import type { StackInstanceSpec } from '../../api/spec/steps.ts';
 import type { Step, StepContext } from '../engine.ts';
 import { inferStep } from '../infer.ts';
 import { kustomizeStep } from '../kustomize/step.ts';
+import { displayPath, childOf, type Location } from '../location.ts';
 import { Output, type FileOutput } from '../manifests/output.ts';
 import { nunjucksStep } from '../nunjucks/step.ts';
 import { joinPath, STACK_FILE } from '../paths.ts';
-import { nameOf, within, type Place } from '../place.ts';
 import { releaseNameOf } from '../request.ts';
 import { valuesFileOf } from '../tools/inputs.ts';
 import { skippedIn } from '../tools/objects.ts';
@@ -19,9 +19,8 @@ import { bind } from './bindings.ts';
 import { invalidStack, readStack, type Directory } from './read.ts';
 
 const INSTANCE_LABEL = 'app.kubernetes.io/instance';
-const NO_FILES: ReadonlySet<string> = new Set();
 
-/** Renders the directories that a stack lists for one of its CRDs. None sees the objects of another. */
+/** Renders the directories that a stack lists for one of its CRDs, each by itself. */
 export function stackInstanceStep(spec: StackInstanceSpec, field: string): Step {
   return {
     takesValues: true,
@@ -33,19 +32,24 @@ export function stackInstanceStep(spec: StackInstanceSpec, field: string): Step 
         throw invalidStack(`${field}.crd`, `${STACK_FILE} does not list ${spec.crd}`, hint);
       }
       const { layers } = await valuesOf(context, [], spec.valuesFrom, field);
-      const output = new Output();
+      const output = new Output(previous);
       for (const directory of listed.directories) {
-        const inner = contextWithin(context, folder, directory, layers);
+        const inner = directoryContext(context, folder, directory, layers);
         const files = await (await engineFor(inner, directory)).run(inner, []);
-        for (const file of await finished(inner, directory, files)) output.add(file);
+        for (const file of await applyBindingsAndHooks(inner, directory, files)) output.add(file);
       }
-      return [...previous, ...output.files];
+      return output.files;
     },
   };
 }
 
-/** The directory becomes the one source. It can reach the rest of the stack, and nothing that a package would lack. */
-function contextWithin(context: StepContext, stack: Place, { directory }: Directory, layers: Layer[]): StepContext {
+/** Makes the directory the only source. References may reach the rest of the stack, but nothing outside it. */
+function directoryContext(
+  context: StepContext,
+  stack: Location,
+  { directory }: Directory,
+  layers: Layer[],
+): StepContext {
   const { tree, revision } = stack.source;
   const subtree: FileTree = {
     kindOf: (path) => tree.kindOf(joinPath(stack.path, path)),
@@ -53,9 +57,9 @@ function contextWithin(context: StepContext, stack: Place, { directory }: Direct
     read: (path) => tree.read(joinPath(stack.path, path)),
     digest: (path) => tree.digest(joinPath(stack.path, path)),
   };
-  const source = { revision, tree: subtree, root: directory, mount: nameOf(within(stack, directory)) };
+  const source = { revision, tree: subtree, root: directory, mount: displayPath(childOf(stack, directory)) };
   const { metadata, spec } = context.request.app;
-  const app = { metadata, spec: { ...spec, values: undefined, valuesFrom: undefined } };
+  const app = { metadata, spec: { ...spec, values: undefined, valuesFrom: undefined, template: undefined } };
   const request = { ...context.request, app, sources: [source], overrides: layers };
   return { ...context, request, workspace: context.workspace.narrowedTo(source) };
 }
@@ -63,39 +67,39 @@ function contextWithin(context: StepContext, stack: Place, { directory }: Direct
 async function engineFor({ request, workspace }: StepContext, directory: Directory): Promise<Step> {
   const { engine, prefixNames, where } = directory;
   const [path = ''] = workspace.roots;
-  if (engine?.type === 'nunjucks') return nunjucksStep({}, where, NO_FILES);
-  // A directory for helm has a Chart.yaml, and so needs no case of its own.
-  if (engine?.type !== 'kustomize' && !prefixNames) return inferStep(request, workspace, path, NO_FILES);
+  if (engine?.type === 'nunjucks') return nunjucksStep({}, where);
+  // A helm directory has a Chart.yaml, so inference finds it.
+  if (engine?.type !== 'kustomize' && !prefixNames) return inferStep(request, workspace, path);
   const { name } = releaseNameOf(request.app);
-  return kustomizeStep({ path }, where, NO_FILES, (staged) => {
+  return kustomizeStep({ path }, where, (staged) => {
     if (!prefixNames) return;
     staged.namePrefix = `${name}-${typeof staged.namePrefix === 'string' ? staged.namePrefix : ''}`;
     staged.labels = [...listAt(staged, 'labels'), { pairs: { [INSTANCE_LABEL]: name }, includeSelectors: true }];
   });
 }
 
-/** With the instance's fields bound, and marked to run if that is what the directory is for. */
-async function finished(context: StepContext, directory: Directory, files: FileOutput[]): Promise<FileOutput[]> {
+/** Applies the bindings, and marks the objects of a `postUpdate` directory as hooks. */
+async function applyBindingsAndHooks(
+  context: StepContext,
+  directory: Directory,
+  files: FileOutput[],
+): Promise<FileOutput[]> {
   const { bindings = [], afterUpdate, prefixNames, where } = directory;
   if (bindings.length === 0 && !afterUpdate) return files;
-  const given = new Output();
-  for (const file of files) given.add(file);
-  const { objects } = await given.unpack();
+  const { objects } = await new Output(files).unpack();
 
   const metadata = releaseNameOf(context.request.app);
   const values = await valuesFileOf(context, { layers: context.request.overrides ?? [], schemas: [] }, false);
   const instance = { metadata, spec: JSON.parse(values ?? '{}') as JsonMap };
   const manifests = objects.map(({ manifest }) => (afterUpdate ? asHook(manifest) : manifest));
   const bound = bind(manifests, bindings, instance, { prefix: prefixNames ? `${metadata.name}-` : '', where });
+  const documents = objects.map(({ origin }, index) => ({ value: bound[index], origin }));
   const output = new Output();
-  output.addObjects(
-    where,
-    objects.map(({ origin }, index) => ({ value: bound[index], origin })),
-  );
+  output.addObjects(where, documents);
   return [...skippedIn(files), ...output.files];
 }
 
-/** An object that says itself when it runs is left to that. */
+/** An object that already has a hook or plan annotation keeps it. */
 function asHook(manifest: KubeObject): KubeObject {
   const { annotations = {} } = manifest.metadata;
   if (RUN_MARKS.some((mark) => annotations[mark])) return manifest;

@@ -1,11 +1,11 @@
 import type { SourceSpec } from '../../api/spec/sources.ts';
-import { invalid } from '../problem.ts';
+import { invalid } from '../errors.ts';
 
-const LOGIN_IN_URL = /^\s*https?:\/\/[^/?#]*@/i;
+const CREDENTIALS_IN_URL = /^\s*https?:\/\/[^/?#]*@/i;
 
-/** The source, held to the content that `revision` names. A local checkout has no revision, and pins nothing. */
+/** Pins a source to `revision`. A local checkout has no revision, and stays unpinned. */
 export function pinned({ git, http, image, inline }: SourceSpec, revision: string, where: string): SourceSpec {
-  if (LOGIN_IN_URL.test((git ?? http)?.url ?? '')) {
+  if (CREDENTIALS_IN_URL.test((git ?? http)?.url ?? '')) {
     const cause = 'the URL holds credentials, which every definition of the stack would show';
     throw invalid('InvalidSpec', where, cause, 'Put them in a Secret, and name it in secretRef.');
   }
@@ -14,7 +14,7 @@ export function pinned({ git, http, image, inline }: SourceSpec, revision: strin
     throw invalid('InvalidSpec', where, 'a stack cannot come from a helmChart source', 'Use git, image or http.');
   }
   if (revision === '') return { git, http, image };
-  // The signature was checked when the stack was fetched, and may be on a tag, which a commit id does not lead to.
+  // The signature was verified when the stack was fetched. It may be on a tag, which a commit id does not name.
   if (git) return { git: { ...git, ref: revision, refSelection: undefined, verification: undefined } };
   if (http) return { http: { ...http, sha256: revision.replace('sha256:', '') } };
   const repository = image?.url.trim().replace(/(:[^:/@]*)?(@.*)?$/s, '');

@@ -2,29 +2,29 @@ import { z } from 'zod';
 import type { Failure } from '../../api/failure.ts';
 import { canonicalJson, valueAt } from '../../api/json.ts';
 import type { StepContext } from '../engine.ts';
+import { invalid } from '../errors.ts';
+import { kindAt, displayPath, childOf, type Location } from '../location.ts';
 import { CHART_FILE, cleanPath, STACK_FILE } from '../paths.ts';
-import { kindAt, nameOf, within, type Place } from '../place.ts';
-import { invalid } from '../problem.ts';
-import { folderWith, mapsIn } from '../tools/inputs.ts';
+import { requireStepFolder, parseConfig } from '../tools/inputs.ts';
 import { stackFile, type Behavior, type Hook, type StackFile } from './behaviors.ts';
 
 /** A folder that is rendered for each instance. */
 export interface Directory extends Hook {
-  /** It is listed only under `postUpdate`. */
+  /** The directory is listed only under `postUpdate`. */
   afterUpdate: boolean;
   where: string;
 }
 
 /** One entry of `behaviors.crds`. */
-export interface Listed extends Pick<Behavior, 'deploy' | 'definition'> {
+export interface StackEntry extends Pick<Behavior, 'deploy' | 'definition'> {
   key: string;
   where: string;
   directories: Directory[];
 }
 
 export interface Stack {
-  folder: Place;
-  crds: Listed[];
+  folder: Location;
+  crds: StackEntry[];
 }
 
 export function invalidStack(where: string, cause: string, hint?: string): Failure {
@@ -32,13 +32,13 @@ export function invalidStack(where: string, cause: string, hint?: string): Failu
 }
 
 export async function readStack(context: StepContext, path: string | undefined, field: string): Promise<Stack> {
-  const folder = await folderWith(context.workspace, STACK_FILE, path, field);
-  const file = await context.workspace.readAt(within(folder, STACK_FILE));
+  const folder = await requireStepFolder(context.workspace, STACK_FILE, path, field);
+  const file = await context.workspace.readAt(childOf(folder, STACK_FILE));
   const at = (...keys: PropertyKey[]): string => [file.path, z.core.toDotPath(keys)].filter(Boolean).join(': ');
-  const [content = {}, ...others] = await mapsIn(context, file);
+  const [content = {}, ...others] = await parseConfig(context, file);
   if (others.length > 0) throw invalidStack(file.path, 'there is more than one document', 'Join them.');
   const issues = stackFile.safeParse(content).error?.issues ?? [];
-  // A misspelt key also leaves the right one missing, and says more.
+  // A misspelt key also causes a missing key, and is the more useful error of the two.
   const issue = issues.find(({ code }) => code === 'unrecognized_keys') ?? issues[0];
   if (issue !== undefined) {
     const isMissing = valueAt(content, ...issue.path.map(String)) === undefined;
@@ -46,7 +46,7 @@ export async function readStack(context: StepContext, path: string | undefined, 
   }
 
   const { behaviors } = content as StackFile;
-  const crds = Object.entries(behaviors.crds ?? {}).map(([key, { engine, hooks, ...settings }]): Listed => {
+  const crds = Object.entries(behaviors.crds ?? {}).map(([key, { engine, hooks, ...settings }]): StackEntry => {
     const listed = (moment: keyof typeof hooks): Directory[] =>
       (hooks[moment] ?? []).map((hook, index) => ({
         ...hook,
@@ -66,13 +66,13 @@ export async function readStack(context: StepContext, path: string | undefined, 
   return { folder, crds };
 }
 
-/** A directory is rendered once, as its first entry says. */
+/** Keeps the first entry of each directory. Later entries must not contradict it. */
 function distinct(entries: readonly Directory[]): Directory[] {
   const first = new Map<string, Directory>();
   for (const entry of entries) {
     const directory = cleanPath(entry.directory);
     if (!directory) {
-      const cause = `${JSON.stringify(entry.directory)} is no folder within the stack`;
+      const cause = `${JSON.stringify(entry.directory)} is not a folder within the stack`;
       throw invalidStack(entry.where, cause, 'A stack holds all its files, each template in a folder of its own.');
     }
     const earlier = first.get(directory) ?? { ...entry, directory };
@@ -87,14 +87,14 @@ function distinct(entries: readonly Directory[]): Directory[] {
   return [...first.values()];
 }
 
-async function checkDirectory(stack: Place, { directory, engine, prefixNames, where }: Directory): Promise<void> {
-  const folder = within(stack, directory);
+async function checkDirectory(stack: Location, { directory, engine, prefixNames, where }: Directory): Promise<void> {
+  const folder = childOf(stack, directory);
   if ((await kindAt(folder)) !== 'folder') {
-    throw invalidStack(where, `there is no folder ${nameOf(folder)}`, `A directory starts beside ${STACK_FILE}.`);
+    throw invalidStack(where, `there is no folder ${displayPath(folder)}`, `A directory starts beside ${STACK_FILE}.`);
   }
-  const isChart = (await kindAt(within(folder, CHART_FILE))) === 'file';
+  const isChart = (await kindAt(childOf(folder, CHART_FILE))) === 'file';
   if (engine !== undefined && isChart !== (engine.type === 'helm')) {
-    const cause = `the engine is ${engine.type}, but ${nameOf(folder)} has ${isChart ? 'a' : 'no'} ${CHART_FILE}`;
+    const cause = `the engine is ${engine.type}, but ${displayPath(folder)} has ${isChart ? 'a' : 'no'} ${CHART_FILE}`;
     throw invalidStack(where, cause, 'Set engine.type on this entry.');
   }
   if (prefixNames && (isChart || engine?.type === 'nunjucks')) {

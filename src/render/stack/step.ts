@@ -4,18 +4,18 @@ import { valueAt, type JsonMap } from '../../api/json.ts';
 import { definitionSpec } from '../../api/spec/definition.ts';
 import type { StackSpec } from '../../api/spec/steps.ts';
 import type { Step } from '../engine.ts';
+import { invalid } from '../errors.ts';
 import { tooLarge } from '../limits.ts';
 import { Output } from '../manifests/output.ts';
 import { below } from '../paths.ts';
-import { invalid } from '../problem.ts';
 import { segmentsOf } from './bindings.ts';
-import { kindsOf, type StackKind } from './crds.ts';
+import { pairWithCrds, type StackCrd } from './crds.ts';
 import { pinned } from './pin.ts';
-import { invalidStack, readStack, type Listed } from './read.ts';
+import { invalidStack, readStack, type StackEntry } from './read.ts';
 
 export const MAX_REVISION_LENGTH = 256 * 1024;
 
-/** Gives an AppDefinition for each CRD of a stack. Its instances fetch the stack as it is now. */
+/** Renders an AppDefinition for each CRD of a stack. Its instances fetch the stack at the current revision. */
 export function stackStep(spec: StackSpec, field: string): Step {
   return {
     takesValues: false,
@@ -30,20 +30,25 @@ export function stackStep(spec: StackSpec, field: string): Step {
       const index = context.workspace.roots.indexOf(source.mount);
       const fetch = [pinned(app.fetch[index] ?? {}, source.revision, `spec.fetch[${index}]`)];
 
-      const output = new Output();
-      for (const [listed, kind] of await kindsOf(context, stack)) {
+      const output = new Output(previous);
+      for (const [listed, kind] of await pairWithCrds(context, stack)) {
         checkBindings(listed, kind);
         const stackInstance = { path: below(source.root, path) || undefined, crd: listed.key };
         const template = { spec: { serviceAccountName, fetch, template: [{ stackInstance }], deploy: listed.deploy } };
         const value = definitionOf(listed, kind, appNamespace, template);
         output.addObjects(kind.origin, [{ value, origin: kind.origin }]);
       }
-      return [...previous, ...output.files];
+      return output.files;
     },
   };
 }
 
-function definitionOf(listed: Listed, kind: StackKind, appNamespace: string | undefined, template: JsonMap): JsonMap {
+function definitionOf(
+  listed: StackEntry,
+  kind: StackCrd,
+  appNamespace: string | undefined,
+  template: JsonMap,
+): JsonMap {
   const { allowedClusterKinds, ...settings } = listed.definition ?? {};
   const confinement = appNamespace === undefined ? {} : { appNamespace, allowedClusterKinds };
   const spec = { ...kind.spec, ...confinement, ...settings, template };
@@ -59,20 +64,20 @@ function definitionOf(listed: Listed, kind: StackKind, appNamespace: string | un
   return { apiVersion: APP_API_VERSION, kind: 'AppDefinition', metadata: { name: kind.name }, spec };
 }
 
-/** A binding does nothing while its field is absent, so a misspelt one would never show. */
-function checkBindings({ directories }: Listed, { spec: { schema }, origin }: StackKind): void {
+/** Checks `from` against the schema. A binding of an absent field does nothing, so a typo would go unnoticed. */
+function checkBindings({ directories }: StackEntry, { spec: { schema }, origin }: StackCrd): void {
   for (const { bindings = [], where } of schema === undefined ? [] : directories) {
     for (const [index, { from }] of bindings.entries()) {
       const [top, ...keys] = segmentsOf(from);
-      if (top !== 'spec' || admits(schema, keys)) continue;
+      if (top !== 'spec' || hasField(schema, keys)) continue;
       throw invalidStack(`${where}.bindings[${index}]`, `the CRD at ${origin} has no field ${from}`);
     }
   }
 }
 
-function admits(schema: unknown, [key, ...rest]: readonly string[]): boolean {
+function hasField(schema: unknown, [key, ...rest]: readonly string[]): boolean {
   if (key === undefined) return true;
   const inner = valueAt(schema, 'properties', key) ?? valueAt(schema, 'additionalProperties');
   if (inner === true) return true;
-  return inner ? admits(inner, rest) : valueAt(schema, 'x-kubernetes-preserve-unknown-fields') === true;
+  return inner ? hasField(inner, rest) : valueAt(schema, 'x-kubernetes-preserve-unknown-fields') === true;
 }

@@ -1,18 +1,18 @@
 import { isMap, type JsonMap } from '../../api/json.ts';
 import { parseYamlDocuments } from '../../api/yaml.ts';
 import type { StepContext } from '../engine.ts';
-import { isQuickToRead } from '../manifests/step.ts';
+import { invalid, noFiles } from '../errors.ts';
+import { kindAt, childOf, type Location } from '../location.ts';
+import { isQuickToParse } from '../manifests/step.ts';
 import { cleanPath, joinPath } from '../paths.ts';
-import { kindAt, within, type Place } from '../place.ts';
-import { invalid, noFiles } from '../problem.ts';
 import { textOf, type SourceFile } from '../source-file.ts';
 import type { ValuesInput } from '../values/layers.ts';
 import type { Workspace } from '../workspace.ts';
 import { jsonAsYaml } from './objects.ts';
 
-/** The maps in a file that steers a tool, such as a kustomization. */
-export async function mapsIn(context: StepContext, file: SourceFile): Promise<JsonMap[]> {
-  const documents = isQuickToRead([file])
+/** Parses a tool's configuration file, such as a kustomization. */
+export async function parseConfig(context: StepContext, file: SourceFile): Promise<JsonMap[]> {
+  const documents = isQuickToParse([file])
     ? parseYamlDocuments(textOf(file), file.path)
     : await context.workers.run({ kind: 'documents', files: [file] }, context);
   return documents.map(({ value, line }) => {
@@ -21,19 +21,19 @@ export async function mapsIn(context: StepContext, file: SourceFile): Promise<Js
   });
 }
 
-/** The merged values as a file, or undefined if there are none. A tool with defaults of its own needs `keepNulls`. */
+/** The merged values as JSON, or undefined if there are none. A tool with defaults of its own needs `keepNulls`. */
 export async function valuesFileOf(
   context: StepContext,
-  { layers, schemas }: ValuesInput,
+  input: ValuesInput,
   keepNulls: boolean,
 ): Promise<string | undefined> {
-  const isEmpty = layers.every((layer) => 'values' in layer && Object.keys(layer.values).length === 0);
-  if (isEmpty && schemas.length === 0) return undefined;
-  const json = await context.workers.run({ kind: 'values', files: [], layers, schemas, keepNulls }, context);
+  const isEmpty = input.layers.every((layer) => 'values' in layer && Object.keys(layer.values).length === 0);
+  if (isEmpty && input.schemas.length === 0) return undefined;
+  const json = await context.workers.run({ kind: 'values', files: [], ...input, keepNulls }, context);
   return json === '{}' ? undefined : `${jsonAsYaml(json)}\n`;
 }
 
-/** The files at or below a path that a step names. There must be some, or their objects would be pruned. */
+/** The files at or below a path that a step names. Finding none is an error, or a typo would prune their objects. */
 export async function filesAt(workspace: Workspace, written: string, where: string): Promise<string[]> {
   const start = cleanPath(written);
   const found: string[] = [];
@@ -42,15 +42,15 @@ export async function filesAt(workspace: Workspace, written: string, where: stri
   return found;
 }
 
-/** The folder at `path`, or else the root of a source, which must hold a file of this name. */
-export async function folderWith(
+/** Like `stepFolder`, but fails unless the folder holds the file. */
+export async function requireStepFolder(
   workspace: Workspace,
   name: string,
   path: string | undefined,
   field: string,
-): Promise<Place> {
+): Promise<Location> {
   const folder = await stepFolder(workspace, [name], path, field);
-  if (folder !== undefined && (await kindAt(within(folder, name))) === 'file') return folder;
+  if (folder !== undefined && (await kindAt(childOf(folder, name))) === 'file') return folder;
   const cause = `there is no ${name} at ${path ?? 'the root'}`;
   throw noFiles(path === undefined ? field : `${field}.path`, cause, workspace.roots);
 }
@@ -61,17 +61,20 @@ export async function stepFolder(
   names: readonly string[],
   path: string | undefined,
   field: string,
-): Promise<Place | undefined> {
-  const start = path === undefined ? await rootWith(workspace, names, field) : cleanPath(path);
-  return start === undefined ? undefined : workspace.placeOf(start);
-}
-
-async function rootWith(workspace: Workspace, names: readonly string[], field: string): Promise<string | undefined> {
+): Promise<Location | undefined> {
   const roots: string[] = [];
-  for (const root of workspace.roots) {
+  for (const root of path === undefined ? workspace.roots : []) {
     const files = await Promise.all(names.map((name) => workspace.find(joinPath(root, name))));
     if (files.some(Boolean)) roots.push(root);
   }
-  if (roots.length < 2) return roots[0];
-  throw invalid('InvalidSpec', field, `several sources have a ${names[0]}`, `Set path to one of ${roots.join(', ')}.`);
+  if (roots.length > 1) {
+    throw invalid(
+      'InvalidSpec',
+      field,
+      `several sources have a ${names[0]}`,
+      `Set path to one of ${roots.join(', ')}.`,
+    );
+  }
+  const start = path === undefined ? roots[0] : cleanPath(path);
+  return start === undefined ? undefined : workspace.locate(start);
 }

@@ -1,10 +1,10 @@
 import type { StepContext } from '../engine.ts';
 import type { FileOutput } from '../manifests/output.ts';
 import { readGenerated, type GeneratedOptions } from '../manifests/read.ts';
-import { isQuickToRead } from '../manifests/step.ts';
+import { isQuickToParse } from '../manifests/step.ts';
 import type { SourceFile } from '../source-file.ts';
 
-/** JSON is YAML, apart from these characters, which YAML refuses or takes for line breaks. */
+/** Escapes the characters that JSON allows but that YAML refuses or reads as line breaks. */
 export function jsonAsYaml(json: string): string {
   const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return json.replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escaped);
@@ -19,17 +19,17 @@ export function objectsAsStream(output: readonly FileOutput[]): string {
   return streamOf(output.flatMap(({ objects = [] }) => objects.map(({ json }) => json)));
 }
 
-/** What is left of an output once a tool has taken over its objects. */
+/** The skipped files of an output, which remain after a tool has consumed its objects. */
 export function skippedIn(output: readonly FileOutput[]): FileOutput[] {
   return output.filter(({ objects }) => objects === undefined);
 }
 
-/** The objects that a tool wrote. Each file's path is what messages call it. */
+/** Parses a tool's output. Each file's `path` is only its name in messages. */
 export async function readToolOutput(
   context: StepContext,
   files: SourceFile[],
   options: GeneratedOptions = {},
 ): Promise<FileOutput[]> {
-  if (isQuickToRead(files)) return readGenerated(files, options);
+  if (isQuickToParse(files)) return readGenerated(files, options);
   return context.workers.run({ kind: 'generated', files, options }, context);
 }

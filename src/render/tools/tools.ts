@@ -3,11 +3,11 @@ import { FairQueue } from '../../host/fair-queue.ts';
 import { findProgram } from '../../host/programs.ts';
 import { TOOL_TIME_MS, TOOLS_AT_ONCE, TOOLS_PER_NAMESPACE } from '../limits.ts';
 import type { RenderRequest } from '../request.ts';
-import type { Files, Job } from './job.ts';
+import type { Files, ToolFolder } from './tool-folder.ts';
 
 export type Tool = 'helm' | 'kustomize' | 'cue' | 'ytt';
 
-const WHERE_TO_GET: Record<Tool, string> = {
+const INSTALL_URLS: Record<Tool, string> = {
   helm: 'https://helm.sh/docs/intro/install',
   kustomize: 'https://kubectl.docs.kubernetes.io/installation/kustomize',
   cue: 'https://cuelang.org/docs/introduction/installation',
@@ -15,37 +15,37 @@ const WHERE_TO_GET: Record<Tool, string> = {
 };
 
 export interface ToolSettings {
-  /** Where programs are looked for. */
+  /** The folders in which to look for the tools. */
   toolFolders: readonly string[];
-  /** Where their short-lived folders go. */
+  /** The parent of the tools' temporary folders. */
   cacheDir: string;
   toolTimeMs?: number;
 }
 
-/** Runs other people's programs on files that nobody trusts. */
+/** Runs external tools on untrusted files. */
 export class Tools {
   private readonly queue = new FairQueue(TOOLS_AT_ONCE, TOOLS_PER_NAMESPACE);
 
   constructor(private readonly settings: ToolSettings) {}
 
   /** Gives `work` a private folder that holds only `files`, and removes it afterwards. */
-  async use<T>(tool: Tool, files: Files, request: RenderRequest, work: (job: Job) => Promise<T>): Promise<T> {
+  async use<T>(tool: Tool, files: Files, request: RenderRequest, work: (folder: ToolFolder) => Promise<T>): Promise<T> {
     const { toolFolders, cacheDir, toolTimeMs: timeMs = TOOL_TIME_MS } = this.settings;
     const program = findProgram(tool, toolFolders);
     if (program === undefined) {
-      const hint = `Install it as ${WHERE_TO_GET[tool]} says, in a folder on Towline's PATH.`;
+      const hint = `Install it as ${INSTALL_URLS[tool]} says, in a folder on Towline's PATH.`;
       throw new Failure({ stage: 'render', reason: 'ToolNotFound', cause: `${tool} is not installed`, hint });
     }
     const { signal, app } = request;
     const prlimit = findProgram('prlimit', toolFolders);
-    const { Job } = await import('./job.ts');
+    const { ToolFolder } = await import('./tool-folder.ts');
     return this.queue.run(app.metadata.namespace ?? '', signal, async () => {
-      const job = new Job({ tool, program, prlimit, cacheDir, timeMs, signal });
+      const folder = new ToolFolder({ tool, program, prlimit, cacheDir, timeMs, signal });
       try {
-        await job.write(files);
-        return await work(job);
+        await folder.write(files);
+        return await work(folder);
       } finally {
-        await job.remove();
+        await folder.remove();
       }
     });
   }

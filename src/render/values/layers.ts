@@ -1,18 +1,18 @@
-import { Failure } from '../../api/failure.ts';
 import type { ReferenceKind, References } from '../../api/references.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
 import type { ValuesOrigin, ValuesRef } from '../../api/spec/values.ts';
 import type { StepContext } from '../engine.ts';
+import { invalidValues } from '../errors.ts';
 import { cleanPath, decryptedName, joinPath } from '../paths.ts';
 import { textOf, type SourceFile } from '../source-file.ts';
-import { downwardValue, missingFact, originsOf } from './downward.ts';
+import { downwardValue, missingDownwardValue, originsOf } from './downward.ts';
 import { nestedAt, type Layer } from './merge.ts';
 
 const DEFAULTS = 'values.yaml';
 const SCHEMA = 'values.schema.json';
 
 export interface ValuesInput {
-  /** Later over earlier. */
+  /** Later layers override earlier ones. */
   layers: Layer[];
   schemas: SourceFile[];
 }
@@ -21,13 +21,13 @@ export function isDefaultsFile(root: string, path: string): boolean {
   return path === joinPath(root, DEFAULTS) || path === joinPath(root, SCHEMA);
 }
 
-/** The files that the App reads values from, which are therefore no manifests. */
+/** The files that `valuesFrom` names. They are not read as manifests. */
 export function valuesFilesOf(spec: AppSpec): Set<string> {
   const paths = originsOf(spec).flatMap(({ path }) => (path === undefined ? [] : (cleanPath(path) ?? [])));
   return new Set([...paths, ...paths.map(decryptedName)]);
 }
 
-/** Gathers the values of one step, unparsed: that is work for a worker. */
+/** Collects the values of one step. A worker parses them. */
 export async function valuesOf(
   context: StepContext,
   roots: readonly string[],
@@ -56,11 +56,12 @@ async function layersOf(origin: ValuesOrigin, where: string, { request, workspac
     const path = cleanPath(origin.path);
     const file = path === undefined ? undefined : await workspace.find(path);
     if (file !== undefined) return [{ file }];
-    throw notFound(where, `there is no file ${origin.path}`, 'The path starts where the steps see the fetched files.');
+    const hint = 'The path starts where the steps see the fetched files.';
+    throw invalidValues('ValuesNotFound', where, `there is no file ${origin.path}`, hint);
   }
   return (origin.downwardAPI?.items ?? []).map((item, index) => {
     const value = downwardValue(item, request);
-    if (value === undefined) throw missingFact(item, `${where}.downwardAPI.items[${index}]`);
+    if (value === undefined) throw missingDownwardValue(item, `${where}.downwardAPI.items[${index}]`);
     return { values: nestedAt(item.name, value, where) };
   });
 }
@@ -71,17 +72,14 @@ function referencedLayers(kind: ReferenceKind, ref: ValuesRef, where: string, re
   return (ref.key === undefined ? keys : [ref.key]).map((key) => {
     const bytes = data.get(key);
     if (bytes === undefined) {
-      throw notFound(where, `${kind} ${ref.name} has no key ${key}`, `Its keys are: ${keys.join(', ') || 'none'}.`);
+      const hint = `Its keys are: ${keys.join(', ') || 'none'}.`;
+      throw invalidValues('ValuesNotFound', where, `${kind} ${ref.name} has no key ${key}`, hint);
     }
     // A copy, since a small Buffer shares its memory with unrelated ones.
     const file = { path: `${kind} ${ref.name}, key ${key}`, bytes: new Uint8Array(bytes) };
     if (ref.targetPath === undefined) return { file };
-    // Checked for being text, but kept exactly: it may be a password.
+    // The value must be text, but is not normalized, since it may be a password.
     textOf(file, 'values');
     return { values: nestedAt(ref.targetPath, bytes.toString(), where) };
   });
-}
-
-function notFound(where: string, cause: string, hint: string): Failure {
-  return new Failure({ stage: 'values', reason: 'ValuesNotFound', where, cause, hint, terminal: true });
 }

@@ -1,13 +1,13 @@
-import { Failure } from '../../api/failure.ts';
 import { isMap, mergeValues, type JsonMap } from '../../api/json.ts';
 import { parseYamlDocuments } from '../../api/yaml.ts';
+import { invalidValues } from '../errors.ts';
 import { isEncrypted, stillEncrypted } from '../sops/encrypted.ts';
 import { textOf, type SourceFile } from '../source-file.ts';
 
 /** Values, or a file of YAML documents that hold them. */
 export type Layer = { values: JsonMap } | { file: SourceFile };
 
-/** Later over earlier: maps merge, lists replace, null removes, or is kept to remove a tool's own default. */
+/** Maps merge, lists replace, and null removes a key. `keepNulls` keeps a null, to remove a tool's own default. */
 export function mergeLayers(layers: readonly Layer[], keepNulls = false): JsonMap {
   const maps = layers.flatMap((layer) => ('file' in layer ? mapsIn(layer.file) : [layer.values]));
   return maps.reduce((under, over) => mergeValues(under, over, keepNulls), {});
@@ -17,13 +17,14 @@ export function mergeLayers(layers: readonly Layer[], keepNulls = false): JsonMa
 export function nestedAt(path: string, value: unknown, where: string): JsonMap {
   const keys = path.split(/(?<!\\)\./).map((key) => key.replaceAll('\\.', '.'));
   if (keys.some((key) => key === '' || /\[\d*\]$/.test(key))) {
-    throw invalidValues(where, `${path} is not a path of keys`, 'Write it as a.b.c. A list can only be set whole.');
+    throw invalidValues(
+      'InvalidValues',
+      where,
+      `${path} is not a path of keys`,
+      'Write it as a.b.c. A list can only be set whole.',
+    );
   }
   return keys.reduceRight((inner, key) => ({ [key]: inner }), value) as JsonMap;
-}
-
-export function invalidValues(where: string, cause: string, hint?: string): Failure {
-  return new Failure({ stage: 'values', reason: 'InvalidValues', where, cause, hint, terminal: true });
 }
 
 function mapsIn(file: SourceFile): JsonMap[] {
@@ -31,6 +32,6 @@ function mapsIn(file: SourceFile): JsonMap[] {
     if (isEncrypted(value)) throw stillEncrypted(`${file.path}:${line}`);
     if (isMap(value)) return value;
     const hint = 'Write key: value lines. To use one key of a Secret or ConfigMap as text, set key and targetPath.';
-    throw invalidValues(`${file.path}:${line}`, 'values must be a map', hint);
+    throw invalidValues('InvalidValues', `${file.path}:${line}`, 'values must be a map', hint);
   });
 }

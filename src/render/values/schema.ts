@@ -1,16 +1,16 @@
 import type { Ajv, ErrorObject, Options, ValidateFunction } from 'ajv';
-import { Failure, messageOf } from '../../api/failure.ts';
+import { messageOf } from '../../api/failure.ts';
 import { isMap, listAt, textAt, type JsonMap } from '../../api/json.ts';
 import { someOf } from '../../api/wording.ts';
 import { parseYamlDocuments } from '../../api/yaml.ts';
+import { invalidValues } from '../errors.ts';
 import { textOf, type SourceFile } from '../source-file.ts';
 import { Memo } from '../worker/memo.ts';
-import { invalidValues } from './merge.ts';
 
 type Dialect = new (options: Options) => Ajv;
 
 const MAX_ERRORS_SHOWN = 5;
-const MAX_REMEMBERED_LENGTH = 256 * 1024;
+const MAX_CACHED_LENGTH = 256 * 1024;
 const OPTIONS: Options = {
   strict: false,
   logger: false,
@@ -23,9 +23,9 @@ const OPTIONS: Options = {
 };
 
 const schemaCheckers = new Map<Dialect, Ajv>();
-const validators = new Memo<ValidateFunction>(MAX_REMEMBERED_LENGTH);
+const validators = new Memo<ValidateFunction>(MAX_CACHED_LENGTH);
 
-/** Loads the library, and gives the check, which may be slow. Its messages name keys and rules, never a value. */
+/** Loads Ajv and returns the check, which may be slow. Its messages name keys and rules, never a value. */
 export async function loadSchemaCheck(
   file: SourceFile,
 ): Promise<(values: JsonMap, onFile: (path: string) => void) => void> {
@@ -38,7 +38,7 @@ export async function loadSchemaCheck(
     onFile(file.path);
     const text = textOf(file, 'values');
     const validate = validators.get(text, () => compile(text, file.path, dialect, checker));
-    if (!validate(values)) throw invalidValues(file.path, describe('values', validate.errors));
+    if (!validate(values)) throw invalidValues('InvalidValues', file.path, describe('values', validate.errors));
   };
 }
 
@@ -54,11 +54,10 @@ function compile(text: string, path: string, dialect: Dialect, checker: Ajv): Va
     if (!isMap(document?.value)) throw new Error('it must be one JSON object');
     const { $schema: _dialect, $async: _async, ...schema } = document.value;
     if (!checker.validateSchema(schema)) throw new Error(describe('schema', checker.errors));
-    // An instance remembers every $id, so no two schemas share one.
+    // An Ajv instance remembers every $id, so each schema gets its own instance.
     return new dialect({ ...OPTIONS, meta: false, validateSchema: false }).compile(schema);
   } catch (error) {
-    const cause = `is not a usable JSON Schema: ${messageOf(error)}`;
-    throw new Failure({ stage: 'values', reason: 'InvalidSchema', where: path, cause, terminal: true });
+    throw invalidValues('InvalidSchema', path, `is not a usable JSON Schema: ${messageOf(error)}`);
   }
 }
 

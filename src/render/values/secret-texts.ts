@@ -1,7 +1,7 @@
 import { Failure } from '../../api/failure.ts';
 import { parseYamlDocuments } from '../../api/yaml.ts';
 
-/** What redaction must hide of a Secret: each key's text and, where that is a values document, its leaves. */
+/** The texts of a Secret to redact: each value and, if the value is a YAML document, its scalars. */
 export function secretTextsOf(data: ReadonlyMap<string, Buffer>): string[] {
   const texts = [...data.values()].flatMap((bytes) => {
     const text = bytes.toString();

@@ -12,7 +12,7 @@ const base = (colour: string): Record<string, string> => ({
 });
 
 test.concurrent(
-  'a change to a base outside subPath is deployed, and mends a failure; others are no release',
+  'a change to a base outside subPath is deployed, and fixes a failure; other changes there start no release',
   async ({ tenant }) => {
     const repository = await tenant.repository('shop');
     const fetch = [{ git: { url: repository.url, subPath: 'prod' } }];
@@ -50,7 +50,7 @@ test.concurrent('decrypted values are deployed, and reach no status, Event or lo
 
   await app.push({ 'b.njk': '{{ fail("it is " ~ values.password) }}' });
   await app.until(({ usefulErrorMessage }) => expect(usefulErrorMessage).toContain('it is [redacted]'));
-  // This run reports the failure that it remembers.
+  // This run reports the cached failure.
   await app.change({ syncPeriod: '1h' });
   await app.condition({ type: 'ReconcileFailed' });
   await app.push({ 'b.njk': 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: "{{ values.password }}_"}' });

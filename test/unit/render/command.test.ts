@@ -61,7 +61,7 @@ test('--engine plain reads the manifests beside a kustomization', async () => {
   expect((await towline(['render', dir, '--engine', 'plain'])).stdout).toBe(HEAD);
 });
 
-test('links lead anywhere within the repository, and no further', async () => {
+test('symlinks are followed within the repository, but not out of it', async () => {
   const dir = await folderWith({
     'repo/.git/HEAD': '',
     'repo/base.yaml': HEAD,
@@ -86,7 +86,7 @@ test('-f fetches from git, with a Secret from standard input', async () => {
   expect(itemsOf(result)).toMatchObject([{ out: { a: 1, b: 2, c: 3 }, app: { name: 'shop', namespace: 'team' } }]);
 });
 
-test('the proxy variables count', async () => {
+test('the proxy variables are honored', async () => {
   const asked: unknown[] = [];
   const proxy = await answerWith(({ url }, response) => asked.push(url) && response.end(HEAD));
   const url = `${await answerWith((_, response) => response.end(configMap('direct')))}/a.yaml`;
@@ -98,7 +98,7 @@ test('the proxy variables count', async () => {
   expect([await withProxy(''), await withProxy('127.0.0.1'), asked]).toEqual([HEAD, configMap('direct'), [url]]);
 });
 
-test("a chart gets a valid name from its folder, and the cluster's facts from flags", async () => {
+test("a chart gets a valid name from its folder, and the cluster's version and APIs from flags", async () => {
   const facts = '[{{ .Release.Name }}, {{ .Capabilities.KubeVersion }}, {{ .Capabilities.APIVersions.Has "b.io/v1" }}]';
   const dir = await folderWith(under('My Chart', chart({ 'templates/a.yaml': `${HEAD}out: ${facts}` })));
   const flags = '--kube-version v1.31.2 --api-versions a.io/v1,b.io/v1 -o json'.split(' ');
@@ -116,7 +116,7 @@ test('the tools that the sandbox installed are found without PATH', async () => 
   expect((await towline(['render', dir], { env })).stdout).toBe(HEAD);
 });
 
-test('Secrets are true unless --redact, and never in an error', async () => {
+test('Secret values are printed unless --redact is given, and never in an error', async () => {
   const template = `${HEAD}data: {dsn: "db:{{ values.password }}"}
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: b}, data: {k: dGV4dA==}}

@@ -31,14 +31,14 @@ test.each([
   ['[&a "{{ "x".repeat(1000000) }}"{% for i in range(99) %}, *a{% endfor %}]', 'printed values add up'],
   ['{% macro again() %}{{ again() }}{% endmacro %}{{ again() }}', 'nested too deep'],
   ['{% include "a.njk" %}', 'nested too deep'],
-])('%s is stopped, and the next render is sound', async (template, words) => {
+])('%s is stopped, and the next render works', async (template, words) => {
   const failure = await failureOf(outcomeOf(template));
   expect(failure).toMatchObject({ terminal: true, cause: expect.stringContaining(words) });
   expect(failure.where).toMatch(/^a\.njk/);
   expect(await outcomeOf('{{ 1 + 1 }}')).toBe(2);
 });
 
-test('tags that are nested without end are refused', async () => {
+test('very deeply nested tags are refused', async () => {
   const failure = await failureOf(outcomeOf(`{{ ${'('.repeat(50_000)}1 }}`));
   expect(failure.cause).toContain('nested too deep');
 });

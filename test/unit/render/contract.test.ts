@@ -19,7 +19,7 @@ describe.each(ENGINES.filter(({ tool }) => tool !== 'ytt' || HAS_YTT))('$name', 
   );
 
   if (takesValues) {
-    test('gives its objects, and values arrive as the data that they are', async () => {
+    test('renders its objects, and passes values unchanged', async () => {
       const { objects, skippedFiles } = await render({}, { values: { v: AWKWARD } });
       const manifest = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'out' }, v: AWKWARD };
       expect(objects).toEqual([{ manifest, origin: expect.stringMatching(/a\.yaml|kustomization|spec\.template/) }]);
@@ -52,14 +52,14 @@ describe.each(ENGINES.filter(({ tool }) => tool !== 'ytt' || HAS_YTT))('$name', 
     expect(objects.map(({ manifest }) => manifest.metadata.name)).toEqual(['first', engine.gives ?? 'out']);
   });
 
-  test('names the file at fault, and no folder of its own', async () => {
+  test('names the broken file, and no temporary folder', async () => {
     const [bad, words] = engine.bad;
     const failure = await failureOf(render(bad));
     expect(failure).toMatchObject({ stage: 'render', terminal: true, message: expect.stringContaining(words) });
     expect(failure.message).not.toContain(settings.cacheDir);
   });
 
-  test('refuses half an object', async () => {
+  test('refuses an object with no name', async () => {
     expect((await failureOf(render(engine.nameless))).message).toContain('metadata.name');
   });
 
@@ -86,7 +86,7 @@ describe.each(ENGINES.filter(({ name, tool }) => tool !== undefined && name !== 
     return own;
   };
 
-  test('says how to get it when it is missing, and is tried again', async () => {
+  test('a missing tool is a retryable error that says how to install it', async () => {
     const failure = await failureOf(rendererWith({ toolFolders: [] }).render(await request()));
     expect(failure).toMatchObject({ reason: 'ToolNotFound', cause: `${engine.tool} is not installed` });
     expect(failure.hint).toContain('https://');

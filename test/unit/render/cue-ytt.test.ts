@@ -18,7 +18,7 @@ describe('cue', () => {
     expect(await namesOf(files, { template: [{ cue }] })).toEqual(['lib', 'default']);
   });
 
-  test('refuses what is no object, instead of passing over it', async () => {
+  test('refuses a value that is not an object', async () => {
     const failure = await failureOf(
       render({ 'a.cue': `package a\nn: 1\no: ${object('"a"')}` }, { template: [{ cue: {} }] }),
     );
@@ -44,7 +44,7 @@ test('a ytt step takes no URL for a path', async () => {
 
 if (HAS_YTT) {
   describe('ytt', () => {
-    test('lays inline files over the output of the step before', async () => {
+    test('applies inline overlays to the output of the step before', async () => {
       const overlay = '#@ load("@ytt:overlay", "overlay")\n#@overlay/match by=overlay.all\n---\nmetadata:\n  name: b';
       const inline = { pathsFrom: [{ configMapRef: { name: 'o' } }] };
       const setting = {

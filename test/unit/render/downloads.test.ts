@@ -93,7 +93,7 @@ describe("a chart's dependencies", () => {
   const needs = (url: string, version: string): string =>
     `dependencies: [{name: db, version: "${version}", repository: "${url}"}]`;
 
-  test('come at the version of the lock file, else at the highest in the range, which is then followed', async () => {
+  test('use the locked version, or else follow the highest version in the range', async () => {
     const { url } = await repository('db', ['1.0.0', '1.1.0', '2.0.0']);
     const outcome = async (lock: Files): Promise<unknown[]> => {
       const trace = new Trace();

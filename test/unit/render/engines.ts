@@ -55,17 +55,17 @@ export async function serve(
 export interface Engine {
   name: string;
   renderer: Renderer;
-  /** The program that it needs. */
+  /** The program that the engine needs. */
   tool?: string;
-  /** For a step that takes no values: the name of what it gives instead. */
+  /** For a step that takes no values: the name of the object that it renders. */
   gives?: string;
-  /** Gives the ConfigMap `out`, with the value `v` in its field `v`. */
+  /** Renders the ConfigMap `out`, with the value `v` in its field `v`. */
   good: { files: Files; step: StepSpec };
-  /** Files that it refuses, and a word of the message. */
+  /** Files that the engine refuses, and part of the error message. */
   bad: [Files, string];
-  /** Gives an object with no name. */
+  /** Renders an object with no name. */
   nameless: Files;
-  /** The step, told to read this path. */
+  /** The step, set to read this path. */
   at(path: string): StepSpec;
 }
 

@@ -28,7 +28,7 @@ describe('a mistake on line 6', () => {
     ['{{ fail("no " ~ values.s) }}', 'no x'],
     ['{{ 1 / 0 }}', 'gives no number'],
     ['{{ values.s | int }}', 'values.s | int'],
-    ['{{ values.map + 1 }}', 'a list or map is no number'],
+    ['{{ values.map + 1 }}', 'a list or map is not a number'],
     ['{% for x in values.s %}{% endfor %}', 'only a list or a map'],
     ['{{ values.s | keys }}', 'values.s | keys: a map is needed'],
     ['{{ values.s | nope }}', 'there is no filter named nope'],
@@ -106,7 +106,7 @@ test.each([
   expect((await failureOf(outcomeOf(template, values))).message).toContain(words);
 });
 
-test('a manifest that is printed as a string is not passed over', async () => {
+test('a manifest that is printed as a string is an error', async () => {
   const failure = await failureOf(render({ 'a.njk': '\n{{ values.text }}' }, { values: { text: HEAD } }));
   expect(failure).toMatchObject({ where: 'a.njk:2', hint: expect.stringContaining('| safe') });
 });

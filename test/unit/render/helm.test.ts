@@ -30,7 +30,7 @@ describe.each(HELMS)('%s', (name, helm) => {
   const outOf = async (template: string, setting?: Setting, files?: Files): Promise<unknown> =>
     (await render({ 'templates/a.yaml': `${HEAD}out: ${template}`, ...files }, setting)).objects[0]?.manifest.out;
 
-  test('is the version that it is said to be', async () => {
+  test('runs the expected version of helm', async () => {
     expect(await outOf('helm {{ (semver .Capabilities.HelmVersion.Version).Major }}')).toBe(name);
   });
 
@@ -39,7 +39,7 @@ describe.each(HELMS)('%s', (name, helm) => {
     ['{{ .Values.a.b }}', 'templates/a.yaml:2'],
     ['{{ nope }}', 'templates/a.yaml:2'],
     ['a: [', 'templates/a.yaml'],
-  ])('places the fault %s at %s', async ([text, where]) => {
+  ])('reports the error in %s at %s', async ([text, where]) => {
     expect(await failureOf(render({ 'templates/a.yaml': `kind: A\n${text}` }))).toMatchObject({ where });
   });
 
@@ -89,7 +89,7 @@ describe.each(HELMS)('%s', (name, helm) => {
     expect(failure).toMatchObject({ reason: 'InvalidYaml', where: expect.stringContaining('templates/a.yaml') });
   });
 
-  test('says which fields cannot be repeated', async () => {
+  test('lists the random fields', async () => {
     const { varying } = await render({ 'templates/a.yaml': `${HEAD}data: {same: x, pw: x{{ randAlphaNum 20 }} }` });
     expect(varying).toEqual([{ index: 0, path: ['data', 'pw'] }]);
   });
@@ -112,7 +112,7 @@ describe.each(HELMS)('%s', (name, helm) => {
     expect(names(await helm.render(request))).toEqual(['folder', 'one', 'packed']);
   });
 
-  test('a CRD that comes with several subcharts is given once', async () => {
+  test('a CRD that comes with several subcharts is rendered once', async () => {
     const aliases = ['one', 'two'].map((alias) => ({ name: 'db', version: '1.0.0', alias }));
     const files = {
       ...chart({}, 'c', `dependencies: ${JSON.stringify(aliases)}`),
@@ -149,7 +149,7 @@ describe.each(HELMS)('%s', (name, helm) => {
     expect(await outOf(both.join(''), {}, files)).toBe('no JSON and no archive');
   });
 
-  test('no schema leads it to a host or a file, even from within a package', async () => {
+  test('helm follows no schema reference to a host or a file, even in a packaged subchart', async () => {
     const server = await serve({ 'no.json': 'false' });
     const file = `file://${join(await folderWith({ 'no.json': 'false' }), 'no.json')}`;
     const url = `${server.url}/no.json`;
@@ -171,7 +171,7 @@ describe.each(HELMS)('%s', (name, helm) => {
 });
 
 describe('.helmignore', () => {
-  test('holds for a file:// dependency as it does in helm package', async () => {
+  test('applies to a file:// dependency as it does in helm package', async () => {
     const paths = ['a.yaml', 'a.bak', 'top.yaml', 'in/top.yaml', 'old/a.yaml', 'in/old', '.swap.yaml', 'in/b.bak'];
     const db = chart(
       {
@@ -188,7 +188,7 @@ describe('.helmignore', () => {
     expect(await namesWith(under('db', db))).toEqual(expected);
   });
 
-  test('of a published chart takes nothing from its subcharts', async () => {
+  test('of a published chart does not apply to its subcharts', async () => {
     const db = await packaged(chart({ 'templates/jobs/a.yaml': HEAD }, 'db'));
     const { url } = await serve({
       'c.tgz': await packaged({ ...chart({ '.helmignore': 'jobs/' }), 'charts/db.tgz': db }),
@@ -211,7 +211,7 @@ describe('a chart is refused', () => {
       'backslash',
     ],
     ['a local repository name', depending('@stable'), 'only a local name'],
-    ['a damaged package', chart({ 'charts/a.tgz': 'text' }), 'no gzip file'],
+    ['a damaged package', chart({ 'charts/a.tgz': 'text' }), 'not a gzip file'],
     [
       'a huge package',
       { ...chart(), 'charts/a.tgz': gzipSync(Buffer.alloc(65 * 2 ** 20), { level: 1 }) },
@@ -231,7 +231,7 @@ describe('a chart is refused', () => {
     expect(await failureOf(renderer.render(request))).toMatchObject({ cause: 'helm ran out of memory' });
   });
 
-  test('that runs away, by its deadline or by a newer run', async () => {
+  test('that loops forever, at its timeout or when it is aborted', async () => {
     const hasty = new Renderer({ ...settings, toolTimeMs: 500 });
     onTestFinished(() => hasty.close());
     const loop = '{{ $l := until 9999 }}{{ range $l }}{{ range $l }}{{ range $l }}{{ end }}{{ end }}{{ end }}';

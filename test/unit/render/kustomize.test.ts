@@ -73,7 +73,7 @@ test('gives what kustomize itself gives, through every field that names a file',
   expect(objects).toHaveLength(5);
 });
 
-test('what it read outside subPath is followed, and nothing else there', async () => {
+test('the trace follows only the files outside subPath that the render read', async () => {
   const files = { ...BASE, 'prod/kustomization.yaml': 'resources: [../base]' };
   const trace = new Trace();
   await renderer.render(await requestAt('prod', await folderWith(files)), trace);
@@ -127,7 +127,7 @@ describe('a kustomize step', () => {
   });
 });
 
-describe('refused', () => {
+describe('a kustomization is refused', () => {
   const exec =
     'apiVersion: x/v1\nkind: Run\nmetadata:\n  name: r\n  annotations: {config.kubernetes.io/function: "exec: {path: ./x}"}';
   test.each<[object, string, Files?]>([

@@ -4,7 +4,7 @@ import { configMap, failureOf, HEAD, namesOf, render } from './rig.ts';
 const [a, b] = [configMap('a'), configMap('b')];
 const json = (name: string): object => ({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name } });
 
-describe('files as people save them', () => {
+describe('accepted file formats', () => {
   test.each([
     ['spaces after ---', `${a}---  \n${b}`],
     ['a comment after ---', `${a}--- # next\n${b}`],
@@ -51,7 +51,7 @@ describe('files as people save them', () => {
   });
 });
 
-describe('what is refused', () => {
+describe('invalid manifests', () => {
   test.each([
     ['documents that ran together', `${b}---\n${a}${b}`, 10, 'a key appears twice'],
     ['a tab', `${a}data:\n\tk: v`, 6, 'a tab is used'],
@@ -66,7 +66,12 @@ describe('what is refused', () => {
     ["kapp's Config", 'apiVersion: kapp.k14s.io/v1alpha1\nkind: Config', 1, 'use ignoreFields'],
     ['a stray document', `${a}---\nreplicas: 2`, 6, 'apiVersion is missing'],
     ['a bare list', JSON.stringify([json('a')]), 1, 'use kind: List'],
-    ['half an item', 'apiVersion: v1\nkind: List\nitems: [{kind: Pod}]', 1, 'items[0]: apiVersion is missing'],
+    [
+      'an incomplete List item',
+      'apiVersion: v1\nkind: List\nitems: [{kind: Pod}]',
+      1,
+      'items[0]: apiVersion is missing',
+    ],
   ])('%s', async (_, text, line, words) => {
     const failure = await failureOf(render({ 'good.yaml': a, 'sub/bad.yaml': text }));
     expect(failure).toMatchObject({ stage: 'render', where: `sub/bad.yaml:${line}`, terminal: true });

@@ -64,7 +64,7 @@ export async function requestFor(files: Files, setting: Setting = {}): Promise<R
   return { app, sources, references, cluster: facts, release, download, signal };
 }
 
-/** For files that are not text. */
+/** Like `requestFor`, but from a folder, so that files may be binary. */
 export async function requestForFolder(
   files: Record<string, string | Uint8Array>,
   setting?: Setting,
@@ -81,7 +81,7 @@ export async function namesOf(files: Files, setting?: Setting): Promise<string[]
   return (await render(files, setting)).objects.map(({ manifest }) => manifest.metadata.name);
 }
 
-/** What `out: TEMPLATE`, on line 5 of a.njk, comes to. */
+/** Renders `out: TEMPLATE` as line 5 of a.njk, and returns the value of `out`. */
 export async function outcomeOf(template: string, values: JsonMap = {}, files: Files = {}): Promise<unknown> {
   const { objects } = await render({ 'a.njk': `${HEAD}out: ${template}\n`, ...files }, { values });
   return objects[0]?.manifest.out;
@@ -93,7 +93,7 @@ export async function failureOf(work: Promise<unknown>): Promise<FailureDetails 
   throw new Error(`expected a Failure, but got ${JSON.stringify(result)}`, { cause: result });
 }
 
-/** A folder that goes when the test ends. */
+/** A temporary folder that is removed when the test ends. */
 export async function folderWith(files: Record<string, string | Uint8Array>): Promise<string> {
   const dir = await mkdtemp(join(tmpdir(), 'towline-render-test-'));
   onTestFinished(() => rm(dir, { recursive: true, force: true }));

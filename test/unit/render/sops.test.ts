@@ -40,7 +40,7 @@ test.each([[[]], [[ONLY_DATA]], [[ONLY_DATA, '--mac-only-encrypted']]])('decrypt
   expect(trace.secretTexts).not.toContain('db-login');
 });
 
-test('decrypted values reach nunjucks, and a decrypted manifest is no template', async () => {
+test('decrypted values reach nunjucks, and a decrypted manifest is not rendered as a template', async () => {
   const files = {
     'b.yaml': `${HEAD}out: {{ values }}`,
     'values.sops.yaml': await seal('v.yaml', 'a: one'),
@@ -65,7 +65,7 @@ test("an encrypted values file beside a chart's own keeps its name", async () =>
   expect(await namesOf(files, { ...withSops(), valuesFrom: [{ path: 'values.sops.yaml' }] })).toEqual(['xz']);
 });
 
-test('kustomize gets manifests, dotenv and binary files, and one that it does not read stays closed', async () => {
+test('kustomize gets manifests, dotenv and binary files, and a file that it does not read is not decrypted', async () => {
   const bytes = Buffer.from([0, 255, 254, 10]);
   const files = {
     'kustomization.yaml': 'resources: [a.sops.yaml]\nsecretGenerator: [{name: s, envs: [a.env], files: [key.der]}]',
@@ -79,7 +79,7 @@ test('kustomize gets manifests, dotenv and binary files, and one that it does no
   expect(objects[2]?.manifest.data).toEqual({ A: btoa('b=c'), 'key.der': bytes.toString('base64') });
 });
 
-test('an encrypted template is rendered, and a named file is read whatever its ending', async () => {
+test('an encrypted template is rendered, and a named file is read whatever its extension', async () => {
   const template = await seal('a.yaml.njk', configMap('{{ app.name }}'));
   expect(await namesOf({ 'a.yaml.njk': template }, withSops())).toEqual(['shop']);
   const named = withSops({ nunjucks: { paths: ['a.yaml.enc'] } });
@@ -96,7 +96,7 @@ test('a file that only quotes an encrypted one is left as it is', async () => {
   expect((await render({ 'a.yaml': text }, withSops())).objects[0]?.manifest.out).toBe(sealed);
 });
 
-describe('refused', () => {
+describe('a sops step refuses', () => {
   test.each<[string, Files]>([
     ['values.yaml', chart()],
     ['charts/db/values.yaml', { ...chart(), ...under('charts/db', chart({}, 'db')) }],

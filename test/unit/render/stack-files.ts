@@ -4,7 +4,7 @@ import { configMap, type Files } from './rig.ts';
 
 export const KEY = 'blog.example.com';
 
-/** The CRD of the kind Blog. `spec` and `version` go over its own. */
+/** The CRD of the kind Blog. `spec` and `version` override its fields. */
 export function blogCrd(schema: JsonMap = { type: 'object' }, spec: JsonMap = {}, version: JsonMap = {}): string {
   const openAPIV3Schema = { type: 'object', properties: { spec: schema } };
   return toYaml({
@@ -21,7 +21,7 @@ export function blogCrd(schema: JsonMap = { type: 'object' }, spec: JsonMap = {}
   });
 }
 
-/** A stack with that one CRD, and the directory `app`. */
+/** A stack with the Blog CRD and the directory `app`. */
 export function stackFiles(
   hooks: JsonMap = { postCreate: [{ directory: 'app' }] },
   ofCrd: JsonMap = {},

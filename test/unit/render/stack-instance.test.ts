@@ -13,7 +13,7 @@ async function instanceOf(files: Files, values: JsonMap = {}): Promise<KubeObjec
   return objects.map(({ manifest }) => manifest);
 }
 
-test('each directory has its own engine and defaults, and one that is only under postUpdate runs', async () => {
+test('each directory has its own engine and defaults, and a directory that is only under postUpdate becomes hooks', async () => {
   const bindings = [
     { from: 'spec.v', kind: 'ConfigMap', name: 'built', to: 'data.v' },
     { from: 'spec.v', kind: 'ConfigMap', name: 'made', to: 'data.v', format: '<%s>' },
@@ -57,7 +57,7 @@ test.each([
   ['helm', 'nunjucks', undefined, 'shop'],
   ['helm', 'kustomize', 'nunjucks', 'shop'],
   [undefined, undefined, undefined, '{{ app.name }}'],
-])('the deepest engine wins: %s, %s, %s', async (ofStack, ofCrd, ofHook, name) => {
+])('the most specific engine wins: %s, %s, %s', async (ofStack, ofCrd, ofHook, name) => {
   const engine = (type: string | undefined): JsonMap => (type === undefined ? {} : { engine: { type } });
   const files = stackFiles({ postCreate: [{ directory: 'app', ...engine(ofHook) }] }, engine(ofCrd), engine(ofStack));
   const [object] = await instanceOf({ ...files, 'app/a.yaml': configMap('"{{ app.name }}"') });
@@ -88,7 +88,7 @@ describe('a binding', () => {
     expect(valueAt(bound(to), ...path)).toBe(7);
   });
 
-  test('makes text with a format, and leaves the field alone with no value', () => {
+  test('formats a value as text, and skips an absent value', () => {
     expect(valueAt(bound('spec.text', { format: '%s' }), 'spec', 'text')).toBe('7');
     expect(bound('spec.new.deep', { from: 'spec.absent' })).toEqual(object);
   });

@@ -88,12 +88,12 @@ describe('pinning', () => {
     expect(pinned(source, revision, 'spec.fetch[0]')).toEqual(expected);
   });
 
-  test('a password in the URL is neither passed on nor repeated', () => {
+  test('a password in the URL is refused, and not shown in the error', () => {
     const pin = (): unknown => pinned({ git: { url: 'https://me:hunter2@example.com/a.git' } }, COMMIT, 'here');
     expect(pin).toThrow(/^(?!.*hunter2).*holds credentials/);
   });
 
-  test('a commit counts only if it changes the stack, and an image or archive always', async () => {
+  test('the key changes with a commit to the stack, and with every image or archive', async () => {
     const keysOf = async (source: SourceSpec): Promise<number> => {
       const stack = under('blog', stackFiles());
       const versions = [stack, { ...stack, 'README.md': 'x' }, { ...stack, 'blog/app/b.yaml': configMap('b') }];
@@ -141,8 +141,8 @@ test.each<[string, Files]>([
   ['behaviors.engine.type: Invalid option', stackFiles(undefined, {}, { engine: { type: 'jsonnet' } })],
   [`${ENTRY}.hooks.postCreate: is missing`, stackFiles({ postUpdate: [app] })],
   [`${ENTRY}.hooks.postCreate[0]: there is no folder typo`, hooked({ directory: 'typo' })],
-  ['"../app" is no folder within the stack', hooked({ directory: '../app' })],
-  ['"." is no folder within the stack', hooked({ directory: '.' })],
+  ['"../app" is not a folder within the stack', hooked({ directory: '../app' })],
+  ['"." is not a folder within the stack', hooked({ directory: '.' })],
   ['the engine is helm, but app has no Chart.yaml', hooked({ engine: { type: 'helm' } })],
   ['prefixNames is for kustomize', { ...hooked({ prefixNames: true }), ...under('app', chart()) }],
   [
@@ -154,7 +154,7 @@ test.each<[string, Files]>([
   [`${ENTRY}: no file in crds/ holds this CRD. The CRDs there are: blog.a.io`, crdWith(undefined, { group: 'a.io' })],
   ['crds/b.yaml:1: stack.yaml does not say what', { 'crds/b.yaml': blogCrd(undefined, { group: 'a.io' }) }],
   ['crds/blog.yaml:1: blog.example.com is also defined at crds/b.yaml:1', { 'crds/b.yaml': blogCrd() }],
-  ['crds/b.yaml:1: ConfigMap is no CRD', { 'crds/b.yaml': configMap('b') }],
+  ['crds/b.yaml:1: ConfigMap is not a CRD', { 'crds/b.yaml': configMap('b') }],
   ['the CRD is of apiextensions.k8s.io/v1beta1', { 'crds/blog.yaml': blogCrd().replace('io/v1', 'io/v1beta1') }],
   ['crds/blog.yaml:1: spec.names.plural is missing', crdWith(undefined, { names: { kind: 'Blog' } })],
   ['spec.scope is not Namespaced', crdWith(undefined, { scope: 'Cluster' })],

@@ -11,8 +11,8 @@ async function valuesOf(files: Files, setting: Setting): Promise<unknown> {
   return (await render({ ...SHOW, ...files }, setting)).objects[0]?.manifest.out;
 }
 
-describe('origins', () => {
-  test('later ones win', async () => {
+describe('valuesFrom', () => {
+  test('later sources override earlier ones', async () => {
     const files = { 'values.yaml': '{a: 1, b: 1, c: 1, d: 1, e: 1}', 'step.yaml': '{b: 2, c: 2, d: 2, e: 2}' };
     const merged = await valuesOf(files, {
       template: [{ nunjucks: { valuesFrom: [{ path: 'step.yaml' }] } }],
@@ -114,7 +114,7 @@ describe('values.schema.json', () => {
     });
   });
 
-  test('two schemas with one $id do not meet', async () => {
+  test('two schemas with one $id do not conflict', async () => {
     const $id = 'https://example.com/values';
     expect(await withSchema({ $id, required: ['host'] }, {})).toEqual({ host: 'a' });
     expect((await failureOf(withSchema({ $id, required: ['port'] }, {}))).cause).toBe('values.port is required');
@@ -168,13 +168,17 @@ describe('renderKey', () => {
     expect(await keyOf(change)).toBe(await keyOf({}));
   });
 
+  test('is the key that Towline 0.1 stored for the same inputs', async () => {
+    expect(await keyOf({})).toMatchInlineSnapshot();
+  });
+
   test('does not change with the revision', async () => {
     const request = await requestFor(SHOW);
     const sources = request.sources.map((source) => ({ ...source, revision: 'another' }));
     expect(await renderKey({ ...request, sources })).toBe(await renderKey(request));
   });
 
-  test('only an App that reads facts of the cluster needs them', async () => {
+  test("needsClusterFacts is true only for an App that reads the cluster's version or APIs", async () => {
     const needs = async (setting: Setting): Promise<boolean> =>
       needsClusterFacts((await requestFor(SHOW, setting)).app.spec);
     expect(await needs({ template: [{ nunjucks: { valuesFrom: base.valuesFrom } }] })).toBe(true);

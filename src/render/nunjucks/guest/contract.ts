@@ -1,37 +1,44 @@
 // The files in this folder run inside QuickJS, which has the language's built-ins and nothing of Node.
 
 /** Ends a render with a message for the author of the template. */
-export class TemplateProblem extends Error {
+export class TemplateError extends Error {
   constructor(
-    readonly kind: ProblemKind,
+    readonly kind: ErrorKind,
     message = '',
   ) {
     super(message);
   }
 }
 
-export type ProblemKind = 'missing' | 'stated' | 'thrown' | 'memory' | 'depth';
+export type ErrorKind = 'missing' | 'explicit' | 'thrown' | 'memory' | 'depth';
 
 export interface Setup {
   nonce: string;
   globals: Record<string, unknown>;
 }
 
-/** What a template printed: a string, or JSON, which is data when it stands alone and is left as it is within text. */
+/** A printed value. JSON keeps its type when it stands alone, and is inserted as text within a string. */
 export type Printed = string | { json: string };
 
-/** How a printed value reads within text. Null has no text. */
+/** The text of a printed value within a string. Undefined for null. */
 export function printedText(printed: Printed): string | undefined {
   if (typeof printed === 'string') return printed;
   return printed.json === 'null' ? undefined : printed.json;
 }
 
-/** `printed` holds the values that no earlier outcome had. A site is the number of a place in a template. */
-export type Outcome = { yaml: string; printed: Printed[] } | { kind: ProblemKind; message: string; site: number };
+/** `printed` holds the values that are new since the last outcome. */
+export type Outcome = { yaml: string; printed: Printed[] } | GuestError;
 
-/** All that a template can ask of the world outside. Arguments and results cross as JSON. */
+export interface GuestError {
+  kind: ErrorKind;
+  message: string;
+  /** An index into the host's list of source locations. */
+  site: number;
+}
+
+/** Everything that the sandbox can call on the host. Arguments and results are passed as JSON. */
 export interface HostCalls {
-  /** The path of the file that the template at `from` means by `name`. Null if an optional one is missing. */
+  /** Resolves `name` from the template at `from`. Null if an optional template is missing. */
   findTemplate(name: string, from: string, optional: boolean): string | null;
   compile(path: string | null): string;
   readFile(name: string, site: number): string;
@@ -42,7 +49,7 @@ export interface HostCalls {
   b64decode(text: string): string;
 }
 
-/** Stands in the YAML for a printed value. YAML reads it as a plain word, and no value can guess it. */
+/** Replaces a printed value in the YAML. It parses as a plain scalar, and the nonce keeps values from forging it. */
 export function placeholder(nonce: string, index: number | string): string {
   return `T${nonce}${index}_`;
 }
@@ -54,12 +61,12 @@ export function placeholderPattern(nonce: string): RegExp {
 const SITE_MARK_START = '\u0001';
 export const SITE_MARKS = new RegExp(`${SITE_MARK_START}(\\d+);`, 'g');
 
-/** Tells which place wrote a line of output. */
+/** Marks a line of output with the source location that wrote it. */
 export function siteMark(site: number): string {
   return SITE_MARK_START + site + ';';
 }
 
-/** The mark goes after the indentation, so that trim and indent pass it by. */
+/** The mark goes after the indentation, so that trim and indent still work. */
 export function withSiteMark(text: string, site: number): string {
   const start = text.length - text.trimStart().length;
   if (start === text.length || text[start] === SITE_MARK_START) return text;

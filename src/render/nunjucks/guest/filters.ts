@@ -1,20 +1,20 @@
-import { TemplateProblem } from './contract.ts';
+import { TemplateError } from './contract.ts';
+import { callHost, type Callable, type Environment } from './globals.ts';
 import { isMap, jsonOf, Markup, plain, printedValues, textOf, truthy } from './markup.ts';
-import { askHost, type Callable, type Environment } from './outside.ts';
 
 type Filters = Record<string, Callable>;
 
-/** Those of nunjucks that fail on a number or a boolean. */
-const WANT_TEXT = ['capitalize', 'center', 'lower', 'replace', 'title', 'truncate', 'upper'];
-const WANT_LIST = ['batch', 'groupby', 'reject', 'rejectattr', 'select', 'selectattr', 'slice', 'sort', 'sum'];
-const AS_THEY_ARE = ['abs', 'dictsort', 'first', 'float', 'int', 'last', 'length', 'list', 'reverse', 'round'];
+/** nunjucks' filters that fail on a number or a boolean. */
+const TEXT_FILTERS = ['capitalize', 'center', 'lower', 'replace', 'title', 'truncate', 'upper'];
+const LIST_FILTERS = ['batch', 'groupby', 'reject', 'rejectattr', 'select', 'selectattr', 'slice', 'sort', 'sum'];
+const OTHER_FILTERS = ['abs', 'dictsort', 'first', 'float', 'int', 'last', 'length', 'list', 'reverse', 'round'];
 
-/** These hand YAML on as YAML. Every other filter sees the real text, and what it gives is data. */
-const KEEPING_MARKUP: Filters = {
+/** These filters keep Markup as Markup. Every other filter gets the plain text, and returns data. */
+const MARKUP_FILTERS: Filters = {
   default: (value, fallback, alsoIfEmpty) => (alsoIfEmpty && !truthy(value) ? fallback : (value ?? fallback)),
   required(value, message) {
     if ((plain(value) ?? '') !== '') return value;
-    throw message === undefined ? new TemplateProblem('missing') : new TemplateProblem('stated', textOf(message));
+    throw message === undefined ? new TemplateError('missing') : new TemplateError('explicit', textOf(message));
   },
   ternary: (value, ifTrue, ifFalse) => (truthy(value) ? ifTrue : ifFalse),
   safe: (value) => (value instanceof Markup ? value : new Markup(textOf(value))),
@@ -23,15 +23,15 @@ const KEEPING_MARKUP: Filters = {
   nindent: (value, width) => new Markup(`\n${indented(value, width, true)}`),
 };
 
-const ON_DATA: Filters = {
+const DATA_FILTERS: Filters = {
   string: textOf,
   quote: (value) => new Markup(printedValues.addJson(jsonOf(textOf(value)))),
-  toYaml: (value) => new Markup(askHost('toYaml', jsonOf(value))),
+  toYaml: (value) => new Markup(callHost('toYaml', jsonOf(value))),
   toJson: (value, indent) => jsonOf(value, indent === undefined ? undefined : countOf(indent)),
-  fromYaml: (value) => askHost('fromYaml', textOf(value)),
-  b64encode: (value) => askHost('b64encode', textOf(value)),
-  b64decode: (value) => askHost('b64decode', textOf(value)),
-  sha256: (value) => askHost('sha256', textOf(value)),
+  fromYaml: (value) => callHost('fromYaml', textOf(value)),
+  b64encode: (value) => callHost('b64encode', textOf(value)),
+  b64decode: (value) => callHost('b64decode', textOf(value)),
+  sha256: (value) => callHost('sha256', textOf(value)),
   trunc: (value, length) => Array.from(textOf(value)).slice(0, countOf(length)).join(''),
   hasPrefix: (value, prefix) => textOf(value).startsWith(textOf(prefix)),
   hasSuffix: (value, suffix) => textOf(value).endsWith(textOf(suffix)),
@@ -56,7 +56,7 @@ const ON_DATA: Filters = {
   merge: (...maps) => maps.map(mapOf).reduce(merged),
 };
 
-const OTHER_NAMES = {
+const ALIASES = {
   d: 'default',
   dump: 'toJson',
   fromJson: 'fromYaml',
@@ -67,23 +67,23 @@ const OTHER_NAMES = {
 
 /** Leaves out nunjucks' `random`, since a render must be repeatable. */
 export function filtersFor(environment: Environment): Map<string, Callable> {
-  const filters = new Map(Object.entries(KEEPING_MARKUP));
+  const filters = new Map(Object.entries(MARKUP_FILTERS));
   const add = (name: string, filter: Callable): unknown => filters.set(name, (...args) => filter(...args.map(plain)));
   for (const [name, filter] of Object.entries(environment.filters)) {
     const call: Callable = (...args) => filter.apply({ env: environment }, args);
-    if (WANT_TEXT.includes(name)) add(name, (value, ...args) => call(textOf(value), ...args));
-    if (WANT_LIST.includes(name)) add(name, (value, ...args) => call(listOf(value), ...args));
-    if (AS_THEY_ARE.includes(name) || name === 'wordcount') add(name, call);
+    if (TEXT_FILTERS.includes(name)) add(name, (value, ...args) => call(textOf(value), ...args));
+    if (LIST_FILTERS.includes(name)) add(name, (value, ...args) => call(listOf(value), ...args));
+    if (OTHER_FILTERS.includes(name) || name === 'wordcount') add(name, call);
     // Safe for HTML is not safe for YAML, so the result is a string like any other.
     if (/escape$|^(e|nl2br|striptags|urlize)$/.test(name)) add(name, (...args) => String(call(...args)));
     if (name === 'urlencode') add(name, (value) => call(typeof value === 'object' ? value : textOf(value)));
   }
-  for (const [name, filter] of Object.entries(ON_DATA)) add(name, filter);
-  for (const [other, name] of Object.entries(OTHER_NAMES)) filters.set(other, filters.get(name) as Callable);
+  for (const [name, filter] of Object.entries(DATA_FILTERS)) add(name, filter);
+  for (const [other, name] of Object.entries(ALIASES)) filters.set(other, filters.get(name) as Callable);
   return filters;
 }
 
-/** Each line of a value stays data, and only the breaks between them become YAML. */
+/** Each line of a value stays data. Only the line breaks and the indentation become YAML. */
 function indented(value: unknown, width: unknown = 4, alsoFirst = false): string {
   const asData = (line: string): string => line && printedValues.add(line);
   const lines =
@@ -107,15 +107,15 @@ function merged(under: Record<string, unknown>, over: Record<string, unknown>): 
 
 function listOf(value: unknown): unknown[] {
   if (Array.isArray(value)) return value;
-  throw new TemplateProblem('thrown', 'a list is needed');
+  throw new TemplateError('thrown', 'a list is needed');
 }
 
 function mapOf(value: unknown): Record<string, unknown> {
   if (isMap(value)) return value;
-  throw new TemplateProblem('thrown', 'a map is needed');
+  throw new TemplateError('thrown', 'a map is needed');
 }
 
 function countOf(value: unknown): number {
   if (typeof value === 'number' && Number.isInteger(value) && value >= 0) return value;
-  throw new TemplateProblem('thrown', 'a whole number, 0 or more, is needed as the argument');
+  throw new TemplateError('thrown', 'a whole number, 0 or more, is needed as the argument');
 }

@@ -1,6 +1,6 @@
-import { siteMark, TemplateProblem, withSiteMark } from './contract.ts';
+import { siteMark, TemplateError, withSiteMark } from './contract.ts';
+import { nunjucks, type Callable } from './globals.ts';
 import { isMap, Markup, plain, printedValues, textOf, truthy } from './markup.ts';
-import { nunjucks, type Callable } from './outside.ts';
 
 interface Scope {
   lookup(name: string): unknown;
@@ -10,17 +10,15 @@ const { runtime } = nunjucks;
 
 function defined(value: unknown, site: number): unknown {
   runtime.site = site;
-  if (value === undefined) throw new TemplateProblem('missing');
+  if (value === undefined) throw new TemplateError('missing');
   return value;
 }
 
 function present(value: unknown, site: number): unknown {
-  runtime.site = site;
-  if (value === undefined || value === null) throw new TemplateProblem('missing');
-  return value;
+  return defined(value ?? undefined, site);
 }
 
-/** What the compiler wraps around expressions. Each gets the value and the site that it came from. */
+/** The functions that the compiler wraps around expressions. Each gets the value and its source location. */
 export const HOOKS = {
   defined,
   present,
@@ -43,7 +41,7 @@ export const HOOKS = {
   }),
   operand(value: unknown, site: number) {
     const operand = plain(present(value, site));
-    if (typeof operand === 'object') throw new TemplateProblem('thrown', 'a list or map is no number');
+    if (typeof operand === 'object') throw new TemplateError('thrown', 'a list or map is not a number');
     return operand;
   },
   items(value: unknown, site: number) {
@@ -52,14 +50,14 @@ export const HOOKS = {
   pairs(value: unknown, site: number) {
     runtime.site = site;
     if (typeof (value ?? []) === 'object' && !(value instanceof Markup)) return value ?? [];
-    throw new TemplateProblem('thrown', 'only a list or a map can be looped over');
+    throw new TemplateError('thrown', 'only a list or a map can be looped over');
   },
 };
 
 /** A built-in function would write "undefined" for a missing argument. */
 export function withPresentArguments(call: Callable): Callable {
   return (...args) => {
-    if (args.includes(undefined)) throw new TemplateProblem('thrown', 'an argument is missing');
+    if (args.includes(undefined)) throw new TemplateError('thrown', 'an argument is missing');
     return call(...args.map(plain));
   };
 }
@@ -68,7 +66,7 @@ export function withPresentArguments(call: Callable): Callable {
 export const REPLACEMENTS = {
   SafeString: Markup,
   markSafe: HOOKS.markup,
-  /** Its callbacks lose errors within macros and includes, so errors travel as exceptions. */
+  /** nunjucks' callbacks lose errors within macros and includes, so errors are thrown instead. */
   handleError(error: unknown): never {
     throw error;
   },

@@ -1,8 +1,8 @@
-import { TemplateProblem, type Outcome, type ProblemKind, type Setup } from './contract.ts';
+import { TemplateError, type Outcome, type ErrorKind, type Setup } from './contract.ts';
 import { filtersFor } from './filters.ts';
+import { callHost, nunjucks, type Callable, type Template } from './globals.ts';
 import { HOOKS, REPLACEMENTS, withPresentArguments } from './hooks.ts';
 import { plain, printedValues, textOf, truthy } from './markup.ts';
-import { askHost, nunjucks, type Callable, type Template } from './outside.ts';
 
 const { runtime } = nunjucks;
 const environment = new nunjucks.Environment([], { autoescape: false });
@@ -11,7 +11,7 @@ const tests = new Map(Object.entries({ ...environment.tests, truthy, falsy: (val
 const included = new Map<string | null, Template>();
 
 function load(path: string | null): Template {
-  const code = askHost('compile', path);
+  const code = callHost('compile', path);
   // oxlint-disable-next-line no-implied-eval -- running a compiled template is what this sandbox is for
   const obj: unknown = (new Function(code) as Callable)();
   const template = new nunjucks.Template({ type: 'code', obj }, environment, path ?? '');
@@ -21,7 +21,7 @@ function load(path: string | null): Template {
 
 function named(what: string, all: Map<string, Callable>, name: string): Callable {
   const found = all.get(name);
-  if (found === undefined) throw new TemplateProblem('stated', `there is no ${what} named ${name}`);
+  if (found === undefined) throw new TemplateError('explicit', `there is no ${what} named ${name}`);
   return found;
 }
 
@@ -33,7 +33,7 @@ Object.assign(runtime, REPLACEMENTS, {
   },
   call(site: number, callee: unknown, args: unknown[]): unknown {
     runtime.site = site;
-    if (typeof callee !== 'function') throw new TemplateProblem('thrown', 'there is no such macro or function');
+    if (typeof callee !== 'function') throw new TemplateError('thrown', 'there is no such macro or function');
     return (callee as Callable)(...args);
   },
 });
@@ -44,23 +44,23 @@ environment.getTest = (name) => {
 };
 
 environment.getTemplate = (name, _eager, from, optional, done) => {
-  const path = askHost('findTemplate', textOf(name), from, optional);
+  const path = callHost('findTemplate', textOf(name), from, optional);
   if (!included.has(path)) included.set(path, load(path));
   done(null, included.get(path));
 };
 
 environment.globals = Object.assign(Object.create(null) as Record<string, unknown>, environment.globals, {
   range: withPresentArguments(environment.globals.range as Callable),
-  readFile: withPresentArguments((name) => askHost('readFile', textOf(name), runtime.site)),
+  readFile: withPresentArguments((name) => callHost('readFile', textOf(name), runtime.site)),
   fail(message: unknown = 'the template called fail()'): never {
-    throw new TemplateProblem('stated', textOf(message));
+    throw new TemplateError('explicit', textOf(message));
   },
 });
 
 export function start(setup: string): string {
   const { nonce, globals } = JSON.parse(setup) as Setup;
   printedValues.use(nonce);
-  // As globals, they also reach macros that were imported without context.
+  // Globals also reach macros that were imported without context.
   Object.assign(environment.globals, globals);
   return '';
 }
@@ -77,8 +77,8 @@ export function render(path: string): string {
   return JSON.stringify(outcome);
 }
 
-function kindOf(error: unknown): ProblemKind {
-  if (error instanceof TemplateProblem) return error.kind;
+function kindOf(error: unknown): ErrorKind {
+  if (error instanceof TemplateError) return error.kind;
   // With no memory left for an Error, QuickJS throws null.
   if (!(error instanceof Error) || /out of memory|string too long|invalid \w+ length/.test(error.message)) {
     return 'memory';

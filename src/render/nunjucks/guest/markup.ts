@@ -1,10 +1,10 @@
-import { placeholder, placeholderPattern, printedText, SITE_MARKS, TemplateProblem, type Printed } from './contract.ts';
+import { placeholder, placeholderPattern, printedText, SITE_MARKS, TemplateError, type Printed } from './contract.ts';
 
-/** The values that were printed, each kept out of the YAML behind a placeholder. */
+/** The printed values. In the YAML, a placeholder stands for each. */
 class PrintedValues {
   private nonce = '';
   private readonly all: Printed[] = [];
-  // Equal values share a placeholder, so one can name an anchor.
+  // Equal values share a placeholder, so that a value can name a YAML anchor.
   private readonly byString = new Map<string, string>();
   private readonly byJson = new Map<string, string>();
   private pattern: RegExp | undefined;
@@ -43,7 +43,7 @@ class PrintedValues {
 
 export const printedValues = new PrintedValues();
 
-/** YAML that a template wrote, as from a macro. Printed, it stays YAML; put to any other use, it is its real text. */
+/** YAML that a template wrote, such as a macro's result. It prints as YAML, and is plain text for any other use. */
 export class Markup {
   constructor(readonly yaml: string) {}
 
@@ -65,7 +65,7 @@ export function isMap(value: unknown): value is Record<string, unknown> {
 }
 
 export function textOf(value: unknown): string {
-  if (value === null) throw new TemplateProblem('thrown', 'null cannot be part of a text');
+  if (value === null) throw new TemplateError('thrown', 'null cannot be part of a text');
   return typeof value === 'string' || value instanceof Markup ? value.toString() : jsonOf(value);
 }
 
@@ -75,9 +75,9 @@ export function jsonOf(value: unknown, indent?: number): string {
 }
 
 function checked(_key: string, item: unknown): unknown {
-  if (item === undefined) throw new TemplateProblem('thrown', 'one of its items is missing');
-  if (typeof item === 'function') throw new TemplateProblem('thrown', 'this is a macro or function, so add ()');
-  if (typeof item === 'number' && !Number.isFinite(item)) throw new TemplateProblem('thrown', 'this gives no number');
+  if (item === undefined) throw new TemplateError('thrown', 'one of its items is missing');
+  if (typeof item === 'function') throw new TemplateError('thrown', 'this is a macro or function, so add ()');
+  if (typeof item === 'number' && !Number.isFinite(item)) throw new TemplateError('thrown', 'this gives no number');
   return item;
 }
 

@@ -21,13 +21,13 @@ interface Library {
   runtime: Record<string, unknown> & { site: number };
 }
 
-const outside = globalThis as unknown as { nunjucks: Library; callHost(request: string): string };
+const globals = globalThis as unknown as { nunjucks: Library; callHost(request: string): string };
 
-export const { nunjucks } = outside;
+export const { nunjucks } = globals;
 
-export function askHost<Name extends keyof HostCalls>(
+export function callHost<Name extends keyof HostCalls>(
   name: Name,
   ...args: Parameters<HostCalls[Name]>
 ): ReturnType<HostCalls[Name]> {
-  return JSON.parse(outside.callHost(JSON.stringify([name, ...args]))) as ReturnType<HostCalls[Name]>;
+  return JSON.parse(globals.callHost(JSON.stringify([name, ...args]))) as ReturnType<HostCalls[Name]>;
 }

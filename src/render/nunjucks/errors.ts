@@ -1,14 +1,15 @@
-import { Failure } from '../../api/failure.ts';
+import { messageOf, type Failure } from '../../api/failure.ts';
+import { invalid } from '../errors.ts';
 import { MIB, TEMPLATE_MEMORY_BYTES, tooLarge } from '../limits.ts';
-import type { ProblemKind } from './guest/contract.ts';
-import type { CallNode, ListNode, LookupNode, Node } from './library.ts';
+import type { GuestError } from './guest/contract.ts';
+import type { BinaryNode, CallNode, ListNode, LookupNode, Node } from './library.ts';
 
 export interface TemplateSource {
   path: string;
   text: string;
 }
 
-/** A place in a template. */
+/** A source location in a template. */
 export interface Site {
   source: TemplateSource;
   line: number;
@@ -20,12 +21,12 @@ const FOR_ANOTHER_PROGRAM = `If this text is meant for Prometheus or another pro
 const HELM_SYNTAX = /\{\{.{0,200}\.(Values|Release|Chart)\b/;
 const GO_SYNTAX = /\{\{(?:[^}]{0,200}[\s(])?[$.][A-Za-z]|\$\{[{#]/;
 
-export function placeOf({ source, line }: Site): string {
+export function fileAndLine({ source, line }: Site): string {
   return `${source.path}:${line}`;
 }
 
 export function templateFailure(where: string, cause: string, hint?: string): Failure {
-  return new Failure({ stage: 'render', reason: 'TemplateError', where, cause, hint, terminal: true });
+  return invalid('TemplateError', where, cause, hint);
 }
 
 export function syntaxFailure(source: TemplateSource, line: number | undefined, cause: string): Failure {
@@ -34,35 +35,39 @@ export function syntaxFailure(source: TemplateSource, line: number | undefined, 
     ? 'This is Helm syntax. In nunjucks, write {{ values.x }} and {{ app.name }}.'
     : GO_SYNTAX.test(text)
       ? FOR_ANOTHER_PROGRAM
-      : `Mend the tag or, if it is plain text, ${ESCAPE_IT}.`;
-  return templateFailure(line ? placeOf({ source, line }) : source.path, `invalid template: ${cause}`, hint);
+      : `Fix the tag or, if it is plain text, ${ESCAPE_IT}.`;
+  return templateFailure(line ? fileAndLine({ source, line }) : source.path, `invalid template: ${cause}`, hint);
 }
 
 /** Names the expression as it was written, and never its value. */
-export function runtimeFailure(kind: ProblemKind, message: string, site: Site | undefined, path: string): Failure {
-  const where = site === undefined ? path : placeOf(site);
+export function runtimeFailure(
+  error: GuestError & { hostError?: unknown },
+  site: Site | undefined,
+  path: string,
+): Failure {
+  const { message, hostError } = error;
+  const where = site === undefined ? path : fileAndLine(site);
   const name = site?.node === undefined ? 'the template' : nameOf(site.node);
-  switch (kind) {
-    case 'memory':
-      return tooLarge(
-        where,
-        `the template needs more than ${TEMPLATE_MEMORY_BYTES / MIB} MiB of memory`,
-        'Look for a loop that runs away, or split the file.',
-      );
+  if (hostError !== undefined && !(hostError instanceof RangeError))
+    return templateFailure(where, messageOf(hostError));
+  switch (hostError === undefined ? error.kind : 'depth') {
+    case 'memory': {
+      const cause = `the template needs more than ${TEMPLATE_MEMORY_BYTES / MIB} MiB of memory`;
+      return tooLarge(where, cause, 'Look for a loop that runs away, or split the file.');
+    }
     case 'depth':
       return templateFailure(where, 'macros or includes are nested too deep', 'Look for one that calls itself.');
-    case 'stated':
+    case 'explicit':
       return templateFailure(where, message);
     case 'missing': {
       const hint = /^(values|app)\b/.test(name)
         ? 'Set it, or deal with its absence through default or if.'
         : `Values are under "values.". ${FOR_ANOTHER_PROGRAM}`;
-      const cause = `${name} is missing`;
-      return new Failure({ stage: 'render', reason: 'MissingValue', where, cause, hint, terminal: true });
+      return invalid('MissingValue', where, `${name} is missing`, hint);
     }
     default: {
       const [, unknownImport] = /(cannot import '.*')/.exec(message) ?? [];
-      // The engine's own messages put what they were given in quotes.
+      // QuickJS quotes values in its messages, so quoted text is removed.
       return templateFailure(where, unknownImport ?? `${name}: ${message.replace(/(['"]).*\1/s, '…')}`);
     }
   }
@@ -90,7 +95,7 @@ function nameOf(node: Node): string {
     }
     case 'Or':
     case 'And': {
-      const { left, right } = node as Node & { left: Node; right: Node };
+      const { left, right } = node as BinaryNode;
       return `${nameOf(left)} ${node.typename.toLowerCase()} ${nameOf(right)}`;
     }
     case 'InlineIf': {

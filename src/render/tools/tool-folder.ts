@@ -7,26 +7,26 @@ import { textAt, valueAt } from '../../api/json.ts';
 import { mapLimited } from '../../host/concurrency.ts';
 import { Scratch } from '../../host/scratch.ts';
 import type { Environment } from '../../host/subprocess.ts';
+import { invalid } from '../errors.ts';
 import { MAX_OUTPUT_LENGTH, MIB, TOOL_ADDRESS_SPACE_BYTES, tooLarge } from '../limits.ts';
 import { cleanPath } from '../paths.ts';
-import { invalid } from '../problem.ts';
 
 /** Contents by path. */
 export type Files = Map<string, Uint8Array | string>;
 
 const WRITES_AT_ONCE = 8;
-/** Far above what a status shows, so that a secret is never cut in two before it is masked. */
+/** Far longer than a status message, so that a secret is not truncated before it is redacted. */
 const MAX_MESSAGE_LENGTH = 32_768;
-/** Nothing can listen on port 0. Every known way to the network is closed before a tool runs; this is for the rest. */
-const NO_WAY_OUT = 'http://127.0.0.1:0';
-const CHATTER = /^(# Warning: |level=(WARN|INFO) |WARNING: |\w+\.go:\d+: |Use --debug flag|\s*$)/;
+/** A proxy that refuses every connection, in case a tool finds a way to the network that is not blocked otherwise. */
+const DEAD_PROXY = 'http://127.0.0.1:0';
+const LOG_LINE = /^(# Warning: |level=(WARN|INFO) |WARNING: |\w+\.go:\d+: |Use --debug flag|\s*$)/;
 const OUT_OF_MEMORY =
   /^(fatal error: .*(out of memory|cannot allocate)|runtime.*(out of memory|pthread_create failed))/m;
 
-export interface JobOptions {
+export interface ToolOptions {
   tool: string;
   program: string;
-  /** Limits memory, where the system has it. */
+  /** The path of prlimit, which limits memory, if it is installed. */
   prlimit: string | undefined;
   cacheDir: string;
   timeMs: number;
@@ -35,30 +35,22 @@ export interface JobOptions {
 
 export interface Invocation {
   args: readonly string[];
-  /** What a Failure names. */
+  /** The file or field that a Failure names. */
   where: string;
-  /** Within the job's folder. */
+  /** Relative to the tool's folder. */
   cwd?: string;
   env?: Environment;
-  /** Rewrites the paths in a message, which by then are relative to the job's folder. */
-  reword?: (message: string) => string;
+  /** Rewrites the paths in an error message. They are relative to the tool's folder. */
+  rewritePaths?: (message: string) => string;
 }
 
-/** One tool and its private folder. */
-export class Job {
-  readonly program: string;
-  private readonly scratch: Scratch;
-
-  constructor(private readonly options: JobOptions) {
-    this.program = options.program;
-    this.scratch = new Scratch(options.tool, options.cacheDir);
+/** A private folder, and the tool that runs in it. */
+export class ToolFolder extends Scratch {
+  constructor(readonly options: ToolOptions) {
+    super(options.tool, options.cacheDir);
   }
 
-  path(...parts: string[]): string {
-    return this.scratch.path(...parts);
-  }
-
-  /** Only ever regular files, and none over another, even where the file system ignores letter case. */
+  /** Writes only regular files, and never overwrites one, even on a case-insensitive file system. */
   async write(files: Files): Promise<void> {
     await mapLimited([...files], WRITES_AT_ONCE, async ([name, content]) => {
       if (cleanPath(name) !== name) throw invalid('InvalidPath', name, 'this is not a plain path');
@@ -67,7 +59,7 @@ export class Job {
     });
   }
 
-  /** The tool's standard output. It gets no shell, no PATH and none of this process's environment. */
+  /** Returns the tool's standard output. The tool gets no shell, no PATH and none of this process's environment. */
   async run(invocation: Invocation): Promise<Uint8Array> {
     const { program, prlimit, timeMs, signal } = this.options;
     const { args, cwd = '', env } = invocation;
@@ -79,8 +71,8 @@ export class Job {
         HOME: this.path('home'),
         TMPDIR: this.path(),
         PATH: this.path('no-programs'),
-        HTTP_PROXY: NO_WAY_OUT,
-        HTTPS_PROXY: NO_WAY_OUT,
+        HTTP_PROXY: DEAD_PROXY,
+        HTTPS_PROXY: DEAD_PROXY,
         GOMAXPROCS: '2',
         GOMEMLIMIT: '384MiB',
         MALLOC_ARENA_MAX: '1',
@@ -106,14 +98,10 @@ export class Job {
     }
   }
 
-  remove(): Promise<void> {
-    return this.scratch.remove();
-  }
-
-  private async failureOf(error: unknown, { where, reword = (text) => text }: Invocation): Promise<Failure> {
+  private async failureOf(error: unknown, { where, rewritePaths = (text) => text }: Invocation): Promise<Failure> {
     const { tool, timeMs } = this.options;
     const [code, stderr] = [valueAt(error, 'code'), valueAt(error, 'stderr')];
-    const said = Buffer.isBuffer(stderr) ? stderr.toString('utf8', 0, MAX_MESSAGE_LENGTH) : '';
+    const output = Buffer.isBuffer(stderr) ? stderr.toString('utf8', 0, MAX_MESSAGE_LENGTH) : '';
     if (code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') {
       return tooLarge(where, `${tool} printed more than ${MAX_OUTPUT_LENGTH / MIB} MiB`);
     }
@@ -122,14 +110,14 @@ export class Job {
       const cause = `${tool} timed out after ${timeMs / 1000} s`;
       return new Failure({ stage: 'render', reason: 'RenderTimeout', where, cause, hint });
     }
-    if (OUT_OF_MEMORY.test(said)) return tooLarge(where, `${tool} ran out of memory`);
+    if (OUT_OF_MEMORY.test(output)) return tooLarge(where, `${tool} ran out of memory`);
     if (typeof code !== 'number' || code > 125) {
-      const why = said.trim() || (textAt(error, 'signal') ?? messageOf(error));
+      const why = output.trim() || (textAt(error, 'signal') ?? messageOf(error));
       return new Failure({ stage: 'render', reason: 'ToolFailed', where, cause: `${tool} could not run: ${why}` });
     }
-    const lines = said.split('\n').filter((line) => !CHATTER.test(line));
+    const lines = output.split('\n').filter((line) => !LOG_LINE.test(line));
     const local = lines.join('\n').replaceAll(`${await realpath(this.path())}/`, '');
-    const message = reword(local.replaceAll(`${this.path()}/`, '')).replace(/^(ytt: )?Error:\s+/, '');
+    const message = rewritePaths(local.replaceAll(`${this.path()}/`, '')).replace(/^(ytt: )?Error:\s+/, '');
     return invalid('TemplateFailed', where, `${tool}: ${message || `exited with code ${code}`}`);
   }
 }

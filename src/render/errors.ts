@@ -1,11 +1,16 @@
 import { Failure } from '../api/failure.ts';
 
-/** A fault in the files or the spec, which no retry mends. */
+/** An error in the files or the spec. It is not retried. */
 export function invalid(reason: string, where: string, cause: string, hint?: string): Failure {
   return new Failure({ stage: 'render', reason, where, cause, hint, terminal: true });
 }
 
-/** `roots` are where the App's sources are. */
+/** An error in the values. It is not retried. */
+export function invalidValues(reason: string, where: string | undefined, cause: string, hint?: string): Failure {
+  return new Failure({ stage: 'values', reason, where, cause, hint, terminal: true });
+}
+
+/** `roots` are the folders at which the App's sources are mounted. */
 export function noFiles(where: string, cause: string, roots: readonly string[]): Failure {
   const mounts = roots.filter(Boolean).map((root) => `${root}/`);
   const hint = mounts.length > 0 ? `The sources are at ${mounts.join(', ')}.` : "Paths start at the source's subPath.";

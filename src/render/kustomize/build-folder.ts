@@ -2,24 +2,24 @@ import { posix } from 'node:path';
 import type { FetchedSource } from '../../api/files.ts';
 import { isMap, type JsonMap } from '../../api/json.ts';
 import type { StepContext } from '../engine.ts';
+import { invalid } from '../errors.ts';
 import { MAX_FILES, MAX_INPUT_BYTES, MIB, tooLarge } from '../limits.ts';
+import { displayPath, type Location } from '../location.ts';
 import { below, joinPath, KUSTOMIZATION_FILES } from '../paths.ts';
-import { nameOf, type Place } from '../place.ts';
-import { invalid } from '../problem.ts';
 import { isEncryptedDotenv, stillEncrypted } from '../sops/encrypted.ts';
-import type { Files } from '../tools/job.ts';
 import { jsonAsYaml, streamOf } from '../tools/objects.ts';
+import type { Files } from '../tools/tool-folder.ts';
 import { fieldsOf, lowerCased, type Field } from './fields.ts';
 import { isInline, locate, readKustomization, type Kustomization, type Referrer } from './locate.ts';
 import { pluginsAt } from './plugins.ts';
 
-const OWN_FOLDER = '.towline';
+const GENERATED_FOLDER = '.towline';
 
 /**
- * Lays out what a kustomization needs, and nothing else. kustomize would follow a reference to any folder or host, so
- * each is resolved here, and kustomize reads only kustomizations that were written here, whose references are copies.
+ * The folder in which kustomize runs. kustomize would follow a reference to any folder or host, so every reference is
+ * resolved here, and kustomize reads only rewritten kustomizations that point at copies.
  */
-export class Stage {
+export class BuildFolder {
   readonly files: Files = new Map();
   private readonly sources: FetchedSource[] = [];
   private readonly visited = new Set<string>();
@@ -28,16 +28,16 @@ export class Stage {
   constructor(private readonly context: StepContext) {}
 
   /** Each source and download has a numbered folder. */
-  pathOf({ source, path }: Place): string {
+  pathOf({ source, path }: Location): string {
     if (!this.sources.includes(source)) this.sources.push(source);
     return joinPath(`source-${this.sources.indexOf(source)}`, path);
   }
 
-  /** Gives the files in a message of kustomize the names that the App knows them by. */
-  readonly reword = (message: string): string =>
+  /** Replaces the paths in a kustomize error by the paths in the App's sources. */
+  readonly rewritePaths = (message: string): string =>
     message.replace(/\bsource-(\d+)\/?([^\s'":]*)/g, (whole, index: string, path: string) => {
       const source = this.sources[Number(index)];
-      return source === undefined ? whole : nameOf({ source, path }) || '.';
+      return source === undefined ? whole : displayPath({ source, path }) || '.';
     });
 
   /** `amend` may add to the kustomization once its references are resolved. */
@@ -49,18 +49,18 @@ export class Stage {
     this.put(joinPath(this.pathOf(from.folder), 'kustomization.yaml'), jsonAsYaml(JSON.stringify(staged)));
   }
 
-  /** Puts content beside a kustomization, and gives the reference to it. */
-  beside(folder: Place, name: string, content: Uint8Array | string): string {
-    const path = `${OWN_FOLDER}/${this.files.size}/${name}`;
+  /** Writes a generated file next to a kustomization, and returns the reference to that file. */
+  addGenerated(folder: Location, name: string, content: Uint8Array | string): string {
+    const path = `${GENERATED_FOLDER}/${this.files.size}/${name}`;
     this.put(joinPath(this.pathOf(folder), path), content);
     return `./${path}`;
   }
 
   private async field({ name, role, value }: Field, from: Referrer): Promise<unknown> {
-    if (role === 'bases') return eachText(value, (entry) => this.base(entry, from));
-    if (role === 'plugins') return eachText(value, (entry) => this.plugins(entry, from));
-    if (role === 'files') return eachText(value, (entry) => this.file(entry, from));
-    if (role === 'patchesOrFiles') return eachText(value, (entry) => this.patchOrFile(entry, from));
+    if (role === 'bases') return mapStrings(value, (entry) => this.base(entry, from));
+    if (role === 'plugins') return mapStrings(value, (entry) => this.plugins(entry, from));
+    if (role === 'files') return mapStrings(value, (entry) => this.file(entry, from));
+    if (role === 'patchesOrFiles') return mapStrings(value, (entry) => this.patchOrFile(entry, from));
     if (role === 'settings') return this.settings(value, from);
     if (role === 'nothing') return value;
     const hint = 'Fetch the chart as a source, and put a helmTemplate step before the kustomize step.';
@@ -69,58 +69,62 @@ export class Stage {
 
   /** The fields that name files are the same in a kustomization's entries and in the built-in plugins. */
   private async settings(value: unknown, from: Referrer): Promise<unknown> {
-    if (Array.isArray(value)) return each(value, (item) => this.settings(item, from));
+    if (Array.isArray(value)) return mapInSequence(value, (item) => this.settings(item, from));
     if (!isMap(value)) return value;
     const staged: JsonMap = {};
     for (const [key, inner] of Object.entries(value)) {
       const name = lowerCased(key, from.where);
       if (name === 'replacements') staged[key] = await this.settings(inner, from);
-      else if (name === 'paths') staged[key] = await eachText(inner, (entry) => this.patchOrFile(entry, from));
-      else if (name === 'files') staged[key] = await eachText(inner, (entry) => this.keyedFile(entry, from));
+      else if (name === 'paths') staged[key] = await mapStrings(inner, (entry) => this.patchOrFile(entry, from));
+      else if (name === 'files') staged[key] = await mapStrings(inner, (entry) => this.keyedFile(entry, from));
       else if (!['path', 'targetfilepath', 'env', 'envs'].includes(name)) staged[key] = inner;
-      else staged[key] = await eachText(inner, (entry) => this.file(entry, from));
+      else staged[key] = await mapStrings(inner, (entry) => this.file(entry, from));
     }
     return staged;
   }
 
   private async base(reference: string, from: Referrer): Promise<string> {
-    const { place, kind } = await locate(this.context, reference, from, 'any');
-    if (kind === 'file') return this.copy(place, from);
-    if (!this.visited.has(this.pathOf(place))) await this.add(await readKustomization(this.context, place, from.where));
-    const path = posix.relative(`/${this.pathOf(from.folder)}`, `/${this.pathOf(place)}`);
+    const { location, kind } = await locate(this.context, reference, from, 'any');
+    if (kind === 'file') return this.copy(location, from);
+    if (!this.visited.has(this.pathOf(location)))
+      await this.add(await readKustomization(this.context, location, from.where));
+    const path = posix.relative(`/${this.pathOf(from.folder)}`, `/${this.pathOf(location)}`);
     return path.startsWith('../') ? path : `./${path}`;
   }
 
   private async plugins(entry: string, from: Referrer): Promise<string> {
-    const staged = await each(await pluginsAt(this.context, entry, from), (plugin) => this.settings(plugin, from));
-    return this.beside(from.folder, 'plugins.yaml', streamOf(staged.map((plugin) => JSON.stringify(plugin))));
+    const staged = await mapInSequence(await pluginsAt(this.context, entry, from), (plugin) =>
+      this.settings(plugin, from),
+    );
+    return this.addGenerated(from.folder, 'plugins.yaml', streamOf(staged.map((plugin) => JSON.stringify(plugin))));
   }
 
   private async patchOrFile(entry: string, from: Referrer): Promise<string> {
-    return isInline(entry) ? this.beside(from.folder, 'patch.yaml', entry) : this.file(entry, from);
+    return isInline(entry) ? this.addGenerated(from.folder, 'patch.yaml', entry) : this.file(entry, from);
   }
 
-  /** `key=path`, or a path whose last name is the key. */
+  /** An entry is `key=path`, or a path whose base name is the key. */
   private async keyedFile(entry: string, from: Referrer): Promise<string> {
     const [, key = posix.basename(entry), path = entry] = /^([^=]*)=(.*)$/s.exec(entry) ?? [];
     return `${key}=${await this.file(path, from)}`;
   }
 
   private async file(reference: string, from: Referrer): Promise<string> {
-    return this.copy((await locate(this.context, reference, from, 'file')).place, from);
+    return this.copy((await locate(this.context, reference, from, 'file')).location, from);
   }
 
-  /** kustomize reads no file above a kustomization, so such a one is copied in. None may pass for a kustomization. */
-  private async copy(place: Place, { folder }: Referrer): Promise<string> {
-    const { bytes } = await this.context.workspace.readAt(place);
-    // A manifest is judged once it is built, since an operator decrypts some kinds.
-    if (isEncryptedDotenv(bytes)) throw stillEncrypted(nameOf(place));
-    const [path, name] = [this.pathOf(place), posix.basename(place.path)];
+  /** A file outside the kustomization's folder is copied in, and a file named like a kustomization is renamed. */
+  private async copy(location: Location, { folder }: Referrer): Promise<string> {
+    const { bytes } = await this.context.workspace.readAt(location);
+    // Manifests are checked after the build, since an operator decrypts some kinds.
+    if (isEncryptedDotenv(bytes)) throw stillEncrypted(displayPath(location));
+    const [path, name] = [this.pathOf(location), posix.basename(location.path)];
     const inner = below(this.pathOf(folder), path);
     if (KUSTOMIZATION_FILES.some((taken) => taken.toLowerCase() === name.toLowerCase())) {
-      return this.beside(folder, `${name}.copy`, bytes);
+      return this.addGenerated(folder, `${name}.copy`, bytes);
     }
-    if (inner === undefined || path.split('/').includes(OWN_FOLDER)) return this.beside(folder, name, bytes);
+    if (inner === undefined || path.split('/').includes(GENERATED_FOLDER))
+      return this.addGenerated(folder, name, bytes);
     if (!this.files.has(path)) this.put(path, bytes);
     return `./${inner}`;
   }
@@ -133,15 +137,15 @@ export class Stage {
   }
 }
 
-/** One after another, so that of several faults it is always the first that is reported. */
-async function each<T>(items: readonly T[], change: (item: T) => Promise<unknown>): Promise<unknown[]> {
+/** Maps in sequence, so that the first of several errors is always the one reported. */
+async function mapInSequence<T>(items: readonly T[], change: (item: T) => Promise<unknown>): Promise<unknown[]> {
   const changed: unknown[] = [];
   for (const item of items) changed.push(await change(item));
   return changed;
 }
 
-/** Changes a text, or those in a list. Anything else is for kustomize to refuse. */
-async function eachText(value: unknown, change: (text: string) => Promise<string>): Promise<unknown> {
-  if (Array.isArray(value)) return each(value, (item) => eachText(item, change));
+/** Maps a string, or the strings in a list. kustomize itself refuses other types. */
+async function mapStrings(value: unknown, change: (text: string) => Promise<string>): Promise<unknown> {
+  if (Array.isArray(value)) return mapInSequence(value, (item) => mapStrings(item, change));
   return typeof value === 'string' && value !== '' ? change(value) : value;
 }
