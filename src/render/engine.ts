@@ -1,7 +1,7 @@
 import type { FileOutput } from './manifests/output.ts';
 import type { RenderRequest } from './request.ts';
 import type { Tools } from './tools/tools.ts';
-import type { Trace } from './trace.ts';
+import type { RandomCallIn, Trace } from './trace.ts';
 import type { Workers } from './worker/workers.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -11,8 +11,8 @@ export interface StepContext {
   workers: Workers;
   tools: Tools;
   trace: Trace;
-  /** Run charts with stubs in place of their random functions. */
-  stubsRandom: boolean;
+  /** Where charts get stubs in place of their random functions. */
+  stubs: readonly RandomCallIn[];
 }
 
 /** One step of `spec.template`, with its options. */

@@ -5,7 +5,7 @@ import { Output } from './manifests/output.ts';
 import { planSteps } from './plan.ts';
 import type { Rendered, RenderRequest } from './request.ts';
 import { Tools, type ToolSettings } from './tools/tools.ts';
-import { Trace } from './trace.ts';
+import { Trace, type RandomCallIn } from './trace.ts';
 import { leavesOf } from './values/secret-texts.ts';
 import { Workers } from './worker/workers.ts';
 import { Workspace } from './workspace.ts';
@@ -27,14 +27,17 @@ export class Renderer {
   async render(request: RenderRequest, trace = new Trace()): Promise<Rendered> {
     const rendered = await this.runSteps(request, trace);
     if (trace.randomCalls.size === 0) return rendered;
-    // With stubs for the random functions, a field changes only if its real inputs do. Some charts fail on stubs.
-    const stubbed = await this.runSteps(request, trace, true).catch((error: unknown) => {
-      if (error instanceof Failure && error.details.terminal) return undefined;
-      throw error;
-    });
+    // Some charts fail on stubs.
+    const withStubs = (stubs: RandomCallIn[]): Promise<Rendered | undefined> =>
+      this.runSteps(request, trace, stubs).catch((error: unknown) => {
+        if (error instanceof Failure && error.details.terminal) return undefined;
+        throw error;
+      });
+    // With stubs for the random functions, a field changes only if its real inputs do.
+    const stubbed = await withStubs(['template', 'data']);
     // A stub in a value that `tpl` never runs shows in the output, where it would pass for a random field.
-    const comparable = trace.randomCalls.has('data') ? undefined : stubbed;
-    const varying = differences(rendered.objects, (comparable ?? (await this.runSteps(request, trace))).objects);
+    const second = stubbed && trace.randomCalls.has('data') ? await withStubs(['template']) : stubbed;
+    const varying = differences(rendered.objects, (second ?? (await this.runSteps(request, trace))).objects);
     return { ...rendered, varying, templateDigest: templateDigestOf(varying, stubbed ?? (await renderKey(request))) };
   }
 
@@ -42,10 +45,10 @@ export class Renderer {
     return this.workers.close();
   }
 
-  private async runSteps(request: RenderRequest, trace: Trace, stubsRandom = false): Promise<Rendered> {
+  private async runSteps(request: RenderRequest, trace: Trace, stubs: RandomCallIn[] = []): Promise<Rendered> {
     const sources = request.sources.map((source, index) => ({ ...source, tree: trace.watch(source, index) }));
     const workspace = await Workspace.open(sources, request.signal);
-    const context = { request, workspace, trace, stubsRandom, workers: this.workers, tools: this.tools };
+    const context = { request, workspace, trace, stubs, workers: this.workers, tools: this.tools };
     let output = new Output();
     try {
       for await (const step of planSteps(request, workspace)) {

@@ -13,6 +13,9 @@ interface Probe {
   result: string | undefined;
 }
 
+/** A call in `data`, which is a value or a file outside `templates/`, runs only if the chart passes it to `tpl`. */
+export type RandomCallIn = 'template' | 'data';
+
 export interface Download {
   source: SourceSpec;
   where: string;
@@ -26,8 +29,8 @@ export class Trace {
   readonly secretTexts = new Set<string>();
   /** The output could depend on `.Release.Revision`, `.IsInstall` or `.IsUpgrade`. Set before helm runs. */
   readsRelease = false;
-  /** Where a chart calls a function that uses randomness or the clock. Values and files need `tpl` to run it. */
-  readonly randomCalls = new Set<'template' | 'data'>();
+  /** Where a chart calls a function that uses randomness or the clock. */
+  readonly randomCalls = new Set<RandomCallIn>();
   private readonly probes = new Map<string, Probe>();
   private readonly downloads = new Map<string, Download & { revision: string }>();
   private readonly fetched = new Map<string, FetchedSource>();

@@ -6,6 +6,7 @@ import { displayPath, type Location } from '../location.ts';
 import { CHART_FILE, joinPath } from '../paths.ts';
 import { looksEncrypted, stillEncrypted } from '../sops/encrypted.ts';
 import { parseConfig } from '../tools/inputs.ts';
+import type { RandomCallIn } from '../trace.ts';
 import { packChart, unpackChart, type ChartFiles } from './archive.ts';
 import { dependenciesOf, locateDependency } from './dependencies.ts';
 import { stubRandomFunctions } from './random.ts';
@@ -68,8 +69,8 @@ export class ChartLoader {
   }
 
   /** Records what a file's template actions use. Returns the bytes for helm, with stubs if the render asks for them. */
-  async scan(bytes: Uint8Array, kind: 'template' | 'data'): Promise<Uint8Array> {
-    const { trace, stubsRandom } = this.context;
+  async scan(bytes: Uint8Array, kind: RandomCallIn): Promise<Uint8Array> {
+    const { trace, stubs } = this.context;
     trace.readsRelease ||= bytes.length > MAX_SCANNED_BYTES;
     if (bytes.length > MAX_SCANNED_BYTES) return bytes;
     await setImmediate();
@@ -78,7 +79,7 @@ export class ChartLoader {
     for (const [word] of text.matchAll(KIND_NAME)) if (this.kindNames.size < MAX_KIND_NAMES) this.kindNames.add(word);
     const stubbed = stubRandomFunctions(text);
     if (stubbed !== text) trace.randomCalls.add(kind);
-    return stubsRandom ? Buffer.from(stubbed, 'latin1') : bytes;
+    return stubs.includes(kind) ? Buffer.from(stubbed, 'latin1') : bytes;
   }
 
   /**

@@ -1,8 +1,12 @@
 import { digestOf } from '../../api/json.ts';
 import { tokensOf } from './tokens.ts';
 
-const RANDOM_FUNCTION =
-  /\b(rand(Alpha|AlphaNum|Ascii|Numeric|Bytes|Int)|gen(CA|SelfSignedCert|SignedCert)(WithKey)?|genPrivateKey|uuidv4|htpasswd|bcrypt|encryptAES|shuffle|now|ago)\b/;
+const RANDOM_FUNCTIONS = [
+  'rand(Alpha|AlphaNum|Ascii|Numeric|Bytes|Int)|uuidv4|shuffle',
+  'gen(CA|SelfSignedCert|SignedCert)(WithKey)?|genPrivateKey|htpasswd|bcrypt|encryptAES',
+  'now|ago',
+];
+const RANDOM_FUNCTION = new RegExp(`\\b(${RANDOM_FUNCTIONS.join('|')})\\b`);
 const HASH = ' | toJson | sha256sum';
 
 /**

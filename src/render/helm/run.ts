@@ -53,11 +53,8 @@ async function runTemplate(tool: ToolFolder, run: HelmRun, request: RenderReques
   await mkdir(tool.path('out/release'), { recursive: true });
   const template = async (flags: readonly string[], rewritePaths?: (message: string) => string): Promise<void> => {
     const input = [`--namespace=${release.namespace}`, '--values=values.yaml', '--', release.name, './chart'];
-    await tool.run({
-      args: ['template', '--output-dir=out/release', ...run.flags, ...flags, ...input],
-      where,
-      rewritePaths,
-    });
+    const args = ['template', '--output-dir=out/release', ...run.flags, ...flags, ...input];
+    await tool.run({ args, where, rewritePaths });
   };
 
   const endpoint = await request.openCluster?.();

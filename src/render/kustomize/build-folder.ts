@@ -13,7 +13,7 @@ import { fieldsOf, lowerCased, type Field } from './fields.ts';
 import { isInline, locate, readKustomization, type Kustomization, type Referrer } from './locate.ts';
 import { pluginsAt } from './plugins.ts';
 
-const GENERATED_FOLDER = '.towline';
+const GENERATED = '.towline';
 
 /**
  * The folder in which kustomize runs. kustomize would follow a reference to any folder or host, so every reference is
@@ -51,7 +51,7 @@ export class BuildFolder {
 
   /** Writes a generated file next to a kustomization, and returns the reference to that file. */
   addGenerated(folder: Location, name: string, content: Uint8Array | string): string {
-    const path = `${GENERATED_FOLDER}/${this.files.size}/${name}`;
+    const path = `${GENERATED}/${this.files.size}/${name}`;
     this.put(joinPath(this.pathOf(folder), path), content);
     return `./${path}`;
   }
@@ -86,16 +86,15 @@ export class BuildFolder {
   private async base(reference: string, from: Referrer): Promise<string> {
     const { location, kind } = await locate(this.context, reference, from, 'any');
     if (kind === 'file') return this.copy(location, from);
-    if (!this.visited.has(this.pathOf(location)))
-      await this.add(await readKustomization(this.context, location, from.where));
-    const path = posix.relative(`/${this.pathOf(from.folder)}`, `/${this.pathOf(location)}`);
+    const target = this.pathOf(location);
+    if (!this.visited.has(target)) await this.add(await readKustomization(this.context, location, from.where));
+    const path = posix.relative(`/${this.pathOf(from.folder)}`, `/${target}`);
     return path.startsWith('../') ? path : `./${path}`;
   }
 
   private async plugins(entry: string, from: Referrer): Promise<string> {
-    const staged = await mapInSequence(await pluginsAt(this.context, entry, from), (plugin) =>
-      this.settings(plugin, from),
-    );
+    const plugins = await pluginsAt(this.context, entry, from);
+    const staged = await mapInSequence(plugins, (plugin) => this.settings(plugin, from));
     return this.addGenerated(from.folder, 'plugins.yaml', streamOf(staged.map((plugin) => JSON.stringify(plugin))));
   }
 
@@ -123,8 +122,7 @@ export class BuildFolder {
     if (KUSTOMIZATION_FILES.some((taken) => taken.toLowerCase() === name.toLowerCase())) {
       return this.addGenerated(folder, `${name}.copy`, bytes);
     }
-    if (inner === undefined || path.split('/').includes(GENERATED_FOLDER))
-      return this.addGenerated(folder, name, bytes);
+    if (inner === undefined || path.split('/').includes(GENERATED)) return this.addGenerated(folder, name, bytes);
     if (!this.files.has(path)) this.put(path, bytes);
     return `./${inner}`;
   }

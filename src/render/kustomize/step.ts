@@ -66,14 +66,9 @@ async function build(
     }
     amend(staged);
   });
-  const invocation = {
-    args: ['build', `./${buildFolder.pathOf(folder)}`],
-    where,
-    rewritePaths: buildFolder.rewritePaths,
-  };
-  const bytes = await context.tools.use('kustomize', buildFolder.files, context.request, (tool) =>
-    tool.run(invocation),
-  );
+  const { files, rewritePaths } = buildFolder;
+  const invocation = { args: ['build', `./${buildFolder.pathOf(folder)}`], where, rewritePaths };
+  const bytes = await context.tools.use('kustomize', files, context.request, (tool) => tool.run(invocation));
   return [...skippedIn(input), ...(await readToolOutput(context, [{ path: where, bytes }]))];
 }
 

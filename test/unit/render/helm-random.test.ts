@@ -47,6 +47,7 @@ const SAME: Row[] = [
   ['a new comment in the template', { out: 'randBytes 9' }, { out: '"" }}{{/* Why. */}}{{ randBytes 9' }],
   ['a checksum of a password', { out: 'randAlphaNum 20 | b64enc', files: CHECKSUM }, { values: UNUSED.values }],
   ['a random call in a value', { out: 'tpl .Values.text .', ...TPL }, { files: COSMETIC }],
+  ['a date, beside a call that never runs', { out: 'date "2006" now', values: { text: '{{ now }}' } }, {}],
   ['a chart that refuses stubs, with no change', { out: PARSED }, {}],
 ];
 

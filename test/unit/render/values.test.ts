@@ -169,7 +169,7 @@ describe('renderKey', () => {
   });
 
   test('is the key that Towline 0.1 stored for the same inputs', async () => {
-    expect(await keyOf({})).toMatchInlineSnapshot();
+    expect(await keyOf({})).toBe('d881c769f055bf6424a1eaa4e0c520ca');
   });
 
   test('does not change with the revision', async () => {
