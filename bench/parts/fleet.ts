@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { annotationOf } from '../../src/api/marks.ts';
 import { APPS } from '../../src/kube/resources.ts';
-import type { AuditedRequest } from '../../src/sandbox/audit-log.ts';
+import type { AuditedRequest } from '../../test/support/audit-log.ts';
 import { atMost, median, rounded, under, type Figure } from '../report.ts';
 import { SITES } from '../rig/definition.ts';
 import type { Fleet } from '../rig/fleet.ts';

@@ -15,6 +15,6 @@ export async function floor(rig: Rig): Promise<number> {
       const metadata = { ...object.metadata, namespace: tenant.namespace };
       return rig.cluster.client.apply(resource, { ...object, metadata }, 'bench');
     });
-    await deployments.until(names, (deployment) => conditionOf(deployment, 'Available')?.holds ?? false);
+    await deployments.until(names, (deployment) => conditionOf(deployment, 'Available')?.isTrue ?? false);
   });
 }

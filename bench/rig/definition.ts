@@ -15,5 +15,5 @@ export async function defineSites(tenant: Tenant, url: string): Promise<void> {
       template: { spec: tenant.specOf(SITE_FOLDER, url) },
     },
   });
-  await tenant.informer(DEFINITIONS).until(['site'], (definition) => conditionOf(definition, 'Ready')?.holds ?? false);
+  await tenant.informer(DEFINITIONS).until(['site'], (definition) => conditionOf(definition, 'Ready')?.isTrue ?? false);
 }

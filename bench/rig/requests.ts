@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { AGENT_ACCOUNT } from '../../src/sandbox/agent-process.ts';
-import { readAuditLog, type AuditedRequest } from '../../src/sandbox/audit-log.ts';
+import { readAuditLog, type AuditedRequest } from '../../test/support/audit-log.ts';
 
 const AGENT_USER = `system:serviceaccount:${AGENT_ACCOUNT.namespace}:${AGENT_ACCOUNT.name}`;
 const QUIET_MS = 1500;

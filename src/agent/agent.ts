@@ -4,7 +4,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { messageOf } from '../api/failure.ts';
 import { AppStore } from '../app/services/app-store.ts';
-import type { ProxySettings } from '../fetch/hub.ts';
+import type { ProxySettings } from '../fetch/net/client.ts';
 import type { HostPolicy } from '../fetch/net/policy.ts';
 import { untilAborted } from '../host/concurrency.ts';
 import { Metrics } from '../host/metrics.ts';

@@ -16,11 +16,12 @@ import type { Services } from '../app/services/services.ts';
 import { conditionOf } from '../apply/health/verdict.ts';
 import type { Controller } from '../controllers/controller.ts';
 import { startControllers } from '../controllers/controllers.ts';
-import { SourceHub, type ProxySettings } from '../fetch/hub.ts';
+import { Fetcher } from '../fetch/fetcher.ts';
+import type { ProxySettings } from '../fetch/net/client.ts';
 import type { AppState, Metrics } from '../host/metrics.ts';
 import { KeyedQueue, type Requeue, type Trigger } from '../host/queue.ts';
+import { RateLimitedQueue } from '../host/rate-limited-queue.ts';
 import { Renderer } from '../render/renderer.ts';
-import { Trickle } from './trickle.ts';
 import { appsFetching, repositoriesOf } from './webhooks/pushes.ts';
 
 /** A rollout changes an object several times in a row, so the run waits this long to handle them together. */
@@ -43,9 +44,9 @@ export class AppController {
   private readonly queue = new KeyedQueue((key, signal, occasion) => this.work(key, signal, occasion));
   private readonly runs = new Map<string, Run>();
   /** Apps that a commit does not touch note it a few at a time, so that they do not delay those that it changes. */
-  private readonly unaffected = new Trickle((key) => this.queue.add(key));
+  private readonly unaffected = new RateLimitedQueue((key) => this.queue.add(key));
   private readonly services: Services;
-  private readonly companions: Controller[];
+  private readonly controllers: Controller[];
 
   constructor(private readonly options: AppControllerOptions) {
     const { apps, client, cacheDir, proxy, hosts, metrics, log } = options;
@@ -57,7 +58,7 @@ export class AppController {
       metrics,
       log,
       referenced: new ReferenceCache({ ...options, onChange: (key) => this.queue.add(key) }),
-      sources: new SourceHub({
+      sources: new Fetcher({
         cacheDir,
         proxy,
         hosts,
@@ -70,10 +71,10 @@ export class AppController {
       events: new EventRecorder(client, clusters.local.slots, log),
       wake: (key, urgent) => this.queue.add(key, urgent ? 0 : BURST_MS),
     };
-    this.companions = startControllers({
+    this.controllers = startControllers({
       ...options,
       services: this.services,
-      sessionOf: (key) => this.caches.get(key),
+      cacheOf: (key) => this.caches.get(key),
     });
     apps.onChange = (change) => this.onAppChange(change);
     for (const app of apps.all()) if (this.serves(app)) this.queue.add(appKey(app.metadata));
@@ -90,7 +91,7 @@ export class AppController {
   *appStates(): Generator<AppState> {
     for (const app of this.options.apps.all()) {
       if (!this.serves(app)) continue;
-      const holds = (type: string): boolean => conditionOf(app, type)?.holds ?? false;
+      const holds = (type: string): boolean => conditionOf(app, type)?.isTrue ?? false;
       const { namespace, name } = app.metadata;
       yield {
         namespace,
@@ -103,14 +104,14 @@ export class AppController {
   }
 
   pollNow(repositories: readonly string[]): void {
-    const followers = appsFetching(repositories, this.options.apps.all()).map(({ metadata }) => appKey(metadata));
-    void this.services.sources.pollNow(followers);
+    const subscribers = appsFetching(repositories, this.options.apps.all()).map(({ metadata }) => appKey(metadata));
+    void this.services.sources.pollNow(subscribers);
   }
 
   async stop(): Promise<void> {
     const { apps, referenced, sources, renderer, events } = this.services;
     apps.onChange = undefined;
-    await Promise.all([this.queue, ...this.companions].map((working) => working.stop()));
+    await Promise.all([this.queue, ...this.controllers].map((working) => working.stop()));
     this.unaffected.stop();
     for (const cache of this.caches.values()) cache.close();
     referenced.stop();
@@ -125,7 +126,7 @@ export class AppController {
   }
 
   private onAppChange({ key, before, after }: AppChange): void {
-    for (const companion of this.companions) companion.onAppChange?.({ key, before, after });
+    for (const controller of this.controllers) controller.onAppChange?.({ key, before, after });
     const differs = (view: (app: App) => unknown): boolean =>
       !isDeepStrictEqual(before && view(before), after && view(after));
     if (differs(asDependency)) {
@@ -169,13 +170,13 @@ export class AppController {
     } finally {
       run.leaveQueue();
       this.runs.delete(key);
-      for (const companion of this.companions) companion.onAppRun?.(app);
+      for (const controller of this.controllers) controller.onAppRun?.(app);
     }
   }
 }
 
 function asDependency(app: App): unknown {
-  const { holds, observedGeneration } = conditionOf(app, 'Ready') ?? {};
+  const { isTrue: holds, observedGeneration } = conditionOf(app, 'Ready') ?? {};
   return [app.metadata.generation, app.status?.appliedRevision, holds, observedGeneration];
 }
 

@@ -105,7 +105,7 @@ export class AppCache {
   close(): void {
     this.leaveCluster();
     this.status.close();
-    this.services.sources.unfollow(this.key);
+    this.services.sources.unsubscribe(this.key);
     this.services.referenced.forget(this.key);
   }
 }

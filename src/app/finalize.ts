@@ -24,7 +24,7 @@ const NO_ACCESS_REASONS = ['AccountNotFound', 'InvalidKubeconfig', 'Forbidden', 
 /** Tears a deleted App down, and then removes its finalizer. */
 export async function finalize(run: Run): Promise<Requeue> {
   const { app, cache, services } = run;
-  services.sources.unfollow(cache.key);
+  services.sources.unsubscribe(cache.key);
   if (!app.metadata.finalizers?.includes(FINALIZER)) return {};
   try {
     const waiting = app.spec.noopDelete ? undefined : await removeObjects(run);

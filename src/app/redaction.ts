@@ -4,7 +4,7 @@ import type { AppSpec } from '../api/spec/app.ts';
 import { redactor, secretValuesOf, type Redact } from '../apply/redact.ts';
 import { credentialTextsOf } from '../fetch/credential-texts.ts';
 import { secretTextsOf } from '../render/renderer.ts';
-import type { Loaded } from './services/referenced.ts';
+import type { LoadedReferences } from './services/referenced.ts';
 
 const ONLY_URLS = redactor([]);
 const textsBehind = new WeakMap<Redact, string[]>();
@@ -23,7 +23,7 @@ export class Redaction {
     return [...this.inputs].flatMap((redact) => textsBehind.get(redact) ?? []);
   }
 
-  addReferences({ fetch, template, valuesFrom }: AppSpec, loaded: Loaded): void {
+  addReferences({ fetch, template, valuesFrom }: AppSpec, loaded: LoadedReferences): void {
     const secretsIn = (part: unknown): ReferencedData[] =>
       referencesIn(part).flatMap(({ kind, name }) => (kind === 'Secret' ? (loaded.find(kind, name) ?? []) : []));
     for (const secret of secretsIn([fetch.map(({ inline }) => inline), template, valuesFrom])) {

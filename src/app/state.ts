@@ -43,7 +43,7 @@ export class StateStore implements RecordStore {
 
   /** Writes the record, and with it the finalizer, unless the App has both already or there is nothing to remember. */
   flush(): Promise<void> {
-    return this.writes.take(async () => {
+    return this.writes.run(async () => {
       const { scopes, deploys, runs, answered, deleteHooks } = this.record;
       const text = canonicalJson(this.record);
       const isBlank = scopes.length === 0 && !(deploys ?? runs ?? answered ?? deleteHooks);

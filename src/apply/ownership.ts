@@ -102,7 +102,7 @@ export function withClaimMarks(manifest: KubeObject, claim: Claim, live: KubeObj
  * A merge patch that removes the App's ownership marks, and owner references to the UIDs in `leaving`. It fails if the
  * object has changed.
  */
-export function releasePatchOf({ metadata }: KubeObject, leaving: ReadonlySet<unknown> = new Set()): JsonMap {
+export function disownPatchOf({ metadata }: KubeObject, leaving: ReadonlySet<unknown> = new Set()): JsonMap {
   const { uid, resourceVersion } = metadata;
   const ownerReferences = metadata.ownerReferences?.filter((owner) => !leaving.has(owner.uid));
   const without = (names: readonly string[]): JsonMap => Object.fromEntries(names.map((name) => [name, null]));

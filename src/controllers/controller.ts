@@ -4,7 +4,7 @@ import type { KubeObject } from '../api/object.ts';
 import type { AppCache } from '../app/cache.ts';
 import type { AppChange } from '../app/services/app-store.ts';
 import type { Services } from '../app/services/services.ts';
-import type { ProxySettings } from '../fetch/hub.ts';
+import type { ProxySettings } from '../fetch/net/client.ts';
 import type { HostPolicy } from '../fetch/net/policy.ts';
 
 /** What the App controller shares with the other controllers. */
@@ -16,7 +16,7 @@ export interface ControllerContext {
   watchTimeoutMs: number;
   proxy: ProxySettings;
   hosts: HostPolicy;
-  sessionOf(key: string): AppCache | undefined;
+  cacheOf(key: string): AppCache | undefined;
 }
 
 /** A controller that observes Apps and has its own queue, so that it cannot delay their runs. */

@@ -40,7 +40,7 @@ const forget = (): void => {};
 export class Sequence {
   private last: Promise<unknown> = Promise.resolve();
 
-  take<T>(task: () => Promise<T>): Promise<T> {
+  run<T>(task: () => Promise<T>): Promise<T> {
     const result = this.last.then(task);
     this.last = result.then(forget, forget);
     return result;
@@ -50,6 +50,6 @@ export class Sequence {
 const loopTurns = new Sequence();
 
 /** Resumes one caller per event loop iteration, so that probes are answered when many Apps wake at once. */
-export function ownTurn(): Promise<void> {
-  return loopTurns.take(() => setImmediate());
+export function yieldToEventLoop(): Promise<void> {
+  return loopTurns.run(() => setImmediate());
 }

@@ -44,7 +44,7 @@ export class Informer<T extends KubeObject = KubeObject> {
     private readonly options: InformerOptions<T>,
   ) {
     this.reflector = new Reflector<T>(client, resource, options, {
-      slim: (object) => this.transform(object),
+      transform: (object) => this.transform(object),
       listed: (objects) => this.replaceAll(objects),
       changed: (object, deleted) => (deleted ? this.set(cacheKey(object), undefined) : this.setIfNewer(object)),
       failed: (error, failures) => {

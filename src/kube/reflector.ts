@@ -22,7 +22,7 @@ export interface WatchOptions extends ListOptions {
 
 interface ReflectorHandlers<T> {
   /** Reduces an object to what needs to be kept. */
-  slim(object: KubeObject): T;
+  transform(object: KubeObject): T;
   /** Receives all objects after each list. Changes before the list may have been missed. */
   listed(items: T[]): void;
   changed(item: T, deleted: boolean): void;
@@ -72,7 +72,7 @@ export class Reflector<T> {
     for await (const page of client.pages(this.resource, { ...this.options, pageSize: changesOnly ? 1 : undefined })) {
       version = page.resourceVersion;
       if (changesOnly) break;
-      for (const item of page.items) items.push(this.handlers.slim(item));
+      for (const item of page.items) items.push(this.handlers.transform(item));
     }
     if (!this.stopped.signal.aborted) this.handlers.listed(items);
     return version;
@@ -109,7 +109,7 @@ export class Reflector<T> {
       if (type === 'ERROR') throw new ApiError(numberAt(object, 'code') ?? 500, object);
       version = object.metadata.resourceVersion ?? version;
       if (type !== 'BOOKMARK')
-        this.handlers.changed(this.handlers.slim({ ...object, apiVersion, kind }), type === 'DELETED');
+        this.handlers.changed(this.handlers.transform({ ...object, apiVersion, kind }), type === 'DELETED');
     }
     // Avoids a tight loop if the server ends each watch at once.
     if (performance.now() - started < MIN_WATCH_MS) await this.pause(MIN_WATCH_MS);

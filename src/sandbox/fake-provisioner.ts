@@ -12,7 +12,7 @@ export function startFakeProvisioner(client: KubeClient): { stop(): void } {
       client.create(VOLUMES, volumeFor(claim)).catch(() => undefined);
   };
   const listed = (claims: KubeObject[]): void => claims.forEach((claim) => provision(claim));
-  return new Reflector(client, CLAIMS, {}, { slim: (claim) => claim, listed, changed: provision });
+  return new Reflector(client, CLAIMS, {}, { transform: (claim) => claim, listed, changed: provision });
 }
 
 function volumeFor(claim: KubeObject): KubeObject {

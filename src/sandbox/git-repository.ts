@@ -65,7 +65,7 @@ export class GitRepository {
 
   /** Commits changes to a branch and returns the commit id. Commits are made in the order of the calls. */
   commit(files: FileChanges, options: CommitOptions = {}): Promise<string> {
-    return this.commits.take(() => this.importCommit(files, options));
+    return this.commits.run(() => this.importCommit(files, options));
   }
 
   private async importCommit(files: FileChanges, options: CommitOptions): Promise<string> {

@@ -3,7 +3,7 @@ import { listAt, textAt, type JsonMap } from '../api/json.ts';
 import type { KubeObject } from '../api/object.ts';
 
 /** Sets how a pod behaves, and overrides the image's tag. Valid on a pod or a pod template. */
-export const STAND_IN_ANNOTATION = 'towline.dev/stand-in';
+export const BEHAVIOUR_ANNOTATION = 'towline.dev/stand-in';
 
 const FAULTS = ['missing', 'crash', 'hang'] as const;
 /** How a container behaves. Any other tag or annotation, such as `ok`, means that it works. */
@@ -16,7 +16,7 @@ interface Container {
 }
 
 function behaviourOf(pod: KubeObject, { image }: Container): Behaviour {
-  const requested = pod.metadata.annotations?.[STAND_IN_ANNOTATION] ?? /:([^:/@]+)(@|$)/.exec(image)?.[1];
+  const requested = pod.metadata.annotations?.[BEHAVIOUR_ANNOTATION] ?? /:([^:/@]+)(@|$)/.exec(image)?.[1];
   return FAULTS.find((fault) => fault === requested) ?? 'ok';
 }
 

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { expect, inject, test } from 'vitest';
 import { packagePath } from '../../src/host/package.ts';
 import { startControlPlane } from '../../src/sandbox/control-plane.ts';
+import { startFakeKubelet } from '../../src/sandbox/fake-kubelet.ts';
 import { startGitServer } from '../../src/sandbox/git-server.ts';
-import { startPodStandIn } from '../../src/sandbox/pod-stand-in.ts';
 import { kubectl, startAgent } from '../support/cluster.ts';
 import { watchInvariants } from '../support/invariants.ts';
 import { temporaryFolder } from '../support/processes.ts';
@@ -14,8 +14,8 @@ import { MAIN, shellBlocksOf, toolEnvironment } from '../support/towline.ts';
 
 test('the commands of the page take an empty cluster to a deployed App, and back', async () => {
   const on = await startControlPlane({ programs: inject('programs') });
-  const standIn = startPodStandIn(on.connection);
-  onTestFinished(() => standIn.stop().then(() => on.stop()));
+  const kubelet = startFakeKubelet(on.connection);
+  onTestFinished(() => kubelet.stop().then(() => on.stop()));
   const cwd = temporaryFolder();
   const server = await startGitServer({ root: join(cwd, 'remote'), env: process.env });
   onTestFinished(() => server.stop());

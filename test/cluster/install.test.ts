@@ -8,7 +8,7 @@ import { packagePath } from '../../src/host/package.ts';
 import { AGENT_ACCOUNT, issueToken } from '../../src/sandbox/agent-process.ts';
 import { startControlPlane } from '../../src/sandbox/control-plane.ts';
 import { kubeconfigOf } from '../../src/sandbox/control-plane/access.ts';
-import { startPodStandIn } from '../../src/sandbox/pod-stand-in.ts';
+import { startFakeKubelet } from '../../src/sandbox/fake-kubelet.ts';
 import { admin, cluster, kubectl } from '../support/cluster.ts';
 import { temporaryFolder } from '../support/processes.ts';
 import { run } from '../support/run.ts';
@@ -22,8 +22,8 @@ test('the kustomization and towline install hold the same objects', async () => 
 
 test('kubectl apply -k installs a pod that the restricted policy admits, and an upgrade keeps the image', async () => {
   const on = await startControlPlane({ programs: inject('programs') });
-  const standIn = startPodStandIn(on.connection);
-  onTestFinished(() => standIn.stop().then(() => on.stop()));
+  const kubelet = startFakeKubelet(on.connection);
+  onTestFinished(() => kubelet.stop().then(() => on.stop()));
   const inSystem = (...args: string[]): Promise<string> => kubectl(['-n', 'towline-system', ...args], { on });
   const image = (): Promise<string> => inSystem('get', 'deployment/towline', '-o', 'jsonpath={..image}');
   await kubectl(['apply', '--warnings-as-errors', '-k', packagePath('deploy')], { on });

@@ -7,7 +7,7 @@ import type { Subprocess } from '../../src/host/subprocess.ts';
 import { AGENT_ACCOUNT, issueToken } from '../../src/sandbox/agent-process.ts';
 import { startControlPlane, type ControlPlane } from '../../src/sandbox/control-plane.ts';
 import { kubeconfigOf } from '../../src/sandbox/control-plane/access.ts';
-import { startPodStandIn } from '../../src/sandbox/pod-stand-in.ts';
+import { startFakeKubelet } from '../../src/sandbox/fake-kubelet.ts';
 import {
   chartOf,
   expectRelease,
@@ -275,9 +275,9 @@ const SCENARIOS: Record<string, Scenario> = {
 /** A control plane in which nothing of Towline is installed. */
 async function startEmptyCluster(): Promise<ControlPlane> {
   const plane = await startControlPlane({ programs: inject('programs'), audit: true });
-  const standIn = startPodStandIn(plane.connection);
+  const kubelet = startFakeKubelet(plane.connection);
   onTestFinished(async () => {
-    await standIn.stop();
+    await kubelet.stop();
     await plane.stop();
   });
   return plane;

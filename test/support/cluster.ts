@@ -4,10 +4,10 @@ import { inject } from 'vitest';
 import { KubeClient } from '../../src/kube/client.ts';
 import { Transport } from '../../src/kube/transport.ts';
 import { startAgentProcess, type AgentProcess, type AgentProcessOptions } from '../../src/sandbox/agent-process.ts';
-import { readAuditLog, type AuditedRequest } from '../../src/sandbox/audit-log.ts';
 import { startCluster } from '../../src/sandbox/cluster.ts';
 import type { ClusterHandle, ControlPlane } from '../../src/sandbox/control-plane.ts';
 import { connectionOf } from '../../src/sandbox/control-plane/access.ts';
+import { readAuditLog, type AuditedRequest } from './audit-log.ts';
 import { watchInvariants } from './invariants.ts';
 import { outputOf, type RunOptions } from './run.ts';
 import { onTestFinished } from './test-end.ts';
@@ -45,7 +45,7 @@ export async function startAgent(options: Partial<AgentProcessOptions> = {}): Pr
   return agent;
 }
 
-/** A cluster for the running test alone, with the CRD, the agent's RBAC, an audit log and the pod stand-in. */
+/** A cluster for the running test alone, with the CRD, the agent's RBAC, an audit log and the fake kubelet. */
 export async function startOwnCluster(): Promise<ControlPlane> {
   const own = await startCluster({ programs: inject('programs'), audit: true });
   onTestFinished(() => own.stop());

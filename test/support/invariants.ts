@@ -19,7 +19,7 @@ export function watchInvariants(client: KubeClient): () => void {
     for (const violation of statusViolations(app)) violations.add(`App ${appKey(app.metadata)}: ${violation}`);
   };
   const handlers = {
-    slim: (app: KubeObject) => app as App,
+    transform: (app: KubeObject) => app as App,
     listed: (apps: App[]) => apps.forEach(check),
     changed: check,
   };

@@ -2,7 +2,7 @@ import type { KubeObject } from '../../src/api/object.ts';
 import type { KubeClient } from '../../src/kube/client.ts';
 import { Discovery } from '../../src/kube/discovery.ts';
 import { PODS, type Resource } from '../../src/kube/resources.ts';
-import { STAND_IN_ANNOTATION } from '../../src/sandbox/pod-status.ts';
+import { BEHAVIOUR_ANNOTATION } from '../../src/sandbox/pod-status.ts';
 import { eventually } from './eventually.ts';
 
 /** An admin's access to objects, each named by a manifest. One that names no namespace is in `namespace`. */
@@ -69,7 +69,7 @@ export class Objects {
   async finishJob(name: string): Promise<void> {
     await eventually(async () => {
       const pods = await this.client.list(PODS, { namespace: this.namespace, labelSelector: `job-name=${name}` });
-      for (const pod of pods) await this.patch(pod, { metadata: { annotations: { [STAND_IN_ANNOTATION]: 'ok' } } });
+      for (const pod of pods) await this.patch(pod, { metadata: { annotations: { [BEHAVIOUR_ANNOTATION]: 'ok' } } });
       return pods.length > 0;
     });
   }

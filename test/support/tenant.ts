@@ -42,7 +42,7 @@ export class Tenant extends Objects {
     APPS,
     { namespace: this.namespace },
     {
-      slim: (app) => app as App,
+      transform: (app) => app as App,
       listed: (apps) => this.seen.push(...apps),
       changed: (app) => this.seen.push(app),
     },

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { LABEL } from '../../src/api/marks.ts';
-import type { AuditedRequest } from '../../src/sandbox/audit-log.ts';
 import type { ClusterHandle } from '../../src/sandbox/control-plane.ts';
+import type { AuditedRequest } from './audit-log.ts';
 import { cluster } from './cluster.ts';
 import { configMap, deployment, job, secret } from './manifests.ts';
 import type { Tenant } from './tenant.ts';

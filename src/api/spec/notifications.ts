@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import { localRef } from './fields.ts';
 
-export const OCCASIONS = ['failure', 'recovery', 'revision'] as const;
+export const EVENT_TYPES = ['failure', 'recovery', 'revision'] as const;
 
 const notification = z.strictObject({
   type: z.enum(['webhook', 'slack', 'github', 'gitlab']).describe('A signed webhook, Slack, or commit statuses.'),
   secretRef: localRef('A Secret with address, token, or both, and perhaps ca.crt.'),
-  events: z.array(z.enum(OCCASIONS)).min(1).max(3).optional().describe('What to tell of. Default: all.'),
+  events: z.array(z.enum(EVENT_TYPES)).min(1).max(3).optional().describe('What to tell of. Default: all.'),
 });
 
 export const notifications = z.array(notification).max(8);
 
 export type Notification = z.output<typeof notification>;
-export type Occasion = (typeof OCCASIONS)[number];
+export type EventType = (typeof EVENT_TYPES)[number];

@@ -36,7 +36,7 @@ export function dependencyWait(app: App, revisions: readonly string[], lookup: L
 function obstacleIn(dependency: App, app: App, revisions: readonly string[]): string | undefined {
   const ready = conditionOf(dependency, 'Ready');
   const current = ready?.observedGeneration === dependency.metadata.generation;
-  if (!ready?.holds || !current || dependency.metadata.deletionTimestamp !== undefined) return '';
+  if (!ready?.isTrue || !current || dependency.metadata.deletionTimestamp !== undefined) return '';
   // A paused App will not take the new commit, so its readiness is all there is to wait for.
   if (dependency.spec.paused || dependency.spec.canceled) return undefined;
   const followed = new Set(dependency.spec.fetch.map(branchOf));

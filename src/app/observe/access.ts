@@ -7,14 +7,14 @@ import { accountUsername } from '../../apply/rights.ts';
 import type { ClusterCache } from '../cache.ts';
 import type { Run } from '../run.ts';
 import type { TargetCluster } from '../services/clusters.ts';
-import type { Loaded, Wanted } from '../services/referenced.ts';
+import type { LoadedReferences, ObjectReference } from '../services/referenced.ts';
 
 export interface Access {
   spec: AppSpec;
   context: ApplyContext;
   target: ClusterCache;
   /** The Secrets and ConfigMaps that the spec names. */
-  loaded: Loaded;
+  loaded: LoadedReferences;
 }
 
 /** Connects to the App's cluster as the App's account or kubeconfig. A missing one is an error, never a fallback. */
@@ -22,7 +22,7 @@ export async function connect(run: Run): Promise<Access> {
   const { app, cache, services, signal, periodMs, writer } = run;
   const { namespace, name } = app.metadata;
   const spec = cache.specOf(app);
-  const identity: Wanted = spec.cluster
+  const identity: ObjectReference = spec.cluster
     ? { kind: 'Secret', name: spec.cluster.kubeconfigSecretRef.name }
     : { kind: 'ServiceAccount', name: spec.serviceAccountName ?? '' };
   const wanted = [identity, ...referencesIn(spec)];
@@ -52,7 +52,11 @@ export async function connect(run: Run): Promise<Access> {
 }
 
 /** The account must exist: the API server would let the agent impersonate a deleted one, with the rights still bound to it. */
-function localCluster({ app, services }: Run, { kind, name }: Wanted, loaded: Loaded): TargetCluster {
+function localCluster(
+  { app, services }: Run,
+  { kind, name }: ObjectReference,
+  loaded: LoadedReferences,
+): TargetCluster {
   if (loaded.find(kind, name) !== undefined) return services.clusters.local;
   throw new Failure({
     stage: 'access',
@@ -66,7 +70,7 @@ function localCluster({ app, services }: Run, { kind, name }: Wanted, loaded: Lo
 function remoteCluster(
   run: Run,
   { kubeconfigSecretRef: { name, key } }: NonNullable<AppSpec['cluster']>,
-  loaded: Loaded,
+  loaded: LoadedReferences,
 ): TargetCluster {
   const secret = loaded.find('Secret', name);
   const kubeconfig = secret?.data.get(key);

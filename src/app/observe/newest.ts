@@ -1,7 +1,7 @@
 import { Failure } from '../../api/failure.ts';
 import type { FetchedSource } from '../../api/files.ts';
 import { digestOf } from '../../api/json.ts';
-import { ownTurn } from '../../host/concurrency.ts';
+import { yieldToEventLoop } from '../../host/concurrency.ts';
 import { describeVarying } from '../../render/differences.ts';
 import type { Rendered, RenderRequest } from '../../render/request.ts';
 import type { Trace } from '../../render/trace.ts';
@@ -86,7 +86,7 @@ async function cachedRender(run: Run, access: Access, request: RenderRequest, ro
   const redaction = new Redaction();
   redaction.addReferences(spec, loaded);
   const render = async (asked: RenderRequest, trace: Trace): Promise<Rendered> => {
-    await ownTurn();
+    await yieldToEventLoop();
     return run.timed('render', () => run.services.renderer.render(asked, trace));
   };
   const job = {

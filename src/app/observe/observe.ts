@@ -35,7 +35,7 @@ export async function observe(run: Run): Promise<Observation> {
   const loadFailure = await loadCurrent(run, access);
   const rollback = spec.canceled ? undefined : await loadRollback(run, access);
   const isRollbackDue = rollback !== undefined && 'release' in rollback;
-  if (haltOf(app)) services.sources.unfollow(cache.key);
+  if (haltOf(app)) services.sources.unsubscribe(cache.key);
   const newest = haltOf(app) || isRollbackDue ? undefined : await observeSources(run, access);
 
   const { current } = target;

@@ -65,7 +65,7 @@ function fetchSources(run: Run, access: Access): Promise<FetchedSource[]> {
   const { app, services, cache, signal, periodMs } = run;
   const references = referencesOf(run, access, 'fetch');
   const request = { namespace: app.metadata.namespace, sources: access.spec.fetch, references, signal };
-  return run.timed('fetch', () => services.sources.fetch(request, { follower: cache.key, periodMs }));
+  return run.timed('fetch', () => services.sources.fetch(request, { subscriber: cache.key, periodMs }));
 }
 
 function referencesOf({ app }: Run, { loaded }: Access, stage: Stage): References {

@@ -13,7 +13,7 @@ export async function isUnaffected({ key, target, services, status }: AppCache, 
   if (phaseConditionOf(status.latest)?.type !== 'ReconcileSucceeded') return false;
   // If the sources fail here, the run that follows reports it.
   const check = async (): Promise<boolean> =>
-    newest.inputs.hasSameFiles(await services.sources.followedBy(key, signal));
+    newest.inputs.hasSameFiles(await services.sources.fetchSubscribed(key, signal));
   return check().catch(() => false);
 }
 
@@ -21,6 +21,6 @@ export async function isUnaffected({ key, target, services, status }: AppCache, 
 export async function isOutdated({ roots, cache, services, signal }: Run): Promise<boolean> {
   if (roots === undefined) return true;
   const check = async (): Promise<boolean> =>
-    (await rootsOf(await services.sources.followedBy(cache.key, signal))) !== roots;
+    (await rootsOf(await services.sources.fetchSubscribed(cache.key, signal))) !== roots;
   return check().catch(() => true);
 }

@@ -11,13 +11,13 @@ import { CONFIG_MAPS, SECRETS, SERVICE_ACCOUNTS } from '../../kube/resources.ts'
 const RESOURCES = { Secret: SECRETS, ConfigMap: CONFIG_MAPS, ServiceAccount: SERVICE_ACCOUNTS };
 const PARALLEL_READS = 8;
 
-export interface Wanted {
+export interface ObjectReference {
   kind: keyof typeof RESOURCES;
   name: string;
 }
 
-export interface Loaded {
-  find(kind: Wanted['kind'], name: string): ReferencedData | undefined;
+export interface LoadedReferences {
+  find(kind: ObjectReference['kind'], name: string): ReferencedData | undefined;
   /** Some of the objects are not watched, so they must be loaded again each sync period. */
   polled: boolean;
 }
@@ -54,10 +54,10 @@ export class ReferenceCache {
   async load(
     user: string,
     namespace: string,
-    wanted: readonly Wanted[],
+    wanted: readonly ObjectReference[],
     periodMs: number,
     signal: AbortSignal,
-  ): Promise<Loaded> {
+  ): Promise<LoadedReferences> {
     const named = new Map(wanted.map((item) => [keyOf(item.kind, namespace, item.name), item]));
     const entries = [...named].map(([key, item]) => {
       const entry = this.entries.get(key) ?? { users: new Set<string>(), watch: this.watchFor(item.kind, namespace) };
@@ -95,7 +95,7 @@ export class ReferenceCache {
 
   private async read(
     entry: Entry,
-    { kind, name }: Wanted,
+    { kind, name }: ObjectReference,
     namespace: string,
     periodMs: number,
   ): Promise<ReferencedData | undefined> {
@@ -114,7 +114,7 @@ export class ReferenceCache {
     return read.data;
   }
 
-  private watchFor(kind: Wanted['kind'], inNamespace: string): Watch {
+  private watchFor(kind: ObjectReference['kind'], inNamespace: string): Watch {
     const { client, confined, watchTimeoutMs: timeoutMs } = this.options;
     const namespace = confined ? inNamespace : undefined;
     const known = this.watches.get(keyOf(kind, namespace, ''));
@@ -132,7 +132,7 @@ export class ReferenceCache {
       RESOURCES[kind],
       { namespace, timeoutMs, metadataOnly: true, changesOnly: true },
       {
-        slim: (object) => object,
+        transform: (object) => object,
         listed: () => setLive(true),
         failed: (error) => (error instanceof UnreachableError ? start() : setLive(false)),
         changed: ({ metadata }, deleted) => {

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import type { SourceHub } from '../../fetch/hub.ts';
+import type { Fetcher } from '../../fetch/fetcher.ts';
 import type { Metrics } from '../../host/metrics.ts';
 import type { Renderer } from '../../render/renderer.ts';
 import type { AppStore } from './app-store.ts';
@@ -12,7 +12,7 @@ export interface Services {
   apps: AppStore;
   clusters: Clusters;
   referenced: ReferenceCache;
-  sources: SourceHub;
+  sources: Fetcher;
   renderer: Renderer;
   events: EventRecorder;
   /** The Apps that are being fetched or applied. */

@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { isMap, valueAt } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { someOf } from '../../api/wording.ts';
-import { withCededFields } from './ceded.ts';
 import {
   childOf,
   holding,
@@ -15,6 +14,7 @@ import {
 } from './field-set.ts';
 import { handAddedFields, type FieldChange } from './hand-edits.ts';
 import { formatPath, isWithin, type Path } from './path.ts';
+import { withUnmanagedFields } from './unmanaged.ts';
 
 const MAX_NAMED_FIELDS = 5;
 
@@ -24,7 +24,7 @@ const MAX_NAMED_FIELDS = 5;
  * mutated it, and only the other fields are compared.
  */
 export function driftOf(manifest: KubeObject, live: KubeObject, unmanaged: readonly Path[]): FieldChange[] {
-  const { apiVersion: _version, kind: _kind, metadata, ...content } = withCededFields(manifest, live, unmanaged);
+  const { apiVersion: _version, kind: _kind, metadata, ...content } = withUnmanagedFields(manifest, live, unmanaged);
   const wanted = { ...content, metadata: { labels: metadata.labels, annotations: metadata.annotations } };
   const others = (live.metadata.managedFields ?? []).filter((entry) => !isOwnEntry(entry));
 

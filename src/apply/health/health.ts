@@ -29,7 +29,7 @@ function onceObserved(rule: Rule): Rule {
 function byCondition(type: string): Rule {
   return (object) => {
     const condition = conditionOf(object, type);
-    return condition?.holds ? HEALTHY : progressing(condition?.text ?? `it is not ${type} yet`);
+    return condition?.isTrue ? HEALTHY : progressing(condition?.text ?? `it is not ${type} yet`);
   };
 }
 
@@ -68,7 +68,7 @@ export function healthOf(object: KubeObject, { expectsStatus }: { expectsStatus:
 
 /** A finished Job keeps its result while its TTL removes it. */
 function isExpiringJob(object: KubeObject): boolean {
-  return ttlOf(object) !== undefined && ['Complete', 'Failed'].some((type) => conditionOf(object, type)?.holds);
+  return ttlOf(object) !== undefined && ['Complete', 'Failed'].some((type) => conditionOf(object, type)?.isTrue);
 }
 
 export function describeTerminating(object: KubeObject): string {
@@ -83,10 +83,10 @@ function isOutdated({ metadata: { generation } }: KubeObject, observed: number |
 function standardHealth(object: KubeObject): Health {
   const [stalled, reconciling] = [conditionOf(object, 'Stalled'), conditionOf(object, 'Reconciling')];
   const ready = conditionOf(object, 'Ready') ?? conditionOf(object, 'Available');
-  if (isOutdated(object, (stalled?.holds ? stalled : ready)?.observedGeneration)) return NOT_OBSERVED;
-  if (stalled?.holds) return failed(stalled.text);
-  if (reconciling?.holds) return progressing(reconciling.text);
-  return ready === undefined || ready.holds ? HEALTHY : progressing(ready.text);
+  if (isOutdated(object, (stalled?.isTrue ? stalled : ready)?.observedGeneration)) return NOT_OBSERVED;
+  if (stalled?.isTrue) return failed(stalled.text);
+  if (reconciling?.isTrue) return progressing(reconciling.text);
+  return ready === undefined || ready.isTrue ? HEALTHY : progressing(ready.text);
 }
 
 function serviceHealth(object: KubeObject): Health {
@@ -105,5 +105,5 @@ function claimHealth(object: KubeObject): Health {
 
 function crdHealth(object: KubeObject): Health {
   const names = conditionOf(object, 'NamesAccepted');
-  return names?.holds === false ? failed(names.text) : byCondition('Established')(object);
+  return names?.isTrue === false ? failed(names.text) : byCondition('Established')(object);
 }

@@ -42,11 +42,11 @@ export function podProblem(pod: KubeObject): string | undefined {
     if (problem !== undefined) return `container ${textAt(container, 'name') ?? ''}: ${problem}`;
   }
   const scheduled = conditionOf(pod, 'PodScheduled');
-  if (scheduled?.holds === false) return scheduled.text;
+  if (scheduled?.isTrue === false) return scheduled.text;
   const reason = textAt(pod, 'status', 'reason');
   if (reason !== undefined) return [reason, textAt(pod, 'status', 'message')].filter(Boolean).join(': ');
   const ready = conditionOf(pod, 'Ready');
-  return textAt(pod, 'status', 'phase') === 'Running' && ready?.holds === false ? ready.text : undefined;
+  return textAt(pod, 'status', 'phase') === 'Running' && ready?.isTrue === false ? ready.text : undefined;
 }
 
 function containerProblem(container: unknown): string | undefined {

@@ -18,7 +18,7 @@ export function failed(message: string): Health {
 
 interface ObservedCondition {
   type: string;
-  holds: boolean;
+  isTrue: boolean;
   reason: string;
   /** The reason and the message together. */
   text: string;
@@ -32,7 +32,7 @@ export function conditionOf(object: unknown, type: string): ObservedCondition | 
   const status = textAt(found, 'status');
   return {
     type,
-    holds: status === 'True',
+    isTrue: status === 'True',
     reason,
     text: [reason, textAt(found, 'message')].filter(Boolean).join(': ') || `${type} is ${status ?? 'unknown'}`,
     observedGeneration: numberAt(found, 'observedGeneration'),

@@ -24,7 +24,7 @@ function surplus(object: KubeObject): Health | undefined {
 
 function replicaFailure(object: KubeObject): Health | undefined {
   const failure = conditionOf(object, 'ReplicaFailure');
-  return failure?.holds ? progressing(failure.text) : undefined;
+  return failure?.isTrue ? progressing(failure.text) : undefined;
 }
 
 export function deploymentHealth(object: KubeObject): Health {
@@ -79,8 +79,8 @@ export const SUSPENDED = progressing('it is suspended');
 
 export function jobProgress(object: KubeObject): Health {
   const failure = conditionOf(object, 'Failed');
-  if (failure?.holds) return failed(failure.text);
-  if (conditionOf(object, 'Complete')?.holds) return HEALTHY;
+  if (failure?.isTrue) return failed(failure.text);
+  if (conditionOf(object, 'Complete')?.isTrue) return HEALTHY;
   return valueAt(object, 'spec', 'suspend') === true ? SUSPENDED : progressing('it has not finished');
 }
 
@@ -94,6 +94,6 @@ export function podHealth(object: KubeObject): Health {
   const phase = textAt(object, 'status', 'phase') ?? 'Pending';
   if (phase === 'Succeeded') return HEALTHY;
   if (phase === 'Failed') return failed(podProblem(object) ?? 'it failed');
-  if (conditionOf(object, 'Ready')?.holds) return HEALTHY;
+  if (conditionOf(object, 'Ready')?.isTrue) return HEALTHY;
   return progressing(podProblem(object) ?? `it is ${phase} and not ready`);
 }

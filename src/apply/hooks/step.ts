@@ -55,7 +55,7 @@ async function recreate(target: Target, live: KubeObject, attempt: string, deplo
   if (started || deployed || ownership.verdict === 'yield' || live.metadata.deletionTimestamp !== undefined)
     return live;
   // Only what an earlier run left is recreated. Any other object of that name is adopted and updated.
-  if (!hasHookMark(live) || !mayDelete(live)) return update(target, { live, ownership, ceded: [] });
+  if (!hasHookMark(live) || !mayDelete(live)) return update(target, { live, ownership, unmanaged: [] });
   await context.assertAppUnchanged();
   const { uid, resourceVersion } = live.metadata;
   return (await context.client.delete(resource, live.metadata, { uid, resourceVersion })) ?? create(target);

@@ -51,7 +51,7 @@ export class KindWatch {
     this.started = new Promise((resolve) => (this.start = resolve));
     const options = { namespace, labelSelector: LABEL.app, metadataOnly: true, timeoutMs: settings.timeoutMs };
     this.reflector = new Reflector<ObjectVersion>(settings.client, resource, options, {
-      slim: (object) => ({
+      transform: (object) => ({
         key: objectKey(idOf(object)),
         owner: provenOwnerOf(object),
         version: object.metadata.resourceVersion ?? '',

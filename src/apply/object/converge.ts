@@ -11,12 +11,12 @@ import { HEALTHY, progressing } from '../health/verdict.ts';
 import type { ObjectResult } from '../live/tracked.ts';
 import { claimOf } from '../ownership.ts';
 import { hasOwnerLabels } from '../removal/leftovers.ts';
-import { cededOf } from './ceded.ts';
 import { handleDrift, findDrift, tolerateWhatRemains, type LeftDrift } from './drift.ts';
 import { findExpiredJob, noteExpiringJob } from './expiring-job.ts';
 import { findExternal } from './external.ts';
 import { randomFieldsToKeep } from './rebuilt.ts';
 import type { Step } from './step.ts';
+import { unmanagedFieldsOf } from './unmanaged.ts';
 import { create, restoreMarks, update, type Existing } from './write.ts';
 
 const MAX_ATTEMPTS = 8;
@@ -86,7 +86,11 @@ async function convergeExisting(step: Step, live: KubeObject): Promise<ObjectRes
     throw new Failure({ stage: 'apply', where: whereIs(planned), reason, cause, hint });
   }
 
-  const existing: Existing = { live, ownership, ceded: [...(await cededOf(step, live)), ...(randomFields ?? [])] };
+  const existing: Existing = {
+    live,
+    ownership,
+    unmanaged: [...(await unmanagedFieldsOf(step, live)), ...(randomFields ?? [])],
+  };
   // An object that was applied and has lost its digest has drifted, and needs no new apply.
   if (!hasManifest && (digest !== undefined || !wasApplied(step))) {
     if (mode === 'none') return { ...(await checkHealth(step, live, true)), applied: false };
@@ -100,7 +104,7 @@ async function convergeExisting(step: Step, live: KubeObject): Promise<ObjectRes
 }
 
 async function applyTo(step: Step, existing: Existing): Promise<ObjectResult> {
-  return afterWrite(step, await update(step, existing), existing.ceded);
+  return afterWrite(step, await update(step, existing), existing.unmanaged);
 }
 
 async function checkDrift(step: Step, existing: Existing): Promise<ObjectResult> {
@@ -113,10 +117,10 @@ async function checkDrift(step: Step, existing: Existing): Promise<ObjectResult>
   return handleDrift(step, drift, () => applyTo(step, existing), leave);
 }
 
-async function afterWrite(step: Step, live: KubeObject, ceded: readonly Path[]): Promise<ObjectResult> {
+async function afterWrite(step: Step, live: KubeObject, unmanaged: readonly Path[]): Promise<ObjectResult> {
   if (live.metadata.deletionTimestamp !== undefined) return terminating(step, live, false);
   step.tracked.unhealthySince = step.tracked.correcting = undefined;
-  tolerateWhatRemains(step, live, ceded);
+  tolerateWhatRemains(step, live, unmanaged);
   return asApplied(step, live);
 }
 

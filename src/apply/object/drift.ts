@@ -13,19 +13,23 @@ export type LeftDrift = Pick<ObjectResult, 'drift' | 'recheckAt'>;
 /** What differs between a live object and its manifest, and an apply would change. */
 export async function findDrift(step: Target, existing: Existing): Promise<string | undefined> {
   const { tracked, planned } = step;
-  const changes = driftOf(planned.manifest, existing.live, existing.ceded);
+  const changes = driftOf(planned.manifest, existing.live, existing.unmanaged);
   if (changes.length > 0 && tracked.tolerated === undefined) {
     const afterApply = await ignoreCodes([400, 403, 422], dryRun(step, existing));
-    if (afterApply !== undefined) tolerateWhatRemains(step, afterApply, existing.ceded);
+    if (afterApply !== undefined) tolerateWhatRemains(step, afterApply, existing.unmanaged);
   }
   const real = changes.filter(({ path }) => !tracked.tolerated?.includes(formatPath(path)));
   return real.length > 0 ? describeDrift(real) : undefined;
 }
 
 /** A field that still differs after an apply does not count as drift, or it would be corrected for ever. */
-export function tolerateWhatRemains({ tracked, planned }: Target, applied: KubeObject, ceded: readonly Path[]): void {
-  const handAdded = new Set(handAddedFields(applied, ceded).map(({ path }) => formatPath(path)));
-  const remaining = driftOf(planned.manifest, applied, ceded).map(({ path }) => formatPath(path));
+export function tolerateWhatRemains(
+  { tracked, planned }: Target,
+  applied: KubeObject,
+  unmanaged: readonly Path[],
+): void {
+  const handAdded = new Set(handAddedFields(applied, unmanaged).map(({ path }) => formatPath(path)));
+  const remaining = driftOf(planned.manifest, applied, unmanaged).map(({ path }) => formatPath(path));
   tracked.tolerated = remaining.filter((field) => !handAdded.has(field));
 }
 

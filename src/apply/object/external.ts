@@ -3,7 +3,7 @@ import { ignoreCodes } from '../../kube/errors.ts';
 import { HEALTHY, progressing } from '../health/verdict.ts';
 import { nextHealthCheckAt } from '../live/schedule.ts';
 import type { ObjectResult } from '../live/tracked.ts';
-import { releasePatchOf } from '../ownership.ts';
+import { disownPatchOf } from '../ownership.ts';
 import type { Step } from './step.ts';
 
 /** Checks on an object that is created elsewhere. It is never applied, and it is released if the App owned it. */
@@ -12,7 +12,7 @@ export async function findExternal({ context, planned, resource, tracked, mode }
   const live = await (planned.external === 'awaited' ? read : ignoreCodes([403], read));
   tracked.saw(undefined);
   if (live !== undefined && mode !== 'none' && provenOwnerOf(live) === ownerKey(context.owner)) {
-    await context.client.patch(resource, live.metadata, releasePatchOf(live), { fieldManager: FIELD_MANAGER });
+    await context.client.patch(resource, live.metadata, disownPatchOf(live), { fieldManager: FIELD_MANAGER });
   }
   if (live !== undefined || planned.external === 'ignored') return { health: HEALTHY, applied: true };
   const recheckAt = nextHealthCheckAt((tracked.unhealthySince ??= Date.now()), Date.now(), context.syncPeriodMs);

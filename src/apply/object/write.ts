@@ -3,10 +3,10 @@ import { ANNOTATION, FIELD_MANAGER, OWNER_ANNOTATIONS, ownerLabels } from '../..
 import { describeObject, type KubeObject, type ManagedFieldsEntry } from '../../api/object.ts';
 import { hasCode, isRefusal, ignoreCodes, type ApiError } from '../../kube/errors.ts';
 import { failureOf, whereIs } from '../failures.ts';
-import { withCededFields } from '../fields/ceded.ts';
 import { withHandEditsTakenOver } from '../fields/hand-edits.ts';
 import type { Path } from '../fields/path.ts';
 import { strategyPatchOf } from '../fields/strategy.ts';
+import { withUnmanagedFields } from '../fields/unmanaged.ts';
 import { withClaimMarks, type Claim } from '../ownership.ts';
 import { isImmutableFieldError, replaceObstacle } from '../protection.ts';
 import type { Target } from './step.ts';
@@ -19,7 +19,7 @@ export type Ownership = Extract<Claim, { verdict: 'own' | 'adopt' | 'take' }>;
 export interface Existing {
   live: KubeObject;
   ownership: Ownership;
-  ceded: readonly Path[];
+  unmanaged: readonly Path[];
 }
 
 /** Creates the object. An object that exists is never changed: the request conflicts. */
@@ -76,9 +76,14 @@ export function dryRun({ context, resource, planned }: Target, existing: Existin
 }
 
 /** The field sets that `update` writes first, if there are fields of others that it is to remove. */
-export function takenOver({ context }: Target, { live, ownership, ceded }: Existing): ManagedFieldsEntry[] | undefined {
+export function takenOver(
+  { context }: Target,
+  { live, ownership, unmanaged }: Existing,
+): ManagedFieldsEntry[] | undefined {
   const adopting = ownership.verdict === 'adopt';
-  return adopting || context.options.drift === 'correct' ? withHandEditsTakenOver(live, ceded, adopting) : undefined;
+  return adopting || context.options.drift === 'correct'
+    ? withHandEditsTakenOver(live, unmanaged, adopting)
+    : undefined;
 }
 
 async function applyOver(target: Target, existing: Existing): Promise<KubeObject> {
@@ -103,8 +108,8 @@ async function applyOver(target: Target, existing: Existing): Promise<KubeObject
   return late === undefined ? applied : apply(late);
 }
 
-function manifestOver(manifest: KubeObject, { live, ownership, ceded }: Existing): KubeObject {
-  const { metadata, ...content } = withClaimMarks(withCededFields(manifest, live, ceded), ownership, live);
+function manifestOver(manifest: KubeObject, { live, ownership, unmanaged }: Existing): KubeObject {
+  const { metadata, ...content } = withClaimMarks(withUnmanagedFields(manifest, live, unmanaged), ownership, live);
   const { uid, resourceVersion } = live.metadata;
   return { ...content, metadata: { ...metadata, uid, resourceVersion } };
 }

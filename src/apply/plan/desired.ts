@@ -12,8 +12,8 @@ import {
   type RenderedObject,
 } from '../../api/object.ts';
 import type { ApplyOptions } from '../../api/spec/deploy.ts';
-import { REPLICAS } from '../fields/ceded.ts';
 import { parsePointer, withValueAt, type Path } from '../fields/path.ts';
+import { REPLICAS } from '../fields/unmanaged.ts';
 
 const AUTOSCALER_KIND = 'HorizontalPodAutoscaler.autoscaling';
 const FLUX_APPLY = 'kustomize.toolkit.fluxcd.io/ssa';

@@ -2,62 +2,62 @@ import { Failure } from '../../api/failure.ts';
 import { ANNOTATION, annotationOf, FIELD_MANAGER, ownerKey, provenOwnerOf } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { whereIs } from '../failures.ts';
-import { cededOf } from '../object/ceded.ts';
 import { findDrift } from '../object/drift.ts';
 import { findExpiredJob } from '../object/expiring-job.ts';
 import type { Target } from '../object/step.ts';
+import { unmanagedFieldsOf } from '../object/unmanaged.ts';
 import { checkAsNew, type Existing, type Ownership } from '../object/write.ts';
 import { claimOf } from '../ownership.ts';
 import { hasOwnerLabels } from '../removal/leftovers.ts';
 import type { Prerequisites } from './prerequisites.ts';
-import { estimateUpdate, forecastUpdate, type Outcome } from './update.ts';
+import { estimateUpdate, previewUpdate, type Outcome } from './update.ts';
 
-export interface Look extends Target {
+export interface PreviewTarget extends Target {
   live: KubeObject | undefined;
   prerequisites: Prerequisites;
 }
 
 /** Predicts what applying a new release would do to one object. */
-export async function forecastObject(look: Look): Promise<Outcome> {
-  const { context, planned, live } = look;
-  if (planned.external !== undefined) return forecastExternal(look);
+export async function previewObject(target: PreviewTarget): Promise<Outcome> {
+  const { context, planned, live } = target;
+  if (planned.external !== undefined) return forecastExternal(target);
   if (live === undefined) {
-    if ((await findExpiredJob(look)) !== undefined) return { action: 'unchanged' };
-    return { action: 'create', after: planned.manifest, note: await noteOn(look, dryRunCreate(look)) };
+    if ((await findExpiredJob(target)) !== undefined) return { action: 'unchanged' };
+    return { action: 'create', after: planned.manifest, note: await noteOn(target, dryRunCreate(target)) };
   }
   const isTerminating = live.metadata.deletionTimestamp !== undefined;
   const ownership = claimOf(context.owner, planned.manifest, live, context.options);
   if (ownership.verdict === 'yield') return { action: 'unchanged', note: 'another App has taken it over' };
   if (isTerminating)
     return { action: 'create', after: planned.manifest, note: 'once the one that is being deleted is gone' };
-  if (ownership.verdict === 'refuse') throw refusal(look, ownership);
+  if (ownership.verdict === 'refuse') throw refusal(target, ownership);
 
-  const existing: Existing = { live, ownership, ceded: await cededOf(look, live) };
+  const existing: Existing = { live, ownership, unmanaged: await unmanagedFieldsOf(target, live) };
   let why = describeOwnership(ownership);
   if (ownership.verdict === 'own' && annotationOf(live, ANNOTATION.digest) === planned.digest) {
-    const drift = context.options.drift === 'ignore' ? undefined : await findDrift(look, existing);
+    const drift = context.options.drift === 'ignore' ? undefined : await findDrift(target, existing);
     if (drift === undefined || context.options.drift !== 'correct') {
       if (!hasOwnerLabels(context.owner, live)) return { action: 'change', note: "it gets the App's labels back" };
       return { action: 'unchanged', note: drift && `drift that is left: ${drift}` };
     }
     why = `drift: ${drift}`;
   }
-  const outcome = await forecastUpdate(look, existing).catch(async (error: unknown) =>
-    estimateUpdate(look, existing, await look.prerequisites.explainOrThrow(planned, error)),
+  const outcome = await previewUpdate(target, existing).catch(async (error: unknown) =>
+    estimateUpdate(target, existing, await target.prerequisites.explainOrThrow(planned, error)),
   );
   return { ...outcome, note: [why ?? [], outcome.note ?? []].flat().join('; ') || undefined };
 }
 
 /** Throws if a hook could not be created. Returns a note if the server cannot check it yet. */
-export async function checkHook(look: Look): Promise<string | undefined> {
-  const { context, planned, live } = look;
-  if (live === undefined) return noteOn(look, dryRunCreate(look));
+export async function checkHook(target: PreviewTarget): Promise<string | undefined> {
+  const { context, planned, live } = target;
+  if (live === undefined) return noteOn(target, dryRunCreate(target));
   const ownership = claimOf(context.owner, planned.manifest, live, context.options);
-  if (ownership.verdict === 'refuse') throw refusal(look, ownership);
-  return noteOn(look, checkAsNew(look));
+  if (ownership.verdict === 'refuse') throw refusal(target, ownership);
+  return noteOn(target, checkAsNew(target));
 }
 
-function forecastExternal({ context, planned, live }: Look): Outcome {
+function forecastExternal({ context, planned, live }: PreviewTarget): Outcome {
   if (live !== undefined && provenOwnerOf(live) === ownerKey(context.owner)) {
     return { action: 'keep', note: 'released from the App, because its manifest says that it is made elsewhere' };
   }
@@ -65,19 +65,22 @@ function forecastExternal({ context, planned, live }: Look): Outcome {
   return { action: 'unchanged', note: isAwaited ? 'it is made elsewhere, and the deploy waits for it' : undefined };
 }
 
-function dryRunCreate({ context, resource, planned }: Look): Promise<unknown> {
+function dryRunCreate({ context, resource, planned }: PreviewTarget): Promise<unknown> {
   return context.client.apply(resource, planned.manifest, FIELD_MANAGER, 'All');
 }
 
 /** Undefined if the dry run succeeds. */
-function noteOn(look: Look, dryRun: Promise<unknown>): Promise<string | undefined> {
+function noteOn(target: PreviewTarget, dryRun: Promise<unknown>): Promise<string | undefined> {
   return dryRun.then(
     () => undefined,
-    (error: unknown) => look.prerequisites.explainOrThrow(look.planned, error),
+    (error: unknown) => target.prerequisites.explainOrThrow(target.planned, error),
   );
 }
 
-function refusal({ planned }: Look, { reason, cause, hint }: { reason: string; cause: string; hint: string }): Failure {
+function refusal(
+  { planned }: PreviewTarget,
+  { reason, cause, hint }: { reason: string; cause: string; hint: string },
+): Failure {
   return new Failure({ stage: 'apply', where: whereIs(planned), reason, cause, hint });
 }
 

@@ -45,7 +45,7 @@ export class Prerequisites {
   }
 
   /** A note for an object whose kind is not served yet, if the same change defines that kind. */
-  async excuseForKind(planned: PlannedObject): Promise<string | undefined> {
+  async noteForKind(planned: PlannedObject): Promise<string | undefined> {
     const needed = await this.firstChanging(this.all.filter((other) => defines(other, planned)));
     return needed && noteAbout(needed);
   }

@@ -12,14 +12,14 @@ import { runIn } from '../hooks/progress.ts';
 import { TrackedObject } from '../live/tracked.ts';
 import type { PlannedObject } from '../plan/plan.ts';
 import type { Release } from '../release.ts';
-import { checkHook, forecastObject, type Look } from './object.ts';
+import { checkHook, previewObject, type PreviewTarget } from './object.ts';
 import { Prerequisites } from './prerequisites.ts';
 import { previewRemovals } from './removal.ts';
 import type { Outcome } from './update.ts';
 
 const ON_CONFLICT = { maxAttempts: 8, isRetriable: (error: unknown) => hasCode(error, 409) };
 
-type Predict = (look: Look) => Promise<Outcome>;
+type Predict = (target: PreviewTarget) => Promise<Outcome>;
 
 /** What `applyRelease` would do with a release. The context's client must turn every write into a dry run. */
 export class Preview {
@@ -41,7 +41,7 @@ export class Preview {
     const { context, release } = this;
     const { plan, change } = release;
     const objects = await mapLimited(plan.waves.flat(2), PARALLEL_OBJECTS, (planned) =>
-      this.changeOf(planned, forecastObject),
+      this.changeOf(planned, previewObject),
     );
     const due = ['pre', 'post'].flatMap((slot) => {
       const run = runIn(context, slot);
@@ -64,8 +64,8 @@ export class Preview {
       return { action: 'hook', object: manifest, pending: false, note };
     }
     const { planned } = running[0];
-    return this.changeOf(planned, async (look) => {
-      const remarks = [describeHook(running.map(({ name }) => name)), (await checkHook(look)) ?? []].flat();
+    return this.changeOf(planned, async (target) => {
+      const remarks = [describeHook(running.map(({ name }) => name)), (await checkHook(target)) ?? []].flat();
       return { action: 'hook', after: planned.manifest, note: remarks.join('; ') };
     });
   }
@@ -93,7 +93,7 @@ export class Preview {
     const { resource, manifest, id } = planned;
     const apis = await context.cluster.discovery.apis();
     if (resource === undefined) {
-      const note = await prerequisites.excuseForKind(planned);
+      const note = await prerequisites.noteForKind(planned);
       if (note === undefined) throw unknownKind(planned, apis);
       return { action: 'create', after: manifest, note };
     }

@@ -9,7 +9,7 @@ import { deleteOrder } from '../plan/order.ts';
 import type { Release } from '../release.ts';
 import { listOwned, searchScopes, type Owned } from '../removal/find.ts';
 import { leftoversOf, NOTHING_APPLIED } from '../removal/leftovers.ts';
-import { isRetained, sparing } from '../removal/prune.ts';
+import { isRetained, pruneKeepReasons } from '../removal/prune.ts';
 import { whyKept, type RemovalOptions } from '../removal/remove.ts';
 import { scopeKey } from '../scopes.ts';
 
@@ -29,13 +29,17 @@ export async function previewRemovals(
   }
   const leftovers = new Map((await leftoversIn(context, release, found)).map((owned) => [owned.object, owned]));
   const objects = [...leftovers.keys()];
-  const doomed = new Set<unknown>();
-  const options: RemovalOptions = { stage: 'prune', doomed, spare: await sparing(context, release, objects) };
+  const deletedLater = new Set<unknown>();
+  const options: RemovalOptions = {
+    stage: 'prune',
+    deletedLater,
+    keepReason: await pruneKeepReasons(context, release, objects),
+  };
   const changes: PlannedChange[] = [];
   for (const group of deleteOrder(objects)) {
     const owned = group.flatMap((object) => leftovers.get(object) ?? []);
     const results = await mapLimited(owned, PARALLEL_OBJECTS, (item) => previewRemoval(context, item, options));
-    for (const { action, object } of results) if (action === 'prune') doomed.add(object.metadata.uid);
+    for (const { action, object } of results) if (action === 'prune') deletedLater.add(object.metadata.uid);
     changes.push(...results);
   }
   return changes;

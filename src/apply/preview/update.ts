@@ -3,17 +3,17 @@ import { FIELD_MANAGER } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { hasCode } from '../../kube/errors.ts';
 import type { PlannedChange } from '../diff/report.ts';
-import { withCededFields } from '../fields/ceded.ts';
 import { isOwnEntry } from '../fields/field-set.ts';
 import { appliedPartOf, withoutTakenFields } from '../fields/projection.ts';
 import { strategyPatchOf } from '../fields/strategy.ts';
+import { withUnmanagedFields } from '../fields/unmanaged.ts';
 import type { Target } from '../object/step.ts';
 import { asksForReplacement, checkAsNew, checkReplacement, dryRun, takenOver, type Existing } from '../object/write.ts';
 
 export type Outcome = Pick<PlannedChange, 'action' | 'before' | 'after' | 'note'>;
 
 /** Predicts the update of an existing object with a server-side dry run. */
-export async function forecastUpdate(target: Target, existing: Existing): Promise<Outcome> {
+export async function previewUpdate(target: Target, existing: Existing): Promise<Outcome> {
   const { manifest } = target.planned;
   const { live } = existing;
   try {
@@ -32,9 +32,9 @@ export async function forecastUpdate(target: Target, existing: Existing): Promis
 
 /** Predicts an update without the server, by comparing the manifest with the fields that it replaces. */
 export function estimateUpdate(target: Target, existing: Existing, note: string): Outcome {
-  const { live, ceded } = existing;
+  const { live, unmanaged } = existing;
   const before = appliedPartOf(live, takenOver(target, existing)?.find(isOwnEntry)?.fieldsV1);
-  return { action: 'change', before, after: withCededFields(target.planned.manifest, live, ceded), note };
+  return { action: 'change', before, after: withUnmanagedFields(target.planned.manifest, live, unmanaged), note };
 }
 
 async function dryRunUpdate(target: Target, existing: Existing): Promise<KubeObject> {

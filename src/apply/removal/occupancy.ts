@@ -19,11 +19,11 @@ const UNCHECKED = 'what it holds cannot be checked';
 export async function whyOccupied(
   context: ApplyContext,
   container: KubeObject,
-  doomed: ReadonlySet<unknown>,
+  deletedLater: ReadonlySet<unknown>,
 ): Promise<string | undefined> {
   const occupancy = kindKeyOf(container) === NAMESPACE_KIND ? namespaceOccupancy : crdOccupancy;
   try {
-    return await retry({ ...RETRY, signal: context.signal }, () => occupancy(context, container, doomed));
+    return await retry({ ...RETRY, signal: context.signal }, () => occupancy(context, container, deletedLater));
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     return `${UNCHECKED}: ${error.message}`;
@@ -33,7 +33,7 @@ export async function whyOccupied(
 async function namespaceOccupancy(
   { cluster, client, owner }: ApplyContext,
   { metadata: { name: namespace } }: KubeObject,
-  doomed: ReadonlySet<unknown>,
+  deletedLater: ReadonlySet<unknown>,
 ): Promise<string | undefined> {
   const apis = await cluster.discovery.completeApis();
   const [unavailable] = apis.unavailableGroups;
@@ -42,20 +42,20 @@ async function namespaceOccupancy(
   const lists = await mapLimited(resources, PARALLEL_OBJECTS, (resource) =>
     client.list(resource, { namespace, metadataOnly: true }),
   );
-  const contents = lists.flat().filter(({ metadata }) => !doomed.has(metadata.uid));
+  const contents = lists.flat().filter(({ metadata }) => !deletedLater.has(metadata.uid));
   return describeOccupants(occupantsOf(owner, contents, new Set(resources.map(kindKeyOf))));
 }
 
 async function crdOccupancy(
   { cluster, client }: ApplyContext,
   crd: KubeObject,
-  doomed: ReadonlySet<unknown>,
+  deletedLater: ReadonlySet<unknown>,
 ): Promise<string | undefined> {
   const kind = { group: textAt(crd, 'spec', 'group') ?? '', kind: textAt(crd, 'spec', 'names', 'kind') ?? '' };
   const [resource] = (await cluster.discovery.completeApis()).versionsOf(kind);
   if (resource === undefined) return `${UNCHECKED}: no version of it is served`;
-  const page = await client.firstPage(resource, { metadataOnly: true, pageSize: doomed.size + 2 });
-  return describeOccupants(page.filter(({ metadata }) => !doomed.has(metadata.uid)));
+  const page = await client.firstPage(resource, { metadataOnly: true, pageSize: deletedLater.size + 2 });
+  return describeOccupants(page.filter(({ metadata }) => !deletedLater.has(metadata.uid)));
 }
 
 function describeOccupants([first, ...others]: readonly KubeObject[]): string | undefined {

@@ -88,7 +88,7 @@ async function removeLeftovers(
   const objects = leftovers.map(({ object }) => object);
   return removeAll(context, leftovers, {
     stage: 'prune',
-    spare: await sparing(context, release, objects),
+    keepReason: await pruneKeepReasons(context, release, objects),
     onDeleted(object) {
       tracker.writes++;
       tracker.objects.delete(objectKey(idOf(object)));
@@ -103,11 +103,11 @@ export function isRetained({ lookedUp }: Release, object: KubeObject): boolean {
 }
 
 /** Keeps a leftover that contains an object which is still rendered, or that gives the App's account its rights. */
-export async function sparing(
+export async function pruneKeepReasons(
   { app, cluster, owner }: ApplyContext,
   { plan }: Pick<Release, 'plan'>,
   leftovers: readonly KubeObject[],
-): Promise<RemovalOptions['spare']> {
+): Promise<RemovalOptions['keepReason']> {
   const account = { namespace: app.metadata.namespace, name: app.spec.serviceAccountName ?? '' };
   const username = owner.remote ? (await cluster.subject()).username : accountUsername(account);
   const rights = new Set(rightsOf({ username, groups: [] }, leftovers).map(({ metadata }) => metadata.uid));

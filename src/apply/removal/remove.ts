@@ -8,7 +8,7 @@ import { retry } from '../../host/retry.ts';
 import { hasCode, ignoreCodes } from '../../kube/errors.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { failureOf } from '../failures.ts';
-import { releasePatchOf } from '../ownership.ts';
+import { disownPatchOf } from '../ownership.ts';
 import { deleteOrder } from '../plan/order.ts';
 import { CRD_KIND, NAMESPACE_KIND, protectionOf } from '../protection.ts';
 import type { Owned } from './find.ts';
@@ -21,9 +21,9 @@ const MAX_NAMED = 10;
 export interface RemovalOptions {
   stage: Extract<Stage, 'prune' | 'teardown'>;
   /** A further reason to keep an object. */
-  spare?: (object: KubeObject) => string | undefined;
+  keepReason?: (object: KubeObject) => string | undefined;
   /** UIDs of objects that are deleted later, and so are no reason to keep their Namespace. */
-  doomed?: ReadonlySet<unknown>;
+  deletedLater?: ReadonlySet<unknown>;
   onDeleted?: (object: KubeObject) => void;
 }
 
@@ -55,8 +55,8 @@ export async function removeAll(
     group.flatMap((object) => byObject.get(object) ?? []),
   );
   const leaving = new Set([
-    ...(options.doomed ?? []),
-    ...objects.filter((object) => !isKept(object) && !options.spare?.(object)).map(({ metadata }) => metadata.uid),
+    ...(options.deletedLater ?? []),
+    ...objects.filter((object) => !isKept(object) && !options.keepReason?.(object)).map(({ metadata }) => metadata.uid),
   ]);
   const deleted: string[] = [];
   const onDeleted = (object: KubeObject): void => {
@@ -115,12 +115,12 @@ async function deleteOrKeep(context: ApplyContext, item: Owned, options: Removal
 export async function whyKept(
   context: ApplyContext,
   object: KubeObject,
-  { spare, doomed = new Set() }: RemovalOptions,
+  { keepReason, deletedLater = new Set() }: RemovalOptions,
 ): Promise<string | undefined> {
   const protection = protectionOf(object);
-  const why = protection.verdict === 'keep' ? protection.why : (spare?.(object) ?? whyAppNeeds(context, object));
+  const why = protection.verdict === 'keep' ? protection.why : (keepReason?.(object) ?? whyAppNeeds(context, object));
   const unchecked = protection.verdict === 'unlessEmpty' && object.metadata.deletionTimestamp === undefined;
-  return why ?? (unchecked ? whyOccupied(context, object, doomed) : undefined);
+  return why ?? (unchecked ? whyOccupied(context, object, deletedLater) : undefined);
 }
 
 /** Deleting the App, its Namespace or its CRD would leave the App's teardown waiting for itself. */
@@ -134,7 +134,7 @@ function whyAppNeeds({ app, owner }: ApplyContext, object: KubeObject): string |
 async function disown({ client, report }: ApplyContext, item: Owned, why: string, options: Removal): Promise<void> {
   const { object, resource } = item;
   const { namespace, name } = object.metadata;
-  const patch = releasePatchOf(object, options.leaving);
+  const patch = disownPatchOf(object, options.leaving);
   if (!(await ignoreCodes([404], client.patch(resource, object.metadata, patch, { fieldManager: FIELD_MANAGER }))))
     return;
   const message = `kept and released from the App, because ${why}`;

@@ -42,7 +42,7 @@ async function removeOwned(context: ApplyContext, isNeeded?: (object: KubeObject
   const { app, cluster, inventory, options, owner } = context;
   const listed = await listOwned(context, inventory.scopes, 'teardown');
   const owned = listed.filter(({ object }) => object.metadata.uid !== app.metadata.uid && !isNeeded?.(object));
-  if (!options.prune) return removeAll(context, owned, { stage: 'teardown', spare: () => 'prune is off' });
+  if (!options.prune) return removeAll(context, owned, { stage: 'teardown', keepReason: () => 'prune is off' });
 
   const objects = owned.map(({ object }) => object);
   const connected = await cluster.subject();
@@ -51,15 +51,15 @@ async function removeOwned(context: ApplyContext, isNeeded?: (object: KubeObject
   const account = { namespace: app.metadata.namespace, name: app.spec.serviceAccountName ?? '' };
   const deletable = objects.filter((object) => !agentParts.has(object) && protectionOf(object).verdict === 'none');
   const rights = rightsOf(owner.remote ? connected : accountSubject(account), deletable);
-  const doomed = new Set(rights.map(({ metadata }) => metadata.uid));
+  const deletedLater = new Set(rights.map(({ metadata }) => metadata.uid));
 
   const remains = await removeAll(
     context,
-    owned.filter(({ object }) => !doomed.has(object.metadata.uid)),
+    owned.filter(({ object }) => !deletedLater.has(object.metadata.uid)),
     {
       stage: 'teardown',
-      doomed,
-      spare: ({ metadata }) => (agentUids.has(metadata.uid) ? 'the agent needs it to run' : undefined),
+      deletedLater,
+      keepReason: ({ metadata }) => (agentUids.has(metadata.uid) ? 'the agent needs it to run' : undefined),
     },
   );
   if (isNeeded === undefined && remains.terminating.length === 0 && rights.length > 0)

@@ -5,7 +5,7 @@ import { CLI_FIELD_MANAGER } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { requestOf } from '../../api/requests.ts';
 import { timeOf } from '../../api/status.ts';
-import type { RequestResult } from '../../client/endings.ts';
+import type { RequestResult } from '../../client/request-result.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { UnreachableError } from '../../kube/errors.ts';
 import { named, type Lister } from '../../kube/lists.ts';

@@ -1,4 +1,4 @@
-import type { ProxySettings } from '../../fetch/hub.ts';
+import type { ProxySettings } from '../../fetch/net/client.ts';
 
 export function proxyFromEnvironment(): ProxySettings {
   const { env } = process;

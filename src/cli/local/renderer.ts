@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { messageOf } from '../../api/failure.ts';
 import type { References } from '../../api/references.ts';
 import { redactor } from '../../apply/redact.ts';
-import type { SourceHub } from '../../fetch/hub.ts';
+import type { Fetcher } from '../../fetch/fetcher.ts';
 import { pathFolders } from '../../host/programs.ts';
 import { Renderer } from '../../render/renderer.ts';
 import type { Rendered, RenderRequest } from '../../render/request.ts';
@@ -35,10 +35,10 @@ export async function withLocalRenderer<T>(inputs: Inputs, work: (renderer: Loca
   const toolFolders = [...pathFolders(process.env), folderOf(RENDER_TOOLS, process.env)];
   const renderer = new Renderer({ toolFolders, cacheDir: tmpdir() });
   const secretTexts = new Set(inputs.secretTexts);
-  let opened: ReturnType<typeof openHub> | undefined;
+  let opened: ReturnType<typeof openFetcher> | undefined;
   const downloader: Downloader = async (source, where) => {
-    opened ??= openHub();
-    return (await opened).hub.fetchOne({ source, where, references, signal });
+    opened ??= openFetcher();
+    return (await opened).fetcher.fetchOne({ source, where, references, signal });
   };
   const render: LocalRenderer['render'] = async (request, trace = new Trace()) => {
     try {
@@ -56,10 +56,10 @@ export async function withLocalRenderer<T>(inputs: Inputs, work: (renderer: Loca
   }
 }
 
-/** The hub is loaded at the first download, and its cache lasts for one command. */
-async function openHub(): Promise<{ hub: SourceHub; close: () => Promise<void> }> {
-  const { SourceHub } = await import('../../fetch/hub.ts');
+/** The fetcher is loaded at the first download, and its cache lasts for one command. */
+async function openFetcher(): Promise<{ fetcher: Fetcher; close: () => Promise<void> }> {
+  const { Fetcher } = await import('../../fetch/fetcher.ts');
   const cacheDir = await mkdtemp(join(tmpdir(), 'towline-render-'));
-  const hub = new SourceHub({ cacheDir, proxy: proxyFromEnvironment() });
-  return { hub, close: () => hub.close().finally(() => rm(cacheDir, { recursive: true, force: true })) };
+  const fetcher = new Fetcher({ cacheDir, proxy: proxyFromEnvironment() });
+  return { fetcher, close: () => fetcher.close().finally(() => rm(cacheDir, { recursive: true, force: true })) };
 }

@@ -34,7 +34,7 @@ function failureAlert(object: KubeObject, app: App | undefined): Alert | undefin
   // An instance's message omits platform details, so prefer the App's full message if the user may read it.
   const ofApp = phaseConditionOf(app?.status);
   const message = ofApp?.reason === phase.reason ? ofApp.message : phase.message;
-  const stalled = conditionOf(object, 'Stalled')?.holds ? ['It is tried again when one of its inputs changes.'] : [];
+  const stalled = conditionOf(object, 'Stalled')?.isTrue ? ['It is tried again when one of its inputs changes.'] : [];
   const what = phase.type === 'DeleteFailed' ? 'Deletion failed' : 'Failed';
   return { tone: 'failure', title: `${what}: ${phase.reason}`, lines: [message, ...stalled] };
 }

@@ -71,7 +71,7 @@ function stateOf(object: KubeObject): State {
   if (object.metadata.deletionTimestamp !== undefined) return 'Deleting';
   if (phase === undefined || (status.observedGeneration ?? 0) < (object.metadata.generation ?? 0)) return 'Pending';
   if (phase.type === 'ReconcileFailed') return 'Failed';
-  if (phase.type === 'ReconcileSucceeded') return conditionOf(object, 'Ready')?.holds ? 'Ready' : 'Unhealthy';
+  if (phase.type === 'ReconcileSucceeded') return conditionOf(object, 'Ready')?.isTrue ? 'Ready' : 'Unhealthy';
   return WAITING_REASONS.has(phase.reason) ? 'Waiting' : 'Progressing';
 }
 

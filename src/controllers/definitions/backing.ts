@@ -111,7 +111,7 @@ export function originOf(app: App): { revision?: string; input?: string; templat
 /** Whether a condition is true for the object's current generation. */
 export function hasCondition(object: KubeObject, type: string): boolean {
   const condition = conditionOf(object, type);
-  return condition?.holds === true && condition.observedGeneration === object.metadata.generation;
+  return condition?.isTrue === true && condition.observedGeneration === object.metadata.generation;
 }
 
 /** The App got its revision in a rollout, and has not been Ready with it yet. */

@@ -37,7 +37,7 @@ export function resourceOf(crd: KubeObject): Resource {
 }
 
 export function isEstablished(crd: KubeObject): boolean {
-  return conditionOf(crd, 'Established')?.holds ?? false;
+  return conditionOf(crd, 'Established')?.isTrue ?? false;
 }
 
 /** Creates or updates a CRD, and waits until it is established. Returns `live` itself if nothing had to change. */
@@ -60,7 +60,7 @@ async function established(client: KubeClient, written: KubeObject): Promise<Kub
   let crd = written;
   for (let tries = 0; tries < ESTABLISH.tries; tries++) {
     const names = conditionOf(crd, 'NamesAccepted');
-    if (names?.holds === false) throw crdConflict(names.text);
+    if (names?.isTrue === false) throw crdConflict(names.text);
     if (isEstablished(crd)) return crd;
     await delay(ESTABLISH.pauseMs);
     crd = (await client.get(CRDS, crd.metadata)) ?? crd;

@@ -160,7 +160,7 @@ async function updateStatus(
 ): Promise<void> {
   const { context, client, cached, served } = run;
   const wanted = served?.definition.spec.statusFields ?? [];
-  const target = app && context.sessionOf(appKey(app.metadata))?.target;
+  const target = app && context.cacheOf(appKey(app.metadata))?.target;
   const fields = app && wanted.length > 0 ? await projectFields(cached, wanted, app, target) : {};
   const isAppHidden = served === undefined || served.definition.spec.appNamespace !== undefined;
   const before = cached.instance.status;

@@ -44,7 +44,7 @@ export async function deliver(
     const headers = { 'content-type': 'application/json', ...post.headers };
     const limits = { accept: EVERY_STATUS, maxBytes: MAX_RESPONSE_BYTES, deadlineMs: DEADLINE_MS, signal };
     const access = accessAs(new URL(url.origin), undefined, text('ca.crt'));
-    return await http.exchange({ url, access, headers, body, ...limits }, async ({ status, header }) => {
+    return await http.request({ url, access, headers, body, ...limits }, async ({ status, header }) => {
       if (status < 300) return undefined;
       const retryAfterMs = Number(header('retry-after')) * 1000 || undefined;
       const isLimited = retryAfterMs !== undefined || header('x-ratelimit-remaining') === '0';

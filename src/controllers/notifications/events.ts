@@ -1,4 +1,4 @@
-import type { Occasion } from '../../api/spec/notifications.ts';
+import type { EventType } from '../../api/spec/notifications.ts';
 import { type AppStatus, phaseConditionOf } from '../../api/status.ts';
 import { describeNotice } from '../../app/status/status.ts';
 
@@ -14,7 +14,7 @@ export interface AppResult {
 
 export interface AppEvent extends AppResult {
   /** The most important first. */
-  types: Occasion[];
+  types: EventType[];
   /** A new commit left the App as it was. */
   unchanged: boolean;
 }
@@ -49,7 +49,7 @@ export function lastResultOf(status: AppStatus = {}): AppResult | undefined {
 export function eventBetween(notified: AppResult | undefined, now: AppResult): AppEvent | undefined {
   const isNew = now.revision !== notified?.revision;
   const changed = now.digest !== notified?.digest;
-  const types: Occasion[] = [];
+  const types: EventType[] = [];
   if (now.failed && (isNew || !notified?.failed)) types.push('failure');
   if (!now.failed && notified?.failed) types.push('recovery');
   if (!now.failed && (isNew || changed)) types.push('revision');

@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { appKey, type App } from '../../api/app.ts';
 import { clip } from '../../api/clip.ts';
-import type { Notification, Occasion } from '../../api/spec/notifications.ts';
+import type { Notification, EventType } from '../../api/spec/notifications.ts';
 import type { AppEvent } from './events.ts';
 
 const MAX_DESCRIPTION_LENGTH = 140;
@@ -11,7 +11,7 @@ export interface Delivery {
   /** Stays the same across retries. */
   id: string;
   app: App;
-  eventType: Occasion;
+  eventType: EventType;
   event: AppEvent;
   time: Date;
 }
@@ -26,7 +26,7 @@ interface PostRequest {
 }
 
 /** The type to send an event as, if the receiver wants it. Only commit statuses cover commits that change nothing. */
-export function eventTypeFor({ type, events }: Notification, app: App, event: AppEvent): Occasion | undefined {
+export function eventTypeFor({ type, events }: Notification, app: App, event: AppEvent): EventType | undefined {
   const isCommitStatus = type === 'github' || type === 'gitlab';
   // A failure to fetch, to get access or to tear down is not the commit's fault.
   if (isCommitStatus && (commitOf(app, event) === undefined || /^(fetch|access|teardown):/.test(event.message)))

@@ -47,7 +47,7 @@ export class HttpTransport implements GitTransport {
     const start = new URL(`${access.url.href.replace(/\/+$/, '')}/info/refs?service=git-upload-pack`);
     const headers = { ...GIT_USER_AGENT, 'git-protocol': 'version=2' };
     const request = { url: start, access, headers, ...limitsFor('poll', this.context) };
-    return this.context.http.exchange(request, async (response) => {
+    return this.context.http.request(request, async (response) => {
       const lines = await linesOf(this.packetsOf(response, 'advertisement'));
       const protocol = parseAdvertisement(lines, access);
       const expires = response.url.href === start.href ? Infinity : performance.now() + REDIRECT_TTL_MS;
@@ -64,7 +64,7 @@ export class HttpTransport implements GitTransport {
       ...(protocol.version === 2 && { 'git-protocol': 'version=2' }),
     };
     const request = { url, access: this.access, headers, body, ...limitsFor(kind, this.context) };
-    return this.context.http.exchange(request, (response) => read(this.packetsOf(response, 'result')));
+    return this.context.http.request(request, (response) => read(this.packetsOf(response, 'result')));
   }
 
   private packetsOf({ header, body }: HttpResponse, expected: 'advertisement' | 'result'): AsyncIterable<Buffer> {

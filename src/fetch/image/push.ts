@@ -25,7 +25,7 @@ export async function pushArtifact(
 ): Promise<string> {
   const bounds = { maxBytes: MAX_RESPONSE_BYTES, deadlineMs: limits.downloadMs, signal };
   const send = (request: Omit<RegistryRequest, keyof RequestLimits>): Promise<HttpResponse> =>
-    registry.exchange({ ...request, ...bounds }, async (response) => response);
+    registry.request({ ...request, ...bounds }, async (response) => response);
   const put = (url: URL, body: Uint8Array, contentType: string): Promise<unknown> =>
     send({ url, method: 'PUT', body, headers: { 'content-type': contentType }, accept: [CREATED] });
 

@@ -35,13 +35,13 @@ export class Registry {
     return new URL(`${origin}/v2${pathname}/${path}`);
   }
 
-  exchange<T>(request: RegistryRequest, read: (response: HttpResponse) => Promise<T>): Promise<T> {
+  request<T>(request: RegistryRequest, read: (response: HttpResponse) => Promise<T>): Promise<T> {
     const accept = [UNAUTHORIZED, ...(request.accept ?? [])];
     return retry({ maxAttempts: 2, isRetriable: (error) => error instanceof TokenRequired }, async (attempt) => {
       if (attempt > 1 || (this.token && this.token.expires < performance.now())) {
         await (this.renewing ??= this.renew().finally(() => (this.renewing = undefined)));
       }
-      return this.context.http.exchange({ ...request, access: this.currentAccess(), accept }, (response) => {
+      return this.context.http.request({ ...request, access: this.currentAccess(), accept }, (response) => {
         if (response.status !== UNAUTHORIZED) return read(response);
         const challenge = response.header('www-authenticate') ?? '';
         // Only the registry itself may say where the credentials go, not a host that it redirects to.
@@ -73,7 +73,7 @@ export class Registry {
 
     const asked = performance.now();
     const request = { url, access, maxBytes: MAX_TOKEN_BYTES, deadlineMs: limits.pollMs, signal };
-    const response = jsonOf(await http.exchange(request, ({ body }) => buffer(body)), access);
+    const response = jsonOf(await http.request(request, ({ body }) => buffer(body)), access);
     const text = textAt(response, 'token') || textAt(response, 'access_token');
     if (!text) throw problem('AuthenticationFailed', `${access.url.href} gave no token`, 'Check the credentials.');
     this.token = { text, expires: asked + 900 * (numberAt(response, 'expires_in') || TOKEN_SECONDS) };

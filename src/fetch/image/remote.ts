@@ -75,12 +75,12 @@ export class ImageRemote implements Remote<TagRef, Target> {
   async resolve(tag: string): Promise<Target | Failure> {
     const request = this.manifestRequest(tag);
     const head: RegistryRequest = { ...request, method: 'HEAD', accept: [NOT_FOUND] };
-    const { status, header } = await this.registry.exchange(head, async (response) => response);
+    const { status, header } = await this.registry.request(head, async (response) => response);
     if (status === NOT_FOUND) {
       return problem('VersionNotFound', `${this.access.url.href} has no tag "${tag}"`, 'Check the name and the tag.');
     }
     let id = header('docker-content-digest') ?? '';
-    if (!DIGEST.test(id)) id = await this.registry.exchange(request, async ({ body }) => sha256Of(await buffer(body)));
+    if (!DIGEST.test(id)) id = await this.registry.request(request, async ({ body }) => sha256Of(await buffer(body)));
     return { id, revision: `${tag}@${id}` };
   }
 
@@ -91,7 +91,7 @@ export class ImageRemote implements Remote<TagRef, Target> {
     for (let pages = 0, bytes = 0; next; pages++) {
       if (pages === MAX_TAG_PAGES || bytes > refsBytes) throw responseTooLarge(this.access, refsBytes);
       const request: RegistryRequest = { url: next, maxBytes: refsBytes, deadlineMs: pollMs, signal };
-      next = await this.registry.exchange(request, async ({ url, header, body }) => {
+      next = await this.registry.request(request, async ({ url, header, body }) => {
         const page = await buffer(body);
         bytes += page.length;
         for (const tag of listAt(jsonOf(page, this.access), 'tags')) {
@@ -105,7 +105,7 @@ export class ImageRemote implements Remote<TagRef, Target> {
   }
 
   private async manifest(digest: string): Promise<unknown> {
-    const bytes = await this.registry.exchange(this.manifestRequest(digest), ({ body }) => buffer(body));
+    const bytes = await this.registry.request(this.manifestRequest(digest), ({ body }) => buffer(body));
     const manifest = jsonOf(bytes, this.access);
     checkDigest('the manifest', sha256Of(bytes), digest, DAMAGED);
     return manifest;
@@ -121,7 +121,7 @@ export class ImageRemote implements Remote<TagRef, Target> {
   private async saveLayer({ digest, size, ...layer }: LayerBlob, file: string, signal: AbortSignal): Promise<Layer> {
     const url = this.registry.urlOf(`blobs/${digest}`);
     const request = { url, maxBytes: size, deadlineMs: this.context.limits.downloadMs, signal };
-    const found = await this.registry.exchange(request, ({ body }) => saveWithDigest(body, file));
+    const found = await this.registry.request(request, ({ body }) => saveWithDigest(body, file));
     checkDigest('a layer', found, digest, DAMAGED);
     return { ...layer, file };
   }

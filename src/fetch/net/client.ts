@@ -65,7 +65,7 @@ export class HttpClient {
   }
 
   /** Passes a response with an accepted status to `read`. Any other status throws a Failure. */
-  exchange<T>(request: HttpRequest, read: (response: HttpResponse) => Promise<T>): Promise<T> {
+  request<T>(request: HttpRequest, read: (response: HttpResponse) => Promise<T>): Promise<T> {
     const { url, deadlineMs, signal } = request;
     return this.limiter.run(url.origin, () =>
       withDeadline(url.host, deadlineMs, signal, (limited) => this.send({ ...request, signal: limited }, read)),

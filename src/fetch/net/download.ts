@@ -15,7 +15,7 @@ const NOT_MODIFIED = 304;
 export function downloadTo(file: string, url: URL, access: Access, context: RemoteContext): Promise<string> {
   const { http, throttle } = context;
   const request = { url, access, ...limitsFor('download', context) };
-  return throttle.run('download', () => http.exchange(request, ({ body }) => saveWithDigest(body, file)));
+  return throttle.run('download', () => http.request(request, ({ body }) => saveWithDigest(body, file)));
 }
 
 /** A file on a web server, polled with conditional requests. */
@@ -41,7 +41,7 @@ export class PolledFile<T> {
         ? last
         : { digest: await saveWithDigest(response.body, file), conditions: conditionsAfter(response) };
     try {
-      const { digest, conditions } = await throttle.run('poll', () => http.exchange(request, read));
+      const { digest, conditions } = await throttle.run('poll', () => http.request(request, read));
       if (digest === last?.digest) await removeFolder(file);
       const value = digest === last?.digest ? last.value : await this.parse({ digest, file });
       this.last = { digest, conditions, value };

@@ -82,7 +82,7 @@ export class Poller<Ref, T extends Target> {
 
   /** Resolves when a poll that begins after this call has ended. */
   pollNow(): Promise<void> {
-    return (this.queued ??= this.sequence.take(async () => {
+    return (this.queued ??= this.sequence.run(async () => {
       // Merges the calls of one iteration of the event loop.
       await setImmediate();
       this.running = this.queued;

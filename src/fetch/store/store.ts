@@ -60,7 +60,7 @@ export class Store<T extends Target> {
     }
     this.failed.delete(id);
 
-    const download = this.sequence.take(() => this.add(target));
+    const download = this.sequence.run(() => this.add(target));
     this.downloads.set(id, download);
     try {
       return await download;
@@ -74,7 +74,7 @@ export class Store<T extends Target> {
 
   remove(): Promise<void> {
     this.removed = true;
-    return this.sequence.take(() => this.wipe());
+    return this.sequence.run(() => this.wipe());
   }
 
   private async add(target: T): Promise<Checkout> {
@@ -132,7 +132,7 @@ export class Store<T extends Target> {
       const object = await this.readStored(id);
       if (object || this.absent.has(id)) return object;
       if (wasStored) {
-        await this.sequence.take(async () => {
+        await this.sequence.run(async () => {
           // The object is not really missing if the store was wiped or the revision collected in the meantime.
           if (this.wipes !== wipes || !this.checkouts.has(target.id)) return;
           if (rebuilt) this.absent.add(id);

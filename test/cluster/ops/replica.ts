@@ -4,7 +4,7 @@ import { textAt } from '../../../src/api/json.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
 import { Scratch } from '../../../src/host/scratch.ts';
 import { AGENT_ACCOUNT, startAgentProcess, type AgentProcess } from '../../../src/sandbox/agent-process.ts';
-import type { AuditedRequest } from '../../../src/sandbox/audit-log.ts';
+import type { AuditedRequest } from '../../support/audit-log.ts';
 import { admin, auditedRequests, cluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { account, binding, manifest } from '../../support/manifests.ts';

@@ -7,7 +7,7 @@ import { beginRelease, withCurrentDeploy } from '../../../src/app/decide/deploys
 import { endsHold } from '../../../src/app/gates/hold.ts';
 import { rollbackTargetOf } from '../../../src/app/history.ts';
 import { nextStatus, type StatusUpdate } from '../../../src/app/status/status.ts';
-import { deployEnding } from '../../../src/client/endings.ts';
+import { deployResult } from '../../../src/client/request-result.ts';
 import { SEEDED } from '../apply/objects.ts';
 import { appWith, candidate, factsOf } from './facts.ts';
 
@@ -56,5 +56,5 @@ test.for<[string, Partial<StatusUpdate>, wanted: string | undefined, result: str
   const observation: StatusUpdate = { generation: 1, outcome: { phase: 'ReconcileSucceeded', digest: 'old' }, ...seen };
   const status: AppStatus = nextStatus({}, observation, (text) => text, new Date());
   const spec = { serviceAccountName: 'a', fetch: [{ git: { url: 'https://example.com/a.git' } }] };
-  expect(deployEnding({ metadata: { generation: 1 }, spec, status } as App, wanted)?.result).toBe(result);
+  expect(deployResult({ metadata: { generation: 1 }, spec, status } as App, wanted)?.result).toBe(result);
 });

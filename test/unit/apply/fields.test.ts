@@ -2,9 +2,9 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { valueAt } from '../../../src/api/json.ts';
 import type { KubeObject, ManagedFieldsEntry } from '../../../src/api/object.ts';
-import { cededPaths, REPLICAS, scalerOf, withCededFields } from '../../../src/apply/fields/ceded.ts';
 import { handAddedFields, withHandEditsTakenOver } from '../../../src/apply/fields/hand-edits.ts';
 import { parsePointer, withValueAt } from '../../../src/apply/fields/path.ts';
+import { unmanagedPaths, REPLICAS, scalerOf, withUnmanagedFields } from '../../../src/apply/fields/unmanaged.ts';
 import { entry, managed } from './managed.ts';
 import { annotated, BLOG, object, ownedBy, SEEDED, SHOP } from './objects.ts';
 
@@ -73,7 +73,7 @@ test('only a controller that scales is a scaler', () => {
 test('replicas that leave the manifest keep their value, until an autoscaler holds them', () => {
   const applied = (manager: string): unknown => {
     const live = managed(deployment({ replicas: 5 }), entry(manager, ['spec>replicas']));
-    return withCededFields(deployment({}), live, cededPaths(deployment({}), live, [], false)).spec;
+    return withUnmanagedFields(deployment({}), live, unmanagedPaths(deployment({}), live, [], false)).spec;
   };
   expect([applied('towline'), applied('keda')]).toEqual([{ replicas: 5 }, {}]);
 });
@@ -103,12 +103,12 @@ test.each<[string, KubeObject, KubeObject, boolean, unknown[]]>([
   ['no prune mark turned on by hand', marked('false'), marked('true', 'kubectl-annotate'), false, []],
   ['no prune mark that a commit turns on', marked('true'), marked('false'), false, []],
 ])('unmanaged fields: %s', (_, manifest, live, scaled, paths) =>
-  expect(cededPaths(manifest, live, [], scaled)).toEqual(paths),
+  expect(unmanagedPaths(manifest, live, [], scaled)).toEqual(paths),
 );
 
 test('an unmanaged field inside an atomic list is repeated with its live value', () => {
   const live = managed(deployment({ list: [{ a: 2, b: 2 }] }), entry('operator', ['spec>list']));
-  const applied = withCededFields(deployment({ list: [{ a: 1, b: 1 }] }), live, [parsePointer('/spec/list/0/a')]);
+  const applied = withUnmanagedFields(deployment({ list: [{ a: 1, b: 1 }] }), live, [parsePointer('/spec/list/0/a')]);
   expect(applied.spec).toEqual({ list: [{ a: 2, b: 1 }] });
 });
 
@@ -121,7 +121,7 @@ test.each(['/metadata', '/metadata/labels', '/metadata/annotations', '/metadata/
       entry('towline', ['metadata>labels>towline.dev/app', 'metadata>annotations>towline.dev/identity']),
     );
     for (const live of [object('Secret'), taken]) {
-      expect(withCededFields(manifest, live, [parsePointer(pointer)])).toMatchObject(manifest);
+      expect(withUnmanagedFields(manifest, live, [parsePointer(pointer)])).toMatchObject(manifest);
     }
   },
 );

@@ -104,8 +104,11 @@ test('a repository that is renamed is followed, with its credentials', async () 
     const repository = await server.createRepository(name, { credentials: { token: 'hunter2' } });
     const commit = await repository.commit({ name });
     current = name;
-    await rig.hub.pollNow(['a']);
-    const fetched = await rig.git({ url: `${server.url}/first.git` }, { follower: 'a', secret: { token: 'hunter2' } });
+    await rig.fetcher.pollNow(['a']);
+    const fetched = await rig.git(
+      { url: `${server.url}/first.git` },
+      { subscriber: 'a', secret: { token: 'hunter2' } },
+    );
     expect(fetched.revision).toBe(commit);
   }
   expect(rig.requests.filter((request) => request.startsWith('failed'))).toEqual([]);

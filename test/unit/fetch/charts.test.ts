@@ -52,9 +52,9 @@ test('all charts of a repository share one index, and an archive on another host
   const repository = { url: charts.url, secretRef: LOGIN };
   await rig.all(
     names.map((name) => ({ helmChart: { name, repository } })),
-    { follower: 'a', secret },
+    { subscriber: 'a', secret },
   );
-  await rig.hub.pollNow(['a']);
+  await rig.fetcher.pollNow(['a']);
   expect(charts.web.answers.slice(0, 2)).toEqual(['200 charts/index.yaml', '304 charts/index.yaml']);
   expect([storage.answers.length, storage.authorizations]).toEqual([2, new Set([undefined])]);
   const { message } = await failureOf(rig.one({ helmChart: { name: 'shoq', repository } }, { secret }));

@@ -34,7 +34,7 @@ describe.each<[string, () => Promise<Publisher>]>(Object.entries(PUBLISHERS))('%
     const rig = await startRig();
     const spec = source.spec(LOGIN);
     const fetchAll = (): ReturnType<typeof rig.all> =>
-      Promise.all(FORTY.map((follower) => rig.one(spec, { follower, secret })));
+      Promise.all(FORTY.map((subscriber) => rig.one(spec, { subscriber, secret })));
     const [before] = await fetchAll();
     if (!before) throw new Error('Nothing was fetched.');
     expect([before.revision, await textOf(before.tree, 'config/a.yaml')]).toEqual([first, 'one']);
@@ -42,16 +42,16 @@ describe.each<[string, () => Promise<Publisher>]>(Object.entries(PUBLISHERS))('%
     const downloads = kind === 'http' ? 0 : 1;
     expect([rig.count('poll'), rig.count('download')]).toEqual([1, downloads]);
 
-    await rig.hub.pollNow(FORTY);
+    await rig.fetcher.pollNow(FORTY);
     expect((await fetchAll())[0]?.tree).toBe(before.tree);
     expect([rig.count('poll'), rig.count('download'), rig.changes]).toEqual([2, downloads, []]);
 
     const second = await source.publish({ 'config/a.yaml': 'two', 'same/b.yaml': 'same' });
-    await rig.hub.pollNow(FORTY);
+    await rig.fetcher.pollNow(FORTY);
     expect(rig.changes).toEqual(FORTY);
     expect(new Set((await fetchAll()).map(({ revision }) => revision))).toEqual(new Set([second]));
     expect(rig.count('download')).toBe(2 * downloads);
-    const { tree } = await rig.one(spec, { follower: 'app-0', secret });
+    const { tree } = await rig.one(spec, { subscriber: 'app-0', secret });
     expect(await tree.digest('same')).toBe(await before.tree.digest('same'));
     expect(await tree.digest('config')).not.toBe(await before.tree.digest('config'));
 
@@ -69,7 +69,7 @@ describe.each<[string, () => Promise<Publisher>]>(Object.entries(PUBLISHERS))('%
     const failure = async (options: Parameters<typeof startRig>[0], host = source.host): Promise<string> => {
       const rig = await startRig(options);
       const secret = secretAt(source, host);
-      const fetches = FORTY.map((follower) => failureOf(rig.one(source.spec(LOGIN, host), { follower, secret })));
+      const fetches = FORTY.map((subscriber) => failureOf(rig.one(source.spec(LOGIN, host), { subscriber, secret })));
       const failures = await Promise.all(fetches);
       expect(rig.count('poll') + rig.count('failed poll')).toBe(1);
       return [...new Set(failures.map(({ reason, cause }) => `${reason}: ${cause}`))].join('\n');

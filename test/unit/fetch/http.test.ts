@@ -118,8 +118,8 @@ test('with sha256 the file is checked, and never polled', async () => {
   web.files.set('a.yaml', 'one');
   const rig = await startRig();
   const http = { url: `${web.url}/a.yaml`, sha256: sha256Of('one').toUpperCase() };
-  expect((await rig.one({ http }, { follower: 'a' })).revision).toBe(`sha256:${sha256Of('one')}`);
-  await rig.hub.pollNow(['a']);
+  expect((await rig.one({ http }, { subscriber: 'a' })).revision).toBe(`sha256:${sha256Of('one')}`);
+  await rig.fetcher.pollNow(['a']);
   expect(web.answers).toEqual(['200 a.yaml']);
   expect(await failureOf(rig.one({ http: { ...http, sha256: sha256Of('two') } }))).toMatchObject({
     reason: 'ChecksumMismatch',
@@ -133,9 +133,9 @@ test('a token without a user name is a bearer token, and an ETag saves the downl
   const rig = await startRig();
   await rig.one(
     { http: { url: `${web.url}/a.yaml`, secretRef: LOGIN } },
-    { follower: 'a', secret: { token: 'hunter2' } },
+    { subscriber: 'a', secret: { token: 'hunter2' } },
   );
-  await rig.hub.pollNow(['a']);
+  await rig.fetcher.pollNow(['a']);
   expect(web.answers).toEqual(['200 a.yaml', '304 a.yaml']);
 });
 
@@ -156,7 +156,7 @@ test('a query may hold a signature, so it is neither shown nor shared', async ()
   const web = await startWebServer();
   web.files.set('a.yaml?signature=right', 'one');
   const rig = await startRig();
-  await rig.one({ http: { url: `${web.url}/a.yaml?signature=right` } }, { follower: 'a' });
+  await rig.one({ http: { url: `${web.url}/a.yaml?signature=right` } }, { subscriber: 'a' });
   const wrong = { url: `${web.url}/a.yaml?signature=hunter2`, sha256: sha256Of('one') };
   expect((await failureOf(rig.one({ http: wrong }))).cause).toBe(`${web.url}/a.yaml answered HTTP 404: not found`);
 });

@@ -55,7 +55,7 @@ test.each([
 
 test('a docker config gives the closest entry, and none to another host', () => {
   const auths = {
-    'https://index.docker.io/v1/': { auth: btoa('hub:pass:word') },
+    'https://index.docker.io/v1/': { auth: btoa('fetcher:pass:word') },
     'example.com': { username: 'host', password: 'p' },
     'example.com/team': { username: 'team', password: 'p' },
   };
@@ -64,7 +64,7 @@ test('a docker config gives the closest entry, and none to another host', () => 
       new SourceSecret('pull', referencesTo({ '.dockerconfigjson': config })),
       parseImageReference(image, false).url,
     );
-  expect(login('redis')).toEqual({ username: 'hub', password: 'pass:word' });
+  expect(login('redis')).toEqual({ username: 'fetcher', password: 'pass:word' });
   expect(login('example.com/team/shop')).toMatchObject({ username: 'team' });
   expect(login('example.com/teams/shop')).toMatchObject({ username: 'host' });
   expect(() => login('example.com.evil.test/shop')).toThrow('has no password for example.com.evil.test');
@@ -79,9 +79,9 @@ test('an image is chosen by tag, digest or version, and a poll asks for no more 
     digests.set(tag, await registry.push(`public/shop:${tag}`, { tag }));
   const rig = await startRig();
   const old = digests.get('v1.9.0') ?? '';
-  expect((await rig.one({ image: { url: `${url}:v1.9.0` } }, { follower: 'a' })).revision).toBe(`v1.9.0@${old}`);
-  expect((await rig.one({ image: { url: `${url}@${old}` } }, { follower: 'b' })).revision).toBe(old);
-  await rig.hub.pollNow(['a', 'b']);
+  expect((await rig.one({ image: { url: `${url}:v1.9.0` } }, { subscriber: 'a' })).revision).toBe(`v1.9.0@${old}`);
+  expect((await rig.one({ image: { url: `${url}@${old}` } }, { subscriber: 'b' })).revision).toBe(old);
+  await rig.fetcher.pollNow(['a', 'b']);
   const polled = 'HEAD /v2/public/shop/manifests/v1.9.0';
   const requests = [`${polled} 401`, `${polled} 200`, /manifests\/sha256/, /blobs/, `${polled} 200`];
   await expect

@@ -42,7 +42,7 @@ test('a subscriber sees a changed Secret at once', async () => {
   const rig = await startRig();
   for (const key of ['old', 'new']) {
     const fetched = await rig.all([{ inline: { pathsFrom: [{ secretRef: { name: 'one' } }] } }], {
-      follower: 'a',
+      subscriber: 'a',
       secret: { key },
     });
     expect(await Promise.all(fetched.map(({ tree }) => textOf(tree, 'key')))).toEqual([key]);
@@ -70,13 +70,13 @@ test('several sources each get a mount path, and a change in any of them is repo
   const [first, second] = await Promise.all([serveFiles({ 'config/a.yaml': '' }), serveFiles()]);
   const rig = await startRig();
   const sources = [{ git: { url: first.url, subPath: 'config' } }, { ...ONE_FILE, path: './extra/' }];
-  expect(await rig.all([...sources, { git: { url: second.url } }], { follower: 'a' })).toMatchObject([
+  expect(await rig.all([...sources, { git: { url: second.url } }], { subscriber: 'a' })).toMatchObject([
     { mount: '0', root: 'config', revision: first.commit },
     { mount: 'extra', root: '' },
     { mount: '2', root: '', revision: second.commit },
   ]);
   await second.repository.commit({});
-  await rig.hub.pollNow(['a']);
+  await rig.fetcher.pollNow(['a']);
   expect(rig.changes).toEqual(['a']);
 });
 

@@ -10,20 +10,20 @@ const FORTY = Array.from({ length: 40 }, (_, index) => `app-${index}`);
 test('a host that goes away is reported once, and so is its return', async () => {
   const { server, repository, url } = await serveFiles();
   const rig = await startRig();
-  await rig.git({ url }, { follower: 'a' });
+  await rig.git({ url }, { subscriber: 'a' });
   await server.stop();
-  await rig.hub.pollNow(['a']);
-  await rig.hub.pollNow(['a']);
+  await rig.fetcher.pollNow(['a']);
+  await rig.fetcher.pollNow(['a']);
   expect(rig.changes).toEqual(['a']);
-  const failure = await failureOf(rig.git({ url }, { follower: 'a' }));
+  const failure = await failureOf(rig.git({ url }, { subscriber: 'a' }));
   expect(failure).toMatchObject({ reason: 'ConnectionFailed', hint: expect.stringContaining('host is up') });
   expect(failure.terminal).toBeUndefined();
 
   const pushed = await repository.commit({ 'a.yaml': 'two' });
   await server.start();
-  await rig.hub.pollNow(['a']);
+  await rig.fetcher.pollNow(['a']);
   expect(rig.changes).toEqual(['a', 'a']);
-  expect((await rig.git({ url }, { follower: 'a' })).revision).toBe(pushed);
+  expect((await rig.git({ url }, { subscriber: 'a' })).revision).toBe(pushed);
 });
 
 test.each([
@@ -37,7 +37,7 @@ test.each([
   });
   const rig = await startRig();
   await vi.waitFor(async () => {
-    await Promise.all(FORTY.map((follower) => failureOf(rig.git({ url, ref }, { follower }))));
+    await Promise.all(FORTY.map((subscriber) => failureOf(rig.git({ url, ref }, { subscriber }))));
     expect(times).toHaveLength(3);
   }, SOON);
   const [first = 0, second = 0, third = 0] = times;
@@ -51,11 +51,11 @@ test('forty repositories that hang do not hold up another on their host', async 
     intercept: (request, response) => request.url?.startsWith('/app-') === true && held.push(response) > 0,
   });
   const rig = await startRig();
-  const hanging = FORTY.map((follower) => failureOf(rig.git({ url: `${server.url}/${follower}` }, { follower })));
+  const hanging = FORTY.map((subscriber) => failureOf(rig.git({ url: `${server.url}/${subscriber}` }, { subscriber })));
   expect((await rig.git({ url })).revision).toBe(commit);
   expect(rig.requests).toEqual(['poll', 'download']);
   await vi.waitFor(() => expect(held).toHaveLength(40), SOON);
-  await rig.hub.close();
+  await rig.fetcher.close();
   await Promise.allSettled(hanging);
   await vi.waitFor(() => expect(held.filter(({ closed }) => !closed)).toEqual([]), SOON);
 });
@@ -64,7 +64,7 @@ test('forty Apps on a silent host share one request, which times out', async () 
   let requests = 0;
   const url = await answerWith(() => requests++);
   const rig = await startRig({ limits: { silenceMs: 500 } });
-  const failures = await Promise.all(FORTY.map((follower) => failureOf(rig.git({ url }, { follower }))));
+  const failures = await Promise.all(FORTY.map((subscriber) => failureOf(rig.git({ url }, { subscriber }))));
   expect(new Set(failures.map(({ reason, cause }) => `${reason}: ${cause}`))).toEqual(
     new Set([`Timeout: ${new URL(url).host} said nothing for 0.5s`]),
   );
@@ -91,9 +91,9 @@ test('after a 429 the host gets no requests until Retry-After, and other reposit
   });
   const rig = await startRig();
   for (let round = 0; round < 2; round++) {
-    const asked = FORTY.map((follower) => failureOf(rig.git({ url: `${server.url}/busy` }, { follower })));
+    const asked = FORTY.map((subscriber) => failureOf(rig.git({ url: `${server.url}/busy` }, { subscriber })));
     expect(new Set((await Promise.all(asked)).map(({ reason }) => reason))).toEqual(new Set(['RateLimited']));
-    await rig.hub.pollNow(FORTY);
+    await rig.fetcher.pollNow(FORTY);
   }
   expect(server.requests).toHaveLength(1);
   expect((await rig.git({ url })).revision).toBe(commit);
@@ -106,7 +106,7 @@ test('polling resumes when the pause is over', async () => {
       ++requests === 1 && Boolean(response.writeHead(429, { 'retry-after': '1' }).end()),
   });
   const rig = await startRig();
-  expect((await failureOf(rig.git({ url }, { follower: 'a', periodMs: 100 }))).reason).toBe('RateLimited');
+  expect((await failureOf(rig.git({ url }, { subscriber: 'a', periodMs: 100 }))).reason).toBe('RateLimited');
   await vi.waitFor(() => expect(rig.changes).toEqual(['a']), SOON);
 });
 
@@ -132,10 +132,10 @@ test.each([
     },
   );
   const rig = await startRig();
-  expect((await failureOf(rig.git({ url }, { follower: 'a' }))).reason).toBe('ConnectionFailed');
+  expect((await failureOf(rig.git({ url }, { subscriber: 'a' }))).reason).toBe('ConnectionFailed');
   expect(await rig.cachedFiles()).toEqual([]);
   cutting = false;
-  const { tree } = await vi.waitFor(() => rig.git({ url }, { follower: 'a' }), SOON);
+  const { tree } = await vi.waitFor(() => rig.git({ url }, { subscriber: 'a' }), SOON);
   expect(content.equals(await tree.read('content'))).toBe(true);
 });
 
@@ -156,7 +156,7 @@ describe.each<[string, (files: string[], cacheDir: string) => Promise<unknown>]>
   test('is rebuilt once for all who read it', async () => {
     const { url } = await serveFiles({ 'a/text': text, 'b/kept': 'kept' });
     const rig = await startRig();
-    const { tree } = await rig.git({ url }, { follower: 'a' });
+    const { tree } = await rig.git({ url }, { subscriber: 'a' });
     await damage(await rig.cachedFiles(), rig.cacheDir);
     const read = await Promise.all(FORTY.flatMap(() => [textOf(tree, 'a/text'), textOf(tree, 'b/kept')]));
     expect(new Set(read)).toEqual(new Set([text, 'kept']));
@@ -191,6 +191,6 @@ test("what a killed agent left in the cache is removed, and a running one's is n
   for (const name of [killed, running, 'other']) await mkdir(`${cacheDir}/${name}`);
   const rig = await startRig({ cacheDir });
   await rig.git({ url });
-  await rig.hub.close();
+  await rig.fetcher.close();
   expect((await readdir(cacheDir)).sort()).toEqual(['other', running]);
 });

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { parseAppSpec } from '../../../src/api/spec/app.ts';
 import type { SourceSpec } from '../../../src/api/spec/sources.ts';
 import { Redaction } from '../../../src/app/redaction.ts';
-import type { Loaded } from '../../../src/app/services/referenced.ts';
+import type { LoadedReferences } from '../../../src/app/services/referenced.ts';
 import { LOGIN as secretRef, referencesTo } from './rig.ts';
 
 const url = 'https://example.com/shop';
@@ -21,9 +21,12 @@ test.each<SourceSpec>([
   { image: { url, secretRef } },
   { helmChart: { name: 'shop', repository: { url, secretRef } } },
 ])('the credentials of %j are masked, and the user name is not', (source) => {
-  const loaded: Pick<Loaded, 'find'> = { find: (_kind, name) => referencesTo(SECRET)('Secret', name) };
+  const loaded: Pick<LoadedReferences, 'find'> = { find: (_kind, name) => referencesTo(SECRET)('Secret', name) };
   const redaction = new Redaction();
-  redaction.addReferences(parseAppSpec({ serviceAccountName: 'deployer', fetch: [source] }), loaded as Loaded);
+  redaction.addReferences(
+    parseAppSpec({ serviceAccountName: 'deployer', fetch: [source] }),
+    loaded as LoadedReferences,
+  );
   const text = 'deploy-robot plain-password second-line-of-key encoded-password refresh-token';
   expect(redaction.all(text)).toBe(`deploy-robot${' [redacted]'.repeat(4)}`);
 });

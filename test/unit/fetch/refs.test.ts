@@ -44,14 +44,14 @@ describe.each([2, 0])('a host that speaks protocol version %i', (version) => {
     await repository.git('tag', '-a', '-m', 'Release', 'v1', second);
     const rig = await startRig();
     const read = async (ref: string): Promise<string> =>
-      textOf((await rig.git({ url, ref }, { follower: ref })).tree, 'name');
+      textOf((await rig.git({ url, ref }, { subscriber: ref })).tree, 'name');
     expect([await read('main'), await read('v1')]).toEqual(['second', 'second']);
 
     await repository.git('update-ref', 'refs/heads/main', first);
     await repository.commit({ name: 'rewritten' });
     await repository.git('tag', '-f', '-a', '-m', 'Again', 'v1', first);
     await repository.git('prune', '--expire=now');
-    await rig.hub.pollNow(['main']);
+    await rig.fetcher.pollNow(['main']);
     expect(rig.changes).toEqual(['main', 'v1']);
     expect([await read('main'), await read('v1')]).toEqual(['rewritten', 'first']);
     // An annotated tag is an object of its own.
@@ -78,9 +78,9 @@ describe.each([2, 0])('a host that speaks protocol version %i', (version) => {
   test('a poll is one request', async () => {
     const { server, url } = await serveFiles(undefined, { intercept });
     const rig = await startRig();
-    await rig.git({ url }, { follower: 'a' });
+    await rig.git({ url }, { subscriber: 'a' });
     server.requests.length = 0;
-    await rig.hub.pollNow(['a']);
+    await rig.fetcher.pollNow(['a']);
     expect(server.requests.map(({ method }) => method)).toEqual([version === 2 ? 'POST' : 'GET']);
   });
 
@@ -108,15 +108,15 @@ describe.each([2, 0])('a host that speaks protocol version %i', (version) => {
   test('an empty repository is reported as such, and its first commit is noticed', async () => {
     const repository = await (await serve({ intercept })).createRepository('empty');
     const rig = await startRig();
-    expect(await failureOf(rig.git({ url: repository.url }, { follower: 'a' }))).toMatchObject({
+    expect(await failureOf(rig.git({ url: repository.url }, { subscriber: 'a' }))).toMatchObject({
       stage: 'fetch',
       where: 'spec.fetch[0].git',
       reason: 'EmptyRepository',
     });
     await repository.commit({});
-    await rig.hub.pollNow(['a']);
+    await rig.fetcher.pollNow(['a']);
     expect(rig.changes).toEqual(['a']);
-    expect(await (await rig.git({ url: repository.url }, { follower: 'a' })).tree.list('')).toEqual([]);
+    expect(await (await rig.git({ url: repository.url }, { subscriber: 'a' })).tree.list('')).toEqual([]);
   });
 });
 

@@ -5,7 +5,7 @@ import { Failure, type FailureDetails } from '../../../src/api/failure.ts';
 import type { FetchedSource, FileTree } from '../../../src/api/files.ts';
 import type { References } from '../../../src/api/references.ts';
 import type { GitSpec, SourceSpec } from '../../../src/api/spec/sources.ts';
-import { SourceHub, type SourceHubOptions } from '../../../src/fetch/hub.ts';
+import { Fetcher, type FetcherOptions } from '../../../src/fetch/fetcher.ts';
 import type { FileChange, GitRepository } from '../../../src/sandbox/git-repository.ts';
 import { type GitServer, type GitServerOptions, startGitServer } from '../../../src/sandbox/git-server.ts';
 import { onTestFinished } from '../../support/test-end.ts';
@@ -44,7 +44,7 @@ export function referencesTo(data: Record<string, string>, version = '1'): Refer
 }
 
 export interface Ask {
-  follower?: string;
+  subscriber?: string;
   periodMs?: number;
   secret?: Record<string, string>;
   references?: References;
@@ -52,27 +52,30 @@ export interface Ask {
 }
 
 export class Rig {
-  readonly hub: SourceHub;
+  readonly fetcher: Fetcher;
   readonly changes: string[] = [];
   readonly requests: string[] = [];
 
   constructor(
     readonly cacheDir: string,
-    options: Partial<SourceHubOptions>,
+    options: Partial<FetcherOptions>,
   ) {
-    this.hub = new SourceHub({
+    this.fetcher = new Fetcher({
       cacheDir,
-      onChange: (follower) => this.changes.push(follower),
+      onChange: (subscriber) => this.changes.push(subscriber),
       onRequest: (kind, ok) => this.requests.push(ok ? kind : `failed ${kind}`),
       ...options,
     });
   }
 
-  all(sources: SourceSpec[], { follower, periodMs = 100 * HOUR, secret, ...rest }: Ask = {}): Promise<FetchedSource[]> {
+  all(
+    sources: SourceSpec[],
+    { subscriber, periodMs = 100 * HOUR, secret, ...rest }: Ask = {},
+  ): Promise<FetchedSource[]> {
     const { references = referencesTo(secret ?? {}, JSON.stringify(secret)), signal = new AbortController().signal } =
       rest;
-    const follow = follower === undefined ? undefined : { follower, periodMs };
-    return this.hub.fetch({ namespace: 'team', sources, references, signal }, follow);
+    const follow = subscriber === undefined ? undefined : { subscriber, periodMs };
+    return this.fetcher.fetch({ namespace: 'team', sources, references, signal }, follow);
   }
 
   async one(source: SourceSpec, ask: Ask = {}): Promise<FetchedSource> {
@@ -95,9 +98,9 @@ export class Rig {
   }
 }
 
-export async function startRig(options: Partial<SourceHubOptions> = {}): Promise<Rig> {
+export async function startRig(options: Partial<FetcherOptions> = {}): Promise<Rig> {
   const rig = new Rig(options.cacheDir ?? (await scratch()), options);
-  onTestFinished(() => rig.hub.close());
+  onTestFinished(() => rig.fetcher.close());
   return rig;
 }
 

@@ -8,12 +8,12 @@ test('a thousand Apps share one poll and one download for each commit', async ()
   const rig = await startRig();
   const apps = Array.from({ length: 1000 }, (_, index) => `app-${index}`);
   const revisions = async (): Promise<Set<string>> =>
-    new Set(await Promise.all(apps.map(async (follower) => (await rig.git({ url }, { follower })).revision)));
+    new Set(await Promise.all(apps.map(async (subscriber) => (await rig.git({ url }, { subscriber })).revision)));
   expect(await revisions()).toEqual(new Set([commit]));
   expect(rig.requests).toEqual(['poll', 'download']);
 
   const next = await repository.commit({ 'a.yaml': 'two' });
-  await rig.hub.pollNow(apps);
+  await rig.fetcher.pollNow(apps);
   expect(rig.changes).toEqual(apps);
   expect(await revisions()).toEqual(new Set([next]));
   expect(rig.requests).toEqual(['poll', 'download', 'poll', 'download']);
@@ -23,10 +23,10 @@ test('a thousand Apps share one poll and one download for each commit', async ()
 test('a subscriber is served from memory until a poll finds a change', async () => {
   const { server, url } = await serveFiles();
   const rig = await startRig();
-  const first = await rig.git({ url }, { follower: 'a' });
-  await rig.hub.pollNow(['a', 'unknown']);
+  const first = await rig.git({ url }, { subscriber: 'a' });
+  await rig.fetcher.pollNow(['a', 'unknown']);
   await server.stop();
-  expect((await rig.git({ url }, { follower: 'a' })).tree).toBe(first.tree);
+  expect((await rig.git({ url }, { subscriber: 'a' })).tree).toBe(first.tree);
   expect(rig.requests).toEqual(['poll', 'download', 'poll']);
   expect(rig.changes).toEqual([]);
 });
@@ -36,9 +36,9 @@ test('the shortest period drives the poll, and only subscribers of the changed r
   await repository.git('branch', 'side');
   const rig = await startRig();
   await Promise.all([
-    rig.git({ url, ref: 'main' }, { follower: 'slow' }),
-    rig.git({ url, ref: 'side' }, { follower: 'quick', periodMs: 50 }),
-    rig.git({ url, ref: commit }, { follower: 'pinned' }),
+    rig.git({ url, ref: 'main' }, { subscriber: 'slow' }),
+    rig.git({ url, ref: 'side' }, { subscriber: 'quick', periodMs: 50 }),
+    rig.git({ url, ref: commit }, { subscriber: 'pinned' }),
   ]);
   await repository.commit({ 'a.yaml': 'two' });
   await vi.waitFor(() => expect(rig.changes).toEqual(['slow']), SOON);
@@ -50,9 +50,9 @@ test('the shortest period drives the poll, and only subscribers of the changed r
 test('a push just before a new subscriber does not wait for the period', async () => {
   const { repository, url } = await serveFiles();
   const rig = await startRig();
-  await rig.git({ url }, { follower: 'old' });
+  await rig.git({ url }, { subscriber: 'old' });
   const pushed = await repository.commit({ 'a.yaml': 'two' });
-  await vi.waitFor(async () => expect((await rig.git({ url }, { follower: 'new' })).revision).toBe(pushed), SOON);
+  await vi.waitFor(async () => expect((await rig.git({ url }, { subscriber: 'new' })).revision).toBe(pushed), SOON);
   expect(rig.changes).toContain('old');
 });
 
@@ -61,18 +61,18 @@ test('polls stop for a subscriber that left, moved or lost its Secret', async ()
   const [old, current] = await Promise.all([server.createRepository('old'), server.createRepository('current')]);
   await Promise.all([old.commit({}), current.commit({})]);
   const rig = await startRig({ limits: { unusedMs: 0 } });
-  const followers = ['left', 'moved', 'broken'];
-  await Promise.all(followers.map((follower) => rig.git({ url: old.url }, { follower, periodMs: 1000 * HOUR })));
-  rig.hub.unfollow('left');
-  await rig.git({ url: current.url }, { follower: 'moved' });
-  await failureOf(rig.git({ url: old.url }, { follower: 'broken', secret: {} }));
+  const subscribers = ['left', 'moved', 'broken'];
+  await Promise.all(subscribers.map((subscriber) => rig.git({ url: old.url }, { subscriber, periodMs: 1000 * HOUR })));
+  rig.fetcher.unsubscribe('left');
+  await rig.git({ url: current.url }, { subscriber: 'moved' });
+  await failureOf(rig.git({ url: old.url }, { subscriber: 'broken', secret: {} }));
 
   server.requests.length = 0;
-  await rig.hub.pollNow(followers);
+  await rig.fetcher.pollNow(subscribers);
   expect(server.requests.map(({ repository }) => repository)).toEqual(['current']);
-  rig.hub.unfollow('moved');
+  rig.fetcher.unsubscribe('moved');
   await vi.waitFor(async () => expect(await rig.cachedFiles()).toEqual([]), SOON);
-  await rig.hub.close();
+  await rig.fetcher.close();
   expect(await readdir(rig.cacheDir)).toEqual([]);
 });
 
@@ -81,15 +81,15 @@ test('a tenant without credentials is never served what another has cached', asy
   const commit = await repository.commit({ 'a.yaml': 'private' });
   const { url } = repository;
   const rig = await startRig();
-  const { tree } = await rig.git({ url }, { follower: 'owner', secret: { token: 'right' } });
+  const { tree } = await rig.git({ url }, { subscriber: 'owner', secret: { token: 'right' } });
   expect(await textOf(tree, 'a.yaml')).toBe('private');
   for (const ref of ['main', commit]) {
     for (const ask of [{}, { secret: { token: 'wrong' } }]) {
-      const { reason } = await failureOf(rig.git({ url, ref }, { follower: 'other', ...ask }));
+      const { reason } = await failureOf(rig.git({ url, ref }, { subscriber: 'other', ...ask }));
       expect(reason).toBe('AuthenticationFailed');
     }
   }
-  expect((await rig.git({ url }, { follower: 'other', secret: { token: 'right' } })).revision).toBe(commit);
+  expect((await rig.git({ url }, { subscriber: 'other', secret: { token: 'right' } })).revision).toBe(commit);
   expect(rig.count('download')).toBe(1);
 });
 
@@ -103,8 +103,8 @@ test('one App that aborts does not end the download for the others', async () =>
     },
   });
   const rig = await startRig();
-  const staying = rig.git({ url }, { follower: 'b' });
-  await expect(rig.git({ url }, { follower: 'a', signal: control.signal })).rejects.toThrow('superseded');
+  const staying = rig.git({ url }, { subscriber: 'b' });
+  await expect(rig.git({ url }, { subscriber: 'a', signal: control.signal })).rejects.toThrow('superseded');
   expect((await staying).revision).toBe(commit);
   expect(rig.requests).toEqual(['poll', 'download']);
 });
@@ -112,7 +112,7 @@ test('one App that aborts does not end the download for the others', async () =>
 test('the cache does not grow with the commits, and keeps those that Apps use', async () => {
   const { repository, url, commit } = await serveFiles({ data: 'pinned' });
   const rig = await startRig();
-  const pinned = await rig.git({ url, ref: commit }, { follower: 'pinned' });
+  const pinned = await rig.git({ url, ref: commit }, { subscriber: 'pinned' });
   const first = await rig.git({ url, ref: await repository.commit({ data: 'dropped' }) });
   for (let round = 0; round < 24; round++) {
     await repository.commit({ data: randomBytes(100_000) });
@@ -131,11 +131,11 @@ test('a download outside spec.fetch names what asked for it, and uses no credent
   const closed = await server.createRepository('private', { credentials: { token: 'hunter2' } });
   await closed.commit({});
   const rig = await startRig();
-  await rig.git({ url: closed.url }, { follower: 'a', secret: { token: 'hunter2' } });
+  await rig.git({ url: closed.url }, { subscriber: 'a', secret: { token: 'hunter2' } });
   const request = { where: 'kustomization.yaml', signal: new AbortController().signal };
-  const { revision, tree } = await rig.hub.fetchOne({ ...request, source: { git: { url } } });
+  const { revision, tree } = await rig.fetcher.fetchOne({ ...request, source: { git: { url } } });
   expect([revision, await tree.list('')]).toEqual([commit, ['a.yaml']]);
-  expect(await failureOf(rig.hub.fetchOne({ ...request, source: { git: { url: closed.url } } }))).toMatchObject({
+  expect(await failureOf(rig.fetcher.fetchOne({ ...request, source: { git: { url: closed.url } } }))).toMatchObject({
     reason: 'AuthenticationFailed',
     where: 'kustomization.yaml',
   });

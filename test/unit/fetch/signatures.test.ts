@@ -23,7 +23,7 @@ test.each<[string, () => Promise<Signer>]>([
     return `${reason}: ${cause}`;
   };
   // An App that checks nothing has the commit in the cache first.
-  await rig.git({ url }, { follower: 'careless' });
+  await rig.git({ url }, { subscriber: 'careless' });
   expect(await fault()).toBe(`VerificationFailed: commit ${unsigned.slice(0, 7)} is not signed`);
   const foreign = await stranger.signTip(repository);
   expect(await fault()).toContain(`key ${stranger.id}, which is not among the keys`);

@@ -75,13 +75,13 @@ test('a host key that is unknown or has changed is refused by its fingerprint, u
   const commit = await repository.commit({});
   const rig = await startRig();
   const fetchKnowing = (knownHosts: string): ReturnType<typeof rig.git> =>
-    rig.git({ url: repository.url }, { follower: 'a', secret: { ...server.secret, 'ssh-knownhosts': knownHosts } });
+    rig.git({ url: repository.url }, { subscriber: 'a', secret: { ...server.secret, 'ssh-knownhosts': knownHosts } });
   const old = server.secret['ssh-knownhosts'] ?? '';
   await fetchKnowing(old);
 
   const [key, rsa] = await Promise.all([newSshKey(), newSshKey('-t', 'rsa', '-b', '2048')]);
   await server.useHostKeys(key, rsa);
-  await rig.hub.pollNow(['a']);
+  await rig.fetcher.pollNow(['a']);
   expect(rig.changes).toEqual(['a']);
   const offer = `for ${server.knownHost(key).split(' ')[0]}, which offers ssh-ed25519 ${key.fingerprint}.`;
   const where = 'fetch: spec.fetch[0].git: Secret login: ssh-knownhosts has';

@@ -29,7 +29,7 @@ test('submodules are fetched at any depth where they are needed, with credential
 
   const rig = await startRig();
   const git = { url: shop.url, subPath: 'app', submodules: true };
-  const ask = { follower: 'a', secret: credentials };
+  const ask = { subscriber: 'a', secret: credentials };
   const first = await rig.git(git, ask);
   expect(first.revision).toBe(commit);
   expect(await textsOf(first)).toEqual({
@@ -48,7 +48,7 @@ test('submodules are fetched at any depth where they are needed, with credential
     () => shop.commit({ 'top.yaml': 'new' }),
   ]) {
     await change();
-    await rig.hub.pollNow(['a']);
+    await rig.fetcher.pollNow(['a']);
     digests.push(await (await rig.git(git, ask)).tree.digest('app'));
   }
   expect(new Set(digests).size).toBe(3);

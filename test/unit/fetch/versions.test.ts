@@ -28,15 +28,15 @@ test('a git source follows the highest matching tag, and its revision is the com
   expect((await failureOf(rig.git(git))).cause).toBe(`${url} has no tag that fits "1.x"`);
   await repository.git('tag', 'v1.9.0', first);
   expect((await rig.git(git)).revision).toBe(first);
-  await rig.git(git, { follower: 'a' });
+  await rig.git(git, { subscriber: 'a' });
 
   const second = await repository.commit({ 'a.yaml': 'two' });
   await repository.git('tag', 'v2.0.0', second);
   await repository.git('branch', 'v1.11.0', second);
-  await rig.hub.pollNow(['a']);
+  await rig.fetcher.pollNow(['a']);
   expect(rig.changes).toEqual([]);
   await repository.git('tag', '-am', 'Release', 'v1.10.0', second);
-  await rig.hub.pollNow(['a']);
-  expect([rig.changes, (await rig.git(git, { follower: 'a' })).revision]).toEqual([['a'], second]);
+  await rig.fetcher.pollNow(['a']);
+  expect([rig.changes, (await rig.git(git, { subscriber: 'a' })).revision]).toEqual([['a'], second]);
   expect((await rig.git({ ...git, ref: first })).revision).toBe(first);
 });

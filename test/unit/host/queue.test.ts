@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { Trickle } from '../../../src/agent/trickle.ts';
 import { KeyedQueue, type Requeue } from '../../../src/host/queue.ts';
+import { RateLimitedQueue } from '../../../src/host/rate-limited-queue.ts';
 import { Slots, Ticket, type Priority } from '../../../src/host/slots.ts';
 
 beforeEach(() => void vi.useFakeTimers({ now: 0 }));
@@ -92,7 +92,7 @@ test.for<[string, (queue: KeyedQueue) => unknown[], boolean]>([
 
 test('a trickle hands on each waiting key once, in order and a few at a time', async () => {
   const seen: string[] = [];
-  const trickle = new Trickle((key) => seen.push(key));
+  const trickle = new RateLimitedQueue((key) => seen.push(key));
   for (const key of 'abcdefgab'.split('')) trickle.add(key);
   await vi.advanceTimersToNextTimerAsync();
   expect(seen.join('')).toBe('abcde');

@@ -7,8 +7,8 @@ import type { JsonMap } from '../../../src/api/json.ts';
 import type { ObjectMeta } from '../../../src/api/object.ts';
 import type { References } from '../../../src/api/references.ts';
 import { parseAppSpec, type AppSpecInput } from '../../../src/api/spec/app.ts';
+import { Fetcher } from '../../../src/fetch/fetcher.ts';
 import { folderTree } from '../../../src/fetch/folder.ts';
-import { SourceHub } from '../../../src/fetch/hub.ts';
 import { packagePath } from '../../../src/host/package.ts';
 import { pathFolders } from '../../../src/host/programs.ts';
 import { Renderer, type Rendered, type RenderRequest } from '../../../src/render/renderer.ts';
@@ -33,9 +33,9 @@ export const HEAD = 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n';
 const cacheDir = await mkdtemp(join(tmpdir(), 'towline-render-test-'));
 export const settings = { toolFolders: pathFolders(process.env), cacheDir };
 export const renderer = new Renderer(settings);
-const hub = new SourceHub({ cacheDir });
+const fetcher = new Fetcher({ cacheDir });
 afterAll(async () => {
-  await Promise.all([renderer.close(), hub.close()]);
+  await Promise.all([renderer.close(), fetcher.close()]);
   await rm(cacheDir, { recursive: true, force: true });
 });
 
@@ -58,9 +58,10 @@ export async function requestFor(files: Files, setting: Setting = {}): Promise<R
     const entries = Object.entries(referenced[`${kind}/${name}`] ?? {});
     return { data: new Map(entries.map(([key, text]) => [key, Buffer.from(text)])), version };
   };
-  const sources = await hub.fetch({ namespace: 'team', sources: spec.fetch, references, signal });
+  const sources = await fetcher.fetch({ namespace: 'team', sources: spec.fetch, references, signal });
   const app = { metadata: { name: 'shop', namespace: 'team', ...metadata }, spec };
-  const download: RenderRequest['download'] = (source, where) => hub.fetchOne({ source, where, references, signal });
+  const download: RenderRequest['download'] = (source, where) =>
+    fetcher.fetchOne({ source, where, references, signal });
   return { app, sources, references, cluster: facts, release, download, signal };
 }
 

@@ -1,7 +1,7 @@
 import { ANNOTATION } from '../../../api/marks.ts';
 import { requestOf } from '../../../api/requests.ts';
 import { namesRevision } from '../../../api/wording.ts';
-import { blockerOf, deployEnding } from '../../../client/endings.ts';
+import { blockerOf, deployResult } from '../../../client/request-result.ts';
 import { changeLines } from '../../../client/view/alerts.ts';
 import { revisionLine } from '../../../client/view/facts.ts';
 import { followRequest, patchApp, printResult } from '../../cluster/request.ts';
@@ -27,7 +27,7 @@ export function runApprove(reference: string, reviewed: string | undefined, flag
     for (const line of changeLines(pending, app.metadata.namespace)) console.error(oneLine(line));
     await followRequest(cluster.client, requested, 'approve', flags, (latest, answered) => {
       if (requestOf(latest, 'approve') !== id) throw new Error('another change has been approved meanwhile');
-      return blockerOf(latest) ?? (answered ? deployEnding(latest, id) : undefined);
+      return blockerOf(latest) ?? (answered ? deployResult(latest, id) : undefined);
     });
   });
 }

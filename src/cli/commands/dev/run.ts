@@ -20,7 +20,7 @@ function log(text: string): void {
 export function runDev(dir: string | undefined, tour: boolean, signal: AbortSignal): Promise<void> {
   const { env } = process;
   return withDevSandbox({ dir, env, signal, progress: log }, async (sandbox) => {
-    log('No containers run here: a stand-in marks pods ready, unless their image tag is missing, crash or hang.');
+    log('No containers run here: a fake kubelet marks pods ready, unless their image tag is missing, crash or hang.');
     if (tour) await runTour(new TourActions(sandbox, signal));
     // Only a person at a terminal wants the sandbox to stay up after the tour.
     if (tour && !process.stdout.isTTY) return;
@@ -60,7 +60,7 @@ async function followApps({ cluster, agent }: DevSandbox, signal: AbortSignal): 
     if (state !== undefined && shown.get(key) !== line) log(line);
     shown.set(key, line);
   };
-  const sink = { slim: (app: object) => app as App, listed: (apps: App[]) => apps.forEach((app) => show(app)) };
+  const sink = { transform: (app: object) => app as App, listed: (apps: App[]) => apps.forEach((app) => show(app)) };
   const reflector = new Reflector(cluster.client, APPS, {}, { ...sink, changed: show });
   const code = await untilAborted(agent.exited, signal).catch(() => undefined);
   reflector.stop();

@@ -20,7 +20,7 @@ import { withCluster, isStackApp } from '../../cluster/target.ts';
 import { overridesOf } from '../../local/overrides.ts';
 import { withLocalRenderer, type LocalRenderer } from '../../local/renderer.ts';
 import { inlineStackSource } from '../../local/stack-files.ts';
-import { withDryRun, type DryRun } from './access.ts';
+import { withDryRun, type DryRun } from './dry-run.ts';
 import type { DiffFlags, Operands } from './flags.ts';
 import { readProposedApp } from './proposed-app.ts';
 import { withSourcesAt, type SourceOverride } from './sources.ts';

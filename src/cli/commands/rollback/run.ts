@@ -3,7 +3,7 @@ import { ANNOTATION } from '../../../api/marks.ts';
 import { recordOf, type Deploy } from '../../../api/record.ts';
 import { requestOf } from '../../../api/requests.ts';
 import { rollbackTargetOf, untouchedSuccessOf } from '../../../app/history.ts';
-import { blockerOf, rollbackEnding, type RequestResult } from '../../../client/endings.ts';
+import { blockerOf, rollbackResult, type RequestResult } from '../../../client/request-result.ts';
 import { revisionLine } from '../../../client/view/facts.ts';
 import { printResult, followRequest, newRequestId, patchApp } from '../../cluster/request.ts';
 import { findApp, withCluster } from '../../cluster/target.ts';
@@ -24,7 +24,7 @@ export function runRollback(reference: string, number: number | undefined, flags
     console.error(oneLine(`Returning to deploy ${target.number}: ${revisionLine(target.revision, commit)}`));
     await followRequest(cluster.client, requested, 'rollback', flags, (latest, answered) => {
       if (requestOf(latest, 'rollback') !== request) throw new Error('another rollback has been asked for meanwhile');
-      return rollbackBlockerOf(latest) ?? (answered ? rollbackEnding(latest) : accessFailureOf(latest));
+      return rollbackBlockerOf(latest) ?? (answered ? rollbackResult(latest) : accessFailureOf(latest));
     });
   });
 }

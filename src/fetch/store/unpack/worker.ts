@@ -23,7 +23,7 @@ const sequence = new Sequence();
 async function interleave<T>(steps: Generator<void, T> | AsyncGenerator<void, T>, timeoutMs: number): Promise<T> {
   const deadline = performance.now() + timeoutMs;
   for (;;) {
-    const step = await sequence.take(async () => steps.next());
+    const step = await sequence.run(async () => steps.next());
     if (step.done) return step.value;
     await setImmediate();
     if (performance.now() < deadline) continue;

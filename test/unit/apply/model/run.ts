@@ -4,7 +4,7 @@ import { ANNOTATION, annotationOf, ownerLabels, type Owner } from '../../../../s
 import { idOf, type KubeObject } from '../../../../src/api/object.ts';
 import { LOCAL_TARGET } from '../../../../src/api/record.ts';
 import { applyOptionsOf } from '../../../../src/api/spec/deploy.ts';
-import { claimOf, releasePatchOf, withClaimMarks } from '../../../../src/apply/ownership.ts';
+import { claimOf, disownPatchOf, withClaimMarks } from '../../../../src/apply/ownership.ts';
 import { desiredOf, type Desired } from '../../../../src/apply/plan/desired.ts';
 import { applyOrder, deleteOrder } from '../../../../src/apply/plan/order.ts';
 import { protectionOf } from '../../../../src/apply/protection.ts';
@@ -111,7 +111,7 @@ function dispose(
     // A CRD is kept even for an instance that the garbage collector is about to remove.
     const mayDoubt = unlistable || leftover.kind === 'CustomResourceDefinition';
     assert(protection !== undefined || mayDoubt, `${app} kept ${key} for no reason`);
-    const live = mergePatch(stored.live, releasePatchOf(leftover));
+    const live = mergePatch(stored.live, disownPatchOf(leftover));
     return put(cluster, { ...stored, live, holder: undefined, takenFrom: undefined });
   }
   assert(protection === undefined, `${app} deleted ${key}, which ${protection}`);

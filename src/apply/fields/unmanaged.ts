@@ -23,7 +23,12 @@ export function scalerOf(live: KubeObject): string | undefined {
 }
 
 /** The fields of an existing object that Towline leaves unmanaged: `ignored`, and those that others control. */
-export function cededPaths(manifest: KubeObject, live: KubeObject, ignored: readonly Path[], scaled: boolean): Path[] {
+export function unmanagedPaths(
+  manifest: KubeObject,
+  live: KubeObject,
+  ignored: readonly Path[],
+  scaled: boolean,
+): Path[] {
   const setByCli = (live.metadata.managedFields ?? [])
     .filter(({ manager }) => manager === CLI_FIELD_MANAGER && groupOf(live.apiVersion) === GROUP)
     .flatMap(({ fieldsV1 = {} }) => leavesOf(fieldsV1, live));
@@ -75,7 +80,7 @@ function hasManualKeepMark(manifest: KubeObject, live: KubeObject): boolean {
 }
 
 /** The manifest, changed so that applying it leaves each unmanaged field as it is. */
-export function withCededFields(manifest: KubeObject, live: KubeObject, unmanaged: readonly Path[]): KubeObject {
+export function withUnmanagedFields(manifest: KubeObject, live: KubeObject, unmanaged: readonly Path[]): KubeObject {
   const entries = live.metadata.managedFields ?? [];
   const changed = unmanaged.reduce((result, path) => {
     // Omitting a field is enough, unless the apply would then remove it or replace the value that contains it.

@@ -2,7 +2,7 @@ import { beforeAll, describe, test, type ExpectStatic } from 'vitest';
 import type { JsonMap } from '../../src/api/json.ts';
 import type { KubeObject } from '../../src/api/object.ts';
 import { PODS, SERVICE_ACCOUNTS, type Resource } from '../../src/kube/resources.ts';
-import { STAND_IN_ANNOTATION } from '../../src/sandbox/pod-status.ts';
+import { BEHAVIOUR_ANNOTATION } from '../../src/sandbox/pod-status.ts';
 import { admin, kubectl } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
 
@@ -30,17 +30,17 @@ beforeAll(async () => {
   await eventually(async () => (await admin.get(SERVICE_ACCOUNTS, { namespace, name: 'default' })) !== undefined);
 });
 
-describe.concurrent('the pod stand-in', () => {
+describe.concurrent('the fake kubelet', () => {
   test('makes a Deployment available, fails a live pod on request, and lets it be collected', async ({ expect }) => {
     const name = 'web';
     await create(DEPLOYMENTS, name, { selector: { matchLabels: { name } }, template: template(name, 'web:1') });
     await reaches(expect, DEPLOYMENTS, name, { availableReplicas: 1 });
     const [{ metadata }] = (await podsOf(name)) as [KubeObject];
 
-    await admin.patch(PODS, metadata, { metadata: { annotations: { [STAND_IN_ANNOTATION]: 'crash' } } });
+    await admin.patch(PODS, metadata, { metadata: { annotations: { [BEHAVIOUR_ANNOTATION]: 'crash' } } });
     await reaches(expect, PODS, metadata.name, { containerStatuses: waiting('CrashLoopBackOff') });
     await reaches(expect, DEPLOYMENTS, name, { unavailableReplicas: 1 });
-    await admin.patch(PODS, metadata, { metadata: { annotations: { [STAND_IN_ANNOTATION]: null } } });
+    await admin.patch(PODS, metadata, { metadata: { annotations: { [BEHAVIOUR_ANNOTATION]: null } } });
     await reaches(expect, DEPLOYMENTS, name, { availableReplicas: 1 });
 
     await admin.delete(DEPLOYMENTS, { namespace, name });

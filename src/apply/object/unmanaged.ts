@@ -3,17 +3,17 @@ import { ANNOTATION, annotationOf, ownerKey, provenOwnerOf } from '../../api/mar
 import type { KubeObject } from '../../api/object.ts';
 import { ignoreCodes } from '../../kube/errors.ts';
 import { AUTOSCALERS } from '../../kube/resources.ts';
-import { cededPaths, REPLICAS, scalerOf } from '../fields/ceded.ts';
 import type { Path } from '../fields/path.ts';
+import { unmanagedPaths, REPLICAS, scalerOf } from '../fields/unmanaged.ts';
 import { scaleTargetKey } from '../plan/desired.ts';
 import type { Target } from './step.ts';
 
 const AUTOSCALING_MANAGER = 'kube-controller-manager';
 
 /** The fields of a live object that are left to others. */
-export async function cededOf(target: Target, live: KubeObject): Promise<Path[]> {
+export async function unmanagedFieldsOf(target: Target, live: KubeObject): Promise<Path[]> {
   const { manifest, ignored } = target.planned;
-  return cededPaths(manifest, live, ignored, await isAutoscaled(target, live));
+  return unmanagedPaths(manifest, live, ignored, await isAutoscaled(target, live));
 }
 
 async function isAutoscaled({ context, planned }: Target, live: KubeObject): Promise<boolean> {

@@ -24,7 +24,7 @@ function resumeHint({ name, namespace }: App['metadata']): string {
 }
 
 /** The result of deploying the newest revision, or the release `wanted`. Undefined while the deploy is in progress. */
-export function deployEnding(app: App, wanted?: string): RequestResult | undefined {
+export function deployResult(app: App, wanted?: string): RequestResult | undefined {
   const { status = {} } = app;
   const { pending, hold, appliedDigest, appliedRevision = '' } = status;
   const phase = phaseConditionOf(status);
@@ -46,7 +46,7 @@ export function deployEnding(app: App, wanted?: string): RequestResult | undefin
 }
 
 /** The result of the last rollback request. The phase is ignored, because the sources may be failing. */
-export function rollbackEnding({ status = {} }: App): RequestResult | undefined {
+export function rollbackResult({ status = {} }: App): RequestResult | undefined {
   const { requests, hold, history = [], usefulErrorMessage } = status;
   if (requests?.refusal !== undefined) return { result: 'Failed', message: requests.refusal };
   if (phaseConditionOf(status)?.reason === 'HookRunning') return undefined;

@@ -2,7 +2,7 @@ const PAUSE_MS = 25;
 const KEYS_AT_ONCE = 5;
 
 /** A rate-limited FIFO queue of keys. A key that is already waiting is not added again. */
-export class Trickle {
+export class RateLimitedQueue {
   private readonly waiting = new Set<string>();
   private timer: NodeJS.Timeout | undefined;
 

@@ -14,7 +14,7 @@ const RETRY_MS = 250;
 const DROPPED_CODES = [404, 409, 422];
 
 /** A fake kubelet: sets the status of each pod, and runs no container. */
-export function startPodStandIn(connection: Connection): { stop(): Promise<void> } {
+export function startFakeKubelet(connection: Connection): { stop(): Promise<void> } {
   const stopped = new AbortController();
   const client = new KubeClient(new Transport(connection));
   const policy = { maxAttempts: Infinity, isRetriable: () => true, delayMs: () => RETRY_MS, signal: stopped.signal };
@@ -23,7 +23,7 @@ export function startPodStandIn(connection: Connection): { stop(): Promise<void>
     if (!deleted) retry(policy, () => ignoreCodes(DROPPED_CODES, syncPod(client, pod))).catch(() => undefined);
   };
   const listed = (pods: KubeObject[]): void => pods.forEach((pod) => changed(pod));
-  const reflector = new Reflector(client, PODS, {}, { slim: (pod) => pod, listed, changed });
+  const reflector = new Reflector(client, PODS, {}, { transform: (pod) => pod, listed, changed });
   return {
     stop() {
       stopped.abort();

@@ -19,9 +19,7 @@ import { StoredTrees } from './store/trees.ts';
 import { Unpacker } from './store/unpack/unpacker.ts';
 import { Tasks } from './tasks/tasks.ts';
 
-export type { ProxySettings };
-
-export interface SourceHubOptions {
+export interface FetcherOptions {
   cacheDir: string;
   proxy?: ProxySettings | undefined;
   /** Default: all hosts but link-local ones. */
@@ -49,8 +47,8 @@ export interface FetchOneRequest {
   signal: AbortSignal;
 }
 
-export interface Follow {
-  follower: string;
+export interface SubscribeOptions {
+  subscriber: string;
   periodMs: number;
 }
 
@@ -64,13 +62,13 @@ interface Entry {
 }
 
 /** Fetches the sources of every App, and shares polls, downloads and the cache among them. */
-export class SourceHub {
+export class Fetcher {
   private readonly subscribers = new Map<string, { inputs: string; entries: Entry[] }>();
   private readonly remotes: RemotePool;
   private readonly kinds: Kinds;
   private closed = false;
 
-  constructor(private readonly options: SourceHubOptions) {
+  constructor(private readonly options: FetcherOptions) {
     const limits = { ...DEFAULT_LIMITS, ...options.limits };
     const services = {
       cache: new CacheFolder(options.cacheDir),
@@ -90,11 +88,11 @@ export class SourceHub {
     };
   }
 
-  /** With `follow`, the sources are polled until `unfollow`, and a call that finds nothing changed does no I/O. */
-  async fetch(request: FetchRequest, follow?: Follow): Promise<FetchedSource[]> {
+  /** With `subscribe`, the sources are polled until `unsubscribe`, and a call that finds nothing changed does no I/O. */
+  async fetch(request: FetchRequest, subscribe?: SubscribeOptions): Promise<FetchedSource[]> {
     if (this.closed) throw new Error('The fetcher is closed.');
     request.signal.throwIfAborted();
-    if (follow) return fetchAll(this.follow(request, follow), request.signal);
+    if (subscribe) return fetchAll(this.subscribe(request, subscribe), request.signal);
     const entries = this.open(request);
     return fetchAll(entries, request.signal).finally(() => closeAll(entries));
   }
@@ -108,50 +106,50 @@ export class SourceHub {
   }
 
   /** The newest revisions of the sources that a subscriber last fetched. */
-  followedBy(follower: string, signal: AbortSignal): Promise<FetchedSource[]> {
-    return fetchAll(this.subscribers.get(follower)?.entries ?? [], signal);
+  fetchSubscribed(subscriber: string, signal: AbortSignal): Promise<FetchedSource[]> {
+    return fetchAll(this.subscribers.get(subscriber)?.entries ?? [], signal);
   }
 
-  unfollow(follower: string): void {
-    closeAll(this.subscribers.get(follower)?.entries ?? []);
-    this.subscribers.delete(follower);
+  unsubscribe(subscriber: string): void {
+    closeAll(this.subscribers.get(subscriber)?.entries ?? []);
+    this.subscribers.delete(subscriber);
   }
 
   /** Polls the sources now, and resolves when the polls have ended. Changes go to `onChange`. */
   async pollNow(subscribers: Iterable<string>): Promise<void> {
-    const entries = [...subscribers].flatMap((follower) => this.subscribers.get(follower)?.entries ?? []);
+    const entries = [...subscribers].flatMap((subscriber) => this.subscribers.get(subscriber)?.entries ?? []);
     await Promise.all(entries.map(({ source }) => source.poll()));
   }
 
   async close(): Promise<void> {
     this.closed = true;
-    for (const follower of this.subscribers.keys()) this.unfollow(follower);
+    for (const subscriber of this.subscribers.keys()) this.unsubscribe(subscriber);
     const { cache, http, tasks, unpacker } = this.remotes.services;
     await Promise.all([this.remotes.close(), unpacker.close(), tasks.close(), http.close()]);
     await cache.remove();
   }
 
-  private follow(request: FetchRequest, { follower, periodMs }: Follow): Entry[] {
+  private subscribe(request: FetchRequest, { subscriber, periodMs }: SubscribeOptions): Entry[] {
     const { namespace, sources, references } = request;
     try {
       const versions = referencesIn(sources).map(({ kind, name }) => references(kind, name).version);
       const inputs = digestOf([namespace, sources, versions, periodMs]);
-      const known = this.subscribers.get(follower);
+      const known = this.subscribers.get(subscriber);
       if (known?.inputs === inputs) return known.entries;
-      const entries = this.open(request, { periodMs, onChange: this.notifierOf(follower) });
-      this.unfollow(follower);
-      this.subscribers.set(follower, { inputs, entries });
+      const entries = this.open(request, { periodMs, onChange: this.notifierOf(subscriber) });
+      this.unsubscribe(subscriber);
+      this.subscribers.set(subscriber, { inputs, entries });
       return entries;
     } catch (error) {
       // Polling must not go on with the old spec or credentials.
-      this.unfollow(follower);
+      this.unsubscribe(subscriber);
       throw error;
     }
   }
 
   /** A separate method, so that the long-lived closure does not keep a request and its Secrets in memory. */
-  private notifierOf(follower: string): () => void {
-    return () => this.options.onChange?.(follower);
+  private notifierOf(subscriber: string): () => void {
+    return () => this.options.onChange?.(subscriber);
   }
 
   private open({ sources, references }: FetchRequest, subscription?: Subscription): Entry[] {
