@@ -18,7 +18,7 @@ export function statusLine(
     DeleteFailed: `Delete failed: ${phase.message}`,
   };
   const parts = [
-    halted,
+    phase.reason === halted ? `${halted}: ${phase.message}` : halted,
     hold && `Held at ${shortRevision(hold.revision)}`,
     pending && `Waiting ${describePending(pending)}`,
     phase.reason !== halted && phase.reason !== pending?.reason && lines[phase.type],

@@ -2,6 +2,7 @@ import { Failure } from '../../api/failure.ts';
 import { digestOf, isMap, numberAt, textAt, valueAt } from '../../api/json.ts';
 import { ANNOTATION, annotationOf, ARGO_HOOK, HELM_HOOK, PLAN_NAME, RUN_MARKS } from '../../api/marks.ts';
 import { describeObject, idOf, kindKeyOf, type KubeObject, type RenderedObject } from '../../api/object.ts';
+import { compareText } from '../../api/wording.ts';
 import { withValueAt } from '../fields/path.ts';
 import type { Placement } from '../plan/desired.ts';
 import { applyOrder } from '../plan/order.ts';
@@ -141,16 +142,17 @@ export function staysAfterFailure(manifest: KubeObject): boolean {
 
 /** Groups of objects. Each must have finished before the next starts. */
 export function runOrder<T extends { manifest: KubeObject }>(items: readonly T[]): T[][] {
-  const weighted = items
-    .toSorted((a, b) => (a.manifest.metadata.name < b.manifest.metadata.name ? -1 : 1))
-    .map((item) => ({ item, manifest: withWeightAsWave(item.manifest) }));
-  // Helm runs one hook at a time, and charts rely on the order of their names.
-  return applyOrder(weighted)
-    .flat()
-    .map((tier) => tier.map(({ item }) => item))
-    .flatMap((tier) =>
-      tier.some(({ manifest }) => annotationOf(manifest, HELM_HOOK)) ? tier.map((item) => [item]) : [tier],
-    );
+  const byName = (a: T, b: T): number => compareText(a.manifest.metadata.name, b.manifest.metadata.name);
+  const weighted = items.toSorted(byName).map((item) => ({ item, manifest: withWeightAsWave(item.manifest) }));
+  return applyOrder(weighted).flatMap((wave) => {
+    const tiers = wave.map((tier) => tier.map(({ item }) => item));
+    if (!tiers.flat().some(({ manifest }) => isHelmHook(manifest))) return tiers;
+    // Helm runs the hooks of one weight one at a time, by name and only then by kind.
+    return tiers
+      .flat()
+      .sort(byName)
+      .map((item) => [item]);
+  });
 }
 
 /** Helm takes a weight that is no number as 0. */

@@ -7,7 +7,7 @@ import { failureOf, whereIs } from '../failures.ts';
 import type { ApplyPlan, PlannedObject } from '../plan/plan.ts';
 import type { Owned } from '../removal/find.ts';
 import { describeFailed, startTimesOfExpiring, findExpiredStep, type StepFailure } from './failed-step.ts';
-import { hasDeletePolicy, staysAfterFailure } from './marks.ts';
+import { hasDeletePolicy, isHelmHook, runsToCompletion, staysAfterFailure } from './marks.ts';
 import { runIn, saveRun } from './progress.ts';
 import { awaitOtherRun } from './shared-step.ts';
 import { deleteStep, runStep, type StepResult } from './step.ts';
@@ -47,12 +47,15 @@ export async function advanceRun(context: ApplyContext, plan: ApplyPlan, request
       steps.filter(({ key, manifest }) => !plan.objects.has(key) && hasDeletePolicy(result, manifest)),
       (planned) => deleteStep(context, planned),
     );
-  const fail = async (failure: StepFailure, failed: readonly StepResult[]): Promise<RunState> => {
-    await save({ failure });
-    await deleteByPolicy(
-      failed.map(({ planned }) => planned),
-      'failed',
-    );
+  const fail = async (failure: StepFailure, failed: readonly PlannedObject[]): Promise<RunState> => {
+    // Helm also deletes the hooks that succeeded before. Another attempt creates them again, but reruns no Job.
+    const earlier = groups.flat().filter(({ key, manifest }) => record.done.includes(key) && isHelmHook(manifest));
+    const toRecreate = earlier
+      .filter(({ manifest }) => hasDeletePolicy('succeeded', manifest) && !runsToCompletion(manifest))
+      .map(({ key }) => key);
+    await save({ failure, done: record.done.filter((key) => !toRecreate.includes(key)) });
+    await deleteByPolicy(failed, 'failed');
+    await deleteByPolicy(earlier, 'succeeded');
     return (await standingFailure(context, groups.flat(), failure, request)) ?? advanceRun(context, plan, request);
   };
   if (record.finished) return FINISHED;
@@ -78,7 +81,10 @@ export async function advanceRun(context: ApplyContext, plan: ApplyPlan, request
     // A failure counts only once the rest of its group has ended, so that another attempt never interrupts a step.
     if (running.length > 0) return { finished: false, running, awaited: running };
     const failed = results.filter(({ health }) => health.state === 'Failed');
-    if (failed[0] !== undefined) return fail(await describeFailed(context, failed[0]), failed);
+    if (failed[0] !== undefined) {
+      const steps = failed.map(({ planned }) => planned);
+      return fail(await describeFailed(context, failed[0]), steps);
+    }
   }
   await deleteByPolicy(groups.flat().reverse(), 'succeeded');
   await save({ finished: true });

@@ -1,6 +1,7 @@
 import { delimiter } from 'node:path';
 import { expect, inject } from 'vitest';
 import { textAt } from '../../../src/api/json.ts';
+import { recordOf } from '../../../src/api/record.ts';
 import { auditedRequests, sharedAgentLog, startAgent } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { configMap, secret, widget, widgetCrd } from '../../support/manifests.ts';
@@ -73,12 +74,11 @@ test.concurrent(
     const app = await tenant.deployed(files, { syncPeriod: '1s' });
     await app.event(/^RenderNotRepeatable: .*ConfigMap out data\.token/);
     const before = await tenant.live(configMap('out'));
-    const warnings = (): number =>
-      sharedAgentLog().split(`"${tenant.namespace}/app","reason":"RenderNotRepeatable"`).length;
+    const externalInputs = async (): Promise<unknown> => recordOf(await app.get())?.deploys?.[0]?.externalInputs;
     for (const change of [widgetCrd(tenant.group), configMap('marker')]) {
-      const seen = warnings();
+      const seen = await externalInputs();
       await tenant.create(change);
-      await eventually(() => expect(warnings()).toBeGreaterThan(seen));
+      await eventually(async () => (await externalInputs()) !== seen);
     }
     await (await app.change({ syncPeriod: '1h' })).succeeded();
     expect(await tenant.live(configMap('out'))).toEqual(before);

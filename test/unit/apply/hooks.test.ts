@@ -30,12 +30,15 @@ test.each<Record<string, string>>([{ 'towline.dev/hook': 'preinstall' }, { 'towl
   },
 );
 
-test("a wave runs together, and Helm's hooks one by one, by weight, kind and name", () => {
+test("a wave runs together, and Helm's hooks one by one, by weight, name and kind", () => {
   const order = (objects: KubeObject[]): string[] =>
     runOrder(objects.map((manifest) => ({ manifest }))).map((group) =>
-      group.map(({ manifest }) => manifest.metadata.name).join(),
+      group.map(({ manifest }) => `${manifest.kind} ${manifest.metadata.name}`).join(),
     );
-  expect(order([annotated(job('c'), { 'towline.dev/wave': '1' }), job('b'), job('a')])).toEqual(['a,b', 'c']);
+  expect(order([annotated(job('c'), { 'towline.dev/wave': '1' }), job('b'), job('a')])).toEqual([
+    'Job a,Job b',
+    'Job c',
+  ]);
   const weighed = (object: KubeObject, weight: string): KubeObject =>
     annotated(object, { 'helm.sh/hook': 'pre-install', 'helm.sh/hook-weight': weight });
   expect(
@@ -45,8 +48,9 @@ test("a wave runs together, and Helm's hooks one by one, by weight, kind and nam
       weighed(job('b'), '0'),
       weighed(secret('z'), '0'),
       weighed(job('d'), '-2'),
+      weighed(secret('b'), '0'),
     ]),
-  ).toEqual(['d', 'z', 'b', 'c', 'a']);
+  ).toEqual(['Job d', 'Secret b', 'Job b', 'Job c', 'Secret z', 'Job a']);
 });
 
 test.each([
