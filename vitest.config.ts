@@ -1,6 +1,17 @@
+import { pathToFileURL } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
 const TOOLS = 'test/support/tools-setup.ts';
+const CLUSTER = [TOOLS, 'test/support/global-setup.ts'];
+/** The folders of `test/unit` whose tests need no cluster and no installed tool. */
+const FAST = '{agent,api,app,apply,controllers,host,kube}';
+
+/** Makes the many starts of Node cheaper. The release tests and the shared agent run without it. */
+const env = {
+  NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} --import=${pathToFileURL('scripts/optimize-less.js').href}`,
+  // Node parses these certificates at each start, and the tests talk only to their own servers.
+  NODE_EXTRA_CA_CERTS: '',
+};
 
 export default defineConfig({
   test: {
@@ -8,13 +19,15 @@ export default defineConfig({
     testTimeout: 180_000,
     hookTimeout: 120_000,
     // Cluster tests mostly wait, so more files run at once than a small machine has cores.
-    maxWorkers: 4,
+    maxWorkers: 6,
+    // A worker runs many files and loads the dependencies once. each-file.ts gives each file fresh modules of our own.
+    isolate: false,
     projects: [
-      { extends: true, test: { name: 'unit', include: ['test/unit/**/*.test.ts'], globalSetup: TOOLS } },
-      ...['cluster', 'faults', 'release'].map((name) => ({
-        extends: true as const,
-        test: { name, include: [`test/${name}/**/*.test.ts`], globalSetup: [TOOLS, 'test/support/global-setup.ts'] },
-      })),
-    ],
+      { name: 'fast', include: [`test/unit/${FAST}/**/*.test.ts`, 'test/unit/*.test.ts'], env },
+      { name: 'unit', include: ['test/unit/**/*.test.ts'], globalSetup: TOOLS, env },
+      { name: 'cluster', include: ['test/cluster/**/*.test.ts'], globalSetup: CLUSTER, env },
+      { name: 'faults', include: ['test/faults/**/*.test.ts'], globalSetup: CLUSTER, env },
+      { name: 'release', include: ['test/release/**/*.test.ts'], globalSetup: CLUSTER },
+    ].map((test) => ({ extends: true, test })),
   },
 });

@@ -7,7 +7,7 @@ import { startAgentProcess, type AgentProcess, type AgentProcessOptions } from '
 import { startCluster } from '../../src/sandbox/cluster.ts';
 import type { ClusterHandle, ControlPlane } from '../../src/sandbox/control-plane.ts';
 import { connectionOf } from '../../src/sandbox/control-plane/access.ts';
-import { readAuditLog, type AuditedRequest } from './audit-log.ts';
+import { auditLogReader, readAuditLog, type AuditedRequest } from './audit-log.ts';
 import { watchInvariants } from './invariants.ts';
 import { outputOf, type RunOptions } from './run.ts';
 import { onTestFinished } from './test-end.ts';
@@ -28,8 +28,10 @@ export function sharedAgentLog(): string {
   return readFileSync(inject('agent').logFile, 'utf8');
 }
 
+const readSharedAuditLog = auditLogReader(cluster.auditLog);
+
 export function auditedRequests(on: ClusterHandle = cluster): Promise<AuditedRequest[]> {
-  return readAuditLog(on.auditLog);
+  return on === cluster ? readSharedAuditLog() : readAuditLog(on.auditLog);
 }
 
 /**
@@ -37,7 +39,7 @@ export function auditedRequests(on: ClusterHandle = cluster): Promise<AuditedReq
  * cluster of the test's own, pass its `access`.
  */
 export async function startAgent(options: Partial<AgentProcessOptions> = {}): Promise<AgentProcess> {
-  const env = { PATH: process.env.PATH, ...options.env };
+  const env = { PATH: process.env.PATH, NODE_OPTIONS: process.env.NODE_OPTIONS, ...options.env };
   const agent = await startAgentProcess({ access: cluster.access, ...options, env });
   onTestFinished(async () => {
     await agent.kill();

@@ -94,7 +94,8 @@ export const test = base.extend<{ startReplica: StartReplica }>({
       await system.create(binding(name, 'ClusterRole/towline', subject, 'ClusterRoleBinding'));
       await system.create(binding(name, 'Role/towline', subject));
       const args = ['--leader-elect', '--shard', shard, '--webhook-secret-file', secretFile];
-      return startAgentProcess({ access: cluster.access, account: subject, args, apiServerAddress });
+      const env = { NODE_OPTIONS: process.env.NODE_OPTIONS };
+      return startAgentProcess({ access: cluster.access, account: subject, args, apiServerAddress, env });
     };
     await use(async (shard, options) => {
       const name = `${shard}-${agents.length}`;
