@@ -6,7 +6,7 @@ import { toYaml } from '../../../src/api/yaml.ts';
 import { compareObjects } from '../../../src/apply/diff/compare.ts';
 import { withoutBookkeeping } from '../../../src/apply/diff/report.ts';
 import { kubeconfigOf } from '../../../src/sandbox/control-plane/access.ts';
-import { auditedRequests, cluster, kubectl } from '../../support/cluster.ts';
+import { admin, auditedRequests, cluster, kubectl } from '../../support/cluster.ts';
 import * as make from '../../support/manifests.ts';
 import { run } from '../../support/run.ts';
 import { ask, heldAt, towlineIn } from '../../support/steering.ts';
@@ -71,8 +71,11 @@ test('what diff predicts is what the agent then does, and diff writes nothing', 
   await app.repository.commit(filesOf(second), { branch: 'next' });
 
   const all = [...first, ...second];
+  // Each Widget kind is served only before or only after the deploy, and `tenant.get` would wait for it.
+  const getWidget = ({ apiVersion, kind, metadata: { name } }: KubeObject): Promise<KubeObject | undefined> =>
+    admin.get({ apiVersion, kind, plural: 'widgets', namespaced: true }, { namespace: tenant.namespace, name });
   const read = (): Promise<(KubeObject | undefined)[]> =>
-    Promise.all(all.map((one) => tenant.get(one).catch(() => undefined)));
+    Promise.all(all.map((one) => (one.kind === 'Widget' ? getWidget(one) : tenant.get(one))));
   const before = await read();
   const report = await diff(tenant, ['app', '--ref', 'next'], 1);
   const asTheApp = (await auditedRequests()).filter(
