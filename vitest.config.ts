@@ -19,7 +19,7 @@ export default defineConfig({
     testTimeout: 180_000,
     hookTimeout: 120_000,
     // Cluster tests mostly wait, so more files run at once than a small machine has cores.
-    maxWorkers: 6,
+    maxWorkers: 5,
     // A worker runs many files and loads the dependencies once. each-file.ts gives each file fresh modules of our own.
     isolate: false,
     projects: [
