@@ -22,13 +22,23 @@ function anchorsOf(page: string): string[] {
   );
 }
 
-test.for(['README.md', ...filesIn('docs', '.md'), ...filesIn('examples', '.md')])('the links of %s hold', (page) => {
+const TOP_PAGES = ['README.md', 'CHANGELOG.md', 'CONTRIBUTING.md', 'SECURITY.md'];
+
+test.for([...TOP_PAGES, ...filesIn('docs', '.md'), ...filesIn('examples', '.md')])('the links of %s hold', (page) => {
   const broken = capturesOf(proseOf(page), /\]\((?!https?:)([^)]+)\)/g).filter((link) => {
     const [path, anchor] = link.split('#');
     const target = path ? join(dirname(page), path) : page;
     return !existsSync(packagePath(target)) || (anchor !== undefined && !anchorsOf(target).includes(anchor));
   });
   expect(broken).toEqual([]);
+});
+
+test.for(['CONTRIBUTING.md', 'docs/architecture.md'])('the files and scripts that %s names exist', (page) => {
+  const paths = capturesOf(read(page), /[` ]((?:src|test|api|app|apply|host)\/[\w./-]*)/g);
+  expect(paths.length).toBeGreaterThan(10);
+  expect(paths.filter((path) => !existsSync(packagePath(path)) && !existsSync(packagePath('src', path)))).toEqual([]);
+  const scripts = capturesOf(read(page), /`npm run ([\w:]+)`/g);
+  expect(scripts.filter((name) => !read('package.json').includes(`"${name}":`))).toEqual([]);
 });
 
 test('the README lists every page', () => {
