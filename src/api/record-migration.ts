@@ -1,7 +1,6 @@
 import { specDigestOf, type App } from './app.ts';
 import type { Deploy, DeployRecord, StoredRecord } from './record.ts';
 import { withAnswer } from './requests.ts';
-import { phaseConditionOf } from './status.ts';
 
 type StoredDeploy = NonNullable<StoredRecord['deploys']>[number];
 
@@ -26,7 +25,6 @@ function migrateDeploy({ succeeded, ...deploy }: StoredDeploy, record: StoredRec
   const results = history.filter(({ number }) => number === deploy.number).map(({ result }) => result);
   const isCurrent = deploy.number === record.deploys?.[0]?.number;
   const isDeployed = succeeded === true || results.includes('Succeeded');
-  const isUnderWay = isCurrent && phaseConditionOf(app.status)?.type !== 'ReconcileFailed';
   const hasEarlierSuccess = history.some(({ number = 0, result }) => number < deploy.number && result === 'Succeeded');
   const isUpgrade =
     hasEarlierSuccess || record.deploys?.some((other) => other.succeeded) || record.runs?.pre?.name === 'pre-upgrade';
@@ -34,7 +32,7 @@ function migrateDeploy({ succeeded, ...deploy }: StoredDeploy, record: StoredRec
   return {
     ...deploy,
     kind: deploy.rollbackTo === undefined ? forward : 'rollback',
-    phase: isDeployed ? 'Deployed' : isUnderWay ? 'Progressing' : 'Failed',
+    phase: isDeployed ? 'Deployed' : results.includes('Failed') ? 'Failed' : 'Progressing',
     timeoutFrom: Date.parse(deploy.time),
     // After a commit that changed no object, only the status has the newest id.
     release: (isCurrent && results[0] === 'Succeeded' && appliedDigest) || deploy.release,

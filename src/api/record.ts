@@ -49,6 +49,8 @@ const deploy = z.object({
   release: z.string(),
   /** The digest of the spec, from `specDigestOf`. */
   recipe: z.string(),
+  /** The digest of the App's files in sources other than inline ones. */
+  files: z.string().optional(),
   /** The digest of the files, values and spec. */
   inputs: z.string().optional(),
   /** The digest of all else that the render read, such as lookups. */
@@ -66,9 +68,7 @@ const deploy = z.object({
 });
 
 /** The release that a rollback keeps from being deployed again. */
-const hold = deploy.pick({ revision: true, release: true, recipe: true, inputs: true }).extend({
-  /** The digest of the App's files. It is absent until the sources have been fetched. */
-  files: z.string().optional(),
+const hold = deploy.pick({ revision: true, release: true, recipe: true, files: true, inputs: true }).extend({
   /** Why the agent rolled back by itself. */
   failure: z.string().optional(),
   /** The number of the deploy to return to, until the rollback has begun. */

@@ -77,7 +77,7 @@ export class AppCache {
   /** Throws a Failure if the App's record cannot be read, or lists objects in another cluster. */
   enterCluster(cluster: TargetCluster, app: App, writer: AppWriter): ClusterCache {
     const { services, key } = this;
-    if (this.target?.cluster !== cluster) {
+    if (this.target?.cluster !== cluster || this.target.store.isOutdatedBy(app)) {
       services.clusters.acquire(cluster);
       this.leaveCluster();
       let store: StateStore;

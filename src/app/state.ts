@@ -5,7 +5,7 @@ import { recordOf, type DeployRecord } from '../api/record.ts';
 import type { RecordStore } from '../apply/context.ts';
 import { recordForTarget, withScopes } from '../apply/scopes.ts';
 import { Sequence } from '../host/concurrency.ts';
-import type { AppWriter } from './app-writer.ts';
+import { Superseded, type AppWriter } from './app-writer.ts';
 
 /** The only code that writes an App's record. It keeps the record in memory between runs. */
 export class StateStore implements RecordStore {
@@ -15,6 +15,8 @@ export class StateStore implements RecordStore {
   private saved: string | undefined;
   /** The last write failed, and may have taken effect or not. */
   private isUncertain = false;
+  /** The annotation as it was first read, until this store may have written one. */
+  private initial: string | undefined;
   private readonly writes = new Sequence();
 
   constructor(
@@ -23,6 +25,13 @@ export class StateStore implements RecordStore {
     private writer: AppWriter,
   ) {
     this.record = recordForTarget(recordOf(app), target);
+    this.initial = annotationOf(app, ANNOTATION.record) ?? '';
+  }
+
+  /** Whether the record was read just before another agent's last write, as can happen when an App changes shards. */
+  isOutdatedBy(app: App): boolean {
+    const text = annotationOf(app, ANNOTATION.record);
+    return this.initial !== undefined && text !== undefined && text !== this.initial;
   }
 
   /** Starts a run. What memory holds outlasts the annotation, which `kubectl replace` wipes. */
@@ -54,11 +63,13 @@ export class StateStore implements RecordStore {
           finalizers: [...new Set([...finalizers, FINALIZER])],
         }));
       } catch (error) {
+        if (!(error instanceof Superseded)) this.initial = undefined;
         this.isUncertain = true;
         this.saved = undefined;
         this.savedScopes = new Set();
         throw error;
       }
+      this.initial = undefined;
       this.isUncertain = false;
       this.saved = text;
       this.savedScopes = new Set(scopes);

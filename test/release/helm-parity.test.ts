@@ -146,7 +146,13 @@ describe.concurrent('Helm and Towline agree on', () => {
   test('an install that follows a failed one', async ({ pair }) => {
     const files = chart(helmHook(pod('hook-seed', '{{ .Values.seed }}'), 'post-install'));
     expect((await expectParity(pair, pair.deploy(files, { step: 1, seed: 'crash' }))).succeeded).toBe(false);
-    expect((await expectParity(pair, pair.deploy(files, { step: 2, seed: 'ok' }))).hooks).toContain('hook-seed');
+    const { hooks } = await expectParity(pair, pair.deploy(files, { step: 2, seed: 'ok' }), /^ConfigMap\/release$/);
+    expect(hooks).toContain('hook-seed');
+    // helm install --replace stores revision 2, but renders revision 1 again.
+    const objects = await pair.objects();
+    const { helm, towline } = valuesAt(objects, 'ConfigMap/release', 'data');
+    expect(helm).toMatchObject({ revision: '1' });
+    expect(towline).toEqual({ ...(helm as JsonMap), revision: '2' });
   });
 
   test('hooks that are not awaited, are marked keep, or are omitted by a later version', async ({ pair }) => {

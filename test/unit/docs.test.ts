@@ -36,7 +36,7 @@ test.for([...TOP_PAGES, ...filesIn('docs', '.md'), ...filesIn('examples', '.md')
 test.for(['CONTRIBUTING.md', 'docs/architecture.md'])('the files and scripts that %s names exist', (page) => {
   const paths = capturesOf(read(page), /[` ]((?:src|test|api|app|apply|host)\/[\w./-]*)/g);
   expect(paths.length).toBeGreaterThan(10);
-  expect(paths.filter((path) => !existsSync(packagePath(path)) && !existsSync(packagePath('src', path)))).toEqual([]);
+  expect(paths.filter((path) => !existsSync(packagePath(path)) && !existsSync(packagePath(`src/${path}`)))).toEqual([]);
   const scripts = capturesOf(read(page), /`npm run ([\w:]+)`/g);
   expect(scripts.filter((name) => !read('package.json').includes(`"${name}":`))).toEqual([]);
 });

@@ -7,7 +7,7 @@ import type { ApplyResult } from '../../apply/apply-release.ts';
 import type { Requeue } from '../../host/queue.ts';
 import type { Decision } from '../decide/decide.ts';
 import { deadlineOf, withCurrentDeploy } from '../decide/deploys.ts';
-import { candidateOf, haltOf, type Facts } from '../decide/facts.ts';
+import { haltOf, type Facts } from '../decide/facts.ts';
 import { rollbackTargetOf } from '../history.ts';
 import type { Outcome, Report } from '../status/status.ts';
 import { deployOutcome } from './outcome.ts';
@@ -95,9 +95,7 @@ function withRollbackOnFailure(
   if (!PERMANENT_REASONS.includes(failure.reason) && facts.now < deadlineOf(deploy, facts)) return state;
 
   const { revision } = version ?? deploy;
-  const { release, recipe, inputs } = deploy;
-  const candidate = candidateOf(facts);
-  const files = candidate?.id === release ? candidate.files : undefined;
+  const { release, recipe, files, inputs } = deploy;
   const cause = facts.redact(describeFailure({ ...failure, hint: undefined }));
   const message = clip(`${shortRevision(revision)} failed and was undone: ${cause}`, MAX_CAUSE_LENGTH);
   return { ...state, hold: { revision, release, recipe, inputs, files, failure: message, dueRollback: target.number } };

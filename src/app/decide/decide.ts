@@ -6,7 +6,7 @@ import { firstWait } from '../gates/gates.ts';
 import { heldReleaseOf } from '../gates/hold.ts';
 import { waitForRunningHook } from '../gates/running-hook.ts';
 import type { EventInput } from '../services/events.ts';
-import { beginRelease, beginRollback, goesOnWhilePaused, withCurrentDeploy } from './deploys.ts';
+import { beginRelease, beginRollback, goesOnWhilePaused, keepRelease, withCurrentDeploy } from './deploys.ts';
 import { haltOf, type Candidate, type Facts, type SourceFailure, type SourceVersion } from './facts.ts';
 import { answerRequests, startPlan } from './requests.ts';
 
@@ -53,23 +53,15 @@ function transitionFor(state: ReleaseState, facts: Facts): Transition {
 /** A release starts when it differs from the current one and passes every gate. That also ends a hold. */
 function release(state: ReleaseState, candidate: Candidate, facts: Facts): Transition {
   const wait = firstWait(candidate, state, facts);
-  if (wait?.reason === 'Held')
+  if (wait?.reason === 'Held') {
     return { state: { ...state, hold: { ...state.hold, ...heldReleaseOf(candidate, facts) } } };
-  if (!candidate.isCurrent) {
-    return wait
-      ? { state, wait }
-      : { state: beginRelease(state, candidate, facts), starts: 'release', version: versionOf(candidate) };
   }
-  if (wait?.failure !== undefined) return { state, wait };
-
-  const { id, inputs, externalInputs } = candidate;
-  const recipe = specDigestOf(facts.app.spec);
-  const unheld = { ...state, hold: undefined, forced: undefined };
-  return {
-    state: withCurrentDeploy(unheld, { release: id, recipe, inputs, externalInputs }),
-    // The App keeps its revision until its dependencies are ready, or its own dependents would deploy first.
-    version: wait === undefined ? versionOf(candidate) : undefined,
-  };
+  if (wait !== undefined && (!candidate.isCurrent || wait.failure !== undefined)) return { state, wait };
+  const { revision, commit, skippedFiles } = candidate;
+  const version = { revision, commit, skippedFiles };
+  if (!candidate.isCurrent) return { state: beginRelease(state, candidate, facts), starts: 'release', version };
+  // The App keeps its revision until its dependencies are ready, or its own dependents would deploy first.
+  return { state: keepRelease(state, candidate, facts), version: wait === undefined ? version : undefined };
 }
 
 /** A rollback passes no gate, but lets a running hook end. */
@@ -80,10 +72,6 @@ function rollBack(state: ReleaseState, facts: Facts): Transition {
   }
   const wait = waitForRunningHook('the rollback', state, facts);
   return wait ? { state, wait } : { state: beginRollback(state, facts), starts: 'rollback', version: rollback };
-}
-
-function versionOf({ revision, commit, skippedFiles }: Candidate): SourceVersion {
-  return { revision, commit, skippedFiles };
 }
 
 function reportSourceFailure(state: ReleaseState, { failure, revision }: SourceFailure, { app }: Facts): Transition {
@@ -104,10 +92,9 @@ function modeFor({ state, wait }: Transition, { app }: Facts): WriteMode {
   return deploy.phase === 'Deployed' && wait !== undefined && hold === undefined ? 'drift' : 'all';
 }
 
-function eventsOf(before: ReleaseState, { state, starts, version }: Transition, { rollback }: Facts): EventInput[] {
-  if (rollback !== undefined && 'refusal' in rollback) {
-    return [{ type: 'Warning', reason: 'RollbackRefused', message: rollback.refusal }];
-  }
+function eventsOf(before: ReleaseState, { state, starts, version }: Transition, facts: Facts): EventInput[] {
+  const refusal = facts.rollback && 'refusal' in facts.rollback ? facts.rollback.refusal : facts.rollbackRefusal;
+  if (refusal !== undefined) return [{ type: 'Warning', reason: 'RollbackRefused', message: refusal }];
   if (starts === 'rollback') {
     const type = state.hold?.failure === undefined ? 'Normal' : 'Warning';
     return [{ type, reason: 'RollingBack', message: `rolling back to ${version?.revision}` }];

@@ -10,10 +10,31 @@ import type { Candidate, Facts } from './facts.ts';
 type NewDeploy = Omit<Deploy, 'number' | 'phase' | 'time' | 'timeoutFrom'>;
 
 export function beginRelease(state: ReleaseState, candidate: Candidate, facts: Facts): ReleaseState {
-  const { id: release, kind, revision, inputs, externalInputs, change, releaseRevision, renderedAs } = candidate;
+  const { id: release, kind, revision, files, inputs, externalInputs, change, releaseRevision, renderedAs } = candidate;
   const recipe = specDigestOf(facts.app.spec);
-  const deploy = { kind, revision, release, recipe, inputs, externalInputs, change, releaseRevision, renderedAs };
+  const deploy = {
+    kind,
+    revision,
+    release,
+    recipe,
+    files,
+    inputs,
+    externalInputs,
+    change,
+    releaseRevision,
+    renderedAs,
+  };
   return { ...begin(state, deploy, facts), hold: undefined };
+}
+
+/** For new inputs that render the same: the current deploy stands for them from now on, and a hold ends. */
+export function keepRelease(state: ReleaseState, candidate: Candidate, { app }: Facts): ReleaseState {
+  const { id: release, inputs, externalInputs } = candidate;
+  const [deploy] = state.deploys ?? [];
+  // For some Apps `files` changes with every commit, which is not worth a write.
+  const files = deploy?.inputs === inputs ? deploy.files : candidate.files;
+  const identity = { release, recipe: specDigestOf(app.spec), files, inputs, externalInputs };
+  return { ...withCurrentDeploy(state, identity), hold: undefined, forced: undefined };
 }
 
 export function beginRollback(state: ReleaseState, facts: Facts): ReleaseState {

@@ -16,7 +16,6 @@ export interface Candidate
   extends SourceVersion, Pick<Deploy, 'kind' | 'releaseRevision' | 'renderedAs' | 'externalInputs' | 'change'> {
   id: string;
   inputs: string;
-  /** The digest of the App's files in sources other than inline ones. */
   files: string;
   /** The revision of each source. */
   revisions: readonly string[];
@@ -47,6 +46,8 @@ export interface Facts {
   lostRender?: FailureDetails;
   /** The spec would deploy the current release in another way, such as into another namespace. */
   hasChangedSettings: boolean;
+  /** Why the rollback that is newly requested cannot be carried out. */
+  rollbackRefusal?: string;
   /** If a rollback is requested or due: what its stored render was made from, or why that render cannot be used. */
   rollback?: SourceVersion | { refusal: string };
   /** A hook of the current deploy that is running, such as `Job shop/migrate`. */

@@ -53,9 +53,9 @@ function answerResume(state: ReleaseState, facts: Facts): ReleaseState {
 
 function answerRollback(stored: ReleaseState, facts: Facts): ReleaseState {
   const request = openRequestOf('rollback', stored, facts);
-  if (request === undefined || facts.rollback === undefined) return stored;
+  if (request === undefined) return stored;
   const state = withAnswer(stored, 'rollback', request);
-  if ('refusal' in facts.rollback) return { ...state, refusal: { request, message: facts.rollback.refusal } };
+  if (facts.rollbackRefusal !== undefined) return { ...state, refusal: { request, message: facts.rollbackRefusal } };
   const hold = { ...newestSeen(state, facts), dueRollback: Number.parseInt(request) };
   return { ...state, hold, refusal: undefined };
 }
@@ -74,5 +74,10 @@ function newestSeen({ hold, deploys: [last] = [] }: ReleaseState, { app, status 
   const recipe = specDigestOf(app.spec);
   if (status.pending !== undefined) return { revision: status.pending.revision, release: status.pending.id, recipe };
   if (hold !== undefined) return { revision: hold.revision, files: hold.files, release: hold.release, recipe };
-  return { revision: status.attemptedRevision ?? last?.revision ?? '', release: last?.release ?? '', recipe };
+  return {
+    revision: status.attemptedRevision ?? last?.revision ?? '',
+    files: last?.files,
+    release: last?.release ?? '',
+    recipe,
+  };
 }

@@ -17,7 +17,7 @@ export function heldReleaseOf({ revision, files, id, inputs }: Candidate, { app 
  */
 export function endsHold(hold: HoldRecord, newest: HoldRecord): boolean {
   if (newest.release === hold.release) return false;
-  const hasNewFiles = hold.files === undefined ? newest.revision !== hold.revision : newest.files !== hold.files;
+  const hasNewFiles = newest.revision !== hold.revision && newest.files !== hold.files;
   if (hasNewFiles || newest.recipe !== hold.recipe) return true;
   return hold.failure !== undefined && hold.inputs !== undefined && newest.inputs !== hold.inputs;
 }

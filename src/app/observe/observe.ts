@@ -33,7 +33,12 @@ export async function observe(run: Run): Promise<Observation> {
   const { spec, context, target, loaded } = access;
   const status = cache.status.latest;
   const loadFailure = await loadCurrent(run, access);
-  const rollback = spec.canceled ? undefined : await loadRollback(run, access);
+  const { record } = target.store;
+  const request = openRequestOf('rollback', record, { app, status });
+  const requested = await loadRollback(run, access, request?.split('/')[0]);
+  const rollbackRefusal = requested && 'refusal' in requested ? requested.refusal : undefined;
+  const rollback =
+    requested && !rollbackRefusal ? requested : await loadRollback(run, access, record.hold?.dueRollback?.toString());
   const isRollbackDue = rollback !== undefined && 'release' in rollback;
   if (haltOf(app)) services.sources.unsubscribe(cache.key);
   const newest = haltOf(app) || isRollbackDue ? undefined : await observeSources(run, access);
@@ -49,6 +54,7 @@ export async function observe(run: Run): Promise<Observation> {
     lostRender: current ? undefined : loadFailure?.details,
     hasChangedSettings:
       changedSettings(current?.release.placement, placementOf(context, spec, target.cluster)).length > 0,
+    rollbackRefusal,
     rollback: isRollbackDue ? rollback.version : rollback,
     runningHook: mayStart ? await runningHookOf(access) : undefined,
     wasInterrupted: target.wasInterrupted,
@@ -84,14 +90,15 @@ async function observeSources(run: Run, access: Access): Promise<Newest | undefi
   }
 }
 
-/** The stored render of the deploy that a request or a failure asks to return to. */
-async function loadRollback(run: Run, access: Access): Promise<CurrentRelease | { refusal: string } | undefined> {
-  const { record } = access.target.store;
-  const request = openRequestOf('rollback', record, { app: run.app, status: run.cache.status.latest });
-  const number = request?.split('/')[0] ?? record.hold?.dueRollback?.toString();
-  if (number === undefined) return undefined;
+/** The stored render of the deploy that a rollback would return to. */
+async function loadRollback(
+  run: Run,
+  access: Access,
+  number?: string,
+): Promise<CurrentRelease | { refusal: string } | undefined> {
+  if (number === undefined || access.spec.canceled) return undefined;
   if (!/^\d+$/.test(number)) return { refusal: 'ask with NUMBER/ANY-NEW-TEXT' };
-  const deploy = record.deploys?.find((other) => other.number === Number(number));
+  const deploy = access.target.store.record.deploys?.find((other) => other.number === Number(number));
   if (deploy === undefined) return { refusal: `no render is stored for deploy ${number}` };
   const loaded = await loadRelease(run, access, { ...deploy, kind: 'rollback' });
   return loaded instanceof Failure ? { refusal: clip(run.redact(loaded.details.cause), MAX_REFUSAL_LENGTH) } : loaded;

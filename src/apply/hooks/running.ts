@@ -4,7 +4,7 @@ import { ignoreCodes } from '../../kube/errors.ts';
 import { PODS } from '../../kube/resources.ts';
 import type { ApplyContext } from '../context.ts';
 import { cannotStart, podSelectorOf } from '../health/pods.ts';
-import { listOwned } from '../removal/find.ts';
+import { listOwned, listOwnedAsAgent } from '../removal/find.ts';
 import { parseScope } from '../scopes.ts';
 import { isSyncHook, RUNNABLE_KINDS } from './marks.ts';
 import { DEPLOY_SLOTS, runIn } from './progress.ts';
@@ -16,11 +16,12 @@ const MAX_PODS = 20;
 export async function findRunningHook(context: ApplyContext): Promise<KubeObject | undefined> {
   const attempts = DEPLOY_SLOTS.flatMap((slot) => runIn(context, slot)?.attempt ?? []);
   const scopes = context.inventory.scopes.filter((scope) => RUNNABLE_KINDS.includes(kindKey(parseScope(scope))));
-  for (const { object } of await listOwned(context, scopes, 'hooks')) {
-    const isHook = isSyncHook(object) || attempts.includes(annotationOf(object, ANNOTATION.run) ?? '');
-    if (!isHook || !isRunning(object)) continue;
-    const pods = await podsOf(context, object);
-    if (!pods.some(cannotStart)) return object;
+  // An App that does not prune needs no right to list, so the agent's list of metadata is tried first.
+  const owned = (await listOwnedAsAgent(context, scopes)) ?? (await listOwned(context, scopes, 'hooks'));
+  for (const { object, resource } of owned) {
+    if (!isSyncHook(object) && !attempts.includes(annotationOf(object, ANNOTATION.run) ?? '')) continue;
+    const hook = await context.client.get(resource, object.metadata);
+    if (hook !== undefined && isRunning(hook) && !(await podsOf(context, hook)).some(cannotStart)) return hook;
   }
   return undefined;
 }

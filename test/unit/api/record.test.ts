@@ -1,6 +1,8 @@
-import { expect, test } from 'vitest';
-import type { App } from '../../../src/api/app.ts';
-import { recordOf } from '../../../src/api/record.ts';
+import { describe, expect, test } from 'vitest';
+import { specDigestOf, type App } from '../../../src/api/app.ts';
+import type { JsonMap } from '../../../src/api/json.ts';
+import { recordOf, type DeployRecord } from '../../../src/api/record.ts';
+import { isAnswered } from '../../../src/api/requests.ts';
 import { annotated, failureOf, object } from '../apply/objects.ts';
 
 const appWith = (text: string): App => annotated('App', { 'towline.dev/record': text }) as App;
@@ -20,3 +22,51 @@ test.each([
 ])('the record "%s" is refused, not taken for an empty one', (text) =>
   expect(failureOf(() => recordOf(appWith(text)))).toMatchObject({ reason: 'UnreadableRecord', terminal: true }),
 );
+
+describe('a record of Towline 0.1', () => {
+  const spec = { fetch: [{ git: { url: 'u' } }], cluster: { kubeconfigSecretRef: { name: 'k' }, namespace: 'there' } };
+  const recipe = specDigestOf({ fetch: spec.fetch });
+  const entry = (number: number): JsonMap => ({
+    number,
+    revision: '',
+    release: `${number}`,
+    recipe,
+    time: '2026-01-01T00:00:00Z',
+  });
+  const read = (fields: JsonMap, status: JsonMap = {}): DeployRecord | undefined =>
+    recordOf({ ...appWith(JSON.stringify({ version: 1, target: 'local', scopes: [], ...fields })), spec, status });
+
+  test.for<[string, JsonMap, results: string[], expected: string]>([
+    ['an install under way', { deploys: [entry(1)] }, [], 'install Progressing'],
+    ['a success that only the status knows of', { deploys: [entry(1)] }, ['Succeeded'], 'install Deployed'],
+    ['an install after a failed one', { deploys: [entry(2), entry(1)] }, ['Failed', 'Failed'], 'install Failed'],
+    ['an upgrade', { deploys: [entry(2), entry(1)] }, ['Succeeded', 'Failed'], 'upgrade Failed'],
+    [
+      'an upgrade after a restore',
+      { deploys: [entry(2), { ...entry(1), succeeded: true }] },
+      [],
+      'upgrade Progressing',
+    ],
+    ['a rollback', { deploys: [{ ...entry(2), rollbackTo: 1 }, entry(1)] }, [], 'rollback Progressing'],
+  ])('gives the kind and phase of %s, at revision 1', ([, fields, results, expected]) => {
+    const history = results.map((result, index) => ({ number: index + 1, result })).reverse();
+    const [deploy] = read(fields, { history })?.deploys ?? [];
+    expect([`${deploy?.kind} ${deploy?.phase}`, deploy?.releaseRevision]).toEqual([expected, 1]);
+  });
+
+  test('keeps its answers, and its hold still matches the spec', () => {
+    const handled = { rollback: '1/a', refusal: 'gone', resume: 'b', force: 'force/c' };
+    const record = read({ deploys: [entry(1)], hold: { revision: '', release: '', recipe }, handled }) ?? {};
+    const answered = [
+      isAnswered(record, 'rollback', '1/a'),
+      isAnswered(record, 'resume', 'b'),
+      isAnswered(record, 'sync', 'force/c'),
+    ];
+    expect(answered).toEqual([true, true, true]);
+    expect(record).toMatchObject({
+      hold: { recipe: specDigestOf(spec) },
+      refusal: { request: '1/a', message: 'gone' },
+    });
+    expect(read(record)).toEqual(record);
+  });
+});

@@ -124,7 +124,9 @@ test.for<[string, ReleaseState, Given, string]>([
 
 test('a commit that renders the same keeps the deploy, and moves only its revision and id', () => {
   const { state, version } = decideOn(DEPLOYED, SAME);
-  expect(state.deploys).toEqual([{ ...deploy(1, 'a', 'Deployed'), release: 'id-c', inputs: 'inputs-c' }]);
+  expect(state.deploys).toEqual([
+    { ...deploy(1, 'a', 'Deployed'), release: 'id-c', files: 'files-c', inputs: 'inputs-c' },
+  ]);
   expect(version?.revision).toBe('c');
   expect(decideOn(DEPLOYED, { ...SAME, with: { dependsOn: [{ name: 'db' }] } }).version?.revision).toBe('old');
 });
@@ -143,8 +145,19 @@ test("a rollback takes a revision number as in Helm, and keeps its target's rend
   expect(state.hold).toMatchObject({ revision: 'b', release: 'id-b', dueRollback: undefined });
 });
 
+test('a hold outlasts a commit elsewhere, although a chart that prints its revision has a new id by then', () => {
+  const { state } = decideOn(UNDER_WAY, { requests: { rollback: '1/a' }, rollback: { revision: 'a' } });
+  expect(summaryOf(decideOn(state, { newest: candidate('b', { revision: 'elsewhere', id: 'other' }) }))).toBe('all');
+});
+
+test('a refused request does not cancel a rollback that waits for a hook', () => {
+  const waiting = { ...UNDER_WAY, hold: { ...HOLD, dueRollback: 1 } };
+  const given = { requests: { rollback: '9/a' }, rollbackRefusal: 'no render', rollback: { revision: 'a' } };
+  expect(decideOn(waiting, given).starts).toBe('rollback');
+});
+
 test('a refused rollback is answered with the cause, and leaves the hold as it is', () => {
-  const { state, events } = decideOn(HELD, { requests: { rollback: '9/a' }, rollback: { refusal: 'no render' } });
+  const { state, events } = decideOn(HELD, { requests: { rollback: '9/a' }, rollbackRefusal: 'no render' });
   expect(state).toMatchObject({ hold: HOLD, refusal: { request: '9/a', message: 'no render' } });
   expect(events).toEqual([{ type: 'Warning', reason: 'RollbackRefused', message: 'no render' }]);
 });

@@ -56,6 +56,7 @@ export function deploy(number: number, name: string, phase: Deploy['phase'], fie
     revision: name,
     release: `id-${name}`,
     recipe: specDigestOf(appWith().spec),
+    files: `files-${name}`,
     inputs: `inputs-${name}`,
     change: `change-${name}`,
     releaseRevision: number,

@@ -56,7 +56,11 @@ test.each<[Partial<StatusUpdate>[], string, string]>([
     'ReconcileSucceeded=True/Deployed Ready=True/Healthy',
     'Paused. Reconcile succeeded',
   ],
-  [[{ outcome: running }, { halted: 'Canceled' }], 'Reconciling=True/Canceled Ready=False/Canceled', 'Canceled'],
+  [
+    [{ outcome: running }, { halted: 'Canceled' }],
+    'Reconciling=True/Canceled Ready=False/Canceled',
+    'Canceled: no run is under way',
+  ],
   [
     [deployed('a'), { outcome: failing }],
     'ReconcileFailed=True/BadTemplate Ready=False/BadTemplate',

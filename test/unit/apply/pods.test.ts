@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import type { KubeObject, ObjectMeta } from '../../../src/api/object.ts';
-import { explainPods, podSelectorOf, podProblem } from '../../../src/apply/health/pods.ts';
+import { cannotStart, explainPods, podSelectorOf, podProblem } from '../../../src/apply/health/pods.ts';
 import { object } from './objects.ts';
 
 const waiting = (reason: string, message?: string): object => ({
@@ -64,4 +64,18 @@ test.each<[string, object, string | undefined]>([
   ['Widget', { selector: { matchLabels } }, undefined],
 ])('the pods of a %s with %j are selected by %s', (kind, spec, selector) => {
   expect(podSelectorOf(object(kind, {}, { spec }))).toBe(selector);
+});
+
+const stuck = (reason: string): unknown => ({ state: { waiting: { reason } } });
+
+test.for<[string, containers: unknown[], init: unknown[], expected: boolean]>([
+  ['a pod that is Pending', [], [], false],
+  ['a pod that is pulling its image', [stuck('ContainerCreating')], [], false],
+  ['a pod that crashes and is restarted', [stuck('CrashLoopBackOff')], [], false],
+  ['a bad image', [stuck('ImagePullBackOff')], [], true],
+  ['a missing Secret', [stuck('CreateContainerConfigError')], [], true],
+  ['a bad image of an init container', [stuck('PodInitializing')], [stuck('ErrImagePull')], true],
+  ['a bad image beside a container that runs', [stuck('ErrImagePull'), { state: { running: {} } }], [], false],
+])('whether %s cannot start', ([, containerStatuses, initContainerStatuses, expected]) => {
+  expect(cannotStart(object('Pod', {}, { status: { containerStatuses, initContainerStatuses } }))).toBe(expected);
 });

@@ -4,6 +4,7 @@ import type { Deploy, ReleaseState } from '../../../../src/api/record.ts';
 import type { AppStatus } from '../../../../src/api/status.ts';
 import { conclude } from '../../../../src/app/conclude/conclude.ts';
 import { decide, type Decision } from '../../../../src/app/decide/decide.ts';
+import { withCurrentDeploy } from '../../../../src/app/decide/deploys.ts';
 import type { Facts } from '../../../../src/app/decide/facts.ts';
 import { openRequestOf } from '../../../../src/app/decide/requests.ts';
 import { nextStatus } from '../../../../src/app/status/status.ts';
@@ -53,7 +54,8 @@ export class World {
     const crashes = (point: CrashPoint): boolean => point === crashAt && (this.wasInterrupted = true);
     if (crashes('beforePersist')) return this.now;
     this.check(before, decision, facts);
-    this.record = JSON.stringify(decision.state);
+    const render = { digest: decision.state.deploys?.[0]?.release ?? '' };
+    this.record = JSON.stringify(decision.starts ? withCurrentDeploy(decision.state, { render }) : decision.state);
     if (crashes('afterPersist')) return this.now;
     const result = this.apply(decision);
     if (crashes('afterApply')) return this.now;
@@ -72,14 +74,17 @@ export class World {
     const { now, status, wasInterrupted } = this;
     const app = appWith(this.spec, this.requests);
     const [deploy] = state.deploys ?? [];
-    const number = openRequestOf('rollback', state, { app, status }) ?? state.hold?.dueRollback?.toString();
-    const target = state.deploys?.find((other) => other.number === Number.parseInt(number ?? ''));
-    const rollback = number === undefined ? undefined : target ? { revision: target.revision } : { refusal: 'unknown' };
+    const request = openRequestOf('rollback', state, { app, status });
+    const numbered = (number?: number): Deploy | undefined => state.deploys?.find((other) => other.number === number);
+    const requested = numbered(Number.parseInt(request ?? ''));
+    const rollbackRefusal = request !== undefined && requested === undefined ? 'unknown' : undefined;
+    const target = requested ?? numbered(state.hold?.dueRollback);
+    const rollback = target && { revision: target.revision };
     const isRunning = this.hook !== undefined && now < this.hook.at + STEP_MS;
     const runningHook = isRunning && this.hook?.attempt === state.runs?.pre?.attempt ? 'Job team/migrate' : undefined;
     const newest = this.spec.paused || target ? undefined : this.newest(deploy);
     const current = deploy && { revision: deploy.revision };
-    return factsOf(app, { now, status, wasInterrupted, rollback, runningHook, newest, current });
+    return factsOf(app, { now, status, wasInterrupted, rollback, rollbackRefusal, runningHook, newest, current });
   }
 
   private newest(deploy: Deploy | undefined): Facts['newest'] {
