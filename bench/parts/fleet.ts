@@ -2,12 +2,13 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { annotationOf } from '../../src/api/marks.ts';
 import { APPS } from '../../src/kube/resources.ts';
 import type { AuditedRequest } from '../../test/support/audit-log.ts';
+import { auditLogOf } from '../../test/support/cluster-handle.ts';
 import { atMost, median, rounded, under, type Figure } from '../report.ts';
 import { SITES } from '../rig/definition.ts';
 import type { Fleet } from '../rig/fleet.ts';
 import { breakdownOf, isLease, isWrite, requestsSince, requestsUntilQuiet } from '../rig/requests.ts';
 import { hasSucceeded } from '../rig/tenant.ts';
-import { secondsOf, inParallel, spread } from '../rig/timing.ts';
+import { inParallel, secondsOf, spread } from '../rig/timing.ts';
 import { DEPLOYMENTS, WORKLOAD_KINDS } from '../workload.ts';
 
 const SAMPLES = 3;
@@ -20,7 +21,7 @@ export async function install(fleet: Fleet, floorSeconds: number | undefined): P
     await fleet.tenant.apps.until(fleet.names, hasSucceeded);
   });
   const cpu = agent.usage().cpuSeconds - before.cpuSeconds;
-  const all = await requestsUntilQuiet(cluster.auditLog, since);
+  const all = await requestsUntilQuiet(auditLogOf(cluster), since);
   const requests = all.filter((request) => !isInstanceStatus(request));
   const ownWrites = { name: 'and status writes of its instance', value: (all.length - requests.length) / options.apps };
   const ratios = floorSeconds === undefined ? [] : [seconds / floorSeconds];
@@ -45,7 +46,7 @@ export function idle({ rig, sources }: Fleet): Promise<Figure[]> {
     await delay(options.idleSeconds * 1000, undefined, { signal });
     const cpu = agent.usage().cpuSeconds - before.cpuSeconds;
     const gitRequests = git.requests.slice(gitBefore);
-    const requests = await requestsSince(cluster.auditLog, since);
+    const requests = await requestsSince(auditLogOf(cluster), since);
     // The lease and the watches, one for each kind, are all that an idle agent needs, however many Apps it has.
     const others = requests.filter((request) => !isLease(request) && request.verb !== 'watch');
     // A poll is a GET, a POST or one of each, depending on the protocol.
@@ -77,7 +78,7 @@ export async function drift({ rig, tenant, names }: Fleet): Promise<Figure[]> {
     };
     times.push(await secondsOf(deleteAndWait));
   }
-  await requestsUntilQuiet(rig.cluster.auditLog, Date.now());
+  await requestsUntilQuiet(auditLogOf(rig.cluster), Date.now());
   return [under(1, slowest('a deleted object is back', times))];
 }
 
@@ -100,7 +101,7 @@ export async function push(fleet: Fleet): Promise<Figure[]> {
     if (isEdit) await notify();
     await tenant.reach(change.names, change.revision);
     noted.push((performance.now() - start) / 1000);
-    const writes = (await requestsUntilQuiet(rig.cluster.auditLog, since)).filter(isWrite);
+    const writes = (await requestsUntilQuiet(auditLogOf(rig.cluster), since)).filter(isWrite);
     for (const { objectRef } of writes) {
       if (objectRef?.resource === DEPLOYMENTS.plural && objectRef.name === name) break;
       // The name of an instance's App begins with the instance's.
@@ -120,7 +121,7 @@ export async function restart({ rig, tenant, sources }: Fleet): Promise<Figure[]
   await agent.stop();
   const since = Date.now();
   await agent.start();
-  await requestsUntilQuiet(cluster.auditLog, since);
+  await requestsUntilQuiet(auditLogOf(cluster), since);
   // A commit outside the Apps' folders shows when the restarted agent has reconciled every App.
   const revisions = new Map<string, string>();
   await inParallel(sources, async ({ repository, names }) => {
@@ -132,7 +133,7 @@ export async function restart({ rig, tenant, sources }: Fleet): Promise<Figure[]
     [...revisions.keys()],
     (app) => app.status?.appliedRevision === revisions.get(app.metadata.name),
   );
-  const requests = await requestsUntilQuiet(cluster.auditLog, since);
+  const requests = await requestsUntilQuiet(auditLogOf(cluster), since);
   const writes = requests.filter((request) => isWrite(request) && isDeployed(request));
   return [
     atMost(0, { name: 'writes to deployed objects', value: writes.length, detail: breakdownOf(writes) }),

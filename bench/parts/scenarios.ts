@@ -1,12 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { toYaml } from '../../src/api/yaml.ts';
 import { SECRETS } from '../../src/kube/resources.ts';
+import { auditLogOf } from '../../test/support/cluster-handle.ts';
 import { atMost, rounded, under, type Figure } from '../report.ts';
 import { Fleet } from '../rig/fleet.ts';
 import { breakdownOf, requestsUntilQuiet } from '../rig/requests.ts';
 import type { Rig } from '../rig/rig.ts';
 import { hasSucceeded, Tenant } from '../rig/tenant.ts';
-import { secondsOf, inParallel } from '../rig/timing.ts';
+import { inParallel, secondsOf } from '../rig/timing.ts';
 import { sum } from '../rig/usage.ts';
 import { folderOf, foldersOf, namesOf, WORKLOAD_KINDS } from '../workload.ts';
 
@@ -116,7 +117,7 @@ export async function secrets(rig: Rig): Promise<Figure[]> {
       await agent.start();
       await tenant.install(name, url, { valuesFrom: [{ secretRef: { name: 'values' } }] });
     });
-    const requests = await requestsUntilQuiet(cluster.auditLog, since);
+    const requests = await requestsUntilQuiet(auditLogOf(cluster), since);
     const mib = agent.usage().peakMib;
     await agent.stop();
     return {

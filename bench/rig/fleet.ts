@@ -1,4 +1,4 @@
-import type { GitRepository } from '../../src/sandbox/git-repository.ts';
+import type { GitRepository } from '../../test/support/git-repository.ts';
 import { folderOf, foldersOf, namesOf } from '../workload.ts';
 import { defineSites, SITE_FOLDER, SITES } from './definition.ts';
 import type { Rig } from './rig.ts';

@@ -2,7 +2,8 @@ import { Scratch } from '../../src/host/scratch.ts';
 import { startCluster } from '../../src/sandbox/cluster.ts';
 import type { ControlPlane } from '../../src/sandbox/control-plane.ts';
 import type { ControlPlanePrograms } from '../../src/sandbox/control-plane/find.ts';
-import { startGitServer, type GitServer } from '../../src/sandbox/git-server.ts';
+import { auditFlags } from '../../test/support/cluster-handle.ts';
+import { startGitServer, type GitServer } from '../../test/support/git-server.ts';
 import type { Options } from '../options.ts';
 import { MeasuredAgent } from './measured-agent.ts';
 
@@ -24,7 +25,7 @@ export async function withRig<T>(
 ): Promise<T> {
   const ended = new AbortController();
   const scratch = new Scratch('bench');
-  const cluster = await startCluster({ programs, audit: true });
+  const cluster = await startCluster({ programs, apiServerFlags: auditFlags });
   const git = await startGitServer({ root: scratch.path('git'), env: process.env });
   const setup = { access: cluster.access, secretFile: scratch.path('webhook-secret'), options };
   const agent = new MeasuredAgent(setup, (error) => ended.abort(error));

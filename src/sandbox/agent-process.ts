@@ -1,5 +1,6 @@
+import { once } from 'node:events';
 import { mkdir, writeFile } from 'node:fs/promises';
-import { Client } from 'undici';
+import { get, type IncomingMessage } from 'node:http';
 import { packagePath } from '../host/package.ts';
 import { Scratch } from '../host/scratch.ts';
 import type { Environment, Subprocess } from '../host/subprocess.ts';
@@ -24,9 +25,7 @@ export interface AgentProcessOptions {
   args?: readonly string[];
   /** Default: AGENT_ACCOUNT. */
   account?: Account;
-  /** The `host:port` at which the agent finds the API server, such as that of a TCP proxy. */
-  apiServerAddress?: string;
-  /** Added to KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT. */
+  /** Added to KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT, which it may override. */
   env?: Environment;
   /** Aborts the startup. */
   signal?: AbortSignal;
@@ -70,13 +69,12 @@ export async function startAgentProcess(options: AgentProcessOptions): Promise<A
     for (const [name, text] of Object.entries({ token, 'ca.crt': access.ca, namespace: account.namespace })) {
       await writeFile(scratch.path('serviceaccount', name), text);
     }
-    const server = options.apiServerAddress ? `https://${options.apiServerAddress}` : access.server;
-    const { hostname, port } = new URL(server);
+    const { hostname, port } = new URL(access.server);
     const flags = ['--listen', '127.0.0.1:0', '--cache-dir', cacheDir, '--service-account-dir', serviceAccountDir];
     const agent = scratch.start('agent', {
       command: process.execPath,
       args: [packagePath('dist/cli/main.js'), 'agent', ...flags, ...(options.args ?? [])],
-      env: { HOME: scratch.dir, ...options.env, KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port },
+      env: { HOME: scratch.dir, KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port, ...options.env },
     });
     const address = await agent.until('listen', () => addressOf(agent), signal);
     await agent.until('become ready', () => isReady(address), signal);
@@ -107,12 +105,7 @@ function addressOf(agent: Subprocess): string | undefined {
 }
 
 async function isReady(address: string): Promise<boolean> {
-  const client = new Client(`http://${address}`, { headersTimeout: 5000 });
-  try {
-    const { statusCode, body } = await client.request({ method: 'GET', path: '/readyz' });
-    await body.dump();
-    return statusCode === 200;
-  } finally {
-    await client.destroy();
-  }
+  const request = get(`http://${address}/readyz`, { agent: false, signal: AbortSignal.timeout(5000) });
+  const [response] = (await once(request, 'response')) as [IncomingMessage];
+  return response.resume().statusCode === 200;
 }

@@ -6,7 +6,7 @@ import { startFakeKubelet } from './fake-kubelet.ts';
 /** A control plane with the fake kubelet and all of `deploy/` but the Deployment, ready for `startAgentProcess`. */
 export async function startCluster(options: ControlPlaneOptions): Promise<ControlPlane> {
   const plane = await startControlPlane(options);
-  const kubelet = startFakeKubelet(plane.connection);
+  const kubelet = startFakeKubelet(plane.access);
   const stop = async (): Promise<void> => {
     await kubelet.stop();
     await plane.stop();

@@ -10,7 +10,7 @@ import type { ControlPlane } from './control-plane.ts';
 import { findControlPlane } from './control-plane/find.ts';
 import { serveExample, serveFolder, type DevSource } from './dev-source.ts';
 import { startFakeProvisioner } from './fake-provisioner.ts';
-import { startGitServer } from './git-server.ts';
+import { GitHttpServer } from './git-server.ts';
 import { pathWithRenderTools } from './render-tools.ts';
 import type { ToolOptions } from './tool-cache.ts';
 
@@ -33,7 +33,8 @@ export async function withDevSandbox(
   const scratch = new Scratch('dev');
   const cleanups: (() => Promise<unknown>)[] = [() => scratch.remove()];
   try {
-    const server = await startGitServer({ root: scratch.path('remote'), env });
+    const server = new GitHttpServer(env);
+    await server.start();
     cleanups.push(() => server.stop());
     // The source comes first, so that a wrong folder is refused before anything is downloaded.
     const source =

@@ -5,8 +5,8 @@ import { appNameFrom } from '../api/app.ts';
 import { messageOf } from '../api/failure.ts';
 import { packagePath } from '../host/package.ts';
 import type { Environment } from '../host/subprocess.ts';
-import { isolatedEnvironment, runGit } from './git-repository.ts';
-import type { GitServer } from './git-server.ts';
+import type { GitHttpServer } from './git-server.ts';
+import { AUTHOR, gitIn } from './git.ts';
 
 /** What `towline dev` deploys. */
 export interface DevSource {
@@ -21,23 +21,20 @@ export interface DevSource {
   uncommitted: boolean;
 }
 
-export function gitIn(dir: string, env: Environment): (...args: string[]) => Promise<string> {
-  return (...args) => runGit(args, dir, isolatedEnvironment(env));
-}
-
 /** Pushes the bundled example to a new repository, from a clone in `workTree`. */
-export async function serveExample(server: GitServer, workTree: string, env: Environment): Promise<DevSource> {
+export async function serveExample(server: GitHttpServer, workTree: string, env: Environment): Promise<DevSource> {
   const name = 'hello';
-  const { url } = await server.createRepository(name);
   await cp(packagePath('examples/hello/config'), workTree, { recursive: true });
   const git = gitIn(workTree, env);
+  const remote = `${workTree}.git`;
+  const url = server.serve(name, remote, true);
+  await git('init', '--initial-branch=main', '--bare', remote);
   await git('init', '--initial-branch=main');
   // The user's own git can then commit and push here, with no identity of its own and behind any proxy.
-  await git('config', 'user.name', 'Towline sandbox');
-  await git('config', 'user.email', 'sandbox@towline.invalid');
+  await git('config', 'user.name', AUTHOR.name);
+  await git('config', 'user.email', AUTHOR.email);
+  await git('remote', 'add', 'origin', url);
   await git('config', 'remote.origin.proxy', '');
-  await git('config', 'remote.origin.url', url);
-  await git('config', 'remote.origin.fetch', '+refs/heads/*:refs/remotes/origin/*');
   await git('add', '--all');
   await git('commit', '--message', 'Say hello');
   await git('push', '--set-upstream', 'origin', 'main');
@@ -45,7 +42,7 @@ export async function serveExample(server: GitServer, workTree: string, env: Env
 }
 
 /** Serves the repository that `dir` lies in, and writes nothing to it. */
-export async function serveFolder(server: GitServer, dir: string, env: Environment): Promise<DevSource> {
+export async function serveFolder(server: GitHttpServer, dir: string, env: Environment): Promise<DevSource> {
   const workTree = resolve(dir);
   const found = await stat(workTree).catch(() => undefined);
   if (!found?.isDirectory()) throw new Error(`${workTree} is not a folder`);

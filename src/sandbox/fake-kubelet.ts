@@ -2,11 +2,11 @@ import { canonicalJson, textAt, valueAt } from '../api/json.ts';
 import type { KubeObject } from '../api/object.ts';
 import { retry } from '../host/retry.ts';
 import { KubeClient } from '../kube/client.ts';
-import type { Connection } from '../kube/connection.ts';
 import { ignoreCodes } from '../kube/errors.ts';
-import { Reflector } from '../kube/reflector.ts';
+import { Informer } from '../kube/informer.ts';
 import { pathOf, PODS } from '../kube/resources.ts';
 import { Transport } from '../kube/transport.ts';
+import { connectionOf, type ClusterAccess } from './control-plane/access.ts';
 import { fakePodStatus } from './pod-status.ts';
 
 const RETRY_MS = 250;
@@ -14,20 +14,20 @@ const RETRY_MS = 250;
 const DROPPED_CODES = [404, 409, 422];
 
 /** A fake kubelet: sets the status of each pod, and runs no container. */
-export function startFakeKubelet(connection: Connection): { stop(): Promise<void> } {
+export function startFakeKubelet(access: ClusterAccess): { stop(): Promise<void> } {
   const stopped = new AbortController();
-  const client = new KubeClient(new Transport(connection));
+  const client = new KubeClient(new Transport(connectionOf(access)));
   const policy = { maxAttempts: Infinity, isRetriable: () => true, delayMs: () => RETRY_MS, signal: stopped.signal };
-  const changed = (pod: KubeObject, deleted = false): void => {
-    // The retries reject only when they are stopped.
-    if (!deleted) retry(policy, () => ignoreCodes(DROPPED_CODES, syncPod(client, pod))).catch(() => undefined);
-  };
-  const listed = (pods: KubeObject[]): void => pods.forEach((pod) => changed(pod));
-  const reflector = new Reflector(client, PODS, {}, { transform: (pod) => pod, listed, changed });
+  const informer = new Informer(client, PODS, {
+    onChange({ after: pod }) {
+      // The retries reject only when they are stopped.
+      if (pod) retry(policy, () => ignoreCodes(DROPPED_CODES, syncPod(client, pod))).catch(() => undefined);
+    },
+  });
   return {
     stop() {
       stopped.abort();
-      reflector.stop();
+      informer.stop();
       return client.transport.close();
     },
   };

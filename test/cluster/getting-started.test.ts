@@ -4,8 +4,8 @@ import { expect, inject, test } from 'vitest';
 import { packagePath } from '../../src/host/package.ts';
 import { startControlPlane } from '../../src/sandbox/control-plane.ts';
 import { startFakeKubelet } from '../../src/sandbox/fake-kubelet.ts';
-import { startGitServer } from '../../src/sandbox/git-server.ts';
 import { kubectl, startAgent } from '../support/cluster.ts';
+import { startGitServer } from '../support/git-server.ts';
 import { watchInvariants } from '../support/invariants.ts';
 import { temporaryFolder } from '../support/processes.ts';
 import { outputOf } from '../support/run.ts';
@@ -14,7 +14,7 @@ import { MAIN, shellBlocksOf, toolEnvironment } from '../support/towline.ts';
 
 test('the commands of the page take an empty cluster to a deployed App, and back', async () => {
   const on = await startControlPlane({ programs: inject('programs') });
-  const kubelet = startFakeKubelet(on.connection);
+  const kubelet = startFakeKubelet(on.access);
   onTestFinished(() => kubelet.stop().then(() => on.stop()));
   const cwd = temporaryFolder();
   const server = await startGitServer({ root: join(cwd, 'remote'), env: process.env });

@@ -19,6 +19,7 @@ import {
   unlessFound,
   type Template,
 } from '../support/charts.ts';
+import { auditFlags } from '../support/cluster-handle.ts';
 import { appBehind, conditionOn, READY, schemaOf, SHOWS_VALUES, TestDefinition } from '../support/definitions.ts';
 import { annotated, configMap, deployment, job, secret } from '../support/manifests.ts';
 import { buildCommit, RELEASED_COMMITS } from '../support/released.ts';
@@ -274,8 +275,8 @@ const SCENARIOS: Record<string, Scenario> = {
 
 /** A control plane in which nothing of Towline is installed. */
 async function startEmptyCluster(): Promise<ControlPlane> {
-  const plane = await startControlPlane({ programs: inject('programs'), audit: true });
-  const kubelet = startFakeKubelet(plane.connection);
+  const plane = await startControlPlane({ programs: inject('programs'), apiServerFlags: auditFlags });
+  const kubelet = startFakeKubelet(plane.access);
   onTestFinished(async () => {
     await kubelet.stop();
     await plane.stop();

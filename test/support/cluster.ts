@@ -5,9 +5,10 @@ import { KubeClient } from '../../src/kube/client.ts';
 import { Transport } from '../../src/kube/transport.ts';
 import { startAgentProcess, type AgentProcess, type AgentProcessOptions } from '../../src/sandbox/agent-process.ts';
 import { startCluster } from '../../src/sandbox/cluster.ts';
-import type { ClusterHandle, ControlPlane } from '../../src/sandbox/control-plane.ts';
+import type { ControlPlane } from '../../src/sandbox/control-plane.ts';
 import { connectionOf } from '../../src/sandbox/control-plane/access.ts';
 import { auditLogReader, readAuditLog, type AuditedRequest } from './audit-log.ts';
+import { auditFlags, auditLogOf, type ClusterHandle } from './cluster-handle.ts';
 import { watchInvariants } from './invariants.ts';
 import { outputOf, type RunOptions } from './run.ts';
 import { onTestFinished } from './test-end.ts';
@@ -28,10 +29,10 @@ export function sharedAgentLog(): string {
   return readFileSync(inject('agent').logFile, 'utf8');
 }
 
-const readSharedAuditLog = auditLogReader(cluster.auditLog);
+const readSharedAuditLog = auditLogReader(auditLogOf(cluster));
 
 export function auditedRequests(on: ClusterHandle = cluster): Promise<AuditedRequest[]> {
-  return on === cluster ? readSharedAuditLog() : readAuditLog(on.auditLog);
+  return on === cluster ? readSharedAuditLog() : readAuditLog(auditLogOf(on));
 }
 
 /**
@@ -49,7 +50,7 @@ export async function startAgent(options: Partial<AgentProcessOptions> = {}): Pr
 
 /** A cluster for the running test alone, with the CRD, the agent's RBAC, an audit log and the fake kubelet. */
 export async function startOwnCluster(): Promise<ControlPlane> {
-  const own = await startCluster({ programs: inject('programs'), audit: true });
+  const own = await startCluster({ programs: inject('programs'), apiServerFlags: auditFlags });
   onTestFinished(() => own.stop());
   onTestFinished(watchInvariants(own.client));
   return own;

@@ -1,8 +1,8 @@
 import type { TestProject } from 'vitest/node';
 import { startAgentProcess } from '../../src/sandbox/agent-process.ts';
 import { startCluster } from '../../src/sandbox/cluster.ts';
-import type { ClusterHandle } from '../../src/sandbox/control-plane.ts';
 import { findControlPlane, type ControlPlanePrograms } from '../../src/sandbox/control-plane/find.ts';
+import { auditFlags, type ClusterHandle } from './cluster-handle.ts';
 import { watchInvariants } from './invariants.ts';
 
 declare module 'vitest' {
@@ -16,10 +16,10 @@ declare module 'vitest' {
 /** Starts what all cluster tests share. Without a control plane the run fails: nothing is skipped. */
 export default async function setup(project: TestProject): Promise<() => Promise<void>> {
   const programs = await findControlPlane({ env: process.env, progress: console.error });
-  const cluster = await startCluster({ programs, audit: true });
-  const { access, kubeconfig, kubectl, auditLog } = cluster;
+  const cluster = await startCluster({ programs, apiServerFlags: auditFlags });
+  const { access, kubeconfig, kubectl } = cluster;
   project.provide('programs', programs);
-  project.provide('cluster', { access, kubeconfig, kubectl, auditLog });
+  project.provide('cluster', { access, kubeconfig, kubectl });
   const agent = await startAgentProcess({ access, env: { PATH: process.env.PATH } });
   project.provide('agent', { pid: agent.pid, address: agent.address, logFile: agent.logFile });
   const stopChecking = watchInvariants(cluster.client);

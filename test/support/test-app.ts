@@ -6,8 +6,8 @@ import { recordOf } from '../../src/api/record.ts';
 import type { AppStatus, Condition } from '../../src/api/status.ts';
 import { toYaml } from '../../src/api/yaml.ts';
 import { EVENTS } from '../../src/kube/resources.ts';
-import type { FileChange, GitRepository } from '../../src/sandbox/git-repository.ts';
 import { eventually } from './eventually.ts';
+import type { FileChange, GitRepository } from './git-repository.ts';
 import type { Objects } from './objects.ts';
 
 /** Files to change, or the objects that are to be the whole of `app.yaml`. */

@@ -7,10 +7,10 @@ import type { Environment } from '../../src/host/subprocess.ts';
 import { KubeClient } from '../../src/kube/client.ts';
 import { connectionFromKubeconfig } from '../../src/kube/kubeconfig.ts';
 import { Transport } from '../../src/kube/transport.ts';
-import { isolatedEnvironment, runGit } from '../../src/sandbox/git-repository.ts';
+import { isolatedEnvironment, runGit } from '../../src/sandbox/git.ts';
 import { eventually } from './eventually.ts';
 import { watchInvariants } from './invariants.ts';
-import { run, start, type RunOptions, type RunResult, type Running } from './run.ts';
+import { run, start, type Running, type RunOptions, type RunResult } from './run.ts';
 import { onTestFinished } from './test-end.ts';
 
 export const MAIN = packagePath('dist/cli/main.js');

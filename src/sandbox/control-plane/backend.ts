@@ -6,17 +6,20 @@ import { join } from 'node:path';
 import { retry } from '../../host/retry.ts';
 import type { Scratch } from '../../host/scratch.ts';
 
-const ADMIN_USER = 'admin';
-const CONTROLLER_USER = 'system:kube-controller-manager';
-export const AUDIT_LOG = 'audit.log';
+export const CONTROLLER_USER = 'system:kube-controller-manager';
+
+export interface BackendOptions {
+  /** More flags for the API server, without dashes. `dir` is where the API server sees the scratch folder. */
+  apiServerFlags?: (scratch: Scratch, dir: string) => string[];
+  /** Aborts the startup. */
+  signal?: AbortSignal;
+}
 
 /** The input of a backend, which is one way to run the control plane. */
-export interface BackendSetup {
+export interface BackendSetup extends BackendOptions {
   scratch: Scratch;
   port: number;
   tokens: { admin: string; controller: string };
-  audit: boolean;
-  signal?: AbortSignal;
 }
 
 export interface Backend {
@@ -29,30 +32,16 @@ export interface Backend {
   stop?(): Promise<unknown>;
 }
 
-const AUDIT_POLICY = {
-  apiVersion: 'audit.k8s.io/v1',
-  kind: 'Policy',
-  omitStages: ['RequestReceived'],
-  rules: [{ level: 'None', users: ['system:apiserver', CONTROLLER_USER] }, { level: 'Metadata' }],
-};
-
-export async function prepareBackend(scratch: Scratch, audit: boolean, signal?: AbortSignal): Promise<BackendSetup> {
+export async function prepareBackend(scratch: Scratch, options: BackendOptions): Promise<BackendSetup> {
   const tokens = { admin: randomBytes(24).toString('hex'), controller: randomBytes(24).toString('hex') };
-  const users = [
-    [tokens.admin, ADMIN_USER, ADMIN_USER, 'system:masters'],
-    [tokens.controller, CONTROLLER_USER, CONTROLLER_USER, 'system:masters'],
-  ];
-  await writeFile(scratch.path('tokens.csv'), users.map((user) => `${user.join(',')}\n`).join(''));
-  await writeFile(scratch.path('audit-policy.json'), JSON.stringify(AUDIT_POLICY));
-  if (audit) await writeFile(scratch.path(AUDIT_LOG), '');
-  return { scratch, port: await freePort(), tokens, audit, signal };
+  const users = [`${tokens.admin},admin,admin`, `${tokens.controller},${CONTROLLER_USER},${CONTROLLER_USER}`];
+  await writeFile(scratch.path('tokens.csv'), users.map((user) => `${user},system:masters\n`).join(''));
+  return { ...options, scratch, port: await freePort(), tokens };
 }
 
-/** The API server's flags, without dashes, for the files above. `dir` is where it sees the scratch folder. */
-export function sharedApiServerFlags(dir: string, { audit }: BackendSetup): string[] {
-  const auditing = [`audit-policy-file=${join(dir, 'audit-policy.json')}`, `audit-log-path=${join(dir, AUDIT_LOG)}`];
-  // By default the log would be rotated at 100 MB, and counts would start again.
-  return [`token-auth-file=${join(dir, 'tokens.csv')}`, ...(audit ? [...auditing, 'audit-log-maxsize=100000'] : [])];
+/** The API server's flags for every backend, without dashes. `dir` is where it sees the scratch folder. */
+export function sharedApiServerFlags(dir: string, { scratch, apiServerFlags }: BackendSetup): string[] {
+  return [`token-auth-file=${join(dir, 'tokens.csv')}`, ...(apiServerFlags?.(scratch, dir) ?? [])];
 }
 
 /** At their defaults the controllers would be the slowest part of a test or a benchmark. */

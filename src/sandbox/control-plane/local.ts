@@ -7,7 +7,6 @@ import { CONTROLLER_SPEED_FLAGS, sharedApiServerFlags, type Backend, type Backen
 import type { LocalPrograms } from './find.ts';
 
 // etcd has no authentication, so it listens on Unix sockets in the private folder. It requires host:port names.
-// host:port.
 const ETCD_SOCKET = 'etcd:0';
 const ETCD_FLAGS = [
   'data-dir=etcd',

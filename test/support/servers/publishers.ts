@@ -1,11 +1,11 @@
 import type { SourceSpec } from '../../../src/api/spec/sources.ts';
-import { startGitServer } from '../../../src/sandbox/git-server.ts';
+import { startGitServer } from '../git-server.ts';
 import { temporaryFolder } from '../processes.ts';
 import { onTestFinished } from '../test-end.ts';
 import { ChartRepository, pushChart } from './charts.ts';
-import { type Files, archiveOf } from './files.ts';
+import { archiveOf, type Files } from './files.ts';
 import { REGISTRY_LOGIN, startRegistry } from './registry.ts';
-import { SshServer, newSshKey } from './sshd.ts';
+import { newSshKey, SshServer } from './sshd.ts';
 import { basic, sha256Of, startWebServer } from './web.ts';
 
 type SecretRef = { name: string } | undefined;

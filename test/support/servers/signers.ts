@@ -1,6 +1,6 @@
 import { chmod, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { GitRepository } from '../../../src/sandbox/git-repository.ts';
+import type { GitRepository } from '../git-repository.ts';
 import { temporaryFolder } from '../processes.ts';
 import { outputOf, run } from '../run.ts';
 import { onTestFinished } from '../test-end.ts';

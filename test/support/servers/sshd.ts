@@ -1,11 +1,12 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
-import { type AddressInfo, createServer } from 'node:net';
+import { createServer, type AddressInfo } from 'node:net';
 import { userInfo } from 'node:os';
 import { dirname, join } from 'node:path';
-import { GitRepository, isolatedEnvironment } from '../../../src/sandbox/git-repository.ts';
+import { isolatedEnvironment } from '../../../src/sandbox/git.ts';
+import { GitRepository } from '../git-repository.ts';
 import { temporaryFolder } from '../processes.ts';
 import { outputOf, run } from '../run.ts';
 import { onTestFinished } from '../test-end.ts';

@@ -1,4 +1,5 @@
-import { type GitRepository, runGit } from '../../../src/sandbox/git-repository.ts';
+import { runGit } from '../../../src/sandbox/git.ts';
+import type { GitRepository } from '../git-repository.ts';
 
 /** Commits submodules, each as `path: [url, commit]`, on top of main, and gives the commit id. */
 export async function commitSubmodules(

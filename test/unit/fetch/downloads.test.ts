@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { DEFAULT_LIMITS } from '../../../src/fetch/limits.ts';
-import { runGit } from '../../../src/sandbox/git-repository.ts';
+import { runGit } from '../../../src/sandbox/git.ts';
 import { failureOf, serveFiles, startRig, textOf } from './rig.ts';
 
 test('a repacked repository, with chains of deltas over many slices, arrives intact', async () => {

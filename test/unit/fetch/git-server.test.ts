@@ -2,8 +2,8 @@ import { mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { isolatedEnvironment, runGit } from '../../../src/sandbox/git-repository.ts';
-import { startGitServer } from '../../../src/sandbox/git-server.ts';
+import { isolatedEnvironment, runGit } from '../../../src/sandbox/git.ts';
+import { startGitServer } from '../../support/git-server.ts';
 
 const root = await mkdtemp(join(tmpdir(), 'towline-git-'));
 await writeFile(join(root, '.gitconfig'), 'this is no configuration');

@@ -6,8 +6,8 @@ import type { FetchedSource, FileTree } from '../../../src/api/files.ts';
 import type { References } from '../../../src/api/references.ts';
 import type { GitSpec, SourceSpec } from '../../../src/api/spec/sources.ts';
 import { Fetcher, type FetcherOptions } from '../../../src/fetch/fetcher.ts';
-import type { FileChange, GitRepository } from '../../../src/sandbox/git-repository.ts';
-import { type GitServer, type GitServerOptions, startGitServer } from '../../../src/sandbox/git-server.ts';
+import type { FileChange, GitRepository } from '../../support/git-repository.ts';
+import { startGitServer, type GitServer, type GitServerOptions } from '../../support/git-server.ts';
 import { onTestFinished } from '../../support/test-end.ts';
 
 export { answerWith, listen } from '../../support/servers/web.ts';

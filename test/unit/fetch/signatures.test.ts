@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import type { GitSpec } from '../../../src/api/spec/sources.ts';
 import { readSshKeys } from '../../../src/fetch/git/signature/ssh.ts';
-import { runGit } from '../../../src/sandbox/git-repository.ts';
-import { type Signer, openPgpSigner, sshSigner } from '../../support/servers/signers.ts';
-import { type Rig, failureOf, referencesTo, serveFiles, startRig } from './rig.ts';
+import { runGit } from '../../../src/sandbox/git.ts';
+import { openPgpSigner, sshSigner, type Signer } from '../../support/servers/signers.ts';
+import { failureOf, referencesTo, serveFiles, startRig, type Rig } from './rig.ts';
 
 async function verified(rig: Rig, git: GitSpec, keys: Record<string, string>): Promise<string> {
   const verification = { publicKeysSecretRef: { name: 'keys' } };

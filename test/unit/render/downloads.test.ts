@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { parseRemoteBase } from '../../../src/render/kustomize/remote.ts';
 import { Trace } from '../../../src/render/trace.ts';
-import { startGitServer, type GitServer } from '../../../src/sandbox/git-server.ts';
+import { startGitServer, type GitServer } from '../../support/git-server.ts';
 import { pushChart } from '../../support/servers/charts.ts';
 import { startRegistry } from '../../support/servers/registry.ts';
 import { SshServer } from '../../support/servers/sshd.ts';

@@ -7,7 +7,7 @@ import type { App } from '../../../api/app.ts';
 import { phaseConditionOf, type AppStatus, type Phase } from '../../../api/status.ts';
 import { APPS } from '../../../kube/resources.ts';
 import type { DevSandbox } from '../../../sandbox/dev-sandbox.ts';
-import { gitIn } from '../../../sandbox/dev-source.ts';
+import { gitIn } from '../../../sandbox/git.ts';
 import { shellWord } from '../../output/shell-word.ts';
 import { printable } from '../../output/terminal.ts';
 

@@ -1,9 +1,8 @@
-import { execFile } from 'node:child_process';
 import { mkdir, writeFile } from 'node:fs/promises';
-import { devNull } from 'node:os';
 import { join } from 'node:path';
-import { Sequence } from '../host/concurrency.ts';
-import type { Environment } from '../host/subprocess.ts';
+import { Sequence } from '../../src/host/concurrency.ts';
+import type { Environment } from '../../src/host/subprocess.ts';
+import { AUTHOR, runGit } from '../../src/sandbox/git.ts';
 
 /** A file's content, a symbolic link, or null to delete the file or folder. */
 export type FileChange = string | Uint8Array | { link: string } | null;
@@ -15,33 +14,7 @@ export interface CommitOptions {
   message?: string;
 }
 
-const AUTHOR = { name: 'Towline sandbox', email: 'sandbox@towline.invalid' };
-
-/** An environment in which git ignores the user's configuration and any repository that it was started from. */
-export function isolatedEnvironment(env: Environment): Environment {
-  return {
-    ...Object.fromEntries(Object.entries(env).filter(([name]) => !name.startsWith('GIT_') || name === 'GIT_EXEC_PATH')),
-    GIT_CONFIG_GLOBAL: devNull,
-    GIT_CONFIG_NOSYSTEM: '1',
-    GIT_AUTHOR_NAME: AUTHOR.name,
-    GIT_AUTHOR_EMAIL: AUTHOR.email,
-    GIT_COMMITTER_NAME: AUTHOR.name,
-    GIT_COMMITTER_EMAIL: AUTHOR.email,
-  };
-}
-
-export function runGit(args: readonly string[], cwd: string, env: Environment, input?: Uint8Array): Promise<string> {
-  return new Promise((resolve, reject) => {
-    const child = execFile('git', args, { cwd, env, maxBuffer: 64 * 2 ** 20 }, (error, stdout, stderr) => {
-      if (error) reject(new Error(`git ${args.join(' ')} failed in ${cwd}: ${stderr.trim() || error.message}`));
-      else resolve(stdout.trimEnd());
-    });
-    // If git exits before reading its input, its exit status reports the error.
-    child.stdin?.on('error', () => {}).end(input);
-  });
-}
-
-/** A bare repository that the sandbox's git server serves. */
+/** A bare repository that a test serves and commits to. */
 export class GitRepository {
   private readonly commits = new Sequence();
 
