@@ -129,3 +129,10 @@ test('a deploy that ends during an outage gets into the history, once', () => {
   const status = { history: [{ number: 2, revision: 'b', generation: 1, result: 'Failed', time: '' } as const] };
   expect(run({ phase: 'Failed' }, CRASHED, { ...OUTAGE, status }).reports).toHaveLength(1);
 });
+
+test('a failure, and then the call for a rollback, each start the next run at once', () => {
+  const dueAtAfter = (phase: Deploy['phase'], spec: JsonMap): number | undefined =>
+    run({ phase }, CRASHED, {}, spec).requeue.dueAt;
+  expect([dueAtAfter('Progressing', {}), dueAtAfter('Failed', UNDOING)]).toEqual([NOW, NOW]);
+  expect(dueAtAfter('Failed', {})).toBeGreaterThan(NOW);
+});

@@ -39,6 +39,7 @@ const events = fc.oneof(
   fc.constant(named('commit elsewhere', (world, index) => (world.head = `${changeOf(world.head)}@${index + 1}`))),
   fc.boolean().map((isDown) => named(`source down: ${isDown}`, (world) => (world.isSourceDown = isDown))),
   fc.boolean().map((paused) => named(`paused: ${paused}`, (world) => (world.spec.paused = paused))),
+  fc.boolean().map((denies) => named(`denies: ${denies}`, (world) => (world.deniesCorrections = denies))),
   crashPoints.map((point) => named(`crash ${point}`, (world) => world.run(point))),
   durations.map((ms) =>
     named(`agent down ${ms}`, (world) => Object.assign(world, { now: world.now + ms, wasInterrupted: true })),
@@ -66,7 +67,7 @@ test('whatever happens, nothing runs or is answered twice, nothing healthy is un
       if (workMs !== undefined) work(world, workMs);
     }
 
-    world.isSourceDown = false;
+    world.isSourceDown = world.deniesCorrections = false;
     world.spec.paused = false;
     work(world, 1000);
     // Either a new commit ends a hold by itself, or a person resumes the App on the good commit that it has.

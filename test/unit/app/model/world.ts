@@ -27,6 +27,8 @@ export class World {
   now = NOW;
   head = 'good-0@0';
   isSourceDown = false;
+  /** An admission policy refuses corrections of drift. */
+  deniesCorrections = false;
   spec: JsonMap = { deploy: [{ apply: { rollbackOnFailure: true } }] };
   requests: Record<string, string> = {};
   /** The record, as JSON: nothing else survives a restart. */
@@ -101,6 +103,9 @@ export class World {
     const { state } = this;
     const [deploy] = state.deploys ?? [];
     if (deploy === undefined) return undefined;
+    if (deploy.phase === 'Deployed' && this.deniesCorrections) {
+      return applied({ failures: [{ stage: 'apply', reason: 'Denied', cause: '' }] });
+    }
     if (mode !== 'all' || deploy.phase === 'Deployed') return applied();
     const change = changeOf(deploy.revision);
     const quality = qualityOf(change);
