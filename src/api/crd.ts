@@ -40,14 +40,14 @@ export interface Kind {
   plural?: string;
   shortNames?: string[];
   scope: 'Namespaced' | 'Cluster';
-  /** The first is the one that is stored. */
+  /** The first version is the storage version. */
   versions: readonly string[];
-  /** They stand between Ready and Age. */
+  /** The printer columns between Ready and Age. */
   columns: readonly JsonMap[];
   schema: JsonMap;
 }
 
-export function textColumn(name: string, jsonPath: string): JsonMap {
+function textColumn(name: string, jsonPath: string): JsonMap {
   return { name, type: 'string', jsonPath };
 }
 
@@ -80,7 +80,7 @@ export function crdOf(kind: Kind): KubeObject {
   };
 }
 
-/** For an instance. Its status may have the definition's own fields, and counts as outdated until it is written. */
+/** An instance's status may have the definition's own fields, and counts as outdated until it is written. */
 export function instanceStatusSchema(): JsonMap {
   return {
     ...openApiSchemaOf(instanceStatus.describe('What the agent last saw and did.')),

@@ -42,7 +42,7 @@ export function digestOf(value: unknown): string {
   return createHash('sha256').update(canonicalJson(value)).digest('hex').slice(0, 32);
 }
 
-/** Maps merge, lists replace, and null removes unless it is kept for a later merge. */
+/** Merges as Helm does: maps merge, lists replace, and null removes a key. `keepNulls` keeps nulls for a later merge. */
 export function mergeValues(under: JsonMap, over: JsonMap, keepNulls: boolean): JsonMap {
   const entries = new Map(Object.entries(under));
   for (const [key, value] of Object.entries(over)) {

@@ -4,9 +4,9 @@ import { idOf, objectKey, type KubeObject, type ObjectId } from './object.ts';
 
 export const FINALIZER = 'towline.dev/teardown';
 export const FIELD_MANAGER = 'towline';
-/** Writes the App's own status, finalizer and record, apart from what a parent App applies to it. */
+/** The field manager of an App's status, finalizer and record. It differs from the one that a parent App applies with. */
 export const AGENT_FIELD_MANAGER = 'towline-agent';
-/** Steers an App. A parent App leaves those fields alone. */
+/** The field manager of the command line. A parent App leaves its fields alone. */
 export const CLI_FIELD_MANAGER = 'towline-cli';
 export const INSTALL_FIELD_MANAGER = 'towline-install';
 
@@ -46,15 +46,15 @@ export const ANNOTATION = {
   definition: 'towline.dev/definition',
   /** On an App: the instance that it deploys. */
   instance: 'towline.dev/instance',
-  /** On that App: the definition's revision that it has. */
+  /** On an instance's App: the revision of the definition that the App was made from. */
   template: 'towline.dev/template',
-  /** On that App: it got its revision in a rollout, which waits for the result. */
+  /** On an instance's App: a rollout has updated the App, and waits for the result. */
   rollout: 'towline.dev/rollout',
 } as const;
 
 export const HELM_HOOK = 'helm.sh/hook';
 export const ARGO_HOOK = 'argocd.argoproj.io/hook';
-/** An object with one of these is run instead of being deployed. */
+/** An object with one of these annotations is run instead of being deployed. */
 export const RUN_MARKS = [ANNOTATION.hook, ANNOTATION.plan, HELM_HOOK, ARGO_HOOK];
 
 export const FORCE_PREFIX = 'force/';
@@ -90,7 +90,7 @@ export function identityOf(owner: Owner, id: ObjectId): string {
   return `v1;${ownerKey(owner)};${objectKey(id)}`;
 }
 
-/** The owner's key, if the object's identity names the object that it sits on. A copied one names another. */
+/** The owner's key, if the object's identity names the object that it sits on. An identity that a controller copied names another. */
 export function provenOwnerOf(object: KubeObject): string | undefined {
   const [, owner, key] = /^v1;([^;]+);(.+)$/s.exec(annotationOf(object, ANNOTATION.identity) ?? '') ?? [];
   return key === objectKey(idOf(object)) ? owner : undefined;

@@ -21,9 +21,9 @@ export function referencesIn(part: unknown): Reference[] {
   if (Array.isArray(part)) return part.flatMap(referencesIn);
   if (!isMap(part)) return [];
   return Object.entries(part).flatMap(([field, value]): Reference[] => {
-    // These hold the user's own data, where a key named secretRef means nothing to Towline.
+    // These fields hold the user's own data, where a key named secretRef means nothing to Towline.
     if (field === 'values' || field === 'paths') return [];
-    // A deploy does not rest on these.
+    // The Secrets of notifications are no input of a deploy.
     if (field === 'notifications') return [];
     const name = textAt(value, 'name');
     if (name !== undefined && /[sS]ecretRef$/.test(field)) return [{ kind: 'Secret', name }];

@@ -6,7 +6,7 @@ import { KUBECTL_SCHEMA, WRITING_SCHEMA } from './yaml/schema.ts';
 import { countNewlines, splitDocuments } from './yaml/split.ts';
 
 const MIB = 1024 * 1024;
-export const MAX_YAML_LENGTH = 32 * MIB;
+const MAX_YAML_LENGTH = 32 * MIB;
 const MAX_ALIAS_GROWTH = 4 * MIB;
 const MAX_MERGED_KEYS = 100_000;
 
@@ -24,7 +24,7 @@ export interface YamlOptions {
   schema?: Schema;
   /** How much longer than the text `schema` may make the data. */
   extraLength?: number;
-  /** Accept a repeated key, as kubectl does, unless two objects ran together. */
+  /** Accept a repeated key, as kubectl does. A repeated `kind` is still refused: a `---` is missing. */
   laterKeyWins?: boolean;
 }
 

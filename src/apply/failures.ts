@@ -4,7 +4,7 @@ import type { ApiResources } from '../kube/discovery.ts';
 import { ApiError, hasCode } from '../kube/errors.ts';
 import type { PlannedObject } from './plan/plan.ts';
 
-/** Where the API server quotes what it was sent. A value of any length may be in there. */
+/** Matches the values that an API server's message quotes from the request. */
 const QUOTED_VALUES =
   /(Invalid value: |&value\.\w+\{Value:|got )(?:"(?:[^"\\]|\\.)*"|map\[.*\]|\{.*\}|&.*\}|[^\s:,]+)/gs;
 
@@ -16,7 +16,7 @@ export function whereIs({ id, origin }: PlannedObject): string {
   return `${describeObject(id)} (${origin})`;
 }
 
-/** An answer of the API server, as advice to the user. Any other error is not about this object, and is thrown. */
+/** Turns an error of the API server into a Failure with advice. Any other error is thrown again. */
 export function failureOf(error: unknown, stage: Stage, where: string, id?: Pick<ObjectId, 'group' | 'kind'>): Failure {
   if (error instanceof Failure) return error;
   if (!(error instanceof ApiError)) throw error;

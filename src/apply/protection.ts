@@ -16,7 +16,7 @@ export const KEEP_MARKS: Readonly<Record<string, RegExp>> = {
   'kustomize.toolkit.fluxcd.io/reconcile': /^disabled$/i,
   'argocd.argoproj.io/sync-options': /(^|,)\s*(Prune|Delete)=(false|confirm)\s*(,|$)/i,
   'kapp.k14s.io/delete-strategy': /^orphan$/,
-  // These two say that the object is made elsewhere, whatever their value.
+  // kapp's exists and noop say that the object is made elsewhere, whatever their value.
   'kapp.k14s.io/exists': /^/,
   'kapp.k14s.io/noop': /^/,
 };
@@ -24,7 +24,7 @@ export const KEEP_MARKS: Readonly<Record<string, RegExp>> = {
 export type Protection =
   | { verdict: 'none' }
   | { verdict: 'keep'; why: string }
-  /** Deleting it would delete what it holds, so it may go only when it holds nothing. */
+  /** A Namespace or CRD takes its contents along, so it may be deleted only when it is empty. */
   | { verdict: 'unlessEmpty' };
 
 function keepMarkOn({ metadata: { labels = {}, annotations = {} } }: KubeObject): Protection | undefined {

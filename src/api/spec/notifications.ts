@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { localRef } from './fields.ts';
 
-export const EVENT_TYPES = ['failure', 'recovery', 'revision'] as const;
+const EVENT_TYPES = ['failure', 'recovery', 'revision'] as const;
 
 const notification = z.strictObject({
   type: z.enum(['webhook', 'slack', 'github', 'gitlab']).describe('A signed webhook, Slack, or commit statuses.'),

@@ -1,9 +1,9 @@
-const FREE_CORRECTIONS = 5;
+const CORRECTIONS_BEFORE_BACKOFF = 5;
 const MAX_FIGHT_DELAY_MS = 5 * 60_000;
-/** A fight is over once the object has been left alone for this long. */
-const PEACE_MS = 30_000;
+/** Corrections of drift stop backing off once the object has been left alone for this long. */
+const BACKOFF_RESET_MS = 30_000;
 
-/** Kubernetes cuts a Job's end to the second, so its TTL strikes early, and the agent may have been slow to look. */
+/** Allows for a Job's end being rounded down to the second, and for the agent's own delay. */
 const TTL_SLACK_MS = 30_000;
 
 /** Whether a Job that was seen running, and was missing `unseenMs` later, can have finished and outlived its TTL. */
@@ -19,21 +19,21 @@ export interface Fight {
   driftedAt?: number;
 }
 
-/** The fight as it stands once drift is seen at `now`. */
+/** Notes that drift was seen at `now`. */
 export function withDriftSeen(fight: Fight | undefined, now: number): Fight {
   if (fight?.driftedAt !== undefined) return fight;
-  const ongoing = fight !== undefined && now - fight.correctedAt < PEACE_MS;
+  const ongoing = fight !== undefined && now - fight.correctedAt < BACKOFF_RESET_MS;
   return ongoing ? { ...fight, driftedAt: now } : { rounds: 0, correctedAt: 0, driftedAt: now };
 }
 
 export function isFighting({ rounds }: Fight): boolean {
-  return rounds >= FREE_CORRECTIONS;
+  return rounds >= CORRECTIONS_BEFORE_BACKOFF;
 }
 
 /** The earliest time for the next correction. */
 export function nextCorrectionAt(fight: Fight): number {
   if (!isFighting(fight)) return 0;
-  return fight.correctedAt + Math.min(2000 * 2 ** (fight.rounds - FREE_CORRECTIONS), MAX_FIGHT_DELAY_MS);
+  return fight.correctedAt + Math.min(2000 * 2 ** (fight.rounds - CORRECTIONS_BEFORE_BACKOFF), MAX_FIGHT_DELAY_MS);
 }
 
 /** When to look at an unhealthy object again. Its pods change without any change to the object itself. */

@@ -13,7 +13,7 @@ import type { Target } from './step.ts';
 
 /** A Job's last Event may be written a moment after its TTL has removed it. */
 const EVENT_GRACE_MS = 5000;
-/** After this no Event is expected any more. */
+/** How long to keep looking for the Completed Event of a Job that has gone. */
 const EVENT_TIMEOUT_MS = 10 * 60_000;
 const UNSEEN = 'it has gone, and was not seen to succeed. Change its manifest to run it again';
 

@@ -27,7 +27,7 @@ async function isAutoscaled({ context, planned }: Target, live: KubeObject): Pro
   if (namespace === '') return false;
   const autoscalers = await ignoreCodes([403], context.client.list(AUTOSCALERS, { namespace }));
   if (autoscalers === undefined) return scaler === AUTOSCALING_MANAGER || (scaler !== undefined && unchanged);
-  // One of the App's own is either in the plan, which has ceded the field already, or about to be pruned.
+  // The App's own autoscalers do not count here: the plan has accounted for them, or they are about to be pruned.
   return autoscalers.some(
     (other) => scaleTargetKey(other, namespace) === planned.key && provenOwnerOf(other) !== ownerKey(context.owner),
   );

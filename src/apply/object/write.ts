@@ -153,7 +153,7 @@ export async function checkReplacement(
 
 /** Throws if the server would refuse the manifest as a new object. */
 export async function checkAsNew({ context, resource, planned }: Target): Promise<void> {
-  // Validation and admission come before the name is found taken, so a conflict proves the new object acceptable.
+  // The server validates and admits an object before it finds its name taken, so a conflict means that it is valid.
   const query = { dryRun: 'All', fieldValidation: 'Strict', fieldManager: FIELD_MANAGER };
   await ignoreCodes([409], context.client.create(resource, planned.manifest, query));
 }

@@ -42,16 +42,16 @@ export function occupantsOf(
     const kind = kindKeyOf(object);
     const { name, deletionTimestamp, finalizers = [], ownerReferences = [] } = object.metadata;
     if (EVENT_KINDS.has(kind)) return false;
-    // What the agent stores for an App is of no use without it, and an App counts by itself.
+    // Stored renders and hooks do not count. If their App is still there, the App itself counts.
     if (kind === 'Secret' && object.metadata.labels?.[LABEL.storedFor] !== undefined && name.startsWith('towline-'))
       return false;
-    // One that is about to orphan its dependents stands in for them.
+    // A terminating object counts only if it will orphan its dependents, which then stay.
     if (deletionTimestamp !== undefined) return finalizers.includes('orphan');
     // Endpoints follow their Service without an owner reference.
     if (CLUSTER_MADE.has(`${kind}/${name}`) || (kind === 'Endpoints' && hasOwnerLabels(owner, object))) {
       return provenOwnerOf(object) !== undefined || protectionOf(object).verdict === 'keep';
     }
-    // A dependent's owners are either among the contents, and count there, or gone.
+    // A dependent does not count, since its namespaced owners either count themselves or are gone.
     return ownerReferences.length === 0 || ownerReferences.some((parent) => !namespacedKinds.has(kindKeyOf(parent)));
   });
 }

@@ -62,6 +62,8 @@ export class World {
     const result = this.apply(decision);
     if (crashes('afterApply')) return this.now;
     const { state, reports, requeue } = conclude(this.state, facts, decision, result);
+    const wasDeployed = decision.state.deploys?.[0]?.phase === 'Deployed';
+    assert(!wasDeployed || state.deploys?.[0]?.phase === 'Deployed', 'a deploy that had succeeded has failed');
     this.record = JSON.stringify(state);
     if (crashes('beforePublish')) return this.now;
     this.wasInterrupted = decision.mode !== 'all';
