@@ -2,22 +2,22 @@ import type { FetchedSource } from '../api/files.ts';
 import { digestOf } from '../api/json.ts';
 import { type References, referencesIn } from '../api/references.ts';
 import type { SourceSpec } from '../api/spec/sources.ts';
+import { mapLimited } from '../host/concurrency.ts';
 import { CacheFolder } from './cache-folder.ts';
-import { gitSources } from './git/sources.ts';
-import { helmChartSources } from './helm/sources.ts';
-import { httpSources } from './http/sources.ts';
-import { imageSources } from './image/sources.ts';
-import { inlineSources } from './inline.ts';
+import { openGit } from './git/sources.ts';
+import { openHelmChart } from './helm/sources.ts';
+import { openHttp } from './http.ts';
+import { openImage } from './image/sources.ts';
+import { openInline } from './inline.ts';
 import { DEFAULT_LIMITS, type Limits } from './limits.ts';
 import { HttpClient, type ProxySettings } from './net/client.ts';
 import { HostPolicy } from './net/policy.ts';
 import { mountsOf } from './paths.ts';
 import { invalid, locate } from './problem.ts';
 import { RemotePool } from './shared/pool.ts';
-import type { OpenSource, RequestObserver, Source, Subscription } from './source.ts';
+import type { SourceContext, RequestObserver, Source, Subscription } from './source.ts';
 import { StoredTrees } from './store/trees.ts';
-import { Unpacker } from './store/unpack/unpacker.ts';
-import { Tasks } from './tasks/tasks.ts';
+import { Unpacker, Tasks } from './tasks/tasks.ts';
 
 export interface FetcherOptions {
   cacheDir: string;
@@ -30,7 +30,7 @@ export interface FetcherOptions {
   limits?: Partial<Limits>;
 }
 
-export interface FetchRequest {
+interface FetchRequest {
   namespace: string;
   sources: readonly SourceSpec[];
   references: References;
@@ -38,7 +38,7 @@ export interface FetchRequest {
 }
 
 /** A download that is not in `spec.fetch`, such as a chart's dependency or a remote base. */
-export interface FetchOneRequest {
+interface FetchOneRequest {
   source: SourceSpec;
   /** The location for a Failure, such as the file that asks for the download. */
   where: string;
@@ -47,13 +47,11 @@ export interface FetchOneRequest {
   signal: AbortSignal;
 }
 
-export interface SubscribeOptions {
-  subscriber: string;
-  periodMs: number;
-}
+type SubscribeOptions = Pick<Subscription, 'periodMs'> & { subscriber: string };
 
-type Kind = Exclude<keyof SourceSpec, 'path'>;
-type Kinds = { [K in Kind]: OpenSource<NonNullable<SourceSpec[K]>> };
+/** Opens each kind of source, or throws a Failure for a spec that cannot be used. */
+const KINDS = { git: openGit, inline: openInline, http: openHttp, image: openImage, helmChart: openHelmChart };
+const KIND_NAMES = Object.keys(KINDS) as Exclude<keyof SourceSpec, 'path'>[];
 
 interface Entry {
   source: Source;
@@ -65,7 +63,6 @@ interface Entry {
 export class Fetcher {
   private readonly subscribers = new Map<string, { inputs: string; entries: Entry[] }>();
   private readonly remotes: RemotePool;
-  private readonly kinds: Kinds;
   private closed = false;
 
   constructor(private readonly options: FetcherOptions) {
@@ -78,14 +75,7 @@ export class Fetcher {
       unpacker: new Unpacker(),
       limits,
     };
-    const remotes = (this.remotes = new RemotePool(services, options.onRequest));
-    this.kinds = {
-      git: gitSources(remotes),
-      inline: inlineSources(limits),
-      http: httpSources(remotes),
-      image: imageSources(remotes),
-      helmChart: helmChartSources(remotes),
-    };
+    this.remotes = new RemotePool(services, options.onRequest);
   }
 
   /** With `subscribe`, the sources are polled until `unsubscribe`, and a call that finds nothing changed does no I/O. */
@@ -101,7 +91,7 @@ export class Fetcher {
   async fetchOne({ source: spec, where, references = noReferences, signal }: FetchOneRequest): Promise<FetchedSource> {
     if (this.closed) throw new Error('The fetcher is closed.');
     signal.throwIfAborted();
-    const entry = { source: this.openOne(spec, where, references), field: where, mount: '' };
+    const entry = { source: openSource(spec, where, { remotes: this.remotes, references }), field: where, mount: '' };
     return fetchEntry(entry, signal).finally(() => entry.source.close());
   }
 
@@ -157,8 +147,8 @@ export class Fetcher {
     const entries: Entry[] = [];
     try {
       for (const [index, spec] of sources.entries()) {
-        const field = [`spec.fetch[${index}]`, this.kindOf(spec)].filter(Boolean).join('.');
-        const source = this.openOne(spec, field, references, subscription);
+        const field = [`spec.fetch[${index}]`, kindOf(spec)].filter(Boolean).join('.');
+        const source = openSource(spec, field, { remotes: this.remotes, references, subscription });
         entries.push({ source, field, mount: mounts[index] ?? '' });
       }
     } catch (error) {
@@ -167,20 +157,19 @@ export class Fetcher {
     }
     return entries;
   }
+}
 
-  private openOne(spec: SourceSpec, field: string, references: References, subscription?: Subscription): Source {
-    const kind = this.kindOf(spec);
-    try {
-      const hint = `Set one of ${Object.keys(this.kinds).join(', ')}.`;
-      if (!kind) throw invalid('InvalidSource', 'no kind of source is set', hint);
-      return (this.kinds[kind] as OpenSource<unknown>)(spec[kind], references, subscription);
-    } catch (error) {
-      throw locate(error, field);
-    }
-  }
+function kindOf(spec: SourceSpec): keyof typeof KINDS | undefined {
+  return KIND_NAMES.find((name) => spec[name] !== undefined);
+}
 
-  private kindOf(spec: SourceSpec): Kind | undefined {
-    return (Object.keys(this.kinds) as Kind[]).find((name) => spec[name] !== undefined);
+function openSource(spec: SourceSpec, field: string, context: SourceContext): Source {
+  const kind = kindOf(spec);
+  try {
+    if (!kind) throw invalid('InvalidSource', 'no kind of source is set', `Set one of ${KIND_NAMES.join(', ')}.`);
+    return KINDS[kind](spec[kind] as never, context);
+  } catch (error) {
+    throw locate(error, field);
   }
 }
 
@@ -188,9 +177,7 @@ export class Fetcher {
 async function fetchAll(entries: readonly Entry[], signal: AbortSignal): Promise<FetchedSource[]> {
   const pending = entries.map((entry) => fetchEntry(entry, signal));
   void Promise.allSettled(pending);
-  const fetched: FetchedSource[] = [];
-  for (const next of pending) fetched.push(await next);
-  return fetched;
+  return mapLimited(pending, 1, (next) => next);
 }
 
 async function fetchEntry({ source, field, mount }: Entry, signal: AbortSignal): Promise<FetchedSource> {

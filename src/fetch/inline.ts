@@ -1,10 +1,9 @@
 import { digestOf } from '../api/json.ts';
-import type { References } from '../api/references.ts';
 import type { InlineSpec } from '../api/spec/sources.ts';
 import type { Limits } from './limits.ts';
 import { cleanPath } from './paths.ts';
 import { invalid } from './problem.ts';
-import type { OpenSource } from './source.ts';
+import type { Source, SourceContext } from './source.ts';
 import { NodeTree } from './tree/node-tree.ts';
 import { type FileNode, type FolderNode, joinPath, tooDeep } from './tree/nodes.ts';
 
@@ -23,38 +22,30 @@ class MemoryFolder implements FolderNode {
   children: FolderNode['children'] = async () => [...this.entries];
 }
 
-export function inlineSources(limits: Limits): OpenSource<InlineSpec> {
-  return (spec, references) => {
-    const files = filesOf(spec, references);
-    const top = new MemoryFolder();
-    for (const file of files) add(top, file, limits);
-    const revision = digestOf(Object.fromEntries(files.map(({ path, id }) => [path, id])));
-    const snapshot = { revision, tree: new NodeTree(top, limits), root: '' };
-    return { fetch: async () => snapshot, poll: async () => {}, close: () => {} };
-  };
-}
-
-function filesOf({ paths = {}, pathsFrom = [] }: InlineSpec, references: References): InlineFile[] {
-  const written = Object.entries(paths).map(([path, text]) => ({
+export function openInline({ paths = {}, pathsFrom = [] }: InlineSpec, { remotes, references }: SourceContext): Source {
+  const { limits } = remotes.services;
+  const files: InlineFile[] = Object.entries(paths).map(([path, text]) => ({
     path: cleanPath(path, 'paths'),
     content: Buffer.from(text),
     id: digestOf(text),
     field: 'paths',
   }));
-  const referenced = pathsFrom.flatMap(({ secretRef, configMapRef }, index) => {
+  for (const [index, { secretRef, configMapRef }] of pathsFrom.entries()) {
     const from = secretRef ?? configMapRef;
-    if (!from) return [];
+    if (!from) continue;
     const field = `pathsFrom[${index}]`;
     const kind = secretRef ? 'Secret' : 'ConfigMap';
     const { data, version } = references(kind, from.name);
-    return [...data].map(([key, content]) => ({
-      path: cleanPath(joinPath(from.directoryPath ?? '', key), field),
-      content,
-      id: digestOf([kind, from.name, key, version]),
-      field,
-    }));
-  });
-  return [...written, ...referenced];
+    for (const [key, content] of data) {
+      const path = cleanPath(joinPath(from.directoryPath ?? '', key), field);
+      files.push({ path, content, id: digestOf([kind, from.name, key, version]), field });
+    }
+  }
+  const top = new MemoryFolder();
+  for (const file of files) add(top, file, limits);
+  const revision = digestOf(Object.fromEntries(files.map(({ path, id }) => [path, id])));
+  const snapshot = { revision, tree: new NodeTree(top, limits), root: '' };
+  return { fetch: async () => snapshot, poll: async () => {}, close: () => {} };
 }
 
 function add(top: MemoryFolder, { path, content, id, field }: InlineFile, limits: Limits): void {

@@ -1,5 +1,6 @@
 import type { FetchedSource } from '../api/files.ts';
 import type { References } from '../api/references.ts';
+import type { RemotePool } from './shared/pool.ts';
 
 export type Snapshot = Omit<FetchedSource, 'mount'>;
 
@@ -18,8 +19,11 @@ export interface Source {
   close(): void;
 }
 
-/** What each kind of source implements. Throws a Failure for a spec that it cannot use. */
-export type OpenSource<Spec> = (spec: Spec, references: References, subscription: Subscription | undefined) => Source;
+export interface SourceContext {
+  remotes: RemotePool;
+  references: References;
+  subscription?: Subscription;
+}
 
 export type Protocol = 'git' | 'http' | 'helm' | 'oci';
 export type RequestKind = 'poll' | 'download';

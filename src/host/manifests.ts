@@ -6,19 +6,16 @@ import { packagePath } from './package.ts';
 
 export const SYSTEM_NAMESPACE = 'towline-system';
 
-export interface InstallChoices {
-  image?: string;
-  /** Default: SYSTEM_NAMESPACE. */
-  namespace?: string;
-}
-
 /** The objects in a YAML file of this package. */
 export function bundledObjects(file: string): KubeObject[] {
   return parseYamlDocuments(readFileSync(packagePath(file), 'utf8'), file).map(({ value }) => value as KubeObject);
 }
 
 /** The objects of `deploy/`, in an order in which they can be applied. */
-export function installManifests({ image, namespace = SYSTEM_NAMESPACE }: InstallChoices = {}): KubeObject[] {
+export function installManifests({
+  image,
+  namespace = SYSTEM_NAMESPACE,
+}: { image?: string; namespace?: string } = {}): KubeObject[] {
   const [kustomization] = bundledObjects('deploy/kustomization.yaml');
   const objects = listAt(kustomization, 'resources').flatMap((file) => bundledObjects(`deploy/${String(file)}`));
   for (const object of objects) {

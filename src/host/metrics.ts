@@ -19,7 +19,7 @@ export interface AppState {
 }
 
 /** Read at each scrape, so that a deleted App leaves no series behind. */
-export interface MetricSources {
+interface MetricSources {
   queueDepth(): number;
   apps(): Iterable<AppState>;
   isLeader(): boolean;
@@ -37,7 +37,12 @@ export class Metrics {
     buckets: STAGE_BUCKETS,
     registers: [this.registry],
   });
-  private readonly results = this.counter('towline_runs_total', 'Runs, by the phase that they ended in.', 'phase');
+  readonly countResult = this.tally<string>(
+    'towline_runs_total',
+    'Runs, by the phase that they ended in.',
+    'phase',
+    PHASES,
+  );
   private readonly apiRequests = this.counter(
     'towline_api_requests_total',
     'Requests to Kubernetes. Code 0 means that no answer came.',
@@ -45,11 +50,15 @@ export class Metrics {
     'code',
   );
   private readonly gitRequests = this.counter('towline_git_requests_total', 'Requests to git hosts.', 'kind', 'result');
-  private readonly drift = this.counter('towline_drift_total', 'Drift that was found.', 'action');
-  private readonly webhooks = this.counter('towline_webhooks_total', 'Webhook deliveries.', 'result');
+  readonly countDrift = this.tally('towline_drift_total', 'Drift that was found.', 'action', DRIFT_ACTIONS);
+  readonly countWebhook = this.tally('towline_webhooks_total', 'Webhook deliveries.', 'result', WEBHOOK_RESULTS);
 
   constructor() {
-    this.startAtZero();
+    // Prometheus sees no increase in a series whose first sample is 1, so each known series starts at 0.
+    for (const result of [true, false].map(resultOf)) {
+      for (const stage of STAGES) this.stages.zero({ stage, result });
+      for (const kind of GIT_REQUESTS) this.gitRequests.inc({ kind, result }, 0);
+    }
     this.gauge('towline_leader', 'Whether this process serves Apps.', () => Number(this.sources.isLeader()));
     this.gauge('towline_queue_depth', 'Work that waits for its turn at a cluster.', () => this.sources.queueDepth());
     this.appGauge('towline_app_ready', 'Whether the App is Ready.', (app) => Number(app.ready));
@@ -66,10 +75,6 @@ export class Metrics {
     this.stages.observe({ stage, result: resultOf(ok) }, seconds);
   }
 
-  countResult(phase: string): void {
-    this.results.inc({ phase });
-  }
-
   countApiRequest(method: string, code: number): void {
     this.apiRequests.inc({ method, code });
   }
@@ -78,27 +83,8 @@ export class Metrics {
     this.gitRequests.inc({ kind, result: resultOf(ok) });
   }
 
-  countDrift(action: (typeof DRIFT_ACTIONS)[number]): void {
-    this.drift.inc({ action });
-  }
-
-  countWebhook(result: WebhookResult): void {
-    this.webhooks.inc({ result });
-  }
-
   text(): Promise<string> {
     return this.registry.metrics();
-  }
-
-  /** Prometheus sees no increase in a series whose first sample is 1. */
-  private startAtZero(): void {
-    for (const result of [true, false].map(resultOf)) {
-      for (const stage of STAGES) this.stages.zero({ stage, result });
-      for (const kind of GIT_REQUESTS) this.gitRequests.inc({ kind, result }, 0);
-    }
-    for (const phase of PHASES) this.results.inc({ phase }, 0);
-    for (const action of DRIFT_ACTIONS) this.drift.inc({ action }, 0);
-    for (const result of WEBHOOK_RESULTS) this.webhooks.inc({ result }, 0);
   }
 
   /** Replaces prom-client's default metrics, which sample the event loop a hundred times a second. */
@@ -116,6 +102,13 @@ export class Metrics {
 
   private counter(name: string, help: string, ...labelNames: string[]): Counter {
     return new Counter({ name, help, labelNames, registers: [this.registry] });
+  }
+
+  /** Registers a counter with one label, and returns the function that increments it. */
+  private tally<V extends string>(name: string, help: string, label: string, values: readonly V[]): (value: V) => void {
+    const counter = this.counter(name, help, label);
+    for (const value of values) counter.inc({ [label]: value }, 0);
+    return (value) => counter.inc({ [label]: value });
   }
 
   private total(name: string, help: string, read: () => number): void {

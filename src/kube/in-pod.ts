@@ -8,14 +8,8 @@ export const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccoun
 /** The token is reread after this long. The kubelet replaces it minutes before it expires. */
 const TOKEN_MAX_AGE_MS = 1000;
 
-export interface PodAccess {
-  host: string;
-  port: string;
-  /** Holds `token`, `ca.crt` and `namespace`. */
-  directory: string;
-}
-
-export function connectionInPod({ host, port, directory }: PodAccess): Connection {
+/** `directory` holds `token`, `ca.crt` and `namespace`. */
+export function connectionInPod({ host, port, directory }: Record<'host' | 'port' | 'directory', string>): Connection {
   const read = (name: string): string => readFileSync(join(directory, name), 'utf8').trim();
   let token = { text: read('token'), at: performance.now() };
   return {

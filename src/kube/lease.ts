@@ -101,7 +101,11 @@ export class Leadership {
       this.lastProblem = undefined;
       return held ? 'held' : 'taken';
     } catch (error) {
-      if (!signal.aborted && !hasCode(error, 409)) this.report(messageOf(error));
+      if (signal.aborted || hasCode(error, 409)) return 'unknown';
+      const cause = messageOf(error);
+      if (cause !== this.lastProblem)
+        this.options.log.warn({ lease: this.options.name, cause }, 'cannot claim the lease');
+      this.lastProblem = cause;
       return 'unknown';
     } finally {
       clearTimeout(timer);
@@ -172,11 +176,5 @@ export class Leadership {
     this.term?.abort();
     this.term = undefined;
     this.written = undefined;
-  }
-
-  private report(cause: string): void {
-    if (cause !== this.lastProblem)
-      this.options.log.warn({ lease: this.options.name, cause }, 'cannot claim the lease');
-    this.lastProblem = cause;
   }
 }

@@ -4,6 +4,7 @@ import type { KubeObject } from '../api/object.ts';
 import type { KubeClient, ListOptions } from './client.ts';
 import { ApiError, hasCode } from './errors.ts';
 import { pathOf, type Resource } from './resources.ts';
+import type { ApiRequest } from './transport.ts';
 
 const METADATA_EVENTS = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json';
 const DEFAULT_TIMEOUT_MS = 60_000;
@@ -84,24 +85,15 @@ export class Reflector<T> {
     const { apiVersion, kind } = this.resource;
     const timeoutSeconds = String(Math.ceil((timeoutMs / 1000) * (0.8 + Math.random() / 5)));
     const started = performance.now();
-    const lines = this.client.transport.lines(
-      {
-        method: 'GET',
-        path: pathOf(this.resource, { namespace }),
-        query: {
-          watch: 'true',
-          allowWatchBookmarks: 'true',
-          resourceVersion: from,
-          timeoutSeconds,
-          labelSelector,
-          fieldSelector,
-        },
-        headers: metadataOnly ? { accept: METADATA_EVENTS } : undefined,
-        signal: this.stopped.signal,
-      },
-      timeoutMs * 1.1 + 2000,
-      () => (this.failures = 0),
-    );
+    const watch = { watch: 'true', allowWatchBookmarks: 'true', resourceVersion: from, timeoutSeconds };
+    const request: ApiRequest = {
+      method: 'GET',
+      path: pathOf(this.resource, { namespace }),
+      query: { ...watch, labelSelector, fieldSelector },
+      headers: metadataOnly ? { accept: METADATA_EVENTS } : undefined,
+      signal: this.stopped.signal,
+    };
+    const lines = this.client.transport.lines(request, timeoutMs * 1.1 + 2000, () => (this.failures = 0));
     let version = from;
     for await (const line of lines) {
       if (this.stopped.signal.aborted) break;

@@ -38,14 +38,12 @@ export interface Address {
   name?: string;
 }
 
-export function groupVersionPath(apiVersion: string): string {
-  return apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion.split('/').map(segment).join('/')}`;
-}
-
 export function pathOf(resource: Resource, { namespace, name }: Address = {}): string {
+  const group =
+    resource.apiVersion === 'v1' ? '/api/v1' : `/apis/${resource.apiVersion.split('/').map(segment).join('/')}`;
   const scope = resource.namespaced && namespace ? `/namespaces/${segment(namespace)}` : '';
   const object = name === undefined ? '' : `/${segment(name)}`;
-  return `${groupVersionPath(resource.apiVersion)}${scope}/${segment(resource.plural)}${object}`;
+  return `${group}${scope}/${segment(resource.plural)}${object}`;
 }
 
 /** Names come from manifests. An empty name, `.` or `..` would make the path point at something else. */

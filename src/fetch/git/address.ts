@@ -1,15 +1,11 @@
 import { posix } from 'node:path';
-import { type Access, accessForLink, accessTo, identityOf, parseHttpUrl } from '../net/access.ts';
+import { accessForLink, accessTo, identityOf, parseHttpUrl } from '../net/access.ts';
 import type { SourceSecret } from '../net/secret.ts';
 import { problem } from '../problem.ts';
 import type { RemotePool, SharedRemote } from '../shared/pool.ts';
-import { HttpTransport } from './http-transport.ts';
 import type { GitRef, GitTarget } from './refs.ts';
-import { GitRemote } from './remote.ts';
-import { type SshAccess, addressOf, parseSshUrl, sshAccessTo } from './ssh/access.ts';
-import { SshTransport } from './ssh/transport.ts';
-
-export type GitAccess = Access | SshAccess;
+import { type GitAccess, GitRemote } from './remote.ts';
+import { addressOf, parseSshUrl, sshAccessTo } from './ssh/access.ts';
 
 export function gitAccessTo(url: string, secret: SourceSecret | undefined): GitAccess {
   const address = parseSshUrl(url);
@@ -36,8 +32,5 @@ export function submoduleAccess(parent: GitAccess, url: string): GitAccess {
 
 export function repositoryAt(remotes: RemotePool, access: GitAccess): SharedRemote<GitRef, GitTarget> {
   const identity = 'ssh' in access ? [access.url.host, access.ssh] : identityOf(access);
-  return remotes.get('git', identity, (context) => {
-    const transport = 'ssh' in access ? new SshTransport(access, context) : new HttpTransport(access, context);
-    return new GitRemote(transport, context);
-  });
+  return remotes.get('git', identity, (context) => new GitRemote(access, context));
 }

@@ -6,7 +6,7 @@ import { hasReason } from '../problem.ts';
 import { type RemoteContext, limitsFor } from '../shared/remote.ts';
 import type { RequestKind } from '../source.ts';
 import { type PacketReader, linesOf, notGit, readPackets } from './packets.ts';
-import { type GitConnection, type GitTransport, type Protocol, parseAdvertisement } from './protocol.ts';
+import { type GitConnection, type Protocol, parseAdvertisement } from './protocol.ts';
 
 interface Endpoint {
   url: URL;
@@ -20,11 +20,11 @@ const FINAL_REASONS = ['Timeout', 'RateLimited', 'LimitExceeded', 'RefNotFound']
 const GIT_USER_AGENT = { 'user-agent': `git/2 towline/${VERSION}` };
 
 /** Git's smart HTTP protocol. */
-export class HttpTransport implements GitTransport {
+export class HttpTransport {
   private endpoint: Endpoint | undefined;
 
   constructor(
-    readonly access: Access,
+    private readonly access: Access,
     private readonly context: RemoteContext,
   ) {}
 

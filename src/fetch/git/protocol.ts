@@ -1,6 +1,5 @@
 import type { Access } from '../net/access.ts';
 import { problem } from '../problem.ts';
-import type { RequestKind } from '../source.ts';
 import { DELIMITER, FLUSH, type PacketReader, packet } from './packets.ts';
 import { type GitTarget, isUnder } from './refs.ts';
 
@@ -10,7 +9,7 @@ export interface Protocol {
   capabilities: ReadonlySet<string>;
 }
 
-export interface PackRequest {
+interface PackRequest {
   want: string;
   /** Commits whose files are all stored, though their parents may not be. */
   haves: readonly string[];
@@ -24,13 +23,6 @@ export interface GitConnection {
   advertisement: string[];
   /** Sends a request, and passes the packets of the response to `read`. */
   send<T>(request: string, read: PacketReader<T>): Promise<T>;
-}
-
-/** A way to reach git-upload-pack. */
-export interface GitTransport {
-  readonly access: Access;
-  /** May call `work` again after a failure. */
-  connect<T>(kind: RequestKind, work: (connection: GitConnection) => Promise<T>): Promise<T>;
 }
 
 export function parseAdvertisement(advertisement: readonly string[], { url }: Access): Protocol {

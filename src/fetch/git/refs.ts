@@ -28,10 +28,6 @@ export function isCommitId(ref: string): boolean {
   return /^[0-9a-f]{40}$/i.test(ref);
 }
 
-export function commitTarget(commit: string): GitTarget {
-  return { id: commit.toLowerCase(), revision: commit.toLowerCase() };
-}
-
 export function checkRef(ref: string): void {
   if (!/[\p{Cc} ~^:?*[\\]|\.\.|@\{/u.test(ref)) return;
   const hint = 'Name a branch, a tag, a full ref or a full commit id.';

@@ -1,31 +1,43 @@
+import type { Commit } from '../../api/status.ts';
+import type { Access } from '../net/access.ts';
 import { save } from '../net/body.ts';
 import { problem } from '../problem.ts';
 import type { RefResolver, Remote, RemoteContext, StoreWriter, StoredRevision } from '../shared/remote.ts';
 import type { RequestKind } from '../source.ts';
-import { treeOfCommit } from '../store/objects.ts';
-import { describeCommit } from './commit.ts';
+import { treeOfCommit, type GitObject } from '../store/objects.ts';
+import { HttpTransport } from './http-transport.ts';
 import { ERROR_BAND, isPackPacket, linesOf, remoteError } from './packets.ts';
-import { type GitConnection, type GitTransport, encodeFetch, encodeLsRefs, parseRefs } from './protocol.ts';
+import { type GitConnection, encodeFetch, encodeLsRefs, parseRefs } from './protocol.ts';
 import { type GitRef, type GitTarget, type Listing, isBroad, prefixesFor, resolveRef, targetOf } from './refs.ts';
+import type { SshAccess } from './ssh/access.ts';
+
+/** Enough for a commit's headers, including a signature, and the start of its message. */
+const MAX_COMMIT_BYTES = 64 * 1024;
+const MAX_FIELD_LENGTH = 1000;
+
+export type GitAccess = Access | SshAccess;
 
 /**
  * One git repository. isomorphic-git's own transport is not used: it holds each pack in memory several times over, and
  * a slow host would keep the worker that runs it alive.
  */
 export class GitRemote implements Remote<GitRef, GitTarget> {
+  private readonly http: HttpTransport;
   private broad = false;
 
   constructor(
-    private readonly transport: GitTransport,
+    private readonly access: GitAccess,
     private readonly context: RemoteContext,
-  ) {}
+  ) {
+    this.http = new HttpTransport(access, context);
+  }
 
   /** While a ref is missing, all branches and tags are listed, so that the error can suggest similar names. */
   async poll(refs: readonly GitRef[]): Promise<RefResolver<GitRef, GitTarget>> {
     const first = await this.list(prefixesFor(refs, this.broad));
     this.broad = refs.some((ref) => typeof ref === 'string' && !targetOf(first, ref));
     const listing = this.broad && !isBroad(first) ? await this.list(prefixesFor(refs, true)) : first;
-    return (ref) => resolveRef(listing, ref, this.transport.access.url.href);
+    return (ref) => resolveRef(listing, ref, this.access.url.href);
   }
 
   async download({ id, revision: commit }: GitTarget, writer: StoreWriter): Promise<StoredRevision> {
@@ -36,7 +48,7 @@ export class GitRemote implements Remote<GitRef, GitTarget> {
     );
     await writer.unpackPack(pack);
     const object = await writer.read(commit);
-    const { href } = this.transport.access.url;
+    const { href } = this.access.url;
     if (!object) throw problem('InvalidDownload', `${href} did not send commit ${commit}`, 'Check that it was pushed.');
     const tree = treeOfCommit(object);
     if (tree !== undefined) return { tree, commit, commitInfo: describeCommit(object) };
@@ -50,14 +62,29 @@ export class GitRemote implements Remote<GitRef, GitTarget> {
     return { prefixes, refs: parseRefs(lines, prefixes) };
   }
 
+  /** May call `work` again after a failure. */
   private connect<T>(kind: RequestKind, work: (host: GitConnection) => Promise<T>): Promise<T> {
-    return this.context.throttle.run(kind, () => this.transport.connect(kind, work));
+    const { access, context } = this;
+    return context.throttle.run(kind, async () => {
+      if (!('ssh' in access)) return this.http.connect(kind, work);
+      return (await import('./ssh/transport.ts')).connectOverSsh(access, context, kind, work);
+    });
   }
 
   private async *packData(packets: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
     for await (const content of packets) {
-      if (content[0] === ERROR_BAND) throw remoteError(content.toString('utf8', 1), this.transport.access);
+      if (content[0] === ERROR_BAND) throw remoteError(content.toString('utf8', 1), this.access);
       if (isPackPacket(content)) yield content.subarray(1);
     }
   }
+}
+
+function describeCommit({ content }: GitObject): Commit {
+  const text = content.toString('utf8', 0, MAX_COMMIT_BYTES);
+  const end = text.includes('\n\n') ? text.indexOf('\n\n') : text.length;
+  const author = /^author ([^<\n]*)/m.exec(text.slice(0, end))?.[1] ?? '';
+  const [subject = ''] = text.slice(end).trimStart().split('\n', 1);
+  // A substring would keep the whole text in memory.
+  const copy = (part: string): string => Buffer.from(part.trim().slice(0, MAX_FIELD_LENGTH)).toString();
+  return { author: copy(author), subject: copy(subject) };
 }

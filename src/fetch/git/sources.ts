@@ -2,42 +2,39 @@ import type { GitSpec } from '../../api/spec/sources.ts';
 import { secretIn } from '../net/secret.ts';
 import { cleanPath } from '../paths.ts';
 import { hasReason, locate } from '../problem.ts';
-import type { RemotePool } from '../shared/pool.ts';
+import { digestTarget } from '../shared/remote.ts';
 import { RemoteSource, type Selection } from '../shared/source.ts';
-import type { OpenSource, Source } from '../source.ts';
+import type { Source, SourceContext } from '../source.ts';
 import { NodeTree } from '../tree/node-tree.ts';
 import { checkConstraints } from '../versions.ts';
 import { gitAccessTo, repositoryAt } from './address.ts';
-import { type GitRef, type GitTarget, checkRef, commitTarget, isCommitId } from './refs.ts';
-import { Verifier, trustedKeysIn } from './signature/verifier.ts';
+import { type GitRef, type GitTarget, checkRef, isCommitId } from './refs.ts';
+import { verifierFor } from './signature/verifier.ts';
 import { Submodules } from './submodules.ts';
 
-export function gitSources(remotes: RemotePool): OpenSource<GitSpec> {
+export function openGit(spec: GitSpec, { remotes, references, subscription }: SourceContext): Source {
   const { limits, tasks } = remotes.services;
-  const verifier = new Verifier(tasks);
-  return (spec, references, subscription) => {
-    const { secretRef, submodules, verification } = spec;
-    const access = gitAccessTo(spec.url, secretIn(secretRef, references));
-    const keys = verification && trustedKeysIn(verification.publicKeysSecretRef.name, references);
-    const root = cleanPath(spec.subPath ?? '', 'subPath');
-    const source = new RemoteSource({
-      root,
-      selection: selectionOf(spec),
-      remote: repositoryAt(remotes, access),
-      subscription,
-      describe: ({ revision }) => `commit ${revision.slice(0, 7)}`,
-      async prepare(checkout, target, inUse) {
-        // Verification comes first, so that an unsigned commit cannot make the agent contact other hosts.
-        if (keys) await verifier.verify(checkout, target, keys);
-        if (!submodules) return checkout.top;
-        const top = await new Submodules(remotes, subscription?.periodMs, inUse).expand(checkout.top, access);
-        // Loads each submodule of the deployed folder, so that a missing one fails the fetch.
-        await new NodeTree(top, limits).digest(root);
-        return top;
-      },
-    });
-    return 'ssh' in access && secretRef ? withSecretInErrors(source, secretRef.name) : source;
-  };
+  const { secretRef, submodules, verification } = spec;
+  const access = gitAccessTo(spec.url, secretIn(secretRef, references));
+  const verify = verification && verifierFor(verification.publicKeysSecretRef.name, references, tasks);
+  const root = cleanPath(spec.subPath ?? '', 'subPath');
+  const source = new RemoteSource({
+    root,
+    selection: selectionOf(spec),
+    remote: repositoryAt(remotes, access),
+    subscription,
+    describe: ({ revision }) => `commit ${revision.slice(0, 7)}`,
+    async prepare(checkout, target, inUse) {
+      // Verification comes first, so that an unsigned commit cannot make the agent contact other hosts.
+      await verify?.(checkout, target);
+      if (!submodules) return checkout.top;
+      const top = await new Submodules(remotes, subscription?.periodMs, inUse).expand(checkout.top, access);
+      // Loads each submodule of the deployed folder, so that a missing one fails the fetch.
+      await new NodeTree(top, limits).digest(root);
+      return top;
+    },
+  });
+  return 'ssh' in access && secretRef ? withSecretInErrors(source, secretRef.name) : source;
 }
 
 /** Adds the Secret's name to errors about SSH keys. The transport is shared among Apps, so it cannot know the name. */
@@ -61,5 +58,5 @@ function selectionOf({ ref, refSelection }: GitSpec): Selection<GitRef, GitTarge
   }
   if (ref === undefined) return { ref: 'HEAD' };
   checkRef(ref);
-  return isCommitId(ref) ? { pinned: commitTarget(ref) } : { ref };
+  return isCommitId(ref) ? { pinned: digestTarget(ref.toLowerCase()) } : { ref };
 }

@@ -1,10 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import { locate, problem } from '../problem.ts';
 import type { RemotePool } from '../shared/pool.ts';
+import { digestTarget } from '../shared/remote.ts';
 import { type FolderNode, type TreeNode, joinPath } from '../tree/nodes.ts';
-import { type GitAccess, repositoryAt, submoduleAccess } from './address.ts';
+import { repositoryAt, submoduleAccess } from './address.ts';
 import { parseGitmodules } from './gitmodules.ts';
-import { commitTarget } from './refs.ts';
+import type { GitAccess } from './remote.ts';
 
 /** A repository that has submodules. */
 interface Parent {
@@ -87,7 +88,7 @@ export class Submodules {
     const user = { targetId: commit };
     remote.acquire(user);
     try {
-      const { top } = await remote.store.checkout(commitTarget(commit), this.periodMs);
+      const { top } = await remote.store.checkout(digestTarget(commit), this.periodMs);
       const folder = await this.expand(top, access, path);
       if (this.inUse.aborted) remote.release(user);
       else this.inUse.addEventListener('abort', () => remote.release(user));

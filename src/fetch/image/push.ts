@@ -1,6 +1,6 @@
 import type { JsonMap } from '../../api/json.ts';
+import { redirectTarget } from '../net/access.ts';
 import type { HttpResponse, RequestLimits } from '../net/client.ts';
-import { redirectTarget } from '../net/redirects.ts';
 import { problem } from '../problem.ts';
 import { OCI_MANIFEST, sha256Of } from './manifest.ts';
 import type { Registry, RegistryContext, RegistryRequest } from './registry.ts';
@@ -9,19 +9,15 @@ const [CREATED, ACCEPTED, NOT_FOUND] = [201, 202, 404];
 const MAX_RESPONSE_BYTES = 2 ** 20;
 const LAYER = 'application/vnd.oci.image.layer.v1.tar+gzip';
 
-export interface Artifact {
-  /** The media type of the config blob, by which registries distinguish kinds of artifact. */
-  type: string;
-  /** A tar.gz. */
-  archive: Uint8Array;
-}
-
-/** Returns the digest of the manifest, which depends only on the artifact. The tag is set last. */
+/**
+ * Pushes a tar.gz, sets the tag last, and returns the digest of the manifest, which depends only on the artifact.
+ * `type` is the media type of the config blob, by which registries distinguish kinds of artifact.
+ */
 export async function pushArtifact(
   registry: Registry,
   { limits, signal }: RegistryContext,
   tag: string,
-  { type, archive }: Artifact,
+  { type, archive }: { type: string; archive: Uint8Array },
 ): Promise<string> {
   const bounds = { maxBytes: MAX_RESPONSE_BYTES, deadlineMs: limits.downloadMs, signal };
   const send = (request: Omit<RegistryRequest, keyof RequestLimits>): Promise<HttpResponse> =>

@@ -1,10 +1,9 @@
 import { buffer } from 'node:stream/consumers';
 import { numberAt, textAt } from '../../api/json.ts';
 import { retry } from '../../host/retry.ts';
-import type { Access } from '../net/access.ts';
+import { type Access, mayCarryCredentials, redirectTarget } from '../net/access.ts';
 import type { HttpRequest, HttpResponse } from '../net/client.ts';
 import { statusFailure } from '../net/failures.ts';
-import { mayCarryCredentials, redirectTarget } from '../net/redirects.ts';
 import { problem } from '../problem.ts';
 import type { RemoteContext } from '../shared/remote.ts';
 

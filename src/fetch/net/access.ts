@@ -1,5 +1,4 @@
-import { invalid } from '../problem.ts';
-import { mayCarryCredentials } from './redirects.ts';
+import { invalid, problem } from '../problem.ts';
 import type { Login, SourceSecret } from './secret.ts';
 
 /** A source's URL, credentials and CA. Apps with equal Access share polls and downloads. */
@@ -77,4 +76,24 @@ function loginIn({ username, password }: URL): Login | undefined {
   } catch {
     throw invalid('InvalidUrl', 'the credentials in the URL hold a stray %', URL_HINT, 'url');
   }
+}
+
+/** Resolves and checks the target of a redirect, or of a link in a response. */
+export function redirectTarget(from: URL, location: string): URL {
+  const to = URL.canParse(location, from.href) ? new URL(location, from) : undefined;
+  const hint = "Use the source's final URL.";
+  if (to?.protocol !== 'https:' && to?.protocol !== 'http:') {
+    throw problem('RedirectRefused', `${from.host} redirects to something that is no HTTP URL`, hint);
+  }
+  if (from.protocol === 'https:' && to.protocol === 'http:') {
+    throw problem('RedirectRefused', `${from.host} redirects from https to http`, hint);
+  }
+  return to;
+}
+
+/** Credentials go to the origin that they were given for, and to its upgrade from http to https. */
+export function mayCarryCredentials(givenFor: URL, to: URL): boolean {
+  return (
+    to.origin === givenFor.origin || (to.protocol === 'https:' && givenFor.port === '' && to.host === givenFor.host)
+  );
 }

@@ -7,14 +7,12 @@ import { untilAborted } from '../../host/concurrency.ts';
 import { VERSION } from '../../host/package.ts';
 import type { Limits } from '../limits.ts';
 import { problem } from '../problem.ts';
-import type { Access } from './access.ts';
+import { type Access, mayCarryCredentials, redirectTarget } from './access.ts';
 import { limitBody } from './body.ts';
-import { withDeadline } from './deadline.ts';
-import { networkFailure, statusFailure } from './failures.ts';
+import { withDeadline, networkFailure, statusFailure } from './failures.ts';
 import { HostLimiter } from './limiter.ts';
 import { checkedLookup } from './lookup.ts';
 import type { HostPolicy } from './policy.ts';
-import { mayCarryCredentials, redirectTarget } from './redirects.ts';
 
 export interface ProxySettings {
   httpProxy?: string | undefined;

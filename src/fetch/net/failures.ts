@@ -1,9 +1,8 @@
 import { Failure, messageOf } from '../../api/failure.ts';
 import { textAt } from '../../api/json.ts';
 import { problem } from '../problem.ts';
-import { type Access, quoteRemote } from './access.ts';
+import { type Access, quoteRemote, mayCarryCredentials } from './access.ts';
 import { ForbiddenHost } from './policy.ts';
-import { mayCarryCredentials } from './redirects.ts';
 
 const DEFAULT_RETRY_AFTER_MS = 5000;
 const MAX_RETRY_AFTER_MS = 600_000;
@@ -82,4 +81,25 @@ export function networkFailure(error: unknown, url: URL, access: Access, silence
     return problem('ConnectionFailed', `TLS with ${host} failed (${code})`, 'Check that this port speaks https.');
   }
   return problem('ConnectionFailed', `the connection to ${host} failed (${detail})`, REACH_HINT);
+}
+
+/** `work` gets a signal that also aborts at the deadline, with a Failure that names `what`. */
+export async function withDeadline<T>(
+  what: string,
+  deadlineMs: number,
+  signal: AbortSignal,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  signal.throwIfAborted();
+  const control = new AbortController();
+  const abort = (): void => control.abort(signal.reason);
+  const late = (): void => control.abort(timedOut(`${what} took longer than the limit of ${deadlineMs / 1000}s`));
+  const timer = setTimeout(late, deadlineMs);
+  signal.addEventListener('abort', abort);
+  try {
+    return await work(control.signal);
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener('abort', abort);
+  }
 }

@@ -1,9 +1,10 @@
+import type { Failure } from '../../api/failure.ts';
 import { digestOf } from '../../api/json.ts';
-import type { Protocol, RequestObserver } from '../source.ts';
+import { Throttled } from '../net/failures.ts';
+import type { Protocol, RequestObserver, RequestKind } from '../source.ts';
 import { Store } from '../store/store.ts';
 import { Poller } from './poller.ts';
 import type { FetchServices, Remote, RemoteContext, Target } from './remote.ts';
-import { Throttle } from './throttle.ts';
 
 /** The store keeps the revision that each user's `targetId` names. */
 type RemoteUser = { readonly targetId: string | undefined };
@@ -75,5 +76,25 @@ export class RemotePool {
   async close(): Promise<void> {
     this.closed = true;
     await Promise.all([...this.remotes.values()].map((remote) => remote.close()));
+  }
+}
+
+/** Counts one remote's requests, and fails them without sending while its Retry-After lasts. */
+export class Throttle {
+  private pause: { until: number; failure: Failure } | undefined;
+
+  constructor(private readonly count: (kind: RequestKind, ok: boolean) => void) {}
+
+  async run<T>(kind: RequestKind, work: () => Promise<T>): Promise<T> {
+    if (this.pause && performance.now() < this.pause.until) throw this.pause.failure;
+    try {
+      const result = await work();
+      this.count(kind, true);
+      return result;
+    } catch (error) {
+      if (error instanceof Throttled) this.pause = { until: performance.now() + error.retryAfterMs, failure: error };
+      this.count(kind, false);
+      throw error;
+    }
   }
 }

@@ -7,9 +7,8 @@ import type { RequestKind } from '../source.ts';
 import type { GitObject } from '../store/objects.ts';
 import type { StoredTrees } from '../store/trees.ts';
 import type { Layer } from '../store/unpack/archive/entry.ts';
-import type { Unpacker } from '../store/unpack/unpacker.ts';
-import type { Tasks } from '../tasks/tasks.ts';
-import type { Throttle } from './throttle.ts';
+import type { Unpacker, Tasks } from '../tasks/tasks.ts';
+import type { Throttle } from './pool.ts';
 
 /** One revision that a remote offers. */
 export interface Target {
@@ -17,6 +16,10 @@ export interface Target {
   id: string;
   /** The revision in the App's status. Must not contain a comma. */
   revision: string;
+}
+
+export function digestTarget(digest: string): Target {
+  return { id: digest, revision: digest };
 }
 
 /** Resolves a ref from the result of one poll. Undefined if the poll did not cover the ref. */

@@ -149,7 +149,6 @@ export class Store<T extends Target> {
       return decodeObject(await readFile(objectPath(this.dir, id)), id);
     } catch (error) {
       // Running out of descriptors or memory does not mean that the file is damaged.
-      // worse.
       if (/^E[MN]FILE$|^ENOMEM$/.test(textAt(error, 'code') ?? '')) throw cacheFailure(error);
       return undefined;
     }

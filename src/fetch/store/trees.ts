@@ -1,6 +1,6 @@
 import type { Limits } from '../limits.ts';
 import { type FolderNode, type Summary, type TreeNode, tooDeep, tooMany } from '../tree/nodes.ts';
-import { Memo } from './memo.ts';
+import { asyncCache } from './async-cache.ts';
 import { type GitObject, type TreeEntry, malformed, parseTree } from './objects.ts';
 
 export interface ObjectSource {
@@ -10,12 +10,12 @@ export interface ObjectSource {
   read(id: string): Promise<GitObject | undefined>;
 }
 
-const MEMO_BYTES = 8 * 2 ** 20;
+const CACHE_BYTES = 8 * 2 ** 20;
 
 /** Presents stored trees as folders. Caches are keyed by tree id, so an unchanged folder is not read again. */
 export class StoredTrees {
-  private readonly folders = new Memo<Map<string, TreeEntry>>(MEMO_BYTES, ({ size }) => 400 + 200 * size);
-  private readonly summaries = new Memo<Summary>(MEMO_BYTES, ({ links }) =>
+  private readonly folders = asyncCache<Map<string, TreeEntry>>(CACHE_BYTES, ({ size }) => 400 + 200 * size);
+  private readonly summaries = asyncCache<Summary>(CACHE_BYTES, ({ links }) =>
     links.reduce((bytes, link) => bytes + 50 + link.length, 300),
   );
 
@@ -45,7 +45,7 @@ export class StoredTrees {
   }
 
   private entries(objects: ObjectSource, id: string): Promise<Map<string, TreeEntry>> {
-    return this.folders.get(`${id}${objects.scope}`, async () => {
+    return this.folders(`${id}${objects.scope}`, async () => {
       const tree = await objects.read(id);
       if (!tree) throw malformed();
       return parseTree(tree);
@@ -53,7 +53,7 @@ export class StoredTrees {
   }
 
   private summary(objects: ObjectSource, id: string, depth: number): Promise<Summary> {
-    return this.summaries.get(`${id}${objects.scope}`, async () => {
+    return this.summaries(`${id}${objects.scope}`, async () => {
       if (depth > this.limits.depth) throw tooDeep(this.limits);
       const links: string[] = [];
       for (const [name, entry] of await this.entries(objects, id)) {

@@ -2,10 +2,11 @@ import { setMaxListeners } from 'node:events';
 import { textAt } from '../../api/json.ts';
 import { packagePath } from '../../host/package.ts';
 import { WorkerPool } from '../../host/worker-pool.ts';
-import type { Input, Output } from '../../host/worker-thread.ts';
+import { type Input, type Output, WorkerThread } from '../../host/worker-thread.ts';
 import type { Limits } from '../limits.ts';
-import { withDeadline } from '../net/deadline.ts';
+import { withDeadline } from '../net/failures.ts';
 import { problem } from '../problem.ts';
+import type { HANDLERS as UNPACK_HANDLERS } from '../store/unpack/worker.ts';
 import type { HANDLERS } from './worker.ts';
 
 type Handlers = typeof HANDLERS;
@@ -41,5 +42,13 @@ export class Tasks {
   close(): Promise<void> {
     this.lifetime.abort();
     return this.pool.close();
+  }
+}
+
+/** One thread unpacks the downloads of all sources, and interleaves them. */
+export class Unpacker extends WorkerThread<typeof UNPACK_HANDLERS> {
+  constructor() {
+    const resourceLimits = { maxYoungGenerationSizeMb: 4, maxOldGenerationSizeMb: 128 };
+    super({ script: packagePath('dist/fetch/store/unpack/worker.js'), idleMs: 5000, resourceLimits });
   }
 }

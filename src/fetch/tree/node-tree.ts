@@ -1,8 +1,8 @@
 import type { FileTree } from '../../api/files.ts';
 import { digestOf } from '../../api/json.ts';
-import type { Limits } from '../limits.ts';
+import { describeBytes, type Limits } from '../limits.ts';
 import { problem } from '../problem.ts';
-import { type FolderNode, type Summary, type TreeNode, joinPath, tooDeep, tooLarge, tooMany } from './nodes.ts';
+import { type FolderNode, type Summary, type TreeNode, joinPath, tooDeep, tooMany } from './nodes.ts';
 import { type Resolved, badLink, isBadEntry, resolvePath } from './resolve.ts';
 
 /** LFS pointers are refused only for these files. A pointer for a picture in a chart does no harm. */
@@ -23,7 +23,10 @@ export class NodeTree implements FileTree {
     const node = (await resolvePath(this.top, path))?.node;
     if (node?.kind !== 'file') throw problem('PathNotFound', 'there is no such file', 'Check the path.', path);
     const content = await node.read();
-    if (content === undefined || content.length > this.limits.fileBytes) throw tooLarge(path, this.limits);
+    if (content === undefined || content.length > this.limits.fileBytes) {
+      const cause = `the file is larger than the limit of ${describeBytes(this.limits.fileBytes)}`;
+      throw problem('LimitExceeded', cause, 'Split it, or move it out of the deployed folder.', path);
+    }
     if (DEPLOYABLE.test(path) && isLfsPointer(content)) {
       const hint = 'Towline does not fetch from Git LFS: commit the file itself.';
       throw problem('LfsPointer', 'this is a Git LFS pointer, not the file that it stands for', hint, path);

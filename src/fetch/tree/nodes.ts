@@ -1,9 +1,14 @@
 import type { Failure } from '../../api/failure.ts';
-import { type Limits, describeBytes } from '../limits.ts';
+import type { Limits } from '../limits.ts';
 import { problem } from '../problem.ts';
 
 /** The files of a source. `NodeTree` adds path resolution, symbolic links and limits. */
-export type TreeNode = FileNode | FolderNode | LinkNode | UnreadableNode;
+export type TreeNode =
+  | FileNode
+  | FolderNode
+  | { kind: 'link'; target(): Promise<string> }
+  /** For a submodule, `commit` is the commit that the parent records. */
+  | { kind: 'unreadable'; cause: string; hint: string; commit?: string };
 
 export interface FileNode {
   kind: 'file';
@@ -20,19 +25,6 @@ export interface FolderNode {
   summary?(): Promise<Summary>;
 }
 
-export interface LinkNode {
-  kind: 'link';
-  target(): Promise<string>;
-}
-
-export interface UnreadableNode {
-  kind: 'unreadable';
-  cause: string;
-  hint: string;
-  /** For a submodule, the commit that the parent records. */
-  commit?: string;
-}
-
 export interface Summary {
   /** A digest of everything below the folder, except the targets of links. */
   id: string;
@@ -42,11 +34,6 @@ export interface Summary {
 
 export function joinPath(folder: string, name: string): string {
   return folder === '' ? name : `${folder}/${name}`;
-}
-
-export function tooLarge(path: string, { fileBytes }: Limits): Failure {
-  const cause = `the file is larger than the limit of ${describeBytes(fileBytes)}`;
-  return problem('LimitExceeded', cause, 'Split it, or move it out of the deployed folder.', path);
 }
 
 export function tooMany({ files }: Limits, path?: string): Failure {

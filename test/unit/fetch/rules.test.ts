@@ -1,9 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { linesOf, packet, readPackets } from '../../../src/fetch/git/packets.ts';
-import { accessAs } from '../../../src/fetch/net/access.ts';
+import { accessAs, mayCarryCredentials, redirectTarget } from '../../../src/fetch/net/access.ts';
 import { networkFailure, retryAfterMs } from '../../../src/fetch/net/failures.ts';
-import { mayCarryCredentials, redirectTarget } from '../../../src/fetch/net/redirects.ts';
 import { alignToTick, retryWaitMs } from '../../../src/fetch/shared/timing.ts';
 
 // Nothing in this file opens a socket or asks a name server.

@@ -1,6 +1,13 @@
 import type { Key } from 'openpgp';
-import type { Signed } from './signed.ts';
 import { checkSshSignature, readSshKeys } from './ssh.ts';
+
+export interface Signed {
+  /** For messages, such as "commit 1a2b3c4". */
+  what: string;
+  /** Undefined for an object that is not signed. */
+  signature: string | undefined;
+  payload: Uint8Array;
+}
 
 export interface SignatureCheck {
   /** The Secret's values by key. */

@@ -1,17 +1,15 @@
 import { digestOf } from '../../../api/json.ts';
 import type { References } from '../../../api/references.ts';
 import { invalid, problem } from '../../problem.ts';
-import { Memo } from '../../store/memo.ts';
+import { asyncCache } from '../../store/async-cache.ts';
+import type { GitObject } from '../../store/objects.ts';
 import type { Checkout } from '../../store/store.ts';
 import type { Tasks } from '../../tasks/tasks.ts';
 import { type GitTarget, TAGS } from '../refs.ts';
-import type { CheckResult } from './check.ts';
-import { type Signed, signedCommit, signedTag } from './signed.ts';
+import type { Signed, CheckResult } from './check.ts';
 
-export interface TrustedKeys {
-  secretName: string;
-  texts: Record<string, string>;
-}
+/** Throws unless the annotated tag that led to the commit, or the commit itself, is signed by a trusted key. */
+type Verifier = (checkout: Checkout, target: GitTarget) => Promise<void>;
 
 const WHERE = 'verification';
 const KEYS_HINT = 'Give it armored OpenPGP public keys, or SSH public keys one to a line, with no options.';
@@ -19,25 +17,18 @@ const MAX_SIGNED_BYTES = 2 ** 20;
 /** Results expire, because a signature that is dated in the future becomes valid later. */
 const RESULT_TTL_MS = 300_000;
 
-export function trustedKeysIn(secretName: string, references: References): TrustedKeys {
+/** A commit is checked once for all the Apps that trust the same keys. */
+const results = asyncCache<CheckResult>(2 ** 20, () => 1024);
+
+export function verifierFor(secretName: string, references: References, tasks: Tasks): Verifier {
   const { data } = references('Secret', secretName);
   if (data.size === 0) throw invalid('InvalidSecret', `Secret ${secretName} is empty`, KEYS_HINT, WHERE);
-  const texts = Object.fromEntries([...data].map(([key, bytes]) => [key, new TextDecoder().decode(bytes)]));
-  return { secretName, texts };
-}
-
-/** Checks a commit once for all the Apps that trust the same keys. */
-export class Verifier {
-  private readonly results = new Memo<CheckResult>(2 ** 20, () => 1024);
-
-  constructor(private readonly tasks: Tasks) {}
-
-  /** Throws unless the annotated tag that led to the commit, or the commit itself, is signed by one of the keys. */
-  async verify(checkout: Checkout, target: GitTarget, { secretName, texts: keys }: TrustedKeys): Promise<void> {
+  const keys = Object.fromEntries([...data].map(([key, bytes]) => [key, new TextDecoder().decode(bytes)]));
+  return async (checkout, target) => {
     const { scope } = checkout.objects;
     const key = digestOf([scope, target, keys, Math.floor(Date.now() / RESULT_TTL_MS)]);
-    const result = await this.results.get(key, async () =>
-      this.tasks.run('checkSignatures', { keys, objects: await signedObjects(checkout, target) }, scope),
+    const result = await results(key, async () =>
+      tasks.run('checkSignatures', { keys, objects: await signedObjects(checkout, target) }, scope),
     );
     if (result.unreadable !== undefined) {
       const cause = `the key ${result.unreadable} of Secret ${secretName} holds something else than public keys`;
@@ -45,7 +36,7 @@ export class Verifier {
     }
     if (result.rejection === undefined) return;
     throw problem('VerificationFailed', result.rejection, `Sign it with a key from Secret ${secretName}.`, WHERE);
-  }
+  };
 }
 
 async function signedObjects({ objects }: Checkout, { id, revision, name }: GitTarget): Promise<Signed[]> {
@@ -57,4 +48,31 @@ async function signedObjects({ objects }: Checkout, { id, revision, name }: GitT
   }
   const ofTag = tag && name?.startsWith(TAGS) ? signedTag(tag, name.slice(TAGS.length), revision) : undefined;
   return [...(ofTag ? [ofTag] : []), signedCommit(commit, `commit ${revision.slice(0, 7)}`)];
+}
+
+/** As in gitformat-signature(5). Latin-1 keeps every byte. */
+function signedCommit({ content }: GitObject, what: string): Signed {
+  const text = content.toString('latin1');
+  const headerEnd = text.indexOf('\n\n') + 1 || text.length;
+  const fields = text.slice(0, headerEnd).split(/(?<=\n)(?! )/);
+  const signature = fields.find((field) => field.startsWith('gpgsig '));
+  const payload = fields.filter((field) => !/^gpgsig(-sha256)? /.test(field)).join('') + text.slice(headerEnd);
+  return { what, signature: signature?.slice('gpgsig '.length).replaceAll('\n ', '\n'), payload: bytesOf(payload) };
+}
+
+/**
+ * Undefined unless the tag object names this commit and this tag name. Otherwise anyone who can push could present an
+ * old signed release as a new version.
+ */
+function signedTag({ type, content }: GitObject, name: string, commit: string): Signed | undefined {
+  const header = Buffer.from(`object ${commit}\ntype commit\ntag ${name}\n`);
+  if (type !== 'tag' || !content.subarray(0, header.length).equals(header)) return undefined;
+  const text = content.toString('latin1');
+  const start = text.lastIndexOf('\n-----BEGIN ') + 1;
+  const signature = start > header.length ? text.slice(start) : undefined;
+  return { what: `tag ${name}`, signature, payload: bytesOf(text.slice(0, start)) };
+}
+
+function bytesOf(text: string): Uint8Array {
+  return new Uint8Array(Buffer.from(text, 'latin1'));
 }

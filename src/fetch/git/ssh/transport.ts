@@ -1,54 +1,61 @@
+import { connect } from 'node:net';
+import { finished } from 'node:stream/promises';
+import ssh2, { type ClientChannel } from 'ssh2';
+import { textAt } from '../../../api/json.ts';
+import { untilAborted } from '../../../host/concurrency.ts';
 import { quoteRemote } from '../../net/access.ts';
 import { limitBody } from '../../net/body.ts';
-import { withDeadline } from '../../net/deadline.ts';
+import { withDeadline, networkFailure, timedOut } from '../../net/failures.ts';
 import { HostLimiter } from '../../net/limiter.ts';
-import { problem } from '../../problem.ts';
+import { normalizeHost } from '../../net/policy.ts';
+import { problem, invalid } from '../../problem.ts';
 import { type RemoteContext, limitsFor } from '../../shared/remote.ts';
 import type { RequestKind } from '../../source.ts';
 import { FLUSH, isPackPacket, linesOf, readFrames, remoteError, truncated } from '../packets.ts';
-import { type GitConnection, type GitTransport, parseAdvertisement } from '../protocol.ts';
-import type { SshAccess } from './access.ts';
-import type { Session } from './session.ts';
+import { type GitConnection, parseAdvertisement } from '../protocol.ts';
+import { type SshAccess, SECRET_HINT } from './access.ts';
+import { KnownHost } from './known-hosts.ts';
 
-type Frames = ReturnType<typeof readFrames>;
+type MessageReader = (kind: RequestKind) => AsyncIterable<Buffer>;
 
+const MAX_STDERR_LENGTH = 4096;
 /** By default sshd starts to drop connections when ten are logging in. */
 const limiter = new HostLimiter(8);
 
 /** Git over SSH, where all requests and responses share one stream. */
-export class SshTransport implements GitTransport {
-  constructor(
-    readonly access: SshAccess,
-    private readonly context: RemoteContext,
-  ) {}
-
-  async connect<T>(kind: RequestKind, work: (connection: GitConnection) => Promise<T>): Promise<T> {
-    const { access, context } = this;
-    const { url } = access;
-    const { silenceMs, refsBytes } = context.limits;
-    const { maxBytes, deadlineMs } = limitsFor(kind, context);
-    const source = { url, access, silenceMs };
-    const { withSession } = await import('./session.ts');
-    const inSession = async (session: Session): Promise<T> => {
-      const { channel } = session;
-      const frames = readFrames(limitBody(channel, { ...source, maxBytes }), access);
-      const first = this.readMessage(frames, session, 'poll');
-      const advertisement = await linesOf(limitBody(first, { ...source, maxBytes: refsBytes }));
-      const send: GitConnection['send'] = (request, read) => {
-        channel.write(request);
-        return read(this.readMessage(frames, session, kind));
-      };
-      const result = await work({ protocol: parseAdvertisement(advertisement, access), advertisement, send });
-      channel.end(FLUSH);
-      return result;
+export function connectOverSsh<T>(
+  access: SshAccess,
+  context: RemoteContext,
+  kind: RequestKind,
+  work: (connection: GitConnection) => Promise<T>,
+): Promise<T> {
+  const { url } = access;
+  const { silenceMs, refsBytes } = context.limits;
+  const { maxBytes, deadlineMs } = limitsFor(kind, context);
+  const source = { url, access, silenceMs };
+  const onChannel = async (channel: ClientChannel): Promise<T> => {
+    const nextMessage = messageReader(channel, limitBody(channel, { ...source, maxBytes }), access);
+    const advertisement = await linesOf(limitBody(nextMessage('poll'), { ...source, maxBytes: refsBytes }));
+    const send: GitConnection['send'] = (request, read) => {
+      channel.write(request);
+      return read(nextMessage(kind));
     };
-    return limiter.run(url.host, () =>
-      withDeadline(url.host, deadlineMs, context.signal, (signal) => withSession(access, context, signal, inSession)),
-    );
-  }
+    const result = await work({ protocol: parseAdvertisement(advertisement, access), advertisement, send });
+    channel.end(FLUSH);
+    return result;
+  };
+  return limiter.run(url.host, () =>
+    withDeadline(url.host, deadlineMs, context.signal, (signal) => withChannel(access, context, signal, onChannel)),
+  );
+}
 
-  /** A message ends at a flush packet. A download has flushes before its pack, which do not end it. */
-  private async *readMessage(frames: Frames, session: Session, kind: RequestKind): AsyncIterable<Buffer> {
+/** A message ends at a flush packet. A download has flushes before its pack, which do not end it. */
+function messageReader(channel: ClientChannel, stdout: AsyncIterable<Buffer>, access: SshAccess): MessageReader {
+  const frames = readFrames(stdout, access);
+  let stderr = '';
+  channel.on('error', () => {});
+  channel.stderr.on('data', (bytes: Buffer) => (stderr = (stderr + bytes.toString()).slice(0, MAX_STDERR_LENGTH)));
+  return async function* (kind) {
     let mayEnd = kind === 'poll';
     for (let next = await frames.next(); !next.done; next = await frames.next()) {
       if (next.value === null && mayEnd) return;
@@ -56,11 +63,69 @@ export class SshTransport implements GitTransport {
       mayEnd ||= isPackPacket(next.value);
       yield next.value;
     }
-    const { access } = this;
-    const stderr = await session.stderr();
+    await finished(channel.stderr, { writable: false });
     if (stderr.trim() === '') throw truncated(access);
     if (!/not appear to be a git repo|not (be )?found|not exist/i.test(stderr)) throw remoteError(stderr, access);
     const cause = `${access.url.href} reports: ${quoteRemote(stderr, access)}`;
     throw problem('SourceNotFound', cause, 'Check the URL, and that the key may read the repository.');
+  };
+}
+
+/** Runs git-upload-pack on a new connection, which is closed when `work` ends. */
+async function withChannel<T>(
+  access: SshAccess,
+  { http, limits: { silenceMs } }: RemoteContext,
+  signal: AbortSignal,
+  work: (channel: ClientChannel) => Promise<T>,
+): Promise<T> {
+  const { url } = access;
+  const { port, user: username, path, privateKey, knownHosts } = access.ssh;
+  const host = normalizeHost(url.hostname);
+  const known = new KnownHost(knownHosts, host, port);
+  checkPrivateKey(privateKey);
+  const failed = new AbortController();
+  const fail = (error: unknown): void => failed.abort(error);
+  const client = new ssh2.Client().on('error', fail);
+  try {
+    signal.throwIfAborted();
+    http.policy.check(host);
+    const sock = connect({ host: url.hostname.replace(/^\[|\]$/g, ''), port, lookup: http.lookup, noDelay: true });
+    sock.setTimeout(silenceMs, () => fail(timedOut(`${url.host} said nothing for ${silenceMs / 1000}s`)));
+    const opened = new Promise<ClientChannel>((resolve, reject) => {
+      client.on('close', () => reject(new Error('the host closed it')));
+      client.on('ready', () => {
+        const command = `git-upload-pack '${path.replace(/['!]/g, "'\\$&'")}'`;
+        client.exec(command, { env: { GIT_PROTOCOL: 'version=2' } }, (error, channel) =>
+          error ? reject(error) : resolve(channel),
+        );
+      });
+      const hostVerifier = (key: Buffer): boolean => {
+        const failure = known.verify(key);
+        if (failure) fail(failure);
+        return failure === undefined;
+      };
+      const algorithms = { serverHostKey: known.algorithms };
+      client.connect({ sock, username, privateKey, hostVerifier, algorithms, readyTimeout: 0 });
+    });
+    try {
+      const result = await untilAborted(untilAborted(opened.then(work), failed.signal), signal);
+      client.end();
+      return result;
+    } finally {
+      sock.destroy();
+    }
+  } catch (error) {
+    if (textAt(error, 'level') !== 'client-authentication') throw networkFailure(error, url, access, silenceMs);
+    const hint = 'Check the user, and that the public key is added to the repository or account.';
+    throw problem('AuthenticationFailed', `${url.host} refused the ssh-privatekey for the user ${username}`, hint);
   }
+}
+
+/** Checks the key first, because ssh2's own error might quote it. */
+function checkPrivateKey(text: string): void {
+  const [key] = [ssh2.utils.parseKey(text)].flat();
+  if (key !== undefined && !(key instanceof Error) && key.isPrivateKey()) return;
+  const isEncrypted = key instanceof Error && /passphrase/.test(key.message);
+  const detail = isEncrypted ? 'has a passphrase' : 'is no private key as ssh-keygen writes it';
+  throw invalid('InvalidSecret', `ssh-privatekey ${detail}`, SECRET_HINT);
 }

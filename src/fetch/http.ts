@@ -1,13 +1,40 @@
-import { removeFolder } from '../cache-folder.ts';
-import type { Access } from '../net/access.ts';
-import { checkDigest } from '../net/body.ts';
-import { type Download, PolledFile, downloadTo } from '../net/download.ts';
-import type { RefResolver, Remote, RemoteContext, StoreWriter, StoredRevision, Target } from '../shared/remote.ts';
+import type { HttpSpec } from '../api/spec/sources.ts';
+import { removeFolder } from './cache-folder.ts';
+import { accessTo, parseHttpUrl, type Access } from './net/access.ts';
+import { checkDigest } from './net/body.ts';
+import { type Download, PolledFile, downloadTo } from './net/download.ts';
+import { secretIn } from './net/secret.ts';
+import { cleanPath } from './paths.ts';
+import {
+  digestTarget,
+  type RefResolver,
+  type Remote,
+  type RemoteContext,
+  type StoreWriter,
+  type StoredRevision,
+  type Target,
+} from './shared/remote.ts';
+import { RemoteSource } from './shared/source.ts';
+import type { Source, SourceContext } from './source.ts';
+
+export function openHttp(spec: HttpSpec, { remotes, references, subscription }: SourceContext): Source {
+  const url = parseHttpUrl(spec.url, { query: true });
+  const access = accessTo(url, secretIn(spec.secretRef, references));
+  const identity = [access.url.href, url.search, access.authorization, access.ca];
+  const digest = spec.sha256 === undefined ? undefined : `sha256:${spec.sha256.toLowerCase()}`;
+  return new RemoteSource({
+    root: cleanPath(spec.subPath ?? '', 'subPath'),
+    selection: digest ? { pinned: digestTarget(digest) } : { ref: 'latest' as const },
+    remote: remotes.get('http', identity, (context) => new HttpRemote(url, access, context)),
+    subscription,
+    describe: () => 'the download',
+  });
+}
 
 const ARCHIVE_NAME = /\.(tar|tgz|gz|zip|bz2|xz|zst)$/i;
 
 /** A file or archive at one URL. A target is the digest of its content. */
-export class HttpRemote implements Remote<'latest', Target> {
+class HttpRemote implements Remote<'latest', Target> {
   private readonly polled: PolledFile<Target>;
   /** A poll must download new content to learn its digest, and keeps the file for the `download` that follows. */
   private kept: Download | undefined;
@@ -19,7 +46,7 @@ export class HttpRemote implements Remote<'latest', Target> {
   ) {
     this.polled = new PolledFile({ url, access }, context, async (download) => {
       await this.keep(download);
-      return { id: download.digest, revision: download.digest };
+      return digestTarget(download.digest);
     });
     context.signal.addEventListener('abort', () => void this.keep(undefined));
   }
