@@ -1,11 +1,7 @@
 import { z } from 'zod';
-import { GROUP } from './app.ts';
-import { definitionStatus, instanceStatus, PREDEFINED_KIND, pluralOf } from './definition.ts';
+import { instanceStatus, pluralOf } from './definition.ts';
 import { isMap, type JsonMap } from './json.ts';
 import type { KubeObject } from './object.ts';
-import { appSpec } from './spec/app.ts';
-import { definitionSpec, predefinedSpec } from './spec/definition.ts';
-import { appStatus } from './status.ts';
 
 /** Rewrites one node of zod's output into the structural subset of OpenAPI that Kubernetes takes. */
 function makeStructural(node: JsonMap): void {
@@ -47,7 +43,7 @@ export interface Kind {
   schema: JsonMap;
 }
 
-function textColumn(name: string, jsonPath: string): JsonMap {
+export function textColumn(name: string, jsonPath: string): JsonMap {
   return { name, type: 'string', jsonPath };
 }
 
@@ -89,47 +85,4 @@ export function instanceStatusSchema(): JsonMap {
   };
 }
 
-const OWN = { group: GROUP, scope: 'Namespaced', versions: ['v1alpha1'] } as const;
 export const OBJECTS_COLUMN = textColumn('Objects', '.status.componentsReady');
-
-function rootOf(description: string, spec: z.ZodType, status: JsonMap): JsonMap {
-  return { type: 'object', properties: { spec: openApiSchemaOf(spec), status }, required: ['spec'], description };
-}
-
-export function appCrd(): KubeObject {
-  const columns = [
-    OBJECTS_COLUMN,
-    textColumn('Revision', '.status.appliedRevision'),
-    { ...textColumn('Attempted', '.status.attemptedRevision'), priority: 1 },
-  ];
-  const schema = rootOf(
-    'An App keeps a set of Kubernetes objects equal to what its sources describe.',
-    appSpec.describe('What to deploy, from where, and as whom.'),
-    openApiSchemaOf(appStatus.describe('What the agent last saw and did.')),
-  );
-  return crdOf({ ...OWN, name: 'App', columns, schema });
-}
-
-export function definitionCrd(): KubeObject {
-  const columns = [
-    textColumn('Kind', '.spec.crd.name'),
-    textColumn('Instances', '.status.instancesReady'),
-    textColumn('Updated', '.status.instancesUpdated'),
-  ];
-  const schema = rootOf(
-    'An AppDefinition publishes the template of an App as a kind of its own.',
-    definitionSpec.describe('The kind, its values, and the App that each instance gets.'),
-    openApiSchemaOf(definitionStatus.describe('What the agent last saw and did.')),
-  );
-  return crdOf({ ...OWN, name: 'AppDefinition', scope: 'Cluster', columns, schema });
-}
-
-export function predefinedCrd(): KubeObject {
-  const columns = [textColumn('Definition', '.spec.definitionRef.name'), OBJECTS_COLUMN];
-  const schema = rootOf(
-    'A PredefinedApp is an instance of an AppDefinition that has no kind of its own.',
-    predefinedSpec.describe('The definition, and the values for it.'),
-    instanceStatusSchema(),
-  );
-  return crdOf({ ...OWN, name: PREDEFINED_KIND, columns, schema });
-}

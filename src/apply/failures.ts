@@ -2,6 +2,7 @@ import { Failure, messageOf, type Stage } from '../api/failure.ts';
 import { describeObject, kindKey, type ObjectId } from '../api/object.ts';
 import type { ApiResources } from '../kube/discovery.ts';
 import { ApiError, hasCode } from '../kube/errors.ts';
+import type { Claim } from './ownership.ts';
 import type { PlannedObject } from './plan/plan.ts';
 
 /** Matches the values that an API server's message quotes from the request. */
@@ -24,6 +25,15 @@ export function failureOf(error: unknown, stage: Stage, where: string, id?: Pick
   const message = secret ? messageOf(error).replace(QUOTED_VALUES, '$1[redacted]') : messageOf(error);
   const cause = message.replace(PRINTED_STRUCTURE, (text) => (text.length > MAX_STRUCTURE_LENGTH ? '…' : text));
   return new Failure({ stage, where, cause, ...adviceOn(error) });
+}
+
+/** For an object that exists and that the App may not take. */
+export function ownershipFailure(
+  stage: Stage,
+  planned: PlannedObject,
+  { reason, cause, hint }: Extract<Claim, { verdict: 'refuse' }>,
+): Failure {
+  return new Failure({ stage, where: whereIs(planned), reason, cause, hint });
 }
 
 export function isUnserved(error: unknown): boolean {

@@ -1,8 +1,7 @@
-import { Failure } from '../../api/failure.ts';
 import { textAt } from '../../api/json.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
 import type { ApplyContext } from '../context.ts';
-import { unknownKind, whereIs } from '../failures.ts';
+import { unknownKind, ownershipFailure } from '../failures.ts';
 import { checkHealth } from '../health/check.ts';
 import { describeTerminating } from '../health/health.ts';
 import { HEALTHY, progressing, type Health } from '../health/verdict.ts';
@@ -47,10 +46,7 @@ export async function runStep(
 async function recreate(target: Target, live: KubeObject, attempt: string, deployed: boolean): Promise<KubeObject> {
   const { context, planned, resource } = target;
   const ownership = claimOf(context.owner, planned.manifest, live, context.options);
-  if (ownership.verdict === 'refuse') {
-    const { reason, cause, hint } = ownership;
-    throw new Failure({ stage: 'hooks', where: whereIs(planned), reason, cause, hint });
-  }
+  if (ownership.verdict === 'refuse') throw ownershipFailure('hooks', planned, ownership);
   const started = ownership.verdict === 'own' && isOfAttempt(live, attempt);
   if (started || deployed || ownership.verdict === 'yield' || live.metadata.deletionTimestamp !== undefined)
     return live;

@@ -1,9 +1,8 @@
-import { Failure } from '../../api/failure.ts';
 import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import { describeObject, type KubeObject } from '../../api/object.ts';
 import { retry, type RetryPolicy } from '../../host/retry.ts';
 import { hasCode, ignoreCodes } from '../../kube/errors.ts';
-import { isUnserved, whereIs } from '../failures.ts';
+import { isUnserved, ownershipFailure } from '../failures.ts';
 import type { Path } from '../fields/path.ts';
 import { checkHealth } from '../health/check.ts';
 import { describeTerminating } from '../health/health.ts';
@@ -81,10 +80,7 @@ async function convergeExisting(step: Step, live: KubeObject): Promise<ObjectRes
   const digest = isOwn ? annotationOf(live, ANNOTATION.digest) : undefined;
   const hasManifest = digest === planned.digest || randomFields !== undefined;
   if (live.metadata.deletionTimestamp !== undefined) return terminating(step, live, hasManifest);
-  if (ownership.verdict === 'refuse') {
-    const { reason, cause, hint } = ownership;
-    throw new Failure({ stage: 'apply', where: whereIs(planned), reason, cause, hint });
-  }
+  if (ownership.verdict === 'refuse') throw ownershipFailure('apply', planned, ownership);
 
   const existing: Existing = {
     live,

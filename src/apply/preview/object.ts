@@ -1,7 +1,6 @@
-import { Failure } from '../../api/failure.ts';
 import { ANNOTATION, annotationOf, FIELD_MANAGER, ownerKey, provenOwnerOf } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { whereIs } from '../failures.ts';
+import { ownershipFailure } from '../failures.ts';
 import { findDrift } from '../object/drift.ts';
 import { findExpiredJob } from '../object/expiring-job.ts';
 import type { Target } from '../object/step.ts';
@@ -20,7 +19,7 @@ export interface PreviewTarget extends Target {
 /** Predicts what applying a new release would do to one object. */
 export async function previewObject(target: PreviewTarget): Promise<Outcome> {
   const { context, planned, live } = target;
-  if (planned.external !== undefined) return forecastExternal(target);
+  if (planned.external !== undefined) return previewExternal(target);
   if (live === undefined) {
     if ((await findExpiredJob(target)) !== undefined) return { action: 'unchanged' };
     return { action: 'create', after: planned.manifest, note: await noteOn(target, dryRunCreate(target)) };
@@ -30,7 +29,7 @@ export async function previewObject(target: PreviewTarget): Promise<Outcome> {
   if (ownership.verdict === 'yield') return { action: 'unchanged', note: 'another App has taken it over' };
   if (isTerminating)
     return { action: 'create', after: planned.manifest, note: 'once the one that is being deleted is gone' };
-  if (ownership.verdict === 'refuse') throw refusal(target, ownership);
+  if (ownership.verdict === 'refuse') throw ownershipFailure('apply', planned, ownership);
 
   const existing: Existing = { live, ownership, unmanaged: await unmanagedFieldsOf(target, live) };
   let why = describeOwnership(ownership);
@@ -53,11 +52,11 @@ export async function checkHook(target: PreviewTarget): Promise<string | undefin
   const { context, planned, live } = target;
   if (live === undefined) return noteOn(target, dryRunCreate(target));
   const ownership = claimOf(context.owner, planned.manifest, live, context.options);
-  if (ownership.verdict === 'refuse') throw refusal(target, ownership);
+  if (ownership.verdict === 'refuse') throw ownershipFailure('apply', planned, ownership);
   return noteOn(target, checkAsNew(target));
 }
 
-function forecastExternal({ context, planned, live }: PreviewTarget): Outcome {
+function previewExternal({ context, planned, live }: PreviewTarget): Outcome {
   if (live !== undefined && provenOwnerOf(live) === ownerKey(context.owner)) {
     return { action: 'keep', note: 'released from the App, because its manifest says that it is made elsewhere' };
   }
@@ -75,13 +74,6 @@ function noteOn(target: PreviewTarget, dryRun: Promise<unknown>): Promise<string
     () => undefined,
     (error: unknown) => target.prerequisites.explainOrThrow(target.planned, error),
   );
-}
-
-function refusal(
-  { planned }: PreviewTarget,
-  { reason, cause, hint }: { reason: string; cause: string; hint: string },
-): Failure {
-  return new Failure({ stage: 'apply', where: whereIs(planned), reason, cause, hint });
 }
 
 function describeOwnership(ownership: Ownership): string | undefined {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { appCrd } from '../../../src/api/crd.ts';
+import { appCrd } from '../../../scripts/generate/crds.ts';
 import { isMap, listAt, textAt, valueAt, type JsonMap } from '../../../src/api/json.ts';
 
 const version = valueAt(appCrd(), 'spec', 'versions', '0');

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { expect, test } from 'vitest';
-import { fieldReference } from '../../../src/api/field-reference.ts';
+import { fieldReference } from '../../../scripts/generate/field-reference.ts';
 import { packagePath } from '../../../src/host/package.ts';
 
 test('docs/fields.md is what `npm run generate` writes', async () => {

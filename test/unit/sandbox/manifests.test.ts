@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { appCrd, definitionCrd, predefinedCrd } from '../../../src/api/crd.ts';
+import { appCrd, definitionCrd, predefinedCrd } from '../../../scripts/generate/crds.ts';
 import { valueAt } from '../../../src/api/json.ts';
 import { installManifests } from '../../../src/host/manifests.ts';
 import { VERSION } from '../../../src/host/package.ts';

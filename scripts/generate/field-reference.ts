@@ -1,9 +1,9 @@
-import { openApiSchemaOf } from './crd.ts';
-import { definitionStatus, instanceStatus } from './definition.ts';
-import { isMap, listAt, numberAt, textAt, valueAt } from './json.ts';
-import { appSpec } from './spec/app.ts';
-import { definitionSpec, predefinedSpec } from './spec/definition.ts';
-import { appStatus } from './status.ts';
+import { openApiSchemaOf } from '../../src/api/crd.ts';
+import { definitionStatus, instanceStatus } from '../../src/api/definition.ts';
+import { isMap, listAt, numberAt, textAt, valueAt } from '../../src/api/json.ts';
+import { appSpec } from '../../src/api/spec/app.ts';
+import { definitionSpec, predefinedSpec } from '../../src/api/spec/definition.ts';
+import { appStatus } from '../../src/api/status.ts';
 
 /** docs/fields.md, from the schemas that also give the CRD. */
 export function fieldReference(): string {

@@ -1,0 +1,13 @@
+// Writes the files that follow from the schemas in src/api. Run it as `npm run generate`.
+import { writeFileSync } from 'node:fs';
+import { textAt } from '../../src/api/json.ts';
+import { toYaml } from '../../src/api/yaml.ts';
+import { packagePath } from '../../src/host/package.ts';
+import { appCrd, definitionCrd, predefinedCrd } from './crds.ts';
+import { fieldReference } from './field-reference.ts';
+
+const header = '# Written by `npm run generate` from the schemas in src/api.\n';
+for (const crd of [appCrd(), definitionCrd(), predefinedCrd()]) {
+  writeFileSync(packagePath(`deploy/crds/${textAt(crd, 'spec', 'names', 'plural')}.yaml`), header + toYaml(crd));
+}
+writeFileSync(packagePath('docs/fields.md'), fieldReference());
