@@ -42,8 +42,7 @@ interface FetchOneRequest {
   source: SourceSpec;
   /** The location for a Failure, such as the file that asks for the download. */
   where: string;
-  /** Needed only if `source` has a `secretRef`. */
-  references?: References;
+  references: References;
   signal: AbortSignal;
 }
 
@@ -88,7 +87,7 @@ export class Fetcher {
   }
 
   /** Queries the host at each call, and starts no polling. The files can be read for `limits.unusedMs`. */
-  async fetchOne({ source: spec, where, references = noReferences, signal }: FetchOneRequest): Promise<FetchedSource> {
+  async fetchOne({ source: spec, where, references, signal }: FetchOneRequest): Promise<FetchedSource> {
     if (this.closed) throw new Error('The fetcher is closed.');
     signal.throwIfAborted();
     const entry = { source: openSource(spec, where, { remotes: this.remotes, references }), field: where, mount: '' };
@@ -187,10 +186,6 @@ async function fetchEntry({ source, field, mount }: Entry, signal: AbortSignal):
     signal.throwIfAborted();
     throw locate(error, field);
   }
-}
-
-function noReferences(kind: string, name: string): never {
-  throw invalid('InvalidSource', `${kind} ${name} cannot be read from here`, 'Add this source to spec.fetch.');
 }
 
 function closeAll(entries: readonly Entry[]): void {

@@ -1,9 +1,8 @@
 import type { HttpSpec } from '../api/spec/sources.ts';
 import { removeFolder } from './cache-folder.ts';
-import { accessTo, parseHttpUrl, type Access } from './net/access.ts';
+import { accessTo, parseHttpUrl, type Access, secretIn } from './net/access.ts';
 import { checkDigest } from './net/body.ts';
 import { type Download, PolledFile, downloadTo } from './net/download.ts';
-import { secretIn } from './net/secret.ts';
 import { cleanPath } from './paths.ts';
 import {
   digestTarget,

@@ -2,15 +2,13 @@ import type SemVer from 'semver/classes/semver.js';
 import type { Failure } from '../api/failure.ts';
 import type { SemverSelection } from '../api/spec/sources.ts';
 import { testFor, versionOf } from '../api/versions.ts';
+import { attempt } from '../host/attempt.ts';
 import { invalid, problem } from './problem.ts';
 
 export function checkConstraints({ constraints = '' }: SemverSelection, where: string): void {
-  try {
-    testFor({ constraints });
-  } catch {
-    const hint = 'Write it like 1.x, ^1.2.0 or ">=1.2.0 <2.0.0".';
-    throw invalid('InvalidConstraint', `${JSON.stringify(constraints)} is no range of versions`, hint, where);
-  }
+  if (attempt(() => testFor({ constraints }))) return;
+  const hint = 'Write it like 1.x, ^1.2.0 or ">=1.2.0 <2.0.0".';
+  throw invalid('InvalidConstraint', `${JSON.stringify(constraints)} is no range of versions`, hint, where);
 }
 
 /** The name of the highest matching version. The choice among several names for one version is stable. */

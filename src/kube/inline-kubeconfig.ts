@@ -1,5 +1,6 @@
 import { isMap, listAt, textAt, valueAt, type JsonMap } from '../api/json.ts';
 import { parseYamlDocuments } from '../api/yaml.ts';
+import { attempt } from '../host/attempt.ts';
 import type { Connection } from './connection.ts';
 
 /** With these fields, a tenant could make the agent run a program or read one of its own files. */
@@ -14,7 +15,9 @@ const REFUSED_FIELDS = [
 
 /** Parses a tenant's kubeconfig. Errors never quote its content. */
 export function connectionFromInlineKubeconfig(text: string): Connection {
-  const config = parse(text);
+  const documents = attempt(() => parseYamlDocuments(text, 'kubeconfig'));
+  if (documents === undefined) throw new Error('it is not valid YAML');
+  const config = documents[0]?.value;
   const contexts = listAt(config, 'contexts');
   const contextName = textAt(config, 'current-context') || (contexts.length === 1 ? textAt(contexts[0], 'name') : '');
   const context = entryOf(config, 'context', contextName);
@@ -53,14 +56,6 @@ export function connectionFromInlineKubeconfig(text: string): Connection {
     namespace: textAt(context, 'namespace') || undefined,
     headers: async (): Promise<Record<string, string>> => (token ? { authorization: `Bearer ${token}` } : {}),
   };
-}
-
-function parse(text: string): unknown {
-  try {
-    return parseYamlDocuments(text, 'kubeconfig')[0]?.value;
-  } catch {
-    throw new Error('it is not valid YAML');
-  }
 }
 
 function entryOf(config: unknown, kind: 'context' | 'cluster' | 'user', name: string | undefined): JsonMap {

@@ -21,3 +21,6 @@ export interface Step {
   /** Returns all objects so far. The result replaces `previous`. */
   run(context: StepContext, previous: readonly FileOutput[]): Promise<FileOutput[]>;
 }
+
+/** What one kind of step does. `field` is the step's place in the App, for messages. */
+export type Engine<Spec> = (spec: Spec, field: string, ...run: Parameters<Step['run']>) => Promise<FileOutput[]>;

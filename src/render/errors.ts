@@ -1,8 +1,13 @@
 import { Failure } from '../api/failure.ts';
 
 /** An error in the files or the spec. It is not retried. */
-export function invalid(reason: string, where: string, cause: string, hint?: string): Failure {
+export function invalid(reason: string, where: string | undefined, cause: string, hint?: string): Failure {
   return new Failure({ stage: 'render', reason, where, cause, hint, terminal: true });
+}
+
+/** An error that may not happen again, such as a timeout. */
+export function retriable(reason: string, where: string | undefined, cause: string, hint?: string): Failure {
+  return new Failure({ stage: 'render', reason, where, cause, hint });
 }
 
 /** An error in the values. It is not retried. */

@@ -1,4 +1,5 @@
-import { Failure } from '../api/failure.ts';
+import type { Failure } from '../api/failure.ts';
+import { invalid, retriable } from './errors.ts';
 
 export const MIB = 1024 * 1024;
 
@@ -22,7 +23,7 @@ export const MAX_DOWNLOADS = 64;
 export const MAX_CHART_DEPTH = 10;
 
 export function tooLarge(where: string | undefined, cause: string, hint = 'Split the App into several.'): Failure {
-  return new Failure({ stage: 'render', reason: 'TooLarge', where, cause, hint, terminal: true });
+  return invalid('TooLarge', where, cause, hint);
 }
 
 export function outputTooLarge(where: string): Failure {
@@ -31,4 +32,9 @@ export function outputTooLarge(where: string): Failure {
 
 export function valuesTooLarge(): Failure {
   return tooLarge(undefined, `the values are too large; the limit is ${MAX_VALUES_LENGTH / MIB} MiB`);
+}
+
+export function timedOut(where: string | undefined, what: string, timeMs: number, suspect: string): Failure {
+  const hint = `Look for ${suspect} that runs away, or split the App into several.`;
+  return retriable('RenderTimeout', where, `${what} timed out after ${timeMs / 1000} s`, hint);
 }

@@ -1,29 +1,26 @@
 import type { StepSpec } from '../api/spec/steps.ts';
-import type { Step } from './engine.ts';
+import type { Engine, Step } from './engine.ts';
 import { invalid, invalidValues } from './errors.ts';
 import { inferStep } from './infer.ts';
-import { nunjucksStep } from './nunjucks/step.ts';
+import { runNunjucks } from './nunjucks/step.ts';
 import type { RenderRequest } from './request.ts';
 import type { Workspace } from './workspace.ts';
 
-type Engine = keyof StepSpec;
-type MakeStep<Spec> = (spec: Spec, field: string) => Step;
+type EngineName = keyof StepSpec;
 
 /** Loaded on first use, so that an App pays only for its own engines. */
-const ENGINES: { [E in Engine]: () => Promise<MakeStep<NonNullable<StepSpec[E]>>> } = {
-  nunjucks: async () => nunjucksStep,
-  helmTemplate: async () => (await import('./helm/step.ts')).helmStep,
-  kustomize: async () => (await import('./kustomize/step.ts')).kustomizeStep,
-  ytt: async () => (await import('./ytt/step.ts')).yttStep,
-  cue: async () => (await import('./cue/step.ts')).cueStep,
-  sops: async () => (await import('./sops/step.ts')).sopsStep,
-  stack: async () => (await import('./stack/step.ts')).stackStep,
-  stackInstance: async () => (await import('./stack/instance.ts')).stackInstanceStep,
+const ENGINES: { [E in EngineName]: () => Promise<Engine<NonNullable<StepSpec[E]>>> } = {
+  nunjucks: async () => runNunjucks,
+  helmTemplate: async () => (await import('./helm/step.ts')).runHelm,
+  kustomize: async () => (await import('./kustomize/step.ts')).runKustomize,
+  ytt: async () => (await import('./ytt/step.ts')).runYtt,
+  cue: async () => (await import('./cue/step.ts')).runCue,
+  sops: async () => (await import('./sops/step.ts')).runSops,
+  stack: async () => (await import('./stack/step.ts')).runStack,
+  stackInstance: async () => (await import('./stack/instance.ts')).runStackInstance,
 };
 
-/**
- * Yields the App's steps. If it has only sops steps or none, a step for each source is inferred after those have run.
- */
+/** Yields the App's steps. With only sops steps or none, a step for each source is inferred after those have run. */
 export async function* planSteps(request: RenderRequest, workspace: Workspace): AsyncGenerator<Step> {
   const { template = [], overlays = [] } = request.app.spec;
   let steps = await Promise.all(template.map(stepOf));
@@ -37,13 +34,16 @@ export async function* planSteps(request: RenderRequest, workspace: Workspace): 
   }
   if (!steps.some(({ takesValues }) => takesValues)) refuseValues(request);
   yield* steps;
-  if (overlays.length > 0) yield (await import('./kustomize/step.ts')).overlaysStep(overlays);
+  if (overlays.length === 0) return;
+  const { runOverlays } = await import('./kustomize/step.ts');
+  yield { takesValues: false, run: (...run) => runOverlays(overlays, 'spec.overlays', ...run) };
 }
 
 async function stepOf(spec: StepSpec, index: number): Promise<Step> {
-  const engine = (Object.keys(ENGINES) as Engine[]).find((name) => spec[name] !== undefined) ?? 'nunjucks';
-  const make = (await ENGINES[engine]()) as MakeStep<unknown>;
-  return make(spec[engine], `spec.template[${index}].${engine}`);
+  const engine = (Object.keys(ENGINES) as EngineName[]).find((name) => spec[name] !== undefined) ?? 'nunjucks';
+  const run = (await ENGINES[engine]()) as Engine<unknown>;
+  const takesValues = engine === 'kustomize' ? !!spec.kustomize?.patches?.length : !['sops', 'stack'].includes(engine);
+  return { takesValues, run: (...rest) => run(spec[engine], `spec.template[${index}].${engine}`, ...rest) };
 }
 
 function refuseValues({ app, overrides = [] }: RenderRequest): void {

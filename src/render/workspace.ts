@@ -1,11 +1,10 @@
 import { posix } from 'node:path';
-import { Failure } from '../api/failure.ts';
+import type { Failure } from '../api/failure.ts';
 import type { FetchedSource, FileTree } from '../api/files.ts';
 import { mapLimited } from '../host/concurrency.ts';
-import { invalid } from './errors.ts';
+import { retriable, invalid } from './errors.ts';
 import { MAX_FILES, MAX_INPUT_BYTES, MIB, tooLarge } from './limits.ts';
-import { displayPath, childOf, type Location } from './location.ts';
-import { below, cleanPath, hasNameStartingWith, joinPath } from './paths.ts';
+import { displayPath, childOf, type Location, below, cleanPath, hasNameStartingWith, joinPath } from './paths.ts';
 import type { SourceFile } from './source-file.ts';
 
 const READS_AT_ONCE = 16;
@@ -70,13 +69,7 @@ export class Workspace {
       const file = await this.find(path);
       if (file !== undefined) return file;
       const hint = 'If it is a link, point it at a file within the source.';
-      throw new Failure({
-        stage: 'render',
-        reason: 'FileNotFound',
-        where: path,
-        cause: 'is not a readable file',
-        hint,
-      });
+      throw retriable('FileNotFound', path, 'is not a readable file', hint);
     });
   }
 
@@ -89,9 +82,7 @@ export class Workspace {
     return undefined;
   }
 
-  /**
-   * Resolves a reference from a file in `folder`: to another of the App's sources, or else within its own repository.
-   */
+  /** Resolves a reference from a file in `folder`: to another of the App's sources, or else within its own. */
   resolve(folder: Location, relative: string, where: string): Location {
     const { source } = folder;
     const seen = this.sources.includes(source) ? cleanPath(posix.join(displayPath(folder), relative)) : undefined;

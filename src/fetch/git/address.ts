@@ -1,6 +1,5 @@
 import { posix } from 'node:path';
-import { accessForLink, accessTo, identityOf, parseHttpUrl } from '../net/access.ts';
-import type { SourceSecret } from '../net/secret.ts';
+import { accessForLink, accessTo, identityOf, parseHttpUrl, type SourceSecret } from '../net/access.ts';
 import { problem } from '../problem.ts';
 import type { RemotePool, SharedRemote } from '../shared/pool.ts';
 import type { GitRef, GitTarget } from './refs.ts';

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { FAILSAFE_SCHEMA, load } from 'js-yaml';
 import { isMap, listAt, textAt, valueAt } from '../../api/json.ts';
+import { attempt } from '../../host/attempt.ts';
 
 export interface Release {
   /** Absolute, or relative to the repository. */
@@ -16,7 +17,9 @@ const MAX_URL_LENGTH = 2048;
 
 /** Keeps only the fields of an index.yaml that a download needs. Undefined if the file is not an index. */
 export function readIndex(file: string): ChartIndex | undefined {
-  const document = parse(readFileSync(file, 'utf8'));
+  const text = readFileSync(file, 'utf8');
+  // Every scalar is read as a string, so that the version 1.10 does not become 1.1.
+  const document = attempt(() => load(text, { schema: FAILSAFE_SCHEMA, json: true }));
   const entries = valueAt(document, 'entries');
   if (!isMap(entries)) return undefined;
   const index: ChartIndex = new Map();
@@ -34,13 +37,4 @@ export function readIndex(file: string): ChartIndex | undefined {
     index.set(name, releases);
   }
   return index;
-}
-
-/** Reads every scalar as a string, so that the version 1.10 does not become 1.1. */
-function parse(text: string): unknown {
-  try {
-    return load(text, { schema: FAILSAFE_SCHEMA, json: true });
-  } catch {
-    return undefined;
-  }
 }

@@ -4,13 +4,19 @@ import type { HelmChartSpec } from '../../api/spec/sources.ts';
 import { versionOf } from '../../api/versions.ts';
 import { removeFolder } from '../cache-folder.ts';
 import { parseImageReference } from '../image/reference.ts';
-import { ImageRemote } from '../image/remote.ts';
-import { imageRemote } from '../image/sources.ts';
+import { ImageRemote, imageRemote } from '../image/sources.ts';
 import { nearestHint } from '../nearest.ts';
-import { accessTo, identityOf, parseHttpUrl, type Access, accessForLink, redirectTarget } from '../net/access.ts';
+import {
+  accessTo,
+  identityOf,
+  parseHttpUrl,
+  type Access,
+  accessForLink,
+  redirectTarget,
+  secretIn,
+} from '../net/access.ts';
 import { checkDigest } from '../net/body.ts';
 import { PolledFile, downloadTo } from '../net/download.ts';
-import { secretIn } from '../net/secret.ts';
 import { problem } from '../problem.ts';
 import {
   digestTarget,

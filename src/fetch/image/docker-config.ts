@@ -1,5 +1,6 @@
 import { type JsonMap, isMap, textAt, valueAt } from '../../api/json.ts';
-import type { Login, SourceSecret } from '../net/secret.ts';
+import { attempt } from '../../host/attempt.ts';
+import type { Login, SourceSecret } from '../net/access.ts';
 import { registryHost } from './reference.ts';
 
 export const DOCKER_CONFIG = '.dockerconfigjson';
@@ -36,12 +37,8 @@ export function secretsInDockerConfig(config: string): string[] {
 
 /** Hides the parser's error, which would quote the config. */
 function authsIn(config: string): JsonMap | undefined {
-  try {
-    const auths = valueAt(JSON.parse(config), 'auths');
-    return isMap(auths) ? auths : undefined;
-  } catch {
-    return undefined;
-  }
+  const auths = attempt(() => valueAt(JSON.parse(config), 'auths'));
+  return isMap(auths) ? auths : undefined;
 }
 
 /** An entry is for a host or for a path on it, and may be written as a URL of the registry's API. */

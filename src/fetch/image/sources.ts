@@ -1,16 +1,40 @@
-import type { ImageSpec } from '../../api/spec/sources.ts';
-import { accessAs, identityOf } from '../net/access.ts';
-import { type SourceSecret, secretIn } from '../net/secret.ts';
+import { buffer } from 'node:stream/consumers';
+import { Failure } from '../../api/failure.ts';
+import { canonicalJson, listAt } from '../../api/json.ts';
+import type { ImageSpec, SemverSelection } from '../../api/spec/sources.ts';
+import { mapLimited } from '../../host/concurrency.ts';
+import { accessAs, identityOf, type SourceSecret, secretIn, type Access, redirectTarget } from '../net/access.ts';
+import { checkDigest, responseTooLarge, saveWithDigest } from '../net/body.ts';
+import { withDeadline } from '../net/failures.ts';
 import { cleanPath } from '../paths.ts';
-import { invalid } from '../problem.ts';
+import { invalid, problem } from '../problem.ts';
 import type { RemotePool, SharedRemote } from '../shared/pool.ts';
-import { digestTarget, type Target } from '../shared/remote.ts';
+import {
+  digestTarget,
+  type Target,
+  type RefResolver,
+  type Remote,
+  type RemoteContext,
+  type StoreWriter,
+  type StoredRevision,
+} from '../shared/remote.ts';
 import { RemoteSource } from '../shared/source.ts';
 import type { Source, SourceContext } from '../source.ts';
-import { checkConstraints } from '../versions.ts';
+import type { Layer } from '../store/unpack/archive/entry.ts';
+import { checkConstraints, highest, noVersion } from '../versions.ts';
 import { registryLogin } from './docker-config.ts';
-import { parseImageReference } from './reference.ts';
-import { ImageRemote, type TagRef } from './remote.ts';
+import { type LayerBlob, MANIFEST_TYPES, imageIn, layersOf, sha256Of } from './manifest.ts';
+import { parseImageReference, DIGEST, TAG } from './reference.ts';
+import { Registry, type RegistryRequest, jsonOf } from './registry.ts';
+
+/** A tag, or the highest tag in a version range. */
+export type TagRef = string | SemverSelection;
+
+const NOT_FOUND = 404;
+const MAX_MANIFEST_BYTES = 4 * 2 ** 20;
+const MAX_TAG_PAGES = 1000;
+const REQUESTS_AT_ONCE = 4;
+const DAMAGED = 'The registry or a proxy has damaged it: push it again.';
 
 export function openImage(spec: ImageSpec, { remotes, references, subscription }: SourceContext): Source {
   const { tagSelection } = spec;
@@ -32,4 +56,107 @@ export function openImage(spec: ImageSpec, { remotes, references, subscription }
 export function imageRemote(remotes: RemotePool, url: URL, secret?: SourceSecret): SharedRemote<TagRef, Target> {
   const access = accessAs(url, secret && registryLogin(secret, url), secret?.ca());
   return remotes.get('oci', identityOf(access), (context) => new ImageRemote(access, context));
+}
+
+/** One repository of an OCI registry. A target is the digest of a manifest. */
+export class ImageRemote implements Remote<TagRef, Target> {
+  private readonly registry: Registry;
+
+  constructor(
+    private readonly access: Access,
+    private readonly context: RemoteContext,
+  ) {
+    this.registry = new Registry(access, context);
+  }
+
+  poll(refs: readonly TagRef[]): Promise<RefResolver<TagRef, Target>> {
+    const { throttle, limits, signal } = this.context;
+    return throttle.run('poll', async () => {
+      const tags = refs.some((ref) => typeof ref !== 'string')
+        ? await withDeadline(this.access.url.host, limits.pollMs, signal, (limited) => this.listTags(limited))
+        : [];
+      const chosen = new Map(refs.map((ref) => [canonicalJson(ref), this.tagFor(ref, tags)]));
+      const unique = [...new Set(chosen.values())].filter((tag) => typeof tag === 'string');
+      const targets = await mapLimited(unique, REQUESTS_AT_ONCE, (tag) => this.resolve(tag));
+      return (ref) => {
+        const tag = chosen.get(canonicalJson(ref));
+        return typeof tag === 'string' ? targets[unique.indexOf(tag)] : tag;
+      };
+    });
+  }
+
+  async download({ id }: Target, writer: StoreWriter): Promise<StoredRevision> {
+    const { throttle, limits, signal } = this.context;
+    const layers = await throttle.run('download', async () => {
+      const top = await this.manifest(id);
+      const image = imageIn(top);
+      const blobs = layersOf(image === undefined ? top : await this.manifest(image));
+      const size = blobs.reduce((sum, blob) => sum + blob.size, 0);
+      if (size > limits.downloadBytes) throw responseTooLarge(this.access, limits.downloadBytes);
+      return withDeadline(this.access.url.host, limits.downloadMs, signal, (limited) =>
+        mapLimited(blobs, REQUESTS_AT_ONCE, (blob) => this.saveLayer(blob, writer.newFile(), limited)),
+      );
+    });
+    return writer.unpackLayers(layers);
+  }
+
+  private tagFor(ref: TagRef, tags: readonly string[]): string | Failure {
+    if (typeof ref === 'string') return ref;
+    return highest(tags, ref) ?? noVersion(`${this.access.url.href} has no tag`, tags, ref);
+  }
+
+  /** Uses HEAD, which public registries do not count as a pull. Falls back to GET if the response has no digest. */
+  async resolve(tag: string): Promise<Target | Failure> {
+    const request = this.manifestRequest(tag);
+    const head: RegistryRequest = { ...request, method: 'HEAD', accept: [NOT_FOUND] };
+    const { status, header } = await this.registry.request(head, async (response) => response);
+    if (status === NOT_FOUND) {
+      return problem('VersionNotFound', `${this.access.url.href} has no tag "${tag}"`, 'Check the name and the tag.');
+    }
+    let id = header('docker-content-digest') ?? '';
+    if (!DIGEST.test(id)) id = await this.registry.request(request, async ({ body }) => sha256Of(await buffer(body)));
+    return { id, revision: `${tag}@${id}` };
+  }
+
+  private async listTags(signal: AbortSignal): Promise<string[]> {
+    const { refsBytes, pollMs } = this.context.limits;
+    const tags: string[] = [];
+    let next: URL | undefined = this.registry.urlOf('tags/list?n=1000');
+    for (let pages = 0, bytes = 0; next; pages++) {
+      if (pages === MAX_TAG_PAGES || bytes > refsBytes) throw responseTooLarge(this.access, refsBytes);
+      const request: RegistryRequest = { url: next, maxBytes: refsBytes, deadlineMs: pollMs, signal };
+      next = await this.registry.request(request, async ({ url, header, body }) => {
+        const page = await buffer(body);
+        bytes += page.length;
+        for (const tag of listAt(jsonOf(page, this.access), 'tags')) {
+          if (typeof tag === 'string' && TAG.test(tag)) tags.push(tag);
+        }
+        const link = /<([^>]*)>[^,]*rel="?next/.exec(header('link') ?? '')?.[1];
+        return link === undefined ? undefined : redirectTarget(url, link);
+      });
+    }
+    return tags;
+  }
+
+  private async manifest(digest: string): Promise<unknown> {
+    const bytes = await this.registry.request(this.manifestRequest(digest), ({ body }) => buffer(body));
+    const manifest = jsonOf(bytes, this.access);
+    checkDigest('the manifest', sha256Of(bytes), digest, DAMAGED);
+    return manifest;
+  }
+
+  private manifestRequest(reference: string): RegistryRequest {
+    const url = this.registry.urlOf(`manifests/${reference}`);
+    const headers = { accept: MANIFEST_TYPES };
+    const { limits, signal } = this.context;
+    return { url, headers, maxBytes: MAX_MANIFEST_BYTES, deadlineMs: limits.pollMs, signal };
+  }
+
+  private async saveLayer({ digest, size, ...layer }: LayerBlob, file: string, signal: AbortSignal): Promise<Layer> {
+    const url = this.registry.urlOf(`blobs/${digest}`);
+    const request = { url, maxBytes: size, deadlineMs: this.context.limits.downloadMs, signal };
+    const found = await this.registry.request(request, ({ body }) => saveWithDigest(body, file));
+    checkDigest('a layer', found, digest, DAMAGED);
+    return { ...layer, file };
+  }
 }

@@ -1,10 +1,10 @@
 import { listAt, numberAt, textAt } from '../../api/json.ts';
 import { testFor, versionOf } from '../../api/versions.ts';
+import { attempt } from '../../host/attempt.ts';
 import { secretRefFor } from '../credentials.ts';
 import type { StepContext } from '../engine.ts';
 import { invalid } from '../errors.ts';
-import { kindAt, childOf, type Location } from '../location.ts';
-import { CHART_FILE, joinPath } from '../paths.ts';
+import { kindAt, childOf, type Location, CHART_FILE, joinPath } from '../paths.ts';
 import { parseConfig } from '../tools/inputs.ts';
 import type { ChartFiles } from './archive.ts';
 
@@ -38,12 +38,8 @@ export async function dependenciesOf(context: StepContext, files: ChartFiles, la
 
 function fits(text: string, constraints: string): boolean {
   const version = versionOf(text);
-  try {
-    return version !== undefined && testFor({ constraints })(version);
-  } catch {
-    // An invalid range is reported later, by the download.
-    return false;
-  }
+  // An invalid range is reported later, by the download.
+  return version !== undefined && attempt(() => testFor({ constraints })(version)) === true;
 }
 
 /** The folder of a dependency that is not in `charts/`. */

@@ -2,11 +2,10 @@ import { mkdir, readdir, readFile, stat } from 'node:fs/promises';
 import type { AppName } from '../../api/app.ts';
 import { Failure } from '../../api/failure.ts';
 import type { StepContext } from '../engine.ts';
-import { displayPath, type Location } from '../location.ts';
+import { retriable } from '../errors.ts';
 import type { FileOutput } from '../manifests/output.ts';
-import { CHART_FILE, joinPath } from '../paths.ts';
+import { displayPath, type Location, CHART_FILE, joinPath } from '../paths.ts';
 import type { ChartApis, RenderRequest } from '../request.ts';
-import { readToolOutput } from '../tools/objects.ts';
 import type { Files, ToolFolder } from '../tools/tool-folder.ts';
 import type { ChartFiles } from './archive.ts';
 import { readOutputDir } from './output.ts';
@@ -38,7 +37,7 @@ export async function helmTemplate(context: StepContext, run: HelmRun): Promise<
     });
     return readOutputDir(tool.path('out'), chartPath);
   });
-  return readToolOutput(context, written, { laterKeyWins: true });
+  return context.workers.run('generated', { files: written, laterKeyWins: true }, context);
 }
 
 /**
@@ -96,7 +95,7 @@ async function majorOf(tool: ToolFolder, where: string): Promise<number> {
   const [, major = 0, minor = 0] = /v(\d+)\.(\d+)/.exec(version)?.map(Number) ?? [];
   if (major !== 4 && !(major === 3 && minor >= 19)) {
     const hint = 'Install helm 4, or helm 3 from 3.19 on.';
-    throw new Failure({ stage: 'render', reason: 'ToolNotFound', cause: `${program} is helm ${version.trim()}`, hint });
+    throw retriable('ToolNotFound', undefined, `${program} is helm ${version.trim()}`, hint);
   }
   majors.set(key, major);
   return major;

@@ -1,8 +1,7 @@
 import type { HelmSpec } from '../../api/spec/steps.ts';
-import type { Step } from '../engine.ts';
-import { displayPath, childOf, type Location } from '../location.ts';
+import type { Engine } from '../engine.ts';
 import { byPath, type FileOutput } from '../manifests/output.ts';
-import { CHART_FILE } from '../paths.ts';
+import { displayPath, childOf, type Location, CHART_FILE } from '../paths.ts';
 import { releaseNameOf, type CrdKind, type RenderRequest } from '../request.ts';
 import { requireStepFolder, valuesFileOf } from '../tools/inputs.ts';
 import { valuesOf } from '../values/layers.ts';
@@ -11,35 +10,30 @@ import { ChartLoader, IGNORE_FILE, withoutTemplates } from './chart.ts';
 import { kindsDefinedBy, withoutRepeats, withoutTests } from './output.ts';
 import { helmTemplate } from './run.ts';
 
-export function helmStep(spec: HelmSpec, field: string): Step {
-  return {
-    takesValues: true,
-    async run(context, previous) {
-      const { request, workspace } = context;
-      const folder = await requireStepFolder(workspace, CHART_FILE, spec.path, field);
-      const loader = new ChartLoader(context);
-      const chart = await loader.load(folder);
-      // Packaging has already applied a published chart's .helmignore, which would now also match its subcharts' files.
-      if (isPublished(request, folder)) chart.delete(IGNORE_FILE);
-      // helm reads the chart's own values.yaml and schema.
-      const merged = await valuesFileOf(context, await valuesOf(context, [], spec.valuesFrom, field), true);
-      const values = await loader.scan(Buffer.from(merged ?? '{}'), 'data');
-      const { name, namespace } = releaseNameOf(request.app);
-      const release = { name: spec.name ?? name, namespace: spec.namespace ?? namespace };
+export const runHelm: Engine<HelmSpec> = async (spec, field, context, previous) => {
+  const { request, workspace } = context;
+  const folder = await requireStepFolder(workspace, CHART_FILE, spec.path, field);
+  const loader = new ChartLoader(context);
+  const chart = await loader.load(folder);
+  // Packaging has already applied a published chart's .helmignore, which would now also match its subcharts' files.
+  if (isPublished(request, folder)) chart.delete(IGNORE_FILE);
+  // helm reads the chart's own values.yaml and schema.
+  const merged = await valuesFileOf(context, await valuesOf(context, [], spec.valuesFrom, field), true);
+  const values = await loader.scan(Buffer.from(merged ?? '{}'), 'data');
+  const { name, namespace } = releaseNameOf(request.app);
+  const release = { name: spec.name ?? name, namespace: spec.namespace ?? namespace };
 
-      const template = (files: ChartFiles, flags: string[], crds: CrdKind[]): Promise<FileOutput[]> =>
-        helmTemplate(context, { folder, files, values, release, flags, apis: { crds, kindNames: loader.kindNames } });
+  const template = (files: ChartFiles, flags: string[], crds: CrdKind[]): Promise<FileOutput[]> =>
+    helmTemplate(context, { folder, files, values, release, flags, apis: { crds, kindNames: loader.kindNames } });
 
-      // As under helm install, crds/ comes first and templates see its kinds. Only helm knows the enabled subcharts.
-      const crdFiles = loader.hasCrds ? await template(await withoutTemplates(chart), ['--include-crds'], []) : [];
-      const crds = withoutRepeats(crdFiles);
-      const { revision = 1, isUpgrade = false } = request.release ?? {};
-      const numbered = await loader.withRevision(chart, revision, displayPath(childOf(folder, CHART_FILE)));
-      const templates = await template(numbered, isUpgrade ? ['--is-upgrade'] : [], kindsDefinedBy(crds));
-      return [...previous, ...withoutTests([...crds, ...templates]).sort(byPath)];
-    },
-  };
-}
+  // As under helm install, crds/ comes first and templates see its kinds. Only helm knows the enabled subcharts.
+  const crdFiles = loader.hasCrds ? await template(await withoutTemplates(chart), ['--include-crds'], []) : [];
+  const crds = withoutRepeats(crdFiles);
+  const { revision = 1, isUpgrade = false } = request.release ?? {};
+  const numbered = await loader.withRevision(chart, revision, displayPath(childOf(folder, CHART_FILE)));
+  const templates = await template(numbered, isUpgrade ? ['--is-upgrade'] : [], kindsDefinedBy(crds));
+  return [...previous, ...withoutTests([...crds, ...templates]).sort(byPath)];
+};
 
 function isPublished({ app, sources }: RenderRequest, { source }: Location): boolean {
   return app.spec.fetch[sources.findIndex(({ mount }) => mount === source.mount)]?.helmChart !== undefined;

@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
 import type { FetchedSource } from '../../api/files.ts';
 import { isMap, type JsonMap } from '../../api/json.ts';
+import { mapLimited } from '../../host/concurrency.ts';
 import type { StepContext } from '../engine.ts';
 import { invalid } from '../errors.ts';
 import { MAX_FILES, MAX_INPUT_BYTES, MIB, tooLarge } from '../limits.ts';
-import { displayPath, type Location } from '../location.ts';
-import { below, joinPath, KUSTOMIZATION_FILES } from '../paths.ts';
+import { displayPath, type Location, below, joinPath, KUSTOMIZATION_FILES } from '../paths.ts';
 import { isEncryptedDotenv, stillEncrypted } from '../sops/encrypted.ts';
 import { jsonAsYaml, streamOf } from '../tools/objects.ts';
 import type { Files } from '../tools/tool-folder.ts';
@@ -17,7 +17,8 @@ const GENERATED = '.towline';
 
 /**
  * The folder in which kustomize runs. kustomize would follow a reference to any folder or host, so every reference is
- * resolved here, and kustomize reads only rewritten kustomizations that point at copies.
+ * resolved here, and kustomize reads only rewritten kustomizations that point at copies. References are resolved one at
+ * a time, so that the first of several errors is always the one reported.
  */
 export class BuildFolder {
   readonly files: Files = new Map();
@@ -69,7 +70,7 @@ export class BuildFolder {
 
   /** The fields that name files are the same in a kustomization's entries and in the built-in plugins. */
   private async settings(value: unknown, from: Referrer): Promise<unknown> {
-    if (Array.isArray(value)) return mapInSequence(value, (item) => this.settings(item, from));
+    if (Array.isArray(value)) return mapLimited(value, 1, (item) => this.settings(item, from));
     if (!isMap(value)) return value;
     const staged: JsonMap = {};
     for (const [key, inner] of Object.entries(value)) {
@@ -94,7 +95,7 @@ export class BuildFolder {
 
   private async plugins(entry: string, from: Referrer): Promise<string> {
     const plugins = await pluginsAt(this.context, entry, from);
-    const staged = await mapInSequence(plugins, (plugin) => this.settings(plugin, from));
+    const staged = await mapLimited(plugins, 1, (plugin) => this.settings(plugin, from));
     return this.addGenerated(from.folder, 'plugins.yaml', streamOf(staged.map((plugin) => JSON.stringify(plugin))));
   }
 
@@ -135,15 +136,8 @@ export class BuildFolder {
   }
 }
 
-/** Maps in sequence, so that the first of several errors is always the one reported. */
-async function mapInSequence<T>(items: readonly T[], change: (item: T) => Promise<unknown>): Promise<unknown[]> {
-  const changed: unknown[] = [];
-  for (const item of items) changed.push(await change(item));
-  return changed;
-}
-
 /** Maps a string, or the strings in a list. kustomize itself refuses other types. */
 async function mapStrings(value: unknown, change: (text: string) => Promise<string>): Promise<unknown> {
-  if (Array.isArray(value)) return mapInSequence(value, (item) => mapStrings(item, change));
+  if (Array.isArray(value)) return mapLimited(value, 1, (item) => mapStrings(item, change));
   return typeof value === 'string' && value !== '' ? change(value) : value;
 }

@@ -1,8 +1,7 @@
 import type { JsonMap } from '../../api/json.ts';
 import type { StepContext } from '../engine.ts';
 import { invalid } from '../errors.ts';
-import { kindAt, displayPath, childOf, type Location } from '../location.ts';
-import { KUSTOMIZATION_FILES } from '../paths.ts';
+import { kindAt, displayPath, childOf, type Location, KUSTOMIZATION_FILES } from '../paths.ts';
 import { parseConfig } from '../tools/inputs.ts';
 import { downloadBase, downloadFile, isRemote } from './remote.ts';
 

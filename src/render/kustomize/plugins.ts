@@ -1,6 +1,7 @@
 import type { JsonMap } from '../../api/json.ts';
 import type { StepContext } from '../engine.ts';
 import { invalid } from '../errors.ts';
+import type { SourceFile } from '../source-file.ts';
 import { parseConfig } from '../tools/inputs.ts';
 import { fieldsOf } from './fields.ts';
 import { isInline, locate, readKustomization, type Referrer } from './locate.ts';
@@ -18,17 +19,9 @@ export async function pluginsAt(
   from: Referrer,
   budget = { folders: MAX_FOLDERS },
 ): Promise<JsonMap[]> {
-  if (isInline(entry)) {
-    return requireBuiltIn(
-      await parseConfig(context, { path: from.where, bytes: new TextEncoder().encode(entry) }),
-      from.where,
-    );
-  }
+  if (isInline(entry)) return builtInPlugins(context, { path: from.where, bytes: new TextEncoder().encode(entry) });
   const { location, kind } = await locate(context, entry, from, 'any');
-  if (kind === 'file') {
-    const file = await context.workspace.readAt(location);
-    return requireBuiltIn(await parseConfig(context, file), file.path);
-  }
+  if (kind === 'file') return builtInPlugins(context, await context.workspace.readAt(location));
   const kustomization = await readKustomization(context, location, from.where);
   const { content, where } = kustomization;
   if (budget.folders-- === 0) throw invalid('TooLarge', where, `plugins come from more than ${MAX_FOLDERS} folders`);
@@ -44,9 +37,10 @@ export async function pluginsAt(
   return plugins;
 }
 
-function requireBuiltIn(plugins: JsonMap[], where: string): JsonMap[] {
+async function builtInPlugins(context: StepContext, file: SourceFile): Promise<JsonMap[]> {
+  const plugins = await parseConfig(context, file);
   const other = plugins.find(({ apiVersion, kind }) => apiVersion !== 'builtin' || !BUILT_IN.test(String(kind)));
   if (other === undefined) return plugins;
   const hint = "Only kustomize's built-in generators and transformers run. For Helm and SOPS, put their steps first.";
-  throw invalid('PluginRefused', where, `the plugin ${String(other.kind)} would run code`, hint);
+  throw invalid('PluginRefused', file.path, `the plugin ${String(other.kind)} would run code`, hint);
 }

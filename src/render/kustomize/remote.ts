@@ -3,8 +3,7 @@ import { Failure } from '../../api/failure.ts';
 import { secretRefFor } from '../credentials.ts';
 import type { StepContext } from '../engine.ts';
 import { invalid } from '../errors.ts';
-import type { Location } from '../location.ts';
-import { cleanPath, isManifestName, joinPath } from '../paths.ts';
+import { type Location, cleanPath, isManifestName, joinPath } from '../paths.ts';
 
 const REMOTE = /^(git::)?([a-z][a-z0-9+.-]*:\/\/|[a-z][a-z0-9-]*@[^/]+[:/]|github\.com[:/])/i;
 const HOST_AND_PATH = /^([a-z]+:\/\/[^/]+\/|[^/:]+[:/])(.*)$/is;
@@ -52,11 +51,8 @@ export async function downloadFile({ trace, request }: StepContext, url: string,
   throw invalid('InvalidKustomization', where, `${url} is not a single file`);
 }
 
-async function downloadRepository(
-  { trace, request }: StepContext,
-  reference: string,
-  where: string,
-): Promise<Location> {
+async function downloadRepository(context: StepContext, reference: string, where: string): Promise<Location> {
+  const { trace, request } = context;
   const base = parseRemoteBase(reference);
   if (base === undefined) {
     const hint = 'Write it as https://host/org/repo//folder?ref=v1.';

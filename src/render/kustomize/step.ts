@@ -1,52 +1,36 @@
 import { listAt, type JsonMap } from '../../api/json.ts';
 import type { KustomizeSpec, Overlay } from '../../api/spec/steps.ts';
-import type { Step, StepContext } from '../engine.ts';
+import type { Engine, StepContext } from '../engine.ts';
 import type { FileOutput } from '../manifests/output.ts';
 import { readPlainFiles, refuseOtherEngines } from '../manifests/step.ts';
 import { KUSTOMIZATION_FILES } from '../paths.ts';
 import { filesAt, stepFolder } from '../tools/inputs.ts';
-import { objectsAsStream, readToolOutput, skippedIn } from '../tools/objects.ts';
+import { runTool, objectsAsStream, skippedIn } from '../tools/objects.ts';
 import { isDefaultsFile, valuesFilesOf } from '../values/layers.ts';
 import { BuildFolder } from './build-folder.ts';
 import { kustomizationFilesIn, readKustomization, type Kustomization } from './locate.ts';
-import { renderPatches } from './patches.ts';
-import { applySettings } from './settings.ts';
+import { renderPatches, applySettings } from './settings.ts';
 
 type Amend = (kustomization: JsonMap) => void;
 
-/** Builds the kustomization at a source's root. The objects of other sources are left alone. */
-export function inferredKustomizeStep(root: string): Step {
-  const step = kustomizeStep({ path: root }, 'spec');
-  return { takesValues: false, run: async (context, previous) => [...previous, ...(await step.run(context, []))] };
-}
-
 /** The objects of the steps before join the resources. With no kustomization, an empty one is used. */
-export function kustomizeStep(spec: KustomizeSpec, field: string, amend?: Amend): Step {
-  return {
-    takesValues: (spec.patches?.length ?? 0) > 0,
-    async run(context, previous) {
-      const folder = await stepFolder(context.workspace, KUSTOMIZATION_FILES, spec.path, field);
-      const hasOwn = folder !== undefined && (await kustomizationFilesIn(folder)).length > 0;
-      const own = hasOwn ? await readKustomization(context, folder, field) : undefined;
-      const readsFiles = !hasOwn && (spec.path !== undefined || previous.length === 0);
-      const input = readsFiles ? [...previous, ...(await plainFiles(context, spec, field))] : previous;
-      const patches = await renderPatches(context, spec, field);
-      return build(context, { own, field, input }, (staged) => {
-        if (patches.length > 0) staged.patches = [...listAt(staged, 'patches'), ...patches];
-        applySettings(staged, spec);
-        amend?.(staged);
-      });
-    },
-  };
-}
+export const runKustomize: Engine<KustomizeSpec & { amend?: Amend }> = async (spec, field, context, previous) => {
+  const folder = await stepFolder(context.workspace, KUSTOMIZATION_FILES, spec.path, field);
+  const hasOwn = folder !== undefined && (await kustomizationFilesIn(folder)).length > 0;
+  const own = hasOwn ? await readKustomization(context, folder, field) : undefined;
+  const readsFiles = !hasOwn && (spec.path !== undefined || previous.length === 0);
+  const input = readsFiles ? [...previous, ...(await plainFiles(context, spec, field))] : previous;
+  const patches = await renderPatches(context, spec, field);
+  return build(context, { own, field, input }, (staged) => {
+    if (patches.length > 0) staged.patches = [...listAt(staged, 'patches'), ...patches];
+    applySettings(staged, spec);
+    spec.amend?.(staged);
+  });
+};
 
 /** Applies `spec.overlays`. A tenant may have written them, so they are not templates and see no values or files. */
-export function overlaysStep(patches: readonly Overlay[]): Step {
-  return {
-    takesValues: false,
-    run: (context, input) => build(context, { field: 'spec.overlays', input }, (staged) => (staged.patches = patches)),
-  };
-}
+export const runOverlays: Engine<readonly Overlay[]> = (patches, field, context, input) =>
+  build(context, { field, input }, (staged) => (staged.patches = patches));
 
 async function build(
   context: StepContext,
@@ -67,9 +51,8 @@ async function build(
     amend(staged);
   });
   const { files, rewritePaths } = buildFolder;
-  const invocation = { args: ['build', `./${buildFolder.pathOf(folder)}`], where, rewritePaths };
-  const bytes = await context.tools.use('kustomize', files, context.request, (tool) => tool.run(invocation));
-  return [...skippedIn(input), ...(await readToolOutput(context, [{ path: where, bytes }]))];
+  const args = ['build', `./${buildFolder.pathOf(folder)}`];
+  return [...skippedIn(input), ...(await runTool(context, 'kustomize', files, { args, where, rewritePaths }))];
 }
 
 async function plainFiles(context: StepContext, { path }: KustomizeSpec, field: string): Promise<FileOutput[]> {

@@ -4,11 +4,29 @@ import { textOf, type SourceFile } from '../source-file.ts';
 import { looksLikeObject } from './objects.ts';
 import { Output, type FileOutput } from './output.ts';
 
-export interface GeneratedOptions {
-  /** Objects may sit within lists and maps. */
+const MAX_MAIN_THREAD_BYTES = 64 * 1024;
+
+export interface ParseTask {
+  files: SourceFile[];
+  /** In the output of a tool, objects may sit within lists and maps. */
   nested?: boolean;
-  /** Of two equal keys below the top level, the later wins. */
+  /** In the output of a tool, the later of two equal keys below the top level wins. */
   laterKeyWins?: boolean;
+}
+
+/** The tasks that only parse. Each runs on the main thread if `isQuickToParse`, and otherwise in a worker. */
+export const PARSERS = {
+  manifests: ({ files }: ParseTask, onFile?: (path: string) => void) => readManifests(files, onFile),
+  generated: readGenerated,
+  documents: ({ files }: ParseTask) => files.flatMap((file) => parseYamlDocuments(textOf(file), file.path)),
+};
+
+/** Only YAML aliases can make a small file slow. */
+export function isQuickToParse(files: readonly SourceFile[]): boolean {
+  const mayHaveAlias = ({ bytes }: SourceFile): boolean =>
+    bytes.includes('&'.charCodeAt(0)) && bytes.includes('*'.charCodeAt(0));
+  const size = files.reduce((sum, { bytes }) => sum + bytes.length, 0);
+  return size <= MAX_MAIN_THREAD_BYTES && !files.some(mayHaveAlias);
 }
 
 export function readManifests(files: readonly SourceFile[], onFile?: (path: string) => void): FileOutput[] {
@@ -23,7 +41,7 @@ export function readManifests(files: readonly SourceFile[], onFile?: (path: stri
 }
 
 /** Reads a tool's output. Every document must be an object, and line numbers refer to the output. */
-export function readGenerated(files: readonly SourceFile[], { nested, laterKeyWins }: GeneratedOptions): FileOutput[] {
+function readGenerated({ files, nested, laterKeyWins }: ParseTask): FileOutput[] {
   const output = new Output();
   for (const file of files) {
     const locate = (line: number): string => `${file.path} (line ${line} of its output)`;

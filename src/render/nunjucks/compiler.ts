@@ -15,6 +15,20 @@ const MAX_CACHED_LENGTH = 128 * 1024;
 const ARITHMETIC = /^(Add|Sub|Mul|Div|Mod)$/;
 const FILTERS_FOR_ABSENCE = /^(default|d|required|ternary)$/;
 const FILTERS_FOR_NULL = /^(toYaml|toJson|dump)$/;
+const OPERANDS = { left: 'operand', right: 'operand' } as const;
+
+/** For each type of node, the hook that is wrapped around each of these fields. */
+const HOOKED_FIELDS: Readonly<Record<string, Record<string, Hook>>> = {
+  ...Object.fromEntries(['Add', 'Sub', 'Mul', 'Div', 'Mod', 'FloorDiv', 'Pow'].map((type) => [type, OPERANDS])),
+  Neg: { target: 'operand' },
+  Concat: { left: 'text', right: 'text' },
+  If: { cond: 'truthy' },
+  IfAsync: { cond: 'truthy' },
+  InlineIf: { cond: 'truthy' },
+  Not: { target: 'truthy' },
+  Compare: { expr: 'plain' },
+  Switch: { expr: 'plain' },
+};
 
 /**
  * nunjucks' compiler, changed to wrap a guest hook around each expression that is printed, tested or computed with. The
@@ -30,6 +44,18 @@ class HookingCompiler extends Compiler {
   ) {
     super(source.path);
     this.lineStarts = [0, ...Array.from(source.text.matchAll(/\n/g), ({ index }) => index + 1)];
+  }
+
+  override compile(node: Ast.Node, frame?: Ast.Frame): void {
+    const hooks = HOOKED_FIELDS[node.typename];
+    if (hooks === undefined) return super.compile(node, frame);
+    const copy: Record<string, unknown> & Ast.Node = { ...node, typename: node.typename };
+    for (const [field, hook] of Object.entries(hooks)) {
+      const child = copy[field] as Ast.Node;
+      // nunjucks parses arithmetic with the wrong precedence and relies on JavaScript's, which a hook would undo.
+      if (hook !== 'operand' || !ARITHMETIC.test(child.typename)) copy[field] = this.hooked(hook, child);
+    }
+    super.compile(copy, frame);
   }
 
   override compileOutput({ children }: Ast.ListNode, frame: Ast.Frame): void {
@@ -71,17 +97,9 @@ class HookingCompiler extends Compiler {
     this._emit(')');
   }
 
-  override compileIf(node: Ast.IfNode, frame: Ast.Frame, async?: boolean): void {
-    super.compileIf({ ...node, cond: this.hooked('truthy', node.cond) }, frame, async);
-  }
-
   override compileInlineIf(node: Ast.IfNode, frame: Ast.Frame): void {
     const else_ = node.else_ ?? this.hooked('markup', new nodes.Literal(node.lineno, node.colno, ''));
-    super.compileInlineIf({ ...node, cond: this.hooked('truthy', node.cond), else_ }, frame);
-  }
-
-  override compileNot(node: Ast.UnaryNode, frame: Ast.Frame): void {
-    super.compileNot({ ...node, target: this.hooked('truthy', node.target) }, frame);
+    super.compileInlineIf({ ...node, else_ }, frame);
   }
 
   override compileAnd(node: Ast.BinaryNode, frame: Ast.Frame): void {
@@ -92,34 +110,9 @@ class HookingCompiler extends Compiler {
     this.shortCircuit('', node, frame);
   }
 
-  override compileConcat(node: Ast.BinaryNode, frame: Ast.Frame): void {
-    const [left, right] = [this.hooked('text', node.left), this.hooked('text', node.right)];
-    super._binOpEmitter({ ...node, left, right }, frame, ' + ');
-  }
-
-  override _binOpEmitter(node: Ast.BinaryNode, frame: Ast.Frame, operator: string): void {
-    super._binOpEmitter(this.withOperands(node), frame, operator);
-  }
-
-  override compileFloorDiv(node: Ast.BinaryNode, frame: Ast.Frame): void {
-    super.compileFloorDiv(this.withOperands(node), frame);
-  }
-
-  override compilePow(node: Ast.BinaryNode, frame: Ast.Frame): void {
-    super.compilePow(this.withOperands(node), frame);
-  }
-
-  override compileNeg(node: Ast.UnaryNode, frame: Ast.Frame): void {
-    super.compileNeg({ ...node, target: this.hooked('operand', node.target) }, frame);
-  }
-
   override compileCompare(node: Ast.CompareNode, frame: Ast.Frame): void {
     const ops = node.ops.map((op) => ({ ...op, expr: this.hooked('plain', op.expr) }));
-    super.compileCompare({ ...node, expr: this.hooked('plain', node.expr), ops }, frame);
-  }
-
-  override compileSwitch(node: Ast.SubjectNode, frame: Ast.Frame): void {
-    super.compileSwitch({ ...node, expr: this.hooked('plain', node.expr) }, frame);
+    super.compileCompare({ ...node, ops }, frame);
   }
 
   override compileIs(node: Ast.BinaryNode, frame: Ast.Frame): void {
@@ -142,15 +135,6 @@ class HookingCompiler extends Compiler {
 
   override _compileGetTemplate(node: Ast.ReferenceNode, frame: Ast.Frame, eager: boolean, optional: boolean): string {
     return super._compileGetTemplate({ ...node, template: this.hooked('text', node.template) }, frame, eager, optional);
-  }
-
-  /**
-   * nunjucks parses arithmetic with the wrong precedence and relies on JavaScript's, so nested arithmetic gets no hook.
-   */
-  private withOperands(node: Ast.BinaryNode): Ast.BinaryNode {
-    const operand = (side: Ast.Node): Ast.Node =>
-      ARITHMETIC.test(side.typename) ? side : this.hooked('operand', side);
-    return { ...node, left: operand(node.left), right: operand(node.right) };
   }
 
   private shortCircuit(negation: string, { left, right }: Ast.BinaryNode, frame: Ast.Frame): void {

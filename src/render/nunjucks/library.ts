@@ -12,13 +12,11 @@ export interface Node {
 
 export type ListNode = Node & { children: Node[] };
 export type BinaryNode = Node & { left: Node; right: Node };
-export type UnaryNode = Node & { target: Node };
-export type LookupNode = UnaryNode & { val: Node };
+export type LookupNode = Node & { target: Node; val: Node };
 export type CallNode = Node & { name: Node; args: ListNode };
-export type IfNode = Node & { cond: Node; else_: Node | null };
+export type IfNode = Node & { else_: Node | null };
 export type ForNode = Node & { arr: Node; name: Node | ListNode };
-export type SubjectNode = Node & { expr: Node };
-export type CompareNode = SubjectNode & { ops: SubjectNode[] };
+export type CompareNode = Node & { ops: (Node & { expr: Node })[] };
 export type ReferenceNode = Node & { template: Node };
 
 /** The names in scope. */
@@ -52,28 +50,20 @@ declare class BaseCompiler {
   getCode(): string;
   _emit(code: string): void;
   _emitLoopBindings(node: ForNode, list: string, index: string, length: string): void;
-  _binOpEmitter(node: BinaryNode, frame: Frame, operator: string): void;
   _compileAggregate(node: ListNode, frame: Frame, start?: string, end?: string): void;
   _compileGetTemplate(node: ReferenceNode, frame: Frame, eager: boolean, optional: boolean | null): string;
   compile(node: Node, frame?: Frame): void;
   compileAnd(node: BinaryNode, frame: Frame): void;
   compileCapture(node: Node, frame: Frame): void;
   compileCompare(node: CompareNode, frame: Frame): void;
-  compileConcat(node: BinaryNode, frame: Frame): void;
   compileFilter(node: CallNode, frame: Frame): void;
-  compileFloorDiv(node: BinaryNode, frame: Frame): void;
   compileFor(node: ForNode, frame: Frame): void;
   compileFunCall(node: CallNode, frame: Frame): void;
   compileGroup(node: ListNode, frame: Frame): void;
-  compileIf(node: IfNode, frame: Frame, async?: boolean): void;
   compileInlineIf(node: IfNode, frame: Frame): void;
   compileIs(node: BinaryNode, frame: Frame): void;
-  compileNeg(node: UnaryNode, frame: Frame): void;
-  compileNot(node: UnaryNode, frame: Frame): void;
   compileOr(node: BinaryNode, frame: Frame): void;
   compileOutput(node: ListNode, frame: Frame): void;
-  compilePow(node: BinaryNode, frame: Frame): void;
-  compileSwitch(node: SubjectNode, frame: Frame): void;
 }
 
 const require = createRequire(import.meta.url);

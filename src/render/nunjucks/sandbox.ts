@@ -1,7 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { posix } from 'node:path';
-import { newQuickJSWASMModuleFromVariant, newVariant, RELEASE_SYNC } from 'quickjs-emscripten';
-import type { QuickJSContext, QuickJSHandle } from 'quickjs-emscripten';
+import {
+  newQuickJSWASMModuleFromVariant,
+  newVariant,
+  RELEASE_SYNC,
+  type QuickJSContext,
+  type QuickJSHandle,
+} from 'quickjs-emscripten';
 import { MIB, TEMPLATE_MEMORY_BYTES } from '../limits.ts';
 import type { HostCalls, Outcome } from './guest/contract.ts';
 import { RUNTIME_BUNDLE } from './library.ts';
@@ -89,9 +94,9 @@ export class Sandbox {
       .newString(argument)
       .consume((text) => context.callFunction(this.exports[name], context.undefined, text));
     if (result.error !== undefined) return undefined;
-    const handleHostCall = result.value.consume((text) => context.getString(text));
+    const output = result.value.consume((text) => context.getString(text));
     this.inCall = false;
-    return handleHostCall;
+    return output;
   }
 
   private answer(request: string): QuickJSHandle {

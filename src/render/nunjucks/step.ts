@@ -1,13 +1,13 @@
 import type { NunjucksSpec } from '../../api/spec/steps.ts';
 import type { ValuesOrigin } from '../../api/spec/values.ts';
-import type { Step, StepContext } from '../engine.ts';
+import type { Engine, StepContext } from '../engine.ts';
 import { noFiles } from '../errors.ts';
-import { byPath } from '../manifests/output.ts';
+import { type FileOutput, byPath } from '../manifests/output.ts';
 import { readAsManifests, readPlainFiles, refuseOtherEngines } from '../manifests/step.ts';
 import { below, cleanPath, hasNameStartingWith, isManifestName, isTemplateName } from '../paths.ts';
 import { releaseNameOf } from '../request.ts';
 import { isDefaultsFile, valuesFilesOf, valuesOf } from '../values/layers.ts';
-import type { NunjucksResult } from '../worker/protocol.ts';
+import type { NunjucksResult } from './task.ts';
 
 interface Selection {
   /** The sources whose values.yaml and values.schema.json count. */
@@ -18,31 +18,20 @@ interface Selection {
 }
 
 /** Renders a source's `.njk` files. Its other files are plain manifests. */
-export function inferredNunjucksStep(root: string, paths: readonly string[]): Step {
-  return {
-    takesValues: true,
-    async run(context, previous) {
-      const partials = paths.filter((path) => isTemplateName(path) && isPartial(root, path));
-      const templates = paths.filter((path) => isTemplateName(path) && !isPartial(root, path));
-      const { files, used } = await renderTemplates(context, { roots: [root], templates, partials });
-      const isIncluded = (path: string): boolean => isPartial(root, path) && used.includes(path);
-      const plain = paths.filter((path) => !isDefaultsFile(root, path) && !isIncluded(path));
-      const all = [...files, ...(await readPlainFiles(context, plain))];
-      return [...previous, ...all.sort(byPath)];
-    },
-  };
+export async function renderSource(context: StepContext, root: string, paths: string[]): Promise<FileOutput[]> {
+  const partials = paths.filter((path) => isTemplateName(path) && isPartial(root, path));
+  const templates = paths.filter((path) => isTemplateName(path) && !isPartial(root, path));
+  const { files, used } = await renderTemplates(context, { roots: [root], templates, partials });
+  const isIncluded = (path: string): boolean => isPartial(root, path) && used.includes(path);
+  const plain = paths.filter((path) => !isDefaultsFile(root, path) && !isIncluded(path));
+  return [...files, ...(await readPlainFiles(context, plain))].sort(byPath);
 }
 
-export function nunjucksStep(spec: NunjucksSpec, field: string): Step {
-  return {
-    takesValues: true,
-    async run(context, previous) {
-      const selection = await select(context, spec, field);
-      const { files } = await renderTemplates(context, selection, spec.valuesFrom, field);
-      return [...previous, ...files];
-    },
-  };
-}
+export const runNunjucks: Engine<NunjucksSpec> = async (spec, field, context, previous) => {
+  const selection = await select(context, spec, field);
+  const { files } = await renderTemplates(context, selection, spec.valuesFrom, field);
+  return [...previous, ...files];
+};
 
 async function renderTemplates(
   context: StepContext,
@@ -57,7 +46,7 @@ async function renderTemplates(
   const decrypted = templates.filter((path) => workspace.decrypted.has(path) && !isTemplateName(path));
   const task = { files, roots: workspace.roots, app: releaseNameOf(request.app), ...values };
   const toRender = templates.filter((path) => !decrypted.includes(path));
-  const result = await workers.run({ kind: 'nunjucks', ...task, templates: toRender }, context);
+  const result = await workers.run('nunjucks', { ...task, templates: toRender }, context);
   return { ...result, files: [...result.files, ...(await readAsManifests(context, decrypted))] };
 }
 
@@ -80,9 +69,7 @@ async function select(
 
   const all = [...new Set(found.map(({ path }) => path))];
   const patterns = exclude.map((pattern) => cleanPath(pattern) ?? pattern);
-  const kept = new Set(
-    patterns.length === 0 ? all : await workers.run({ kind: 'exclude', files: [], paths: all, patterns }, context),
-  );
+  const kept = new Set(patterns.length === 0 ? all : await workers.run('exclude', { paths: all, patterns }, context));
   refuseOtherEngines([...kept]);
   const [templates, partials] = [new Set<string>(), new Set<string>()];
   for (const { root, path, named } of found) {

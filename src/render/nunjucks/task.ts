@@ -1,17 +1,32 @@
 import { randomBytes } from 'node:crypto';
+import type { AppName } from '../../api/app.ts';
 import { Failure } from '../../api/failure.ts';
 import { canonicalJson } from '../../api/json.ts';
 import { MAX_VALUES_LENGTH, valuesTooLarge } from '../limits.ts';
-import { Output, type LocatedDocument, type PackedObject } from '../manifests/output.ts';
+import { type FileOutput, Output, type LocatedDocument, type PackedObject } from '../manifests/output.ts';
 import type { SourceFile } from '../source-file.ts';
+import type { ValuesInput } from '../values/layers.ts';
 import { mergeLayers } from '../values/merge.ts';
 import { loadSchemaCheck } from '../values/schema.ts';
-import type { NunjucksResult, NunjucksTask, TaskHost } from '../worker/protocol.ts';
+import type { TaskHost } from '../worker/main.ts';
 import { DocumentReader } from './documents.ts';
 import { runtimeFailure, type Site } from './errors.ts';
 import type { Setup } from './guest/contract.ts';
 import { hostCalls } from './host-calls.ts';
 import { Sandbox } from './sandbox.ts';
+
+export interface NunjucksTask extends ValuesInput {
+  files: SourceFile[];
+  /** Which of `files` to render. */
+  templates: string[];
+  roots: string[];
+  app: AppName;
+  /** The templates render patches, which need not be complete objects. */
+  patches?: boolean;
+}
+
+/** `used` lists the paths that templates asked for. */
+export type NunjucksResult = { files: FileOutput[]; used: string[] };
 
 let lastSandbox: Sandbox | undefined;
 

@@ -1,9 +1,8 @@
 import type { FetchedSource, FileTree } from '../../api/files.ts';
 import type { SopsSpec } from '../../api/spec/steps.ts';
-import type { Step, StepContext } from '../engine.ts';
+import type { Engine, StepContext } from '../engine.ts';
 import { invalid } from '../errors.ts';
-import { displayPath } from '../location.ts';
-import { below, cleanPath, decryptedName, joinPath } from '../paths.ts';
+import { displayPath, below, cleanPath, decryptedName, joinPath } from '../paths.ts';
 import { filesAt } from '../tools/inputs.ts';
 import { looksEncrypted } from './encrypted.ts';
 
@@ -11,21 +10,16 @@ const IDENTITY = /(?<=^[\ufeff \t]*)AGE-SECRET-KEY-[-A-Z0-9]+/gm;
 const MAX_IDENTITIES = 32;
 
 /** Adds no objects. Later steps get each file decrypted as they read it. */
-export function sopsStep(spec: SopsSpec, field: string): Step {
-  return {
-    takesValues: false,
-    async run(context, previous) {
-      const identities = identitiesOf(context, spec.age.privateKeysSecretRef.name, `${field}.age.privateKeysSecretRef`);
-      const { paths = [] } = spec;
-      for (const [index, path] of paths.entries()) await filesAt(context.workspace, path, `${field}.paths[${index}]`);
-      const starts = paths.map((path) => cleanPath(path) ?? '');
-      const covers = (name: string): boolean =>
-        starts.length === 0 || starts.some((start) => below(start, name) !== undefined);
-      context.workspace.replaceTrees((source) => decryptingTree(context, source, covers, identities));
-      return [...previous];
-    },
-  };
-}
+export const runSops: Engine<SopsSpec> = async (spec, field, context, previous) => {
+  const identities = identitiesOf(context, spec.age.privateKeysSecretRef.name, `${field}.age.privateKeysSecretRef`);
+  const { paths = [] } = spec;
+  for (const [index, path] of paths.entries()) await filesAt(context.workspace, path, `${field}.paths[${index}]`);
+  const starts = paths.map((path) => cleanPath(path) ?? '');
+  const covers = (name: string): boolean =>
+    starts.length === 0 || starts.some((start) => below(start, name) !== undefined);
+  context.workspace.replaceTrees((source) => decryptingTree(context, source, covers, identities));
+  return [...previous];
+};
 
 function identitiesOf({ request }: StepContext, name: string, where: string): string[] {
   const texts = [...request.references('Secret', name).data.values()].map(String);
@@ -63,7 +57,7 @@ function decryptingTree(
       const bytes = await tree.read(path);
       if (!isCovered(path) || !looksEncrypted(bytes)) return bytes;
       const file = { path: displayPath({ source, path }), bytes: new Uint8Array(bytes) };
-      const result = await context.workers.run({ kind: 'sops', files: [file], identities }, context);
+      const result = await context.workers.run('sops', { files: [file], identities }, context);
       if (result === undefined) return bytes;
       for (const text of result.secretTexts) context.trace.secretTexts.add(text);
       context.workspace.decrypted.add(displayPath({ source, path: asked }));

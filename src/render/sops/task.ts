@@ -1,8 +1,12 @@
 import { Decrypter } from 'age-encryption';
+import { attempt } from '../../host/attempt.ts';
 import { invalid } from '../errors.ts';
-import type { SopsResult, SopsTask } from '../worker/protocol.ts';
+import type { SourceFile } from '../source-file.ts';
 import { Decryption } from './cipher.ts';
 import { parseSopsFile } from './formats.ts';
+
+export type SopsTask = { files: [SourceFile]; identities: string[] };
+type SopsResult = { bytes: Uint8Array; secretTexts: string[] };
 
 /** Matches an armored age key in every SOPS format. The formats differ only in their line breaks. */
 const WRAPPED_KEY = /-----BEGIN AGE ENCRYPTED FILE-----([\w+/=\s\\]{1,8192})-----END AGE/g;
@@ -31,13 +35,8 @@ export async function prepareSops({ files: [file], identities }: SopsTask): Prom
 
 async function unwrapDataKey(text: string, identities: readonly string[]): Promise<Uint8Array | undefined> {
   const decrypter = new Decrypter();
-  for (const identity of identities) {
-    try {
-      decrypter.addIdentity(identity);
-    } catch {
-      // An invalid identity is skipped, since the library's error would quote it.
-    }
-  }
+  // An invalid identity is skipped, since the library's error would quote it.
+  for (const identity of identities) attempt(() => decrypter.addIdentity(identity));
   for (const [, armored = ''] of [...text.matchAll(WRAPPED_KEY)].slice(-MAX_RECIPIENTS).reverse()) {
     const wrapped = new Uint8Array(Buffer.from(armored.replace(/\\n|\s/g, ''), 'base64'));
     const key = await decrypter.decrypt(wrapped).catch(() => undefined);

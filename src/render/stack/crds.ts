@@ -1,10 +1,9 @@
 import { isMap, listAt, textAt, valueAt, type JsonMap } from '../../api/json.ts';
 import { kindKeyOf, type RenderedObject } from '../../api/object.ts';
 import type { StepContext } from '../engine.ts';
-import { displayPath } from '../location.ts';
 import { Output } from '../manifests/output.ts';
 import { readPlainFiles } from '../manifests/step.ts';
-import { joinPath, STACK_FILE } from '../paths.ts';
+import { displayPath, joinPath, STACK_FILE } from '../paths.ts';
 import { splitDefaults } from './defaults.ts';
 import { invalidStack, type StackEntry, type Stack } from './read.ts';
 

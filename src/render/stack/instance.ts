@@ -3,13 +3,12 @@ import { listAt, type JsonMap } from '../../api/json.ts';
 import { ANNOTATION, RUN_MARKS } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { StackInstanceSpec } from '../../api/spec/steps.ts';
-import type { Step, StepContext } from '../engine.ts';
+import type { Engine, StepContext } from '../engine.ts';
 import { inferStep } from '../infer.ts';
-import { kustomizeStep } from '../kustomize/step.ts';
-import { displayPath, childOf, type Location } from '../location.ts';
+import { runKustomize } from '../kustomize/step.ts';
 import { Output, type FileOutput } from '../manifests/output.ts';
-import { nunjucksStep } from '../nunjucks/step.ts';
-import { joinPath, STACK_FILE } from '../paths.ts';
+import { runNunjucks } from '../nunjucks/step.ts';
+import { displayPath, childOf, type Location, joinPath, STACK_FILE } from '../paths.ts';
 import { releaseNameOf } from '../request.ts';
 import { valuesFileOf } from '../tools/inputs.ts';
 import { skippedIn } from '../tools/objects.ts';
@@ -21,27 +20,22 @@ import { invalidStack, readStack, type Directory } from './read.ts';
 const INSTANCE_LABEL = 'app.kubernetes.io/instance';
 
 /** Renders the directories that a stack lists for one of its CRDs, each by itself. */
-export function stackInstanceStep(spec: StackInstanceSpec, field: string): Step {
-  return {
-    takesValues: true,
-    async run(context, previous) {
-      const { folder, crds } = await readStack(context, spec.path, field);
-      const listed = crds.find(({ key }) => key === spec.crd);
-      if (listed === undefined) {
-        const hint = `It lists ${crds.map(({ key }) => key).join(', ')}.`;
-        throw invalidStack(`${field}.crd`, `${STACK_FILE} does not list ${spec.crd}`, hint);
-      }
-      const { layers } = await valuesOf(context, [], spec.valuesFrom, field);
-      const output = new Output(previous);
-      for (const directory of listed.directories) {
-        const inner = directoryContext(context, folder, directory, layers);
-        const files = await (await engineFor(inner, directory)).run(inner, []);
-        for (const file of await applyBindingsAndHooks(inner, directory, files)) output.add(file);
-      }
-      return output.files;
-    },
-  };
-}
+export const runStackInstance: Engine<StackInstanceSpec> = async (spec, field, context, previous) => {
+  const { folder, crds } = await readStack(context, spec.path, field);
+  const listed = crds.find(({ key }) => key === spec.crd);
+  if (listed === undefined) {
+    const hint = `It lists ${crds.map(({ key }) => key).join(', ')}.`;
+    throw invalidStack(`${field}.crd`, `${STACK_FILE} does not list ${spec.crd}`, hint);
+  }
+  const { layers } = await valuesOf(context, [], spec.valuesFrom, field);
+  const output = new Output(previous);
+  for (const directory of listed.directories) {
+    const inner = directoryContext(context, folder, directory, layers);
+    const files = await renderDirectory(inner, directory);
+    for (const file of await applyBindingsAndHooks(inner, directory, files)) output.add(file);
+  }
+  return output.files;
+};
 
 /** Makes the directory the only source. References may reach the rest of the stack, but nothing outside it. */
 function directoryContext(
@@ -64,18 +58,19 @@ function directoryContext(
   return { ...context, request, workspace: context.workspace.narrowedTo(source) };
 }
 
-async function engineFor({ request, workspace }: StepContext, directory: Directory): Promise<Step> {
+async function renderDirectory(context: StepContext, directory: Directory): Promise<FileOutput[]> {
+  const { request, workspace } = context;
   const { engine, prefixNames, where } = directory;
   const [path = ''] = workspace.roots;
-  if (engine?.type === 'nunjucks') return nunjucksStep({}, where);
+  if (engine?.type === 'nunjucks') return runNunjucks({}, where, context, []);
   // A helm directory has a Chart.yaml, so inference finds it.
-  if (engine?.type !== 'kustomize' && !prefixNames) return inferStep(request, workspace, path);
+  if (engine?.type !== 'kustomize' && !prefixNames) return (await inferStep(request, workspace, path)).run(context, []);
   const { name } = releaseNameOf(request.app);
-  return kustomizeStep({ path }, where, (staged) => {
-    if (!prefixNames) return;
+  const prefix = (staged: JsonMap): void => {
     staged.namePrefix = `${name}-${typeof staged.namePrefix === 'string' ? staged.namePrefix : ''}`;
     staged.labels = [...listAt(staged, 'labels'), { pairs: { [INSTANCE_LABEL]: name }, includeSelectors: true }];
-  });
+  };
+  return runKustomize({ path, amend: prefixNames ? prefix : undefined }, where, context, []);
 }
 
 /** Applies the bindings, and marks the objects of a `postUpdate` directory as hooks. */

@@ -3,8 +3,7 @@ import type { Failure } from '../../api/failure.ts';
 import { canonicalJson, valueAt } from '../../api/json.ts';
 import type { StepContext } from '../engine.ts';
 import { invalid } from '../errors.ts';
-import { kindAt, displayPath, childOf, type Location } from '../location.ts';
-import { CHART_FILE, cleanPath, STACK_FILE } from '../paths.ts';
+import { kindAt, displayPath, childOf, type Location, CHART_FILE, cleanPath, STACK_FILE } from '../paths.ts';
 import { requireStepFolder, parseConfig } from '../tools/inputs.ts';
 import { stackFile, type Behavior, type Hook, type StackFile } from './behaviors.ts';
 

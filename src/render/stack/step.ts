@@ -3,7 +3,7 @@ import { APP_API_VERSION } from '../../api/app.ts';
 import { valueAt, type JsonMap } from '../../api/json.ts';
 import { definitionSpec } from '../../api/spec/definition.ts';
 import type { StackSpec } from '../../api/spec/steps.ts';
-import type { Step } from '../engine.ts';
+import type { Engine } from '../engine.ts';
 import { invalid } from '../errors.ts';
 import { tooLarge } from '../limits.ts';
 import { Output } from '../manifests/output.ts';
@@ -16,32 +16,27 @@ import { invalidStack, readStack, type StackEntry } from './read.ts';
 export const MAX_REVISION_LENGTH = 256 * 1024;
 
 /** Renders an AppDefinition for each CRD of a stack. Its instances fetch the stack at the current revision. */
-export function stackStep(spec: StackSpec, field: string): Step {
-  return {
-    takesValues: false,
-    async run(context, previous) {
-      const app = context.request.app.spec;
-      const { appNamespace, serviceAccountName = app.serviceAccountName } = spec;
-      if (serviceAccountName === undefined) {
-        throw invalid('InvalidSpec', field, 'instances need an account', 'Set serviceAccountName on this step.');
-      }
-      const stack = await readStack(context, spec.path, field);
-      const { source, path } = stack.folder;
-      const index = context.workspace.roots.indexOf(source.mount);
-      const fetch = [pinned(app.fetch[index] ?? {}, source.revision, `spec.fetch[${index}]`)];
+export const runStack: Engine<StackSpec> = async (spec, field, context, previous) => {
+  const app = context.request.app.spec;
+  const { appNamespace, serviceAccountName = app.serviceAccountName } = spec;
+  if (serviceAccountName === undefined) {
+    throw invalid('InvalidSpec', field, 'instances need an account', 'Set serviceAccountName on this step.');
+  }
+  const stack = await readStack(context, spec.path, field);
+  const { source, path } = stack.folder;
+  const index = context.workspace.roots.indexOf(source.mount);
+  const fetch = [pinned(app.fetch[index] ?? {}, source.revision, `spec.fetch[${index}]`)];
 
-      const output = new Output(previous);
-      for (const [listed, kind] of await pairWithCrds(context, stack)) {
-        checkBindings(listed, kind);
-        const stackInstance = { path: below(source.root, path) || undefined, crd: listed.key };
-        const template = { spec: { serviceAccountName, fetch, template: [{ stackInstance }], deploy: listed.deploy } };
-        const value = definitionOf(listed, kind, appNamespace, template);
-        output.addObjects(kind.origin, [{ value, origin: kind.origin }]);
-      }
-      return output.files;
-    },
-  };
-}
+  const output = new Output(previous);
+  for (const [listed, kind] of await pairWithCrds(context, stack)) {
+    checkBindings(listed, kind);
+    const stackInstance = { path: below(source.root, path) || undefined, crd: listed.key };
+    const template = { spec: { serviceAccountName, fetch, template: [{ stackInstance }], deploy: listed.deploy } };
+    const value = definitionOf(listed, kind, appNamespace, template);
+    output.addObjects(kind.origin, [{ value, origin: kind.origin }]);
+  }
+  return output.files;
+};
 
 function definitionOf(
   listed: StackEntry,

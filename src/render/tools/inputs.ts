@@ -1,20 +1,15 @@
 import { isMap, type JsonMap } from '../../api/json.ts';
-import { parseYamlDocuments } from '../../api/yaml.ts';
 import type { StepContext } from '../engine.ts';
 import { invalid, noFiles } from '../errors.ts';
-import { kindAt, childOf, type Location } from '../location.ts';
-import { isQuickToParse } from '../manifests/step.ts';
-import { cleanPath, joinPath } from '../paths.ts';
-import { textOf, type SourceFile } from '../source-file.ts';
+import { kindAt, childOf, type Location, cleanPath, joinPath } from '../paths.ts';
+import type { SourceFile } from '../source-file.ts';
 import type { ValuesInput } from '../values/layers.ts';
 import type { Workspace } from '../workspace.ts';
 import { jsonAsYaml } from './objects.ts';
 
 /** Parses a tool's configuration file, such as a kustomization. */
 export async function parseConfig(context: StepContext, file: SourceFile): Promise<JsonMap[]> {
-  const documents = isQuickToParse([file])
-    ? parseYamlDocuments(textOf(file), file.path)
-    : await context.workers.run({ kind: 'documents', files: [file] }, context);
+  const documents = await context.workers.run('documents', { files: [file] }, context);
   return documents.map(({ value, line }) => {
     if (isMap(value)) return value;
     throw invalid('InvalidYaml', `${file.path}:${line}`, 'this is not a map', 'Write key: value lines.');
@@ -29,7 +24,7 @@ export async function valuesFileOf(
 ): Promise<string | undefined> {
   const isEmpty = input.layers.every((layer) => 'values' in layer && Object.keys(layer.values).length === 0);
   if (isEmpty && input.schemas.length === 0) return undefined;
-  const json = await context.workers.run({ kind: 'values', files: [], ...input, keepNulls }, context);
+  const json = await context.workers.run('values', { ...input, keepNulls }, context);
   return json === '{}' ? undefined : `${jsonAsYaml(json)}\n`;
 }
 
@@ -68,12 +63,8 @@ export async function stepFolder(
     if (files.some(Boolean)) roots.push(root);
   }
   if (roots.length > 1) {
-    throw invalid(
-      'InvalidSpec',
-      field,
-      `several sources have a ${names[0]}`,
-      `Set path to one of ${roots.join(', ')}.`,
-    );
+    const hint = `Set path to one of ${roots.join(', ')}.`;
+    throw invalid('InvalidSpec', field, `several sources have a ${names[0]}`, hint);
   }
   const start = path === undefined ? roots[0] : cleanPath(path);
   return start === undefined ? undefined : workspace.locate(start);

@@ -1,8 +1,7 @@
 import type { StepContext } from '../engine.ts';
 import type { FileOutput } from '../manifests/output.ts';
-import { readGenerated, type GeneratedOptions } from '../manifests/read.ts';
-import { isQuickToParse } from '../manifests/step.ts';
-import type { SourceFile } from '../source-file.ts';
+import type { Files, Invocation } from './tool-folder.ts';
+import type { Tool } from './tools.ts';
 
 /** Escapes the characters that JSON allows but that YAML refuses or reads as line breaks. */
 export function jsonAsYaml(json: string): string {
@@ -24,12 +23,8 @@ export function skippedIn(output: readonly FileOutput[]): FileOutput[] {
   return output.filter(({ objects }) => objects === undefined);
 }
 
-/** Parses a tool's output. Each file's `path` is only its name in messages. */
-export async function readToolOutput(
-  context: StepContext,
-  files: SourceFile[],
-  options: GeneratedOptions = {},
-): Promise<FileOutput[]> {
-  if (isQuickToParse(files)) return readGenerated(files, options);
-  return context.workers.run({ kind: 'generated', files, options }, context);
+/** Runs a tool once, and parses the objects that it prints. */
+export async function runTool(context: StepContext, tool: Tool, files: Files, call: Invocation): Promise<FileOutput[]> {
+  const bytes = await context.tools.use(tool, files, context.request, (folder) => folder.run(call));
+  return context.workers.run('generated', { files: [{ path: call.where, bytes }], nested: tool === 'cue' }, context);
 }

@@ -2,13 +2,13 @@ import { execFile } from 'node:child_process';
 import { mkdir, realpath, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
-import { Failure, messageOf } from '../../api/failure.ts';
+import { type Failure, messageOf } from '../../api/failure.ts';
 import { textAt, valueAt } from '../../api/json.ts';
 import { mapLimited } from '../../host/concurrency.ts';
 import { Scratch } from '../../host/scratch.ts';
 import type { Environment } from '../../host/subprocess.ts';
-import { invalid } from '../errors.ts';
-import { MAX_OUTPUT_LENGTH, MIB, TOOL_ADDRESS_SPACE_BYTES, tooLarge } from '../limits.ts';
+import { retriable, invalid } from '../errors.ts';
+import { timedOut, MAX_OUTPUT_LENGTH, MIB, TOOL_ADDRESS_SPACE_BYTES, tooLarge } from '../limits.ts';
 import { cleanPath } from '../paths.ts';
 
 /** Contents by path. */
@@ -23,7 +23,7 @@ const LOG_LINE = /^(# Warning: |level=(WARN|INFO) |WARNING: |\w+\.go:\d+: |Use -
 const OUT_OF_MEMORY =
   /^(fatal error: .*(out of memory|cannot allocate)|runtime.*(out of memory|pthread_create failed))/m;
 
-export interface ToolOptions {
+interface ToolOptions {
   tool: string;
   program: string;
   /** The path of prlimit, which limits memory, if it is installed. */
@@ -105,15 +105,11 @@ export class ToolFolder extends Scratch {
     if (code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') {
       return tooLarge(where, `${tool} printed more than ${MAX_OUTPUT_LENGTH / MIB} MiB`);
     }
-    if (valueAt(error, 'killed') === true) {
-      const hint = 'Look for a loop that runs away, or split the App into several.';
-      const cause = `${tool} timed out after ${timeMs / 1000} s`;
-      return new Failure({ stage: 'render', reason: 'RenderTimeout', where, cause, hint });
-    }
+    if (valueAt(error, 'killed') === true) return timedOut(where, tool, timeMs, 'a loop');
     if (OUT_OF_MEMORY.test(output)) return tooLarge(where, `${tool} ran out of memory`);
     if (typeof code !== 'number' || code > 125) {
       const why = output.trim() || (textAt(error, 'signal') ?? messageOf(error));
-      return new Failure({ stage: 'render', reason: 'ToolFailed', where, cause: `${tool} could not run: ${why}` });
+      return retriable('ToolFailed', where, `${tool} could not run: ${why}`);
     }
     const lines = output.split('\n').filter((line) => !LOG_LINE.test(line));
     const local = lines.join('\n').replaceAll(`${await realpath(this.path())}/`, '');

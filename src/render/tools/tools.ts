@@ -1,13 +1,13 @@
-import { Failure } from '../../api/failure.ts';
 import { FairQueue } from '../../host/fair-queue.ts';
 import { findProgram } from '../../host/programs.ts';
+import { retriable } from '../errors.ts';
 import { TOOL_TIME_MS, TOOLS_AT_ONCE, TOOLS_PER_NAMESPACE } from '../limits.ts';
 import type { RenderRequest } from '../request.ts';
 import type { Files, ToolFolder } from './tool-folder.ts';
 
-export type Tool = 'helm' | 'kustomize' | 'cue' | 'ytt';
+export type Tool = keyof typeof INSTALL_URLS;
 
-const INSTALL_URLS: Record<Tool, string> = {
+const INSTALL_URLS = {
   helm: 'https://helm.sh/docs/intro/install',
   kustomize: 'https://kubectl.docs.kubernetes.io/installation/kustomize',
   cue: 'https://cuelang.org/docs/introduction/installation',
@@ -34,7 +34,7 @@ export class Tools {
     const program = findProgram(tool, toolFolders);
     if (program === undefined) {
       const hint = `Install it as ${INSTALL_URLS[tool]} says, in a folder on Towline's PATH.`;
-      throw new Failure({ stage: 'render', reason: 'ToolNotFound', cause: `${tool} is not installed`, hint });
+      throw retriable('ToolNotFound', undefined, `${tool} is not installed`, hint);
     }
     const { signal, app } = request;
     const prlimit = findProgram('prlimit', toolFolders);

@@ -35,10 +35,8 @@ export function downwardValue(item: DownwardItem, { app, cluster }: RenderReques
 export function missingDownwardValue({ fieldPath }: DownwardItem, where: string): Failure {
   const failure = (cause: string, hint: string): Failure => invalidValues('InvalidValues', where, cause, hint);
   if (fieldPath === undefined) {
-    return failure(
-      'this value comes from a cluster, and there is none to ask',
-      'Pass --kube-version or --api-versions.',
-    );
+    const hint = 'Pass --kube-version or --api-versions.';
+    return failure('this value comes from a cluster, and there is none to ask', hint);
   }
   if (FIELD_PATH.test(fieldPath))
     return failure(`the App has no ${fieldPath}`, 'Set it on the App, or remove the item.');

@@ -17,12 +17,8 @@ export function mergeLayers(layers: readonly Layer[], keepNulls = false): JsonMa
 export function nestedAt(path: string, value: unknown, where: string): JsonMap {
   const keys = path.split(/(?<!\\)\./).map((key) => key.replaceAll('\\.', '.'));
   if (keys.some((key) => key === '' || /\[\d*\]$/.test(key))) {
-    throw invalidValues(
-      'InvalidValues',
-      where,
-      `${path} is not a path of keys`,
-      'Write it as a.b.c. A list can only be set whole.',
-    );
+    const hint = 'Write it as a.b.c. A list can only be set whole.';
+    throw invalidValues('InvalidValues', where, `${path} is not a path of keys`, hint);
   }
   return keys.reduceRight((inner, key) => ({ [key]: inner }), value) as JsonMap;
 }

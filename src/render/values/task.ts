@@ -1,8 +1,11 @@
 import { canonicalJson } from '../../api/json.ts';
 import { MAX_VALUES_LENGTH, valuesTooLarge } from '../limits.ts';
-import type { TaskHost, ValuesTask } from '../worker/protocol.ts';
+import type { TaskHost } from '../worker/main.ts';
+import type { ValuesInput } from './layers.ts';
 import { mergeLayers } from './merge.ts';
 import { loadSchemaCheck } from './schema.ts';
+
+export type ValuesTask = ValuesInput & { keepNulls: boolean };
 
 /** The worker task that merges values, checks them against their schemas, and returns them as JSON. */
 export async function prepareValues({ layers, schemas, keepNulls }: ValuesTask, host: TaskHost): Promise<() => string> {

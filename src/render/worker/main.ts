@@ -1,38 +1,43 @@
 import { asFailure } from '../../api/failure.ts';
-import { parseYamlDocuments } from '../../api/yaml.ts';
 import { TooSlowError, withinTimeLimit } from '../../host/time-limit.ts';
 import { serve, type Outcome } from '../../host/worker-thread.ts';
 import { withoutMatches } from '../exclude.ts';
-import { readGenerated, readManifests, type GeneratedOptions } from '../manifests/read.ts';
-import { textOf, type SourceFile } from '../source-file.ts';
+import { PARSERS, type ParseTask } from '../manifests/read.ts';
+import type { NunjucksTask } from '../nunjucks/task.ts';
+import type { SopsTask } from '../sops/task.ts';
+import type { SourceFile } from '../source-file.ts';
+import type { ValuesTask } from '../values/task.ts';
 import { requestFile, type FileChannel } from './file-channel.ts';
-import type { NunjucksTask, SopsTask, TaskHost, ValuesTask } from './protocol.ts';
+
+export interface TaskHost {
+  onFile: (path: string) => void;
+  findFile: (path: string) => SourceFile | undefined;
+}
 
 /** Each entry loads what its task needs and returns the work, so that loading does not count against the time limit. */
 const TASKS = {
-  manifests: (task: { files: SourceFile[] }, host: TaskHost) => () => readManifests(task.files, host.onFile),
-  generated: (task: { files: SourceFile[]; options: GeneratedOptions }) => () =>
-    readGenerated(task.files, task.options),
-  documents: (task: { files: [SourceFile] }) => () => parseYamlDocuments(textOf(task.files[0]), task.files[0].path),
-  exclude: (task: { files: []; paths: string[]; patterns: string[] }) => () =>
-    withoutMatches(task.paths, task.patterns),
+  manifests: (task: ParseTask, host: TaskHost) => () => PARSERS.manifests(task, host.onFile),
+  generated: (task: ParseTask) => () => PARSERS.generated(task),
+  documents: (task: ParseTask) => () => PARSERS.documents(task),
+  exclude: (task: { paths: string[]; patterns: string[] }) => () => withoutMatches(task.paths, task.patterns),
   values: async (task: ValuesTask, host: TaskHost) => (await import('../values/task.ts')).prepareValues(task, host),
   sops: async (task: SopsTask) => (await import('../sops/task.ts')).prepareSops(task),
   nunjucks: async (task: NunjucksTask, host: TaskHost) =>
     (await import('../nunjucks/task.ts')).prepareNunjucks(task, host),
 };
 
-type Tasks = typeof TASKS;
-export type Task = { [K in keyof Tasks]: { kind: K } & Parameters<Tasks[K]>[0] }[keyof Tasks];
-export type TaskResult<T extends Task> = ReturnType<Awaited<ReturnType<Tasks[T['kind']]>>>;
+export type TaskKind = keyof typeof TASKS;
+export type Task<K extends TaskKind> = Parameters<(typeof TASKS)[K]>[0] & { files?: SourceFile[] };
+export type TaskResult<K extends TaskKind> = ReturnType<Awaited<ReturnType<(typeof TASKS)[K]>>>;
+export type TaskRequest = { kind: TaskKind; task: unknown; timeMs: number };
 
 /** `timedOutIn` is the file that was being processed when the time ran out. */
 export type TaskResponse = (Outcome<unknown> & { tookMs: number }) | { timedOutIn: string | undefined };
 
-async function run({ task, timeMs, files }: { task: Task; timeMs: number; files: FileChannel }): Promise<TaskResponse> {
+async function run({ kind, task, timeMs, files }: TaskRequest & { files: FileChannel }): Promise<TaskResponse> {
   let current: string | undefined;
   const host: TaskHost = { onFile: (path) => (current = path), findFile: (path) => requestFile(files, path) };
-  const work: () => unknown = await TASKS[task.kind](task as never, host);
+  const work: () => unknown = await TASKS[kind](task as never, host);
   const start = performance.now();
   try {
     return { result: withinTimeLimit(work, timeMs), tookMs: performance.now() - start };

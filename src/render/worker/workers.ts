@@ -1,25 +1,20 @@
 import { LRUCache } from 'lru-cache';
-import { Failure } from '../../api/failure.ts';
 import { textAt } from '../../api/json.ts';
 import { packagePath } from '../../host/package.ts';
 import { WorkerPool } from '../../host/worker-pool.ts';
 import { unwrap } from '../../host/worker-thread.ts';
-import { MANIFEST_TIME_MS, MIB, TEMPLATE_TIME_MS, tooLarge, WORKER_HEAP_BYTES } from '../limits.ts';
-import type { RenderRequest } from '../request.ts';
-import type { Workspace } from '../workspace.ts';
+import type { StepContext } from '../engine.ts';
+import { timedOut, MANIFEST_TIME_MS, MIB, TEMPLATE_TIME_MS, tooLarge, WORKER_HEAP_BYTES } from '../limits.ts';
+import { isQuickToParse, PARSERS } from '../manifests/read.ts';
 import { serveFiles } from './file-channel.ts';
-import type { HANDLERS, Task, TaskResponse, TaskResult } from './main.ts';
+import type { TaskKind, TaskRequest, HANDLERS, Task, TaskResponse, TaskResult } from './main.ts';
 
 const QUICK_TIME_MS = 250;
 const MAX_QUICK_BYTES = MIB / 2;
 const MAX_KNOWN_SLOW = 10_000;
 
 type Pool = WorkerPool<typeof HANDLERS>;
-
-interface Caller {
-  request: RenderRequest;
-  workspace: Workspace;
-}
+type Caller = Pick<StepContext, 'request' | 'workspace'>;
 
 function createPool(size: number, sizePerOwner: number, idleMs: number): Pool {
   const resourceLimits = { maxOldGenerationSizeMb: WORKER_HEAP_BYTES / MIB, maxYoungGenerationSizeMb: 4 };
@@ -37,21 +32,24 @@ export class Workers {
   /** Apps whose last task was slow. Their next task skips the quick pool. */
   private readonly knownSlow = new LRUCache<string, true>({ max: MAX_KNOWN_SLOW });
 
-  async run<T extends Task>(task: T, caller: Caller): Promise<TaskResult<T>> {
+  async run<K extends TaskKind>(kind: K, task: Task<K>, caller: Caller): Promise<TaskResult<K>> {
+    const { files = [] } = task;
+    if (kind in PARSERS && isQuickToParse(files))
+      return PARSERS[kind as keyof typeof PARSERS]({ ...task, files }) as TaskResult<K>;
     const { namespace, name } = caller.request.app.metadata;
-    const key = `${namespace}/${name}/${task.kind}`;
-    const size = task.files.reduce((sum, { bytes }) => sum + bytes.length, 0);
-    const timeMs = task.kind === 'manifests' || task.kind === 'generated' ? MANIFEST_TIME_MS : TEMPLATE_TIME_MS;
+    const key = `${namespace}/${name}/${kind}`;
+    const size = files.reduce((sum, { bytes }) => sum + bytes.length, 0);
+    const timeMs = kind === 'manifests' || kind === 'generated' ? MANIFEST_TIME_MS : TEMPLATE_TIME_MS;
 
     const mayBeQuick = size <= MAX_QUICK_BYTES && !this.knownSlow.has(key);
-    let response = mayBeQuick ? await send(this.quick, task, QUICK_TIME_MS, caller) : undefined;
+    let response = mayBeQuick ? await send(this.quick, { kind, task, timeMs: QUICK_TIME_MS }, caller) : undefined;
     if (response === undefined || 'timedOutIn' in response) {
       this.knownSlow.set(key, true);
-      response = await send(this.slow, task, timeMs, caller);
+      response = await send(this.slow, { kind, task, timeMs }, caller);
     }
-    if ('timedOutIn' in response) throw timeout(response.timedOutIn, timeMs);
+    if ('timedOutIn' in response) throw timedOut(response.timedOutIn, 'rendering', timeMs, 'a loop or a pattern');
     if (response.tookMs < QUICK_TIME_MS) this.knownSlow.delete(key);
-    return unwrap(response) as TaskResult<T>;
+    return unwrap(response) as TaskResult<K>;
   }
 
   async close(): Promise<void> {
@@ -59,21 +57,15 @@ export class Workers {
   }
 }
 
-async function send(pool: Pool, task: Task, timeMs: number, { request, workspace }: Caller): Promise<TaskResponse> {
+async function send(pool: Pool, message: TaskRequest, { request, workspace }: Caller): Promise<TaskResponse> {
   const files = serveFiles((path) => workspace.find(path));
   const owner = request.app.metadata.namespace ?? '';
   try {
-    return await pool.call('run', { task, timeMs, files }, { owner, transfer: [files.port], signal: request.signal });
+    return await pool.call('run', { ...message, files }, { owner, transfer: [files.port], signal: request.signal });
   } catch (error) {
     if (textAt(error, 'code') !== 'ERR_WORKER_OUT_OF_MEMORY') throw error;
     throw tooLarge(undefined, `reading the files needs more than ${WORKER_HEAP_BYTES / MIB} MiB of memory`);
   } finally {
     files.port.close();
   }
-}
-
-function timeout(where: string | undefined, timeMs: number): Failure {
-  const cause = `rendering timed out after ${timeMs / 1000} s`;
-  const hint = 'Look for a loop or a pattern that runs away, or split the App into several.';
-  return new Failure({ stage: 'render', reason: 'RenderTimeout', where, cause, hint });
 }

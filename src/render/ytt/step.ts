@@ -1,46 +1,40 @@
 import { posix } from 'node:path';
 import type { YttSpec } from '../../api/spec/steps.ts';
-import type { Step, StepContext } from '../engine.ts';
+import type { Engine, StepContext } from '../engine.ts';
 import { invalid } from '../errors.ts';
 import type { FileOutput } from '../manifests/output.ts';
 import { below, cleanPath } from '../paths.ts';
 import { filesAt, valuesFileOf } from '../tools/inputs.ts';
-import { objectsAsStream, readToolOutput, skippedIn } from '../tools/objects.ts';
+import { runTool, objectsAsStream, skippedIn } from '../tools/objects.ts';
 import type { Files } from '../tools/tool-folder.ts';
 import { valuesFilesOf, valuesOf } from '../values/layers.ts';
 
 const PREVIOUS = '-';
 
-export function yttStep(spec: YttSpec, field: string): Step {
-  return {
-    takesValues: true,
-    async run(context, previous) {
-      const paths = spec.paths?.length ? spec.paths : [previous.length > 0 ? PREVIOUS : ''];
-      const folders: Files[] = [];
-      for (const [index, path] of paths.entries()) {
-        const where = spec.paths?.length ? `${field}.paths[${index}]` : field;
-        folders.push(path === PREVIOUS ? previousAsFiles(previous, where) : await namedFiles(context, path, where));
-      }
-      if (spec.inline) folders.push(await inlineFiles(context, spec.inline, `${field}.inline`));
+export const runYtt: Engine<YttSpec> = async (spec, field, context, previous) => {
+  const paths = spec.paths?.length ? spec.paths : [previous.length > 0 ? PREVIOUS : ''];
+  const folders: Files[] = [];
+  for (const [index, path] of paths.entries()) {
+    const where = spec.paths?.length ? `${field}.paths[${index}]` : field;
+    folders.push(path === PREVIOUS ? previousAsFiles(previous, where) : await namedFiles(context, path, where));
+  }
+  if (spec.inline) folders.push(await inlineFiles(context, spec.inline, `${field}.inline`));
 
-      const files: Files = new Map();
-      const args = spec.ignoreUnknownComments ? ['--ignore-unknown-comments'] : [];
-      for (const [index, folder] of folders.entries()) {
-        for (const [path, content] of folder) files.set(`${index}/${path}`, content);
-        if (folder.size > 0) args.push(`--file=${index}`);
-      }
-      // ytt finds its defaults among the files, under #@data/values.
-      const values = await valuesFileOf(context, await valuesOf(context, [], spec.valuesFrom, field), true);
-      if (values !== undefined) {
-        files.set('values.yml', values);
-        args.push('--data-values-file=values.yml');
-      }
-      const bytes = await context.tools.use('ytt', files, context.request, (tool) => tool.run({ args, where: field }));
-      const kept = paths.includes(PREVIOUS) ? skippedIn(previous) : previous;
-      return [...kept, ...(await readToolOutput(context, [{ path: field, bytes }]))];
-    },
-  };
-}
+  const files: Files = new Map();
+  const args = spec.ignoreUnknownComments ? ['--ignore-unknown-comments'] : [];
+  for (const [index, folder] of folders.entries()) {
+    for (const [path, content] of folder) files.set(`${index}/${path}`, content);
+    if (folder.size > 0) args.push(`--file=${index}`);
+  }
+  // ytt finds its defaults among the files, under #@data/values.
+  const values = await valuesFileOf(context, await valuesOf(context, [], spec.valuesFrom, field), true);
+  if (values !== undefined) {
+    files.set('values.yml', values);
+    args.push('--data-values-file=values.yml');
+  }
+  const kept = paths.includes(PREVIOUS) ? skippedIn(previous) : previous;
+  return [...kept, ...(await runTool(context, 'ytt', files, { args, where: field }))];
+};
 
 function previousAsFiles(previous: readonly FileOutput[], where: string): Files {
   if (previous.length === 0) throw invalid('InvalidSpec', where, 'no step before this one gives objects');

@@ -132,7 +132,8 @@ test('a download outside spec.fetch names what asked for it, and uses no credent
   await closed.commit({});
   const rig = await startRig();
   await rig.git({ url: closed.url }, { subscriber: 'a', secret: { token: 'hunter2' } });
-  const request = { where: 'kustomization.yaml', signal: new AbortController().signal };
+  const references = (): never => expect.unreachable('these sources have no secretRef');
+  const request = { where: 'kustomization.yaml', references, signal: new AbortController().signal };
   const { revision, tree } = await rig.fetcher.fetchOne({ ...request, source: { git: { url } } });
   expect([revision, await tree.list('')]).toEqual([commit, ['a.yaml']]);
   expect(await failureOf(rig.fetcher.fetchOne({ ...request, source: { git: { url: closed.url } } }))).toMatchObject({

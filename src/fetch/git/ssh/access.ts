@@ -1,5 +1,5 @@
-import type { Access } from '../../net/access.ts';
-import type { SourceSecret } from '../../net/secret.ts';
+import { attempt } from '../../../host/attempt.ts';
+import type { Access, SourceSecret } from '../../net/access.ts';
 import { invalid } from '../../problem.ts';
 
 export interface SshAddress {
@@ -29,8 +29,9 @@ export function parseSshUrl(given: string): SshAddress | undefined {
   const [, user, host = '', port = '', path = ''] = full ?? SCP_LIKE.exec(text) ?? [];
   // Parsing as an HTTP URL normalizes IP addresses, which the host policy relies on.
   const hostname = URL.parse(`http://${host}`)?.hostname;
-  if (hostname === undefined || Number(port) > 65_535) throw malformed();
-  return addressOf(hostname, Number(port) || 22, user, full ? decoded(path).replace(/^\/~/, '~') : path);
+  const decoded = full ? attempt(() => decodeURIComponent(path).replace(/^\/~/, '~')) : path;
+  if (hostname === undefined || decoded === undefined || Number(port) > 65_535) throw malformed();
+  return addressOf(hostname, Number(port) || 22, user, decoded);
 }
 
 export function addressOf(hostname: string, port: number, user: string | undefined, path: string): SshAddress {
@@ -49,14 +50,6 @@ export function sshAccessTo({ url, user, ...address }: SshAddress, secret: Sourc
   const knownHosts = secret.text('ssh-knownhosts') ?? '';
   const ssh = { ...address, user: user ?? secret.text('username') ?? 'git', privateKey, knownHosts };
   return { url, ssh, authorization: undefined, ca: secret.ca(), secrets: [] };
-}
-
-function decoded(path: string): string {
-  try {
-    return decodeURIComponent(path);
-  } catch {
-    throw malformed();
-  }
 }
 
 function malformed(): Error {

@@ -59,7 +59,7 @@ environment.globals = Object.assign(Object.create(null) as Record<string, unknow
 
 export function start(setup: string): string {
   const { nonce, globals } = JSON.parse(setup) as Setup;
-  printedValues.use(nonce);
+  printedValues.nonce = nonce;
   // Globals also reach macros that were imported without context.
   Object.assign(environment.globals, globals);
   return '';

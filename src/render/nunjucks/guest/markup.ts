@@ -2,17 +2,13 @@ import { placeholder, placeholderPattern, printedText, SITE_MARKS, TemplateError
 
 /** The printed values. In the YAML, a placeholder stands for each. */
 class PrintedValues {
-  private nonce = '';
+  nonce = '';
   private readonly all: Printed[] = [];
   // Equal values share a placeholder, so that a value can name a YAML anchor.
   private readonly byString = new Map<string, string>();
   private readonly byJson = new Map<string, string>();
   private pattern: RegExp | undefined;
   private taken = 0;
-
-  use(nonce: string): void {
-    this.nonce = nonce;
-  }
 
   add(value: unknown): string {
     if (typeof value !== 'string') return this.addJson(jsonOf(value));
