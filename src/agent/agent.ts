@@ -1,11 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Logger } from 'pino';
 import { messageOf } from '../api/failure.ts';
 import { AppStore } from '../app/services/app-store.ts';
-import type { ProxySettings } from '../fetch/net/client.ts';
-import type { HostPolicy } from '../fetch/net/policy.ts';
 import { untilAborted } from '../host/concurrency.ts';
 import { Metrics } from '../host/metrics.ts';
 import { VERSION } from '../host/package.ts';
@@ -14,7 +11,7 @@ import type { Connection } from '../kube/connection.ts';
 import { NotLeaderError } from '../kube/errors.ts';
 import { Leadership } from '../kube/lease.ts';
 import { Transport, type TransportHooks } from '../kube/transport.ts';
-import { AppController } from './app-controller.ts';
+import { AppController, type AppControllerOptions } from './app-controller.ts';
 import { startListener } from './listener.ts';
 import { appsFetching, forwardPush } from './webhooks/pushes.ts';
 
@@ -22,22 +19,16 @@ import { appsFetching, forwardPush } from './webhooks/pushes.ts';
 const GRACE_MS = 3000;
 const DEFAULT_LEASE_NAMESPACE = 'towline-system';
 
-export interface AgentOptions {
+/** The options that the agent only hands on to its App controller. */
+type ControllerSettings = Omit<AppControllerOptions, 'apps' | 'client' | 'hooks' | 'confined' | 'metrics'>;
+
+export interface AgentOptions extends ControllerSettings {
   connection: Connection;
   listen: { host: string; port: number };
-  cacheDir: string;
-  /** Where helm and the other tools are looked for. */
-  toolFolders: readonly string[];
-  proxy: ProxySettings;
-  hosts: HostPolicy;
   leaderElect: boolean;
-  shard: string | undefined;
   /** Empty for the whole cluster. */
   namespaces: readonly string[];
   webhookSecret: (() => Promise<string>) | undefined;
-  concurrency: number;
-  watchTimeoutMs: number;
-  log: Logger;
 }
 
 export class Agent {
@@ -69,12 +60,8 @@ export class Agent {
     const apps = new AppStore({ ...this.options, client: this.client });
     try {
       const webhook = secret && { secret, onPush: (urls: string[]) => this.onPush(apps, urls) };
-      const listener = await startListener({
-        ...listen,
-        webhook,
-        metrics: this.metrics,
-        isReady: () => apps.isCurrent,
-      });
+      const isReady = (): boolean => apps.isCurrent;
+      const listener = await startListener({ ...listen, webhook, metrics: this.metrics, isReady });
       log.info({ address: listener.address, version: VERSION, shard, namespaces }, 'listening');
       await this.lead(apps, signal).finally(() => listener.close());
     } catch (error) {

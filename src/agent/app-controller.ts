@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { appKey, type App } from '../api/app.ts';
 import { messageOf } from '../api/failure.ts';
-import { ANNOTATION, annotationOf, FINALIZER, LABEL } from '../api/marks.ts';
+import { ANNOTATION, annotationOf, LABEL } from '../api/marks.ts';
 import { AppCache } from '../app/cache.ts';
 import { finalize } from '../app/finalize.ts';
 import { isOutdated, isUnaffected } from '../app/observe/unaffected.ts';
@@ -14,8 +14,11 @@ import { EventRecorder } from '../app/services/events.ts';
 import { ReferenceCache } from '../app/services/referenced.ts';
 import type { Services } from '../app/services/services.ts';
 import { conditionOf } from '../apply/health/verdict.ts';
-import type { Controller } from '../controllers/controller.ts';
-import { startControllers } from '../controllers/controllers.ts';
+import { Applications } from '../controllers/applications/applications.ts';
+import { isInShard, type Controller } from '../controllers/controller.ts';
+import { Definitions } from '../controllers/definitions/definitions.ts';
+import { hasFinalizer } from '../controllers/definitions/writes.ts';
+import { Notifier } from '../controllers/notifications/notifier.ts';
 import { Fetcher } from '../fetch/fetcher.ts';
 import type { ProxySettings } from '../fetch/net/client.ts';
 import type { AppState, Metrics } from '../host/metrics.ts';
@@ -30,8 +33,9 @@ const RETRY_AFTER_FAULT_MS = 30_000;
 
 export interface AppControllerOptions extends ClustersOptions {
   apps: AppStore;
-  shard: string | undefined;
+  shard?: string;
   cacheDir: string;
+  /** Where helm and the other tools are looked for. */
   toolFolders: readonly string[];
   proxy: ProxySettings;
   metrics: Metrics;
@@ -41,9 +45,9 @@ export interface AppControllerOptions extends ClustersOptions {
 /** Serves one shard's Apps for as long as this process leads it. */
 export class AppController {
   private readonly caches = new Map<string, AppCache>();
-  private readonly queue = new KeyedQueue((key, signal, occasion) => this.work(key, signal, occasion));
+  private readonly queue = new KeyedQueue((key, signal, trigger) => this.work(key, signal, trigger));
   private readonly runs = new Map<string, Run>();
-  /** Apps that a commit does not touch note it a few at a time, so that they do not delay those that it changes. */
+  /** Apps that a commit leaves unchanged update their revision a few at a time, so that changed Apps are not delayed. */
   private readonly unaffected = new RateLimitedQueue((key) => this.queue.add(key));
   private readonly services: Services;
   private readonly controllers: Controller[];
@@ -71,11 +75,10 @@ export class AppController {
       events: new EventRecorder(client, clusters.local.slots, log),
       wake: (key, urgent) => this.queue.add(key, urgent ? 0 : BURST_MS),
     };
-    this.controllers = startControllers({
-      ...options,
-      services: this.services,
-      cacheOf: (key) => this.caches.get(key),
-    });
+    const context = { ...options, services: this.services, cacheOf: (key: string) => this.caches.get(key) };
+    this.controllers = [new Notifier(context), new Applications(context)];
+    // Definitions are cluster-scoped.
+    if (!options.confined) this.controllers.push(new Definitions(context));
     apps.onChange = (change) => this.onAppChange(change);
     for (const app of apps.all()) if (this.serves(app)) this.queue.add(appKey(app.metadata));
   }
@@ -85,21 +88,16 @@ export class AppController {
   }
 
   serves(app: App | undefined): app is App {
-    return app !== undefined && (app.metadata.labels?.[LABEL.shard] || undefined) === this.options.shard;
+    return app !== undefined && isInShard(app, this.options.shard);
   }
 
   *appStates(): Generator<AppState> {
     for (const app of this.options.apps.all()) {
       if (!this.serves(app)) continue;
-      const holds = (type: string): boolean => conditionOf(app, type)?.isTrue ?? false;
+      const isTrue = (type: string): boolean => conditionOf(app, type)?.isTrue ?? false;
       const { namespace, name } = app.metadata;
-      yield {
-        namespace,
-        name,
-        ready: holds('Ready'),
-        stalled: holds('Stalled'),
-        drifted: app.status?.drifted?.length ?? 0,
-      };
+      const drifted = app.status?.drifted?.length ?? 0;
+      yield { namespace, name, ready: isTrue('Ready'), stalled: isTrue('Stalled'), drifted };
     }
   }
 
@@ -141,7 +139,7 @@ export class AppController {
     if (differs((app) => annotationOf(app, ANNOTATION.rollback))) return this.queue.supersede(key);
     if (differs((app) => annotationOf(app, ANNOTATION.pollRequested))) this.pollNow(repositoriesOf(after));
     const isTamperedWith =
-      (before !== undefined && isMarked(before) && !isMarked(after)) ||
+      (before !== undefined && hasRecordAndFinalizer(before) && !hasRecordAndFinalizer(after)) ||
       (cache?.status.isIdle && differs(({ status }) => status));
     if (isTamperedWith || differs(asTemplateInput)) this.queue.add(key);
   }
@@ -176,14 +174,14 @@ export class AppController {
 }
 
 function asDependency(app: App): unknown {
-  const { isTrue: holds, observedGeneration } = conditionOf(app, 'Ready') ?? {};
-  return [app.metadata.generation, app.status?.appliedRevision, holds, observedGeneration];
+  const { isTrue, observedGeneration } = conditionOf(app, 'Ready') ?? {};
+  return [app.metadata.generation, app.status?.appliedRevision, isTrue, observedGeneration];
 }
 
 function asTemplateInput({ metadata: { labels, annotations = {} } }: App): unknown {
   return [labels, Object.entries(annotations).filter(([name]) => name !== ANNOTATION.record)];
 }
 
-function isMarked(app: App): boolean {
-  return annotationOf(app, ANNOTATION.record) !== undefined && (app.metadata.finalizers?.includes(FINALIZER) ?? false);
+function hasRecordAndFinalizer(app: App): boolean {
+  return annotationOf(app, ANNOTATION.record) !== undefined && hasFinalizer(app);
 }

@@ -16,19 +16,14 @@ export interface ListenerOptions {
   webhook?: WebhookOptions;
 }
 
-interface Listener {
-  /** `HOST:PORT`, as bound. */
-  address: string;
-  close(): Promise<void>;
-}
-
 interface Reply {
   code: number;
   text: string;
   headers?: Record<string, string>;
 }
 
-export async function startListener(options: ListenerOptions): Promise<Listener> {
+/** Resolves with the `HOST:PORT` that was bound. */
+export async function startListener(options: ListenerOptions): Promise<{ address: string; close(): Promise<void> }> {
   const receiver = options.webhook && new WebhookReceiver(options.webhook);
   const server = createServer(TIMEOUTS, (request, response) => {
     void route(request, options, receiver)

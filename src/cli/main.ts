@@ -3,23 +3,17 @@ import { Command } from 'commander';
 import { messageOf } from '../api/failure.ts';
 import { VERSION } from '../host/package.ts';
 import { addAgentCommand } from './commands/agent/command.ts';
-import { addApproveCommand } from './commands/approve/command.ts';
+import { addAppCommands } from './commands/app/command.ts';
 import { addCompletionCommand } from './commands/completion/command.ts';
 import { addCreateCommand } from './commands/create/command.ts';
 import { addDevCommand } from './commands/dev/command.ts';
 import { addDiffCommand } from './commands/diff/command.ts';
 import { addGetCommand } from './commands/get/command.ts';
-import { addHistoryCommand } from './commands/history/command.ts';
 import { addInstallCommand } from './commands/install/command.ts';
 import { addMigrateCommand } from './commands/migrate/command.ts';
-import { addPauseCommand } from './commands/pause/command.ts';
 import { addRenderCommand } from './commands/render/command.ts';
-import { addResumeCommand } from './commands/resume/command.ts';
-import { addRollbackCommand } from './commands/rollback/command.ts';
-import { addRunCommand } from './commands/run/command.ts';
 import { addStackCommand } from './commands/stack/command.ts';
 import { addStatusCommand } from './commands/status/command.ts';
-import { addSyncCommand } from './commands/sync/command.ts';
 import { addUiCommand } from './commands/ui/command.ts';
 import { printError } from './output/terminal.ts';
 
@@ -36,7 +30,7 @@ Examples:
   towline install --image IMAGE    Install the agent in your cluster`,
   );
 
-// Each command.ts has the flags and help, and loads its run.ts only to run, so that --help stays quick.
+// Each command.ts has the flags and help, and loads the rest only to run, so that --help stays quick.
 addDevCommand(program);
 addInstallCommand(program);
 addCreateCommand(program);
@@ -44,13 +38,7 @@ addGetCommand(program);
 addStatusCommand(program);
 addUiCommand(program);
 addCompletionCommand(program);
-addSyncCommand(program);
-addPauseCommand(program);
-addResumeCommand(program);
-addApproveCommand(program);
-addHistoryCommand(program);
-addRollbackCommand(program);
-addRunCommand(program);
+addAppCommands(program);
 addRenderCommand(program);
 addDiffCommand(program);
 addMigrateCommand(program);

@@ -10,7 +10,7 @@ import type { HostPolicy } from '../fetch/net/policy.ts';
 /** What the App controller shares with the other controllers. */
 export interface ControllerContext {
   services: Services;
-  shard: string | undefined;
+  shard?: string;
   /** The agent has rights in some namespaces only. */
   confined: boolean;
   watchTimeoutMs: number;

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { delimiter, dirname } from 'node:path';
 import { expect, inject } from 'vitest';
-import { shellWord } from '../../src/cli/output/shell-word.ts';
+import { shellWord } from '../../src/cli/output/terminal.ts';
 import { packagePath } from '../../src/host/package.ts';
 import type { Environment } from '../../src/host/subprocess.ts';
 import { KubeClient } from '../../src/kube/client.ts';

@@ -11,7 +11,7 @@ import { UnreachableError } from '../../kube/errors.ts';
 import { named, type Lister } from '../../kube/lists.ts';
 import { withLiveLists } from '../../kube/live-lists.ts';
 import { APPS, type Resource } from '../../kube/resources.ts';
-import type { FollowFlags } from '../flags/request.ts';
+import type { FollowFlags } from '../flags.ts';
 import { formatObject, type Format } from '../output/format.ts';
 import { oneLine, paintFor, printError } from '../output/terminal.ts';
 import type { Target } from './target.ts';
@@ -45,10 +45,8 @@ export function watchUntil<T extends KubeObject, Result>(
   let last = object;
   const read = async (list: Lister): Promise<T> => {
     try {
-      const found = (await list(resource, named(object.metadata))).find(
-        (one) => one.metadata.uid === object.metadata.uid,
-      );
-      if (found === undefined) throw new Error(`the ${resource.kind} was deleted`);
+      const [found] = await list(resource, named(object.metadata));
+      if (found?.metadata.uid !== object.metadata.uid) throw new Error(`the ${resource.kind} was deleted`);
       last = found as T;
     } catch (error) {
       if (!(error instanceof UnreachableError)) throw error;

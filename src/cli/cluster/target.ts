@@ -1,13 +1,17 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, join } from 'node:path';
 import type { App } from '../../api/app.ts';
 import type { Instance } from '../../api/definition.ts';
 import { groupOf } from '../../api/object.ts';
 import { isApp } from '../../client/kinds.ts';
 import { KubeClient } from '../../kube/client.ts';
+import type { Connection } from '../../kube/connection.ts';
 import { Discovery } from '../../kube/discovery.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { APPS, type Resource } from '../../kube/resources.ts';
 import { Transport } from '../../kube/transport.ts';
-import { connectionFromFlags, type NamespaceFlags } from '../flags/cluster.ts';
+import type { ClusterFlags, NamespaceFlags } from '../flags.ts';
 
 /** A connection to the cluster with the user's credentials, for the length of one command. */
 export interface ClusterSession {
@@ -22,6 +26,17 @@ export interface ClusterSession {
 export interface Target {
   resource: Resource;
   object: App | Instance;
+}
+
+export async function connectionFromFlags({ kubeconfig, context }: ClusterFlags): Promise<Connection> {
+  const candidates = (process.env.KUBECONFIG || join(homedir(), '.kube', 'config')).split(delimiter);
+  const files = kubeconfig === undefined ? candidates.filter((file) => existsSync(file)) : [kubeconfig];
+  if (files.length === 0) {
+    throw new Error(
+      `there is no kubeconfig at ${candidates.join(' or ')}. Name one with --kubeconfig, or try: towline dev`,
+    );
+  }
+  return (await import('../../kube/kubeconfig.ts')).connectionFromKubeconfig({ files, context });
 }
 
 export async function withCluster<T>(flags: NamespaceFlags, work: (cluster: ClusterSession) => Promise<T>): Promise<T> {
@@ -75,6 +90,14 @@ export function isStackApp({ spec }: App): boolean {
 /** Finds the named App, or the App that deploys the named instance. */
 export async function findApp(cluster: ClusterSession, reference: string): Promise<App> {
   return appOf(cluster, await findTarget(cluster, reference), reference);
+}
+
+export function withApp(
+  reference: string,
+  flags: NamespaceFlags,
+  work: (app: App, cluster: ClusterSession) => Promise<void>,
+): Promise<void> {
+  return withCluster(flags, async (cluster) => work(await findApp(cluster, reference), cluster));
 }
 
 export async function appOf(cluster: ClusterSession, { object }: Target, reference: string): Promise<App> {

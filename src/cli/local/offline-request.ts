@@ -1,6 +1,6 @@
 import type { AppSpec } from '../../api/spec/app.ts';
 import type { RenderRequest } from '../../render/request.ts';
-import type { OfflineFlags } from '../flags/render.ts';
+import type { OfflineFlags } from '../flags.ts';
 import type { LocalApp } from './app.ts';
 
 /** The part of a render request that comes from flags when there is no cluster. */

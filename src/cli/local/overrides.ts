@@ -1,6 +1,6 @@
 import { typedValueOf } from '../../api/typed-text.ts';
 import { nestedAt, type Layer } from '../../render/values/merge.ts';
-import type { ValuesFlags } from '../flags/render.ts';
+import type { ValuesFlags } from '../flags.ts';
 import { readInput } from './read-input.ts';
 
 /** Returns the layers in Helm's order: files, then --set, then --set-string. */

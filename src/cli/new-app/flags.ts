@@ -1,7 +1,5 @@
 import { Option, type Command } from 'commander';
-import { withNamespaceFlags } from '../flags/cluster.ts';
-import { outputOption, timeoutOption } from '../flags/options.ts';
-import type { FollowFlags } from '../flags/request.ts';
+import { outputOption, timeoutOption, withNamespaceFlags, type FollowFlags } from '../flags.ts';
 
 export interface SourceFlags {
   source?: 'git' | 'http' | 'image';

@@ -4,7 +4,7 @@ import { summaryOf } from '../../client/view/summary.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { APPS } from '../../kube/resources.ts';
 import { watchUntil } from '../cluster/request.ts';
-import type { FollowFlags } from '../flags/request.ts';
+import type { FollowFlags } from '../flags.ts';
 import { formatObject, withoutManagedFields } from '../output/format.ts';
 import { oneLine } from '../output/terminal.ts';
 

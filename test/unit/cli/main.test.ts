@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { appNameFrom } from '../../../src/api/app.ts';
 import { parseYamlDocuments } from '../../../src/api/yaml.ts';
-import { shellWord } from '../../../src/cli/output/shell-word.ts';
+import { shellWord } from '../../../src/cli/output/terminal.ts';
 import { installManifests } from '../../../src/host/manifests.ts';
 import { VERSION } from '../../../src/host/package.ts';
 import { findProgram, pathFolders } from '../../../src/host/programs.ts';

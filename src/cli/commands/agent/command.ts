@@ -2,9 +2,7 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import { messageOf } from '../../../api/failure.ts';
 import { HostPolicy } from '../../../fetch/net/policy.ts';
 import { SERVICE_ACCOUNT_DIR } from '../../../kube/in-pod.ts';
-import { withClusterFlags } from '../../flags/cluster.ts';
-import { durationBetween, parseDnsLabel, repeated, wholeNumberBetween } from '../../flags/options.ts';
-import type { AgentFlags } from './run.ts';
+import { durationBetween, lazy, parseDnsLabel, repeated, wholeNumberBetween, withClusterFlags } from '../../flags.ts';
 
 const MAX_CONCURRENCY = 256;
 
@@ -53,10 +51,10 @@ Examples:
   towline agent -n team-a -n team-b              Serve two namespaces, with Roles alone
   towline agent --leader-elect --shard blue      Be one of the replicas of a shard`,
     )
-    .action(async (flags: AgentFlags) => (await import('./run.ts')).runAgent(flags));
+    .action(lazy(async () => (await import('./run.ts')).runAgent));
 }
 
-function parseAddress(text: string): AgentFlags['listen'] {
+function parseAddress(text: string): { host: string; port: number } {
   const [, host, port] = /^\[?(.*?)\]?:(\d{1,5})$/.exec(text) ?? [];
   if (host === undefined || Number(port) > 65_535)
     throw new InvalidArgumentError('Use HOST:PORT, such as 0.0.0.0:8080.');

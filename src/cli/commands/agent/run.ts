@@ -2,25 +2,23 @@ import { readFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
 import { destination, pino, stdTimeFunctions } from 'pino';
-import { Agent } from '../../../agent/agent.ts';
+import { Agent, type AgentOptions } from '../../../agent/agent.ts';
 import { messageOf } from '../../../api/failure.ts';
 import { HostPolicy } from '../../../fetch/net/policy.ts';
 import { pathFolders } from '../../../host/programs.ts';
 import type { Connection } from '../../../kube/connection.ts';
 import { connectionInPod } from '../../../kube/in-pod.ts';
-import { connectionFromFlags, type ClusterFlags } from '../../flags/cluster.ts';
+import { connectionFromFlags } from '../../cluster/target.ts';
+import type { ClusterFlags } from '../../flags.ts';
 import { proxyFromEnvironment } from '../../local/proxy.ts';
 
-export interface AgentFlags extends ClusterFlags {
-  listen: { host: string; port: number };
+export interface AgentFlags
+  extends ClusterFlags, Pick<AgentOptions, 'listen' | 'leaderElect' | 'shard' | 'concurrency'> {
   cacheDir?: string;
-  leaderElect: boolean;
-  shard?: string;
   namespace?: string[];
   webhookSecretFile?: string;
   allowHost?: string[];
   denyHost?: string[];
-  concurrency: number;
   watchTimeout: number;
   serviceAccountDir: string;
   logLevel: string;
@@ -41,18 +39,14 @@ export async function runAgent(flags: AgentFlags): Promise<never> {
     destination({ dest: process.stderr.fd, sync: true }),
   );
   const agent = new Agent({
+    ...flags,
     connection: await connect(flags),
-    listen: flags.listen,
     cacheDir: flags.cacheDir ?? tmpdir(),
     toolFolders: pathFolders(process.env),
     proxy: proxyFromEnvironment(),
     hosts: new HostPolicy({ allow: flags.allowHost, deny: flags.denyHost }),
-    leaderElect: flags.leaderElect,
-    shard: flags.shard,
     namespaces: flags.namespace ?? [],
-    webhookSecret:
-      flags.webhookSecretFile === undefined ? undefined : await webhookSecretReader(flags.webhookSecretFile),
-    concurrency: flags.concurrency,
+    webhookSecret: await webhookSecretReader(flags.webhookSecretFile),
     watchTimeoutMs: flags.watchTimeout,
     log,
   });
@@ -68,7 +62,8 @@ async function connect(flags: AgentFlags): Promise<Connection> {
 }
 
 /** Also reads the file once now, so that a wrong path fails at startup. */
-async function webhookSecretReader(file: string): Promise<() => Promise<string>> {
+async function webhookSecretReader(file: string | undefined): Promise<AgentOptions['webhookSecret']> {
+  if (file === undefined) return undefined;
   const read = (): Promise<string> => readFile(file, 'utf8');
   await read().catch((error: unknown) => {
     throw new Error(`cannot read --webhook-secret-file: ${messageOf(error)}`);

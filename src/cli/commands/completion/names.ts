@@ -2,7 +2,7 @@ import { instanceKinds, referenceOf } from '../../../client/kinds.ts';
 import { APPS, NAMESPACES, type Resource } from '../../../kube/resources.ts';
 import { selectionOf } from '../../cluster/selection.ts';
 import { withCluster } from '../../cluster/target.ts';
-import type { NamespaceFlags } from '../../flags/cluster.ts';
+import type { NamespaceFlags } from '../../flags.ts';
 import type { Names } from './candidates.ts';
 
 export function namesInCluster(wanted: Names, flags: NamespaceFlags): Promise<string[]> {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { withValuesFlags } from '../../flags/render.ts';
+import { withValuesFlags } from '../../flags.ts';
 import { withNewAppFlags } from '../../new-app/flags.ts';
 import type { CreateFlags } from './run.ts';
 

@@ -6,7 +6,7 @@ import { hasCode, ignoreCodes } from '../../../kube/errors.ts';
 import { APPS, CLUSTER_ROLES, NAMESPACES, SERVICE_ACCOUNTS, type Resource } from '../../../kube/resources.ts';
 import { mergeLayers } from '../../../render/values/merge.ts';
 import { withCluster, type ClusterSession } from '../../cluster/target.ts';
-import type { ValuesFlags } from '../../flags/render.ts';
+import type { ValuesFlags } from '../../flags.ts';
 import { overridesOf } from '../../local/overrides.ts';
 import type { NewAppFlags } from '../../new-app/flags.ts';
 import { followNewApp, reportLine } from '../../new-app/follow.ts';

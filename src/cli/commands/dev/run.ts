@@ -6,8 +6,7 @@ import { Reflector } from '../../../kube/reflector.ts';
 import { APPS } from '../../../kube/resources.ts';
 import { DEV_ACCOUNT, withDevSandbox, type DevSandbox } from '../../../sandbox/dev-sandbox.ts';
 import { UiServer } from '../../../ui/server.ts';
-import { shellWord } from '../../output/shell-word.ts';
-import { printable } from '../../output/terminal.ts';
+import { printable, shellWord } from '../../output/terminal.ts';
 import { TourActions } from './tour-actions.ts';
 import { runTour } from './tour.ts';
 

@@ -8,8 +8,7 @@ import { phaseConditionOf, type AppStatus, type Phase } from '../../../api/statu
 import { APPS } from '../../../kube/resources.ts';
 import type { DevSandbox } from '../../../sandbox/dev-sandbox.ts';
 import { gitIn } from '../../../sandbox/git.ts';
-import { shellWord } from '../../output/shell-word.ts';
-import { printable } from '../../output/terminal.ts';
+import { printable, shellWord } from '../../output/terminal.ts';
 
 const STEP_TIMEOUT_MS = 60_000;
 const POLL_MS = 100;

@@ -1,8 +1,6 @@
 import { Option, type Command } from 'commander';
 import { messageOf } from '../../../api/failure.ts';
-import { withClusterFlags } from '../../flags/cluster.ts';
-import { outputOption, repeated } from '../../flags/options.ts';
-import { withRenderFlags } from '../../flags/render.ts';
+import { outputOption, repeated, withClusterFlags, withRenderFlags } from '../../flags.ts';
 import { printError } from '../../output/terminal.ts';
 import type { DiffFlags } from './flags.ts';
 

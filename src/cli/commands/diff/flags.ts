@@ -1,5 +1,4 @@
-import type { ClusterFlags } from '../../flags/cluster.ts';
-import type { OfflineFlags } from '../../flags/render.ts';
+import type { ClusterFlags, OfflineFlags } from '../../flags.ts';
 
 export interface DiffFlags extends ClusterFlags, OfflineFlags {
   filename?: string[];

@@ -1,7 +1,5 @@
 import type { Command } from 'commander';
-import { withNamespaceFlags } from '../../flags/cluster.ts';
-import { outputOption } from '../../flags/options.ts';
-import type { GetFlags } from './run.ts';
+import { lazy, outputOption, withNamespaceFlags } from '../../flags.ts';
 
 const EXAMPLES = `
 Examples:
@@ -24,7 +22,5 @@ export function addGetCommand(program: Command): void {
     .addOption(outputOption('the format', ['wide', 'name', 'yaml', 'json']));
   withNamespaceFlags(command)
     .addHelpText('after', EXAMPLES)
-    .action(async (kind: string | undefined, name: string | undefined, flags: GetFlags) =>
-      (await import('./run.ts')).runGet(kind, name, flags),
-    );
+    .action(lazy(async () => (await import('./run.ts')).runGet));
 }

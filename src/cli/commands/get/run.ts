@@ -7,12 +7,12 @@ import { named, plainLister, type Lister } from '../../../kube/lists.ts';
 import { withLiveLists } from '../../../kube/live-lists.ts';
 import { listSelected, selectionOf, type Selection } from '../../cluster/selection.ts';
 import { withCluster, type ClusterSession } from '../../cluster/target.ts';
-import type { NamespaceFlags } from '../../flags/cluster.ts';
+import type { NamespaceFlags } from '../../flags.ts';
 import { formatObject, withoutManagedFields } from '../../output/format.ts';
 import { Columns, paintFor, printable } from '../../output/terminal.ts';
 import { headingsOf, rowOf } from './table.ts';
 
-export interface GetFlags extends NamespaceFlags {
+interface GetFlags extends NamespaceFlags {
   allNamespaces?: boolean;
   selector?: string;
   watch?: boolean;

@@ -1,7 +1,5 @@
 import { InvalidArgumentError, type Command } from 'commander';
-import { withClusterFlags } from '../../flags/cluster.ts';
-import { outputOption, parseDnsLabel } from '../../flags/options.ts';
-import type { InstallFlags } from './run.ts';
+import { lazy, outputOption, parseDnsLabel, withClusterFlags } from '../../flags.ts';
 
 export function addInstallCommand(program: Command): void {
   withClusterFlags(program.command('install'))
@@ -21,7 +19,7 @@ Examples:
   towline install --image registry.example.com/towline:1
   towline install --image registry.example.com/towline:1 --dry-run > towline.yaml`,
     )
-    .action(async (flags: InstallFlags) => (await import('./run.ts')).runInstall(flags));
+    .action(lazy(async () => (await import('./run.ts')).runInstall));
 }
 
 /** Refuses what an unset shell variable leaves, such as "" or "name:", which would replace a working image. */

@@ -1,11 +1,11 @@
 import { installManifests } from '../../../host/manifests.ts';
 import { install, installedImage } from '../../../kube/install.ts';
 import { withCluster } from '../../cluster/target.ts';
-import type { OutputFlags } from '../../flags/request.ts';
+import type { OutputFlags } from '../../flags.ts';
 import { formatObjects } from '../../output/format.ts';
 import { printable } from '../../output/terminal.ts';
 
-export interface InstallFlags extends OutputFlags {
+interface InstallFlags extends OutputFlags {
   image?: string;
   dryRun?: boolean;
 }

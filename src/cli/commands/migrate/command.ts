@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import { outputOption, repeated } from '../../flags/options.ts';
-import type { MigrateFlags } from './run.ts';
+import { lazy, outputOption, repeated } from '../../flags.ts';
 
 const EXAMPLES = `
 No cluster is contacted. The Apps go to standard output, and what did not carry over to standard error.
@@ -24,5 +23,5 @@ export function addMigrateCommand(program: Command): void {
     .option('--service-account <name>', 'for objects that name no account', 'deployer')
     .addOption(outputOption('the format').default('yaml'))
     .addHelpText('after', EXAMPLES)
-    .action(async (flags: MigrateFlags) => (await import('./run.ts')).runMigrate(flags));
+    .action(lazy(async () => (await import('./run.ts')).runMigrate));
 }

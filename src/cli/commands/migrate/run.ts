@@ -3,7 +3,7 @@ import { formatObjects, nameOf, type Format } from '../../output/format.ts';
 import { oneLine } from '../../output/terminal.ts';
 import { migrate, type Migration } from './migrate.ts';
 
-export interface MigrateFlags {
+interface MigrateFlags {
   filename: string[];
   namespace?: string;
   serviceAccount: string;

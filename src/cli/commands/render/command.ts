@@ -1,7 +1,5 @@
 import type { Command } from 'commander';
-import { outputOption, repeated, wholeNumberBetween } from '../../flags/options.ts';
-import { withRenderFlags } from '../../flags/render.ts';
-import type { RenderFlags } from './run.ts';
+import { lazy, outputOption, repeated, wholeNumberBetween, withRenderFlags } from '../../flags.ts';
 
 const EXAMPLES = `
 Examples:
@@ -29,5 +27,5 @@ export function addRenderCommand(program: Command): void {
     .option('--output-dir <dir>', 'write one file for each object there, and remove those of the last run')
     .option('--redact', 'mask the values of Secrets')
     .addHelpText('after', EXAMPLES)
-    .action(async (dir: string | undefined, flags: RenderFlags) => (await import('./run.ts')).runRender(dir, flags));
+    .action(lazy(async () => (await import('./run.ts')).runRender));
 }

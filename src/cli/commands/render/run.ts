@@ -4,7 +4,7 @@ import { maskedObject } from '../../../apply/diff/mask.ts';
 import { MASK, redactor } from '../../../apply/redact.ts';
 import { describeVarying } from '../../../render/differences.ts';
 import { STACK_FILE } from '../../../render/paths.ts';
-import type { OfflineFlags } from '../../flags/render.ts';
+import type { OfflineFlags } from '../../flags.ts';
 import { appFromFiles, appFromFolder, type LocalApp } from '../../local/app.ts';
 import { offlineRequest } from '../../local/offline-request.ts';
 import { overridesOf } from '../../local/overrides.ts';
@@ -13,7 +13,7 @@ import { formatObjects, type Format } from '../../output/format.ts';
 import { printError } from '../../output/terminal.ts';
 import { writeObjects } from './output-dir.ts';
 
-export interface RenderFlags extends OfflineFlags {
+interface RenderFlags extends OfflineFlags {
   filename?: string[];
   local?: string;
   releaseRevision: number;

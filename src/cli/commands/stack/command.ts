@@ -1,11 +1,6 @@
 import { Option, type Command } from 'commander';
-import { withNamespaceFlags } from '../../flags/cluster.ts';
-import { timeoutOption } from '../../flags/options.ts';
+import { lazy, timeoutOption, withNamespaceFlags } from '../../flags.ts';
 import { withNewAppFlags } from '../../new-app/flags.ts';
-import type { CrdFlags, InitFlags } from './init/run.ts';
-import type { InstallFlags } from './install/run.ts';
-import type { PublishFlags } from './publish/run.ts';
-import type { UninstallFlags } from './uninstall/run.ts';
 
 const FOLDER = "the stack's folder";
 
@@ -33,7 +28,7 @@ function addInitCommands(stack: Command): void {
     .option('--kind <kind>', "the kind, such as Blog (default: the chart's name)")
     .option('--group <group>', "the kind's API group (default: example.com)")
     .addHelpText('after', examples('init blog', 'init blog --from-chart ./chart --kind Blog --group example.com'))
-    .action(async (dir: string, flags: InitFlags) => (await import('./init/run.ts')).initStack(dir, flags));
+    .action(lazy(async () => (await import('./init/run.ts')).initStack));
 
   const crdExamples = examples('crd init Blog example.com', 'crd init Blog example.com --dir blog --engine kustomize');
   const crd = stack.command('crd').description("Work on a stack's kinds").addHelpText('after', crdExamples);
@@ -43,9 +38,7 @@ function addInitCommands(stack: Command): void {
     .argument('<group>', 'its API group, such as example.com')
     .option('--dir <dir>', FOLDER, '.')
     .addHelpText('after', crdExamples)
-    .action(async (kind: string, group: string, flags: CrdFlags) =>
-      (await import('./init/run.ts')).initCrd(kind, group, flags),
-    );
+    .action(lazy(async () => (await import('./init/run.ts')).initCrd));
 }
 
 function withKindFlags(command: Command): Command {
@@ -63,9 +56,7 @@ function addPackageCommands(stack: Command): void {
     .argument('[dir]', FOLDER, '.')
     .option('--output-file <file>', 'a new file for the archive (default: .towline/stack.tgz in the folder)')
     .addHelpText('after', examples('build', 'build blog --output-file blog-1.0.0.tgz'))
-    .action(async (dir: string, { outputFile }: { outputFile?: string }) =>
-      (await import('./build/run.ts')).runBuild(dir, outputFile),
-    );
+    .action(lazy(async () => (await import('./build/run.ts')).runBuild));
 
   stack
     .command('publish')
@@ -75,9 +66,7 @@ function addPackageCommands(stack: Command): void {
     .option('--username <name>', 'log in as this user, with the password on standard input')
     .option('--ca-file <file>', "the certificate of the registry's CA, in PEM form")
     .addHelpText('after', examples('publish registry.example.com/blog:1.0.0 blog'))
-    .action(async (image: string, dir: string, flags: PublishFlags) =>
-      (await import('./publish/run.ts')).runPublish(image, dir, flags),
-    );
+    .action(lazy(async () => (await import('./publish/run.ts')).runPublish));
 }
 
 function addInstallCommands(stack: Command): void {
@@ -97,9 +86,7 @@ function addInstallCommands(stack: Command): void {
         'install ./blog --upgrade',
       ),
     )
-    .action(async (source: string, flags: InstallFlags) =>
-      (await import('./install/run.ts')).runInstall(source, flags),
-    );
+    .action(lazy(async () => (await import('./install/run.ts')).runInstall));
 
   withNamespaceFlags(stack.command('uninstall'))
     .description('Delete a stack with all instances of its kinds, after asking')
@@ -107,9 +94,7 @@ function addInstallCommands(stack: Command): void {
     .option('-y, --yes', 'do not ask')
     .addOption(timeoutOption('10m'))
     .addHelpText('after', examples('uninstall blog -n platform'))
-    .action(async (name: string, flags: UninstallFlags) =>
-      (await import('./uninstall/run.ts')).runUninstall(name, flags),
-    );
+    .action(lazy(async () => (await import('./uninstall/run.ts')).runUninstall));
 }
 
 function examples(...commands: string[]): string {

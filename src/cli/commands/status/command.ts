@@ -1,7 +1,5 @@
 import type { Command } from 'commander';
-import { withNamespaceFlags } from '../../flags/cluster.ts';
-import { outputOption, wholeNumberBetween } from '../../flags/options.ts';
-import type { StatusFlags } from './run.ts';
+import { lazy, outputOption, wholeNumberBetween, withNamespaceFlags } from '../../flags.ts';
 
 const EXAMPLES = `
 Examples:
@@ -16,5 +14,5 @@ export function addStatusCommand(program: Command): void {
     .option('--events <count>', 'how many of the newest Events to show', wholeNumberBetween(0, 100), 15)
     .addOption(outputOption('print the status as data'))
     .addHelpText('after', EXAMPLES)
-    .action(async (app: string, flags: StatusFlags) => (await import('./run.ts')).runStatus(app, flags));
+    .action(lazy(async () => (await import('./run.ts')).runStatus));
 }

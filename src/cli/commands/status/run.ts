@@ -2,12 +2,12 @@ import { readDetail } from '../../../client/detail.ts';
 import { ClusterReader } from '../../../client/reader.ts';
 import { plainLister } from '../../../kube/lists.ts';
 import { findTarget, withCluster } from '../../cluster/target.ts';
-import type { OutputFlags } from '../../flags/request.ts';
+import type { OutputFlags } from '../../flags.ts';
 import { formatObject } from '../../output/format.ts';
 import { paintFor } from '../../output/terminal.ts';
 import { statusText } from './text.ts';
 
-export interface StatusFlags extends OutputFlags {
+interface StatusFlags extends OutputFlags {
   events: number;
 }
 

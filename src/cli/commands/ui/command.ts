@@ -1,7 +1,5 @@
 import type { Command } from 'commander';
-import { withClusterFlags } from '../../flags/cluster.ts';
-import { wholeNumberBetween } from '../../flags/options.ts';
-import type { UiFlags } from './run.ts';
+import { lazy, wholeNumberBetween, withClusterFlags } from '../../flags.ts';
 
 const HELP = `
 The page is on 127.0.0.1 and has no login, so every user of this machine can open it while it runs.
@@ -16,5 +14,5 @@ export function addUiCommand(program: Command): void {
     .option('-n, --namespace <name>', "show only this namespace (default: all if you may, else the context's)")
     .option('--port <port>', 'the port to listen on (default: a free one)', wholeNumberBetween(0, 65_535))
     .addHelpText('after', HELP)
-    .action(async (flags: UiFlags) => (await import('./run.ts')).runUi(flags));
+    .action(lazy(async () => (await import('./run.ts')).runUi));
 }

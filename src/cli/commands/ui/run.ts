@@ -2,10 +2,10 @@ import { once } from 'node:events';
 import { assertInstalled } from '../../../client/kinds.ts';
 import { UiServer } from '../../../ui/server.ts';
 import { withCluster } from '../../cluster/target.ts';
-import type { NamespaceFlags } from '../../flags/cluster.ts';
+import type { NamespaceFlags } from '../../flags.ts';
 import { printable } from '../../output/terminal.ts';
 
-export interface UiFlags extends NamespaceFlags {
+interface UiFlags extends NamespaceFlags {
   port?: number;
 }
 

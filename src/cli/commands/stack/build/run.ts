@@ -7,7 +7,7 @@ import { oneLine } from '../../../output/terminal.ts';
 
 const OWN_ARCHIVE = '.towline/stack.tgz';
 
-export async function runBuild(dir: string, outputFile: string | undefined): Promise<void> {
+export async function runBuild(dir: string, { outputFile }: { outputFile?: string }): Promise<void> {
   const archive = await archiveOf(dir);
   const path = outputFile ?? join(dir, OWN_ARCHIVE);
   await mkdir(dirname(path), { recursive: true });

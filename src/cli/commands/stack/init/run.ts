@@ -9,8 +9,7 @@ import { STACK_FILE } from '../../../../render/paths.ts';
 import { textOf } from '../../../../render/source-file.ts';
 import type { StackEngine } from '../../../../render/stack/behaviors.ts';
 import { readInput } from '../../../local/read-input.ts';
-import { shellWord } from '../../../output/shell-word.ts';
-import { oneLine } from '../../../output/terminal.ts';
+import { oneLine, shellWord } from '../../../output/terminal.ts';
 import { readChart, type Chart } from './chart.ts';
 import { crdText, EMPTY_STACK, exampleText, STARTER_SCHEMA, starterFor, type NewKind } from './starters.ts';
 
@@ -20,12 +19,12 @@ interface KindFlags {
   apiVersion: string;
 }
 
-export interface InitFlags extends KindFlags {
+interface InitFlags extends KindFlags {
   kind?: string;
   group?: string;
 }
 
-export interface CrdFlags extends KindFlags {
+interface CrdFlags extends KindFlags {
   dir: string;
 }
 

@@ -17,7 +17,7 @@ import { formatObject } from '../../../output/format.ts';
 const WRITE = { fieldManager: 'towline-stack', fieldValidation: 'Strict' };
 const URL_FLAGS = ['ref', 'semver', 'path', 'source', 'secret'] as const;
 
-export interface InstallFlags extends NewAppFlags {
+interface InstallFlags extends NewAppFlags {
   name?: string;
   serviceAccount?: string;
   instanceAccount?: string;

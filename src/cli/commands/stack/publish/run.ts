@@ -24,7 +24,7 @@ const HINTS: Readonly<Record<string, string>> = {
   RateLimited: 'Try again later.',
 };
 
-export interface PublishFlags {
+interface PublishFlags {
   username?: string;
   caFile?: string;
 }

@@ -11,7 +11,7 @@ import type { KubeClient } from '../../../../kube/client.ts';
 import { ignoreCodes } from '../../../../kube/errors.ts';
 import { APPS, CRDS, DEFINITIONS, PREDEFINED_APPS, type Resource } from '../../../../kube/resources.ts';
 import { findTarget, withCluster } from '../../../cluster/target.ts';
-import type { NamespaceFlags } from '../../../flags/cluster.ts';
+import type { NamespaceFlags } from '../../../flags.ts';
 import { nameOf } from '../../../output/format.ts';
 import { oneLine } from '../../../output/terminal.ts';
 import { definitionsToDelete, deployedElsewhere, uninstallBlockerOf } from './checks.ts';
@@ -19,7 +19,7 @@ import { definitionsToDelete, deployedElsewhere, uninstallBlockerOf } from './ch
 const POLL_MS = 500;
 const DELETES_AT_ONCE = 8;
 
-export interface UninstallFlags extends NamespaceFlags {
+interface UninstallFlags extends NamespaceFlags {
   yes?: boolean;
   timeout: number;
 }

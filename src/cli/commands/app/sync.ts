@@ -3,10 +3,10 @@ import { phaseConditionOf } from '../../../api/status.ts';
 import { isApp } from '../../../client/kinds.ts';
 import { blockerOf, deployResult } from '../../../client/request-result.ts';
 import { followRequest, newRequestId, patchApp, printResult, timedOut, watchUntil } from '../../cluster/request.ts';
-import { appOf, findTarget, withCluster, type ClusterSession, type Target } from '../../cluster/target.ts';
-import type { FollowFlags } from '../../flags/request.ts';
+import { appOf, findTarget, withCluster, type Target } from '../../cluster/target.ts';
+import type { FollowFlags } from '../../flags.ts';
 
-export interface SyncFlags extends FollowFlags {
+interface SyncFlags extends FollowFlags {
   force?: boolean;
 }
 
@@ -14,7 +14,11 @@ export function runSync(reference: string, flags: SyncFlags): Promise<void> {
   return withCluster(flags, async (cluster) => {
     const started = Date.now();
     const found = await findTarget(cluster, reference);
-    const target = isApp(found.object) || !flags.wait ? found : await untilObserved(cluster, found, flags.timeout);
+    // Wait for the last edit of an instance to reach its App, because pipelines sync right after an edit.
+    const observed = (object: Target['object']): Target | undefined =>
+      isObserved(object) ? { ...found, object } : undefined;
+    const target =
+      isApp(found.object) || !flags.wait ? found : await watchUntil(cluster.client, found, flags.timeout, observed);
     if (target === undefined) return printResult(found.object, timedOut('No agent has seen its last edit.'), flags);
     const app = await appOf(cluster, target, reference);
     const blocker = blockerOf(app);
@@ -42,11 +46,4 @@ export function runSync(reference: string, flags: SyncFlags): Promise<void> {
 
 function isObserved({ metadata, status }: Target['object']): boolean {
   return status?.observedGeneration === metadata.generation;
-}
-
-/** Waits for the last edit of an instance to reach its App, because pipelines sync right after an edit. */
-function untilObserved({ client }: ClusterSession, instance: Target, timeoutMs: number): Promise<Target | undefined> {
-  return watchUntil(client, instance, timeoutMs, (object) =>
-    isObserved(object) ? { ...instance, object } : undefined,
-  );
 }

@@ -5,14 +5,13 @@ import { requestOf } from '../../../api/requests.ts';
 import { rollbackTargetOf, untouchedSuccessOf } from '../../../app/history.ts';
 import { blockerOf, rollbackResult, type RequestResult } from '../../../client/request-result.ts';
 import { revisionLine } from '../../../client/view/facts.ts';
-import { printResult, followRequest, newRequestId, patchApp } from '../../cluster/request.ts';
-import { findApp, withCluster } from '../../cluster/target.ts';
-import type { FollowFlags } from '../../flags/request.ts';
+import { followRequest, newRequestId, patchApp, printResult } from '../../cluster/request.ts';
+import { withApp } from '../../cluster/target.ts';
+import type { FollowFlags } from '../../flags.ts';
 import { oneLine } from '../../output/terminal.ts';
 
 export function runRollback(reference: string, number: number | undefined, flags: FollowFlags): Promise<void> {
-  return withCluster(flags, async (cluster) => {
-    const app = await findApp(cluster, reference);
+  return withApp(reference, flags, async (app, cluster) => {
     const blocker = rollbackBlockerOf(app);
     if (blocker !== undefined) return printResult(app, blocker, flags);
     const target = targetOf(app, number, `${reference} -n ${cluster.namespace}`);

@@ -1,11 +1,17 @@
 import { ANNOTATION } from '../../../api/marks.ts';
-import { newRequestId, printApp, patchApp } from '../../cluster/request.ts';
-import { findApp, withCluster } from '../../cluster/target.ts';
-import type { OutputFlags } from '../../flags/request.ts';
+import { newRequestId, patchApp, printApp } from '../../cluster/request.ts';
+import { withApp } from '../../cluster/target.ts';
+import type { OutputFlags } from '../../flags.ts';
+
+export function runPause(reference: string, flags: OutputFlags): Promise<void> {
+  return withApp(reference, flags, async (app, cluster) => {
+    if (app.spec.paused) return printApp(app, 'already paused', flags.output);
+    printApp(await patchApp(cluster.client, app, {}, { paused: true }), 'paused', flags.output);
+  });
+}
 
 export function runResume(reference: string, flags: OutputFlags): Promise<void> {
-  return withCluster(flags, async (cluster) => {
-    const app = await findApp(cluster, reference);
+  return withApp(reference, flags, async (app, cluster) => {
     // Withdraw a rollback request that the agent has not seen yet, or it would take effect after the resume.
     const annotations = { [ANNOTATION.resume]: newRequestId(), [ANNOTATION.rollback]: null };
     // Remove the fields instead of setting them to false, so that a parent App can manage them again.

@@ -1,29 +1,28 @@
 import type { App } from '../../../api/app.ts';
 import type { KubeObject } from '../../../api/object.ts';
 import type { PastDeploy } from '../../../api/view.ts';
-import { spanOf, shortRevision } from '../../../api/wording.ts';
+import { shortRevision, spanOf } from '../../../api/wording.ts';
 import { pastDeploysOf } from '../../../app/history.ts';
 import { readRender, type StoredRender } from '../../../app/storage/stored-render.ts';
 import { maskedObject } from '../../../apply/diff/mask.ts';
 import { MASK, redactor, secretValuesOf } from '../../../apply/redact.ts';
 import type { KubeClient } from '../../../kube/client.ts';
-import { findApp, withCluster } from '../../cluster/target.ts';
-import type { NamespaceFlags } from '../../flags/cluster.ts';
+import { withApp } from '../../cluster/target.ts';
+import type { NamespaceFlags } from '../../flags.ts';
 import { formatObject, formatObjects, type Format } from '../../output/format.ts';
 import { Columns, paintFor, type Cell, type Colour } from '../../output/terminal.ts';
 
 const HEADINGS = ['NUMBER', 'REVISION', 'RESULT', 'AGE', 'AUTHOR', 'SUBJECT', 'NOTE'];
 const COLOURS: Record<PastDeploy['result'], Colour> = { Succeeded: 'green', Failed: 'red', Unfinished: 'yellow' };
 
-export interface HistoryFlags extends NamespaceFlags {
+interface HistoryFlags extends NamespaceFlags {
   showSecrets?: boolean;
   output?: Format;
 }
 
 export async function runHistory(reference: string, number: number | undefined, flags: HistoryFlags): Promise<void> {
   if (flags.showSecrets && number === undefined) throw new Error('--show-secrets needs the number of a deploy');
-  await withCluster(flags, async (cluster) => {
-    const app = await findApp(cluster, reference);
+  await withApp(reference, flags, async (app, cluster) => {
     if (number === undefined) return printDeploys(app, await withCommits(cluster.client, app), flags.output);
     const stored = await readRender(cluster.client, app, { number });
     const manifests = flags.showSecrets ? stored.objects.map(({ manifest }) => manifest) : maskedManifests(stored);

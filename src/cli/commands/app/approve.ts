@@ -5,14 +5,13 @@ import { blockerOf, deployResult } from '../../../client/request-result.ts';
 import { changeLines } from '../../../client/view/alerts.ts';
 import { revisionLine } from '../../../client/view/facts.ts';
 import { followRequest, patchApp, printResult } from '../../cluster/request.ts';
-import { findApp, withCluster } from '../../cluster/target.ts';
-import type { FollowFlags } from '../../flags/request.ts';
+import { withApp } from '../../cluster/target.ts';
+import type { FollowFlags } from '../../flags.ts';
 import { oneLine } from '../../output/terminal.ts';
 
 /** `reviewed` is the revision that the user has looked at, in full or as status shows it. */
 export function runApprove(reference: string, reviewed: string | undefined, flags: FollowFlags): Promise<void> {
-  return withCluster(flags, async (cluster) => {
-    const app = await findApp(cluster, reference);
+  return withApp(reference, flags, async (app, cluster) => {
     const blocker = blockerOf(app);
     if (blocker !== undefined) return printResult(app, blocker, flags);
     const { pending, friendlyDescription = 'No agent has seen the App yet' } = app.status ?? {};

@@ -4,15 +4,20 @@ import type { PlanStatus } from '../../../api/status.ts';
 import type { KubeClient } from '../../../kube/client.ts';
 import { APPS } from '../../../kube/resources.ts';
 import { newRequestId, patchApp, watchUntil } from '../../cluster/request.ts';
-import { findApp, withCluster } from '../../cluster/target.ts';
-import type { FollowFlags } from '../../flags/request.ts';
+import { withApp } from '../../cluster/target.ts';
+import type { FollowFlags } from '../../flags.ts';
 import { formatObject } from '../../output/format.ts';
 import { printable } from '../../output/terminal.ts';
 
 export function runPlan(reference: string, plan: string, flags: FollowFlags): Promise<void> {
-  return withCluster(flags, async (cluster) => {
-    const app = await findApp(cluster, reference);
-    refuseIfBusy(app);
+  return withApp(reference, flags, async (app, cluster) => {
+    const { metadata, spec } = app;
+    if (metadata.deletionTimestamp !== undefined) throw new Error('the App is being deleted');
+    if (spec.paused || spec.canceled) throw new Error('the App is paused or canceled, and runs no plan');
+    const last = app.status?.plan;
+    if (last?.state === 'Running' && last.id === annotationOf(app, ANNOTATION.run)) {
+      throw new Error(`the plan ${last.name} is still running. To abandon it, remove the annotation ${ANNOTATION.run}`);
+    }
     const id = `${plan}/${newRequestId()}`;
     const requested = await patchApp(cluster.client, app, { [ANNOTATION.run]: id });
     if (!flags.wait) return console.log(`plan ${plan} requested`);
@@ -21,17 +26,6 @@ export function runPlan(reference: string, plan: string, flags: FollowFlags): Pr
     if (status.state === 'Failed') throw new Error(`plan ${plan} failed: ${status.message ?? ''}`);
     if (!flags.output) console.log(`plan ${plan} succeeded`);
   });
-}
-
-function refuseIfBusy(app: App): void {
-  const { metadata, spec, status } = app;
-  if (metadata.deletionTimestamp !== undefined) throw new Error('the App is being deleted');
-  if (spec.paused || spec.canceled) throw new Error('the App is paused or canceled, and runs no plan');
-  if (status?.plan?.state === 'Running' && status.plan.id === annotationOf(app, ANNOTATION.run)) {
-    throw new Error(
-      `the plan ${status.plan.name} is still running. To abandon it, remove the annotation ${ANNOTATION.run}`,
-    );
-  }
 }
 
 async function follow(client: KubeClient, requested: App, id: string, timeoutMs: number): Promise<PlanStatus> {

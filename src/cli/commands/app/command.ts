@@ -1,0 +1,72 @@
+import { InvalidArgumentError, type Command } from 'commander';
+import { lazy, outputOption, parseDnsLabel, timeoutOption, withNamespaceFlags } from '../../flags.ts';
+
+const EXIT_CODES = `
+Exit codes:
+  0  Deployed
+  1  The deploy or the command failed
+  2  Blocked by a pause, a hold, a window or a missing approval
+  3  Not finished within --timeout`;
+
+/** Adds the commands that act on one App. */
+export function addAppCommands(program: Command): void {
+  withFollowFlags(appCommand(program, 'sync', 'shop -n team-a', 'shop --force'))
+    .description("Fetch an App's sources now, and follow the deploy")
+    .option('--force', 'deploy even if the windows are closed, and correct drift that is only reported')
+    .action(lazy(async () => (await import('./sync.ts')).runSync));
+
+  appCommand(program, 'pause', 'shop -n team-a')
+    .description('Stop deploying an App and correcting its drift')
+    .addOption(outputOption('print the App'))
+    .action(lazy(async () => (await import('./pause.ts')).runPause));
+
+  appCommand(program, 'resume', 'shop -n team-a')
+    .description('End a pause, and the hold of a rollback')
+    .addOption(outputOption('print the App'))
+    .action(lazy(async () => (await import('./pause.ts')).runResume));
+
+  withFollowFlags(appCommand(program, 'approve', 'shop -n team-a', 'shop 3f2a9c1'))
+    .description('Deploy the change that waits for approval')
+    .argument('[revision]', 'approve only if this is the revision that waits')
+    .action(lazy(async () => (await import('./approve.ts')).runApprove));
+
+  appCommand(program, 'history', 'shop -n team-a', 'shop 4')
+    .description("List an App's deploys, or print the manifests of one")
+    .argument('[number]', 'print the manifests of this deploy', parseDeploy)
+    .option('--show-secrets', 'do not mask secrets in the manifests')
+    .addOption(outputOption('print the result as data'))
+    .action(lazy(async () => (await import('./history.ts')).runHistory));
+
+  withFollowFlags(appCommand(program, 'rollback', 'shop -n team-a', 'shop 4'))
+    .description('Return to an earlier deploy, and hold there')
+    .argument('[number]', 'the deploy to return to (default: the last success before the current one)', parseDeploy)
+    .action(lazy(async () => (await import('./rollback.ts')).runRollback));
+
+  appCommand(program, 'run', 'shop backup -n team-a')
+    .description("Run one of an App's plans, and follow its steps")
+    .argument('<plan>', 'the objects marked towline.dev/plan with this name', parseDnsLabel)
+    .option('--no-wait', 'request the run, and do not follow it')
+    .addOption(timeoutOption('1h'))
+    .addOption(outputOption("print the plan's status when it has ended"))
+    .action(lazy(async () => (await import('./plan.ts')).runPlan));
+}
+
+/** Adds a command whose first argument names an App. Each example is what follows the command's name. */
+function appCommand(program: Command, name: string, ...examples: string[]): Command {
+  return withNamespaceFlags(program.command(name))
+    .argument('<app>', 'the name of an App, or KIND/NAME for an instance')
+    .addHelpText('after', ['\nExamples:', ...examples.map((words) => `  towline ${name} ${words}`)].join('\n'));
+}
+
+function withFollowFlags(command: Command): Command {
+  return command
+    .option('--no-wait', 'send the request, and do not wait for the result')
+    .addOption(timeoutOption('10m'))
+    .addOption(outputOption("print the App's status at the end").conflicts('wait'))
+    .addHelpText('after', EXIT_CODES);
+}
+
+function parseDeploy(text: string): number {
+  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Use a number from the first column of towline history.');
+}
