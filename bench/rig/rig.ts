@@ -1,9 +1,9 @@
 import { Scratch } from '../../src/host/scratch.ts';
-import { startCluster } from '../../src/sandbox/cluster.ts';
 import type { ControlPlane } from '../../src/sandbox/control-plane.ts';
 import type { ControlPlanePrograms } from '../../src/sandbox/control-plane/find.ts';
 import { auditFlags } from '../../test/support/cluster-handle.ts';
 import { startGitServer, type GitServer } from '../../test/support/git-server.ts';
+import { startCluster } from '../../test/support/start-cluster.ts';
 import type { Options } from '../options.ts';
 import { MeasuredAgent } from './measured-agent.ts';
 

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { get, type IncomingMessage } from 'node:http';
 import { packagePath } from '../host/package.ts';
-import { Scratch } from '../host/scratch.ts';
+import type { Scratch } from '../host/scratch.ts';
 import type { Environment, Subprocess } from '../host/subprocess.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { pathOf, SERVICE_ACCOUNTS } from '../kube/resources.ts';
@@ -31,23 +31,6 @@ export interface AgentProcessOptions {
   signal?: AbortSignal;
 }
 
-export interface AgentProcess {
-  pid: number;
-  /** The `host:port` of /healthz, /readyz and /metrics. */
-  address: string;
-  /** Holds `token`, `ca.crt` and `namespace`. */
-  serviceAccountDir: string;
-  logFile: string;
-  /** The log so far, as lines of JSON. It can still be read after the agent has ended. */
-  log(): string;
-  /** Resolves with the exit code, whatever ends the agent. */
-  exited: Promise<number>;
-  /** Sends SIGTERM. Resolves with the exit code, once the agent's folders are removed. */
-  stop(): Promise<number>;
-  /** Like `stop`, with SIGKILL. */
-  kill(): Promise<number>;
-}
-
 export async function issueToken(admin: KubeClient, account: Account): Promise<string> {
   const { status } = await admin.request<{ status: { token: string } }>({
     method: 'POST',
@@ -57,46 +40,32 @@ export async function issueToken(admin: KubeClient, account: Account): Promise<s
   return status.token;
 }
 
-/** Runs the built agent as a pod would: with a mounted token, and no kubeconfig. */
-export async function startAgentProcess(options: AgentProcessOptions): Promise<AgentProcess> {
+/**
+ * Runs the built agent as a pod would: with a mounted token, and no kubeconfig. `address` is the `host:port` of
+ * /healthz, /readyz and /metrics.
+ */
+export async function startAgentIn(
+  scratch: Scratch,
+  options: AgentProcessOptions,
+): Promise<{ agent: Subprocess; address: string }> {
   const { access, account = AGENT_ACCOUNT, signal } = options;
   const token = await withClient(access, (admin) => issueToken(admin, account));
-  const scratch = new Scratch('agent');
-  try {
-    const cacheDir = scratch.path('cache');
-    const serviceAccountDir = scratch.path('serviceaccount');
-    await Promise.all([cacheDir, serviceAccountDir].map((dir) => mkdir(dir, { recursive: true })));
-    for (const [name, text] of Object.entries({ token, 'ca.crt': access.ca, namespace: account.namespace })) {
-      await writeFile(scratch.path('serviceaccount', name), text);
-    }
-    const { hostname, port } = new URL(access.server);
-    const flags = ['--listen', '127.0.0.1:0', '--cache-dir', cacheDir, '--service-account-dir', serviceAccountDir];
-    const agent = scratch.start('agent', {
-      command: process.execPath,
-      args: [packagePath('dist/cli/main.js'), 'agent', ...flags, ...(options.args ?? [])],
-      env: { HOME: scratch.dir, KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port, ...options.env },
-    });
-    const address = await agent.until('listen', () => addressOf(agent), signal);
-    await agent.until('become ready', () => isReady(address), signal);
-    const end = async (how: NodeJS.Signals): Promise<number> => {
-      const code = await agent.kill(how);
-      await scratch.remove();
-      return code;
-    };
-    return {
-      pid: agent.pid as number,
-      address,
-      serviceAccountDir,
-      logFile: agent.logFile,
-      log: () => agent.log(),
-      exited: agent.exited,
-      stop: () => end('SIGTERM'),
-      kill: () => end('SIGKILL'),
-    };
-  } catch (error) {
-    await scratch.remove();
-    throw error;
+  const cacheDir = scratch.path('cache');
+  const serviceAccountDir = scratch.path('serviceaccount');
+  await Promise.all([cacheDir, serviceAccountDir].map((dir) => mkdir(dir, { recursive: true })));
+  for (const [name, text] of Object.entries({ token, 'ca.crt': access.ca, namespace: account.namespace })) {
+    await writeFile(scratch.path('serviceaccount', name), text);
   }
+  const { hostname, port } = new URL(access.server);
+  const flags = ['--listen', '127.0.0.1:0', '--cache-dir', cacheDir, '--service-account-dir', serviceAccountDir];
+  const agent = scratch.start('agent', {
+    command: process.execPath,
+    args: [packagePath('dist/cli/main.js'), 'agent', ...flags, ...(options.args ?? [])],
+    env: { HOME: scratch.dir, KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port, ...options.env },
+  });
+  const address = await agent.until('listen', () => addressOf(agent), signal);
+  await agent.until('become ready', () => isReady(address), signal);
+  return { agent, address };
 }
 
 function addressOf(agent: Subprocess): string | undefined {

@@ -2,8 +2,8 @@ import { writeFile } from 'node:fs/promises';
 import { Scratch } from '../host/scratch.ts';
 import { KubeClient } from '../kube/client.ts';
 import { Transport } from '../kube/transport.ts';
-import { connectionOf, kubeconfigOf, type ClusterAccess } from './control-plane/access.ts';
-import { prepareBackend, type BackendOptions } from './control-plane/backend.ts';
+import { connectionOf, kubeconfigOf } from './control-plane/access.ts';
+import { prepareBackend, type Backend, type BackendOptions } from './control-plane/backend.ts';
 import type { ControlPlanePrograms } from './control-plane/find.ts';
 import { startK3sBackend } from './control-plane/k3s.ts';
 import { startLocalBackend } from './control-plane/local.ts';
@@ -14,15 +14,10 @@ export interface ControlPlaneOptions extends BackendOptions {
 }
 
 /** All access is a cluster admin's. */
-export interface ControlPlane {
-  access: ClusterAccess;
+export interface ControlPlane extends Backend {
   kubeconfig: string;
   kubectl: string;
   client: KubeClient;
-  /** Kills the API server. Its data stays. */
-  stopApiServer(): Promise<void>;
-  /** Starts the API server again on the same port, and resolves once it is ready. */
-  startApiServer(): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -33,17 +28,15 @@ export async function startControlPlane({ programs, ...options }: ControlPlaneOp
     const setup = await prepareBackend(scratch, options);
     const backend =
       programs.kind === 'local' ? await startLocalBackend(programs, setup) : await startK3sBackend(programs, setup);
-    const access = { server: `https://127.0.0.1:${setup.port}`, ca: backend.ca, token: setup.tokens.admin };
+    const { access } = backend;
     const kubeconfig = scratch.path('kubeconfig');
     await writeFile(kubeconfig, kubeconfigOf(access), { mode: 0o600 });
     const client = new KubeClient(new Transport(connectionOf(access)));
     return {
-      access,
+      ...backend,
       kubeconfig,
       kubectl: programs.kubectl,
       client,
-      stopApiServer: () => backend.stopApiServer(),
-      startApiServer: () => backend.startApiServer(),
       async stop() {
         await client.transport.close();
         await backend.stop?.();

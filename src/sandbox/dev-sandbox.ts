@@ -1,14 +1,16 @@
 import { APP_API_VERSION, type AppName } from '../api/app.ts';
 import type { KubeObject } from '../api/object.ts';
+import { installManifests } from '../host/manifests.ts';
 import { findProgram, pathFolders } from '../host/programs.ts';
 import { Scratch } from '../host/scratch.ts';
-import type { Environment } from '../host/subprocess.ts';
+import type { Environment, Subprocess } from '../host/subprocess.ts';
+import type { KubeClient } from '../kube/client.ts';
 import { install } from '../kube/install.ts';
-import { startAgentProcess, type AgentProcess } from './agent-process.ts';
-import { startCluster } from './cluster.ts';
-import type { ControlPlane } from './control-plane.ts';
+import { startAgentIn } from './agent-process.ts';
+import { startControlPlane, type ControlPlane } from './control-plane.ts';
 import { findControlPlane } from './control-plane/find.ts';
 import { serveExample, serveFolder, type DevSource } from './dev-source.ts';
+import { startFakeKubelet } from './fake-kubelet.ts';
 import { startFakeProvisioner } from './fake-provisioner.ts';
 import { GitHttpServer } from './git-server.ts';
 import { pathWithRenderTools } from './render-tools.ts';
@@ -18,7 +20,7 @@ export const DEV_ACCOUNT = 'towline-dev';
 
 export interface DevSandbox {
   cluster: ControlPlane;
-  agent: AgentProcess;
+  agent: Subprocess;
   source: DevSource;
   app: AppName;
 }
@@ -31,7 +33,7 @@ export async function withDevSandbox(
   const { dir, env, progress, signal } = options;
   if (findProgram('git', pathFolders(env)) === undefined) throw new Error('the sandbox needs git on PATH');
   const scratch = new Scratch('dev');
-  const cleanups: (() => Promise<unknown>)[] = [() => scratch.remove()];
+  const cleanups: (() => unknown)[] = [() => scratch.remove()];
   try {
     const server = new GitHttpServer(env);
     await server.start();
@@ -42,18 +44,25 @@ export async function withDevSandbox(
     const programs = await findControlPlane(options);
     const PATH = await pathWithRenderTools(options);
     progress('Starting a Kubernetes control plane, a git server and the agent on 127.0.0.1.');
-    const cluster = await startCluster({ programs, signal });
+    const cluster = await startControlPlane({ programs, signal });
     cleanups.push(() => cluster.stop());
-    const volumes = startFakeProvisioner(cluster.client);
-    cleanups.push(async () => volumes.stop());
-    const agent = await startAgentProcess({ access: cluster.access, env: agentEnvironment({ ...env, PATH }), signal });
+    const { access, client } = cluster;
+    for (const fake of [startFakeKubelet(access), startFakeProvisioner(client)]) cleanups.push(() => fake.stop());
+    await installWithoutDeployment(client);
+    const { agent } = await startAgentIn(scratch, { access, env: agentEnvironment({ ...env, PATH }), signal });
     cleanups.push(() => agent.kill());
     const app = { namespace: 'default', name: source.name };
-    await install(cluster.client, appWithAccount(app, source));
+    await install(client, appWithAccount(app, source));
     await work({ cluster, agent, source, app });
   } finally {
     for (const step of cleanups.toReversed()) await step();
   }
+}
+
+/** Installs all of `deploy/` except the Deployment, since the agent runs as a local process. */
+export async function installWithoutDeployment(client: KubeClient): Promise<void> {
+  const objects = installManifests().filter(({ kind }) => kind !== 'Deployment');
+  await install(client, objects);
 }
 
 /** Keeps the user's proxy settings, and exempts the sandbox's own address. */

@@ -37,18 +37,15 @@ export async function installInto(target: string, installer: Installer, options:
     const { command } = installer;
     const child = scratch.start(basename(command), { command, args, env: { ...options.env, ...env } });
     const started = Date.now();
-    const stopped = new AbortController();
-    const signal = AbortSignal.any([stopped.signal, ...(options.signal ? [options.signal] : [])]);
-    try {
-      while ((await Promise.race([child.exited, delay(PROGRESS_MS, undefined, { signal })])) === undefined) {
-        const elapsed = Date.now() - started;
-        if (elapsed > INSTALL_TIMEOUT_MS) throw child.failure(`took over ${INSTALL_TIMEOUT_MS / 60_000} minutes`);
-        options.progress(`  still installing, ${Math.round(elapsed / 1000)} s so far (log: ${child.logFile})`);
-      }
-    } finally {
-      stopped.abort();
-    }
-    if ((await child.exited) !== 0) throw child.failure();
+    const progress = setInterval(() => {
+      options.progress(
+        `  still installing, ${Math.round((Date.now() - started) / 1000)} s so far (log: ${child.logFile})`,
+      );
+    }, PROGRESS_MS);
+    const timeout = delay(INSTALL_TIMEOUT_MS, undefined, { signal: options.signal, ref: false });
+    const code = await Promise.race([child.exited, timeout]).finally(() => clearInterval(progress));
+    if (code === undefined) throw child.failure(`took over ${INSTALL_TIMEOUT_MS / 60_000} minutes`);
+    if (code !== 0) throw child.failure();
     await rename(scratch.path('prefix'), target).catch((error: unknown) => {
       if (!existsSync(target)) throw error;
     });

@@ -3,14 +3,14 @@ import { dirname, join } from 'node:path';
 import { inject } from 'vitest';
 import { KubeClient } from '../../src/kube/client.ts';
 import { Transport } from '../../src/kube/transport.ts';
-import { startAgentProcess, type AgentProcess, type AgentProcessOptions } from '../../src/sandbox/agent-process.ts';
-import { startCluster } from '../../src/sandbox/cluster.ts';
 import type { ControlPlane } from '../../src/sandbox/control-plane.ts';
 import { connectionOf } from '../../src/sandbox/control-plane/access.ts';
+import { startAgentProcess, type AgentProcess, type AgentProcessOptions } from './agent-process.ts';
 import { auditLogReader, readAuditLog, type AuditedRequest } from './audit-log.ts';
 import { auditFlags, auditLogOf, type ClusterHandle } from './cluster-handle.ts';
 import { watchInvariants } from './invariants.ts';
 import { outputOf, type RunOptions } from './run.ts';
+import { startCluster } from './start-cluster.ts';
 import { onTestFinished } from './test-end.ts';
 
 /** The cluster that all test files share. A test keeps to namespaces and names of its own. */

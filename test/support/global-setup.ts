@@ -1,9 +1,9 @@
 import type { TestProject } from 'vitest/node';
-import { startAgentProcess } from '../../src/sandbox/agent-process.ts';
-import { startCluster } from '../../src/sandbox/cluster.ts';
 import { findControlPlane, type ControlPlanePrograms } from '../../src/sandbox/control-plane/find.ts';
+import { startAgentProcess } from './agent-process.ts';
 import { auditFlags, type ClusterHandle } from './cluster-handle.ts';
 import { watchInvariants } from './invariants.ts';
+import { startCluster } from './start-cluster.ts';
 
 declare module 'vitest' {
   interface ProvidedContext {

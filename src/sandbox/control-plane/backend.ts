@@ -5,6 +5,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { retry } from '../../host/retry.ts';
 import type { Scratch } from '../../host/scratch.ts';
+import type { ClusterAccess } from './access.ts';
 
 export const CONTROLLER_USER = 'system:kube-controller-manager';
 
@@ -23,10 +24,10 @@ export interface BackendSetup extends BackendOptions {
 }
 
 export interface Backend {
-  /** The CA certificate of the API server. */
-  ca: string;
+  access: ClusterAccess;
+  /** Kills the API server. Its data stays. */
   stopApiServer(): Promise<void>;
-  /** Resolves once the API server is ready. */
+  /** Starts the API server again on the same port, and resolves once it is ready. */
   startApiServer(): Promise<void>;
   /** Stops anything that removing the scratch folder does not stop. */
   stop?(): Promise<unknown>;

@@ -84,5 +84,5 @@ export async function startLocalBackend(programs: LocalPrograms, setup: BackendS
   await writeFile(scratch.path('controller.kubeconfig'), kubeconfigOf(access));
   const controllers = start('kube-controller-manager', programs.controllerManager, CONTROLLER_FLAGS, ONE_THREAD);
   await controllers.until('become ready', () => areControllersReady(access), signal);
-  return { ca: access.ca, startApiServer, stopApiServer };
+  return { access: { ...access, token: tokens.admin }, startApiServer, stopApiServer };
 }

@@ -1,16 +1,13 @@
 import { dirname } from 'node:path';
-import { appKey, type App } from '../../../api/app.ts';
+import type { App } from '../../../api/app.ts';
 import { untilAborted } from '../../../host/concurrency.ts';
 import { findProgram, pathFolders } from '../../../host/programs.ts';
-import { Reflector } from '../../../kube/reflector.ts';
+import { Informer, type Change } from '../../../kube/informer.ts';
 import { APPS } from '../../../kube/resources.ts';
 import { DEV_ACCOUNT, withDevSandbox, type DevSandbox } from '../../../sandbox/dev-sandbox.ts';
 import { UiServer } from '../../../ui/server.ts';
 import { printable, shellWord } from '../../output/terminal.ts';
-import { TourActions } from './tour-actions.ts';
 import { runTour } from './tour.ts';
-
-const QUOTED_LOG_LINES = 10;
 
 function log(text: string): void {
   console.error(printable(text));
@@ -20,7 +17,7 @@ export function runDev(dir: string | undefined, tour: boolean, signal: AbortSign
   const { env } = process;
   return withDevSandbox({ dir, env, signal, progress: log }, async (sandbox) => {
     log('No containers run here: a fake kubelet marks pods ready, unless their image tag is missing, crash or hang.');
-    if (tour) await runTour(new TourActions(sandbox, signal));
+    if (tour) await runTour(sandbox, signal);
     // Only a person at a terminal wants the sandbox to stay up after the tour.
     if (tour && !process.stdout.isTTY) return;
     const page = new UiServer(sandbox.cluster.client, { namespace: sandbox.app.namespace, allNamespaces: true });
@@ -51,19 +48,15 @@ function printInstructions({ cluster, agent, source, app }: DevSandbox, page: st
 /** Prints a line whenever an App's state changes, until `signal` aborts. */
 async function followApps({ cluster, agent }: DevSandbox, signal: AbortSignal): Promise<void> {
   const shown = new Map<string, string>();
-  const show = (app: App, deleted = false): void => {
-    const { attemptedRevision = '', friendlyDescription, usefulErrorMessage } = app.status ?? {};
+  const onChange = ({ key, before, after }: Change<App>): void => {
+    const { attemptedRevision = '', friendlyDescription, usefulErrorMessage } = (after ?? before)?.status ?? {};
     const state = usefulErrorMessage === undefined ? friendlyDescription : `Failed: ${usefulErrorMessage}`;
-    const key = appKey(app.metadata);
-    const line = [key, attemptedRevision.slice(0, 7), deleted ? 'Deleted' : state].filter(Boolean).join('  ');
+    const line = [key, attemptedRevision.slice(0, 7), after ? state : 'Deleted'].filter(Boolean).join('  ');
     if (state !== undefined && shown.get(key) !== line) log(line);
     shown.set(key, line);
   };
-  const sink = { transform: (app: object) => app as App, listed: (apps: App[]) => apps.forEach((app) => show(app)) };
-  const reflector = new Reflector(cluster.client, APPS, {}, { ...sink, changed: show });
+  const informer = new Informer(cluster.client, APPS, { onChange });
   const code = await untilAborted(agent.exited, signal).catch(() => undefined);
-  reflector.stop();
-  if (code === undefined) return;
-  const tail = agent.log().trimEnd().split('\n').slice(-QUOTED_LOG_LINES).join('\n');
-  throw new Error(`the agent exited with code ${code}. The end of its log:\n${tail}`);
+  informer.stop();
+  if (code !== undefined) throw agent.failure();
 }

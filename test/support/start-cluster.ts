@@ -1,7 +1,6 @@
-import { installManifests } from '../host/manifests.ts';
-import { install } from '../kube/install.ts';
-import { startControlPlane, type ControlPlane, type ControlPlaneOptions } from './control-plane.ts';
-import { startFakeKubelet } from './fake-kubelet.ts';
+import { startControlPlane, type ControlPlane, type ControlPlaneOptions } from '../../src/sandbox/control-plane.ts';
+import { installWithoutDeployment } from '../../src/sandbox/dev-sandbox.ts';
+import { startFakeKubelet } from '../../src/sandbox/fake-kubelet.ts';
 
 /** A control plane with the fake kubelet and all of `deploy/` but the Deployment, ready for `startAgentProcess`. */
 export async function startCluster(options: ControlPlaneOptions): Promise<ControlPlane> {
@@ -12,8 +11,7 @@ export async function startCluster(options: ControlPlaneOptions): Promise<Contro
     await plane.stop();
   };
   try {
-    const objects = installManifests().filter(({ kind }) => kind !== 'Deployment');
-    await install(plane.client, objects);
+    await installWithoutDeployment(plane.client);
   } catch (error) {
     await stop();
     throw error;
