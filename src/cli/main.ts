@@ -8,13 +8,11 @@ import { addCompletionCommand } from './commands/completion/command.ts';
 import { addCreateCommand } from './commands/create/command.ts';
 import { addDevCommand } from './commands/dev/command.ts';
 import { addDiffCommand } from './commands/diff/command.ts';
-import { addGetCommand } from './commands/get/command.ts';
+import { addInspectCommands } from './commands/inspect/command.ts';
 import { addInstallCommand } from './commands/install/command.ts';
 import { addMigrateCommand } from './commands/migrate/command.ts';
 import { addRenderCommand } from './commands/render/command.ts';
 import { addStackCommand } from './commands/stack/command.ts';
-import { addStatusCommand } from './commands/status/command.ts';
-import { addUiCommand } from './commands/ui/command.ts';
 import { printError } from './output/terminal.ts';
 
 const program = new Command('towline')
@@ -34,9 +32,7 @@ Examples:
 addDevCommand(program);
 addInstallCommand(program);
 addCreateCommand(program);
-addGetCommand(program);
-addStatusCommand(program);
-addUiCommand(program);
+addInspectCommands(program);
 addCompletionCommand(program);
 addAppCommands(program);
 addRenderCommand(program);

@@ -10,9 +10,10 @@ import { parseAppSpec, type AppSpec } from '../../api/spec/app.ts';
 import { objectName } from '../../api/spec/fields.ts';
 import { isApp } from '../../client/kinds.ts';
 import { secretTextsOf } from '../../render/renderer.ts';
-import { readObjects } from './read-objects.ts';
-import type { Inputs } from './renderer.ts';
-import { appSources, folderSource, type Downloader } from './sources.ts';
+import type { OfflineFlags } from '../flags.ts';
+import { readObjects } from './input.ts';
+import type { Inputs, LocalRequest } from './renderer.ts';
+import { fetchSources, folderSource, type Downloader } from './sources.ts';
 
 /** An App to render on this machine, with the Secrets and ConfigMaps that the agent would read from the cluster. */
 export interface LocalApp extends Inputs {
@@ -34,11 +35,7 @@ export async function appFromFolder(dir: string): Promise<LocalApp> {
 }
 
 /** `namespace` is the default for an instance that has none. */
-export async function appFromFiles(
-  filenames: readonly string[],
-  local: string | undefined,
-  namespace?: string,
-): Promise<LocalApp> {
+export async function appFromFiles(filenames: readonly string[], namespace?: string): Promise<LocalApp> {
   const objects = await readObjects(filenames);
   const apps: KubeObject[] = objects.filter(isApp);
   if (objects.some(({ apiVersion, kind }) => apiVersion === APP_API_VERSION && kind !== 'App') && apps.length === 0) {
@@ -47,11 +44,8 @@ export async function appFromFiles(
   const [app] = apps;
   if (app === undefined || apps.length > 1) {
     const found = `${filenames.join(', ')} must contain one App of ${APP_API_VERSION}, not ${apps.length}`;
-    throw new Error(
-      app
-        ? found
-        : `${found}. For an instance, add its AppDefinition with another -f. For manifests or templates, leave out -f.`,
-    );
+    const hint = '. For an instance, add its AppDefinition with another -f. For manifests or templates, leave out -f.';
+    throw new Error(app ? found : found + hint);
   }
   const { metadata } = app;
   const spec = parseAppSpec(app.spec);
@@ -61,7 +55,7 @@ export async function appFromFiles(
   const references = referencesAmong(inNamespace);
   const secrets = inNamespace.filter((object) => kindKeyOf(object) === 'Secret');
   const secretTexts = secrets.map(dataOf).flatMap(secretTextsOf);
-  return { metadata, spec, references, secretTexts, fetch: (downloader) => appSources(spec.fetch, local, downloader) };
+  return { metadata, spec, references, secretTexts, fetch: (downloader) => fetchSources(spec.fetch, downloader) };
 }
 
 function referencesAmong(objects: readonly KubeObject[]): References {
@@ -88,4 +82,23 @@ function dataOf(object: KubeObject): Map<string, Buffer> {
       ? [...decoded('data', 'base64'), ...decoded('stringData', 'utf8')]
       : [...decoded('binaryData', 'base64'), ...decoded('data', 'utf8')],
   );
+}
+
+/** The part of a render request that comes from flags when there is no cluster. */
+export function offlineRequest(app: LocalApp, flags: OfflineFlags): Omit<LocalRequest, 'sources'> {
+  const { name = app.metadata.name, namespace = app.metadata.namespace ?? 'default' } = flags;
+  return {
+    app: { metadata: { ...app.metadata, name, namespace }, spec: withEngine(app.spec, flags.engine) },
+    cluster: { version: flags.kubeVersion, groupVersions: flags.apiVersions?.flatMap((list) => list.split(',')) },
+    onlyManifests: flags.engine === 'plain',
+  };
+}
+
+/** --engine replaces the inferred engine. An App's own steps take precedence, except over `plain`. */
+function withEngine(spec: AppSpec, engine: OfflineFlags['engine']): AppSpec {
+  const { template = [] } = spec;
+  const decrypting = template.filter(({ sops }) => sops !== undefined);
+  if (engine === 'plain') return { ...spec, template: decrypting };
+  if (engine === undefined || decrypting.length < template.length) return spec;
+  return { ...spec, template: [...template, { [engine === 'helm' ? 'helmTemplate' : engine]: {} }] };
 }

@@ -24,10 +24,8 @@ export function appOfInstanceAmong(objects: readonly KubeObject[], namespace = '
     );
   }
   const { definition, object } = pair;
-  const instance = {
-    ...object,
-    metadata: { ...object.metadata, namespace: object.metadata.namespace ?? namespace },
-  } as Instance;
+  const metadata = { ...object.metadata, namespace: object.metadata.namespace ?? namespace };
+  const instance = { ...object, metadata } as Instance;
   checkDefinition(definition.spec);
   const input = checkedInput(instance, definition.spec, validatorOf(valuesSchemaOf(definition.spec)));
   admit(definition, instance, input);

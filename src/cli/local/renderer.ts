@@ -19,12 +19,15 @@ export interface Inputs {
   secretTexts: readonly string[];
 }
 
+export type LocalRequest = Omit<RenderRequest, 'references' | 'download' | 'signal'>;
+
 /** Fetches and renders with the agent's code, for the length of one command. */
 export interface LocalRenderer {
+  references: References;
   downloader: Downloader;
   /** Each render adds the secrets that it decrypts. */
   secretTexts: Set<string>;
-  render(request: Omit<RenderRequest, 'references' | 'download' | 'signal'>, trace?: Trace): Promise<Rendered>;
+  render(request: LocalRequest, trace?: Trace): Promise<Rendered>;
 }
 
 /** Secrets are redacted from any error that `work` throws. */
@@ -48,7 +51,7 @@ export async function withLocalRenderer<T>(inputs: Inputs, work: (renderer: Loca
     }
   };
   try {
-    return await work({ downloader, secretTexts, render });
+    return await work({ references, downloader, secretTexts, render });
   } catch (error) {
     throw new Error(redactor(secretTexts)(messageOf(error)));
   } finally {

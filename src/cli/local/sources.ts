@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
 import { realpath, stat } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { FetchedSource } from '../../api/files.ts';
 import type { SourceSpec } from '../../api/spec/sources.ts';
 import { folderTree } from '../../fetch/folder.ts';
 import { cleanPath, mountsOf } from '../../fetch/paths.ts';
-import { cannotRead } from './read-input.ts';
+import { cannotRead } from './input.ts';
 
 export type Downloader = (source: SourceSpec, where: string) => Promise<FetchedSource>;
 
@@ -20,19 +21,22 @@ export async function folderSource(dir: string): Promise<FolderSource> {
   return { revision: '', tree: folderTree(top), root: relative(top, path).replaceAll(sep, '/'), mount: '', top };
 }
 
-/** Fetches an App's sources. `local` is a checkout to use instead of the repository of the first git source. */
-export async function appSources(
+/** Whether a checkout or a ref that replaces the git source `first` replaces this source too. */
+export function sharesRef({ git: first }: SourceSpec, { git }: SourceSpec): boolean {
+  if (git === undefined || git.url !== first?.url) return false;
+  return git.ref === first.ref && isDeepStrictEqual(git.refSelection, first.refSelection);
+}
+
+/** Fetches an App's sources, with the checkout `dir` in place of the first git source. */
+export function fetchWithCheckout(
   sources: readonly SourceSpec[],
-  local: string | undefined,
+  dir: string,
   downloader: Downloader,
 ): Promise<FetchedSource[]> {
-  const url = sources.find(({ git }) => git !== undefined)?.git?.url;
-  if (local !== undefined && url === undefined)
-    throw new Error('--local stands in for a git source, and the App has none');
+  const first = sources.find(({ git }) => git !== undefined);
+  if (first === undefined) throw new Error('--local stands in for a git source, and the App has none');
   return fetchSources(sources, (source, where) =>
-    local !== undefined && source.git?.url === url
-      ? checkout(local, source.git?.subPath ?? '', where)
-      : downloader(source, where),
+    sharesRef(first, source) ? checkout(dir, source.git?.subPath ?? '', where) : downloader(source, where),
   );
 }
 

@@ -3,14 +3,14 @@ import { expect, test } from 'vitest';
 import { completionOf } from '../../../src/cli/commands/completion/candidates.ts';
 import { addCompletionCommand } from '../../../src/cli/commands/completion/command.ts';
 import { addCreateCommand } from '../../../src/cli/commands/create/command.ts';
-import { addGetCommand } from '../../../src/cli/commands/get/command.ts';
+import { addInspectCommands } from '../../../src/cli/commands/inspect/command.ts';
 import { outputOf } from '../../support/run.ts';
 import { MAIN } from '../../support/towline.ts';
 
 const env = { NODE: process.execPath, MAIN };
 const program = new Command('towline');
 addCreateCommand(program);
-addGetCommand(program);
+addInspectCommands(program);
 addCompletionCommand(program);
 program.command('outer').command('inner').argument('<app>').option('--no-wait');
 

@@ -86,6 +86,26 @@ test('-f fetches from git, with a Secret from standard input', async () => {
   expect(itemsOf(result)).toMatchObject([{ out: { a: 1, b: 2, c: 3 }, app: { name: 'shop', namespace: 'team' } }]);
 });
 
+test.for([{ ref: 'v1.0.0' }, { refSelection: { semver: { constraints: '1.x' } } }])(
+  '--local leaves alone a source of the same repository with %j',
+  async (pin) => {
+    const server = await startGitServer({ root: await folderWith({}), env: process.env });
+    onTestFinished(() => server.stop());
+    const repository = await server.createRepository('shop');
+    await repository.git('tag', 'v1.0.0', await repository.commit({ 'lib/a.yaml': configMap('pinned') }));
+    const { url } = repository;
+    const sources = [{ subPath: 'web' }, { subPath: 'db' }, { subPath: 'lib', ...pin }];
+    const cwd = await folderWith({
+      'app.yaml': app({ fetch: sources.map((source) => ({ git: { url, ...source } })) }),
+      'web/a.yaml': configMap('local-web'),
+      'db/a.yaml': configMap('local-db'),
+      'lib/a.yaml': configMap('local-lib'),
+    });
+    const items = itemsOf(await towline('render -f app.yaml --local . -o json'.split(' '), { cwd }));
+    expect(items).toMatchObject(['local-web', 'local-db', 'pinned'].map((name) => ({ metadata: { name } })));
+  },
+);
+
 test('the proxy variables are honored', async () => {
   const asked: unknown[] = [];
   const proxy = await answerWith(({ url }, response) => asked.push(url) && response.end(HEAD));

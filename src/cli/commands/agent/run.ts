@@ -39,8 +39,11 @@ export async function runAgent(flags: AgentFlags): Promise<never> {
     destination({ dest: process.stderr.fd, sync: true }),
   );
   const agent = new Agent({
-    ...flags,
     connection: await connect(flags),
+    listen: flags.listen,
+    leaderElect: flags.leaderElect,
+    shard: flags.shard,
+    concurrency: flags.concurrency,
     cacheDir: flags.cacheDir ?? tmpdir(),
     toolFolders: pathFolders(process.env),
     proxy: proxyFromEnvironment(),

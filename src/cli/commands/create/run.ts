@@ -7,7 +7,7 @@ import { APPS, CLUSTER_ROLES, NAMESPACES, SERVICE_ACCOUNTS, type Resource } from
 import { mergeLayers } from '../../../render/values/merge.ts';
 import { withCluster, type ClusterSession } from '../../cluster/target.ts';
 import type { ValuesFlags } from '../../flags.ts';
-import { overridesOf } from '../../local/overrides.ts';
+import { overridesOf } from '../../local/input.ts';
 import type { NewAppFlags } from '../../new-app/flags.ts';
 import { followNewApp, reportLine } from '../../new-app/follow.ts';
 import { formatObjects, nameOf } from '../../output/format.ts';

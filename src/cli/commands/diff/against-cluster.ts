@@ -1,6 +1,5 @@
 import { appKey, type App } from '../../../api/app.ts';
 import { Failure, messageOf } from '../../../api/failure.ts';
-import type { References } from '../../../api/references.ts';
 import { parseAppSpec, type AppSpec } from '../../../api/spec/app.ts';
 import type { ApplyOptions } from '../../../api/spec/deploy.ts';
 import { shortRevision } from '../../../api/wording.ts';
@@ -16,13 +15,13 @@ import { isCommitId } from '../../../fetch/git/refs.ts';
 import type { KubeClient } from '../../../kube/client.ts';
 import { describeVarying } from '../../../render/differences.ts';
 import type { Layer } from '../../../render/values/merge.ts';
-import { withCluster, isStackApp } from '../../cluster/target.ts';
-import { overridesOf } from '../../local/overrides.ts';
+import { isStackApp, withCluster } from '../../cluster/target.ts';
+import { overridesOf } from '../../local/input.ts';
 import { withLocalRenderer, type LocalRenderer } from '../../local/renderer.ts';
-import { inlineStackSource } from '../../local/stack-files.ts';
-import { withDryRun, type DryRun } from './dry-run.ts';
+import { inlineStackSource } from '../../local/stack.ts';
+import { withDryRun, type DryRunContext } from './dry-run.ts';
 import type { DiffFlags, Operands } from './flags.ts';
-import { readProposedApp } from './proposed-app.ts';
+import { readProposedApp, type ProposedApp } from './proposed-app.ts';
 import { withSourcesAt, type SourceOverride } from './sources.ts';
 
 const STACK_NOTE =
@@ -31,19 +30,19 @@ const UNREADABLE_NOTE =
   'the stored render cannot be read, so random values show as changes even if no release would start';
 
 interface RenderContext {
-  context: DryRun['context'];
+  context: DryRunContext;
   renderer: LocalRenderer;
-  references: References;
 }
 
-export async function compareWithCluster({ reference, dir }: Operands, flags: DiffFlags): Promise<DiffResult> {
+/** Compares the next release with the live objects. */
+export async function compare({ reference, dir }: Operands, flags: DiffFlags): Promise<DiffResult> {
   const overrides = await overridesOf(flags);
   return withCluster(flags, async (session) => {
     const proposed = await readProposedApp(session, reference, flags);
-    const { app, spec, stored, references } = proposed;
-    return withDryRun(session, proposed, ({ context, notes }) =>
+    const { app, spec, stored } = proposed;
+    return withDryRun(session, proposed, (context, rightsNote) =>
       withLocalRenderer(proposed, async (renderer): Promise<DiffResult> => {
-        const renderContext = { context, renderer, references };
+        const renderContext = { context, renderer };
         // Pack the folder as towline stack install does, because the definitions embed the files of an inline stack.
         const isInlineStack = isStackApp(app) && spec.fetch.length === 1 && spec.fetch[0]?.inline !== undefined;
         const fetch = isInlineStack && dir !== undefined ? [await inlineStackSource(dir)] : spec.fetch;
@@ -53,11 +52,12 @@ export async function compareWithCluster({ reference, dir }: Operands, flags: Di
         const [deploy] = context.store.record.deploys ?? [];
         const unfinished = deploy?.phase === 'Deployed' ? undefined : deploy?.kind;
         const changes = await new Preview(context, release).changes(release === current ? unfinished : kind);
-        const remarks = [
+        const notes = [
+          rightsNote,
           await learnDeployedSecrets(renderContext, stored),
           release === current ? undefined : describeVarying(release),
           deploy && !current && release.varying?.length ? UNREADABLE_NOTE : undefined,
-          describeWait(spec, stored),
+          describeWait(proposed),
           describeMissingObjects(context.options, stored),
           isStackApp(app) && dir !== undefined ? STACK_NOTE : undefined,
         ];
@@ -65,7 +65,7 @@ export async function compareWithCluster({ reference, dir }: Operands, flags: Di
         return {
           title: `App ${appKey(app.metadata)} with ${label}`,
           changes,
-          notes: [...notes, ...remarks.flatMap((remark) => remark ?? [])],
+          notes: notes.filter((note) => note !== undefined),
           secretTexts: [...renderer.secretTexts],
         };
       }),
@@ -92,7 +92,7 @@ async function readCurrentRelease(
 
 /** The release that the agent would deploy next, which is `current` if nothing has changed. */
 async function render(
-  { context, renderer, references }: RenderContext,
+  { context, renderer }: RenderContext,
   spec: AppSpec,
   sourceOverride: SourceOverride,
   overrides?: Layer[],
@@ -102,8 +102,8 @@ async function render(
   const target = await renderTargetOf(context, spec, context.cluster);
   try {
     return await withSourcesAt(spec.fetch, sourceOverride, renderer.downloader, async (sources) => {
-      const { signal } = context;
-      const request = { ...target, sources, overrides, references, signal, download: renderer.downloader };
+      const { references, downloader: download } = renderer;
+      const request = { ...target, sources, overrides, references, download, signal: context.signal };
       const placement = placementOf(context, spec, context.cluster);
       // The digests of local files equal none that the agent has recorded, so only the objects are compared.
       const job = { context, request, digest: '', roots: '', placement, current, redaction };
@@ -120,10 +120,7 @@ async function render(
  * Renders the deployed commit to learn the secrets that only it decrypts, since live objects may contain them.
  * Returns a note if that render fails.
  */
-async function learnDeployedSecrets(
-  renderContext: RenderContext,
-  stored: App | undefined,
-): Promise<string | undefined> {
+async function learnDeployedSecrets(renderContext: RenderContext, stored?: App): Promise<string | undefined> {
   if (stored?.status?.appliedRevision === undefined || !stored.spec.template?.some(({ sops }) => sops))
     return undefined;
   const ref = stored.status.appliedRevision.split(',')[stored.spec.fetch.findIndex(({ git }) => git)];
@@ -135,10 +132,8 @@ async function learnDeployedSecrets(
   }
 }
 
-function describeWait(
-  { paused, canceled, approval, windows = [] }: AppSpec,
-  stored: App | undefined,
-): string | undefined {
+function describeWait({ spec, stored }: ProposedApp): string | undefined {
+  const { paused, canceled, approval, windows = [] } = spec;
   if (paused || canceled) return 'the App is paused, so nothing happens until it is resumed';
   const hold = stored?.status?.hold;
   if (hold)

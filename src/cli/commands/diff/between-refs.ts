@@ -2,18 +2,17 @@ import { Failure } from '../../../api/failure.ts';
 import { changesBetweenRenders, type DiffResult } from '../../../apply/diff/report.ts';
 import { describeVarying } from '../../../render/differences.ts';
 import type { Rendered } from '../../../render/request.ts';
-import { appFromFiles, appFromFolder } from '../../local/app.ts';
-import { offlineRequest } from '../../local/offline-request.ts';
-import { overridesOf } from '../../local/overrides.ts';
+import { appFromFiles, appFromFolder, offlineRequest } from '../../local/app.ts';
+import { overridesOf } from '../../local/input.ts';
 import { withLocalRenderer } from '../../local/renderer.ts';
 import type { DiffFlags, Operands } from './flags.ts';
 import { withSourcesAt } from './sources.ts';
 
 /** Compares the renders of two refs, without a cluster. */
-export async function compareRefs({ dir }: Operands, flags: DiffFlags): Promise<DiffResult> {
+export async function compare({ dir }: Operands, flags: DiffFlags): Promise<DiffResult> {
   const { filename, from, to, namespace } = flags;
   const overrides = await overridesOf(flags);
-  const app = await (filename ? appFromFiles(filename, undefined, namespace) : appFromFolder(dir ?? '.'));
+  const app = await (filename ? appFromFiles(filename, namespace) : appFromFolder(dir ?? '.'));
   const request = { ...offlineRequest(app, flags), overrides };
   return withLocalRenderer(app, async (renderer) => {
     const absences: string[] = [];

@@ -7,6 +7,7 @@ import { DEFAULT_LIMITS } from '../../../fetch/limits.ts';
 import type { GitObject } from '../../../fetch/store/objects.ts';
 import { StoredTrees } from '../../../fetch/store/trees.ts';
 import { NodeTree } from '../../../fetch/tree/node-tree.ts';
+import { Sequence } from '../../../host/concurrency.ts';
 
 /** Reads a commit of a local repository as the agent would fetch it, with no filter and no conversion of line ends. */
 export async function withCommit<T>(
@@ -43,7 +44,7 @@ class ObjectReader {
   private readonly git;
   private readonly chunks: AsyncIterator<Buffer, undefined>;
   private unread: Buffer = Buffer.alloc(0);
-  private last: Promise<unknown> = Promise.resolve();
+  private readonly reads = new Sequence();
 
   constructor(cwd: string) {
     this.git = spawn('git', ['cat-file', '--batch'], { cwd, stdio: ['pipe', 'pipe', 'ignore'] });
@@ -53,9 +54,7 @@ class ObjectReader {
   }
 
   read(id: string): Promise<GitObject | undefined> {
-    const object = this.last.then(() => this.request(id));
-    this.last = object;
-    return object;
+    return this.reads.run(() => this.request(id));
   }
 
   close(): void {

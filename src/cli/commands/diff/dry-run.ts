@@ -1,3 +1,4 @@
+import type { AppName } from '../../../api/app.ts';
 import { messageOf } from '../../../api/failure.ts';
 import { ownerKey } from '../../../api/marks.ts';
 import { recordOf } from '../../../api/record.ts';
@@ -10,16 +11,12 @@ import { accountUsername } from '../../../apply/rights.ts';
 import { recordForTarget } from '../../../apply/scopes.ts';
 import { HostPolicy } from '../../../fetch/net/policy.ts';
 import { isAllowed } from '../../../kube/access-review.ts';
-import { hasCode } from '../../../kube/errors.ts';
+import { ignoreCodes } from '../../../kube/errors.ts';
 import { SERVICE_ACCOUNTS } from '../../../kube/resources.ts';
 import type { ClusterSession } from '../../cluster/target.ts';
 import type { ProposedApp } from './proposed-app.ts';
 
-export interface DryRun {
-  context: ApplyContext & { cluster: TargetCluster };
-  /** Has a note if the dry run uses the user's rights instead of the App's. */
-  notes: string[];
-}
+export type DryRunContext = ApplyContext & { cluster: TargetCluster };
 
 const ignore = (): void => undefined;
 const refuse = (): Promise<never> => Promise.reject(new Error('a diff writes nothing'));
@@ -35,7 +32,7 @@ const SILENT: Reporter = {
 export async function withDryRun<T>(
   session: ClusterSession,
   proposed: ProposedApp,
-  work: (dryRun: DryRun) => Promise<T>,
+  work: (context: DryRunContext, rightsNote: string | undefined) => Promise<T>,
 ): Promise<T> {
   const { app, spec, stored } = proposed;
   const { namespace, name } = app.metadata;
@@ -64,8 +61,10 @@ export async function withDryRun<T>(
       signal: new AbortController().signal,
       assertAppUnchanged: refuse,
     };
-    const notes = problem ? [`${problem}, so this was checked with your rights, which may differ from the App's`] : [];
-    return await work({ context, notes });
+    return await work(
+      context,
+      problem && `${problem}, so this was checked with your rights, which may differ from the App's`,
+    );
   } finally {
     clusters.release(cluster);
   }
@@ -83,17 +82,10 @@ function targetOf(clusters: Clusters, { spec, references }: ProposedApp): Target
   }
 }
 
-async function impersonationProblem(
-  { client }: ClusterSession,
-  account: { namespace: string; name: string },
-): Promise<string | undefined> {
+async function impersonationProblem({ client }: ClusterSession, account: AppName): Promise<string | undefined> {
   if (!(await isAllowed(client, { verb: 'impersonate', group: '', resource: SERVICE_ACCOUNTS.plural, ...account }))) {
     return `you may not impersonate the account ${account.name}`;
   }
-  try {
-    return (await client.get(SERVICE_ACCOUNTS, account)) ? undefined : `the account ${account.name} does not exist yet`;
-  } catch (error) {
-    if (hasCode(error, 403)) return undefined;
-    throw error;
-  }
+  const exists = await ignoreCodes([403], client.get(SERVICE_ACCOUNTS, account).then(Boolean));
+  return exists === false ? `the account ${account.name} does not exist yet` : undefined;
 }

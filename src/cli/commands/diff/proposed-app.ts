@@ -33,7 +33,7 @@ export async function readProposedApp(
     const app = await findApp(cluster, reference);
     return { app, spec: parseAppSpec(app.spec), stored: app, ...(await inputsOf(cluster, app, app)) };
   }
-  const written = await appFromFiles(flags.filename ?? [], undefined, cluster.namespace);
+  const written = await appFromFiles(flags.filename ?? [], cluster.namespace);
   const { spec, metadata } = written;
   const named = annotationOf(written, ANNOTATION.instance) === undefined ? metadata.namespace : spec.defaultNamespace;
   if (flags.namespace !== undefined && named !== undefined && named !== flags.namespace) {
@@ -42,14 +42,12 @@ export async function readProposedApp(
   const address = { name: metadata.name, namespace: metadata.namespace ?? cluster.namespace };
   // A cluster without Towline also returns 404, so the diff works there too.
   const stored = await cluster.client.get<App>(APPS, address);
-  const merged = (field: 'labels' | 'annotations'): Record<string, string> => ({
-    ...stored?.metadata[field],
-    ...metadata[field],
-  });
+  const labels = { ...stored?.metadata.labels, ...metadata.labels };
+  const annotations = { ...stored?.metadata.annotations, ...metadata.annotations };
   const app: App = {
     apiVersion: APP_API_VERSION,
     kind: 'App',
-    metadata: { ...address, uid: stored?.metadata.uid, labels: merged('labels'), annotations: merged('annotations') },
+    metadata: { ...address, uid: stored?.metadata.uid, labels, annotations },
     spec,
     status: stored?.status,
   };
@@ -74,9 +72,8 @@ async function inputsOf(
       new Failure({ stage: 'access', reason, cause, hint: 'To use a copy, add it and the App with -f.' });
     try {
       const object = await client.get(kind === 'Secret' ? SECRETS : CONFIG_MAPS, { namespace, name });
-      return object
-        ? dataOf(object)
-        : fail(`${kind}NotFound`, `there is no ${kind} ${name} in the namespace ${namespace}`);
+      if (object !== undefined) return dataOf(object);
+      return fail(`${kind}NotFound`, `there is no ${kind} ${name} in the namespace ${namespace}`);
     } catch (error) {
       if (!isRefusal(error)) throw error;
       return fail('Forbidden', messageOf(error));
@@ -92,11 +89,7 @@ async function inputsOf(
       .filter(({ kind }) => kind === 'Secret')
       .flatMap(versionsOf)
       .flatMap((version) => (version instanceof Failure ? [] : [version.data]));
-  const values = specs.map(({ fetch, template, valuesFrom }) => [
-    fetch.map(({ inline }) => inline),
-    template,
-    valuesFrom,
-  ]);
+  const values = specs.map((one) => [one.fetch.map(({ inline }) => inline), one.template, one.valuesFrom]);
   return {
     references(kind, name) {
       const [found = new Error(`the App does not name ${kind} ${name}`)] = versionsOf({ kind, name });

@@ -5,7 +5,7 @@ import type { SourceSpec } from '../../../api/spec/sources.ts';
 import { cleanPath } from '../../../fetch/paths.ts';
 import { problem } from '../../../fetch/problem.ts';
 import { joinPath } from '../../../render/paths.ts';
-import { fetchSources, folderSource, type Downloader, type FolderSource } from '../../local/sources.ts';
+import { fetchSources, folderSource, sharesRef, type Downloader, type FolderSource } from '../../local/sources.ts';
 import { withCommit } from './commits.ts';
 
 /** What to use instead of an App's first git source. If both are given, `ref` is a ref of the repository at `dir`. */
@@ -50,11 +50,6 @@ function atRef(fetch: readonly SourceSpec[], ref: string): SourceSpec[] {
       ? { ...source, git: { ...source.git, ref, refSelection: undefined } }
       : source,
   );
-}
-
-/** The override applies to every source with the URL and ref of the first git source. */
-function sharesRef(first: SourceSpec, { git }: SourceSpec): boolean {
-  return git !== undefined && git.url === first.git?.url && git.ref === first.git.ref;
 }
 
 /**

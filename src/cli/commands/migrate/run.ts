@@ -1,4 +1,4 @@
-import { readObjects } from '../../local/read-objects.ts';
+import { readObjects } from '../../local/input.ts';
 import { formatObjects, nameOf, type Format } from '../../output/format.ts';
 import { oneLine } from '../../output/terminal.ts';
 import { migrate, type Migration } from './migrate.ts';

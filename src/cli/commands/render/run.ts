@@ -5,10 +5,10 @@ import { MASK, redactor } from '../../../apply/redact.ts';
 import { describeVarying } from '../../../render/differences.ts';
 import { STACK_FILE } from '../../../render/paths.ts';
 import type { OfflineFlags } from '../../flags.ts';
-import { appFromFiles, appFromFolder, type LocalApp } from '../../local/app.ts';
-import { offlineRequest } from '../../local/offline-request.ts';
-import { overridesOf } from '../../local/overrides.ts';
+import { appFromFiles, appFromFolder, offlineRequest, type LocalApp } from '../../local/app.ts';
+import { overridesOf } from '../../local/input.ts';
 import { withLocalRenderer } from '../../local/renderer.ts';
+import { fetchWithCheckout } from '../../local/sources.ts';
 import { formatObjects, type Format } from '../../output/format.ts';
 import { printError } from '../../output/terminal.ts';
 import { writeObjects } from './output-dir.ts';
@@ -23,12 +23,15 @@ interface RenderFlags extends OfflineFlags {
 }
 
 export async function runRender(dir: string | undefined, flags: RenderFlags): Promise<void> {
-  const { outputDir, releaseRevision: revision } = flags;
+  const { local, outputDir, releaseRevision: revision } = flags;
   const release = { revision, isUpgrade: revision > 1 };
   const overrides = await overridesOf(flags);
   const app = await appToRender(dir, flags);
   await withLocalRenderer(app, async (renderer) => {
-    const sources = await app.fetch(renderer.downloader);
+    const { downloader } = renderer;
+    const sources = await (local === undefined
+      ? app.fetch(downloader)
+      : fetchWithCheckout(app.spec.fetch, local, downloader));
     const rendered = await renderer.render({ ...offlineRequest(app, flags), sources, overrides, release });
     const [redact, varying] = [redactor(renderer.secretTexts), describeVarying(rendered)];
     for (const path of rendered.skippedFiles) printError(`skipped ${path}, which holds no object`);
@@ -45,7 +48,7 @@ export async function runRender(dir: string | undefined, flags: RenderFlags): Pr
 
 async function appToRender(dir: string | undefined, flags: RenderFlags): Promise<LocalApp> {
   const { engine, filename = [], local, namespace } = flags;
-  if (dir === undefined && filename.length > 0) return appFromFiles(filename, local, namespace);
+  if (dir === undefined && filename.length > 0) return appFromFiles(filename, namespace);
   if (dir === undefined || (filename.length > 0 && !existsSync(join(dir, STACK_FILE)))) {
     throw new Error('name either a folder, as in "towline render .", or an App, as in "towline render -f app.yaml"');
   }

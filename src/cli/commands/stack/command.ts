@@ -16,12 +16,7 @@ export function addStackCommand(program: Command): void {
         'install oci://registry.example.com/blog:1.0.0 --service-account stacks',
       ),
     );
-  addInitCommands(stack);
-  addPackageCommands(stack);
-  addInstallCommands(stack);
-}
 
-function addInitCommands(stack: Command): void {
   withKindFlags(stack.command('init'))
     .description('Start a stack, and with --kind or --from-chart its first kind')
     .argument('[dir]', FOLDER, '.')
@@ -39,17 +34,7 @@ function addInitCommands(stack: Command): void {
     .option('--dir <dir>', FOLDER, '.')
     .addHelpText('after', crdExamples)
     .action(lazy(async () => (await import('./init/run.ts')).initCrd));
-}
 
-function withKindFlags(command: Command): Command {
-  const engine = new Option('--engine <engine>', "the engine of the kind's first directory (default: helm)");
-  return command
-    .option('--from-chart <chart>', "take the templates, schema and defaults from a chart's folder or .tgz")
-    .addOption(engine.choices(['helm', 'kustomize', 'nunjucks']).conflicts('fromChart'))
-    .option('--api-version <version>', "the kind's version", 'v1alpha1');
-}
-
-function addPackageCommands(stack: Command): void {
   stack
     .command('build')
     .description('Check a stack, render its examples, and pack it as a tar.gz')
@@ -67,9 +52,7 @@ function addPackageCommands(stack: Command): void {
     .option('--ca-file <file>', "the certificate of the registry's CA, in PEM form")
     .addHelpText('after', examples('publish registry.example.com/blog:1.0.0 blog'))
     .action(lazy(async () => (await import('./publish/run.ts')).runPublish));
-}
 
-function addInstallCommands(stack: Command): void {
   withNewAppFlags(stack.command('install'))
     .description('Create the App that installs a stack, and wait until its kinds are served')
     .argument('<source>', 'an oci:// artifact, a git repository, the URL of an archive, or a local folder')
@@ -95,6 +78,14 @@ function addInstallCommands(stack: Command): void {
     .addOption(timeoutOption('10m'))
     .addHelpText('after', examples('uninstall blog -n platform'))
     .action(lazy(async () => (await import('./uninstall/run.ts')).runUninstall));
+}
+
+function withKindFlags(command: Command): Command {
+  const engine = new Option('--engine <engine>', "the engine of the kind's first directory (default: helm)");
+  return command
+    .option('--from-chart <chart>', "take the templates, schema and defaults from a chart's folder or .tgz")
+    .addOption(engine.choices(['helm', 'kustomize', 'nunjucks']).conflicts('fromChart'))
+    .option('--api-version <version>', "the kind's version", 'v1alpha1');
 }
 
 function examples(...commands: string[]): string {

@@ -58,16 +58,13 @@ function nodeOf(name: string, value: unknown, written: unknown, outer: Scope): J
   if (type === 'array') node.items = itemsOf(value, declared, scope);
   if (type === 'object') Object.assign(node, fieldsOf(name, isMap(value) ? value : {}, declared, scope));
 
-  // A map's default has only the keys that are not properties, because each property has its own default.
-  const own =
-    isMap(value) && type === 'object'
-      ? Object.entries(value).filter(([key, one]) => one !== undefined && !valueAt(node, 'properties', key))
-      : undefined;
-  const byDefault = own === undefined ? value : own.length > 0 ? Object.fromEntries(own) : undefined;
   const schema = JSON.parse(JSON.stringify(node)) as JsonMap;
-  return byDefault !== undefined && (own !== undefined || isValid(schema, byDefault))
-    ? { ...schema, default: byDefault }
-    : schema;
+  if (!isMap(value) || type !== 'object') {
+    return value !== undefined && isValid(schema, value) ? { ...schema, default: value } : schema;
+  }
+  // A map's default has only the keys that are not properties, because each property has its own default.
+  const own = Object.entries(value).filter(([key, one]) => one !== undefined && !valueAt(node, 'properties', key));
+  return own.length > 0 ? { ...schema, default: Object.fromEntries(own) } : schema;
 }
 
 function resolved(written: unknown, scope: Scope): { declared: JsonMap; scope: Scope } {
@@ -75,21 +72,18 @@ function resolved(written: unknown, scope: Scope): { declared: JsonMap; scope: S
   const { $ref: reference, allOf: _allOf, ...own } = written;
   const parts = [...listAt(written, 'allOf')];
   if (typeof reference === 'string' && reference.startsWith('#/') && !scope.followed.includes(reference)) {
-    const keys = reference
-      .split('/')
-      .slice(1)
-      .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
-    parts.push(valueAt(scope.root, ...keys));
+    const keys = reference.slice('#/'.length).split('/');
+    parts.push(valueAt(scope.root, ...keys.map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'))));
     scope = { ...scope, followed: [...scope.followed, reference] };
   }
-  return parts.reduce<{ declared: JsonMap; scope: Scope }>(
-    (sum, part) => {
-      const next = resolved(part, sum.scope);
-      const required = [...listAt(sum.declared, 'required'), ...listAt(next.declared, 'required')];
-      return { declared: { ...mergeValues(next.declared, sum.declared, true), required }, scope: next.scope };
-    },
-    { declared: own, scope },
-  );
+  let declared: JsonMap = own;
+  for (const part of parts) {
+    const next = resolved(part, scope);
+    const required = [...listAt(declared, 'required'), ...listAt(next.declared, 'required')];
+    declared = { ...mergeValues(next.declared, declared, true), required };
+    scope = next.scope;
+  }
+  return { declared, scope };
 }
 
 function typesOf(declared: JsonMap, value: unknown): string[] {

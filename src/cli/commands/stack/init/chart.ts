@@ -5,7 +5,7 @@ import { MAX_INPUT_BYTES } from '../../../../render/limits.ts';
 import { CHART_FILE, joinPath } from '../../../../render/paths.ts';
 import { mergeLayers } from '../../../../render/values/merge.ts';
 import { Workspace } from '../../../../render/workspace.ts';
-import { cannotRead, readInput } from '../../../local/read-input.ts';
+import { cannotRead, readInput } from '../../../local/input.ts';
 import { folderSource } from '../../../local/sources.ts';
 import { schemaOfChart } from './chart-schema.ts';
 

@@ -8,10 +8,10 @@ import { parseYamlDocuments, toYaml } from '../../../../api/yaml.ts';
 import { STACK_FILE } from '../../../../render/paths.ts';
 import { textOf } from '../../../../render/source-file.ts';
 import type { StackEngine } from '../../../../render/stack/behaviors.ts';
-import { readInput } from '../../../local/read-input.ts';
+import { readInput } from '../../../local/input.ts';
 import { oneLine, shellWord } from '../../../output/terminal.ts';
 import { readChart, type Chart } from './chart.ts';
-import { crdText, EMPTY_STACK, exampleText, STARTER_SCHEMA, starterFor, type NewKind } from './starters.ts';
+import { crdText, emptyStack, exampleText, STARTER_SCHEMA, starterFor, type NewKind } from './starters.ts';
 
 interface KindFlags {
   fromChart?: string;
@@ -41,10 +41,7 @@ export async function initStack(dir: string, flags: InitFlags): Promise<void> {
   const name =
     flags.kind ?? chart?.name.replace(/(?:^|[^a-z0-9]+)([a-z0-9]?)/gi, (_, first: string) => first.toUpperCase());
   if (name === undefined && flags.group !== undefined) throw new Error('--group goes with --kind or --from-chart');
-  const empty =
-    flags.engine && name === undefined
-      ? EMPTY_STACK.replace('  crds', `  engine: {type: ${flags.engine}}\n$&`)
-      : EMPTY_STACK;
+  const empty = emptyStack(name === undefined ? flags.engine : undefined);
   const kind = { name: name ?? '', group: flags.group ?? 'example.com', version: flags.apiVersion };
   const addition: Addition =
     name === undefined ? { files: new Map(), stackText: empty } : withKind(dir, empty, kind, chart, flags);
@@ -142,8 +139,5 @@ async function create(dir: string, { files, folder }: Addition): Promise<void> {
 }
 
 function exists(path: string): Promise<boolean> {
-  return lstat(path).then(
-    () => true,
-    () => false,
-  );
+  return lstat(path).then(Boolean, () => false);
 }

@@ -16,10 +16,10 @@ interface Starter {
   hook: Omit<Hook, 'directory'>;
 }
 
-export const EMPTY_STACK = `# For each CRD in crds/, the directories that are rendered for its instances.
-behaviors:
-  crds: {}
-`;
+export function emptyStack(engine: StackEngine | undefined): string {
+  const comment = '# For each CRD in crds/, the directories that are rendered for its instances.';
+  return `${comment}\nbehaviors:\n${engine ? `  engine: {type: ${engine}}\n` : ''}  crds: {}\n`;
+}
 
 export const STARTER_SCHEMA: JsonMap = {
   type: 'object',

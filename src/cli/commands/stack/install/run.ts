@@ -8,7 +8,7 @@ import type { SourceSpec } from '../../../../api/spec/sources.ts';
 import { assertInstalled } from '../../../../client/kinds.ts';
 import { APPS, DEFINITIONS } from '../../../../kube/resources.ts';
 import { isStackApp, withCluster, type ClusterSession } from '../../../cluster/target.ts';
-import { inlineStackSource } from '../../../local/stack-files.ts';
+import { inlineStackSource } from '../../../local/stack.ts';
 import type { NewAppFlags } from '../../../new-app/flags.ts';
 import { followNewApp, reportLine } from '../../../new-app/follow.ts';
 import { nameFromUrl, sourceOf } from '../../../new-app/source.ts';

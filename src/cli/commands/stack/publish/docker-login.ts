@@ -8,7 +8,7 @@ import { registryHost } from '../../../../fetch/image/reference.ts';
 import type { Login } from '../../../../fetch/net/access.ts';
 import { findProgram, pathFolders } from '../../../../host/programs.ts';
 import { textOf } from '../../../../render/source-file.ts';
-import { readInput } from '../../../local/read-input.ts';
+import { readInput } from '../../../local/input.ts';
 
 const HELPER_TIME_MS = 120_000;
 /** The name under which docker keeps the login for Docker Hub. */

@@ -7,9 +7,9 @@ import { accessAs, type Login } from '../../../../fetch/net/access.ts';
 import { HttpClient } from '../../../../fetch/net/client.ts';
 import { HostPolicy } from '../../../../fetch/net/policy.ts';
 import { textOf } from '../../../../render/source-file.ts';
+import { readInput } from '../../../local/input.ts';
 import { proxyFromEnvironment } from '../../../local/proxy.ts';
-import { readInput } from '../../../local/read-input.ts';
-import { archiveOf } from '../../../local/stack-files.ts';
+import { archiveOf } from '../../../local/stack.ts';
 import { dockerLogin } from './docker-login.ts';
 
 const STACK_TYPE = 'application/vnd.towline.stack.config.v1+json';

@@ -3,9 +3,9 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { appKey, type App } from '../../../../api/app.ts';
 import { isInstanceOf, pluralOf, type Definition, type Instance } from '../../../../api/definition.ts';
 import { textAt } from '../../../../api/json.ts';
-import { ANNOTATION, annotationOf, ownerSelector, provenOwnerOf } from '../../../../api/marks.ts';
+import { ownerSelector, provenOwnerOf } from '../../../../api/marks.ts';
 import type { KubeObject } from '../../../../api/object.ts';
-import { storedVersionOf } from '../../../../controllers/definitions/schema.ts';
+import { isCrdOf, resourceOf } from '../../../../controllers/definitions/crd.ts';
 import { mapLimited } from '../../../../host/concurrency.ts';
 import type { KubeClient } from '../../../../kube/client.ts';
 import { ignoreCodes } from '../../../../kube/errors.ts';
@@ -61,13 +61,9 @@ export function runUninstall(name: string, flags: UninstallFlags): Promise<void>
 /** Returns nothing if the CRD of that name belongs to something other than this definition. */
 async function instancesOf(client: KubeClient, definition: Definition): Promise<Batch[]> {
   const { crd } = definition.spec;
-  let resource = PREDEFINED_APPS;
-  if (crd !== undefined) {
-    const live = await client.get(CRDS, { name: `${pluralOf(crd)}.${crd.apiGroup}` });
-    if (live === undefined || annotationOf(live, ANNOTATION.definition) !== definition.metadata.name) return [];
-    const apiVersion = `${crd.apiGroup}/${textAt(storedVersionOf(live), 'name')}`;
-    resource = { apiVersion, kind: crd.name, plural: pluralOf(crd), namespaced: true };
-  }
+  const live = crd && (await client.get(CRDS, { name: `${pluralOf(crd)}.${crd.apiGroup}` }));
+  if (crd !== undefined && (live === undefined || !isCrdOf(definition, live))) return [];
+  const resource = live ? resourceOf(live) : PREDEFINED_APPS;
   const objects = (await ignoreCodes([404], client.list<Instance>(resource))) ?? [];
   return [{ resource, objects: objects.filter((object) => isInstanceOf(definition, object)) }];
 }

@@ -9,8 +9,8 @@ import { listSelected, selectionOf, type Selection } from '../../cluster/selecti
 import { withCluster, type ClusterSession } from '../../cluster/target.ts';
 import type { NamespaceFlags } from '../../flags.ts';
 import { formatObject, withoutManagedFields } from '../../output/format.ts';
-import { Columns, paintFor, printable } from '../../output/terminal.ts';
-import { headingsOf, rowOf } from './table.ts';
+import { printable } from '../../output/terminal.ts';
+import { tablePrinter } from './table.ts';
 
 interface GetFlags extends NamespaceFlags {
   allNamespaces?: boolean;
@@ -34,7 +34,7 @@ export function runGet(kind: string | undefined, name: string | undefined, flags
         : named({ namespace, name: selection.name });
     const print = printerFor(selection, flags);
     const objects = await readOnce(cluster, selection, options);
-    if (flags.watch) return watch(cluster, selection, options, flags, print);
+    if (flags.watch) return watch(cluster, (list) => listSelected(list, selection, options), flags, print);
     if (flags.output !== 'yaml' && flags.output !== 'json') return print(objects);
     const items = objects.map(withoutManagedFields);
     const result = selection.name === undefined ? { apiVersion: 'v1', kind: 'List', items } : items[0];
@@ -57,45 +57,36 @@ async function readOnce(cluster: ClusterSession, selection: Selection, options: 
 }
 
 function printerFor({ of, mixed }: Selection, { allNamespaces = false, output }: GetFlags): Print {
-  const layout = { of, namespaces: allNamespaces, kinds: mixed, wide: output === 'wide' };
-  const columns = new Columns(paintFor(process.stdout));
-  let headings = [headingsOf(layout)];
+  const printTable = tablePrinter({ of, namespaces: allNamespaces, kinds: mixed, wide: output === 'wide' });
   return (objects, deleted) => {
     if (objects.length === 0) return;
-    const references = objects.map((object) => referenceOf(objectNameOf(object)));
-    // Report a deletion on stderr: on stdout, a script would take the object for one that exists.
-    if (deleted && output !== undefined && output !== 'wide') {
-      return console.error(references.map((reference) => `${reference} deleted`).join('\n'));
+    if (output === undefined || output === 'wide') return printTable(objects, deleted);
+    for (const object of objects) {
+      const reference = referenceOf(objectNameOf(object));
+      // Report a deletion on stderr: on stdout, a script would take the object for one that exists.
+      if (deleted) console.error(`${reference} deleted`);
+      else if (output === 'name') console.log(reference);
+      else process.stdout.write((output === 'yaml' ? '---\n' : '') + formatObject(object, output));
     }
-    if (output === 'name') return console.log(references.join('\n'));
-    if (output === 'yaml' || output === 'json') {
-      const separator = output === 'yaml' ? '---\n' : '';
-      return void process.stdout.write(objects.map((object) => separator + formatObject(object, output)).join(''));
-    }
-    console.log(columns.lines([...headings, ...objects.map((object) => rowOf(object, layout, deleted))]).join('\n'));
-    headings = [];
   };
 }
 
 /** Prints an object again whenever its output changes. Retries through outages, and ends when stdout closes. */
 function watch(
   { client }: ClusterSession,
-  selection: Selection,
-  options: ListOptions,
+  read: (list: Lister) => Promise<{ objects: KubeObject[] }>,
   { output }: GetFlags,
   print: Print,
 ): Promise<void> {
   const printsObjects = output === 'yaml' || output === 'json';
   const fingerprintOf = (object: KubeObject): string =>
     printsObjects ? (object.metadata.resourceVersion ?? '') : JSON.stringify(summaryOf(object));
-  const read = (list: Lister): Promise<{ objects: KubeObject[] } | string> =>
-    listSelected(list, selection, options).catch(messageOf);
   const stdoutClosed = new AbortController();
   process.stdout.once('error', () => stdoutClosed.abort());
   return withLiveLists(client, async (lists) => {
     let shown = new Map<string, KubeObject>();
     let failing = false;
-    for await (const result of lists.follow(read, stdoutClosed.signal)) {
+    for await (const result of lists.follow((list) => read(list).catch(messageOf), stdoutClosed.signal)) {
       if (typeof result === 'string' && !failing) console.error(printable(`Trying again: ${result}`));
       failing = typeof result === 'string';
       if (typeof result === 'string') continue;

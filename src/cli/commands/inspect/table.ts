@@ -5,9 +5,9 @@ import { shortRevision, spanOf } from '../../../api/wording.ts';
 import { referenceOf } from '../../../client/kinds.ts';
 import { summaryOf } from '../../../client/view/summary.ts';
 import type { Selection } from '../../cluster/selection.ts';
-import { STATE_COLOURS, type Cell } from '../../output/terminal.ts';
+import { Columns, paintFor, STATE_COLOURS, type Cell } from '../../output/terminal.ts';
 
-export interface Layout {
+interface Layout {
   of: Selection['of'];
   namespaces: boolean;
   /** Rows of several kinds are named `KIND/NAME`, as the other commands take them. */
@@ -41,12 +41,17 @@ function columnsOf({ of, namespaces, kinds, wide }: Layout): Column[] {
   return columns.filter((column) => column !== false);
 }
 
-export function headingsOf(layout: Layout): Cell[] {
-  return columnsOf(layout).map(([text]) => ({ text, colour: 'bold' }));
-}
-
-export function rowOf(object: KubeObject, layout: Layout, deleted = false): Cell[] {
-  const summary = summaryOf(object);
-  const overrides: Record<string, Cell> = deleted ? { STATE: 'Deleted', DESCRIPTION: 'It is gone' } : {};
-  return columnsOf(layout).map(([heading, cell]) => overrides[heading] ?? (cell(summary, object) || '-'));
+/** Returns a function that prints a row for each object. Its first call also prints the headings. */
+export function tablePrinter(layout: Layout): (objects: readonly KubeObject[], deleted?: boolean) => void {
+  const columns = columnsOf(layout);
+  const aligned = new Columns(paintFor(process.stdout));
+  const headings = [columns.map(([text]): Cell => ({ text, colour: 'bold' }))];
+  return (objects, deleted) => {
+    const overrides: Record<string, Cell> = deleted ? { STATE: 'Deleted', DESCRIPTION: 'It is gone' } : {};
+    const rows = objects.map((object) => {
+      const summary = summaryOf(object);
+      return columns.map(([heading, cell]) => overrides[heading] ?? (cell(summary, object) || '-'));
+    });
+    console.log(aligned.lines([...headings.splice(0), ...rows]).join('\n'));
+  };
 }

@@ -5,7 +5,7 @@ import { findTarget, withCluster } from '../../cluster/target.ts';
 import type { OutputFlags } from '../../flags.ts';
 import { formatObject } from '../../output/format.ts';
 import { paintFor } from '../../output/terminal.ts';
-import { statusText } from './text.ts';
+import { statusText } from './status-text.ts';
 
 interface StatusFlags extends OutputFlags {
   events: number;
