@@ -8,7 +8,7 @@ import { textAt } from '../api/json.ts';
 import { DEFAULT_LIMITS, type Limits } from './limits.ts';
 import { problem } from './problem.ts';
 import { NodeTree } from './tree/node-tree.ts';
-import type { FileNode, FolderNode, TreeNode } from './tree/nodes.ts';
+import type { FolderNode, TreeNode } from './tree/nodes.ts';
 
 /** A folder on disk without `.git`, under the same rules for links and sizes as a commit. */
 export function folderTree(dir: string, limits: Limits = DEFAULT_LIMITS): FileTree {
@@ -38,11 +38,8 @@ function folderNode(dir: string, limits: Limits): FolderNode {
 function nodeOf(path: string, entry: Dirent | Stats, limits: Limits): TreeNode {
   if (entry.isDirectory()) return folderNode(path, limits);
   if (entry.isSymbolicLink()) return { kind: 'link', target: () => readlink(path).catch(cannotRead) };
-  if (entry.isFile()) return fileNode(path, limits);
-  return { kind: 'unreadable', cause: 'this is no regular file', hint: 'Move it out of the folder.' };
-}
-
-function fileNode(path: string, limits: Limits): FileNode {
+  if (!entry.isFile())
+    return { kind: 'unreadable', cause: 'this is no regular file', hint: 'Move it out of the folder.' };
   const read = async (): Promise<Uint8Array | undefined> => {
     const { size } = await stat(path).catch(cannotRead);
     return size > limits.fileBytes ? undefined : readFile(path).catch(cannotRead);

@@ -2,7 +2,7 @@ import type { HttpSpec } from '../api/spec/sources.ts';
 import { removeFolder } from './cache-folder.ts';
 import { accessTo, parseHttpUrl, type Access, secretIn } from './net/access.ts';
 import { checkDigest } from './net/body.ts';
-import { type Download, PolledFile, downloadTo } from './net/download.ts';
+import { PolledFile, downloadTo } from './net/download.ts';
 import { cleanPath } from './paths.ts';
 import {
   digestTarget,
@@ -36,16 +36,16 @@ const ARCHIVE_NAME = /\.(tar|tgz|gz|zip|bz2|xz|zst)$/i;
 class HttpRemote implements Remote<'latest', Target> {
   private readonly polled: PolledFile<Target>;
   /** A poll must download new content to learn its digest, and keeps the file for the `download` that follows. */
-  private kept: Download | undefined;
+  private kept: { file: string; digest: string } | undefined;
 
   constructor(
     private readonly url: URL,
     private readonly access: Access,
     private readonly context: RemoteContext,
   ) {
-    this.polled = new PolledFile({ url, access }, context, async (download) => {
-      await this.keep(download);
-      return digestTarget(download.digest);
+    this.polled = new PolledFile({ url, access }, context, async (file, digest) => {
+      await this.keep({ file, digest });
+      return digestTarget(digest);
     });
     context.signal.addEventListener('abort', () => void this.keep(undefined));
   }
@@ -69,7 +69,7 @@ class HttpRemote implements Remote<'latest', Target> {
     }
   }
 
-  private async keep(download: Download | undefined): Promise<void> {
+  private async keep(download: HttpRemote['kept']): Promise<void> {
     const old = this.kept;
     this.kept = download;
     if (old) await removeFolder(old.file);

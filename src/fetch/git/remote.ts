@@ -1,7 +1,9 @@
+import { posix } from 'node:path';
 import type { Commit } from '../../api/status.ts';
-import type { Access } from '../net/access.ts';
+import { type Access, accessForLink, accessTo, identityOf, parseHttpUrl, type SourceSecret } from '../net/access.ts';
 import { save } from '../net/body.ts';
 import { problem } from '../problem.ts';
+import type { RemotePool, SharedRemote } from '../shared/pool.ts';
 import type { RefResolver, Remote, RemoteContext, StoreWriter, StoredRevision } from '../shared/remote.ts';
 import type { RequestKind } from '../source.ts';
 import { treeOfCommit, type GitObject } from '../store/objects.ts';
@@ -9,7 +11,7 @@ import { HttpTransport } from './http-transport.ts';
 import { ERROR_BAND, isPackPacket, linesOf, remoteError } from './packets.ts';
 import { type GitConnection, encodeFetch, encodeLsRefs, parseRefs } from './protocol.ts';
 import { type GitRef, type GitTarget, type Listing, isBroad, prefixesFor, resolveRef, targetOf } from './refs.ts';
-import type { SshAccess } from './ssh/access.ts';
+import { type SshAccess, addressOf, parseSshUrl, sshAccessTo } from './ssh/access.ts';
 
 /** Enough for a commit's headers, including a signature, and the start of its message. */
 const MAX_COMMIT_BYTES = 64 * 1024;
@@ -87,4 +89,32 @@ function describeCommit({ content }: GitObject): Commit {
   // A substring would keep the whole text in memory.
   const copy = (part: string): string => Buffer.from(part.trim().slice(0, MAX_FIELD_LENGTH)).toString();
   return { author: copy(author), subject: copy(subject) };
+}
+
+export function gitAccessTo(url: string, secret: SourceSecret | undefined): GitAccess {
+  const address = parseSshUrl(url);
+  return address ? sshAccessTo(address, secret) : accessTo(parseHttpUrl(url), secret, 'x-access-token');
+}
+
+/** A submodule gets its parent's credentials only with the same protocol, host and port. */
+export function submoduleAccess(parent: GitAccess, url: string): GitAccess {
+  const ssh = 'ssh' in parent ? parent.ssh : undefined;
+  const isRelative = /^\.\.?\//.test(url);
+  const address =
+    isRelative && ssh
+      ? addressOf(parent.url.hostname, ssh.port, ssh.user, posix.join(ssh.path, url))
+      : parseSshUrl(url);
+  if (!address) {
+    return accessForLink(parent, isRelative ? new URL(url, parent.url.href.replace(/\/*$/, '/')) : parseHttpUrl(url));
+  }
+  if (ssh && address.url.host === parent.url.host) {
+    return { ...parent, url: address.url, ssh: { ...ssh, path: address.path, user: address.user ?? ssh.user } };
+  }
+  const hint = 'Give it a relative or https:// URL in .gitmodules, or add it to spec.fetch with a Secret of its own.';
+  throw problem('AuthenticationFailed', `${address.url.href} needs an SSH key, and none was given for its host`, hint);
+}
+
+export function repositoryAt(remotes: RemotePool, access: GitAccess): SharedRemote<GitRef, GitTarget> {
+  const identity = 'ssh' in access ? [access.url.host, access.ssh] : identityOf(access);
+  return remotes.get('git', identity, (context) => new GitRemote(access, context));
 }

@@ -7,8 +7,8 @@ import { RemoteSource, type Selection } from '../shared/source.ts';
 import type { Source, SourceContext } from '../source.ts';
 import { NodeTree } from '../tree/node-tree.ts';
 import { checkConstraints } from '../versions.ts';
-import { gitAccessTo, repositoryAt } from './address.ts';
 import { type GitRef, type GitTarget, checkRef, isCommitId } from './refs.ts';
+import { gitAccessTo, repositoryAt } from './remote.ts';
 import { verifierFor } from './signature/verifier.ts';
 import { Submodules } from './submodules.ts';
 

@@ -3,9 +3,8 @@ import { locate, problem } from '../problem.ts';
 import type { RemotePool } from '../shared/pool.ts';
 import { digestTarget } from '../shared/remote.ts';
 import { type FolderNode, type TreeNode, joinPath } from '../tree/nodes.ts';
-import { repositoryAt, submoduleAccess } from './address.ts';
 import { parseGitmodules } from './gitmodules.ts';
-import type { GitAccess } from './remote.ts';
+import { repositoryAt, submoduleAccess, type GitAccess } from './remote.ts';
 
 /** A repository that has submodules. */
 interface Parent {

@@ -75,7 +75,7 @@ class HelmRemote implements Remote<ChartRef, ChartTarget> {
   ) {
     const url = (this.indexUrl = new URL(`${access.url.href.replace(/\/+$/, '')}/index.yaml`));
     const source = { url, access: { ...access, url }, maxBytes: context.limits.indexBytes };
-    this.index = new PolledFile(source, context, async ({ file }) => {
+    this.index = new PolledFile(source, context, async (file) => {
       const index = await context.tasks.run('readIndex', file, url.host);
       await removeFolder(file);
       if (index) return index;

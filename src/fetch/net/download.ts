@@ -4,11 +4,6 @@ import type { Access } from './access.ts';
 import { saveWithDigest } from './body.ts';
 import type { HttpResponse } from './client.ts';
 
-export interface Download {
-  digest: string;
-  file: string;
-}
-
 const NOT_MODIFIED = 304;
 
 /** Saves a URL to `file`, and returns its digest. */
@@ -26,7 +21,7 @@ export class PolledFile<T> {
   constructor(
     private readonly source: { url: URL; access: Access; maxBytes?: number },
     private readonly context: RemoteContext,
-    private readonly parse: (download: Download) => Promise<T>,
+    private readonly parse: (file: string, digest: string) => Promise<T>,
   ) {}
 
   /** Returns the result of `parse` for the current content. */
@@ -43,7 +38,7 @@ export class PolledFile<T> {
     try {
       const { digest, conditions } = await throttle.run('poll', () => http.request(request, read));
       if (digest === last?.digest) await removeFolder(file);
-      const value = digest === last?.digest ? last.value : await this.parse({ digest, file });
+      const value = digest === last?.digest ? last.value : await this.parse(file, digest);
       this.last = { digest, conditions, value };
       return value;
     } catch (error) {

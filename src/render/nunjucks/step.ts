@@ -50,11 +50,8 @@ async function renderTemplates(
   return { ...result, files: [...result.files, ...(await readAsManifests(context, decrypted))] };
 }
 
-async function select(
-  context: StepContext,
-  { paths = [], exclude = [] }: NunjucksSpec,
-  field: string,
-): Promise<Selection> {
+async function select(context: StepContext, spec: NunjucksSpec, field: string): Promise<Selection> {
+  const { paths = [], exclude = [] } = spec;
   const { workspace, workers, request } = context;
   const valuesFiles = valuesFilesOf(request.app.spec);
   const found: { root: string; path: string; named: boolean }[] = [];

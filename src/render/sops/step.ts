@@ -14,10 +14,7 @@ export const runSops: Engine<SopsSpec> = async (spec, field, context, previous) 
   const identities = identitiesOf(context, spec.age.privateKeysSecretRef.name, `${field}.age.privateKeysSecretRef`);
   const { paths = [] } = spec;
   for (const [index, path] of paths.entries()) await filesAt(context.workspace, path, `${field}.paths[${index}]`);
-  const starts = paths.map((path) => cleanPath(path) ?? '');
-  const covers = (name: string): boolean =>
-    starts.length === 0 || starts.some((start) => below(start, name) !== undefined);
-  context.workspace.replaceTrees((source) => decryptingTree(context, source, covers, identities));
+  context.workspace.replaceTrees((source) => decryptingTree(context, source, paths, identities));
   return [...previous];
 };
 
@@ -30,14 +27,11 @@ function identitiesOf({ request }: StepContext, name: string, where: string): st
 }
 
 /** `a.sops.yaml` is listed as `a.yaml` unless that name is taken, and can be read under either. */
-function decryptingTree(
-  context: StepContext,
-  source: FetchedSource,
-  covers: (name: string) => boolean,
-  identities: string[],
-): FileTree {
+function decryptingTree(context: StepContext, source: FetchedSource, paths: string[], identities: string[]): FileTree {
   const { tree } = source;
-  const isCovered = (path: string): boolean => covers(displayPath({ source, path }));
+  const isCovered = (path: string): boolean =>
+    paths.length === 0 ||
+    paths.some((start) => below(cleanPath(start) ?? '', displayPath({ source, path })) !== undefined);
   const storedAs = async (path: string): Promise<string> => {
     const marked = path.replace(/(?<=[^/])\.ya?ml$/, '.sops$&');
     if (marked === path || !isCovered(marked) || (await tree.kindOf(path)) !== undefined) return path;

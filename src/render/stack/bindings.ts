@@ -46,7 +46,9 @@ export function bind(
     const refuse = (cause: string): never => {
       throw invalid('InvalidStack', `${where}.bindings[${index}]`, cause);
     };
-    const target = targetOf(objects, entry, prefix, refuse);
+    const [target, ...others] = targetsOf(objects, entry, prefix);
+    if (target === undefined) return refuse(`the directory gives no ${entry.kind} ${entry.name}`);
+    if (others.length > 0) refuse(`the directory gives more than one ${entry.kind} ${entry.name}`);
     const value = formatted(valueAt(instance, ...segmentsOf(entry.from)), entry.format);
     const lacks = (item: string): never =>
       refuse(`${entry.kind} ${entry.name} has no ${item} on the way to ${entry.to}`);
@@ -61,21 +63,15 @@ export function bind(
   return bound;
 }
 
-function targetOf(
-  objects: readonly KubeObject[],
-  { kind, name }: Binding,
-  prefix: string,
-  refuse: (cause: string) => never,
-): number {
+/** The indexes of the objects that a binding names. */
+function targetsOf(objects: readonly KubeObject[], { kind, name }: Binding, prefix: string): number[] {
   const named = (wanted: string, ending: RegExp): number[] =>
     objects.flatMap((object, index) =>
       object.kind === kind && object.metadata.name.replace(ending, '') === wanted ? [index] : [],
     );
   // kustomize gives some kinds no prefix.
   const candidates = [named(prefix + name, /$/), named(prefix + name, HASH), named(name, /$/)];
-  const [index, ...others] = candidates.find((found) => found.length > 0) ?? [];
-  if (index !== undefined && others.length === 0) return index;
-  return refuse(`the directory gives ${index === undefined ? 'no' : 'more than one'} ${kind} ${name}`);
+  return candidates.find((found) => found.length > 0) ?? [];
 }
 
 function formatted(value: unknown, format: string | undefined): unknown {

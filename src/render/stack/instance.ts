@@ -30,7 +30,7 @@ export const runStackInstance: Engine<StackInstanceSpec> = async (spec, field, c
   const { layers } = await valuesOf(context, [], spec.valuesFrom, field);
   const output = new Output(previous);
   for (const directory of listed.directories) {
-    const inner = directoryContext(context, folder, directory, layers);
+    const inner = directoryContext(context, folder, directory.directory, layers);
     const files = await renderDirectory(inner, directory);
     for (const file of await applyBindingsAndHooks(inner, directory, files)) output.add(file);
   }
@@ -38,12 +38,7 @@ export const runStackInstance: Engine<StackInstanceSpec> = async (spec, field, c
 };
 
 /** Makes the directory the only source. References may reach the rest of the stack, but nothing outside it. */
-function directoryContext(
-  context: StepContext,
-  stack: Location,
-  { directory }: Directory,
-  layers: Layer[],
-): StepContext {
+function directoryContext(context: StepContext, stack: Location, directory: string, layers: Layer[]): StepContext {
   const { tree, revision } = stack.source;
   const subtree: FileTree = {
     kindOf: (path) => tree.kindOf(joinPath(stack.path, path)),

@@ -32,18 +32,13 @@ export const runStack: Engine<StackSpec> = async (spec, field, context, previous
     checkBindings(listed, kind);
     const stackInstance = { path: below(source.root, path) || undefined, crd: listed.key };
     const template = { spec: { serviceAccountName, fetch, template: [{ stackInstance }], deploy: listed.deploy } };
-    const value = definitionOf(listed, kind, appNamespace, template);
+    const value = definitionOf(listed, kind, template, appNamespace);
     output.addObjects(kind.origin, [{ value, origin: kind.origin }]);
   }
   return output.files;
 };
 
-function definitionOf(
-  listed: StackEntry,
-  kind: StackCrd,
-  appNamespace: string | undefined,
-  template: JsonMap,
-): JsonMap {
+function definitionOf(listed: StackEntry, kind: StackCrd, template: JsonMap, appNamespace?: string): JsonMap {
   const { allowedClusterKinds, ...settings } = listed.definition ?? {};
   const confinement = appNamespace === undefined ? {} : { appNamespace, allowedClusterKinds };
   const spec = { ...kind.spec, ...confinement, ...settings, template };
