@@ -15,7 +15,7 @@ export class ClusterReader {
   private readonly forbidden = new Map<string | undefined, Set<string>>();
 
   constructor(
-    private readonly lister: Lister,
+    readonly lister: Lister,
     readonly apis: ApiResources,
   ) {}
 

@@ -5,18 +5,13 @@ import { packagePath } from '../host/package.ts';
 import type { Scratch } from '../host/scratch.ts';
 import type { Environment, Subprocess } from '../host/subprocess.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { pathOf, SERVICE_ACCOUNTS } from '../kube/resources.ts';
+import { pathOf, SERVICE_ACCOUNTS, type Address } from '../kube/resources.ts';
 import { withClient, type ClusterAccess } from './control-plane/access.ts';
 
 const TOKEN_SECONDS = 365 * 24 * 3600;
 
-export interface Account {
-  namespace: string;
-  name: string;
-}
-
 /** The account that `deploy/` gives the agent. */
-export const AGENT_ACCOUNT: Account = { namespace: 'towline-system', name: 'towline' };
+export const AGENT_ACCOUNT = { namespace: 'towline-system', name: 'towline' };
 
 export interface AgentProcessOptions {
   /** An admin's access, used only to issue the agent's token. */
@@ -24,14 +19,14 @@ export interface AgentProcessOptions {
   /** More flags for `towline agent`. */
   args?: readonly string[];
   /** Default: AGENT_ACCOUNT. */
-  account?: Account;
+  account?: typeof AGENT_ACCOUNT;
   /** Added to KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT, which it may override. */
   env?: Environment;
   /** Aborts the startup. */
   signal?: AbortSignal;
 }
 
-export async function issueToken(admin: KubeClient, account: Account): Promise<string> {
+export async function issueToken(admin: KubeClient, account: Address): Promise<string> {
   const { status } = await admin.request<{ status: { token: string } }>({
     method: 'POST',
     path: `${pathOf(SERVICE_ACCOUNTS, account)}/token`,

@@ -3,9 +3,6 @@ import { extname } from 'node:path';
 import { packagePath } from '../host/package.ts';
 
 const STATIC = 'src/ui/static';
-const MODULES = 'ui/page';
-/** The only module outside ui/page that the page imports. */
-const SHARED_MODULE = 'api/wording.js';
 const TYPES: Readonly<Record<string, string>> = {
   '.html': 'text/html; charset=utf-8',
   '.css': 'text/css; charset=utf-8',
@@ -13,22 +10,17 @@ const TYPES: Readonly<Record<string, string>> = {
   '.svg': 'image/svg+xml',
 };
 
-interface Asset {
-  type: string;
-  body: Buffer;
-}
-
 /** Maps URL paths to files. All files are read at startup, so that no request can choose a path on disk. */
-export function loadAssets(): Map<string, Asset> {
-  const modules = readdirSync(packagePath(`dist/${MODULES}`)).map((name) => `${MODULES}/${name}`);
-  const files = [
-    ...readdirSync(packagePath(STATIC)).map((name) => [name === 'index.html' ? '/' : `/${name}`, `${STATIC}/${name}`]),
-    ...[...modules, SHARED_MODULE].map((path) => [`/code/${path}`, `dist/${path}`]),
-  ];
-  return new Map(
-    files.flatMap(([url = '', file = '']): [string, Asset][] => {
-      const type = TYPES[extname(file)];
-      return type === undefined ? [] : [[url, { type, body: readFileSync(packagePath(file)) }]];
-    }),
-  );
+export function loadAssets(): Map<string, { type: string; body: Buffer }> {
+  const assets: ReturnType<typeof loadAssets> = new Map();
+  const add = (url: string, file: string): void => {
+    const type = TYPES[extname(file)];
+    if (type !== undefined) assets.set(url, { type, body: readFileSync(packagePath(file)) });
+  };
+  for (const name of readdirSync(packagePath(STATIC)))
+    add(name === 'index.html' ? '/' : `/${name}`, `${STATIC}/${name}`);
+  for (const name of readdirSync(packagePath('dist/ui/page'))) add(`/code/ui/page/${name}`, `dist/ui/page/${name}`);
+  // The only module outside ui/page that the page imports.
+  add('/code/api/wording.js', 'dist/api/wording.js');
+  return assets;
 }

@@ -1,36 +1,47 @@
 import { appKey, type App } from '../api/app.ts';
-import type { Instance } from '../api/definition.ts';
-import { kindKeyOf } from '../api/object.ts';
+import type { Definition, Instance } from '../api/definition.ts';
+import { kindKeyOf, type KubeObject } from '../api/object.ts';
 import { dependenciesOf } from '../app/gates/dependencies.ts';
 import { readDetail, relatedAppOf } from '../client/detail.ts';
-import { instanceKinds } from '../client/kinds.ts';
-import { readApps, readCatalogue, readSummaries, type NamespaceScope } from '../client/overview.ts';
-import type { ClusterReader } from '../client/reader.ts';
-import { byName } from '../client/view/summary.ts';
+import { assertInstalled, instanceKinds } from '../client/kinds.ts';
+import { ClusterReader, PARALLEL_LISTS } from '../client/reader.ts';
+import { catalogueOf } from '../client/view/catalogue.ts';
+import { byName, summariesOf } from '../client/view/summary.ts';
 import { nameKey } from '../client/view/tree.ts';
+import { mapLimited } from '../host/concurrency.ts';
 import { named } from '../kube/lists.ts';
-import { APPS } from '../kube/resources.ts';
+import { APPS, DEFINITIONS, type Resource } from '../kube/resources.ts';
 import type { CatalogueUpdate, DetailUpdate, ListUpdate } from './protocol.ts';
 
-/** Reads the next update for one connection. Each reader from `newReader` collects its own gaps. */
-export type Feed = (newReader: () => ClusterReader) => Promise<ListUpdate | DetailUpdate | CatalogueUpdate>;
+export interface NamespaceScope {
+  namespace: string;
+  /** List across all namespaces if the user may, and otherwise fall back to `namespace`. */
+  allNamespaces: boolean;
+}
+
+/** Reads the next update for one connection. */
+export type Feed = (reader: ClusterReader) => Promise<ListUpdate | DetailUpdate | CatalogueUpdate>;
 
 export function feedFor({ pathname, searchParams }: URL, scope: NamespaceScope): Feed | undefined {
   if (pathname === '/live/apps') return listFeed(scope);
-  if (pathname === '/live/app') return detailFeed(searchParams, scope);
-  if (pathname !== '/live/catalogue') return undefined;
-  return async (newReader) => {
-    const reader = newReader();
-    return { entries: await readCatalogue(reader, scope), gaps: reader.gaps };
-  };
+  if (pathname === '/live/app') return (reader) => readApp(reader, searchParams, scope);
+  return pathname === '/live/catalogue' ? (reader) => readCatalogue(reader, scope) : undefined;
+}
+
+async function readCatalogue(reader: ClusterReader, scope: NamespaceScope): Promise<CatalogueUpdate> {
+  const [definitions, instances] = await Promise.all([
+    reader.list<Definition>(DEFINITIONS, {}),
+    readInstances(reader, scope),
+  ]);
+  return { entries: catalogueOf(definitions, instanceKinds(reader.apis), instances), gaps: reader.gaps };
 }
 
 /** Sends only the rows that changed. */
 function listFeed(scope: NamespaceScope): Feed {
   let sent: Map<string, string> | undefined;
-  return async (newReader): Promise<ListUpdate> => {
-    const reader = newReader();
-    const rows = new Map((await readSummaries(reader, scope)).map((summary) => [nameKey(summary), summary]));
+  return async (reader): Promise<ListUpdate> => {
+    const [apps, instances] = await Promise.all([readApps(reader, scope), readInstances(reader, scope)]);
+    const rows = new Map(summariesOf(apps, instances).map((summary) => [nameKey(summary), summary]));
     const [before, now] = [sent, new Map([...rows].map(([key, summary]) => [key, JSON.stringify(summary)]))];
     sent = now;
     return {
@@ -42,18 +53,39 @@ function listFeed(scope: NamespaceScope): Feed {
   };
 }
 
-function detailFeed(query: URLSearchParams, scope: NamespaceScope): Feed {
+async function readApp(reader: ClusterReader, query: URLSearchParams, scope: NamespaceScope): Promise<DetailUpdate> {
   const [kind, namespace, name] = ['kind', 'namespace', 'name'].map((field) => query.get(field));
-  return async (newReader): Promise<DetailUpdate> => {
-    const reader = newReader();
-    const resource = [APPS, ...instanceKinds(reader.apis)].find((one) => kindKeyOf(one) === kind);
-    const found =
-      resource && namespace && name && (await reader.list<App | Instance>(resource, named({ namespace, name })));
-    const [target] = found || [];
-    if (target === undefined) return { gaps: reader.gaps };
-    const [detail, apps] = await Promise.all([readDetail(reader, target), readApps(newReader(), scope)]);
-    const key = detail.summary.app ?? appKey(target.metadata);
-    const neededBy = apps.filter((app) => dependenciesOf(app).map(appKey).includes(key)).map(relatedAppOf);
-    return { detail: { ...detail, neededBy: neededBy.sort(byName) }, gaps: detail.gaps };
-  };
+  const resource = [APPS, ...instanceKinds(reader.apis)].find((one) => kindKeyOf(one) === kind);
+  const found =
+    resource && namespace && name && (await reader.list<App | Instance>(resource, named({ namespace, name })));
+  const [target] = found || [];
+  if (target === undefined) return { gaps: reader.gaps };
+  // The other Apps get a reader of their own, so that its gaps are not shown on this App's page.
+  const others = new ClusterReader(reader.lister, reader.apis);
+  const [detail, apps] = await Promise.all([readDetail(reader, target), readApps(others, scope)]);
+  const key = detail.summary.app ?? appKey(target.metadata);
+  const neededBy = apps.filter((app) => dependenciesOf(app).map(appKey).includes(key)).map(relatedAppOf);
+  return { detail: { ...detail, neededBy: neededBy.sort(byName) }, gaps: detail.gaps };
+}
+
+function readApps(reader: ClusterReader, scope: NamespaceScope): Promise<readonly App[]> {
+  assertInstalled(reader.apis);
+  return listWithin<App>(reader, APPS, scope);
+}
+
+async function readInstances(reader: ClusterReader, scope: NamespaceScope): Promise<Instance[]> {
+  const kinds = instanceKinds(reader.apis);
+  return (await mapLimited(kinds, PARALLEL_LISTS, (kind) => listWithin<Instance>(reader, kind, scope))).flat();
+}
+
+async function listWithin<T extends KubeObject>(
+  reader: ClusterReader,
+  resource: Resource,
+  { namespace, allNamespaces }: NamespaceScope,
+): Promise<readonly T[]> {
+  const all = allNamespaces ? await reader.list<T>(resource, {}, true) : undefined;
+  if (all === undefined && allNamespaces) {
+    reader.addGap(`What you may not list in all namespaces is shown for ${namespace} only. Choose another with -n.`);
+  }
+  return all ?? (await reader.list<T>(resource, { namespace })) ?? [];
 }

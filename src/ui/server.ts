@@ -4,7 +4,6 @@ import type { AddressInfo } from 'node:net';
 import type { App } from '../api/app.ts';
 import { Failure, messageOf } from '../api/failure.ts';
 import { readChanges } from '../client/changes.ts';
-import type { NamespaceScope } from '../client/overview.ts';
 import { ClusterReader } from '../client/reader.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { Discovery } from '../kube/discovery.ts';
@@ -12,7 +11,7 @@ import type { Lister } from '../kube/lists.ts';
 import { LiveLists } from '../kube/live-lists.ts';
 import { APPS } from '../kube/resources.ts';
 import { loadAssets } from './assets.ts';
-import { feedFor, type Feed } from './feeds.ts';
+import { feedFor, type Feed, type NamespaceScope } from './feeds.ts';
 import { refusalOf, SECURITY_HEADERS } from './guard.ts';
 import type { Message } from './protocol.ts';
 
@@ -42,12 +41,9 @@ export class UiServer {
 
   /** Resolves with the page's address. Port 0 picks a free port. */
   async listen(port: number): Promise<string> {
-    try {
-      await once(this.server.listen(port, HOST), 'listening');
-    } catch (error) {
-      const isTaken = (error as NodeJS.ErrnoException).code === 'EADDRINUSE';
-      throw isTaken ? new Error(`the port ${port} is in use. Choose another with --port`) : error;
-    }
+    await once(this.server.listen(port, HOST), 'listening').catch((error: NodeJS.ErrnoException) => {
+      throw error.code === 'EADDRINUSE' ? new Error(`the port ${port} is in use. Choose another with --port`) : error;
+    });
     return `http://${HOST}:${(this.server.address() as AddressInfo).port}/`;
   }
 
@@ -84,7 +80,7 @@ export class UiServer {
     const read = async (list: Lister): Promise<Message<unknown>> => {
       try {
         const apis = await this.discovery.apis(DISCOVERY_MAX_AGE_MS);
-        return { cluster, update: await feed(() => new ClusterReader(list, apis)) };
+        return { cluster, update: await feed(new ClusterReader(list, apis)) };
       } catch (error) {
         return { cluster, error: messageOf(error) };
       }

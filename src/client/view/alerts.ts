@@ -53,15 +53,11 @@ function pauseAlert({ spec }: App, target: string): Alert | undefined {
 
 function holdAlert({ reason, revision, heldBack, rollbackTo, since }: Hold, target: string): Alert {
   const cause = reason === 'RollbackOnFailure' ? 'After a failure it was' : 'It was';
-  return {
-    tone: 'notice',
-    title: `Held at ${shortRevision(revision)}`,
-    lines: [
-      `${cause} rolled back to deploy ${rollbackTo} at ${since}.`,
-      `${shortRevision(heldBack)} is held back until a commit changes what it renders, or it is resumed.`,
-    ],
-    command: `towline resume ${target}`,
-  };
+  const lines = [
+    `${cause} rolled back to deploy ${rollbackTo} at ${since}.`,
+    `${shortRevision(heldBack)} is held back until a commit changes what it renders, or it is resumed.`,
+  ];
+  return { tone: 'notice', title: `Held at ${shortRevision(revision)}`, lines, command: `towline resume ${target}` };
 }
 
 export function changeLines({ changes }: Pending, namespace: string | undefined): string[] {
@@ -72,14 +68,11 @@ function pendingAlert(pending: Pending, target: string, namespace: string | unde
   const { reason, revision, commit, summary, nextWindow } = pending;
   const isApproval = reason === 'AwaitingApproval';
   const closed = isApproval ? [] : ['No window opens within a year.'];
+  const window = nextWindow === undefined ? closed : [`The next window opens at ${nextWindow}.`];
   return {
     tone: 'notice',
     title: `Waiting for ${isApproval ? 'approval' : 'a window'}: ${revisionLine(revision, commit)}`,
-    lines: [
-      ...(nextWindow === undefined ? closed : [`The next window opens at ${nextWindow}.`]),
-      summary,
-      ...changeLines(pending, namespace),
-    ],
+    lines: [...window, summary, ...changeLines(pending, namespace)],
     // The id stops a command that is pasted later from approving a newer change that nobody has reviewed.
     command: isApproval ? `towline approve ${target} ${pending.id}` : `towline sync ${target} --force`,
   };

@@ -1,12 +1,13 @@
 import { APP_API_VERSION } from '../../api/app.ts';
-import { isInstanceOf, isPredefined, PREDEFINED_KIND, type Definition, type Instance } from '../../api/definition.ts';
+import { isPredefined, PREDEFINED_KIND, type Definition, type Instance } from '../../api/definition.ts';
 import { isMap, listAt, textAt, valueAt } from '../../api/json.ts';
 import { kindKeyOf } from '../../api/object.ts';
-import type { CatalogueEntry, CatalogueValue, Summary } from '../../api/view.ts';
+import type { CatalogueEntry, CatalogueValue } from '../../api/view.ts';
 import { factsFrom } from './facts.ts';
 import { byName, sourcesOf, summaryOf } from './summary.ts';
 
 type Kind = Pick<CatalogueEntry, 'apiVersion' | 'kind'>;
+type Entry = Omit<CatalogueEntry, 'instances'>;
 
 const PREDEFINED: Kind = { apiVersion: APP_API_VERSION, kind: PREDEFINED_KIND };
 
@@ -16,42 +17,30 @@ export function catalogueOf(
   kinds: readonly Kind[],
   instances: readonly Instance[],
 ): CatalogueEntry[] {
-  const summariesOf = (belongs: (instance: Instance) => boolean): Summary[] =>
-    instances
-      .filter(belongs)
-      .map((instance) => summaryOf(instance))
-      .sort(byName);
-  const definitionOf = (instance: Instance): string | undefined =>
-    isPredefined(instance) ? textAt(instance, 'spec', 'definitionRef', 'name') : undefined;
-  const entryWithoutDefinition = (
-    name: string,
-    { apiVersion, kind }: Kind,
-    belongs: (instance: Instance) => boolean,
-  ): CatalogueEntry => ({
-    name,
-    apiVersion,
-    kind,
-    facts: [],
-    values: [],
-    instances: summariesOf(belongs),
+  const entries = definitions?.map(entryOf) ?? entriesWithoutDefinitions(kinds, instances);
+  return entries.sort(byName).map((entry) => {
+    const own = instances.filter(
+      (one) => kindKeyOf(one) === kindKeyOf(entry) && (!isPredefined(one) || definitionOf(one) === entry.name),
+    );
+    return { ...entry, instances: own.map((instance) => summaryOf(instance)).sort(byName) };
   });
-  const entries = definitions?.map((one) => ({
-    ...entryOf(one),
-    instances: summariesOf((instance) => isInstanceOf(one, instance)),
-  })) ?? [
-    ...kinds
-      .filter((kind) => kindKeyOf(kind) !== kindKeyOf(PREDEFINED))
-      .map((kind) =>
-        entryWithoutDefinition(kind.kind.toLowerCase(), kind, (instance) => kindKeyOf(instance) === kindKeyOf(kind)),
-      ),
-    ...[...new Set(instances.flatMap((instance) => definitionOf(instance) ?? []))].map((name) =>
-      entryWithoutDefinition(name, PREDEFINED, (instance) => definitionOf(instance) === name),
-    ),
-  ];
-  return entries.sort(byName);
 }
 
-function entryOf(definition: Definition): Omit<CatalogueEntry, 'instances'> {
+function definitionOf(predefined: Instance): string | undefined {
+  return textAt(predefined, 'spec', 'definitionRef', 'name');
+}
+
+/** One entry for each kind, and one for each definition that a PredefinedApp names. */
+function entriesWithoutDefinitions(kinds: readonly Kind[], instances: readonly Instance[]): Entry[] {
+  const ownKinds = kinds.filter((kind) => kindKeyOf(kind) !== kindKeyOf(PREDEFINED));
+  const named = new Set(instances.filter(isPredefined).flatMap((instance) => definitionOf(instance) ?? []));
+  return [
+    ...ownKinds.map(({ apiVersion, kind }) => ({ name: kind.toLowerCase(), apiVersion, kind })),
+    ...[...named].map((name) => ({ name, ...PREDEFINED })),
+  ].map((entry) => ({ ...entry, facts: [], values: [] }));
+}
+
+function entryOf(definition: Definition): Entry {
   const { crd, schema, defaults, template, appNamespace, allowedNamespaces } = definition.spec;
   const { descriptor } = template.spec;
   return {

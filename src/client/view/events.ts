@@ -32,13 +32,10 @@ export function mergedEvents(
 /** An Event that was written through events.k8s.io has its time and count in other fields than a core Event. */
 function lineOf(event: KubeObject): EventLine {
   const about = (field: string): string | undefined => textAt(event, 'involvedObject', field);
-  const times = [
-    textAt(event, 'series', 'lastObservedTime'),
-    textAt(event, 'lastTimestamp'),
-    textAt(event, 'eventTime'),
-  ];
+  const time =
+    textAt(event, 'series', 'lastObservedTime') || textAt(event, 'lastTimestamp') || textAt(event, 'eventTime');
   return {
-    time: times.find(Boolean) ?? event.metadata.creationTimestamp ?? '',
+    time: time || (event.metadata.creationTimestamp ?? ''),
     type: event.type === 'Warning' ? 'Warning' : 'Normal',
     reason: textAt(event, 'reason') ?? '',
     object: {

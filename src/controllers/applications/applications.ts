@@ -1,21 +1,25 @@
 import type { App } from '../../api/app.ts';
 import { messageOf } from '../../api/failure.ts';
 import { canonicalJson } from '../../api/json.ts';
-import type { KubeObject } from '../../api/object.ts';
+import { ownerLabels } from '../../api/marks.ts';
+import { kindKey, kindKeyOf, type KubeObject } from '../../api/object.ts';
+import { recordOf } from '../../api/record.ts';
+import { phaseConditionOf } from '../../api/status.ts';
 import type { AppChange } from '../../app/services/app-store.ts';
+import { parseScope } from '../../apply/scopes.ts';
 import { KeyedQueue, type Requeue } from '../../host/queue.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { cacheKey, Informer } from '../../kube/informer.ts';
 import type { Resource } from '../../kube/resources.ts';
 import { isInShard, type Controller, type ControllerContext } from '../controller.ts';
-import { APPLICATION_API_VERSION, applicationOf, PUBLISHED_LABEL } from './application.ts';
 
 const APPLICATIONS: Resource = {
-  apiVersion: APPLICATION_API_VERSION,
+  apiVersion: 'app.k8s.io/v1beta1',
   kind: 'Application',
   plural: 'applications',
   namespaced: true,
 };
+const PUBLISHED_LABEL = 'towline.dev/published';
 const SETTLE_MS = 500;
 /** How long to wait for a new App's first deploy, which may contain an Application of the same name. */
 const FIRST_DEPLOY_MS = 15_000;
@@ -98,4 +102,41 @@ export class Applications implements Controller {
 /** False while the Application CRD is missing, or its objects cannot be listed. */
 function isServed({ hasSynced, failures }: Informer): boolean {
   return hasSynced && failures === 0;
+}
+
+/** The `app.k8s.io` Application for an App. It owns no objects, so deleting it deletes nothing else. */
+function applicationOf(app: App): KubeObject | undefined {
+  const { descriptor } = app.spec;
+  const { namespace, name, uid = '', deletionTimestamp } = app.metadata;
+  if (descriptor === undefined || deletionTimestamp !== undefined || deploysItsOwn(app)) return undefined;
+  const scopes = (recordOf(app)?.scopes ?? []).map(parseScope);
+  const kinds = new Map(scopes.map(({ group, kind }) => [kindKey({ group, kind }), { group, kind }]));
+  const phases: Record<string, string> = { ReconcileSucceeded: 'Succeeded', ReconcileFailed: 'Failed' };
+  return {
+    apiVersion: APPLICATIONS.apiVersion,
+    kind: 'Application',
+    metadata: {
+      namespace,
+      name,
+      labels: { [PUBLISHED_LABEL]: 'true' },
+      ownerReferences: [{ apiVersion: app.apiVersion, kind: app.kind, name, uid, controller: true }],
+    },
+    spec: {
+      descriptor,
+      selector: { matchLabels: ownerLabels(app.metadata) },
+      componentKinds: [...kinds.values()],
+      assemblyPhase: phases[phaseConditionOf(app.status)?.type ?? ''] ?? 'Pending',
+    },
+  };
+}
+
+/** Some charts contain an Application named after the release, which ours would conflict with. */
+function deploysItsOwn({ metadata, spec, status }: App): boolean {
+  const components = spec.cluster === undefined ? (status?.components ?? []) : [];
+  return components.some(
+    (object) =>
+      kindKeyOf(object) === 'Application.app.k8s.io' &&
+      object.namespace === metadata.namespace &&
+      object.name === metadata.name,
+  );
 }

@@ -123,11 +123,8 @@ export function isRollingOut(app: App): boolean {
 /** The JSON patch from `live` to `wanted`, if they differ. `isAwaited`: a rollout waits for the App to be Ready. */
 export function backingPatch(wanted: App, live: App, isAwaited: boolean): JsonMap[] | undefined {
   const { revision, templated } = originOf(live);
-  const controls = CONTROL_FIELDS.filter((field) => !templated.includes(field)).map((field) => [
-    field,
-    live.spec[field],
-  ]);
-  const spec = { ...Object.fromEntries(controls), ...wanted.spec } as AppSpecInput;
+  const kept = CONTROL_FIELDS.filter((field) => !templated.includes(field));
+  const spec = { ...Object.fromEntries(kept.map((field) => [field, live.spec[field]])), ...wanted.spec };
   const rollingOut = originOf(wanted).revision === revision ? isRollingOut(live) : isAwaited;
   const marks = {
     labels: { [LABEL.shard]: undefined, ...wanted.metadata.labels },

@@ -65,11 +65,8 @@ async function established(client: KubeClient, written: KubeObject): Promise<Kub
     await delay(ESTABLISH.pauseMs);
     crd = (await client.get(CRDS, crd.metadata)) ?? crd;
   }
-  throw new Failure({
-    stage: 'apply',
-    reason: 'Timeout',
-    cause: `the CRD ${crd.metadata.name} is not established yet`,
-  });
+  const cause = `the CRD ${crd.metadata.name} is not established yet`;
+  throw new Failure({ stage: 'apply', reason: 'Timeout', cause });
 }
 
 /** Grants or revokes the agent's rights to a kind. All shards edit the same ClusterRole, so conflicts are retried. */

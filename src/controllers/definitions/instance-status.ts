@@ -1,6 +1,6 @@
 import type { App, AppName } from '../../api/app.ts';
 import { instanceStatus, type Instance, type InstanceStatus } from '../../api/definition.ts';
-import { isMap, type JsonMap } from '../../api/json.ts';
+import type { JsonMap } from '../../api/json.ts';
 import type { AppSpecInput } from '../../api/spec/app.ts';
 import type { AppStatus } from '../../api/status.ts';
 import { nextStatus, type Outcome } from '../../app/status/status.ts';
@@ -31,7 +31,7 @@ export function nextInstanceStatus(instance: Instance, seen: InstanceObservation
   const outcome: Outcome | undefined =
     seen.outcome ?? (isCurrent ? undefined : { phase: 'Reconciling', reason: 'Pending', message: 'starting' });
   const ofApp = copiedFrom(app?.status ?? {}, generation);
-  const shown = app !== undefined && isAppHidden ? withAddressesHidden(ofApp, hostsOf(app.spec)) : ofApp;
+  const shown = app !== undefined && isAppHidden ? withAddressesHidden(ofApp, app.spec) : ofApp;
   const previous = { ...shown, conditions: instance.status?.conditions };
   const status = outcome ? nextStatus(previous, { generation, outcome }, (text) => text, now) : shown;
   const address: AppName | undefined = app && { namespace: app.metadata.namespace, name: app.metadata.name };
@@ -54,26 +54,18 @@ function copiedFrom(status: AppStatus, observedGeneration: number): InstanceStat
 
 /** Hides URLs and source hosts in a message about an App that the tenant cannot read. */
 export function withoutAddresses(text: string, spec: AppSpecInput): string {
-  return withAddressesHidden(text, hostsOf(spec), 'message');
-}
-
-function hostsOf(spec: AppSpecInput): string[] {
-  const urls = spec.fetch.flatMap(
-    ({ git, http, image, helmChart }) => (git ?? http ?? image ?? helmChart?.repository)?.url ?? [],
+  const urls = spec.fetch.map(
+    ({ git, http, image, helmChart }) => (git ?? http ?? image ?? helmChart?.repository)?.url,
   );
-  return urls.flatMap((url) => /^(?:[a-z+]+:\/\/)?(?:[^/]*@)?([^/:]+\.[^/:]+)/i.exec(url)?.[1] ?? []);
+  const hosts = urls.flatMap((url = '') => /^(?:[a-z+]+:\/\/)?(?:[^/]*@)?([^/:]+\.[^/:]+)/i.exec(url)?.[1] ?? []);
+  return text
+    .replace(PLATFORM_FAILURE, "$1$2: the fault is on the platform's side, and its team can see the cause")
+    .replace(ADDRESS, '(address hidden)')
+    .replace(/\S+/g, (word) => (hosts.some((host) => word.includes(host)) ? '(address hidden)' : word));
 }
 
-function withAddressesHidden<T>(value: T, hosts: readonly string[], field = ''): T {
-  if (Array.isArray(value)) return value.map((item: unknown) => withAddressesHidden(item, hosts)) as T;
-  if (isMap(value)) {
-    return Object.fromEntries(
-      Object.entries(value).map(([key, item]) => [key, withAddressesHidden(item, hosts, key)]),
-    ) as T;
-  }
-  if (typeof value !== 'string' || !/message|description/i.test(field)) return value;
-  const plain = value
-    .replace(PLATFORM_FAILURE, "$1$2: the fault is on the platform's side, and its team can see the cause")
-    .replace(ADDRESS, '(address hidden)');
-  return plain.replace(/\S+/g, (word) => (hosts.some((host) => word.includes(host)) ? '(address hidden)' : word)) as T;
+function withAddressesHidden(status: InstanceStatus, spec: AppSpecInput): InstanceStatus {
+  const hide = (field: string, value: unknown): unknown =>
+    typeof value === 'string' && /message|description/i.test(field) ? withoutAddresses(value, spec) : value;
+  return JSON.parse(JSON.stringify(status, hide)) as InstanceStatus;
 }

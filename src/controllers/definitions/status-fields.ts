@@ -4,7 +4,6 @@ import type { StatusField } from '../../api/spec/definition.ts';
 import type { ClusterCache } from '../../app/cache.ts';
 import { accountUsername } from '../../apply/rights.ts';
 import { compileCel, jsonOf, type Program } from '../../host/cel.ts';
-import type { KubeClient } from '../../kube/client.ts';
 import { ignoreCodes } from '../../kube/errors.ts';
 import { matchesPattern } from './backing.ts';
 import { projectedIn } from './instance-status.ts';
@@ -31,9 +30,7 @@ export async function projectFields(
   if (cached.projected?.digest === digest) return cached.projected.fields;
 
   const { serviceAccountName: name } = app.spec;
-  const client: KubeClient = cluster.client.with({
-    user: name && accountUsername({ namespace: app.metadata.namespace, name }),
-  });
+  const client = cluster.client.with({ user: name && accountUsername({ namespace: app.metadata.namespace, name }) });
   const fields: JsonMap = {};
   for (const [index, field] of wanted.entries()) {
     const source = versions[index] === undefined ? undefined : sources[index];

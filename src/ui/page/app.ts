@@ -50,11 +50,7 @@ export function appPage({ detail, gaps }: DetailUpdate, place: Place, historyVie
     noticeCard('Drifted', drifted, namespace),
     noticeCard('Kept', kept, namespace),
     history.length > 0 && card('History', 'open a deploy for its diff', historyView.view(history, summary)),
-    card(
-      'Events',
-      'newest first',
-      events.length > 0 ? eventList(events, namespace) : empty('There are no recent Events.'),
-    ),
+    card('Events', 'newest first', eventList(events, namespace)),
   ];
   const about = factList(descriptorFacts(descriptor));
   const side = [
@@ -101,6 +97,7 @@ function relatedCard(title: string, apps: readonly RelatedApp[], usual: string):
 }
 
 function eventList(events: readonly EventLine[], namespace: string): Content {
+  if (events.length === 0) return empty('There are no recent Events.');
   const items = events.map(({ time, type, reason, object, message, count }) => {
     const text = [
       type === 'Warning' ? h('b.poor', {}, icon('warning'), reason) : h('b', {}, reason),

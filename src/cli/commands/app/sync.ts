@@ -6,11 +6,7 @@ import { followRequest, newRequestId, patchApp, printResult, timedOut, watchUnti
 import { appOf, findTarget, withCluster, type Target } from '../../cluster/target.ts';
 import type { FollowFlags } from '../../flags.ts';
 
-interface SyncFlags extends FollowFlags {
-  force?: boolean;
-}
-
-export function runSync(reference: string, flags: SyncFlags): Promise<void> {
+export function runSync(reference: string, flags: FollowFlags & { force?: boolean }): Promise<void> {
   return withCluster(flags, async (cluster) => {
     const started = Date.now();
     const found = await findTarget(cluster, reference);

@@ -17,14 +17,11 @@ export interface ManifestFlags extends SourceFlags {
   syncPeriod?: string;
 }
 
-interface NewApp {
-  name: string | undefined;
-  url: string;
-  values: JsonMap;
-}
-
 /** Returns the objects that the App needs, and then the App. */
-export function manifestsOf(request: NewApp, flags: ManifestFlags): KubeObject[] {
+export function manifestsOf(
+  request: { name: string | undefined; url: string; values: JsonMap },
+  flags: ManifestFlags,
+): KubeObject[] {
   const { namespace, createNamespace, createAccount, clusterRole, syncPeriod } = flags;
   const source = sourceOf(request.url, flags);
   const name = request.name ?? nameFromUrl(request.url, flags);

@@ -7,11 +7,7 @@ import { formatObject } from '../../output/format.ts';
 import { paintFor } from '../../output/terminal.ts';
 import { statusText } from './status-text.ts';
 
-interface StatusFlags extends OutputFlags {
-  events: number;
-}
-
-export function runStatus(reference: string, flags: StatusFlags): Promise<void> {
+export function runStatus(reference: string, flags: OutputFlags & { events: number }): Promise<void> {
   return withCluster(flags, async (cluster) => {
     const [{ object }, apis] = await Promise.all([findTarget(cluster, reference), cluster.discovery.apis()]);
     const whole = await readDetail(new ClusterReader(plainLister(cluster.client), apis), object);

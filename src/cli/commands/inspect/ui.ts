@@ -5,11 +5,7 @@ import { withCluster } from '../../cluster/target.ts';
 import type { NamespaceFlags } from '../../flags.ts';
 import { printable } from '../../output/terminal.ts';
 
-interface UiFlags extends NamespaceFlags {
-  port?: number;
-}
-
-export function runUi(flags: UiFlags): Promise<void> {
+export function runUi(flags: NamespaceFlags & { port?: number }): Promise<void> {
   return withCluster(flags, async ({ client, discovery, namespace }) => {
     assertInstalled(await discovery.apis());
     const server = new UiServer(client, { namespace, allNamespaces: flags.namespace === undefined });

@@ -5,12 +5,7 @@ import type { OutputFlags } from '../../flags.ts';
 import { formatObjects } from '../../output/format.ts';
 import { printable } from '../../output/terminal.ts';
 
-interface InstallFlags extends OutputFlags {
-  image?: string;
-  dryRun?: boolean;
-}
-
-export async function runInstall(flags: InstallFlags): Promise<void> {
+export async function runInstall(flags: OutputFlags & { image?: string; dryRun?: boolean }): Promise<void> {
   if (flags.dryRun) return void process.stdout.write(formatObjects(installManifests(flags), flags.output));
   await withCluster(flags, async ({ client, namespace, server }) => {
     console.error(printable(`Installing into ${namespace} at ${server}`));

@@ -26,14 +26,12 @@ export class Field {
   }
 
   get isSet(): boolean {
-    const { value } = this;
-    return (value ?? '') !== '' && !(Array.isArray(value) && value.length === 0);
+    return Array.isArray(this.value) ? this.value.length > 0 : (this.value ?? '') !== '';
   }
 
   at(key: string, ...deeper: string[]): Field {
     if (this.isSet && !isMap(this.value)) throw new Error(`${this.name} is not a map`);
-    const [next, ...rest] = deeper;
-    return next === undefined ? this.child(key) : this.child(key).at(next, ...rest);
+    return deeper.reduce((field, next) => field.at(next), this.child(key));
   }
 
   keys(): string[] {
@@ -106,9 +104,8 @@ export class Field {
   }
 
   private child(key: string | number): Field {
-    const child =
-      this.children.get(key) ??
-      new Field(valueAt(this.value, String(key)), this.notes, this.prefix, [...this.path, key]);
+    const value = valueAt(this.value, String(key));
+    const child = this.children.get(key) ?? new Field(value, this.notes, this.prefix, [...this.path, key]);
     this.children.set(key, child);
     return child;
   }

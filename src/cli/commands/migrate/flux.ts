@@ -1,10 +1,11 @@
 import type { JsonMap } from '../../../api/json.ts';
 import { toYaml } from '../../../api/yaml.ts';
-import { newAccount, newKubeconfig, unlessEmpty, type ConversionContext, type Draft } from './draft.ts';
+import { isSshUrl, newAccount, newKubeconfig, unlessEmpty, type ConversionContext, type Draft } from './draft.ts';
 import type { Field } from './field.ts';
-import { gitOf } from './flux-git.ts';
 import { kustomizeSteps, subPathOf, type Image } from './kustomize.ts';
 
+/** In Flux's order of precedence. */
+const REF_FIELDS = ['commit', 'name', 'semver', 'tag', 'branch'];
 /** Flux's expressions see an object's fields as variables. String literals are matched only to skip them. */
 const STRING_OR_VARIABLE =
   /("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|(?<![\w.])(?:apiVersion|kind|metadata|spec|status|data)\b/g;
@@ -19,17 +20,14 @@ export function fromFlux(object: Field, context: ConversionContext): Draft {
   spec.at('interval').drop("drift is corrected at once, and the GitRepository's interval is the syncPeriod");
   spec.at('retryInterval').drop('retries start after 1s, and double up to the syncPeriod');
   spec.at('force').drop('annotate each object that may be recreated with towline.dev/replace');
-  const dependsOn = spec
-    .at('dependsOn')
-    .items()
-    .map((other) => ({ name: other.at('name').text(), namespace: other.at('namespace').text() }));
+  const dependencyOf = (app: Field): JsonMap => ({
+    name: app.at('name').text(),
+    namespace: app.at('namespace').text(),
+  });
+  const dependsOn = spec.at('dependsOn').items().map(dependencyOf);
   const prune = spec.at('prune').flag() ?? false;
-  const apply = {
-    adopt: true,
-    prune,
-    ...waitingOf(spec),
-    ignoreFields: unlessEmpty(spec.at('ignore').items().map(ignoredOf)),
-  };
+  const waiting = waitingOf(spec);
+  const ignoreFields = unlessEmpty(spec.at('ignore').items().map(ignoredOf));
   return {
     namespace: context.namespace,
     spec: {
@@ -41,7 +39,7 @@ export function fromFlux(object: Field, context: ConversionContext): Draft {
       fetch: [{ git }],
       template: unlessEmpty([...decryptionOf(spec.at('decryption')), ...template]),
       overlays: overlaysOf(spec.at('commonMetadata')),
-      deploy: [{ apply }],
+      deploy: [{ apply: { adopt: true, prune, ...waiting, ignoreFields } }],
       dependsOn: unlessEmpty(dependsOn),
     },
   };
@@ -93,12 +91,10 @@ function decryptionOf(decryption: Field): JsonMap[] {
 
 /** Unlike kustomize's common labels and annotations, Flux's do not reach pod templates. */
 function overlaysOf(common: Field): JsonMap[] | undefined {
-  const maps = ['labels', 'annotations'].flatMap((key) => {
-    const map = common.at(key).map();
-    return map === undefined ? [] : [[key, map] as const];
-  });
-  if (maps.length === 0) return undefined;
-  const patch = toYaml({ apiVersion: 'v1', kind: 'Any', metadata: { name: 'any', ...Object.fromEntries(maps) } });
+  const [labels, annotations] = [common.at('labels').map(), common.at('annotations').map()];
+  if (labels === undefined && annotations === undefined) return undefined;
+  const metadata = { name: 'any', ...(labels && { labels }), ...(annotations && { annotations }) };
+  const patch = toYaml({ apiVersion: 'v1', kind: 'Any', metadata });
   return [{ patch, target: { name: '.*' } }];
 }
 
@@ -113,11 +109,10 @@ function waitingOf(spec: Field): JsonMap {
 }
 
 function healthCheckOf(check: Field): JsonMap {
+  const withSelf = (text?: string): string | undefined =>
+    text?.replace(STRING_OR_VARIABLE, (match, quoted?: string) => quoted ?? `self.${match}`);
   const [current, failed, inProgress] = ['current', 'failed', 'inProgress'].map((key) =>
-    check
-      .at(key)
-      .text()
-      ?.replace(STRING_OR_VARIABLE, (match, quoted?: string) => quoted ?? `self.${match}`),
+    withSelf(check.at(key).text()),
   );
   const onceSettled = (expression: string | undefined): string | undefined =>
     expression && inProgress ? `!(${inProgress}) && (${expression})` : expression;
@@ -134,4 +129,41 @@ function ignoredOf(rule: Field): JsonMap {
     return pattern;
   });
   return { kind, name, paths: rule.at('paths').take() };
+}
+
+/** Converts the spec of a GitRepository. `isElsewhere` is true if it is not in the App's namespace. */
+function gitOf(spec: Field, isElsewhere: boolean): JsonMap {
+  const url = spec.at('url').requiredText();
+  const secretAt = (ref: Field): JsonMap | undefined => {
+    if (ref.isSet && isElsewhere) ref.note("is in another namespace. Copy that Secret to the App's.");
+    return ref.map();
+  };
+  const [login, verify] = [spec.at('secretRef'), spec.at('verify')];
+  if (login.isSet && isSshUrl(url)) login.note('needs identity as ssh-privatekey, and known_hosts as ssh-knownhosts');
+  else if (login.isSet) login.note('works with username, password and ca.crt. Copy a bearerToken to token.');
+  verify.at('mode').drop('a signature on either the commit or its tag is enough');
+  if (spec.at('provider').text() !== 'generic') spec.at('provider').drop('give the App a Secret with a token or a key');
+  if (!['60s', '1m', '1m0s'].includes(spec.at('timeout').text() ?? ''))
+    spec.at('timeout').drop("the agent's limits apply");
+  spec.at('serviceAccountName').drop('it goes with provider');
+  spec.at('proxySecretRef').drop('a proxy is set on the agent');
+  spec.at('gitImplementation').drop('Towline has only one');
+  spec.at('sparseCheckout').dropAndPause('the App sees the whole repository');
+  spec.at('ignore').dropAndPause('the App sees every file');
+  spec.at('include').dropAndPause('add each repository to fetch');
+  return {
+    url,
+    ...refOf(spec.at('ref')),
+    secretRef: secretAt(login),
+    submodules: spec.at('recurseSubmodules').flag() || undefined,
+    verification: verify.isSet ? { publicKeysSecretRef: secretAt(verify.at('secretRef')) } : undefined,
+  };
+}
+
+function refOf(ref: Field): JsonMap {
+  const [chosen, ...overridden] = REF_FIELDS.filter((key) => ref.at(key).isSet);
+  if (chosen === undefined) return { ref: 'master' };
+  for (const key of overridden) ref.at(key).drop(`${chosen} overrides it`);
+  const text = ref.at(chosen).text();
+  return chosen === 'semver' ? { refSelection: { semver: { constraints: text } } } : { ref: text };
 }

@@ -67,10 +67,8 @@ function optionsOf(kapp: Field | undefined): JsonMap {
   if (kapp === undefined) return options;
   kapp.at('inspect').drop('towline status shows the objects');
   for (const flag of kapp.at('delete', 'rawOptions').items()) flag.dropAndPause('teardown takes no flags');
-  const mapNs = kapp
-    .at('mapNs')
-    .items()
-    .map((entry) => entry.text());
+  const mappings = kapp.at('mapNs').items();
+  const mapNs = mappings.map((entry) => entry.text());
   for (const flag of kapp.at('rawOptions').items()) {
     const [name = '', value] = (flag.text() ?? '').split(/=(.*)/s);
     const isOn = value === undefined || /^(1|t|true)$/i.test(value);

@@ -19,22 +19,19 @@ const LABEL_VALUE = /^[a-z0-9]([-\w.]{0,61}[a-z0-9])?$/i;
 export function labelsAndAnnotationsOf(metadata: Field): Pick<ObjectMeta, 'labels' | 'annotations'> {
   for (const key of [...SERVER_METADATA, 'name', 'namespace', 'finalizers']) metadata.at(key).take();
   metadata.at('ownerReferences').drop('that owner undoes changes to the old object, so stop it first');
-  return {
-    labels: copyValid(metadata.at('labels'), LABEL_VALUE),
-    annotations: copyValid(metadata.at('annotations'), /^/),
-  };
+  const labels = copyValid(metadata.at('labels'), LABEL_VALUE);
+  return { labels, annotations: copyValid(metadata.at('annotations'), /^/) };
 }
 
 function copyValid(field: Field, form: RegExp): Record<string, string> | undefined {
-  const entries = field.keys().flatMap((key): [string, string][] => {
-    const entry = field.at(key);
-    const value = entry.text() ?? '';
-    if (BOOKKEEPING.some((pattern) => pattern.test(key))) return [];
-    if (OF_OLD_TOOLS.test(key) && !ORDER.test(key)) entry.note('is left out: it is for the old tool');
-    else if (!isKey(key) || (value !== '' && !form.test(value))) entry.note('is left out: it is not valid');
-    else return [[key, value]];
-    return [];
-  });
+  const entries: [string, string][] = [];
+  for (const key of field.keys()) {
+    const value = field.at(key).text() ?? '';
+    if (BOOKKEEPING.some((pattern) => pattern.test(key))) continue;
+    if (OF_OLD_TOOLS.test(key) && !ORDER.test(key)) field.at(key).note('is left out: it is for the old tool');
+    else if (!isKey(key) || (value !== '' && !form.test(value))) field.at(key).note('is left out: it is not valid');
+    else entries.push([key, value]);
+  }
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 

@@ -1,7 +1,9 @@
+import { z } from 'zod';
 import { APP_API_VERSION } from '../../../api/app.ts';
 import { messageOf } from '../../../api/failure.ts';
-import { listAt, textAt } from '../../../api/json.ts';
+import { isMap, listAt, textAt, valueAt, type JsonMap } from '../../../api/json.ts';
 import { kindKeyOf, type KubeObject } from '../../../api/object.ts';
+import { appSpec } from '../../../api/spec/app.ts';
 import { namespaceName, objectName } from '../../../api/spec/fields.ts';
 import { fromArgo } from './argo.ts';
 import type { Converter } from './draft.ts';
@@ -9,8 +11,9 @@ import { Field, type Note } from './field.ts';
 import { fromFlux } from './flux.ts';
 import { fromKapp } from './kapp.ts';
 import { labelsAndAnnotationsOf } from './metadata.ts';
-import { withoutInvalidFields } from './validate.ts';
 
+/** These fields cannot be dropped: the App would deploy something else, or somewhere else. */
+const ESSENTIAL = ['fetch', 'cluster', 'serviceAccountName'];
 const CONVERTERS = new Map<string, Converter>([
   ['App.kappctrl.k14s.io', fromKapp],
   ['Kustomization.kustomize.toolkit.fluxcd.io', fromFlux],
@@ -20,7 +23,7 @@ const CONVERTERS = new Map<string, Converter>([
 const TOOL_NAMESPACES = ['flux-system', 'argocd', 'kapp-controller'];
 const MAX_APP_BYTES = 1024 * 1024;
 
-interface MigrationOptions {
+interface Options {
   /** The namespace of objects that name none. */
   namespace?: string;
   account: string;
@@ -35,13 +38,11 @@ export interface Migration {
   notes: Note[];
 }
 
-interface Migrations {
-  migrations: Migration[];
-  /** The objects that no App was made from. */
-  unused: KubeObject[];
-}
-
-export function migrate(objects: readonly KubeObject[], options: MigrationOptions): Migrations {
+/** `unused` are the objects that no App was made from. */
+export function migrate(
+  objects: readonly KubeObject[],
+  options: Options,
+): { migrations: Migration[]; unused: KubeObject[] } {
   const keyOf = (kind: string, namespace: string | undefined, name: string): string =>
     `${kind}/${namespace ?? options.namespace ?? ''}/${name}`;
   const byKey = new Map(objects.map((one) => [keyOf(kindKeyOf(one), one.metadata.namespace, one.metadata.name), one]));
@@ -58,7 +59,7 @@ export function migrate(objects: readonly KubeObject[], options: MigrationOption
     unused.delete(from);
     try {
       const notes: Note[] = [];
-      const app = appFrom(from, converter, { ...options, find, notes });
+      const app = appFrom(from, converter, options, find, notes);
       const key = keyOf('App', app.metadata.namespace, app.metadata.name);
       if (made.has(key)) throw new Error('an earlier App has the same namespace and name. Rename one of them.');
       made.add(key);
@@ -80,11 +81,7 @@ export function migrate(objects: readonly KubeObject[], options: MigrationOption
 
 type Find = (kind: string, namespace: string | undefined, name: string) => KubeObject | undefined;
 
-function appFrom(
-  from: KubeObject,
-  converter: Converter,
-  { find, notes, account, ...options }: MigrationOptions & { find: Find; notes: Note[] },
-): KubeObject {
+function appFrom(from: KubeObject, convert: Converter, options: Options, find: Find, notes: Note[]): KubeObject {
   const { name } = from.metadata;
   const object = new Field(from, notes);
   const opened = [object];
@@ -94,7 +91,7 @@ function appFrom(
     if (spec !== undefined) opened.push(spec);
     return spec;
   };
-  const draft = converter(object, { name, namespace: from.metadata.namespace || options.namespace, account, open });
+  const draft = convert(object, { ...options, name, namespace: from.metadata.namespace || options.namespace, open });
   const { namespace } = draft;
   if (!objectName.safeParse(name).success || !namespaceName.optional().safeParse(namespace).success) {
     throw new Error('its name or namespace is not valid');
@@ -111,4 +108,31 @@ function appFrom(
   const json = JSON.stringify({ apiVersion: APP_API_VERSION, kind: 'App', metadata, spec });
   if (Buffer.byteLength(json) > MAX_APP_BYTES) throw new Error('the App would be larger than 1 MiB');
   return JSON.parse(json) as KubeObject;
+}
+
+/** Removes the fields that the API server would refuse. Throws if one of them is essential. */
+function withoutInvalidFields(draft: JsonMap, notes: Note[]): JsonMap {
+  const spec = JSON.parse(JSON.stringify(draft)) as JsonMap;
+  const nameOf = (path: readonly PropertyKey[]): string => `the App's ${z.core.toDotPath(['spec', ...path])}`;
+  const remove = (path: readonly PropertyKey[], why: string): void => {
+    const [parent, key] = [valueAt(spec, ...path.slice(0, -1).map(String)), String(path.at(-1))];
+    if (Array.isArray(parent)) parent.splice(Number(key), 1);
+    else if (isMap(parent)) delete parent[key];
+    notes.push({ field: nameOf(path), text: `is left out: ${why}`, pauses: true });
+  };
+  for (;;) {
+    // Handle the outermost issue first, so that a list that is too long is removed in one step.
+    const [issue] = (appSpec.safeParse(spec).error?.issues ?? []).toSorted((a, b) => a.path.length - b.path.length);
+    if (issue === undefined) return spec;
+    const { path, message } = issue;
+    if (issue.code === 'unrecognized_keys') {
+      for (const key of issue.keys) remove([...path, key], 'an App has nothing like it');
+    } else if (path.length === 0 || ESSENTIAL.includes(String(path[0]))) {
+      throw new Error(`${nameOf(path)} would be refused: ${message}`);
+    } else if (valueAt(spec, ...path.map(String)) === undefined) {
+      remove(path.slice(0, -1), `it has no ${String(path.at(-1))}`);
+    } else {
+      remove(path, message);
+    }
+  }
 }

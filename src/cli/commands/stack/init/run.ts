@@ -19,15 +19,6 @@ interface KindFlags {
   apiVersion: string;
 }
 
-interface InitFlags extends KindFlags {
-  kind?: string;
-  group?: string;
-}
-
-interface CrdFlags extends KindFlags {
-  dir: string;
-}
-
 /** The files that a new kind adds, by path within the stack, and the new text of stack.yaml. */
 interface Addition {
   files: Map<string, string | Uint8Array>;
@@ -36,7 +27,7 @@ interface Addition {
   stackText: string;
 }
 
-export async function initStack(dir: string, flags: InitFlags): Promise<void> {
+export async function initStack(dir: string, flags: KindFlags & { kind?: string; group?: string }): Promise<void> {
   const chart = flags.fromChart === undefined ? undefined : await readChart(flags.fromChart);
   const name =
     flags.kind ?? chart?.name.replace(/(?:^|[^a-z0-9]+)([a-z0-9]?)/gi, (_, first: string) => first.toUpperCase());
@@ -52,7 +43,7 @@ export async function initStack(dir: string, flags: InitFlags): Promise<void> {
   else console.error(`Check it with: towline stack build ${folder}`);
 }
 
-export async function initCrd(name: string, group: string, flags: CrdFlags): Promise<void> {
+export async function initCrd(name: string, group: string, flags: KindFlags & { dir: string }): Promise<void> {
   const { dir, fromChart, apiVersion: version } = flags;
   const path = join(dir, STACK_FILE);
   if (!(await exists(path))) throw new Error(`${dir} has no ${STACK_FILE}. Start a stack with towline stack init`);

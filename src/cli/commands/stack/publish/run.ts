@@ -24,12 +24,11 @@ const HINTS: Readonly<Record<string, string>> = {
   RateLimited: 'Try again later.',
 };
 
-interface PublishFlags {
-  username?: string;
-  caFile?: string;
-}
-
-export async function runPublish(image: string, dir: string, flags: PublishFlags): Promise<void> {
+export async function runPublish(
+  image: string,
+  dir: string,
+  flags: { username?: string; caFile?: string },
+): Promise<void> {
   const archive = await archiveOf(dir);
   const ca = flags.caFile === undefined ? undefined : textOf(await readInput(flags.caFile));
   const http = new HttpClient(proxyFromEnvironment(), new HostPolicy(), DEFAULT_LIMITS);

@@ -19,18 +19,13 @@ import { definitionsToDelete, deployedElsewhere, uninstallBlockerOf } from './ch
 const POLL_MS = 500;
 const DELETES_AT_ONCE = 8;
 
-interface UninstallFlags extends NamespaceFlags {
-  yes?: boolean;
-  timeout: number;
-}
-
 /** Objects of one kind. */
 interface Batch {
   resource: Resource;
   objects: KubeObject[];
 }
 
-export function runUninstall(name: string, flags: UninstallFlags): Promise<void> {
+export function runUninstall(name: string, flags: NamespaceFlags & { yes?: boolean; timeout: number }): Promise<void> {
   return withCluster(flags, async (cluster) => {
     const { client } = cluster;
     const app = (await findTarget(cluster, `app/${name}`)).object as App;
