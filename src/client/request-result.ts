@@ -8,7 +8,7 @@ import { describeNotice } from '../app/status/status.ts';
 
 /** Blocked means that nothing has failed, but the deploy waits for a person or a window. */
 export interface RequestResult {
-  result: 'Succeeded' | 'Failed' | 'Blocked';
+  result: 'Succeeded' | 'Failed' | 'Blocked' | 'TimedOut';
   message: string;
 }
 

@@ -47,7 +47,7 @@ export async function withDevSandbox(
     const cluster = await startControlPlane({ programs, signal });
     cleanups.push(() => cluster.stop());
     const { access, client } = cluster;
-    for (const fake of [startFakeKubelet(access), startFakeProvisioner(client)]) cleanups.push(() => fake.stop());
+    for (const fake of [startFakeKubelet(client), startFakeProvisioner(client)]) cleanups.push(() => fake.stop());
     await installWithoutDeployment(client);
     const { agent } = await startAgentIn(scratch, { access, env: agentEnvironment({ ...env, PATH }), signal });
     cleanups.push(() => agent.kill());

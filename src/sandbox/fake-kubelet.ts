@@ -1,12 +1,10 @@
 import { canonicalJson, textAt, valueAt } from '../api/json.ts';
 import type { KubeObject } from '../api/object.ts';
 import { retry } from '../host/retry.ts';
-import { KubeClient } from '../kube/client.ts';
+import type { KubeClient } from '../kube/client.ts';
 import { ignoreCodes } from '../kube/errors.ts';
 import { Informer } from '../kube/informer.ts';
 import { pathOf, PODS } from '../kube/resources.ts';
-import { Transport } from '../kube/transport.ts';
-import { connectionOf, type ClusterAccess } from './control-plane/access.ts';
 import { fakePodStatus } from './pod-status.ts';
 
 const RETRY_MS = 250;
@@ -14,9 +12,8 @@ const RETRY_MS = 250;
 const DROPPED_CODES = [404, 409, 422];
 
 /** A fake kubelet: sets the status of each pod, and runs no container. */
-export function startFakeKubelet(access: ClusterAccess): { stop(): Promise<void> } {
+export function startFakeKubelet(client: KubeClient): { stop(): void } {
   const stopped = new AbortController();
-  const client = new KubeClient(new Transport(connectionOf(access)));
   const policy = { maxAttempts: Infinity, isRetriable: () => true, delayMs: () => RETRY_MS, signal: stopped.signal };
   const informer = new Informer(client, PODS, {
     onChange({ after: pod }) {
@@ -28,7 +25,6 @@ export function startFakeKubelet(access: ClusterAccess): { stop(): Promise<void>
     stop() {
       stopped.abort();
       informer.stop();
-      return client.transport.close();
     },
   };
 }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { listAt, textAt, type JsonMap } from '../api/json.ts';
 import type { KubeObject } from '../api/object.ts';
 
@@ -7,7 +7,7 @@ export const BEHAVIOUR_ANNOTATION = 'towline.dev/stand-in';
 
 const FAULTS = ['missing', 'crash', 'hang'] as const;
 /** How a container behaves. Any other tag or annotation, such as `ok`, means that it works. */
-export type Behaviour = (typeof FAULTS)[number] | 'ok';
+type Behaviour = (typeof FAULTS)[number] | 'ok';
 
 interface Container {
   name: string;
@@ -82,9 +82,7 @@ export function fakePodStatus(pod: KubeObject, now: string): JsonMap {
   );
   const ready = containerStatuses.every((status) => status.ready);
   const conditions = { PodScheduled: true, Initialized: initFault === undefined, ContainersReady: ready, Ready: ready };
-  const [high, low] = createHash('sha256')
-    .update(pod.metadata.uid ?? '')
-    .digest();
+  const [high, low] = hash('sha256', pod.metadata.uid ?? '', 'buffer');
   const behaviours = mains.map((container) => behaviourOf(pod, container));
   return {
     phase: phaseOf(pod, behaviours, initFault),

@@ -1,8 +1,7 @@
 import { delimiter } from 'node:path';
 import { messageOf } from '../api/failure.ts';
 import { findProgram, pathFolders } from '../host/programs.ts';
-import { condaFolder, type CondaSet } from './conda.ts';
-import type { ToolOptions } from './tool-cache.ts';
+import { condaFolder, type CondaSet, type ToolOptions } from './tool-cache.ts';
 
 const PACKAGES = ['kubernetes-helm=4.2.0', 'kustomize=5.8.1', 'cue=0.16.1'];
 

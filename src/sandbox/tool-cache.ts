@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
-import { mkdir, rename } from 'node:fs/promises';
+import { mkdir, rename, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import { findProgram, pathFolders } from '../host/programs.ts';
 import { Scratch } from '../host/scratch.ts';
 import type { Environment } from '../host/subprocess.ts';
 
@@ -15,7 +16,7 @@ export interface ToolOptions {
   signal?: AbortSignal;
 }
 
-export interface Installer {
+interface Installer {
   command: string;
   /** `prefix` is the folder to install into. `downloads` is deleted afterwards. */
   plan(prefix: string, downloads: string): { args: string[]; env?: Environment };
@@ -52,4 +53,38 @@ export async function installInto(target: string, installer: Installer, options:
   } finally {
     await scratch.remove();
   }
+}
+
+export interface CondaSet {
+  title: string;
+  /** The folder's name in the cache. Must change with any package's version. */
+  name: string;
+  packages: readonly string[];
+  programs: readonly string[];
+}
+
+/** Where the set's programs are once they are installed. */
+export function folderOf({ name }: CondaSet, env: ToolOptions['env']): string {
+  return join(cachePath(`${name}-${process.arch}`, env), 'bin');
+}
+
+/** The folder with the set's programs, installed from conda-forge if need be. Undefined if nothing could install it. */
+export async function condaFolder(set: CondaSet, options: ToolOptions): Promise<string | undefined> {
+  const folder = folderOf(set, options.env);
+  const target = dirname(folder);
+  const missing = (): string[] => set.programs.filter((name) => findProgram(name, [folder]) === undefined);
+  const damaged = existsSync(target);
+  if (missing().length === 0) return folder;
+  const folders = pathFolders(options.env);
+  const command = ['micromamba', 'mamba', 'conda'].map((name) => findProgram(name, folders)).find(Boolean);
+  if (command === undefined) return undefined;
+  if (damaged) await rm(target, { recursive: true, force: true });
+  options.progress(`Installing ${set.title} from conda-forge into ${target}. This happens once.`);
+  const plan = (prefix: string, downloads: string): { args: string[]; env: Record<string, string> } => ({
+    args: ['create', '--yes', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge', ...set.packages],
+    env: { CONDA_PKGS_DIRS: downloads, CONDA_REGISTER_ENVS: 'false', MAMBA_REGISTER_ENVS: 'false' },
+  });
+  await installInto(target, { command, plan }, options);
+  if (missing().length > 0) throw new Error(`${command} did not put ${missing().join(', ')} into ${target}`);
+  return folder;
 }

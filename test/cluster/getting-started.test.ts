@@ -14,8 +14,11 @@ import { MAIN, shellBlocksOf, toolEnvironment } from '../support/towline.ts';
 
 test('the commands of the page take an empty cluster to a deployed App, and back', async () => {
   const on = await startControlPlane({ programs: inject('programs') });
-  const kubelet = startFakeKubelet(on.access);
-  onTestFinished(() => kubelet.stop().then(() => on.stop()));
+  const kubelet = startFakeKubelet(on.client);
+  onTestFinished(() => {
+    kubelet.stop();
+    return on.stop();
+  });
   const cwd = temporaryFolder();
   const server = await startGitServer({ root: join(cwd, 'remote'), env: process.env });
   onTestFinished(() => server.stop());

@@ -22,8 +22,11 @@ test('the kustomization and towline install hold the same objects', async () => 
 
 test('kubectl apply -k installs a pod that the restricted policy admits, and an upgrade keeps the image', async () => {
   const on = await startControlPlane({ programs: inject('programs') });
-  const kubelet = startFakeKubelet(on.access);
-  onTestFinished(() => kubelet.stop().then(() => on.stop()));
+  const kubelet = startFakeKubelet(on.client);
+  onTestFinished(() => {
+    kubelet.stop();
+    return on.stop();
+  });
   const inSystem = (...args: string[]): Promise<string> => kubectl(['-n', 'towline-system', ...args], { on });
   const image = (): Promise<string> => inSystem('get', 'deployment/towline', '-o', 'jsonpath={..image}');
   await kubectl(['apply', '--warnings-as-errors', '-k', packagePath('deploy')], { on });

@@ -276,9 +276,9 @@ const SCENARIOS: Record<string, Scenario> = {
 /** A control plane in which nothing of Towline is installed. */
 async function startEmptyCluster(): Promise<ControlPlane> {
   const plane = await startControlPlane({ programs: inject('programs'), apiServerFlags: auditFlags });
-  const kubelet = startFakeKubelet(plane.access);
+  const kubelet = startFakeKubelet(plane.client);
   onTestFinished(async () => {
-    await kubelet.stop();
+    kubelet.stop();
     await plane.stop();
   });
   return plane;

@@ -5,9 +5,9 @@ import { startFakeKubelet } from '../../src/sandbox/fake-kubelet.ts';
 /** A control plane with the fake kubelet and all of `deploy/` but the Deployment, ready for `startAgentProcess`. */
 export async function startCluster(options: ControlPlaneOptions): Promise<ControlPlane> {
   const plane = await startControlPlane(options);
-  const kubelet = startFakeKubelet(plane.access);
+  const kubelet = startFakeKubelet(plane.client);
   const stop = async (): Promise<void> => {
-    await kubelet.stop();
+    kubelet.stop();
     await plane.stop();
   };
   try {

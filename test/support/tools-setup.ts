@@ -1,8 +1,8 @@
 import { delimiter } from 'node:path';
 import type { TestProject } from 'vitest/node';
 import { findProgram, pathFolders } from '../../src/host/programs.ts';
-import { condaFolder, type CondaSet } from '../../src/sandbox/conda.ts';
 import { RENDER_TOOLS } from '../../src/sandbox/render-tools.ts';
+import { condaFolder, type CondaSet } from '../../src/sandbox/tool-cache.ts';
 import { outputOf } from './run.ts';
 import { obtainDebianPrograms } from './servers/debian.ts';
 

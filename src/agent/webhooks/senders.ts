@@ -1,4 +1,4 @@
-import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
+import { createHmac, hash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { textAt } from '../../api/json.ts';
 
@@ -72,13 +72,10 @@ function isSigned(secret: string, headers: IncomingHttpHeaders, body: Buffer): b
 
 function isSame(header: string | undefined, expected: string): boolean {
   // Node reads a header's bytes as Latin-1. Hashing gives both sides the same length.
-  return timingSafeEqual(hashOf(Buffer.from(header ?? '', 'latin1')), hashOf(expected));
+  const given = Buffer.from(header ?? '', 'latin1');
+  return timingSafeEqual(hash('sha256', given, 'buffer'), hash('sha256', expected, 'buffer'));
 }
 
 function hmacOf(secret: string, body: Buffer): string {
   return createHmac('sha256', secret).update(body).digest('hex');
-}
-
-function hashOf(data: string | Buffer): Buffer {
-  return createHash('sha256').update(data).digest();
 }

@@ -54,14 +54,14 @@ export async function appFromFiles(filenames: readonly string[], namespace?: str
   );
   const references = referencesAmong(inNamespace);
   const secrets = inNamespace.filter((object) => kindKeyOf(object) === 'Secret');
-  const secretTexts = secrets.map(dataOf).flatMap(secretTextsOf);
+  const secretTexts = secrets.map(dataInFile).flatMap(secretTextsOf);
   return { metadata, spec, references, secretTexts, fetch: (downloader) => fetchSources(spec.fetch, downloader) };
 }
 
 function referencesAmong(objects: readonly KubeObject[]): References {
   return (kind, name) => {
     const found = objects.findLast((object) => kindKeyOf(object) === kind && object.metadata.name === name);
-    if (found !== undefined) return { data: dataOf(found), version: '' };
+    if (found !== undefined) return { data: dataInFile(found), version: '' };
     throw new Failure({
       stage: 'spec',
       reason: 'ReferenceNotFound',
@@ -71,17 +71,15 @@ function referencesAmong(objects: readonly KubeObject[]): References {
   };
 }
 
-function dataOf(object: KubeObject): Map<string, Buffer> {
+/** Unlike an object from the API server, one from a file may have `stringData`, or values that are not strings. */
+function dataInFile(object: KubeObject): Map<string, Buffer> {
   const decoded = (field: string, encoding: BufferEncoding): [string, Buffer][] =>
     Object.entries(isMap(object[field]) ? object[field] : {}).map(([key, text]) => {
       if (typeof (text ?? '') === 'string') return [key, Buffer.from((text ?? '') as string, encoding)];
       throw new Error(`${object.kind} ${object.metadata.name}: ${field}.${key} is not a string. Put it in quotes.`);
     });
-  return new Map(
-    object.kind === 'Secret'
-      ? [...decoded('data', 'base64'), ...decoded('stringData', 'utf8')]
-      : [...decoded('binaryData', 'base64'), ...decoded('data', 'utf8')],
-  );
+  const [base64, plain] = object.kind === 'Secret' ? ['data', 'stringData'] : ['binaryData', 'data'];
+  return new Map([...decoded(base64, 'base64'), ...decoded(plain, 'utf8')]);
 }
 
 /** The part of a render request that comes from flags when there is no cluster. */

@@ -1,4 +1,4 @@
-import { APP_API_VERSION, type App } from '../../api/app.ts';
+import type { App } from '../../api/app.ts';
 import { isInstanceOf, type Definition, type Instance } from '../../api/definition.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { definitionSpec } from '../../api/spec/definition.ts';
@@ -7,12 +7,12 @@ import { checkDefinition, checkedInput } from '../../controllers/definitions/acc
 import { admit, backingApp, revisionOf } from '../../controllers/definitions/backing.ts';
 import { valuesSchemaOf } from '../../controllers/definitions/schema.ts';
 import { validatorOf } from '../../controllers/definitions/validate.ts';
+import { DEFINITIONS } from '../../kube/resources.ts';
 
 /** The App that the agent would write for the one instance among `objects`. `namespace` is the instance's default. */
 export function appOfInstanceAmong(objects: readonly KubeObject[], namespace = 'default'): App {
-  const definitions = objects.filter(
-    ({ apiVersion, kind }) => apiVersion === APP_API_VERSION && kind === 'AppDefinition',
-  ) as Definition[];
+  const { apiVersion, kind } = DEFINITIONS;
+  const definitions = objects.filter((one) => one.apiVersion === apiVersion && one.kind === kind) as Definition[];
   for (const { spec } of definitions) parseSpec(definitionSpec, spec);
   const pairs = definitions.flatMap((definition) =>
     objects.filter((object) => isInstanceOf(definition, object)).map((object) => ({ definition, object })),

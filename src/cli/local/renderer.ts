@@ -9,8 +9,8 @@ import { pathFolders } from '../../host/programs.ts';
 import { Renderer } from '../../render/renderer.ts';
 import type { Rendered, RenderRequest } from '../../render/request.ts';
 import { Trace } from '../../render/trace.ts';
-import { folderOf } from '../../sandbox/conda.ts';
 import { RENDER_TOOLS } from '../../sandbox/render-tools.ts';
+import { folderOf } from '../../sandbox/tool-cache.ts';
 import { proxyFromEnvironment } from './proxy.ts';
 import type { Downloader } from './sources.ts';
 

@@ -19,8 +19,8 @@ export type Colour = keyof typeof COLOURS;
 /** `text` must be printable already. */
 export type Paint = (colour: Colour | undefined, text: string) => string;
 
-export function paintFor({ isTTY }: { isTTY?: boolean }, env = process.env): Paint {
-  const wanted = isTTY === true && !env.NO_COLOR && env.TERM !== 'dumb';
+export function paintFor({ isTTY }: { isTTY?: boolean }): Paint {
+  const wanted = isTTY === true && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
   return (colour, text) => (wanted && colour && text !== '' ? `\x1b[${COLOURS[colour]}m${text}\x1b[0m` : text);
 }
 

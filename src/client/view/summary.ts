@@ -29,6 +29,7 @@ export function summaryOf(object: KubeObject, instanceApp?: App): Summary {
   const address = (object as Instance).status?.app;
   const { type, description, keywords = [], owners = [] } = app?.spec.descriptor ?? {};
   const labels = Object.entries(object.metadata.labels ?? {}).map((label) => label.join('='));
+  const words = [type, description, ...keywords, ...owners.map(({ name }) => name), ...labels];
   return {
     ...objectNameOf(object),
     state: stateOf(object),
@@ -38,9 +39,7 @@ export function summaryOf(object: KubeObject, instanceApp?: App): Summary {
     revision: status.appliedRevision,
     subject: status.appliedCommit?.subject,
     sources: app === undefined ? [] : sourcesOf(app.spec),
-    keywords: [type, description, ...keywords, ...owners.map(({ name }) => name), ...labels].flatMap(
-      (word) => word ?? [],
-    ),
+    keywords: words.filter((word) => word !== undefined),
     app: address && appKey(address),
     created: object.metadata.creationTimestamp,
     deployed: status.history?.[0]?.time,

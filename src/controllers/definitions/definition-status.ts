@@ -9,21 +9,16 @@ import type { RolloutStep } from './rollout.ts';
 
 const MAX_REVISIONS = 4;
 
-interface InstanceWithApp {
-  instance: Instance;
-  app: App | undefined;
-}
-
 interface DefinitionObservation {
   failure: FailureDetails | undefined;
-  entries: readonly InstanceWithApp[];
+  entries: readonly { instance: Instance; app: App | undefined }[];
   revisions: readonly Revision[];
   acceptedSchema: JsonMap | undefined;
   rollout: RolloutStep | undefined;
 }
 
 /** The newest revision, and the revisions that Apps still use. */
-export function revisionsInUse(revisions: readonly Revision[], entries: readonly InstanceWithApp[]): Revision[] {
+export function revisionsInUse(revisions: readonly Revision[], entries: readonly { app?: App }[]): Revision[] {
   const used = new Set(entries.map(({ app }) => app && originOf(app).revision));
   return revisions.filter(({ id }, index) => index === 0 || used.has(id)).slice(0, MAX_REVISIONS);
 }

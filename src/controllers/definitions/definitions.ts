@@ -122,11 +122,13 @@ export class Definitions implements Controller {
     if (served === undefined) return {};
     // Imported on first use, since it loads the libraries for schemas and CEL.
     const { reconcileDefinition } = await import('./reconcile-definition.ts');
+    const { context, instances, definitions } = this;
+    const { client } = context.services.clusters.local;
     return reconcileDefinition({
-      client: this.context.services.clusters.local.client,
-      instances: this.instances,
+      client,
+      instances,
       served,
-      definitions: this.definitions,
+      definitions,
       enqueue: (key) => this.instanceQueue.add(key),
     });
   }

@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { appKey, type App } from '../../api/app.ts';
 import { clip } from '../../api/clip.ts';
-import type { Notification, EventType } from '../../api/spec/notifications.ts';
+import type { EventType, Notification } from '../../api/spec/notifications.ts';
 import type { AppEvent } from './events.ts';
 
 const MAX_DESCRIPTION_LENGTH = 140;
@@ -89,10 +89,8 @@ function commitOf({ spec }: App, { revision }: AppEvent): string | undefined {
 }
 
 /** Anyone who can read the repository sees a commit status, so it has the reason but not the message. */
-function commitStatusOf({
-  app,
-  event,
-}: Delivery): Record<'origin' | 'path' | 'commit' | 'label' | 'description', string> {
+function commitStatusOf(delivery: Delivery): Record<'origin' | 'path' | 'commit' | 'label' | 'description', string> {
+  const { app, event } = delivery;
   const given = app.spec.fetch.find(({ git }) => git !== undefined)?.git?.url.trim() ?? '';
   const url = new URL(given.includes('://') ? given : `ssh://${given.replace(/:\/?/, '/')}`);
   return {

@@ -3,8 +3,7 @@ import { existsSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { messageOf } from '../../api/failure.ts';
 import { findProgram, pathFolders } from '../../host/programs.ts';
-import { condaFolder, type CondaSet } from '../conda.ts';
-import { cachePath, installInto, type ToolOptions } from '../tool-cache.ts';
+import { cachePath, condaFolder, installInto, type CondaSet, type ToolOptions } from '../tool-cache.ts';
 
 export const KUBERNETES_VERSION = '1.34.3';
 const ETCD_VERSION = '3.4.16';

@@ -39,9 +39,8 @@ export function appPage({ detail, gaps }: DetailUpdate, place: Place, historyVie
     pageTitle(name, content),
   ];
   if (detail === undefined) {
-    const absent =
-      gaps.length === 0 && h('div.card.box', {}, empty(`There is no ${name} in the namespace ${namespace}.`));
-    return [top(), gapList(gaps), absent];
+    const absent = empty(`There is no ${name} in the namespace ${namespace}.`);
+    return [top(), gapList(gaps) || h('div.card.box', {}, absent)];
   }
   const { summary, alerts, facts, descriptor, objects, drifted, kept, history, events, dependsOn, neededBy } = detail;
   const tree = objects.length > 0 ? treeView(objects, namespace) : empty('There are no objects.');

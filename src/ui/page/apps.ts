@@ -89,12 +89,8 @@ function table(rows: readonly Summary[], filter: Filter, change: Change): View {
     heading('latest', 'Latest'),
     heading('when', 'Deployed', 'deployed'),
   ];
-  return h(
-    'div.apps',
-    { role: 'table', 'aria-label': 'Apps' },
-    h('div.row.head.muted', { role: 'row' }, headings),
-    h('div', { role: 'rowgroup' }, rows.map(row)),
-  );
+  const head = h('div.row.head.muted', { role: 'row' }, headings);
+  return h('div.apps', { role: 'table', 'aria-label': 'Apps' }, head, h('div', { role: 'rowgroup' }, rows.map(row)));
 }
 
 function row(summary: Summary): View {

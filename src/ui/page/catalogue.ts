@@ -42,17 +42,14 @@ function entryView(entry: CatalogueEntry): View {
 }
 
 function valueTable(values: readonly CatalogueValue[]): View {
-  const rows = values.map(({ path, type, required, default: fallback, description }) =>
-    h(
-      'tr',
-      {},
-      h('td', {}, h('code', {}, path), detailLine(description)),
-      h('td.muted', {}, type),
-      h('td', {}, required ? h('span.tag.wait', {}, 'required') : fallback && h('code', {}, fallback)),
-    ),
-  );
+  const rows = values.map(({ path, type, required, default: fallback, description }) => [
+    h('td', {}, h('code', {}, path), detailLine(description)),
+    h('td.muted', {}, type),
+    h('td', {}, required ? h('span.tag.wait', {}, 'required') : fallback && h('code', {}, fallback)),
+  ]);
+  const body = rows.map((cells) => h('tr', {}, cells));
   const headings = ['Value', 'Type', 'Default'].map((text) => h('th.muted', {}, text));
-  return h('table.values.small', {}, h('thead', {}, h('tr', {}, headings)), h('tbody', {}, rows));
+  return h('table.values.small', {}, h('thead', {}, h('tr', {}, headings)), h('tbody', {}, body));
 }
 
 function instanceList({ instances }: CatalogueEntry): View {

@@ -82,7 +82,7 @@ export function factList(facts: readonly (Fact | { label: string; value: View[] 
 }
 
 /** Only http and https addresses become links. Any other address is shown as plain text. */
-export function externalLink(url: string | undefined, label: string | undefined): View {
+function externalLink(url: string | undefined, label: string | undefined): View {
   const target = /^https?:\/\//i.test(url ?? '') ? URL.parse(url ?? '') : null;
   if (target === null) return h('span', {}, [label, url].filter(Boolean).join(': '));
   const attributes = { href: target.href, title: target.href, target: '_blank', rel: 'noopener noreferrer' };

@@ -1,5 +1,5 @@
 import { findProgram, pathFolders } from '../../../src/host/programs.ts';
-import { condaFolder } from '../../../src/sandbox/conda.ts';
+import { condaFolder } from '../../../src/sandbox/tool-cache.ts';
 
 /** `tools-setup.ts` sees to Debian's, before any test. */
 const CONDA_PACKAGES = {

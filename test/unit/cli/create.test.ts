@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseYamlDocuments } from '../../../src/api/yaml.ts';
-import { manifestsOf, type ManifestFlags } from '../../../src/cli/commands/create/manifests.ts';
+import { manifestsOf, type ManifestFlags } from '../../../src/cli/commands/create/run.ts';
 import { temporaryFolder } from '../../support/processes.ts';
 import { towline } from '../../support/towline.ts';
 

@@ -8,7 +8,7 @@ import {
   definitionsToDelete,
   deployedElsewhere,
   uninstallBlockerOf,
-} from '../../../src/cli/commands/stack/uninstall/checks.ts';
+} from '../../../src/cli/commands/stack/uninstall.ts';
 
 function objectOf(kind: string, name: string, owner?: string, annotations: Record<string, string> = {}): KubeObject {
   const object = { apiVersion: 'towline.dev/v1alpha1', kind, metadata: { name, namespace: 'ns', annotations } };

@@ -12,8 +12,7 @@ import { connectionFromFlags } from '../../cluster/target.ts';
 import type { ClusterFlags } from '../../flags.ts';
 import { proxyFromEnvironment } from '../../local/proxy.ts';
 
-export interface AgentFlags
-  extends ClusterFlags, Pick<AgentOptions, 'listen' | 'leaderElect' | 'shard' | 'concurrency'> {
+interface AgentFlags extends ClusterFlags, Pick<AgentOptions, 'listen' | 'leaderElect' | 'shard' | 'concurrency'> {
   cacheDir?: string;
   namespace?: string[];
   webhookSecretFile?: string;

@@ -1,6 +1,6 @@
 import type { Command, Option } from 'commander';
 
-export interface Candidate {
+interface Candidate {
   word: string;
   description?: string;
 }
@@ -8,7 +8,7 @@ export interface Candidate {
 /** The kinds of names that must be looked up in the cluster. */
 export type Names = 'targets' | 'kinds' | 'namespaces' | { ofKind: string };
 
-export interface Completion {
+interface Completion {
   candidates: Candidate[];
   names?: Names;
   /** The part of the word that has been typed. */

@@ -19,9 +19,7 @@ export function namesInCluster(wanted: Names, flags: NamespaceFlags): Promise<st
     }
     const [apps, kinds] = await Promise.all([namesOf(APPS), discovery.apis().then(instanceKinds)]);
     if (wanted === 'kinds') return ['apps', 'instances', 'definitions', ...kinds.map(({ plural }) => plural), ...apps];
-    const instances = await Promise.all(
-      kinds.map(async (resource) => (await namesOf(resource)).map((name) => referenceOf({ ...resource, name }))),
-    );
-    return [...apps, ...instances.flat()];
+    const references = kinds.map(async (kind) => (await namesOf(kind)).map((name) => referenceOf({ ...kind, name })));
+    return [...apps, ...(await Promise.all(references)).flat()];
   });
 }

@@ -1,18 +1,21 @@
-import type { App } from '../../../api/app.ts';
-import { canonicalJson, listAt } from '../../../api/json.ts';
+import { APP_API_VERSION, type App } from '../../../api/app.ts';
+import { canonicalJson, listAt, type JsonMap } from '../../../api/json.ts';
 import type { KubeObject } from '../../../api/object.ts';
+import { parseAppSpec } from '../../../api/spec/app.ts';
+import { namespaceName, objectName } from '../../../api/spec/fields.ts';
 import { assertInstalled } from '../../../client/kinds.ts';
 import { hasCode, ignoreCodes } from '../../../kube/errors.ts';
 import { APPS, CLUSTER_ROLES, NAMESPACES, SERVICE_ACCOUNTS, type Resource } from '../../../kube/resources.ts';
 import { mergeLayers } from '../../../render/values/merge.ts';
+import { followNewApp, reportLine } from '../../cluster/request.ts';
 import { withCluster, type ClusterSession } from '../../cluster/target.ts';
 import type { ValuesFlags } from '../../flags.ts';
 import { overridesOf } from '../../local/input.ts';
-import type { NewAppFlags } from '../../new-app/flags.ts';
-import { followNewApp, reportLine } from '../../new-app/follow.ts';
+import type { NewAppFlags, SourceFlags } from '../../new-app/flags.ts';
+import { nameFromUrl, sourceOf } from '../../new-app/source.ts';
 import { formatObjects, nameOf } from '../../output/format.ts';
-import { manifestsOf, type ManifestFlags } from './manifests.ts';
 
+const RBAC_GROUP = 'rbac.authorization.k8s.io';
 /** The spec gets its own field manager, apart from the one that commands such as sync and pause use. */
 const WRITE = { fieldManager: 'towline-create', fieldValidation: 'Strict' };
 
@@ -73,4 +76,61 @@ async function ensure({ client, discovery }: ClusterSession, object: KubeObject)
     listAt(object, 'subjects').every((subject) => subjects.includes(canonicalJson(subject)));
   if (hasSameBinding) return 'exists';
   throw new Error(`${nameOf(object)} exists with another role or subject. Choose another name with --service-account`);
+}
+
+export interface ManifestFlags extends SourceFlags {
+  namespace?: string;
+  createNamespace?: boolean;
+  serviceAccount?: string;
+  createAccount?: boolean;
+  clusterRole?: string;
+  syncPeriod?: string;
+}
+
+/** Returns the objects that the App needs, and then the App. */
+export function manifestsOf(
+  request: { name: string | undefined; url: string; values: JsonMap },
+  flags: ManifestFlags,
+): KubeObject[] {
+  const { namespace, createNamespace, createAccount, clusterRole, syncPeriod } = flags;
+  const source = sourceOf(request.url, flags);
+  const name = request.name ?? nameFromUrl(request.url, flags);
+  checkName(objectName, name, 'an App');
+  if (namespace !== undefined) checkName(namespaceName, namespace, 'a namespace');
+  if (flags.serviceAccount === undefined && !createAccount) {
+    throw new Error(
+      'an App deploys with the rights of a service account. Name one with --service-account, or add --create-account',
+    );
+  }
+  if (clusterRole !== undefined && !createAccount) throw new Error('--cluster-role goes with --create-account');
+  if (namespace === undefined && (createAccount || createNamespace)) {
+    throw new Error('name the namespace with -n: an exported RoleBinding or Namespace needs one');
+  }
+  const account = flags.serviceAccount ?? `${name}-deployer`;
+  checkName(objectName, account, 'an account');
+  const values = Object.keys(request.values).length > 0 ? request.values : undefined;
+  const spec = { serviceAccountName: account, syncPeriod, fetch: [source], values };
+  parseAppSpec(spec);
+  const objects = [
+    createNamespace && { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } },
+    createAccount && { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: account, namespace } },
+    createAccount && {
+      apiVersion: `${RBAC_GROUP}/v1`,
+      kind: 'RoleBinding',
+      metadata: { name: account, namespace },
+      roleRef: { apiGroup: RBAC_GROUP, kind: 'ClusterRole', name: clusterRole ?? 'edit' },
+      subjects: [{ kind: 'ServiceAccount', name: account, namespace }],
+    },
+    { apiVersion: APP_API_VERSION, kind: 'App', metadata: { name, namespace }, spec },
+  ];
+  return JSON.parse(JSON.stringify(objects.filter(Boolean))) as KubeObject[];
+}
+
+function checkName(schema: typeof objectName, name: string, what: string): void {
+  if (schema.safeParse(name).success) return;
+  // A URL given in place of the name may contain a password.
+  const quoted = /[:@]/.test(name) ? 'a URL' : `"${name}"`;
+  throw new Error(
+    `${quoted} is not a valid name for ${what}. Use up to ${schema.maxLength} lower-case letters, digits and dashes`,
+  );
 }

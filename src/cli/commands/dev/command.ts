@@ -29,7 +29,11 @@ async function dev(dir: string | undefined, { tour = false }: { tour?: boolean }
     throw new Error('the tour runs on the bundled example. Leave out --tour or the folder');
   const stop = new AbortController();
   for (const name of STOP_SIGNALS) process.on(name, () => stop.abort(name));
-  if (process.env.npm_lifecycle_event !== undefined) whenOrphaned(() => stop.abort('SIGHUP'));
+  if (process.env.npm_lifecycle_event !== undefined) {
+    // npm and npx send a signal only to the intermediate shell, which exits without forwarding it.
+    const parent = process.ppid;
+    setInterval(() => process.ppid !== parent && stop.abort('SIGHUP'), PARENT_POLL_MS).unref();
+  }
   const { runDev } = await import('./run.ts');
   try {
     await runDev(dir, tour, stop.signal);
@@ -38,12 +42,4 @@ async function dev(dir: string | undefined, { tour = false }: { tour?: boolean }
     // A signal interrupted the startup or the tour, so exit with that signal's conventional code.
     process.exitCode = 128 + constants.signals[stop.signal.reason as NodeJS.Signals];
   }
-}
-
-/** npm and npx send a signal only to the intermediate shell, which exits without forwarding it. */
-function whenOrphaned(act: () => void): void {
-  const parent = process.ppid;
-  setInterval(() => {
-    if (process.ppid !== parent) act();
-  }, PARENT_POLL_MS).unref();
 }

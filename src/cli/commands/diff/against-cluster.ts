@@ -1,5 +1,6 @@
 import { appKey, type App } from '../../../api/app.ts';
 import { Failure, messageOf } from '../../../api/failure.ts';
+import type { Deploy } from '../../../api/record.ts';
 import { parseAppSpec, type AppSpec } from '../../../api/spec/app.ts';
 import type { ApplyOptions } from '../../../api/spec/deploy.ts';
 import { shortRevision } from '../../../api/wording.ts';
@@ -46,10 +47,10 @@ export async function compare({ reference, dir }: Operands, flags: DiffFlags): P
         // Pack the folder as towline stack install does, because the definitions embed the files of an inline stack.
         const isInlineStack = isStackApp(app) && spec.fetch.length === 1 && spec.fetch[0]?.inline !== undefined;
         const fetch = isInlineStack && dir !== undefined ? [await inlineStackSource(dir)] : spec.fetch;
-        const current = await readCurrentRelease(renderContext, session.client);
+        const [deploy] = context.store.record.deploys ?? [];
+        const current = deploy && (await readRelease(renderContext, session.client, deploy));
         const source = { dir, ref: flags.ref };
         const { release, kind, revision } = await render(renderContext, { ...spec, fetch }, source, overrides, current);
-        const [deploy] = context.store.record.deploys ?? [];
         const unfinished = deploy?.phase === 'Deployed' ? undefined : deploy?.kind;
         const changes = await new Preview(context, release).changes(release === current ? unfinished : kind);
         const notes = [
@@ -73,13 +74,12 @@ export async function compare({ reference, dir }: Operands, flags: DiffFlags): P
   });
 }
 
-/** Undefined if nothing is deployed, or the stored render is gone or may not be read by the user. */
-async function readCurrentRelease(
+/** Undefined if the stored render is gone, or may not be read by the user. */
+async function readRelease(
   { context, renderer }: RenderContext,
   client: KubeClient,
+  deploy: Deploy,
 ): Promise<RenderedRelease | undefined> {
-  const [deploy] = context.store.record.deploys ?? [];
-  if (deploy === undefined) return undefined;
   try {
     const stored = await loadRender(new SecretStorage(client, context.app.metadata, 'render'), deploy);
     for (const text of stored.secretTexts) renderer.secretTexts.add(text);

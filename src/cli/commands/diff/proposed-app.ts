@@ -6,6 +6,7 @@ import { parseAppSpec, type AppSpec } from '../../../api/spec/app.ts';
 import { dataOf } from '../../../app/services/referenced.ts';
 import { credentialTextsOf } from '../../../fetch/credential-texts.ts';
 import { mapLimited } from '../../../host/concurrency.ts';
+import type { KubeClient } from '../../../kube/client.ts';
 import { isRefusal } from '../../../kube/errors.ts';
 import { APPS, CONFIG_MAPS, SECRETS } from '../../../kube/resources.ts';
 import { secretTextsOf } from '../../../render/renderer.ts';
@@ -31,7 +32,7 @@ export async function readProposedApp(
 ): Promise<ProposedApp> {
   if (reference !== undefined) {
     const app = await findApp(cluster, reference);
-    return { app, spec: parseAppSpec(app.spec), stored: app, ...(await inputsOf(cluster, app, app)) };
+    return { app, spec: parseAppSpec(app.spec), stored: app, ...(await inputsOf(cluster.client, app, app)) };
   }
   const written = await appFromFiles(flags.filename ?? [], cluster.namespace);
   const { spec, metadata } = written;
@@ -51,16 +52,13 @@ export async function readProposedApp(
     spec,
     status: stored?.status,
   };
-  return { app, spec, stored, ...(await inputsOf(cluster, app, stored, written.references)) };
+  return { app, spec, stored, ...(await inputsOf(cluster.client, app, stored, written.references)) };
 }
 
 /** An unreadable Secret or ConfigMap is an error only once it is used: a local folder needs no credentials. */
-async function inputsOf(
-  { client }: ClusterSession,
-  { metadata: { namespace }, spec }: App,
-  stored: App | undefined,
-  inFiles?: References,
-): Promise<Inputs> {
+async function inputsOf(client: KubeClient, app: App, stored: App | undefined, inFiles?: References): Promise<Inputs> {
+  const { spec } = app;
+  const { namespace } = app.metadata;
   // Read the stored App's references too, because the live objects contain those secrets and must be masked.
   const specs = [spec, stored?.spec ?? spec];
   const keyOf = ({ kind, name }: Reference): string => `${kind} ${name}`;

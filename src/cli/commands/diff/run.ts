@@ -11,12 +11,9 @@ export async function runDiff(args: readonly string[], flags: DiffFlags): Promis
   const operands = operandsOf(args, flags);
   const { compare } = await (flags.from === undefined ? import('./against-cluster.ts') : import('./between-refs.ts'));
   const report = reportOf(await compare(operands, flags));
-  const formats = {
-    text: (): string => textOf(report, paintFor(process.stdout)),
-    json: (): string => formatObject(report, 'json'),
-    markdown: (): string => markdownOf(report),
-  };
-  process.stdout.write(formats[flags.output]());
+  if (flags.output === 'json') process.stdout.write(formatObject(report, 'json'));
+  else if (flags.output === 'markdown') process.stdout.write(markdownOf(report));
+  else process.stdout.write(textOf(report, paintFor(process.stdout)));
   const errors = report.objects.filter(({ action }) => action === 'error');
   if (errors[0] === undefined) return report.changed;
   const names = errors.map(({ kind, name }) => `${kind} ${name}`);

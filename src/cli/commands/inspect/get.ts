@@ -19,6 +19,7 @@ interface GetFlags extends NamespaceFlags {
   output?: 'wide' | 'name' | 'yaml' | 'json';
 }
 
+type Read = (list: Lister) => Promise<{ objects: KubeObject[] }>;
 type Print = (objects: readonly KubeObject[], deleted?: boolean) => void;
 
 export function runGet(kind: string | undefined, name: string | undefined, flags: GetFlags): Promise<void> {
@@ -72,12 +73,7 @@ function printerFor({ of, mixed }: Selection, { allNamespaces = false, output }:
 }
 
 /** Prints an object again whenever its output changes. Retries through outages, and ends when stdout closes. */
-function watch(
-  { client }: ClusterSession,
-  read: (list: Lister) => Promise<{ objects: KubeObject[] }>,
-  { output }: GetFlags,
-  print: Print,
-): Promise<void> {
+function watch({ client }: ClusterSession, read: Read, { output }: GetFlags, print: Print): Promise<void> {
   const printsObjects = output === 'yaml' || output === 'json';
   const fingerprintOf = (object: KubeObject): string =>
     printsObjects ? (object.metadata.resourceVersion ?? '') : JSON.stringify(summaryOf(object));

@@ -4,22 +4,9 @@ import type { Notice } from '../../../api/status.ts';
 import type { Alert, Detail, EventLine, Fact, RelatedApp, TreeNode } from '../../../api/view.ts';
 import { ago, contactLine, objectLabel } from '../../../api/wording.ts';
 import { factsFrom } from '../../../client/view/facts.ts';
-import {
-  Columns,
-  oneLine,
-  printable,
-  STATE_COLOURS,
-  type Cell,
-  type Colour,
-  type Paint,
-} from '../../output/terminal.ts';
+import { Columns, oneLine, printable, STATE_COLOURS, type Cell, type Paint } from '../../output/terminal.ts';
 
-const HEALTH_COLOURS: Readonly<Record<TreeNode['health'], Colour>> = {
-  Healthy: 'green',
-  Progressing: 'yellow',
-  Failed: 'red',
-  Missing: 'red',
-};
+const HEALTH_COLOURS = { Healthy: 'green', Progressing: 'yellow', Failed: 'red', Missing: 'red' } as const;
 
 /** All text from git or the cluster is indented, so that it cannot be mistaken for a heading. */
 export function statusText(detail: Detail, paint: Paint): string {

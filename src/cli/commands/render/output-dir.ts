@@ -23,10 +23,8 @@ export async function writeObjects(dir: string, objects: readonly KubeObject[], 
   const foreign = present.find((name) => files.has(name) && !earlier.has(name));
   if (foreign !== undefined) throw new Error(`${join(dir, foreign)} was not written by towline render. Move it away.`);
   for (const name of present) if (earlier.has(name) || name === INDEX) await rm(join(dir, name));
-  await writeFile(
-    join(dir, INDEX),
-    [...files.keys()].sort().map((name) => `${name}\n`),
-  );
+  const index = [...files.keys()].sort().map((name) => `${name}\n`);
+  await writeFile(join(dir, INDEX), index);
   for (const [name, text] of files) await writeFile(join(dir, name), text);
 }
 

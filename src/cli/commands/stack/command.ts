@@ -41,7 +41,7 @@ export function addStackCommand(program: Command): void {
     .argument('[dir]', FOLDER, '.')
     .option('--output-file <file>', 'a new file for the archive (default: .towline/stack.tgz in the folder)')
     .addHelpText('after', examples('build', 'build blog --output-file blog-1.0.0.tgz'))
-    .action(lazy(async () => (await import('./build/run.ts')).runBuild));
+    .action(lazy(async () => (await import('./build.ts')).runBuild));
 
   stack
     .command('publish')
@@ -69,7 +69,7 @@ export function addStackCommand(program: Command): void {
         'install ./blog --upgrade',
       ),
     )
-    .action(lazy(async () => (await import('./install/run.ts')).runInstall));
+    .action(lazy(async () => (await import('./install.ts')).runInstall));
 
   withNamespaceFlags(stack.command('uninstall'))
     .description('Delete a stack with all instances of its kinds, after asking')
@@ -77,7 +77,7 @@ export function addStackCommand(program: Command): void {
     .option('-y, --yes', 'do not ask')
     .addOption(timeoutOption('10m'))
     .addHelpText('after', examples('uninstall blog -n platform'))
-    .action(lazy(async () => (await import('./uninstall/run.ts')).runUninstall));
+    .action(lazy(async () => (await import('./uninstall.ts')).runUninstall));
 }
 
 function withKindFlags(command: Command): Command {

@@ -10,12 +10,6 @@ export interface NewKind {
   version: string;
 }
 
-/** A working example of a template directory, and its settings in stack.yaml. */
-interface Starter {
-  files: Iterable<[string, string | Uint8Array]>;
-  hook: Omit<Hook, 'directory'>;
-}
-
 export function emptyStack(engine: StackEngine | undefined): string {
   const comment = '# For each CRD in crds/, the directories that are rendered for its instances.';
   return `${comment}\nbehaviors:\n${engine ? `  engine: {type: ${engine}}\n` : ''}  crds: {}\n`;
@@ -26,7 +20,8 @@ export const STARTER_SCHEMA: JsonMap = {
   properties: { greeting: { description: 'What the instance says.', type: 'string', default: 'Hello' } },
 };
 
-export function starterFor(type: StackEngine, directory: string): Starter {
+/** A working example of a template directory, and its settings in stack.yaml. */
+export function starterFor(type: StackEngine, directory: string): { files: [string, string][]; hook: Partial<Hook> } {
   const configMap = (name: string, greeting: string): string =>
     `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\ndata:\n  greeting: ${greeting}\n`;
   const files = {

@@ -1,20 +1,22 @@
 import { createInterface } from 'node:readline';
 import { setTimeout as delay } from 'node:timers/promises';
-import { appKey, type App } from '../../../../api/app.ts';
-import { isInstanceOf, pluralOf, type Definition, type Instance } from '../../../../api/definition.ts';
-import { textAt } from '../../../../api/json.ts';
-import { ownerSelector, provenOwnerOf } from '../../../../api/marks.ts';
-import type { KubeObject } from '../../../../api/object.ts';
-import { isCrdOf, resourceOf } from '../../../../controllers/definitions/crd.ts';
-import { mapLimited } from '../../../../host/concurrency.ts';
-import type { KubeClient } from '../../../../kube/client.ts';
-import { ignoreCodes } from '../../../../kube/errors.ts';
-import { APPS, CRDS, DEFINITIONS, PREDEFINED_APPS, type Resource } from '../../../../kube/resources.ts';
-import { findTarget, withCluster } from '../../../cluster/target.ts';
-import type { NamespaceFlags } from '../../../flags.ts';
-import { nameOf } from '../../../output/format.ts';
-import { oneLine } from '../../../output/terminal.ts';
-import { definitionsToDelete, deployedElsewhere, uninstallBlockerOf } from './checks.ts';
+import { appKey, type App } from '../../../api/app.ts';
+import { isInstanceOf, pluralOf, type Definition, type Instance } from '../../../api/definition.ts';
+import { textAt } from '../../../api/json.ts';
+import { ownerSelector, provenOwnerOf } from '../../../api/marks.ts';
+import { describeObject, idOf, type KubeObject } from '../../../api/object.ts';
+import { parseAppSpec } from '../../../api/spec/app.ts';
+import { applyOptionsOf } from '../../../api/spec/deploy.ts';
+import { protectionOf } from '../../../apply/protection.ts';
+import { isCrdOf, resourceOf } from '../../../controllers/definitions/crd.ts';
+import { mapLimited } from '../../../host/concurrency.ts';
+import type { KubeClient } from '../../../kube/client.ts';
+import { ignoreCodes } from '../../../kube/errors.ts';
+import { APPS, CRDS, DEFINITIONS, PREDEFINED_APPS, type Resource } from '../../../kube/resources.ts';
+import { findTarget, isStackApp, withCluster } from '../../cluster/target.ts';
+import type { NamespaceFlags } from '../../flags.ts';
+import { nameOf } from '../../output/format.ts';
+import { oneLine } from '../../output/terminal.ts';
 
 const POLL_MS = 500;
 const DELETES_AT_ONCE = 8;
@@ -96,4 +98,30 @@ async function untilGone(client: KubeClient, resource: Resource, object: KubeObj
     if (state !== lastState && /: Delet/.test(state)) console.error(oneLine(state));
     lastState = state;
   }
+}
+
+/** Why deleting this App would not uninstall a stack. */
+export function uninstallBlockerOf(app: App): string | undefined {
+  const spec = parseAppSpec(app.spec);
+  const parent = provenOwnerOf(app);
+  if (!isStackApp(app)) return 'it has no stack step';
+  if (spec.cluster !== undefined) return 'it deploys to another cluster. Delete the instances there, and then the App';
+  if (parent !== undefined) return `the App ${parent} deploys it, and would bring it back. Remove it from that source`;
+  if (spec.noopDelete || !applyOptionsOf(spec).prune) return 'noopDelete or prune: false would keep its definitions';
+  return undefined;
+}
+
+/** The definitions that are deleted with the App. The owner label can be copied, so the identity annotation decides. */
+export function definitionsToDelete(app: App, definitions: readonly Definition[]): Definition[] {
+  return definitions.filter(
+    (definition) => provenOwnerOf(definition) === appKey(app.metadata) && protectionOf(definition).verdict === 'none',
+  );
+}
+
+/** Describes the instances that another App deploys, and would create again. */
+export function deployedElsewhere(app: App, instances: readonly KubeObject[]): string[] {
+  return instances.flatMap((instance) => {
+    const owner = provenOwnerOf(instance) ?? appKey(app.metadata);
+    return owner === appKey(app.metadata) ? [] : `${describeObject(idOf(instance))} (App ${owner})`;
+  });
 }

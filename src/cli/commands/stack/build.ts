@@ -1,9 +1,9 @@
 import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { textAt } from '../../../../api/json.ts';
-import { sha256Of } from '../../../../fetch/image/manifest.ts';
-import { archiveOf } from '../../../local/stack.ts';
-import { oneLine } from '../../../output/terminal.ts';
+import { textAt } from '../../../api/json.ts';
+import { sha256Of } from '../../../fetch/image/manifest.ts';
+import { archiveOf } from '../../local/stack.ts';
+import { oneLine } from '../../output/terminal.ts';
 
 const OWN_ARCHIVE = '.towline/stack.tgz';
 

@@ -1,18 +1,18 @@
 import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
-import { APP_API_VERSION, appKey, appNameFrom, type App } from '../../../../api/app.ts';
-import { provenOwnerOf } from '../../../../api/marks.ts';
-import { parseAppSpec, type AppSpecInput } from '../../../../api/spec/app.ts';
-import { objectName } from '../../../../api/spec/fields.ts';
-import type { SourceSpec } from '../../../../api/spec/sources.ts';
-import { assertInstalled } from '../../../../client/kinds.ts';
-import { APPS, DEFINITIONS } from '../../../../kube/resources.ts';
-import { isStackApp, withCluster, type ClusterSession } from '../../../cluster/target.ts';
-import { inlineStackSource } from '../../../local/stack.ts';
-import type { NewAppFlags } from '../../../new-app/flags.ts';
-import { followNewApp, reportLine } from '../../../new-app/follow.ts';
-import { nameFromUrl, sourceOf } from '../../../new-app/source.ts';
-import { formatObject } from '../../../output/format.ts';
+import { APP_API_VERSION, appKey, appNameFrom, type App } from '../../../api/app.ts';
+import { provenOwnerOf } from '../../../api/marks.ts';
+import { parseAppSpec, type AppSpecInput } from '../../../api/spec/app.ts';
+import { objectName } from '../../../api/spec/fields.ts';
+import type { SourceSpec } from '../../../api/spec/sources.ts';
+import { assertInstalled } from '../../../client/kinds.ts';
+import { APPS, DEFINITIONS } from '../../../kube/resources.ts';
+import { followNewApp, reportLine } from '../../cluster/request.ts';
+import { isStackApp, withCluster, type ClusterSession } from '../../cluster/target.ts';
+import { inlineStackSource } from '../../local/stack.ts';
+import type { NewAppFlags } from '../../new-app/flags.ts';
+import { nameFromUrl, sourceOf } from '../../new-app/source.ts';
+import { formatObject } from '../../output/format.ts';
 
 const WRITE = { fieldManager: 'towline-stack', fieldValidation: 'Strict' };
 const URL_FLAGS = ['ref', 'semver', 'path', 'source', 'secret'] as const;
@@ -41,12 +41,8 @@ export async function runInstall(location: string, flags: InstallFlags): Promise
   });
 }
 
-async function write(
-  { client, discovery, namespace }: ClusterSession,
-  name: string,
-  source: SourceSpec,
-  flags: InstallFlags,
-): Promise<App> {
+async function write(cluster: ClusterSession, name: string, source: SourceSpec, flags: InstallFlags): Promise<App> {
+  const { client, discovery, namespace } = cluster;
   assertInstalled(await discovery.apis(), DEFINITIONS);
   const address = { namespace, name };
   const live = await client.get<App>(APPS, address);
