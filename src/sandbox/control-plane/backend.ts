@@ -26,7 +26,7 @@ export interface BackendSetup extends BackendOptions {
 export interface Backend {
   access: ClusterAccess;
   /** Kills the API server. Its data stays. */
-  stopApiServer(): Promise<void>;
+  stopApiServer(): Promise<unknown>;
   /** Starts the API server again on the same port, and resolves once it is ready. */
   startApiServer(): Promise<void>;
   /** Stops anything that removing the scratch folder does not stop. */

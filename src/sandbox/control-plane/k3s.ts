@@ -50,7 +50,7 @@ export async function startK3sBackend({ docker, modules }: DockerPrograms, setup
       }
     };
     await startApiServer();
-    return { access, startApiServer, stopApiServer: async () => void (await run('kill')), stop };
+    return { access, startApiServer, stopApiServer: () => run('kill'), stop };
   } catch (error) {
     await stop();
     throw error;
