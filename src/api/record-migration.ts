@@ -24,7 +24,8 @@ function migrateDeploy({ succeeded, ...deploy }: StoredDeploy, record: StoredRec
   const { history = [], appliedDigest } = app.status ?? {};
   const results = history.filter(({ number }) => number === deploy.number).map(({ result }) => result);
   const isCurrent = deploy.number === record.deploys?.[0]?.number;
-  const isDeployed = succeeded === true || results.includes('Succeeded');
+  const phase =
+    succeeded || results.includes('Succeeded') ? 'Deployed' : unfinishedPhaseOf(deploy, record, app, results);
   const hasEarlierSuccess = history.some(({ number = 0, result }) => number < deploy.number && result === 'Succeeded');
   const isUpgrade =
     hasEarlierSuccess || record.deploys?.some((other) => other.succeeded) || record.runs?.pre?.name === 'pre-upgrade';
@@ -32,7 +33,7 @@ function migrateDeploy({ succeeded, ...deploy }: StoredDeploy, record: StoredRec
   return {
     ...deploy,
     kind: deploy.rollbackTo === undefined ? forward : 'rollback',
-    phase: isDeployed ? 'Deployed' : results.includes('Failed') ? 'Failed' : 'Progressing',
+    phase,
     timeoutFrom: Date.parse(deploy.time),
     // After a commit that changed no object, only the status has the newest id.
     release: (isCurrent && results[0] === 'Succeeded' && appliedDigest) || deploy.release,
@@ -40,6 +41,41 @@ function migrateDeploy({ succeeded, ...deploy }: StoredDeploy, record: StoredRec
     releaseRevision: 1,
     renderedAs: { revision: 1, isUpgrade: false },
   };
+}
+
+/** The phase of a deploy that neither the record nor the status knows to have succeeded. */
+function unfinishedPhaseOf(deploy: StoredDeploy, record: StoredRecord, app: App, results: string[]): Deploy['phase'] {
+  if (results.includes('Failed')) return 'Failed';
+  if (deploy.number !== record.deploys?.[0]?.number || app.status?.conditions !== undefined) return 'Progressing';
+  // A restore has dropped the status. Under rollbackOnFailure the record would know of a success.
+  const isRestored = Date.parse(deploy.time) < Date.parse(app.metadata.creationTimestamp ?? '');
+  const undoesFailures = app.spec.deploy?.some(({ apply, kapp }) => (apply ?? kapp)?.rollbackOnFailure);
+  const { pre, post } = record.runs ?? {};
+  const haveHooksEnded = pre === undefined || (post?.finished && post.id === pre.id);
+  if (isRestored && !undoesFailures && haveHooksEnded) return 'Deployed';
+  // A paused App would go on with a deploy that is Progressing.
+  return app.spec.paused ? 'Failed' : 'Progressing';
+}
+
+/** For an App whose record `kubectl replace` has removed: its last deploy, as far as the status tells. */
+export function deploysFromStatus({ spec, status = {} }: App): Deploy[] | undefined {
+  const last = status.history?.find(({ number }) => number !== undefined);
+  if (last?.number === undefined || status.appliedDigest === undefined) return undefined;
+  const { number, revision, time } = last;
+  const hasSucceeded = last.result === 'Succeeded';
+  const deploy: Deploy = {
+    number,
+    revision,
+    time,
+    kind: 'upgrade',
+    phase: hasSucceeded ? 'Deployed' : 'Failed',
+    timeoutFrom: Date.parse(time),
+    release: hasSucceeded ? status.appliedDigest : '',
+    recipe: specDigestOf(spec),
+    releaseRevision: number,
+    renderedAs: { revision: number, isUpgrade: number > 1 },
+  };
+  return [deploy];
 }
 
 /** The digest of Towline 0.1 left out `cluster.namespace`. */

@@ -43,6 +43,8 @@ const deploy = z.object({
   timeoutFrom: z.number(),
   /** Set while the timeout is stopped, because only the prune is left and the source is down. */
   timeoutStoppedAt: z.number().optional(),
+  /** The newest revision could not be fetched or rendered when the sources were last consulted. */
+  isSourceDown: z.boolean().optional(),
   /** The revision of the sources. */
   revision: z.string(),
   /** The id of the release, which an approval names. */
@@ -63,7 +65,7 @@ const deploy = z.object({
   renderedAs: z.object({ revision: z.int(), isUpgrade: z.boolean() }),
   /** Names the Secrets that hold the render, and proves their content. */
   render: z.object({ digest: z.string(), parts: z.int().min(1).max(MAX_RENDER_PARTS).optional() }).optional(),
-  /** The deploy failed, and the render that `rollbackOnFailure` would return to cannot be used. */
+  /** `rollbackOnFailure` leaves this deploy alone: only its prune failed, or the render to return to cannot be used. */
   cannotRollBack: z.boolean().optional(),
 });
 
@@ -71,6 +73,8 @@ const deploy = z.object({
 const hold = deploy.pick({ revision: true, release: true, recipe: true, files: true, inputs: true }).extend({
   /** Why the agent rolled back by itself. */
   failure: z.string().optional(),
+  /** The App's UID when `inputs` was taken. */
+  uid: z.string().optional(),
   /** The number of the deploy to return to, until the rollback has begun. */
   dueRollback: z.int().optional(),
 });

@@ -30,8 +30,8 @@ export interface NewestRender {
   inputs: RenderInputs;
   redaction: Redaction;
   result: NextRelease | Failure;
-  /** Stands for the deploy that this render would follow. */
-  follows: string;
+  /** Identifies the deploy that this render would follow. */
+  previousDeployKey: string;
 }
 
 /** What is cached of an App for as long as it deploys to one cluster. */
@@ -46,6 +46,10 @@ export interface ClusterCache {
   earlierSecrets?: Redaction;
   /** See `Facts.wasInterrupted`. */
   wasInterrupted: boolean;
+}
+
+export function isNewestDeployed({ newest, current }: ClusterCache): boolean {
+  return newest !== undefined && 'release' in newest.result && newest.result.release === current?.release;
 }
 
 /** What the agent keeps in memory of one App between runs. All of it can be found again after a restart. */

@@ -48,7 +48,7 @@ export function rollbackTargetOf([current, ...earlier]: readonly Deploy[]): Depl
 }
 
 /** The number of the deploy that succeeded, if every later attempt failed before it applied anything. */
-export function untouchedSuccessOf({ history = [], usefulErrorMessage }: AppStatus): number | undefined {
+export function lastDeployIfStillApplied({ history = [], usefulErrorMessage }: AppStatus): number | undefined {
   const last = history.find(({ number }) => number !== undefined);
   const isUntouched = usefulErrorMessage !== undefined && last !== history[0] && last?.result === 'Succeeded';
   return isUntouched ? last.number : undefined;

@@ -1,4 +1,4 @@
-import type { ApplyRequest } from '../apply/object/step.ts';
+import type { ApplyRequest } from '../apply/object/task.ts';
 import { saveScopesOf } from '../apply/rollout.ts';
 import type { ClusterCache, CurrentRelease } from './cache.ts';
 import type { Conclusion } from './conclude/conclude.ts';
@@ -25,7 +25,7 @@ export async function persistDecision(
   if (current && version) current.version = version;
   for (const { type, reason, message } of events) run.event(type, reason, message);
   run.stage = 'apply';
-  // A follow-up to a change goes first, and the check of all objects after a restart last.
+  // Reactions to watch events get the highest API priority, and the check after a restart the lowest.
   const isRecheck = state.deploys?.[0]?.phase === 'Deployed';
   run.priority = current?.release.progress.visited ? 'urgent' : isRecheck ? 'background' : 'deploy';
 
@@ -52,7 +52,7 @@ export async function persistConclusion(
   target.store.update(state);
   if (mode !== 'none') await target.store.flush();
   target.wasInterrupted = mode !== 'all';
-  const isPruned = state.deploys?.[0]?.phase === 'Deployed' && target.current?.release.progress.swept;
+  const isPruned = state.deploys?.[0]?.phase === 'Deployed' && target.current?.release.progress.hasListedScopes;
   if (isPruned) target.earlierSecrets = undefined;
 }
 

@@ -1,4 +1,5 @@
 import type { FailureDetails } from '../api/failure.ts';
+import type { ReleaseState } from '../api/record.ts';
 import { phaseConditionOf, type AppStatus } from '../api/status.ts';
 import type { Requeue } from '../host/queue.ts';
 import { unknownHealthReport } from './conclude/reports.ts';
@@ -6,9 +7,9 @@ import type { Decision } from './decide/decide.ts';
 import { goesOnWhilePaused } from './decide/deploys.ts';
 import { haltOf } from './decide/facts.ts';
 import type { Run } from './run.ts';
+import { holdAndRequestsOf } from './status/hold-and-requests.ts';
 import { describePending } from './status/line.ts';
 import { nextStatus, type Report } from './status/status.ts';
-import { steeringStatusOf } from './status/steering.ts';
 
 /** The only code that changes an App's status. It also emits the Event and counts the metric for each new result. */
 export function publish(run: Run, report: Report): void {
@@ -17,8 +18,13 @@ export function publish(run: Run, report: Report): void {
   const { latest, published } = status;
   // A condition that was never written has made no transition.
   const previous = report.outcome.phase === 'Unchanged' ? latest : { ...latest, conditions: published.conditions };
-  const steering = steeringStatusOf(target?.store.record, app, latest, report.answersSync);
-  const update = { ...report, generation: app.metadata.generation ?? 0, kept: run.keptObjects.splice(0), steering };
+  const holdAndRequests = holdAndRequestsOf(target?.store.record, app, latest, report.answersSync);
+  const update = {
+    ...report,
+    generation: app.metadata.generation ?? 0,
+    kept: run.keptObjects.splice(0),
+    holdAndRequests,
+  };
   const next = nextStatus(previous, update, redaction.all, new Date(), redaction.ofInputs);
   status.submit(next);
   announce(run, latest, next);
@@ -58,11 +64,11 @@ export function publishError(run: Run, error: unknown): Requeue {
 
 function reportOfError({ app, cache, stage }: Run, failure: FailureDetails): Report {
   const halted = haltOf(app);
-  const state = cache.target?.store.record ?? {};
+  const state: ReleaseState = cache.target?.store.record ?? {};
   if (halted === 'Canceled' || (halted && !goesOnWhilePaused(state))) {
     return unknownHealthReport({ app, status: cache.status.latest }, failure);
   }
-  const [deploy] = cache.target?.store.record.deploys ?? [];
+  const [deploy] = state.deploys ?? [];
   const { revision, commit } = cache.target?.current?.version ?? {};
   const ofDeploy =
     stage === 'apply' ? { revision, commit, number: deploy?.number, rollbackTo: deploy?.rollbackTo } : {};

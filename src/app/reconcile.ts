@@ -2,14 +2,15 @@ import { applyRelease } from '../apply/apply-release.ts';
 import type { Requeue } from '../host/queue.ts';
 import { conclude } from './conclude/conclude.ts';
 import { decide } from './decide/decide.ts';
-import { observe } from './observe/observe.ts';
+import { factsAfterApply, observe } from './observe/observe.ts';
 import { persistConclusion, persistDecision } from './persist.ts';
 import { publish, publishError, publishFetching, publishStart } from './publish.ts';
 import type { Run } from './run.ts';
 
 /**
  * One run over an App. A run never waits for health, a hook or a gate: it does what is due, and returns when the next
- * run is needed. `decide` says when a release starts or waits, and `conclude` when it fails or is rolled back.
+ * run is needed. observe/next-release.ts says whether anything has changed, `decide` when that release starts or waits,
+ * and `conclude` when its deploy succeeds, fails or is rolled back.
  */
 export async function reconcile(run: Run): Promise<Requeue> {
   try {
@@ -30,7 +31,7 @@ export async function reconcile(run: Run): Promise<Requeue> {
     run.signal.throwIfAborted();
 
     // 5. Conclude: turn the result into the deploy's phase, and save that.
-    const conclusion = conclude(context.store.record, { ...facts, now: Date.now() }, decision, result);
+    const conclusion = conclude(context.store.record, factsAfterApply(observation), decision, result);
     await persistConclusion(observation, decision, conclusion);
 
     // 6. Publish: status, Events and metrics.

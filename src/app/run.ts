@@ -33,7 +33,7 @@ export class Run implements Reporter {
   /** The stage that an unexpected error is reported under. */
   stage: Stage = 'access';
   /** The digest of the App's files, once they are fetched. */
-  roots: string | undefined;
+  filesDigest: string | undefined;
   private ticket: Ticket | undefined;
 
   constructor(

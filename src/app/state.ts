@@ -1,6 +1,7 @@
 import type { App } from '../api/app.ts';
 import { canonicalJson } from '../api/json.ts';
 import { ANNOTATION, annotationOf, FINALIZER } from '../api/marks.ts';
+import { deploysFromStatus } from '../api/record-migration.ts';
 import { recordOf, type DeployRecord } from '../api/record.ts';
 import type { RecordStore } from '../apply/context.ts';
 import { recordForTarget, withScopes } from '../apply/scopes.ts';
@@ -24,7 +25,8 @@ export class StateStore implements RecordStore {
     private readonly target: string,
     private writer: AppWriter,
   ) {
-    this.record = recordForTarget(recordOf(app), target);
+    const stored = recordOf(app);
+    this.record = { deploys: stored ? undefined : deploysFromStatus(app), ...recordForTarget(stored, target) };
     this.initial = annotationOf(app, ANNOTATION.record) ?? '';
   }
 
@@ -34,7 +36,7 @@ export class StateStore implements RecordStore {
     return this.initial !== undefined && text !== undefined && text !== this.initial;
   }
 
-  /** Starts a run. What memory holds outlasts the annotation, which `kubectl replace` wipes. */
+  /** Starts a run. If `kubectl replace` has removed the annotation, the record in memory is written back. */
   open(app: App, writer: AppWriter): void {
     const text = annotationOf(app, ANNOTATION.record);
     const isIntact = !this.isUncertain && text !== undefined && app.metadata.finalizers?.includes(FINALIZER);

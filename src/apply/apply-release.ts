@@ -7,7 +7,7 @@ import { advancePlan } from './hooks/plans.ts';
 import { followUntracked } from './live/follow.ts';
 import type { ObjectResult } from './live/tracked.ts';
 import { forgetJobsOutside } from './object/expiring-job.ts';
-import type { ApplyRequest } from './object/step.ts';
+import type { ApplyRequest } from './object/task.ts';
 import { planFor, type PlannedObject } from './plan/plan.ts';
 import { searchScopes } from './removal/find.ts';
 import { prune } from './removal/prune.ts';
@@ -98,7 +98,9 @@ async function tryPrune(
   request: ApplyRequest,
   isDue: boolean,
 ): Promise<Remains & { failure?: FailureDetails }> {
-  const { plan, placement } = request.release;
+  const { plan, placement, isRebuilt } = request.release;
+  // A deploy that has succeeded has pruned, and a rebuilt render may give other names than the deployed objects have.
+  if (isRebuilt && request.deploy.phase === 'Deployed') return NO_REMAINS;
   // Turning prune off counts at once. Turning it on takes a new release, which may be waiting at a gate.
   if (!context.options.prune || !placement.options.prune) {
     context.tracker.retain(plan.objects);

@@ -15,7 +15,7 @@ export interface Release extends PlanInput {
     /** Every object has been looked at once. */
     visited: boolean;
     /** The scopes that no watch covers have been searched for objects to prune. */
-    swept: boolean;
+    hasListedScopes: boolean;
     /** The UIDs of pruned objects that are still terminating. */
     pruned: Set<string | undefined>;
     /** The objects that are not rendered and yet not pruned: the scope of each, by its key. */
@@ -28,5 +28,9 @@ export async function planRelease<T extends Omit<Release, 'plan' | 'progress'>>(
   discovery: Discovery,
 ): Promise<T & Release> {
   const plan = await planFor(input, discovery, false);
-  return { ...input, plan, progress: { visited: false, swept: false, pruned: new Set(), retained: new Map() } };
+  return {
+    ...input,
+    plan,
+    progress: { visited: false, hasListedScopes: false, pruned: new Set(), retained: new Map() },
+  };
 }

@@ -7,7 +7,7 @@ import { UNBOUND } from './health/health.ts';
 import { failed, progressing } from './health/verdict.ts';
 import type { ObjectResult } from './live/tracked.ts';
 import { converge, NOT_YET_APPLIED } from './object/converge.ts';
-import type { ApplyRequest, Step, WriteMode } from './object/step.ts';
+import type { ApplyRequest, ObjectTask, WriteMode } from './object/task.ts';
 import { tierOf } from './plan/order.ts';
 import type { PlannedObject } from './plan/plan.ts';
 import { isContainer } from './protection.ts';
@@ -23,7 +23,7 @@ export function saveScopesOf({ inventory }: ApplyContext, wave: readonly Planned
 /** Applies a release wave by wave and tier by tier. It reads only the objects that have changed or are due. */
 export class Rollout {
   private readonly results = new Map<PlannedObject, ObjectResult>();
-  private readonly steps: Step[] = [];
+  private readonly tasks: ObjectTask[] = [];
   private readonly optionsDigest: string;
   private readonly isDeployed: boolean;
   private allApplied = true;
@@ -68,25 +68,25 @@ export class Rollout {
   /** When an object must next be read. */
   dueAt(): number {
     const { syncPeriodMs } = this.context;
-    return this.steps.reduce((dueAt, { tracked }) => Math.min(dueAt, tracked.dueAt(syncPeriodMs)), Infinity);
+    return this.tasks.reduce((dueAt, { tracked }) => Math.min(dueAt, tracked.dueAt(syncPeriodMs)), Infinity);
   }
 
   private async runTier(tier: readonly PlannedObject[], allowed: WriteMode): Promise<void> {
     // A new webhook whose backend is missing would refuse the objects that are still to come.
     const isPremature = !this.allApplied && tier.some(({ manifest }) => tierOf(manifest) === 'interceptor');
     const mode = allowed === 'all' && isPremature && !this.isDeployed ? 'existing' : allowed;
-    const due: Step[] = [];
+    const due: ObjectTask[] = [];
     for (const planned of tier) {
-      const step = this.stepFor(planned, mode);
-      if (step === undefined) continue;
-      this.steps.push(step);
-      const { cacheKey, result } = step.tracked;
-      const isCached = cacheKey === this.cacheKeyOf(step, result);
-      if (isCached && step.tracked.dueAt(this.context.syncPeriodMs) > Date.now()) this.results.set(planned, result);
-      else due.push(step);
+      const task = this.taskFor(planned, mode);
+      if (task === undefined) continue;
+      this.tasks.push(task);
+      const { cacheKey, result } = task.tracked;
+      const isCached = cacheKey === this.cacheKeyOf(task, result);
+      if (isCached && task.tracked.dueAt(this.context.syncPeriodMs) > Date.now()) this.results.set(planned, result);
+      else due.push(task);
     }
     if (due.length > 0) {
-      const syncAll = (): Promise<ObjectResult[]> => mapLimited(due, PARALLEL_OBJECTS, (step) => this.sync(step));
+      const syncAll = (): Promise<ObjectResult[]> => mapLimited(due, PARALLEL_OBJECTS, (task) => this.sync(task));
       await this.context.report.timed('apply', syncAll, (results) => results.every(({ failure }) => !failure));
     }
     for (const planned of tier) {
@@ -96,7 +96,7 @@ export class Rollout {
   }
 
   /** Undefined if the object cannot be worked on yet. */
-  private stepFor(planned: PlannedObject, mode: WriteMode): Step | undefined {
+  private taskFor(planned: PlannedObject, mode: WriteMode): ObjectTask | undefined {
     const { context, request } = this;
     const { resource, definedBy } = planned;
     const wasApplied = this.isDeployed || context.tracker.objects.get(planned.key)?.applied?.digest === planned.digest;
@@ -111,17 +111,17 @@ export class Rollout {
   }
 
   /** A result that left work undone is valid only for the same mode and the same deploy. */
-  private cacheKeyOf({ planned, mode, deploy }: Step, { applied, drift, health }: ObjectResult): string {
+  private cacheKeyOf({ planned, mode, deploy }: ObjectTask, { applied, drift, health }: ObjectResult): string {
     const isUnfinished = !applied || drift !== undefined || health.state === 'Missing';
     return planned.digest + this.optionsDigest + (isUnfinished ? mode + deploy.number : '');
   }
 
-  private async sync(step: Step): Promise<ObjectResult> {
-    const { context, release, planned, resource, tracked } = step;
+  private async sync(task: ObjectTask): Promise<ObjectResult> {
+    const { context, release, planned, resource, tracked } = task;
     tracked.begin(await context.tracker.follow(resource, planned.id.namespace, context.signal));
     let result: ObjectResult | undefined;
     try {
-      result = await converge(step);
+      result = await converge(task);
       tracked.failures = 0;
     } catch (error) {
       if (isUnserved(error)) release.plan.hasUnknownKinds = true;
@@ -129,7 +129,7 @@ export class Rollout {
       const recheckAt = Date.now() + retryDelayMs(++tracked.failures, context.syncPeriodMs);
       result = { health: failed(details.cause), applied: false, failure: details, recheckAt };
     } finally {
-      tracked.end(result && { cacheKey: this.cacheKeyOf(step, result), result });
+      tracked.end(result && { cacheKey: this.cacheKeyOf(task, result), result });
     }
     this.results.set(planned, result);
     return result;

@@ -35,7 +35,7 @@ export function conclude(stored: ReleaseState, facts: Facts, decision: Decision,
     const isUnderWay = decision.mode === 'all' && before.phase !== 'Deployed';
     const deploy = isUnderWay ? withTimeout(before, result, facts, decision) : before;
     outcome = outcomeOf(deploy, result, facts);
-    if (isUnderWay) state = withCurrentDeploy(stored, { ...deploy, phase: phaseAfter(outcome) });
+    if (isUnderWay) state = withCurrentDeploy(stored, withOutcome(deploy, outcome));
     // The run that fails a deploy does not roll it back yet, so that the failure hooks start first.
     if (isUnderWay && before.phase === 'Failed' && outcome.phase === 'ReconcileFailed') {
       state = withRollbackOnFailure(state, outcome.failure, facts, decision);
@@ -56,9 +56,12 @@ function outcomeOf(deploy: Deploy, result: ApplyResult, facts: Facts): Outcome {
   return deployOutcome({ ...result, digest, expired });
 }
 
-function phaseAfter({ phase }: Outcome): Deploy['phase'] {
-  if (phase === 'ReconcileSucceeded') return 'Deployed';
-  return phase === 'ReconcileFailed' ? 'Failed' : 'Progressing';
+function withOutcome(deploy: Deploy, outcome: Outcome): Deploy {
+  if (outcome.phase === 'ReconcileSucceeded') return { ...deploy, phase: 'Deployed' };
+  if (outcome.phase !== 'ReconcileFailed') return { ...deploy, phase: 'Progressing' };
+  // When only pruned objects are left at the deadline, the release is healthy, whatever happens to it later.
+  const isHealthy = outcome.failure.stage === 'prune' && outcome.failure.reason === 'Timeout';
+  return { ...deploy, phase: 'Failed', cannotRollBack: isHealthy || deploy.cannotRollBack };
 }
 
 /** The timeout measures how long the cluster takes. Time that the source or the agent was down must fail no deploy. */
@@ -80,7 +83,10 @@ function isOnlyPruneLeft({ isPruneBlocked, failures, awaited }: ApplyResult): bo
   return isPruneBlocked && failures.length === 0 && awaited.length === 0;
 }
 
-/** Under `rollbackOnFailure`, a permanent failure calls for a rollback at once, and any other at the deadline. */
+/**
+ * Under `rollbackOnFailure`, a permanent failure calls for a rollback at once, and any other at the deadline. A failed
+ * prune calls for none, since it leaves the new objects in good order.
+ */
 function withRollbackOnFailure(
   state: ReleaseState,
   failure: FailureDetails,
@@ -90,7 +96,6 @@ function withRollbackOnFailure(
   const [deploy] = state.deploys ?? [];
   const target = rollbackTargetOf(state.deploys ?? []);
   if (!applyOptionsOf(facts.spec).rollbackOnFailure || haltOf(facts.app) || !deploy || !target) return state;
-  // A failed prune leaves the new objects in good order.
   if (deploy.kind === 'rollback' || deploy.cannotRollBack || failure.stage === 'prune') return state;
   if (!PERMANENT_REASONS.includes(failure.reason) && facts.now < deadlineOf(deploy, facts)) return state;
 

@@ -45,7 +45,7 @@ export function reportsOf(
 
   const newest = wait && facts.newest;
   const overriding = { ...common, outcome: other, revision: newest?.revision, commit: newest?.commit };
-  // A deploy that has ended belongs in the history, even if the status goes on to tell of something else.
+  // A deploy that has ended belongs in the history, even if the status then reports a wait or a source's error.
   return ofDeploy && deploy && mode === 'all' && isMissingFromHistory(deploy, facts)
     ? [ofDeploy, overriding]
     : [overriding];
@@ -84,8 +84,8 @@ function outcomeWhileHalted(
   if (hasNewSpec) return { phase: 'Reconciling', reason, message: 'the spec is not deployed until the App is resumed' };
   if (mode === 'all') return rolledBackOutcome(state);
   const isDeployed = state.deploys?.[0]?.phase === 'Deployed' && outcome?.phase === 'ReconcileSucceeded';
-  const isOutdated = isDeployed && (phaseConditionOf(facts.status)?.type ?? 'Reconciling') === 'Reconciling';
-  return isOutdated ? rolledBackOutcome(state) : { phase: 'Unchanged' };
+  const stillSaysReconciling = isDeployed && (phaseConditionOf(facts.status)?.type ?? 'Reconciling') === 'Reconciling';
+  return stillSaysReconciling ? rolledBackOutcome(state) : { phase: 'Unchanged' };
 }
 
 /** For a paused or canceled App whose objects cannot be read. It keeps a failure, but is no longer reported as deployed. */

@@ -25,7 +25,10 @@ export function requeueOf(state: ReleaseState, facts: Facts, decision: Decision,
     facts.newest === undefined && !haltOf(facts.app) && !wait ? now + SOURCE_WAIT_MS : undefined,
     hasWorkLeft(state, facts, decision) ? now : undefined,
   ];
-  const hasFailed = (wait?.failure !== undefined && !wait.failure.terminal) || (mode !== 'none' && result?.shouldRetry);
+  const hasFailed =
+    (wait?.failure !== undefined && !wait.failure.terminal) ||
+    (mode !== 'none' && result?.shouldRetry) ||
+    (mode === 'all' && facts.hasUnsavedRender);
   return { dueAt: Math.min(...times.map((time) => time ?? Infinity)), retryWithinMs: hasFailed ? periodMs : undefined };
 }
 

@@ -1,9 +1,9 @@
 import { specDigestOf } from '../../api/app.ts';
 import type { ReleaseState } from '../../api/record.ts';
-import type { WriteMode } from '../../apply/object/step.ts';
+import type { WriteMode } from '../../apply/object/task.ts';
 import type { Wait } from '../gates/gate.ts';
 import { firstWait } from '../gates/gates.ts';
-import { heldReleaseOf } from '../gates/hold.ts';
+import { holdRecordOf } from '../gates/hold.ts';
 import { waitForRunningHook } from '../gates/running-hook.ts';
 import type { EventInput } from '../services/events.ts';
 import { beginRelease, beginRollback, goesOnWhilePaused, keepRelease, withCurrentDeploy } from './deploys.ts';
@@ -14,7 +14,7 @@ export interface Decision {
   state: ReleaseState;
   /** Set if a new deploy begins in this run. */
   starts?: 'release' | 'rollback';
-  /** The revision that the current deploy stands for. A commit that renders the same moves it on. */
+  /** The revision that the current deploy is reported as. A commit that renders the same moves it on. */
   version?: SourceVersion;
   /** Why the newest revision, or a rollback, is not being deployed. */
   wait?: Wait;
@@ -30,14 +30,14 @@ type Transition = Pick<Decision, 'state' | 'starts' | 'version' | 'wait'>;
 /** Decides whether a deploy starts, and what may be written for the current one. This function is pure. */
 export function decide(stored: ReleaseState, facts: Facts): Decision {
   const transition = transitionFor(answerRequests(stored, facts), facts);
-  const state = startPlan(transition.state, facts);
+  const state = startPlan(withSourceState(transition, facts), facts);
   return {
     ...transition,
     state,
     version: transition.version ?? facts.current,
     mode: modeFor(transition, facts),
     // The newest revision may still hold what the current release lacks. A rollback does not depend on the sources.
-    mayPrune: transition.wait?.failure === undefined || state.hold !== undefined,
+    mayPrune: state.hold !== undefined || !(transition.wait?.failure ?? state.deploys?.[0]?.isSourceDown),
     events: eventsOf(stored, transition, facts),
   };
 }
@@ -54,7 +54,7 @@ function transitionFor(state: ReleaseState, facts: Facts): Transition {
 function release(state: ReleaseState, candidate: Candidate, facts: Facts): Transition {
   const wait = firstWait(candidate, state, facts);
   if (wait?.reason === 'Held') {
-    return { state: { ...state, hold: { ...state.hold, ...heldReleaseOf(candidate, facts) } } };
+    return { state: { ...state, hold: { ...state.hold, ...holdRecordOf(candidate, facts) } } };
   }
   if (wait !== undefined && (!candidate.isCurrent || wait.failure !== undefined)) return { state, wait };
   const { revision, commit, skippedFiles } = candidate;
@@ -79,6 +79,12 @@ function reportSourceFailure(state: ReleaseState, { failure, revision }: SourceF
   // A revision that was rolled back from is known to be bad.
   const isHeldBack = hold !== undefined && hold.revision === revision && hold.recipe === specDigestOf(app.spec);
   return isHeldBack && failure.terminal ? { state } : { state, wait: { reason: failure.reason, failure } };
+}
+
+/** A paused App does not consult its sources, so an unfinished deploy must remember that its prune has to wait. */
+function withSourceState({ state, wait }: Transition, { newest }: Facts): ReleaseState {
+  const isSourceDown = wait?.failure !== undefined && state.deploys?.[0]?.phase !== 'Deployed';
+  return newest === undefined ? state : withCurrentDeploy(state, { isSourceDown: isSourceDown || undefined });
 }
 
 /** A deploy that has begun needs no source and passes no gate: it goes on from its stored render. */

@@ -27,7 +27,7 @@ export function beginRelease(state: ReleaseState, candidate: Candidate, facts: F
   return { ...begin(state, deploy, facts), hold: undefined };
 }
 
-/** For new inputs that render the same: the current deploy stands for them from now on, and a hold ends. */
+/** For new inputs that render the same: they are recorded on the current deploy, and a hold ends. */
 export function keepRelease(state: ReleaseState, candidate: Candidate, { app }: Facts): ReleaseState {
   const { id: release, inputs, externalInputs } = candidate;
   const [deploy] = state.deploys ?? [];
@@ -47,6 +47,7 @@ export function beginRollback(state: ReleaseState, facts: Facts): ReleaseState {
     rollbackTo: target.rollbackTo ?? target.number,
     releaseRevision: (deploys[0]?.releaseRevision ?? 0) + 1,
     timeoutStoppedAt: undefined,
+    isSourceDown: undefined,
     cannotRollBack: undefined,
   };
   return { ...begin(state, deploy, facts), hold: { ...hold, dueRollback: undefined } };

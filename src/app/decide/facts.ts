@@ -40,7 +40,7 @@ export interface Facts {
   status: AppStatus;
   /** Undefined if the sources were not consulted: the App is paused, or a rollback must not wait for them. */
   newest?: Candidate | SourceFailure;
-  /** The revision that the current deploy stands for. Undefined if there is no deploy, or its render is lost. */
+  /** The revision that the current deploy is reported as. Undefined if there is no deploy, or its render is lost. */
   current?: SourceVersion;
   /** Why the current deploy's render cannot be used. */
   lostRender?: FailureDetails;
@@ -54,9 +54,11 @@ export interface Facts {
   runningHook?: string;
   /** The agent has not been able to work on the deploy at all times since its last run. */
   wasInterrupted: boolean;
+  /** The current deploy's render has yet to be stored. */
+  hasUnsavedRender?: boolean;
   /** An input can change with no watch to report it. */
   needsPolling: boolean;
-  findApp(key: string): App | undefined;
+  findApp: (key: string) => App | undefined;
   /** Masks secrets in text that goes into the state. */
   redact(text: string): string;
 }

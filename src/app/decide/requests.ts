@@ -56,7 +56,7 @@ function answerRollback(stored: ReleaseState, facts: Facts): ReleaseState {
   if (request === undefined) return stored;
   const state = withAnswer(stored, 'rollback', request);
   if (facts.rollbackRefusal !== undefined) return { ...state, refusal: { request, message: facts.rollbackRefusal } };
-  const hold = { ...newestSeen(state, facts), dueRollback: Number.parseInt(request) };
+  const hold = { ...releaseToHoldBack(state, facts), dueRollback: Number.parseInt(request) };
   return { ...state, hold, refusal: undefined };
 }
 
@@ -70,7 +70,7 @@ function answerSync(state: ReleaseState, facts: Facts): ReleaseState {
 }
 
 /** The newest release that the person who asked for a rollback can have seen. The sources may be down. */
-function newestSeen({ hold, deploys: [last] = [] }: ReleaseState, { app, status }: Facts): HoldRecord {
+function releaseToHoldBack({ hold, deploys: [last] = [] }: ReleaseState, { app, status }: Facts): HoldRecord {
   const recipe = specDigestOf(app.spec);
   if (status.pending !== undefined) return { revision: status.pending.revision, release: status.pending.id, recipe };
   if (hold !== undefined) return { revision: hold.revision, files: hold.files, release: hold.release, recipe };

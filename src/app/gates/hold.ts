@@ -5,10 +5,10 @@ import type { Gate } from './gate.ts';
 
 /** After a rollback, the release that was rolled back from stays out until someone changes it. */
 export const holdGate: Gate = (candidate, { hold }, facts) =>
-  hold === undefined || endsHold(hold, heldReleaseOf(candidate, facts)) ? undefined : { reason: 'Held' };
+  hold === undefined || endsHold(hold, holdRecordOf(candidate, facts)) ? undefined : { reason: 'Held' };
 
-export function heldReleaseOf({ revision, files, id, inputs }: Candidate, { app }: Facts): HoldRecord {
-  return { revision, files, release: id, recipe: specDigestOf(app.spec), inputs };
+export function holdRecordOf({ revision, files, id, inputs }: Candidate, { app }: Facts): HoldRecord {
+  return { revision, files, release: id, recipe: specDigestOf(app.spec), inputs, uid: app.metadata.uid };
 }
 
 /**
@@ -19,5 +19,7 @@ export function endsHold(hold: HoldRecord, newest: HoldRecord): boolean {
   if (newest.release === hold.release) return false;
   const hasNewFiles = newest.revision !== hold.revision && newest.files !== hold.files;
   if (hasNewFiles || newest.recipe !== hold.recipe) return true;
-  return hold.failure !== undefined && hold.inputs !== undefined && newest.inputs !== hold.inputs;
+  // A restore gives every Secret a new version, which is no change.
+  const isRestored = hold.uid !== undefined && hold.uid !== newest.uid;
+  return !isRestored && hold.failure !== undefined && hold.inputs !== undefined && newest.inputs !== hold.inputs;
 }

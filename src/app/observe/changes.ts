@@ -7,7 +7,7 @@ import type { Placement } from '../../apply/plan/desired.ts';
 import type { ApplyPlan, PlannedObject } from '../../apply/plan/plan.ts';
 import type { Release } from '../../apply/release.ts';
 import { differences } from '../../render/differences.ts';
-import { layoutOf } from '../storage/stored-render.ts';
+import { settingsOf } from '../storage/stored-render.ts';
 
 const MAX_CHANGES = 50;
 const MAX_FIELDS = 5;
@@ -48,8 +48,8 @@ export function changesBetween(before: Release | undefined, after: Release): Pic
 
 /** The fields of the spec that would have the same objects deployed in another way. */
 export function changedSettings(before: Placement | undefined, after: Placement): string[] {
-  const old = layoutOf(before ?? after);
-  const settings = Object.entries(layoutOf(after));
+  const old = settingsOf(before ?? after);
+  const settings = Object.entries(settingsOf(after));
   return settings.flatMap(([name, value]) =>
     canonicalJson([value]) === canonicalJson([valueAt(old, name)]) ? [] : name,
   );

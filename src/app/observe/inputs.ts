@@ -37,16 +37,16 @@ export class RenderInputs {
   readonly digest: string;
   readonly trace = new Trace();
   readonly lookups: LookupLog;
-  private readonly roots: string;
+  private readonly filesDigest: string;
   private readonly confinedTo: string | undefined;
   /** The digest of the cluster's version and APIs, if a chart has seen them. */
   private capabilities: string | undefined;
   private files: { revisions: string; unchanged: boolean };
   private polled = { at: Date.now(), unchanged: true };
 
-  constructor({ digest, roots, request, context, placement }: RenderJob, hidden?: readonly string[]) {
+  constructor({ digest, filesDigest, request, context, placement }: RenderJob, hidden?: readonly string[]) {
     this.digest = digest;
-    this.roots = roots;
+    this.filesDigest = filesDigest;
     this.lookups = new LookupLog(ownerKey(context.owner), hidden);
     this.confinedTo = context.options.confine && placement.defaultNamespace;
     this.files = { revisions: revisionsOf(request), unchanged: true };
@@ -73,7 +73,7 @@ export class RenderInputs {
   }
 
   async hasSameFiles(sources: readonly FetchedSource[]): Promise<boolean> {
-    return (await rootsOf(sources)) === this.roots && this.trace.filesAreUnchanged(sources);
+    return (await filesDigestOf(sources)) === this.filesDigest && this.trace.filesAreUnchanged(sources);
   }
 
   /** Has the next `isUpToDate` repeat the lookups and downloads. */
@@ -92,16 +92,19 @@ export class RenderInputs {
     if (this.capabilities !== undefined && this.capabilities !== (await capabilitiesOf(context))) return false;
     const at = Date.now();
     if (this.needsPolling && at - this.polled.at >= context.syncPeriodMs) {
-      const client = context.client.with({ admit: undefined });
       const unchanged =
-        (await this.trace.downloadsAreUnchanged(request)) &&
-        (await this.lookups.areUnchanged((path) => getAsLookup(client, path)));
+        (await this.trace.downloadsAreUnchanged(request)) && (await this.areLookupsUnchanged(context, false));
       this.polled = { at, unchanged };
     }
     return this.polled.unchanged;
   }
 
-  /** Stands for the cluster's capabilities, the lookups, the downloads and the files outside each `subPath`. */
+  areLookupsUnchanged(context: ApplyContext, withOwn: boolean): Promise<boolean> {
+    const client = context.client.with({ admit: undefined });
+    return this.lookups.areUnchanged((path) => getAsLookup(client, path), withOwn);
+  }
+
+  /** The digest of the cluster's capabilities, the lookups, the downloads and the files outside each `subPath`. */
   async externalDigest(): Promise<string | undefined> {
     if (!this.hasExternalInputs) return undefined;
     const { digests } = this.lookups;
@@ -109,7 +112,7 @@ export class RenderInputs {
     return digests.length > 0 ? this.hashSecret(digest) : digest;
   }
 
-  /** The objects stand for the external inputs, so that an approval outlasts a restart or an unrelated CRD. */
+  /** The id derives from the objects and not from the external inputs, so that an approval outlasts a restart or an unrelated CRD. */
   async releaseId(rendered: Pick<Release, 'objects' | 'varying'>): Promise<string> {
     return this.hasExternalInputs ? this.hashSecret(digestOf(withoutVarying(rendered))) : this.digest;
   }
@@ -127,14 +130,14 @@ export class RenderInputs {
   }
 }
 
-/** Stands for what is known before rendering: the files under each `subPath`, the values and the spec. */
+/** The digest of what is known before rendering: the files under each `subPath`, the values and the spec. */
 export async function inputsDigestOf(request: RenderRequest, spec: AppSpec): Promise<string> {
   const fields = Object.fromEntries(Object.entries(spec).filter(([field]) => !NOT_INPUTS.has(field)));
   return digestOf([await renderKey(request), fields]);
 }
 
-/** Stands for the files under each `subPath`. */
-export async function rootsOf(sources: readonly FetchedSource[]): Promise<string> {
+/** The digest of the files under each `subPath`. */
+export async function filesDigestOf(sources: readonly FetchedSource[]): Promise<string> {
   return (await Promise.all(sources.map(({ tree, root }) => tree.digest(root)))).join();
 }
 

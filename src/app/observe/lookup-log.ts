@@ -25,8 +25,8 @@ export class LookupLog {
   hasHiddenAny = false;
   /** The render creates an object that it looked for, so the next render will differ. */
   missedOwnObject = false;
-  /** The lookups whose result is an input of the render, by path. */
-  private readonly inputs = new Map<string, { lookup: Lookup; digest: string }>();
+  /** By path. `ofOthers` leaves out the App's own objects, and is undefined if the lookup is for one of those. */
+  private readonly results = new Map<string, { lookup: Lookup; ofAll: string; ofOthers: string | undefined }>();
 
   /** The App's own objects among `hidden` are reported as missing, as they were to an earlier render. */
   constructor(
@@ -34,8 +34,9 @@ export class LookupLog {
     private readonly hidden: readonly string[] = [],
   ) {}
 
+  /** The App's own objects are no inputs of its render, or deploying them would start another release. */
   get digests(): string[] {
-    return [...this.inputs].map(([path, { digest }]) => `${path} ${digest}`).sort();
+    return [...this.results].flatMap(([path, { ofOthers }]) => (ofOthers ? `${path} ${ofOthers}` : [])).sort();
   }
 
   /** Returns whether the chart may see the response. */
@@ -44,43 +45,44 @@ export class LookupLog {
     const objects = objectsIn(lookup, response);
     for (const text of objects.flatMap(secretValuesOf)) this.secretTexts.add(text);
     const key = objectKey(lookup);
-    const isOwn = lookup.name !== '' && objects.some((object) => this.isOwn(object));
+    const isOwn = lookup.name !== '' && objects.some((object) => provenOwnerOf(object) === this.owner);
     const isHidden = isOwn && this.hidden.includes(key);
     this.hasHiddenAny ||= isHidden;
     if (lookup.name !== '') (response.code === 200 && !isHidden ? this.found : this.missing).add(key);
-    if (!isOwn) this.inputs.set(lookup.path, { lookup, digest: this.digestOf(lookup, response) });
+    const ofOthers = isOwn ? undefined : this.digestOf(lookup, response, false);
+    this.results.set(lookup.path, { lookup, ofAll: this.digestOf(lookup, response, true), ofOthers });
     return !isHidden;
   }
 
-  /** The objects that a render gives are no inputs of it, or deploying them would start another release. */
-  forgetRendered(objects: readonly RenderedObject[]): void {
-    for (const [path, { lookup }] of this.inputs) {
+  /** Counts the objects that the render gives as the App's own, although they may not exist yet. */
+  markRendered(objects: readonly RenderedObject[]): void {
+    for (const result of this.results.values()) {
+      const { lookup } = result;
       const isRendered = objects.some(({ manifest }) => {
         const id = idOf(manifest);
         const isSameNamespace = id.namespace === '' || lookup.namespace === '' || id.namespace === lookup.namespace;
         return id.name === lookup.name && kindKey(id) === kindKey(lookup) && isSameNamespace;
       });
       if (!isRendered) continue;
-      this.inputs.delete(path);
+      result.ofOthers = undefined;
       this.missedOwnObject ||= this.missing.has(objectKey(lookup));
     }
   }
 
-  async areUnchanged(get: (path: string) => Promise<LookupResponse>): Promise<boolean> {
-    for (const [path, { lookup, digest }] of this.inputs) {
-      if (this.digestOf(lookup, await get(path)) !== digest) return false;
+  async areUnchanged(get: (path: string) => Promise<LookupResponse>, withOwn: boolean): Promise<boolean> {
+    for (const [path, { lookup, ofAll, ofOthers }] of this.results) {
+      const digest = withOwn ? ofAll : ofOthers;
+      if (digest !== undefined && this.digestOf(lookup, await get(path), withOwn) !== digest) return false;
     }
     return true;
   }
 
-  private isOwn(object: KubeObject): boolean {
-    return provenOwnerOf(object) === this.owner || object.metadata.labels?.[LABEL.storedFor] !== undefined;
-  }
-
-  /** Leaves out the App's own objects, and the fields that change with every write. */
-  private digestOf(lookup: Lookup, response: LookupResponse): string {
-    const others = objectsIn(lookup, response).filter((object) => !this.isOwn(object));
-    const stable = others.map(({ metadata, ...content }): JsonMap => ({
+  /** Leaves out stored renders, and the fields that change with every write. */
+  private digestOf(lookup: Lookup, response: LookupResponse, withOwn: boolean): string {
+    const objects = objectsIn(lookup, response).filter(
+      (object) => !object.metadata.labels?.[LABEL.storedFor] && (withOwn || provenOwnerOf(object) !== this.owner),
+    );
+    const stable = objects.map(({ metadata, ...content }): JsonMap => ({
       ...content,
       metadata: { ...metadata, resourceVersion: undefined, managedFields: undefined },
     }));

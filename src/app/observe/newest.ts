@@ -5,13 +5,13 @@ import { yieldToEventLoop } from '../../host/concurrency.ts';
 import { describeVarying } from '../../render/differences.ts';
 import type { Rendered, RenderRequest } from '../../render/request.ts';
 import type { Trace } from '../../render/trace.ts';
-import type { NewestRender } from '../cache.ts';
+import { isNewestDeployed, type NewestRender } from '../cache.ts';
 import type { Candidate, SourceFailure } from '../decide/facts.ts';
 import { Redaction } from '../redaction.ts';
 import type { Run } from '../run.ts';
 import type { Access } from './access.ts';
 import { changesBetween } from './changes.ts';
-import { inputsDigestOf, rootsOf } from './inputs.ts';
+import { inputsDigestOf, filesDigestOf } from './inputs.ts';
 import { nextRelease, type RenderedRelease } from './next-release.ts';
 import { checkRecordSize } from './record-size.ts';
 import { placementOf, renderRequestOf } from './sources.ts';
@@ -28,9 +28,9 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
   const revision = revisions.join(',');
   const commit = sources.find((source) => source.commit !== undefined)?.commit;
   try {
-    const roots = (run.roots = await rootsOf(sources));
+    const filesDigest = (run.filesDigest = await filesDigestOf(sources));
     const request = await renderRequestOf(run, access, sources);
-    const { inputs, result } = await cachedRender(run, access, request, roots);
+    const { inputs, result } = await cachedRender(run, access, request, filesDigest);
     if (result instanceof Failure) throw result;
     const { release, skippedFiles, replacesLost, ...identity } = result;
     if (replacesLost) {
@@ -44,7 +44,7 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
     const committed = sources.filter((_, index) => spec.fetch[index]?.inline === undefined);
     const files = inputs.trace.reachesOutside
       ? committed.map((source) => source.revision).join(',')
-      : await rootsOf(committed);
+      : await filesDigestOf(committed);
     const facts: Candidate = {
       ...identity,
       revision,
@@ -65,19 +65,23 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
   }
 }
 
-async function cachedRender(run: Run, access: Access, request: RenderRequest, roots: string): Promise<NewestRender> {
+async function cachedRender(
+  run: Run,
+  access: Access,
+  request: RenderRequest,
+  filesDigest: string,
+): Promise<NewestRender> {
   const { spec, context, target, loaded } = access;
   const { newest, current } = target;
   const digest = await inputsDigestOf(request, spec);
   const [deploy] = target.store.record.deploys ?? [];
   // A release that has not started was rendered to follow one deploy, as an install or as an upgrade.
-  const follows = `${deploy?.number} ${deploy?.kind === 'install' && deploy.phase !== 'Deployed'}`;
-  const isCurrent = newest !== undefined && 'release' in newest.result && newest.result.release === current?.release;
-  if (
-    newest &&
-    (isCurrent || newest.follows === follows) &&
-    (await newest.inputs.isUpToDate(digest, request, context))
-  ) {
+  const previousDeployKey = `${deploy?.number} ${deploy?.phase === 'Deployed'}`;
+  // The deploy under way may also have created an object, such as a password, that the waiting render looked for.
+  const isReusable = async ({ inputs, previousDeployKey: key }: NewestRender): Promise<boolean> =>
+    (await inputs.isUpToDate(digest, request, context)) &&
+    (isNewestDeployed(target) || (key === previousDeployKey && (await inputs.areLookupsUnchanged(context, true))));
+  if (newest !== undefined && (await isReusable(newest))) {
     run.redaction.include(newest.redaction);
     return newest;
   }
@@ -93,7 +97,7 @@ async function cachedRender(run: Run, access: Access, request: RenderRequest, ro
     context,
     request,
     digest,
-    roots,
+    filesDigest,
     placement: placementOf(context, spec, target.cluster),
     current: current?.release,
     render,
@@ -104,5 +108,5 @@ async function cachedRender(run: Run, access: Access, request: RenderRequest, ro
   // A password that is generated once and looked up from then on differs only until it is deployed.
   const varying = isNew && !inputs.lookups.missedOwnObject ? describeVarying(result.release) : undefined;
   if (varying !== undefined) run.event('Warning', 'RenderNotRepeatable', varying);
-  return (target.newest = { inputs, redaction, result, follows });
+  return (target.newest = { inputs, redaction, result, previousDeployKey });
 }

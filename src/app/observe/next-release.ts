@@ -30,8 +30,8 @@ export interface RenderJob {
   request: RenderRequest;
   /** From `inputsDigestOf`. */
   digest: string;
-  /** From `rootsOf`. */
-  roots: string;
+  /** From `filesDigestOf`. */
+  filesDigest: string;
   placement: Placement;
   /** The release of the current deploy, unless its render is lost. */
   current: RenderedRelease | undefined;
@@ -61,7 +61,7 @@ type Fresh = Omit<NextRelease, 'kind' | 'releaseRevision'>;
 export async function nextRelease(job: RenderJob): Promise<Attempt<NextRelease>> {
   const { context, current } = job;
   const [deploy] = context.store.record.deploys ?? [];
-  let next = releaseAfter(deploy, context);
+  let next = releaseAfter(deploy);
   const finish = ({ inputs, result }: Attempt<Fresh>): Attempt<NextRelease> => {
     const position = { kind: next.isUpgrade ? 'upgrade' : 'install', releaseRevision: next.revision } as const;
     return { inputs, result: result instanceof Failure ? result : { ...result, ...position } };
@@ -91,17 +91,9 @@ export async function nextRelease(job: RenderJob): Promise<Attempt<NextRelease>>
 }
 
 /** An App is being installed until a first release has succeeded. */
-function releaseAfter(deploy: Deploy | undefined, { app }: ApplyContext): RenderedAs {
-  if (deploy !== undefined) {
-    return {
-      revision: deploy.releaseRevision + 1,
-      isUpgrade: deploy.kind !== 'install' || deploy.phase === 'Deployed',
-    };
-  }
-  // An App that has lost its record may still have its status.
-  const { history = [], appliedRevision } = app.status ?? {};
-  const revision = 1 + Math.max(0, ...history.map(({ number = 0 }) => number));
-  return { revision, isUpgrade: appliedRevision !== undefined };
+function releaseAfter(deploy: Deploy | undefined): RenderedAs {
+  if (deploy === undefined) return { revision: 1, isUpgrade: false };
+  return { revision: deploy.releaseRevision + 1, isUpgrade: deploy.kind !== 'install' || deploy.phase === 'Deployed' };
 }
 
 /** Only hooks and charts can tell an install from an upgrade, so no other release costs these reads. */
@@ -122,7 +114,7 @@ async function renderAs(job: RenderJob, renderedAs: RenderedAs, hidden?: readonl
     };
     const rendered = await job.render(request, inputs.trace).finally(() => redaction.addTexts(inputs.secretTexts));
     redaction.addRendered(rendered.objects);
-    inputs.lookups.forgetRendered(rendered.objects);
+    inputs.lookups.markRendered(rendered.objects);
     for (const check of context.options.healthChecks ?? []) (await import('../../apply/health/cel.ts')).compile(check);
     const change = changeIdOf(rendered.objects, placement);
     const [lookedUp, notFound] = [[...inputs.lookups.found], [...inputs.lookups.missing]];
@@ -135,7 +127,7 @@ async function renderAs(job: RenderJob, renderedAs: RenderedAs, hidden?: readonl
   }
 }
 
-/** If a render repeats the current deploy's, returns it with that deploy's objects in place of its own. */
+/** If a render gives the same as the current deploy's, returns it with that deploy's objects in place of its own. */
 async function ifUnchanged(
   job: RenderJob,
   deploy: Deploy,
@@ -148,7 +140,7 @@ async function ifUnchanged(
   // Towline 0.1 recorded neither the external inputs nor which fields are random.
   const hasSameExternals = deploy.inputs
     ? deploy.externalInputs === fresh.externalInputs
-    : !inputs.trace.reachesOutside;
+    : !inputs.trace.reachesOutside && job.context.app.status?.pending === undefined;
   const hasSameInputs = hasSameDigest && hasSameExternals;
   if (current !== undefined && current.varying === undefined && hasSameDigest) {
     current.varying = fresh.release.varying;
@@ -164,17 +156,17 @@ async function ifUnchanged(
     const change = deploy.change ?? fresh.release.change;
     return keep(await plan(job, { ...fresh.release, change, isRollback: deploy.kind === 'rollback', isRebuilt }), true);
   }
-  if (!hasSameInputs && !repeats(job, deploy, current, fresh.release)) return undefined;
+  if (!hasSameInputs && !rendersSameObjects(job, deploy, current, fresh.release)) return undefined;
   if (changedSettings(current.placement, placement).length === 0) return keep(current);
   // Only a setting such as `prune` has changed. That makes a new release, of the objects as they are.
   const change = changeIdOf(current.objects, placement);
   return keep(await plan(job, { ...current, placement, change, isRollback: false, isRebuilt: false }));
 }
 
-function repeats(job: RenderJob, deploy: Deploy, current: RenderedRelease, fresh: RenderedRelease): boolean {
+function rendersSameObjects(job: RenderJob, deploy: Deploy, current: RenderedRelease, fresh: RenderedRelease): boolean {
   // A rollback ran no hooks. The commit that ends its hold does, even if it gives the same objects.
-  const endsHold = job.context.store.record.hold !== undefined && deploy.inputs !== job.digest;
-  if (deploy.kind === 'rollback' && endsHold && fresh.change !== undefined) return false;
+  const hasNewInputsWhileHeld = job.context.store.record.hold !== undefined && deploy.inputs !== job.digest;
+  if (deploy.kind === 'rollback' && hasNewInputsWhileHeld && fresh.change !== undefined) return false;
   // An object that was kept only because the chart looked it up is to be pruned once the chart stops doing so.
   const isStillWanted = (key: string): boolean =>
     current.plan.objects.has(key) || fresh.lookedUp.includes(key) || fresh.notFound.includes(key);

@@ -26,7 +26,7 @@ export interface Observation extends Access {
   releases: { release?: RenderedRelease; rollback?: RenderedRelease };
 }
 
-/** Gathers the facts for `decide`. It only reads. */
+/** Gathers the facts for `decide`. It writes no object and no record. */
 export async function observe(run: Run): Promise<Observation> {
   const { app, cache, services } = run;
   const access = await connect(run);
@@ -68,6 +68,10 @@ export async function observe(run: Run): Promise<Observation> {
     facts,
     releases: { release: newest?.release, rollback: isRollbackDue ? rollback.release : undefined },
   };
+}
+
+export function factsAfterApply({ facts, target }: Observation): Facts {
+  return { ...facts, now: Date.now(), hasUnsavedRender: target.current?.needsSaving };
 }
 
 /** Undefined if a rollback is under way and the sources are slow to answer. */

@@ -1,15 +1,14 @@
 // A commit wakes every App of its repository. These checks tell cheaply which Apps it does not touch.
 import { phaseConditionOf } from '../../api/status.ts';
-import type { AppCache } from '../cache.ts';
+import { isNewestDeployed, type AppCache } from '../cache.ts';
 import type { Run } from '../run.ts';
-import { rootsOf } from './inputs.ts';
+import { filesDigestOf } from './inputs.ts';
 
 /** Whether a deployed App only has to note the new revision in its status, and no other App waits for that. */
 export async function isUnaffected({ key, target, services, status }: AppCache, signal: AbortSignal): Promise<boolean> {
-  const { newest, current } = target ?? {};
+  const newest = target?.newest;
   const [dependent] = services.apps.dependentsOf(key);
-  const isDeployed = newest !== undefined && 'release' in newest.result && newest.result.release === current?.release;
-  if (!isDeployed || dependent !== undefined) return false;
+  if (!target || !newest || !isNewestDeployed(target) || dependent !== undefined) return false;
   if (phaseConditionOf(status.latest)?.type !== 'ReconcileSucceeded') return false;
   // If the sources fail here, the run that follows reports it.
   const check = async (): Promise<boolean> =>
@@ -18,9 +17,9 @@ export async function isUnaffected({ key, target, services, status }: AppCache, 
 }
 
 /** Whether a new revision has changed the files that a run under way has fetched. */
-export async function isOutdated({ roots, cache, services, signal }: Run): Promise<boolean> {
-  if (roots === undefined) return true;
+export async function isOutdated({ filesDigest, cache, services, signal }: Run): Promise<boolean> {
+  if (filesDigest === undefined) return true;
   const check = async (): Promise<boolean> =>
-    (await rootsOf(await services.sources.fetchSubscribed(cache.key, signal))) !== roots;
+    (await filesDigestOf(await services.sources.fetchSubscribed(cache.key, signal))) !== filesDigest;
   return check().catch(() => true);
 }

@@ -44,7 +44,7 @@ export interface Report extends SeenLists {
 
 export interface StatusUpdate extends Report {
   generation: number;
-  steering?: Pick<AppStatus, 'hold' | 'requests'>;
+  holdAndRequests?: Pick<AppStatus, 'hold' | 'requests'>;
 }
 
 type Verdict = Pick<Condition, 'reason' | 'message'>;
@@ -73,14 +73,14 @@ export function nextStatus(
   const succeeded = outcome.phase === 'ReconcileSucceeded';
   const status: AppStatus = {
     ...previous,
-    ...seen.steering,
+    ...seen.holdAndRequests,
     ...listsOf(previous, { ...seen, pending }, clean, (name) => printable(redactInputs(name), MAX_NAME_LENGTH)),
     observedGeneration: generation,
     attemptedRevision: seen.revision ?? previous.attemptedRevision,
     appliedRevision: (succeeded ? seen.revision : undefined) ?? previous.appliedRevision,
     attemptedCommit,
     appliedCommit: succeeded && seen.revision !== undefined ? attemptedCommit : previous.appliedCommit,
-    appliedDigest: appliedDigestOf(previous, outcome),
+    appliedDigest: (succeeded ? outcome.digest : undefined) ?? previous.appliedDigest,
   };
   const phase = phaseOf(previous, seen, status, clean);
   const ready = readinessOf(phase, status);
@@ -102,10 +102,6 @@ export function nextStatus(
   );
   status.history = historyOf(previous, status, seen, time);
   return JSON.parse(JSON.stringify(status)) as AppStatus;
-}
-
-function appliedDigestOf(previous: AppStatus, outcome: Outcome): string | undefined {
-  return (outcome.phase === 'ReconcileSucceeded' ? outcome.digest : undefined) ?? previous.appliedDigest;
 }
 
 function phaseOf(

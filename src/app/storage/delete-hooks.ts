@@ -27,7 +27,7 @@ export async function storeDeleteHooks(run: Run, store: RecordStore, release: Re
     throw new Failure({ stage: 'hooks', reason: 'TooLarge', cause, hint: 'Make them smaller.', terminal: true });
   }
   const storage = storageOf(run);
-  if (packed !== undefined && !(await storage.has({ digest: packed.digest }))) await storage.put(packed);
+  if (packed !== undefined && !(await storage.has(packed.digest))) await storage.put(packed);
   if (packed?.digest === before) return;
   store.update({ deleteHooks: packed?.digest });
   await store.flush();

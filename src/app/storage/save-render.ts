@@ -5,7 +5,7 @@ import { ApiError, isRefusal } from '../../kube/errors.ts';
 import type { CurrentRelease } from '../cache.ts';
 import { withCurrentDeploy } from '../decide/deploys.ts';
 import type { Run } from '../run.ts';
-import { layoutOf, packRender } from './stored-render.ts';
+import { settingsOf, packRender } from './stored-render.ts';
 
 /** Compresses the current deploy's render, and names its Secrets in the record. */
 export async function prepareRender(run: Run, store: RecordStore, current: CurrentRelease): Promise<void> {
@@ -21,7 +21,7 @@ export async function prepareRender(run: Run, store: RecordStore, current: Curre
     templateDigest,
     skippedFiles,
     secretTexts: secretsShownIn(objects, redaction.inputTexts),
-    layout: layoutOf(placement),
+    layout: settingsOf(placement),
     commit: current.version.commit,
   });
   const parts = packed.parts.length;

@@ -59,9 +59,8 @@ export class SecretStorage {
     }
   }
 
-  /** Parts are written in order, so only the last is checked. */
-  async has({ digest, parts = 1 }: StoredRef): Promise<boolean> {
-    return (await this.client.get(SECRETS, this.addressOf(digest, parts - 1))) !== undefined;
+  async has(digest: string): Promise<boolean> {
+    return (await this.client.get(SECRETS, this.addressOf(digest, 0))) !== undefined;
   }
 
   /** Undefined if a Secret is gone or was changed. The right to write Secrets must not give the right to deploy. */

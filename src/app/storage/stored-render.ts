@@ -15,7 +15,7 @@ import { pack, SecretStorage, type Packed } from './secret-storage.ts';
 const VERSION = 1;
 
 /** The settings of the spec that a release is deployed with, and that a rollback restores. */
-export interface Layout extends Pick<ApplyOptions, 'intoNs' | 'mapNs' | 'ignoreFields' | 'prune'> {
+export interface DeploySettings extends Pick<ApplyOptions, 'intoNs' | 'mapNs' | 'ignoreFields' | 'prune'> {
   defaultNamespace: string;
 }
 
@@ -26,12 +26,15 @@ export interface StoredRender extends Partial<
   objects: readonly RenderedObject[];
   /** What else must be masked: values from Secrets and encrypted files that show in the objects. */
   secretTexts: string[];
-  layout: Layout;
+  layout: DeploySettings;
   skippedFiles: readonly string[];
   commit?: Commit;
 }
 
-export function layoutOf({ defaultNamespace, options: { intoNs, mapNs, ignoreFields, prune } }: Placement): Layout {
+export function settingsOf({
+  defaultNamespace,
+  options: { intoNs, mapNs, ignoreFields, prune },
+}: Placement): DeploySettings {
   return { defaultNamespace, intoNs, mapNs, ignoreFields, prune };
 }
 

@@ -6,7 +6,7 @@ import { EVENTS, PODS, STORAGE_CLASSES } from '../../kube/resources.ts';
 import type { ApplyContext } from '../context.ts';
 import { nextHealthCheckAt } from '../live/schedule.ts';
 import type { ObjectResult } from '../live/tracked.ts';
-import type { Target } from '../object/step.ts';
+import type { Target } from '../object/task.ts';
 import { AWAITING_STATUS, healthOf, preemptingHealth, STATUS_GRACE_MS, UNBOUND } from './health.ts';
 import { explainPods, podSelectorOf } from './pods.ts';
 import { HEALTHY, type Health } from './verdict.ts';

@@ -1,7 +1,7 @@
 import { Failure } from '../../api/failure.ts';
 import type { ApplyContext } from '../context.ts';
-import type { ApplyRequest } from '../object/step.ts';
-import { runIn, type DEPLOY_SLOTS } from './progress.ts';
+import type { ApplyRequest } from '../object/task.ts';
+import { progressIn, type DEPLOY_SLOTS } from './progress.ts';
 import { advanceRun, FINISHED, type RunState } from './runner.ts';
 
 /** The hooks of a deploy. Each runs once for each change, and none runs in a rollback. */
@@ -25,7 +25,7 @@ export class DeployHooks {
   /** A failure hook that fails is only reported, since the deploy has failed already. */
   async runOnFailure(): Promise<void> {
     if (!this.request.release.plan.runs.has('failure')) return;
-    const known = runIn(this.context, 'failure')?.failure;
+    const known = progressIn(this.context, 'failure')?.failure;
     const { awaited, failure } = await this.advance('failure', 'failure');
     if (failure && failure.cause !== known?.cause) {
       this.context.report.event('Warning', 'HookFailed', new Failure(failure).message);

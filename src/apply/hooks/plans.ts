@@ -7,7 +7,7 @@ import type { ApplyContext } from '../context.ts';
 import type { ApplyPlan } from '../plan/plan.ts';
 import type { Owned } from '../removal/find.ts';
 import { planNameOf, planRunName } from './marks.ts';
-import { isUnfinished, PLAN_SLOT, runIn, saveRun } from './progress.ts';
+import { isUnfinished, PLAN_SLOT, progressIn, saveProgress } from './progress.ts';
 import { advanceRun, FINISHED, type RunState } from './runner.ts';
 
 const TRANSIENT_REASONS = ['ApiServerError', 'WebhookUnavailable', 'ApiUnavailable'];
@@ -20,12 +20,12 @@ export interface PlanProgress {
 
 /** Advances the plan in the App's record, and reports how far it is. */
 export async function advancePlan(context: ApplyContext, plan: ApplyPlan): Promise<PlanProgress | undefined> {
-  const before = runIn(context, PLAN_SLOT);
+  const before = progressIn(context, PLAN_SLOT);
   if (before === undefined) return undefined;
   const { id, name } = before;
   const { running, awaited, failure: details, transientError } = await tryAdvance(context, plan, before);
 
-  const { done, failure, finished = false } = runIn(context, PLAN_SLOT) ?? before;
+  const { done, failure, finished = false } = progressIn(context, PLAN_SLOT) ?? before;
   if (failure && !before.failure) {
     const text = details ? describeFailure(details) : failure.cause;
     context.report.event('Warning', 'PlanFailed', `${name} failed: ${text}`);
@@ -55,7 +55,7 @@ async function tryAdvance(
     // The failure is saved, so that a later commit or a new right does not start a plan that was requested long ago.
     const cause = context.report.redact(error.message.replace(/^hooks: /, ''));
     const failure = { key: '', cause, generation: context.app.metadata.generation ?? 0 };
-    await saveRun(context, PLAN_SLOT, { ...(runIn(context, PLAN_SLOT) ?? run), failure });
+    await saveProgress(context, PLAN_SLOT, { ...(progressIn(context, PLAN_SLOT) ?? run), failure });
     return FINISHED;
   }
 }

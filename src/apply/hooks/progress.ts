@@ -5,11 +5,11 @@ import type { ApplyContext } from '../context.ts';
 export const DEPLOY_SLOTS = ['pre', 'post', 'failure'] as const;
 export const PLAN_SLOT = 'plan';
 
-export function runIn({ store }: ApplyContext, slot: string): RunRecord | undefined {
+export function progressIn({ store }: ApplyContext, slot: string): RunRecord | undefined {
   return store.record.runs?.[slot];
 }
 
-export function saveRun({ store }: ApplyContext, slot: string, run: RunRecord): Promise<void> {
+export function saveProgress({ store }: ApplyContext, slot: string, run: RunRecord): Promise<void> {
   store.update({ runs: { ...store.record.runs, [slot]: run } });
   return store.flush();
 }

@@ -8,7 +8,7 @@ import type { ApplyPlan, PlannedObject } from '../plan/plan.ts';
 import type { Owned } from '../removal/find.ts';
 import { describeFailed, startTimesOfExpiring, findExpiredStep, type StepFailure } from './failed-step.ts';
 import { hasDeletePolicy, isHelmHook, runsToCompletion, staysAfterFailure } from './marks.ts';
-import { runIn, saveRun } from './progress.ts';
+import { progressIn, saveProgress } from './progress.ts';
 import { awaitOtherRun } from './shared-step.ts';
 import { deleteStep, runStep, type StepResult } from './step.ts';
 
@@ -38,10 +38,10 @@ export const FINISHED: RunState = { finished: true, running: [], awaited: [] };
 export async function advanceRun(context: ApplyContext, plan: ApplyPlan, request: RunRequest): Promise<RunState> {
   const { slot, name, id } = request;
   const groups = plan.runs.get(name) ?? [];
-  const stored = runIn(context, slot);
+  const stored = progressIn(context, slot);
   let record: RunRecord = stored?.id === id ? stored : { name, id, attempt: newAttempt(), done: [] };
   const save = (change: Partial<RunRecord>): Promise<void> =>
-    saveRun(context, slot, (record = { ...record, ...change }));
+    saveProgress(context, slot, (record = { ...record, ...change }));
   const deleteByPolicy = (steps: readonly PlannedObject[], result: 'succeeded' | 'failed'): Promise<unknown> =>
     eachStep(
       steps.filter(({ key, manifest }) => !plan.objects.has(key) && hasDeletePolicy(result, manifest)),
@@ -56,10 +56,10 @@ export async function advanceRun(context: ApplyContext, plan: ApplyPlan, request
     await save({ failure, done: record.done.filter((key) => !toRecreate.includes(key)) });
     await deleteByPolicy(failed, 'failed');
     await deleteByPolicy(earlier, 'succeeded');
-    return (await standingFailure(context, groups.flat(), failure, request)) ?? advanceRun(context, plan, request);
+    return (await failureUnlessRetried(context, groups.flat(), failure, request)) ?? advanceRun(context, plan, request);
   };
   if (record.finished) return FINISHED;
-  const standing = record.failure && (await standingFailure(context, groups.flat(), record.failure, request));
+  const standing = record.failure && (await failureUnlessRetried(context, groups.flat(), record.failure, request));
   if (standing) return standing;
   if (groups.length > 0)
     await save(record.failure ? { failure: undefined, expiring: undefined, attempt: newAttempt() } : {});
@@ -105,13 +105,14 @@ function eachStep<T>(steps: readonly PlannedObject[], work: (planned: PlannedObj
 }
 
 /** The recorded failure of a step, or undefined if the step is due another attempt. */
-async function standingFailure(
+async function failureUnlessRetried(
   context: ApplyContext,
   steps: readonly PlannedObject[],
   { key, cause, generation }: StepFailure,
   { name, retriable }: RunRequest,
 ): Promise<RunState | undefined> {
-  if (retriable && generation !== context.app.metadata.generation) return undefined;
+  // A restored App is at generation 1 again, with the spec that it had.
+  if (retriable && ![1, generation].includes(context.app.metadata.generation ?? 1)) return undefined;
   const planned = steps.find((step) => step.key === key);
   const awaited: Owned[] = [];
   if (retriable && planned?.resource !== undefined && staysAfterFailure(planned.manifest)) {

@@ -7,14 +7,14 @@ import { cannotStart, podSelectorOf } from '../health/pods.ts';
 import { listOwned, listOwnedAsAgent } from '../removal/find.ts';
 import { parseScope } from '../scopes.ts';
 import { isSyncHook, RUNNABLE_KINDS } from './marks.ts';
-import { DEPLOY_SLOTS, runIn } from './progress.ts';
+import { DEPLOY_SLOTS, progressIn } from './progress.ts';
 import { isRunning } from './step.ts';
 
 const MAX_PODS = 20;
 
 /** A hook of the current deploy that is running. One whose pods report that they cannot start does not count. */
 export async function findRunningHook(context: ApplyContext): Promise<KubeObject | undefined> {
-  const attempts = DEPLOY_SLOTS.flatMap((slot) => runIn(context, slot)?.attempt ?? []);
+  const attempts = DEPLOY_SLOTS.flatMap((slot) => progressIn(context, slot)?.attempt ?? []);
   const scopes = context.inventory.scopes.filter((scope) => RUNNABLE_KINDS.includes(kindKey(parseScope(scope))));
   // An App that does not prune needs no right to list, so the agent's list of metadata is tried first.
   const owned = (await listOwnedAsAgent(context, scopes)) ?? (await listOwned(context, scopes, 'hooks'));

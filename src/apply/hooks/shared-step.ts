@@ -3,7 +3,7 @@ import { progressing } from '../health/verdict.ts';
 import type { ApplyPlan, PlannedObject } from '../plan/plan.ts';
 import { describeFailed } from './failed-step.ts';
 import { isOfAttempt } from './marks.ts';
-import { DEPLOY_SLOTS, isUnfinished, PLAN_SLOT, runIn, saveRun } from './progress.ts';
+import { DEPLOY_SLOTS, isUnfinished, PLAN_SLOT, progressIn, saveProgress } from './progress.ts';
 import { runStep, type StepResult } from './step.ts';
 
 /**
@@ -21,15 +21,15 @@ export async function awaitOtherRun(
   const { key, resource, manifest } = planned;
   if (app.metadata.deletionTimestamp !== undefined || resource === undefined || plan.objects.has(key)) return undefined;
   for (const slot of [...DEPLOY_SLOTS, PLAN_SLOT].filter((other) => other !== own)) {
-    const run = runIn(context, slot);
+    const run = progressIn(context, slot);
     if (!isUnfinished(run) || run.done.includes(key)) continue;
     const live = await client.get(resource, manifest.metadata);
     if (live === undefined || !isOfAttempt(live, run.attempt)) continue;
     const result = await runStep(context, planned, run.attempt, false);
     if (result.health.state === 'Progressing') return { ...result, health: progressing(`${run.name} runs it first`) };
     const failure = result.health.state === 'Healthy' ? undefined : await describeFailed(context, result);
-    const latest = runIn(context, slot) ?? run;
-    await saveRun(context, slot, failure ? { ...latest, failure } : { ...latest, done: [...latest.done, key] });
+    const latest = progressIn(context, slot) ?? run;
+    await saveProgress(context, slot, failure ? { ...latest, failure } : { ...latest, done: [...latest.done, key] });
   }
   return undefined;
 }

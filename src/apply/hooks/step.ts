@@ -7,7 +7,7 @@ import { describeTerminating } from '../health/health.ts';
 import { HEALTHY, progressing, type Health } from '../health/verdict.ts';
 import { jobProgress, SUSPENDED } from '../health/workloads.ts';
 import { TrackedObject } from '../live/tracked.ts';
-import type { Target } from '../object/step.ts';
+import type { Target } from '../object/task.ts';
 import { create, update } from '../object/write.ts';
 import { claimOf } from '../ownership.ts';
 import type { PlannedObject } from '../plan/plan.ts';

@@ -12,7 +12,7 @@ export function mayHaveExpired(unseenMs: number, ttlMs: number): boolean {
 }
 
 /** How often one object's drift has been corrected in quick succession. */
-export interface Fight {
+export interface DriftBackoff {
   rounds: number;
   correctedAt: number;
   /** When drift was first seen after that correction. */
@@ -20,20 +20,20 @@ export interface Fight {
 }
 
 /** Notes that drift was seen at `now`. */
-export function withDriftSeen(fight: Fight | undefined, now: number): Fight {
-  if (fight?.driftedAt !== undefined) return fight;
-  const ongoing = fight !== undefined && now - fight.correctedAt < BACKOFF_RESET_MS;
-  return ongoing ? { ...fight, driftedAt: now } : { rounds: 0, correctedAt: 0, driftedAt: now };
+export function withDriftSeen(backoff: DriftBackoff | undefined, now: number): DriftBackoff {
+  if (backoff?.driftedAt !== undefined) return backoff;
+  const ongoing = backoff !== undefined && now - backoff.correctedAt < BACKOFF_RESET_MS;
+  return ongoing ? { ...backoff, driftedAt: now } : { rounds: 0, correctedAt: 0, driftedAt: now };
 }
 
-export function isFighting({ rounds }: Fight): boolean {
+export function isBackingOff({ rounds }: DriftBackoff): boolean {
   return rounds >= CORRECTIONS_BEFORE_BACKOFF;
 }
 
 /** The earliest time for the next correction. */
-export function nextCorrectionAt(fight: Fight): number {
-  if (!isFighting(fight)) return 0;
-  return fight.correctedAt + Math.min(2000 * 2 ** (fight.rounds - CORRECTIONS_BEFORE_BACKOFF), MAX_FIGHT_DELAY_MS);
+export function nextCorrectionAt(backoff: DriftBackoff): number {
+  if (!isBackingOff(backoff)) return 0;
+  return backoff.correctedAt + Math.min(2000 * 2 ** (backoff.rounds - CORRECTIONS_BEFORE_BACKOFF), MAX_FIGHT_DELAY_MS);
 }
 
 /** When to look at an unhealthy object again. Its pods change without any change to the object itself. */

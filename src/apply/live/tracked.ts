@@ -3,7 +3,7 @@ import type { KubeObject } from '../../api/object.ts';
 import { isNewer } from '../../kube/versions.ts';
 import { progressing, type Health } from '../health/verdict.ts';
 import type { KindWatch } from './kind-watch.ts';
-import type { Fight } from './schedule.ts';
+import type { DriftBackoff } from './schedule.ts';
 
 /** The result of syncing one object. */
 export interface ObjectResult {
@@ -37,7 +37,7 @@ export class TrackedObject {
   job: { runningAt: number; ttlMs: number; missedAt?: number } | undefined;
   /** Fields that differ from the manifest even after an apply, such as those that a webhook removes. */
   tolerated: readonly string[] | undefined;
-  fight: Fight | undefined;
+  backoff: DriftBackoff | undefined;
   /** The drift that is being corrected. It is remembered, since a correction that fails halfway erases who caused it. */
   correcting: string | undefined;
   failures = 0;

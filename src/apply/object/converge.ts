@@ -13,8 +13,8 @@ import { hasOwnerLabels } from '../removal/leftovers.ts';
 import { handleDrift, findDrift, tolerateWhatRemains, type LeftDrift } from './drift.ts';
 import { findExpiredJob, noteExpiringJob } from './expiring-job.ts';
 import { findExternal } from './external.ts';
-import { randomFieldsToKeep } from './rebuilt.ts';
-import type { Step } from './step.ts';
+import { hasLostName, randomFieldsToKeep } from './rebuilt.ts';
+import type { ObjectTask } from './task.ts';
 import { unmanagedFieldsOf } from './unmanaged.ts';
 import { create, restoreMarks, update, type Existing } from './write.ts';
 
@@ -28,8 +28,8 @@ export const NOT_YET_APPLIED: ObjectResult = {
 };
 
 /** Brings one object as close to its manifest as the mode allows. */
-export function converge(step: Step): Promise<ObjectResult> {
-  const { context, planned, resource, tracked } = step;
+export function converge(task: ObjectTask): Promise<ObjectResult> {
+  const { context, planned, resource, tracked } = task;
   // A CRD is established a moment before every API server serves it.
   const isTooEarly = (error: unknown): boolean => planned.definedBy !== undefined && isUnserved(error);
   const policy: RetryPolicy = {
@@ -39,105 +39,106 @@ export function converge(step: Step): Promise<ObjectResult> {
     signal: context.signal,
   };
   return retry(policy, async (attempt) => {
-    if (planned.external !== undefined) return findExternal(step);
-    const created = attempt === 1 && isProbablyNew(step) ? await ignoreCodes([409], create(step)) : undefined;
-    if (created !== undefined) return afterWrite(step, created, []);
+    if (planned.external !== undefined) return findExternal(task);
+    const created = attempt === 1 && isProbablyNew(task) ? await ignoreCodes([409], create(task)) : undefined;
+    if (created !== undefined) return afterWrite(task, created, []);
     const live = await context.client.get(resource, planned.manifest.metadata);
     tracked.saw(live);
-    return live === undefined ? convergeMissing(step) : convergeExisting(step, live);
+    return live === undefined ? convergeMissing(task) : convergeExisting(task, live);
   });
 }
 
 /** For such an object, trying to create it is cheaper than reading it first. */
-function isProbablyNew({ context: { store }, deploy, planned: { key }, tracked, mode }: Step): boolean {
+function isProbablyNew({ context: { store }, deploy, planned: { key }, tracked, mode }: ObjectTask): boolean {
   const isUnseen = tracked.uid === undefined && tracked.applied === undefined && !store.record.jobs?.[key];
   return mode === 'all' && deploy.phase !== 'Deployed' && isUnseen && tracked.watch?.versionOf(key) === undefined;
 }
 
-function wasApplied({ deploy, planned, tracked }: Step): boolean {
+function wasApplied({ deploy, planned, tracked }: ObjectTask): boolean {
   return deploy.phase === 'Deployed' || tracked.applied?.digest === planned.digest;
 }
 
-async function convergeMissing(step: Step): Promise<ObjectResult> {
-  const { deploy, tracked, mode } = step;
-  const expired = await findExpiredJob(step);
+async function convergeMissing(task: ObjectTask): Promise<ObjectResult> {
+  const { deploy, tracked, mode } = task;
+  if (deploy.phase === 'Deployed' && hasLostName(task)) return { health: HEALTHY, applied: true };
+  const expired = await findExpiredJob(task, deploy.phase === 'Deployed' && task.release.isRebuilt);
   if (expired !== undefined) return expired;
-  const recreate = async (): Promise<ObjectResult> => afterWrite(step, await create(step), []);
+  const recreate = async (): Promise<ObjectResult> => afterWrite(task, await create(task), []);
   // Each new deploy creates what is missing, whatever `drift` says.
   if (mode === 'all' && deploy.phase !== 'Deployed' && tracked.applied?.deploy !== deploy.number) return recreate();
-  if (!wasApplied(step)) return NOT_YET_APPLIED;
+  if (!wasApplied(task)) return NOT_YET_APPLIED;
   const health = { state: 'Missing', message: 'it was deleted' } as const;
-  return handleDrift(step, 'it was deleted', recreate, async (left) => ({ health, applied: true, ...left }));
+  return handleDrift(task, 'it was deleted', recreate, async (left) => ({ health, applied: true, ...left }));
 }
 
-async function convergeExisting(step: Step, live: KubeObject): Promise<ObjectResult> {
-  const { context, planned, mode } = step;
+async function convergeExisting(task: ObjectTask, live: KubeObject): Promise<ObjectResult> {
+  const { context, planned, mode } = task;
   const ownership = claimOf(context.owner, planned.manifest, live, context.options);
-  if (ownership.verdict === 'yield') return yielded(step);
+  if (ownership.verdict === 'yield') return yielded(task);
   const isOwn = ownership.verdict === 'own';
   if (isOwn) context.inventory.markFound(planned.scope);
-  const randomFields = isOwn ? randomFieldsToKeep(step, live) : undefined;
+  const randomFields = isOwn ? randomFieldsToKeep(task, live) : undefined;
   const digest = isOwn ? annotationOf(live, ANNOTATION.digest) : undefined;
   const hasManifest = digest === planned.digest || randomFields !== undefined;
-  if (live.metadata.deletionTimestamp !== undefined) return terminating(step, live, hasManifest);
+  if (live.metadata.deletionTimestamp !== undefined) return terminating(task, live, hasManifest);
   if (ownership.verdict === 'refuse') throw ownershipFailure('apply', planned, ownership);
 
   const existing: Existing = {
     live,
     ownership,
-    unmanaged: [...(await unmanagedFieldsOf(step, live)), ...(randomFields ?? [])],
+    unmanaged: [...(await unmanagedFieldsOf(task, live)), ...(randomFields ?? [])],
   };
   // An object that was applied and has lost its digest has drifted, and needs no new apply.
-  if (!hasManifest && (digest !== undefined || !wasApplied(step))) {
-    if (mode === 'none') return { ...(await checkHealth(step, live, true)), applied: false };
-    return mode === 'drift' ? NOT_YET_APPLIED : applyTo(step, existing);
+  if (!hasManifest && (digest !== undefined || !wasApplied(task))) {
+    if (mode === 'none') return { ...(await checkHealth(task, live, true)), applied: false };
+    return mode === 'drift' ? NOT_YET_APPLIED : applyTo(task, existing);
   }
-  if (isOwn && hasOwnerLabels(context.owner, live)) return checkDrift(step, existing);
+  if (isOwn && hasOwnerLabels(context.owner, live)) return checkDrift(task, existing);
   // Without the App's labels no watch sees the object, and no teardown finds it.
-  if (mode === 'none') return { ...(await checkDrift(step, existing)), recheckAt: Date.now() + context.syncPeriodMs };
-  if (context.options.drift === 'correct') return checkDrift(step, existing);
-  return checkDrift(step, { ...existing, live: await restoreMarks(step, existing) });
+  if (mode === 'none') return { ...(await checkDrift(task, existing)), recheckAt: Date.now() + context.syncPeriodMs };
+  if (context.options.drift === 'correct') return checkDrift(task, existing);
+  return checkDrift(task, { ...existing, live: await restoreMarks(task, existing) });
 }
 
-async function applyTo(step: Step, existing: Existing): Promise<ObjectResult> {
-  return afterWrite(step, await update(step, existing), existing.unmanaged);
+async function applyTo(task: ObjectTask, existing: Existing): Promise<ObjectResult> {
+  return afterWrite(task, await update(task, existing), existing.unmanaged);
 }
 
-async function checkDrift(step: Step, existing: Existing): Promise<ObjectResult> {
-  const drift = step.context.options.drift === 'ignore' ? undefined : await findDrift(step, existing);
-  if (drift === undefined) return asApplied(step, existing.live);
+async function checkDrift(task: ObjectTask, existing: Existing): Promise<ObjectResult> {
+  const drift = task.context.options.drift === 'ignore' ? undefined : await findDrift(task, existing);
+  if (drift === undefined) return asApplied(task, existing.live);
   const leave = async (left: LeftDrift): Promise<ObjectResult> => {
-    const result = await asApplied(step, existing.live);
+    const result = await asApplied(task, existing.live);
     return { ...result, ...left, recheckAt: Math.min(result.recheckAt ?? Infinity, left.recheckAt ?? Infinity) };
   };
-  return handleDrift(step, drift, () => applyTo(step, existing), leave);
+  return handleDrift(task, drift, () => applyTo(task, existing), leave);
 }
 
-async function afterWrite(step: Step, live: KubeObject, unmanaged: readonly Path[]): Promise<ObjectResult> {
-  if (live.metadata.deletionTimestamp !== undefined) return terminating(step, live, false);
-  step.tracked.unhealthySince = step.tracked.correcting = undefined;
-  tolerateWhatRemains(step, live, unmanaged);
-  return asApplied(step, live);
+async function afterWrite(task: ObjectTask, live: KubeObject, unmanaged: readonly Path[]): Promise<ObjectResult> {
+  if (live.metadata.deletionTimestamp !== undefined) return terminating(task, live, false);
+  task.tracked.unhealthySince = task.tracked.correcting = undefined;
+  tolerateWhatRemains(task, live, unmanaged);
+  return asApplied(task, live);
 }
 
-async function asApplied(step: Step, live: KubeObject): Promise<ObjectResult> {
-  const { context, deploy, planned, tracked, mode } = step;
+async function asApplied(task: ObjectTask, live: KubeObject): Promise<ObjectResult> {
+  const { context, deploy, planned, tracked, mode } = task;
   tracked.applied = { digest: planned.digest, deploy: deploy.number };
-  noteExpiringJob(step, live);
+  noteExpiringJob(task, live);
   // A running Job is saved at once, since its TTL may remove it while a killed agent restarts.
   if (tracked.job !== undefined && mode !== 'none') await context.store.flush();
-  return { ...(await checkHealth(step, live, deploy.phase === 'Deployed')), applied: true };
+  return { ...(await checkHealth(task, live, deploy.phase === 'Deployed')), applied: true };
 }
 
-function terminating(step: Step, live: KubeObject, hasManifest: boolean): ObjectResult {
-  const finished = hasManifest ? noteExpiringJob(step, live) : undefined;
+function terminating(task: ObjectTask, live: KubeObject, hasManifest: boolean): ObjectResult {
+  const finished = hasManifest ? noteExpiringJob(task, live) : undefined;
   if (finished !== undefined) return { health: finished, applied: true };
   // No watch tells when an object without the App's labels has gone.
-  const recheckAt = hasManifest ? undefined : Date.now() + Math.min(TERMINATING_RECHECK_MS, step.context.syncPeriodMs);
+  const recheckAt = hasManifest ? undefined : Date.now() + Math.min(TERMINATING_RECHECK_MS, task.context.syncPeriodMs);
   return { health: progressing(describeTerminating(live)), applied: hasManifest, recheckAt };
 }
 
-function yielded({ context, planned, tracked }: Step): ObjectResult {
+function yielded({ context, planned, tracked }: ObjectTask): ObjectResult {
   if (!tracked.result.yielded) {
     context.report.event('Normal', 'Yielded', `${describeObject(planned.id)} was taken over by another App`);
   }

@@ -3,20 +3,20 @@ import { ignoreCodes } from '../../kube/errors.ts';
 import { describeDrift, driftOf } from '../fields/drift.ts';
 import { handAddedFields } from '../fields/hand-edits.ts';
 import { formatPath, type Path } from '../fields/path.ts';
-import { isFighting, nextCorrectionAt, withDriftSeen } from '../live/schedule.ts';
+import { isBackingOff, nextCorrectionAt, withDriftSeen } from '../live/schedule.ts';
 import type { ObjectResult } from '../live/tracked.ts';
-import type { Step, Target } from './step.ts';
+import type { ObjectTask, Target } from './task.ts';
 import { dryRun, type Existing } from './write.ts';
 
 export type LeftDrift = Pick<ObjectResult, 'drift' | 'recheckAt'>;
 
 /** What differs between a live object and its manifest, and an apply would change. */
-export async function findDrift(step: Target, existing: Existing): Promise<string | undefined> {
-  const { tracked, planned } = step;
+export async function findDrift(task: Target, existing: Existing): Promise<string | undefined> {
+  const { tracked, planned } = task;
   const changes = driftOf(planned.manifest, existing.live, existing.unmanaged);
   if (changes.length > 0 && tracked.tolerated === undefined) {
-    const afterApply = await ignoreCodes([400, 403, 422], dryRun(step, existing));
-    if (afterApply !== undefined) tolerateWhatRemains(step, afterApply, existing.unmanaged);
+    const afterApply = await ignoreCodes([400, 403, 422], dryRun(task, existing));
+    if (afterApply !== undefined) tolerateWhatRemains(task, afterApply, existing.unmanaged);
   }
   const real = changes.filter(({ path }) => !tracked.tolerated?.includes(formatPath(path)));
   return real.length > 0 ? describeDrift(real) : undefined;
@@ -35,12 +35,12 @@ export function tolerateWhatRemains(
 
 /** Corrects drift through `correct`, or reports it and calls `leave`. */
 export async function handleDrift(
-  step: Step,
+  task: ObjectTask,
   drift: string,
   correct: () => Promise<ObjectResult>,
   leave: (left: LeftDrift) => Promise<ObjectResult>,
 ): Promise<ObjectResult> {
-  const { context, tracked, planned, mode } = step;
+  const { context, tracked, planned, mode } = task;
   const object = describeObject(planned.id);
   const report = (reason: string, left: LeftDrift): Promise<ObjectResult> => {
     if (left.drift !== tracked.result.drift) {
@@ -52,16 +52,16 @@ export async function handleDrift(
   if (context.options.drift === 'ignore') return leave({});
   if (context.options.drift === 'report' || mode === 'none') return report('DriftDetected', { drift });
 
-  const fight = withDriftSeen(tracked.fight, Date.now());
-  tracked.fight = fight;
-  if (Date.now() < nextCorrectionAt(fight)) {
+  const backoff = withDriftSeen(tracked.backoff, Date.now());
+  tracked.backoff = backoff;
+  if (Date.now() < nextCorrectionAt(backoff)) {
     const advice = 'again and again, so corrections are backing off. Stop the other party, or use ignoreFields';
-    return report('DriftFight', { drift: `${drift} ${advice}`, recheckAt: nextCorrectionAt(fight) });
+    return report('DriftFight', { drift: `${drift} ${advice}`, recheckAt: nextCorrectionAt(backoff) });
   }
   const first = (tracked.correcting ??= drift);
   const result = await correct();
-  tracked.fight = { rounds: fight.rounds + 1, correctedAt: Date.now() };
-  context.report.event(isFighting(fight) ? 'Warning' : 'Normal', 'DriftCorrected', `${object}: ${first}`);
+  tracked.backoff = { rounds: backoff.rounds + 1, correctedAt: Date.now() };
+  context.report.event(isBackingOff(backoff) ? 'Warning' : 'Normal', 'DriftCorrected', `${object}: ${first}`);
   context.report.drift('corrected');
   return result;
 }

@@ -9,7 +9,7 @@ import { ttlOf } from '../hooks/marks.ts';
 import { mayHaveExpired, nextHealthCheckAt } from '../live/schedule.ts';
 import type { ObjectResult } from '../live/tracked.ts';
 import type { ApplyPlan } from '../plan/plan.ts';
-import type { Target } from './step.ts';
+import type { Target } from './task.ts';
 
 /** A Job's last Event may be written a moment after its TTL has removed it. */
 const EVENT_GRACE_MS = 5000;
@@ -21,33 +21,33 @@ const UNSEEN = 'it has gone, and was not seen to succeed. Change its manifest to
  * Records a Job that has a TTL, from its manifest or from an admission policy, so that its removal does not make it
  * run again. Returns its health if it has finished.
  */
-export function noteExpiringJob(step: Target, live: KubeObject): Health | undefined {
-  const { planned, tracked } = step;
+export function noteExpiringJob(task: Target, live: KubeObject): Health | undefined {
+  const { planned, tracked } = task;
   const ttl = ttlOf(live);
   if (ttl === undefined) return undefined;
   const health = jobProgress(live);
   const running = health.state === 'Progressing';
   tracked.job = running ? { runningAt: Date.now(), ttlMs: ttl * 1000 } : undefined;
   const result = running ? { running: live.metadata.uid } : { failure: health.message };
-  recordJob(step, { digest: planned.digest, ...result });
+  recordJob(task, { digest: planned.digest, ...result });
   return running ? undefined : health;
 }
 
 /** What became of a Job that is missing. Undefined if it has not run, or was certainly deleted while it did. */
-export async function findExpiredJob(step: Target): Promise<ObjectResult | undefined> {
-  const { context, planned, tracked } = step;
+export async function findExpiredJob(task: Target, hasOtherDigest = false): Promise<ObjectResult | undefined> {
+  const { context, planned, tracked } = task;
   const { digest, running, failure } = context.store.record.jobs?.[planned.key] ?? {};
-  if (digest !== planned.digest) return undefined;
+  if (digest === undefined || (digest !== planned.digest && !hasOtherDigest)) return undefined;
   if (running === undefined) return { health: failure === undefined ? HEALTHY : failed(failure), applied: true };
   const now = Date.now();
   const seen = (tracked.job ??= { runningAt: -Infinity, ttlMs: 0 });
   const missedAt = (seen.missedAt ??= now);
   if (!mayHaveExpired(missedAt - seen.runningAt, seen.ttlMs)) return undefined;
 
-  const completed = await hasCompletedEvent(step, running);
+  const completed = await hasCompletedEvent(task, running);
   if (completed || now >= missedAt + EVENT_TIMEOUT_MS) {
     const health = completed ? HEALTHY : failed(UNSEEN);
-    recordJob(step, { digest, failure: health.message });
+    recordJob(task, { digest, failure: health.message });
     return { health, applied: true };
   }
   // Events come late or get lost, so the lack of one is no reason to run it twice.

@@ -4,10 +4,10 @@ import { HEALTHY, progressing } from '../health/verdict.ts';
 import { nextHealthCheckAt } from '../live/schedule.ts';
 import type { ObjectResult } from '../live/tracked.ts';
 import { disownPatchOf } from '../ownership.ts';
-import type { Step } from './step.ts';
+import type { ObjectTask } from './task.ts';
 
 /** Checks on an object that is created elsewhere. It is never applied, and it is released if the App owned it. */
-export async function findExternal({ context, planned, resource, tracked, mode }: Step): Promise<ObjectResult> {
+export async function findExternal({ context, planned, resource, tracked, mode }: ObjectTask): Promise<ObjectResult> {
   const read = context.client.get(resource, planned.manifest.metadata);
   const live = await (planned.external === 'awaited' ? read : ignoreCodes([403], read));
   tracked.saw(undefined);

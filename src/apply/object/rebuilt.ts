@@ -2,13 +2,13 @@ import type { KubeObject } from '../../api/object.ts';
 import { isOwnEntry } from '../fields/field-set.ts';
 import type { Path } from '../fields/path.ts';
 import { pathInAppliedObject } from '../plan/desired.ts';
-import type { Step } from './step.ts';
+import type { ObjectTask } from './task.ts';
 
 /**
  * A render that was not stored is made again after a restart, and then has new random values. If the deploy has
  * already applied this object, it keeps the old ones, and this returns their fields.
  */
-export function randomFieldsToKeep({ release, deploy, planned }: Step, live: KubeObject): Path[] | undefined {
+export function randomFieldsToKeep({ release, deploy, planned }: ObjectTask, live: KubeObject): Path[] | undefined {
   if (!release.isRebuilt) return undefined;
   const paths = (release.varying ?? []).flatMap(({ index, path }) =>
     index === planned.index && path.length > 0 ? [pathInAppliedObject(planned.manifest, path)] : [],
@@ -16,4 +16,11 @@ export function randomFieldsToKeep({ release, deploy, planned }: Step, live: Kub
   const appliedAt = Date.parse(live.metadata.managedFields?.find(isOwnEntry)?.time ?? '');
   const isApplied = deploy.phase === 'Deployed' || (paths.length > 0 && appliedAt >= Date.parse(deploy.time));
   return isApplied ? paths : undefined;
+}
+
+/** Whether the deployed object that this one was rendered for has another name, which can no longer be known. */
+export function hasLostName({ release, planned }: ObjectTask): boolean {
+  const isName = ({ index, path }: { index: number; path: string[] }): boolean =>
+    index === planned.index && (path.length === 0 || path.join('.') === 'metadata.name');
+  return release.isRebuilt === true && (release.varying ?? []).some(isName);
 }

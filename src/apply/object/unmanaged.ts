@@ -6,7 +6,7 @@ import { AUTOSCALERS } from '../../kube/resources.ts';
 import type { Path } from '../fields/path.ts';
 import { unmanagedPaths, REPLICAS, scalerOf } from '../fields/unmanaged.ts';
 import { scaleTargetKey } from '../plan/desired.ts';
-import type { Target } from './step.ts';
+import type { Target } from './task.ts';
 
 const AUTOSCALING_MANAGER = 'kube-controller-manager';
 

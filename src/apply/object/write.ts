@@ -9,7 +9,7 @@ import { strategyPatchOf } from '../fields/strategy.ts';
 import { withUnmanagedFields } from '../fields/unmanaged.ts';
 import { withClaimMarks, type Claim } from '../ownership.ts';
 import { isImmutableFieldError, replaceObstacle } from '../protection.ts';
-import type { Target } from './step.ts';
+import type { Target } from './task.ts';
 
 /** No object has this version. An apply that names it makes a missing object, and conflicts with an existing one. */
 const NO_SUCH_VERSION = '1';

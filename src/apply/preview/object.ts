@@ -3,7 +3,7 @@ import type { KubeObject } from '../../api/object.ts';
 import { ownershipFailure } from '../failures.ts';
 import { findDrift } from '../object/drift.ts';
 import { findExpiredJob } from '../object/expiring-job.ts';
-import type { Target } from '../object/step.ts';
+import type { Target } from '../object/task.ts';
 import { unmanagedFieldsOf } from '../object/unmanaged.ts';
 import { checkAsNew, type Existing, type Ownership } from '../object/write.ts';
 import { claimOf } from '../ownership.ts';

@@ -8,7 +8,7 @@ import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { describeHook, type PlannedChange } from '../diff/report.ts';
 import { failureOf, unknownKind } from '../failures.ts';
 import { hasHookMark, isSyncHook } from '../hooks/marks.ts';
-import { runIn } from '../hooks/progress.ts';
+import { progressIn } from '../hooks/progress.ts';
 import { TrackedObject } from '../live/tracked.ts';
 import type { PlannedObject } from '../plan/plan.ts';
 import type { Release } from '../release.ts';
@@ -44,7 +44,7 @@ export class Preview {
       this.changeOf(planned, previewObject),
     );
     const due = ['pre', 'post'].flatMap((slot) => {
-      const run = runIn(context, slot);
+      const run = progressIn(context, slot);
       return run?.finished && run.id === change ? [] : `${slot}-${kind}`;
     });
     const steps = [...plan.notDeployed.values()].filter(

@@ -7,7 +7,7 @@ import { isOwnEntry } from '../fields/field-set.ts';
 import { appliedPartOf, withoutTakenFields } from '../fields/projection.ts';
 import { strategyPatchOf } from '../fields/strategy.ts';
 import { withUnmanagedFields } from '../fields/unmanaged.ts';
-import type { Target } from '../object/step.ts';
+import type { Target } from '../object/task.ts';
 import { asksForReplacement, checkAsNew, checkReplacement, dryRun, takenOver, type Existing } from '../object/write.ts';
 
 export type Outcome = Pick<PlannedChange, 'action' | 'before' | 'after' | 'note'>;

@@ -5,7 +5,7 @@ import type { Resource } from '../../kube/resources.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { failureOf } from '../failures.ts';
 import { isHelmHook } from '../hooks/marks.ts';
-import type { ApplyRequest } from '../object/step.ts';
+import type { ApplyRequest } from '../object/task.ts';
 import { isContainer, contains } from '../protection.ts';
 import type { Release } from '../release.ts';
 import { accountUsername, rightsOf } from '../rights.ts';
@@ -48,7 +48,7 @@ export async function prune(context: ApplyContext, request: ApplyRequest): Promi
   const occupied = new Set([...left.map(({ scope }) => scope), ...progress.retained.values()]);
   inventory.remove([...listed].filter((scope) => !rendered.has(scope) && !occupied.has(scope)));
   tracker.retain(plan.objects);
-  progress.swept = left.length === 0;
+  progress.hasListedScopes = left.length === 0;
   return remains;
 }
 
@@ -58,7 +58,7 @@ function scopesToList(
   { plan, progress }: Release,
   rendered: ReadonlyMap<string, unknown>,
 ): Set<string> {
-  const covered = new Set(progress.swept ? [...rendered.keys(), ...progress.retained.values()] : []);
+  const covered = new Set(progress.hasListedScopes ? [...rendered.keys(), ...progress.retained.values()] : []);
   for (const { key, scope } of plan.objects.values()) {
     if (tracker.objects.get(key)?.watch?.state === 'live') covered.add(scope);
   }

@@ -3,7 +3,7 @@ import { describeObject, idOf, objectKey, type KubeObject } from '../../api/obje
 import { ignoreCodes } from '../../kube/errors.ts';
 import type { ApplyContext } from '../context.ts';
 import { failureOf } from '../failures.ts';
-import { runIn } from '../hooks/progress.ts';
+import { progressIn } from '../hooks/progress.ts';
 import { advanceRun, FINISHED, type RunState } from '../hooks/runner.ts';
 import type { ApplyPlan } from '../plan/plan.ts';
 import { isContainer, protectionOf } from '../protection.ts';
@@ -26,7 +26,7 @@ export async function tearDown(context: ApplyContext, hookPlan: ApplyPlan | unde
       advanceRun(context, hookPlan, { slot: name, name, id: app.metadata.uid ?? '', retriable: true });
     const pre = await run('pre-delete');
     if (!pre.finished) return { terminating: [], hooks: pre };
-    if (hookPlan.runs.has('post-delete') && !runIn(context, 'post-delete')?.finished) {
+    if (hookPlan.runs.has('post-delete') && !progressIn(context, 'post-delete')?.finished) {
       const isNeeded = (object: KubeObject): boolean =>
         isContainer(object) || hookPlan.notDeployed.has(objectKey(idOf(object)));
       const { terminating } = await removeOwned(context, isNeeded);

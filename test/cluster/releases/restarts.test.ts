@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import type { KubeObject } from '../../../src/api/object.ts';
+import { startApiProxy } from '../../support/api-proxy.ts';
 import {
   chartOf,
   expectRelease,
@@ -9,10 +10,10 @@ import {
   unlessFound,
   type Template,
 } from '../../support/charts.ts';
-import { startAgent } from '../../support/cluster.ts';
+import { cluster, startAgent } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { annotated, configMap, job, manifest, secret } from '../../support/manifests.ts';
-import { ask, heldAt, version } from '../../support/steering.ts';
+import { ask, heldAt, storedRenders, version } from '../../support/steering.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
 import type { TestApp } from '../../support/test-app.ts';
 import { resourceVersionsOf, writesOf } from '../../support/writes.ts';
@@ -54,7 +55,10 @@ async function appWithFinishedWork(tenant: Tenant): Promise<TestApp> {
 async function chartWithoutStoredRender(tenant: Tenant): Promise<TestApp> {
   const quota = await tenant.create(manifest('v1', 'ResourceQuota', 'none', { spec: { hard: { secrets: '0' } } }));
   await eventually(async () => expect((await tenant.live(quota)).status).toHaveProperty('used'));
-  const app = await tenant.deployed(unrepeatable('unstored'), { name: 'unstored' });
+  const seed = job('unstored-seed', `1-${RANDOM}`, { ttlSecondsAfterFinished: 0 });
+  const files = unrepeatable('unstored', job('unstored-{{ randAlpha 8 | lower }}'), seed);
+  const app = await tenant.deployed(files, { name: 'unstored' });
+  await tenant.gone(seed);
   await app.event(/^RenderNotStored: .*quota/);
   return app;
 }
@@ -106,4 +110,50 @@ test('a new leader, a restart and a restore change no object and run no hook', a
   await tenant.delete(manifest('v1', 'ResourceQuota', 'none'));
   await stored[0].deploy(unrepeatable('installed', ...guarded, version('2')));
   await expectRelease(tenant, 'upgrade', 2, 'installed-release');
+});
+
+test('a restore or a lost record repeats no hook, failed or not', async ({ newTenant }) => {
+  const tenant = await newTenant({ sharded: true });
+  const args = ['--shard', tenant.namespace];
+  const agent = await startAgent({ args });
+  const values = secret('values', { 'values.yaml': 'size: small' });
+  await tenant.create(values);
+  const undoing = { valuesFrom: [{ secretRef: { name: 'values' } }], apply: { rollbackOnFailure: true } };
+  const hook = (name: string, tag: string): KubeObject => helmHook(job(name, tag), 'pre-install,pre-upgrade');
+  const [replaced, failed, undone] = await Promise.all([
+    tenant.deployed([version('1', 'replaced'), hook('replaced-hook', '1')], { name: 'replaced' }),
+    tenant.deployed([version('1', 'failed')], { name: 'failed' }),
+    tenant.deployed(chartOf([version('1', 'undone')]), { name: 'undone', ...undoing }),
+  ]);
+  await failed.change({ syncPeriod: '2s' });
+  await failed.push([version('2', 'failed'), hook('failed-hook', 'crash')]);
+  await undone.push(chartOf([version('2', 'undone'), hook('undone-hook', 'crash')]));
+  await Promise.all([failed.failed('HookFailed'), undone.failed('RolledBack', 'any')]);
+  await ask(tenant, undone, 'sync', 'before');
+
+  await agent.kill();
+  await tenant.patch(replaced.manifest, { metadata: { annotations: { 'towline.dev/record': null } } });
+  await Promise.all([restore(tenant, failed), restore(tenant, undone)]);
+  await tenant.delete(values);
+  await tenant.create(values);
+  const writes = await writesOf(tenant);
+  await startAgent({ args });
+  await Promise.all([replaced, failed, undone].map((app) => ask(tenant, app, 'sync', 'after')));
+  await Promise.all([replaced.ready(), failed.failed('HookFailed'), undone.failed('RolledBack', 'any')]);
+  expect((await writesOf(tenant)).slice(writes.length)).toEqual([]);
+});
+
+test('a render that the API server fails to store is stored once it can be', async ({ newTenant }) => {
+  const tenant = await newTenant({ sharded: true });
+  const proxy = await startApiProxy(cluster.access);
+  let isFailing = true;
+  proxy.handle = async ({ request, response, relay }) => {
+    if (!isFailing || request.method !== 'POST' || !request.url?.includes('/secrets')) await relay();
+    else response.writeHead(500, { 'content-type': 'application/json' }).end('{"kind": "Status", "code": 500}');
+  };
+  await startAgent({ access: proxy.access, args: ['--shard', tenant.namespace] });
+  await tenant.deployed([version('1')]);
+  expect(await storedRenders(tenant)).toEqual([]);
+  isFailing = false;
+  await eventually(async () => expect(await storedRenders(tenant)).toHaveLength(1));
 });

@@ -75,7 +75,7 @@ describe.each(['4', '3'])('helm %s', (major) => {
     const lookups = new LookupLog('team/app');
     expect(outOf(await render(admin, asked, crds, lookups))).toEqual([true, true, {}, true]);
     const own = [{ manifest: widget(group, 'w'), origin: '' }];
-    lookups.forgetRendered(own);
+    lookups.markRendered(own);
     expect(lookups.missedOwnObject).toBe(true);
     await expect(render(admin, asked)).rejects.toThrow('unable to get apiresource');
 

@@ -54,6 +54,18 @@ describe('a record of Towline 0.1', () => {
     expect([`${deploy?.kind} ${deploy?.phase}`, deploy?.releaseRevision]).toEqual([expected, 1]);
   });
 
+  const unfinishedHooks = { runs: { pre: { name: 'pre-upgrade', id: 'a', attempt: '', done: [] } } };
+  test.for<[string, JsonMap, JsonMap, string]>([
+    ['is taken as deployed', {}, {}, 'Deployed'],
+    ['goes on with its hooks', unfinishedHooks, {}, 'Progressing'],
+    ['does not go on while paused', unfinishedHooks, { paused: true }, 'Failed'],
+    ['is unfinished under rollbackOnFailure', {}, { deploy: [{ apply: { rollbackOnFailure: true } }] }, 'Progressing'],
+  ])('that was restored without status %s', ([, fields, more, phase]) => {
+    const app = appWith(JSON.stringify({ version: 1, target: 'local', scopes: [], deploys: [entry(1)], ...fields }));
+    const metadata = { ...app.metadata, creationTimestamp: '2026-02-01T00:00:00Z' };
+    expect(recordOf({ ...app, metadata, spec: { ...spec, ...more } })?.deploys?.[0]?.phase).toBe(phase);
+  });
+
   test('keeps its answers, and its hold still matches the spec', () => {
     const handled = { rollback: '1/a', refusal: 'gone', resume: 'b', force: 'force/c' };
     const record = read({ deploys: [entry(1)], hold: { revision: '', release: '', recipe }, handled }) ?? {};

@@ -136,3 +136,10 @@ test('a failure, and then the call for a rollback, each start the next run at on
   expect([dueAtAfter('Progressing', {}), dueAtAfter('Failed', UNDOING)]).toEqual([NOW, NOW]);
   expect(dueAtAfter('Failed', {})).toBeGreaterThan(NOW);
 });
+
+test('a deploy that timed out only in its prune is not rolled back when an object is unhealthy later', () => {
+  const stuck = applied({ terminating: [{ ...JOB, health: 'Progressing' }] });
+  const [timedOut] = run({}, stuck, LATE, UNDOING).state.deploys ?? [];
+  expect(timedOut?.phase).toBe('Failed');
+  expect(run({ ...timedOut }, WAITING, LATE, UNDOING).state.hold).toBeUndefined();
+});

@@ -220,3 +220,8 @@ describe('a plan', () => {
     expect(decideOn({ ...DEPLOYED, runs: { plan: backup } }, {}).state.runs?.plan?.failure?.cause).toMatch('abandoned');
   });
 });
+
+test('a pause does not let through a prune that waits for the source, and the source coming back does', () => {
+  const paused = decideOn(decideOn(UNDER_WAY, OUTAGE).state, { with: { paused: true } });
+  expect([summaryOf(paused), summaryOf(decideOn(paused.state, SAME))]).toEqual(['all, no prune', 'all']);
+});

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import {
-  isFighting,
+  isBackingOff,
   mayHaveExpired,
   nextCorrectionAt,
   nextHealthCheckAt,
@@ -20,7 +20,7 @@ test.each([
   [5000, true, 300_100],
 ])('after %i corrections in a row, fighting is %s and the next is at %i', (rounds, fighting, at) => {
   const fight = { rounds, correctedAt: 100 };
-  expect([isFighting(fight), nextCorrectionAt(fight)]).toEqual([fighting, at]);
+  expect([isBackingOff(fight), nextCorrectionAt(fight)]).toEqual([fighting, at]);
 });
 
 test('a fight goes on while drift returns quickly, however long the correction then waits', () => {

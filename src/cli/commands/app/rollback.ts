@@ -2,7 +2,7 @@ import type { App } from '../../../api/app.ts';
 import { ANNOTATION } from '../../../api/marks.ts';
 import { recordOf, type Deploy } from '../../../api/record.ts';
 import { requestOf } from '../../../api/requests.ts';
-import { rollbackTargetOf, untouchedSuccessOf } from '../../../app/history.ts';
+import { rollbackTargetOf, lastDeployIfStillApplied } from '../../../app/history.ts';
 import { blockerOf, rollbackResult, type RequestResult } from '../../../client/request-result.ts';
 import { revisionLine } from '../../../client/view/facts.ts';
 import { followRequest, newRequestId, patchApp, printResult } from '../../cluster/request.ts';
@@ -43,7 +43,7 @@ function accessFailureOf({ status: { usefulErrorMessage = '' } = {} }: App): Req
 function targetOf(app: App, number: number | undefined, appArguments: string): Deploy {
   const deploys = recordOf(app)?.deploys ?? [];
   const target = number === undefined ? rollbackTargetOf(deploys) : deploys.find((entry) => entry.number === number);
-  const untouched = number === undefined ? untouchedSuccessOf(app.status ?? {}) : undefined;
+  const untouched = number === undefined ? lastDeployIfStillApplied(app.status ?? {}) : undefined;
   if (untouched !== undefined) {
     const further =
       target === undefined ? '' : ` To go back further: towline rollback ${appArguments} ${target.number}`;

@@ -106,7 +106,7 @@ async function render(
       const request = { ...target, sources, overrides, references, download, signal: context.signal };
       const placement = placementOf(context, spec, context.cluster);
       // The digests of local files equal none that the agent has recorded, so only the objects are compared.
-      const job = { context, request, digest: '', roots: '', placement, current, redaction };
+      const job = { context, request, digest: '', filesDigest: '', placement, current, redaction };
       const { result } = await nextRelease({ ...job, render: (asked, trace) => renderer.render(asked, trace) });
       if (result instanceof Failure) throw result;
       return { ...result, revision: sources.map(({ revision }) => revision).join(',') };

@@ -7,8 +7,8 @@ import { decide, type Decision } from '../../../../src/app/decide/decide.ts';
 import { withCurrentDeploy } from '../../../../src/app/decide/deploys.ts';
 import type { Facts } from '../../../../src/app/decide/facts.ts';
 import { openRequestOf } from '../../../../src/app/decide/requests.ts';
+import { holdAndRequestsOf } from '../../../../src/app/status/hold-and-requests.ts';
 import { nextStatus } from '../../../../src/app/status/status.ts';
-import { steeringStatusOf } from '../../../../src/app/status/steering.ts';
 import type { ApplyResult } from '../../../../src/apply/apply-release.ts';
 import { applied, appWith, candidate, factsOf, JOB, NOW } from '../facts.ts';
 
@@ -68,8 +68,8 @@ export class World {
     if (crashes('beforePublish')) return this.now;
     this.wasInterrupted = decision.mode !== 'all';
     for (const report of reports) {
-      const steering = steeringStatusOf(state, facts.app, this.status);
-      this.status = nextStatus(this.status, { ...report, generation: 1, steering }, String, new Date(this.now));
+      const holdAndRequests = holdAndRequestsOf(state, facts.app, this.status);
+      this.status = nextStatus(this.status, { ...report, generation: 1, holdAndRequests }, String, new Date(this.now));
     }
     return Math.min(requeue.dueAt ?? Infinity, this.now + (requeue.retryWithinMs ?? Infinity));
   }

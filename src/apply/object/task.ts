@@ -25,4 +25,4 @@ export interface Target {
 }
 
 /** The work on one object of a release. */
-export interface Step extends Target, ApplyRequest {}
+export interface ObjectTask extends Target, ApplyRequest {}

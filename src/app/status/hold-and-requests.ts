@@ -4,7 +4,7 @@ import { isAnswered, requestOf, type RequestName } from '../../api/requests.ts';
 import type { AppStatus, Hold } from '../../api/status.ts';
 
 /** The hold, and the requests that have been acted on. `state` is undefined if the App's record has not been read. */
-export function steeringStatusOf(
+export function holdAndRequestsOf(
   state: ReleaseState | undefined,
   app: App,
   previous: AppStatus,
