@@ -13,9 +13,9 @@ import { withoutVarying } from '../../render/differences.ts';
 import { renderKey } from '../../render/renderer.ts';
 import type { ClusterEndpoint, RenderRequest } from '../../render/request.ts';
 import { Trace } from '../../render/trace.ts';
-import { LookupLog } from './lookup-log.ts';
+import { LookupLog, type OwnLookups } from './lookup-log.ts';
 import { getAsLookup, openLookupServer } from './lookup-server.ts';
-import type { RenderJob } from './next-release.ts';
+import type { RenderJob } from './render-release.ts';
 
 /** These fields of a spec have no bearing on what is deployed. */
 const NOT_INPUTS = new Set<string>([
@@ -44,10 +44,10 @@ export class RenderInputs {
   private files: { revisions: string; unchanged: boolean };
   private polled = { at: Date.now(), unchanged: true };
 
-  constructor({ digest, filesDigest, request, context, placement }: RenderJob, hidden?: readonly string[]) {
+  constructor({ digest, filesDigest, request, context, placement }: RenderJob, replayed?: OwnLookups) {
     this.digest = digest;
     this.filesDigest = filesDigest;
-    this.lookups = new LookupLog(ownerKey(context.owner), hidden);
+    this.lookups = new LookupLog(ownerKey(context.owner), replayed);
     this.confinedTo = context.options.confine && placement.defaultNamespace;
     this.files = { revisions: revisionsOf(request), unchanged: true };
   }

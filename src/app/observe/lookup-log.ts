@@ -14,44 +14,66 @@ export interface Lookup extends ObjectId {
   path: string;
 }
 
+/** What a chart found when it looked up the App's own objects by name, by their keys. Null where it found nothing. */
+export type OwnLookups = Readonly<Record<string, KubeObject | null>>;
+
+interface Result {
+  lookup: Lookup;
+  /** What the chart saw, if it asked by name. */
+  seen: KubeObject | null | undefined;
+  /** The digest of the response. */
+  ofAll: string;
+  /** The same without the App's own objects. Undefined if the lookup is for one of those. */
+  ofOthers: string | undefined;
+}
+
 /** What one render's `lookup` calls found. */
 export class LookupLog {
-  readonly paths = new Set<string>();
+  /** By path. */
+  readonly results = new Map<string, Result>();
   readonly secretTexts = new Set<string>();
-  /** The keys of the objects that were asked for by name, and found. */
-  readonly found = new Set<string>();
-  /** The keys of those that were not found. */
-  readonly missing = new Set<string>();
-  hasHiddenAny = false;
+  hasReplayed = false;
   /** The render creates an object that it looked for, so the next render will differ. */
   missedOwnObject = false;
-  /** By path. `ofOthers` leaves out the App's own objects, and is undefined if the lookup is for one of those. */
-  private readonly results = new Map<string, { lookup: Lookup; ofAll: string; ofOthers: string | undefined }>();
 
-  /** The App's own objects among `hidden` are reported as missing, as they were to an earlier render. */
+  /** A deploy changes the App's own objects. To repeat its render, they are given as `replayed` has them. */
   constructor(
     private readonly owner: string,
-    private readonly hidden: readonly string[] = [],
+    private readonly replayed: OwnLookups = {},
   ) {}
+
+  /** The keys of the objects that were asked for by name, and found. */
+  get found(): string[] {
+    return [...this.results.values()].flatMap(({ lookup, seen }) => (seen ? objectKey(lookup) : []));
+  }
+
+  get own(): OwnLookups {
+    const entries = [...this.results.values()].flatMap(({ lookup, seen, ofOthers }) =>
+      seen === null || (seen && !ofOthers) ? [[objectKey(lookup), seen] as const] : [],
+    );
+    return Object.fromEntries(entries);
+  }
 
   /** The App's own objects are no inputs of its render, or deploying them would start another release. */
   get digests(): string[] {
     return [...this.results].flatMap(([path, { ofOthers }]) => (ofOthers ? `${path} ${ofOthers}` : [])).sort();
   }
 
-  /** Returns whether the chart may see the response. */
-  record(lookup: Lookup, response: LookupResponse): boolean {
-    this.paths.add(lookup.path);
+  /** Returns the object that the chart is to see in place of the response: null for none, undefined for no change. */
+  record(lookup: Lookup, response: LookupResponse): KubeObject | null | undefined {
     const objects = objectsIn(lookup, response);
-    for (const text of objects.flatMap(secretValuesOf)) this.secretTexts.add(text);
-    const key = objectKey(lookup);
-    const isOwn = lookup.name !== '' && objects.some((object) => provenOwnerOf(object) === this.owner);
-    const isHidden = isOwn && this.hidden.includes(key);
-    this.hasHiddenAny ||= isHidden;
-    if (lookup.name !== '') (response.code === 200 && !isHidden ? this.found : this.missing).add(key);
-    const ofOthers = isOwn ? undefined : this.digestOf(lookup, response, false);
-    this.results.set(lookup.path, { lookup, ofAll: this.digestOf(lookup, response, true), ofOthers });
-    return !isHidden;
+    const live = lookup.name === '' ? undefined : (objects[0] ?? null);
+    const isOwn = Boolean(live && provenOwnerOf(live) === this.owner);
+    const replayed = isOwn || response.code === 404 ? this.replayed[objectKey(lookup)] : undefined;
+    this.hasReplayed ||= replayed !== undefined;
+    for (const text of [...objects, replayed ?? []].flat().flatMap(secretValuesOf)) this.secretTexts.add(text);
+    this.results.set(lookup.path, {
+      lookup,
+      seen: replayed === undefined ? live : replayed,
+      ofAll: this.digestOf(lookup, response, true),
+      ofOthers: isOwn ? undefined : this.digestOf(lookup, response, false),
+    });
+    return replayed;
   }
 
   /** Counts the objects that the render gives as the App's own, although they may not exist yet. */
@@ -65,7 +87,7 @@ export class LookupLog {
       });
       if (!isRendered) continue;
       result.ofOthers = undefined;
-      this.missedOwnObject ||= this.missing.has(objectKey(lookup));
+      this.missedOwnObject ||= result.seen === null;
     }
   }
 

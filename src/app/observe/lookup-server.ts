@@ -83,7 +83,7 @@ class LookupProxy {
     if (confinedTo !== undefined && namespace !== confinedTo) {
       return refusal(403, `this render can only look into the namespace ${confinedTo}`);
     }
-    if (!log.paths.has(path) && log.paths.size >= MAX_LOOKUPS) {
+    if (!log.results.has(path) && log.results.size >= MAX_LOOKUPS) {
       return refusal(403, `a render can look up at most ${MAX_LOOKUPS} objects and lists`);
     }
     const resources = listAt((await this.discover(api)).body, 'resources');
@@ -93,8 +93,9 @@ class LookupProxy {
         'kind',
       ) ?? '';
     const response = await getAsLookup(this.client, path);
-    const isVisible = log.record({ path, apiVersion, group, kind, namespace, name }, response);
-    return isVisible ? response : refusal(404, `${plural} "${name}" not found`, 'NotFound');
+    const replayed = log.record({ path, apiVersion, group, kind, namespace, name }, response);
+    if (replayed === undefined) return response;
+    return replayed ? { code: 200, body: replayed } : refusal(404, `${plural} "${name}" not found`, 'NotFound');
   }
 
   private async discover(path: string, accept?: string): Promise<LookupResponse> {

@@ -12,8 +12,9 @@ import type { Run } from '../run.ts';
 import type { Access } from './access.ts';
 import { changesBetween } from './changes.ts';
 import { inputsDigestOf, filesDigestOf } from './inputs.ts';
-import { nextRelease, type RenderedRelease } from './next-release.ts';
+import { nextRelease } from './next-release.ts';
 import { checkRecordSize } from './record-size.ts';
+import type { RenderedRelease } from './render-release.ts';
 import { placementOf, renderRequestOf } from './sources.ts';
 
 export interface Newest {

@@ -14,7 +14,7 @@ import type { Run } from '../run.ts';
 import { connect, type Access } from './access.ts';
 import { changedSettings } from './changes.ts';
 import { observeNewest, type Newest } from './newest.ts';
-import type { RenderedRelease } from './next-release.ts';
+import type { RenderedRelease } from './render-release.ts';
 import { fetchNewest, placementOf } from './sources.ts';
 import { loadCurrent, loadRelease } from './stored-release.ts';
 

@@ -9,7 +9,7 @@ import { Redaction } from '../redaction.ts';
 import type { Run } from '../run.ts';
 import { loadRender, type StoredRender } from '../storage/stored-render.ts';
 import type { Access } from './access.ts';
-import type { RenderedRelease } from './next-release.ts';
+import type { RenderedRelease } from './render-release.ts';
 
 /** After a restart, takes up the current deploy from its stored render. Returns why that failed, if it did. */
 export async function loadCurrent(run: Run, access: Access): Promise<Failure | undefined> {
@@ -46,19 +46,22 @@ export async function loadRelease(run: Run, { context }: Access, deploy: Deploy)
 
 /** Plans a stored render with the settings that it was deployed with. Its secrets are added to `masking`. */
 export function releaseFrom(
-  { objects, lookedUp = [], notFound = [], varying, templateDigest, skippedFiles, secretTexts, layout }: StoredRender,
+  { secretTexts, layout, lookedUp = [], ownLookups = {}, ...stored }: StoredRender,
   deploy: Deploy,
   { owner, options, cluster }: ApplyContext,
   masking: Redaction,
 ): Promise<RenderedRelease> {
   const redaction = new Redaction();
   redaction.addTexts(secretTexts);
-  redaction.addRendered(objects);
+  redaction.addRendered(stored.objects);
   masking.include(redaction);
   const { defaultNamespace, intoNs, mapNs, ignoreFields, prune } = layout;
   const settings = { ...options, intoNs, mapNs, ignoreFields, prune, allowEmpty: true };
   const placement = { owner, options: settings, defaultNamespace };
-  const rendered = { objects, lookedUp, notFound, varying, templateDigest, skippedFiles, redaction };
+  const rendered = { ...stored, lookedUp, ownLookups, redaction };
   const isRollback = deploy.kind === 'rollback';
-  return planRelease({ ...rendered, placement, change: changeIdOf(objects, placement), isRollback }, cluster.discovery);
+  return planRelease(
+    { ...rendered, placement, change: changeIdOf(stored.objects, placement), isRollback },
+    cluster.discovery,
+  );
 }

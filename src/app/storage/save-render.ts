@@ -10,18 +10,19 @@ import { settingsOf, packRender } from './stored-render.ts';
 /** Compresses the current deploy's render, and names its Secrets in the record. */
 export async function prepareRender(run: Run, store: RecordStore, current: CurrentRelease): Promise<void> {
   if (current.packed !== undefined) return;
-  const { objects, lookedUp, notFound, varying, templateDigest, skippedFiles, placement, redaction } = current.release;
+  const { objects, lookedUp, ownLookups, varying, templateDigest, upgradeDigest, ...release } = current.release;
   // Each compression takes a quarter of a megabyte, and a thousand Apps can get here at once.
   await run.admit();
   const packed = await packRender({
     objects,
     lookedUp,
-    notFound,
+    ownLookups,
     varying,
     templateDigest,
-    skippedFiles,
-    secretTexts: secretsShownIn(objects, redaction.inputTexts),
-    layout: settingsOf(placement),
+    upgradeDigest,
+    skippedFiles: release.skippedFiles,
+    secretTexts: secretsShownIn(objects, release.redaction.inputTexts),
+    layout: settingsOf(release.placement),
     commit: current.version.commit,
   });
   const parts = packed.parts.length;

@@ -9,7 +9,7 @@ import type { Commit } from '../../api/status.ts';
 import type { Placement } from '../../apply/plan/desired.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { hasCode } from '../../kube/errors.ts';
-import type { RenderedRelease } from '../observe/next-release.ts';
+import type { RenderedRelease } from '../observe/render-release.ts';
 import { pack, SecretStorage, type Packed } from './secret-storage.ts';
 
 const VERSION = 1;
@@ -20,7 +20,7 @@ export interface DeploySettings extends Pick<ApplyOptions, 'intoNs' | 'mapNs' | 
 }
 
 export interface StoredRender extends Partial<
-  Pick<RenderedRelease, 'lookedUp' | 'notFound' | 'varying' | 'templateDigest'>
+  Pick<RenderedRelease, 'lookedUp' | 'ownLookups' | 'varying' | 'templateDigest' | 'upgradeDigest'>
 > {
   /** As rendered, hooks included. Mask the values of Secrets before they are shown. */
   objects: readonly RenderedObject[];

@@ -128,3 +128,36 @@ describe.concurrent('only a change starts a release', () => {
     );
   });
 });
+
+test.concurrent('a commit that changes only what an upgrade renders starts the first upgrade', async ({ tenant }) => {
+  // Like many published charts, this one refuses an upgrade that cannot find its password.
+  const guard = onlyIf(
+    'and .Release.IsUpgrade (not (lookup "v1" "Secret" .Release.Namespace "login"))',
+    '{{ fail "no login" }}',
+  );
+  const files = (key: string): Record<string, string> =>
+    chartOf([guard, secret('login'), onlyIf('.Release.IsUpgrade', configMap('later', { key }))]);
+  const app = await tenant.deployed(files('1'));
+  expect((await app.deploy({ 'README.md': 'text' })).history).toHaveLength(1);
+  await app.deploy(files('2'));
+  expect((await tenant.live(configMap('later'))).data).toEqual({ key: '2' });
+});
+
+test.concurrent(
+  'a README commit starts no release after an upgrade has added to a Secret that the chart reads back',
+  async ({ tenant }) => {
+    const files = (users: string): Record<string, string> => ({
+      ...chartOf([configMap('checksum', { sum: '{{ include `shop/templates/login.yaml` . | sha256sum }}' })]),
+      'values.yaml': `users: [${users}]`,
+      'templates/login.yaml': `{{ $old := (lookup "v1" "Secret" .Release.Namespace "login").data | default dict }}
+apiVersion: v1
+kind: Secret
+metadata: {name: login}
+data:{{ range .Values.users }}
+  {{ . }}: {{ get $old . | default (randAlphaNum 10 | b64enc) }}{{ end }}`,
+    });
+    const app = await tenant.deployed(files('a'));
+    await app.deploy(files('a, b'));
+    expect((await app.deploy({ 'README.md': 'text' })).history).toHaveLength(2);
+  },
+);

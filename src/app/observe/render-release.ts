@@ -1,0 +1,100 @@
+import { Failure } from '../../api/failure.ts';
+import { digestOf } from '../../api/json.ts';
+import type { Deploy } from '../../api/record.ts';
+import type { ApplyContext } from '../../apply/context.ts';
+import { changeIdOf } from '../../apply/hooks/marks.ts';
+import type { Placement } from '../../apply/plan/desired.ts';
+import { planRelease, type Release } from '../../apply/release.ts';
+import { untilAborted } from '../../host/concurrency.ts';
+import { withoutVarying } from '../../render/differences.ts';
+import type { Rendered, RenderRequest } from '../../render/request.ts';
+import type { Trace } from '../../render/trace.ts';
+import type { Redaction } from '../redaction.ts';
+import { RenderInputs } from './inputs.ts';
+import type { OwnLookups } from './lookup-log.ts';
+
+export type RenderedAs = Deploy['renderedAs'];
+
+export interface RenderedRelease extends Release, Pick<Rendered, 'templateDigest'> {
+  skippedFiles: readonly string[];
+  ownLookups: OwnLookups;
+  /** For an install, from `upgradeDigestOf`. */
+  upgradeDigest?: string;
+  redaction: Redaction;
+}
+
+export interface RenderJob {
+  context: ApplyContext;
+  request: RenderRequest;
+  /** From `inputsDigestOf`. */
+  digest: string;
+  /** From `filesDigestOf`. */
+  filesDigest: string;
+  placement: Placement;
+  /** The release of the current deploy, unless its render is lost. */
+  current: RenderedRelease | undefined;
+  render(request: RenderRequest, trace: Trace): Promise<Rendered>;
+  /** Collects the secrets that the renders read and give. */
+  redaction: Redaction;
+}
+
+export interface FreshRender extends Pick<Deploy, 'renderedAs' | 'externalInputs'> {
+  release: RenderedRelease;
+  id: string;
+  skippedFiles: readonly string[];
+  /** The current deploy's render is lost, and `release` takes its place. */
+  replacesLost?: boolean;
+}
+
+/** The result of a render, or its terminal failure, with all that the render read. */
+export interface Attempt<T = FreshRender> {
+  inputs: RenderInputs;
+  result: T | Failure;
+}
+
+/** Renders and plans. A chart's lookups of the App's own objects give `replayed`, where that has them. */
+export async function renderAs(job: RenderJob, renderedAs: RenderedAs, replayed?: OwnLookups): Promise<Attempt> {
+  const { context, placement, redaction } = job;
+  const inputs = new RenderInputs(job, replayed);
+  try {
+    const request: RenderRequest = {
+      ...job.request,
+      release: renderedAs,
+      openCluster: () => inputs.openCluster(context),
+    };
+    const rendered = await job.render(request, inputs.trace).finally(() => redaction.addTexts(inputs.secretTexts));
+    redaction.addRendered(rendered.objects);
+    inputs.lookups.markRendered(rendered.objects);
+    for (const check of context.options.healthChecks ?? []) (await import('../../apply/health/cel.ts')).compile(check);
+    const change = changeIdOf(rendered.objects, placement);
+    const { found: lookedUp, own: ownLookups } = inputs.lookups;
+    const release = await plan(job, { ...rendered, lookedUp, ownLookups, placement, change, redaction });
+    const [id, externalInputs] = await Promise.all([inputs.releaseId(rendered), inputs.externalDigest()]);
+    return { inputs, result: { release, id, externalInputs, renderedAs, skippedFiles: rendered.skippedFiles } };
+  } catch (error) {
+    if (error instanceof Failure && error.details.terminal) return { inputs, result: error };
+    throw error;
+  }
+}
+
+/**
+ * The digest of what the job's inputs would give as an upgrade of `install`. It shows a change that no install renders,
+ * such as to a hook inside `if .Release.IsUpgrade`.
+ */
+export async function upgradeDigestOf(job: RenderJob, install: Release, { revision }: RenderedAs): Promise<string> {
+  const installed = [...install.plan.objects, ...install.plan.notDeployed].map(([key, { manifest }]) => [
+    key,
+    manifest,
+  ]);
+  const { result } = await renderAs(job, { revision: revision + 1, isUpgrade: true }, Object.fromEntries(installed));
+  return result instanceof Failure
+    ? 'failed'
+    : digestOf([withoutVarying(result.release), result.release.templateDigest]);
+}
+
+export function plan(
+  { context }: RenderJob,
+  input: Omit<RenderedRelease, 'plan' | 'progress'>,
+): Promise<RenderedRelease> {
+  return untilAborted(planRelease(input, context.cluster.discovery), context.signal);
+}
