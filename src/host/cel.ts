@@ -1,7 +1,7 @@
 import { celEnv, isCelList, isCelMap, isCelUint, parse, plan, type CelInput } from '@bufbuild/cel';
 import { strings } from '@bufbuild/cel/ext';
 import { isMap } from '../api/json.ts';
-import { withinTimeLimit } from './time-limit.ts';
+import { withinCpuLimit } from './time-limit.ts';
 
 /** Returns a CEL value or a CEL error. Throws if it takes too long. */
 export type Program = (self: unknown) => unknown;
@@ -10,10 +10,10 @@ const environment = celEnv({ funcs: strings });
 
 /** Throws for an expression that does not parse. */
 export function compileCel(expression: string): Program {
-  const program = withinTimeLimit(() => plan(environment, parse(expression)));
+  const program = withinCpuLimit(() => plan(environment, parse(expression)));
   return (value) => {
     const self = celValueOf(value);
-    return withinTimeLimit(() => program({ self }));
+    return withinCpuLimit(() => program({ self }));
   };
 }
 

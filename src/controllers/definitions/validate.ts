@@ -2,7 +2,7 @@ import { RE2JS } from '@bufbuild/re2';
 import { Ajv, type ErrorObject } from 'ajv';
 import { isMap, listAt, textAt, valueAt, type JsonMap } from '../../api/json.ts';
 import { compileCel, type Program } from '../../host/cel.ts';
-import { withinTimeLimit } from '../../host/time-limit.ts';
+import { withinCpuLimit } from '../../host/time-limit.ts';
 import { ANY_FIELDS, RULES } from './schema.ts';
 
 interface ValidationResult {
@@ -37,7 +37,7 @@ export function validatorOf(schema: JsonMap): Validator {
   };
   return (given, path) => {
     const values = structuredClone(given);
-    const errors = withinTimeLimit(() => (validate(values) ? [] : (validate.errors ?? [])));
+    const errors = withinCpuLimit(() => (validate(values) ? [] : (validate.errors ?? [])));
     const broken = rulesIn(schema, values, path).filter(({ rule, value }) => breaks(rule, value));
     const violations = [...errors.map((error) => describe(error, path)), ...broken.map(({ violation }) => violation)];
     return { values, violations: [...new Set(violations)] };
