@@ -8,7 +8,7 @@ const MAX_QUIET_TRIES = 40;
 
 /** The agent's requests since a time, impersonated ones included, in the order of their arrival. */
 export async function requestsSince(auditLog: string, since: number): Promise<AuditedRequest[]> {
-  return (await readAuditLog(auditLog))
+  return (await readAuditLog(auditLog, AGENT_USER))
     .filter(({ user, requestReceivedTimestamp: time }) => user.username === AGENT_USER && Date.parse(time) >= since)
     .sort((a, b) => (a.requestReceivedTimestamp < b.requestReceivedTimestamp ? -1 : 1));
 }

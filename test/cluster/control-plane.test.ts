@@ -12,7 +12,9 @@ test('a second control plane stands apart, keeps its data over a restart, and le
   await own.client.create(CONFIG_MAPS, { apiVersion: 'v1', kind: 'ConfigMap', metadata });
   expect(await admin.get(CONFIG_MAPS, metadata)).toBeUndefined();
   await eventually(async () => {
-    const requests = (await auditedRequests(own)).filter(({ objectRef }) => objectRef?.name === metadata.name);
+    const requests = (await auditedRequests(metadata.name, own)).filter(
+      ({ objectRef }) => objectRef?.name === metadata.name,
+    );
     expect(requests).toMatchObject([{ verb: 'create', user: { username: 'admin' } }]);
   });
 

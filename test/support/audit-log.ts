@@ -1,5 +1,4 @@
-import { createReadStream } from 'node:fs';
-import { buffer } from 'node:stream/consumers';
+import { readFile } from 'node:fs/promises';
 
 /** The fields of an `audit.k8s.io/v1` Event that say who requested what. */
 export interface AuditedRequest {
@@ -14,24 +13,22 @@ export interface AuditedRequest {
   requestReceivedTimestamp: string;
 }
 
-/** The requests so far, except those of Kubernetes' own components. A watch counts once, when it opens. */
-export function readAuditLog(file: string): Promise<AuditedRequest[]> {
-  return auditLogReader(file)();
-}
-
-/** `readAuditLog` for polling: each call parses only the lines that were added since the last one. */
-export function auditLogReader(file: string): () => Promise<AuditedRequest[]> {
+/**
+ * The requests so far whose entry holds `text`, except those of Kubernetes' own components. A watch counts once, when
+ * it opens. The other entries are not parsed, since all tests share one log.
+ */
+export async function readAuditLog(file: string, text: string): Promise<AuditedRequest[]> {
+  const log = await readFile(file);
   const requests = new Map<string, AuditedRequest>();
-  let offset = 0;
-  return async () => {
-    const start = offset;
-    const added = await buffer(createReadStream(file, { start }));
-    // The text after the last newline is still being written.
-    for (const line of added.toString().split('\n').slice(0, -1)) {
-      const entry = JSON.parse(line) as AuditedRequest & { auditID: string };
-      if (!requests.has(entry.auditID)) requests.set(entry.auditID, entry);
-    }
-    offset = start + added.lastIndexOf('\n') + 1;
-    return [...requests.values()];
-  };
+  for (let at = log.indexOf(text); at >= 0;) {
+    const end = log.indexOf('\n', at);
+    // A line with no newline is still being written.
+    if (end < 0) break;
+    const entry = JSON.parse(log.toString('utf8', log.lastIndexOf('\n', at) + 1, end)) as AuditedRequest & {
+      auditID: string;
+    };
+    if (!requests.has(entry.auditID)) requests.set(entry.auditID, entry);
+    at = log.indexOf(text, end);
+  }
+  return [...requests.values()];
 }

@@ -6,7 +6,7 @@ import { Transport } from '../../src/kube/transport.ts';
 import type { ControlPlane } from '../../src/sandbox/control-plane.ts';
 import { connectionOf } from '../../src/sandbox/control-plane/access.ts';
 import { startAgentProcess, type AgentProcess, type AgentProcessOptions } from './agent-process.ts';
-import { auditLogReader, readAuditLog, type AuditedRequest } from './audit-log.ts';
+import { readAuditLog, type AuditedRequest } from './audit-log.ts';
 import { auditFlags, auditLogOf, type ClusterHandle } from './cluster-handle.ts';
 import { watchInvariants } from './invariants.ts';
 import { outputOf, type RunOptions } from './run.ts';
@@ -29,10 +29,9 @@ export function sharedAgentLog(): string {
   return readFileSync(inject('agent').logFile, 'utf8');
 }
 
-const readSharedAuditLog = auditLogReader(auditLogOf(cluster));
-
-export function auditedRequests(on: ClusterHandle = cluster): Promise<AuditedRequest[]> {
-  return on === cluster ? readSharedAuditLog() : readAuditLog(auditLogOf(on));
+/** The requests that mention `text`, such as a namespace, in their user or their object. */
+export function auditedRequests(text: string, on: ClusterHandle = cluster): Promise<AuditedRequest[]> {
+  return readAuditLog(auditLogOf(on), text);
 }
 
 /**

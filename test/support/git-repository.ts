@@ -1,4 +1,5 @@
-import { mkdir, writeFile } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Sequence } from '../../src/host/concurrency.ts';
 import type { Environment } from '../../src/host/subprocess.ts';
@@ -44,8 +45,7 @@ export class GitRepository {
   private async importCommit(files: FileChanges, options: CommitOptions): Promise<string> {
     const { branch = 'main', message = 'Change files' } = options;
     const ref = `refs/heads/${branch}`;
-    const existing = (await this.git('for-each-ref', '--format=%(refname)', ref, 'refs/heads/main')).split('\n');
-    const parent = [ref, 'refs/heads/main'].find((name) => existing.includes(name));
+    const parent = await this.firstExisting([ref, 'refs/heads/main']);
     const script = [
       `commit ${ref}\nmark :1\ncommitter ${AUTHOR.name} <${AUTHOR.email}> now\n`,
       ...data(message),
@@ -55,6 +55,11 @@ export class GitRepository {
     ];
     const input = Buffer.concat(script.map((part) => (typeof part === 'string' ? Buffer.from(part) : part)));
     return runGit(['fast-import', '--quiet', '--date-format=now'], this.dir, this.env, input);
+  }
+
+  private async firstExisting(refs: readonly string[]): Promise<string | undefined> {
+    const packed = await readFile(join(this.dir, 'packed-refs'), 'utf8').catch(() => '');
+    return refs.find((ref) => existsSync(join(this.dir, ref)) || packed.includes(` ${ref}\n`));
   }
 }
 

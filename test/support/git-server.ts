@@ -3,12 +3,14 @@ import { createServer as createTlsServer } from 'node:https';
 import { resolve } from 'node:path';
 import type { Environment } from '../../src/host/subprocess.ts';
 import { GitHttpServer, parseGitUrl } from '../../src/sandbox/git-server.ts';
+import { PollCache } from './git-polls.ts';
 import { GitRepository } from './git-repository.ts';
 
 export interface GitServerOptions {
   /** The folder for the repositories. */
   root: string;
   env: Environment;
+  cachesPolls?: boolean;
   tls?: { key: string | Buffer; cert: string | Buffer };
   /** Called first for each request. Returns true if it has handled the request. */
   intercept?: (request: IncomingMessage, response: ServerResponse) => boolean | Promise<boolean>;
@@ -32,6 +34,7 @@ export interface GitRequest {
 export class GitServer extends GitHttpServer {
   readonly requests: GitRequest[] = [];
   private readonly credentials = new Map<string | undefined, GitCredentials | undefined>();
+  private readonly polls = new PollCache(this.env);
 
   constructor(private readonly options: GitServerOptions) {
     super(options.env, options.tls ? createTlsServer(options.tls) : createServer());
@@ -43,11 +46,15 @@ export class GitServer extends GitHttpServer {
 
   /** An empty repository, which also accepts `git push`. */
   async createRepository(name: string, { credentials }: { credentials?: GitCredentials } = {}): Promise<GitRepository> {
-    const gitDir = resolve(this.options.root, `${name}.git`);
+    const gitDir = this.dirOf(name);
     const repository = await GitRepository.create(`${this.url}/${name}.git`, gitDir, this.env);
     this.credentials.set(name, credentials);
     this.serve(name, gitDir, true);
     return repository;
+  }
+
+  private dirOf(name: string): string {
+    return resolve(this.options.root, `${name}.git`);
   }
 
   protected override async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -59,6 +66,8 @@ export class GitServer extends GitHttpServer {
     if (!isAuthorized(this.credentials.get(repository), headers.authorization)) {
       return void response.writeHead(401, { 'www-authenticate': 'Basic realm="git"' }).end();
     }
+    const isCached = this.options.cachesPolls && this.credentials.has(repository);
+    if (isCached && (await this.polls.answer(this.dirOf(repository ?? ''), request, response))) return;
     recordBody(response, entry);
     await super.handle(request, response);
   }

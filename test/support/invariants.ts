@@ -8,6 +8,7 @@ import { APPS } from '../../src/kube/resources.ts';
 /** As the field reference gives them. They are repeated here so that a change to the code alone is noticed. */
 const CAPS = { components: 50, drifted: 20, kept: 20, skippedFiles: 20, history: 10 } as const;
 const PHASE_TYPES: readonly string[] = PHASES;
+const STRICT_STATUS = appStatus.strict();
 const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$/;
 
 type Check = [holds: boolean, violation: string];
@@ -33,7 +34,7 @@ export function watchInvariants(client: KubeClient): () => void {
 /** How an App's status breaks the contract. An App that has no status yet breaks nothing. */
 export function statusViolations({ metadata, status = {} }: App): string[] {
   if (Object.keys(status).length === 0) return [];
-  const { error } = appStatus.strict().safeParse(status);
+  const { error } = STRICT_STATUS.safeParse(status);
   if (error !== undefined) return error.issues.map(({ path, message }) => `status.${path.join('.')}: ${message}`);
   const { observedGeneration, conditions = [], friendlyDescription = '' } = status;
   const checks: Check[] = [

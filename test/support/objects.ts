@@ -5,6 +5,8 @@ import { PODS, type Resource } from '../../src/kube/resources.ts';
 import { BEHAVIOUR_ANNOTATION } from '../../src/sandbox/pod-status.ts';
 import { eventually } from './eventually.ts';
 
+const discoveries = new WeakMap<KubeClient, Discovery>();
+
 /** An admin's access to objects, each named by a manifest. One that names no namespace is in `namespace`. */
 export class Objects {
   private readonly discovery: Discovery;
@@ -13,7 +15,8 @@ export class Objects {
     readonly client: KubeClient,
     readonly namespace: string,
   ) {
-    this.discovery = new Discovery(client);
+    this.discovery = discoveries.get(client) ?? new Discovery(client);
+    discoveries.set(client, this.discovery);
   }
 
   async get(object: KubeObject): Promise<KubeObject | undefined> {

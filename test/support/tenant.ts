@@ -68,6 +68,11 @@ export class Tenant extends Objects {
     return this;
   }
 
+  /** The App's resourceVersion, as far as the watch has told. */
+  versionOf({ metadata }: KubeObject): string | undefined {
+    return this.seen.findLast((app) => app.metadata.name === metadata.name)?.metadata.resourceVersion;
+  }
+
   repository(name: string): Promise<GitRepository> {
     return this.git.createRepository(`${this.namespace}-${name}`);
   }
@@ -130,7 +135,7 @@ interface Fixtures {
 export const test = base.extend<Fixtures>({
   async git({ task }, use) {
     const root = await mkdtemp(join(tmpdir(), `towline-${task.id}-`));
-    const git = new GitServer({ root, env: process.env });
+    const git = new GitServer({ root, env: process.env, cachesPolls: true });
     await git.start();
     await use(git);
     await git.stop();

@@ -8,7 +8,7 @@ import { toYaml } from '../../src/api/yaml.ts';
 import { EVENTS } from '../../src/kube/resources.ts';
 import { eventually } from './eventually.ts';
 import type { FileChange, GitRepository } from './git-repository.ts';
-import type { Objects } from './objects.ts';
+import type { Tenant } from './tenant.ts';
 
 /** Files to change, or the objects that are to be the whole of `app.yaml`. */
 export type Content = Record<string, FileChange> | KubeObject[];
@@ -22,7 +22,7 @@ export class TestApp {
   revision: string | undefined;
 
   constructor(
-    private readonly objects: Objects,
+    private readonly tenant: Tenant,
     readonly manifest: KubeObject,
     readonly repository: GitRepository,
   ) {}
@@ -43,7 +43,7 @@ export class TestApp {
   }
 
   async get(): Promise<App> {
-    return (await this.objects.live(this.manifest)) as App;
+    return (await this.tenant.live(this.manifest)) as App;
   }
 
   async scopes(): Promise<string[] | undefined> {
@@ -51,7 +51,7 @@ export class TestApp {
   }
 
   async change(spec: JsonMap): Promise<this> {
-    await this.objects.patch(this.manifest, { spec });
+    await this.tenant.patch(this.manifest, { spec });
     return this;
   }
 
@@ -65,8 +65,11 @@ export class TestApp {
   }
 
   until(check: (status: AppStatus) => void): Promise<AppStatus> {
+    let app: App | undefined;
     return eventually(async () => {
-      const { metadata, status = {} } = await this.get();
+      const version = this.tenant.versionOf(this.manifest);
+      if (app === undefined || app.metadata.resourceVersion !== version) app = await this.get();
+      const { metadata, status = {} } = app;
       expect(status.observedGeneration, status.friendlyDescription).toBe(metadata.generation);
       check(status);
       return status;
@@ -93,7 +96,7 @@ export class TestApp {
   /** Each as `Reason: message`. */
   async events(): Promise<string[]> {
     const fieldSelector = `involvedObject.kind=App,involvedObject.name=${this.manifest.metadata.name}`;
-    const events = await this.objects.client.list(EVENTS, { namespace: this.objects.namespace, fieldSelector });
+    const events = await this.tenant.client.list(EVENTS, { namespace: this.tenant.namespace, fieldSelector });
     return events.map((event) => `${textAt(event, 'reason') ?? ''}: ${textAt(event, 'message') ?? ''}`);
   }
 
@@ -103,7 +106,7 @@ export class TestApp {
 
   /** Deletes the App, and waits until it is gone. */
   async remove(): Promise<void> {
-    await this.objects.delete(this.manifest);
-    await this.objects.gone(this.manifest);
+    await this.tenant.delete(this.manifest);
+    await this.tenant.gone(this.manifest);
   }
 }

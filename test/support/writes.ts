@@ -1,8 +1,6 @@
-import { readFile } from 'node:fs/promises';
 import { LABEL } from '../../src/api/marks.ts';
-import type { AuditedRequest } from './audit-log.ts';
-import { auditLogOf, type ClusterHandle } from './cluster-handle.ts';
-import { cluster } from './cluster.ts';
+import type { ClusterHandle } from './cluster-handle.ts';
+import { auditedRequests, cluster } from './cluster.ts';
 import { configMap, deployment, job, secret } from './manifests.ts';
 import type { Tenant } from './tenant.ts';
 
@@ -13,9 +11,7 @@ const WRITE_VERBS = ['create', 'update', 'patch', 'delete'];
  * object, `~name` updated it and `-name` deleted it. Dry runs and refused requests are left out.
  */
 export async function writesOf({ namespace }: Tenant, on: ClusterHandle = cluster): Promise<string[]> {
-  // The text after the last newline is still being written. Parsing the lines of other tests would take seconds.
-  const lines = (await readFile(auditLogOf(on), 'utf8')).split('\n').slice(0, -1);
-  const requests = lines.filter((line) => line.includes(namespace)).map((line) => JSON.parse(line) as AuditedRequest);
+  const requests = await auditedRequests(namespace, on);
   const account = `system:serviceaccount:${namespace}:deployer`;
   return requests.flatMap(({ verb, requestURI, impersonatedUser, userAgent, objectRef, responseStatus }) => {
     const isDeployer = impersonatedUser?.username === account || /^helm\//i.test(userAgent ?? '');

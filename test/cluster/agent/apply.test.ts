@@ -59,7 +59,7 @@ test.concurrent(
       service('backend'),
     ];
     const app = await tenant.deployed(objects);
-    const writes = (await auditedRequests()).filter(
+    const writes = (await auditedRequests(tenant.namespace)).filter(
       ({ verb, impersonatedUser }) => verb === 'patch' && impersonatedUser?.username.includes(tenant.namespace),
     );
     expect(writes.map(({ objectRef }) => objectRef?.resource).slice(-2)).toEqual([

@@ -65,7 +65,7 @@ test.concurrent('a chain of healthy Apps idles without a request', async ({ tena
   const polls = async (count: number): Promise<string[]> => {
     const goal = git.requests.length + count;
     await eventually(() => git.requests.length >= goal);
-    return (await auditedRequests())
+    return (await auditedRequests(tenant.namespace))
       .filter(({ objectRef, user }) => objectRef?.namespace === tenant.namespace && user.username.endsWith(':towline'))
       .map(({ verb, requestURI }) => `${verb} ${requestURI}`);
   };

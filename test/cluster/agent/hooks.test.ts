@@ -13,7 +13,7 @@ const version = (text: string): KubeObject => configMap('main', { text });
 
 /** `+name` for each object that the App made, `~name` for each change and `-name` for each delete, in order. */
 async function writesOf(tenant: Tenant): Promise<string> {
-  const writes = (await auditedRequests()).filter(
+  const writes = (await auditedRequests(tenant.namespace)).filter(
     ({ verb, impersonatedUser, responseStatus: { code } = { code: 0 } }) =>
       ['patch', 'delete'].includes(verb) && code < 300 && impersonatedUser?.username.includes(tenant.namespace),
   );

@@ -14,7 +14,7 @@ test.concurrent.for([0, 1])(
   async (ttl, { tenant }) => {
     const once = (tag: string): KubeObject => job('once', tag, { ttlSecondsAfterFinished: ttl });
     const creations = async (): Promise<number> =>
-      (await auditedRequests()).filter(
+      (await auditedRequests(tenant.namespace)).filter(
         ({ objectRef, responseStatus }) =>
           objectRef?.namespace === tenant.namespace && objectRef.resource === 'jobs' && responseStatus?.code === 201,
       ).length;

@@ -28,7 +28,7 @@ test.concurrent('a push deploys, changes and prunes, and deleting the App tears 
 test.concurrent("objects are read and written as the App's account, and only when they changed", async ({ tenant }) => {
   const app = await tenant.deployed([configMap('same'), configMap('changing')]);
   await app.deploy([configMap('same'), configMap('changing', { key: 'new' })]);
-  const requests = (await auditedRequests()).filter(
+  const requests = (await auditedRequests(tenant.namespace)).filter(
     ({ objectRef }) => objectRef?.namespace === tenant.namespace && objectRef.resource === 'configmaps',
   );
   expect(requests.map(({ verb, objectRef }) => `${verb} ${objectRef?.name}`).sort()).toEqual([

@@ -21,7 +21,7 @@ test('SIGTERM ends the agent cleanly, and a restart writes nothing and runs no J
   expect(first.log()).toMatch(/"msg":"stopped"}\n$/);
 
   const writes = async (): Promise<string[]> =>
-    (await auditedRequests())
+    (await auditedRequests(tenant.namespace))
       .filter(
         ({ verb, impersonatedUser }) =>
           !['get', 'list'].includes(verb) && impersonatedUser?.username.includes(tenant.namespace),

@@ -111,7 +111,9 @@ test.concurrent('a manifest that moves to another API version keeps its object',
   await app.deploy([autoscaler('web', 'autoscaling/v2')]);
   await app.barrier();
   expect(await tenant.uid(autoscaler('web'))).toBe(uid);
-  const requests = (await auditedRequests()).filter(({ objectRef }) => objectRef?.namespace === tenant.namespace);
+  const requests = (await auditedRequests(tenant.namespace)).filter(
+    ({ objectRef }) => objectRef?.namespace === tenant.namespace,
+  );
   expect(requests.map(({ verb }) => verb)).toContain('patch');
   expect(requests.map(({ verb }) => verb)).not.toContain('delete');
 });

@@ -78,7 +78,9 @@ test.for([
   await startAgent({ account: agent, args: ['--shard', tenant.namespace, '-n', tenant.namespace] });
   await livesAFullLife(tenant, syncPeriod);
 
-  const requests = (await auditedRequests()).filter(({ user }) => user.username.endsWith(`${tenant.namespace}:agent`));
+  const requests = (await auditedRequests(tenant.namespace)).filter(({ user }) =>
+    user.username.endsWith(`${tenant.namespace}:agent`),
+  );
   const places = requests.flatMap(({ objectRef }) =>
     objectRef && objectRef.resource !== 'selfsubjectreviews' ? [objectRef.namespace] : [],
   );

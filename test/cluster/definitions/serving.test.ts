@@ -104,7 +104,7 @@ test('a kind is validated at admission, follows its defaults and live objects, a
   await eventually(async () => expect((await definition.is(READY)).status).toMatchObject({ instancesReady: '1/1' }));
 
   const requests = async (): Promise<number> =>
-    (await auditedRequests()).filter(
+    (await auditedRequests(tenant.namespace)).filter(
       ({ objectRef, verb }) =>
         objectRef?.resource === 'sites' && objectRef.namespace === tenant.namespace && verb === 'patch',
     ).length;

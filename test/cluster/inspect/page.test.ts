@@ -126,7 +126,9 @@ test('the catalogue leads to instances, and a tenant sees only what RBAC allows'
   await limited.getByRole('link', { name: 'blog' }).click();
   await shows(limited.getByRole('main'), /You may not list configmaps and events .*ConfigMap blog/);
   const reader = `system:serviceaccount:${tenant.namespace}:reader`;
-  const verbs = (await auditedRequests()).filter(({ user }) => user.username === reader).map(({ verb }) => verb);
+  const verbs = (await auditedRequests(tenant.namespace))
+    .filter(({ user }) => user.username === reader)
+    .map(({ verb }) => verb);
   expect(verbs).toContain('watch');
   expect(verbs.filter((verb) => !['get', 'list', 'watch'].includes(verb))).toEqual([]);
 });

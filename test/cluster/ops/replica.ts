@@ -77,7 +77,7 @@ export class Replica {
 
   private async requests(): Promise<AuditedRequest[]> {
     const username = `system:serviceaccount:${system.namespace}:${this.name}`;
-    return (await auditedRequests()).filter(({ user }) => user.username === username);
+    return (await auditedRequests(username)).filter(({ user }) => user.username === username);
   }
 }
 

@@ -78,7 +78,7 @@ test('what diff predicts is what the agent then does, and diff writes nothing', 
     Promise.all(all.map((one) => (one.kind === 'Widget' ? getWidget(one) : tenant.get(one))));
   const before = await read();
   const report = await diff(tenant, ['app', '--ref', 'next'], 1);
-  const asTheApp = (await auditedRequests()).filter(
+  const asTheApp = (await auditedRequests(tenant.namespace)).filter(
     ({ user, impersonatedUser }) =>
       impersonatedUser?.username.includes(tenant.namespace) && !user.username.includes('towline-system'),
   );

@@ -105,7 +105,7 @@ test.concurrent(
     await app.change({ values: { from: tenant.namespace } });
     const account = `system:serviceaccount:${own.namespace}:deployer`;
     expect(await app.failed('TemplateFailed')).toContain(`"${account}" cannot get resource "secrets"`);
-    const reads = (await auditedRequests()).filter(
+    const reads = (await auditedRequests(own.namespace)).filter(
       ({ verb, objectRef }) => verb === 'get' && objectRef?.namespace === own.namespace && objectRef.name === 'db',
     );
     expect(new Set(reads.map(({ impersonatedUser }) => impersonatedUser?.username))).toEqual(new Set([account]));

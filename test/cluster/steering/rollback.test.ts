@@ -214,7 +214,7 @@ test('holds and gates outlast a restart, and a render costs one request', async 
     deployed('closed'),
   ]);
   const requests = async (): Promise<string[]> =>
-    (await auditedRequests())
+    (await auditedRequests(tenant.namespace))
       .filter(
         ({ user, objectRef }) =>
           objectRef?.namespace === tenant.namespace &&

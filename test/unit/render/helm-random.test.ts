@@ -77,9 +77,16 @@ describe.each(HELMS)('%s', (_, helm) => {
     JSON.parse(
       JSON.stringify(await helm.render(await requestFor(filesOf(version), { values: version.values }))),
     ) as Rendered;
+  /** Many rows start from the same chart. */
+  const known = new Map<string, Rendered>();
+  const firstRenderOf = async (version: Version): Promise<Rendered> => {
+    const rendered = known.get(JSON.stringify(version)) ?? (await renderOf(version));
+    known.set(JSON.stringify(version), rendered);
+    return rendered;
+  };
 
   test.for(SAME)('the same render: %s', async ([, version, change]) => {
-    const [before, after] = [await renderOf(version), await renderOf({ ...version, ...change })];
+    const [before, after] = [await firstRenderOf(version), await renderOf({ ...version, ...change })];
     expect(after.varying).toContainEqual({ index: 0, path: ['out'] });
     expect(isSameRender(before, after)).toBe(true);
     expect(isSameRender({ objects: before.objects }, after)).toBe(true);
@@ -87,7 +94,7 @@ describe.each(HELMS)('%s', (_, helm) => {
   });
 
   test.for(DIFFERENT)('another render: %s', async ([, version, change]) => {
-    expect(isSameRender(await renderOf(version), await renderOf({ ...version, ...change }))).toBe(false);
+    expect(isSameRender(await firstRenderOf(version), await renderOf({ ...version, ...change }))).toBe(false);
   });
 });
 
