@@ -4,4 +4,4 @@ import { setFlagsFromString } from 'node:v8';
 
 setFlagsFromString('--wasm-tiering-budget=100000000');
 // Vitest's workers run long enough to gain from optimized JavaScript.
-if (process.argv[1]?.endsWith('dist/cli/main.js')) setFlagsFromString('--no-opt');
+if (/(cli\/main|command-host)\.js$/.test(process.argv[1])) setFlagsFromString('--no-opt');

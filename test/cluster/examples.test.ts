@@ -10,13 +10,12 @@ import { bundledObjects } from '../../src/host/manifests.ts';
 import { packagePath } from '../../src/host/package.ts';
 import { APPS } from '../../src/kube/resources.ts';
 import { admin, kubectl } from '../support/cluster.ts';
+import { towlineOutput } from '../support/commands.ts';
 import { eventually } from '../support/eventually.ts';
 import { startGitServer } from '../support/git-server.ts';
 import { withMetadata } from '../support/manifests.ts';
-import { outputOf } from '../support/run.ts';
 import { test as tenantTest } from '../support/tenant.ts';
 import { TestApp } from '../support/test-app.ts';
-import { MAIN } from '../support/towline.ts';
 
 /** For each example, what kubectl prints once it is deployed. */
 const EXPECTED: Record<string, Record<string, string>> = {
@@ -65,7 +64,7 @@ async function expectRenderToBeLive(file: string, { metadata }: App): Promise<vo
     .filter((object) => object.metadata.namespace === metadata.namespace)
     .map(toYaml)
     .join('---\n');
-  const rendered = await outputOf(process.execPath, [MAIN, 'render', '-f', '-', '-o', 'json'], { input });
+  const rendered = await towlineOutput(['render', '-f', '-', '-o', 'json'], { input });
   const items = listAt(JSON.parse(rendered), 'items');
   const live: unknown = JSON.parse(
     await kubectl(['get', '-n', metadata.namespace, '-f', '-', '-o', 'json'], { input: rendered }),

@@ -10,10 +10,10 @@ import { startControlPlane } from '../../src/sandbox/control-plane.ts';
 import { kubeconfigOf } from '../../src/sandbox/control-plane/access.ts';
 import { startFakeKubelet } from '../../src/sandbox/fake-kubelet.ts';
 import { admin, cluster, kubectl } from '../support/cluster.ts';
+import { towline } from '../support/commands.ts';
 import { temporaryFolder } from '../support/processes.ts';
 import { run } from '../support/run.ts';
 import { onTestFinished } from '../support/test-end.ts';
-import { towline } from '../support/towline.ts';
 
 test('the kustomization and towline install hold the same objects', async () => {
   const built = parseYamlDocuments(await kubectl(['kustomize', packagePath('deploy')]), 'kustomize');

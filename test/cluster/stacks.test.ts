@@ -10,6 +10,7 @@ import { parseYamlDocuments } from '../../src/api/yaml.ts';
 import { packagePath } from '../../src/host/package.ts';
 import { APPS, CRDS, DEFINITIONS } from '../../src/kube/resources.ts';
 import { admin, cluster, kubectl } from '../support/cluster.ts';
+import { towline, towlineOutput } from '../support/commands.ts';
 import { eventually } from '../support/eventually.ts';
 import { manifest, withMetadata } from '../support/manifests.ts';
 import { Objects } from '../support/objects.ts';
@@ -17,7 +18,7 @@ import { outputOf } from '../support/run.ts';
 import { startRegistry } from '../support/servers/registry.ts';
 import { test } from '../support/tenant.ts';
 import { onTestFinished } from '../support/test-end.ts';
-import { MAIN, shellBlocksOf, toolEnvironment, towline, towlineOnTerminal } from '../support/towline.ts';
+import { MAIN, shellBlocksOf, toolEnvironment, towlineOnTerminal } from '../support/towline.ts';
 
 const NAME = 'wordpressinstances.wordpress.example.com';
 const env = { ...toolEnvironment(), KUBECONFIG: cluster.kubeconfig };
@@ -44,7 +45,7 @@ async function provideVolumes(objects: Objects, instance: string): Promise<void>
 /** `towline render` gives each of the instance's objects as it is in the cluster. */
 async function expectRenderToBeLive(stack: string, instance: KubeObject, { namespace }: Objects): Promise<void> {
   const input = JSON.stringify(withMetadata(instance, { namespace }));
-  const rendered = await outputOf(process.execPath, [MAIN, 'render', stack, '-f', '-', '-o', 'json'], { input });
+  const rendered = await towlineOutput(['render', stack, '-f', '-', '-o', 'json'], { input });
   // Hooks have not run yet, and a Secret's password is made up anew.
   const items = listAt(JSON.parse(rendered), 'items').filter(
     (item) => !/^(Job|Secret)$/.test(textAt(item, 'kind') ?? ''),

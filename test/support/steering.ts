@@ -4,12 +4,12 @@ import { CLI_FIELD_MANAGER, LABEL } from '../../src/api/marks.ts';
 import type { KubeObject } from '../../src/api/object.ts';
 import type { AppStatus } from '../../src/api/status.ts';
 import { cluster } from './cluster.ts';
+import { towline } from './commands.ts';
 import { eventually } from './eventually.ts';
 import { configMap, secret } from './manifests.ts';
 import type { RunResult } from './run.ts';
 import type { Tenant } from './tenant.ts';
 import type { TestApp } from './test-app.ts';
-import { towline } from './towline.ts';
 
 export const CLOSED = [{ kind: 'deny', cron: '* * * * *' }];
 

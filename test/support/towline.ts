@@ -15,13 +15,7 @@ import { onTestFinished } from './test-end.ts';
 
 export const MAIN = packagePath('dist/cli/main.js');
 
-/** Runs the built command line. It finds no cluster unless the test names one. */
-export function towline(args: readonly string[], options: RunOptions = {}): Promise<RunResult> {
-  const env = { KUBECONFIG: packagePath('no-kubeconfig'), ...options.env };
-  return run(process.execPath, [MAIN, ...args], { ...options, env });
-}
-
-/** The same on a pseudo-terminal, where stderr goes to stdout too. */
+/** Runs the built command line on a pseudo-terminal, where stderr goes to stdout too. */
 export function towlineOnTerminal(args: readonly string[], options: RunOptions): Promise<RunResult> {
   const command = [process.execPath, MAIN, ...args].map(shellWord).join(' ');
   return run('script', ['--quiet', '--return', '--command', command, '/dev/null'], options);

@@ -4,16 +4,15 @@ import { ANNOTATION, annotationOf } from '../../../src/api/marks.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
 import { packagePath } from '../../../src/host/package.ts';
 import { cluster, kubectl, startAgent } from '../../support/cluster.ts';
+import { towlineOutput } from '../../support/commands.ts';
 import { annotated, configMap, job } from '../../support/manifests.ts';
-import { outputOf } from '../../support/run.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
-import { MAIN } from '../../support/towline.ts';
 
 const step = (object: KubeObject, plan: string, wave = 0): KubeObject =>
   annotated(object, { 'towline.dev/plan': plan, 'towline.dev/wave': `${wave}` });
 
 function towline(...args: string[]): Promise<string> {
-  return outputOf(process.execPath, [MAIN, ...args], { env: { KUBECONFIG: cluster.kubeconfig } });
+  return towlineOutput(args, { env: { KUBECONFIG: cluster.kubeconfig } });
 }
 
 function run(tenant: Tenant, plan: string, ...flags: string[]): Promise<string> {

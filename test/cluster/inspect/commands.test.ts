@@ -1,12 +1,13 @@
 import { expect } from 'vitest';
 import { cluster } from '../../support/cluster.ts';
+import { towline } from '../../support/commands.ts';
 import { schemaOf, SHOWS_VALUES, TestDefinition } from '../../support/definitions.ts';
 import { eventually } from '../../support/eventually.ts';
 import { account, annotated, configMap, deployment } from '../../support/manifests.ts';
 import { start, type RunResult } from '../../support/run.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
 import { onTestFinished } from '../../support/test-end.ts';
-import { MAIN, towline, towlineOnTerminal } from '../../support/towline.ts';
+import { MAIN, towlineOnTerminal } from '../../support/towline.ts';
 import { readerOf } from '../../support/user.ts';
 
 function asAdmin({ namespace }: Tenant, ...args: string[]): Promise<RunResult> {

@@ -3,10 +3,11 @@ import { request } from 'undici';
 import { expect } from 'vitest';
 import { openPage, shows } from '../../support/browser.ts';
 import { auditedRequests, cluster } from '../../support/cluster.ts';
+import { towline } from '../../support/commands.ts';
 import { schemaOf, SHOWS_VALUES, TestDefinition } from '../../support/definitions.ts';
 import { appOf, configMap, deployment, secret, withMetadata } from '../../support/manifests.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
-import { MAIN, towline } from '../../support/towline.ts';
+import { MAIN } from '../../support/towline.ts';
 import { startUi } from '../../support/ui.ts';
 import { readerOf } from '../../support/user.ts';
 

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { listAt } from '../../../src/api/json.ts';
 import { bundledObjects } from '../../../src/host/manifests.ts';
 import { packagePath } from '../../../src/host/package.ts';
-import { towline } from '../../support/towline.ts';
+import { towline } from '../../support/commands.ts';
 
 const page = readFileSync(packagePath('docs/operations.md'), 'utf8');
 

@@ -7,12 +7,12 @@ import { compareObjects } from '../../../src/apply/diff/compare.ts';
 import { withoutBookkeeping } from '../../../src/apply/diff/report.ts';
 import { kubeconfigOf } from '../../../src/sandbox/control-plane/access.ts';
 import { admin, auditedRequests, cluster, kubectl } from '../../support/cluster.ts';
+import { towline } from '../../support/commands.ts';
 import * as make from '../../support/manifests.ts';
-import { run } from '../../support/run.ts';
 import { ask, heldAt, towlineIn } from '../../support/steering.ts';
 import { test } from '../../support/tenant.ts';
 import { filesOf } from '../../support/test-app.ts';
-import { git, MAIN, shellBlocksOf } from '../../support/towline.ts';
+import { git, shellBlocksOf } from '../../support/towline.ts';
 import { actionsOf, changedLinesOf, diff, folderOf } from './rig.ts';
 
 const { annotated, configMap, deployment, job, manifest, namespace, secret, widget, widgetCrd, withMetadata } = make;
@@ -240,7 +240,7 @@ test('the commands of docs/diff.md work', async ({ tenant }) => {
   const results = await Promise.all(
     commands.map((command) => {
       const env = { KUBECONFIG: command.includes('--from') ? join(cwd, 'none') : cluster.kubeconfig };
-      return run(process.execPath, [MAIN, ...command.split(' ').slice(1)], { cwd, env });
+      return towline(command.split(' ').slice(1), { cwd, env });
     }),
   );
   const changing = (pattern: RegExp): object => ({ code: 1, stderr: '', stdout: expect.stringMatching(pattern) });

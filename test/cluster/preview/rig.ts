@@ -3,10 +3,10 @@ import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
 import type { Report } from '../../../src/apply/diff/report.ts';
 import { cluster } from '../../support/cluster.ts';
+import { towline } from '../../support/commands.ts';
 import { temporaryFolder } from '../../support/processes.ts';
 import type { RunOptions } from '../../support/run.ts';
 import type { Tenant } from '../../support/tenant.ts';
-import { towline } from '../../support/towline.ts';
 
 /** Runs `towline diff -o json` in the tenant's namespace, and expects this exit code. */
 export async function diff(tenant: Tenant, args: string[], code: number, options: RunOptions = {}): Promise<Report> {

@@ -3,11 +3,11 @@ import { expect } from 'vitest';
 import { type JsonMap, listAt } from '../../../src/api/json.ts';
 import { bundledObjects } from '../../../src/host/manifests.ts';
 import { startAgent } from '../../support/cluster.ts';
+import { towline } from '../../support/commands.ts';
 import { configMap, secret } from '../../support/manifests.ts';
 import { listen } from '../../support/servers/web.ts';
 import { test } from '../../support/tenant.ts';
 import { filesOf } from '../../support/test-app.ts';
-import { towline } from '../../support/towline.ts';
 
 function kubeconfigFor(cluster: JsonMap): string {
   return JSON.stringify({

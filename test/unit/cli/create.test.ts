@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseYamlDocuments } from '../../../src/api/yaml.ts';
 import { manifestsOf, type ManifestFlags } from '../../../src/cli/commands/create/run.ts';
+import { towline } from '../../support/commands.ts';
 import { temporaryFolder } from '../../support/processes.ts';
-import { towline } from '../../support/towline.ts';
 
 const GIT = 'https://example.com/team/Shop.git';
 

@@ -6,8 +6,9 @@ import { reportOf, type PlannedChange, type Report } from '../../../src/apply/di
 import { operandsOf, type DiffFlags } from '../../../src/cli/commands/diff/flags.ts';
 import { markdownOf, MAX_MARKDOWN_LENGTH } from '../../../src/cli/commands/diff/markdown.ts';
 import { textOf } from '../../../src/cli/commands/diff/text.ts';
+import { towline } from '../../support/commands.ts';
 import { annotated, configMap, job, secret } from '../../support/manifests.ts';
-import { commitAll, towline } from '../../support/towline.ts';
+import { commitAll } from '../../support/towline.ts';
 import { folderWith } from '../render/rig.ts';
 
 function reportWith(...changes: PlannedChange[]): Report {

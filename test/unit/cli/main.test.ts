@@ -8,9 +8,10 @@ import { installManifests } from '../../../src/host/manifests.ts';
 import { VERSION } from '../../../src/host/package.ts';
 import { findProgram, pathFolders } from '../../../src/host/programs.ts';
 import { agentEnvironment } from '../../../src/sandbox/dev-sandbox.ts';
+import { towline } from '../../support/commands.ts';
 import { temporaryFolder } from '../../support/processes.ts';
 import { outputOf, start, type RunResult } from '../../support/run.ts';
-import { commitAll, MAIN, towline } from '../../support/towline.ts';
+import { commitAll, MAIN } from '../../support/towline.ts';
 
 const refusal = (words: string | RegExp): object => ({ code: 1, stdout: '', stderr: expect.stringMatching(words) });
 

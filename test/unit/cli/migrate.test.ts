@@ -3,9 +3,9 @@ import { valueAt, type JsonMap } from '../../../src/api/json.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
 import { parseYamlDocuments, toYaml } from '../../../src/api/yaml.ts';
 import { migrate, type Migration } from '../../../src/cli/commands/migrate/migrate.ts';
+import { towline } from '../../support/commands.ts';
 import { configMap, deployment, withMetadata } from '../../support/manifests.ts';
 import { argoApplication, fluxPair, kappApp } from '../../support/other-tools.ts';
-import { towline } from '../../support/towline.ts';
 import { chart, under } from '../render/engines.ts';
 import { configMap as named, folderWith, type Files } from '../render/rig.ts';
 

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { towline } from '../../support/commands.ts';
 import { chart } from '../render/engines.ts';
-import { configMap, folderWith, towline } from '../render/rig.ts';
+import { configMap, folderWith } from '../render/rig.ts';
 
 describe.concurrent('render --release-revision', () => {
   const template = configMap('r-{{ .Release.Revision }}-{{ .Release.IsInstall }}-{{ .Release.IsUpgrade }}');

@@ -5,12 +5,13 @@ import { toYaml } from '../../../src/api/yaml.ts';
 import { findProgram } from '../../../src/host/programs.ts';
 import { RENDER_TOOLS } from '../../../src/sandbox/render-tools.ts';
 import { folderOf } from '../../../src/sandbox/tool-cache.ts';
+import { towline } from '../../support/commands.ts';
 import { startGitServer } from '../../support/git-server.ts';
 import type { RunResult } from '../../support/run.ts';
 import { answerWith } from '../../support/servers/web.ts';
 import { onTestFinished } from '../../support/test-end.ts';
 import { chart, under } from './engines.ts';
-import { configMap, folderWith, HEAD, settings, towline } from './rig.ts';
+import { configMap, folderWith, HEAD, settings } from './rig.ts';
 
 const SHOW = `${HEAD}out: {{ values }}\napp: {{ app }}\n`;
 

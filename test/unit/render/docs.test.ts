@@ -5,7 +5,8 @@ import { MAX_LOOKUPS } from '../../../src/app/observe/lookup-server.ts';
 import { packagePath } from '../../../src/host/package.ts';
 import * as limits from '../../../src/render/limits.ts';
 import { RENDER_TOOLS } from '../../../src/sandbox/render-tools.ts';
-import { folderWith, outcomeOf, towline, type Files } from './rig.ts';
+import { towline } from '../../support/commands.ts';
+import { folderWith, outcomeOf, type Files } from './rig.ts';
 
 const page = readFileSync(packagePath('docs/templating.md'), 'utf8');
 const groupsOf = (text: string, pattern: RegExp): [string, string][] =>

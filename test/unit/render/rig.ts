@@ -9,10 +9,8 @@ import type { References } from '../../../src/api/references.ts';
 import { parseAppSpec, type AppSpecInput } from '../../../src/api/spec/app.ts';
 import { Fetcher } from '../../../src/fetch/fetcher.ts';
 import { folderTree } from '../../../src/fetch/folder.ts';
-import { packagePath } from '../../../src/host/package.ts';
 import { pathFolders } from '../../../src/host/programs.ts';
 import { Renderer, type Rendered, type RenderRequest } from '../../../src/render/renderer.ts';
-import { run, type RunOptions, type RunResult } from '../../support/run.ts';
 import { onTestFinished } from '../../support/test-end.ts';
 
 export type Files = Record<string, string>;
@@ -103,8 +101,4 @@ export async function folderWith(files: Record<string, string | Uint8Array>): Pr
     await writeFile(join(dir, path), content);
   }
   return dir;
-}
-
-export function towline(args: readonly string[], options?: RunOptions): Promise<RunResult> {
-  return run(process.execPath, [packagePath('dist/cli/main.js'), ...args], options);
 }
