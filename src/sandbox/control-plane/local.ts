@@ -21,8 +21,6 @@ const SIGNING_KEY = 'service-accounts.key';
 
 /** With heaps this small, Go would spend much of its time collecting garbage. */
 const FEWER_COLLECTIONS = { GOGC: '300' };
-/** etcd and the controllers do little work for each request, so more threads would only add context switches. */
-const ONE_THREAD = { GOMAXPROCS: '1' };
 
 const API_SERVER_FLAGS = [
   `etcd-servers=unix://${ETCD_SOCKET}`,
@@ -37,8 +35,6 @@ const API_SERVER_FLAGS = [
   'service-cluster-ip-range=10.96.0.0/16',
   'allow-privileged=true',
   'profiling=false',
-  // With etcd 3.4 each of these polls waits three seconds for the watch cache, and then logs an error.
-  'etcd-count-metric-poll-period=0',
 ];
 
 const CONTROLLER_FLAGS = [
@@ -62,7 +58,7 @@ export async function startLocalBackend(programs: LocalPrograms, setup: BackendS
     return { server: `https://127.0.0.1:${port}`, ca: await readFile(scratch.path(CERTIFICATES), 'utf8'), token };
   };
 
-  const etcd = start('etcd', programs.etcd, ETCD_FLAGS, { ...ONE_THREAD, ETCD_UNSUPPORTED_ARCH: process.arch });
+  const etcd = start('etcd', programs.etcd, ETCD_FLAGS, { ETCD_UNSUPPORTED_ARCH: process.arch });
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
   await writeFile(scratch.path(SIGNING_KEY), privateKey.export({ type: 'sec1', format: 'pem' }));
   await etcd.until('listen', () => existsSync(scratch.path(ETCD_SOCKET)), signal);
@@ -82,7 +78,7 @@ export async function startLocalBackend(programs: LocalPrograms, setup: BackendS
 
   const access = await accessAs(tokens.controller);
   await writeFile(scratch.path('controller.kubeconfig'), kubeconfigOf(access));
-  const controllers = start('kube-controller-manager', programs.controllerManager, CONTROLLER_FLAGS, ONE_THREAD);
+  const controllers = start('kube-controller-manager', programs.controllerManager, CONTROLLER_FLAGS);
   await controllers.until('become ready', () => areControllersReady(access), signal);
   return { access: { ...access, token: tokens.admin }, startApiServer, stopApiServer };
 }
