@@ -38,5 +38,6 @@ process.on('message', ({ args, cwd, env, input }) => {
   Object.defineProperty(process, 'stdin', { value: Readable.from([Buffer.from(input)]), configurable: true });
   output = { stdout: '', stderr: '' };
   process.channel.unref();
-  void import(`${main.href}?run=${++runs}`);
+  runs++;
+  void import(`${main.href}?run=${runs}`);
 });
