@@ -8,7 +8,7 @@ import { isSameRender } from '../../render/differences.ts';
 import { changedSettings } from './changes.ts';
 import { RenderInputs } from './inputs.ts';
 import {
-  plan,
+  planRender,
   renderAs,
   upgradeDigestOf,
   type Attempt,
@@ -95,7 +95,10 @@ async function ifUnchanged(job: RenderJob, deploy: Deploy, attempt: Attempt): Pr
     if (!hasSameInputs && fresh.id !== deploy.release) return undefined;
     const isRebuilt = fresh.id !== deploy.release || Boolean(fresh.release.varying?.length);
     const change = deploy.change ?? fresh.release.change;
-    return keep(await plan(job, { ...fresh.release, change, isRollback: deploy.kind === 'rollback', isRebuilt }), true);
+    return keep(
+      await planRender(job, { ...fresh.release, change, isRollback: deploy.kind === 'rollback', isRebuilt }),
+      true,
+    );
   }
   // A rollback ran no hooks. The commit that ends its hold does, even if it gives the same objects.
   const endsRollback = deploy.kind === 'rollback' && context.store.record.hold !== undefined && !hasSameDigest;
@@ -104,7 +107,7 @@ async function ifUnchanged(job: RenderJob, deploy: Deploy, attempt: Attempt): Pr
   if (changedSettings(current.placement, placement).length === 0) return keep(current);
   // Only a setting such as `prune` has changed. That makes a new release, of the objects as they are.
   const change = changeIdOf(current.objects, placement);
-  return keep(await plan(job, { ...current, placement, change, isRollback: false, isRebuilt: false }));
+  return keep(await planRender(job, { ...current, placement, change, isRollback: false, isRebuilt: false }));
 }
 
 function hasSameObjects(current: RenderedRelease, fresh: RenderedRelease): boolean {

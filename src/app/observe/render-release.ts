@@ -68,7 +68,7 @@ export async function renderAs(job: RenderJob, renderedAs: RenderedAs, replayed?
     for (const check of context.options.healthChecks ?? []) (await import('../../apply/health/cel.ts')).compile(check);
     const change = changeIdOf(rendered.objects, placement);
     const { found: lookedUp, own: ownLookups } = inputs.lookups;
-    const release = await plan(job, { ...rendered, lookedUp, ownLookups, placement, change, redaction });
+    const release = await planRender(job, { ...rendered, lookedUp, ownLookups, placement, change, redaction });
     const [id, externalInputs] = await Promise.all([inputs.releaseId(rendered), inputs.externalDigest()]);
     return { inputs, result: { release, id, externalInputs, renderedAs, skippedFiles: rendered.skippedFiles } };
   } catch (error) {
@@ -92,7 +92,7 @@ export async function upgradeDigestOf(job: RenderJob, install: Release, { revisi
     : digestOf([withoutVarying(result.release), result.release.templateDigest]);
 }
 
-export function plan(
+export function planRender(
   { context }: RenderJob,
   input: Omit<RenderedRelease, 'plan' | 'progress'>,
 ): Promise<RenderedRelease> {
