@@ -1,7 +1,7 @@
 import { fork, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { packagePath } from '../../src/host/package.ts';
-import { run, type RunOptions, type RunResult } from './run.ts';
+import { run, stdoutOf, type RunOptions, type RunResult } from './run.ts';
 import { MAIN } from './towline.ts';
 
 /** These leave a timer or a signal handler behind, so each gets a process of its own. */
@@ -29,7 +29,5 @@ export async function towline(args: readonly string[], options: RunOptions = {})
 
 /** The stdout of a command that must succeed. */
 export async function towlineOutput(args: readonly string[], options?: RunOptions): Promise<string> {
-  const { code, stdout, stderr } = await towline(args, options);
-  if (code !== 0) throw new Error(`towline ${args.join(' ')} exited with ${code}:\n${stderr}${stdout}`);
-  return stdout;
+  return stdoutOf(['towline', ...args], await towline(args, options));
 }

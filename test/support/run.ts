@@ -45,7 +45,11 @@ export async function run(command: string, args: readonly string[], options?: Ru
 
 /** The stdout of a program that must succeed. */
 export async function outputOf(command: string, args: readonly string[], options?: RunOptions): Promise<string> {
-  const { code, stdout, stderr } = await run(command, args, options);
-  if (code !== 0) throw new Error(`${[command, ...args].join(' ')} exited with ${code}:\n${stderr}${stdout}`);
+  return stdoutOf([command, ...args], await run(command, args, options));
+}
+
+/** Throws unless the command has succeeded. */
+export function stdoutOf(command: readonly string[], { code, stdout, stderr }: RunResult): string {
+  if (code !== 0) throw new Error(`${command.join(' ')} exited with ${code}:\n${stderr}${stdout}`);
   return stdout;
 }
