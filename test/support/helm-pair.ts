@@ -2,6 +2,10 @@ import { expect } from 'vitest';
 import { isMap, valueAt, type JsonMap } from '../../src/api/json.ts';
 import type { KubeObject } from '../../src/api/object.ts';
 import { phaseConditionOf } from '../../src/api/status.ts';
+import { Discovery } from '../../src/kube/discovery.ts';
+import type { ClusterAccess } from '../../src/sandbox/control-plane/access.ts';
+import { startApiProxy } from './api-proxy.ts';
+import { admin, cluster } from './cluster.ts';
 import { eventually } from './eventually.ts';
 import { helm } from './helm.ts';
 import { account, claim, configMap, deployment, job, manifest, secret, widget, widgetCrd } from './manifests.ts';
@@ -136,7 +140,9 @@ export class HelmPair {
     underTowline: () => Promise<boolean>,
   ): Promise<Sides<StepResult>> {
     const underHelm = async (): Promise<boolean> => {
-      const { code, stderr } = await helm(this.tenants.helm.namespace, helmArgs, files);
+      const hasCrds = Object.keys(files).some((path) => path.startsWith('crds/'));
+      const access = hasCrds ? await accessWithCurrentDiscovery(this.tenants.helm) : cluster.access;
+      const { code, stderr } = await helm(this.tenants.helm.namespace, helmArgs, files, access);
       // A failed hook is the only failure that a sequence may intend.
       if (code !== 0) expect(stderr).toMatch(/hook-/);
       this.isInstalled ||= code === 0;
@@ -148,6 +154,23 @@ export class HelmPair {
     ]);
     return { helm: helmResult, towline: towlineResult };
   }
+}
+
+/**
+ * The API server lists a kind a moment after its CRD is established. Helm does not wait for that, and on a busy machine
+ * misses the kinds of its own `crds/`. This proxy holds discovery back until it lists the tenant's CRD.
+ */
+async function accessWithCurrentDiscovery(tenant: Tenant): Promise<ClusterAccess> {
+  const proxy = await startApiProxy(cluster.access);
+  proxy.handle = async ({ request: { url = '' }, relay }) => {
+    if (/^\/apis(\?|$)/.test(url) && (await tenant.get(widgetCrd(tenant.group))) !== undefined) {
+      await eventually(
+        async () => (await new Discovery(admin).apis()).find(`${tenant.group}/v1`, 'Widget') !== undefined,
+      );
+    }
+    return relay();
+  };
+  return proxy.access;
 }
 
 async function resultOf(tenant: Tenant, action: () => Promise<boolean>): Promise<StepResult> {
