@@ -12,9 +12,9 @@ import type { Run } from '../run.ts';
 import type { Access } from './access.ts';
 import { changesBetween } from './changes.ts';
 import { inputsDigestOf, filesDigestOf } from './inputs.ts';
-import { nextRelease } from './next-release.ts';
+import { nextRelease, type NextRelease } from './next-release.ts';
 import { checkRecordSize } from './record-size.ts';
-import type { RenderedRelease } from './render-release.ts';
+import { upgradeDigestOf, type RenderedRelease, type RenderJob, type RenderResult } from './render-release.ts';
 import { placementOf, renderRequestOf } from './sources.ts';
 
 export interface Newest {
@@ -104,10 +104,20 @@ async function cachedRender(
     render,
     redaction,
   };
-  const { inputs, result } = await nextRelease(job).finally(() => run.redaction.include(redaction));
+  const { inputs, result } = await nextReleaseToStore(job).finally(() => run.redaction.include(redaction));
   const isNew = !(result instanceof Failure) && result.release !== current?.release && !result.replacesLost;
   // A password that is generated once and looked up from then on differs only until it is deployed.
   const varying = isNew && !inputs.lookups.missedOwnObject ? describeVarying(result.release) : undefined;
   if (varying !== undefined) run.event('Warning', 'RenderNotRepeatable', varying);
   return (target.newest = { inputs, redaction, result, previousDeployKey });
+}
+
+/** A new install is stored with the digest of its upgrade, for `changesOnlyAnUpgrade` to compare later inputs with. */
+async function nextReleaseToStore(job: RenderJob): Promise<RenderResult<NextRelease>> {
+  const { inputs, result } = await nextRelease(job);
+  if (result instanceof Failure || result.release === job.current || result.replacesLost) return { inputs, result };
+  if (result.kind === 'install' && inputs.trace.readsRelease) {
+    result.release.upgradeDigest ??= await upgradeDigestOf(job, result.release, result.renderedAs);
+  }
+  return { inputs, result };
 }

@@ -38,22 +38,23 @@ export interface RenderJob {
   redaction: Redaction;
 }
 
-export interface FreshRender extends Pick<Deploy, 'renderedAs' | 'externalInputs'> {
+export interface RenderOutput extends Pick<Deploy, 'renderedAs' | 'externalInputs'> {
   release: RenderedRelease;
-  id: string;
+  /** Set where `release` is that of the current deploy. */
+  id?: string;
   skippedFiles: readonly string[];
   /** The current deploy's render is lost, and `release` takes its place. */
   replacesLost?: boolean;
 }
 
 /** The result of a render, or its terminal failure, with all that the render read. */
-export interface Attempt<T = FreshRender> {
+export interface RenderResult<T = RenderOutput> {
   inputs: RenderInputs;
   result: T | Failure;
 }
 
 /** Renders and plans. A chart's lookups of the App's own objects give `replayed`, where that has them. */
-export async function renderAs(job: RenderJob, renderedAs: RenderedAs, replayed?: OwnLookups): Promise<Attempt> {
+export async function renderAs(job: RenderJob, renderedAs: RenderedAs, replayed?: OwnLookups): Promise<RenderResult> {
   const { context, placement, redaction } = job;
   const inputs = new RenderInputs(job, replayed);
   try {
@@ -69,8 +70,8 @@ export async function renderAs(job: RenderJob, renderedAs: RenderedAs, replayed?
     const change = changeIdOf(rendered.objects, placement);
     const { found: lookedUp, own: ownLookups } = inputs.lookups;
     const release = await planRender(job, { ...rendered, lookedUp, ownLookups, placement, change, redaction });
-    const [id, externalInputs] = await Promise.all([inputs.releaseId(rendered), inputs.externalDigest()]);
-    return { inputs, result: { release, id, externalInputs, renderedAs, skippedFiles: rendered.skippedFiles } };
+    const externalInputs = await inputs.externalDigest();
+    return { inputs, result: { release, externalInputs, renderedAs, skippedFiles: rendered.skippedFiles } };
   } catch (error) {
     if (error instanceof Failure && error.details.terminal) return { inputs, result: error };
     throw error;
