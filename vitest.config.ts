@@ -25,7 +25,8 @@ export default defineConfig({
     projects: [
       { name: 'fast', include: [`test/unit/${FAST}/**/*.test.ts`, 'test/unit/*.test.ts'], env },
       { name: 'unit', include: ['test/unit/**/*.test.ts'], globalSetup: TOOLS, env },
-      { name: 'cluster', include: ['test/cluster/**/*.test.ts'], globalSetup: CLUSTER, env },
+      // All the tests of test/cluster/restarts run at once, so that they share the agent's restarts.
+      { name: 'cluster', include: ['test/cluster/**/*.test.ts'], globalSetup: CLUSTER, env, maxConcurrency: 12 },
       { name: 'faults', include: ['test/faults/**/*.test.ts'], globalSetup: CLUSTER, env },
       { name: 'release', include: ['test/release/**/*.test.ts'], globalSetup: CLUSTER },
     ].map((test) => ({ extends: true, test })),

@@ -1,10 +1,12 @@
 import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, inject, test } from 'vitest';
+import { beforeAll, expect, inject, test } from 'vitest';
+import { valueAt } from '../../src/api/json.ts';
 import { packagePath } from '../../src/host/package.ts';
-import { startControlPlane } from '../../src/sandbox/control-plane.ts';
+import { startControlPlane, type ControlPlane } from '../../src/sandbox/control-plane.ts';
 import { startFakeKubelet } from '../../src/sandbox/fake-kubelet.ts';
 import { kubectl, startAgent } from '../support/cluster.ts';
+import { towline } from '../support/commands.ts';
 import { startGitServer } from '../support/git-server.ts';
 import { watchInvariants } from '../support/invariants.ts';
 import { temporaryFolder } from '../support/processes.ts';
@@ -12,13 +14,19 @@ import { outputOf } from '../support/run.ts';
 import { onTestFinished } from '../support/test-end.ts';
 import { MAIN, shellBlocksOf, toolEnvironment } from '../support/towline.ts';
 
-test('the commands of the page take an empty cluster to a deployed App, and back', async () => {
-  const on = await startControlPlane({ programs: inject('programs') });
+let on: ControlPlane;
+
+// The first test leaves this cluster as empty as it found it.
+beforeAll(async () => {
+  on = await startControlPlane({ programs: inject('programs') });
   const kubelet = startFakeKubelet(on.client);
-  onTestFinished(() => {
+  return () => {
     kubelet.stop();
     return on.stop();
-  });
+  };
+});
+
+test('the commands of docs/getting-started.md take an empty cluster to a deployed App, and back', async () => {
   const cwd = temporaryFolder();
   const server = await startGitServer({ root: join(cwd, 'remote'), env: process.env });
   onTestFinished(() => server.stop());
@@ -54,3 +62,29 @@ test('the commands of the page take an empty cluster to a deployed App, and back
   expect(await next()).toContain('namespace "towline-system" deleted');
   expect(blocks).toEqual([]);
 }, 180_000);
+
+test('kubectl apply -k installs a pod that the restricted policy admits, and an upgrade keeps the image', async () => {
+  const inSystem = (...args: string[]): Promise<string> => kubectl(['-n', 'towline-system', ...args], { on });
+  const image = (): Promise<string> => inSystem('get', 'deployment/towline', '-o', 'jsonpath={..image}');
+  await kubectl(['apply', '--warnings-as-errors', '-k', packagePath('deploy')], { on });
+  await inSystem('rollout', 'status', 'deployment/towline', '--timeout=30s');
+  const service = JSON.parse(await inSystem('get', 'service/towline', '-o', 'json')) as unknown;
+  const selector = Object.entries(valueAt(service, 'spec', 'selector') as object).map((pair) => pair.join('='));
+  expect(await inSystem('get', 'pods', '-l', selector.join(','), '-o', 'jsonpath={..ports[0].name}')).toBe(
+    valueAt(service, 'spec', 'ports', '0', 'targetPort'),
+  );
+
+  const first = await towline(['install', '--kubeconfig', on.kubeconfig, '--image', 'example.com/towline:2']);
+  expect(first).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('Deployment towline-system/towline applied'),
+  });
+  expect(await image()).toBe('example.com/towline:2');
+  const second = await towline(['install'], { env: { KUBECONFIG: on.kubeconfig } });
+  expect(second).toMatchObject({ code: 0, stderr: expect.stringContaining('The image is still') });
+  expect(await image()).toBe('example.com/towline:2');
+
+  await on.stopApiServer();
+  const third = await towline(['install', '--kubeconfig', on.kubeconfig]);
+  expect(third).toMatchObject({ code: 1, stderr: expect.stringMatching(/^towline: .*ECONNREFUSED/m) });
+}, 120_000);

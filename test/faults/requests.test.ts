@@ -35,7 +35,7 @@ const cases =
 test.for([[MAX_REQUESTS + 1, 'fails'] as const, ...cases])(
   'when request %i of an install, an upgrade and a teardown %s, nothing is lost or left over',
   async ([nth, fault], { newTenant }) => {
-    const [tenant, other] = [await newTenant({ sharded: true }), await newTenant()];
+    const [tenant, other] = [await newTenant({ shard: true }), await newTenant()];
     const proxy = await startApiProxy(cluster.access);
     const start = (): ReturnType<typeof startAgent> =>
       startAgent({ access: proxy.access, args: ['--shard', tenant.namespace] });

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { expect, test as base } from 'vitest';
+import { test as base, expect } from 'vitest';
 import type { App } from '../../src/api/app.ts';
 import type { JsonMap } from '../../src/api/json.ts';
 import { LABEL } from '../../src/api/marks.ts';
@@ -26,8 +26,8 @@ export interface TenantOptions {
   rules?: JsonMap[];
   /** Default: the shared cluster's admin. */
   client?: KubeClient;
-  /** Its Apps are left to an agent of the test's own, which must serve the shard that is named like the namespace. */
-  sharded?: boolean;
+  /** Its Apps are left to an agent of the test's own, which serves this shard. True names it like the namespace. */
+  shard?: string | true;
 }
 
 /** A namespace with an account. Every version of every App in it is checked against the status invariants. */
@@ -110,7 +110,8 @@ export class Tenant extends Objects {
 
   /** For an App that something else creates. */
   handle(name: string, repository: GitRepository, spec: JsonMap = {}): TestApp {
-    const labels = this.options.sharded ? { [LABEL.shard]: this.namespace } : undefined;
+    const { shard } = this.options;
+    const labels = shard === undefined ? undefined : { [LABEL.shard]: shard === true ? this.namespace : shard };
     return new TestApp(this, withMetadata(appOf(name, spec), { labels }), repository);
   }
 

@@ -177,20 +177,13 @@ test.concurrent('an unmarked or invalid Job is never deleted', async ({ tenant }
   expect(await tenant.uid(job('migrate'))).toBe(uid);
 });
 
-test.concurrent.for([
-  ['towline.dev/wave', wave(deployment('db', 'missing'), -1), configMap('later')],
-  ['Argo CD', deployment('db', 'missing'), annotated(configMap('later'), { 'argocd.argoproj.io/sync-wave': '2' })],
-  [
-    'kapp',
-    annotated(deployment('db', 'missing'), { 'kapp.k14s.io/change-group': 'db' }),
-    annotated(configMap('later'), { 'kapp.k14s.io/change-rule': 'upsert after upserting db' }),
-  ],
-] as const)('an order given by %s holds the later object back', async ([, first, later], { tenant }) => {
-  const app = await tenant.app([later, first], { apply: { wait: false } });
+// order.test.ts has the marks of Argo CD and kapp, which give waves too.
+test.concurrent('a wave holds the next one back, even with wait: false', async ({ tenant }) => {
+  const app = await tenant.app([configMap('later'), wave(deployment('db', 'missing'), -1)], { apply: { wait: false } });
   await app.describes(/ImagePullBackOff/);
-  expect(await tenant.present(later)).toEqual([]);
-  await app.deploy([later, { ...deployment('db'), metadata: first.metadata }]);
-  expect(await tenant.present(later)).toEqual(['later']);
+  expect(await tenant.present(configMap('later'))).toEqual([]);
+  await app.deploy([configMap('later'), wave(deployment('db'), -1)]);
+  expect(await tenant.present(configMap('later'))).toEqual(['later']);
 });
 
 test.concurrent('an object exported from a cluster applies as it is', async ({ tenant }) => {

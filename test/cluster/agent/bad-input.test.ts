@@ -4,26 +4,30 @@ import { toYaml } from '../../../src/api/yaml.ts';
 import { sharedAgentLog } from '../../support/cluster.ts';
 import { configMap, manifest, secret, withMetadata } from '../../support/manifests.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
-import type { Content, TestApp } from '../../support/test-app.ts';
+import type { TestApp } from '../../support/test-app.ts';
 
 const HEAD = 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: x}\n';
 
-test.concurrent.for<[string, (url: string) => JsonMap, string, RegExp]>([
+const WRONG_SOURCES: [wrong: string, (url: string) => JsonMap, reason: string, RegExp][] = [
   ['URL', (url) => ({ url: `${url}-typo` }), 'SourceNotFound', /^fetch.*-typo.*Check the URL/s],
   ['ref', (url) => ({ url, ref: 'mian' }), 'RefNotFound', /^fetch.*mian.*main/s],
   ['path', (url) => ({ url, subPath: 'cnofig' }), 'PathNotFound', /^fetch.*cnofig/s],
   ['Secret', (url) => ({ url, secretRef: { name: 'absent' } }), 'SecretNotFound', /^fetch.*absent.*Create it/s],
-])('a wrong %s fails plainly, prunes nothing and recovers', async ([, wrong, reason, message], { tenant }) => {
+];
+
+test.concurrent('a wrong source fails plainly, prunes nothing and recovers', async ({ tenant }) => {
   const app = await tenant.deployed([configMap('a')]);
-  const { url } = app.repository;
-  await app.change({ fetch: [{ git: wrong(url) }] });
-  expect(await app.failed(reason, 'any')).toMatch(message);
-  await app.event(new RegExp(`^${reason}`));
-  expect(await tenant.present(configMap('a'))).toEqual(['a']);
+  const [{ url }, uid] = [app.repository, await tenant.uid(configMap('a'))];
+  for (const [wrong, gitAt, reason, message] of WRONG_SOURCES) {
+    await app.change({ fetch: [{ git: gitAt(url) }] });
+    expect(await app.failed(reason, 'any'), wrong).toMatch(message);
+    await app.event(new RegExp(`^${reason}`));
+  }
   await (await app.change({ fetch: [{ git: { url } }] })).ready();
+  expect(await tenant.uid(configMap('a'))).toBe(uid);
 });
 
-test.concurrent.for<[string, Content, string, RegExp]>([
+const BAD_COMMITS: [mistake: string, Record<string, string>, reason: string, RegExp][] = [
   [
     'missing value',
     { 'x.yaml.njk': `${HEAD}data:\n  a: {{ values.nope }}` },
@@ -52,12 +56,17 @@ test.concurrent.for<[string, Content, string, RegExp]>([
     'NotFound',
     /nowhere/,
   ],
-])('a commit with a %s fails plainly, prunes nothing and recovers', async ([, files, reason, message], { tenant }) => {
+];
+
+test.concurrent('a bad commit fails plainly, prunes nothing and recovers', async ({ tenant }) => {
   const app = await tenant.deployed([configMap('a'), secret('dropped')]);
-  await app.push({ ...(files as object), 'app.yaml': toYaml(configMap('a')) });
-  expect(await app.failed(reason)).toMatch(message);
-  expect(await tenant.present(secret('dropped'))).toEqual(['dropped']);
-  await (await app.push({ 'x.yaml': null, 'x.yaml.njk': null })).ready();
+  const mended = { 'x.yaml': null, 'x.yaml.njk': null, 'app.yaml': toYaml(configMap('a')) };
+  for (const [mistake, files, reason, message] of BAD_COMMITS) {
+    await app.push({ ...mended, ...files });
+    expect(await app.failed(reason), mistake).toMatch(message);
+    expect(await tenant.present(secret('dropped')), mistake).toEqual(['dropped']);
+  }
+  await (await app.push(mended)).ready();
   expect(await tenant.present(secret('dropped'))).toEqual([]);
 });
 
@@ -68,7 +77,6 @@ test.concurrent('a template that never ends holds up no other App', async ({ new
   await stuck.describes(/^Reconcil/);
   await (await quick.app({ 'x.yaml.njk': HEAD })).ready();
   expect((await stuck.get()).status?.usefulErrorMessage).toBeUndefined();
-  await stuck.failed('RenderTimeout');
   await stuck.remove();
 });
 

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import type { KubeObject } from '../../../src/api/object.ts';
-import { auditedRequests, kubectl, startAgent } from '../../support/cluster.ts';
+import { auditedRequests, kubectl } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { startLogNode } from '../../support/kubelet.ts';
 import { annotated, claim, configMap, job, namespace, podSpec, secret, withMetadata } from '../../support/manifests.ts';
@@ -159,21 +159,4 @@ test.concurrent('a failed delete hook holds the teardown, and says how to go on 
   await tenant.gone(app.manifest);
   await app.event(/^HooksSkipped/);
   expect(await tenant.present(version('1'), job('drain'))).toEqual([]);
-});
-
-test('a hook is not run again after a restart, whether it was running or already deleted', async ({ newTenant }) => {
-  const tenant = await newTenant({ sharded: true });
-  const args = ['--shard', tenant.namespace];
-  const agent = await startAgent({ args });
-  const hooks = [
-    helm(job('first'), 'pre-install', { 'helm.sh/hook-delete-policy': 'hook-succeeded' }),
-    helm(job('slow', 'hang'), 'post-install'),
-  ];
-  const app = await tenant.app([...hooks, version('1')]);
-  await app.describes(/Job \S+slow: the hook is running/);
-  await agent.kill();
-  await startAgent({ args });
-  await tenant.finishJob('slow');
-  await app.ready();
-  expect(await writesOf(tenant)).toBe('+first -first +main +slow');
 });

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import type { KubeObject } from '../../../src/api/object.ts';
 import { recordOf } from '../../../src/api/record.ts';
-import { auditedRequests, startAgent } from '../../support/cluster.ts';
+import { auditedRequests } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { annotated, configMap, job, manifest } from '../../support/manifests.ts';
 import { test } from '../../support/tenant.ts';
@@ -61,27 +61,4 @@ test.concurrent('a Job that got its TTL from someone else is not run again eithe
   await tenant.gone(job('once'));
   await app.barrier();
   expect(await tenant.present(job('once'))).toEqual([]);
-});
-
-test('of Jobs that go while the agent is down, only one that succeeded counts as done', async ({ newTenant }) => {
-  const tenant = await newTenant({ sharded: true });
-  const args = ['--shard', tenant.namespace];
-  const agent = await startAgent({ args });
-  const [good, lost] = ['good', 'lost'].map((name) => job(name, 'hang', { ttlSecondsAfterFinished: 0 })) as [
-    KubeObject,
-    KubeObject,
-  ];
-  const [finishing, vanishing] = [
-    await tenant.app([good], { name: 'good' }),
-    await tenant.app([lost, later], { name: 'lost' }),
-  ];
-  for (const app of [finishing, vanishing]) await app.describes(/has not finished/);
-  await agent.kill();
-  await tenant.finishJob('good');
-  await tenant.delete(lost);
-  await Promise.all([tenant.gone(good), tenant.gone(lost)]);
-  await startAgent({ args });
-  await finishing.ready();
-  expect(await vanishing.failed('Unhealthy')).toContain('was not seen to succeed');
-  expect(await tenant.present(good, lost, later)).toEqual([]);
 });

@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { valueAt } from '../../../src/api/json.ts';
-import { auditedRequests, kubectl } from '../../support/cluster.ts';
+import { APPS } from '../../../src/kube/resources.ts';
+import { admin, auditedRequests, kubectl } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { appOf, configMap, deployment, secret, service, withMetadata } from '../../support/manifests.ts';
 import { test } from '../../support/tenant.ts';
@@ -149,8 +150,8 @@ test.concurrent.for([
   ['rawOptions', { fetch, deploy: [{ kapp: { rawOptions: ['--wait=false'] } }] }, /rawOptions/],
   ['two deploy entries', { fetch, deploy: [{ apply: {} }, { apply: {} }] }, /spec.deploy/],
 ] as const)('the API server refuses %s', async ([, spec, message]) => {
-  const input = JSON.stringify(appOf('bad', spec));
-  await expect(kubectl(['apply', '--dry-run=server', '-f', '-'], { input })).rejects.toThrow(message);
+  const app = withMetadata(appOf('bad', spec), { namespace: 'default' });
+  await expect(admin.create(APPS, app, { dryRun: 'All', fieldValidation: 'Strict' })).rejects.toThrow(message);
 });
 
 test.concurrent('kubectl explains the fields', async () => {

@@ -38,7 +38,7 @@ const parsed = ({ body }: Received): JsonMap => JSON.parse(body) as JsonMap;
 test('each receiver gets each event once and in order, whatever the others do, and a restart repeats nothing', async ({
   newTenant,
 }) => {
-  const tenant = await newTenant({ sharded: true });
+  const tenant = await newTenant({ shard: true });
   const options = { args: ['--shard', tenant.namespace] };
   const agent = await startAgent(options);
   let refusals = 1;

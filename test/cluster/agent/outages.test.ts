@@ -4,17 +4,7 @@ import { installManifests } from '../../../src/host/manifests.ts';
 import { Discovery } from '../../../src/kube/discovery.ts';
 import { kubectl, startOwnSandbox } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import {
-  annotated,
-  configMap,
-  job,
-  manifest,
-  namespace,
-  secret,
-  widget,
-  widgetCrd,
-  withMetadata,
-} from '../../support/manifests.ts';
+import { configMap, manifest, namespace, secret, widget, widgetCrd, withMetadata } from '../../support/manifests.ts';
 import { answerWith } from '../../support/servers/web.ts';
 import { test } from '../../support/tenant.ts';
 import type { TestApp } from '../../support/test-app.ts';
@@ -28,22 +18,6 @@ test('the git host goes away and comes back', async ({ tenant, git }) => {
   await git.start();
   await app.ready();
   expect(await tenant.present(configMap('a'), configMap('b'))).toEqual(['a']);
-});
-
-test.concurrent('the time that its source is down does not count towards a timeout', async ({ tenant, git }) => {
-  const second = annotated(job('second'), { 'towline.dev/wave': '1' });
-  const app = await tenant.app([job('first', 'hang'), second], { apply: { timeout: '20s' } });
-  await app.describes(/has not finished/);
-  const deadline = Date.now() + 20_000;
-  await git.stop();
-  await app.failed('ConnectionFailed');
-  await tenant.finishJob('first');
-  await eventually(() => Date.now() > deadline);
-  await git.start();
-  await app.ready();
-  expect(tenant.seen.flatMap(({ status }) => status?.conditions ?? []).map(({ reason }) => reason)).not.toContain(
-    'Timeout',
-  );
 });
 
 test.concurrent(

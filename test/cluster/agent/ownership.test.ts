@@ -60,26 +60,30 @@ test.concurrent('an object that nobody claims is adopted, and loses the fields t
   await app.event(/^Adopted: adopted ConfigMap/);
 });
 
-test.concurrent.for<[string, string, Partial<ObjectMeta>]>([
-  ['Helm', 'helm', { annotations: { 'meta.helm.sh/release-name': 'shop' } }],
-  ['Flux', 'kustomize-controller', { labels: { 'kustomize.toolkit.fluxcd.io/name': 'shop' } }],
-  ['Argo CD', 'argocd-controller', { annotations: { 'argocd.argoproj.io/tracking-id': 'shop:/ConfigMap:x/a' } }],
-  ['kapp', 'kapp', { labels: { 'kapp.k14s.io/app': '123' } }],
-])(
-  'an object of %s needs adopt, which takes its fields and drops its marks',
-  async ([deployer, manager, marks], { tenant }) => {
-    const before = await tenant.create(withMetadata(configMap('a', { key: 'old', gone: 'soon' }), marks), manager);
-    const app = await tenant.app([configMap('a')]);
-    expect(await app.failed('OwnedByOtherDeployer')).toContain(deployer);
-    expect(await tenant.get(before)).toEqual(before);
-    await (await app.change({ deploy: [{ apply: { adopt: true } }] })).succeeded();
+test.concurrent("another tool's object needs adopt, which takes its fields and drops its marks", async ({ tenant }) => {
+  const marksByManager: Record<string, Partial<ObjectMeta>> = {
+    helm: { annotations: { 'meta.helm.sh/release-name': 'shop' } },
+    'kustomize-controller': { labels: { 'kustomize.toolkit.fluxcd.io/name': 'shop' } },
+    'argocd-controller': { annotations: { 'argocd.argoproj.io/tracking-id': 'shop:/ConfigMap:x/a' } },
+    kapp: { labels: { 'kapp.k14s.io/app': '123' } },
+  };
+  const theirs = await Promise.all(
+    Object.entries(marksByManager).map(([manager, marks]) =>
+      tenant.create(withMetadata(configMap(manager, { key: 'old', gone: 'soon' }), marks), manager),
+    ),
+  );
+  const app = await tenant.app(theirs.map(({ metadata }) => configMap(metadata.name)));
+  expect(await app.failed('OwnedByOtherDeployer')).toMatch(/managed by (Helm|Flux|Argo CD|kapp).*3 more failed too/s);
+  for (const before of theirs) expect(await tenant.get(before)).toEqual(before);
+
+  await (await app.change({ deploy: [{ apply: { adopt: true } }] })).succeeded();
+  for (const before of theirs) {
     const { data, metadata } = await tenant.live(before);
+    const marks = Object.keys({ ...metadata.labels, ...metadata.annotations });
     expect([data, metadata.uid]).toEqual([{ key: 'value' }, before.metadata.uid]);
-    expect(
-      Object.keys({ ...metadata.labels, ...metadata.annotations }).filter((name) => !name.startsWith('towline.dev/')),
-    ).toEqual([]);
-  },
-);
+    expect(marks.filter((name) => !name.startsWith('towline.dev/'))).toEqual([]);
+  }
+});
 
 test.concurrent("a controller's child is refused, even with adopt", async ({ tenant }) => {
   const { uid = '' } = (await tenant.create(secret('parent'))).metadata;

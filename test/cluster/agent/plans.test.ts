@@ -1,9 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { expect } from 'vitest';
-import { ANNOTATION, annotationOf } from '../../../src/api/marks.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
 import { packagePath } from '../../../src/host/package.ts';
-import { cluster, kubectl, startAgent } from '../../support/cluster.ts';
+import { cluster } from '../../support/cluster.ts';
 import { towlineOutput } from '../../support/commands.ts';
 import { annotated, configMap, job } from '../../support/manifests.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
@@ -80,39 +79,4 @@ test.concurrent('a plan that does not exist fails, and does not start when a com
   await app.barrier();
   expect(await tenant.present(job('load'))).toEqual([]);
   await expect(towline('run', 'nobody', 'backup', '-n', tenant.namespace)).rejects.toThrow('there is no App nobody');
-});
-
-test('a plan goes wave by wave, resumes after a restart, and runs no step twice', async ({ newTenant }) => {
-  const tenant = await newTenant({ sharded: true });
-  const args = ['--shard', tenant.namespace];
-  let agent = await startAgent({ args });
-  const steps = [
-    step(job('lock'), 'backup'),
-    step(job('dump', 'hang', { ttlSecondsAfterFinished: 0 }), 'backup', 1),
-    step(job('unlock'), 'backup', 2),
-  ];
-  const app = await tenant.deployed([configMap('main'), ...steps]);
-  await kubectl(['annotate', 'app/app', '-n', tenant.namespace, 'towline.dev/run=backup/1']);
-  await app.until(({ plan }) =>
-    expect(plan?.steps.map(({ state }) => state)).toEqual(['Succeeded', 'Running', 'Pending']),
-  );
-  await expect(run(tenant, 'backup')).rejects.toThrow('still running');
-  const uid = await tenant.uid(job('dump'));
-  await agent.kill();
-  await tenant.delete(job('lock'));
-  agent = await startAgent({ args });
-  await tenant.finishJob('dump');
-  await app.until(({ plan }) => expect(plan?.state).toBe('Succeeded'));
-  expect([await tenant.present(...steps), await tenant.uid(job('dump'))]).toEqual([['dump', 'unlock'], uid]);
-
-  // This time the agent is away for so long that the Job's TTL strikes.
-  await kubectl(['annotate', '--overwrite', 'app/app', '-n', tenant.namespace, 'towline.dev/run=backup/2']);
-  await app.until(({ plan }) => expect(plan).toMatchObject({ id: 'backup/2', steps: [{}, { state: 'Running' }, {}] }));
-  await agent.kill();
-  await tenant.delete(job('dump'));
-  const record = annotationOf(await app.get(), ANNOTATION.record)?.replace(/(\/dump"):\d+/, '$1:0');
-  await tenant.patch(app.manifest, { metadata: { annotations: { [ANNOTATION.record]: record } } });
-  await startAgent({ args });
-  await app.until(({ plan }) => expect(plan?.message).toContain('was not seen to succeed'));
-  expect(await tenant.present(job('dump'))).toEqual([]);
 });

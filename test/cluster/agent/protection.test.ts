@@ -104,7 +104,7 @@ test.concurrent('a Namespace or CRD whose contents the account cannot see is kep
 });
 
 test('a kind that vanishes while a Namespace is checked does not keep it', async ({ newTenant }) => {
-  const tenant = await newTenant({ sharded: true });
+  const tenant = await newTenant({ shard: true });
   const proxy = await startApiProxy(cluster.access);
   await startAgent({ access: proxy.access, args: ['--shard', tenant.namespace] });
   const made = namespace(`${tenant.namespace}-made`);

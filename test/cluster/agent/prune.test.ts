@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { toYaml } from '../../../src/api/yaml.ts';
-import { auditedRequests, startAgent } from '../../support/cluster.ts';
+import { auditedRequests } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import {
   annotated,
@@ -88,21 +88,6 @@ test.concurrent('without the right to list, nothing is pruned and the message sa
     'cannot list them, so nothing is deleted',
   );
   expect(await tenant.present(secret('b'))).toEqual(['b']);
-});
-
-test('what left the source while the agent was down is pruned, the last of its kind or namespace too', async ({
-  newTenant,
-}) => {
-  const [tenant, other] = [await newTenant({ sharded: true }), await newTenant()];
-  const args = ['--shard', tenant.namespace];
-  const agent = await startAgent({ args });
-  const elsewhere = withMetadata(configMap('elsewhere'), { namespace: other.namespace });
-  const app = await tenant.deployed([configMap('a'), configMap('b'), secret('last'), elsewhere]);
-  await agent.kill();
-  await app.push([configMap('a')]);
-  await startAgent({ args });
-  await app.succeeded();
-  expect(await tenant.present(configMap('a'), configMap('b'), secret('last'), elsewhere)).toEqual(['a']);
 });
 
 test.concurrent('a manifest that moves to another API version keeps its object', async ({ tenant }) => {

@@ -1,6 +1,8 @@
+import { existsSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { expect } from 'vitest';
 import { kubeconfigOf } from '../../../src/sandbox/control-plane/access.ts';
-import { cluster, sharedAgentLog, startOwnCluster } from '../../support/cluster.ts';
+import { auditedRequests, cluster, sharedAgentLog, startOwnCluster } from '../../support/cluster.ts';
 import { configMap, deployment, secret } from '../../support/manifests.ts';
 import { test } from '../../support/tenant.ts';
 
@@ -33,6 +35,12 @@ test('an App deploys to another cluster, whose outage affects only its own Apps'
   await app.remove();
   expect(await away.present(deployment('web'), configMap('a'))).toEqual([]);
   expect(JSON.stringify(home.seen) + sharedAgentLog()).not.toContain(other.access.token);
+  expect(await auditedRequests(away.namespace, other)).toContainEqual(
+    expect.objectContaining({ verb: 'delete', user: expect.objectContaining({ username: 'admin' }) }),
+  );
+
+  await other.stop();
+  expect(existsSync(dirname(other.kubeconfig))).toBe(false);
 });
 
 test.concurrent.for([

@@ -10,8 +10,8 @@ import {
   configMap,
   deployment,
   manifest,
-  RBAC,
   namespace,
+  RBAC,
   secret,
   service,
   withMetadata,
@@ -69,7 +69,7 @@ test.for([
   ['the documented Role', '1h', Infinity],
   ['that Role without its watches, by checking each period', '1s', -1],
 ] as const)('a confined agent works with %s', async ([, syncPeriod, ruleCount], { newTenant }) => {
-  const tenant = await newTenant({ rules: EVERYTHING, sharded: true });
+  const tenant = await newTenant({ rules: EVERYTHING, shard: true });
   const agent = { namespace: tenant.namespace, name: 'agent' };
   const role = await documentedRole();
   await tenant.create(account('agent'));

@@ -1,9 +1,7 @@
 import { expect } from 'vitest';
 import type { Instance } from '../../../src/api/definition.ts';
 import { textAt } from '../../../src/api/json.ts';
-import { ANNOTATION, LABEL } from '../../../src/api/marks.ts';
-import type { KubeObject } from '../../../src/api/object.ts';
-import { startAgent } from '../../support/cluster.ts';
+import { ANNOTATION } from '../../../src/api/marks.ts';
 import {
   appBehind,
   conditionOn,
@@ -14,7 +12,7 @@ import {
   TestDefinition,
 } from '../../support/definitions.ts';
 import { eventually } from '../../support/eventually.ts';
-import { configMap, withMetadata } from '../../support/manifests.ts';
+import { configMap } from '../../support/manifests.ts';
 import { test } from '../../support/tenant.ts';
 
 test('a staged edit halts at the first failure, and the others keep the old template until it is fixed', async ({
@@ -85,48 +83,4 @@ test('a schema that stored instances do not fit is refused, unless that is overr
   );
   await definition.edit({ allowBreakingChanges: true });
   await eventually(async () => expect((await tenant.live(configMap('a'))).data).toMatchObject({ size: '1' }));
-});
-
-test('a restore in any order deletes nothing, and a deleted definition waits for its last instance', async ({
-  newTenant,
-}) => {
-  const tenant = await newTenant({ sharded: true });
-  const options = { args: ['--shard', tenant.namespace] };
-  const agent = await startAgent(options);
-  const definition = new TestDefinition(tenant, await tenant.repository('site'), { rollout: { maxConcurrent: 1 } });
-  await definition.repository.commit(SHOWS_VALUES);
-  await tenant.create(withMetadata(definition.manifest, { labels: { [LABEL.shard]: tenant.namespace } }));
-  await definition.is(READY);
-  const [a, b] = [await definition.ready('a', { host: 'a' }), await definition.ready('b', { host: 'b' })];
-  const deployed = (): Promise<unknown> => Promise.all(['a', 'b'].map((name) => tenant.live(configMap(name))));
-  const before = await deployed();
-  await agent.kill();
-
-  // The App of a comes back before its instance, and the instance b before its App, which never does.
-  const backup: KubeObject[] = [];
-  for (const object of [appBehind(b), appBehind(a), b, definition.manifest, a]) {
-    const { status: _status, metadata, ...content } = await tenant.live(object);
-    const { name, namespace, labels, annotations, finalizers } = metadata;
-    backup.push({ ...content, metadata: { name, namespace, labels, annotations, finalizers } });
-    await tenant.patch(object, { metadata: { finalizers: null } });
-    await tenant.delete(object);
-  }
-  await startAgent(options);
-  for (const object of backup.slice(1)) {
-    await tenant.create(object);
-    if (object.metadata.name !== 'b') await conditionOn(tenant, object, READY);
-  }
-  await conditionOn(tenant, b, READY);
-  expect(await deployed()).toEqual(before);
-
-  await tenant.delete(definition.manifest);
-  await definition.is({ type: 'Deleting', message: expect.stringMatching(/^2 instances remain/) as string });
-  await tenant.delete(a);
-  await tenant.patch(b, { spec: { host: 'still served' } });
-  await conditionOn(tenant, b, READY);
-  await definition.is({ type: 'Deleting', message: `1 instance remains: ${tenant.namespace}/b` });
-  await tenant.delete(b);
-  await Promise.all(
-    [definition.manifest, definition.crd, configMap('a'), configMap('b')].map((object) => tenant.gone(object)),
-  );
 });

@@ -9,7 +9,7 @@ const stage = (name: string, result = 'success'): string =>
   `towline_stage_duration_seconds_count{stage="${name}",result="${result}"}`;
 
 test('the metrics follow deploys, failures, drift and teardown', async ({ newTenant, startReplica }) => {
-  const tenant = await newTenant({ sharded: true });
+  const tenant = await newTenant({ shard: true });
   const agent = await startReplica(tenant.namespace);
   const ofApp = (metric: string, name: string): string =>
     `towline_app_${metric}{app_namespace="${tenant.namespace}",app_name="${name}"}`;

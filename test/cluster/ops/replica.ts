@@ -95,7 +95,7 @@ export const test = base.extend<{ startReplica: StartReplica }>({
       await system.create(binding(name, 'ClusterRole/towline', subject, 'ClusterRoleBinding'));
       await system.create(binding(name, 'Role/towline', subject));
       const args = ['--leader-elect', '--shard', shard, '--webhook-secret-file', secretFile];
-      const env = { NODE_OPTIONS: process.env.NODE_OPTIONS };
+      const env = { PATH: process.env.PATH, NODE_OPTIONS: process.env.NODE_OPTIONS };
       const { hostname, port } = new URL(apiServerAddress ? `https://${apiServerAddress}` : cluster.access.server);
       const address = { KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port };
       return startAgentProcess({ access: cluster.access, account: subject, args, env: { ...env, ...address } });

@@ -1,15 +1,17 @@
 import { expect } from 'vitest';
 import type { KubeObject } from '../../../src/api/object.ts';
+import { unrepeatable } from '../../support/charts.ts';
 import { cluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { configMap, manifest, RBAC } from '../../support/manifests.ts';
 import type { Tenant } from '../../support/tenant.ts';
 import type { TestApp } from '../../support/test-app.ts';
+import { writesOf } from '../../support/writes.ts';
 import { startLink } from './link.ts';
-import { holderOf, leaseOf, system, test as base, type Replica } from './replica.ts';
+import { test as base, holderOf, leaseOf, system, type Replica } from './replica.ts';
 
 const test = base.extend<{ own: Tenant }>({
-  own: async ({ newTenant }, use) => use(await newTenant({ sharded: true })),
+  own: async ({ newTenant }, use) => use(await newTenant({ shard: true })),
 });
 
 function version(number: number): KubeObject[] {
@@ -21,117 +23,106 @@ function objectsIn(writes: readonly string[]): string[] {
 }
 
 /** Once the Event is there, the leader has nothing left to write. */
-async function settledApp(tenant: Tenant): Promise<TestApp> {
-  const app = await tenant.deployed(version(1));
-  await app.event(/^Deployed/);
+async function settled(app: TestApp): Promise<TestApp> {
+  await app.event(new RegExp(`^Deployed: deployed ${app.revision}`));
   return app;
 }
 
-/** Drift and a new commit: all that would make a leader write. */
-async function giveWork(tenant: Tenant, app: TestApp): Promise<void> {
+let versions = 1;
+
+/** Drift and a new commit: all that would make a leader write. Returns when they were made. */
+async function giveWork(tenant: Tenant, app: TestApp): Promise<number> {
+  const since = Date.now();
   await tenant.delete(configMap('same'));
-  await app.push(version(2));
+  await app.push(version(++versions));
+  return since;
 }
 
 async function expectWorkDoneBy(leader: Replica, app: TestApp, since: number): Promise<void> {
   await leader.leading();
   await app.succeeded();
   expect(objectsIn(await leader.writes(since)).sort()).toEqual(['patch configmaps changing', 'patch configmaps same']);
+  await settled(app);
 }
 
-test.concurrent('a standby writes nothing, and takes over after a kill', async ({ own, startReplica }) => {
-  const leader = await (await startReplica(own.namespace)).leading();
-  const standby = await (await startReplica(own.namespace)).standingBy();
-  const app = await settledApp(own);
-  expect(await standby.writes()).toEqual([]);
+// Starting an agent is most of the cost, so in each test two replicas pass the Lease back and forth.
+test.concurrent(
+  'a leader that was paused, cut off or killed writes nothing, and the standby takes over',
+  async ({ own, startReplica, onTestFinished }) => {
+    const link = await startLink(cluster.access.server);
+    onTestFinished(() => link.close());
+    const first = await (await startReplica(own.namespace)).leading();
+    const second = await (await startReplica(own.namespace, { apiServerAddress: link.address })).standingBy();
+    const app = await settled(await own.deployed(version(1)));
+    expect(await second.writes()).toEqual([]);
 
-  await leader.process.kill();
-  await app.push(version(2));
-  await standby.leading();
-  await app.succeeded();
-  expect(objectsIn(await standby.writes())).toEqual(['patch configmaps changing']);
-  expect(await system.live(leaseOf(own.namespace))).toMatchObject({
-    spec: { leaseTransitions: 1, leaseDurationSeconds: 15 },
-  });
-});
+    process.kill(first.process.pid, 'SIGSTOP');
+    const paused = await giveWork(own, app);
+    await expectWorkDoneBy(second, app, paused);
+    // What its watches have saved up looks like drift from the first version.
+    process.kill(first.process.pid, 'SIGCONT');
+    await first.standingBy();
+    await app.barrier();
+    await settled(app);
+    expect(await first.writes(paused)).toEqual([]);
 
-test.concurrent('a clean stop gives up the Lease, so the standby need not wait', async ({ own, startReplica }) => {
-  const leader = await (await startReplica(own.namespace)).leading();
-  const standby = await (await startReplica(own.namespace)).standingBy();
-  const app = await settledApp(own);
-  const holder = await holderOf(own.namespace);
+    link.cut();
+    // It still reaches git, and so sets out to apply this.
+    const cut = await giveWork(own, app);
+    await expectWorkDoneBy(first, app, cut);
+    expect(await second.metrics()).toHaveProperty('towline_leader', 0);
+    link.mend();
+    await second.standingBy();
+    await app.barrier();
+    expect(await second.writes(cut)).toEqual([]);
 
-  expect(await leader.process.stop()).toBe(0);
-  expect(await holderOf(own.namespace)).not.toBe(holder);
-  await standby.leading();
-  await app.barrier();
-  expect(objectsIn(await standby.writes())).toEqual([]);
-  expect(await standby.process.stop()).toBe(0);
-  expect(await holderOf(own.namespace)).toBeUndefined();
-});
+    await first.process.kill();
+    await expectWorkDoneBy(second, app, await giveWork(own, app));
+    expect(await system.live(leaseOf(own.namespace))).toMatchObject({
+      spec: { leaseTransitions: 3, leaseDurationSeconds: 15 },
+    });
+  },
+  300_000,
+);
 
-test.concurrent('a leader whose Lease is taken stops writing until it has it back', async ({ own, startReplica }) => {
-  const leader = await (await startReplica(own.namespace)).leading();
-  const app = await settledApp(own);
+test.concurrent(
+  'a leader stops writing when its Lease is taken or cannot be renewed',
+  async ({ own, startReplica }) => {
+    const leader = await (await startReplica(own.namespace)).leading();
+    const app = await settled(await own.deployed(version(1)));
 
-  await system.patch(leaseOf(own.namespace), { spec: { holderIdentity: 'other', leaseDurationSeconds: 3600 } });
-  await leader.standingBy();
-  expect(leader.process.log()).toContain('"cause":"another agent holds it"');
-  const since = Date.now();
-  await giveWork(own, app);
-  for (let looks = 0; looks < 3; looks++) await leader.standingBy();
-  expect(await leader.writes(since)).toEqual([]);
+    await system.patch(leaseOf(own.namespace), { spec: { holderIdentity: 'other', leaseDurationSeconds: 3600 } });
+    await leader.standingBy();
+    expect(leader.process.log()).toContain('"cause":"another agent holds it"');
+    const taken = await giveWork(own, app);
+    for (let looks = 0; looks < 3; looks++) await leader.standingBy();
+    expect(await leader.writes(taken)).toEqual([]);
+    await system.patch(leaseOf(own.namespace), { spec: { holderIdentity: null } });
+    await expectWorkDoneBy(leader, app, taken);
 
-  await system.patch(leaseOf(own.namespace), { spec: { holderIdentity: null } });
-  await expectWorkDoneBy(leader, app, since);
-});
+    await system.delete(manifest(RBAC, 'RoleBinding', leader.name));
+    await eventually(() => expect(leader.process.log()).toContain('"cause":"it was not renewed in time"'));
+    const expired = await giveWork(own, app);
+    await expectWorkDoneBy(await startReplica(own.namespace), app, expired);
+    expect(await leader.writes(expired)).toEqual([]);
+  },
+);
 
-test.concurrent('a leader that may not renew its Lease stops writing', async ({ own, startReplica }) => {
-  const leader = await (await startReplica(own.namespace)).leading();
-  const standby = await startReplica(own.namespace);
-  const app = await settledApp(own);
+test.concurrent(
+  'a clean stop gives up the Lease, and the next leader changes no object and runs no hook',
+  async ({ own, startReplica }) => {
+    const leader = await (await startReplica(own.namespace)).leading();
+    const [standby, app] = await Promise.all([startReplica(own.namespace), own.deployed(unrepeatable('chart'))]);
+    await standby.standingBy();
+    const [holder, writes] = [await holderOf(own.namespace), await writesOf(own)];
 
-  await system.delete(manifest(RBAC, 'RoleBinding', leader.name));
-  await eventually(() => expect(leader.process.log()).toContain('"cause":"it was not renewed in time"'));
-  const since = Date.now();
-  await giveWork(own, app);
-  await expectWorkDoneBy(standby, app, since);
-  expect(await leader.writes(since)).toEqual([]);
-});
-
-test.concurrent('a leader that is cut off comes back as a standby', async ({ own, startReplica, onTestFinished }) => {
-  const link = await startLink(cluster.access.server);
-  onTestFinished(() => link.close());
-  const leader = await (await startReplica(own.namespace, { apiServerAddress: link.address })).leading();
-  const standby = await startReplica(own.namespace);
-  const app = await settledApp(own);
-
-  link.cut();
-  const since = Date.now();
-  // It still reaches git, and so sets out to apply this.
-  await giveWork(own, app);
-  await expectWorkDoneBy(standby, app, since);
-  expect(await leader.metrics()).toHaveProperty('towline_leader', 0);
-
-  link.mend();
-  await leader.standingBy();
-  await app.deploy(version(3));
-  expect(await leader.writes(since)).toEqual([]);
-});
-
-test.concurrent('a leader that wakes from a long pause writes nothing', async ({ own, startReplica }) => {
-  const leader = await (await startReplica(own.namespace)).leading();
-  const standby = await startReplica(own.namespace);
-  const app = await settledApp(own);
-
-  process.kill(leader.process.pid, 'SIGSTOP');
-  const since = Date.now();
-  await giveWork(own, app);
-  await expectWorkDoneBy(standby, app, since);
-
-  // What its watches have saved up looks like drift from the first version.
-  process.kill(leader.process.pid, 'SIGCONT');
-  await leader.standingBy();
-  await app.barrier();
-  expect(await leader.writes(since)).toEqual([]);
-});
+    expect(await leader.process.stop()).toBe(0);
+    expect(leader.process.log()).toMatch(/"msg":"stopped"}\n$/);
+    expect(await holderOf(own.namespace)).not.toBe(holder);
+    await standby.leading();
+    await app.barrier();
+    expect(await writesOf(own)).toEqual(writes);
+    expect(await standby.process.stop()).toBe(0);
+    expect(await holderOf(own.namespace)).toBeUndefined();
+  },
+);

@@ -3,7 +3,7 @@ import { LABEL } from '../../../src/api/marks.ts';
 import { eventually } from '../../support/eventually.ts';
 import { configMap, deployment, withMetadata } from '../../support/manifests.ts';
 import type { Tenant } from '../../support/tenant.ts';
-import { holderOf, test as base, type Replica } from './replica.ts';
+import { holderOf, test, type Replica } from './replica.ts';
 
 interface Shard {
   tenant: Tenant;
@@ -11,21 +11,11 @@ interface Shard {
   leader: Replica;
 }
 
-const test = base.extend<{ shards: [Shard, Shard] }>({
-  async shards({ newTenant, startReplica }, use) {
-    const start = async (): Promise<Shard> => {
-      const tenant = await newTenant({ sharded: true });
-      return { tenant, name: tenant.namespace, leader: await (await startReplica(tenant.namespace)).leading() };
-    };
-    await use(await Promise.all([start(), start()]));
-  },
-});
-
 async function appsOf({ leader }: Shard): Promise<string[]> {
   return Object.keys(await leader.metrics()).flatMap((series) => /^towline_app_ready.*="(.*)"/.exec(series)?.[1] ?? []);
 }
 
-test.concurrent('an App moves between shards without a write to its objects', async ({ shards: [blue, green] }) => {
+async function expectToMoveWithoutWrites(blue: Shard, green: Shard): Promise<void> {
   expect(await holderOf(blue.name)).not.toBe(await holderOf(green.name));
   const app = await blue.tenant.app([configMap('kept'), configMap('old'), deployment('web')]);
   await app.ready();
@@ -47,9 +37,9 @@ test.concurrent('an App moves between shards without a write to its objects', as
   await app.remove();
   expect(await blue.tenant.present(configMap('kept'), deployment('web'))).toEqual([]);
   expect(await blue.leader.writes(since)).toEqual([]);
-});
+}
 
-test.concurrent('dependencies and ownership hold across shards', async ({ shards: [blue, green] }) => {
+async function expectDependenciesAndOwnershipToHold(blue: Shard, green: Shard): Promise<void> {
   const dependsOn = [{ namespace: blue.name, name: 'database' }];
   const web = await green.tenant.app([configMap('web')], { name: 'web', dependsOn, syncPeriod: '1h' });
   const database = await blue.tenant.app([deployment('database', 'missing')], {
@@ -66,13 +56,11 @@ test.concurrent('dependencies and ownership hold across shards', async ({ shards
   expect(await rival.failed('OwnedByOtherApp')).toContain(`${blue.name}/database`);
   await rival.remove();
   expect((await blue.tenant.live(taken)).data).toEqual({ key: 'value' });
-});
+}
 
-test.concurrent('a webhook to any replica reaches every shard', async ({ shards, startReplica }) => {
-  const [blue, green] = shards;
-  const standby = await (await startReplica(blue.name)).standingBy();
+async function expectWebhooksToReachBoth(blue: Shard, green: Shard, standby: Replica): Promise<void> {
   const repository = await blue.tenant.repository('shared');
-  const apps = shards.flatMap(({ tenant }) =>
+  const apps = [blue, green].flatMap(({ tenant }) =>
     ['a', 'b'].map((name) => {
       const fetch = [{ git: { url: repository.url, subPath: name } }];
       return { tenant, app: tenant.handle(name, repository, { fetch, syncPeriod: '1h' }) };
@@ -95,4 +83,19 @@ test.concurrent('a webhook to any replica reaches every shard', async ({ shards,
     await allSucceeded();
   }
   expect(await standby.writes()).toEqual(Array.from({ length: 4 }, () => expect.stringMatching(/^patch apps /)));
+}
+
+// Starting the agents is most of the cost, so the three checks share them.
+test("Apps move between shards, depend on and collide with each other, and hear any replica's webhook", async ({
+  newTenant,
+  startReplica,
+}) => {
+  const startShard = async (): Promise<Shard> => {
+    const tenant = await newTenant({ shard: true });
+    return { tenant, name: tenant.namespace, leader: await (await startReplica(tenant.namespace)).leading() };
+  };
+  const [blue, green] = await Promise.all([startShard(), startShard()]);
+  await expectToMoveWithoutWrites(blue, green);
+  await expectDependenciesAndOwnershipToHold(blue, green);
+  await expectWebhooksToReachBoth(blue, green, await (await startReplica(blue.name)).standingBy());
 });

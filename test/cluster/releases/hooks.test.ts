@@ -53,15 +53,6 @@ describe.concurrent('a hook that is running', () => {
     expect(await liveVersion(tenant)).toBe('0');
   });
 
-  test('is awaited while its pod is Pending', async ({ tenant }) => {
-    const initContainers = [{ name: 'init', image: 'example.com/app:hang' }];
-    const template = { spec: { ...podSpec(), initContainers, restartPolicy: 'Never' } };
-    const app = await tenant.deployed([version('1')]);
-    await startMigration(tenant, app, job('migrate', '1', { template }), 'Pending');
-    await waitsForMigration(await app.push([version('3')]));
-    expect(await writesOf(tenant)).toEqual(['+map', '+migrate']);
-  });
-
   test('gives way at once if its image cannot be pulled', async ({ tenant }) => {
     const app = await tenant.deployed([version('1')]);
     await startMigration(tenant, app, job('migrate', 'missing'), 'Pending');
@@ -69,10 +60,15 @@ describe.concurrent('a hook that is running', () => {
     expect(await liveVersion(tenant)).toBe('3');
   });
 
-  test('gives way at the timeout', async ({ tenant }) => {
-    const app = await tenant.deployed([version('1')], { apply: { timeout: '4s' } });
-    await startMigration(tenant, app, job('migrate', 'hang'), 'Running');
-    await app.deploy([version('3')]);
+  test('is awaited while its pod is Pending, until the timeout', async ({ tenant }) => {
+    const initContainers = [{ name: 'init', image: 'example.com/app:hang' }];
+    const template = { spec: { ...podSpec(), initContainers, restartPolicy: 'Never' } };
+    const app = await tenant.deployed([version('1')]);
+    await startMigration(tenant, app, job('migrate', '1', { template }), 'Pending');
+    await waitsForMigration(await app.push([version('3')]));
+    expect(await writesOf(tenant)).toEqual(['+map', '+migrate']);
+
+    await (await app.change({ deploy: [{ apply: { timeout: '4s' } }] })).succeeded();
     expect(await liveVersion(tenant)).toBe('3');
   });
 });
@@ -108,19 +104,16 @@ describe.concurrent('a Helm hook', () => {
     expect(await writesOf(tenant)).toEqual(['+migrate', '+map', '-migrate', '+migrate', '~map']);
   });
 
-  test('that is a claim or a Deployment is not awaited', async ({ tenant }) => {
-    const hooks = [claim('unbound'), deployment('unavailable', 'missing')].map((one) => helmHook(one, 'pre-install'));
-    await tenant.deployed([version('1'), ...hooks]);
-    expect(await tenant.present(...hooks, version('1'))).toEqual(['unbound', 'unavailable', 'map']);
-  });
-
-  test('that is a Pod is awaited', async ({ tenant }) => {
+  test('is awaited if it is a Pod, but not if it is a claim or a Deployment', async ({ tenant }) => {
     const pod = manifest('v1', 'Pod', 'check', { spec: { ...podSpec('hang'), restartPolicy: 'Never' } });
-    const app = await tenant.app([version('1'), helmHook(pod, 'pre-install')]);
+    const hooks = [claim('unbound'), deployment('unavailable', 'missing'), pod].map((one) =>
+      helmHook(one, 'pre-install'),
+    );
+    const app = await tenant.app([version('1'), ...hooks]);
     await app.describes(/Pod \S*check/);
     expect(await liveVersion(tenant)).toBeUndefined();
     await tenant.patch(pod, { metadata: { annotations: { 'towline.dev/stand-in': 'ok' } } });
     await app.succeeded();
-    expect(await liveVersion(tenant)).toBe('1');
+    expect(await tenant.present(...hooks, version('1'))).toEqual(['unbound', 'unavailable', 'check', 'map']);
   });
 });

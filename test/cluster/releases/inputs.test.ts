@@ -27,7 +27,7 @@ exec '${findProgram('helm', pathFolders(process.env))}' "$@"
 
 describe.concurrent('the inputs of a render', () => {
   test('a commit elsewhere in the repository does not abort a slow render', async ({ newTenant }) => {
-    const [tenant, folder] = [await newTenant({ sharded: true }), temporaryFolder()];
+    const [tenant, folder] = [await newTenant({ shard: true }), temporaryFolder()];
     await writeFile(join(folder, 'helm'), slowHelm(folder), { mode: 0o755 });
     await startAgent({ args: ['--shard', tenant.namespace], env: { PATH: folder + delimiter + process.env.PATH } });
     const pidsIn = async (file: string): Promise<string[]> =>

@@ -30,30 +30,20 @@ describe.concurrent('what a release prunes', () => {
     expect(await tenant.present(...secrets)).toEqual([]);
   });
 
-  test('an object is pruned once the chart no longer looks it up', async ({ tenant }) => {
-    const guarded = unlessFound(secret('login'));
-    const app = await tenant.deployed(chartOf([version('1'), guarded]));
-    await app.deploy(chartOf([version('2'), guarded]));
-    expect(await tenant.present(secret('login'))).toEqual(['login']);
-    await app.deploy(chartOf([version('3')]));
-    expect(await tenant.present(secret('login'))).toEqual([]);
-  });
-
-  test('a lookup that lists protects nothing', async ({ tenant }) => {
+  test("a list protects nothing, a lookup by name only while it lasts, and a hook's object until teardown", async ({
+    tenant,
+  }) => {
     const listing = onlyIf('(lookup "v1" "ConfigMap" .Release.Namespace "").items', configMap('listed'));
+    const [login, hook] = [secret('login'), helmHook(secret('certificate'), 'pre-install')];
+    const all = [configMap('listed'), configMap('old'), login, hook];
     await tenant.create(configMap('foreign'));
-    const app = await tenant.deployed(chartOf([listing, configMap('old')]));
+    const app = await tenant.deployed(chartOf([listing, configMap('old'), unlessFound(login), hook]));
+    await app.deploy(chartOf([listing, unlessFound(login)]));
+    expect(await tenant.present(...all)).toEqual(['listed', 'login', 'certificate']);
     await app.deploy(chartOf([listing]));
-    expect(await tenant.present(configMap('listed'), configMap('old'))).toEqual(['listed']);
-  });
-
-  test("a Helm hook's object stays when a later render omits it, and goes at teardown", async ({ tenant }) => {
-    const hook = helmHook(secret('certificate'), 'pre-install');
-    const app = await tenant.deployed(chartOf([version('1'), hook]));
-    await app.deploy(chartOf([version('2')]));
-    expect(await tenant.present(hook)).toEqual(['certificate']);
+    expect(await tenant.present(...all)).toEqual(['listed', 'certificate']);
     await app.remove();
-    expect(await tenant.present(hook)).toEqual([]);
+    expect(await tenant.present(...all)).toEqual([]);
   });
 
   test('a commit with too many namespaces to record is refused before any write, and a fix deploys', async ({

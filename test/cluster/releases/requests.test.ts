@@ -1,8 +1,8 @@
-import { describe, expect } from 'vitest';
+import { expect } from 'vitest';
 import type { KubeObject } from '../../../src/api/object.ts';
 import type { AppStatus, PlanStatus } from '../../../src/api/status.ts';
-import { annotated, configMap, job } from '../../support/manifests.ts';
-import { ask, CLOSED, heldAt, liveVersion, pendingOn, version } from '../../support/steering.ts';
+import { annotated, job } from '../../support/manifests.ts';
+import { ask, heldAt, liveVersion, version } from '../../support/steering.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
 import { filesOf, type TestApp } from '../../support/test-app.ts';
 import { writesOf } from '../../support/writes.ts';
@@ -31,23 +31,10 @@ test.concurrent('a plan that is asked for while another runs is Pending, and sta
   expect(await writesOf(tenant)).toEqual(['+map', '+dump', '+load']);
 });
 
-describe.concurrent('an earlier value of a request annotation that comes back', () => {
-  test('of sync does not open the windows again', async ({ tenant }) => {
-    const app = await tenant.app([version('1')], { windows: CLOSED });
-    await pendingOn(app, 'OutsideWindow');
-    await ask(tenant, app, 'sync', 'force/a');
-    await app.succeeded();
-    await pendingOn(await app.push([version('2')]), 'OutsideWindow');
-    await ask(tenant, app, 'sync', 'force/b');
-    await app.succeeded();
-    await pendingOn(await app.push([version('3')]), 'OutsideWindow');
-
-    await ask(tenant, app, 'sync', 'force/a');
-    const { pending } = await ask(tenant, app, 'sync', 'afterwards');
-    expect([pending?.revision, await liveVersion(tenant)]).toEqual([app.revision, '2']);
-  });
-
-  test('of rollback does not roll back again', async ({ tenant }) => {
+// decide.test.ts has a row for each kind of request.
+test.concurrent(
+  'an earlier value of a request annotation that comes back is not answered again',
+  async ({ tenant }) => {
     const app = await tenant.deployed([version('1')]);
     const first = app.revision;
     await app.deploy([version('2')]);
@@ -59,51 +46,8 @@ describe.concurrent('an earlier value of a request annotation that comes back', 
     await ask(tenant, app, 'rollback', '1/a');
     expect(await ask(tenant, app, 'sync', 'afterwards')).toMatchObject({ hold: { rollbackTo: 2 }, history });
     expect(await liveVersion(tenant)).toBe('2');
-  });
-
-  test('of resume does not end a later hold', async ({ tenant }) => {
-    const app = await tenant.deployed([version('1')]);
-    const first = app.revision;
-    await app.deploy([version('2')]);
-    await ask(tenant, app, 'resume', 'a');
-    await ask(tenant, app, 'resume', 'b');
-    await ask(tenant, app, 'rollback', '1/a');
-    await heldAt(app, first);
-
-    await ask(tenant, app, 'resume', 'a');
-    const { hold } = await ask(tenant, app, 'sync', 'afterwards');
-    expect([hold?.revision, await liveVersion(tenant)]).toEqual([first, '1']);
-  });
-
-  test('of run does not run the plan again', async ({ tenant }) => {
-    const app = await tenant.deployed([version('1'), step(configMap('dump'), 'backup')]);
-    for (const id of ['backup/1', 'backup/2']) {
-      await askToRun(tenant, app, id);
-      await planIs(app, id, 'Succeeded');
-    }
-    const writes = await writesOf(tenant);
-
-    await askToRun(tenant, app, 'backup/1');
-    await ask(tenant, app, 'sync', 'afterwards');
-    await app.barrier();
-    expect(await writesOf(tenant)).toEqual(writes);
-  });
-
-  test('of approve counts again when the change that it names waits again', async ({ tenant }) => {
-    const app = await tenant.app([version('1')], { approval: 'manual' });
-    const approveWhatWaits = async (): Promise<string> => {
-      const { id = '' } = (await pendingOn(app, 'AwaitingApproval')).pending ?? {};
-      await ask(tenant, app, 'approve', id);
-      await app.succeeded();
-      return id;
-    };
-    const first = await approveWhatWaits();
-    await app.push([version('2')]);
-    await approveWhatWaits();
-    await app.push([version('1')]);
-    expect([await approveWhatWaits(), await liveVersion(tenant)]).toEqual([first, '1']);
-  });
-});
+  },
+);
 
 test.concurrent('a paused App claims nothing about a new ref until it is resumed', async ({ tenant }) => {
   const app = await tenant.deployed([version('1')]);

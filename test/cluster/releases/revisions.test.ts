@@ -11,8 +11,12 @@ import { actionsOf, changedLinesOf, diff } from '../preview/rig.ts';
 
 describe.concurrent('what a chart sees of its release', () => {
   test('the first release is an install, and the next commit is an upgrade at revision 2', async ({ tenant }) => {
+    // A Namespace or a CRD that exists does not make the first release an upgrade.
+    const existing = [namespace(`${tenant.namespace}-more`), widgetCrd(tenant.group)];
+    for (const object of existing) await tenant.create(object);
     const chart = (tag: string): Record<string, string> =>
       chartOf([
+        ...existing,
         releaseInfo(),
         onlyIf('.Release.IsInstall', kept(secret('login', { password: RANDOM }))),
         onlyIf('.Release.IsUpgrade', helmHook(job('migrate'), 'pre-upgrade')),
@@ -30,30 +34,12 @@ describe.concurrent('what a chart sees of its release', () => {
     expect((await tenant.get(secret('login')))?.data).toEqual(password);
   });
 
-  test('after a failed first install the next release is an install, at a higher revision', async ({ tenant }) => {
-    const hooks = [helmHook(configMap('installing'), 'post-install'), helmHook(configMap('upgrading'), 'post-upgrade')];
-    const app = await tenant.app(chartOf([releaseInfo(), ...hooks, configMap('bad', { 'no spaces': '' })]));
-    await app.failed('InvalidObject');
-    await expectRelease(tenant, 'install', 1);
-
-    await app.deploy(chartOf([releaseInfo(), ...hooks]));
-    await expectRelease(tenant, 'install', 2);
-    expect(await tenant.present(...hooks)).toEqual(['installing']);
-  });
-
   test('a first release that takes over an object is an upgrade at revision 2', async ({ tenant }) => {
     await tenant.create(version('by hand'));
     const hooks = [helmHook(configMap('installing'), 'pre-install'), helmHook(configMap('upgrading'), 'pre-upgrade')];
     const { history } = await (await tenant.app(chartOf([releaseInfo(), version('1'), ...hooks]))).succeeded();
     await expectRelease(tenant, 'upgrade', 2);
     expect([await tenant.present(...hooks), history?.length]).toEqual([['upgrading'], 1]);
-  });
-
-  test('a Namespace or a CRD that exists does not make the first release an upgrade', async ({ tenant }) => {
-    const existing = [namespace(`${tenant.namespace}-more`), widgetCrd(tenant.group)];
-    for (const object of existing) await tenant.create(object);
-    await tenant.deployed(chartOf([releaseInfo(), ...existing]));
-    await expectRelease(tenant, 'install', 1);
   });
 
   test('a first release that adopts a Helm release goes on from its revision', async ({ tenant }) => {
@@ -90,14 +76,26 @@ describe.concurrent('only a change starts a release', () => {
     helmHook(configMap('hook'), 'pre-install,pre-upgrade'),
   ];
 
-  test('a README commit changes no object, and leaves the next revision at 2', async ({ tenant }) => {
+  test('a README commit changes no object and no diff, and leaves the next revision at 2', async ({ tenant }) => {
     const app = await tenant.deployed(chartOf(CHANGING));
     const [versions, writes] = [await resourceVersionsOf(tenant), await writesOf(tenant)];
     const { history } = await app.deploy({ 'README.md': 'A chart.' });
     expect(await writesOf(tenant)).toEqual(writes);
     expect([await resourceVersionsOf(tenant), history?.length]).toEqual([versions, 1]);
+    expect((await diff(tenant, ['app'], 0)).changed).toBe(false);
 
-    await app.deploy(chartOf([...CHANGING, version('2')]));
+    const changed = chartOf([
+      ...CHANGING,
+      version('2'),
+      onlyIf('.Release.IsUpgrade', helmHook(job('migrate'), 'pre-upgrade')),
+    ]);
+    await app.repository.commit(changed, { branch: 'next' });
+    const next = await diff(tenant, ['app', '--ref', 'next'], 1);
+    expect(actionsOf(next)).toMatchObject({ release: 'change', map: 'create', migrate: 'hook' });
+    expect(changedLinesOf(next, 'release').map((line) => line.replace(/["']/g, ''))).toEqual(
+      expect.arrayContaining(['+isInstall: false', '+isUpgrade: true', '+revision: 2']),
+    );
+    await app.deploy(changed);
     await expectRelease(tenant, 'upgrade', 2);
   });
 
@@ -114,18 +112,6 @@ describe.concurrent('only a change starts a release', () => {
     expect((await indifferent.succeeded()).history).toHaveLength(1);
     expect((await writesOf(tenant)).slice(writes.length)).toEqual(['~asking']);
     await expectRelease(tenant, 'upgrade', 2, 'asking');
-  });
-
-  test('diff shows no change when nothing changed, and otherwise the next release', async ({ tenant }) => {
-    const app = await tenant.deployed(chartOf(CHANGING));
-    const migrate = onlyIf('.Release.IsUpgrade', helmHook(job('migrate'), 'pre-upgrade'));
-    await app.repository.commit(chartOf([...CHANGING, version('2'), migrate]), { branch: 'next' });
-    const [same, next] = await Promise.all([diff(tenant, ['app'], 0), diff(tenant, ['app', '--ref', 'next'], 1)]);
-    expect(same.changed).toBe(false);
-    expect(actionsOf(next)).toMatchObject({ release: 'change', map: 'create', migrate: 'hook' });
-    expect(changedLinesOf(next, 'release').map((line) => line.replace(/["']/g, ''))).toEqual(
-      expect.arrayContaining(['+isInstall: false', '+isUpgrade: true', '+revision: 2']),
-    );
   });
 });
 

@@ -16,7 +16,7 @@ import { connectionOf } from '../../../src/sandbox/control-plane/access.ts';
 import { startApiProxy } from '../../support/api-proxy.ts';
 import { admin, cluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import { widget, widgetCrd } from '../../support/manifests.ts';
+import { configMap, widget, widgetCrd } from '../../support/manifests.ts';
 import { test } from '../../support/tenant.ts';
 import { onTestFinished } from '../../support/test-end.ts';
 
@@ -66,6 +66,14 @@ describe.each(['4', '3'])('helm %s', (major) => {
       signal: new AbortController().signal,
     });
   }
+
+  test("a chart sees the cluster's version, its APIs and its objects", async ({ tenant }) => {
+    await tenant.create(configMap('found', { key: 'looked up' }));
+    const { gitVersion } = await admin.request<{ gitVersion: string }>({ method: 'GET', path: '/version' });
+    const found = `(lookup "v1" "ConfigMap" "${tenant.namespace}" "found").data.key`;
+    const asked = ['.Capabilities.KubeVersion.Version', has('"policy/v1"'), has('"policy/v1beta1"'), found];
+    expect(outOf(await render(admin, asked))).toEqual([gitVersion, true, false, 'looked up']);
+  });
 
   test("the kinds in a chart's crds/ are served and empty before they are applied, as after", async ({ tenant }) => {
     const { group, namespace } = tenant;

@@ -1,10 +1,8 @@
-import { delimiter } from 'node:path';
-import { expect, inject } from 'vitest';
-import { textAt } from '../../../src/api/json.ts';
+import { expect } from 'vitest';
 import { recordOf } from '../../../src/api/record.ts';
-import { auditedRequests, sharedAgentLog, startAgent } from '../../support/cluster.ts';
+import { auditedRequests, sharedAgentLog } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import { configMap, secret, widget, widgetCrd } from '../../support/manifests.ts';
+import { configMap, secret, widgetCrd } from '../../support/manifests.ts';
 import { test } from '../../support/tenant.ts';
 
 const chart = (template: string, more: Record<string, string> = {}): Record<string, string> => ({
@@ -13,58 +11,6 @@ const chart = (template: string, more: Record<string, string> = {}): Record<stri
   ...more,
 });
 const showing = (data: string): string => `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: out}\ndata: { ${data} }\n`;
-
-const KEEPS_PASSWORD = `
-{{- $old := lookup "v1" "Secret" .Release.Namespace "login" }}
-apiVersion: v1
-kind: Secret
-metadata: {name: login}
-data:
-  password: {{ dig "data" "password" (randAlphaNum 24 | b64enc) $old }}
----
-${showing(`
-  version: "{{ .Capabilities.KubeVersion.Major }}.{{ .Capabilities.KubeVersion.Minor }}",
-  served: "{{ .Capabilities.APIVersions.Has "policy/v1" }}",
-  gone: "{{ .Capabilities.APIVersions.Has "policy/v1beta1" }}",
-  widgets: "{{ .Capabilities.APIVersions.Has (print .Values.group "/v1/Widget") }}"`)}`;
-
-test.for(['4', '3'])(
-  'helm %s sees the real cluster, and keeps a password across commits, new CRDs and a restart',
-  async (major, { newTenant }) => {
-    const tenant = await newTenant({ sharded: true });
-    const PATH = [major === '3' ? inject('helm3') : [], process.env.PATH].flat().join(delimiter);
-    const options = { args: ['--shard', tenant.namespace], env: { PATH } };
-    const agent = await startAgent(options);
-    const app = await tenant.deployed(chart(KEEPS_PASSWORD), { values: { group: tenant.group }, syncPeriod: '1s' });
-    const { data: password } = await tenant.live(secret('login'));
-    const { gitVersion } = await tenant.client.request<{ gitVersion: string }>({ method: 'GET', path: '/version' });
-    const version = /\d+\.\d+/.exec(gitVersion)?.[0];
-    expect((await tenant.live(configMap('out'))).data).toEqual({
-      version,
-      served: 'true',
-      gone: 'false',
-      widgets: 'false',
-    });
-
-    // The kind and its CRD come in one commit, so helm renders a kind that the cluster does not know.
-    const kinds = {
-      'crds/a.json': JSON.stringify(widgetCrd(tenant.group)),
-      'templates/b.yaml': JSON.stringify(widget(tenant.group, 'w')),
-    };
-    await app.push(kinds);
-    await eventually(async () => expect(textAt(await tenant.live(configMap('out')), 'data', 'widgets')).toBe('true'));
-    const { appliedDigest, history } = await app.succeeded();
-
-    await agent.kill();
-    await tenant.create(widgetCrd(`other.${tenant.group}`));
-    await tenant.delete(configMap('out'));
-    await startAgent(options);
-    await tenant.live(configMap('out'));
-    expect(await app.succeeded()).toMatchObject({ appliedDigest, history });
-    expect((await tenant.live(secret('login'))).data).toEqual(password);
-    expect((await app.events()).join()).not.toContain('RenderNotRepeatable');
-  },
-);
 
 test.concurrent(
   'a render that cannot be repeated gets a warning, and a new CRD does not repeat it',

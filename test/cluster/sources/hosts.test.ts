@@ -20,7 +20,7 @@ function kubeconfigFor(cluster: JsonMap): string {
 test("the agent's rules hold for sources, other clusters and notifications, by name and by address", async ({
   newTenant,
 }) => {
-  const tenant = await newTenant({ sharded: true });
+  const tenant = await newTenant({ shard: true });
   const rules = ['--deny-host', '127.0.0.0/8', '--deny-host', '::1', '--allow-host', 'localhost'];
   await startAgent({ args: ['--shard', tenant.namespace, ...rules] });
   let connections = 0;

@@ -22,16 +22,12 @@ describe.concurrent('gates', () => {
     await ask(tenant, app, 'sync', 'force/a');
     expect((await app.succeeded()).pending).toBeUndefined();
     await pendingOn(await app.push([version('3')]), 'OutsideWindow');
-    expect(await liveVersion(tenant)).toBe('2');
-    await (await app.change({ windows: [{ kind: 'allow', cron: '* * * * *' }] })).succeeded();
-  });
-
-  test('a window that makes no sense fails the App at once, and lets nothing through', async ({ tenant }) => {
-    const app = await tenant.app([version('1')], { windows: [{ ...CLOSED[0], timeZone: 'Mars/Olympus' }] });
+    await app.change({ windows: [{ ...CLOSED[0], timeZone: 'Mars/Olympus' }] });
     expect(await app.failed('InvalidWindow', 'any')).toMatch(
       'spec.windows[0].timeZone: there is no time zone Mars/Olympus',
     );
-    expect(await liveVersion(tenant)).toBeUndefined();
+    expect(await liveVersion(tenant)).toBe('2');
+    await (await app.change({ windows: [{ kind: 'allow', cron: '* * * * *' }] })).succeeded();
   });
 
   test('an approval releases that change and no later one, and the summary shows no value', async ({ tenant }) => {

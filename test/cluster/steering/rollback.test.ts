@@ -2,19 +2,10 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { describe, expect } from 'vitest';
 import type { KubeObject } from '../../../src/api/object.ts';
 import { readRender } from '../../../src/app/storage/stored-render.ts';
-import { admin, auditedRequests, startAgent } from '../../support/cluster.ts';
+import { admin } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { annotated, claim, configMap, deployment, job, manifest, secret } from '../../support/manifests.ts';
-import {
-  ask,
-  CLOSED,
-  expectMendedTo,
-  heldAt,
-  liveVersion,
-  pendingOn,
-  storedRenders,
-  version,
-} from '../../support/steering.ts';
+import { ask, expectMendedTo, heldAt, liveVersion, pendingOn, storedRenders, version } from '../../support/steering.ts';
 import { test } from '../../support/tenant.ts';
 import { filesOf } from '../../support/test-app.ts';
 
@@ -191,71 +182,4 @@ describe.concurrent('stored renders', () => {
     await heldAt(app, first);
     for (const { metadata, data } of large) expect((await tenant.live(configMap(metadata.name))).data).toEqual(data);
   });
-
-  test('that a quota refuses do not stop the deploy', async ({ tenant }) => {
-    const quota = await tenant.create(manifest('v1', 'ResourceQuota', 'none', { spec: { hard: { secrets: '0' } } }));
-    await eventually(async () => expect((await tenant.live(quota)).status).toHaveProperty('used'));
-    const app = await tenant.deployed([version('1')]);
-    await app.event(/^RenderNotStored: .*quota/);
-    expect((await ask(tenant, app, 'rollback', '1/a')).requests?.refusal).toBe('no render is stored for deploy 1');
-  });
-});
-
-test('holds and gates outlast a restart, and a render costs one request', async ({ newTenant }) => {
-  const tenant = await newTenant({ sharded: true });
-  const args = ['--shard', tenant.namespace];
-  const agent = await startAgent({ args });
-  const deployed = (name: string, spec = {}): ReturnType<typeof tenant.deployed> =>
-    tenant.deployed([version('1', name)], { name, ...spec });
-  const [plain, held, undone, closed] = await Promise.all([
-    deployed('plain'),
-    deployed('held'),
-    deployed('undone', UNDOING),
-    deployed('closed'),
-  ]);
-  const requests = async (): Promise<string[]> =>
-    (await auditedRequests(tenant.namespace))
-      .filter(
-        ({ user, objectRef }) =>
-          objectRef?.namespace === tenant.namespace &&
-          objectRef.resource === 'secrets' &&
-          user.username.endsWith(':towline'),
-      )
-      .map(({ verb }) => verb);
-  expect(await requests()).toEqual(['create', 'create', 'create', 'create']);
-
-  const first = held.revision;
-  await Promise.all([
-    held
-      .deploy([version('2', 'held')])
-      .then(() => ask(tenant, held, 'rollback', '1/a'))
-      .then(() => heldAt(held, first)),
-    undone.push([configMap('undone', { 'no key': '' })]).then(() => undone.failed('RolledBack', 'any')),
-    closed
-      .change({ windows: CLOSED })
-      .then(() => closed.succeeded())
-      .then(() => closed.push([version('2', 'closed')]))
-      .then(() => pendingOn(closed, 'OutsideWindow')),
-  ]);
-  await agent.stop();
-  const before = await requests();
-  const apps = [plain, held, undone, closed];
-  const histories = (): Promise<unknown[]> => Promise.all(apps.map(async (app) => (await app.get()).status?.history));
-  const earlier = await histories();
-
-  await startAgent({ args });
-  await Promise.all(apps.map(({ manifest: { metadata } }) => expectMendedTo(tenant, '1', metadata.name)));
-  await Promise.all([
-    plain.barrier(),
-    heldAt(held, first),
-    undone.failed('RolledBack', 'any'),
-    pendingOn(closed, 'OutsideWindow'),
-  ]);
-  expect(await histories()).toEqual(earlier);
-  // Each App reads its stored render once.
-  expect((await requests()).slice(before.length)).toEqual(['get', 'get', 'get', 'get']);
-
-  await ask(tenant, held, 'resume', 'a');
-  await held.succeeded();
-  expect(await liveVersion(tenant, 'held')).toBe('2');
 });

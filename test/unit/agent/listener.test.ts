@@ -134,6 +134,20 @@ test("agrees with the published signature of Standard Webhooks, which GitLab's s
   expect(await post({ ...headers, 'webhook-timestamp': '1614265331' }, body)).toBe(401);
 });
 
+test("a push with GitLab's signing token names its repository", async () => {
+  const { post, pushes } = await endpoint(() => Promise.resolve(`whsec_${btoa(SECRET)}`));
+  const signedWith = (key: string): Headers => ({
+    'x-gitlab-event': 'Push Hook',
+    'webhook-id': '7',
+    'webhook-timestamp': '1700000000',
+    'webhook-signature': `v1,${createHmac('sha256', key).update(`7.1700000000.${GITLAB_PUSH}`).digest('base64')}`,
+  });
+  expect([await post(signedWith('other'), GITLAB_PUSH), await post(signedWith(SECRET), GITLAB_PUSH)]).toEqual([
+    401, 202,
+  ]);
+  expect(pushes).toEqual([[HTTPS, SSH]]);
+});
+
 test.each(['whsec_', 'secret'])('the secret %j is no empty signing key', async (secret) => {
   const { post } = await endpoint(() => Promise.resolve(secret));
   const signature = createHmac('sha256', '').update(`..${GITLAB_PUSH}`).digest('base64');

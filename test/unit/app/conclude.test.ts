@@ -104,6 +104,8 @@ test.for<[string, Partial<Deploy>, ApplyResult, Partial<Facts>, JsonMap, rollsBa
   ['a failed object, without the option', { phase: 'Failed' }, CRASHED, {}, {}, false],
   ['a failure whose hooks have not started', {}, CRASHED, {}, UNDOING, false],
   ['a failure during an outage', { phase: 'Failed' }, CRASHED, OUTAGE, UNDOING, true],
+  ['a wave that hangs during an outage', { phase: 'Failed' }, WAITING, { ...OUTAGE, ...LATE }, UNDOING, true],
+  ['a prune that waits out an outage', {}, PRUNE_LEFT, { ...OUTAGE, ...LATE }, UNDOING, false],
   ['a fault that may pass', { phase: 'Failed' }, failing('apply', 'ApiServerError'), {}, UNDOING, false],
   ['a fault that has not passed', { phase: 'Failed' }, failing('apply', 'ApiServerError'), LATE, UNDOING, true],
   ['a failed prune', { phase: 'Failed' }, failing('prune', 'Denied'), LATE, UNDOING, false],

@@ -195,6 +195,12 @@ describe('a request whose value comes back', () => {
     expect(effectsOf(afterAnother(name, value, before))).toEqual([]);
   });
 
+  test('counts again if it approves a change that waits again', () => {
+    const approve = (state: ReleaseState, name: string): Decision =>
+      decideOn(state, { newest: candidate(name), with: { approval: 'manual' }, requests: { approve: `id-${name}` } });
+    expect(approve(approve(approve({}, 'a').state, 'b').state, 'a').starts).toBe('release');
+  });
+
   test(`is remembered for ${MAX_ANSWERS} values`, () => {
     const values = Array.from({ length: MAX_ANSWERS + 1 }, (_, index) => `${index}`);
     const state = values.reduce<ReleaseState>((known, value) => withAnswer(known, 'sync', value), {});

@@ -3,7 +3,7 @@ import { towline } from '../../support/commands.ts';
 import { chart } from '../render/engines.ts';
 import { configMap, folderWith } from '../render/rig.ts';
 
-describe.concurrent('render --release-revision', () => {
+describe('render --release-revision', () => {
   const template = configMap('r-{{ .Release.Revision }}-{{ .Release.IsInstall }}-{{ .Release.IsUpgrade }}');
 
   test.for<[string[], string]>([

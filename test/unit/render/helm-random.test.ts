@@ -1,19 +1,33 @@
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import type { JsonMap } from '../../../src/api/json.ts';
 import { describeVarying, isSameRender, withoutVarying } from '../../../src/render/differences.ts';
 import type { Rendered } from '../../../src/render/renderer.ts';
 import { chart, HELMS } from './engines.ts';
-import { HEAD, render, requestFor, type Files } from './rig.ts';
+import { HEAD, render, renderer, requestFor, type Files } from './rig.ts';
 
 interface Version {
-  /** A pipeline, whose result becomes the field `out`. */
-  out: string;
+  /** A pipeline, whose result becomes the field `out`. Several give an object each. */
+  out: string | string[];
   files?: Files;
   values?: JsonMap;
 }
 
-const filesOf = ({ out, files }: Version): Files =>
-  chart({ 'templates/a.yaml': `${HEAD}out: {{ ${out} | quote }}\n`, 'values.yaml': 'a: one', ...files });
+function filesOf({ out, files }: Version): Files {
+  const documents = [out].flat().map((pipeline) => `${HEAD}out: {{ ${pipeline} | quote }}\n`);
+  return chart({ 'templates/a.yaml': documents.join('---\n'), 'values.yaml': 'a: one', ...files });
+}
+
+/** Through JSON, as the agent stores it. */
+async function renderOf(version: Version, helm = renderer): Promise<Rendered> {
+  const rendered = await helm.render(await requestFor(filesOf(version), { values: version.values }));
+  return JSON.parse(JSON.stringify(rendered)) as Rendered;
+}
+
+function expectSame(before: Rendered, after: Rendered): void {
+  expect(isSameRender(before, after)).toBe(true);
+  expect(isSameRender({ objects: before.objects }, after)).toBe(true);
+  expect(withoutVarying(after)).toEqual(withoutVarying(before));
+}
 
 const COSMETIC: Files = {
   'README.md': 'Now with more words',
@@ -33,31 +47,55 @@ const TPL = { values: { text: '{{ .Values.a }}{{ randAlphaNum 8 }}' } };
 /** Stubs cannot stand in for a certificate that is parsed. */
 const PARSED = '$ca := genCA "ca" 1 }}{{ (buildCustomCert (b64enc $ca.Cert) (b64enc $ca.Key)).Cert';
 
+/** Pipelines with a random result, and whether `.Values.a` goes into it. */
+const PIPELINES: Record<string, boolean> = {
+  'randAlphaNum 20': false,
+  '20 | randAlphaNum | b64enc': false,
+  'randBytes 9': false,
+  'randInt 0 999999999': false,
+  uuidv4: false,
+  now: false,
+  'now.Unix': false,
+  'date "2006-01-02" now': false,
+  '(genCA "ca" 1).Key': false,
+  'print .Values.a (randAlphaNum 20)': true,
+  'printf "%s:%s@db" (randAlphaNum 20) .Values.a | b64enc': true,
+  'print .Values.a uuidv4 | sha256sum': true,
+  'htpasswd "me" .Values.a': true,
+  '.Values.a | bcrypt': true,
+  [CERT]: true,
+};
+
+test.for(HELMS)('under %s, a random field differs exactly if a value that goes into it does', async ([, helm]) => {
+  const out = Object.keys(PIPELINES);
+  const before = await renderOf({ out }, helm);
+  expect(before.varying).toEqual(out.map((_, index) => ({ index, path: ['out'] })));
+  expectSame(before, await renderOf({ out, files: COSMETIC }, helm));
+  expectSame(before, await renderOf({ out, ...UNUSED }, helm));
+
+  const after = await renderOf({ out, ...CHANGED }, helm);
+  const differsIn = (index: number): boolean => {
+    const objects = before.objects.toSpliced(index, 1, ...after.objects.slice(index, index + 1));
+    return !isSameRender(before, { ...after, objects });
+  };
+  expect(Object.fromEntries(out.map((pipeline, index) => [pipeline, differsIn(index)]))).toEqual(PIPELINES);
+});
+
 type Row = [name: string, before: Version, change: Partial<Version>];
 
-const SAME: Row[] = [
-  ...['randAlphaNum 20', 'uuidv4', 'now', 'now.Unix', 'date "2006-01-02" now', '(genCA "ca" 1).Key'].map((out): Row => [
-    `${out}, with new docs and comments`,
-    { out },
-    { files: COSMETIC },
-  ]),
-  ...['randAlphaNum 20', '20 | randAlphaNum | b64enc', 'randInt 0 99999', 'htpasswd "me" .Values.a', CERT].map(
-    (out): Row => [`${out}, with an unused value and a new version`, { out }, UNUSED],
-  ),
+test.for<Row>([
   ['a new comment in the template', { out: 'randBytes 9' }, { out: '"" }}{{/* Why. */}}{{ randBytes 9' }],
   ['a checksum of a password', { out: 'randAlphaNum 20 | b64enc', files: CHECKSUM }, { values: UNUSED.values }],
   ['a random call in a value', { out: 'tpl .Values.text .', ...TPL }, { files: COSMETIC }],
   ['a date, beside a call that never runs', { out: 'date "2006" now', values: { text: '{{ now }}' } }, {}],
   ['a chart that refuses stubs, with no change', { out: PARSED }, {}],
-];
+])('the same render: %s', async ([, version, change]) => {
+  const [before, after] = [await renderOf(version), await renderOf({ ...version, ...change })];
+  expect(after.varying).toContainEqual({ index: 0, path: ['out'] });
+  expectSame(before, after);
+});
 
-const DIFFERENT: Row[] = [
-  ['a value beside a random part', { out: 'print .Values.a (randAlphaNum 20)' }, CHANGED],
-  ['the same in base64', { out: 'printf "%s:%s@db" (randAlphaNum 20) .Values.a | b64enc' }, CHANGED],
-  ['a value that is hashed with a random part', { out: 'print .Values.a uuidv4 | sha256sum' }, CHANGED],
-  ['the input of htpasswd', { out: 'htpasswd "me" .Values.a' }, CHANGED],
-  ['the piped input of bcrypt', { out: '.Values.a | bcrypt' }, CHANGED],
-  ['the input of genSignedCert', { out: CERT }, CHANGED],
+test.for<Row>([
   ['the length of a password', { out: 'randAlphaNum 20' }, { out: 'randAlphaNum 32' }],
   ['the alphabet of a password', { out: 'randAlphaNum 20' }, { out: 'randAlpha 20' }],
   ['a password that becomes explicit', { out: OPTIONAL }, EXPLICIT],
@@ -69,33 +107,8 @@ const DIFFERENT: Row[] = [
     { files: { 'values.yaml': 'a: 2' } },
   ],
   ['any value of a chart that refuses stubs', { out: PARSED }, CHANGED],
-];
-
-describe.each(HELMS)('%s', (_, helm) => {
-  /** Through JSON, as the agent stores it. */
-  const renderOf = async (version: Version): Promise<Rendered> =>
-    JSON.parse(
-      JSON.stringify(await helm.render(await requestFor(filesOf(version), { values: version.values }))),
-    ) as Rendered;
-  /** Many rows start from the same chart. */
-  const known = new Map<string, Rendered>();
-  const firstRenderOf = async (version: Version): Promise<Rendered> => {
-    const rendered = known.get(JSON.stringify(version)) ?? (await renderOf(version));
-    known.set(JSON.stringify(version), rendered);
-    return rendered;
-  };
-
-  test.for(SAME)('the same render: %s', async ([, version, change]) => {
-    const [before, after] = [await firstRenderOf(version), await renderOf({ ...version, ...change })];
-    expect(after.varying).toContainEqual({ index: 0, path: ['out'] });
-    expect(isSameRender(before, after)).toBe(true);
-    expect(isSameRender({ objects: before.objects }, after)).toBe(true);
-    expect(withoutVarying(after)).toEqual(withoutVarying(before));
-  });
-
-  test.for(DIFFERENT)('another render: %s', async ([, version, change]) => {
-    expect(isSameRender(await firstRenderOf(version), await renderOf({ ...version, ...change }))).toBe(false);
-  });
+])('another render: %s', async ([, version, change]) => {
+  expect(isSameRender(await renderOf(version), await renderOf({ ...version, ...change }))).toBe(false);
 });
 
 test('a password that is read back leaves the render the same, while another field stays random', async () => {

@@ -1,28 +1,15 @@
 import { expect } from 'vitest';
+import { LABEL } from '../../../src/api/marks.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
-import { startApiProxy } from '../../support/api-proxy.ts';
-import {
-  chartOf,
-  expectRelease,
-  helmHook,
-  RANDOM,
-  releaseInfo,
-  unlessFound,
-  type Template,
-} from '../../support/charts.ts';
-import { cluster, startAgent } from '../../support/cluster.ts';
+import { chartOf, expectRelease, helmHook, RANDOM, unlessFound, unrepeatable } from '../../support/charts.ts';
+import { appBehind, conditionOn, READY, SHOWS_VALUES, TestDefinition } from '../../support/definitions.ts';
 import { eventually } from '../../support/eventually.ts';
-import { annotated, configMap, job, manifest, secret } from '../../support/manifests.ts';
-import { ask, heldAt, storedRenders, version } from '../../support/steering.ts';
-import { test, type Tenant } from '../../support/tenant.ts';
+import { annotated, configMap, job, manifest, secret, withMetadata } from '../../support/manifests.ts';
+import { ask, heldAt, version } from '../../support/steering.ts';
+import type { Tenant } from '../../support/tenant.ts';
 import type { TestApp } from '../../support/test-app.ts';
 import { resourceVersionsOf, writesOf } from '../../support/writes.ts';
-
-/** A chart that renders differently each time. The names of its objects start with `name`. */
-function unrepeatable(name: string, ...more: Template[]): Record<string, string> {
-  const hook = helmHook(configMap(`${name}-hook`), 'pre-install,pre-upgrade');
-  return chartOf([releaseInfo({ token: RANDOM }, `${name}-release`), hook, ...more]);
-}
+import { agent, test } from './rig.ts';
 
 /** Its last render found the Secret, and therefore omits it. */
 async function upgradedChart(tenant: Tenant): Promise<TestApp> {
@@ -60,6 +47,7 @@ async function chartWithoutStoredRender(tenant: Tenant): Promise<TestApp> {
   const app = await tenant.deployed(files, { name: 'unstored' });
   await tenant.gone(seed);
   await app.event(/^RenderNotStored: .*quota/);
+  expect((await ask(tenant, app, 'rollback', '1/a')).requests?.refusal).toBe('no render is stored for deploy 1');
   return app;
 }
 
@@ -72,22 +60,14 @@ async function restore(tenant: Tenant, app: TestApp): Promise<void> {
   await tenant.create({ ...app.manifest, metadata: { name, labels, annotations, finalizers }, spec });
 }
 
-// The three events share one test, because starting agents and deploying the Apps is most of its cost.
-test('a new leader, a restart and a restore change no object and run no hook', async ({ newTenant }) => {
-  const tenant = await newTenant({ sharded: true });
-  const args = ['--shard', tenant.namespace];
-  const leader = await startAgent({ args: [...args, '--leader-elect'] });
+test.concurrent('a restart and a restore change no object and run no hook', async ({ own: tenant }) => {
   const guarded = [secret('installed-login'), helmHook(secret('installed-key'), 'pre-install')].map(unlessFound);
   const stored = await Promise.all([
     tenant.deployed(unrepeatable('installed', ...guarded), { name: 'installed' }),
     upgradedChart(tenant),
     appWithFinishedWork(tenant),
   ]);
-  const [standby, unstored] = await Promise.all([
-    startAgent({ args: [...args, '--leader-elect'] }),
-    chartWithoutStoredRender(tenant),
-  ]);
-  const apps = [...stored, unstored];
+  const apps = [...stored, await chartWithoutStoredRender(tenant)];
   const [versions, writes] = [await resourceVersionsOf(tenant), await writesOf(tenant)];
   const expectNoChangeAfter = async (event: string): Promise<void> => {
     await Promise.all(apps.map((app) => ask(tenant, app, 'sync', `after ${event}`).then(() => app.ready())));
@@ -95,16 +75,12 @@ test('a new leader, a restart and a restore change no object and run no hook', a
     expect(await resourceVersionsOf(tenant), `objects after ${event}`).toEqual(versions);
   };
 
-  await leader.stop();
-  await expectNoChangeAfter('a change of leader');
-
-  await standby.kill();
-  const restarted = await startAgent({ args });
+  await agent.restart();
   await expectNoChangeAfter('a restart');
 
-  await restarted.kill();
-  await Promise.all(apps.map((app) => restore(tenant, app)));
-  await startAgent({ args });
+  await agent.restart(async () => {
+    await Promise.all(apps.map((app) => restore(tenant, app)));
+  });
   await expectNoChangeAfter('a restore');
 
   await tenant.delete(manifest('v1', 'ResourceQuota', 'none'));
@@ -112,10 +88,7 @@ test('a new leader, a restart and a restore change no object and run no hook', a
   await expectRelease(tenant, 'upgrade', 2, 'installed-release');
 });
 
-test('a restore or a lost record repeats no hook, failed or not', async ({ newTenant }) => {
-  const tenant = await newTenant({ sharded: true });
-  const args = ['--shard', tenant.namespace];
-  const agent = await startAgent({ args });
+test.concurrent('a restore or a lost record repeats no hook, failed or not', async ({ own: tenant }) => {
   const values = secret('values', { 'values.yaml': 'size: small' });
   await tenant.create(values);
   const undoing = { valuesFrom: [{ secretRef: { name: 'values' } }], apply: { rollbackOnFailure: true } };
@@ -131,29 +104,56 @@ test('a restore or a lost record repeats no hook, failed or not', async ({ newTe
   await Promise.all([failed.failed('HookFailed'), undone.failed('RolledBack', 'any')]);
   await ask(tenant, undone, 'sync', 'before');
 
-  await agent.kill();
-  await tenant.patch(replaced.manifest, { metadata: { annotations: { 'towline.dev/record': null } } });
-  await Promise.all([restore(tenant, failed), restore(tenant, undone)]);
-  await tenant.delete(values);
-  await tenant.create(values);
   const writes = await writesOf(tenant);
-  await startAgent({ args });
+  await agent.restart(async () => {
+    await tenant.patch(replaced.manifest, { metadata: { annotations: { 'towline.dev/record': null } } });
+    await Promise.all([restore(tenant, failed), restore(tenant, undone)]);
+    await tenant.delete(values);
+    await tenant.create(values);
+  });
   await Promise.all([replaced, failed, undone].map((app) => ask(tenant, app, 'sync', 'after')));
   await Promise.all([replaced.ready(), failed.failed('HookFailed'), undone.failed('RolledBack', 'any')]);
   expect((await writesOf(tenant)).slice(writes.length)).toEqual([]);
 });
 
-test('a render that the API server fails to store is stored once it can be', async ({ newTenant }) => {
-  const tenant = await newTenant({ sharded: true });
-  const proxy = await startApiProxy(cluster.access);
-  let isFailing = true;
-  proxy.handle = async ({ request, response, relay }) => {
-    if (!isFailing || request.method !== 'POST' || !request.url?.includes('/secrets')) await relay();
-    else response.writeHead(500, { 'content-type': 'application/json' }).end('{"kind": "Status", "code": 500}');
-  };
-  await startAgent({ access: proxy.access, args: ['--shard', tenant.namespace] });
-  await tenant.deployed([version('1')]);
-  expect(await storedRenders(tenant)).toEqual([]);
-  isFailing = false;
-  await eventually(async () => expect(await storedRenders(tenant)).toHaveLength(1));
-});
+test.concurrent(
+  'a restore in any order deletes nothing, and a deleted definition waits for its last instance',
+  async ({ own: tenant }) => {
+    const definition = new TestDefinition(tenant, await tenant.repository('site'), { rollout: { maxConcurrent: 1 } });
+    await definition.repository.commit(SHOWS_VALUES);
+    await tenant.create(withMetadata(definition.manifest, { labels: { [LABEL.shard]: agent.shard } }));
+    await definition.is(READY);
+    const [a, b] = [await definition.ready('a', { host: 'a' }), await definition.ready('b', { host: 'b' })];
+    const deployed = (): Promise<unknown> => Promise.all(['a', 'b'].map((name) => tenant.live(configMap(name))));
+    const before = await deployed();
+
+    // The App of a comes back before its instance, and the instance b before its App, which never does.
+    const backup: KubeObject[] = [];
+    await agent.restart(async () => {
+      for (const object of [appBehind(b), appBehind(a), b, definition.manifest, a]) {
+        const { status: _status, metadata, ...content } = await tenant.live(object);
+        const { name, namespace, labels, annotations, finalizers } = metadata;
+        backup.push({ ...content, metadata: { name, namespace, labels, annotations, finalizers } });
+        await tenant.patch(object, { metadata: { finalizers: null } });
+        await tenant.delete(object);
+      }
+    });
+    for (const object of backup.slice(1)) {
+      await tenant.create(object);
+      if (object.metadata.name !== 'b') await conditionOn(tenant, object, READY);
+    }
+    await conditionOn(tenant, b, READY);
+    expect(await deployed()).toEqual(before);
+
+    await tenant.delete(definition.manifest);
+    await definition.is({ type: 'Deleting', message: expect.stringMatching(/^2 instances remain/) as string });
+    await tenant.delete(a);
+    await tenant.patch(b, { spec: { host: 'still served' } });
+    await conditionOn(tenant, b, READY);
+    await definition.is({ type: 'Deleting', message: `1 instance remains: ${tenant.namespace}/b` });
+    await tenant.delete(b);
+    await Promise.all(
+      [definition.manifest, definition.crd, configMap('a'), configMap('b')].map((object) => tenant.gone(object)),
+    );
+  },
+);

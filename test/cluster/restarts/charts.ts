@@ -1,0 +1,57 @@
+import { expect } from 'vitest';
+import { textAt } from '../../../src/api/json.ts';
+import { chartOf } from '../../support/charts.ts';
+import { eventually } from '../../support/eventually.ts';
+import { configMap, secret, widget, widgetCrd } from '../../support/manifests.ts';
+import { agent, test } from './rig.ts';
+
+const KEEPS_PASSWORD = `
+{{- $old := lookup "v1" "Secret" .Release.Namespace "login" }}
+apiVersion: v1
+kind: Secret
+metadata: {name: login}
+data:
+  password: {{ dig "data" "password" (randAlphaNum 24 | b64enc) $old }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: out}
+data: {
+  version: "{{ .Capabilities.KubeVersion.Major }}.{{ .Capabilities.KubeVersion.Minor }}",
+  served: "{{ .Capabilities.APIVersions.Has "policy/v1" }}",
+  gone: "{{ .Capabilities.APIVersions.Has "policy/v1beta1" }}",
+  widgets: "{{ .Capabilities.APIVersions.Has (print .Values.group "/v1/Widget") }}" }`;
+
+test.concurrent(
+  'a chart sees the real cluster, and keeps a password across commits, new CRDs and a restart',
+  async ({ own: tenant }) => {
+    const app = await tenant.deployed(chartOf([KEEPS_PASSWORD]), { values: { group: tenant.group }, syncPeriod: '1s' });
+    const { data: password } = await tenant.live(secret('login'));
+    const { gitVersion } = await tenant.client.request<{ gitVersion: string }>({ method: 'GET', path: '/version' });
+    const version = /\d+\.\d+/.exec(gitVersion)?.[0];
+    expect((await tenant.live(configMap('out'))).data).toEqual({
+      version,
+      served: 'true',
+      gone: 'false',
+      widgets: 'false',
+    });
+
+    // The kind and its CRD come in one commit, so helm renders a kind that the cluster does not know.
+    const kinds = {
+      'crds/a.json': JSON.stringify(widgetCrd(tenant.group)),
+      'templates/b.yaml': JSON.stringify(widget(tenant.group, 'w')),
+    };
+    await app.push(kinds);
+    await eventually(async () => expect(textAt(await tenant.live(configMap('out')), 'data', 'widgets')).toBe('true'));
+    const { appliedDigest, history } = await app.succeeded();
+
+    await agent.restart(async () => {
+      await tenant.create(widgetCrd(`other.${tenant.group}`));
+      await tenant.delete(configMap('out'));
+    });
+    await tenant.live(configMap('out'));
+    expect(await app.succeeded()).toMatchObject({ appliedDigest, history });
+    expect((await tenant.live(secret('login'))).data).toEqual(password);
+    expect((await app.events()).join()).not.toContain('RenderNotRepeatable');
+  },
+);

@@ -1,0 +1,5 @@
+// These tests share the agent of rig.ts, and so must run as one file.
+import './charts.ts';
+import './deploys.ts';
+import './jobs.ts';
+import './restores.ts';
