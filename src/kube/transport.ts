@@ -129,6 +129,8 @@ export class Transport {
         ...headers,
       },
       body: body === undefined ? undefined : JSON.stringify(body),
+      // undici would close the connection after each DELETE that has a body.
+      reset: false,
       signal,
       headersTimeout: silenceMs,
       bodyTimeout: silenceMs,
