@@ -11,6 +11,8 @@ const env = {
   NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} --import=${pathToFileURL('scripts/optimize-less.js').href}`,
   // Node parses these certificates at each start, and the tests talk only to their own servers.
   NODE_EXTRA_CA_CERTS: '',
+  // kubectl would collect garbage several times before it has started.
+  GOGC: '400',
 };
 
 export default defineConfig({
@@ -19,8 +21,8 @@ export default defineConfig({
     testTimeout: 180_000,
     hookTimeout: 120_000,
     // Cluster tests mostly wait, so more files run at once than a small machine has cores.
-    maxWorkers: 5,
-    // A worker runs many files and loads the dependencies once. each-file.ts gives each file fresh modules of our own.
+    maxWorkers: 4,
+    // A worker runs many files and loads each module once, so an afterAll in a shared module would run only once.
     isolate: false,
     projects: [
       { name: 'fast', include: [`test/unit/${FAST}/**/*.test.ts`, 'test/unit/*.test.ts'], env },

@@ -10,7 +10,7 @@ import type { KubeObject } from '../../src/api/object.ts';
 import type { KubeClient } from '../../src/kube/client.ts';
 import { ignoreCodes } from '../../src/kube/errors.ts';
 import { Reflector } from '../../src/kube/reflector.ts';
-import { APPS } from '../../src/kube/resources.ts';
+import { APPS, DEFINITIONS } from '../../src/kube/resources.ts';
 import { admin } from './cluster.ts';
 import type { GitRepository } from './git-repository.ts';
 import { GitServer } from './git-server.ts';
@@ -37,6 +37,7 @@ export class Tenant extends Objects {
   /** For kinds of its own. */
   readonly group = `${this.namespace}.example.com`;
   readonly deployer = { namespace: this.namespace, name: 'deployer' };
+  private readonly definitions: KubeObject[] = [];
   private readonly reflector = new Reflector<App>(
     this.client,
     APPS,
@@ -68,9 +69,15 @@ export class Tenant extends Objects {
     return this;
   }
 
-  /** The App's resourceVersion, as far as the watch has told. */
-  versionOf({ metadata }: KubeObject): string | undefined {
-    return this.seen.findLast((app) => app.metadata.name === metadata.name)?.metadata.resourceVersion;
+  /** The App as the watch last reported it, if that is a newer version. */
+  newestOf(app: App): App {
+    const last = this.seen.findLast(({ metadata }) => metadata.name === app.metadata.name) ?? app;
+    return Number(last.metadata.resourceVersion) > Number(app.metadata.resourceVersion) ? last : app;
+  }
+
+  override create(object: KubeObject, fieldManager?: string): Promise<KubeObject> {
+    if (object.kind === DEFINITIONS.kind) this.definitions.push(object);
+    return super.create(object, fieldManager);
   }
 
   repository(name: string): Promise<GitRepository> {
@@ -115,12 +122,14 @@ export class Tenant extends Objects {
     return new TestApp(this, withMetadata(appOf(name, spec), { labels }), repository);
   }
 
-  /** Takes its Apps away without a teardown, so that they cost the other tests nothing. */
+  /** Takes its definitions and Apps from the agent without a teardown, so that they cost the other tests nothing. */
   async close(): Promise<void> {
     this.reflector.stop();
+    const unserved = { metadata: { labels: { [LABEL.shard]: 'unserved' }, finalizers: null } };
+    for (const definition of this.definitions) await ignoreCodes([404], this.patch(definition, unserved));
     const apps = this.options.client === undefined ? await this.client.list(APPS, { namespace: this.namespace }) : [];
     for (const { metadata } of apps) {
-      await ignoreCodes([404], this.client.patch(APPS, metadata, { spec: { noopDelete: true } }));
+      await ignoreCodes([404], this.client.patch(APPS, metadata, unserved));
       await this.client.delete(APPS, metadata);
     }
     expect(this.seen.flatMap(statusViolations)).toEqual([]);

@@ -67,8 +67,7 @@ export class TestApp {
   until(check: (status: AppStatus) => void): Promise<AppStatus> {
     let app: App | undefined;
     return eventually(async () => {
-      const version = this.tenant.versionOf(this.manifest);
-      if (app === undefined || app.metadata.resourceVersion !== version) app = await this.get();
+      app = this.tenant.newestOf(app ?? (await this.get()));
       const { metadata, status = {} } = app;
       expect(status.observedGeneration, status.friendlyDescription).toBe(metadata.generation);
       check(status);

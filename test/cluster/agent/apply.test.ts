@@ -2,7 +2,8 @@ import { expect } from 'vitest';
 import { valueAt } from '../../../src/api/json.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
 import { AWAITING_STATUS } from '../../../src/apply/health/health.ts';
-import { auditedRequests, kubectl } from '../../support/cluster.ts';
+import { CONFIG_MAPS } from '../../../src/kube/resources.ts';
+import { auditedRequests } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import {
   annotated,
@@ -25,6 +26,10 @@ import { WebhookBackend } from '../../support/webhook.ts';
 const REPLACE = { 'towline.dev/replace': 'true' };
 const checked = (name: string): KubeObject => withMetadata(configMap(name), { labels: { checked: 'yes' } });
 const wave = (object: KubeObject, number: number): KubeObject => annotated(object, { 'towline.dev/wave': `${number}` });
+
+function dryRun({ client, namespace: name }: Tenant, map: KubeObject): Promise<KubeObject> {
+  return client.create(CONFIG_MAPS, withMetadata(map, { namespace: name }), { dryRun: 'All' });
+}
 
 async function replicasOf(tenant: Tenant): Promise<unknown> {
   return valueAt(await tenant.live(deployment('web')), 'spec', 'replicas');
@@ -67,10 +72,7 @@ test.concurrent(
       'validatingwebhookconfigurations',
     ]);
 
-    const probe = ['create', '--dry-run=server', '-n', tenant.namespace, '-f', '-'];
-    await eventually(() =>
-      expect(kubectl(probe, { input: JSON.stringify(checked('probe')) })).rejects.toThrow('webhook'),
-    );
+    await eventually(() => expect(dryRun(tenant, checked('probe'))).rejects.toThrow('webhook'));
     await (await app.push([...objects, checked('second')])).failed('WebhookUnavailable');
     backend.review = () => ({ allowed: false, status: { message: 'not on a Friday' } });
     expect(await app.failed('Denied')).toContain('not on a Friday');
@@ -85,10 +87,7 @@ test.concurrent('what a webhook changes is no drift', async ({ tenant, onTestFin
   const patch = [{ op: 'add', path: '/data', value: { injected: 'yes' } }];
   backend.review = () => ({ allowed: true, patchType: 'JSONPatch', patch: btoa(JSON.stringify(patch)) });
   await tenant.create(backend.configuration(tenant.namespace, 'Mutating'));
-  const probe = ['create', '--dry-run=server', '-oyaml', '-n', tenant.namespace, '-f', '-'];
-  await eventually(async () =>
-    expect(await kubectl(probe, { input: JSON.stringify(checked('probe')) })).toContain('injected'),
-  );
+  await eventually(async () => expect((await dryRun(tenant, checked('probe'))).data).toHaveProperty('injected'));
 
   const app = await tenant.deployed([checked('a')]);
   const touched = await tenant.patch(checked('a'), { metadata: { labels: { seen: 'yes' } } }, 'some-controller');

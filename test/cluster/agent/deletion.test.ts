@@ -19,19 +19,13 @@ import { EVERYTHING, test } from '../../support/tenant.ts';
 const HOLD = 'example.com/hold';
 const LET_GO = { metadata: { finalizers: null } };
 
-test.concurrent('an App tears down although its source is gone', async ({ tenant, git }) => {
+test.concurrent('an App tears down although its template is broken and its source is gone', async ({ tenant, git }) => {
   const app = await tenant.deployed([configMap('a'), secret('b')]);
+  await (await app.push({ 'broken.yaml.njk': '{% if %}' })).condition({ type: 'Stalled' });
   await git.stop();
-  await app.condition({ type: 'ReconcileFailed' });
+  await app.failed('ConnectionFailed', 'any');
   await app.remove();
   expect(await tenant.present(configMap('a'), secret('b'))).toEqual([]);
-});
-
-test.concurrent('an App tears down although its template is broken', async ({ tenant }) => {
-  const app = await tenant.deployed([configMap('a')]);
-  await (await app.push({ 'broken.yaml.njk': '{% if %}' })).condition({ type: 'Stalled' });
-  await app.remove();
-  expect(await tenant.present(configMap('a'))).toEqual([]);
 });
 
 test.concurrent('an App whose account never existed goes at once', async ({ tenant }) => {

@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { resolve } from 'node:path';
-import { afterAll, inject } from 'vitest';
+import { inject } from 'vitest';
 import type { StepSpec } from '../../../src/api/spec/steps.ts';
 import { findProgram } from '../../../src/host/programs.ts';
 import { Renderer } from '../../../src/render/renderer.ts';
@@ -13,7 +13,6 @@ import { folderWith, renderer, settings, type Files } from './rig.ts';
 import { KEY, stackFiles } from './stack-files.ts';
 
 export const helm3 = new Renderer({ ...settings, toolFolders: [inject('helm3'), ...settings.toolFolders] });
-afterAll(() => helm3.close());
 
 export const HELMS = [
   ['helm 4', renderer],

@@ -1,7 +1,6 @@
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { afterAll } from 'vitest';
 import { Failure, type FailureDetails } from '../../../src/api/failure.ts';
 import type { JsonMap } from '../../../src/api/json.ts';
 import type { ObjectMeta } from '../../../src/api/object.ts';
@@ -10,6 +9,7 @@ import { parseAppSpec, type AppSpecInput } from '../../../src/api/spec/app.ts';
 import { Fetcher } from '../../../src/fetch/fetcher.ts';
 import { folderTree } from '../../../src/fetch/folder.ts';
 import { pathFolders } from '../../../src/host/programs.ts';
+import { Scratch } from '../../../src/host/scratch.ts';
 import { Renderer, type Rendered, type RenderRequest } from '../../../src/render/renderer.ts';
 import { onTestFinished } from '../../support/test-end.ts';
 
@@ -28,14 +28,11 @@ export interface Setting extends Partial<AppSpecInput> {
 /** Four lines that make the rest of a file an object. */
 export const HEAD = 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n';
 
-const cacheDir = await mkdtemp(join(tmpdir(), 'towline-render-test-'));
+// These serve all the files that one worker of Vitest runs, and end with it.
+const { dir: cacheDir } = new Scratch('render-test');
 export const settings = { toolFolders: pathFolders(process.env), cacheDir };
 export const renderer = new Renderer(settings);
 const fetcher = new Fetcher({ cacheDir });
-afterAll(async () => {
-  await Promise.all([renderer.close(), fetcher.close()]);
-  await rm(cacheDir, { recursive: true, force: true });
-});
 
 export function configMap(name: string): string {
   return `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\n`;
