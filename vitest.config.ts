@@ -1,5 +1,6 @@
 import { pathToFileURL } from 'node:url';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 const TOOLS = 'test/support/tools-setup.ts';
 const CLUSTER = [TOOLS, 'test/support/global-setup.ts'];
@@ -15,20 +16,29 @@ const env = {
   GOGC: '400',
 };
 
+/** A cluster test can take minutes, so the short unit tests come last and keep the cores busy to the end. */
+class ClusterFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const isUnit = ({ moduleId }: TestSpecification): number => Number(moduleId.includes('/test/unit/'));
+    return (await super.sort(files)).sort((a, b) => isUnit(a) - isUnit(b));
+  }
+}
+
 export default defineConfig({
   test: {
     setupFiles: 'test/support/each-file.ts',
     testTimeout: 180_000,
     hookTimeout: 120_000,
     // Cluster tests mostly wait, so more files run at once than a small machine has cores.
-    maxWorkers: 4,
+    maxWorkers: 5,
     // A worker runs many files and loads each module once, so an afterAll in a shared module would run only once.
     isolate: false,
+    sequence: { sequencer: ClusterFirst },
     projects: [
       { name: 'fast', include: [`test/unit/${FAST}/**/*.test.ts`, 'test/unit/*.test.ts'], env },
       { name: 'unit', include: ['test/unit/**/*.test.ts'], globalSetup: TOOLS, env },
       // All the tests of test/cluster/restarts run at once, so that they share the agent's restarts.
-      { name: 'cluster', include: ['test/cluster/**/*.test.ts'], globalSetup: CLUSTER, env, maxConcurrency: 12 },
+      { name: 'main', include: ['test/{unit,cluster}/**/*.test.ts'], globalSetup: CLUSTER, env, maxConcurrency: 12 },
       { name: 'faults', include: ['test/faults/**/*.test.ts'], globalSetup: CLUSTER, env },
       { name: 'release', include: ['test/release/**/*.test.ts'], globalSetup: CLUSTER },
     ].map((test) => ({ extends: true, test })),

@@ -3,14 +3,11 @@ import { dirname, join } from 'node:path';
 import { inject } from 'vitest';
 import { KubeClient } from '../../src/kube/client.ts';
 import { Transport } from '../../src/kube/transport.ts';
-import type { ControlPlane } from '../../src/sandbox/control-plane.ts';
 import { connectionOf } from '../../src/sandbox/control-plane/access.ts';
 import { startAgentProcess, type AgentProcess, type AgentProcessOptions } from './agent-process.ts';
 import { readAuditLog, type AuditedRequest } from './audit-log.ts';
-import { auditFlags, auditLogOf, type ClusterHandle } from './cluster-handle.ts';
-import { watchInvariants } from './invariants.ts';
+import { auditLogOf, type ClusterHandle } from './cluster-handle.ts';
 import { outputOf, type RunOptions } from './run.ts';
-import { startCluster } from './start-cluster.ts';
 import { onTestFinished } from './test-end.ts';
 
 /** The cluster that all test files share. A test keeps to namespaces and names of its own. */
@@ -45,20 +42,4 @@ export async function startAgent(options: Partial<AgentProcessOptions> = {}): Pr
     await agent.kill();
   });
   return agent;
-}
-
-/** A cluster for the running test alone, with the CRD, the agent's RBAC, an audit log and the fake kubelet. */
-export async function startOwnCluster(): Promise<ControlPlane> {
-  const own = await startCluster({ programs: inject('programs'), apiServerFlags: auditFlags });
-  onTestFinished(() => own.stop());
-  onTestFinished(watchInvariants(own.client));
-  return own;
-}
-
-/** The same with an agent. */
-export async function startOwnSandbox(
-  options: Partial<AgentProcessOptions> = {},
-): Promise<ControlPlane & { agent: AgentProcess }> {
-  const own = await startOwnCluster();
-  return { ...own, agent: await startAgent({ ...options, access: own.access }) };
 }

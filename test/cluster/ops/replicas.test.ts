@@ -3,7 +3,7 @@ import type { KubeObject } from '../../../src/api/object.ts';
 import { unrepeatable } from '../../support/charts.ts';
 import { cluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import { configMap, manifest, RBAC } from '../../support/manifests.ts';
+import { binding, configMap, manifest, RBAC } from '../../support/manifests.ts';
 import type { Tenant } from '../../support/tenant.ts';
 import type { TestApp } from '../../support/test-app.ts';
 import { writesOf } from '../../support/writes.ts';
@@ -86,7 +86,7 @@ test.concurrent(
 );
 
 test.concurrent(
-  'a leader stops writing when its Lease is taken or cannot be renewed',
+  'a leader stops writing when its Lease is taken or cannot be renewed, and gives it up at a clean stop',
   async ({ own, startReplica }) => {
     const leader = await (await startReplica(own.namespace)).leading();
     const app = await settled(await own.deployed(version(1)));
@@ -103,26 +103,20 @@ test.concurrent(
     await system.delete(manifest(RBAC, 'RoleBinding', leader.name));
     await eventually(() => expect(leader.process.log()).toContain('"cause":"it was not renewed in time"'));
     const expired = await giveWork(own, app);
-    await expectWorkDoneBy(await startReplica(own.namespace), app, expired);
+    const next = await startReplica(own.namespace);
+    await expectWorkDoneBy(next, app, expired);
     expect(await leader.writes(expired)).toEqual([]);
-  },
-);
 
-test.concurrent(
-  'a clean stop gives up the Lease, and the next leader changes no object and runs no hook',
-  async ({ own, startReplica }) => {
-    const leader = await (await startReplica(own.namespace)).leading();
-    const [standby, app] = await Promise.all([startReplica(own.namespace), own.deployed(unrepeatable('chart'))]);
-    await standby.standingBy();
+    await system.create(binding(leader.name, 'Role/towline', { namespace: system.namespace, name: leader.name }));
+    const chart = await own.deployed(unrepeatable('chart'), { name: 'chart' });
     const [holder, writes] = [await holderOf(own.namespace), await writesOf(own)];
-
-    expect(await leader.process.stop()).toBe(0);
-    expect(leader.process.log()).toMatch(/"msg":"stopped"}\n$/);
+    expect(await next.process.stop()).toBe(0);
+    expect(next.process.log()).toMatch(/"msg":"stopped"}\n$/);
     expect(await holderOf(own.namespace)).not.toBe(holder);
-    await standby.leading();
-    await app.barrier();
-    expect(await writesOf(own)).toEqual(writes);
-    expect(await standby.process.stop()).toBe(0);
+    await leader.leading();
+    await chart.barrier();
+    expect(await writesOf(own), 'a change of leader changes no object and runs no hook').toEqual(writes);
+    expect(await leader.process.stop()).toBe(0);
     expect(await holderOf(own.namespace)).toBeUndefined();
   },
 );

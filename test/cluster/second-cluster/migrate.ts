@@ -3,13 +3,13 @@ import { mergeValues, type JsonMap } from '../../../src/api/json.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
 import { toYaml } from '../../../src/api/yaml.ts';
 import { PODS } from '../../../src/kube/resources.ts';
-import { startOwnSandbox } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { configMap, deployment, manifest, namespace, service } from '../../support/manifests.ts';
 import { argoApplication, fluxPair, kappApp } from '../../support/other-tools.ts';
 import { temporaryFolder } from '../../support/processes.ts';
 import { test } from '../../support/tenant.ts';
 import { shellBlocksOf, shellWithTowline } from '../../support/towline.ts';
+import { sandbox } from './rig.ts';
 
 const OBJECTS = [configMap('settings'), service('web'), deployment('web')];
 const KAPP_APP = { 'kapp.k14s.io/app': '1700000000' };
@@ -57,7 +57,6 @@ function crdOf({ apiVersion, kind }: KubeObject): KubeObject {
 
 // On the shared cluster, kapp-controller's kind would take the name "apps" from the other tests' kubectl.
 test('the hand-over of docs/migrating.md keeps every UID and restarts no pod', async ({ newTenant }) => {
-  const sandbox = await startOwnSandbox();
   const blocks = shellBlocksOf('docs/migrating.md');
   const platform = await newTenant({ client: sandbox.client });
   for (const object of [namespace('argocd'), ...TOOLS.flatMap((tool) => tool.own('')).map(crdOf)]) {

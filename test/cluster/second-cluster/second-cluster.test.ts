@@ -1,0 +1,4 @@
+// These tests take turns on the control plane of rig.ts, which is costly to start, and so must run as one file.
+import './migrate.ts';
+import './outages.ts';
+import './remote.ts';
