@@ -104,7 +104,9 @@ async function cachedRender(
     render,
     redaction,
   };
-  const { inputs, result } = await nextReleaseToStore(job).finally(() => run.redaction.include(redaction));
+  const { inputs, result } = await nextRelease(job)
+    .then((next) => withUpgradeDigest(job, next))
+    .finally(() => run.redaction.include(redaction));
   const isNew = !(result instanceof Failure) && result.release !== current?.release && !result.replacesLost;
   // A password that is generated once and looked up from then on differs only until it is deployed.
   const varying = isNew && !inputs.lookups.missedOwnObject ? describeVarying(result.release) : undefined;
@@ -112,9 +114,11 @@ async function cachedRender(
   return (target.newest = { inputs, redaction, result, previousDeployKey });
 }
 
-/** A new install is stored with the digest of its upgrade, for `changesOnlyAnUpgrade` to compare later inputs with. */
-async function nextReleaseToStore(job: RenderJob): Promise<RenderResult<NextRelease>> {
-  const { inputs, result } = await nextRelease(job);
+/** A new install also records what the same inputs render as an upgrade. `changesOnlyAnUpgrade` compares with that. */
+async function withUpgradeDigest(
+  job: RenderJob,
+  { inputs, result }: RenderResult<NextRelease>,
+): Promise<RenderResult<NextRelease>> {
   if (result instanceof Failure || result.release === job.current || result.replacesLost) return { inputs, result };
   if (result.kind === 'install' && inputs.trace.readsRelease) {
     result.release.upgradeDigest ??= await upgradeDigestOf(job, result.release, result.renderedAs);

@@ -2,11 +2,12 @@
 // compared with the deployed one. The new inputs are first rendered as the deployed release was, and only if that
 // gives other objects are they rendered as the next release.
 import { Failure } from '../../api/failure.ts';
+import { describeObject, idOf } from '../../api/object.ts';
 import type { Deploy } from '../../api/record.ts';
 import { RenderInputs } from './inputs.ts';
 import { renderAs, type RenderedAs, type RenderJob, type RenderOutput, type RenderResult } from './render-release.ts';
 import { changesOnlyAnUpgrade, ifUnchanged } from './same-release.ts';
-import { findTakeover } from './takeover.ts';
+import { findTakeover, type Takeover } from './takeover.ts';
 
 /** Its `release` is `RenderJob.current` itself, if nothing has changed. */
 export type NextRelease = RenderOutput & Pick<Deploy, 'kind' | 'releaseRevision'> & { id: string };
@@ -21,20 +22,21 @@ export async function nextRelease(job: RenderJob): Promise<RenderResult<NextRele
   if (current && deploy?.inputs === job.digest && deploy.externalInputs === undefined) {
     const { release: id, renderedAs } = deploy;
     const result = { release: current, id, renderedAs, skippedFiles: current.skippedFiles };
-    return identified({ inputs: new RenderInputs(job), result }, next);
+    return asRelease({ inputs: new RenderInputs(job), result }, next);
   }
 
   const asDeployed = await renderAs(job, deploy?.renderedAs ?? next, current?.ownLookups);
-  const takeover = next.isUpgrade ? undefined : await takeoverBy(job, asDeployed, next);
-  if (takeover) return identified((await renderAgainAs(job, asDeployed, takeover)) ?? asDeployed, takeover);
-  if (deploy === undefined) return identified(asDeployed, next);
+  const takeover = next.isUpgrade ? undefined : await takeoverBy(job, asDeployed);
+  if (takeover) return releaseThatTakesOver(job, asDeployed, takeover, next);
+  if (deploy === undefined) return asRelease(asDeployed, next);
 
   const unchanged = await ifUnchanged(job, deploy, asDeployed);
-  if (unchanged && !(next.isUpgrade && (await changesOnlyAnUpgrade(job, deploy)))) return identified(unchanged, next);
+  const changesUpgrade = unchanged && next.isUpgrade && (await changesOnlyAnUpgrade(job, deploy));
+  if (unchanged && !changesUpgrade) return asRelease(unchanged, next);
+  if (!dependsOnRelease(asDeployed)) return asRelease(asDeployed, next);
 
-  const asNext = await renderAgainAs(job, asDeployed, next);
-  if (asNext === undefined) return identified(asDeployed, next);
-  return identified((await ifUnchanged(job, deploy, asNext)) ?? asNext, next);
+  const asNext = await renderAs(job, next);
+  return asRelease((await ifUnchanged(job, deploy, asNext)) ?? asNext, next);
 }
 
 /** An App is being installed until a first release has succeeded. */
@@ -43,26 +45,34 @@ export function releaseAfter(deploy: Deploy | undefined): RenderedAs {
   return { revision: deploy.releaseRevision + 1, isUpgrade: deploy.kind !== 'install' || deploy.phase === 'Deployed' };
 }
 
-/** An install that takes over objects which exist is an upgrade, and goes on from their revision. */
-async function takeoverBy(job: RenderJob, render: RenderResult, install: RenderedAs): Promise<RenderedAs | undefined> {
-  const { inputs, result } = render;
-  // Only hooks and charts can tell an install from an upgrade, so no other release costs these reads.
+/** Only hooks and charts can tell an install from an upgrade, so no other release costs these reads. */
+async function takeoverBy({ context }: RenderJob, { inputs, result }: RenderResult): Promise<Takeover | undefined> {
   if (result instanceof Failure || !(inputs.trace.readsRelease || result.release.change)) return undefined;
-  const adopted = await findTakeover(job.context, result.release.plan);
-  return adopted === undefined ? undefined : { revision: Math.max(install.revision, adopted + 1), isUpgrade: true };
+  return findTakeover(context, result.release.plan);
 }
 
-/** Undefined if the earlier render read nothing that differs for the next release, and so stands for it too. */
-async function renderAgainAs(
+/** An install that takes over objects is an upgrade, and goes on from their revision. */
+async function releaseThatTakesOver(
   job: RenderJob,
-  { inputs: { trace, lookups } }: RenderResult,
-  next: RenderedAs,
-): Promise<RenderResult | undefined> {
-  return trace.readsRelease || lookups.hasReplayed ? renderAs(job, next) : undefined;
+  asInstall: RenderResult,
+  { example, revision }: Takeover,
+  install: RenderedAs,
+): Promise<RenderResult<NextRelease>> {
+  const upgrade = { revision: Math.max(install.revision, revision + 1), isUpgrade: true };
+  const render = dependsOnRelease(asInstall) ? await renderAs(job, upgrade) : asInstall;
+  if (!(render.result instanceof Failure)) return asRelease(render, upgrade);
+  // The failure is retried, since deleting those objects mends it and changes no input.
+  const hint = `This first release is an upgrade, because ${describeObject(idOf(example))} exists already.`;
+  throw new Failure({ ...render.result.details, hint, terminal: false });
 }
 
-/** Gives a render its id, and its place among the App's releases. */
-async function identified({ inputs, result }: RenderResult, next: RenderedAs): Promise<RenderResult<NextRelease>> {
+/** Whether the same inputs could render differently as another release. */
+function dependsOnRelease({ inputs: { trace, lookups } }: RenderResult): boolean {
+  return trace.readsRelease || lookups.hasReplayed;
+}
+
+/** Gives a render its id, its kind and its revision. */
+async function asRelease({ inputs, result }: RenderResult, next: RenderedAs): Promise<RenderResult<NextRelease>> {
   if (result instanceof Failure) return { inputs, result };
   const id = result.id ?? (await inputs.releaseId(result.release));
   const kind = next.isUpgrade ? 'upgrade' : 'install';

@@ -40,7 +40,7 @@ export interface RenderJob {
 
 export interface RenderOutput extends Pick<Deploy, 'renderedAs' | 'externalInputs'> {
   release: RenderedRelease;
-  /** Set where `release` is that of the current deploy. */
+  /** Set by `ifUnchanged`. Other renders get their id only if they are used, since it is a slow hash. */
   id?: string;
   skippedFiles: readonly string[];
   /** The current deploy's render is lost, and `release` takes its place. */

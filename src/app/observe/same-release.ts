@@ -11,7 +11,10 @@ import {
   type RenderResult,
 } from './render-release.ts';
 
-/** If a render gives the same as the current deploy's, returns it with that deploy's objects in place of its own. */
+/**
+ * If a render gives the same objects as the current deploy's, returns it with that deploy's objects, and so its random
+ * values, in place of its own. The result is the current release itself, unless a setting such as `prune` has changed.
+ */
 export async function ifUnchanged(
   job: RenderJob,
   deploy: Deploy,
@@ -20,11 +23,12 @@ export async function ifUnchanged(
   const { context, current, placement } = job;
   if (fresh instanceof Failure) return undefined;
   const hasSameDigest = await inputs.hasDigestOf(deploy, current);
-  // Towline 0.1 recorded neither the external inputs nor which fields are random.
+  // Towline 0.1 did not record the external inputs.
   const hasSameExternals = deploy.inputs
     ? deploy.externalInputs === fresh.externalInputs
     : !inputs.trace.reachesOutside && context.app.status?.pending === undefined;
   const hasSameInputs = hasSameDigest && hasSameExternals;
+  // A render that Towline 0.1 stored learns its random fields from the first render of the same inputs.
   if (current !== undefined && current.varying === undefined && hasSameDigest) {
     current.varying = fresh.release.varying;
     current.templateDigest = fresh.release.templateDigest;

@@ -8,11 +8,15 @@ import { mapLimited } from '../../host/concurrency.ts';
 import { ignoreCodes } from '../../kube/errors.ts';
 import { SECRETS } from '../../kube/resources.ts';
 
-/**
- * If an install would take over objects that exist, Namespaces and CRDs aside, returns the revision that they are at:
- * that of their Helm release, or else 1.
- */
-export async function findTakeover(context: ApplyContext, plan: ApplyPlan): Promise<number | undefined> {
+export interface Takeover {
+  /** One of the objects that exist. */
+  example: KubeObject;
+  /** The revision of their Helm release, or else 1. */
+  revision: number;
+}
+
+/** Whether an install would take over objects that exist, Namespaces and CRDs aside. */
+export async function findTakeover(context: ApplyContext, plan: ApplyPlan): Promise<Takeover | undefined> {
   const { client, owner, options, store } = context;
   // The App's own objects count only if no deploy of this App can have created them, as after `noopDelete`.
   const verdicts = store.record.deploys === undefined ? ['adopt', 'take', 'own'] : ['adopt', 'take'];
@@ -24,7 +28,7 @@ export async function findTakeover(context: ApplyContext, plan: ApplyPlan): Prom
     return isTaken ? [live] : [];
   });
   const taken = found.flat();
-  return taken.length === 0 ? undefined : helmRevisionOf(context, taken);
+  return taken[0] && { example: taken[0], revision: await helmRevisionOf(context, taken) };
 }
 
 /** Helm keeps each revision of a release in a Secret, and labels it with the number. */

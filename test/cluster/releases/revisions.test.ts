@@ -3,7 +3,7 @@ import { textAt } from '../../../src/api/json.ts';
 import { chartOf, expectRelease, helmHook, kept, onlyIf, RANDOM, releaseInfo } from '../../support/charts.ts';
 import { eventually } from '../../support/eventually.ts';
 import { helm } from '../../support/helm.ts';
-import { configMap, job, namespace, secret, widgetCrd, withMetadata } from '../../support/manifests.ts';
+import { claim, configMap, job, namespace, secret, widgetCrd, withMetadata } from '../../support/manifests.ts';
 import { ask, version } from '../../support/steering.ts';
 import { test } from '../../support/tenant.ts';
 import { resourceVersionsOf, writesOf } from '../../support/writes.ts';
@@ -145,5 +145,20 @@ data:{{ range .Values.users }}
     const app = await tenant.deployed(files('a'));
     await app.deploy(files('a, b'));
     expect((await app.deploy({ 'README.md': 'text' })).history).toHaveLength(2);
+  },
+);
+
+test.concurrent(
+  'a chart that refuses to take over an object says which, and installs once that is deleted',
+  async ({ tenant }) => {
+    const left = await tenant.create(claim('data'));
+    const files = chartOf([releaseInfo(), claim('data'), onlyIf('.Release.IsUpgrade', '{{ fail "no password" }}')]);
+    const app = await tenant.app(files, { apply: { wait: false } });
+    expect(await app.failed('TemplateFailed')).toMatch(
+      /no password.*an upgrade, because PersistentVolumeClaim \S+data exists/s,
+    );
+    await tenant.delete(left);
+    await app.succeeded();
+    await expectRelease(tenant, 'install', 1);
   },
 );

@@ -137,8 +137,10 @@ function describeWait({ spec, stored }: ProposedApp): string | undefined {
   const { paused, canceled, approval, windows = [] } = spec;
   if (paused || canceled) return 'the App is paused, so nothing happens until it is resumed';
   const hold = stored?.status?.hold;
-  if (hold)
-    return `the App is rolled back, so ${shortRevision(hold.heldBack)} waits for a newer commit or towline resume`;
+  if (hold) {
+    const until = 'Any newer commit to its files is deployed, and so is that one after towline resume';
+    return `the App is rolled back from ${shortRevision(hold.heldBack)}. ${until}`;
+  }
   if (approval === 'manual') return 'a new revision waits for towline approve';
   return windows.length > 0 ? "a new revision waits for the App's windows" : undefined;
 }
