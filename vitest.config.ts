@@ -37,8 +37,7 @@ export default defineConfig({
     projects: [
       { name: 'fast', include: [`test/unit/${FAST}/**/*.test.ts`, 'test/unit/*.test.ts'], env },
       { name: 'unit', include: ['test/unit/**/*.test.ts'], globalSetup: TOOLS, env },
-      // All the tests of test/cluster/restarts run at once, so that they share the agent's restarts.
-      { name: 'main', include: ['test/{unit,cluster}/**/*.test.ts'], globalSetup: CLUSTER, env, maxConcurrency: 12 },
+      { name: 'main', include: ['test/{unit,cluster}/**/*.test.ts'], globalSetup: CLUSTER, env },
       { name: 'faults', include: ['test/faults/**/*.test.ts'], globalSetup: CLUSTER, env },
       { name: 'release', include: ['test/release/**/*.test.ts'], globalSetup: CLUSTER },
     ].map((test) => ({ extends: true, test })),

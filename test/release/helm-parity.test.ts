@@ -21,7 +21,12 @@ import { test as base } from '../support/tenant.ts';
 
 const test = base.extend<{ newPair: (apply?: JsonMap) => Promise<HelmPair>; pair: HelmPair }>({
   newPair: async ({ newTenant }, use) =>
-    use(async (apply) => new HelmPair({ helm: await newTenant(), towline: await newTenant() }, apply)),
+    use(async (apply) => {
+      const tenants = { helm: await newTenant(), towline: await newTenant() };
+      // The API server refuses a Pod until its namespace has this account, and Helm does not try again.
+      for (const tenant of Object.values(tenants)) await tenant.live(account('default'));
+      return new HelmPair(tenants, apply);
+    }),
   pair: async ({ newPair }, use) => use(await newPair()),
 });
 

@@ -62,9 +62,3 @@ export async function expectRelease(
     revision: String(revision),
   });
 }
-
-/** A chart that renders differently each time. The names of its objects start with `name`. */
-export function unrepeatable(name: string, ...more: Template[]): Record<string, string> {
-  const hook = helmHook(configMap(`${name}-hook`), 'pre-install,pre-upgrade');
-  return chartOf([releaseInfo({ token: RANDOM }, `${name}-release`), hook, ...more]);
-}

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { Sequence } from '../../src/host/concurrency.ts';
 import { packagePath } from '../../src/host/package.ts';
 import { run, stdoutOf, type RunOptions, type RunResult } from './run.ts';
+import { runningTest } from './test-end.ts';
 import { MAIN } from './towline.ts';
 
 /** These leave a timer or a signal handler behind, so each gets a process of its own. */
@@ -21,15 +22,20 @@ export function towline(args: readonly string[], options: RunOptions = {}): Prom
   const { cwd = process.cwd(), input = '' } = options;
   const env = { ...process.env, KUBECONFIG: packagePath('no-kubeconfig'), ...options.env };
   if (UNSHARED.includes(args[0] ?? '')) return run(process.execPath, [MAIN, ...args], { cwd, env, input });
+  let stopIfRunning = (): unknown => undefined;
+  // A command may wait for an hour, and must not hold up the tests after its own.
+  runningTest.getStore()?.(() => void stopIfRunning());
   return shared.turns.run(async () => {
     if (!shared.process?.connected)
       shared.process = fork(packagePath('test/support/command-host.js'), { execArgv: [] });
     const host = shared.process;
+    stopIfRunning = () => host.kill('SIGKILL');
     const ended = new AbortController();
     const onExit = (code: number | null): void => ended.abort(new Error(`towline ${args.join(' ')} crashed (${code})`));
     host.once('exit', onExit).send({ args, cwd, env, input });
     const [result] = (await once(host, 'message', { signal: ended.signal })) as [RunResult];
     host.off('exit', onExit);
+    stopIfRunning = () => undefined;
     return result;
   });
 }

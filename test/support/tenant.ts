@@ -127,7 +127,7 @@ export class Tenant extends Objects {
     this.reflector.stop();
     const unserved = { metadata: { labels: { [LABEL.shard]: 'unserved' }, finalizers: null } };
     for (const definition of this.definitions) await ignoreCodes([404], this.patch(definition, unserved));
-    const apps = this.options.client === undefined ? await this.client.list(APPS, { namespace: this.namespace }) : [];
+    const apps = await this.client.list(APPS, { namespace: this.namespace });
     for (const { metadata } of apps) {
       await ignoreCodes([404], this.client.patch(APPS, metadata, unserved));
       await this.client.delete(APPS, metadata);

@@ -1,5 +1,6 @@
 import { writeFile } from 'node:fs/promises';
-import { expect } from 'vitest';
+import { delimiter } from 'node:path';
+import { expect, inject } from 'vitest';
 import { textAt } from '../../../src/api/json.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
 import { Scratch } from '../../../src/host/scratch.ts';
@@ -95,7 +96,8 @@ export const test = base.extend<{ startReplica: StartReplica }>({
       await system.create(binding(name, 'ClusterRole/towline', subject, 'ClusterRoleBinding'));
       await system.create(binding(name, 'Role/towline', subject));
       const args = ['--leader-elect', '--shard', shard, '--webhook-secret-file', secretFile];
-      const env = { PATH: process.env.PATH, NODE_OPTIONS: process.env.NODE_OPTIONS };
+      // The other agents of the tests run helm 4.
+      const env = { PATH: [inject('helm3'), process.env.PATH].join(delimiter), NODE_OPTIONS: process.env.NODE_OPTIONS };
       const { hostname, port } = new URL(apiServerAddress ? `https://${apiServerAddress}` : cluster.access.server);
       const address = { KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port };
       return startAgentProcess({ access: cluster.access, account: subject, args, env: { ...env, ...address } });

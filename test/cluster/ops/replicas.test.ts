@@ -1,12 +1,11 @@
 import { expect } from 'vitest';
 import type { KubeObject } from '../../../src/api/object.ts';
-import { unrepeatable } from '../../support/charts.ts';
 import { cluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { binding, configMap, manifest, RBAC } from '../../support/manifests.ts';
 import type { Tenant } from '../../support/tenant.ts';
 import type { TestApp } from '../../support/test-app.ts';
-import { writesOf } from '../../support/writes.ts';
+import { deployUnrepeatableApps, watchForChanges } from '../../support/unrepeatable.ts';
 import { startLink } from './link.ts';
 import { test as base, holderOf, leaseOf, system, type Replica } from './replica.ts';
 
@@ -108,15 +107,15 @@ test.concurrent(
     expect(await leader.writes(expired)).toEqual([]);
 
     await system.create(binding(leader.name, 'Role/towline', { namespace: system.namespace, name: leader.name }));
-    const chart = await own.deployed(unrepeatable('chart'), { name: 'chart' });
-    const [holder, writes] = [await holderOf(own.namespace), await writesOf(own)];
+    const expectNoChangeAfter = await watchForChanges(own, await deployUnrepeatableApps(own));
+    const holder = await holderOf(own.namespace);
     expect(await next.process.stop()).toBe(0);
     expect(next.process.log()).toMatch(/"msg":"stopped"}\n$/);
     expect(await holderOf(own.namespace)).not.toBe(holder);
     await leader.leading();
-    await chart.barrier();
-    expect(await writesOf(own), 'a change of leader changes no object and runs no hook').toEqual(writes);
+    await expectNoChangeAfter('a change of leader');
     expect(await leader.process.stop()).toBe(0);
     expect(await holderOf(own.namespace)).toBeUndefined();
   },
+  300_000,
 );

@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import type { KubeObject } from '../../../src/api/object.ts';
 import type { AppStatus, PlanStatus } from '../../../src/api/status.ts';
 import { annotated, job } from '../../support/manifests.ts';
-import { ask, heldAt, liveVersion, version } from '../../support/steering.ts';
+import { ask, heldAt, liveVersion, pendingOn, version } from '../../support/steering.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
 import { filesOf, type TestApp } from '../../support/test-app.ts';
 import { writesOf } from '../../support/writes.ts';
@@ -48,6 +48,21 @@ test.concurrent(
     expect(await liveVersion(tenant)).toBe('2');
   },
 );
+
+test.concurrent('an approval counts again when the change that it names waits again', async ({ tenant }) => {
+  const app = await tenant.app([version('1')], { approval: 'manual' });
+  const approveWhatWaits = async (): Promise<string> => {
+    const { id = '' } = (await pendingOn(app, 'AwaitingApproval')).pending ?? {};
+    await ask(tenant, app, 'approve', id);
+    await app.succeeded();
+    return id;
+  };
+  const first = await approveWhatWaits();
+  await app.push([version('2')]);
+  await approveWhatWaits();
+  await app.push([version('1')]);
+  expect([await approveWhatWaits(), await liveVersion(tenant)]).toEqual([first, '1']);
+});
 
 test.concurrent('a paused App claims nothing about a new ref until it is resumed', async ({ tenant }) => {
   const app = await tenant.deployed([version('1')]);

@@ -29,7 +29,10 @@ test('while the source is down, a release applies its later waves, and its prune
   await eventually(async () => expect(await liveVersion(tenant)).toBe('2'));
   await eventually(async () => expect(recordOf(await app.get())?.deploys?.[0]?.timeoutStoppedAt).toBeDefined());
 
-  const status = await ask(tenant, app, 'sync', 'while the prune waits');
+  await app.change({ deploy: [{ apply: { rollbackOnFailure: true, healthChecks, timeout: '1s' } }] });
+  const { timeoutFrom = NaN } = recordOf(await app.get())?.deploys?.[0] ?? {};
+  await eventually(() => Date.now() > timeoutFrom + 1000);
+  const status = await ask(tenant, app, 'sync', 'after the deadline');
   expectNoRollback(status);
   expect(status.usefulErrorMessage).toMatch(/^fetch/);
   expect(await tenant.present(FIRST_WAVE, configMap('old'))).toEqual(['first-wave', 'old']);

@@ -1,55 +1,15 @@
 import { expect } from 'vitest';
 import { LABEL } from '../../../src/api/marks.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
-import { chartOf, expectRelease, helmHook, RANDOM, unlessFound, unrepeatable } from '../../support/charts.ts';
+import { chartOf, expectRelease, helmHook } from '../../support/charts.ts';
 import { appBehind, conditionOn, READY, SHOWS_VALUES, TestDefinition } from '../../support/definitions.ts';
-import { eventually } from '../../support/eventually.ts';
-import { annotated, configMap, job, manifest, secret, withMetadata } from '../../support/manifests.ts';
-import { ask, heldAt, version } from '../../support/steering.ts';
+import { configMap, job, manifest, secret, withMetadata } from '../../support/manifests.ts';
+import { ask, version } from '../../support/steering.ts';
 import type { Tenant } from '../../support/tenant.ts';
 import type { TestApp } from '../../support/test-app.ts';
-import { resourceVersionsOf, writesOf } from '../../support/writes.ts';
+import { deployUnrepeatableApps, installedChart, watchForChanges } from '../../support/unrepeatable.ts';
+import { writesOf } from '../../support/writes.ts';
 import { agent, test } from './rig.ts';
-
-/** Its last render found the Secret, and therefore omits it. */
-async function upgradedChart(tenant: Tenant): Promise<TestApp> {
-  const guarded = unlessFound(secret('upgraded-login', { password: RANDOM }));
-  const app = await tenant.deployed(unrepeatable('upgraded', guarded), { name: 'upgraded' });
-  await app.deploy(unrepeatable('upgraded', guarded, version('2', 'upgraded-map')));
-  return app;
-}
-
-/** It has a Job that its TTL removed, a finished plan, and a rollback request whose hold a commit has ended. */
-async function appWithFinishedWork(tenant: Tenant): Promise<TestApp> {
-  const objects = (key: string): KubeObject[] => [
-    version(key, 'finished-map'),
-    job('expiring', '1', { ttlSecondsAfterFinished: 0 }),
-    annotated(configMap('dump'), { 'towline.dev/plan': 'backup' }),
-  ];
-  const app = await tenant.deployed(objects('1'), { name: 'finished' });
-  const first = app.revision;
-  await app.deploy(objects('2'));
-  await ask(tenant, app, 'rollback', '1/a');
-  await heldAt(app, first);
-  await app.deploy(objects('3'));
-  await tenant.patch(app.manifest, { metadata: { annotations: { 'towline.dev/run': 'backup/1' } } });
-  await app.until(({ plan }) => expect(plan?.state).toBe('Succeeded'));
-  await tenant.gone(job('expiring'));
-  return app;
-}
-
-/** A quota refuses its stored render, and every other new Secret in the namespace from now on. */
-async function chartWithoutStoredRender(tenant: Tenant): Promise<TestApp> {
-  const quota = await tenant.create(manifest('v1', 'ResourceQuota', 'none', { spec: { hard: { secrets: '0' } } }));
-  await eventually(async () => expect((await tenant.live(quota)).status).toHaveProperty('used'));
-  const seed = job('unstored-seed', `1-${RANDOM}`, { ttlSecondsAfterFinished: 0 });
-  const files = unrepeatable('unstored', job('unstored-{{ randAlpha 8 | lower }}'), seed);
-  const app = await tenant.deployed(files, { name: 'unstored' });
-  await tenant.gone(seed);
-  await app.event(/^RenderNotStored: .*quota/);
-  expect((await ask(tenant, app, 'rollback', '1/a')).requests?.refusal).toBe('no render is stored for deploy 1');
-  return app;
-}
 
 /** Replaces the App as a backup tool would restore it: with a new UID, at generation 1 and with no status. */
 async function restore(tenant: Tenant, app: TestApp): Promise<void> {
@@ -61,19 +21,8 @@ async function restore(tenant: Tenant, app: TestApp): Promise<void> {
 }
 
 test.concurrent('a restart and a restore change no object and run no hook', async ({ own: tenant }) => {
-  const guarded = [secret('installed-login'), helmHook(secret('installed-key'), 'pre-install')].map(unlessFound);
-  const stored = await Promise.all([
-    tenant.deployed(unrepeatable('installed', ...guarded), { name: 'installed' }),
-    upgradedChart(tenant),
-    appWithFinishedWork(tenant),
-  ]);
-  const apps = [...stored, await chartWithoutStoredRender(tenant)];
-  const [versions, writes] = [await resourceVersionsOf(tenant), await writesOf(tenant)];
-  const expectNoChangeAfter = async (event: string): Promise<void> => {
-    await Promise.all(apps.map((app) => ask(tenant, app, 'sync', `after ${event}`).then(() => app.ready())));
-    expect((await writesOf(tenant)).slice(writes.length), `writes after ${event}`).toEqual([]);
-    expect(await resourceVersionsOf(tenant), `objects after ${event}`).toEqual(versions);
-  };
+  const apps = await deployUnrepeatableApps(tenant);
+  const expectNoChangeAfter = await watchForChanges(tenant, apps);
 
   await agent.restart();
   await expectNoChangeAfter('a restart');
@@ -84,7 +33,7 @@ test.concurrent('a restart and a restore change no object and run no hook', asyn
   await expectNoChangeAfter('a restore');
 
   await tenant.delete(manifest('v1', 'ResourceQuota', 'none'));
-  await stored[0].deploy(unrepeatable('installed', ...guarded, version('2')));
+  await apps[0].deploy(installedChart(version('2')));
   await expectRelease(tenant, 'upgrade', 2, 'installed-release');
 });
 

@@ -17,6 +17,7 @@ beforeAll(async () => {
   return async () => {
     try {
       stopChecking();
+      expect(await agent.stop()).toBe(0);
     } finally {
       await agent.kill();
       await plane.stop();

@@ -1,9 +1,10 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import type { JsonMap } from '../../../src/api/json.ts';
 import { describeVarying, isSameRender, withoutVarying } from '../../../src/render/differences.ts';
 import type { Rendered } from '../../../src/render/renderer.ts';
+import { Renderer } from '../../../src/render/renderer.ts';
 import { chart, HELMS } from './engines.ts';
-import { HEAD, render, renderer, requestFor, type Files } from './rig.ts';
+import { HEAD, render, requestFor, type Files } from './rig.ts';
 
 interface Version {
   /** A pipeline, whose result becomes the field `out`. Several give an object each. */
@@ -18,7 +19,7 @@ function filesOf({ out, files }: Version): Files {
 }
 
 /** Through JSON, as the agent stores it. */
-async function renderOf(version: Version, helm = renderer): Promise<Rendered> {
+async function renderOf(version: Version, helm: Renderer): Promise<Rendered> {
   const rendered = await helm.render(await requestFor(filesOf(version), { values: version.values }));
   return JSON.parse(JSON.stringify(rendered)) as Rendered;
 }
@@ -83,32 +84,34 @@ test.for(HELMS)('under %s, a random field differs exactly if a value that goes i
 
 type Row = [name: string, before: Version, change: Partial<Version>];
 
-test.for<Row>([
-  ['a new comment in the template', { out: 'randBytes 9' }, { out: '"" }}{{/* Why. */}}{{ randBytes 9' }],
-  ['a checksum of a password', { out: 'randAlphaNum 20 | b64enc', files: CHECKSUM }, { values: UNUSED.values }],
-  ['a random call in a value', { out: 'tpl .Values.text .', ...TPL }, { files: COSMETIC }],
-  ['a date, beside a call that never runs', { out: 'date "2006" now', values: { text: '{{ now }}' } }, {}],
-  ['a chart that refuses stubs, with no change', { out: PARSED }, {}],
-])('the same render: %s', async ([, version, change]) => {
-  const [before, after] = [await renderOf(version), await renderOf({ ...version, ...change })];
-  expect(after.varying).toContainEqual({ index: 0, path: ['out'] });
-  expectSame(before, after);
-});
+describe.each(HELMS)('under %s', (_, helm) => {
+  test.for<Row>([
+    ['a new comment in the template', { out: 'randBytes 9' }, { out: '"" }}{{/* Why. */}}{{ randBytes 9' }],
+    ['a checksum of a password', { out: 'randAlphaNum 20 | b64enc', files: CHECKSUM }, { values: UNUSED.values }],
+    ['a random call in a value', { out: 'tpl .Values.text .', ...TPL }, { files: COSMETIC }],
+    ['a date, beside a call that never runs', { out: 'date "2006" now', values: { text: '{{ now }}' } }, {}],
+    ['a chart that refuses stubs, with no change', { out: PARSED }, {}],
+  ])('the same render: %s', async ([, version, change]) => {
+    const [before, after] = [await renderOf(version, helm), await renderOf({ ...version, ...change }, helm)];
+    expect(after.varying).toContainEqual({ index: 0, path: ['out'] });
+    expectSame(before, after);
+  });
 
-test.for<Row>([
-  ['the length of a password', { out: 'randAlphaNum 20' }, { out: 'randAlphaNum 32' }],
-  ['the alphabet of a password', { out: 'randAlphaNum 20' }, { out: 'randAlpha 20' }],
-  ['a password that becomes explicit', { out: OPTIONAL }, EXPLICIT],
-  ['a password that becomes random', { out: OPTIONAL, ...EXPLICIT }, { values: {} }],
-  ['a chart that had no random call', { out: '"Ab3dEf7h"' }, { out: 'randAlphaNum 8' }],
-  [
-    'a value beside a random call in a value',
-    { out: 'tpl .Values.text .', ...TPL },
-    { files: { 'values.yaml': 'a: 2' } },
-  ],
-  ['any value of a chart that refuses stubs', { out: PARSED }, CHANGED],
-])('another render: %s', async ([, version, change]) => {
-  expect(isSameRender(await renderOf(version), await renderOf({ ...version, ...change }))).toBe(false);
+  test.for<Row>([
+    ['the length of a password', { out: 'randAlphaNum 20' }, { out: 'randAlphaNum 32' }],
+    ['the alphabet of a password', { out: 'randAlphaNum 20' }, { out: 'randAlpha 20' }],
+    ['a password that becomes explicit', { out: OPTIONAL }, EXPLICIT],
+    ['a password that becomes random', { out: OPTIONAL, ...EXPLICIT }, { values: {} }],
+    ['a chart that had no random call', { out: '"Ab3dEf7h"' }, { out: 'randAlphaNum 8' }],
+    [
+      'a value beside a random call in a value',
+      { out: 'tpl .Values.text .', ...TPL },
+      { files: { 'values.yaml': 'a: 2' } },
+    ],
+    ['any value of a chart that refuses stubs', { out: PARSED }, CHANGED],
+  ])('another render: %s', async ([, version, change]) => {
+    expect(isSameRender(await renderOf(version, helm), await renderOf({ ...version, ...change }, helm))).toBe(false);
+  });
 });
 
 test('a password that is read back leaves the render the same, while another field stays random', async () => {
