@@ -12,9 +12,9 @@ import type { Run } from '../run.ts';
 import type { Access } from './access.ts';
 import { changesBetween } from './changes.ts';
 import { inputsDigestOf, filesDigestOf } from './inputs.ts';
-import { nextRelease, type NextRelease } from './next-release.ts';
+import { nextRelease } from './next-release.ts';
 import { checkRecordSize } from './record-size.ts';
-import { upgradeDigestOf, type RenderedRelease, type RenderJob, type RenderResult } from './render-release.ts';
+import { upgradeDigestOf, type RenderedRelease } from './render-release.ts';
 import { placementOf, renderRequestOf } from './sources.ts';
 
 export interface Newest {
@@ -104,24 +104,15 @@ async function cachedRender(
     render,
     redaction,
   };
-  const { inputs, result } = await nextRelease(job)
-    .then((next) => withUpgradeDigest(job, next))
-    .finally(() => run.redaction.include(redaction));
+  const maskSecrets = (): void => run.redaction.include(redaction);
+  const { inputs, result } = await nextRelease(job).finally(maskSecrets);
   const isNew = !(result instanceof Failure) && result.release !== current?.release && !result.replacesLost;
+  // `changesOnlyAnUpgrade` compares later inputs with what those of an install would render as an upgrade.
+  if (isNew && result.kind === 'install' && inputs.trace.readsRelease) {
+    result.release.upgradeDigest ??= await upgradeDigestOf(job, result.release, result.renderedAs).finally(maskSecrets);
+  }
   // A password that is generated once and looked up from then on differs only until it is deployed.
   const varying = isNew && !inputs.lookups.missedOwnObject ? describeVarying(result.release) : undefined;
   if (varying !== undefined) run.event('Warning', 'RenderNotRepeatable', varying);
   return (target.newest = { inputs, redaction, result, previousDeployKey });
-}
-
-/** A new install also records what the same inputs render as an upgrade. `changesOnlyAnUpgrade` compares with that. */
-async function withUpgradeDigest(
-  job: RenderJob,
-  { inputs, result }: RenderResult<NextRelease>,
-): Promise<RenderResult<NextRelease>> {
-  if (result instanceof Failure || result.release === job.current || result.replacesLost) return { inputs, result };
-  if (result.kind === 'install' && inputs.trace.readsRelease) {
-    result.release.upgradeDigest ??= await upgradeDigestOf(job, result.release, result.renderedAs);
-  }
-  return { inputs, result };
 }

@@ -40,7 +40,7 @@ export interface RenderJob {
 
 export interface RenderOutput extends Pick<Deploy, 'renderedAs' | 'externalInputs'> {
   release: RenderedRelease;
-  /** Set by `ifUnchanged`. Other renders get their id only if they are used, since it is a slow hash. */
+  /** Set if the render is the same as the current deploy's. Others get their id, a slow hash, only if they are used. */
   id?: string;
   skippedFiles: readonly string[];
   /** The current deploy's render is lost, and `release` takes its place. */

@@ -34,7 +34,7 @@ export async function ifUnchanged(
     current.templateDigest = fresh.release.templateDigest;
   }
   const keep = async (release: RenderedRelease, replacesLost?: boolean): Promise<RenderResult> => {
-    const id = hasSameInputs ? deploy.release : await inputs.releaseId(fresh.release);
+    const id = hasSameInputs || replacesLost ? deploy.release : await inputs.releaseId(fresh.release);
     return { inputs, result: { ...fresh, release, id, renderedAs: deploy.renderedAs, replacesLost } };
   };
   if (current === undefined) {
