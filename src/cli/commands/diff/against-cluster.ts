@@ -138,8 +138,7 @@ function describeWait({ spec, stored }: ProposedApp): string | undefined {
   if (paused || canceled) return 'the App is paused, so nothing happens until it is resumed';
   const hold = stored?.status?.hold;
   if (hold) {
-    const until = 'Any newer commit to its files is deployed, and so is that one after towline resume';
-    return `the App is rolled back from ${shortRevision(hold.heldBack)}. ${until}`;
+    return `the App is rolled back from ${shortRevision(hold.heldBack)}. Any newer commit to its files ends that hold, and so does towline resume`;
   }
   if (approval === 'manual') return 'a new revision waits for towline approve';
   return windows.length > 0 ? "a new revision waits for the App's windows" : undefined;
