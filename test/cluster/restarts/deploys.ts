@@ -113,12 +113,10 @@ test.concurrent('holds and gates outlast a restart, and a render costs one reque
       .then(() => closed.push([version('2', 'closed')]))
       .then(() => pendingOn(closed, 'OutsideWindow')),
   ]);
-  const before = await requests();
   const apps = [plain, held, undone, closed];
   const histories = (): Promise<unknown[]> => Promise.all(apps.map(async (app) => (await app.get()).status?.history));
-  const earlier = await histories();
 
-  await agent.restart();
+  const [before, earlier] = await agent.restart(() => Promise.all([requests(), histories()]));
   await Promise.all(apps.map(({ manifest: { metadata } }) => expectMendedTo(tenant, '1', metadata.name)));
   await Promise.all([
     plain.barrier(),

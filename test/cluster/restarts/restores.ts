@@ -53,12 +53,12 @@ test.concurrent('a restore or a lost record repeats no hook, failed or not', asy
   await Promise.all([failed.failed('HookFailed'), undone.failed('RolledBack', 'any')]);
   await ask(tenant, undone, 'sync', 'before');
 
-  const writes = await writesOf(tenant);
-  await agent.restart(async () => {
+  const writes = await agent.restart(async () => {
     await tenant.patch(replaced.manifest, { metadata: { annotations: { 'towline.dev/record': null } } });
     await Promise.all([restore(tenant, failed), restore(tenant, undone)]);
     await tenant.delete(values);
     await tenant.create(values);
+    return writesOf(tenant);
   });
   await Promise.all([replaced, failed, undone].map((app) => ask(tenant, app, 'sync', 'after')));
   await Promise.all([replaced.ready(), failed.failed('HookFailed'), undone.failed('RolledBack', 'any')]);

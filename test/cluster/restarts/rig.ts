@@ -7,7 +7,7 @@ import { test as base, type Tenant } from '../../support/tenant.ts';
 import type { TestApp } from '../../support/test-app.ts';
 
 interface RestartRequest {
-  whileDown: () => Promise<unknown>;
+  whileDown: (() => Promise<unknown>) | undefined;
   resolve: (restarted: Promise<unknown>) => void;
 }
 
@@ -18,12 +18,15 @@ class SharedAgent {
   private readonly requests: RestartRequest[] = [];
   private runningTests = 0;
 
-  /** Waits until every running test asks for a restart. Then kills the agent, runs `whileDown`, and starts another. */
-  async restart(whileDown: RestartRequest['whileDown'] = () => Promise.resolve()): Promise<void> {
-    await new Promise((resolve) => {
+  /**
+   * Waits until every running test asks for a restart. Then kills the agent, runs `whileDown`, and starts another.
+   * Resolves with the result of `whileDown`.
+   */
+  restart<T = void>(whileDown?: () => Promise<T>): Promise<T> {
+    return new Promise<unknown>((resolve) => {
       this.requests.push({ whileDown, resolve });
       this.restartIfAllWait();
-    });
+    }) as Promise<T>;
   }
 
   async serve(runTest: () => Promise<void>): Promise<void> {
@@ -48,7 +51,7 @@ class SharedAgent {
       .splice(0)
       .map(({ whileDown, resolve }) => ({ done: killed.then(whileDown), resolve }));
     this.process = Promise.allSettled(requests.map(({ done }) => done)).then(() => this.start());
-    for (const { done, resolve } of requests) resolve(Promise.all([done, this.process]));
+    for (const { done, resolve } of requests) resolve(this.process.then(() => done));
   }
 
   private start(): Promise<AgentProcess> {
