@@ -9,10 +9,9 @@ import { MAIN } from './towline.ts';
 /** These leave a timer or a signal handler behind, so each gets a process of its own. */
 const UNSHARED = ['agent', 'dev', '__complete'];
 
-/** On the global object, so that the process also serves the worker's next test files. It ends with the worker. */
-const shared = ((globalThis as { commandHost?: { process?: ChildProcess; turns: Sequence } }).commandHost ??= {
-  turns: new Sequence(),
-});
+/** The process serves all the test files of one worker, and ends with it. */
+let sharedHost: ChildProcess | undefined;
+const turns = new Sequence();
 
 /**
  * Runs the built command line, in a process that runs one command after another. It finds no cluster unless the test
@@ -25,10 +24,9 @@ export function towline(args: readonly string[], options: RunOptions = {}): Prom
   let stopIfRunning = (): unknown => undefined;
   // A command may wait for an hour, and must not hold up the tests after its own.
   runningTest.getStore()?.(() => void stopIfRunning());
-  return shared.turns.run(async () => {
-    if (!shared.process?.connected)
-      shared.process = fork(packagePath('test/support/command-host.js'), { execArgv: [] });
-    const host = shared.process;
+  return turns.run(async () => {
+    if (!sharedHost?.connected) sharedHost = fork(packagePath('test/support/command-host.js'), { execArgv: [] });
+    const host = sharedHost;
     stopIfRunning = () => host.kill('SIGKILL');
     const ended = new AbortController();
     const onExit = (code: number | null): void => ended.abort(new Error(`towline ${args.join(' ')} crashed (${code})`));

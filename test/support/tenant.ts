@@ -11,6 +11,7 @@ import type { KubeClient } from '../../src/kube/client.ts';
 import { ignoreCodes } from '../../src/kube/errors.ts';
 import { Reflector } from '../../src/kube/reflector.ts';
 import { APPS, DEFINITIONS } from '../../src/kube/resources.ts';
+import { isNewer } from '../../src/kube/versions.ts';
 import { admin } from './cluster.ts';
 import type { GitRepository } from './git-repository.ts';
 import { GitServer } from './git-server.ts';
@@ -72,7 +73,7 @@ export class Tenant extends Objects {
   /** The App as the watch last reported it, if that is a newer version. */
   newestOf(app: App): App {
     const last = this.seen.findLast(({ metadata }) => metadata.name === app.metadata.name) ?? app;
-    return Number(last.metadata.resourceVersion) > Number(app.metadata.resourceVersion) ? last : app;
+    return isNewer(last.metadata.resourceVersion ?? '', app.metadata.resourceVersion) ? last : app;
   }
 
   override create(object: KubeObject, fieldManager?: string): Promise<KubeObject> {

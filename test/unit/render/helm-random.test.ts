@@ -1,8 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import type { JsonMap } from '../../../src/api/json.ts';
 import { describeVarying, isSameRender, withoutVarying } from '../../../src/render/differences.ts';
-import type { Rendered } from '../../../src/render/renderer.ts';
-import { Renderer } from '../../../src/render/renderer.ts';
+import type { Rendered, Renderer } from '../../../src/render/renderer.ts';
 import { chart, HELMS } from './engines.ts';
 import { HEAD, render, requestFor, type Files } from './rig.ts';
 
