@@ -58,7 +58,7 @@ export function parseRefs(lines: readonly string[], prefixes: readonly string[])
 
 /**
  * Requests one commit without history, as deltas against the stored commits. Without `ofs-delta` a delta names its base
- * by id, which lets the pack be unpacked in slices.
+ * by id, so the pack can be unpacked without an index.
  */
 export function encodeFetch({ version, capabilities }: Protocol, { want, haves, fileBytes }: PackRequest): string {
   const bounds = [

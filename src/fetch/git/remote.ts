@@ -19,10 +19,7 @@ const MAX_FIELD_LENGTH = 1000;
 
 export type GitAccess = Access | SshAccess;
 
-/**
- * One git repository. isomorphic-git's own transport is not used: it holds each pack in memory several times over, and
- * a slow host would keep the worker that runs it alive.
- */
+/** One git repository, reached over HTTP or SSH. */
 export class GitRemote implements Remote<GitRef, GitTarget> {
   private readonly http: HttpTransport;
   private broad = false;

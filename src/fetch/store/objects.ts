@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { deflateSync, inflateSync } from 'node:zlib';
 import { problem } from '../problem.ts';
 
@@ -32,8 +33,12 @@ export function encodeObject(type: string, content: Uint8Array): { id: string; f
   return { id: idOf(bytes), file };
 }
 
-/** Throws if the content does not match the id. */
-export function decodeObject(file: Buffer, id: string): GitObject {
+/**
+ * Throws if the object is missing, or its content does not match the id. The read blocks for less time than the
+ * checksum does, and costs much less than four round trips to the thread pool.
+ */
+export function readObject(gitDir: string, id: string): GitObject {
+  const file = readFileSync(objectPath(gitDir, id));
   const bytes = inflateSync(file, { chunkSize: Math.max(file.length, 64), maxOutputLength: file.length });
   if (idOf(bytes) !== id) throw new Error(`object ${id} is damaged`);
   return { type: bytes.toString('latin1', 0, bytes.indexOf(' ')), content: bytes.subarray(bytes.indexOf(0) + 1) };

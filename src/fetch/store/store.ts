@@ -1,12 +1,11 @@
-import { readFile } from 'node:fs/promises';
 import { textAt } from '../../api/json.ts';
-import { Sequence } from '../../host/concurrency.ts';
+import { Sequence, yieldToEventLoop } from '../../host/concurrency.ts';
 import { cacheFailure, removeFolder } from '../cache-folder.ts';
 import { hasReason } from '../problem.ts';
 import type { FetchServices, Remote, StoredRevision, Target } from '../shared/remote.ts';
 import { retryWaitMs } from '../shared/timing.ts';
 import type { FolderNode } from '../tree/nodes.ts';
-import { type GitObject, decodeObject, objectPath } from './objects.ts';
+import { type GitObject, readObject } from './objects.ts';
 import type { ObjectSource } from './trees.ts';
 
 export interface Checkout extends Pick<StoredRevision, 'commitInfo'> {
@@ -145,8 +144,9 @@ export class Store<T extends Target> {
   }
 
   private async readStored(id: string): Promise<GitObject | undefined> {
+    await yieldToEventLoop();
     try {
-      return decodeObject(await readFile(objectPath(this.dir, id)), id);
+      return readObject(this.dir, id);
     } catch (error) {
       // Running out of descriptors or memory does not mean that the file is damaged.
       if (/^E[MN]FILE$|^ENOMEM$/.test(textAt(error, 'code') ?? '')) throw cacheFailure(error);

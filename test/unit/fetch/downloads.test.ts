@@ -4,7 +4,7 @@ import { DEFAULT_LIMITS } from '../../../src/fetch/limits.ts';
 import { runGit } from '../../../src/sandbox/git.ts';
 import { failureOf, serveFiles, startRig, textOf } from './rig.ts';
 
-test('a repacked repository, with chains of deltas over many slices, arrives intact', async () => {
+test('a repacked repository, with long chains of deltas, arrives intact', async () => {
   const common = randomBytes(2000).toString('hex');
   const files = Object.fromEntries(Array.from({ length: 1200 }, (_, n) => [`${n % 7}/${n}.yaml`, `${common}${n}`]));
   const { server, repository, url } = await serveFiles(files);

@@ -1,17 +1,17 @@
-import { readFileSync, readdirSync, rmSync, rmdirSync, statSync } from 'node:fs';
-import { type GitObject, decodeObject, objectPath, parseTree } from '../objects.ts';
+import { readdirSync, rmSync, rmdirSync, statSync } from 'node:fs';
+import { objectPath, parseTree, readObject } from '../objects.ts';
 import { onDisk } from './write.ts';
 
 export type GcJob = { gitDir: string; keep: readonly string[]; trees: readonly string[] };
 
 /** Removes each object that is not in `keep` or reachable from `trees`. Returns the disk space of the rest. */
 export function* collectGarbage({ gitDir, keep, trees: tops }: GcJob): Generator<void, number> {
-  const read = (id: string): GitObject => decodeObject(readFileSync(objectPath(gitDir, id)), id);
   const needed = new Set(keep);
   const trees = new Set(tops);
   for (const tree of trees) {
     needed.add(tree);
-    for (const { kind, id } of parseTree(read(tree)).values()) (kind === 'folder' ? trees : needed).add(id);
+    for (const { kind, id } of parseTree(readObject(gitDir, tree)).values())
+      (kind === 'folder' ? trees : needed).add(id);
     yield;
   }
 

@@ -2,25 +2,22 @@ import { closeSync, createReadStream, fstatSync, openSync, readSync } from 'node
 import { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { type Inflate, createInflate, inflateSync } from 'node:zlib';
+import { type Delta, parseDelta, readSize } from './delta.ts';
 
-export interface PackEntry {
-  /** The entry's bytes in the pack. Undefined for a blob, and for an object that is too large to keep. */
-  raw?: Buffer | undefined;
-  /** The size of the object once unpacked. */
-  size: number;
-  /** For a delta, the size of its base. */
-  baseSize?: number;
-  /** The content of a blob that is not a delta. A large one is streamed, and must be read before the next entry. */
-  blob?: Buffer | AsyncIterable<Buffer>;
-}
+type PackEntry =
+  | { kind: 'object'; type: string; content: Buffer }
+  | { kind: 'delta'; baseId: string; delta: Delta }
+  /** Its pieces must be read before the next entry. */
+  | { kind: 'large-blob'; size: number; pieces: AsyncIterable<Buffer> }
+  | { kind: 'over-limit' };
 
 /** What `inflateSync` returns with the option `info`. */
 type InflateInfo = { buffer: Buffer; engine: Inflate };
 
 const STREAMED_BYTES = 2 ** 20;
-const BLOB = 3;
-const OFS_DELTA = 6;
-const REF_DELTA = 7;
+/** By their numbers in a pack. Type 6, a delta that names its base by offset, is never asked for. */
+const TYPES: Readonly<Record<number, string>> = { 1: 'commit', 2: 'tree', 3: 'blob', 4: 'tag', 7: 'delta' };
+const ID_BYTES = 20;
 
 /** Reads the entries of a pack (gitformat-pack(5)) and their real sizes, with only one in memory at a time. */
 export class PackReader {
@@ -39,36 +36,38 @@ export class PackReader {
     return header.readUInt32BE(8);
   }
 
+  /** The start of each entry, which is known only once the entry before it has been read. */
+  *positions(): Generator<number> {
+    for (let left = this.countEntries(); left > 0; left--) yield this.position;
+  }
+
   /** `countBytes` is called with each size before the data is inflated, and may throw. */
-  async next(maxBytes: number, countBytes: (size: number) => void): Promise<PackEntry> {
-    const start = this.position;
+  async entryAt(start: number, maxBytes: number, countBytes: (size: number) => void): Promise<PackEntry> {
     const header = this.bytesAt(start, 32);
     const first = header.readUInt8(0);
-    const type = (first >> 4) & 7;
-    if (type === OFS_DELTA) throw new Error('it holds a kind of delta that was not asked for');
+    const type = TYPES[(first >> 4) & 7];
+    if (type === undefined) throw new Error('it holds a kind of entry that was not asked for');
     const [high, headerLength] = first & 0x80 ? readSize(header, 1) : [0, 1];
     const size = high * 16 + (first & 15);
-    const dataAt = headerLength + (type === REF_DELTA ? 20 : 0);
+    const dataAt = start + headerLength + (type === 'delta' ? ID_BYTES : 0);
     countBytes(size);
     if (size > maxBytes) {
       // Only inflating shows where an entry ends.
-      await finished(Readable.from(this.piecesAt(start + dataAt, size)).resume());
-      return { size };
+      await finished(Readable.from(this.piecesAt(dataAt, size)).resume());
+      return { kind: 'over-limit' };
     }
-    if (type === BLOB && size > STREAMED_BYTES) return { size, blob: this.piecesAt(start + dataAt, size) };
+    if (type === 'blob' && size > STREAMED_BYTES)
+      return { kind: 'large-blob', size, pieces: this.piecesAt(dataAt, size) };
 
     // Deflate adds an eighth at worst.
-    const window = this.bytesAt(start, dataAt + size + (size >> 3) + 256);
+    const deflated = this.bytesAt(dataAt, size + (size >> 3) + 256);
     const options = { info: true, maxOutputLength: size + 1, chunkSize: size + 64 };
-    const { buffer, engine } = inflateSync(window.subarray(dataAt), options) as unknown as InflateInfo;
-    const raw = window.subarray(0, dataAt + engine.bytesWritten);
-    this.position += raw.length;
-    if (type === BLOB) return { size, blob: buffer };
-    if (type !== REF_DELTA) return { raw, size };
-    const [baseSize, next] = readSize(buffer, 0);
-    const [resultSize] = readSize(buffer, next);
-    countBytes(resultSize);
-    return { raw: Math.max(baseSize, resultSize) > maxBytes ? undefined : raw, size: resultSize, baseSize };
+    const { buffer, engine } = inflateSync(deflated, options) as unknown as InflateInfo;
+    this.position = dataAt + engine.bytesWritten;
+    if (type !== 'delta') return { kind: 'object', type, content: buffer };
+    const delta = parseDelta(buffer);
+    if (Math.max(delta.baseSize, delta.resultSize) > maxBytes) return { kind: 'over-limit' };
+    return { kind: 'delta', baseId: header.toString('hex', headerLength, headerLength + ID_BYTES), delta };
   }
 
   close(): void {
@@ -94,15 +93,4 @@ export class PackReader {
     const bytes = Buffer.allocUnsafe(Math.min(wanted, this.length - position));
     return bytes.subarray(0, readSync(this.file, bytes, 0, bytes.length, position));
   }
-}
-
-/** Reads a variable-length size: seven bits a byte, lowest first. */
-function readSize(bytes: Buffer, start: number): [size: number, next: number] {
-  let size = 0;
-  for (let at = start; at < start + 8; at++) {
-    const byte = bytes.readUInt8(at);
-    size += (byte & 0x7f) * 128 ** (at - start);
-    if (byte < 0x80) return [size, at + 1];
-  }
-  throw new Error('a size is malformed');
 }

@@ -1,0 +1,108 @@
+import { execFileSync } from 'node:child_process';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { DEFAULT_LIMITS } from '../../../src/fetch/limits.ts';
+import { readObject } from '../../../src/fetch/store/objects.ts';
+import { applyDelta, parseDelta } from '../../../src/fetch/store/unpack/delta.ts';
+import { unpackPack } from '../../../src/fetch/store/unpack/pack.ts';
+import { isolatedEnvironment } from '../../../src/sandbox/git.ts';
+import { scratch, serveFiles } from './rig.ts';
+
+const VERSIONS = 12;
+
+interface Entry {
+  id: string;
+  type: string;
+  /** The length of its chain of deltas, or 0 if it is stored whole. */
+  depth: number;
+  baseId: string | undefined;
+  bytes: Buffer;
+}
+
+/** The entries of a pack that git made of a file's history. The file is long enough for git's largest copies. */
+async function entriesFromGit(): Promise<Entry[]> {
+  const lines = Array.from({ length: 8000 }, (_, index) => `key-${index}: ${index ** 3}`);
+  const { repository } = await serveFiles({ empty: '' });
+  for (let version = 0; version < VERSIONS; version++) {
+    lines.splice((version * 2731) % lines.length, 100, `version: ${version}`);
+    await repository.commit({ 'app/values.yaml': lines.join('\n') });
+  }
+  await repository.git('tag', '-m', 'First', 'v1', 'main');
+  const prefix = join(await scratch(), 'history');
+  const options = { cwd: repository.dir, env: isolatedEnvironment(process.env), input: '', encoding: 'utf8' } as const;
+  const name = execFileSync('git', ['pack-objects', '-q', '--all', '--no-reuse-delta', prefix], options).trim();
+  const pack = readFileSync(`${prefix}-${name}.pack`);
+  const listing = await repository.git('verify-pack', '-v', `${prefix}-${name}.idx`);
+  return (listing.match(/^[0-9a-f]{40} .*/gm) ?? []).map((line) => {
+    const [id = '', type = '', , length, offset, depth = '0', baseId] = line.split(/ +/);
+    return { id, type, depth: Number(depth), baseId, bytes: pack.subarray(Number(offset)).subarray(0, Number(length)) };
+  });
+}
+
+/** Unpacks a pack of these entries, and returns the type of each stored object by its id, which is its checksum. */
+async function unpack(entries: readonly Entry[], limits = DEFAULT_LIMITS): Promise<Record<string, string>> {
+  const gitDir = await scratch();
+  const header = Buffer.from('PACK\0\0\0\x02\0\0\0\0', 'latin1');
+  header.writeUInt32BE(entries.length, 8);
+  const pack = join(gitDir, 'download');
+  writeFileSync(pack, Buffer.concat([header, ...entries.map(({ bytes }) => bytes)]));
+  for await (const _step of unpackPack({ gitDir, pack, limits }));
+  const paths = readdirSync(join(gitDir, 'objects'), { recursive: true, encoding: 'utf8' });
+  const ids = paths.filter((path) => path.includes('/')).map((path) => path.replace('/', ''));
+  return Object.fromEntries(ids.map((id) => [id, readObject(gitDir, id).type]));
+}
+
+function typesOf(entries: readonly Entry[]): Record<string, string> {
+  return Object.fromEntries(entries.map(({ id, type }) => [id, type]));
+}
+
+test('a pack gives the objects that git put in it, whatever the order of its deltas and their bases', async () => {
+  const entries = await entriesFromGit();
+  expect(new Set(entries.map(({ type }) => type))).toEqual(new Set(['commit', 'tree', 'blob', 'tag']));
+  expect(Math.max(...entries.map(({ depth }) => depth))).toBeGreaterThan(1);
+  const shuffled = fc.sample(fc.shuffledSubarray(entries, { minLength: entries.length }), { seed: 1, numRuns: 3 });
+  for (const order of [entries, entries.toReversed(), ...shuffled]) {
+    expect(await unpack(order)).toEqual(typesOf(entries));
+  }
+});
+
+test('a delta without its base is left out, and the other objects are stored', async () => {
+  const entries = await entriesFromGit();
+  const lost = entries.find(({ type, depth }) => type === 'blob' && depth === 1)?.baseId;
+  const isLost = (id: string | undefined): boolean =>
+    id !== undefined && (id === lost || isLost(entries.find((entry) => entry.id === id)?.baseId));
+  const rest = entries.filter(({ id }) => !isLost(id));
+  expect(rest.length).toBeLessThan(entries.length - 1);
+  expect(await unpack(entries.filter(({ id }) => id !== lost))).toEqual(typesOf(rest));
+});
+
+test('the limit on unpacked bytes counts what deltas expand to', async () => {
+  const limits = { ...DEFAULT_LIMITS, unpackedBytes: 2 ** 20 };
+  const entries = await entriesFromGit();
+  const whole = entries.filter(({ depth }) => depth === 0);
+  expect(await unpack(whole, limits)).toEqual(typesOf(whole));
+  await expect(unpack(entries, limits)).rejects.toThrow('limit of 1 MiB once unpacked');
+});
+
+/** A delta starts with the sizes of its base and its result. 0x91 copies, with one byte each of offset and size. */
+function applyToAbcd(delta: number[]): string {
+  return applyDelta(Buffer.from('abcd'), parseDelta(Buffer.from(delta))).toString();
+}
+
+test('a delta copies from its base and inserts its own bytes', () => {
+  expect(applyToAbcd([4, 3, 0x91, 2, 2, 1, 0x21])).toBe('cd!');
+});
+
+test.each([
+  ['is for a base of another size', [5, 2, 0x91, 2, 2]],
+  ['copies from beyond its base', [4, 2, 0x91, 3, 2, 1, 0x21]],
+  ['gives more than it claims', [4, 1, 0x91, 2, 2]],
+  ['gives less than it claims', [4, 3, 0x91, 2, 2]],
+  ['ends within the bytes that it inserts', [4, 1, 2, 0x21]],
+  ['ends within an instruction', [4, 2, 0x91, 2]],
+  ['has the reserved instruction', [4, 2, 0, 0x91, 2, 2]],
+])('a delta that %s is refused', (_fault, delta) => {
+  expect(() => applyToAbcd(delta)).toThrow('a delta is malformed');
+});
