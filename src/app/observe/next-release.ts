@@ -5,15 +5,21 @@ import { Failure } from '../../api/failure.ts';
 import { describeObject, idOf } from '../../api/object.ts';
 import type { Deploy } from '../../api/record.ts';
 import { RenderInputs } from './inputs.ts';
-import { renderAs, type RenderedAs, type RenderJob, type RenderOutput, type RenderResult } from './render-release.ts';
+import {
+  renderAs,
+  type RenderedAs,
+  type RenderJob,
+  type ProposedRelease,
+  type RenderAttempt,
+} from './render-release.ts';
 import { changesOnlyAnUpgrade, ifUnchanged } from './same-release.ts';
 import { findTakeover, type Takeover } from './takeover.ts';
 
 /** Its `release` is `RenderJob.current` itself, if nothing has changed. */
-export type NextRelease = RenderOutput & Pick<Deploy, 'kind' | 'releaseRevision'> & { id: string };
+export type NextRelease = ProposedRelease & Pick<Deploy, 'kind' | 'releaseRevision'> & { id: string };
 
 /** The release that the job's inputs give. The agent and `towline diff` both use this. */
-export async function nextRelease(job: RenderJob): Promise<RenderResult<NextRelease>> {
+export async function nextRelease(job: RenderJob): Promise<RenderAttempt<NextRelease>> {
   const { context, current } = job;
   const [deploy] = context.store.record.deploys ?? [];
   const next = releaseAfter(deploy);
@@ -46,7 +52,7 @@ export function releaseAfter(deploy: Deploy | undefined): RenderedAs {
 }
 
 /** Only hooks and charts can tell an install from an upgrade, so no other release costs these reads. */
-async function takeoverBy({ context }: RenderJob, { inputs, result }: RenderResult): Promise<Takeover | undefined> {
+async function takeoverBy({ context }: RenderJob, { inputs, result }: RenderAttempt): Promise<Takeover | undefined> {
   if (result instanceof Failure || !(inputs.trace.readsRelease || result.release.change)) return undefined;
   return findTakeover(context, result.release.plan);
 }
@@ -54,10 +60,10 @@ async function takeoverBy({ context }: RenderJob, { inputs, result }: RenderResu
 /** An install that takes over objects is an upgrade, and goes on from their revision. */
 async function releaseThatTakesOver(
   job: RenderJob,
-  asInstall: RenderResult,
+  asInstall: RenderAttempt,
   { example, revision }: Takeover,
   install: RenderedAs,
-): Promise<RenderResult<NextRelease>> {
+): Promise<RenderAttempt<NextRelease>> {
   const upgrade = { revision: Math.max(install.revision, revision + 1), isUpgrade: true };
   const render = dependsOnRelease(asInstall) ? await renderAs(job, upgrade) : asInstall;
   if (!(render.result instanceof Failure)) return asRelease(render, upgrade);
@@ -67,12 +73,12 @@ async function releaseThatTakesOver(
 }
 
 /** Whether the same inputs could render differently as another release. */
-function dependsOnRelease({ inputs: { trace, lookups } }: RenderResult): boolean {
+function dependsOnRelease({ inputs: { trace, lookups } }: RenderAttempt): boolean {
   return trace.readsRelease || lookups.hasReplayed;
 }
 
 /** Gives a render its id, its kind and its revision. */
-async function asRelease({ inputs, result }: RenderResult, next: RenderedAs): Promise<RenderResult<NextRelease>> {
+async function asRelease({ inputs, result }: RenderAttempt, next: RenderedAs): Promise<RenderAttempt<NextRelease>> {
   if (result instanceof Failure) return { inputs, result };
   const id = result.id ?? (await inputs.releaseId(result.release));
   const kind = next.isUpgrade ? 'upgrade' : 'install';

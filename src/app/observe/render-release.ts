@@ -38,7 +38,7 @@ export interface RenderJob {
   redaction: Redaction;
 }
 
-export interface RenderOutput extends Pick<Deploy, 'renderedAs' | 'externalInputs'> {
+export interface ProposedRelease extends Pick<Deploy, 'renderedAs' | 'externalInputs'> {
   release: RenderedRelease;
   /** Set if the render is the same as the current deploy's. Others get their id, a slow hash, only if they are used. */
   id?: string;
@@ -48,13 +48,13 @@ export interface RenderOutput extends Pick<Deploy, 'renderedAs' | 'externalInput
 }
 
 /** The result of a render, or its terminal failure, with all that the render read. */
-export interface RenderResult<T = RenderOutput> {
+export interface RenderAttempt<T = ProposedRelease> {
   inputs: RenderInputs;
   result: T | Failure;
 }
 
 /** Renders and plans. A chart's lookups of the App's own objects give `replayed`, where that has them. */
-export async function renderAs(job: RenderJob, renderedAs: RenderedAs, replayed?: OwnLookups): Promise<RenderResult> {
+export async function renderAs(job: RenderJob, renderedAs: RenderedAs, replayed?: OwnLookups): Promise<RenderAttempt> {
   const { context, placement, redaction } = job;
   const inputs = new RenderInputs(job, replayed);
   try {

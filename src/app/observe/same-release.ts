@@ -8,7 +8,7 @@ import {
   upgradeDigestOf,
   type RenderedRelease,
   type RenderJob,
-  type RenderResult,
+  type RenderAttempt,
 } from './render-release.ts';
 
 /**
@@ -18,8 +18,8 @@ import {
 export async function ifUnchanged(
   job: RenderJob,
   deploy: Deploy,
-  { inputs, result: fresh }: RenderResult,
-): Promise<RenderResult | undefined> {
+  { inputs, result: fresh }: RenderAttempt,
+): Promise<RenderAttempt | undefined> {
   const { context, current, placement } = job;
   if (fresh instanceof Failure) return undefined;
   const hasSameDigest = await inputs.hasDigestOf(deploy, current);
@@ -33,7 +33,7 @@ export async function ifUnchanged(
     current.varying = fresh.release.varying;
     current.templateDigest = fresh.release.templateDigest;
   }
-  const keep = async (release: RenderedRelease, replacesLost?: boolean): Promise<RenderResult> => {
+  const keep = async (release: RenderedRelease, replacesLost?: boolean): Promise<RenderAttempt> => {
     const id = hasSameInputs || replacesLost ? deploy.release : await inputs.releaseId(fresh.release);
     return { inputs, result: { ...fresh, release, id, renderedAs: deploy.renderedAs, replacesLost } };
   };
