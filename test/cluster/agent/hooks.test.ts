@@ -1,27 +1,17 @@
 import { expect } from 'vitest';
 import type { KubeObject } from '../../../src/api/object.ts';
-import { auditedRequests, kubectl } from '../../support/cluster.ts';
+import { kubectl } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { startLogNode } from '../../support/kubelet.ts';
 import { annotated, claim, configMap, job, namespace, podSpec, secret, withMetadata } from '../../support/manifests.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
+import { writesOf } from '../../support/writes.ts';
 
 const hook = (object: KubeObject, moments: string): KubeObject => annotated(object, { 'towline.dev/hook': moments });
 const helm = (object: KubeObject, moments: string, more: Record<string, string> = {}): KubeObject =>
   annotated(object, { 'helm.sh/hook': moments, ...more });
 const version = (text: string): KubeObject => configMap('main', { text });
-
-/** `+name` for each object that the App made, `~name` for each change and `-name` for each delete, in order. */
-async function writesOf(tenant: Tenant): Promise<string> {
-  const writes = (await auditedRequests(tenant.namespace)).filter(
-    ({ verb, impersonatedUser, responseStatus: { code } = { code: 0 } }) =>
-      ['patch', 'delete'].includes(verb) && code < 300 && impersonatedUser?.username.includes(tenant.namespace),
-  );
-  const signOf = (verb: string, code?: number): string => (verb === 'delete' ? '-' : code === 201 ? '+' : '~');
-  return writes
-    .map(({ verb, responseStatus, objectRef }) => signOf(verb, responseStatus?.code) + (objectRef?.name ?? ''))
-    .join(' ');
-}
+const writeLogOf = async (tenant: Tenant): Promise<string> => (await writesOf(tenant)).join(' ');
 
 test.concurrent('each hook runs at its own moment only, and once for each change', async ({ tenant, git }) => {
   const moments = ['install', 'upgrade', 'delete'].flatMap((event) => [`pre-${event}`, `post-${event}`]);
@@ -29,16 +19,16 @@ test.concurrent('each hook runs at its own moment only, and once for each change
   const app = await tenant.deployed([...hooks, version('1')]);
   expect((await app.barrier()).componentsReady).toBe('1/1');
   let expected = '+pre-install +main +post-install';
-  expect(await writesOf(tenant)).toBe(expected);
+  expect(await writeLogOf(tenant)).toBe(expected);
 
   await app.deploy([...hooks, version('2')]);
   await app.deploy([...hooks, version('3')]);
   expected += ' +pre-upgrade ~main +post-upgrade -pre-upgrade +pre-upgrade ~main -post-upgrade +post-upgrade';
-  expect(await writesOf(tenant)).toBe(expected);
+  expect(await writeLogOf(tenant)).toBe(expected);
 
   await git.stop();
   await app.remove();
-  expect((await writesOf(tenant)).slice(expected.length)).toMatch(
+  expect((await writeLogOf(tenant)).slice(expected.length)).toMatch(
     /^ \+pre-delete( -\S+){4} -main \+post-delete( -\S+-delete){2}$/,
   );
   expect([await tenant.present(...hooks), await tenant.list(secret('any'))]).toEqual([[], []]);
@@ -58,7 +48,9 @@ test.concurrent(
       version('1'),
     ];
     await tenant.deployed(objects);
-    expect(await writesOf(tenant)).toMatch(new RegExp(`^\\+${made} \\+key \\+b \\+c \\+a (-a -key|-key -a) \\+main$`));
+    expect(await writeLogOf(tenant)).toMatch(
+      new RegExp(`^\\+${made} \\+key \\+b \\+c \\+a (-a -key|-key -a) \\+main$`),
+    );
   },
 );
 
@@ -74,10 +66,10 @@ test.concurrent("Argo CD's hooks run around and within a deploy, and on its fail
     argo(job('skip'), 'Skip'),
   ];
   const app = await tenant.deployed([...hooks, version('1')]);
-  expect(await writesOf(tenant)).toBe('+pre-hook +main +sync +post');
+  expect(await writeLogOf(tenant)).toBe('+pre-hook +main +sync +post');
   await (await app.push([...hooks, configMap('main', { 'no spaces': '' })])).failed('InvalidObject');
   await app.event(/^Ran: failure succeeded/);
-  expect(await writesOf(tenant)).toBe('+pre-hook +main +sync +post -pre-hook +pre-hook -sync +sync +fail');
+  expect(await writeLogOf(tenant)).toBe('+pre-hook +main +sync +post -pre-hook +pre-hook -sync +sync +fail');
 });
 
 test.concurrent(
@@ -122,7 +114,7 @@ test.concurrent(
     const hooks = [helm(job('seed'), 'pre-install'), scratch];
     const app = await tenant.deployed([...hooks, version('1')], { apply: { adopt: true } });
     await app.deploy([...hooks, version('2')]);
-    expect(await writesOf(tenant)).not.toMatch(/seed|-scratch/);
+    expect(await writeLogOf(tenant)).not.toMatch(/seed|-scratch/);
     expect(await tenant.present(scratch)).toEqual(['scratch']);
   },
 );
@@ -147,7 +139,7 @@ test.concurrent('a hook waits for the plan that runs the same Job, and each runs
     await tenant.finishJob('shared');
     expect((await app.get()).status?.appliedRevision).toBe(app.revision);
   });
-  expect(await writesOf(tenant)).toBe('+main +shared -shared +shared ~main');
+  expect(await writeLogOf(tenant)).toBe('+main +shared -shared +shared ~main');
 });
 
 test.concurrent('a failed delete hook holds the teardown, and says how to go on without it', async ({ tenant }) => {
