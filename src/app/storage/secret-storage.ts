@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { promisify } from 'node:util';
-import { gunzip, gzip } from 'node:zlib';
+import { gunzip, gzip, gzipSync } from 'node:zlib';
 import type { AppName } from '../../api/app.ts';
 import { digestOf, textAt } from '../../api/json.ts';
 import { fitLabel, LABEL } from '../../api/marks.ts';
@@ -11,6 +11,8 @@ import { SECRETS } from '../../kube/resources.ts';
 /** Under the 1 MiB that a Secret holds. */
 const PART_BYTES = 1_000_000;
 const MAX_UNPACKED_BYTES = 128 * 2 ** 20;
+/** Up to this size, compressing costs less than handing the work to the thread pool. */
+const SMALL_BYTES = 16 * 1024;
 const KEY = 'objects.json.gz';
 const TYPES = { hooks: 'towline.dev/delete-hooks', render: 'towline.dev/render' };
 
@@ -28,7 +30,7 @@ export interface Packed {
 
 export async function pack(content: object): Promise<Packed> {
   const bytes = Buffer.from(JSON.stringify(content));
-  const zipped = await promisify(gzip)(bytes);
+  const zipped = bytes.length <= SMALL_BYTES ? gzipSync(bytes) : await promisify(gzip)(bytes);
   const parts = Array.from({ length: Math.ceil(zipped.length / PART_BYTES) }, (_, index) =>
     zipped.subarray(index * PART_BYTES, (index + 1) * PART_BYTES),
   );
