@@ -1,16 +1,19 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { deflateSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { DEFAULT_LIMITS } from '../../../src/fetch/limits.ts';
-import { readObject } from '../../../src/fetch/store/objects.ts';
+import { encodeObject, readObject } from '../../../src/fetch/store/objects.ts';
 import { applyDelta, parseDelta } from '../../../src/fetch/store/unpack/delta.ts';
 import { unpackPack } from '../../../src/fetch/store/unpack/pack.ts';
 import { isolatedEnvironment } from '../../../src/sandbox/git.ts';
 import { scratch, serveFiles } from './rig.ts';
 
 const VERSIONS = 12;
+/** The first byte of an entry, without its size. */
+const [BLOB, DELTA] = [0x30, 0x70];
 
 interface Entry {
   id: string;
@@ -41,13 +44,31 @@ async function entriesFromGit(): Promise<Entry[]> {
   });
 }
 
-/** Unpacks a pack of these entries, and returns the type of each stored object by its id, which is its checksum. */
-async function unpack(entries: readonly Entry[], limits = DEFAULT_LIMITS): Promise<Record<string, string>> {
+/** An entry that git would not write. `data` has under 16 bytes, so that its size fits the first byte. */
+function entryOf(data: Buffer, { baseId = '', size = data.length } = {}): Pick<Entry, 'bytes'> {
+  const first = (baseId === '' ? BLOB : DELTA) + size;
+  return { bytes: Buffer.concat([Buffer.of(first), Buffer.from(baseId, 'hex'), deflateSync(data)]) };
+}
+
+function blobIdOf(text: string): string {
+  return encodeObject('blob', Buffer.from(text)).id;
+}
+
+async function packOf(entries: readonly Pick<Entry, 'bytes'>[]): Promise<{ gitDir: string; pack: string }> {
   const gitDir = await scratch();
   const header = Buffer.from('PACK\0\0\0\x02\0\0\0\0', 'latin1');
   header.writeUInt32BE(entries.length, 8);
   const pack = join(gitDir, 'download');
   writeFileSync(pack, Buffer.concat([header, ...entries.map(({ bytes }) => bytes)]));
+  return { gitDir, pack };
+}
+
+/** Unpacks a pack of these entries, and returns the type of each stored object by its id, which is its checksum. */
+async function unpack(
+  entries: readonly Pick<Entry, 'bytes'>[],
+  limits = DEFAULT_LIMITS,
+): Promise<Record<string, string>> {
+  const { gitDir, pack } = await packOf(entries);
   for await (const _step of unpackPack({ gitDir, pack, limits }));
   const paths = readdirSync(join(gitDir, 'objects'), { recursive: true, encoding: 'utf8' });
   const ids = paths.filter((path) => path.includes('/')).map((path) => path.replace('/', ''));
@@ -86,6 +107,29 @@ test('the limit on unpacked bytes counts what deltas expand to', async () => {
   await expect(unpack(entries, limits)).rejects.toThrow('limit of 1 MiB once unpacked');
 });
 
+test('a long chain of deltas in reverse order is counted once, and lets other downloads take turns', async () => {
+  const texts = Array.from({ length: 3000 }, (_, index) => String(1000 + index));
+  const deltas = texts
+    .slice(1)
+    .map((text) => entryOf(Buffer.from(`\x04\x04\x04${text}`), { baseId: blobIdOf(String(Number(text) - 1)) }));
+  const job = await packOf([...deltas.toReversed(), entryOf(Buffer.from('1000'))]);
+  // Each delta has seven bytes, and gives four.
+  const limits = { ...DEFAULT_LIMITS, unpackedBytes: texts.length * 11 };
+  let steps = 0;
+  for await (const _step of unpackPack({ ...job, limits })) steps++;
+  expect(readObject(job.gitDir, blobIdOf('3999')).content.toString()).toBe('3999');
+  expect(steps).toBeGreaterThan(0);
+});
+
+test('a delta that claims a result over the limit on files is left out', async () => {
+  const claimsOneGiB = entryOf(Buffer.of(4, 0x80, 0x80, 0x80, 0x80, 4), { baseId: blobIdOf('abcd') });
+  expect(await unpack([entryOf(Buffer.from('abcd')), claimsOneGiB])).toEqual({ [blobIdOf('abcd')]: 'blob' });
+});
+
+test.each([3, 5])('an entry of four bytes that claims to have %i is refused', async (size) => {
+  await expect(unpack([entryOf(Buffer.from('abcd'), { size })])).rejects.toThrow('size that it claims');
+});
+
 /** A delta starts with the sizes of its base and its result. 0x91 copies, with one byte each of offset and size. */
 function applyToAbcd(delta: number[]): string {
   return applyDelta(Buffer.from('abcd'), parseDelta(Buffer.from(delta))).toString();
@@ -101,7 +145,7 @@ test.each([
   ['gives more than it claims', [4, 1, 0x91, 2, 2]],
   ['gives less than it claims', [4, 3, 0x91, 2, 2]],
   ['ends within the bytes that it inserts', [4, 1, 2, 0x21]],
-  ['ends within an instruction', [4, 2, 0x91, 2]],
+  ['ends within an instruction', [4, 2, 0xb0, 2]],
   ['has the reserved instruction', [4, 2, 0, 0x91, 2, 2]],
 ])('a delta that %s is refused', (_fault, delta) => {
   expect(() => applyToAbcd(delta)).toThrow('a delta is malformed');

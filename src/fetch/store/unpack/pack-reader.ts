@@ -4,7 +4,7 @@ import { finished } from 'node:stream/promises';
 import { type Inflate, createInflate, inflateSync } from 'node:zlib';
 import { type Delta, parseDelta, readSize } from './delta.ts';
 
-type PackEntry =
+export type PackEntry =
   | { kind: 'object'; type: string; content: Buffer }
   | { kind: 'delta'; baseId: string; delta: Delta }
   /** Its pieces must be read before the next entry. */
@@ -63,9 +63,11 @@ export class PackReader {
     const deflated = this.bytesAt(dataAt, size + (size >> 3) + 256);
     const options = { info: true, maxOutputLength: size + 1, chunkSize: size + 64 };
     const { buffer, engine } = inflateSync(deflated, options) as unknown as InflateInfo;
+    if (buffer.length !== size) throw new Error('an object does not have the size that it claims');
     this.position = dataAt + engine.bytesWritten;
     if (type !== 'delta') return { kind: 'object', type, content: buffer };
     const delta = parseDelta(buffer);
+    countBytes(delta.resultSize);
     if (Math.max(delta.baseSize, delta.resultSize) > maxBytes) return { kind: 'over-limit' };
     return { kind: 'delta', baseId: header.toString('hex', headerLength, headerLength + ID_BYTES), delta };
   }

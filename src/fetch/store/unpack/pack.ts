@@ -3,64 +3,66 @@ import { DEFAULT_LIMITS, type Limits, describeBytes } from '../../limits.ts';
 import { problem } from '../../problem.ts';
 import { objectPath, readObject } from '../objects.ts';
 import { applyDelta } from './delta.ts';
-import { PackReader } from './pack-reader.ts';
-import { writeLargeBlob, writeObject } from './write.ts';
+import { type PackEntry, PackReader } from './pack-reader.ts';
+import { writeLargeBlob, writeObject, type Written } from './write.ts';
 
 export type PackJob = { gitDir: string; pack: string; limits: Limits };
 
 /** After this time the other downloads get their turn. */
 const STEP_MS = 20;
+/** Bounds the worker's memory. Git itself sends each base before its deltas. */
+const MAX_AWAITED_BASES = 100_000;
 
 /** Stores the objects of a pack one at a time. A delta finds its base among the objects already stored. */
 export async function* unpackPack({ gitDir, pack, limits }: PackJob): AsyncGenerator<void, { bytes: number }> {
   // Trees are objects too, so a lowered limit on file size must not apply here.
   const maxBytes = Math.max(limits.fileBytes, DEFAULT_LIMITS.fileBytes);
   let unpacked = 0;
-  let written = 0;
   const countBytes = (size: number): void => {
     if ((unpacked += size) > limits.unpackedBytes) exceed(`${describeBytes(limits.unpackedBytes)} once unpacked`);
   };
   const reader = new PackReader(pack);
+  /** The positions of the deltas whose base is not stored yet, by the id of that base. */
+  const waiting = new Map<string, number[]>();
+  const released: number[] = [];
 
-  /** Returns false for a delta whose base is not stored. */
-  async function store(position: number): Promise<boolean> {
-    const entry = await reader.entryAt(position, maxBytes, countBytes);
-    if (entry.kind === 'object') written += writeObject(gitDir, entry.type, entry.content).bytes;
-    if (entry.kind === 'large-blob') written += await writeLargeBlob(gitDir, entry.size, entry.pieces);
-    if (entry.kind !== 'delta') return true;
-    if (!existsSync(objectPath(gitDir, entry.baseId))) return false;
-    countBytes(entry.delta.resultSize);
-    const base = readObject(gitDir, entry.baseId);
-    written += writeObject(gitDir, base.type, applyDelta(base.content, entry.delta)).bytes;
-    return true;
+  async function* entries(): AsyncGenerator<[number, PackEntry]> {
+    for (const position of reader.positions()) yield [position, await reader.entryAt(position, maxBytes, countBytes)];
+    // These have been counted already.
+    for (const position of released) yield [position, await reader.entryAt(position, maxBytes, () => undefined)];
   }
 
-  /** Returns the positions of the deltas that it could not store. */
-  async function* storeAll(positions: Iterable<number>): AsyncGenerator<void, number[]> {
-    const postponed: number[] = [];
+  try {
+    if (reader.countEntries() > limits.objects) exceed(`${limits.objects} objects`);
+    let written = 0;
     let stepStarted = performance.now();
-    for (const position of positions) {
-      if (!(await store(position))) postponed.push(position);
+    for await (const [position, entry] of entries()) {
+      if (entry.kind === 'delta' && !existsSync(objectPath(gitDir, entry.baseId))) {
+        if (waiting.size === MAX_AWAITED_BASES) throw new Error('too many deltas come before their bases');
+        if (!waiting.has(entry.baseId)) waiting.set(entry.baseId, []);
+        waiting.get(entry.baseId)?.push(position);
+      } else if (entry.kind !== 'over-limit') {
+        const { id, bytes } = await store(gitDir, entry);
+        written += bytes;
+        for (const delta of waiting.get(id) ?? []) released.push(delta);
+        waiting.delete(id);
+      }
       if (performance.now() < stepStarted + STEP_MS) continue;
       yield;
       stepStarted = performance.now();
     }
-    return postponed;
-  }
-
-  try {
-    let count = reader.countEntries();
-    if (count > limits.objects) exceed(`${limits.objects} objects`);
-    let postponed = yield* storeAll(reader.positions());
-    // A base may come after its delta. If it never comes, the reader of the delta's object finds that missing.
-    while (postponed.length < count) {
-      count = postponed.length;
-      postponed = yield* storeAll(postponed);
-    }
+    // A delta whose base never came is left out, and the reader of its object finds that missing.
     return { bytes: written };
   } finally {
     reader.close();
   }
+}
+
+async function store(gitDir: string, entry: Exclude<PackEntry, { kind: 'over-limit' }>): Promise<Written> {
+  if (entry.kind === 'object') return writeObject(gitDir, entry.type, entry.content);
+  if (entry.kind === 'large-blob') return writeLargeBlob(gitDir, entry.size, entry.pieces);
+  const base = readObject(gitDir, entry.baseId);
+  return writeObject(gitDir, base.type, applyDelta(base.content, entry.delta));
 }
 
 function exceed(limit: string): never {

@@ -6,13 +6,15 @@ import { createDeflate } from 'node:zlib';
 import { encodeObject, objectHeader, objectPath } from '../objects.ts';
 
 /** `bytes` is the disk space that the object adds. */
-export function writeObject(gitDir: string, type: string, content: Uint8Array): { id: string; bytes: number } {
+export type Written = { id: string; bytes: number };
+
+export function writeObject(gitDir: string, type: string, content: Uint8Array): Written {
   const { id, file } = encodeObject(type, content);
   return { id, bytes: storeOnce(objectPath(gitDir, id), file.length, (path) => writeFileSync(path, file)) };
 }
 
-/** Streams a blob to disk, and returns the disk space that it adds. */
-export async function writeLargeBlob(gitDir: string, size: number, pieces: AsyncIterable<Buffer>): Promise<number> {
+/** Streams a blob to disk. */
+export async function writeLargeBlob(gitDir: string, size: number, pieces: AsyncIterable<Buffer>): Promise<Written> {
   const header = objectHeader('blob', size);
   const hash = createHash('sha1').update(header);
   async function* hashed(): AsyncIterable<Buffer> {
@@ -24,11 +26,10 @@ export async function writeLargeBlob(gitDir: string, size: number, pieces: Async
   }
   const temporary = `${gitDir}/incoming.blob`;
   await pipeline(hashed(), createDeflate({ level: 0, chunkSize: 2 ** 18 }), createWriteStream(temporary));
-  const added = storeOnce(objectPath(gitDir, hash.digest('hex')), statSync(temporary).size, (path) =>
-    renameSync(temporary, path),
-  );
+  const id = hash.digest('hex');
+  const bytes = storeOnce(objectPath(gitDir, id), statSync(temporary).size, (path) => renameSync(temporary, path));
   rmSync(temporary, { force: true });
-  return added;
+  return { id, bytes };
 }
 
 /** An existing object is not rewritten, since the main thread may be reading it. */
