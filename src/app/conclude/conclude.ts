@@ -73,6 +73,7 @@ function withTimeout(deploy: Deploy, result: ApplyResult, facts: Facts, { starts
   const running = { ...deploy, timeoutFrom, timeoutStoppedAt: undefined };
 
   const isOverdue = now >= deadlineOf(running, facts);
+  // The agent was down, locked out or canceled since the last run of this deploy.
   const resumes = wasInterrupted && !starts && deploy.phase === 'Progressing';
   // Work that begins only now, such as a later wave or a hook's second attempt, gets the whole timeout.
   const startsLate = result.madeProgress && (isOverdue || resumes);

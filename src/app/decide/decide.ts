@@ -37,7 +37,7 @@ export function decide(stored: ReleaseState, facts: Facts): Decision {
     version: transition.version ?? facts.current,
     mode: modeFor(transition, facts),
     // The newest revision may still hold what the current release lacks. A rollback does not depend on the sources.
-    mayPrune: state.hold !== undefined || !(transition.wait?.failure ?? state.deploys?.[0]?.isSourceDown),
+    mayPrune: state.hold !== undefined || !(waitsForSource(transition, facts) || state.deploys?.[0]?.isSourceDown),
     events: eventsOf(stored, transition, facts),
   };
 }
@@ -54,8 +54,10 @@ function transitionFor(state: ReleaseState, facts: Facts): Transition {
 function release(state: ReleaseState, candidate: Candidate, facts: Facts): Transition {
   const wait = firstWait(candidate, state, facts);
   if (wait?.reason === 'Held') {
+    // A held App reports its rollback, and no wait. The hold notes this revision, for the next to be compared with.
     return { state: { ...state, hold: { ...state.hold, ...holdRecordOf(candidate, facts) } } };
   }
+  // With nothing to release, only a gate whose settings are invalid is reported.
   if (wait !== undefined && (!candidate.isCurrent || wait.failure !== undefined)) return { state, wait };
   const { revision, commit, skippedFiles } = candidate;
   const version = { revision, commit, skippedFiles };
@@ -64,7 +66,7 @@ function release(state: ReleaseState, candidate: Candidate, facts: Facts): Trans
   return { state: keepRelease(state, candidate, facts), version: wait === undefined ? version : undefined };
 }
 
-/** A rollback passes no gate, but lets a running hook end. */
+/** A rollback skips the gates, but lets a running hook end. */
 function rollBack(state: ReleaseState, facts: Facts): Transition {
   const { rollback } = facts;
   if (rollback === undefined || 'refusal' in rollback) {
@@ -81,13 +83,18 @@ function reportSourceFailure(state: ReleaseState, { failure, revision }: SourceF
   return isHeldBack && failure.terminal ? { state } : { state, wait: { reason: failure.reason, failure } };
 }
 
-/** A paused App does not consult its sources, so an unfinished deploy must remember that its prune has to wait. */
-function withSourceState({ state, wait }: Transition, { newest }: Facts): ReleaseState {
-  const isSourceDown = wait?.failure !== undefined && state.deploys?.[0]?.phase !== 'Deployed';
-  return newest === undefined ? state : withCurrentDeploy(state, { isSourceDown: isSourceDown || undefined });
+function waitsForSource({ wait }: Transition, { newest }: Facts): boolean {
+  return wait?.failure !== undefined && newest !== undefined && 'failure' in newest;
 }
 
-/** A deploy that has begun needs no source and passes no gate: it goes on from its stored render. */
+/** A paused App does not consult its sources, so an unfinished deploy must remember that its prune has to wait. */
+function withSourceState(transition: Transition, facts: Facts): ReleaseState {
+  const { state } = transition;
+  const isSourceDown = waitsForSource(transition, facts) && state.deploys?.[0]?.phase !== 'Deployed';
+  return facts.newest === undefined ? state : withCurrentDeploy(state, { isSourceDown: isSourceDown || undefined });
+}
+
+/** A deploy that has begun needs no source and waits at no gate: it goes on from its stored render. */
 function modeFor({ state, wait }: Transition, { app }: Facts): WriteMode {
   const { deploys: [deploy] = [], hold } = state;
   const halt = haltOf(app);

@@ -76,7 +76,13 @@ test.for<[string, ReleaseState, Given, string]>([
     'an invalid window',
     DEPLOYED,
     { ...SAME, with: { windows: [{ kind: 'deny', cron: '61 * * * *' }] } },
-    'waits InvalidWindow, drift, no prune',
+    'waits InvalidWindow, drift',
+  ],
+  [
+    'an invalid window during a deploy',
+    UNDER_WAY,
+    { ...NEW, with: { windows: [{ kind: 'deny', cron: '61 * * * *' }] } },
+    'waits InvalidWindow, all',
   ],
   [
     'a missing dependency',
