@@ -21,9 +21,10 @@ const ID_BYTES = 20;
 
 /** Reads the entries of a pack (gitformat-pack(5)) and their real sizes, with only one in memory at a time. */
 export class PackReader {
+  /** The start of the next entry, which is known only once the entry before it has been read. */
+  position = 12;
   private readonly file: number;
   private readonly length: number;
-  private position = 12;
 
   constructor(private readonly path: string) {
     this.file = openSync(path, 'r');
@@ -34,11 +35,6 @@ export class PackReader {
     const header = this.bytesAt(0, 12);
     if (header.length < 12 || header.toString('latin1', 0, 4) !== 'PACK') throw new Error('it is no pack');
     return header.readUInt32BE(8);
-  }
-
-  /** The start of each entry, which is known only once the entry before it has been read. */
-  *positions(): Generator<number> {
-    for (let left = this.countEntries(); left > 0; left--) yield this.position;
   }
 
   /** `countBytes` is called with each size before the data is inflated, and may throw. */

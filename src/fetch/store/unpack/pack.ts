@@ -27,7 +27,10 @@ export async function* unpackPack({ gitDir, pack, limits }: PackJob): AsyncGener
   const released: number[] = [];
 
   async function* entries(): AsyncGenerator<[number, PackEntry]> {
-    for (const position of reader.positions()) yield [position, await reader.entryAt(position, maxBytes, countBytes)];
+    for (let left = reader.countEntries(); left > 0; left--) {
+      const { position } = reader;
+      yield [position, await reader.entryAt(position, maxBytes, countBytes)];
+    }
     // These have been counted already.
     for (const position of released) yield [position, await reader.entryAt(position, maxBytes, () => undefined)];
   }
