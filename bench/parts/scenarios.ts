@@ -17,6 +17,8 @@ const FILES_IN_A_MIB = 16;
 const MAX_RATIO = 12;
 /** A shorter backlog drains before one App can be fetched and deployed. */
 const MIN_BACKLOG = 100;
+/** The Apps that are being applied at the time may finish first, and few others. */
+const MAX_AHEAD = 50;
 
 async function publish(rig: Rig, name: string, files: Record<string, string | Buffer>): Promise<string> {
   const repository = await rig.git.createRepository(name);
@@ -52,7 +54,7 @@ export async function fairness(rig: Rig): Promise<Figure[]> {
   };
   return [
     { name: "until another tenant's App has succeeded", value: seconds, unit: 's' },
-    backlog < MIN_BACKLOG ? ahead : under(Math.ceil(backlog / 2), ahead),
+    backlog < MIN_BACKLOG ? ahead : under(MAX_AHEAD, ahead),
   ];
 }
 

@@ -47,9 +47,17 @@ export class Sequence {
   }
 }
 
-const loopTurns = new Sequence();
+const SLICE_MS = 10;
+const blockingCalls = new Sequence();
+let sliceEndsAt = 0;
 
-/** Resumes one caller per event loop iteration, so that probes are answered when many Apps wake at once. */
-export function yieldToEventLoop(): Promise<void> {
-  return loopTurns.run(() => setImmediate());
+/** Runs short blocking calls in order, as many in one event loop iteration as fit into `SLICE_MS`. */
+export function runBlocking<T>(call: () => T): Promise<T> {
+  return blockingCalls.run(async () => {
+    if (performance.now() >= sliceEndsAt) {
+      await setImmediate();
+      sliceEndsAt = performance.now() + SLICE_MS;
+    }
+    return call();
+  });
 }

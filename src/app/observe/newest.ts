@@ -1,7 +1,8 @@
+import { setImmediate } from 'node:timers/promises';
 import { Failure } from '../../api/failure.ts';
 import type { FetchedSource } from '../../api/files.ts';
 import { digestOf } from '../../api/json.ts';
-import { yieldToEventLoop } from '../../host/concurrency.ts';
+import { FairQueue } from '../../host/fair-queue.ts';
 import { describeVarying } from '../../render/differences.ts';
 import type { Rendered, RenderRequest } from '../../render/request.ts';
 import type { Trace } from '../../render/trace.ts';
@@ -16,6 +17,9 @@ import { nextRelease } from './next-release.ts';
 import { checkRecordSize } from './record-size.ts';
 import { upgradeDigestOf, type RenderedRelease } from './render-release.ts';
 import { placementOf, renderRequestOf } from './sources.ts';
+
+/** One render starts per event loop iteration, namespace by namespace, so that many Apps delay no probe and no tenant. */
+const renderStarts = new FairQueue(1, 1);
 
 export interface Newest {
   facts: Candidate | SourceFailure;
@@ -91,7 +95,7 @@ async function cachedRender(
   const redaction = new Redaction();
   redaction.addReferences(spec, loaded);
   const render = async (asked: RenderRequest, trace: Trace): Promise<Rendered> => {
-    await yieldToEventLoop();
+    await renderStarts.run(run.app.metadata.namespace, run.signal, setImmediate);
     return run.timed('render', () => run.services.renderer.render(asked, trace));
   };
   const job = {

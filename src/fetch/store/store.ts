@@ -1,5 +1,5 @@
 import { textAt } from '../../api/json.ts';
-import { Sequence, yieldToEventLoop } from '../../host/concurrency.ts';
+import { Sequence, runBlocking } from '../../host/concurrency.ts';
 import { cacheFailure, removeFolder } from '../cache-folder.ts';
 import { hasReason } from '../problem.ts';
 import type { FetchServices, Remote, StoredRevision, Target } from '../shared/remote.ts';
@@ -144,9 +144,8 @@ export class Store<T extends Target> {
   }
 
   private async readStored(id: string): Promise<GitObject | undefined> {
-    await yieldToEventLoop();
     try {
-      return readObject(this.dir, id);
+      return await runBlocking(() => readObject(this.dir, id));
     } catch (error) {
       // Running out of descriptors or memory does not mean that the file is damaged.
       if (/^E[MN]FILE$|^ENOMEM$/.test(textAt(error, 'code') ?? '')) throw cacheFailure(error);
