@@ -17,6 +17,8 @@ export const DEFAULT_LIMITS = {
   unpackedBytes: 2048 * MIB,
   /** Git objects in one download. */
   objects: 500_000,
+  /** Bases of deltas that a download has yet to bring. Git itself sends each base before its deltas. */
+  awaitedBases: 100_000,
   /** Files and folders in an archive or image. */
   entries: 100_000,
   /** Submodules that are read for one commit, at any depth. */

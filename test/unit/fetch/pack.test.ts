@@ -121,6 +121,13 @@ test('a long chain of deltas in reverse order is counted once, and lets other do
   expect(steps).toBeGreaterThan(0);
 });
 
+test('the bases that deltas wait for are limited', async () => {
+  const deltas = ['abcd', 'efgh'].map((text) => entryOf(Buffer.from('\x04\x01\x01!'), { baseId: blobIdOf(text) }));
+  const entries = [entryOf(Buffer.from('ijkl')), ...deltas];
+  expect(await unpack(entries, { ...DEFAULT_LIMITS, awaitedBases: 2 })).toEqual({ [blobIdOf('ijkl')]: 'blob' });
+  await expect(unpack(entries, { ...DEFAULT_LIMITS, awaitedBases: 1 })).rejects.toThrow('limit of 1 bases');
+});
+
 test('a delta that claims a result over the limit on files is left out', async () => {
   const claimsOneGiB = entryOf(Buffer.of(4, 0x80, 0x80, 0x80, 0x80, 4), { baseId: blobIdOf('abcd') });
   expect(await unpack([entryOf(Buffer.from('abcd')), claimsOneGiB])).toEqual({ [blobIdOf('abcd')]: 'blob' });

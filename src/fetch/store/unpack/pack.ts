@@ -10,8 +10,6 @@ export type PackJob = { gitDir: string; pack: string; limits: Limits };
 
 /** After this time the other downloads get their turn. */
 const STEP_MS = 20;
-/** Bounds the worker's memory. Git itself sends each base before its deltas. */
-const MAX_AWAITED_BASES = 100_000;
 
 /** Stores the objects of a pack one at a time. A delta finds its base among the objects already stored. */
 export async function* unpackPack({ gitDir, pack, limits }: PackJob): AsyncGenerator<void, { bytes: number }> {
@@ -41,8 +39,8 @@ export async function* unpackPack({ gitDir, pack, limits }: PackJob): AsyncGener
     let stepStarted = performance.now();
     for await (const [position, entry] of entries()) {
       if (entry.kind === 'delta' && !existsSync(objectPath(gitDir, entry.baseId))) {
-        if (waiting.size === MAX_AWAITED_BASES) throw new Error('too many deltas come before their bases');
         if (!waiting.has(entry.baseId)) waiting.set(entry.baseId, []);
+        if (waiting.size > limits.awaitedBases) exceed(`${limits.awaitedBases} bases that come after their deltas`);
         waiting.get(entry.baseId)?.push(position);
       } else if (entry.kind !== 'over-limit') {
         const { id, bytes } = await store(gitDir, entry);
