@@ -55,7 +55,7 @@ function holdAlert({ reason, revision, heldBack, rollbackTo, since }: Hold, targ
   const cause = reason === 'RollbackOnFailure' ? 'After a failure it was' : 'It was';
   const lines = [
     `${cause} rolled back to deploy ${rollbackTo} at ${since}.`,
-    `${shortRevision(heldBack)} is held back until a commit changes what it renders, or it is resumed.`,
+    `${shortRevision(heldBack)} is held back. Any commit to the App's files ends the hold, unless the App is paused.`,
   ];
   return { tone: 'notice', title: `Held at ${shortRevision(revision)}`, lines, command: `towline resume ${target}` };
 }
