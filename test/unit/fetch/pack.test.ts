@@ -8,7 +8,9 @@ import { DEFAULT_LIMITS } from '../../../src/fetch/limits.ts';
 import { encodeObject, readObject } from '../../../src/fetch/store/objects.ts';
 import { applyDelta, parseDelta } from '../../../src/fetch/store/unpack/delta.ts';
 import { unpackPack } from '../../../src/fetch/store/unpack/pack.ts';
+import { Unpacker } from '../../../src/fetch/tasks/tasks.ts';
 import { isolatedEnvironment } from '../../../src/sandbox/git.ts';
+import { onTestFinished } from '../../support/test-end.ts';
 import { scratch, serveFiles } from './rig.ts';
 
 const VERSIONS = 12;
@@ -119,6 +121,23 @@ test('a long chain of deltas in reverse order is counted once, and lets other do
   for await (const _step of unpackPack({ ...job, limits })) steps++;
   expect(readObject(job.gitDir, blobIdOf('3999')).content.toString()).toBe('3999');
   expect(steps).toBeGreaterThan(0);
+});
+
+test('the worker lets a small pack pass a large one, and ends one that is past its time', async () => {
+  const unpacker = new Unpacker();
+  onTestFinished(() => unpacker.close());
+  const blobs = Array.from({ length: 5000 }, (_, index) => entryOf(Buffer.from(String(index))));
+  const jobs = { large: await packOf(blobs), small: await packOf(blobs.slice(0, 1)) };
+  const finished: string[] = [];
+  await Promise.all(
+    Object.entries(jobs).map(async ([name, job]) => {
+      await unpacker.call('pack', { ...job, limits: DEFAULT_LIMITS });
+      finished.push(name);
+    }),
+  );
+  expect(finished).toEqual(['small', 'large']);
+  const late = unpacker.call('pack', { ...jobs.large, limits: { ...DEFAULT_LIMITS, downloadMs: 0 } });
+  await expect(late).rejects.toThrow('unpacking took longer than the limit');
 });
 
 test('the bases that deltas wait for are limited', async () => {

@@ -8,9 +8,6 @@ import { writeLargeBlob, writeObject, type Written } from './write.ts';
 
 export type PackJob = { gitDir: string; pack: string; limits: Limits };
 
-/** After this time the other downloads get their turn. */
-const STEP_MS = 20;
-
 /** Stores the objects of a pack one at a time. A delta finds its base among the objects already stored. */
 export async function* unpackPack({ gitDir, pack, limits }: PackJob): AsyncGenerator<void, { bytes: number }> {
   // Trees are objects too, so a lowered limit on file size must not apply here.
@@ -22,7 +19,8 @@ export async function* unpackPack({ gitDir, pack, limits }: PackJob): AsyncGener
   const reader = new PackReader(pack);
   /** The positions of the deltas whose base is not stored yet, by the id of that base. */
   const waiting = new Map<string, number[]>();
-  const released: number[] = [];
+  /** The positions of the deltas that have waited, and whose base is stored now. */
+  const ready: number[] = [];
 
   async function* entries(): AsyncGenerator<[number, PackEntry]> {
     for (let left = reader.countEntries(); left > 0; left--) {
@@ -30,27 +28,24 @@ export async function* unpackPack({ gitDir, pack, limits }: PackJob): AsyncGener
       yield [position, await reader.entryAt(position, maxBytes, countBytes)];
     }
     // These have been counted already.
-    for (const position of released) yield [position, await reader.entryAt(position, maxBytes, () => undefined)];
+    for (const position of ready) yield [position, await reader.entryAt(position, maxBytes, () => undefined)];
   }
 
   try {
     if (reader.countEntries() > limits.objects) exceed(`${limits.objects} objects`);
     let written = 0;
-    let stepStarted = performance.now();
     for await (const [position, entry] of entries()) {
       if (entry.kind === 'delta' && !existsSync(objectPath(gitDir, entry.baseId))) {
         if (!waiting.has(entry.baseId)) waiting.set(entry.baseId, []);
         if (waiting.size > limits.awaitedBases) exceed(`${limits.awaitedBases} bases that come after their deltas`);
         waiting.get(entry.baseId)?.push(position);
       } else if (entry.kind !== 'over-limit') {
-        const { id, bytes } = await store(gitDir, entry);
+        const { id, bytes } = await writeEntry(gitDir, entry);
         written += bytes;
-        for (const delta of waiting.get(id) ?? []) released.push(delta);
+        for (const delta of waiting.get(id) ?? []) ready.push(delta);
         waiting.delete(id);
       }
-      if (performance.now() < stepStarted + STEP_MS) continue;
       yield;
-      stepStarted = performance.now();
     }
     // A delta whose base never came is left out, and the reader of its object finds that missing.
     return { bytes: written };
@@ -59,7 +54,7 @@ export async function* unpackPack({ gitDir, pack, limits }: PackJob): AsyncGener
   }
 }
 
-async function store(gitDir: string, entry: Exclude<PackEntry, { kind: 'over-limit' }>): Promise<Written> {
+async function writeEntry(gitDir: string, entry: Exclude<PackEntry, { kind: 'over-limit' }>): Promise<Written> {
   if (entry.kind === 'object') return writeObject(gitDir, entry.type, entry.content);
   if (entry.kind === 'large-blob') return writeLargeBlob(gitDir, entry.size, entry.pieces);
   const base = readObject(gitDir, entry.baseId);

@@ -17,13 +17,22 @@ export const HANDLERS = {
   gc: (job: GcJob) => interleave(collectGarbage(job), Infinity),
 };
 
+/** After this time the other jobs get their turn. */
+const TURN_MS = 20;
 const sequence = new Sequence();
 
-/** Runs one step of one job at a time. That bounds memory, and a large repository does not delay a small one. */
+/** Runs one job at a time, in turns. That bounds memory, and a large repository does not delay a small one. */
 async function interleave<T>(steps: Generator<void, T> | AsyncGenerator<void, T>, timeoutMs: number): Promise<T> {
   const deadline = performance.now() + timeoutMs;
+  const takeTurn = async (): Promise<IteratorResult<void, T>> => {
+    const endsAt = Math.min(deadline, performance.now() + TURN_MS);
+    for (;;) {
+      const step = await steps.next();
+      if (step.done || performance.now() >= endsAt) return step;
+    }
+  };
   for (;;) {
-    const step = await sequence.run(async () => steps.next());
+    const step = await sequence.run(takeTurn);
     if (step.done) return step.value;
     await setImmediate();
     if (performance.now() < deadline) continue;

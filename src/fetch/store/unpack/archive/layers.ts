@@ -11,7 +11,6 @@ export type LayersJob = { gitDir: string; layers: readonly Layer[]; limits: Limi
 
 const CHECK_URL = 'Check the URL, and that it does not lead to a login page.';
 const HEAD_BYTES = 2048;
-const ENTRIES_IN_A_STEP = 200;
 const MANIFEST_NAME = /\.(ya?ml|json)$/i;
 
 export async function* unpackLayers({ gitDir, layers, limits }: LayersJob): AsyncGenerator<void, BuiltTree> {
@@ -23,10 +22,9 @@ export async function* unpackLayers({ gitDir, layers, limits }: LayersJob): Asyn
   };
   for (const layer of layers) {
     builder.startLayer(layer.layout);
-    let count = 0;
     for await (const entry of entriesOf(layer, { fileBytes: limits.fileBytes, countBytes })) {
       if (entry) builder.add(entry);
-      if (!entry || ++count % ENTRIES_IN_A_STEP === 0) yield;
+      yield;
     }
   }
   return builder.finish();
