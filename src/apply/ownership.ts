@@ -4,7 +4,6 @@ import {
   ANNOTATION,
   annotationOf,
   LABEL,
-  marksOf,
   OWNER_ANNOTATIONS,
   ownerKey,
   provenOwnerOf,
@@ -12,6 +11,7 @@ import {
 } from '../api/marks.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { ApplyOptions } from '../api/spec/deploy.ts';
+import { otherDeployerOf } from './other-tools.ts';
 
 type ClaimOptions = Pick<ApplyOptions, 'adopt' | 'confine'>;
 
@@ -23,14 +23,6 @@ export type Claim =
   /** Another App took it over from this one. */
   | { verdict: 'yield' }
   | { verdict: 'refuse'; reason: string; cause: string; hint: string };
-
-/** `app.kubernetes.io/managed-by` proves nothing: charts write it themselves, whoever applies them. */
-const DEPLOYER_MARKS: Readonly<Record<string, readonly string[]>> = {
-  Flux: ['kustomize.toolkit.fluxcd.io/name', 'helm.toolkit.fluxcd.io/name'],
-  Helm: ['meta.helm.sh/release-name'],
-  'Argo CD': ['argocd.argoproj.io/tracking-id', 'argocd.argoproj.io/instance'],
-  kapp: ['kapp.k14s.io/app'],
-};
 
 const CONFINED: Claim = {
   verdict: 'refuse',
@@ -108,13 +100,4 @@ export function disownPatchOf({ metadata }: KubeObject, leaving: ReadonlySet<unk
   const without = (names: readonly string[]): JsonMap => Object.fromEntries(names.map((name) => [name, null]));
   const labels = without([LABEL.app, LABEL.appNamespace]);
   return { metadata: { uid, resourceVersion, ownerReferences, labels, annotations: without(OWNER_ANNOTATIONS) } };
-}
-
-function otherDeployerOf(object: KubeObject): string | undefined {
-  const marks = marksOf(object);
-  const marked = Object.entries(DEPLOYER_MARKS).find(([, names]) => names.some((name) => name in marks));
-  if (marked !== undefined) return marked[0];
-  // Argo CD's older tracking label is common in manifests anyway, so the field manager is checked instead.
-  const byArgo = object.metadata.managedFields?.some((entry) => entry.manager === 'argocd-controller');
-  return byArgo ? 'Argo CD' : undefined;
 }

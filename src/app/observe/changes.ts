@@ -3,7 +3,7 @@ import { ANNOTATION } from '../../api/marks.ts';
 import type { Change, Pending } from '../../api/status.ts';
 import { someOf } from '../../api/wording.ts';
 import { nameOf } from '../../apply/components.ts';
-import type { Placement } from '../../apply/plan/desired.ts';
+import type { Placement } from '../../apply/plan/placement.ts';
 import type { ApplyPlan, PlannedObject } from '../../apply/plan/plan.ts';
 import type { Release } from '../../apply/release.ts';
 import { differences } from '../../render/differences.ts';

@@ -1,6 +1,6 @@
 import { Failure } from '../../api/failure.ts';
 import type { Deploy } from '../../api/record.ts';
-import { changeIdOf } from '../../apply/hooks/marks.ts';
+import { changeIdOf } from '../../apply/hooks/change.ts';
 import { isSameRender } from '../../render/differences.ts';
 import { changedSettings } from './changes.ts';
 import {

@@ -3,7 +3,7 @@ import type { FetchedSource } from '../../api/files.ts';
 import type { References } from '../../api/references.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
 import type { ApplyContext } from '../../apply/context.ts';
-import type { Placement } from '../../apply/plan/desired.ts';
+import type { Placement } from '../../apply/plan/placement.ts';
 import { untilAborted } from '../../host/concurrency.ts';
 import { needsClusterFacts } from '../../render/renderer.ts';
 import type { RenderRequest } from '../../render/request.ts';

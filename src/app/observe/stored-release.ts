@@ -1,7 +1,7 @@
 import { Failure } from '../../api/failure.ts';
 import type { Deploy } from '../../api/record.ts';
 import type { ApplyContext } from '../../apply/context.ts';
-import { changeIdOf } from '../../apply/hooks/marks.ts';
+import { changeIdOf } from '../../apply/hooks/change.ts';
 import { planRelease } from '../../apply/release.ts';
 import { untilAborted } from '../../host/concurrency.ts';
 import type { CurrentRelease } from '../cache.ts';

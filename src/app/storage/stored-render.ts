@@ -6,7 +6,7 @@ import type { RenderedObject } from '../../api/object.ts';
 import { recordOf, type Deploy } from '../../api/record.ts';
 import type { ApplyOptions } from '../../api/spec/deploy.ts';
 import type { Commit } from '../../api/status.ts';
-import type { Placement } from '../../apply/plan/desired.ts';
+import type { Placement } from '../../apply/plan/placement.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { hasCode } from '../../kube/errors.ts';
 import type { RenderedRelease } from '../observe/render-release.ts';

@@ -1,7 +1,7 @@
 import { canonicalJson } from '../../api/json.ts';
 import { idOf, kindKeyOf, objectKey, type KubeObject } from '../../api/object.ts';
 import { toYaml } from '../../api/yaml.ts';
-import { foldStringData } from '../plan/desired.ts';
+import { foldStringData } from '../plan/normalise.ts';
 import { MASK, redactor, secretValuesOf, type Redact } from '../redact.ts';
 import { LineComparer, type Hunk } from './hunks.ts';
 import { maskedObject, withPredecessorsMasked } from './mask.ts';

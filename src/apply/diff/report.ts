@@ -3,7 +3,7 @@ import { LABEL, OWNER_ANNOTATIONS } from '../../api/marks.ts';
 import type { KubeObject, RenderedObject } from '../../api/object.ts';
 import { withValueAt, type Path } from '../fields/path.ts';
 import { runsOf } from '../hooks/marks.ts';
-import { SERVER_METADATA } from '../plan/desired.ts';
+import { SERVER_METADATA } from '../plan/normalise.ts';
 import { ObjectComparer, pairsOf, type ObjectName, type ObjectPair } from './compare.ts';
 import type { Hunk } from './hunks.ts';
 

@@ -1,10 +1,9 @@
 import { Failure } from '../../api/failure.ts';
-import { digestOf, isMap, numberAt, textAt, valueAt } from '../../api/json.ts';
+import { numberAt, textAt } from '../../api/json.ts';
 import { ANNOTATION, annotationOf, ARGO_HOOK, HELM_HOOK, PLAN_NAME, RUN_MARKS } from '../../api/marks.ts';
 import { describeObject, idOf, kindKeyOf, type KubeObject, type RenderedObject } from '../../api/object.ts';
 import { compareText } from '../../api/wording.ts';
 import { withValueAt } from '../fields/path.ts';
-import type { Placement } from '../plan/desired.ts';
 import { applyOrder } from '../plan/order.ts';
 
 const HOOK_EVENTS = ['pre-install', 'post-install', 'pre-upgrade', 'post-upgrade', 'pre-delete', 'post-delete'];
@@ -15,7 +14,6 @@ const ARGO_EVENTS: Readonly<Record<string, readonly string[]>> = {
   PreDelete: ['pre-delete'],
   PostDelete: ['post-delete'],
 };
-const DEPLOY_EVENT = /^((pre|post)-(install|upgrade)|failure)$/;
 /** The kinds of hooks that take time to finish. */
 export const RUNNABLE_KINDS = ['Job.batch', 'Pod'];
 /** A Job must still be there when the agent next looks, or its result is unknown. */
@@ -77,30 +75,6 @@ export function runsToCompletion(object: KubeObject): boolean {
   return (textAt(object, 'spec', 'restartPolicy') ?? 'Always') !== 'Always';
 }
 
-/** Hooks run once for each value of this digest of what a deploy applies. Undefined if a deploy has no hooks. */
-export function changeIdOf(objects: readonly RenderedObject[], placement: Placement): string | undefined {
-  const manifests = objects
-    .filter((object) => runsOf(object)?.some((name) => DEPLOY_EVENT.test(name)) ?? true)
-    .map(({ manifest }) => manifest);
-  const { defaultNamespace, options } = placement;
-  return manifests.some(hasHookMark)
-    ? digestOf([manifests, defaultNamespace, options.intoNs, options.mapNs])
-    : undefined;
-}
-
-/** Puts the id of the change into a Sync hook's pod template, so that the Job is replaced for each change. */
-export function stampedForChange(manifest: KubeObject, change: string): KubeObject {
-  if (kindKeyOf(manifest) !== 'Job.batch' || !isSyncHook(manifest)) return manifest;
-  const path = ['spec', 'template', 'metadata'];
-  const metadata = valueAt(manifest, ...path);
-  const annotations = valueAt(metadata, 'annotations');
-  const stamped = {
-    ...(isMap(metadata) && metadata),
-    annotations: { ...(isMap(annotations) && annotations), [ANNOTATION.run]: change },
-  };
-  return withAnnotation(withValueAt(manifest, path, stamped), ANNOTATION.replace, 'true');
-}
-
 /** The manifest as one attempt at a run creates it. */
 export function stampedForAttempt(manifest: KubeObject, attempt: string): KubeObject {
   const ttl = extendedTtlOf(manifest);
@@ -118,7 +92,7 @@ export function extendedTtlOf(manifest: KubeObject): number | undefined {
   return ttl === undefined ? undefined : Math.max(ttl, MIN_TTL_SECONDS);
 }
 
-function withAnnotation(manifest: KubeObject, name: string, value: string): KubeObject {
+export function withAnnotation(manifest: KubeObject, name: string, value: string): KubeObject {
   return {
     ...manifest,
     metadata: { ...manifest.metadata, annotations: { ...manifest.metadata.annotations, [name]: value } },

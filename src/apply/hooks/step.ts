@@ -12,6 +12,7 @@ import { create, update } from '../object/write.ts';
 import { claimOf } from '../ownership.ts';
 import type { PlannedObject } from '../plan/plan.ts';
 import { CRD_KIND, protectionOf } from '../protection.ts';
+import { deleteObject } from '../removal/delete.ts';
 import type { Owned } from '../removal/find.ts';
 import { leftoversOf, NOTHING_APPLIED } from '../removal/leftovers.ts';
 import { hasHookMark, isHelmHook, isOfAttempt, RUNNABLE_KINDS, stampedForAttempt } from './marks.ts';
@@ -52,9 +53,7 @@ async function recreate(target: Target, live: KubeObject, attempt: string, deplo
     return live;
   // Only what an earlier run left is recreated. Any other object of that name is adopted and updated.
   if (!hasHookMark(live) || !mayDelete(live)) return update(target, { live, ownership, unmanaged: [] });
-  await context.assertAppUnchanged();
-  const { uid, resourceVersion } = live.metadata;
-  return (await context.client.delete(resource, live.metadata, { uid, resourceVersion })) ?? create(target);
+  return (await deleteObject(context, resource, live)) ?? create(target);
 }
 
 /** Whether a Job or Pod has started and not ended. */
@@ -80,8 +79,7 @@ export async function deleteStep(context: ApplyContext, { resource, manifest }: 
   const live = resource && (await context.client.get(resource, manifest.metadata));
   const [owned] = leftoversOf(context.owner, live ? [live] : [], NOTHING_APPLIED);
   if (resource === undefined || owned === undefined || !mayDelete(owned)) return;
-  const { uid, resourceVersion } = owned.metadata;
-  await context.client.delete(resource, owned.metadata, { uid, resourceVersion });
+  await deleteObject(context, resource, owned);
 }
 
 /** As under Helm, a keep mark does not stop a hook's Job or Pod from being deleted to run again. */

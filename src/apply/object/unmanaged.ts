@@ -5,7 +5,7 @@ import { ignoreCodes } from '../../kube/errors.ts';
 import { AUTOSCALERS } from '../../kube/resources.ts';
 import type { Path } from '../fields/path.ts';
 import { unmanagedPaths, REPLICAS, scalerOf } from '../fields/unmanaged.ts';
-import { scaleTargetKey } from '../plan/desired.ts';
+import { scaleTargetKey } from '../plan/scalers.ts';
 import type { Target } from './task.ts';
 
 const AUTOSCALING_MANAGER = 'kube-controller-manager';

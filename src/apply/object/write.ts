@@ -9,6 +9,7 @@ import { strategyPatchOf } from '../fields/strategy.ts';
 import { withUnmanagedFields } from '../fields/unmanaged.ts';
 import { withClaimMarks, type Claim } from '../ownership.ts';
 import { isImmutableFieldError, replaceObstacle } from '../protection.ts';
+import { deleteObject } from '../removal/delete.ts';
 import type { Target } from './task.ts';
 
 /** No object has this version. An apply that names it makes a missing object, and conflicts with an existing one. */
@@ -160,11 +161,8 @@ export async function checkAsNew({ context, resource, planned }: Target): Promis
 
 async function replace(target: Target, existing: Existing, refusal: ApiError): Promise<KubeObject> {
   const { context, resource, planned, tracked } = target;
-  const { live } = existing;
   await checkReplacement(target, existing, refusal);
-  await context.assertAppUnchanged();
-  const { uid, resourceVersion } = live.metadata;
-  const terminating = await context.client.delete(resource, live.metadata, { uid, resourceVersion });
+  const terminating = await deleteObject(context, resource, existing.live);
   tracked.saw(terminating);
   tracked.applied = undefined;
   context.report.event('Normal', 'Replaced', `${describeObject(planned.id)} is recreated: an immutable field changed`);

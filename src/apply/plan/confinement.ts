@@ -1,6 +1,7 @@
 import { Failure } from '../../api/failure.ts';
 import { describeObject, kindKey } from '../../api/object.ts';
-import type { Desired, Placement } from './desired.ts';
+import type { Desired } from './desired.ts';
+import type { Placement } from './placement.ts';
 
 /** Throws for an object that a confined App may not deploy. */
 export function checkConfinement({ id, origin }: Desired, { options: { confine }, defaultNamespace }: Placement): void {

@@ -1,33 +1,12 @@
-import { Failure } from '../../api/failure.ts';
-import { digestOf, isMap, textAt, valueAt, type JsonMap } from '../../api/json.ts';
-import { ANNOTATION, identityOf, marksOf, OWNER_ANNOTATIONS, ownerLabels, type Owner } from '../../api/marks.ts';
-import {
-  describeObject,
-  groupOf,
-  idOf,
-  kindKeyOf,
-  objectKey,
-  type KubeObject,
-  type ObjectId,
-  type RenderedObject,
-} from '../../api/object.ts';
-import type { ApplyOptions } from '../../api/spec/deploy.ts';
-import { parsePointer, withValueAt, type Path } from '../fields/path.ts';
+import { ANNOTATION, identityOf, marksOf, ownerLabels } from '../../api/marks.ts';
+import { idOf, kindKeyOf, objectKey, type KubeObject, type ObjectId, type RenderedObject } from '../../api/object.ts';
+import { parsePointer, type Path } from '../fields/path.ts';
 import { REPLICAS } from '../fields/unmanaged.ts';
+import { manifestDigestOf } from './digest.ts';
+import { normalise } from './normalise.ts';
+import { namespaceFor, type Placement } from './placement.ts';
 
-const AUTOSCALER_KIND = 'HorizontalPodAutoscaler.autoscaling';
 const FLUX_APPLY = 'kustomize.toolkit.fluxcd.io/ssa';
-const AGENT_ANNOTATIONS = new Set<string>([...OWNER_ANNOTATIONS, ANNOTATION.record]);
-export const SERVER_METADATA = [
-  'uid',
-  'resourceVersion',
-  'generation',
-  'creationTimestamp',
-  'deletionTimestamp',
-  'deletionGracePeriodSeconds',
-  'managedFields',
-  'selfLink',
-];
 
 /** A rendered object in its namespace and with its marks: what the cluster should hold. */
 export interface Desired extends RenderedObject {
@@ -39,12 +18,6 @@ export interface Desired extends RenderedObject {
   ignored: Path[];
   /** The object is made elsewhere, and the deploy either waits for it or does not. */
   external?: 'awaited' | 'ignored';
-}
-
-export interface Placement {
-  owner: Owner;
-  defaultNamespace: string;
-  options: ApplyOptions;
 }
 
 /** `autoscaled` holds the keys of the objects that an autoscaler in the same render targets. */
@@ -62,7 +35,7 @@ export function desiredOf(
     .flatMap(({ paths }) => paths.map(parsePointer))
     .map((path) => pathInAppliedObject(plain, path));
   if (autoscaled.has(key)) ignored.push(REPLICAS);
-  const digest = digestOf(ignored.reduce(blankOut, plain));
+  const digest = manifestDigestOf(plain, ignored);
   // Write-once fields count for the digest, so that an expired Job runs again when they change.
   if (/^ifnotpresent$/i.test(marksOf(plain)[FLUX_APPLY] ?? '')) ignored.push(...contentPathsOf(plain));
   const { labels, annotations } = plain.metadata;
@@ -103,60 +76,4 @@ function externalMarkOf(object: KubeObject): Desired['external'] {
   return 'kapp.k14s.io/noop' in marks || flux.some((value) => /^(disabled|ignore)$/i.test(value ?? ''))
     ? 'ignored'
     : undefined;
-}
-
-/** Removes a field. A list item becomes null instead, so that the indexes in other paths stay valid. */
-function blankOut(object: KubeObject, path: Path): KubeObject {
-  return withValueAt(object, path, Array.isArray(valueAt(object, ...path.slice(0, -1))) ? null : undefined);
-}
-
-export function autoscaledKeys(objects: readonly RenderedObject[], placement: Placement): Set<string> {
-  const autoscalers = objects.filter(({ manifest }) => kindKeyOf(manifest) === AUTOSCALER_KIND);
-  return new Set(autoscalers.map((object) => scaleTargetKey(object.manifest, namespaceFor(object, placement))));
-}
-
-export function scaleTargetKey(autoscaler: KubeObject, namespace: string): string {
-  const target = (field: string): string => textAt(autoscaler, 'spec', 'scaleTargetRef', field) ?? '';
-  return objectKey({ group: groupOf(target('apiVersion')), kind: target('kind'), namespace, name: target('name') });
-}
-
-function namespaceFor({ manifest, origin }: RenderedObject, { defaultNamespace, options }: Placement): string {
-  const namespace = options.intoNs ?? (manifest.metadata.namespace || defaultNamespace);
-  if (options.mapNs === undefined || options.mapNs.length === 0) return namespace;
-  const mapping = options.mapNs.find((entry) => entry.startsWith(`${namespace}=`));
-  if (mapping !== undefined) return mapping.slice(namespace.length + 1);
-  throw new Failure({
-    stage: 'apply',
-    reason: 'UnmappedNamespace',
-    where: `${describeObject(idOf(manifest))} (${origin})`,
-    cause: `mapNs has no entry for the namespace ${namespace}`,
-    hint: `Add ${namespace}=${namespace} to leave it there.`,
-    terminal: true,
-  });
-}
-
-/** Drops what only the server may set, so that a manifest exported from a cluster applies as it is. */
-function normalise({ status: _status, ...manifest }: KubeObject, namespace: string | undefined): KubeObject {
-  const metadata: JsonMap = { ...manifest.metadata, namespace };
-  for (const field of SERVER_METADATA) delete metadata[field];
-  const annotations = Object.entries(manifest.metadata.annotations ?? {}).filter(
-    ([name]) => !AGENT_ANNOTATIONS.has(name),
-  );
-  metadata.annotations = Object.fromEntries(annotations);
-  const plain = { ...manifest, metadata } as unknown as KubeObject;
-  return kindKeyOf(plain) === 'Secret' ? foldStringData(plain) : plain;
-}
-
-/** The server moves `stringData` into `data` after it has noted the fields, so a removed key would stay for ever. */
-export function foldStringData(secret: KubeObject): KubeObject {
-  const { stringData, ...rest } = secret;
-  const data = secret.data ?? {};
-  // A malformed Secret is left for the server to refuse.
-  if (!isMap(data) || !isMap(stringData)) return secret;
-  if (Object.values(stringData).some((value) => typeof value !== 'string' && value !== null)) return secret;
-  const encoded = Object.entries(stringData).map(([key, value]) => [
-    key,
-    Buffer.from((value as string | null) ?? '').toString('base64'),
-  ]);
-  return { ...rest, data: { ...data, ...Object.fromEntries(encoded) } };
 }

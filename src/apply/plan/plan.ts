@@ -3,11 +3,14 @@ import { Failure } from '../../api/failure.ts';
 import { listAt, textAt, valueAt } from '../../api/json.ts';
 import { describeObject, idOf, kindKeyOf, objectKey, type KubeObject, type RenderedObject } from '../../api/object.ts';
 import type { ApiResources, Discovery, ServedResource } from '../../kube/discovery.ts';
-import { runOrder, runsOf, runsToCompletion, stampedForChange } from '../hooks/marks.ts';
+import { stampedForChange } from '../hooks/change.ts';
+import { runOrder, runsOf, runsToCompletion } from '../hooks/marks.ts';
 import { CRD_KIND } from '../protection.ts';
 import { scopeKey } from '../scopes.ts';
 import { checkConfinement } from './confinement.ts';
-import { autoscaledKeys, desiredOf, type Desired, type Placement } from './desired.ts';
+import { desiredOf, type Desired } from './desired.ts';
+import type { Placement } from './placement.ts';
+import { autoscaledKeys } from './scalers.ts';
 import { applyOrder } from './order.ts';
 
 /** How old the cached discovery may be when it lacks a kind. */

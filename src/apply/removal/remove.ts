@@ -11,6 +11,7 @@ import { failureOf } from '../failures.ts';
 import { disownPatchOf } from '../ownership.ts';
 import { deleteOrder } from '../plan/order.ts';
 import { CRD_KIND, NAMESPACE_KIND, protectionOf } from '../protection.ts';
+import { deleteObject } from './delete.ts';
 import type { Owned } from './find.ts';
 import { leftoversOf, NOTHING_APPLIED } from './leftovers.ts';
 import { whyOccupied } from './occupancy.ts';
@@ -105,9 +106,7 @@ async function deleteOrKeep(context: ApplyContext, item: Owned, options: Removal
     return undefined;
   }
   if (object.metadata.deletionTimestamp !== undefined) return item;
-  await context.assertAppUnchanged();
-  const { uid, resourceVersion } = object.metadata;
-  const terminating = await context.client.delete(resource, object.metadata, { uid, resourceVersion });
+  const terminating = await deleteObject(context, resource, object);
   options.onDeleted?.(object);
   return terminating && { ...item, object: terminating };
 }

@@ -3,7 +3,9 @@ import { expect, test } from 'vitest';
 import { provenOwnerOf } from '../../../src/api/marks.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
 import { applyOptionsOf, type ApplyOptions } from '../../../src/api/spec/deploy.ts';
-import { autoscaledKeys, desiredOf, type Desired, type Placement } from '../../../src/apply/plan/desired.ts';
+import { desiredOf, type Desired } from '../../../src/apply/plan/desired.ts';
+import type { Placement } from '../../../src/apply/plan/placement.ts';
+import { autoscaledKeys } from '../../../src/apply/plan/scalers.ts';
 import { BLOG, failureOf, object, ownedBy, SEEDED, SHOP } from './objects.ts';
 
 function placement(options: Partial<ApplyOptions> = {}): Placement {

@@ -1,6 +1,6 @@
 import type { ObjectMeta } from '../../../api/object.ts';
 import { objectName } from '../../../api/spec/fields.ts';
-import { SERVER_METADATA } from '../../../apply/plan/desired.ts';
+import { SERVER_METADATA } from '../../../apply/plan/normalise.ts';
 import type { Field } from './field.ts';
 
 /** Tools write these keys for themselves. A copied ownership key would make the old tool prune the App. */

@@ -1,0 +1,32 @@
+import { digestOf, isMap, valueAt } from '../../api/json.ts';
+import { ANNOTATION } from '../../api/marks.ts';
+import { kindKeyOf, type KubeObject, type RenderedObject } from '../../api/object.ts';
+import { withValueAt } from '../fields/path.ts';
+import type { Placement } from '../plan/placement.ts';
+import { hasHookMark, isSyncHook, runsOf, withAnnotation } from './marks.ts';
+
+const DEPLOY_EVENT = /^((pre|post)-(install|upgrade)|failure)$/;
+
+/** Hooks run once for each value of this digest of what a deploy applies. Undefined if a deploy has no hooks. */
+export function changeIdOf(objects: readonly RenderedObject[], placement: Placement): string | undefined {
+  const manifests = objects
+    .filter((object) => runsOf(object)?.some((name) => DEPLOY_EVENT.test(name)) ?? true)
+    .map(({ manifest }) => manifest);
+  const { defaultNamespace, options } = placement;
+  return manifests.some(hasHookMark)
+    ? digestOf([manifests, defaultNamespace, options.intoNs, options.mapNs])
+    : undefined;
+}
+
+/** Puts the id of the change into a Sync hook's pod template, so that the Job is replaced for each change. */
+export function stampedForChange(manifest: KubeObject, change: string): KubeObject {
+  if (kindKeyOf(manifest) !== 'Job.batch' || !isSyncHook(manifest)) return manifest;
+  const path = ['spec', 'template', 'metadata'];
+  const metadata = valueAt(manifest, ...path);
+  const annotations = valueAt(metadata, 'annotations');
+  const stamped = {
+    ...(isMap(metadata) && metadata),
+    annotations: { ...(isMap(annotations) && annotations), [ANNOTATION.run]: change },
+  };
+  return withAnnotation(withValueAt(manifest, path, stamped), ANNOTATION.replace, 'true');
+}
