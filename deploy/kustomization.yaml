@@ -13,5 +13,6 @@ resources:
   - namespace.yaml
   - rbac.yaml
   - rbac-definitions.yaml
+  - orphan-policy.yaml
   - service.yaml
   - deployment.yaml

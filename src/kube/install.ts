@@ -10,7 +10,12 @@ const ESTABLISH_TIMEOUT_MS = 30_000;
 
 /** Only for Towline's own manifests, whose kinds have regular plurals and which always name their namespace. */
 function resourceOf({ apiVersion, kind, metadata }: KubeObject): Resource {
-  return { apiVersion, kind, plural: `${kind.toLowerCase()}s`, namespaced: metadata.namespace !== undefined };
+  return {
+    apiVersion,
+    kind,
+    plural: `${kind.toLowerCase().replace(/y$/, 'ie')}s`,
+    namespaced: metadata.namespace !== undefined,
+  };
 }
 
 /** The image of the installed agent, if the Deployment among `objects` exists in the cluster. */

@@ -28,6 +28,7 @@ export class AppStore {
 
   private readonly informers: Informer<App>[] = [];
   private readonly dependents = new Map<string, Set<string>>();
+  private readonly orphaning = new Set<string | undefined>();
 
   constructor(private readonly options: AppStoreOptions) {
     const scopes = options.namespaces.length > 0 ? [...new Set(options.namespaces)] : [undefined];
@@ -50,6 +51,11 @@ export class AppStore {
     return this.dependents.get(key) ?? [];
   }
 
+  /** Whether the App was deleted with `--cascade=orphan`. The garbage collector may have removed that finalizer since. */
+  isOrphaning({ metadata }: App): boolean {
+    return this.orphaning.has(metadata.uid);
+  }
+
   /** Stores the response to a write. */
   update(app: KubeObject): void {
     for (const informer of this.informers) informer.update(app);
@@ -67,6 +73,7 @@ export class AppStore {
       onSynced: onStarted,
       onChange: (change) => {
         this.indexDependents(change);
+        this.noteOrphaning(change);
         this.onChange?.(change);
       },
       onError: (error, failures) => {
@@ -78,6 +85,12 @@ export class AppStore {
       },
     });
     this.informers.push(informer);
+  }
+
+  private noteOrphaning({ before, after }: AppChange): void {
+    const { uid, deletionTimestamp, finalizers } = after?.metadata ?? {};
+    if (before?.metadata.uid !== uid) this.orphaning.delete(before?.metadata.uid);
+    if (deletionTimestamp !== undefined && finalizers?.includes('orphan')) this.orphaning.add(uid);
   }
 
   private indexDependents({ key, before, after }: AppChange): void {
