@@ -2034,6 +2034,32 @@ spec:
                       - kind
                       - name
                       - message
+                deferred:
+                  description: Up to 20 objects that left the source, and whose delete waits.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      apiVersion:
+                        type: string
+                        description: The API version of the object.
+                      kind:
+                        type: string
+                        description: The kind of the object.
+                      namespace:
+                        description: Its namespace, if it has one.
+                        type: string
+                      name:
+                        type: string
+                        description: Its name.
+                      message:
+                        type: string
+                        description: What happened to it, and why.
+                    required:
+                      - apiVersion
+                      - kind
+                      - name
+                      - message
                 kept:
                   description: The last 20 objects that were released instead of deleted.
                   type: array

@@ -13,6 +13,7 @@ import { Clusters, type ClustersOptions } from '../app/services/clusters.ts';
 import { EventRecorder } from '../app/services/events.ts';
 import { ReferenceCache } from '../app/services/referenced.ts';
 import type { Services } from '../app/services/services.ts';
+import { FamilySurveys } from '../app/siblings/surveys.ts';
 import { conditionOf } from '../apply/health/verdict.ts';
 import { Applications } from '../controllers/applications/applications.ts';
 import { isInShard, type Controller } from '../controllers/controller.ts';
@@ -55,6 +56,7 @@ export class AppController {
   constructor(private readonly options: AppControllerOptions) {
     const { apps, client, cacheDir, proxy, hosts, metrics, log } = options;
     const clusters = new Clusters(options);
+    const cacheOf = (key: string): AppCache | undefined => this.caches.get(key);
     this.services = {
       apps,
       clusters,
@@ -73,9 +75,10 @@ export class AppController {
       }),
       renderer: new Renderer(options),
       events: new EventRecorder(client, clusters.local.slots, log),
+      families: new FamilySurveys(cacheOf),
       wake: (key, urgent) => this.queue.add(key, urgent ? 0 : BURST_MS),
     };
-    const context = { ...options, services: this.services, cacheOf: (key: string) => this.caches.get(key) };
+    const context = { ...options, services: this.services, cacheOf };
     this.controllers = [new Notifier(context), new Applications(context)];
     // Definitions are cluster-scoped.
     if (!options.confined) this.controllers.push(new Definitions(context));
@@ -107,8 +110,9 @@ export class AppController {
   }
 
   async stop(): Promise<void> {
-    const { apps, referenced, sources, renderer, events } = this.services;
+    const { apps, referenced, sources, renderer, events, families } = this.services;
     apps.onChange = undefined;
+    families.stop();
     await Promise.all([this.queue, ...this.controllers].map((working) => working.stop()));
     this.unaffected.stop();
     for (const cache of this.caches.values()) cache.close();

@@ -5,6 +5,7 @@ import type { AppStatus } from './status.ts';
 
 export const GROUP = 'towline.dev';
 export const APP_API_VERSION = `${GROUP}/v1alpha1`;
+export const APP_KIND = `App.${GROUP}`;
 
 export interface AppName {
   namespace: string;

@@ -119,6 +119,7 @@ export const appStatus = z.object({
   componentsReady: z.string().optional().describe('How many of the objects are healthy, such as 3/4.'),
   components: z.array(component).optional().describe('Up to 50 of the objects, the unhealthy first.'),
   drifted: z.array(notice).optional().describe('Up to 20 objects that differ from the source and were left so.'),
+  deferred: z.array(notice).optional().describe('Up to 20 objects that left the source, and whose delete waits.'),
   kept: z.array(notice).optional().describe('The last 20 objects that were released instead of deleted.'),
   skippedFiles: z.array(z.string()).optional().describe('Up to 20 files that hold no Kubernetes object.'),
   plan: planStatus.optional().describe('The plan that was last asked for.'),

@@ -55,7 +55,6 @@ export function isNewestDeployed({ newest, current }: ClusterCache): boolean {
 
 /** What the agent keeps in memory of one App between runs. All of it can be found again after a restart. */
 export class AppCache {
-  readonly key: string;
   readonly uid: string | undefined;
   readonly status: StatusWriter;
   target: ClusterCache | undefined;
@@ -66,8 +65,9 @@ export class AppCache {
   constructor(
     readonly services: Services,
     app: App,
+    /** The name under which sources and referenced objects are subscribed to. */
+    readonly key = appKey(app.metadata),
   ) {
-    this.key = appKey(app.metadata);
     this.uid = app.metadata.uid;
     this.status = new StatusWriter(services, app);
   }

@@ -3,10 +3,12 @@ import { Failure, type FailureDetails } from '../api/failure.ts';
 import { FINALIZER } from '../api/marks.ts';
 import { describeObject, idOf } from '../api/object.ts';
 import { LOCAL_TARGET, recordOf, type DeployRecord } from '../api/record.ts';
-import { terminatingComponent, runningComponent } from '../apply/components.ts';
+import type { Component } from '../api/status.ts';
+import { deferredNotice, runningComponent, terminatingComponent } from '../apply/components.ts';
 import { followUntracked } from '../apply/live/follow.ts';
+import { nextHealthCheckAt } from '../apply/live/schedule.ts';
+import { listOfNames } from '../apply/removal/delete.ts';
 import { describeScope, listOwnedAsAgent } from '../apply/removal/find.ts';
-import { listOfNames } from '../apply/removal/remove.ts';
 import { tearDown } from '../apply/removal/teardown.ts';
 import { parseScope } from '../apply/scopes.ts';
 import type { Requeue } from '../host/queue.ts';
@@ -27,7 +29,7 @@ export async function finalize(run: Run): Promise<Requeue> {
   services.sources.unsubscribe(cache.key);
   if (!app.metadata.finalizers?.includes(FINALIZER)) return {};
   try {
-    const waiting = app.spec.noopDelete ? undefined : await removeObjects(run);
+    const waiting = app.spec.noopDelete || services.apps.isOrphaning(app) ? undefined : await removeObjects(run);
     if (waiting !== undefined) return waiting;
     // An agent that has lost its rights to Secrets must not block the deletion of the App and its namespace.
     await ignoreCodes([403], deleteStoredSecrets(run.agentClient, app.metadata));
@@ -57,20 +59,27 @@ async function removeObjects(run: Run): Promise<Requeue | undefined> {
     }
     const { context } = await connect(run);
     const hookPlan = await loadDeleteHooks(run, context);
-    const { terminating, hooks } = await run.timed('teardown', () => tearDown(context, hookPlan));
+    const { terminating, deferred, hooks } = await run.timed('teardown', () => tearDown(context, hookPlan));
     if (hooks.failure !== undefined) throw new Failure(hooks.failure);
-    const [first, ...others] = [...hooks.running.map(runningComponent), ...terminating.map(terminatingComponent)];
+    const [first, ...others]: Component[] = [
+      ...hooks.running.map(runningComponent),
+      ...terminating.map(terminatingComponent),
+      ...deferred.map((fate) => ({ ...deferredNotice(fate), health: 'Progressing' as const })),
+    ];
     if (first === undefined) return undefined;
-    const deadline = Date.parse(app.metadata.deletionTimestamp ?? '') + parseDuration(context.options.timeout);
+    const deletedAt = Date.parse(app.metadata.deletionTimestamp ?? '');
+    const deadline = deletedAt + parseDuration(context.options.timeout);
     const expired = Date.now() >= deadline ? context.options.timeout : undefined;
     publish(run, {
       outcome: teardownOutcome([first, ...others], expired),
       components: [first, ...others],
       drifted: [],
+      deferred: deferred.map(deferredNotice),
     });
     return {
       dueAt: Math.min(
-        await followUntracked(context, [...terminating, ...hooks.awaited]),
+        await followUntracked(context, [...terminating, ...deferred, ...hooks.awaited]),
+        deferred.length > 0 ? nextHealthCheckAt(deletedAt, Date.now(), run.periodMs) : Infinity,
         expired ? Infinity : deadline,
       ),
     };

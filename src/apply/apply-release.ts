@@ -1,10 +1,11 @@
 import { Failure, type FailureDetails } from '../api/failure.ts';
 import type { Component, Notice, PlanStatus } from '../api/status.ts';
-import { componentOf, nameOf, runningComponent, terminatingComponent } from './components.ts';
+import { componentOf, deferredNotice, nameOf, runningComponent, terminatingComponent } from './components.ts';
 import type { ApplyContext } from './context.ts';
 import { DeployHooks } from './hooks/deploy-hooks.ts';
 import { advancePlan } from './hooks/plans.ts';
 import { followUntracked } from './live/follow.ts';
+import { nextHealthCheckAt } from './live/schedule.ts';
 import type { ObjectResult } from './live/tracked.ts';
 import { forgetJobsOutside } from './object/expiring-job.ts';
 import type { ApplyRequest } from './object/task.ts';
@@ -26,6 +27,8 @@ export interface ApplyResult {
   madeProgress: boolean;
   components: Component[];
   drifted: Notice[];
+  /** The objects whose prune waits. Undefined if this run did not look. */
+  deferred?: Notice[];
   plan: PlanStatus | undefined;
   /** When to look again, if no watch reports a change before. */
   dueAt: number;
@@ -66,7 +69,10 @@ export async function applyRelease(context: ApplyContext, request: ApplyRequest)
   const madeProgress = tracker.writes > writesBefore;
 
   const plan = mode === 'none' ? undefined : await advancePlan(context, release.plan);
-  const watched = [...pruning.terminating, ...hooks.state.awaited, ...(plan?.awaited ?? [])];
+  const watched = [...pruning.terminating, ...pruning.deferred, ...hooks.state.awaited, ...(plan?.awaited ?? [])];
+  const recheckAt = pruning.deferred[0]
+    ? nextHealthCheckAt(Date.parse(deploy.time), Date.now(), context.syncPeriodMs)
+    : Infinity;
   const hasUnknownKindFailed = release.plan.hasUnknownKinds && failures.length > 0;
   return {
     failures: [...(hooks.state.failure ? [hooks.state.failure] : []), ...failures],
@@ -76,8 +82,9 @@ export async function applyRelease(context: ApplyContext, request: ApplyRequest)
     madeProgress,
     components: [...results.map(componentOf), ...pruning.terminating.map(terminatingComponent)],
     drifted: results.flatMap(([{ manifest }, { drift }]) => (drift ? [{ ...nameOf(manifest), message: drift }] : [])),
+    deferred: mode === 'all' ? pruning.deferred.map(deferredNotice) : undefined,
     plan: plan?.status,
-    dueAt: Math.min(await followUntracked(context, watched), rollout.dueAt()),
+    dueAt: Math.min(await followUntracked(context, watched), rollout.dueAt(), recheckAt),
     shouldRetry: Boolean(pruning.failure || hooks.shouldRetry || plan?.shouldRetry || hasUnknownKindFailed),
   };
 }

@@ -4,6 +4,7 @@ import { describeTerminating } from './health/health.ts';
 import type { StepResult } from './hooks/step.ts';
 import type { ObjectResult } from './live/tracked.ts';
 import type { PlannedObject } from './plan/plan.ts';
+import type { Fate } from './removal/fate.ts';
 import type { Owned } from './removal/find.ts';
 
 export function nameOf({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): Omit<Notice, 'message'> {
@@ -16,6 +17,10 @@ export function componentOf([{ manifest }, { health }]: readonly [PlannedObject,
 
 export function terminatingComponent({ object }: Owned): Component {
   return { ...nameOf(object), health: 'Progressing', message: describeTerminating(object) };
+}
+
+export function deferredNotice({ object, why = '' }: Fate): Notice {
+  return { ...nameOf(object), message: why };
 }
 
 export function runningComponent({ object, health }: StepResult): Component {

@@ -9,6 +9,7 @@ import type { Inventory } from './inventory.ts';
 import type { Tracker } from './live/tracker.ts';
 import type { Watches } from './live/watches.ts';
 import type { Subject } from './rights.ts';
+import type { Siblings } from './siblings.ts';
 
 /** How many of one App's objects are read or written at once. */
 export const PARALLEL_OBJECTS = 8;
@@ -52,6 +53,7 @@ export interface ApplyContext {
   store: RecordStore;
   inventory: Inventory;
   tracker: Tracker;
+  siblings: Siblings;
   report: Reporter;
   signal: AbortSignal;
   /** Throws if the App has changed in the API server since the run began. It is called before any delete. */

@@ -19,7 +19,8 @@ type ClaimOptions = Pick<ApplyOptions, 'adopt' | 'confine'>;
 export type Claim =
   | { verdict: 'own' }
   | { verdict: 'adopt'; from?: string }
-  | { verdict: 'take'; from: string }
+  /** `isMove`: from a sibling, which no longer renders it. */
+  | { verdict: 'take'; from: string; isMove?: true }
   /** Another App took it over from this one. */
   | { verdict: 'yield' }
   | { verdict: 'refuse'; reason: string; cause: string; hint: string };
@@ -90,14 +91,10 @@ export function withClaimMarks(manifest: KubeObject, claim: Claim, live: KubeObj
   return { ...manifest, metadata: { ...manifest.metadata, annotations } };
 }
 
-/**
- * A merge patch that removes the App's ownership marks, and owner references to the UIDs in `leaving`. It fails if the
- * object has changed.
- */
-export function disownPatchOf({ metadata }: KubeObject, leaving: ReadonlySet<unknown> = new Set()): JsonMap {
+/** A merge patch that removes the App's ownership marks. It fails if the object has changed. */
+export function disownPatchOf({ metadata }: KubeObject): JsonMap {
   const { uid, resourceVersion } = metadata;
-  const ownerReferences = metadata.ownerReferences?.filter((owner) => !leaving.has(owner.uid));
   const without = (names: readonly string[]): JsonMap => Object.fromEntries(names.map((name) => [name, null]));
   const labels = without([LABEL.app, LABEL.appNamespace]);
-  return { metadata: { uid, resourceVersion, ownerReferences, labels, annotations: without(OWNER_ANNOTATIONS) } };
+  return { metadata: { uid, resourceVersion, labels, annotations: without(OWNER_ANNOTATIONS) } };
 }

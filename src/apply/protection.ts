@@ -27,7 +27,7 @@ export type Protection =
   /** A Namespace or CRD takes its contents along, so it may be deleted only when it is empty. */
   | { verdict: 'unlessEmpty' };
 
-function keepMarkOn({ metadata: { labels = {}, annotations = {} } }: KubeObject): Protection | undefined {
+export function keepMarkOn({ metadata: { labels = {}, annotations = {} } }: KubeObject): Protection | undefined {
   for (const [name, pattern] of Object.entries(KEEP_MARKS)) {
     const value = [annotations[name], labels[name]].find((text) => text !== undefined && pattern.test(text));
     if (value !== undefined) return { verdict: 'keep', why: `it is marked ${name}: "${value}"` };

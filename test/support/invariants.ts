@@ -6,7 +6,7 @@ import { Reflector } from '../../src/kube/reflector.ts';
 import { APPS } from '../../src/kube/resources.ts';
 
 /** As the field reference gives them. They are repeated here so that a change to the code alone is noticed. */
-const CAPS = { components: 50, drifted: 20, kept: 20, skippedFiles: 20, history: 10 } as const;
+const CAPS = { components: 50, drifted: 20, deferred: 20, kept: 20, skippedFiles: 20, history: 10 } as const;
 const PHASE_TYPES: readonly string[] = PHASES;
 const STRICT_STATUS = appStatus.strict();
 const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$/;

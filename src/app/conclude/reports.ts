@@ -26,6 +26,7 @@ export function reportsOf(
     pending: wait?.pending,
     components: result?.components,
     drifted: result?.drifted,
+    deferred: result?.deferred,
     skippedFiles: version?.skippedFiles,
     plan: waitingPlanOf(state, facts) ?? result?.plan,
   };

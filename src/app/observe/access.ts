@@ -8,6 +8,7 @@ import type { ClusterCache } from '../cache.ts';
 import type { Run } from '../run.ts';
 import type { TargetCluster } from '../services/clusters.ts';
 import type { LoadedReferences, ObjectReference } from '../services/referenced.ts';
+import { SiblingsOfRun } from '../siblings/siblings.ts';
 
 export interface Access {
   spec: AppSpec;
@@ -44,6 +45,7 @@ export async function connect(run: Run): Promise<Access> {
     store: target.store,
     inventory: target.inventory,
     tracker: target.tracker,
+    siblings: new SiblingsOfRun(run, target),
     report: run,
     signal,
     assertAppUnchanged: () => writer.assertUnchanged(),

@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { Fetcher } from '../../fetch/fetcher.ts';
 import type { Metrics } from '../../host/metrics.ts';
 import type { Renderer } from '../../render/renderer.ts';
+import type { FamilySurveys } from '../siblings/surveys.ts';
 import type { AppStore } from './app-store.ts';
 import type { Clusters } from './clusters.ts';
 import type { EventRecorder } from './events.ts';
@@ -15,6 +16,7 @@ export interface Services {
   sources: Fetcher;
   renderer: Renderer;
   events: EventRecorder;
+  families: FamilySurveys;
   /** The Apps that are being fetched or applied. */
   starting: Set<string>;
   metrics: Metrics;

@@ -9,6 +9,7 @@ const SEVERITY: readonly Component['health'][] = ['Failed', 'Missing', 'Progress
 export interface SeenLists {
   components?: readonly Component[];
   drifted?: readonly Notice[];
+  deferred?: readonly Notice[];
   /** The objects that this run released from the App. */
   kept?: readonly Notice[];
   skippedFiles?: readonly string[];
@@ -38,7 +39,7 @@ export function listsOf(previous: AppStatus, seen: SeenLists, clean: Redact, cle
   });
   const capped = <T>(items: readonly T[]): T[] | undefined =>
     items.length > 0 ? items.slice(0, MAX_NOTICES) : undefined;
-  const { components, drifted, skippedFiles, plan, pending } = seen;
+  const { components, drifted, deferred, skippedFiles, plan, pending } = seen;
   const kept = (seen.kept ?? []).slice(0, MAX_NOTICES).map(cleaned);
   const sameAs = (a: Notice) => (b: Omit<Notice, 'message'>) =>
     a.name === b.name && (a.namespace ?? '') === (b.namespace ?? '') && kindKeyOf(a) === kindKeyOf(b);
@@ -50,6 +51,7 @@ export function listsOf(previous: AppStatus, seen: SeenLists, clean: Redact, cle
       componentsReady: `${components.filter(({ health }) => health === 'Healthy').length}/${components.length}`,
     }),
     ...(drifted && { drifted: capped(drifted)?.map(cleaned) }),
+    ...(deferred && { deferred: capped(deferred)?.map(cleaned) }),
     ...(skippedFiles && { skippedFiles: capped(skippedFiles)?.map(clean) }),
     ...(plan && {
       plan: {

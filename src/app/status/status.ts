@@ -158,8 +158,11 @@ export function describeNotice({ kind, namespace = '', name, message = '' }: Omi
   return `${describeObject({ kind, namespace, name })}: ${message}`;
 }
 
-function troubleOf(ready: Verdict & { holds: boolean }, { drifted: [drifted] = [] }: AppStatus): string | undefined {
-  return ready.holds ? drifted && `drifted: ${describeNotice(drifted)}` : `unhealthy: ${ready.message}`;
+function troubleOf(ready: Verdict & { holds: boolean }, status: AppStatus): string | undefined {
+  const { drifted: [drifted] = [], deferred: [deferred] = [] } = status;
+  if (!ready.holds) return `unhealthy: ${ready.message}`;
+  if (drifted !== undefined) return `drifted: ${describeNotice(drifted)}`;
+  return deferred && `a delete waits: ${describeNotice(deferred)}`;
 }
 
 function historyOf(

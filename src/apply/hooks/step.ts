@@ -9,12 +9,12 @@ import { jobProgress, SUSPENDED } from '../health/workloads.ts';
 import { TrackedObject } from '../live/tracked.ts';
 import type { Target } from '../object/task.ts';
 import { create, update } from '../object/write.ts';
-import { claimOf } from '../ownership.ts';
 import type { PlannedObject } from '../plan/plan.ts';
 import { CRD_KIND, protectionOf } from '../protection.ts';
 import { deleteObject } from '../removal/delete.ts';
 import type { Owned } from '../removal/find.ts';
 import { leftoversOf, NOTHING_APPLIED } from '../removal/leftovers.ts';
+import { claimFor } from '../siblings.ts';
 import { hasHookMark, isHelmHook, isOfAttempt, RUNNABLE_KINDS, stampedForAttempt } from './marks.ts';
 
 export interface StepResult extends Owned {
@@ -46,14 +46,14 @@ export async function runStep(
 
 async function recreate(target: Target, live: KubeObject, attempt: string, deployed: boolean): Promise<KubeObject> {
   const { context, planned, resource } = target;
-  const ownership = claimOf(context.owner, planned.manifest, live, context.options);
+  const ownership = await claimFor(context, planned, live);
   if (ownership.verdict === 'refuse') throw ownershipFailure('hooks', planned, ownership);
   const started = ownership.verdict === 'own' && isOfAttempt(live, attempt);
   if (started || deployed || ownership.verdict === 'yield' || live.metadata.deletionTimestamp !== undefined)
     return live;
   // Only what an earlier run left is recreated. Any other object of that name is adopted and updated.
   if (!hasHookMark(live) || !mayDelete(live)) return update(target, { live, ownership, unmanaged: [] });
-  return (await deleteObject(context, resource, live)) ?? create(target);
+  return (await deleteObject(context, resource, live, 'hooks')) ?? create(target);
 }
 
 /** Whether a Job or Pod has started and not ended. */
@@ -79,7 +79,7 @@ export async function deleteStep(context: ApplyContext, { resource, manifest }: 
   const live = resource && (await context.client.get(resource, manifest.metadata));
   const [owned] = leftoversOf(context.owner, live ? [live] : [], NOTHING_APPLIED);
   if (resource === undefined || owned === undefined || !mayDelete(owned)) return;
-  await deleteObject(context, resource, owned);
+  await deleteObject(context, resource, owned, 'hooks');
 }
 
 /** As under Helm, a keep mark does not stop a hook's Job or Pod from being deleted to run again. */

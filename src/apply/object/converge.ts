@@ -8,8 +8,8 @@ import { checkHealth } from '../health/check.ts';
 import { describeTerminating } from '../health/health.ts';
 import { HEALTHY, progressing } from '../health/verdict.ts';
 import type { ObjectResult } from '../live/tracked.ts';
-import { claimOf } from '../ownership.ts';
 import { hasOwnerLabels } from '../removal/leftovers.ts';
+import { claimFor } from '../siblings.ts';
 import { handleDrift, findDrift, tolerateWhatRemains, type LeftDrift } from './drift.ts';
 import { findExpiredJob, noteExpiringJob } from './expiring-job.ts';
 import { findExternal } from './external.ts';
@@ -73,7 +73,7 @@ async function convergeMissing(task: ObjectTask): Promise<ObjectResult> {
 
 async function convergeExisting(task: ObjectTask, live: KubeObject): Promise<ObjectResult> {
   const { context, planned, mode } = task;
-  const ownership = claimOf(context.owner, planned.manifest, live, context.options);
+  const ownership = await claimFor(context, planned, live);
   if (ownership.verdict === 'yield') return yielded(task);
   const isOwn = ownership.verdict === 'own';
   if (isOwn) context.inventory.markFound(planned.scope);

@@ -142,7 +142,7 @@ export async function checkReplacement(
   const { context, planned } = target;
   const obstacle =
     replaceObstacle(planned.manifest, live) ??
-    (ownership.verdict === 'own' || context.options.adopt
+    (ownership.verdict === 'own' || 'isMove' in ownership || context.options.adopt
       ? undefined
       : 'This App does not own it yet, so it is recreated only with adopt.');
   if (obstacle !== undefined) {
@@ -162,7 +162,7 @@ export async function checkAsNew({ context, resource, planned }: Target): Promis
 async function replace(target: Target, existing: Existing, refusal: ApiError): Promise<KubeObject> {
   const { context, resource, planned, tracked } = target;
   await checkReplacement(target, existing, refusal);
-  const terminating = await deleteObject(context, resource, existing.live);
+  const terminating = await deleteObject(context, resource, existing.live, 'apply');
   tracked.saw(terminating);
   tracked.applied = undefined;
   context.report.event('Normal', 'Replaced', `${describeObject(planned.id)} is recreated: an immutable field changed`);

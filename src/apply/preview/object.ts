@@ -6,8 +6,8 @@ import { findExpiredJob } from '../object/expiring-job.ts';
 import type { Target } from '../object/task.ts';
 import { unmanagedFieldsOf } from '../object/unmanaged.ts';
 import { checkAsNew, type Existing, type Ownership } from '../object/write.ts';
-import { claimOf } from '../ownership.ts';
 import { hasOwnerLabels } from '../removal/leftovers.ts';
+import { claimFor } from '../siblings.ts';
 import type { Prerequisites } from './prerequisites.ts';
 import { estimateUpdate, previewUpdate, type Outcome } from './update.ts';
 
@@ -25,7 +25,7 @@ export async function previewObject(target: PreviewTarget): Promise<Outcome> {
     return { action: 'create', after: planned.manifest, note: await noteOn(target, dryRunCreate(target)) };
   }
   const isTerminating = live.metadata.deletionTimestamp !== undefined;
-  const ownership = claimOf(context.owner, planned.manifest, live, context.options);
+  const ownership = await claimFor(context, planned, live);
   if (ownership.verdict === 'yield') return { action: 'unchanged', note: 'another App has taken it over' };
   if (isTerminating)
     return { action: 'create', after: planned.manifest, note: 'once the one that is being deleted is gone' };
@@ -51,7 +51,7 @@ export async function previewObject(target: PreviewTarget): Promise<Outcome> {
 export async function checkHook(target: PreviewTarget): Promise<string | undefined> {
   const { context, planned, live } = target;
   if (live === undefined) return noteOn(target, dryRunCreate(target));
-  const ownership = claimOf(context.owner, planned.manifest, live, context.options);
+  const ownership = await claimFor(context, planned, live);
   if (ownership.verdict === 'refuse') throw ownershipFailure('apply', planned, ownership);
   return noteOn(target, checkAsNew(target));
 }
@@ -77,7 +77,8 @@ function noteOn(target: PreviewTarget, dryRun: Promise<unknown>): Promise<string
 }
 
 function describeOwnership(ownership: Ownership): string | undefined {
-  if (ownership.verdict === 'take') return `taken over from the App ${ownership.from}`;
+  if (ownership.verdict === 'take')
+    return `taken over from the App ${ownership.from}${ownership.isMove ? ', once that no longer renders it' : ''}`;
   if (ownership.verdict === 'own') return undefined;
   return ownership.from === undefined ? 'adopted' : `adopted from ${ownership.from}`;
 }

@@ -51,7 +51,10 @@ export class Preview {
       ({ manifest }) => hasHookMark(manifest) && !isSyncHook(manifest),
     );
     const hooks = await mapLimited(steps, PARALLEL_OBJECTS, (planned) => this.hookChangeOf(planned, due));
-    return [...objects, ...hooks, ...(await previewRemovals(context, release, [...this.found.values()]))];
+    const replaced = [...objects, ...hooks].flatMap(({ action, pending, live }) =>
+      action === 'replace' || (action === 'hook' && pending) ? (live ?? []) : [],
+    );
+    return [...objects, ...hooks, ...(await previewRemovals(context, release, [...this.found.values()], replaced))];
   }
 
   private async hookChangeOf({ key, manifest }: PlannedObject, due: readonly string[]): Promise<PlannedChange> {

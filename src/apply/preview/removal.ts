@@ -1,5 +1,5 @@
 import { Failure } from '../../api/failure.ts';
-import { groupOf, idOf, type KubeObject } from '../../api/object.ts';
+import { describeObject, groupOf, idOf, type KubeObject } from '../../api/object.ts';
 import { mapLimited } from '../../host/concurrency.ts';
 import { isAllowed } from '../../kube/access-review.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
@@ -7,42 +7,60 @@ import type { PlannedChange } from '../diff/report.ts';
 import { appliedPartOf } from '../fields/projection.ts';
 import { deleteOrder } from '../plan/order.ts';
 import type { Release } from '../release.ts';
+import { describeUnchecked } from '../removal/delete.ts';
+import { describeRelease, findDependents, type Dependent } from '../removal/dependents.ts';
+import { fatesOf, type Fate } from '../removal/fate.ts';
 import { listOwned, searchScopes, type Owned } from '../removal/find.ts';
 import { leftoversOf, NOTHING_APPLIED } from '../removal/leftovers.ts';
+import { Lister, type Listed } from '../removal/lister.ts';
+import { whyOccupied } from '../removal/occupancy.ts';
 import { isRetained, pruneKeepReasons } from '../removal/prune.ts';
-import { whyKept, type RemovalOptions } from '../removal/remove.ts';
 import { scopeKey } from '../scopes.ts';
 
-/** What `prune` would do once the release is applied. `found` are its objects that exist. */
+/**
+ * What `prune` would do once the release is applied, and which dependents would be spared. `found` are the release's
+ * objects that exist, and `replaced` those of them that are deleted to be created again.
+ */
 export async function previewRemovals(
   context: ApplyContext,
   release: Release,
   found: readonly KubeObject[],
+  replaced: readonly KubeObject[],
 ): Promise<PlannedChange[]> {
-  if (!context.options.prune) {
+  const { prune } = context.options;
+  const unrendered = await leftoversIn(context, release, found).catch((error: unknown) => {
     // An App that does not prune needs no right to list.
-    const leftovers = await leftoversIn(context, release, found).catch((error: unknown) => {
-      if (error instanceof Failure) return [];
-      throw error;
-    });
-    return leftovers.map(({ object }) => ({ action: 'keep', object, pending: false, note: 'prune is off' }));
-  }
-  const leftovers = new Map((await leftoversIn(context, release, found)).map((owned) => [owned.object, owned]));
-  const objects = [...leftovers.keys()];
-  const deletedLater = new Set<unknown>();
-  const options: RemovalOptions = {
-    stage: 'prune',
-    deletedLater,
-    keepReason: await pruneKeepReasons(context, release, objects),
-  };
-  const changes: PlannedChange[] = [];
+    if (error instanceof Failure && !prune) return [];
+    throw error;
+  });
+  const [leftovers, untouched] = prune ? [unrendered, []] : [[], unrendered];
+  const objects = leftovers.map(({ object }) => object);
+  const lister = new Lister(context, 'prune');
+  const keepReason = await pruneKeepReasons(context, release, objects);
+  const judged = await fatesOf(context, lister, leftovers, { stage: 'prune', keepReason });
+  const fates = new Map(judged.map((fate) => [fate.object, fate]));
+  const deleted = judged.filter(({ action }) => action !== 'keep').map(({ object }) => object);
+  const dependents = await findDependents(context, lister, [...deleted, ...replaced]);
+  const spared = dependents.map(({ object }) => object);
+  const gone: KubeObject[] = [];
+  const changes = untouched.map(({ object }): PlannedChange => ({
+    action: 'keep',
+    object,
+    pending: false,
+    note: 'prune is off',
+  }));
   for (const group of deleteOrder(objects)) {
-    const owned = group.flatMap((object) => leftovers.get(object) ?? []);
-    const results = await mapLimited(owned, PARALLEL_OBJECTS, (item) => previewRemoval(context, item, options));
-    for (const { action, object } of results) if (action === 'prune') deletedLater.add(object.metadata.uid);
+    const due = group.flatMap((object) => fates.get(object) ?? []);
+    const results = await mapLimited(due, PARALLEL_OBJECTS, async (fate) => {
+      const why = fate.action === 'keep' ? fate.why : await whyOccupied(context, fate.object, gone, spared);
+      return why === undefined ? previewDelete(context, fate, lister) : previewKeep(fate.object, why);
+    });
+    gone.push(...results.filter(({ action }) => action === 'prune').map(({ object }) => object));
     changes.push(...results);
   }
-  return changes;
+  const judgedUids = new Set(objects.map(({ metadata }) => metadata.uid));
+  const others = dependents.filter(({ object }) => !judgedUids.has(object.metadata.uid));
+  return [...changes, ...(await mapLimited(others, PARALLEL_OBJECTS, (item) => previewRelease(context, item)))];
 }
 
 async function leftoversIn(context: ApplyContext, release: Release, found: readonly KubeObject[]): Promise<Owned[]> {
@@ -59,19 +77,31 @@ async function leftoversIn(context: ApplyContext, release: Release, found: reado
   );
 }
 
-async function previewRemoval(
-  context: ApplyContext,
-  { object, resource }: Owned,
-  options: RemovalOptions,
-): Promise<PlannedChange> {
-  const why = await whyKept(context, object, options);
-  if (why !== undefined)
-    return { action: 'keep', object, pending: true, note: `released from the App, because ${why}` };
-  const { namespace, name, deletionTimestamp } = object.metadata;
-  if (deletionTimestamp !== undefined) return { action: 'prune', object, pending: false, note: 'it is being deleted' };
-  const right = { verb: 'delete', group: groupOf(resource.apiVersion), resource: resource.plural, namespace, name };
-  if (await isAllowed(context.client, right))
-    return { action: 'prune', object, pending: true, before: appliedPartOf(object) };
-  const note = 'it left the source, but the account may not delete it. Grant that account the right.';
+function previewKeep(object: KubeObject, why: string): PlannedChange {
+  return { action: 'keep', object, pending: true, note: `released from the App, because ${why}` };
+}
+
+async function previewDelete(context: ApplyContext, fate: Fate, lister: Lister): Promise<PlannedChange> {
+  const { object, why } = fate;
+  if (object.metadata.deletionTimestamp !== undefined)
+    return { action: 'prune', object, pending: false, note: 'it is being deleted' };
+  if (!(await may(context, 'delete', fate))) {
+    const note = 'it left the source, but the account may not delete it. Grant that account the right.';
+    return { action: 'error', object, pending: false, note };
+  }
+  const note = [why && `not while ${why}`, describeUnchecked(lister)].filter(Boolean).join('; ') || undefined;
+  return { action: 'prune', object, pending: true, before: appliedPartOf(object), note };
+}
+
+async function previewRelease(context: ApplyContext, dependent: Dependent): Promise<PlannedChange> {
+  const { object, goesWith } = dependent;
+  if (await may(context, 'patch', dependent))
+    return { action: 'keep', object, pending: true, note: describeRelease(dependent) };
+  const note = `it would go with ${describeObject(idOf(goesWith))}, and the account may not patch it to keep it. Grant that account the right.`;
   return { action: 'error', object, pending: false, note };
+}
+
+function may({ client }: ApplyContext, verb: string, { object, resource }: Listed): Promise<boolean> {
+  const { namespace, name } = object.metadata;
+  return isAllowed(client, { verb, group: groupOf(resource.apiVersion), resource: resource.plural, namespace, name });
 }

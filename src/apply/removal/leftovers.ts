@@ -1,5 +1,5 @@
 import { LABEL, ownerKey, ownerLabels, provenOwnerOf, type Owner } from '../../api/marks.ts';
-import { idOf, kindKeyOf, objectKey, type KubeObject } from '../../api/object.ts';
+import { idOf, kindKeyOf, objectKey, type KubeObject, type OwnerReference } from '../../api/object.ts';
 import { protectionOf } from '../protection.ts';
 
 export interface Applied {
@@ -40,7 +40,7 @@ export function occupantsOf(
 ): KubeObject[] {
   return contents.filter((object) => {
     const kind = kindKeyOf(object);
-    const { name, deletionTimestamp, finalizers = [], ownerReferences = [] } = object.metadata;
+    const { name, uid, deletionTimestamp, finalizers = [], ownerReferences = [] } = object.metadata;
     if (EVENT_KINDS.has(kind)) return false;
     // Stored renders and hooks do not count. If their App is still there, the App itself counts.
     if (kind === 'Secret' && object.metadata.labels?.[LABEL.storedFor] !== undefined && name.startsWith('towline-'))
@@ -52,6 +52,8 @@ export function occupantsOf(
       return provenOwnerOf(object) !== undefined || protectionOf(object).verdict === 'keep';
     }
     // A dependent does not count, since its namespaced owners either count themselves or are gone.
-    return ownerReferences.length === 0 || ownerReferences.some((parent) => !namespacedKinds.has(kindKeyOf(parent)));
+    const outlivesOwners = (parent: OwnerReference): boolean =>
+      parent.uid === uid || !namespacedKinds.has(kindKeyOf(parent));
+    return ownerReferences.length === 0 || ownerReferences.some(outlivesOwners);
   });
 }

@@ -4,7 +4,7 @@ import { mapLimited } from '../../host/concurrency.ts';
 import { retry } from '../../host/retry.ts';
 import { ApiError, isRefusal } from '../../kube/errors.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
-import { NAMESPACE_KIND } from '../protection.ts';
+import { contains, NAMESPACE_KIND, protectionOf } from '../protection.ts';
 import { occupantsOf } from './leftovers.ts';
 
 /** Keeping is final, so a transient error should not decide it, nor a 404 for a kind that was just deleted. */
@@ -15,12 +15,20 @@ const RETRY = {
 };
 const UNCHECKED = 'what it holds cannot be checked';
 
-/** Why a Namespace or CRD must be kept, or undefined if it is empty. Objects with a UID in `doomed` do not count. */
+/**
+ * Why an object must be kept for what it holds. Only a Namespace or CRD that is not marked to be pruned ever is. The
+ * `deleted` objects do not count, and the `spared` ones count whoever owns them.
+ */
 export async function whyOccupied(
   context: ApplyContext,
   container: KubeObject,
-  deletedLater: ReadonlySet<unknown>,
+  deleted: readonly KubeObject[] = [],
+  spared: readonly KubeObject[] = [],
 ): Promise<string | undefined> {
+  if (protectionOf(container).verdict !== 'unlessEmpty' || container.metadata.deletionTimestamp) return undefined;
+  const inside = spared.filter((object) => contains(container, idOf(object)));
+  if (inside.length > 0) return describeOccupants(inside);
+  const deletedLater = new Set(deleted.map(({ metadata }) => metadata.uid));
   const occupancy = kindKeyOf(container) === NAMESPACE_KIND ? namespaceOccupancy : crdOccupancy;
   try {
     return await retry({ ...RETRY, signal: context.signal }, () => occupancy(context, container, deletedLater));

@@ -10,9 +10,11 @@ import { isContainer, contains } from '../protection.ts';
 import type { Release } from '../release.ts';
 import { accountUsername, rightsOf } from '../rights.ts';
 import { parseScope } from '../scopes.ts';
+import { whyRollbackKeeps } from '../siblings.ts';
+import type { RemovalOptions } from './fate.ts';
 import { listOwned, type Owned } from './find.ts';
 import { leftoversOf, type Applied } from './leftovers.ts';
-import { NO_REMAINS, removeAll, type Remains, type RemovalOptions } from './remove.ts';
+import { NO_REMAINS, removeAll, type Remains } from './remove.ts';
 
 interface Candidate {
   scope: string;
@@ -44,7 +46,7 @@ export async function prune(context: ApplyContext, request: ApplyRequest): Promi
     listed.size + candidates.length === 0
       ? NO_REMAINS
       : await context.report.timed('prune', () => removeLeftovers(context, request, [...listed], candidates));
-  const left = [...remains.terminating, ...remains.waiting];
+  const left = [...remains.terminating, ...remains.waiting, ...remains.deferred];
   const occupied = new Set([...left.map(({ scope }) => scope), ...progress.retained.values()]);
   inventory.remove([...listed].filter((scope) => !rendered.has(scope) && !occupied.has(scope)));
   tracker.retain(plan.objects);
@@ -84,7 +86,7 @@ async function removeLeftovers(
     if (isRetained(release, owned.object)) progress.retained.set(objectKey(idOf(owned.object)), owned.scope);
     else leftovers.push(owned);
   }
-  if (!mayPrune) return { terminating: [], waiting: leftovers };
+  if (!mayPrune) return { ...NO_REMAINS, waiting: leftovers };
   const objects = leftovers.map(({ object }) => object);
   return removeAll(context, leftovers, {
     stage: 'prune',
@@ -102,10 +104,13 @@ export function isRetained({ lookedUp }: Release, object: KubeObject): boolean {
   return isHelmHook(object) || lookedUp.includes(objectKey(idOf(object)));
 }
 
-/** Keeps a leftover that contains an object which is still rendered, or that gives the App's account its rights. */
+/**
+ * Keeps a leftover that contains an object which is still rendered, that gives the App's account its rights, or that a
+ * rollback would delete although another App had deployed it before.
+ */
 export async function pruneKeepReasons(
   { app, cluster, owner }: ApplyContext,
-  { plan }: Pick<Release, 'plan'>,
+  { plan, isRollback }: Release,
   leftovers: readonly KubeObject[],
 ): Promise<RemovalOptions['keepReason']> {
   const account = { namespace: app.metadata.namespace, name: app.spec.serviceAccountName ?? '' };
@@ -115,7 +120,8 @@ export async function pruneKeepReasons(
     const inside = isContainer(object) ? [...plan.objects.values()].find(({ id }) => contains(object, id)) : undefined;
     if (inside !== undefined) return `it holds ${describeObject(inside.id)}, which is still in the source`;
     const isNeeded = rights.has(object.metadata.uid) && annotationOf(object, ANNOTATION.prune) !== 'true';
-    return isNeeded ? "the App's own rights rest on it" : undefined;
+    if (isNeeded) return "the App's own rights rest on it";
+    return isRollback ? whyRollbackKeeps(object) : undefined;
   };
 }
 

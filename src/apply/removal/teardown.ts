@@ -1,19 +1,22 @@
-import { FIELD_MANAGER } from '../../api/marks.ts';
+import { appKey } from '../../api/app.ts';
+import { ANNOTATION, annotationOf, FIELD_MANAGER, LABEL } from '../../api/marks.ts';
 import { describeObject, idOf, objectKey, type KubeObject } from '../../api/object.ts';
+import { mapLimited } from '../../host/concurrency.ts';
 import { ignoreCodes } from '../../kube/errors.ts';
-import type { ApplyContext } from '../context.ts';
+import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { failureOf } from '../failures.ts';
+import { hasHookMark } from '../hooks/marks.ts';
 import { progressIn } from '../hooks/progress.ts';
 import { advanceRun, FINISHED, type RunState } from '../hooks/runner.ts';
 import type { ApplyPlan } from '../plan/plan.ts';
 import { isContainer, protectionOf } from '../protection.ts';
 import { accountSubject, agentPartsOf, handoverOf, rightsOf } from '../rights.ts';
+import { parseScope } from '../scopes.ts';
+import { fateOf, type Fate } from './fate.ts';
 import { listOwned, type Owned } from './find.ts';
-import { removeAll, type Remains } from './remove.ts';
+import { NO_REMAINS, removeAll, type Remains } from './remove.ts';
 
-export interface TeardownState {
-  /** Deleted, but held by a finalizer. */
-  terminating: Owned[];
+export interface TeardownState extends Remains {
   hooks: RunState;
 }
 
@@ -21,27 +24,57 @@ export interface TeardownState {
 export async function tearDown(context: ApplyContext, hookPlan: ApplyPlan | undefined): Promise<TeardownState> {
   const { app, inventory, options, store } = context;
   inventory.removeUnwritten(new Set(), new Set());
-  if (hookPlan !== undefined && options.prune && !store.record.closing) {
+  const hasHooks = hookPlan !== undefined && options.prune && !store.record.closing;
+  const moves = hasHooks && !progressIn(context, 'pre-delete') ? await movesOf(context) : undefined;
+  if (moves?.deferred.length) return { ...NO_REMAINS, deferred: moves.deferred, hooks: FINISHED };
+  if (hasHooks && !moves?.isAllMoved) {
     const run = (name: string): Promise<RunState> =>
       advanceRun(context, hookPlan, { slot: name, name, id: app.metadata.uid ?? '', retriable: true });
     const pre = await run('pre-delete');
-    if (!pre.finished) return { terminating: [], hooks: pre };
+    if (!pre.finished) return { ...NO_REMAINS, hooks: pre };
     if (hookPlan.runs.has('post-delete') && !progressIn(context, 'post-delete')?.finished) {
       const isNeeded = (object: KubeObject): boolean =>
         isContainer(object) || hookPlan.notDeployed.has(objectKey(idOf(object)));
-      const { terminating } = await removeOwned(context, isNeeded);
-      const hooks = terminating.length > 0 ? FINISHED : await run('post-delete');
-      if (terminating.length > 0 || !hooks.finished) return { terminating, hooks };
+      const remains = await removeOwned(context, isNeeded);
+      const hooks = isDone(remains) ? await run('post-delete') : FINISHED;
+      if (!isDone(remains) || !hooks.finished) return { ...remains, hooks };
     }
   }
   return { ...(await removeOwned(context)), hooks: FINISHED };
+}
+
+function isDone({ terminating, deferred }: Remains): boolean {
+  return terminating.length + deferred.length === 0;
+}
+
+/** The delete hooks wait until no object can move any more, and do not run if all have moved to other Apps. */
+async function movesOf(context: ApplyContext): Promise<{ deferred: Fate[]; isAllMoved: boolean }> {
+  const owned = await listOwned(context, context.inventory.scopes, 'teardown');
+  const interests = await context.siblings.interestsIn(owned.map(({ object }) => object));
+  const fates = owned.map((item, index) => fateOf(item, undefined, interests[index]));
+  const isAnyLeft = fates.some(({ action, object }) => action !== 'keep' && !hasHookMark(object));
+  return {
+    deferred: fates.filter(({ action }) => action === 'wait'),
+    isAllMoved: !isAnyLeft && (await hasHandedOver(context)),
+  };
+}
+
+/** Whether another App has taken over an object of this one. */
+async function hasHandedOver({ client, cluster, inventory, owner }: ApplyContext): Promise<boolean> {
+  const apis = await cluster.discovery.apis();
+  const lists = await mapLimited(inventory.scopes.map(parseScope), PARALLEL_OBJECTS, async (scope) => {
+    const [resource] = apis.versionsOf(scope);
+    const options = { namespace: scope.namespace, labelSelector: LABEL.app, metadataOnly: true };
+    return (resource && (await ignoreCodes([403, 404], client.list(resource, options)))) ?? [];
+  });
+  return lists.flat().some((object) => annotationOf(object, ANNOTATION.takenFrom) === appKey(owner));
 }
 
 /** If `isNeeded` is given, the objects that it selects and the account's rights are not deleted yet. */
 async function removeOwned(context: ApplyContext, isNeeded?: (object: KubeObject) => boolean): Promise<Remains> {
   const { app, cluster, inventory, options, owner } = context;
   const listed = await listOwned(context, inventory.scopes, 'teardown');
-  const owned = listed.filter(({ object }) => object.metadata.uid !== app.metadata.uid && !isNeeded?.(object));
+  const owned = listed.filter(({ object }) => object.metadata.uid !== app.metadata.uid);
   if (!options.prune) return removeAll(context, owned, { stage: 'teardown', keepReason: () => 'prune is off' });
 
   const objects = owned.map(({ object }) => object);
@@ -50,20 +83,21 @@ async function removeOwned(context: ApplyContext, isNeeded?: (object: KubeObject
   const agentUids = new Set([...agentParts].map(({ metadata }) => metadata.uid));
   const account = { namespace: app.metadata.namespace, name: app.spec.serviceAccountName ?? '' };
   const deletable = objects.filter((object) => !agentParts.has(object) && protectionOf(object).verdict === 'none');
-  const rights = rightsOf(owner.remote ? connected : accountSubject(account), deletable);
-  const deletedLater = new Set(rights.map(({ metadata }) => metadata.uid));
+  const ownRights = rightsOf(owner.remote ? connected : accountSubject(account), deletable);
+  const interests = await context.siblings.interestsIn(ownRights);
+  const rights = ownRights.filter((_, index) => interests[index] === undefined);
+  const later = new Set([...rights, ...deletable.filter((object) => isNeeded?.(object))]);
 
   const remains = await removeAll(
     context,
-    owned.filter(({ object }) => !deletedLater.has(object.metadata.uid)),
+    owned.filter(({ object }) => !later.has(object) && !isNeeded?.(object)),
     {
       stage: 'teardown',
-      deletedLater,
+      deletedLater: [...later],
       keepReason: ({ metadata }) => (agentUids.has(metadata.uid) ? 'the agent needs it to run' : undefined),
     },
   );
-  if (isNeeded === undefined && remains.terminating.length === 0 && rights.length > 0)
-    await removeRights(context, rights, owned);
+  if (isNeeded === undefined && isDone(remains) && rights.length > 0) await removeRights(context, rights, owned);
   return remains;
 }
 

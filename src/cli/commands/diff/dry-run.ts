@@ -15,6 +15,7 @@ import { ignoreCodes } from '../../../kube/errors.ts';
 import { SERVICE_ACCOUNTS } from '../../../kube/resources.ts';
 import type { ClusterSession } from '../../cluster/target.ts';
 import type { ProposedApp } from './proposed-app.ts';
+import { unrenderedSiblings } from './siblings.ts';
 
 export type DryRunContext = ApplyContext & { cluster: TargetCluster };
 
@@ -57,6 +58,7 @@ export async function withDryRun<T>(
       store,
       inventory: new Inventory(store),
       tracker: new Tracker(ownerKey(owner), cluster.watches, ignore),
+      siblings: unrenderedSiblings(session.client, stored),
       report: SILENT,
       signal: new AbortController().signal,
       assertAppUnchanged: refuse,

@@ -1,0 +1,90 @@
+import { APP_KIND, appKey, type App } from '../../api/app.ts';
+import { ANNOTATION, annotationOf, provenOwnerOf } from '../../api/marks.ts';
+import { idOf, kindKey } from '../../api/object.ts';
+import { LOCAL_TARGET, recordOf, type DeployRecord } from '../../api/record.ts';
+import { runsToCompletion } from '../../apply/hooks/marks.ts';
+import type { PlannedObject } from '../../apply/plan/plan.ts';
+import type { Release } from '../../apply/release.ts';
+import { scopeKey } from '../../apply/scopes.ts';
+import { attempt } from '../../host/attempt.ts';
+import type { Child, Family, Rendering, Unknown } from './moves.ts';
+import type { Peeked } from './peek.ts';
+
+const UNRENDERABLE: Unknown = { unknown: 'cannot be fetched or rendered' };
+const UNFINISHED: Unknown = { unknown: 'is still being fetched or rendered' };
+
+const renderings = new WeakMap<Release, Rendering>();
+
+/** The record of an App, unless that is missing or damaged. */
+export function readableRecordOf(app: App): DeployRecord | undefined {
+  return attempt(() => recordOf(app));
+}
+
+/**
+ * The Apps that bear the parent's mark. Anyone can write that mark, so it counts only in a namespace where the parent
+ * has deployed Apps. A parent in another cluster, or out of a confined agent's sight, cannot be asked.
+ */
+export function childrenOf(parentKey: string, parent: App | undefined, apps: Iterable<App>): App[] {
+  const scopes = parent && readableRecordOf(parent)?.scopes;
+  return [...apps].filter((app) => provenOwnerOf(app) === parentKey && (scopes?.includes(scopeKey(idOf(app))) ?? true));
+}
+
+/** `peeked` lacks the Apps whose render has not ended. */
+export function familyOf(parent: App | undefined, children: readonly App[], peeked: ReadonlyMap<App, Peeked>): Family {
+  const { newest, current } = (parent && peeked.get(parent)) ?? {};
+  const isHeld = parent && readableRecordOf(parent)?.hold !== undefined;
+  const wanted = isHeld ? current : (newest?.release ?? current);
+  const wantedKeys = wanted && new Set(appsIn(wanted).map(({ id }) => appKey(id)));
+  const childOf = (app: App): Child => {
+    const key = appKey(app.metadata);
+    const isTerminating = app.metadata.deletionTimestamp !== undefined;
+    const release = peeked.get(app)?.newest?.release;
+    return {
+      key,
+      isTerminating,
+      isDropped: wantedKeys ? !wantedKeys.has(key) : isTerminating,
+      target: peeked.get(app)?.target ?? readableRecordOf(app)?.target ?? (app.spec.cluster ? undefined : LOCAL_TARGET),
+      rendering: release ? renderingOf(release) : whyUnknown(peeked.get(app)),
+    };
+  };
+  return {
+    children: children.map(childOf),
+    isHeld,
+    unsettled: parent && whyUnsettled(parent, children, peeked.get(parent)),
+  };
+}
+
+function whyUnsettled(parent: App, children: readonly App[], peeked: Peeked | undefined): string | undefined {
+  const key = appKey(parent.metadata);
+  const { newest } = peeked ?? {};
+  if (newest === undefined)
+    return `it may have moved to a new child of the App ${key}, which ${whyUnknown(peeked).unknown}`;
+  if (newest.id === parent.status?.appliedDigest && parent.status.hold === undefined) return undefined;
+  const applied = new Map(children.map((app) => [appKey(app.metadata), annotationOf(app, ANNOTATION.digest)]));
+  const due = appsIn(newest.release).find(({ id, digest }) => applied.get(appKey(id)) !== digest);
+  return due && `it may have moved to the App ${appKey(due.id)}, which the App ${key} has yet to create or change`;
+}
+
+function whyUnknown(peeked: Peeked | undefined): Unknown {
+  return peeked === undefined ? UNFINISHED : UNRENDERABLE;
+}
+
+function appsIn({ plan }: Release): PlannedObject[] {
+  return [...plan.objects.values()].filter(({ id, external }) => kindKey(id) === APP_KIND && !external);
+}
+
+function renderingOf(release: Release): Rendering {
+  const keysOf = (objects: readonly PlannedObject[]): string[] => objects.map(({ key }) => key);
+  const [objects, others] = [[...release.plan.objects.values()], [...release.plan.notDeployed.values()]];
+  const rendering = renderings.get(release) ?? {
+    deploys: new Set(keysOf(objects.filter(({ external }) => !external))),
+    needs: new Set([
+      ...release.lookedUp,
+      ...keysOf(objects.filter(({ external }) => external)),
+      ...keysOf(others.filter(({ manifest }) => !runsToCompletion(manifest))),
+    ]),
+    runs: new Set(keysOf(others)),
+  };
+  renderings.set(release, rendering);
+  return rendering;
+}

@@ -1,0 +1,84 @@
+// Whether an object has moved between two children of one parent, judged from what each of them renders now.
+import { idOf, objectKey, type KubeObject } from '../../api/object.ts';
+import { LOCAL_TARGET } from '../../api/record.ts';
+import { whyRollbackKeeps, type Interest } from '../../apply/siblings.ts';
+
+/** The keys of the objects in an App's newest render. */
+export interface Rendering {
+  deploys: ReadonlySet<string>;
+  /** Hooks that outlive their run, objects that a chart looked up, and those that are made elsewhere. */
+  needs: ReadonlySet<string>;
+  /** All hooks, and the steps of plans. */
+  runs: ReadonlySet<string>;
+}
+
+/** Completes a sentence about an App, as "cannot be rendered" does. */
+export type Unknown = { unknown: string };
+
+export interface Child {
+  key: string;
+  /** The parent no longer renders it. */
+  isDropped: boolean;
+  isTerminating: boolean;
+  /** The cluster that it deploys to. Undefined for a remote one whose address is not known. */
+  target: string | undefined;
+  rendering: Rendering | Unknown;
+}
+
+export interface Family {
+  children: readonly Child[];
+  /** Set if the parent may yet add or change a child. */
+  unsettled?: string;
+  /** The parent is rolled back. */
+  isHeld?: boolean;
+}
+
+/** The App that asks, and its cluster. */
+export type Asker = { key: string; target: string };
+
+/** An object has moved if the asker renders it, and its owner no longer does or was dropped by the parent. */
+export function whyNotMoved({ children }: Family, asker: Asker, ownerKey: string, key: string): string | undefined {
+  const [self, owner] = [asker.key, ownerKey].map((wanted) => children.find((child) => child.key === wanted));
+  if (self === undefined || !isTaker(self)) return 'the parent has dropped this App';
+  if ('unknown' in self.rendering || !wants(self.rendering, key))
+    return "this App's newest revision does not render it";
+  if (owner === undefined || owner.isDropped) return undefined;
+  if ('unknown' in owner.rendering) return `that App ${owner.rendering.unknown}`;
+  return wants(owner.rendering, key) ? 'that App still renders it' : undefined;
+}
+
+/** Returns what the asker's siblings have to do with an object that the asker is about to delete. */
+export function interestsOf(family: Family, asker: Asker): (object: KubeObject) => Interest | undefined {
+  const self = family.children.find(({ key }) => key === asker.key);
+  // A child that someone has deleted by hand comes back, and no commit has moved its objects.
+  if (self?.isTerminating && !self.isDropped) return () => undefined;
+  const isRolledBack = family.isHeld && self?.isTerminating;
+  const siblings = family.children.filter((child) => child !== self && isTaker(child) && mayShareCluster(child, asker));
+  const find = (has: (rendering: Rendering) => boolean): string | undefined =>
+    siblings.find(({ rendering }) => !('unknown' in rendering) && has(rendering))?.key;
+  const [unknown = isRolledBack ? undefined : family.unsettled] = siblings.flatMap(({ key, rendering }) =>
+    'unknown' in rendering ? `it may have moved to the App ${key}, which ${rendering.unknown}` : [],
+  );
+  return (object) => {
+    const key = objectKey(idOf(object));
+    const taker = find(({ deploys }) => deploys.has(key));
+    if (taker !== undefined) return { kind: 'takes', why: `the App ${taker} has yet to take it over` };
+    const user = find(({ needs }) => needs.has(key));
+    if (user !== undefined) return { kind: 'needs', why: `the App ${user} needs it` };
+    if (unknown !== undefined) return { kind: 'unknown', why: unknown };
+    const why = isRolledBack ? whyRollbackKeeps(object) : undefined;
+    return why === undefined ? undefined : { kind: 'needs', why };
+  };
+}
+
+function mayShareCluster({ target }: Child, asker: Asker): boolean {
+  return target === undefined ? asker.target !== LOCAL_TARGET : target === asker.target;
+}
+
+function isTaker({ isDropped, isTerminating }: Child): boolean {
+  return !isDropped && !isTerminating;
+}
+
+function wants({ deploys, runs }: Rendering, key: string): boolean {
+  return deploys.has(key) || runs.has(key);
+}

@@ -1,0 +1,87 @@
+import { LRUCache } from 'lru-cache';
+import { appKey, type App } from '../../api/app.ts';
+import { Failure } from '../../api/failure.ts';
+import type { FetchedSource } from '../../api/files.ts';
+import { AppCache, type NewestRender } from '../cache.ts';
+import { connect, type Access } from '../observe/access.ts';
+import { inputsDigestOf } from '../observe/inputs.ts';
+import { observeNewest } from '../observe/newest.ts';
+import type { NextRelease } from '../observe/next-release.ts';
+import type { RenderedRelease } from '../observe/render-release.ts';
+import { fetchNewest, renderRequestOf } from '../observe/sources.ts';
+import { loadCurrent } from '../observe/stored-release.ts';
+import { Run } from '../run.ts';
+import type { Services } from '../services/services.ts';
+
+/** The renders of Apps that are paused or in another shard are remembered, so that a delete that waits repeats none. */
+const MEMORY = { max: 1000, ttl: 5 * 60_000, updateAgeOnGet: true, ttlAutopurge: true };
+
+export interface Peeked {
+  /** The cluster that the App deploys to, unless its account or kubeconfig is missing. */
+  target?: string;
+  /** Undefined if the newest revision cannot be fetched or rendered. */
+  newest?: NextRelease;
+  /** The release that the App deploys, if that was asked for. */
+  current?: RenderedRelease;
+}
+
+/** A run that only reads, and reports nothing. */
+class Peek extends Run {
+  override event(): void {}
+}
+
+/** Finds what any App renders now, with that App's own account and Secrets. It writes nothing. */
+export class Peeker {
+  private readonly remembered = new LRUCache<string, NewestRender>(MEMORY);
+
+  constructor(private readonly cacheOf: (key: string) => AppCache | undefined) {}
+
+  async peek(services: Services, app: App, withCurrent: boolean, signal: AbortSignal): Promise<Peeked> {
+    const key = appKey(app.metadata);
+    const cache = new AppCache(services, app, `${key} peeked`);
+    const ended = new AbortController();
+    const run = new Peek(cache, app, AbortSignal.any([signal, ended.signal]), 0);
+    const peeked: Peeked = {};
+    try {
+      const access = await connect(run);
+      peeked.target = access.target.cluster.name;
+      const served = this.cacheOf(key)?.target;
+      if (withCurrent && served?.current === undefined) await loadCurrent(run, access);
+      peeked.current = (served?.current ?? access.target.current)?.release;
+      run.leaveQueue();
+      const subscribed = await services.sources.fetchSubscribed(key, run.signal).catch(() => []);
+      const render = (await ifCurrent(run, access, subscribed, served?.newest)) ?? (await this.render(run, access));
+      if (!(render?.result instanceof Failure)) peeked.newest = render?.result;
+    } catch (error) {
+      // The App's own status says what is wrong with it. This logs an error that is the agent's fault.
+      run.failureOf(error, 'render');
+    } finally {
+      ended.abort();
+      cache.close();
+    }
+    return peeked;
+  }
+
+  private async render(run: Run, access: Access): Promise<NewestRender | undefined> {
+    const { uid = '' } = run.app.metadata;
+    const sources = await fetchNewest(run, access, 'now');
+    const known = await ifCurrent(run, access, sources, this.remembered.get(uid));
+    if (known !== undefined) return known;
+    await loadCurrent(run, access);
+    await observeNewest(run, access, sources);
+    this.remembered.set(uid, access.target.newest);
+    return access.target.newest;
+  }
+}
+
+/** Returns an earlier render, if it was made from the App's present files, values and spec. */
+async function ifCurrent(
+  run: Run,
+  access: Access,
+  sources: FetchedSource[],
+  render: NewestRender | undefined,
+): Promise<NewestRender | undefined> {
+  if (render === undefined || sources.length !== access.spec.fetch.length) return undefined;
+  const digest = await inputsDigestOf(await renderRequestOf(run, access, sources), access.spec);
+  return digest === render.inputs.digest && (await render.inputs.hasSameFiles(sources)) ? render : undefined;
+}
