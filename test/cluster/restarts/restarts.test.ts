@@ -1,5 +1,6 @@
 // These tests share the agent of rig.ts, and so must run as one file.
 import './charts.ts';
+import './deletes.ts';
 import './deploys.ts';
 import './jobs.ts';
 import './restores.ts';
