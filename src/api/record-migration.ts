@@ -8,7 +8,7 @@ type StoredDeploy = NonNullable<StoredRecord['deploys']>[number];
 export function migrateRecord({ handled, ...stored }: StoredRecord, app: App): DeployRecord {
   const deploys = stored.deploys?.map((deploy) => migrateDeploy(deploy, stored, app));
   const hold = stored.hold && { ...stored.hold, recipe: migrateSpecDigest(stored.hold.recipe, stored, app) };
-  let record: DeployRecord = { ...stored, deploys, hold };
+  let record: DeployRecord = { ...stored, ...migrateRuns(stored), deploys, hold };
   if (stored.answered !== undefined) return record;
 
   record = withAnswer(record, 'sync', handled?.force);
@@ -17,6 +17,16 @@ export function migrateRecord({ handled, ...stored }: StoredRecord, app: App): D
   record = withAnswer(record, 'run', stored.runs?.plan?.id);
   const { rollback: request, refusal: message } = handled ?? {};
   return request && message ? { ...record, refusal: { request, message } } : record;
+}
+
+/** Towline 0.1 kept the running Jobs of hooks and plans with their run, and gave them a TTL of an hour or more. */
+function migrateRuns({ runs, jobs }: StoredRecord): Pick<DeployRecord, 'runs' | 'jobs'> {
+  for (const [slot, { expiring = {}, ...run }] of Object.entries(runs ?? {})) {
+    runs = { ...runs, [slot]: run };
+    for (const [key, since] of Object.entries(expiring))
+      jobs = { ...jobs, [key]: { digest: '', attempt: run.attempt, since, ttl: 3600 } };
+  }
+  return { runs, jobs };
 }
 
 function migrateDeploy({ succeeded, ...deploy }: StoredDeploy, record: StoredRecord, app: App): Deploy {

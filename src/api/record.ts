@@ -10,8 +10,17 @@ export const MAX_RENDER_PARTS = 16;
 
 const jobRecord = z.object({
   digest: z.string(),
+  /** For a hook or a step of a plan, the attempt that the Job belongs to. */
+  attempt: z.string().optional(),
   /** The Job's UID, until the Job has been seen to end. */
   running: z.string().optional(),
+  /** Until then: when it was created or first seen, in milliseconds since 1970, and its TTL in seconds. */
+  since: z.number().optional(),
+  ttl: z.number().optional(),
+  /** A resource version from before its creation, until that is known to have happened. */
+  createdAfter: z.string().optional(),
+  /** When it was first found missing, with its result unknown. */
+  missedAt: z.number().optional(),
   failure: z.string().optional(),
 });
 
@@ -24,8 +33,6 @@ const runRecord = z.object({
   attempt: z.string(),
   /** The keys of the objects that have succeeded. */
   done: z.array(z.string()),
-  /** When each running Job with a TTL was first seen, in milliseconds since 1970. */
-  expiring: z.record(z.string(), z.number()).optional(),
   finished: z.boolean().optional(),
   failure: z.object({ key: z.string(), cause: z.string(), generation: z.number() }).optional(),
 });
@@ -119,6 +126,7 @@ const storedRecord = deployRecord.extend({
         .extend({ succeeded: z.boolean().optional() }),
     )
     .optional(),
+  runs: z.record(z.string(), runRecord.extend({ expiring: z.record(z.string(), z.number()).optional() })).optional(),
   handled: z
     .object({ rollback: z.string(), refusal: z.string(), resume: z.string(), force: z.string() })
     .partial()

@@ -9,7 +9,7 @@ const MAX_ANNOTATION_BYTES = 256 * 1024;
 /** Room for the parts of the record that do not grow with a release: deploys, answered requests and messages. */
 const RESERVED_BYTES = 24 * 1024;
 /** What the record holds of a Job with a TTL, besides its key. */
-const JOB_ENTRY_BYTES = 160;
+const JOB_ENTRY_BYTES = 200;
 
 /** Refuses a release whose record would not fit on the App. Once begun, it could be neither finished nor cleaned up. */
 export function checkRecordSize({ app, inventory }: ApplyContext, plan: ApplyPlan): void {

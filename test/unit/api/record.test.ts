@@ -36,6 +36,12 @@ describe('a record of Towline 0.1', () => {
   const read = (fields: JsonMap, status: JsonMap = {}): DeployRecord | undefined =>
     recordOf({ ...appWith(JSON.stringify({ version: 1, target: 'local', scopes: [], ...fields })), spec, status });
 
+  test('keeps a hook with a TTL that was running from running twice', () => {
+    const run = { name: 'pre-install', id: 'change', attempt: 'a1', done: [] };
+    const { runs, jobs } = read({ runs: { pre: { ...run, expiring: { key: 5 } } } }) ?? {};
+    expect([runs, jobs]).toEqual([{ pre: run }, { key: { digest: '', attempt: 'a1', since: 5, ttl: 3600 } }]);
+  });
+
   test.for<[string, JsonMap, results: string[], expected: string]>([
     ['an install under way', { deploys: [entry(1)] }, [], 'install Progressing'],
     ['a success that only the status knows of', { deploys: [entry(1)] }, ['Succeeded'], 'install Deployed'],
