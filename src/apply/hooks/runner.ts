@@ -4,9 +4,10 @@ import type { RunRecord } from '../../api/record.ts';
 import { mapLimited } from '../../host/concurrency.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { failureOf, whereIs } from '../failures.ts';
+import { hasExpiringJob } from '../object/expiring-job.ts';
 import type { ApplyPlan, PlannedObject } from '../plan/plan.ts';
 import type { Owned } from '../removal/find.ts';
-import { describeFailed, startTimesOfExpiring, findExpiredStep, type StepFailure } from './failed-step.ts';
+import { describeFailed, type StepFailure } from './failed-step.ts';
 import { hasDeletePolicy, isHelmHook, runsToCompletion, staysAfterFailure } from './marks.ts';
 import { progressIn, saveProgress } from './progress.ts';
 import { awaitOtherRun } from './shared-step.ts';
@@ -61,14 +62,11 @@ export async function advanceRun(context: ApplyContext, plan: ApplyPlan, request
   if (record.finished) return FINISHED;
   const standing = record.failure && (await failureUnlessRetried(context, groups.flat(), record.failure, request));
   if (standing) return standing;
-  if (groups.length > 0)
-    await save(record.failure ? { failure: undefined, expiring: undefined, attempt: newAttempt() } : {});
+  if (groups.length > 0) await save(record.failure ? { failure: undefined, attempt: newAttempt() } : {});
 
   for (const group of groups) {
     const due = group.filter(({ key }) => !record.done.includes(key));
     if (due.length === 0) continue;
-    const lost = (await eachStep(due, (planned) => findExpiredStep(context, planned, record))).find(Boolean);
-    if (lost !== undefined) return fail(lost, []);
     const results = await eachStep(
       due,
       async (planned) =>
@@ -77,7 +75,7 @@ export async function advanceRun(context: ApplyContext, plan: ApplyPlan, request
     );
     const done = results.filter(({ health }) => health.state === 'Healthy').map(({ planned }) => planned.key);
     const running = results.filter(({ health }) => health.state === 'Progressing');
-    await save({ done: [...record.done, ...done], expiring: startTimesOfExpiring(running, record) });
+    await save({ done: [...record.done, ...done] });
     // A failure counts only once the rest of its group has ended, so that another attempt never interrupts a step.
     if (running.length > 0) return { finished: false, running, awaited: running };
     const failed = results.filter(({ health }) => health.state === 'Failed');
@@ -109,13 +107,14 @@ async function failureUnlessRetried(
   context: ApplyContext,
   steps: readonly PlannedObject[],
   { key, cause, generation }: StepFailure,
-  { name, retriable }: RunRequest,
+  { slot, name, retriable }: RunRequest,
 ): Promise<RunState | undefined> {
   // A restored App is at generation 1 again, with the spec that it had.
   if (retriable && ![1, generation].includes(context.app.metadata.generation ?? 1)) return undefined;
   const planned = steps.find((step) => step.key === key);
   const awaited: Owned[] = [];
-  if (retriable && planned?.resource !== undefined && staysAfterFailure(planned.manifest)) {
+  const mayExpire = hasExpiringJob(context, key, progressIn(context, slot)?.attempt ?? '');
+  if (retriable && planned?.resource !== undefined && staysAfterFailure(planned.manifest) && !mayExpire) {
     const { resource, scope, manifest } = planned;
     const object = await context.client.get(resource, manifest.metadata);
     if (object === undefined) return undefined;

@@ -1,5 +1,6 @@
 import type { ApplyContext } from '../context.ts';
 import { progressing } from '../health/verdict.ts';
+import { hasExpiringJob } from '../object/expiring-job.ts';
 import type { ApplyPlan, PlannedObject } from '../plan/plan.ts';
 import { describeFailed } from './failed-step.ts';
 import { isOfAttempt } from './marks.ts';
@@ -24,7 +25,7 @@ export async function awaitOtherRun(
     const run = progressIn(context, slot);
     if (!isUnfinished(run) || run.done.includes(key)) continue;
     const live = await client.get(resource, manifest.metadata);
-    if (live === undefined || !isOfAttempt(live, run.attempt)) continue;
+    if (!(live ? isOfAttempt(live, run.attempt) : hasExpiringJob(context, key, run.attempt))) continue;
     const result = await runStep(context, planned, run.attempt, false);
     if (result.health.state === 'Progressing') return { ...result, health: progressing(`${run.name} runs it first`) };
     const failure = result.health.state === 'Healthy' ? undefined : await describeFailed(context, result);

@@ -7,6 +7,7 @@ import { describeTerminating } from '../health/health.ts';
 import { HEALTHY, progressing, type Health } from '../health/verdict.ts';
 import { jobProgress, SUSPENDED } from '../health/workloads.ts';
 import { TrackedObject } from '../live/tracked.ts';
+import { findExpiredJob, noteExpiringJob } from '../object/expiring-job.ts';
 import type { Target } from '../object/task.ts';
 import { create, update } from '../object/write.ts';
 import type { PlannedObject } from '../plan/plan.ts';
@@ -38,10 +39,15 @@ export async function runStep(
   const stamped = { ...planned, manifest: stampedForAttempt(planned.manifest, attempt) };
   const target: Target = { context, planned: stamped, resource, tracked: new TrackedObject(key) };
   const found = await context.client.get(resource, planned.manifest.metadata);
+  const expired = found === undefined ? await findExpiredJob(target) : undefined;
+  if (expired !== undefined) return { planned, object: planned.manifest, resource, scope, health: expired.health };
   const object = found === undefined ? await create(target) : await recreate(target, found, attempt, deployed);
   target.tracked.saw(object);
   target.tracked.unhealthySince = target.tracked.createdAt;
-  return { planned, object, resource, scope, health: await progressOf(target, object) };
+  const result = isOfAttempt(object, attempt) ? noteExpiringJob(target, object) : undefined;
+  // A Job that its TTL is removing still shows its result.
+  const health = (object.metadata.deletionTimestamp !== undefined && result) || (await progressOf(target, object));
+  return { planned, object, resource, scope, health };
 }
 
 async function recreate(target: Target, live: KubeObject, attempt: string, deployed: boolean): Promise<KubeObject> {

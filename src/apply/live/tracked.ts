@@ -33,8 +33,8 @@ export class TrackedObject {
   /** When the object was created, by the agent's clock. */
   createdAt = 0;
   unhealthySince: number | undefined;
-  /** For a Job that has not been seen to end: when it last ran, and was first found missing. */
-  job: { runningAt: number; ttlMs: number; missedAt?: number } | undefined;
+  /** For a Job that has not been seen to end: when it last ran. */
+  job: { runningAt: number } | undefined;
   /** Fields that differ from the manifest even after an apply, such as those that a webhook removes. */
   tolerated: readonly string[] | undefined;
   backoff: DriftBackoff | undefined;

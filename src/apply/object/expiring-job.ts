@@ -1,11 +1,15 @@
-import type { KubeObject } from '../../api/object.ts';
+// A Job's TTL removes the only proof that it has run. So the App's record holds each Job that has a TTL, from its
+// manifest or from an admission policy, from before its creation. This covers deployed Jobs, hooks and steps of plans.
+import { ANNOTATION, annotationOf, FIELD_MANAGER } from '../../api/marks.ts';
+import { kindKeyOf, type KubeObject } from '../../api/object.ts';
 import type { JobRecord } from '../../api/record.ts';
-import { ignoreCodes } from '../../kube/errors.ts';
+import { hasCode, isRefusal } from '../../kube/errors.ts';
 import { EVENTS } from '../../kube/resources.ts';
 import type { ApplyContext } from '../context.ts';
 import { failed, HEALTHY, progressing, type Health } from '../health/verdict.ts';
 import { jobProgress } from '../health/workloads.ts';
 import { ttlOf } from '../hooks/marks.ts';
+import { currentVersion, findCreatedSince, readAsEither } from '../live/creation.ts';
 import { mayHaveExpired, nextHealthCheckAt } from '../live/schedule.ts';
 import type { ObjectResult } from '../live/tracked.ts';
 import type { ApplyPlan } from '../plan/plan.ts';
@@ -15,45 +19,85 @@ import type { Target } from './task.ts';
 const EVENT_GRACE_MS = 5000;
 /** How long to keep looking for the Completed Event of a Job that has gone. */
 const EVENT_TIMEOUT_MS = 10 * 60_000;
-const UNSEEN = 'it has gone, and was not seen to succeed. Change its manifest to run it again';
+const UNSEEN = 'it has gone, and was not seen to succeed';
+const UNKNOWN = 'its creation was interrupted, and whether it ran can no longer be known';
 
-/**
- * Records a Job that has a TTL, from its manifest or from an admission policy, so that its removal does not make it
- * run again. Returns its health if it has finished.
- */
+/** Applies a manifest. Any Job is recorded first, since it may get a TTL and be gone before the answer is seen. */
+export async function applyRecordingJob(task: Target, manifest: KubeObject): Promise<KubeObject> {
+  const { context, planned } = task;
+  if (kindKeyOf(manifest) !== 'Job.batch') return apply(task, manifest);
+  const before = context.store.record.jobs?.[planned.key];
+  // An update leaves the same Job running or finished, so it is recorded as it will be.
+  if (manifest.metadata.uid !== undefined) noteExpiringJob(task, await apply(task, manifest, 'All'));
+  else recordJob(task, { ...identityOf(task), since: Date.now(), createdAfter: await currentVersion(task) });
+  let isSent = false;
+  try {
+    await context.store.flush();
+    isSent = true;
+    return await apply(task, manifest);
+  } catch (error) {
+    if (!isSent || isRefusal(error) || hasCode(error, 409, 429)) recordJob(task, before);
+    throw error;
+  }
+}
+
+/** Records how far a live Job with a TTL is. Returns its health if it has finished. */
 export function noteExpiringJob(task: Target, live: KubeObject): Health | undefined {
-  const { planned, tracked } = task;
   const ttl = ttlOf(live);
-  if (ttl === undefined) return undefined;
+  const before = task.context.store.record.jobs?.[task.planned.key];
+  if (ttl === undefined) {
+    if (before !== undefined) recordJob(task, undefined);
+    return undefined;
+  }
   const health = jobProgress(live);
-  const running = health.state === 'Progressing';
-  tracked.job = running ? { runningAt: Date.now(), ttlMs: ttl * 1000 } : undefined;
-  const result = running ? { running: live.metadata.uid } : { failure: health.message };
-  recordJob(task, { digest: planned.digest, ...result });
-  return running ? undefined : health;
+  const isRunning = health.state === 'Progressing';
+  const running = live.metadata.uid;
+  const since = (before?.running === running ? before?.since : undefined) ?? Date.now();
+  task.tracked.job = isRunning ? { runningAt: Date.now() } : undefined;
+  recordJob(task, { ...identityOf(task), ...(isRunning ? { running, since, ttl } : { failure: health.message }) });
+  return isRunning ? undefined : health;
 }
 
 /** What became of a Job that is missing. Undefined if it has not run, or was certainly deleted while it did. */
 export async function findExpiredJob(task: Target, hasOtherDigest = false): Promise<ObjectResult | undefined> {
   const { context, planned, tracked } = task;
-  const { digest, running, failure } = context.store.record.jobs?.[planned.key] ?? {};
-  if (digest === undefined || (digest !== planned.digest && !hasOtherDigest)) return undefined;
-  if (running === undefined) return { health: failure === undefined ? HEALTHY : failed(failure), applied: true };
-  const now = Date.now();
-  const seen = (tracked.job ??= { runningAt: -Infinity, ttlMs: 0 });
-  const missedAt = (seen.missedAt ??= now);
-  if (!mayHaveExpired(missedAt - seen.runningAt, seen.ttlMs)) return undefined;
+  const { digest, attempt } = identityOf(task);
+  let job = context.store.record.jobs?.[planned.key];
+  if (job === undefined || job.attempt !== attempt) return undefined;
+  if (attempt === undefined && job.digest !== digest && !hasOtherDigest) return undefined;
+  const { since, failure } = job;
+  if ((job.running ?? since) === undefined) return { health: failure ? failed(failure) : HEALTHY, applied: true };
 
-  const completed = await hasCompletedEvent(task, running);
+  // If the Job was never seen, only a dry run shows the TTL that admission has left it with.
+  const ttl = job.ttl ?? (job.running === undefined ? ttlOf(await apply(task, planned.manifest, 'All')) : 0);
+  if (ttl === undefined) return void recordJob(task, undefined);
+  const now = Date.now();
+  const { missedAt = now } = job;
+  recordJob(task, (job = { ...job, ttl, missedAt }));
+  if (!mayHaveExpired(missedAt - Math.max(tracked.job?.runningAt ?? 0, since ?? 0), ttl * 1000)) return undefined;
+  if (job.createdAfter !== undefined) {
+    const created = await findCreatedSince(task, job.createdAfter);
+    if (created !== undefined && created.uid === undefined) return void recordJob(task, undefined);
+    recordJob(task, (job = { ...job, createdAfter: undefined, running: created?.uid }));
+  }
+
+  const cause = job.running === undefined ? UNKNOWN : UNSEEN;
+  // The runner of hooks and plans adds its own advice.
+  const unseen = failed(attempt === undefined ? `${cause}. To run it, change its manifest` : cause);
+  const completed = await hasCompletedEvent(task, job);
   if (completed || now >= missedAt + EVENT_TIMEOUT_MS) {
-    const health = completed ? HEALTHY : failed(UNSEEN);
-    recordJob(task, { digest, failure: health.message });
+    const health = completed ? HEALTHY : unseen;
+    recordJob(task, { digest: job.digest, attempt, failure: health.message });
     return { health, applied: true };
   }
   // Events come late or get lost, so the lack of one is no reason to run it twice.
-  const isEarly = now < missedAt + EVENT_GRACE_MS;
-  const health = isEarly ? progressing('it has gone, and its result is not known yet') : failed(UNSEEN);
+  const health = now < missedAt + EVENT_GRACE_MS ? progressing('it has gone, and its result is not known yet') : unseen;
   return { health, applied: true, recheckAt: nextHealthCheckAt(missedAt, now, context.syncPeriodMs) };
+}
+
+/** Whether this attempt at hooks or a plan has, or may have, created that Job with a TTL. */
+export function hasExpiringJob({ store }: ApplyContext, key: string, attempt: string): boolean {
+  return store.record.jobs?.[key]?.attempt === attempt;
 }
 
 export function forgetJobsOutside({ store }: ApplyContext, { objects, notDeployed }: ApplyPlan): void {
@@ -61,19 +105,27 @@ export function forgetJobsOutside({ store }: ApplyContext, { objects, notDeploye
   store.update({ jobs: jobs.length > 0 ? Object.fromEntries(jobs) : undefined });
 }
 
-function recordJob({ context: { store }, planned }: Target, job: JobRecord): void {
-  store.update({ jobs: { ...store.record.jobs, [planned.key]: job } });
+function apply({ context, resource }: Target, manifest: KubeObject, dryRun?: 'All'): Promise<KubeObject> {
+  return context.client.apply(resource, manifest, FIELD_MANAGER, dryRun);
 }
 
-/** Reads only the metadata of Events. False also if neither the agent nor the App may list them. */
-async function hasCompletedEvent({ context, planned }: Target, uid: string): Promise<boolean> {
-  const options = {
-    namespace: planned.id.namespace,
-    fieldSelector: `involvedObject.uid=${uid},reason=Completed`,
-    metadataOnly: true,
-  };
-  const events =
-    (await ignoreCodes([403], context.cluster.client.list(EVENTS, options))) ??
-    (await ignoreCodes([403], context.client.list(EVENTS, options)));
-  return Boolean(events?.length);
+/** A deployed Job runs once for each digest, and a hook or a step once for each attempt. */
+function identityOf({ planned: { digest, manifest } }: Target): Pick<JobRecord, 'digest' | 'attempt'> {
+  return { digest, attempt: annotationOf(manifest, ANNOTATION.run) };
+}
+
+function recordJob({ context: { store }, planned: { key } }: Target, job: JobRecord | undefined): void {
+  const { [key]: _before, ...others } = store.record.jobs ?? {};
+  const jobs = job === undefined ? others : { ...others, [key]: job };
+  store.update({ jobs: Object.keys(jobs).length > 0 ? jobs : undefined });
+}
+
+/** Reads only the metadata of Events. With no UID to go by, an Event counts if it is younger than the Job would be. */
+async function hasCompletedEvent({ context, planned: { id } }: Target, job: JobRecord): Promise<boolean> {
+  const { running, since = 0 } = job;
+  const about = running === undefined ? `kind=Job,involvedObject.name=${id.name}` : `uid=${running}`;
+  const fieldSelector = `involvedObject.${about},reason=Completed`;
+  const options = { namespace: id.namespace, fieldSelector, metadataOnly: true };
+  const events = (await readAsEither(context, (client) => client.list(EVENTS, options))) ?? [];
+  return events.some(({ metadata }) => running !== undefined || Date.parse(metadata.creationTimestamp ?? '') > since);
 }

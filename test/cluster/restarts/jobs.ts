@@ -81,7 +81,7 @@ test.concurrent(
     );
     await agent.restart(async () => {
       await tenant.delete(job('dump'));
-      await editRecord(tenant, app, /(\/dump"):\d+/, '$1:0');
+      await editRecord(tenant, app, /"since":\d+/, '"since":0');
     });
     await app.until(({ plan }) => expect(plan?.message).toContain('was not seen to succeed'));
     expect(await tenant.present(job('dump'))).toEqual([]);
