@@ -10,6 +10,7 @@ import { withUnmanagedFields } from '../fields/unmanaged.ts';
 import { withClaimMarks, type Claim } from '../ownership.ts';
 import { isImmutableFieldError, replaceObstacle } from '../protection.ts';
 import { deleteObject } from '../removal/delete.ts';
+import { applyRecordingJob } from './expiring-job.ts';
 import type { Target } from './task.ts';
 
 /** No object has this version. An apply that names it makes a missing object, and conflicts with an existing one. */
@@ -115,15 +116,14 @@ function manifestOver(manifest: KubeObject, { live, ownership, unmanaged }: Exis
   return { ...content, metadata: { ...metadata, uid, resourceVersion } };
 }
 
-async function send(
-  { context: { client, inventory, tracker }, resource, planned, tracked }: Target,
-  manifest: KubeObject,
-): Promise<KubeObject> {
+async function send(target: Target, manifest: KubeObject): Promise<KubeObject> {
+  const { context, resource, planned, tracked } = target;
+  const { client, inventory, tracker } = context;
   // A dry run first saves two writes to the record for each retry that is refused again.
   if (inventory.wasRefused(planned.scope)) await client.apply(resource, manifest, FIELD_MANAGER, 'All');
   await inventory.save([planned.scope]);
   try {
-    const applied = await client.apply(resource, manifest, FIELD_MANAGER);
+    const applied = await applyRecordingJob(target, manifest);
     inventory.markWritten(planned.scope);
     if (tracked.correcting === undefined) tracker.writes++;
     return applied;
