@@ -5,6 +5,7 @@ import { canonicalJson, type JsonMap } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { Requeue } from '../../host/queue.ts';
 import type { KubeClient } from '../../kube/client.ts';
+import { wasDeletedAsOrphaning } from '../../kube/deletion.ts';
 import { hasCode } from '../../kube/errors.ts';
 import type { Informer } from '../../kube/informer.ts';
 import { CRDS, DEFINITIONS, PREDEFINED_APPS } from '../../kube/resources.ts';
@@ -36,7 +37,7 @@ export async function reconcileDefinition(run: DefinitionRun): Promise<Requeue> 
       definitions.update(await setFinalizer(client, DEFINITIONS, served.definition, true));
   } else if (!hasFinalizer(served.definition)) {
     return {};
-  } else if (await removeKind(run)) {
+  } else if ((await leavesKind(run)) || (await removeKind(run))) {
     await setFinalizer(client, DEFINITIONS, served.definition, false);
     return {};
   }
@@ -137,6 +138,11 @@ async function watchExisting(run: DefinitionRun, wanted: KubeObject): Promise<Ku
   await setRights(client, live, true);
   if (isEstablished(live)) await instances.watch(definition.metadata.name, resourceOf(live));
   return live;
+}
+
+/** A definition that is deleted with `--cascade=orphan` leaves its CRD and instances to a new one of its name. */
+async function leavesKind({ client, served }: DefinitionRun): Promise<boolean> {
+  return (served.isOrphaning ??= await wasDeletedAsOrphaning(client, DEFINITIONS, served.definition));
 }
 
 /** Removes the CRD of a deleted definition. Returns false while instances remain. */

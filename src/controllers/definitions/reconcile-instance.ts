@@ -6,6 +6,7 @@ import { phaseConditionOf } from '../../api/status.ts';
 import type { Outcome } from '../../app/status/status.ts';
 import type { Requeue } from '../../host/queue.ts';
 import type { KubeClient } from '../../kube/client.ts';
+import { isKindBeingDeleted, wasDeletedAsOrphaning } from '../../kube/deletion.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { APPS } from '../../kube/resources.ts';
 import type { ControllerContext } from '../controller.ts';
@@ -137,10 +138,7 @@ async function finalize(run: InstanceRun): Promise<Requeue> {
     const live = await client.get<App>(APPS, backingName(instance, served.definition.spec.appNamespace));
     if (isAppOf(cached, live)) app = live;
   }
-  if (app !== undefined && app.metadata.deletionTimestamp === undefined) {
-    app = (await client.delete(APPS, app.metadata, { uid: app.metadata.uid })) as App | undefined;
-    if (app !== undefined) run.context.services.apps.update(app);
-  }
+  if (app !== undefined && app.metadata.deletionTimestamp === undefined) app = await deleteApp(run, app);
   if (app === undefined) await setFinalizer(client, cached.informer.resource, cached.instance, false);
   else {
     const isReported =
@@ -149,6 +147,19 @@ async function finalize(run: InstanceRun): Promise<Requeue> {
     await updateStatus(run, instance, app, isReported ? undefined : DELETING);
   }
   return {};
+}
+
+/** Returns the App if the instance must wait for it to go. */
+async function deleteApp({ context, client, cached }: InstanceRun, { metadata }: App): Promise<App | undefined> {
+  const { instance, informer } = cached;
+  const { uid } = metadata;
+  // Nobody has removed an instance that goes with its CRD, so its App stays for it to come back.
+  if (await isKindBeingDeleted(client, informer.resource)) return undefined;
+  if (await wasDeletedAsOrphaning(client, informer.resource, instance))
+    await client.patch(APPS, metadata, { metadata: { uid }, spec: { noopDelete: true } }, AS_AGENT);
+  const terminating = (await client.delete(APPS, metadata, { uid })) as App | undefined;
+  if (terminating !== undefined) context.services.apps.update(terminating);
+  return terminating;
 }
 
 /** `instance` is the version of the instance that `app` was generated from. */

@@ -39,6 +39,8 @@ export class ServedDefinition {
   failure: FailureDetails | undefined;
   /** The generation of the CRD when the agent last checked or wrote it. */
   crdGeneration: number | undefined;
+  /** Whether it was deleted with `--cascade=orphan`, once that has been looked up. */
+  isOrphaning: boolean | undefined;
   /** See `RolloutStep`. */
   admitted: ReadonlyMap<string, boolean> = new Map();
 
