@@ -27,7 +27,7 @@ export async function serveExample(server: GitHttpServer, workTree: string, env:
   await cp(packagePath('examples/hello/config'), workTree, { recursive: true });
   const git = gitIn(workTree, env);
   const remote = `${workTree}.git`;
-  const url = server.serve(name, remote, true);
+  const url = server.serve(secretPathOf(name), remote, true);
   await git('init', '--initial-branch=main', '--bare', remote);
   await git('init', '--initial-branch=main');
   // The user's own git can then commit and push here, with no identity of its own and behind any proxy.
@@ -47,9 +47,7 @@ export async function serveFolder(server: GitHttpServer, dir: string, env: Envir
   const found = await stat(workTree).catch(() => undefined);
   if (!found?.isDirectory()) throw new Error(`${workTree} is not a folder`);
   const name = appNameFrom(basename(workTree));
-  // Every user of this machine can reach the port, so the path is the password.
-  const secretPath = `${randomBytes(16).toString('hex')}/${name}`;
-  const { url, subPath } = await server.serveExisting(secretPath, workTree).catch((error: unknown) => {
+  const { url, subPath } = await server.serveExisting(secretPathOf(name), workTree).catch((error: unknown) => {
     const cause = messageOf(error);
     throw new Error(`towline dev deploys commits, so run git init in ${workTree} and commit its files.\n${cause}`);
   });
@@ -59,4 +57,9 @@ export async function serveFolder(server: GitHttpServer, dir: string, env: Envir
   });
   const uncommitted = (await git('--no-optional-locks', 'status', '--porcelain', '--', '.')) !== '';
   return { name, git: subPath === '' ? { url } : { url, subPath }, workTree, needsPush: false, uncommitted };
+}
+
+/** Every user of this machine can reach the port, so the path is the password. */
+function secretPathOf(name: string): string {
+  return `${randomBytes(16).toString('hex')}/${name}`;
 }
