@@ -12,7 +12,9 @@ import { describeScope, listOwnedAsAgent } from '../apply/removal/find.ts';
 import { tearDown } from '../apply/removal/teardown.ts';
 import { parseScope } from '../apply/scopes.ts';
 import type { Requeue } from '../host/queue.ts';
+import { isKindBeingDeleted } from '../kube/deletion.ts';
 import { ignoreCodes } from '../kube/errors.ts';
+import { APPS } from '../kube/resources.ts';
 import { teardownOutcome } from './conclude/outcome.ts';
 import { connect } from './observe/access.ts';
 import { publish } from './publish.ts';
@@ -29,7 +31,10 @@ export async function finalize(run: Run): Promise<Requeue> {
   services.sources.unsubscribe(cache.key);
   if (!app.metadata.finalizers?.includes(FINALIZER)) return {};
   try {
-    const waiting = app.spec.noopDelete || services.apps.isOrphaning(app) ? undefined : await removeObjects(run);
+    // Deleting the App CRD deletes every App, though nobody has asked for a teardown.
+    const keepsObjects =
+      app.spec.noopDelete || services.apps.isOrphaning(app) || (await isKindBeingDeleted(run.agentClient, APPS));
+    const waiting = keepsObjects ? undefined : await removeObjects(run);
     if (waiting !== undefined) return waiting;
     // An agent that has lost its rights to Secrets must not block the deletion of the App and its namespace.
     await ignoreCodes([403], deleteStoredSecrets(run.agentClient, app.metadata));

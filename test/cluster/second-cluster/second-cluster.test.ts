@@ -2,3 +2,4 @@
 import './migrate.ts';
 import './outages.ts';
 import './remote.ts';
+import './uninstall.ts';
