@@ -36,7 +36,8 @@ export async function applyRecordingJob(task: Target, manifest: KubeObject): Pro
     isSent = true;
     return await apply(task, manifest);
   } catch (error) {
-    if (!isSent || isRefusal(error) || hasCode(error, 409, 429)) recordJob(task, before);
+    const isUnadmitted = hasCode(error, 500) && error.message.includes('failed calling webhook');
+    if (!isSent || isUnadmitted || isRefusal(error) || hasCode(error, 409, 429)) recordJob(task, before);
     throw error;
   }
 }
@@ -68,18 +69,12 @@ export async function findExpiredJob(task: Target, hasOtherDigest = false): Prom
   const { since, failure } = job;
   if ((job.running ?? since) === undefined) return { health: failure ? failed(failure) : HEALTHY, applied: true };
 
-  // If the Job was never seen, only a dry run shows the TTL that admission has left it with.
-  const ttl = job.ttl ?? (job.running === undefined ? ttlOf(await apply(task, planned.manifest, 'All')) : 0);
-  if (ttl === undefined) return void recordJob(task, undefined);
+  if (job.running === undefined && job.ttl === undefined) job = await afterInterruptedCreate(task, job);
   const now = Date.now();
-  const { missedAt = now } = job;
-  recordJob(task, (job = { ...job, ttl, missedAt }));
-  if (!mayHaveExpired(missedAt - Math.max(tracked.job?.runningAt ?? 0, since ?? 0), ttl * 1000)) return undefined;
-  if (job.createdAfter !== undefined) {
-    const created = await findCreatedSince(task, job.createdAfter);
-    if (created !== undefined && created.uid === undefined) return void recordJob(task, undefined);
-    recordJob(task, (job = { ...job, createdAfter: undefined, running: created?.uid }));
-  }
+  const missedAt = job?.missedAt ?? now;
+  recordJob(task, job && { ...job, missedAt });
+  const unseenMs = missedAt - Math.max(tracked.job?.runningAt ?? 0, since ?? 0);
+  if (job === undefined || !mayHaveExpired(unseenMs, (job.ttl ?? 0) * 1000)) return undefined;
 
   const cause = job.running === undefined ? UNKNOWN : UNSEEN;
   // The runner of hooks and plans adds its own advice.
@@ -93,6 +88,18 @@ export async function findExpiredJob(task: Target, hasOtherDigest = false): Prom
   // Events come late or get lost, so the lack of one is no reason to run it twice.
   const health = now < missedAt + EVENT_GRACE_MS ? progressing('it has gone, and its result is not known yet') : unseen;
   return { health, applied: true, recheckAt: nextHealthCheckAt(missedAt, now, context.syncPeriodMs) };
+}
+
+/** Completes the record of a missing Job that was never seen. Undefined if it was not created, or had no TTL. */
+async function afterInterruptedCreate(
+  task: Target,
+  { createdAfter, ...job }: JobRecord,
+): Promise<JobRecord | undefined> {
+  const created = createdAfter === undefined ? undefined : await findCreatedSince(task, createdAfter);
+  if (created !== undefined && created.uid === undefined) return undefined;
+  // Only a dry run shows what admission has made of the TTL.
+  const ttl = ttlOf(await apply(task, task.planned.manifest, 'All'));
+  return ttl === undefined ? undefined : { ...job, ttl, running: created?.uid };
 }
 
 /** Whether this attempt at hooks or a plan has, or may have, created that Job with a TTL. */

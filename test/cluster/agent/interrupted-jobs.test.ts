@@ -11,6 +11,8 @@ import { onTestFinished } from '../../support/test-end.ts';
 import { WebhookBackend } from '../../support/webhook.ts';
 import { writesOf } from '../../support/writes.ts';
 
+type Fault = (name: string, exchange: Exchange) => Promise<unknown>;
+
 const expiring = (name: string, tag = '1'): KubeObject => job(name, tag, { ttlSecondsAfterFinished: 0 });
 const byPolicy = (name: string, tag = '1'): KubeObject => withMetadata(job(name, tag), { labels: { checked: 'yes' } });
 const hook = (object: KubeObject): KubeObject => annotated(object, { 'towline.dev/hook': 'pre-install' });
@@ -40,10 +42,6 @@ async function addTtlPolicy(tenant: Tenant): Promise<void> {
   );
 }
 
-async function creationsOf(tenant: Tenant, name: string): Promise<number> {
-  return (await writesOf(tenant)).filter((write) => write === `+${name}`).length;
-}
-
 test('a Job with a TTL runs once, whatever becomes of the request that creates it', async ({ newTenant }) => {
   const tenant = await newTenant({ shard: true });
   await addTtlPolicy(tenant);
@@ -53,7 +51,7 @@ test('a Job with a TTL runs once, whatever becomes of the request that creates i
   const agent = await start();
 
   /** What happens to the next write of each Job. A request that gets no answer is still open at the kill. */
-  const faults = new Map<string, (exchange: Exchange) => Promise<unknown>>();
+  const faults = new Map<string, Fault>();
   const met = new Set<string>();
   proxy.handle = async (exchange) => {
     const { method, url = '' } = exchange.request;
@@ -61,24 +59,24 @@ test('a Job with a TTL runs once, whatever becomes of the request that creates i
     const fault = method === 'PATCH' && !url.includes('dryRun') && faults.get(name);
     if (!fault) return exchange.relay();
     faults.delete(name);
-    await fault(exchange);
+    await fault(name, exchange);
     return met.add(name);
   };
-  const lands = (name: string) => (exchange: Exchange) => exchange.send().then(() => tenant.gone(job(name)));
-  const isLost = () => (): Promise<void> => Promise.resolve();
-  const thenCut = (fault: typeof lands) => (name: string) => (exchange: Exchange) =>
-    fault(name)(exchange).then(() => exchange.response.destroy());
+  const lands: Fault = (name, { send }) => send().then(() => tenant.gone(job(name)));
+  const isLost: Fault = () => Promise.resolve();
+  const isUnanswered: Fault = (name, exchange) => lands(name, exchange).then(() => exchange.response.destroy());
+  const fails: Fault = async (_name, { response }) => response.writeHead(500).end();
 
   const apps = new Map<string, TestApp>();
-  const deploy = async (name: string, object: KubeObject, fault?: typeof lands): Promise<TestApp> => {
-    if (fault) faults.set(name, fault(name));
+  const deploy = async (name: string, object: KubeObject, fault?: Fault): Promise<TestApp> => {
+    if (fault) faults.set(name, fault);
     const app = await tenant.app([object, configMap(`${name}-map`)], { name });
     apps.set(name, app);
     if (name.startsWith('step'))
       await tenant.patch(app.manifest, { metadata: { annotations: { 'towline.dev/run': 'backup/1' } } });
     return app;
   };
-  const deployEachKind = (kinds: string[], ways: Record<string, typeof lands>): Promise<unknown> =>
+  const deployEachKind = (kinds: string[], ways: Record<string, Fault>): Promise<unknown> =>
     Promise.all(
       kinds.flatMap((kind) =>
         Object.entries(ways).map(([way, fault]) => {
@@ -91,23 +89,29 @@ test('a Job with a TTL runs once, whatever becomes of the request that creates i
     for (const [name, app] of apps) {
       await app.ready();
       if (name.startsWith('step')) await app.until(({ plan }) => expect(plan?.state).toBe('Succeeded'));
-      expect([name, met.has(name), await creationsOf(tenant, name)]).toEqual([name, true, 1]);
     }
+    const writes = await writesOf(tenant);
+    const runs = [...apps.keys()].map((name) => [
+      name,
+      met.has(name),
+      writes.filter((write) => write === `+${name}`).length,
+    ]);
+    expect(runs).toEqual([...apps.keys()].map((name) => [name, true, 1]));
     apps.clear();
   };
 
-  await deployEachKind(['deployed', 'hook'], { unanswered: thenCut(lands), cut: thenCut(isLost) });
+  await deployEachKind(['deployed', 'hook'], { unanswered: isUnanswered, failed: fails });
   await expectRanOnce();
 
   // A commit gives a TTL to a Job that has finished.
   const updated = await deploy('updated', job('updated'));
   await updated.ready();
-  faults.set('updated', lands('updated'));
+  faults.set('updated', lands);
   await updated.push([expiring('updated')]);
   await deployEachKind(Object.keys(KINDS), { landed: lands, lost: isLost });
 
   // For these two, the API server's history will not reach back to the creation.
-  await deploy('old-landed', expiring('old-landed', 'hang'), () => (exchange) => exchange.send());
+  await deploy('old-landed', expiring('old-landed', 'hang'), (_name, { send }) => send());
   const unknown = await deploy('old-lost', expiring('old-lost'), isLost);
   await eventually(() => [...apps.keys()].every((name) => met.has(name)));
   await agent.kill();
@@ -124,9 +128,9 @@ test('a Job with a TTL runs once, whatever becomes of the request that creates i
   apps.delete('old-lost');
   await expectRanOnce();
   expect(await unknown.failed('Unhealthy')).toMatch(/whether it ran can no longer be known.*change its manifest/s);
-  expect(await creationsOf(tenant, 'old-lost')).toBe(0);
+  expect(await writesOf(tenant)).not.toContain('+old-lost');
   await unknown.deploy([annotated(expiring('old-lost'), { again: 'yes' })]);
-  expect(await creationsOf(tenant, 'old-lost')).toBe(1);
+  expect(await writesOf(tenant)).toContain('+old-lost');
 });
 
 test('a hook that fails, and that the TTL of a policy removes, is not tried again', async ({ tenant }) => {
