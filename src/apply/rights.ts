@@ -51,14 +51,17 @@ export function rightsOf(subject: Subject, objects: readonly KubeObject[]): Kube
   ];
 }
 
-/** The objects that the agent needs in order to run: its RBAC objects and its workload. */
+/** The objects that the agent needs in order to run: its RBAC objects, its workload and its admission policy. */
 export function agentPartsOf(agent: Subject, objects: readonly KubeObject[]): KubeObject[] {
   const personal = { username: agent.username, groups: [] };
   const workloads = objects.filter((object) => {
     const name = textAt(object, 'spec', 'template', 'spec', 'serviceAccountName');
     return name !== undefined && accountUsername({ namespace: idOf(object).namespace, name }) === agent.username;
   });
-  return [...rightsOf(personal, objects), ...workloads];
+  const policies = objects.filter(
+    ({ kind, metadata }) => kind.startsWith('ValidatingAdmissionPolicy') && metadata.name === 'towline-orphan',
+  );
+  return [...rightsOf(personal, objects), ...workloads, ...policies];
 }
 
 export interface Handover {
