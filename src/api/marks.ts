@@ -24,6 +24,8 @@ export const ANNOTATION = {
   digest: 'towline.dev/digest',
   adopted: 'towline.dev/adopted',
   takenFrom: 'towline.dev/taken-from',
+  /** On a deployed object: which entries of the lists and maps that it shares with controllers are whose. */
+  shared: 'towline.dev/shared',
   record: 'towline.dev/record',
   pollRequested: 'towline.dev/poll-requested',
   prune: 'towline.dev/prune',
@@ -62,7 +64,13 @@ export const FORCE_PREFIX = 'force/';
 export const PLAN_NAME = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
 
 /** What the agent puts on a deployed object, and takes off when it releases one. */
-export const OWNER_ANNOTATIONS = [ANNOTATION.identity, ANNOTATION.digest, ANNOTATION.adopted, ANNOTATION.takenFrom];
+export const OWNER_ANNOTATIONS = [
+  ANNOTATION.identity,
+  ANNOTATION.digest,
+  ANNOTATION.adopted,
+  ANNOTATION.takenFrom,
+  ANNOTATION.shared,
+];
 
 export interface Owner extends AppName {
   /** The App lives in another cluster, and so differs from a local App of the same name. */

@@ -37,6 +37,8 @@ export class TrackedObject {
   job: { runningAt: number } | undefined;
   /** Fields that differ from the manifest even after an apply, such as those that a webhook removes. */
   tolerated: readonly string[] | undefined;
+  /** Digests of the entries that controllers had in its shared lists and maps. A hand edit erases who wrote them. */
+  sharedEntries: readonly string[] | undefined;
   backoff: DriftBackoff | undefined;
   /** The drift that is being corrected. It is remembered, since a correction that fails halfway erases who caused it. */
   correcting: string | undefined;
