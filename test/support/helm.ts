@@ -11,6 +11,7 @@ export async function helm(
   args: readonly string[],
   files: Readonly<Record<string, string>> = {},
   access: ClusterAccess = cluster.access,
+  program = 'helm',
 ): Promise<RunResult> {
   const [cwd, home] = [temporaryFolder(), temporaryFolder()];
   for (const [path, text] of Object.entries(files)) {
@@ -20,5 +21,5 @@ export async function helm(
   const KUBECONFIG = join(home, 'kubeconfig');
   await writeFile(KUBECONFIG, kubeconfigOf(access));
   const folders = { HELM_CACHE_HOME: home, HELM_CONFIG_HOME: home, HELM_DATA_HOME: home, KUBECACHEDIR: home };
-  return run('helm', [...args, '--namespace', namespace], { cwd, env: { ...folders, KUBECONFIG } });
+  return run(program, [...args, '--namespace', namespace], { cwd, env: { ...folders, KUBECONFIG } });
 }
