@@ -21,6 +21,10 @@ export function isWithin(path: Path, ancestor: Path): boolean {
   return ancestor.every((key, depth) => path[depth] === key);
 }
 
+export function overlaps(a: Path, b: Path): boolean {
+  return isWithin(a, b) || isWithin(b, a);
+}
+
 /** A copy with the value at `path` replaced, or removed if `value` is undefined. Missing parents are left missing. */
 export function withValueAt<T>(root: T, [key, ...rest]: Path, value: unknown): T {
   if (key === undefined) return value as T;

@@ -1,6 +1,7 @@
 import { isMap, type JsonMap } from '../../api/json.ts';
 import { ANNOTATION, OWNER_ANNOTATIONS } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
+import { withoutRepeatedKeys } from './repeated-keys.ts';
 
 const AGENT_ANNOTATIONS = new Set<string>([...OWNER_ANNOTATIONS, ANNOTATION.record]);
 export const SERVER_METADATA = [
@@ -22,7 +23,7 @@ export function normalise({ status: _status, ...manifest }: KubeObject, namespac
     ([name]) => !AGENT_ANNOTATIONS.has(name),
   );
   metadata.annotations = Object.fromEntries(annotations);
-  const plain = { ...manifest, metadata } as unknown as KubeObject;
+  const plain = withoutRepeatedKeys({ ...manifest, metadata } as unknown as KubeObject);
   return kindKeyOf(plain) === 'Secret' ? foldStringData(plain) : plain;
 }
 
