@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { isMap, valueAt } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { someOf } from '../../api/wording.ts';
+import { covers, isBlank } from './covers.ts';
 import {
   childOf,
   holding,
@@ -10,6 +11,7 @@ import {
   keyOfMember,
   memberFor,
   ownFieldsOf,
+  stringDataWritersOf,
   type FieldSet,
 } from './field-set.ts';
 import { handAddedFields, type FieldChange } from './hand-edits.ts';
@@ -39,6 +41,8 @@ export function driftOf(manifest: KubeObject, live: KubeObject, unmanaged: reado
         return Array.isArray(have) && have.some((other) => covers(other, item)) ? [] : [{ path, managers: [] }];
       });
     }
+    const writers = have === want ? [] : stringDataWritersOf(live, path);
+    if (writers.length > 0) return [{ path, managers: writers.map(({ manager = '' }) => manager) }];
     // A map that is a leaf of the field set is either owned atomically, or has lost all its keys.
     if (isLeaf(own) && path.length > 0 && (!isMap(want) || covers(have, want))) return [];
     const owners = others.filter(({ fieldsV1 }) => holding(fieldsV1, live, path) !== 'free');
@@ -54,19 +58,6 @@ export function driftOf(manifest: KubeObject, live: KubeObject, unmanaged: reado
     return [{ path, managers: owners.map(({ manager = '' }) => manager) }];
   };
   return [...compare(wanted, ownFieldsOf(live), []), ...handAddedFields(live, unmanaged, manifest)];
-}
-
-function isBlank(value: unknown): boolean {
-  if (Array.isArray(value)) return value.length === 0;
-  return isMap(value) ? Object.values(value).every(isBlank) : value === null || value === undefined;
-}
-
-/** Whether `have` contains everything in `want`. The server adds defaults and omits zero values. */
-function covers(have: unknown, want: unknown): boolean {
-  if (isBlank(want)) return true;
-  if (isMap(want)) return Object.entries(want).every(([key, value]) => covers(valueAt(have, key), value));
-  if (!Array.isArray(want)) return have === want || (have === undefined && !want);
-  return Array.isArray(have) && have.length === want.length && want.every((item, index) => covers(have[index], item));
 }
 
 /** Names the fields and who changed them, never their values. */

@@ -1,9 +1,9 @@
-import { FIELD_MANAGER, INSTALL_FIELD_MANAGER } from '../../api/marks.ts';
-import type { KubeObject, ManagedFieldsEntry } from '../../api/object.ts';
+import { ANNOTATION, FIELD_MANAGER, INSTALL_FIELD_MANAGER } from '../../api/marks.ts';
+import { kindKeyOf, type KubeObject, type ManagedFieldsEntry } from '../../api/object.ts';
 import { KEEP_MARKS } from '../protection.ts';
 import { assignedPathsOf } from './assigned.ts';
 import { absentFrom, holding, isOwnEntry, leavesOf, partition, unionOf } from './field-set.ts';
-import { isWithin, type Path } from './path.ts';
+import { isWithin, overlaps, type Path } from './path.ts';
 
 export interface FieldChange {
   path: Path;
@@ -23,7 +23,17 @@ const TOLERATED: readonly Path[] = [
   ]),
 ];
 
-function isHandEdit({ manager = '', subresource }: ManagedFieldsEntry): boolean {
+/** People steer an App through these fields, so its parent leaves them alone unless its manifest sets them. */
+const STEERING: readonly Path[] = [
+  ...['paused', 'canceled', 'noopDelete'].map((field) => ['spec', field]),
+  ...(['sync', 'approve', 'rollback', 'resume', 'run'] as const).map((name) => [
+    'metadata',
+    'annotations',
+    ANNOTATION[name],
+  ]),
+];
+
+export function isHandEdit({ manager = '', subresource }: ManagedFieldsEntry): boolean {
   return !subresource && (/^kubectl($|-)/.test(manager) || manager === 'before-first-apply');
 }
 
@@ -38,13 +48,14 @@ const DEPLOYERS = [
   INSTALL_FIELD_MANAGER,
 ];
 
-function isByDeployer({ manager = '', subresource }: ManagedFieldsEntry): boolean {
+export function isByDeployer({ manager = '', subresource }: ManagedFieldsEntry): boolean {
   return !subresource && DEPLOYERS.includes(manager);
 }
 
 function isExemptIn(live: KubeObject, unmanaged: readonly Path[]): (path: Path) => boolean {
-  const exempt = [...TOLERATED, ...assignedPathsOf(live), ...unmanaged];
-  return (path) => exempt.some((other) => isWithin(path, other) || isWithin(other, path));
+  const steering = kindKeyOf(live) === 'App.towline.dev' ? STEERING : [];
+  const exempt = [...TOLERATED, ...steering, ...assignedPathsOf(live), ...unmanaged];
+  return (path) => exempt.some((other) => overlaps(path, other));
 }
 
 /** Fields that were added with kubectl, have no other manager, and are not in `manifest`. */
@@ -70,6 +81,24 @@ export function withHandEditsTakenOver(
 ): ManagedFieldsEntry[] | undefined {
   const isTaken = (entry: ManagedFieldsEntry): boolean =>
     isHandEdit(entry) || entry.manager === FIELD_MANAGER || (adopting && isByDeployer(entry));
+  return takeOver(live, isTaken, isExemptIn(live, unmanaged));
+}
+
+/** The same for everything within these paths, whoever holds it. */
+export function withPathsTakenOver(live: KubeObject, paths: readonly Path[]): ManagedFieldsEntry[] | undefined {
+  if (paths.length === 0) return undefined;
+  return takeOver(
+    live,
+    ({ subresource }) => !subresource,
+    (path) => !paths.some((taken) => isWithin(path, taken)),
+  );
+}
+
+function takeOver(
+  live: KubeObject,
+  isTaken: (entry: ManagedFieldsEntry) => boolean,
+  stays: (path: Path) => boolean,
+): ManagedFieldsEntry[] | undefined {
   const entries = live.metadata.managedFields ?? [];
   const own = entries.find(isOwnEntry);
   const apiVersion = (own ?? entries.find(isTaken))?.apiVersion;
@@ -78,7 +107,7 @@ export function withHandEditsTakenOver(
     if (entry === own) return [];
     // Field sets of different API versions cannot be merged.
     if (!isTaken(entry) || entry.apiVersion !== apiVersion) return [entry];
-    const { staying, leaving } = partition(entry.fieldsV1 ?? {}, live, isExemptIn(live, unmanaged));
+    const { staying, leaving } = partition(entry.fieldsV1 ?? {}, live, stays);
     if (leaving) taken = unionOf(taken ?? {}, leaving);
     return staying ? [{ ...entry, fieldsV1: staying }] : [];
   });

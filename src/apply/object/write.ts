@@ -3,14 +3,18 @@ import { ANNOTATION, FIELD_MANAGER, OWNER_ANNOTATIONS, ownerLabels } from '../..
 import { describeObject, type KubeObject, type ManagedFieldsEntry } from '../../api/object.ts';
 import { hasCode, isRefusal, ignoreCodes, type ApiError } from '../../kube/errors.ts';
 import { failureOf, whereIs } from '../failures.ts';
-import { withHandEditsTakenOver } from '../fields/hand-edits.ts';
+import { withHandEditsTakenOver, withPathsTakenOver } from '../fields/hand-edits.ts';
 import type { Path } from '../fields/path.ts';
+import { withAccountAlias } from '../fields/pod-spec.ts';
+import { withSharedRecord } from '../fields/shared.ts';
 import { strategyPatchOf } from '../fields/strategy.ts';
 import { withUnmanagedFields } from '../fields/unmanaged.ts';
 import { withClaimMarks, type Claim } from '../ownership.ts';
 import { isImmutableFieldError, replaceObstacle } from '../protection.ts';
 import { deleteObject } from '../removal/delete.ts';
+import { applyManifest } from './apply.ts';
 import { applyRecordingJob } from './expiring-job.ts';
+import { mergeOf, type Merge } from './merge.ts';
 import type { Target } from './task.ts';
 
 /** No object has this version. An apply that names it makes a missing object, and conflicts with an existing one. */
@@ -26,7 +30,7 @@ export interface Existing {
 
 /** Creates the object. An object that exists is never changed: the request conflicts. */
 export async function create(target: Target): Promise<KubeObject> {
-  const { manifest } = target.planned;
+  const manifest = withSharedRecord(target.planned.manifest, target.planned.manifest);
   const created = await send(target, {
     ...manifest,
     metadata: { ...manifest.metadata, resourceVersion: NO_SUCH_VERSION },
@@ -73,54 +77,71 @@ export async function restoreMarks(
 }
 
 /** What an apply would make of the object, without the steps that `update` takes before it. */
-export function dryRun({ context, resource, planned }: Target, existing: Existing): Promise<KubeObject> {
-  return context.client.apply(resource, manifestOver(planned.manifest, existing), FIELD_MANAGER, 'All');
+export function dryRun(target: Target, existing: Existing): Promise<KubeObject> {
+  const merge = mergeOf(target, existing);
+  const live = withFieldSets(existing.live, takenOver(target, existing, merge));
+  return applyManifest(target, manifestOver(target, { ...existing, live }, merge), 'All');
 }
 
 /** The field sets that `update` writes first, if there are fields of others that it is to remove. */
 export function takenOver(
   { context }: Target,
   { live, ownership, unmanaged }: Existing,
+  merge: Merge,
 ): ManagedFieldsEntry[] | undefined {
   const adopting = ownership.verdict === 'adopt';
-  return adopting || context.options.drift === 'correct'
-    ? withHandEditsTakenOver(live, unmanaged, adopting)
-    : undefined;
+  const handEdits =
+    adopting || context.options.drift === 'correct'
+      ? withHandEditsTakenOver(live, [...unmanaged, ...merge.ceded], adopting)
+      : undefined;
+  return withPathsTakenOver(withFieldSets(live, handEdits), merge.displacingIn(live)) ?? handEdits;
+}
+
+function withFieldSets(live: KubeObject, managedFields = live.metadata.managedFields): KubeObject {
+  return { ...live, metadata: { ...live.metadata, managedFields } };
 }
 
 async function applyOver(target: Target, existing: Existing): Promise<KubeObject> {
-  const { context, resource, planned } = target;
+  const { context, resource } = target;
+  // Taking fields over erases who wrote them, so the merge is made first.
+  const merge = mergeOf(target, existing);
   const takeOver = async (live: KubeObject): Promise<KubeObject | undefined> => {
-    const managedFields = takenOver(target, { ...existing, live });
+    const managedFields = takenOver(target, { ...existing, live }, merge);
     const { resourceVersion } = live.metadata;
     // The digest is removed, so that a crash before the apply does not leave the object looking up to date.
     const patch = { metadata: { managedFields, resourceVersion, annotations: { [ANNOTATION.digest]: null } } };
     return managedFields && context.client.patch(resource, live.metadata, patch, { fieldManager: FIELD_MANAGER });
   };
   const apply = (live: KubeObject): Promise<KubeObject> =>
-    send(target, manifestOver(planned.manifest, { ...existing, live }));
+    send(target, manifestOver(target, { ...existing, live }, merge));
 
-  const patch = strategyPatchOf(manifestOver(planned.manifest, existing), existing.live);
+  const patch = strategyPatchOf(manifestOver(target, existing, merge), existing.live);
   const ready = patch
     ? await context.client.patch(resource, existing.live.metadata, patch, { fieldManager: FIELD_MANAGER })
     : existing.live;
   const applied = await apply((await takeOver(ready)) ?? ready);
+  target.tracked.sharedEntries = merge.kept;
   // An object that had no field sets gets them only from its first apply.
   const late = existing.live.metadata.managedFields === undefined ? await takeOver(applied) : undefined;
   return late === undefined ? applied : apply(late);
 }
 
-function manifestOver(manifest: KubeObject, { live, ownership, unmanaged }: Existing): KubeObject {
-  const { metadata, ...content } = withClaimMarks(withUnmanagedFields(manifest, live, unmanaged), ownership, live);
+function manifestOver({ planned }: Target, { live, ownership, unmanaged }: Existing, merge: Merge): KubeObject {
+  const managed = withAccountAlias(withUnmanagedFields(merge.manifest, live, unmanaged), live, unmanaged);
+  const { metadata, ...content } = withSharedRecord(
+    withClaimMarks(managed, ownership, live),
+    planned.manifest,
+    merge.kept,
+  );
   const { uid, resourceVersion } = live.metadata;
   return { ...content, metadata: { ...metadata, uid, resourceVersion } };
 }
 
 async function send(target: Target, manifest: KubeObject): Promise<KubeObject> {
-  const { context, resource, planned, tracked } = target;
-  const { client, inventory, tracker } = context;
+  const { context, planned, tracked } = target;
+  const { inventory, tracker } = context;
   // A dry run first saves two writes to the record for each retry that is refused again.
-  if (inventory.wasRefused(planned.scope)) await client.apply(resource, manifest, FIELD_MANAGER, 'All');
+  if (inventory.wasRefused(planned.scope)) await applyManifest(target, manifest, 'All');
   await inventory.save([planned.scope]);
   try {
     const applied = await applyRecordingJob(target, manifest);
