@@ -113,7 +113,12 @@ export class Rollout {
   /** A result that left work undone is valid only for the same mode and the same deploy. */
   private cacheKeyOf({ planned, mode, deploy }: ObjectTask, { applied, drift, health }: ObjectResult): string {
     const isUnfinished = !applied || drift !== undefined || health.state === 'Missing';
-    return planned.digest + this.optionsDigest + (isUnfinished ? mode + deploy.number : '');
+    return (
+      planned.digest +
+      (planned.targetedBy?.join() ?? '') +
+      this.optionsDigest +
+      (isUnfinished ? mode + deploy.number : '')
+    );
   }
 
   private async sync(task: ObjectTask): Promise<ObjectResult> {

@@ -10,7 +10,7 @@ import { scopeKey } from '../scopes.ts';
 import { checkConfinement } from './confinement.ts';
 import { desiredOf, type Desired } from './desired.ts';
 import type { Placement } from './placement.ts';
-import { autoscaledKeys } from './scalers.ts';
+import { autoscaledKeys, targetingKinds } from './scalers.ts';
 import { applyOrder } from './order.ts';
 
 /** How old the cached discovery may be when it lacks a kind. */
@@ -33,6 +33,8 @@ export interface PlannedObject extends Desired {
   resource: ServedResource | undefined;
   /** The key of the CRD in the same plan that defines its kind. */
   definedBy?: string;
+  /** The kinds of the scalers and the like in the same plan that target it. */
+  targetedBy?: readonly string[];
 }
 
 /** What is applied, and in which order. */
@@ -66,6 +68,7 @@ export async function planFor(input: PlanInput, discovery: Discovery, refreshDis
   const apis = isCacheEnough ? cached : await discovery.apis(MAX_DISCOVERY_AGE_MS);
 
   const autoscaled = autoscaledKeys(rendered, placement);
+  const targeting = targetingKinds(rendered, placement);
   const objects = new Map<string, PlannedObject>();
   const notDeployed = new Map<string, PlannedObject>();
   const runs = new Map<string, Map<string, PlannedObject>>();
@@ -78,7 +81,14 @@ export async function planFor(input: PlanInput, discovery: Discovery, refreshDis
     const desired = desiredOf({ ...object, manifest }, known?.namespaced ?? true, placed, autoscaled);
     checkConfinement(desired, placement);
     const definedBy = definitions.get(`${manifest.apiVersion} ${manifest.kind}`)?.key;
-    const planned = { ...desired, index, scope: scopeKey(desired.id), resource, definedBy };
+    const planned = {
+      ...desired,
+      index,
+      scope: scopeKey(desired.id),
+      resource,
+      definedBy,
+      targetedBy: targeting.get(desired.key),
+    };
     const names = runNames[index];
     // An old migration must not meet newer data, so a rollback leaves Jobs as they are.
     if (isRollback && runsToCompletion(manifest)) notDeployed.set(planned.key, planned);

@@ -1,6 +1,7 @@
-import { ANNOTATION, annotationOf, FIELD_MANAGER, ownerKey, provenOwnerOf } from '../../api/marks.ts';
+import { ANNOTATION, annotationOf, ownerKey, provenOwnerOf } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { ownershipFailure } from '../failures.ts';
+import { applyManifest } from '../object/apply.ts';
 import { findDrift } from '../object/drift.ts';
 import { findExpiredJob } from '../object/expiring-job.ts';
 import type { Target } from '../object/task.ts';
@@ -64,8 +65,8 @@ function previewExternal({ context, planned, live }: PreviewTarget): Outcome {
   return { action: 'unchanged', note: isAwaited ? 'it is made elsewhere, and the deploy waits for it' : undefined };
 }
 
-function dryRunCreate({ context, resource, planned }: PreviewTarget): Promise<unknown> {
-  return context.client.apply(resource, planned.manifest, FIELD_MANAGER, 'All');
+function dryRunCreate(target: PreviewTarget): Promise<unknown> {
+  return applyManifest(target, target.planned.manifest, 'All');
 }
 
 /** Undefined if the dry run succeeds. */
