@@ -1,4 +1,5 @@
 // These tests take turns on the control plane of rig.ts, which is costly to start, and so must run as one file.
+import './api-service.ts';
 import './migrate.ts';
 import './outages.ts';
 import './remote.ts';
