@@ -1,7 +1,7 @@
 import { isMap, listAt, textAt, valueAt } from '../../api/json.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { CEDED_FIELDS, managersOf } from './controllers.ts';
-import { holdersOf, holding, isOwnEntry, stringDataWritersOf } from './field-set.ts';
+import { holdersOf, holding, isOwnEntry } from './field-set.ts';
 import { isByDeployer, isHandEdit } from './hand-edits.ts';
 import { isWithin, withValueAt, type Path } from './path.ts';
 import { mapPlaces, topOf } from './pattern.ts';
@@ -21,17 +21,8 @@ export function withoutCededFields(
   targetedBy: readonly string[] = [],
 ): { manifest: KubeObject; ceded: Path[] } {
   const filled = placeholdersIn(manifest, live).filter(({ inLive }) => isFilled(live, inLive));
-  // A Secret's key may have been filled through `stringData`, and is then listed so in its filler's fields.
-  const ceded = filled.flatMap(({ inLive }) =>
-    inLive[0] === 'data' ? [inLive, ['stringData', ...inLive.slice(1)]] : [inLive],
-  );
-  // An apply would remove a field that Towline still owns, unless it repeats it.
-  const valueFor = (path: Path): unknown =>
-    holdersOf(live, path).some(isOwnEntry) ? valueAt(live, ...path) : undefined;
-  let result: unknown = filled.reduce(
-    (rest, { inManifest, inLive }) => withValueAt(rest, inManifest, valueFor(inLive)),
-    manifest,
-  );
+  const ceded = filled.map(({ inLive }) => inLive);
+  let result: unknown = filled.reduce((rest, { inManifest }) => withValueAt(rest, inManifest, undefined), manifest);
   const kind = kindKeyOf(manifest);
   for (const row of CEDED_FIELDS.filter(({ kinds }) => kinds.includes(kind))) {
     result = mapPlaces(topOf(result, live), row.field, ({ want, have, path }) => {
@@ -69,10 +60,11 @@ function placeholdersIn(manifest: KubeObject, live: KubeObject): { inManifest: P
 }
 
 function isFilled(live: KubeObject, path: Path): boolean {
-  if (stringDataWritersOf(live, path).length > 0) return true;
-  const holders = holdersOf(live, path);
+  const around = holdersOf(live, path);
+  const holders = around.filter(({ fieldsV1 }) => holding(fieldsV1, live, path) === 'held');
   // A part of an atomic value cannot be left out of an apply.
-  if (holders.some((entry) => isOwnEntry(entry) || holding(entry.fieldsV1, live, path) === 'inside')) return false;
+  const isInAtomic = holders.length === 0 && around.length > 0;
+  if (isInAtomic || holders.some(isOwnEntry)) return false;
   // Scripts fill in certificates and Secrets with kubectl, and a restore may have lost their managers.
   if (CERTIFICATE_FIELD.test(path.at(-1) ?? '') || (kindKeyOf(live) === 'Secret' && path[0] === 'data')) return true;
   return holders.some((entry) => !isHandEdit(entry) && !isByDeployer(entry));

@@ -11,7 +11,6 @@ import {
   keyOfMember,
   memberFor,
   ownFieldsOf,
-  stringDataWritersOf,
   type FieldSet,
 } from './field-set.ts';
 import { handAddedFields, type FieldChange } from './hand-edits.ts';
@@ -41,8 +40,6 @@ export function driftOf(manifest: KubeObject, live: KubeObject, unmanaged: reado
         return Array.isArray(have) && have.some((other) => covers(other, item)) ? [] : [{ path, managers: [] }];
       });
     }
-    const writers = have === want ? [] : stringDataWritersOf(live, path);
-    if (writers.length > 0) return [{ path, managers: writers.map(({ manager = '' }) => manager) }];
     // A map that is a leaf of the field set is either owned atomically, or has lost all its keys.
     if (isLeaf(own) && path.length > 0 && (!isMap(want) || covers(have, want))) return [];
     const owners = others.filter(({ fieldsV1 }) => holding(fieldsV1, live, path) !== 'free');

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isMap, valueAt, type JsonMap } from '../../api/json.ts';
 import { FIELD_MANAGER } from '../../api/marks.ts';
-import { kindKeyOf, type KubeObject, type ManagedFieldsEntry } from '../../api/object.ts';
+import type { KubeObject, ManagedFieldsEntry } from '../../api/object.ts';
 import type { Path } from './path.ts';
 
 /**
@@ -67,12 +67,6 @@ export function holdersOf(live: KubeObject, path: Path): ManagedFieldsEntry[] {
   return (live.metadata.managedFields ?? []).filter(({ fieldsV1 }) => holding(fieldsV1, live, path) !== 'free');
 }
 
-/** The managers that wrote a key of a Secret's `data` as `stringData`, which takes the key from none of its owners. */
-export function stringDataWritersOf(live: KubeObject, [top, ...rest]: Path): ManagedFieldsEntry[] {
-  const isKey = kindKeyOf(live) === 'Secret' && top === 'data' && rest.length === 1;
-  return isKey ? holdersOf(live, ['stringData', ...rest]) : [];
-}
-
 /** The paths in `value` of the set's leaves. */
 export function leavesOf(set: FieldSet, value: unknown, path: Path = []): Path[] {
   if (isLeaf(set)) return path.length > 0 ? [path] : [];
@@ -112,7 +106,7 @@ export function partition(
   if (isLeaf(set)) return stays(path) ? { staying: set } : { leaving: set };
   const parts: { staying?: FieldSet; leaving?: FieldSet } = {};
   for (const member of Object.keys(set).filter((name) => name !== '.')) {
-    const key = keyOfMember(member, value) ?? member.replace(/^f:/, '');
+    const key = keyOfMember(member, value) ?? member;
     const { staying, leaving } = partition(childOf(set, member) ?? {}, valueAt(value, key), stays, [...path, key]);
     if (staying) (parts.staying ??= {})[member] = staying;
     if (leaving) (parts.leaving ??= {})[member] = leaving;

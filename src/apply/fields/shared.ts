@@ -24,6 +24,11 @@ export interface SharingFacts {
   kept?: readonly string[] | undefined;
 }
 
+interface Merged {
+  value: unknown;
+  kept: string[];
+}
+
 const shortDigestOf = (value: unknown): string => digestOf(value).slice(0, DIGEST_LENGTH);
 /** Of a map or list, only its presence counts. */
 const recorded = (value: unknown): unknown => (typeof value === 'object' ? (value ?? undefined) && true : value);
@@ -128,9 +133,4 @@ export function withSharedEntries(
     manifest,
   );
   return { manifest: merged as KubeObject, kept };
-}
-
-interface Merged {
-  value: unknown;
-  kept: string[];
 }

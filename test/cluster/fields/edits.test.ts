@@ -159,13 +159,6 @@ test.concurrent("a list item's key is mended whoever edits it, and a controller'
   await expectAt(tenant, service('plain'), 'spec.ports', [port(undefined, 8080)]);
 });
 
-test.concurrent("a Secret's key is mended when it is changed through stringData", async ({ tenant }) => {
-  const app = await tenant.deployed([make.secret('s', { key: 'ours' })]);
-  await tenant.patch(make.secret('s'), { stringData: { key: 'theirs' } }, 'dashboard');
-  await app.event(/^DriftCorrected: .*data.key changed by dashboard$/);
-  await expectAt(tenant, make.secret('s'), 'data', { key: btoa('ours') });
-});
-
 test.concurrent('an addition to RBAC is drift from any manager, but for aggregated rules', async ({ tenant }) => {
   const [read, write] = ['get', 'update'].map((verb) => ({
     apiGroups: [tenant.group],
