@@ -16,6 +16,8 @@ const TOLERATED: readonly Path[] = [
   ['status'],
   ['metadata', 'finalizers'],
   ['metadata', 'ownerReferences'],
+  // A restore with kubectl sets this.
+  ['metadata', 'annotations', ANNOTATION.shared],
   ['spec', 'template', 'metadata', 'annotations', 'kubectl.kubernetes.io/restartedAt'],
   ...Object.keys(KEEP_MARKS).flatMap((mark) => [
     ['metadata', 'annotations', mark],

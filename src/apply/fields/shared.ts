@@ -5,8 +5,8 @@ import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { formatPattern, mapPlaces, topOf, type Place } from './pattern.ts';
 import { managersOf, SHARED_FIELDS, type SharedField } from './controllers.ts';
-import { holdersOf, isOwnEntry } from './field-set.ts';
-import { isByDeployer, isHandEdit } from './hand-edits.ts';
+import { holdersOf, isOwnEntry, ownFieldsOf } from './field-set.ts';
+import { isHandEdit } from './hand-edits.ts';
 
 const DIGEST_LENGTH = 8;
 
@@ -119,8 +119,8 @@ export function withSharedEntries(
     if (isUnset && !wasSet && !isOwn && !holders.some(isHandEdit)) return field.want;
 
     let merged = mergeEntries(field, rows, ({ distinctive = false }) => isControlled || (distinctive && !isOwn));
-    // Any other manager holds the field because it changed something. If all else is as it should be, that was the entry.
-    const isByOther = !isControlled && holders.some((entry) => !isOwnEntry(entry) && !isByDeployer(entry));
+    // Another manager took the field from Towline by changing something. If all else is as it should be, that was the entry.
+    const isByOther = !isControlled && !isOwn && ownFieldsOf(live) !== undefined;
     if (isByOther && isDeepStrictEqual(merged.value, field.have)) merged = mergeEntries(field, rows, () => false);
     kept.push(...merged.kept);
     // Omitting the field would leave the manifest's former entries in it, since the controller owns them now.

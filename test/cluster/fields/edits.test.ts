@@ -160,11 +160,8 @@ test.concurrent("a list item's key is mended whoever edits it, and a controller'
 });
 
 test.concurrent('an addition to RBAC is drift from any manager, but for aggregated rules', async ({ tenant }) => {
-  const [read, write] = ['get', 'update'].map((verb) => ({
-    apiGroups: [tenant.group],
-    resources: ['things'],
-    verbs: [verb],
-  })) as [JsonMap, JsonMap];
+  const allowing = (verb: string): JsonMap => ({ apiGroups: [tenant.group], resources: ['things'], verbs: [verb] });
+  const [read, write] = [allowing('get'), allowing('update')];
   const cluster = (name: string, content: JsonMap): KubeObject =>
     manifest(make.RBAC, 'ClusterRole', `${tenant.namespace}-${name}`, content);
   const aggregationRule = { clusterRoleSelectors: [{ matchLabels: { [tenant.group]: 'part' } }] };

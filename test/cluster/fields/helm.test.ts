@@ -18,7 +18,11 @@ test.concurrent('a null in a custom object gives what it does under Helm 3', asy
   const text = { type: 'string' };
   const map = { type: 'object', additionalProperties: text };
   const properties = {
-    ...{ config: map, emptied: map, labels: map, text, items: { type: 'array', items: map } },
+    config: map,
+    emptied: map,
+    labels: map,
+    text,
+    items: { type: 'array', items: map },
     defaulted: { ...text, default: 'default' },
     nullable: { ...text, nullable: true },
     values: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true },

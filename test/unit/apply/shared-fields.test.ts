@@ -19,7 +19,9 @@ const HOOK = 'webhooks>k:{"name":"w"}';
 
 /** The object after `manager` wrote `field`, with the record of an apply of `applied`. */
 function written(live: KubeObject, manager: string, field: string, applied?: KubeObject, kept?: string[]): KubeObject {
-  return managed(applied ? withSharedRecord(live, applied, kept) : live, entry(manager, [field]));
+  const isNew = ['towline', 'helm', 'kubectl-create'].includes(manager);
+  const entries = [entry(manager, [field]), ...(isNew ? [] : [entry('towline', ['metadata>labels>a'])])];
+  return managed(applied ? withSharedRecord(live, applied, kept) : live, ...entries);
 }
 
 const withSpec =
@@ -104,6 +106,12 @@ test.each<[string, KubeObject, KubeObject, KubeObject]>([
     selecting({ a: 'b', [HASH]: '1' }),
   ],
   [
+    'a hash stays after a restore',
+    written(selecting({ a: 'b', [HASH]: '1' }), 'kubectl-create', 'spec>selector'),
+    selecting({ a: 'b' }),
+    selecting({ a: 'b', [HASH]: '1' }),
+  ],
+  [
     'a hash stays without a record',
     written(selecting({ a: 'b', [HASH]: '1' }), 'rollouts-controller', 'spec>selector'),
     selecting({ a: 'c' }),
@@ -135,8 +143,8 @@ test('over any commits and shifts of traffic, each weight is the last that git o
   const objectOf = (weights: Record<string, number | undefined>): KubeObject =>
     routes(
       ...Object.entries(weights)
-        .sort()
-        .flatMap(([name, weight]) => (weight === undefined ? [] : route({ [name]: weight }))),
+        .sort(([a], [b]) => a.localeCompare(b))
+        .flatMap(([name, weight]) => (weight === undefined ? [] : [route({ [name]: weight })])),
     );
   fc.assert(
     fc.property(fc.array(step, { maxLength: 20 }), (steps) => {
