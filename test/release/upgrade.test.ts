@@ -21,7 +21,7 @@ import {
 } from '../support/charts.ts';
 import { auditFlags } from '../support/cluster-handle.ts';
 import { appBehind, conditionOn, READY, schemaOf, SHOWS_VALUES, TestDefinition } from '../support/definitions.ts';
-import { annotated, configMap, deployment, job, secret } from '../support/manifests.ts';
+import { annotated, configMap, deployment, job, secret, service, widget, widgetCrd } from '../support/manifests.ts';
 import { buildCommit, RELEASED_COMMITS } from '../support/released.ts';
 import { outputOf } from '../support/run.ts';
 import { ask, CLOSED, heldAt, liveVersion, pendingOn, storedRenders, version } from '../support/steering.ts';
@@ -257,6 +257,27 @@ const instanceOfDefinition: Scenario = async (tenant, name) => {
   };
 };
 
+/** The CRD's group makes a Widget a scaler. */
+const sharedFields: Scenario = async (tenant, name) => {
+  const group = `scaling.${tenant.group}`;
+  const [web, front] = [deployment(`${name}-web`), service(`${name}-web`)];
+  const scaler = widget(group, `${name}-scaler`, {
+    config: null,
+    scaleTargetRef: { kind: 'Deployment', name: `${name}-web` },
+  });
+  const app = await tenant.deployed([widgetCrd(group), scaler, web, front], { name });
+  return {
+    app,
+    async goOn() {
+      const selector = { app: 'other', 'rollouts-pod-template-hash': 'one' };
+      await tenant.patch(front, { spec: { selector: { ...selector, app: undefined } } }, 'rollouts-controller');
+      await app.deploy([widgetCrd(group), scaler, web, service(`${name}-web`, { selector: { app: 'other' } })]);
+      expect((await tenant.live(front)).spec).toMatchObject({ selector });
+      expect((await tenant.live(scaler)).spec).toMatchObject({ config: null });
+    },
+  };
+};
+
 /** By the App's name. No name may start with another. */
 const SCENARIOS: Record<string, Scenario> = {
   plain: plainApp,
@@ -325,10 +346,11 @@ test.for(RELEASED_COMMITS)(
       name,
       ...(await scenario(tenant, name)),
     });
-    // The definition comes first, since its new CRD would make the released agent render every chart again.
+    // These two come first, since a new CRD would make the released agent render every chart again.
+    const shared = await deploy('shared', sharedFields);
     const instance = await deploy('instance', instanceOfDefinition);
     const others = await Promise.all(Object.entries(SCENARIOS).map(([name, scenario]) => deploy(name, scenario)));
-    const deployed = [instance, ...others];
+    const deployed = [shared, instance, ...others];
     const apps = deployed.map(({ app }) => app);
     await releasedAgent.kill('SIGTERM');
     const [versions, statuses] = [await resourceVersionsOf(tenant), await statusOf(apps)];
