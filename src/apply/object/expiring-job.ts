@@ -1,6 +1,6 @@
 // A Job's TTL removes the only proof that it has run. So the App's record holds each Job that has a TTL, from its
 // manifest or from an admission policy, from before its creation. This covers deployed Jobs, hooks and steps of plans.
-import { ANNOTATION, annotationOf, FIELD_MANAGER } from '../../api/marks.ts';
+import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
 import type { JobRecord } from '../../api/record.ts';
 import { hasCode, isRefusal } from '../../kube/errors.ts';
@@ -13,6 +13,7 @@ import { currentVersion, findCreatedSince, readAsEither } from '../live/creation
 import { mayHaveExpired, nextHealthCheckAt } from '../live/schedule.ts';
 import type { ObjectResult } from '../live/tracked.ts';
 import type { ApplyPlan } from '../plan/plan.ts';
+import { applyManifest } from './apply.ts';
 import type { Target } from './task.ts';
 
 /** A Job's last Event may be written a moment after its TTL has removed it. */
@@ -25,16 +26,16 @@ const UNKNOWN = 'its creation was interrupted, and whether it ran can no longer 
 /** Applies a manifest. Any Job is recorded first, since it may get a TTL and be gone before the answer is seen. */
 export async function applyRecordingJob(task: Target, manifest: KubeObject): Promise<KubeObject> {
   const { context, planned } = task;
-  if (kindKeyOf(manifest) !== 'Job.batch') return apply(task, manifest);
+  if (kindKeyOf(manifest) !== 'Job.batch') return applyManifest(task, manifest);
   const before = context.store.record.jobs?.[planned.key];
   // An update leaves the same Job running or finished, so it is recorded as it will be.
-  if (manifest.metadata.uid !== undefined) noteExpiringJob(task, await apply(task, manifest, 'All'));
+  if (manifest.metadata.uid !== undefined) noteExpiringJob(task, await applyManifest(task, manifest, 'All'));
   else recordJob(task, { ...identityOf(task), since: Date.now(), createdAfter: await currentVersion(task) });
   let isSent = false;
   try {
     await context.store.flush();
     isSent = true;
-    return await apply(task, manifest);
+    return await applyManifest(task, manifest);
   } catch (error) {
     const isUnadmitted = hasCode(error, 500) && error.message.includes('failed calling webhook');
     if (!isSent || isUnadmitted || isRefusal(error) || hasCode(error, 409, 429)) recordJob(task, before);
@@ -98,7 +99,7 @@ async function afterInterruptedCreate(
   const created = createdAfter === undefined ? undefined : await findCreatedSince(task, createdAfter);
   if (created !== undefined && created.uid === undefined) return undefined;
   // Only a dry run shows what admission has made of the TTL.
-  const ttl = ttlOf(await apply(task, task.planned.manifest, 'All'));
+  const ttl = ttlOf(await applyManifest(task, task.planned.manifest, 'All'));
   return ttl === undefined ? undefined : { ...job, ttl, running: created?.uid };
 }
 
@@ -110,10 +111,6 @@ export function hasExpiringJob({ store }: ApplyContext, key: string, attempt: st
 export function forgetJobsOutside({ store }: ApplyContext, { objects, notDeployed }: ApplyPlan): void {
   const jobs = Object.entries(store.record.jobs ?? {}).filter(([key]) => objects.has(key) || notDeployed.has(key));
   store.update({ jobs: jobs.length > 0 ? Object.fromEntries(jobs) : undefined });
-}
-
-function apply({ context, resource }: Target, manifest: KubeObject, dryRun?: 'All'): Promise<KubeObject> {
-  return context.client.apply(resource, manifest, FIELD_MANAGER, dryRun);
 }
 
 /** A deployed Job runs once for each digest, and a hook or a step once for each attempt. */
