@@ -1,65 +1,100 @@
-import type { RenderedObject } from '../api/object.ts';
+import type { KubeObject, RenderedObject } from '../api/object.ts';
 import { referencesIn, type ReferencedData } from '../api/references.ts';
-import type { AppSpec } from '../api/spec/app.ts';
-import { redactor, secretValuesOf, type Redact } from '../apply/redact.ts';
-import { credentialTextsOf } from '../fetch/credential-texts.ts';
-import { secretTextsOf } from '../render/renderer.ts';
+import type { AppSpecInput } from '../api/spec/app.ts';
+import { indexOf, masked, secretValuesOf, type Redact } from '../apply/redact.ts';
+import { credentialsIn, withoutCredentials } from '../apply/redact/credentials.ts';
+import type { SecretIndex } from '../apply/redact/secret-index.ts';
+import { credentialTextsOf, urlCredentialsOf } from '../fetch/credential-texts.ts';
+import { runBlocking } from '../host/concurrency.ts';
+import { readSecretTexts } from '../render/values/secret-texts.ts';
 import type { LoadedReferences } from './services/referenced.ts';
 
-const ONLY_URLS = redactor([]);
-const textsBehind = new WeakMap<Redact, string[]>();
-const redactors = new WeakMap<object, Redact | undefined>();
+interface Indexed {
+  index: SecretIndex;
+  texts: readonly string[];
+}
+
+/** The indexes of what renders read, and of all else, by the object that their secrets came from. */
+const INPUTS = new WeakMap<object, Promise<Indexed | undefined>>();
+const OUTPUTS = new WeakMap<object, Promise<SecretIndex | undefined>>();
 
 /** Masks the secrets that a run has met. It grows as the run reads Secrets and renders. */
 export class Redaction {
-  private readonly inputs = new Set<Redact>();
-  private readonly outputs = new Set<Redact>();
+  private readonly inputs = new Map<SecretIndex, readonly string[]>();
+  private readonly outputs = new Set<SecretIndex>();
 
-  readonly all: Redact = (text) => ONLY_URLS(apply([...this.inputs, ...this.outputs], text));
+  readonly all: Redact = (text) => withoutCredentials(masked(text, [...this.inputs.keys(), ...this.outputs]));
   /** Masks only what a render read. This is for the names of objects, which cannot derive from a rendered Secret. */
-  readonly ofInputs: Redact = (text) => apply(this.inputs, text);
+  readonly ofInputs: Redact = (text) => withoutCredentials(masked(text, [...this.inputs.keys()]));
 
   get inputTexts(): string[] {
-    return [...this.inputs].flatMap((redact) => textsBehind.get(redact) ?? []);
+    return ([] as string[]).concat(...this.inputs.values());
   }
 
-  addReferences({ fetch, template, valuesFrom }: AppSpec, loaded: LoadedReferences): void {
+  async addReferences(
+    { fetch, template, valuesFrom, cluster }: AppSpecInput,
+    loaded: Pick<LoadedReferences, 'find'>,
+  ): Promise<void> {
     const secretsIn = (part: unknown): ReferencedData[] =>
       referencesIn(part).flatMap(({ kind, name }) => (kind === 'Secret' ? (loaded.find(kind, name) ?? []) : []));
     for (const secret of secretsIn([fetch.map(({ inline }) => inline), template, valuesFrom])) {
-      add(this.inputs, secret, () => secretTextsOf(secret.data));
+      await this.addInput(secret, () => readSecretTexts(secret.data));
     }
     for (const { data } of secretsIn(fetch.map((source) => ({ ...source, inline: undefined })))) {
-      add(this.outputs, data, () => credentialTextsOf(data));
+      await this.addOutput(data, async () => credentialTextsOf(data));
     }
+    for (const kubeconfig of secretsIn(cluster).flatMap(({ data }) => [...data.values()])) {
+      await this.addOutput(kubeconfig, async () => [...credentialsIn(kubeconfig.toString())]);
+    }
+    await this.addOutput(fetch, async () => urlCredentialsOf(fetch));
   }
 
-  addRendered(objects: readonly RenderedObject[]): void {
-    add(this.outputs, objects, () => objects.flatMap(({ manifest }) => secretValuesOf(manifest)));
+  addRendered(objects: readonly RenderedObject[]): Promise<void> {
+    return this.addOutput(objects, async () => {
+      const values: string[][] = [];
+      for (const { manifest } of objects) {
+        if (manifest.kind === 'Secret') values.push(await runBlocking(() => secretValuesOf(manifest)));
+      }
+      return values.flat();
+    });
+  }
+
+  addSecret(secret: KubeObject): Promise<void> {
+    return this.addOutput(secret, async () => secretValuesOf(secret));
   }
 
   /** Adds the values that a render decrypted or looked up. */
-  addTexts(texts: string[]): void {
-    add(this.inputs, texts, () => texts);
+  addTexts(texts: string[]): Promise<void> {
+    return this.addInput(texts, async () => texts);
   }
 
   include(other: Redaction): void {
-    for (const redact of other.inputs) this.inputs.add(redact);
-    for (const redact of other.outputs) this.outputs.add(redact);
+    for (const [index, texts] of other.inputs) this.inputs.set(index, texts);
+    for (const index of other.outputs) this.outputs.add(index);
+  }
+
+  private async addInput(origin: object, read: () => Promise<string[]>): Promise<void> {
+    const input = await once(INPUTS, origin, read, async (texts) => ({ index: await indexOf(texts), texts }));
+    if (input !== undefined) this.inputs.set(input.index, input.texts);
+  }
+
+  private async addOutput(origin: object, read: () => Promise<string[]>): Promise<void> {
+    const index = await once(OUTPUTS, origin, read, indexOf);
+    if (index !== undefined) this.outputs.add(index);
   }
 }
 
-function add(set: Set<Redact>, origin: object, read: () => string[]): void {
-  if (!redactors.has(origin)) {
-    const texts = read();
-    const made = texts.length > 0 ? redactor(texts) : undefined;
-    if (made !== undefined) textsBehind.set(made, texts);
-    redactors.set(origin, made);
-  }
-  const redact = redactors.get(origin);
-  if (redact !== undefined) set.add(redact);
-}
-
-function apply(steps: Iterable<Redact>, text: string): string {
-  return [...steps].reduce((result, redact) => redact(result), text);
+/** Indexes the secrets of one origin for all runs and Apps. Undefined if it has none. */
+function once<T>(
+  cache: WeakMap<object, Promise<T | undefined>>,
+  origin: object,
+  read: () => Promise<string[]>,
+  index: (texts: string[]) => Promise<T>,
+): Promise<T | undefined> {
+  const known = cache.get(origin);
+  if (known !== undefined) return known;
+  const made = read().then((texts) => (texts.length > 0 ? index(texts) : undefined));
+  cache.set(origin, made);
+  made.catch(() => cache.delete(origin));
+  return made;
 }

@@ -1,93 +1,94 @@
 import { isMap } from '../api/json.ts';
 import { kindKeyOf, type KubeObject } from '../api/object.ts';
+import { runBlocking } from '../host/concurrency.ts';
+import { MASK, withoutCredentials } from './redact/credentials.ts';
+import { findInSpellings } from './redact/decodings.ts';
+import { bytesOf, PIECE_LENGTH, SecretIndex, type Span } from './redact/secret-index.ts';
 
-export const MASK = '[redacted]';
-/** Shorter text occurs by chance. Masking it would garble messages, and reveal the value too. */
-const MIN_SECRET_LENGTH = 4;
-const KEYWORDS = new Set(['true', 'false', 'null']);
-const MIN_EMBEDDED_LENGTH = 8;
-/** A password may contain an unescaped slash, but digits before a slash are a port. */
-const URL_CREDENTIALS = /\b([a-z][a-z0-9+.-]{0,15}:\/\/)(?:[^\s/]{1,2048}|[^\s/:[]{0,256}:(?!\d+\/)\S{1,2048}?)@/gi;
+export { MASK };
 
-const QUERY_CREDENTIALS =
-  /([?&](?:[\w-]{0,32}[_-])?(?:token|sig|signature|credential|secret|password|apikey|api[_-]key)=)[^\s&#"']+/gi;
+/** How much text is searched in one step. Steps overlap, so that a secret that spans two is found. */
+const STEP_LENGTH = 32 * 1024;
+const STEP_OVERLAP = 1024;
 
 export type Redact = (text: string) => string;
 
-/** Masks each secret in its common encodings, and the credentials in any URL. */
+/** Masks each secret in its common spellings, and the credentials in any URL. */
 export function redactor(secrets: Iterable<string>): Redact {
-  const byStart = encodingsByStart(secrets);
-  return (text) => {
-    let masked = '';
-    // Overlapping secrets get one mask, so that no part of either is left.
-    let hiddenUntil = 0;
-    for (let at = 0; at < text.length; at++) {
-      const wasHidden = at < hiddenUntil;
-      for (const encoding of byStart.get(text.slice(at, at + MIN_SECRET_LENGTH)) ?? []) {
-        if (text.startsWith(encoding, at)) hiddenUntil = Math.max(hiddenUntil, at + encoding.length);
-      }
-      if (!wasHidden) masked += at < hiddenUntil ? MASK : text.charAt(at);
-    }
-    return masked.replace(URL_CREDENTIALS, `$1${MASK}@`).replace(QUERY_CREDENTIALS, `$1${MASK}`);
-  };
+  const texts = [...secrets];
+  if (texts.length === 0) return withoutCredentials;
+  const steps = SecretIndex.build(texts);
+  let step = steps.next();
+  while (!step.done) step = steps.next();
+  const indexes = [step.value];
+  return (text) => withoutCredentials(masked(text, indexes));
 }
 
-/** The encodings of the secrets that occur in `data`, which are enough to mask it later. */
-export function secretsShownIn(data: unknown, secrets: Iterable<string>): string[] {
-  const byStart = encodingsByStart(secrets);
+/** Indexes secrets without holding up the thread. */
+export async function indexOf(secrets: readonly string[]): Promise<SecretIndex> {
+  const steps = SecretIndex.build(secrets);
+  for (;;) {
+    const step = await runBlocking(() => steps.next());
+    if (step.done) return step.value;
+  }
+}
+
+/** Secrets that overlap get one mask, so that no part of either is left. */
+export function masked(text: string, indexes: readonly SecretIndex[]): string {
+  if (indexes.length === 0) return text;
+  const bytes = bytesOf(text);
+  const spans = merged(spansIn(bytes, indexes));
+  if (spans.length === 0) return text;
+  const shown = spans.map(([start], index) => bytes.slice(spans[index - 1]?.[1] ?? 0, start));
+  return textOf([...shown, bytes.slice(spans.at(-1)?.[1])].join(MASK));
+}
+
+/** The spellings of the secrets that occur in `data`, which are enough to mask it later. */
+export async function secretsShownIn(data: unknown, secrets: readonly string[]): Promise<string[]> {
+  if (secrets.length === 0) return [];
+  const indexes = [await indexOf(secrets)];
   const shown = new Set<string>();
-  const search = (value: unknown): void => {
-    if (isMap(value) || Array.isArray(value)) return Object.entries(value).flat().forEach(search);
-    const text = typeof value === 'string' || typeof value === 'number' ? String(value) : '';
-    for (let at = 0; at < text.length; at++) {
-      for (const encoding of byStart.get(text.slice(at, at + MIN_SECRET_LENGTH)) ?? []) {
-        if (text.startsWith(encoding, at)) shown.add(encoding);
-      }
-    }
-  };
-  if (byStart.size > 0) search(data);
+  for (const text of stepsThrough(data)) {
+    await runBlocking(() => {
+      const bytes = bytesOf(text);
+      const spans = spansIn(bytes, indexes);
+      const whole = spans.filter(([start, end]) => end - start < PIECE_LENGTH);
+      for (const span of [...whole, ...merged(spans)]) shown.add(textOf(bytes.slice(...span)));
+    });
+  }
   return [...shown];
 }
 
-/** Indexes encodings by their first characters, so that masking does not slow down with more secrets. */
-function encodingsByStart(secrets: Iterable<string>): Map<string, string[]> {
-  const byStart = new Map<string, string[]>();
-  for (const encoding of new Set([...new Set(secrets)].flatMap(partsOf).flatMap(encodingsOf))) {
-    const start = encoding.slice(0, MIN_SECRET_LENGTH);
-    const bucket = byStart.get(start) ?? [];
-    byStart.set(start, bucket);
-    bucket.push(encoding);
+/** The keys and scalars of `data` as lines of text, `STEP_LENGTH` at a time. */
+function* stepsThrough(data: unknown): Generator<string> {
+  let text = '';
+  for (const waiting = [data]; waiting.length > 0;) {
+    const value = waiting.pop();
+    if (Array.isArray(value)) for (const item of value) waiting.push(item);
+    else if (isMap(value)) for (const entry of Object.entries(value)) waiting.push(...entry);
+    // The parentheses keep the lines from reading as one folded line, or as one run of base64.
+    else if (typeof value === 'string' || typeof value === 'number') text += `${value}\n()`;
+    for (; text.length > STEP_LENGTH; text = text.slice(STEP_LENGTH - STEP_OVERLAP)) yield text.slice(0, STEP_LENGTH);
   }
-  return byStart;
+  yield text;
 }
 
-function partsOf(secret: string): string[] {
-  const parts = new Set([secret, ...secret.split('\n').map((line) => line.trim())]);
-  return [...parts].filter((part) => part.length >= MIN_SECRET_LENGTH && !KEYWORDS.has(part));
+function spansIn(bytes: string, indexes: readonly SecretIndex[]): Span[] {
+  return findInSpellings(bytes, (decoded) => indexes.flatMap((index) => index.find(decoded)));
 }
 
-function encodingsOf(text: string): string[] {
-  const bytes = Buffer.from(text);
-  const base64 = bytes.toString('base64');
-  const json = JSON.stringify(text).slice(1, -1);
-  const goJson = json.replace(/[<>&]/g, (sign) => `\\u00${sign.charCodeAt(0).toString(16)}`);
-  return [
-    text,
-    base64,
-    base64.replace(/==?$/, ''),
-    json,
-    goJson,
-    encodeURIComponent(bytes.toString()),
-    ...embeddedBase64(bytes),
-  ];
+function merged(spans: readonly Span[]): Span[] {
+  const result: Span[] = [];
+  for (const [start, end] of spans.toSorted((a, b) => a[0] - b[0])) {
+    const last = result.at(-1);
+    if (last !== undefined && start <= last[1]) last[1] = Math.max(last[1], end);
+    else result.push([start, end]);
+  }
+  return result;
 }
 
-/** The base64 that the bytes produce inside a longer text, such as `user:password`, at each of three alignments. */
-function embeddedBase64(bytes: Buffer): string[] {
-  return [0, 1, 2]
-    .map((skip) => bytes.subarray(skip))
-    .map((rest) => rest.subarray(0, rest.length - (rest.length % 3)).toString('base64'))
-    .filter((text) => text.length >= MIN_EMBEDDED_LENGTH);
+function textOf(bytes: string): string {
+  return Buffer.from(bytes, 'latin1').toString();
 }
 
 /** The values in a rendered Secret, however malformed it is. */

@@ -1,10 +1,13 @@
 import { canonicalJson, isMap } from '../../api/json.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { MASK, type Redact } from '../redact.ts';
+import { COPIES, isSourceUrl, maskedSourceUrl } from '../redact/credentials.ts';
 
-/** Annotations that hold an older copy of the object, whose secrets the redactor no longer knows. */
-const COPIES = ['kubectl.kubernetes.io/last-applied-configuration', 'kapp.k14s.io/original'];
 const FIELD_NAME = /^[a-zA-Z]+$/;
+/** Maps whose keys are the user's own. */
+const USER_MAPS = ['labels', 'annotations', 'data', 'matchLabels', 'selector', 'nodeSelector'];
+/** A secret of fewer letters may be the name of a field by chance. */
+const MIN_SECRET_KEY_LENGTH = 12;
 
 interface Masking {
   redact: Redact;
@@ -25,19 +28,25 @@ export function maskedObject(object: KubeObject, masking: Masking): KubeObject {
       return typeof value === 'string' ? maskedText(value, masking.redactName, masking) : value;
     }
     if (value === undefined) return value;
+    // The redactor no longer knows the secrets of an older copy.
     if (top === 'metadata' && field === 'annotations' && COPIES.includes(key)) return hidden(value);
     const holdsData = isSecret && ['data', 'stringData'].includes(top);
     if (holdsData && (path.length > 1 || (value !== null && !isMap(value)))) return hidden(value);
     if (Array.isArray(value)) return value.map((item, index) => mask(item, [...path, String(index)]));
     if (isMap(value)) {
+      const isField = (name: string): boolean =>
+        FIELD_NAME.test(name) &&
+        !USER_MAPS.includes(path.at(-1) ?? '') &&
+        (name.length < MIN_SECRET_KEY_LENGTH || masking.redact(name) !== MASK);
       const shown = (name: string): string =>
-        holdsData || FIELD_NAME.test(name) ? name : maskedText(name, masking.redact, masking);
+        holdsData || isField(name) ? name : maskedText(name, masking.redact, masking);
       return Object.fromEntries(
         Object.entries(value).map(([name, item]) => [shown(name), mask(item, [...path, name])]),
       );
     }
     if (typeof value !== 'string' && typeof value !== 'number') return value;
-    const text = maskedText(String(value), masking.redact, masking);
+    const redact: Redact = isSourceUrl(path) ? (url) => masking.redact(maskedSourceUrl(url)) : masking.redact;
+    const text = maskedText(String(value), redact, masking);
     return text === String(value) ? value : text;
   };
   return mask(object, []) as KubeObject;

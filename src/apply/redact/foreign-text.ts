@@ -1,0 +1,103 @@
+// Text that a kubelet, a controller or a container wrote. It may quote any Secret that its object uses.
+import { isMap, textAt } from '../../api/json.ts';
+import type { KubeObject } from '../../api/object.ts';
+import { mapLimited } from '../../host/concurrency.ts';
+import { ApiError } from '../../kube/errors.ts';
+import { SECRETS } from '../../kube/resources.ts';
+import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
+import { indexOf, MASK, masked, secretValuesOf, type Redact } from '../redact.ts';
+
+/** The reasons for which Kubernetes writes a message that holds only names and numbers. */
+const PLAIN_REASONS = new Set([
+  ...['Scheduled', 'FailedScheduling', 'Unschedulable', 'Created', 'Started', 'Killing'],
+  ...['ContainersNotReady', 'ContainersNotInitialized', 'CrashLoopBackOff'],
+  ...['SuccessfulCreate', 'SuccessfulDelete', 'ScalingReplicaSet', 'SawCompletedJob', 'Completed'],
+  ...['MinimumReplicasUnavailable', 'ProgressDeadlineExceeded', 'BackoffLimitExceeded', 'DeadlineExceeded'],
+]);
+/** The kubelet pulls an image before it reads the Secrets of its container. */
+const PULL_REASONS = new Set(['ErrImagePull', 'ImagePullBackOff', 'ErrImageNeverPull', 'InvalidImageName']);
+
+export interface SecretName {
+  namespace: string;
+  name: string;
+}
+
+export interface ForeignMessage {
+  reason: string;
+  message: string;
+}
+
+export function mayQuoteSecret({ reason, message }: ForeignMessage): boolean {
+  return message !== '' && !PLAIN_REASONS.has(reason);
+}
+
+/** The messages anywhere in an object's status that may quote a Secret. Towline's own are masked already. */
+export function foreignMessagesOf({ apiVersion, status }: KubeObject): ForeignMessage[] {
+  if (apiVersion.startsWith('towline.dev/')) return [];
+  const messages = mapsIn(status).flatMap((map) => {
+    const reason = textAt(map, 'reason') ?? '';
+    // Some controllers put a whole error where one word belongs.
+    const texts = [textAt(map, 'message') ?? '', /\W/.test(reason) ? reason : ''];
+    return texts.map((message) => ({ reason, message }));
+  });
+  return messages.filter(mayQuoteSecret);
+}
+
+/** Replaces each of `messages` in `text` whole. This is for when a Secret that they may quote cannot be read. */
+export function withoutMessages(text: string, messages: readonly ForeignMessage[]): string {
+  const longestFirst = messages.toSorted((a, b) => b.message.length - a.message.length);
+  return longestFirst.reduce((rest, { message }) => rest.replaceAll(message, MASK), text);
+}
+
+/** The Secrets that objects name, as a pod does for its variables and volumes, and custom kinds do by convention. */
+export function secretsUsedBy(objects: readonly KubeObject[]): SecretName[] {
+  const used = objects.flatMap(({ metadata, spec }) =>
+    mapsIn(spec).flatMap((map) =>
+      Object.entries(map).flatMap(([field, value]) => {
+        if (!/secret(Name|Ref|KeyRef)?$/i.test(field)) return [];
+        const name = typeof value === 'string' ? value : textAt(value, 'name');
+        const namespace = textAt(value, 'namespace') ?? metadata.namespace;
+        return name && namespace && isName(name) && isName(namespace) ? { namespace, name } : [];
+      }),
+    ),
+  );
+  return [...new Map(used.map((secret) => [`${secret.namespace}/${secret.name}`, secret])).values()];
+}
+
+/** Masks the Secrets that objects use, whoever made them. Undefined if the App's account may not read one. */
+export async function redactorFor(
+  { client }: ApplyContext,
+  objects: readonly KubeObject[],
+): Promise<Redact | undefined> {
+  try {
+    const secrets = await mapLimited(secretsUsedBy(objects), PARALLEL_OBJECTS, (name) => client.get(SECRETS, name));
+    const index = await indexOf(secrets.flatMap((secret) => (secret ? secretValuesOf(secret) : [])));
+    return (text) => masked(text, [index]);
+  } catch (error) {
+    if (error instanceof ApiError) return undefined;
+    throw error;
+  }
+}
+
+/** Masks a text that may repeat messages from the status of `objects`. It reads their Secrets only if it does. */
+export async function maskedReport(
+  context: ApplyContext,
+  objects: readonly KubeObject[],
+  text: string,
+): Promise<string> {
+  const isRepeated = ({ reason, message }: ForeignMessage): boolean =>
+    !PULL_REASONS.has(reason) && text.includes(message);
+  const sources = objects.filter((object) => foreignMessagesOf(object).some(isRepeated));
+  if (sources.length === 0) return text;
+  const redact = await redactorFor(context, sources);
+  return redact?.(text) ?? withoutMessages(text, sources.flatMap(foreignMessagesOf).filter(isRepeated));
+}
+
+function isName(text: string): boolean {
+  return /^[a-z\d][a-z\d.-]{0,252}$/.test(text);
+}
+
+function mapsIn(value: unknown): Record<string, unknown>[] {
+  if (Array.isArray(value)) return value.flatMap(mapsIn);
+  return isMap(value) ? [value, ...Object.values(value).flatMap(mapsIn)] : [];
+}
