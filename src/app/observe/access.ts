@@ -28,7 +28,7 @@ export async function connect(run: Run): Promise<Access> {
     : { kind: 'ServiceAccount', name: spec.serviceAccountName ?? '' };
   const wanted = [identity, ...referencesIn(spec)];
   const loaded = await services.referenced.load(cache.key, namespace, wanted, periodMs, signal);
-  run.redaction.addReferences(spec, loaded);
+  await run.redaction.addReferences(spec, loaded);
 
   const cluster = spec.cluster ? remoteCluster(run, spec.cluster, loaded) : localCluster(run, identity, loaded);
   const target = cache.enterCluster(cluster, app, writer);

@@ -93,7 +93,7 @@ async function cachedRender(
 
   target.newest = undefined;
   const redaction = new Redaction();
-  redaction.addReferences(spec, loaded);
+  await redaction.addReferences(spec, loaded);
   const render = async (asked: RenderRequest, trace: Trace): Promise<Rendered> => {
     await renderStarts.run(run.app.metadata.namespace, run.signal, setImmediate);
     return run.timed('render', () => run.services.renderer.render(asked, trace));

@@ -64,7 +64,7 @@ export async function renderAs(job: RenderJob, renderedAs: RenderedAs, replayed?
       openCluster: () => inputs.openCluster(context),
     };
     const rendered = await job.render(request, inputs.trace).finally(() => redaction.addTexts(inputs.secretTexts));
-    redaction.addRendered(rendered.objects);
+    await redaction.addRendered(rendered.objects);
     inputs.lookups.markRendered(rendered.objects);
     for (const check of context.options.healthChecks ?? []) (await import('../../apply/health/cel.ts')).compile(check);
     const change = changeIdOf(rendered.objects, placement);

@@ -45,15 +45,15 @@ export async function loadRelease(run: Run, { context }: Access, deploy: Deploy)
 }
 
 /** Plans a stored render with the settings that it was deployed with. Its secrets are added to `masking`. */
-export function releaseFrom(
+export async function releaseFrom(
   { secretTexts, layout, lookedUp = [], ownLookups = {}, ...stored }: StoredRender,
   deploy: Deploy,
   { owner, options, cluster }: ApplyContext,
   masking: Redaction,
 ): Promise<RenderedRelease> {
   const redaction = new Redaction();
-  redaction.addTexts(secretTexts);
-  redaction.addRendered(stored.objects);
+  await redaction.addTexts(secretTexts);
+  await redaction.addRendered(stored.objects);
   masking.include(redaction);
   const { defaultNamespace, intoNs, mapNs, ignoreFields, prune } = layout;
   const settings = { ...options, intoNs, mapNs, ignoreFields, prune, allowEmpty: true };

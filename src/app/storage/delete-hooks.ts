@@ -50,7 +50,7 @@ export async function loadDeleteHooks(
     await store.flush();
     return undefined;
   }
-  run.redaction.addRendered(stored.objects);
+  await run.redaction.addRendered(stored.objects);
   const placement = { owner, options: { ...options, allowEmpty: true }, defaultNamespace: stored.defaultNamespace };
   return planFor({ objects: stored.objects, placement, change: undefined }, cluster.discovery, false);
 }

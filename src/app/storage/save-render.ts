@@ -21,7 +21,7 @@ export async function prepareRender(run: Run, store: RecordStore, current: Curre
     templateDigest,
     upgradeDigest,
     skippedFiles: release.skippedFiles,
-    secretTexts: secretsShownIn(objects, release.redaction.inputTexts),
+    secretTexts: await secretsShownIn(objects, release.redaction.inputTexts),
     layout: settingsOf(release.placement),
     commit: current.version.commit,
   });

@@ -20,13 +20,10 @@ test.each<SourceSpec>([
   { http: { url, secretRef } },
   { image: { url, secretRef } },
   { helmChart: { name: 'shop', repository: { url, secretRef } } },
-])('the credentials of %j are masked, and the user name is not', (source) => {
+])('the credentials of %j are masked, and the user name is not', async (source) => {
   const loaded: Pick<LoadedReferences, 'find'> = { find: (_kind, name) => referencesTo(SECRET)('Secret', name) };
   const redaction = new Redaction();
-  redaction.addReferences(
-    parseAppSpec({ serviceAccountName: 'deployer', fetch: [source] }),
-    loaded as LoadedReferences,
-  );
+  await redaction.addReferences(parseAppSpec({ serviceAccountName: 'deployer', fetch: [source] }), loaded);
   const text = 'deploy-robot plain-password second-line-of-key encoded-password refresh-token';
   expect(redaction.all(text)).toBe(`deploy-robot${' [redacted]'.repeat(4)}`);
 });
