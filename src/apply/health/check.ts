@@ -7,6 +7,7 @@ import type { ApplyContext } from '../context.ts';
 import { nextHealthCheckAt } from '../live/schedule.ts';
 import type { ObjectResult } from '../live/tracked.ts';
 import type { Target } from '../object/task.ts';
+import { maskedReport } from '../redact/foreign-text.ts';
 import { AWAITING_STATUS, healthOf, preemptingHealth, STATUS_GRACE_MS, UNBOUND } from './health.ts';
 import { explainPods, podSelectorOf } from './pods.ts';
 import { HEALTHY, type Health } from './verdict.ts';
@@ -34,12 +35,15 @@ export async function checkHealth(
   const recheckAt = nextHealthCheckAt(since, now, context.syncPeriodMs);
   if (health === UNBOUND) return (await awaitsConsumer(context, live)) ? { health: HEALTHY } : { health, recheckAt };
   const selector = podSelectorOf(live);
-  if (selector === undefined) return { health };
-  if (!wasHealthy && health.state !== 'Failed' && now - since < EXPLAIN_AFTER_MS) return { health, recheckAt };
+  const own = { ...health, message: health.message && (await maskedReport(context, [live], health.message)) };
+  if (selector === undefined) return { health: own };
+  if (!wasHealthy && health.state !== 'Failed' && now - since < EXPLAIN_AFTER_MS) return { health: own, recheckAt };
   const options = { namespace: live.metadata.namespace, labelSelector: selector, pageSize: MAX_PODS };
   const pods = await context.report.timed('health', () => ifAllowed(context.client.firstPage(PODS, options)));
   const problem = explainPods(pods ?? []);
-  return { health: problem ? { ...health, message: `${health.message ?? ''}; ${problem}` } : health, recheckAt };
+  if (problem === undefined) return { health: own, recheckAt };
+  const message = `${own.message ?? ''}; ${await maskedReport(context, pods ?? [], problem)}`;
+  return { health: { ...own, message }, recheckAt };
 }
 
 async function plainHealth(target: Target, live: KubeObject, now: number): Promise<Health> {
