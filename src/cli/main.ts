@@ -1,45 +1,7 @@
 #!/usr/bin/env node
-import { Command } from 'commander';
 import { messageOf } from '../api/failure.ts';
-import { VERSION } from '../host/package.ts';
-import { addAgentCommand } from './commands/agent/command.ts';
-import { addAppCommands } from './commands/app/command.ts';
-import { addCompletionCommand } from './commands/completion/command.ts';
-import { addCreateCommand } from './commands/create/command.ts';
-import { addDevCommand } from './commands/dev/command.ts';
-import { addDiffCommand } from './commands/diff/command.ts';
-import { addInspectCommands } from './commands/inspect/command.ts';
-import { addInstallCommand } from './commands/install/command.ts';
-import { addMigrateCommand } from './commands/migrate/command.ts';
-import { addRenderCommand } from './commands/render/command.ts';
-import { addStackCommand } from './commands/stack/command.ts';
 import { printError } from './output/terminal.ts';
-
-const program = new Command('towline')
-  .description('A pull-based GitOps agent for Kubernetes: declare an App, then push to deploy.')
-  .version(VERSION)
-  .showHelpAfterError('Add --help to see the usage.')
-  .addHelpText(
-    'after',
-    `
-Examples:
-  towline dev                      Try Towline on a throwaway local cluster
-  towline render ./config          Print the objects that a folder describes
-  towline install --image IMAGE    Install the agent in your cluster`,
-  );
-
-// Each command.ts has the flags and help, and loads the rest only to run, so that --help stays quick.
-addDevCommand(program);
-addInstallCommand(program);
-addCreateCommand(program);
-addInspectCommands(program);
-addCompletionCommand(program);
-addAppCommands(program);
-addRenderCommand(program);
-addDiffCommand(program);
-addMigrateCommand(program);
-addStackCommand(program);
-addAgentCommand(program);
+import { createProgram } from './program.ts';
 
 // A reader such as `head` may close the pipe before the output ends.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
@@ -47,7 +9,7 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 });
 
 try {
-  await program.parseAsync();
+  await createProgram().parseAsync();
 } catch (error) {
   printError(messageOf(error));
   process.exitCode = 1;
