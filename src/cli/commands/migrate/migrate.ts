@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { APP_API_VERSION } from '../../../api/app.ts';
 import { messageOf } from '../../../api/failure.ts';
@@ -5,6 +6,7 @@ import { isMap, listAt, textAt, valueAt, type JsonMap } from '../../../api/json.
 import { kindKeyOf, type KubeObject } from '../../../api/object.ts';
 import { appSpec } from '../../../api/spec/app.ts';
 import { namespaceName, objectName } from '../../../api/spec/fields.ts';
+import { dataWithoutCredentials } from '../../../apply/redact/credentials.ts';
 import { fromArgo } from './argo.ts';
 import type { Converter } from './draft.ts';
 import { Field, type Note } from './field.ts';
@@ -104,6 +106,14 @@ function appFrom(from: KubeObject, convert: Converter, options: Options, find: F
   for (const key of ['apiVersion', 'kind', 'status']) object.at(key).take();
   for (const field of opened) field.reportUnread();
   const spec = withoutInvalidFields(draft.spec, notes);
+  const fetch = listAt(spec, 'fetch').map((source) =>
+    valueAt(source, 'inline') === undefined ? dataWithoutCredentials(source, ['fetch']) : source,
+  );
+  if (!isDeepStrictEqual(fetch, spec.fetch)) {
+    spec.fetch = fetch;
+    const text = 'has a URL with credentials, which are masked. Put them in a Secret, and name it with secretRef.';
+    notes.push({ field: "the App's spec.fetch", text, pauses: true });
+  }
   if (notes.some(({ pauses }) => pauses)) spec.paused = true;
   const json = JSON.stringify({ apiVersion: APP_API_VERSION, kind: 'App', metadata, spec });
   if (Buffer.byteLength(json) > MAX_APP_BYTES) throw new Error('the App would be larger than 1 MiB');

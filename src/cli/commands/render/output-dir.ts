@@ -2,7 +2,7 @@ import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { canonicalJson, digestOf } from '../../../api/json.ts';
 import { describeObject, idOf, kindKey, objectKey, type KubeObject } from '../../../api/object.ts';
-import { formatObject, type Format } from '../../output/format.ts';
+import { formatManifest, type Format } from '../../output/format.ts';
 
 /** Lists what a run wrote, so that the next one removes those files and no others. */
 const INDEX = '.towline-render';
@@ -15,7 +15,7 @@ export async function writeObjects(dir: string, objects: readonly KubeObject[], 
   for (const object of objects) {
     const name = `${fileNameOf(object)}.${format}`;
     if (files.has(name)) throw new Error(`${describeObject(idOf(object))} is rendered twice`);
-    files.set(name, formatObject(JSON.parse(canonicalJson(object)), format));
+    files.set(name, formatManifest(JSON.parse(canonicalJson(object)), format));
   }
   await mkdir(dir, { recursive: true });
   const present = await readdir(dir);

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { maskedObject } from '../../../apply/diff/mask.ts';
-import { MASK, redactor } from '../../../apply/redact.ts';
+import { MASK, redactor, secretValuesOf } from '../../../apply/redact.ts';
 import { describeVarying } from '../../../render/differences.ts';
 import { STACK_FILE } from '../../../render/paths.ts';
 import type { OfflineFlags } from '../../flags.ts';
@@ -37,7 +37,12 @@ export async function runRender(dir: string | undefined, flags: RenderFlags): Pr
     for (const path of rendered.skippedFiles) printError(`skipped ${path}, which holds no object`);
     if (rendered.objects.length === 0) printError('there are no objects');
     if (varying !== undefined) printError(redact(varying));
-    const masking = { redact, redactName: redact, maskFor: (): string => MASK };
+    const values = flags.redact ? rendered.objects.flatMap(({ manifest }) => secretValuesOf(manifest)) : [];
+    const masking = {
+      redact: redactor([...renderer.secretTexts, ...values]),
+      redactName: redact,
+      maskFor: (): string => MASK,
+    };
     const manifests = rendered.objects.map(({ manifest }) =>
       flags.redact ? maskedObject(manifest, masking) : manifest,
     );

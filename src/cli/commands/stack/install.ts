@@ -12,7 +12,7 @@ import { isStackApp, withCluster, type ClusterSession } from '../../cluster/targ
 import { inlineStackSource } from '../../local/stack.ts';
 import type { NewAppFlags } from '../../new-app/flags.ts';
 import { nameFromUrl, sourceOf } from '../../new-app/source.ts';
-import { formatObject } from '../../output/format.ts';
+import { formatManifest } from '../../output/format.ts';
 
 const WRITE = { fieldManager: 'towline-stack', fieldValidation: 'Strict' };
 const URL_FLAGS = ['ref', 'semver', 'path', 'source', 'secret'] as const;
@@ -33,7 +33,7 @@ export async function runInstall(location: string, flags: InstallFlags): Promise
   if (!objectName.safeParse(name).success) throw new Error('--name takes lower-case letters, digits and dashes');
   if (flags.export) {
     const app = appOf({ name, namespace: flags.namespace }, specOf(source, flags));
-    return void process.stdout.write(formatObject(app, flags.output ?? 'yaml'));
+    return void process.stdout.write(formatManifest(app, flags.output ?? 'yaml'));
   }
   await withCluster(flags, async (cluster) => {
     await followNewApp(cluster.client, await write(cluster, name, source, flags), flags);
