@@ -3,15 +3,18 @@ import type { Instance } from '../api/definition.ts';
 import type { Detail, EventLine, RelatedApp, TreeNode } from '../api/view.ts';
 import { dependenciesOf } from '../app/gates/dependencies.ts';
 import { pastDeploysOf } from '../app/history.ts';
+import { MASK } from '../apply/redact.ts';
 import { mapLimited } from '../host/concurrency.ts';
 import { named } from '../kube/lists.ts';
 import { APPS, EVENTS } from '../kube/resources.ts';
 import { isApp } from './kinds.ts';
 import { readTree } from './objects.ts';
 import { PARALLEL_LISTS, type ClusterReader } from './reader.ts';
+import { readRedactor } from './secrets.ts';
 import { alertsOf } from './view/alerts.ts';
 import { mergedEvents } from './view/events.ts';
 import { factsOf } from './view/facts.ts';
+import { maskedMessages } from './view/masking.ts';
 import { statusOf, summaryOf, verifiedAppOf } from './view/summary.ts';
 import { flatten } from './view/tree.ts';
 
@@ -21,12 +24,19 @@ export async function readDetail(reader: ClusterReader, target: App | Instance):
   const address = isApp(target) ? { namespace, name } : target.status?.app;
   const app = isApp(target) ? target : await readAppOf(reader, target);
   const status = { ...statusOf(target), ...app?.status };
-  const [objects, dependsOn] = await Promise.all([
+  const [{ tree, listed }, dependsOn] = await Promise.all([
     readTree(reader, { address, app, status, namespace }),
     mapLimited(app ? dependenciesOf(app) : [], PARALLEL_LISTS, (other) => readDependency(reader, other)),
   ]);
   const targets = app === undefined || app === target ? [target] : [target, app];
-  const events = await readEvents(reader, targets, app?.spec.cluster ? [] : flatten(objects));
+  const nodes = app?.spec.cluster ? [] : flatten(tree);
+  const [lines, redact] = await Promise.all([
+    readEvents(reader, targets, nodes),
+    readRedactor(reader, app, nodes, listed),
+  ]);
+  const { objects, events, isIncomplete } = maskedMessages({ objects: tree, events: lines }, listed, targets, redact);
+  if (isIncomplete)
+    reader.addGap(`A message is ${MASK} if it may quote a Secret that cannot be read with your rights.`);
   return {
     summary: summaryOf(target, app),
     alerts: alertsOf(target, app),

@@ -25,7 +25,11 @@ interface TreeOwner {
   namespace: string;
 }
 
-export async function readTree(reader: ClusterReader, owner: TreeOwner): Promise<TreeNode[]> {
+/** `listed` has the live objects behind the nodes, as far as the user may list them. */
+export async function readTree(
+  reader: ClusterReader,
+  owner: TreeOwner,
+): Promise<{ tree: TreeNode[]; listed: KubeObject[] }> {
   const { app, status } = owner;
   const isRemote = app?.spec.cluster !== undefined;
   if (isRemote) reader.addGap('The objects are in another cluster, and are shown as the agent last reported them.');
@@ -34,10 +38,11 @@ export async function readTree(reader: ClusterReader, owner: TreeOwner): Promise
   const parents = owned.filter((object) => !appKinds.has(kindKeyOf(object)));
   const [options] = (app?.spec.deploy ?? []).map(({ apply, kapp }) => apply ?? kapp);
   const checkedKinds = new Set(options?.healthChecks?.map(kindKeyOf));
-  const tree = treeOf({ owned, children: await listChildren(reader, parents), status, checkedKinds, appKinds });
+  const children = await listChildren(reader, parents);
+  const tree = treeOf({ owned, children, status, checkedKinds, appKinds });
   const hidden = totalOf(status) - tree.filter(({ role }) => role !== 'hook').length;
   if (hidden > 0) reader.addGap(`${hidden} more of its objects ${hidden === 1 ? 'is' : 'are'} not shown.`);
-  return tree;
+  return { tree, listed: [...owned, ...[...children.values()].flat()] };
 }
 
 function totalOf({ componentsReady = '0/0' }: AppStatus): number {

@@ -1,5 +1,5 @@
 import type { KubeObject } from '../api/object.ts';
-import type { ListOptions } from '../kube/client.ts';
+import type { KubeClient, ListOptions } from '../kube/client.ts';
 import type { ApiResources } from '../kube/discovery.ts';
 import { ApiError } from '../kube/errors.ts';
 import type { Lister } from '../kube/lists.ts';
@@ -15,6 +15,8 @@ export class ClusterReader {
   private readonly forbidden = new Map<string | undefined, Set<string>>();
 
   constructor(
+    /** For what cannot be listed. The page does not see changes to what is read with it. */
+    readonly client: KubeClient,
     readonly lister: Lister,
     readonly apis: ApiResources,
   ) {}

@@ -61,7 +61,7 @@ async function readApp(reader: ClusterReader, query: URLSearchParams, scope: Nam
   const [target] = found || [];
   if (target === undefined) return { gaps: reader.gaps };
   // The other Apps get a reader of their own, so that its gaps are not shown on this App's page.
-  const others = new ClusterReader(reader.lister, reader.apis);
+  const others = new ClusterReader(reader.client, reader.lister, reader.apis);
   const [detail, apps] = await Promise.all([readDetail(reader, target), readApps(others, scope)]);
   const key = detail.summary.app ?? appKey(target.metadata);
   const neededBy = apps.filter((app) => dependenciesOf(app).map(appKey).includes(key)).map(relatedAppOf);

@@ -1,8 +1,10 @@
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { App } from '../api/app.ts';
 import { Failure, messageOf } from '../api/failure.ts';
+import { dataWithoutCredentials } from '../apply/redact/credentials.ts';
 import { readChanges } from '../client/changes.ts';
 import { ClusterReader } from '../client/reader.ts';
 import type { KubeClient } from '../kube/client.ts';
@@ -21,6 +23,7 @@ const DISCOVERY_MAX_AGE_MS = 10_000;
 
 /** Serves the web page and its data. Sends only GET requests to the API server, with the user's credentials. */
 export class UiServer {
+  private readonly root = `/${randomBytes(16).toString('hex')}/`;
   private readonly assets = loadAssets();
   private readonly lists: LiveLists;
   private readonly discovery: Discovery;
@@ -39,12 +42,12 @@ export class UiServer {
     this.discovery = new Discovery(client);
   }
 
-  /** Resolves with the page's address. Port 0 picks a free port. */
+  /** Resolves with the page's address, which holds the token. Port 0 picks a free port. */
   async listen(port: number): Promise<string> {
     await once(this.server.listen(port, HOST), 'listening').catch((error: NodeJS.ErrnoException) => {
       throw error.code === 'EADDRINUSE' ? new Error(`the port ${port} is in use. Choose another with --port`) : error;
     });
-    return `http://${HOST}:${(this.server.address() as AddressInfo).port}/`;
+    return `http://${HOST}:${(this.server.address() as AddressInfo).port}${this.root}`;
   }
 
   close(): void {
@@ -53,9 +56,9 @@ export class UiServer {
   }
 
   private async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const refusal = refusalOf(request);
+    const refusal = refusalOf(request, this.root);
     if (refusal !== undefined) return send(response, refusal.code, refusal.text);
-    const url = new URL(`http://${HOST}/${request.url?.slice(1) ?? ''}`);
+    const url = new URL(`http://${HOST}/${request.url?.slice(this.root.length) ?? ''}`);
     const asset = this.assets.get(url.pathname);
     if (asset !== undefined) return send(response, 200, asset.body, asset.type);
     const feed = feedFor(url, this.scope);
@@ -80,14 +83,14 @@ export class UiServer {
     const read = async (list: Lister): Promise<Message<unknown>> => {
       try {
         const apis = await this.discovery.apis(DISCOVERY_MAX_AGE_MS);
-        return { cluster, update: await feed(new ClusterReader(list, apis)) };
+        return { cluster, update: await feed(new ClusterReader(this.client, list, apis)) };
       } catch (error) {
         return { cluster, error: messageOf(error) };
       }
     };
     let last = '';
     for await (const message of this.lists.follow(read, closed.signal)) {
-      const data = JSON.stringify(message);
+      const data = JSON.stringify(dataWithoutCredentials(message));
       // A slow reader gets the newest state when it is ready for more, and no backlog.
       if (data !== last && !response.write(`data: ${data}\n\n`))
         await once(response, 'drain', { signal: closed.signal });

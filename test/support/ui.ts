@@ -15,17 +15,17 @@ export async function startUi(
     await ui.done;
   });
   await eventually(() => ui.output.stdout.endsWith('\n') || ui.child.exitCode !== null);
-  expect(ui.output.stdout, ui.output.stderr).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/\n$/);
+  expect(ui.output.stdout, ui.output.stderr).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/[\da-f]{32}\/\n$/);
   return { ...ui, url: ui.output.stdout.trim() };
 }
 
 /** Finds a page's address in `printed`, and fetches it with each file and module that it needs. */
 export async function expectWholePage(printed: string): Promise<void> {
-  const urls = new Set([/http:\/\/127\.0\.0\.1:\d+\/$/m.exec(printed)?.[0] ?? printed]);
+  const urls = new Set([/http:\/\/127\.0\.0\.1:\d+\/[\da-f]{32}\/$/m.exec(printed)?.[0] ?? printed]);
   for (const url of urls) {
     const response = await fetch(url);
     expect(response.status, url).toBe(200);
-    for (const [, path = ''] of (await response.text()).matchAll(/(?:href=|src=| from )["']([./].*?)["']/g)) {
+    for (const [, path = ''] of (await response.text()).matchAll(/(?:href="|src="| from ['"](?=\.))(.*?)["']/g)) {
       urls.add(new URL(path, url).href);
     }
   }

@@ -1,15 +1,23 @@
 import { describeObject, idOf, type KubeObject } from '../../api/object.ts';
 import { toYaml } from '../../api/yaml.ts';
+import { dataWithoutCredentials } from '../../apply/redact/credentials.ts';
 import { oneLine } from './terminal.ts';
 
 export type Format = 'yaml' | 'json';
 
+/** Manifests that are to be applied, and so are left as they are. */
 export function formatObjects(items: readonly KubeObject[], format: Format = 'yaml'): string {
   if (format === 'yaml') return items.map(toYaml).join('---\n');
-  return formatObject({ apiVersion: 'v1', kind: 'List', items }, format);
+  return formatManifest({ apiVersion: 'v1', kind: 'List', items }, format);
 }
 
+/** Data for a reader, with the credentials in its URLs masked. */
 export function formatObject(object: unknown, format: Format): string {
+  return formatManifest(dataWithoutCredentials(object), format);
+}
+
+/** One manifest that is to be applied, and so is left as it is. */
+export function formatManifest(object: unknown, format: Format): string {
   if (format === 'yaml') return toYaml(object);
   const json = JSON.stringify(object, null, 2);
   // JSON leaves these control characters as they are, and a terminal would obey them.

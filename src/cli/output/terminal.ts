@@ -1,8 +1,12 @@
 import type { State } from '../../api/view.ts';
+import { withoutCredentials } from '../../apply/redact/credentials.ts';
 
-/** Text from git or the cluster, with the control characters that a terminal would obey made visible. */
+/** Text from git or the cluster, with credentials masked and the control characters that a terminal obeys made visible. */
 export function printable(text: string): string {
-  return text.replace(/[^\P{Cc}\n\t]/gu, (char) => `\\x${char.charCodeAt(0).toString(16).padStart(2, '0')}`);
+  return withoutCredentials(text).replace(
+    /[^\P{Cc}\n\t]/gu,
+    (char) => `\\x${char.charCodeAt(0).toString(16).padStart(2, '0')}`,
+  );
 }
 
 /** Like `printable`, and also joins the lines, for a table cell or a field. */

@@ -7,11 +7,10 @@ import { phaseConditionOf, type AppStatus } from '../../api/status.ts';
 import type { Mark, ObjectName, State, Summary } from '../../api/view.ts';
 import { compareText } from '../../api/wording.ts';
 import { conditionOf } from '../../apply/health/verdict.ts';
-import { redactor } from '../../apply/redact.ts';
+import { maskedSourceUrl } from '../../apply/redact/credentials.ts';
 import { isApp } from '../kinds.ts';
 
 const WAITING_REASONS = new Set(['DependencyNotReady', 'AwaitingApproval', 'OutsideWindow', 'Paused', 'Canceled']);
-const withoutCredentials = redactor([]);
 
 export function objectNameOf({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): ObjectName {
   return { apiVersion, kind, namespace, name };
@@ -90,8 +89,7 @@ export function sourcesOf({ fetch }: AppSpecInput): string[] {
   return fetch.map(({ git, http, image, helmChart }) => {
     const describe = (url: string, ...details: (string | undefined)[]): string => {
       const known = details.filter(Boolean).join(', ');
-      // Drop the query, which may contain a signature.
-      return withoutCredentials(url).replace(/\?.*/s, '') + (known && ` (${known})`);
+      return maskedSourceUrl(url).replace(/\?.*/s, '') + (known && ` (${known})`);
     };
     if (git) return describe(git.url, git.ref ?? git.refSelection?.semver.constraints, git.subPath);
     if (http) return describe(http.url, http.subPath);

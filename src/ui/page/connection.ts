@@ -18,14 +18,18 @@ export class Connection {
     this.reopen = () => this.follow(url, onUpdate);
     this.source?.close();
     if (document.hidden) return;
-    this.source = new EventSource(url);
-    this.source.addEventListener('message', ({ data }: MessageEvent<string>) => {
+    const source = (this.source = new EventSource(url));
+    source.addEventListener('message', ({ data }: MessageEvent<string>) => {
       const message = JSON.parse(data) as Message<T>;
       this.cluster = message.cluster;
       if ('update' in message) onUpdate(message.update);
       this.setError('error' in message ? message.error : undefined);
     });
-    this.source.addEventListener('error', () => this.setError('towline ui does not answer'));
+    source.addEventListener('error', () => {
+      // A browser gives up on a server that refuses, as one with another token does.
+      const isRefused = source.readyState === EventSource.CLOSED;
+      this.setError(isRefused ? 'towline ui was restarted. Open its new address' : 'towline ui does not answer');
+    });
   }
 
   private setError(error: string | undefined): void {

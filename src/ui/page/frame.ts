@@ -29,7 +29,7 @@ export function frame(route: Route, connection: Connection, listHref: string, pa
 }
 
 function topBar({ page }: Route, { cluster, state }: Connection, listHref: string): View {
-  const logo = h('img', { src: '/icon.svg', alt: '', width: '26', height: '26' });
+  const logo = h('img', { src: 'icon.svg', alt: '', width: '26', height: '26' });
   const tabs = [
     h('a', { href: listHref, 'aria-current': page !== 'catalogue' && 'page' }, 'Apps'),
     h('a', { href: '#/catalogue', 'aria-current': page === 'catalogue' && 'page' }, 'Catalogue'),

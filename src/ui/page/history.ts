@@ -32,7 +32,7 @@ export class HistoryView {
     const [namespace = '', name = ''] = summary.app?.split('/') ?? [summary.namespace, summary.name];
     const query = new URLSearchParams({ namespace, name, number: `${number}` });
     try {
-      const response = await fetch(`/changes?${query.toString()}`);
+      const response = await fetch(`changes?${query.toString()}`);
       if (response.ok) this.diffs.set(key, changesView((await response.json()) as Changes, summary.namespace));
       else this.diffs.set(key, `There is no diff: ${await response.text()}.`);
     } catch {

@@ -31,7 +31,7 @@ export function hrefOf({ apiVersion, kind, namespace = '', name }: ObjectName): 
 }
 
 export function feedOf(route: Route): string {
-  if (route.page !== 'app') return `/live/${route.page}`;
+  if (route.page !== 'app') return `live/${route.page}`;
   const { kind, namespace, name } = route;
-  return `/live/app?${new URLSearchParams({ kind, namespace, name }).toString()}`;
+  return `live/app?${new URLSearchParams({ kind, namespace, name }).toString()}`;
 }

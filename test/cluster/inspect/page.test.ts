@@ -6,6 +6,7 @@ import { auditedRequests, cluster } from '../../support/cluster.ts';
 import { towline } from '../../support/commands.ts';
 import { schemaOf, SHOWS_VALUES, TestDefinition } from '../../support/definitions.ts';
 import { appOf, configMap, deployment, secret, withMetadata } from '../../support/manifests.ts';
+import { answerWith } from '../../support/servers/web.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
 import { MAIN } from '../../support/towline.ts';
 import { startUi } from '../../support/ui.ts';
@@ -61,7 +62,10 @@ test('the list is live, filtered, paged and worked by keyboard, and outlasts its
   ui.child.kill('SIGINT');
   await shows(page.getByRole('alert'), 'This may be out of date: towline ui does not answer');
   await shows(count, /^1 of 51$/);
-  await Promise.all([web.remove(), uiOf(tenant, '--port', new URL(ui.url).port)]);
+  const [, restarted] = await Promise.all([web.remove(), uiOf(tenant, '--port', new URL(ui.url).port)]);
+  await shows(page.getByRole('alert'), 'towline ui was restarted. Open its new address');
+  await shows(count, /^1 of 51$/);
+  await page.goto(restarted.url + new URL(page.url()).hash);
   await shows(count, /^0 of 50$/);
   expect(await page.getByRole('alert').count()).toBe(0);
 });
@@ -104,6 +108,16 @@ test("a deploy opens as its diff against the one before, with a Secret's values 
   await shows(history, /Compared with deploy 1\..*Secret\/s/);
   await shows(history, `- key: old + key: ${MARKUP}`);
   expect(await page.content()).not.toMatch(/-password|LXBhc3N3b3Jk|c3N3b3Jk/);
+
+  // Another user's server on this machine, to which the page links, must not learn the token.
+  const requests: string[] = [];
+  const other = await answerWith(({ rawHeaders }, response) => response.end(`${requests.push(rawHeaders.join())}`));
+  await app.change({ descriptor: { links: [{ description: 'Other', url: other }] } });
+  const opened = page.context().waitForEvent('page');
+  await card(page, 'About').getByRole('link').click();
+  await (await opened).waitForURL(`${other}/`);
+  expect(requests[0]).toContain('127.0.0.1');
+  expect(requests.join()).not.toContain(new URL(ui.url).pathname.slice(1, -1));
 });
 
 test('the catalogue leads to instances, and a tenant sees only what RBAC allows', async ({ tenant, newTenant }) => {
@@ -134,7 +148,7 @@ test('the catalogue leads to instances, and a tenant sees only what RBAC allows'
   expect(verbs.filter((verb) => !['get', 'list', 'watch'].includes(verb))).toEqual([]);
 });
 
-test('the server answers only GET requests of its own page', async ({ tenant }) => {
+test('the server answers only GET requests of its own page, with its token', async ({ tenant }) => {
   const { url } = await uiOf(tenant);
   const { port, origin } = new URL(url);
   const link = { 'sec-fetch-site': 'cross-site', 'sec-fetch-dest': 'document' };
@@ -160,6 +174,13 @@ test('the server answers only GET requests of its own page', async ({ tenant }) 
     response.body.on('error', () => undefined).destroy();
     expect(response.statusCode, JSON.stringify([path, headers])).toBe(code);
     expect(response.headers['content-security-policy']).toContain("default-src 'none'");
+  }
+  const token = new URL(url).pathname.slice(1, -1);
+  for (const prefix of ['', `${token.slice(0, -1)}/`, `${token}0/`, `${'0'.repeat(32)}/`, `x/../${token}0/`]) {
+    for (const path of ['', 'base.css', 'live/apps', `changes?namespace=${tenant.namespace}&name=app&number=1`]) {
+      const response = await fetch(`${origin}/${prefix}${path}`);
+      expect([response.status, await response.text()]).toEqual([403, expect.stringMatching(/^Open the whole address/)]);
+    }
   }
   const second = await towline(['ui', '--kubeconfig', cluster.kubeconfig, '--port', port]);
   expect(second).toMatchObject({

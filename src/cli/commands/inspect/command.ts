@@ -17,11 +17,11 @@ Examples:
   towline status shop -o json       The same as data`;
 
 const UI_HELP = `
-The page is on 127.0.0.1 and has no login, so every user of this machine can open it while it runs.
+The page is on 127.0.0.1. Its address holds a random token, without which no request is answered.
 
 Examples:
   towline ui                         All Apps that you may read
-  towline ui -n team-a --port 8080   The Apps of one namespace, at a fixed address`;
+  towline ui -n team-a --port 8080   The Apps of one namespace, on a fixed port`;
 
 /** Adds the commands that only read the cluster. */
 export function addInspectCommands(program: Command): void {

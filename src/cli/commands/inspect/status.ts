@@ -10,7 +10,7 @@ import { statusText } from './status-text.ts';
 export function runStatus(reference: string, flags: OutputFlags & { events: number }): Promise<void> {
   return withCluster(flags, async (cluster) => {
     const [{ object }, apis] = await Promise.all([findTarget(cluster, reference), cluster.discovery.apis()]);
-    const whole = await readDetail(new ClusterReader(plainLister(cluster.client), apis), object);
+    const whole = await readDetail(new ClusterReader(cluster.client, plainLister(cluster.client), apis), object);
     const detail = { ...whole, events: whole.events.slice(0, flags.events) };
     const text = flags.output ? formatObject(detail, flags.output) : statusText(detail, paintFor(process.stdout));
     process.stdout.write(text);
