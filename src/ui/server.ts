@@ -4,9 +4,9 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import type { App } from '../api/app.ts';
 import { Failure, messageOf } from '../api/failure.ts';
-import { dataWithoutCredentials } from '../apply/redact/credentials.ts';
 import { readChanges } from '../client/changes.ts';
 import { ClusterReader } from '../client/reader.ts';
+import { dataWithoutCredentials } from '../client/view/masking.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { Discovery } from '../kube/discovery.ts';
 import type { Lister } from '../kube/lists.ts';

@@ -4,14 +4,25 @@ import { bytesOf, type Span } from './secret-index.ts';
 interface Decoding {
   pattern: RegExp;
   /** Gives bytes, as `bytesOf` does. */
-  decode(match: string): string;
+  decode: (match: string) => string;
   /** The spellings that are also looked for in the decoded text. */
   inner?: readonly Decoding[];
 }
 
 const CONTROLS: Readonly<Record<string, string>> = {
-  ...{ 0: '\0', a: '\x07', b: '\b', e: '\x1b', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v' },
-  ...{ N: '\x85', _: '\xa0', L: '\u2028', P: '\u2029' },
+  0: '\0',
+  a: '\x07',
+  b: '\b',
+  e: '\x1b',
+  f: '\f',
+  n: '\n',
+  r: '\r',
+  t: '\t',
+  v: '\v',
+  N: '\x85',
+  _: '\xa0',
+  L: '\u2028',
+  P: '\u2029',
 };
 const ENTITIES: Readonly<Record<string, string>> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
 

@@ -9,10 +9,24 @@ import { indexOf, MASK, masked, secretValuesOf, type Redact } from '../redact.ts
 
 /** The reasons for which Kubernetes writes a message that holds only names and numbers. */
 const PLAIN_REASONS = new Set([
-  ...['Scheduled', 'FailedScheduling', 'Unschedulable', 'Created', 'Started', 'Killing'],
-  ...['ContainersNotReady', 'ContainersNotInitialized', 'CrashLoopBackOff'],
-  ...['SuccessfulCreate', 'SuccessfulDelete', 'ScalingReplicaSet', 'SawCompletedJob', 'Completed'],
-  ...['MinimumReplicasUnavailable', 'ProgressDeadlineExceeded', 'BackoffLimitExceeded', 'DeadlineExceeded'],
+  'Scheduled',
+  'FailedScheduling',
+  'Unschedulable',
+  'Created',
+  'Started',
+  'Killing',
+  'ContainersNotReady',
+  'ContainersNotInitialized',
+  'CrashLoopBackOff',
+  'SuccessfulCreate',
+  'SuccessfulDelete',
+  'ScalingReplicaSet',
+  'SawCompletedJob',
+  'Completed',
+  'MinimumReplicasUnavailable',
+  'ProgressDeadlineExceeded',
+  'BackoffLimitExceeded',
+  'DeadlineExceeded',
 ]);
 /** The kubelet pulls an image before it reads the Secrets of its container. */
 const PULL_REASONS = new Set(['ErrImagePull', 'ImagePullBackOff', 'ErrImageNeverPull', 'InvalidImageName']);

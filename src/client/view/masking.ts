@@ -5,6 +5,8 @@ import { foreignMessagesOf, mayQuoteSecret, withoutMessages } from '../../apply/
 import { objectNameOf } from './summary.ts';
 import { flatten, nameKey } from './tree.ts';
 
+export { dataWithoutCredentials } from '../../apply/redact/credentials.ts';
+
 /** The parts of an App's status that the user's command reads from others than the agent. */
 export interface Messages {
   objects: TreeNode[];
