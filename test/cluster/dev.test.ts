@@ -7,6 +7,7 @@ import { claim } from '../support/manifests.ts';
 import { descendantsOf, survivorsOf, temporaryFolder } from '../support/processes.ts';
 import { outputOf, start } from '../support/run.ts';
 import { commitAll, git, MAIN, shellBlocksOf, startDev, toolEnvironment } from '../support/towline.ts';
+import { expectWholePage } from '../support/ui.ts';
 
 const settings = (color: string): string =>
   `{apiVersion: v1, kind: ConfigMap, metadata: {name: from-dev}, data: {color: ${color}}}`;
@@ -28,6 +29,8 @@ test("it follows a folder's commits, leaves the user's cluster alone, and leaves
     eventually(() => expect(dev.output.stderr).toContain(`default/my-shop  ${commit.slice(0, 7)}  ${words}`));
   expect(dev.output.stdout).toBe(`export KUBECONFIG=${dev.kubeconfig}\n`);
   expect(dev.output.stderr).toMatch(/No containers run.*changes that are not committed/s);
+  await expectWholePage(dev.output.stderr);
+  expect((await fetch(/See it live at (http:\/\/[^/]+)/.exec(dev.output.stderr)?.[1] ?? '')).status).toBe(403);
   await reports(first, 'Reconcile succeeded');
   expect(await color()).toBe('red');
 

@@ -25,7 +25,7 @@ export async function expectWholePage(printed: string): Promise<void> {
   for (const url of urls) {
     const response = await fetch(url);
     expect(response.status, url).toBe(200);
-    for (const [, path = ''] of (await response.text()).matchAll(/(?:href="|src="| from ['"](?=\.))(.*?)["']/g)) {
+    for (const [, path = ''] of (await response.text()).matchAll(/(?:href="|src="| from ['"](?=\.))([\w./-]+)["']/g)) {
       urls.add(new URL(path, url).href);
     }
   }
