@@ -454,4 +454,5 @@ test('no output shows a secret of any input', { timeout: 400_000 }, async ({ ten
   expect(DEPLOYED.filter((name) => !shows(renders.get('a stored render') ?? '', C[name]))).toEqual([]);
   const credentials = Object.fromEntries(CREDENTIALS.map((name) => [name, C[name]]));
   expect(leaksIn(renders, { ...credentials, token, registry: REGISTRY_LOGIN.password })).toEqual([]);
+  expect(leaksIn(renders, { otherNamespace: C.otherNamespace, otherCluster: C.otherCluster })).toEqual([]);
 });
