@@ -85,6 +85,7 @@ export interface Detail {
   /** Unhealthy objects come first. */
   objects: TreeNode[];
   drifted: Notice[];
+  deferred: Notice[];
   kept: Notice[];
   history: PastDeploy[];
   /** The newest Event comes first. */

@@ -45,6 +45,7 @@ export async function readDetail(reader: ClusterReader, target: App | Instance):
     dependsOn,
     objects,
     drifted: status.drifted ?? [],
+    deferred: status.deferred ?? [],
     kept: status.kept ?? [],
     history: app ? pastDeploysOf(app) : [],
     events,

@@ -42,11 +42,13 @@ export function appPage({ detail, gaps }: DetailUpdate, place: Place, historyVie
     const absent = empty(`There is no ${name} in the namespace ${namespace}.`);
     return [top(), gapList(gaps) || h('div.card.box', {}, absent)];
   }
-  const { summary, alerts, facts, descriptor, objects, drifted, kept, history, events, dependsOn, neededBy } = detail;
+  const { summary, alerts, facts, descriptor, objects, drifted, deferred, kept, history, events, dependsOn, neededBy } =
+    detail;
   const tree = objects.length > 0 ? treeView(objects, namespace) : empty('There are no objects.');
   const main = [
     card('Objects', summary.ready && `${summary.ready} healthy`, tree),
     noticeCard('Drifted', drifted, namespace),
+    noticeCard('Not deleted yet', deferred, namespace),
     noticeCard('Kept', kept, namespace),
     history.length > 0 && card('History', 'open a deploy for its diff', historyView.view(history, summary)),
     card('Events', 'newest first', eventList(events, namespace)),

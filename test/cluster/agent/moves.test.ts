@@ -5,7 +5,7 @@ import { toYaml } from '../../../src/api/yaml.ts';
 import { eventually } from '../../support/eventually.ts';
 import { Family } from '../../support/family.ts';
 import { annotated, claim, configMap, deployment, job, secret, withMetadata } from '../../support/manifests.ts';
-import { ask, pendingOn } from '../../support/steering.ts';
+import { ask, pendingOn, towlineIn } from '../../support/steering.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
 import type { TestApp } from '../../support/test-app.ts';
 import { writesOf } from '../../support/writes.ts';
@@ -141,6 +141,7 @@ test.concurrent('only the deletes wait for a sibling that cannot render, and sta
   const broken = /may have moved to the App \S+taker, which cannot be fetched or rendered/;
   await deferredOn(owner, { gone: broken, moving: broken });
   await owner.describes(/a delete waits: .*taker/);
+  expect((await towlineIn(tenant, 'status', 'owner')).stdout).toMatch(/Not deleted yet.*gone.*taker/s);
   expect(await tenant.present(configMap('added'), moving, gone)).toHaveLength(3);
 
   await family.push({ taker: [b, moving] });

@@ -10,7 +10,7 @@ const HEALTH_COLOURS = { Healthy: 'green', Progressing: 'yellow', Failed: 'red',
 
 /** All text from git or the cluster is indented, so that it cannot be mistaken for a heading. */
 export function statusText(detail: Detail, paint: Paint): string {
-  const { summary, alerts, facts, descriptor, dependsOn, objects, drifted, kept, events, gaps } = detail;
+  const { summary, alerts, facts, descriptor, dependsOn, objects, drifted, deferred, kept, events, gaps } = detail;
   const { namespace = '', state, ready } = summary;
   const table = (rows: Cell[][]): string[] => indented(new Columns(paint, '  ').lines(rows));
   const section = (title: string, rows: Cell[][]): string[] =>
@@ -38,6 +38,7 @@ export function statusText(detail: Detail, paint: Paint): string {
     section('Depends on', dependsOn.map(dependencyRow)),
     section(`Objects${ready ? ` (${ready} healthy)` : ''}`, treeRows(objects, namespace)),
     section('Drifted', drifted.map(noticeRow)),
+    section('Not deleted yet', deferred.map(noticeRow)),
     section('Kept', kept.map(noticeRow)),
     section('Events', events.toReversed().map(eventRow)),
     section('Not shown', gapRows),
