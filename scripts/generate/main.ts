@@ -5,9 +5,11 @@ import { toYaml } from '../../src/api/yaml.ts';
 import { packagePath } from '../../src/host/package.ts';
 import { appCrd, definitionCrd, predefinedCrd } from './crds.ts';
 import { fieldReference } from './field-reference.ts';
+import { otherToolsPage } from './other-tools.ts';
 
 const header = '# Written by `npm run generate` from the schemas in src/api.\n';
 for (const crd of [appCrd(), definitionCrd(), predefinedCrd()]) {
   writeFileSync(packagePath(`deploy/crds/${textAt(crd, 'spec', 'names', 'plural')}.yaml`), header + toYaml(crd));
 }
 writeFileSync(packagePath('docs/fields.md'), fieldReference());
+writeFileSync(packagePath('docs/other-tools.md'), otherToolsPage());

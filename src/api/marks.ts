@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { appKey, type AppName } from './app.ts';
 import { idOf, objectKey, type KubeObject, type ObjectId } from './object.ts';
+import { ARGO_HOOK, HELM_HOOK } from './other-tools/table.ts';
 
 export const FINALIZER = 'towline.dev/teardown';
 export const FIELD_MANAGER = 'towline';
@@ -54,8 +55,6 @@ export const ANNOTATION = {
   rollout: 'towline.dev/rollout',
 } as const;
 
-export const HELM_HOOK = 'helm.sh/hook';
-export const ARGO_HOOK = 'argocd.argoproj.io/hook';
 /** An object with one of these annotations is run instead of being deployed. */
 export const RUN_MARKS = [ANNOTATION.hook, ANNOTATION.plan, HELM_HOOK, ARGO_HOOK];
 
@@ -106,11 +105,6 @@ export function provenOwnerOf(object: KubeObject): string | undefined {
 
 export function annotationOf(object: Pick<KubeObject, 'metadata'>, name: string): string | undefined {
   return object.metadata.annotations?.[name];
-}
-
-/** Other tools take many of their marks as either a label or an annotation. */
-export function marksOf({ metadata: { labels, annotations } }: KubeObject): Record<string, string> {
-  return { ...labels, ...annotations };
 }
 
 export function fitLabel(name: string): string {

@@ -1,25 +1,15 @@
 import { textAt } from '../api/json.ts';
 import { ANNOTATION, annotationOf } from '../api/marks.ts';
 import { kindKeyOf, type KubeObject, type ObjectId } from '../api/object.ts';
+import { hasMarkMeaning, marksMeaning, namesMeaning } from '../api/other-tools/read.ts';
 
 export const NAMESPACE_KIND = 'Namespace';
 export const CRD_KIND = 'CustomResourceDefinition.apiextensions.k8s.io';
 
 const STORAGE_KINDS = new Set(['PersistentVolumeClaim', 'PersistentVolume']);
 
-/** Labels and annotations that say "keep this", Towline's own and those of other deployers. */
-export const KEEP_MARKS: Readonly<Record<string, RegExp>> = {
-  // Anything but "true", so that a typing error keeps the object.
-  [ANNOTATION.prune]: /^(?!true$)/,
-  'helm.sh/resource-policy': /^\s*keep\s*$/i,
-  'kustomize.toolkit.fluxcd.io/prune': /^disabled$/i,
-  'kustomize.toolkit.fluxcd.io/reconcile': /^disabled$/i,
-  'argocd.argoproj.io/sync-options': /(^|,)\s*(Prune|Delete)=(false|confirm)\s*(,|$)/i,
-  'kapp.k14s.io/delete-strategy': /^orphan$/,
-  // kapp's exists and noop say that the object is made elsewhere, whatever their value.
-  'kapp.k14s.io/exists': /^/,
-  'kapp.k14s.io/noop': /^/,
-};
+/** The names of the labels and annotations that can say "keep this", Towline's own and those of other deployers. */
+export const KEEP_MARK_NAMES: readonly string[] = [ANNOTATION.prune, ...namesMeaning('keep')];
 
 export type Protection =
   | { verdict: 'none' }
@@ -27,12 +17,12 @@ export type Protection =
   /** A Namespace or CRD takes its contents along, so it may be deleted only when it is empty. */
   | { verdict: 'unlessEmpty' };
 
-export function keepMarkOn({ metadata: { labels = {}, annotations = {} } }: KubeObject): Protection | undefined {
-  for (const [name, pattern] of Object.entries(KEEP_MARKS)) {
-    const value = [annotations[name], labels[name]].find((text) => text !== undefined && pattern.test(text));
-    if (value !== undefined) return { verdict: 'keep', why: `it is marked ${name}: "${value}"` };
-  }
-  return undefined;
+export function keepMarkOn(object: KubeObject): Protection | undefined {
+  const { labels, annotations } = object.metadata;
+  // Anything but "true", so that a typing error keeps the object.
+  const own = [annotations?.[ANNOTATION.prune], labels?.[ANNOTATION.prune]].find((text = 'true') => text !== 'true');
+  const [mark] = own === undefined ? marksMeaning(object, 'keep') : [{ name: ANNOTATION.prune, value: own }];
+  return mark && { verdict: 'keep', why: `it is marked ${mark.name}: "${mark.value}"` };
 }
 
 export function protectionOf(object: KubeObject): Protection {
@@ -70,7 +60,8 @@ export function isImmutableFieldError(message: string): boolean {
 
 /** Why an object whose immutable field changed may not be recreated, or undefined if it may. */
 export function replaceObstacle(manifest: KubeObject, live: KubeObject): string | undefined {
-  if (annotationOf(manifest, ANNOTATION.replace) !== 'true') {
+  const own = annotationOf(manifest, ANNOTATION.replace);
+  if (own === undefined ? !hasMarkMeaning(manifest, 'replace') : own !== 'true') {
     return `To recreate it, annotate it with ${ANNOTATION.replace}: "true".`;
   }
   const protection = keepMarkOn(live) ?? protectionOf(manifest);

@@ -1,26 +1,21 @@
 import { Failure } from '../../api/failure.ts';
 import { numberAt, textAt } from '../../api/json.ts';
-import { ANNOTATION, annotationOf, ARGO_HOOK, HELM_HOOK, PLAN_NAME, RUN_MARKS } from '../../api/marks.ts';
+import { ANNOTATION, annotationOf, PLAN_NAME, RUN_MARKS } from '../../api/marks.ts';
 import { describeObject, idOf, kindKeyOf, type KubeObject, type RenderedObject } from '../../api/object.ts';
+import { foreignHookOf } from '../../api/other-tools/hooks.ts';
+import { hasMarkMeaning, marksMeaning, wordsIn } from '../../api/other-tools/read.ts';
+import { HELM_HOOK, HOOK_EVENTS } from '../../api/other-tools/table.ts';
 import { compareText } from '../../api/wording.ts';
 import { withValueAt } from '../fields/path.ts';
 import { applyOrder } from '../plan/order.ts';
 
-const HOOK_EVENTS = ['pre-install', 'post-install', 'pre-upgrade', 'post-upgrade', 'pre-delete', 'post-delete'];
-const ARGO_EVENTS: Readonly<Record<string, readonly string[]>> = {
-  PreSync: ['pre-install', 'pre-upgrade'],
-  PostSync: ['post-install', 'post-upgrade'],
-  SyncFail: ['failure'],
-  PreDelete: ['pre-delete'],
-  PostDelete: ['post-delete'],
-};
 /** The kinds of hooks that take time to finish. */
 export const RUNNABLE_KINDS = ['Job.batch', 'Pod'];
 /** A Job must still be there when the agent next looks, or its result is unknown. */
 const MIN_TTL_SECONDS = 3600;
 
 function wordsOf(object: KubeObject, mark: string): string[] {
-  return (annotationOf(object, mark) ?? '').split(/[\s,]+/).filter(Boolean);
+  return wordsIn(annotationOf(object, mark));
 }
 
 export function planRunName(plan: string): string {
@@ -32,11 +27,11 @@ export function planNameOf(request: string): string {
   return request.split('/')[0] ?? '';
 }
 
-/** The hook events and plans that run an object: none for Argo CD's `Skip`, and undefined if the object is deployed. */
+/** The hook events and plans that run an object: none for a hook that never runs, and undefined if it is no hook. */
 export function runsOf({ manifest, origin }: RenderedObject): string[] | undefined {
   const [own, plans] = [wordsOf(manifest, ANNOTATION.hook), wordsOf(manifest, ANNOTATION.plan)];
-  const [helm, argo] = [wordsOf(manifest, HELM_HOOK), wordsOf(manifest, ARGO_HOOK)];
-  const wrong = own.find((word) => !HOOK_EVENTS.includes(word)) ?? plans.find((word) => !PLAN_NAME.test(word));
+  const wrong =
+    own.find((word) => !HOOK_EVENTS.some((event) => event === word)) ?? plans.find((word) => !PLAN_NAME.test(word));
   if (wrong !== undefined) {
     const hint = `A hook is one of ${HOOK_EVENTS.join(', ')}. A plan's name has lower-case letters, digits and dashes.`;
     const where = `${describeObject(idOf(manifest))} (${origin})`;
@@ -50,11 +45,10 @@ export function runsOf({ manifest, origin }: RenderedObject): string[] | undefin
     });
   }
   if (own.length + plans.length > 0) return [...new Set([...own, ...plans.map(planRunName)])];
-  // Helm 2's crd-install only asked for the order that CRDs have anyway.
-  const helmEvents = helm.map((word) => word.toLowerCase()).filter((word) => word !== 'crd-install');
-  if (helmEvents.length > 0) return HOOK_EVENTS.filter((event) => helmEvents.includes(event));
-  if (argo.length === 0 || argo.includes('Sync')) return undefined;
-  return [...new Set(argo.flatMap((word) => (Object.hasOwn(ARGO_EVENTS, word) ? (ARGO_EVENTS[word] ?? []) : [])))];
+  const meanings = foreignHookOf(manifest)?.meanings;
+  if (meanings === undefined || meanings.includes('sync hook')) return undefined;
+  const events = HOOK_EVENTS.filter((event) => meanings.includes(event));
+  return meanings.includes('on failure') ? [...events, 'failure'] : events;
 }
 
 export function hasHookMark(object: KubeObject): boolean {
@@ -62,12 +56,17 @@ export function hasHookMark(object: KubeObject): boolean {
 }
 
 export function isHelmHook(object: KubeObject): boolean {
-  return wordsOf(object, HELM_HOOK).some((word) => HOOK_EVENTS.includes(word.toLowerCase()));
+  return HOOK_EVENTS.some((event) => marksMeaning(object, event).some(({ tool }) => tool === 'Helm'));
 }
 
 /** Argo CD's Sync hook is deployed among the other objects, in its wave. */
 export function isSyncHook(object: KubeObject): boolean {
-  return wordsOf(object, ARGO_HOOK).includes('Sync');
+  return hasMarkMeaning(object, 'sync hook');
+}
+
+/** Such a Sync hook may have run as Helm's hook, and been deleted. Once its deploy has succeeded, it is not written. */
+export function isHookOfBothTools(object: KubeObject): boolean {
+  return runsToCompletion(object) && isSyncHook(object) && isHelmHook(object);
 }
 
 export function runsToCompletion(object: KubeObject): boolean {
@@ -105,8 +104,7 @@ export function ttlOf(manifest: KubeObject): number | undefined {
 }
 
 export function hasDeletePolicy(result: 'succeeded' | 'failed', manifest: KubeObject): boolean {
-  const policies = [HELM_HOOK, ARGO_HOOK].flatMap((mark) => wordsOf(manifest, `${mark}-delete-policy`));
-  return policies.some((policy) => policy.toLowerCase().replace('-', '') === `hook${result}`);
+  return hasMarkMeaning(manifest, result === 'failed' ? 'delete on failure' : 'delete on success');
 }
 
 /** Whether a failed hook stays until someone deletes it, which starts another attempt. */
@@ -117,21 +115,12 @@ export function staysAfterFailure(manifest: KubeObject): boolean {
 /** Groups of objects. Each must have finished before the next starts. */
 export function runOrder<T extends { manifest: KubeObject }>(items: readonly T[]): T[][] {
   const byName = (a: T, b: T): number => compareText(a.manifest.metadata.name, b.manifest.metadata.name);
-  const weighted = items.toSorted(byName).map((item) => ({ item, manifest: withWeightAsWave(item.manifest) }));
-  return applyOrder(weighted).flatMap((wave) => {
-    const tiers = wave.map((tier) => tier.map(({ item }) => item));
-    if (!tiers.flat().some(({ manifest }) => isHelmHook(manifest))) return tiers;
+  return applyOrder(items.toSorted(byName)).flatMap((tiers) => {
+    if (!tiers.flat().some(({ manifest }) => foreignHookOf(manifest)?.name === HELM_HOOK)) return tiers;
     // Helm runs the hooks of one weight one at a time, by name and only then by kind.
     return tiers
       .flat()
       .sort(byName)
       .map((item) => [item]);
   });
-}
-
-/** Helm takes a weight that is no number as 0. */
-function withWeightAsWave(manifest: KubeObject): KubeObject {
-  const [weight = ''] = wordsOf(manifest, `${HELM_HOOK}-weight`);
-  const usable = /^[-+]?\d{1,9}$/.test(weight) && annotationOf(manifest, ANNOTATION.wave) === undefined;
-  return usable ? withAnnotation(manifest, ANNOTATION.wave, weight) : manifest;
 }

@@ -1,12 +1,12 @@
-import { ANNOTATION, identityOf, marksOf, ownerLabels } from '../../api/marks.ts';
+import { ANNOTATION, identityOf, ownerLabels } from '../../api/marks.ts';
 import { idOf, kindKeyOf, objectKey, type KubeObject, type ObjectId, type RenderedObject } from '../../api/object.ts';
+import { markThatLeavesOut } from '../../api/other-tools/hooks.ts';
+import { hasMarkMeaning } from '../../api/other-tools/read.ts';
 import { parsePointer, type Path } from '../fields/path.ts';
 import { REPLICAS } from '../fields/unmanaged.ts';
 import { manifestDigestOf } from './digest.ts';
 import { normalise } from './normalise.ts';
 import { namespaceFor, type Placement } from './placement.ts';
-
-const FLUX_APPLY = 'kustomize.toolkit.fluxcd.io/ssa';
 
 /** A rendered object in its namespace and with its marks: what the cluster should hold. */
 export interface Desired extends RenderedObject {
@@ -16,8 +16,8 @@ export interface Desired extends RenderedObject {
   digest: string;
   /** The fields that are set at creation, and then left to others. */
   ignored: Path[];
-  /** The object is made elsewhere, and the deploy either waits for it or does not. */
-  external?: 'awaited' | 'ignored';
+  /** The object is never applied. The deploy waits for it, only lists it, or leaves it out of the list too. */
+  external?: 'awaited' | 'ignored' | 'leftOut';
 }
 
 /** `autoscaled` holds the keys of the objects that an autoscaler in the same render targets. */
@@ -37,7 +37,7 @@ export function desiredOf(
   if (autoscaled.has(key)) ignored.push(REPLICAS);
   const digest = manifestDigestOf(plain, ignored);
   // Write-once fields count for the digest, so that an expired Job runs again when they change.
-  if (/^ifnotpresent$/i.test(marksOf(plain)[FLUX_APPLY] ?? '')) ignored.push(...contentPathsOf(plain));
+  if (hasMarkMeaning(plain, 'write once')) ignored.push(...contentPathsOf(plain));
   const { labels, annotations } = plain.metadata;
   const metadata = {
     ...plain.metadata,
@@ -70,10 +70,7 @@ function contentPathsOf({ apiVersion: _version, kind: _kind, metadata: _metadata
 }
 
 function externalMarkOf(object: KubeObject): Desired['external'] {
-  const marks = marksOf(object);
-  if ('kapp.k14s.io/exists' in marks) return 'awaited';
-  const flux = [marks['kustomize.toolkit.fluxcd.io/reconcile'], marks[FLUX_APPLY]];
-  return 'kapp.k14s.io/noop' in marks || flux.some((value) => /^(disabled|ignore)$/i.test(value ?? ''))
-    ? 'ignored'
-    : undefined;
+  if (markThatLeavesOut(object) !== undefined) return 'leftOut';
+  if (hasMarkMeaning(object, 'wait for it')) return 'awaited';
+  return hasMarkMeaning(object, 'never write') ? 'ignored' : undefined;
 }

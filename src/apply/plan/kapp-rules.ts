@@ -1,10 +1,9 @@
 import type { KubeObject } from '../../api/object.ts';
+import { marksMeaning } from '../../api/other-tools/read.ts';
 
 export const MAX_KAPP_DEPTH = 64;
 /** A power of two, so that sums are exact. */
 const STEP = 1 / (2 * MAX_KAPP_DEPTH);
-const GROUP_MARK = /^kapp\.k14s\.io\/change-group(\.|$)/;
-const RULE_MARK = /^kapp\.k14s\.io\/change-rule(\.|$)/;
 const RULES = {
   upsert: { pattern: /^upsert (after|before) upserting (\S+)$/, higher: 'after' },
   delete: { pattern: /^delete (after|before) deleting (\S+)$/, higher: 'before' },
@@ -31,10 +30,10 @@ export function kappRanks(
 ): Ranking {
   const edges: [from: Node, to: Node, length: number][] = [];
   for (const object of objects) {
-    for (const group of marksOf(object, GROUP_MARK)) {
+    for (const { value: group } of marksMeaning(object, 'change group')) {
       edges.push([`start ${group}`, object, 0], [object, `end ${group}`, STEP]);
     }
-    for (const rule of marksOf(object, RULE_MARK)) {
+    for (const { value: rule } of marksMeaning(object, 'change rule')) {
       const [, timing, group] = RULES[action].pattern.exec(rule.trim()) ?? [];
       if (timing === RULES[action].higher) edges.push([`end ${group}`, object, 0]);
       else if (timing !== undefined) edges.push([object, `start ${group}`, STEP]);
@@ -52,10 +51,4 @@ export function kappRanks(
     }
   }
   return { ranks };
-}
-
-function marksOf(object: KubeObject, name: RegExp): string[] {
-  return Object.entries(object.metadata.annotations ?? {}).flatMap(([key, value]) =>
-    name.test(key) && typeof value === 'string' ? [value] : [],
-  );
 }

@@ -1,7 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { Failure } from '../../api/failure.ts';
 import { listAt, textAt, valueAt } from '../../api/json.ts';
 import { describeObject, idOf, kindKeyOf, objectKey, type KubeObject, type RenderedObject } from '../../api/object.ts';
+import { foreignHookOf, markThatLeavesOut } from '../../api/other-tools/hooks.ts';
+import { ARGO_HOOK } from '../../api/other-tools/table.ts';
 import type { ApiResources, Discovery, ServedResource } from '../../kube/discovery.ts';
 import { stampedForChange } from '../hooks/change.ts';
 import { runOrder, runsOf, runsToCompletion } from '../hooks/marks.ts';
@@ -44,7 +47,7 @@ export interface ApplyPlan {
   waves: PlannedObject[][][];
   /** The hooks of each event and the steps of each plan, in groups that run one after another. */
   runs: ReadonlyMap<string, PlannedObject[][]>;
-  /** The objects that are neither deployed nor pruned: hooks, the steps of plans, and the Jobs of a rollback. */
+  /** The objects that are neither deployed nor pruned: hooks, known or not, the steps of plans, and the Jobs of a rollback. */
   notDeployed: ReadonlyMap<string, PlannedObject>;
   /** The cluster did not serve some kind, so the plan is made again for each attempt. */
   hasUnknownKinds: boolean;
@@ -59,7 +62,12 @@ export async function planFor(input: PlanInput, discovery: Discovery, refreshDis
   const { objects: rendered, placement, change, isRollback } = input;
   const { options } = placement;
   const runNames = rendered.map(runsOf);
-  if (!options.allowEmpty && !runNames.includes(undefined)) throw emptyRender(rendered.length);
+  // An object that is skipped is still in the source, but a file that configures a tool is no sign of one.
+  const counts = ({ manifest }: RenderedObject, index: number): boolean => {
+    const mark = markThatLeavesOut(manifest);
+    return mark === undefined ? runNames[index] === undefined : mark === ARGO_HOOK;
+  };
+  if (!options.allowEmpty && !rendered.some(counts)) throw emptyRender(runNames.some(Boolean));
   const definitions = new Map(rendered.flatMap(({ manifest }) => definitionsIn(manifest)));
   const resourceIn = (apis: ApiResources, { apiVersion, kind }: KubeObject): ServedResource | undefined =>
     definitions.get(`${apiVersion} ${kind}`)?.resource ?? apis.find(apiVersion, kind);
@@ -71,6 +79,7 @@ export async function planFor(input: PlanInput, discovery: Discovery, refreshDis
   const targeting = targetingKinds(rendered, placement);
   const objects = new Map<string, PlannedObject>();
   const notDeployed = new Map<string, PlannedObject>();
+  const unused: PlannedObject[] = [];
   const runs = new Map<string, Map<string, PlannedObject>>();
   for (const [index, object] of rendered.entries()) {
     const manifest = change === undefined ? object.manifest : stampedForChange(object.manifest, change);
@@ -89,9 +98,11 @@ export async function planFor(input: PlanInput, discovery: Discovery, refreshDis
       definedBy,
       targetedBy: targeting.get(desired.key),
     };
-    const names = runNames[index];
+    const names = planned.external === 'leftOut' ? [] : runNames[index];
+    const hasUnknownEvent = names?.length === 0 && foreignHookOf(manifest)?.unknown !== undefined;
+    if (planned.external === 'leftOut' || hasUnknownEvent) unused.push(planned);
     // An old migration must not meet newer data, so a rollback leaves Jobs as they are.
-    if (isRollback && runsToCompletion(manifest)) notDeployed.set(planned.key, planned);
+    else if (isRollback && runsToCompletion(manifest)) notDeployed.set(planned.key, planned);
     else if (names === undefined) add(objects, planned);
     for (const name of names ?? []) {
       runs.set(name, add(runs.get(name) ?? new Map<string, PlannedObject>(), planned));
@@ -99,19 +110,27 @@ export async function planFor(input: PlanInput, discovery: Discovery, refreshDis
     }
     if ((index + 1) % OBJECTS_PER_EVENT_LOOP_TURN === 0) await setImmediate();
   }
+  const hasUnknownKinds = [...objects.values(), ...notDeployed.values()].some(({ resource }) => resource === undefined);
+  // None of these is pruned. One that is left out is visited to be released, if the cluster serves its kind.
+  for (const planned of unused) {
+    if (objects.has(planned.key) || notDeployed.has(planned.key)) continue;
+    (planned.external === 'leftOut' && planned.resource ? objects : notDeployed).set(planned.key, planned);
+  }
   return {
     objects,
     waves: applyOrder([...objects.values()]),
     runs: new Map([...runs].map(([name, run]) => [name, runOrder([...run.values()])])),
     notDeployed,
-    hasUnknownKinds: [...objects.values(), ...notDeployed.values()].some(({ resource }) => resource === undefined),
+    hasUnknownKinds,
   };
 }
 
+/** Identical objects are one. */
 function add(objects: Map<string, PlannedObject>, planned: PlannedObject): Map<string, PlannedObject> {
   const twin = objects.get(planned.key);
-  if (twin !== undefined) throw duplicate(twin, planned);
-  return objects.set(planned.key, planned);
+  if (twin === undefined) return objects.set(planned.key, planned);
+  if (isDeepStrictEqual(twin.manifest, planned.manifest)) return objects;
+  throw duplicate(twin, planned);
 }
 
 /** The kinds that a CRD serves, by `apiVersion kind`. */
@@ -134,11 +153,11 @@ function definitionsIn(crd: KubeObject): [string, Definition][] {
     });
 }
 
-function emptyRender(hooks: number): Failure {
+function emptyRender(hasHooks: boolean): Failure {
   return new Failure({
     stage: 'render',
     reason: 'EmptyRender',
-    cause: `the source holds no objects${hooks > 0 ? ' but hooks and plans' : ''}`,
+    cause: `the source holds no objects${hasHooks ? ' but hooks and plans' : ''}`,
     hint: 'Check subPath. If everything is meant to go, set deploy[0].apply.allowEmpty to true.',
     terminal: true,
   });
@@ -150,7 +169,7 @@ function duplicate(first: Desired, second: Desired): Failure {
     reason: 'DuplicateObject',
     where: second.origin,
     cause: `${describeObject(second.id)} is also in ${first.origin}`,
-    hint: 'Remove or rename one of them.',
+    hint: 'The two differ. Remove or rename one of them.',
     terminal: true,
   });
 }

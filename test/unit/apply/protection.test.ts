@@ -39,7 +39,8 @@ test.each([
 ])('%s: "%s" keeps an object, as an annotation or as a label', (name, value) => {
   const kept = { verdict: 'keep', why: `it is marked ${name}: "${value}"` };
   expect(protectionOf(object('ConfigMap', { annotations: { [name]: value } }))).toEqual(kept);
-  expect(protectionOf(object('ConfigMap', { labels: { [name]: value } }))).toEqual(kept);
+  // No label can hold an equals sign.
+  if (!value.includes('=')) expect(protectionOf(object('ConfigMap', { labels: { [name]: value } }))).toEqual(kept);
 });
 
 test('a custom kind that is called Namespace is no container', () => {
