@@ -1,6 +1,6 @@
 import { ANNOTATION, FIELD_MANAGER, INSTALL_FIELD_MANAGER } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject, type ManagedFieldsEntry } from '../../api/object.ts';
-import { KEEP_MARKS } from '../protection.ts';
+import { KEEP_MARK_NAMES } from '../protection.ts';
 import { assignedPathsOf } from './assigned.ts';
 import { absentFrom, holding, isOwnEntry, leavesOf, partition, unionOf } from './field-set.ts';
 import { isWithin, overlaps, type Path } from './path.ts';
@@ -19,7 +19,7 @@ const TOLERATED: readonly Path[] = [
   // A restore with kubectl sets this.
   ['metadata', 'annotations', ANNOTATION.shared],
   ['spec', 'template', 'metadata', 'annotations', 'kubectl.kubernetes.io/restartedAt'],
-  ...Object.keys(KEEP_MARKS).flatMap((mark) => [
+  ...KEEP_MARK_NAMES.flatMap((mark) => [
     ['metadata', 'annotations', mark],
     ['metadata', 'labels', mark],
   ]),

@@ -13,7 +13,7 @@ export interface ObjectResult {
   failure?: FailureDetails;
   /** Drift that was left in place. */
   drift?: string;
-  /** Another App took the object over. */
+  /** The object is not the App's: another App took it over, or its manifest leaves it out. */
   yielded?: boolean;
   /** When to read it again although the object has not changed. */
   recheckAt?: number;

@@ -7,12 +7,13 @@ import type { Path } from '../fields/path.ts';
 import { checkHealth } from '../health/check.ts';
 import { describeTerminating } from '../health/health.ts';
 import { HEALTHY, progressing } from '../health/verdict.ts';
+import { isHookOfBothTools } from '../hooks/marks.ts';
 import type { ObjectResult } from '../live/tracked.ts';
 import { hasOwnerLabels } from '../removal/leftovers.ts';
 import { claimFor } from '../siblings.ts';
 import { handleDrift, findDrift, tolerateWhatRemains, type LeftDrift } from './drift.ts';
 import { findExpiredJob, noteExpiringJob } from './expiring-job.ts';
-import { findExternal } from './external.ts';
+import { findExternal, passOver } from './external.ts';
 import { hasLostName, randomFieldsToKeep } from './rebuilt.ts';
 import type { ObjectTask } from './task.ts';
 import { unmanagedFieldsOf } from './unmanaged.ts';
@@ -40,6 +41,7 @@ export function converge(task: ObjectTask): Promise<ObjectResult> {
   };
   return retry(policy, async (attempt) => {
     if (planned.external !== undefined) return findExternal(task);
+    if (task.deploy.phase === 'Deployed' && isHookOfBothTools(planned.manifest)) return passOver(task);
     const created = attempt === 1 && isProbablyNew(task) ? await ignoreCodes([409], create(task)) : undefined;
     if (created !== undefined) return afterWrite(task, created, []);
     const live = await context.client.get(resource, planned.manifest.metadata);

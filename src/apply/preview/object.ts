@@ -1,9 +1,10 @@
-import { ANNOTATION, annotationOf, ownerKey, provenOwnerOf } from '../../api/marks.ts';
+import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { ownershipFailure } from '../failures.ts';
 import { applyManifest } from '../object/apply.ts';
 import { findDrift } from '../object/drift.ts';
 import { findExpiredJob } from '../object/expiring-job.ts';
+import { mustRelease } from '../object/external.ts';
 import type { Target } from '../object/task.ts';
 import { unmanagedFieldsOf } from '../object/unmanaged.ts';
 import { checkAsNew, type Existing, type Ownership } from '../object/write.ts';
@@ -58,7 +59,7 @@ export async function checkHook(target: PreviewTarget): Promise<string | undefin
 }
 
 function previewExternal({ context, planned, live }: PreviewTarget): Outcome {
-  if (live !== undefined && provenOwnerOf(live) === ownerKey(context.owner)) {
+  if (live !== undefined && mustRelease(context.owner, planned, live)) {
     return { action: 'keep', note: 'released from the App, because its manifest says that it is made elsewhere' };
   }
   const isAwaited = live === undefined && planned.external === 'awaited';

@@ -104,7 +104,7 @@ export class Preview {
     const served = apis.find(manifest.apiVersion, manifest.kind) ?? apis.versionsOf(id)[0];
     return retry(ON_CONFLICT, async () => {
       const read = served && context.client.get(served, manifest.metadata);
-      const live = read && (await ignoreCodes(planned.external === 'ignored' ? [403] : [], read));
+      const live = read && (await ignoreCodes(planned.external && planned.external !== 'awaited' ? [403] : [], read));
       if (live !== undefined) this.found.set(planned, live);
       return predict({ context, planned, resource, live, prerequisites, tracked: new TrackedObject(planned.key) });
     });

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { markThatLeavesOut } from '../../../api/other-tools/hooks.ts';
 import { maskedObject } from '../../../apply/diff/mask.ts';
 import { MASK, redactor, secretValuesOf } from '../../../apply/redact.ts';
 import { describeVarying } from '../../../render/differences.ts';
@@ -43,9 +44,9 @@ export async function runRender(dir: string | undefined, flags: RenderFlags): Pr
       redactName: redact,
       maskFor: (): string => MASK,
     };
-    const manifests = rendered.objects.map(({ manifest }) =>
-      flags.redact ? maskedObject(manifest, masking) : manifest,
-    );
+    const manifests = rendered.objects
+      .filter(({ manifest }) => markThatLeavesOut(manifest) === undefined)
+      .map(({ manifest }) => (flags.redact ? maskedObject(manifest, masking) : manifest));
     if (outputDir === undefined) process.stdout.write(formatObjects(manifests, flags.output));
     else await writeObjects(outputDir, manifests, flags.output);
   });
