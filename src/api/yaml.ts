@@ -1,7 +1,8 @@
 import { dump, loadAll, YAMLException, type LoadOptions, type Schema } from 'js-yaml';
 import { Failure, type Stage } from './failure.ts';
 import { expand, MAX_DEPTH, type Expansion } from './yaml/expand.ts';
-import { problemOf, YamlProblem } from './yaml/problem.ts';
+import { lookalikeBefore, lookalikeReadAsText } from './yaml/lookalikes.ts';
+import { conflictIn, problemOf, YamlProblem } from './yaml/problem.ts';
 import { KUBECTL_SCHEMA, WRITING_SCHEMA } from './yaml/schema.ts';
 import { countNewlines, splitDocuments } from './yaml/split.ts';
 
@@ -24,13 +25,20 @@ export interface YamlOptions {
   schema?: Schema;
   /** How much longer than the text `schema` may make the data. */
   extraLength?: number;
-  /** Accept a repeated key, as kubectl does. A repeated `kind` is still refused: a `---` is missing. */
+  /** Accept a repeated key, as Helm does. Two objects that lack a `---` between them are still refused. */
   laterKeyWins?: boolean;
+  /** Whether the caller will use a document. One that it will not use may have anything in its keys. Default: all. */
+  isUsed?: (value: unknown) => boolean;
 }
 
 /** Reads YAML or JSON as kubectl does, but refuses a repeated key. Empty documents are dropped. */
 export function parseYamlDocuments(text: string, file: string, options: YamlOptions = {}): YamlDocument[] {
-  const { stage = 'render', schema = KUBECTL_SCHEMA, locate = (line) => `${file}:${line}` } = options;
+  const {
+    stage = 'render',
+    schema = KUBECTL_SCHEMA,
+    locate = (line) => `${file}:${line}`,
+    isUsed = () => true,
+  } = options;
   if (text.length > MAX_YAML_LENGTH) {
     const cause = `is larger than ${MAX_YAML_LENGTH / MIB} MiB`;
     throw new Failure({ stage, reason: 'TooLarge', where: file, cause, hint: 'Split it.', terminal: true });
@@ -38,18 +46,22 @@ export function parseYamlDocuments(text: string, file: string, options: YamlOpti
   const documents: YamlDocument[] = [];
   let budget = text.length + MAX_ALIAS_GROWTH + (options.extraLength ?? 0);
   for (const chunk of splitDocuments(text)) {
-    const start = chunk.text.search(/(?<=^|\n)[ \t]*[^\s#]/);
+    const start = chunk.text.search(/(?<=^|[\n\r])[^\S\n\r]*[^\s#]/);
     if (start === -1) continue;
     const line = chunk.line + countNewlines(chunk.text.slice(0, start));
-    const json = options.laterKeyWins === true && (chunk.text.match(/^kind:/gm)?.length ?? 0) < 2;
+    const json = options.laterKeyWins === true && !holdsTwoObjects(chunk.text);
     const parsing = { schema, json, maxDepth: MAX_DEPTH, maxTotalMergeKeys: MAX_MERGED_KEYS };
     const expansion: Expansion = { budget, lineOf: (matches) => firstLineOf(chunk.text, parsing, matches) };
     try {
-      for (const value of loadAll(chunk.text, null, parsing)) {
-        if (value !== null && value !== undefined) documents.push({ value: expand(value, expansion), line });
-      }
+      const values = loadAll(chunk.text, null, parsing).filter((value) => value !== null && value !== undefined);
+      const lookalike = values.some(isUsed) ? lookalikeReadAsText(chunk.text, parsing) : undefined;
+      if (lookalike !== undefined) throw lookalike;
+      for (const value of values) documents.push({ value: expand(value, expansion), line });
     } catch (error) {
-      const problem = error instanceof YAMLException ? problemOf(error) : error;
+      const problem =
+        error instanceof YAMLException
+          ? (conflictIn(chunk.text) ?? lookalikeBefore(chunk.text, error.mark.line) ?? problemOf(error))
+          : error;
       if (!(problem instanceof YamlProblem)) throw error;
       const lastLine = countNewlines(chunk.text.trimEnd());
       const where = locate(problem.line === undefined ? line : chunk.line + Math.min(problem.line, lastLine));
@@ -59,6 +71,10 @@ export function parseYamlDocuments(text: string, file: string, options: YamlOpti
     budget = expansion.budget;
   }
   return documents;
+}
+
+function holdsTwoObjects(text: string): boolean {
+  return [/^kind:/gm, /^metadata:/gm].every((field) => (text.match(field)?.length ?? 0) > 1);
 }
 
 function firstLineOf(text: string, parsing: LoadOptions, matches: (value: unknown) => boolean): number | undefined {

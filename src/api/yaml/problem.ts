@@ -1,4 +1,5 @@
 import type { YAMLException } from 'js-yaml';
+import { countNewlines } from './split.ts';
 
 /** What is wrong with a document, in words that repeat none of its text, which may be secret. */
 export class YamlProblem extends Error {
@@ -23,7 +24,7 @@ const REWORDINGS: readonly (readonly [RegExp, string, string])[] = [
   [
     /^end of the stream or a document/,
     'there is stray text at or before this line',
-    'Look for wrong indentation, a Markdown fence, a // comment or a non-breaking space.',
+    'Look for wrong indentation, a Markdown fence or a // comment.',
   ],
   [/^tab characters/, 'a tab is used for indentation', 'Indent with spaces.'],
   [/^null byte|non-printable|valid JSON character/, 'there is a control character', 'Save the file as UTF-8 text.'],
@@ -32,4 +33,11 @@ const REWORDINGS: readonly (readonly [RegExp, string, string])[] = [
 export function problemOf({ reason, mark }: YAMLException): YamlProblem {
   const [, message = reason, hint = CHECK_LAYOUT] = REWORDINGS.find(([pattern]) => pattern.test(reason)) ?? [];
   return new YamlProblem(message, hint, mark.line);
+}
+
+/** For a document that did not parse. */
+export function conflictIn(text: string): YamlProblem | undefined {
+  const at = text.search(/^(<{7}|>{7}) /m);
+  if (at === -1) return undefined;
+  return new YamlProblem('there is a merge conflict marker', 'Resolve the conflict.', countNewlines(text.slice(0, at)));
 }

@@ -1,4 +1,5 @@
 import { FAILSAFE_SCHEMA, Type } from 'js-yaml';
+import { hasLookalike } from './lookalikes.ts';
 
 // kubectl reads YAML 1.1 through go-yaml v2, whose numbers are Go's literals. js-yaml's own schemas are YAML 1.2.
 const NULL = /^(~|null|Null|NULL|)$/;
@@ -61,7 +62,10 @@ export const KUBECTL_SCHEMA = FAILSAFE_SCHEMA.extend({
   ],
 });
 
-/** Also quotes what kubectl would read as a string but other YAML readers would not. */
+/** Also quotes what kubectl would read as a string but other YAML readers would not, and what seems to begin with a space. */
 export const WRITING_SCHEMA = KUBECTL_SCHEMA.extend({
-  implicit: [scalar('timestamp', (text) => (/^(\d{4}-\d\d?-\d\d?([Tt ]|$)|=$)/.test(text) ? text : undefined))],
+  implicit: [
+    scalar('timestamp', (text) => (/^(\d{4}-\d\d?-\d\d?([Tt ]|$)|=$)/.test(text) ? text : undefined)),
+    scalar('lookalike', (text) => (hasLookalike(/^[\w./-]*:?.?/u.exec(text)?.[0] ?? '') ? text : undefined)),
+  ],
 });
