@@ -5,6 +5,7 @@ import type { References } from '../api/references.ts';
 import type { AppSpec } from '../api/spec/app.ts';
 import type { SourceSpec } from '../api/spec/sources.ts';
 import type { Difference } from './differences.ts';
+import type { Reading } from './manifests/reading.ts';
 import type { Layer } from './values/merge.ts';
 
 /** One served version of a CRD. */
@@ -54,6 +55,7 @@ export interface Rendered {
   objects: RenderedObject[];
   /** Files that might have been manifests but gave no object. */
   skippedFiles: string[];
+  reading?: Reading;
   /** The fields that depend on randomness or the clock. */
   varying: Difference[];
   /** Digests of what each varying field was made from, for `isSameRender`. Keep it as secret as the objects. */

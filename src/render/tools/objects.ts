@@ -1,5 +1,6 @@
 import type { StepContext } from '../engine.ts';
 import type { FileOutput } from '../manifests/output.ts';
+import { withoutTwins } from '../manifests/twins.ts';
 import type { Files, Invocation } from './tool-folder.ts';
 import type { Tool } from './tools.ts';
 
@@ -15,12 +16,12 @@ export function streamOf(documents: readonly string[]): string {
 }
 
 export function objectsAsStream(output: readonly FileOutput[]): string {
-  return streamOf(output.flatMap(({ objects = [] }) => objects.map(({ json }) => json)));
-}
-
-/** The skipped files of an output, which remain after a tool has consumed its objects. */
-export function skippedIn(output: readonly FileOutput[]): FileOutput[] {
-  return output.filter(({ objects }) => objects === undefined);
+  return streamOf(
+    withoutTwins(
+      output.flatMap(({ objects = [] }) => objects),
+      true,
+    ).map(({ json }) => json),
+  );
 }
 
 /** Runs a tool once, and parses the objects that it prints. */

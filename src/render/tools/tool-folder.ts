@@ -42,6 +42,8 @@ export interface Invocation {
   env?: Environment;
   /** Rewrites the paths in an error message. They are relative to the tool's folder. */
   rewritePaths?: (message: string) => string;
+  /** Gets what the tool wrote to standard error, if it succeeds. */
+  onLog?: (log: string) => void;
 }
 
 /** A private folder, and the tool that runs in it. */
@@ -89,7 +91,9 @@ export class ToolFolder extends Scratch {
     if (signal.aborted) kill();
     running.child.stdin?.end();
     try {
-      return new Uint8Array((await running).stdout);
+      const { stdout, stderr } = await running;
+      invocation.onLog?.(stderr.toString('utf8', 0, MAX_MESSAGE_LENGTH));
+      return new Uint8Array(stdout);
     } catch (error) {
       signal.throwIfAborted();
       throw await this.failureOf(error, invocation);
