@@ -56,7 +56,7 @@ function notFound(name: string): never {
 
 function fromYaml(text: string): unknown {
   try {
-    const [first, second] = parseYamlDocuments(text, '');
+    const [first, second] = parseYamlDocuments(text, '', { laterKeyWins: true });
     if (second === undefined) return first?.value;
   } catch (error) {
     throw error instanceof Failure ? new Error(`the text to parse is ${error.details.cause}`) : error;

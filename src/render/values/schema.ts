@@ -49,7 +49,7 @@ async function dialectOf(text: string): Promise<Dialect> {
 }
 
 function compile(text: string, path: string, dialect: Dialect, checker: Ajv): ValidateFunction {
-  const [document] = parseYamlDocuments(text, path, { stage: 'values' });
+  const [document] = parseYamlDocuments(text, path, { stage: 'values', laterKeyWins: true });
   try {
     if (!isMap(document?.value)) throw new Error('it must be one JSON object');
     const { $schema: _dialect, $async: _async, ...schema } = document.value;

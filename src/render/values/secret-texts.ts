@@ -42,7 +42,7 @@ export function secretTextsOf(data: ReadonlyMap<string, Uint8Array>): string[] {
 
 function documentsIn(text: string): unknown[] {
   try {
-    return parseYamlDocuments(text, '', { laterKeyWins: true }).flatMap(({ value }) =>
+    return parseYamlDocuments(text, '', { laterKeyWins: true, isUsed: () => false }).flatMap(({ value }) =>
       typeof value === 'object' ? [value] : [],
     );
   } catch (error) {
