@@ -1,15 +1,19 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join, relative, sep } from 'node:path';
+import { clip } from '../../api/clip.ts';
 import { listAt, textAt, valueAt } from '../../api/json.ts';
-import { HELM_HOOK } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
+import { meaningsOfWord } from '../../api/other-tools/read.ts';
+import { HELM_HOOK } from '../../api/other-tools/table.ts';
 import { MAX_OUTPUT_LENGTH, outputTooLarge } from '../limits.ts';
 import { byPath, type FileOutput } from '../manifests/output.ts';
 import { joinPath } from '../paths.ts';
 import type { CrdKind } from '../request.ts';
 import type { SourceFile } from '../source-file.ts';
 
-const TEST_EVENT = /^\s*test(-success|-failure)?\s*$/i;
+/** As helm 3 and helm 4 word it. */
+const DROPPED_HOOK = /skipping unknown hook(?:: |s" hookTypes=)(.*)/g;
+const MAX_HOOK_LENGTH = 100;
 
 /** Reads helm's `--output-dir`, which has one file for each template, in a folder that is named after the chart. */
 export async function readOutputDir(top: string, chartPath: string): Promise<SourceFile[]> {
@@ -26,13 +30,25 @@ export async function readOutputDir(top: string, chartPath: string): Promise<Sou
   return files.sort(byPath);
 }
 
+/** helm drops a document whose hook has an event that it does not know, and says so only in its log. */
+export function droppedHooksIn(log: string, chartPath: string): FileOutput[] {
+  const hooks = new Set(Array.from(log.matchAll(DROPPED_HOOK), ([, hook = '']) => hook.replace(/^"|"$/g, '')));
+  return [...hooks].map((hook) => ({
+    path: `${joinPath(chartPath, 'templates')} (a document with the unknown hook "${clip(hook, MAX_HOOK_LENGTH)}")`,
+    content: 'dropped',
+  }));
+}
+
 /** Drops the test hooks. helm's `--skip-tests` would also drop a hook that has other events too. */
 export function withoutTests(files: readonly FileOutput[]): FileOutput[] {
   const isTest = (json: string): boolean => {
     const events = json.includes(HELM_HOOK) && textAt(JSON.parse(json), 'metadata', 'annotations', HELM_HOOK);
-    return typeof events === 'string' && events.split(',').every((event) => TEST_EVENT.test(event));
+    return (
+      typeof events === 'string' &&
+      events.split(',').every((event) => meaningsOfWord(HELM_HOOK, event)?.includes('test'))
+    );
   };
-  return files.map(({ path, objects }) => ({ path, objects: objects?.filter(({ json }) => !isTest(json)) }));
+  return files.map((file) => ({ ...file, objects: file.objects?.filter(({ json }) => !isTest(json)) }));
 }
 
 /** Keeps one copy of a CRD that several charts bring. As under `helm install`, a parent's wins over a subchart's. */

@@ -6,9 +6,9 @@ import { retriable } from '../errors.ts';
 import type { FileOutput } from '../manifests/output.ts';
 import { displayPath, type Location, CHART_FILE, joinPath } from '../paths.ts';
 import type { ChartApis, RenderRequest } from '../request.ts';
-import type { Files, ToolFolder } from '../tools/tool-folder.ts';
+import type { Files, Invocation, ToolFolder } from '../tools/tool-folder.ts';
 import type { ChartFiles } from './archive.ts';
-import { readOutputDir } from './output.ts';
+import { droppedHooksIn, readOutputDir } from './output.ts';
 
 const TEMPLATE_IN_MESSAGE = /[\s(][\w.-]+\/((?:charts\/[\w.-]+\/)*templates\/[\w./-]+(?::\d+)?)/;
 
@@ -28,8 +28,10 @@ interface HelmRun {
 export async function helmTemplate(context: StepContext, run: HelmRun): Promise<FileOutput[]> {
   const chartPath = displayPath(run.folder);
   const files = asChartFolder(run.files).set('values.yaml', run.values);
+  const dropped: FileOutput[] = [];
+  const onLog = (log: string): void => void dropped.push(...droppedHooksIn(log, chartPath));
   const written = await context.tools.use('helm', files, context.request, async (tool) => {
-    await runTemplate(tool, run, context.request).catch((error: unknown) => {
+    await runTemplate(tool, run, context.request, onLog).catch((error: unknown) => {
       if (!(error instanceof Failure) || error.details.reason !== 'TemplateFailed') throw error;
       // The first template that helm's message names is the outermost one.
       const [, path] = TEMPLATE_IN_MESSAGE.exec(error.details.cause) ?? [];
@@ -37,14 +39,19 @@ export async function helmTemplate(context: StepContext, run: HelmRun): Promise<
     });
     return readOutputDir(tool.path('out'), chartPath);
   });
-  return context.workers.run('generated', { files: written, laterKeyWins: true }, context);
+  return [...(await context.workers.run('generated', { files: written, laterKeyWins: true }, context)), ...dropped];
 }
 
 /**
  * Renders `chart/` into `out/`. With `--output-dir` helm has no manifest to check against the cluster, so it can use
  * the cluster's capabilities and still render a kind whose CRD is yet to be applied.
  */
-async function runTemplate(tool: ToolFolder, run: HelmRun, request: RenderRequest): Promise<void> {
+async function runTemplate(
+  tool: ToolFolder,
+  run: HelmRun,
+  request: RenderRequest,
+  onLog: Invocation['onLog'],
+): Promise<void> {
   const { folder, release, apis } = run;
   const where = joinPath(displayPath(folder), CHART_FILE);
   const major = await majorOf(tool, where);
@@ -53,7 +60,7 @@ async function runTemplate(tool: ToolFolder, run: HelmRun, request: RenderReques
   const template = async (flags: readonly string[], rewritePaths?: (message: string) => string): Promise<void> => {
     const input = [`--namespace=${release.namespace}`, '--values=values.yaml', '--', release.name, './chart'];
     const args = ['template', '--output-dir=out/release', ...run.flags, ...flags, ...input];
-    await tool.run({ args, where, rewritePaths });
+    await tool.run({ args, where, rewritePaths, onLog });
   };
 
   const endpoint = await request.openCluster?.();

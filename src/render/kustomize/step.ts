@@ -1,11 +1,11 @@
 import { listAt, type JsonMap } from '../../api/json.ts';
 import type { KustomizeSpec, Overlay } from '../../api/spec/steps.ts';
 import type { Engine, StepContext } from '../engine.ts';
-import type { FileOutput } from '../manifests/output.ts';
+import { withoutObjects, type FileOutput } from '../manifests/output.ts';
 import { readPlainFiles, refuseOtherEngines } from '../manifests/step.ts';
 import { KUSTOMIZATION_FILES } from '../paths.ts';
 import { filesAt, stepFolder } from '../tools/inputs.ts';
-import { runTool, objectsAsStream, skippedIn } from '../tools/objects.ts';
+import { runTool, objectsAsStream } from '../tools/objects.ts';
 import { isDefaultsFile, valuesFilesOf } from '../values/layers.ts';
 import { BuildFolder } from './build-folder.ts';
 import { kustomizationFilesIn, readKustomization, type Kustomization } from './locate.ts';
@@ -52,7 +52,7 @@ async function build(
   });
   const { files, rewritePaths } = buildFolder;
   const args = ['build', `./${buildFolder.pathOf(folder)}`];
-  return [...skippedIn(input), ...(await runTool(context, 'kustomize', files, { args, where, rewritePaths }))];
+  return [...withoutObjects(input), ...(await runTool(context, 'kustomize', files, { args, where, rewritePaths }))];
 }
 
 async function plainFiles(context: StepContext, { path }: KustomizeSpec, field: string): Promise<FileOutput[]> {

@@ -12,6 +12,13 @@ export function looksLikeObject(value: unknown): boolean {
   return isMap(value) && OBJECT_FIELDS.some((sign) => sign in value);
 }
 
+/** Also true if characters that only look like spaces hide the object's fields. */
+export function isMeantAsObject(value: unknown): boolean {
+  return (
+    looksLikeObject(value) || (isMap(value) && Object.keys(value).some((key) => /^[^ -~]+ *apiVersion$/.test(key)))
+  );
+}
+
 /** The objects in one document: itself, or the items of a List. */
 export function objectsIn(value: unknown, where: string, within = ''): JsonMap[] {
   const refuse = (cause: string, hint: string): never => {
@@ -48,11 +55,9 @@ export function objectsIn(value: unknown, where: string, within = ''): JsonMap[]
   if ('generateName' in metadata && !('name' in metadata)) {
     const runs = RUN_MARKS.some((mark) => textAt(metadata, 'annotations', mark));
     if (!runs) refuse('metadata.name is missing', 'generateName would make a new object at each apply, so set a name.');
-    // Each run replaces the previous run's object, so a fixed name is enough.
-    metadata.name = `${requireText('metadata.generateName', metadata.generateName)}hook`;
-    delete metadata.generateName;
   }
-  requireText('metadata.name', metadata.name);
+  const nameField = 'name' in metadata || !('generateName' in metadata) ? 'name' : 'generateName';
+  requireText(`metadata.${nameField}`, metadata[nameField]);
   for (const field of ['namespace', 'labels', 'annotations']) if (metadata[field] === null) delete metadata[field];
   if (typeof (metadata.namespace ?? '') !== 'string') refuse('metadata.namespace is not a string', QUOTE_IT);
   for (const field of ['labels', 'annotations']) {
@@ -64,4 +69,11 @@ export function objectsIn(value: unknown, where: string, within = ''): JsonMap[]
     }
   }
   return [value];
+}
+
+/** Names a hook that has only `generateName`. Each run replaces the previous run's object, so a fixed name is enough. */
+export function generateName({ metadata }: JsonMap): boolean {
+  if (!isMap(metadata) || 'name' in metadata) return false;
+  metadata.name = `${String(metadata.generateName)}hook`;
+  return delete metadata.generateName;
 }

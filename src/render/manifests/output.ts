@@ -2,7 +2,8 @@ import { setImmediate } from 'node:timers/promises';
 import type { KubeObject } from '../../api/object.ts';
 import { MAX_OBJECT_LENGTH, MAX_OBJECTS, MAX_OUTPUT_LENGTH, MIB, outputTooLarge, tooLarge } from '../limits.ts';
 import type { Rendered } from '../request.ts';
-import { looksLikeObject, objectsIn } from './objects.ts';
+import { generateName, looksLikeObject, objectsIn } from './objects.ts';
+import { withoutTwins } from './twins.ts';
 
 const LENGTH_BETWEEN_PAUSES = 256 * 1024;
 
@@ -10,12 +11,15 @@ const LENGTH_BETWEEN_PAUSES = 256 * 1024;
 export interface PackedObject {
   json: string;
   origin: string;
+  isNameGenerated?: boolean;
 }
 
 export interface FileOutput {
   path: string;
   /** Undefined if the file was skipped. */
   objects?: PackedObject[];
+  /** What a file that is read as a manifest holds, unless it is empty. `dropped` is a document that a tool left out. */
+  content?: 'objects' | 'other' | 'dropped';
 }
 
 export interface LocatedDocument {
@@ -38,15 +42,12 @@ export class Output {
   }
 
   addDocuments(path: string, documents: readonly LocatedDocument[]): void {
-    if (!documents.some(({ value }) => looksLikeObject(value))) return this.add({ path });
-    this.addObjects(path, documents);
+    if (!documents.some(({ value }) => looksLikeObject(value))) return this.add({ path, content: 'other' });
+    this.add({ path, objects: documents.flatMap(packed), content: 'objects' });
   }
 
   addObjects(path: string, documents: readonly LocatedDocument[]): void {
-    const objects = documents.flatMap(({ value, origin }) =>
-      objectsIn(value, origin).map((object) => ({ json: JSON.stringify(object), origin })),
-    );
-    this.add({ path, objects });
+    this.add({ path, objects: documents.flatMap(packed) });
   }
 
   add(file: FileOutput): void {
@@ -64,13 +65,29 @@ export class Output {
   async unpack(): Promise<Rendered> {
     const rendered: Rendered = { objects: [], skippedFiles: [], varying: [] };
     let sincePause = 0;
-    for (const { json, origin } of this.files.flatMap(({ objects }) => objects ?? [])) {
+    for (const { json, origin } of withoutTwins(this.files.flatMap(({ objects }) => objects ?? []))) {
       rendered.objects.push({ manifest: JSON.parse(json) as KubeObject, origin });
       sincePause += json.length;
       if (sincePause > LENGTH_BETWEEN_PAUSES) sincePause = await setImmediate(0);
     }
     const skipped = new Set(this.files.map(({ path }) => path));
     for (const { path, objects } of this.files) if (objects !== undefined) skipped.delete(path);
-    return { ...rendered, skippedFiles: [...skipped] };
+    const manifests = new Set(this.files.flatMap(({ path, content }) => (content === 'objects' ? path : [])));
+    const unrecognised = this.files.flatMap(({ path, content }) =>
+      content !== undefined && skipped.has(path) ? { path, isFile: content === 'other' } : [],
+    );
+    return { ...rendered, skippedFiles: [...skipped], reading: { manifests: [...manifests], unrecognised } };
   }
+}
+
+function packed({ value, origin }: LocatedDocument): PackedObject[] {
+  return objectsIn(value, origin).map((object) => {
+    const isNameGenerated = generateName(object);
+    return { json: JSON.stringify(object), origin, ...(isNameGenerated && { isNameGenerated }) };
+  });
+}
+
+/** What remains of an output after a tool has consumed its objects: which files gave them, and which were skipped. */
+export function withoutObjects(output: readonly FileOutput[]): FileOutput[] {
+  return output.map((file) => ({ ...file, objects: file.objects && [] }));
 }

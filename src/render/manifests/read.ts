@@ -1,10 +1,14 @@
 import { isMap } from '../../api/json.ts';
 import { parseYamlDocuments } from '../../api/yaml.ts';
 import { textOf, type SourceFile } from '../source-file.ts';
-import { looksLikeObject } from './objects.ts';
+import { isMeantAsObject, looksLikeObject } from './objects.ts';
 import { Output, type FileOutput } from './output.ts';
 
 const MAX_MAIN_THREAD_BYTES = 64 * 1024;
+/** Helm reads these as it reads values. */
+const CHART_SETTINGS = /(^|\/)(Chart|requirements)\.(yaml|lock)$/;
+/** A line that is no comment, no directive and no bare start or end of a document. */
+const CONTENT = /^(?!%|(?:---|\.\.\.)[ \t]*(?:#|$))[^\S\n\r\u2028\u2029]*[^\s#]/m;
 
 export interface ParseTask {
   files: SourceFile[];
@@ -18,7 +22,10 @@ export interface ParseTask {
 export const PARSERS = {
   manifests: ({ files }: ParseTask, onFile?: (path: string) => void) => readManifests(files, onFile),
   generated: readGenerated,
-  documents: ({ files }: ParseTask) => files.flatMap((file) => parseYamlDocuments(textOf(file), file.path)),
+  documents: ({ files }: ParseTask) =>
+    files.flatMap((file) =>
+      parseYamlDocuments(textOf(file), file.path, { laterKeyWins: CHART_SETTINGS.test(file.path) }),
+    ),
 };
 
 /** Only YAML aliases can make a small file slow. */
@@ -33,9 +40,11 @@ export function readManifests(files: readonly SourceFile[], onFile?: (path: stri
   const output = new Output();
   for (const file of files) {
     onFile?.(file.path);
-    const parsed = parseYamlDocuments(textOf(file), file.path);
+    const text = textOf(file);
+    const parsed = parseYamlDocuments(text, file.path, { isUsed: isMeantAsObject });
     const documents = parsed.map(({ value, line }) => ({ value, origin: `${file.path}:${line}` }));
-    output.addDocuments(file.path, documents);
+    if (CONTENT.test(text) || documents.length > 0) output.addDocuments(file.path, documents);
+    else output.add({ path: file.path });
   }
   return output.files;
 }

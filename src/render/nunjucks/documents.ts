@@ -2,6 +2,7 @@ import { Type, type Schema } from 'js-yaml';
 import { parseYamlDocuments } from '../../api/yaml.ts';
 import { KUBECTL_SCHEMA } from '../../api/yaml/schema.ts';
 import { MAX_OUTPUT_LENGTH, MIB, tooLarge } from '../limits.ts';
+import { isMeantAsObject } from '../manifests/objects.ts';
 import type { LocatedDocument } from '../manifests/output.ts';
 import { fileAndLine, templateFailure, type Site } from './errors.ts';
 import { placeholder, placeholderPattern, printedText, SITE_MARKS, type Printed } from './guest/contract.ts';
@@ -45,7 +46,12 @@ export class DocumentReader {
     if (valuesLength > this.budget) throw printedTooLarge(path);
 
     const { text, locate } = this.unmarked(path, marked);
-    const documents = parseYamlDocuments(text, path, { schema: this.schema, locate, extraLength: valuesLength });
+    const documents = parseYamlDocuments(text, path, {
+      schema: this.schema,
+      locate,
+      extraLength: valuesLength,
+      isUsed: isMeantAsObject,
+    });
     return documents.map(({ value, line }) => {
       const origin = locate(line);
       const filled = this.filled(value, origin);

@@ -6,12 +6,11 @@ import type { StackInstanceSpec } from '../../api/spec/steps.ts';
 import type { Engine, StepContext } from '../engine.ts';
 import { inferStep } from '../infer.ts';
 import { runKustomize } from '../kustomize/step.ts';
-import { Output, type FileOutput } from '../manifests/output.ts';
+import { Output, withoutObjects, type FileOutput } from '../manifests/output.ts';
 import { runNunjucks } from '../nunjucks/step.ts';
 import { displayPath, childOf, type Location, joinPath, STACK_FILE } from '../paths.ts';
 import { releaseNameOf } from '../request.ts';
 import { valuesFileOf } from '../tools/inputs.ts';
-import { skippedIn } from '../tools/objects.ts';
 import { valuesOf } from '../values/layers.ts';
 import type { Layer } from '../values/merge.ts';
 import { bind } from './bindings.ts';
@@ -86,7 +85,7 @@ async function applyBindingsAndHooks(
   const documents = objects.map(({ origin }, index) => ({ value: bound[index], origin }));
   const output = new Output();
   output.addObjects(where, documents);
-  return [...skippedIn(files), ...output.files];
+  return [...withoutObjects(files), ...output.files];
 }
 
 /** An object that already has a hook or plan annotation keeps it. */

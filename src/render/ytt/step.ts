@@ -2,10 +2,10 @@ import { posix } from 'node:path';
 import type { YttSpec } from '../../api/spec/steps.ts';
 import type { Engine, StepContext } from '../engine.ts';
 import { invalid } from '../errors.ts';
-import type { FileOutput } from '../manifests/output.ts';
+import { withoutObjects, type FileOutput } from '../manifests/output.ts';
 import { below, cleanPath } from '../paths.ts';
 import { filesAt, valuesFileOf } from '../tools/inputs.ts';
-import { runTool, objectsAsStream, skippedIn } from '../tools/objects.ts';
+import { runTool, objectsAsStream } from '../tools/objects.ts';
 import type { Files } from '../tools/tool-folder.ts';
 import { valuesFilesOf, valuesOf } from '../values/layers.ts';
 
@@ -32,7 +32,7 @@ export const runYtt: Engine<YttSpec> = async (spec, field, context, previous) =>
     files.set('values.yml', values);
     args.push('--data-values-file=values.yml');
   }
-  const kept = paths.includes(PREVIOUS) ? skippedIn(previous) : previous;
+  const kept = paths.includes(PREVIOUS) ? withoutObjects(previous) : previous;
   return [...kept, ...(await runTool(context, 'ytt', files, { args, where: field }))];
 };
 
