@@ -100,6 +100,8 @@ const releaseState = z.object({
     .optional(),
   /** The last rollback request, if it was refused. */
   refusal: z.object({ request: z.string(), message: z.string() }).optional(),
+  /** The files that gave objects in the last render: short digests of their paths, joined, and the digest of all files. */
+  manifestFiles: z.object({ paths: z.string(), of: z.string() }).optional(),
   /** The id of the release that `sync --force` lets through closed windows. */
   forced: z.string().optional(),
 });
@@ -138,6 +140,7 @@ export type RunRecord = z.output<typeof runRecord>;
 export type Deploy = z.output<typeof deploy>;
 export type HoldRecord = z.output<typeof hold>;
 export type ReleaseState = z.output<typeof releaseState>;
+export type ManifestFiles = NonNullable<ReleaseState['manifestFiles']>;
 export type StoredRecord = z.output<typeof storedRecord>;
 /** All that the agent must know of an App after a restart. It is an annotation, because a restore drops status. */
 export type DeployRecord = z.output<typeof deployRecord>;

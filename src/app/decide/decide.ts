@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { specDigestOf } from '../../api/app.ts';
 import type { ReleaseState } from '../../api/record.ts';
 import type { WriteMode } from '../../apply/object/task.ts';
@@ -7,7 +8,7 @@ import { holdRecordOf } from '../gates/hold.ts';
 import { waitForRunningHook } from '../gates/running-hook.ts';
 import type { EventInput } from '../services/events.ts';
 import { beginRelease, beginRollback, goesOnWhilePaused, keepRelease, withCurrentDeploy } from './deploys.ts';
-import { haltOf, type Candidate, type Facts, type SourceFailure, type SourceVersion } from './facts.ts';
+import { candidateOf, haltOf, type Candidate, type Facts, type SourceFailure, type SourceVersion } from './facts.ts';
 import { answerRequests, startPlan } from './requests.ts';
 
 export interface Decision {
@@ -29,7 +30,7 @@ type Transition = Pick<Decision, 'state' | 'starts' | 'version' | 'wait'>;
 
 /** Decides whether a deploy starts, and what may be written for the current one. This function is pure. */
 export function decide(stored: ReleaseState, facts: Facts): Decision {
-  const transition = transitionFor(answerRequests(stored, facts), facts);
+  const transition = transitionFor(answerRequests(withManifestFiles(stored, facts), facts), facts);
   const state = startPlan(withSourceState(transition, facts), facts);
   return {
     ...transition,
@@ -40,6 +41,12 @@ export function decide(stored: ReleaseState, facts: Facts): Decision {
     mayPrune: state.hold !== undefined || !(waitsForSource(transition, facts) || state.deploys?.[0]?.isSourceDown),
     events: eventsOf(stored, transition, facts),
   };
+}
+
+/** A render counts although its release waits, since the next commit may break a file that it has moved objects to. */
+function withManifestFiles(state: ReleaseState, facts: Facts): ReleaseState {
+  const { manifestFiles = state.manifestFiles } = candidateOf(facts) ?? {};
+  return isDeepStrictEqual(manifestFiles, state.manifestFiles) ? state : { ...state, manifestFiles };
 }
 
 function transitionFor(state: ReleaseState, facts: Facts): Transition {

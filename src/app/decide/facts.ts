@@ -1,6 +1,6 @@
 import type { App } from '../../api/app.ts';
 import type { FailureDetails } from '../../api/failure.ts';
-import type { Deploy } from '../../api/record.ts';
+import type { Deploy, ManifestFiles } from '../../api/record.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
 import type { AppStatus, Commit, Pending } from '../../api/status.ts';
 
@@ -17,6 +17,7 @@ export interface Candidate
   id: string;
   inputs: string;
   files: string;
+  manifestFiles?: ManifestFiles;
   /** The revision of each source. */
   revisions: readonly string[];
   /** The current deploy already has this release, so there is nothing to start. */

@@ -25,7 +25,8 @@ export async function nextRelease(job: RenderJob): Promise<RenderAttempt<NextRel
   const next = releaseAfter(deploy);
 
   // The deployed render read only the files, values and spec, and those are the same.
-  if (current && deploy?.inputs === job.digest && deploy.externalInputs === undefined) {
+  const knowsFiles = context.store.record.manifestFiles?.of === job.filesDigest;
+  if (current && deploy?.inputs === job.digest && deploy.externalInputs === undefined && knowsFiles) {
     const { release: id, renderedAs } = deploy;
     const result = { release: current, id, renderedAs, skippedFiles: current.skippedFiles };
     return asRelease({ inputs: new RenderInputs(job), result }, next);

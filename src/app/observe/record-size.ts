@@ -1,5 +1,6 @@
 import { Failure } from '../../api/failure.ts';
 import { ANNOTATION } from '../../api/marks.ts';
+import type { ManifestFiles } from '../../api/record.ts';
 import type { ApplyContext } from '../../apply/context.ts';
 import { ttlOf } from '../../apply/hooks/marks.ts';
 import type { ApplyPlan } from '../../apply/plan/plan.ts';
@@ -12,13 +13,19 @@ const RESERVED_BYTES = 24 * 1024;
 const JOB_ENTRY_BYTES = 200;
 
 /** Refuses a release whose record would not fit on the App. Once begun, it could be neither finished nor cleaned up. */
-export function checkRecordSize({ app, inventory }: ApplyContext, plan: ApplyPlan): void {
+export function checkRecordSize(
+  { app, inventory }: ApplyContext,
+  plan: ApplyPlan,
+  manifestFiles?: ManifestFiles,
+): void {
   const planned = [...plan.objects.values(), ...plan.notDeployed.values()];
   const scopes = [...new Set([...inventory.scopes, ...planned.map(({ scope }) => scope)])];
   const steps = [...plan.notDeployed.keys()];
   const jobs = planned.flatMap(({ key, manifest }) => (ttlOf(manifest) === undefined ? [] : key));
   const annotations = { ...app.metadata.annotations, [ANNOTATION.record]: undefined };
-  const bytes = Buffer.byteLength(JSON.stringify([scopes, steps, jobs, annotations])) + jobs.length * JOB_ENTRY_BYTES;
+  const bytes =
+    Buffer.byteLength(JSON.stringify([scopes, steps, jobs, annotations, manifestFiles])) +
+    jobs.length * JOB_ENTRY_BYTES;
   if (bytes + RESERVED_BYTES <= MAX_ANNOTATION_BYTES) return;
   throw new Failure({
     stage: 'render',

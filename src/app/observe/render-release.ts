@@ -1,6 +1,6 @@
 import { Failure } from '../../api/failure.ts';
 import { digestOf } from '../../api/json.ts';
-import type { Deploy } from '../../api/record.ts';
+import type { Deploy, ManifestFiles } from '../../api/record.ts';
 import type { ApplyContext } from '../../apply/context.ts';
 import { changeIdOf } from '../../apply/hooks/change.ts';
 import type { Placement } from '../../apply/plan/placement.ts';
@@ -10,6 +10,7 @@ import { withoutVarying } from '../../render/differences.ts';
 import type { Rendered, RenderRequest } from '../../render/request.ts';
 import type { Trace } from '../../render/trace.ts';
 import type { Redaction } from '../redaction.ts';
+import { checkAbsences } from './absence.ts';
 import { RenderInputs } from './inputs.ts';
 import type { OwnLookups } from './lookup-log.ts';
 
@@ -43,6 +44,8 @@ export interface ProposedRelease extends Pick<Deploy, 'renderedAs' | 'externalIn
   /** Set if the render is the same as the current deploy's. Others get their id, a slow hash, only if they are used. */
   id?: string;
   skippedFiles: readonly string[];
+  /** For the record. Undefined if nothing was rendered. */
+  manifestFiles?: ManifestFiles;
   /** The current deploy's render is lost, and `release` takes its place. */
   replacesLost?: boolean;
 }
@@ -70,8 +73,12 @@ export async function renderAs(job: RenderJob, renderedAs: RenderedAs, replayed?
     const change = changeIdOf(rendered.objects, placement);
     const { found: lookedUp, own: ownLookups } = inputs.lookups;
     const release = await planRender(job, { ...rendered, lookedUp, ownLookups, placement, change, redaction });
+    const manifestFiles = await checkAbsences(job, release, rendered.reading);
     const externalInputs = await inputs.externalDigest();
-    return { inputs, result: { release, externalInputs, renderedAs, skippedFiles: rendered.skippedFiles } };
+    return {
+      inputs,
+      result: { release, externalInputs, renderedAs, skippedFiles: rendered.skippedFiles, manifestFiles },
+    };
   } catch (error) {
     if (error instanceof Failure && error.details.terminal) return { inputs, result: error };
     throw error;

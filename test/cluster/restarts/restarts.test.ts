@@ -1,4 +1,5 @@
 // These tests share the agent of rig.ts, and so must run as one file.
+import './absence.ts';
 import './charts.ts';
 import './deletes.ts';
 import './deploys.ts';

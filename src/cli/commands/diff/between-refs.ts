@@ -1,6 +1,7 @@
 import { Failure } from '../../../api/failure.ts';
 import { changesBetweenRenders, type DiffResult } from '../../../apply/diff/report.ts';
 import { describeVarying } from '../../../render/differences.ts';
+import { refuseBrokenManifests } from '../../../render/manifests/reading.ts';
 import type { Rendered } from '../../../render/request.ts';
 import { appFromFiles, appFromFolder, offlineRequest } from '../../local/app.ts';
 import { overridesOf } from '../../local/input.ts';
@@ -34,6 +35,7 @@ export async function compare({ dir }: Operands, flags: DiffFlags): Promise<Diff
       }
     };
     const [before, after] = [await renderAt(from), await renderAt(to)];
+    refuseBrokenManifests(before.reading, after.reading);
     return {
       title: `${request.app.metadata.name} from ${from} to ${to ?? dir ?? "the App's ref"}`,
       changes: changesBetweenRenders(before.objects, after.objects),
