@@ -26,7 +26,7 @@ import { buildCommit, RELEASED_COMMITS } from '../support/released.ts';
 import { outputOf } from '../support/run.ts';
 import { ask, CLOSED, heldAt, liveVersion, pendingOn, storedRenders, version } from '../support/steering.ts';
 import { test, type Tenant } from '../support/tenant.ts';
-import { TestApp, type Content } from '../support/test-app.ts';
+import { filesOf, TestApp, type Content } from '../support/test-app.ts';
 import { onTestFinished } from '../support/test-end.ts';
 import { MAIN } from '../support/towline.ts';
 import { resourceVersionsOf, writesOf } from '../support/writes.ts';
@@ -278,6 +278,38 @@ const sharedFields: Scenario = async (tenant, name) => {
   };
 };
 
+/** The released agent ran the Job as Helm's hook, and stored no list of the files that held objects. */
+const rereadInputs: Scenario = async (tenant, name) => {
+  const marks = { 'argocd.argoproj.io/hook': 'Sync', 'helm.sh/hook-delete-policy': 'hook-succeeded' };
+  const hook = helmHook(job(`${name}-init`), 'post-install', marks);
+  const fileOf = (key: string): Record<string, string> => ({ 'b.yaml': JSON.stringify(version(key, `${name}-b`)) });
+  const files = { ...filesOf(plainObjects(name, '1', hook)), ...fileOf('1'), 'package.json': '{}' };
+  const app = await tenant.deployed(files, { name });
+  return {
+    app,
+    async goOn(upgraded) {
+      expect(await (await app.push({ 'b.yaml': '404: Not Found' })).failed('InvalidManifest')).toContain('b.yaml');
+      await app.deploy(fileOf('2'));
+      expect((await upgraded.writes()).sort()).toEqual([`+${name}-init`, `~${name}-b`]);
+    },
+  };
+};
+
+/** The released agent deployed the object. It is left as it is, at teardown too. */
+const localConfig: Scenario = async (tenant, name) => {
+  const local = annotated(configMap(`${name}-settings`), { 'config.kubernetes.io/local-config': 'true' });
+  const app = await tenant.deployed(plainObjects(name, '1', local, helmHook(job(`${name}-init`), 'pre-install')), {
+    name,
+  });
+  return {
+    app,
+    async goOn() {
+      await app.remove();
+      expect(await tenant.present(local)).toEqual([local.metadata.name]);
+    },
+  };
+};
+
 /** By the App's name. No name may start with another. */
 const SCENARIOS: Record<string, Scenario> = {
   plain: plainApp,
@@ -292,6 +324,8 @@ const SCENARIOS: Record<string, Scenario> = {
   'pending-chart': pendingApproval(plainChart),
   closed: closedWindow,
   teardown: deleteHooks,
+  reread: rereadInputs,
+  local: localConfig,
 };
 
 /** A control plane in which nothing of Towline is installed. */
