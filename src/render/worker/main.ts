@@ -18,6 +18,7 @@ export interface TaskHost {
 const TASKS = {
   manifests: (task: ParseTask, host: TaskHost) => () => PARSERS.manifests(task, host.onFile),
   generated: (task: ParseTask) => () => PARSERS.generated(task),
+  lookalikes: (task: ParseTask) => () => PARSERS.lookalikes(task),
   documents: (task: ParseTask) => () => PARSERS.documents(task),
   exclude: (task: { paths: string[]; patterns: string[] }) => () => withoutMatches(task.paths, task.patterns),
   values: async (task: ValuesTask, host: TaskHost) => (await import('../values/task.ts')).prepareValues(task, host),
