@@ -1,7 +1,7 @@
 import { dump, loadAll, YAMLException, type LoadOptions, type Schema } from 'js-yaml';
 import { Failure, type Stage } from './failure.ts';
 import { expand, MAX_DEPTH, type Expansion } from './yaml/expand.ts';
-import { lookalikeBefore, lookalikeReadAsText } from './yaml/lookalikes.ts';
+import { hasLookalike, lookalikeBefore, lookalikeReadAsText, MISPLACED } from './yaml/lookalikes.ts';
 import { conflictIn, problemOf, YamlProblem } from './yaml/problem.ts';
 import { KUBECTL_SCHEMA, WRITING_SCHEMA } from './yaml/schema.ts';
 import { countNewlines, splitDocuments } from './yaml/split.ts';
@@ -71,6 +71,15 @@ export function parseYamlDocuments(text: string, file: string, options: YamlOpti
     budget = expansion.budget;
   }
   return documents;
+}
+
+/** For a file that a tool reads, and would misread or refuse with no cause. Any other fault is left to the tool. */
+export function refuseLookalikes(text: string, file: string): void {
+  try {
+    if (hasLookalike(text)) parseYamlDocuments(text, file, { laterKeyWins: true });
+  } catch (error) {
+    if (!(error instanceof Failure) || error.details.cause.endsWith(MISPLACED)) throw error;
+  }
 }
 
 function holdsTwoObjects(text: string): boolean {

@@ -12,6 +12,9 @@ const ANYWHERE = new RegExp(LOOKALIKE, 'u');
 const STRUCTURE = new RegExp(String.raw`^(?:${LOOKALIKE}| )*(?:-\s|#)|:(?:\s|$)`, 'u');
 const BLANKS_AND_COMMENTS = /(?:[ \t\r\n]|#[^\n]*)*/y;
 
+/** How each such problem ends. */
+export const MISPLACED = 'stands where YAML takes only plain spaces';
+
 const NAMES: readonly (readonly [RegExp, string])[] = [
   [/[\u00a0\u2007\u202f]/, 'a no-break space'],
   [/\ufeff/, 'a byte order mark'],
@@ -75,5 +78,5 @@ function problemWith({ char, line }: Suspect): YamlProblem {
   const [, name = 'an invisible character'] = NAMES.find(([pattern]) => pattern.test(char)) ?? [];
   const code = (char.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, '0');
   const hint = 'Remove it, or type a plain space. If it belongs to a text, put that in quotes.';
-  return new YamlProblem(`${name} (U+${code}) stands where YAML takes only plain spaces`, hint, line);
+  return new YamlProblem(`${name} (U+${code}) ${MISPLACED}`, hint, line);
 }

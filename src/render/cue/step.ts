@@ -1,7 +1,9 @@
 import type { CueSpec } from '../../api/spec/steps.ts';
 import type { Engine } from '../engine.ts';
 import { invalid } from '../errors.ts';
+import type { FileOutput } from '../manifests/output.ts';
 import { cleanPath } from '../paths.ts';
+import type { SourceFile } from '../source-file.ts';
 import { filesAt, valuesFileOf } from '../tools/inputs.ts';
 import { runTool } from '../tools/objects.ts';
 import type { Files } from '../tools/tool-folder.ts';
@@ -10,6 +12,8 @@ import type { Workspace } from '../workspace.ts';
 
 /** Other formats, such as Protobuf, have imports that cue would follow out of its folder. */
 const READABLE = /\.(cue|ya?ml|json)$/;
+/** Only comments and attributes come before a package clause. */
+const MAX_HEAD_BYTES = 8192;
 
 export const runCue: Engine<CueSpec> = async (spec, field, context, previous) => {
   const { workspace } = context;
@@ -28,8 +32,18 @@ export const runCue: Engine<CueSpec> = async (spec, field, context, previous) =>
 
   const rewritePaths = (message: string): string => message.replaceAll('../values.json', 'the values');
   const invocation = { args, where: field, cwd: 'files', env: { CUE_REGISTRY: 'none' }, rewritePaths };
-  return [...previous, ...(await runTool(context, 'cue', files, invocation))];
+  const inPackages = sources.filter(
+    ({ path }) => /^(?!cue\.mod\/).*\.cue$/.test(path) && !inputs.includes(`./${path}`),
+  );
+  return [...previous, ...inPackages.flatMap(asReadByCue), ...(await runTool(context, 'cue', files, invocation))];
 };
+
+/** cue leaves a file that has no package clause out of the folder's package, and says nothing. */
+function asReadByCue({ path, bytes }: SourceFile): FileOutput[] {
+  const head = new TextDecoder().decode(bytes.subarray(0, MAX_HEAD_BYTES));
+  if (/^[ \t]*package[ \t]+\S/m.test(head)) return [{ path, objects: [], content: 'objects' }];
+  return /^[ \t]*(?!\/\/)\S/m.test(head) ? [{ path, content: 'other' }] : [];
+}
 
 /** Each argument starts with `./`, so that cue does not take it for a flag or a module to download. */
 async function inputsOf(workspace: Workspace, paths: readonly string[], field: string): Promise<string[]> {

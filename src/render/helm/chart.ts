@@ -6,6 +6,7 @@ import { displayPath, type Location, CHART_FILE, joinPath } from '../paths.ts';
 import { looksEncrypted, stillEncrypted } from '../sops/encrypted.ts';
 import { parseConfig } from '../tools/inputs.ts';
 import type { RandomCallIn } from '../trace.ts';
+import { refuseErrorPage } from '../values/error-page.ts';
 import { packChart, unpackChart, type ChartFiles } from './archive.ts';
 import { dependenciesOf, locateDependency } from './dependencies.ts';
 import { stubRandomFunctions } from './random.ts';
@@ -94,6 +95,7 @@ export class ChartLoader {
       const path = joinPath(label, name);
       let chartFile: Uint8Array | undefined = bytes;
       if (VALUES.test(name) && looksEncrypted(bytes)) throw stillEncrypted(path);
+      if (VALUES.test(name)) refuseErrorPage({ path, bytes });
       if (SCHEMA.test(name)) files.set(name, withoutExternalRefs({ path, bytes }));
       else if (!PACKAGED.test(name)) files.set(name, await this.scan(bytes, TEMPLATE.test(name) ? 'template' : 'data'));
       this.hasCrds ||= CRD.test(name);

@@ -1,5 +1,5 @@
 import type { HelmSpec } from '../../api/spec/steps.ts';
-import type { Engine } from '../engine.ts';
+import type { Engine, StepContext } from '../engine.ts';
 import { byPath, type FileOutput } from '../manifests/output.ts';
 import { displayPath, childOf, type Location, CHART_FILE } from '../paths.ts';
 import { releaseNameOf, type CrdKind, type RenderRequest } from '../request.ts';
@@ -10,6 +10,8 @@ import { ChartLoader, IGNORE_FILE, withoutTemplates } from './chart.ts';
 import { kindsDefinedBy, withoutRepeats, withoutTests } from './output.ts';
 import { helmTemplate } from './run.ts';
 
+const VALUES_FILE = 'values.yaml';
+
 export const runHelm: Engine<HelmSpec> = async (spec, field, context, previous) => {
   const { request, workspace } = context;
   const folder = await requireStepFolder(workspace, CHART_FILE, spec.path, field);
@@ -17,6 +19,8 @@ export const runHelm: Engine<HelmSpec> = async (spec, field, context, previous) 
   const chart = await loader.load(folder);
   // Packaging has already applied a published chart's .helmignore, which would now also match its subcharts' files.
   if (isPublished(request, folder)) chart.delete(IGNORE_FILE);
+  // A published chart is read as helm reads it, since its user cannot mend it.
+  else await checkOwnValues(context, folder, chart.get(VALUES_FILE));
   // helm reads the chart's own values.yaml and schema.
   const merged = await valuesFileOf(context, await valuesOf(context, [], spec.valuesFrom, field), true);
   const values = await loader.scan(Buffer.from(merged ?? '{}'), 'data');
@@ -37,4 +41,10 @@ export const runHelm: Engine<HelmSpec> = async (spec, field, context, previous) 
 
 function isPublished({ app, sources }: RenderRequest, { source }: Location): boolean {
   return app.spec.fetch[sources.findIndex(({ mount }) => mount === source.mount)]?.helmChart !== undefined;
+}
+
+async function checkOwnValues(context: StepContext, folder: Location, bytes: Uint8Array | undefined): Promise<void> {
+  const path = displayPath(childOf(folder, VALUES_FILE));
+  if (bytes !== undefined)
+    await context.workers.run('lookalikes', { files: [{ path, bytes: new Uint8Array(bytes) }] }, context);
 }

@@ -7,6 +7,7 @@ import { invalid } from '../errors.ts';
 import { MAX_FILES, MAX_INPUT_BYTES, MIB, tooLarge } from '../limits.ts';
 import { displayPath, type Location, below, joinPath, KUSTOMIZATION_FILES } from '../paths.ts';
 import { isEncryptedDotenv, stillEncrypted } from '../sops/encrypted.ts';
+import type { SourceFile } from '../source-file.ts';
 import { jsonAsYaml, streamOf } from '../tools/objects.ts';
 import type { Files } from '../tools/tool-folder.ts';
 import { fieldsOf, lowerCased, type Field } from './fields.ts';
@@ -22,6 +23,8 @@ const GENERATED = '.towline';
  */
 export class BuildFolder {
   readonly files: Files = new Map();
+  /** The files that are listed as resources. */
+  readonly resources: SourceFile[] = [];
   private readonly sources: FetchedSource[] = [];
   private readonly visited = new Set<string>();
   private bytes = 0;
@@ -86,7 +89,7 @@ export class BuildFolder {
 
   private async base(reference: string, from: Referrer): Promise<string> {
     const { location, kind } = await locate(this.context, reference, from, 'any');
-    if (kind === 'file') return this.copy(location, from);
+    if (kind === 'file') return this.copy(location, from, this.resources);
     const target = this.pathOf(location);
     if (!this.visited.has(target)) await this.add(await readKustomization(this.context, location, from.where));
     const path = posix.relative(`/${this.pathOf(from.folder)}`, `/${target}`);
@@ -114,8 +117,10 @@ export class BuildFolder {
   }
 
   /** A file outside the kustomization's folder is copied in, and a file named like a kustomization is renamed. */
-  private async copy(location: Location, { folder }: Referrer): Promise<string> {
-    const { bytes } = await this.context.workspace.readAt(location);
+  private async copy(location: Location, { folder }: Referrer, copied?: SourceFile[]): Promise<string> {
+    const file = await this.context.workspace.readAt(location);
+    const { bytes } = file;
+    copied?.push(file);
     // Manifests are checked after the build, since an operator decrypts some kinds.
     if (isEncryptedDotenv(bytes)) throw stillEncrypted(displayPath(location));
     const [path, name] = [this.pathOf(location), posix.basename(location.path)];

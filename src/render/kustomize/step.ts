@@ -4,12 +4,15 @@ import type { Engine, StepContext } from '../engine.ts';
 import { withoutObjects, type FileOutput } from '../manifests/output.ts';
 import { readPlainFiles, refuseOtherEngines } from '../manifests/step.ts';
 import { KUSTOMIZATION_FILES } from '../paths.ts';
+import type { SourceFile } from '../source-file.ts';
 import { filesAt, stepFolder } from '../tools/inputs.ts';
 import { runTool, objectsAsStream } from '../tools/objects.ts';
 import { isDefaultsFile, valuesFilesOf } from '../values/layers.ts';
 import { BuildFolder } from './build-folder.ts';
 import { kustomizationFilesIn, readKustomization, type Kustomization } from './locate.ts';
 import { renderPatches, applySettings } from './settings.ts';
+
+const MAX_IGNORED_BYTES = 100;
 
 type Amend = (kustomization: JsonMap) => void;
 
@@ -50,9 +53,18 @@ async function build(
     }
     amend(staged);
   });
-  const { files, rewritePaths } = buildFolder;
+  const { files, resources, rewritePaths } = buildFolder;
+  await context.workers.run('lookalikes', { files: resources }, context);
   const args = ['build', `./${buildFolder.pathOf(folder)}`];
-  return [...withoutObjects(input), ...(await runTool(context, 'kustomize', files, { args, where, rewritePaths }))];
+  const built = await runTool(context, 'kustomize', files, { args, where, rewritePaths });
+  return [...withoutObjects(input), ...resources.map(asReadByKustomize), ...built];
+}
+
+/** kustomize refuses a resource that is no object, but for these. */
+function asReadByKustomize({ path, bytes }: SourceFile): FileOutput {
+  const isIgnored =
+    bytes.length < MAX_IGNORED_BYTES && /^\s*(\{\s*\}|\[\s*\]|null)\s*$/.test(Buffer.from(bytes).toString());
+  return isIgnored ? { path, content: 'other' } : { path, objects: [], content: 'objects' };
 }
 
 async function plainFiles(context: StepContext, { path }: KustomizeSpec, field: string): Promise<FileOutput[]> {

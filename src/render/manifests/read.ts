@@ -1,5 +1,5 @@
 import { isMap } from '../../api/json.ts';
-import { parseYamlDocuments } from '../../api/yaml.ts';
+import { parseYamlDocuments, refuseLookalikes } from '../../api/yaml.ts';
 import { textOf, type SourceFile } from '../source-file.ts';
 import { isMeantAsObject, looksLikeObject } from './objects.ts';
 import { Output, type FileOutput } from './output.ts';
@@ -22,6 +22,8 @@ export interface ParseTask {
 export const PARSERS = {
   manifests: ({ files }: ParseTask, onFile?: (path: string) => void) => readManifests(files, onFile),
   generated: readGenerated,
+  lookalikes: ({ files }: ParseTask) =>
+    files.forEach(({ path, bytes }) => refuseLookalikes(Buffer.from(bytes).toString(), path)),
   documents: ({ files }: ParseTask) =>
     files.flatMap((file) =>
       parseYamlDocuments(textOf(file), file.path, { laterKeyWins: CHART_SETTINGS.test(file.path) }),

@@ -1,9 +1,9 @@
-import { STATUS_CODES } from 'node:http';
 import { isMap, mergeValues, type JsonMap } from '../../api/json.ts';
 import { parseYamlDocuments } from '../../api/yaml.ts';
 import { invalidValues } from '../errors.ts';
 import { isEncrypted, stillEncrypted } from '../sops/encrypted.ts';
 import { textOf, type SourceFile } from '../source-file.ts';
+import { refuseErrorPage } from './error-page.ts';
 
 /** Values, or a file of YAML documents that hold them. */
 export type Layer = { values: JsonMap } | { file: SourceFile };
@@ -25,21 +25,12 @@ export function nestedAt(path: string, value: unknown, where: string): JsonMap {
 }
 
 function mapsIn(file: SourceFile): JsonMap[] {
+  refuseErrorPage(file);
   const documents = parseYamlDocuments(textOf(file, 'values'), file.path, { stage: 'values', laterKeyWins: true });
   return documents.map(({ value, line }) => {
     if (isEncrypted(value)) throw stillEncrypted(`${file.path}:${line}`);
-    if (isErrorPage(value)) {
-      const cause = 'this is the error page of a download, and holds no values';
-      throw invalidValues('InvalidValues', `${file.path}:${line}`, cause, 'Restore the file.');
-    }
     if (isMap(value)) return value;
     const hint = 'Write key: value lines. To use one key of a Secret or ConfigMap as text, set key and targetPath.';
     throw invalidValues('InvalidValues', `${file.path}:${line}`, 'values must be a map', hint);
   });
-}
-
-/** `404: Not Found` is a map to YAML. As values it would bring back every default, and so switch objects off. */
-function isErrorPage(value: unknown): boolean {
-  const [[code, text] = ['', ''], second] = isMap(value) ? Object.entries(value) : [];
-  return second === undefined && Number(code) >= 400 && STATUS_CODES[code] === text;
 }

@@ -1,3 +1,4 @@
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, inject, test } from 'vitest';
 import { parseYamlDocuments } from '../../../src/api/yaml.ts';
@@ -5,6 +6,7 @@ import { refuseBrokenManifests } from '../../../src/render/manifests/reading.ts'
 import { secretTextsOf } from '../../../src/render/renderer.ts';
 import { towline } from '../../support/commands.ts';
 import { outputOf } from '../../support/run.ts';
+import { commitAll, git } from '../../support/towline.ts';
 import { chart, HELMS } from './engines.ts';
 import { configMap, failureOf, folderWith, HEAD, namesOf, outcomeOf, render, requestFor } from './rig.ts';
 import type { Files, Setting } from './rig.ts';
@@ -52,20 +54,35 @@ test.for<[string, string, Setting?, Files?]>([
   ['null, as a query that found nothing prints', 'null'],
   ['an error page, behind an overlay', '404: Not Found', OVERLAY],
   ['an error page, in a kustomize step', '404: Not Found', { template: [{ kustomize: {} }] }],
+  ['{}, in a kustomization', '{}', {}, { 'kustomization.yaml': 'resources: [a.yaml, b.yaml]' }],
   ['an error page, in a kustomization', '404: Not Found', {}, { 'kustomization.yaml': 'resources: [a.yaml, b.yaml]' }],
 ])('a manifest that becomes %s fails by name', async ([, text, setting, more]) => {
   expect((await failureOf(change('b.yaml', text, setting, more))).message).toContain('b.yaml');
 });
 
+test('a CUE file that loses its package clause fails by name', async () => {
+  const cue = (name: string): string =>
+    `package p\n${name}: {apiVersion: "v1", kind: "ConfigMap", metadata: name: "${name}"}`;
+  const renderWith = (text: string) => render({ 'a.cue': cue('a'), 'b.cue': text }, { template: [{ cue: {} }] });
+  const [before, after] = [await renderWith(cue('b')), await renderWith('{"message": "Not Found"}')];
+  expect([before.objects.length, after.objects.length]).toEqual([2, 1]);
+  expect(() => refuseBrokenManifests(before.reading, after.reading)).toThrow('b.cue: this file held objects');
+});
+
 test('values that are an error page fail, and would otherwise switch objects off', async () => {
   const failure = await failureOf(render({ 'a.njk': HEAD, 'values.yaml': '404: Not Found' }));
-  expect(failure).toMatchObject({ reason: 'InvalidValues', where: 'values.yaml:1' });
+  expect(failure).toMatchObject({ reason: 'InvalidValues', where: 'values.yaml' });
+  expect((await failureOf(render(chart({ 'values.yaml': '404: Not Found\n' })))).cause).toBe(failure.cause);
   expect(await outcomeOf('{{ values["404"] }}', {}, { 'values.yaml': '404: missing.html' })).toBe('missing.html');
 });
 
 test('a no-break space is named in a manifest and in values, and a file that is no manifest may have one', async () => {
   const indented = configMap('b').replace(/^/gm, '\u00a0');
   const cases: Files[] = [{ 'b.yaml': indented }, { 'a.njk': HEAD, 'values.yaml': 'a:\n\u00a0\u00a0b: 1' }];
+  cases.push(chart({ 'values.yaml': 'a:\n\u00a0\u00a0b: 1' }), {
+    'b.yaml': indented,
+    'kustomization.yaml': 'resources: [b.yaml]',
+  });
   for (const files of cases) expect((await failureOf(render(files))).cause).toContain('a no-break space');
   expect(await namesOf({ 'a.yaml': HEAD, 'ci.yaml': 'a:\n\u00a0\u00a0b: 1' })).toEqual(['a']);
 });
@@ -110,6 +127,15 @@ test('identical objects are one, and hooks keep apart, also on their way through
   };
   expect(await namesOf(files)).toEqual(['a', 'x-hook', 'x-hook', 'x-hook-2']);
   expect(await namesOf(files, OVERLAY)).toEqual(['a', 'x-hook', 'x-hook-2', 'x-hook-3']);
+});
+
+test('a diff between two refs fails on a manifest that broke', async () => {
+  const dir = await folderWith({ 'a.yaml': HEAD, 'b.yaml': configMap('b') });
+  await git(dir, 'init');
+  const from = await commitAll(dir);
+  await writeFile(join(dir, 'b.yaml'), '404: Not Found');
+  const { code, stderr } = await towline(['diff', dir, '--from', from]);
+  expect([code, stderr]).toEqual([2, expect.stringContaining('b.yaml: this file held objects')]);
 });
 
 test('towline render leaves out what is not deployed', async () => {
