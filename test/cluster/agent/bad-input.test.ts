@@ -42,7 +42,7 @@ const BAD_COMMITS: [mistake: string, Record<string, string>, reason: string, Reg
   ],
   ['half object', { 'x.yaml': 'kind: ConfigMap\n' }, 'InvalidManifest', /x\.yaml:1.*apiVersion/s],
   ['lost separator', { 'x.yaml': HEAD + HEAD }, 'InvalidYaml', /x\.yaml:4/],
-  ['duplicate', { 'x.yaml': `${HEAD}---\n${HEAD}` }, 'DuplicateObject', /x\.yaml:5.*x\.yaml:1/s],
+  ['duplicate', { 'x.yaml': `${HEAD}---\n${HEAD}immutable: true` }, 'DuplicateObject', /x\.yaml:5.*x\.yaml:1/s],
   ['misspelt field', { 'x.yaml': `${HEAD}dta: {}` }, 'InvalidObject', /ConfigMap \S+x \(x\.yaml:1\).*dta/s],
   [
     'removed API version',

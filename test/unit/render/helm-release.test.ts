@@ -27,7 +27,7 @@ describe.each(HELMS)('%s', (_, helm) => {
   });
 
   test('subcharts see the release, however they are nested', async () => {
-    const deep = (name: string): Files => chart({ 'templates/z/z/z/z.yaml': SHOWS }, name);
+    const deep = (name: string): Files => chart({ 'templates/z/z/z/z.yaml': `${SHOWS}\nchart: '${name}'` }, name);
     const files = {
       ...chart({}, 'c', 'dependencies: [{name: near, version: 1.0.0, repository: "file://lib"}]'),
       ...under('lib', { ...deep('near'), ...under('charts/z', deep('z')) }),

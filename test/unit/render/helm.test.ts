@@ -118,7 +118,7 @@ describe.each(HELMS)('%s', (name, helm) => {
       ...chart({}, 'c', `dependencies: ${JSON.stringify(aliases)}`),
       ...under('charts/db', chart({ 'crds/a.yaml': configMap('crd'), 'templates/crds/a.yaml': HEAD }, 'db')),
     };
-    expect(names(await helm.render(await requestFor(files)))).toEqual(['crd', 'a', 'a']);
+    expect(names(await helm.render(await requestFor(files)))).toEqual(['crd', 'a']);
   });
 
   test("of two different copies of a CRD, the parent chart's wins", async () => {

@@ -153,7 +153,10 @@ test.each<[string, Files]>([
   ['bindings[0]: the CRD at crds/blog.yaml:1 has no field spec.a', hooked({ bindings: [binding] })],
   [`${ENTRY}: no file in crds/ holds this CRD. The CRDs there are: blog.a.io`, crdWith(undefined, { group: 'a.io' })],
   ['crds/b.yaml:1: stack.yaml does not say what', { 'crds/b.yaml': blogCrd(undefined, { group: 'a.io' }) }],
-  ['crds/blog.yaml:1: blog.example.com is also defined at crds/b.yaml:1', { 'crds/b.yaml': blogCrd() }],
+  [
+    'crds/blog.yaml:1: blog.example.com is also defined at crds/b.yaml:1',
+    { 'crds/b.yaml': blogCrd(undefined, { preserveUnknownFields: false }) },
+  ],
   ['crds/b.yaml:1: ConfigMap is not a CRD', { 'crds/b.yaml': configMap('b') }],
   ['the CRD is of apiextensions.k8s.io/v1beta1', { 'crds/blog.yaml': blogCrd().replace('io/v1', 'io/v1beta1') }],
   ['crds/blog.yaml:1: spec.names.plural is missing', crdWith(undefined, { names: { kind: 'Blog' } })],
