@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, inject, test } from 'vitest';
 import { parseYamlDocuments } from '../../../src/api/yaml.ts';
 import { refuseBrokenManifests } from '../../../src/render/manifests/reading.ts';
-import { secretTextsOf } from '../../../src/render/renderer.ts';
+import { secretTextsOf, type Rendered } from '../../../src/render/renderer.ts';
 import { towline } from '../../support/commands.ts';
 import { outputOf } from '../../support/run.ts';
 import { commitAll, git } from '../../support/towline.ts';
@@ -24,7 +24,7 @@ const NO_OBJECTS = [
 
 /** Renders a source in which the file holds an object, and then this text. */
 async function change(file: string, text: string, setting?: Setting, more?: Files): Promise<void> {
-  const readingOf = async (content: string) =>
+  const readingOf = async (content: string): Promise<Rendered['reading']> =>
     (await render({ 'a.yaml': configMap('a'), [file]: content, ...more }, setting)).reading;
   refuseBrokenManifests(await readingOf(configMap('b')), await readingOf(text));
 }
@@ -63,7 +63,8 @@ test.for<[string, string, Setting?, Files?]>([
 test('a CUE file that loses its package clause fails by name', async () => {
   const cue = (name: string): string =>
     `package p\n${name}: {apiVersion: "v1", kind: "ConfigMap", metadata: name: "${name}"}`;
-  const renderWith = (text: string) => render({ 'a.cue': cue('a'), 'b.cue': text }, { template: [{ cue: {} }] });
+  const renderWith = (text: string): Promise<Rendered> =>
+    render({ 'a.cue': cue('a'), 'b.cue': text }, { template: [{ cue: {} }] });
   const [before, after] = [await renderWith(cue('b')), await renderWith('{"message": "Not Found"}')];
   expect([before.objects.length, after.objects.length]).toEqual([2, 1]);
   expect(() => refuseBrokenManifests(before.reading, after.reading)).toThrow('b.cue: this file held objects');
@@ -103,7 +104,8 @@ describe.each(HELMS)('%s', (_, helm) => {
   });
 
   test('two objects that ran together fail, and a document that helm drops is reported', async () => {
-    const renderOf = async (text: string) => helm.render(await requestFor(chart({ 'templates/a.yaml': text })));
+    const renderOf = async (text: string): Promise<Rendered> =>
+      helm.render(await requestFor(chart({ 'templates/a.yaml': text })));
     expect((await failureOf(renderOf(HEAD + configMap('b')))).cause).toContain('a key appears twice');
     expect((await renderOf(`${HEAD}  annotations: {helm.sh/hook: "pre-install, nope"}`)).skippedFiles).toEqual([
       'templates (a document with the unknown hook "pre-install, nope")',
