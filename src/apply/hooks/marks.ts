@@ -86,7 +86,7 @@ export function isOfAttempt(live: KubeObject, attempt: string): boolean {
 }
 
 /** The TTL that a hook or step is created with. */
-export function extendedTtlOf(manifest: KubeObject): number | undefined {
+function extendedTtlOf(manifest: KubeObject): number | undefined {
   const ttl = ttlOf(manifest);
   return ttl === undefined ? undefined : Math.max(ttl, MIN_TTL_SECONDS);
 }
