@@ -3,6 +3,7 @@ import { mkdir, readdir, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { type Failure, messageOf } from '../api/failure.ts';
 import { textAt } from '../api/json.ts';
+import { codeOf } from '../host/environment.ts';
 import { problem } from './problem.ts';
 
 const FOLDER_NAME = /^sources-(\d+)-[0-9a-f]{12}$/;
@@ -59,7 +60,7 @@ export async function removeFolder(path: string): Promise<void> {
 
 export function cacheFailure(error: unknown): Failure {
   // Only the code is shown, because the message holds a path that differs at each start.
-  const cause = `the cache cannot be used (${textAt(error, 'code') ?? messageOf(error)})`;
+  const cause = `the cache cannot be used (${codeOf(error) ?? messageOf(error)})`;
   return problem('CacheUnavailable', cause, 'Check that the cache directory is writable and has room.');
 }
 

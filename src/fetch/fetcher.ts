@@ -3,6 +3,7 @@ import { digestOf } from '../api/json.ts';
 import { type References, referencesIn } from '../api/references.ts';
 import type { SourceSpec } from '../api/spec/sources.ts';
 import { mapLimited } from '../host/concurrency.ts';
+import { MemoryBudget } from '../host/memory/budget.ts';
 import { CacheFolder } from './cache-folder.ts';
 import { openGit } from './git/sources.ts';
 import { openHelmChart } from './helm/sources.ts';
@@ -28,6 +29,7 @@ export interface FetcherOptions {
   onChange?: (subscriber: string) => void;
   onRequest?: RequestObserver;
   limits?: Partial<Limits>;
+  memory?: MemoryBudget;
 }
 
 interface FetchRequest {
@@ -69,7 +71,7 @@ export class Fetcher {
     const services = {
       cache: new CacheFolder(options.cacheDir),
       http: new HttpClient(options.proxy ?? {}, options.hosts ?? new HostPolicy(), limits),
-      tasks: new Tasks(limits),
+      tasks: new Tasks(limits, options.memory ?? new MemoryBudget()),
       trees: new StoredTrees(limits),
       unpacker: new Unpacker(),
       limits,

@@ -1,10 +1,10 @@
-import { spawn, type ChildProcessByStdio } from 'node:child_process';
+import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import type { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import type { Writable } from 'node:stream';
 import { Subprocess, type SubprocessOptions } from './subprocess.ts';
 
 /**
@@ -23,7 +23,7 @@ rm -rf -- "$1"
 export class Scratch {
   readonly dir: string;
   private readonly running = new Set<Subprocess>();
-  private readonly cleaner: ChildProcessByStdio<Writable, null, null>;
+  private readonly cleaner: ChildProcess;
   private readonly cleaned: Promise<unknown>;
   private removed = false;
 
@@ -35,10 +35,11 @@ export class Scratch {
       stdio: ['pipe', 'ignore', 'ignore'],
       detached: true,
     });
-    this.cleaned = once(this.cleaner, 'exit');
-    this.cleaner.stdin.on('error', () => undefined);
+    this.cleaned = once(this.cleaner, 'exit').catch(() => undefined);
+    // The cleaner has no stdin if there was no file descriptor left to start it.
+    const stdin = this.cleaner.stdin as Socket | undefined;
+    stdin?.on('error', () => undefined).unref();
     this.cleaner.unref();
-    (this.cleaner.stdin as Socket).unref();
   }
 
   path(...parts: string[]): string {
@@ -63,11 +64,13 @@ export class Scratch {
     this.removed = true;
     await Promise.all([...this.running].map((child) => child.kill()));
     this.cleaner.ref();
-    this.cleaner.stdin.end();
+    this.cleaner.stdin?.end();
     await this.cleaned;
+    // The cleaner may have been killed, or have failed to start.
+    await rm(this.dir, { recursive: true, force: true }).catch(() => undefined);
   }
 
   private reportRunning(): void {
-    this.cleaner.stdin.write(`${[...this.running].flatMap(({ pid }) => pid ?? []).join(' ')}\n`);
+    this.cleaner.stdin?.write(`${[...this.running].flatMap(({ pid }) => pid ?? []).join(' ')}\n`);
   }
 }

@@ -1,12 +1,23 @@
 import type { Transferable } from 'node:worker_threads';
 import { untilAborted } from './concurrency.ts';
 import { FairQueue } from './fair-queue.ts';
+import type { MemoryJob, WatchJob } from './memory/budget.ts';
 import { WorkerThread, type Handlers, type Input, type Output, type ThreadOptions } from './worker-thread.ts';
 
 export interface PoolOptions extends ThreadOptions {
   size: number;
   sizePerOwner: number;
 }
+
+interface CallOptions {
+  owner: string;
+  signal: AbortSignal;
+  transfer?: Transferable[];
+  /** Puts the call under a memory budget. */
+  watch?: WatchJob;
+}
+
+const unwatched: WatchJob = (start) => start().done;
 
 /** Worker threads behind a FairQueue. Each runs one call at a time, so aborting a call can terminate its thread. */
 export class WorkerPool<H extends Handlers> {
@@ -23,13 +34,17 @@ export class WorkerPool<H extends Handlers> {
   call<N extends keyof H>(
     name: N,
     input: Input<H, N>,
-    { owner, signal, transfer }: { owner: string; signal: AbortSignal; transfer?: Transferable[] },
+    { owner, signal, transfer, watch = unwatched }: CallOptions,
   ): Promise<Output<H, N>> {
     return this.queue.run(owner, signal, async (): Promise<Output<H, N>> => {
       signal.throwIfAborted();
       const thread = this.free.pop() as WorkerThread<H>;
       try {
-        return await untilAborted(thread.call(name, input, transfer), signal);
+        const start = (): MemoryJob<Output<H, N>> => {
+          signal.throwIfAborted();
+          return { done: thread.call(name, input, transfer), stop: () => void thread.terminate() };
+        };
+        return await untilAborted(watch(start), signal);
       } finally {
         if (signal.aborted) await thread.terminate();
         this.free.push(thread);

@@ -1,5 +1,6 @@
 import { parentPort, Worker, type ResourceLimits, type Transferable } from 'node:worker_threads';
 import { Failure, type FailureDetails } from '../api/failure.ts';
+import { isModuleUnread } from './environment.ts';
 
 /** The functions that a worker script offers, by name. */
 export type Handlers = Record<string, (input: never) => Promise<unknown>>;
@@ -19,7 +20,11 @@ export function serve<H extends Handlers>(handlers: H, toFailure: (error: unknow
   parentPort?.on('message', ({ id, name, input }: { id: number; name: keyof H; input: never }) => {
     (handlers[name] as H[keyof H])(input).then(
       (result) => parentPort?.postMessage({ id, result }),
-      (error: unknown) => parentPort?.postMessage({ id, failure: toFailure(error, name).details }),
+      (error: unknown) => {
+        parentPort?.postMessage({ id, failure: toFailure(error, name).details });
+        // Node never tries again to load a module that it could not read, so the next call needs a new thread.
+        if (isModuleUnread(error)) process.exit(1);
+      },
     );
   });
 }

@@ -1,4 +1,5 @@
-import { Failure } from '../api/failure.ts';
+import { Failure, messageOf } from '../api/failure.ts';
+import { codeOf } from '../host/environment.ts';
 
 /** An error in the files or the spec. It is not retried. */
 export function invalid(reason: string, where: string | undefined, cause: string, hint?: string): Failure {
@@ -8,6 +9,12 @@ export function invalid(reason: string, where: string | undefined, cause: string
 /** An error that may not happen again, such as a timeout. */
 export function retriable(reason: string, where: string | undefined, cause: string, hint?: string): Failure {
   return new Failure({ stage: 'render', reason, where, cause, hint });
+}
+
+/** Shows only an error's code, because its message holds a path that differs in each render. */
+export function cacheUnavailable(error: unknown): Failure {
+  const cause = `the cache cannot be used (${codeOf(error) ?? messageOf(error)})`;
+  return retriable('CacheUnavailable', undefined, cause, 'Check that the cache directory is writable and has room.');
 }
 
 /** An error in the values. It is not retried. */

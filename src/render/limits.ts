@@ -1,4 +1,5 @@
 import type { Failure } from '../api/failure.ts';
+import type { OutOfMemoryError } from '../host/memory/budget.ts';
 import { invalid, retriable } from './errors.ts';
 
 export const MIB = 1024 * 1024;
@@ -15,8 +16,8 @@ export const WORKER_HEAP_BYTES = 256 * MIB;
 export const TEMPLATE_TIME_MS = 10_000;
 export const MANIFEST_TIME_MS = 60_000;
 export const TOOL_TIME_MS = 60_000;
-/** A Go program reserves 1.2 GiB of this at its start. A limit on the data segment would miss one huge allocation. */
-export const TOOL_ADDRESS_SPACE_BYTES = 2048 * MIB;
+/** The address space that a Go program reserves at its start, with room for its threads. */
+export const GO_RESERVED_BYTES = 1536 * MIB;
 export const TOOLS_AT_ONCE = 3;
 export const TOOLS_PER_NAMESPACE = 2;
 export const MAX_DOWNLOADS = 64;
@@ -24,6 +25,15 @@ export const MAX_CHART_DEPTH = 10;
 
 export function tooLarge(where: string | undefined, cause: string, hint = 'Split the App into several.'): Failure {
   return invalid('TooLarge', where, cause, hint);
+}
+
+export const MEMORY_HINT = 'Look for a loop that runs away, split the App, or raise the memory limit.';
+
+/** Retried if it was Towline's own memory that left too little. */
+export function outOfMemory(where: string | undefined, what: string, error: OutOfMemoryError): Failure {
+  const cause = `${what} ran out of memory: ${error.message}`;
+  if (error.isOwnFault) return tooLarge(where, cause, MEMORY_HINT);
+  return retriable('OutOfMemory', where, cause, 'Raise the memory limit.');
 }
 
 export function outputTooLarge(where: string): Failure {

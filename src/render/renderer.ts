@@ -1,4 +1,5 @@
 import { Failure } from '../api/failure.ts';
+import { MemoryBudget } from '../host/memory/budget.ts';
 import { differences, templateDigestOf } from './differences.ts';
 import { renderKey } from './key.ts';
 import { Output } from './manifests/output.ts';
@@ -17,11 +18,12 @@ export { secretTextsOf } from './values/secret-texts.ts';
 
 /** Turns fetched files and values into objects. All Apps share one Renderer. */
 export class Renderer {
-  private readonly workers = new Workers();
+  private readonly workers: Workers;
   private readonly tools: Tools;
 
-  constructor(settings: ToolSettings) {
-    this.tools = new Tools(settings);
+  constructor({ memory = new MemoryBudget(), ...settings }: ToolSettings & { memory?: MemoryBudget }) {
+    this.workers = new Workers(memory);
+    this.tools = new Tools(settings, memory);
   }
 
   async render(request: RenderRequest, trace = new Trace()): Promise<Rendered> {

@@ -1,11 +1,12 @@
-import { textAt } from '../../api/json.ts';
+import { existsSync } from 'node:fs';
 import { Sequence, runBlocking } from '../../host/concurrency.ts';
+import { codeOf, isEnvironmentFault } from '../../host/environment.ts';
 import { cacheFailure, removeFolder } from '../cache-folder.ts';
 import { hasReason } from '../problem.ts';
 import type { FetchServices, Remote, StoredRevision, Target } from '../shared/remote.ts';
 import { retryWaitMs } from '../shared/timing.ts';
 import type { FolderNode } from '../tree/nodes.ts';
-import { type GitObject, readObject } from './objects.ts';
+import { type GitObject, objectPath, readObject } from './objects.ts';
 import type { ObjectSource } from './trees.ts';
 
 export interface Checkout extends Pick<StoredRevision, 'commitInfo'> {
@@ -133,9 +134,14 @@ export class Store<T extends Target> {
       if (wasStored) {
         await this.sequence.run(async () => {
           // The object is not really missing if the store was wiped or the revision collected in the meantime.
-          if (this.wipes !== wipes || !this.checkouts.has(target.id)) return;
-          if (rebuilt) this.absent.add(id);
-          else await this.wipe();
+          const tree = this.checkouts.get(target.id)?.tree;
+          if (this.wipes !== wipes || tree === undefined) return;
+          if (!rebuilt) return this.wipe();
+          // The remote is to blame only if the rest of its download is there, and nothing of this object.
+          if (existsSync(objectPath(this.dir, id)) || !existsSync(objectPath(this.dir, tree))) {
+            throw cacheFailure(new Error('it lost a download at once'));
+          }
+          this.absent.add(id);
         });
         rebuilt = true;
       }
@@ -147,8 +153,8 @@ export class Store<T extends Target> {
     try {
       return await runBlocking(() => readObject(this.dir, id));
     } catch (error) {
-      // Running out of descriptors or memory does not mean that the file is damaged.
-      if (/^E[MN]FILE$|^ENOMEM$/.test(textAt(error, 'code') ?? '')) throw cacheFailure(error);
+      // Running out of descriptors or memory does not mean that the file is damaged. A read error may.
+      if (isEnvironmentFault(error) && codeOf(error) !== 'EIO') throw cacheFailure(error);
       return undefined;
     }
   }

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { textAt } from '../../api/json.ts';
+import { type MemoryBudget, OutOfMemoryError } from '../../host/memory/budget.ts';
 import { packagePath } from '../../host/package.ts';
 import { WorkerPool } from '../../host/worker-pool.ts';
 import { type Input, type Output, WorkerThread } from '../../host/worker-thread.ts';
@@ -25,15 +26,21 @@ export class Tasks {
     resourceLimits: { maxOldGenerationSizeMb: HEAP_MIB },
   });
 
-  constructor(private readonly limits: Limits) {
+  constructor(
+    private readonly limits: Limits,
+    private readonly memory: MemoryBudget,
+  ) {
     setMaxListeners(0, this.lifetime.signal);
   }
 
   run<N extends keyof Handlers>(name: N, input: Input<Handlers, N>, owner: string): Promise<Output<Handlers, N>> {
     const what = ACTIVITIES[name];
     return withDeadline(what, this.limits.pollMs, this.lifetime.signal, (signal) =>
-      this.pool.call(name, input, { owner, signal }),
+      this.memory.run(owner, signal, (watch) => this.pool.call(name, input, { owner, signal, watch })),
     ).catch((error: unknown) => {
+      if (error instanceof OutOfMemoryError) {
+        throw problem('OutOfMemory', `${what} ran out of memory: ${error.message}`, 'Raise the memory limit.');
+      }
       if (textAt(error, 'code') !== 'ERR_WORKER_OUT_OF_MEMORY') throw error;
       throw problem('LimitExceeded', `${what} needs more than the limit of ${HEAP_MIB} MiB`, 'Make it smaller.');
     });

@@ -1,9 +1,12 @@
+import { mkdir } from 'node:fs/promises';
+import { isEnvironmentFault } from '../../host/environment.ts';
 import { FairQueue } from '../../host/fair-queue.ts';
+import { OutOfMemoryError, type MemoryBudget, type WatchJob } from '../../host/memory/budget.ts';
 import { findProgram } from '../../host/programs.ts';
-import { retriable } from '../errors.ts';
-import { TOOL_TIME_MS, TOOLS_AT_ONCE, TOOLS_PER_NAMESPACE } from '../limits.ts';
+import { cacheUnavailable, retriable } from '../errors.ts';
+import { outOfMemory, TOOL_TIME_MS, TOOLS_AT_ONCE, TOOLS_PER_NAMESPACE } from '../limits.ts';
 import type { RenderRequest } from '../request.ts';
-import type { Files, ToolFolder } from './tool-folder.ts';
+import { ToolFolder, type Files } from './tool-folder.ts';
 
 export type Tool = keyof typeof INSTALL_URLS;
 
@@ -26,9 +29,12 @@ export interface ToolSettings {
 export class Tools {
   private readonly queue = new FairQueue(TOOLS_AT_ONCE, TOOLS_PER_NAMESPACE);
 
-  constructor(private readonly settings: ToolSettings) {}
+  constructor(
+    private readonly settings: ToolSettings,
+    private readonly memory: MemoryBudget,
+  ) {}
 
-  /** Gives `work` a private folder that holds only `files`, and removes it afterwards. */
+  /** Gives `work` a private folder that holds only `files`, and removes it afterwards. It may be called twice. */
   async use<T>(tool: Tool, files: Files, request: RenderRequest, work: (folder: ToolFolder) => Promise<T>): Promise<T> {
     const { toolFolders, cacheDir, toolTimeMs: timeMs = TOOL_TIME_MS } = this.settings;
     const program = findProgram(tool, toolFolders);
@@ -38,15 +44,26 @@ export class Tools {
     }
     const { signal, app } = request;
     const prlimit = findProgram('prlimit', toolFolders);
-    const { ToolFolder } = await import('./tool-folder.ts');
-    return this.queue.run(app.metadata.namespace ?? '', signal, async () => {
-      const folder = new ToolFolder({ tool, program, prlimit, cacheDir, timeMs, signal });
+    const owner = app.metadata.namespace ?? '';
+    let where: string | undefined;
+    const inNewFolder = async (watch: WatchJob): Promise<T> => {
+      const memoryLimitBytes = this.memory.limitBytes;
+      // The cache directory is disposable, so it may have been removed.
+      await mkdir(cacheDir, { recursive: true });
+      const folder = new ToolFolder({ tool, program, prlimit, cacheDir, timeMs, memoryLimitBytes, watch, signal });
       try {
         await folder.write(files);
-        return await work(folder);
+        return await work(folder).finally(() => (signal.aborted ? undefined : folder.verify()));
       } finally {
+        where = folder.where;
         await folder.remove();
       }
-    });
+    };
+    try {
+      return await this.memory.run(owner, signal, (watch) => this.queue.run(owner, signal, () => inNewFolder(watch)));
+    } catch (error) {
+      if (error instanceof OutOfMemoryError) throw outOfMemory(where, tool, error);
+      throw isEnvironmentFault(error) ? cacheUnavailable(error) : error;
+    }
   }
 }

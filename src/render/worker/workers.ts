@@ -1,10 +1,19 @@
 import { LRUCache } from 'lru-cache';
 import { textAt } from '../../api/json.ts';
+import { OutOfMemoryError, type MemoryBudget, type WatchJob } from '../../host/memory/budget.ts';
 import { packagePath } from '../../host/package.ts';
 import { WorkerPool } from '../../host/worker-pool.ts';
 import { unwrap } from '../../host/worker-thread.ts';
 import type { StepContext } from '../engine.ts';
-import { timedOut, MANIFEST_TIME_MS, MIB, TEMPLATE_TIME_MS, tooLarge, WORKER_HEAP_BYTES } from '../limits.ts';
+import {
+  timedOut,
+  MANIFEST_TIME_MS,
+  MIB,
+  outOfMemory,
+  TEMPLATE_TIME_MS,
+  tooLarge,
+  WORKER_HEAP_BYTES,
+} from '../limits.ts';
 import { isQuickToParse, PARSERS } from '../manifests/read.ts';
 import { serveFiles } from './file-channel.ts';
 import type { TaskKind, TaskRequest, HANDLERS, Task, TaskResponse, TaskResult } from './main.ts';
@@ -32,6 +41,8 @@ export class Workers {
   /** Apps whose last task was slow. Their next task skips the quick pool. */
   private readonly knownSlow = new LRUCache<string, true>({ max: MAX_KNOWN_SLOW });
 
+  constructor(private readonly memory: MemoryBudget) {}
+
   async run<K extends TaskKind>(kind: K, task: Task<K>, caller: Caller): Promise<TaskResult<K>> {
     const { files = [] } = task;
     if (kind in PARSERS && isQuickToParse(files))
@@ -45,7 +56,7 @@ export class Workers {
     let response = mayBeQuick ? await send(this.quick, { kind, task, timeMs: QUICK_TIME_MS }, caller) : undefined;
     if (response === undefined || 'timedOutIn' in response) {
       this.knownSlow.set(key, true);
-      response = await send(this.slow, { kind, task, timeMs }, caller);
+      response = await this.sendToSlow({ kind, task, timeMs }, caller);
     }
     if ('timedOutIn' in response) throw timedOut(response.timedOutIn, 'rendering', timeMs, 'a loop or a pattern');
     if (response.tookMs < QUICK_TIME_MS) this.knownSlow.delete(key);
@@ -55,13 +66,34 @@ export class Workers {
   async close(): Promise<void> {
     await Promise.all([this.quick.close(), this.slow.close()]);
   }
+
+  /** Only a slow task has the time to take much memory. */
+  private async sendToSlow(message: TaskRequest, caller: Caller): Promise<TaskResponse> {
+    const { app, signal } = caller.request;
+    try {
+      return await this.memory.run(app.metadata.namespace ?? '', signal, (watch) =>
+        send(this.slow, message, caller, watch),
+      );
+    } catch (error) {
+      throw error instanceof OutOfMemoryError ? outOfMemory(undefined, 'rendering', error) : error;
+    }
+  }
 }
 
-async function send(pool: Pool, message: TaskRequest, { request, workspace }: Caller): Promise<TaskResponse> {
+async function send(
+  pool: Pool,
+  message: TaskRequest,
+  { request, workspace }: Caller,
+  watch?: WatchJob,
+): Promise<TaskResponse> {
   const files = serveFiles((path) => workspace.find(path));
   const owner = request.app.metadata.namespace ?? '';
   try {
-    return await pool.call('run', { ...message, files }, { owner, transfer: [files.port], signal: request.signal });
+    return await pool.call(
+      'run',
+      { ...message, files },
+      { owner, transfer: [files.port], signal: request.signal, watch },
+    );
   } catch (error) {
     if (textAt(error, 'code') !== 'ERR_WORKER_OUT_OF_MEMORY') throw error;
     throw tooLarge(undefined, `reading the files needs more than ${WORKER_HEAP_BYTES / MIB} MiB of memory`);

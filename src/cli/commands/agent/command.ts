@@ -1,8 +1,10 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { messageOf } from '../../../api/failure.ts';
 import { HostPolicy } from '../../../fetch/net/policy.ts';
+import { DEFAULT_MEMORY_LIMIT } from '../../../host/memory/pressure.ts';
 import { SERVICE_ACCOUNT_DIR } from '../../../kube/in-pod.ts';
 import { durationBetween, lazy, parseDnsLabel, repeated, wholeNumberBetween, withClusterFlags } from '../../flags.ts';
+import { MEMORY_LIMIT_VARIABLE, parseMemoryLimit } from '../../memory-limit.ts';
 
 const MAX_CONCURRENCY = 256;
 
@@ -35,6 +37,12 @@ export function addAgentCommand(program: Command): void {
       'how many Apps talk to one cluster at a time',
       wholeNumberBetween(1, MAX_CONCURRENCY),
       8,
+    )
+    .addOption(
+      new Option('--memory-limit <size>', "keep the agent and its tools within this, or the container's limit if lower")
+        .env(MEMORY_LIMIT_VARIABLE)
+        .argParser(parseMemoryLimit)
+        .default(DEFAULT_MEMORY_LIMIT, '1Gi'),
     )
     .addOption(
       new Option('--watch-timeout <duration>', 'renew each watch after this long, and drop a silent one')

@@ -5,9 +5,11 @@ import { destination, pino, stdTimeFunctions } from 'pino';
 import { Agent, type AgentOptions } from '../../../agent/agent.ts';
 import { messageOf } from '../../../api/failure.ts';
 import { HostPolicy } from '../../../fetch/net/policy.ts';
+import { MemoryBudget } from '../../../host/memory/budget.ts';
 import { pathFolders } from '../../../host/programs.ts';
 import type { Connection } from '../../../kube/connection.ts';
 import { connectionInPod } from '../../../kube/in-pod.ts';
+import { loadEngines } from '../../../render/plan.ts';
 import { connectionFromFlags } from '../../cluster/target.ts';
 import type { ClusterFlags } from '../../flags.ts';
 import { proxyFromEnvironment } from '../../local/proxy.ts';
@@ -18,6 +20,7 @@ interface AgentFlags extends ClusterFlags, Pick<AgentOptions, 'listen' | 'leader
   webhookSecretFile?: string;
   allowHost?: string[];
   denyHost?: string[];
+  memoryLimit: number;
   watchTimeout: number;
   serviceAccountDir: string;
   logLevel: string;
@@ -37,6 +40,7 @@ export async function runAgent(flags: AgentFlags): Promise<never> {
     },
     destination({ dest: process.stderr.fd, sync: true }),
   );
+  await loadEngines();
   const agent = new Agent({
     connection: await connect(flags),
     listen: flags.listen,
@@ -45,6 +49,7 @@ export async function runAgent(flags: AgentFlags): Promise<never> {
     concurrency: flags.concurrency,
     cacheDir: flags.cacheDir ?? tmpdir(),
     toolFolders: pathFolders(process.env),
+    memory: new MemoryBudget(flags.memoryLimit),
     proxy: proxyFromEnvironment(),
     hosts: new HostPolicy({ allow: flags.allowHost, deny: flags.denyHost }),
     namespaces: flags.namespace ?? [],
