@@ -22,6 +22,7 @@ import { hasFinalizer } from '../controllers/definitions/writes.ts';
 import { Notifier } from '../controllers/notifications/notifier.ts';
 import { Fetcher } from '../fetch/fetcher.ts';
 import type { ProxySettings } from '../fetch/net/client.ts';
+import type { MemoryBudget } from '../host/memory/budget.ts';
 import type { AppState, Metrics } from '../host/metrics.ts';
 import { KeyedQueue, type Requeue, type Trigger } from '../host/queue.ts';
 import { RateLimitedQueue } from '../host/rate-limited-queue.ts';
@@ -38,6 +39,7 @@ export interface AppControllerOptions extends ClustersOptions {
   cacheDir: string;
   /** Where helm and the other tools are looked for. */
   toolFolders: readonly string[];
+  memory: MemoryBudget;
   proxy: ProxySettings;
   metrics: Metrics;
   log: Logger;
@@ -68,6 +70,7 @@ export class AppController {
         cacheDir,
         proxy,
         hosts,
+        memory: options.memory,
         onChange: (key) => void this.onNewRevision(key),
         onRequest: (kind, ok, protocol) => {
           if (protocol === 'git') metrics.countGitRequest(kind, ok);

@@ -20,6 +20,11 @@ const ENGINES: { [E in EngineName]: () => Promise<Engine<NonNullable<StepSpec[E]
   stackInstance: async () => (await import('./stack/instance.ts')).runStackInstance,
 };
 
+/** Loads every engine now. Node never tries again to load a module that it could not read at its first use. */
+export async function loadEngines(): Promise<void> {
+  await Promise.all(Object.values(ENGINES).map((load) => load()));
+}
+
 /** Yields the App's steps. With only sops steps or none, a step for each source is inferred after those have run. */
 export async function* planSteps(request: RenderRequest, workspace: Workspace): AsyncGenerator<Step> {
   const { template = [], overlays = [] } = request.app.spec;

@@ -5,12 +5,14 @@ import { messageOf } from '../../api/failure.ts';
 import type { References } from '../../api/references.ts';
 import { redactor } from '../../apply/redact.ts';
 import type { Fetcher } from '../../fetch/fetcher.ts';
+import { MemoryBudget } from '../../host/memory/budget.ts';
 import { pathFolders } from '../../host/programs.ts';
 import { Renderer } from '../../render/renderer.ts';
 import type { Rendered, RenderRequest } from '../../render/request.ts';
 import { Trace } from '../../render/trace.ts';
 import { RENDER_TOOLS } from '../../sandbox/render-tools.ts';
 import { folderOf } from '../../sandbox/tool-cache.ts';
+import { memoryLimitFromEnvironment } from '../memory-limit.ts';
 import { proxyFromEnvironment } from './proxy.ts';
 import type { Downloader } from './sources.ts';
 
@@ -36,11 +38,12 @@ export async function withLocalRenderer<T>(inputs: Inputs, work: (renderer: Loca
   const { signal } = new AbortController();
   // Tools on PATH take precedence over those that towline dev has installed.
   const toolFolders = [...pathFolders(process.env), folderOf(RENDER_TOOLS, process.env)];
-  const renderer = new Renderer({ toolFolders, cacheDir: tmpdir() });
+  const memory = new MemoryBudget(memoryLimitFromEnvironment());
+  const renderer = new Renderer({ toolFolders, cacheDir: tmpdir(), memory });
   const secretTexts = new Set(inputs.secretTexts);
   let opened: ReturnType<typeof openFetcher> | undefined;
   const downloader: Downloader = async (source, where) => {
-    opened ??= openFetcher();
+    opened ??= openFetcher(memory);
     return (await opened).fetcher.fetchOne({ source, where, references, signal });
   };
   const render: LocalRenderer['render'] = async (request, trace = new Trace()) => {
@@ -60,9 +63,9 @@ export async function withLocalRenderer<T>(inputs: Inputs, work: (renderer: Loca
 }
 
 /** The fetcher is loaded at the first download, and its cache lasts for one command. */
-async function openFetcher(): Promise<{ fetcher: Fetcher; close: () => Promise<void> }> {
+async function openFetcher(memory: MemoryBudget): Promise<{ fetcher: Fetcher; close: () => Promise<void> }> {
   const { Fetcher } = await import('../../fetch/fetcher.ts');
   const cacheDir = await mkdtemp(join(tmpdir(), 'towline-render-'));
-  const fetcher = new Fetcher({ cacheDir, proxy: proxyFromEnvironment() });
+  const fetcher = new Fetcher({ cacheDir, proxy: proxyFromEnvironment(), memory });
   return { fetcher, close: () => fetcher.close().finally(() => rm(cacheDir, { recursive: true, force: true })) };
 }

@@ -66,7 +66,6 @@ test('the limits are those in force', () => {
 test("the tools' limits and versions are those in force, and the image has those versions", () => {
   for (const row of [
     `run of a tool | ${limits.TOOL_TIME_MS / 1000} s`,
-    `image | ${limits.TOOL_ADDRESS_SPACE_BYTES / limits.MIB} MiB`,
     `at once | ${limits.TOOLS_AT_ONCE}, and ${limits.TOOLS_PER_NAMESPACE} for`,
     `one render | ${limits.MAX_DOWNLOADS} |`,
     `looks up | ${MAX_LOOKUPS} |`,

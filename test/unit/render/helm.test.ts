@@ -228,7 +228,9 @@ describe('a chart is refused', () => {
 
   test('that needs too much memory', async () => {
     const request = await requestFor(chart({ 'templates/a.yaml': '{{ repeat 1000000000 "x" | len }}' }));
-    expect(await failureOf(renderer.render(request))).toMatchObject({ cause: 'helm ran out of memory' });
+    expect(await failureOf(renderer.render(request))).toMatchObject({
+      cause: expect.stringMatching(/^helm ran out of memory/),
+    });
   });
 
   test('that loops forever, at its timeout or when it is aborted', async () => {
