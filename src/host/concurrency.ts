@@ -9,11 +9,13 @@ export async function mapLimited<T, R>(
   const results: R[] = [];
   const errors: unknown[] = [];
   const queue = items.entries();
+  const pause = pauses();
   const drain = async (): Promise<void> => {
     for (const [index, item] of queue) {
       if (errors.length > 0) return;
       try {
         results[index] = await work(item);
+        await pause();
       } catch (error) {
         errors.push(error);
       }
@@ -50,6 +52,32 @@ export class Sequence {
 const SLICE_MS = 10;
 const blockingCalls = new Sequence();
 let sliceEndsAt = 0;
+
+/** For a loop whose length depends on an input. Awaiting the result gives the event loop a turn every `SLICE_MS`. */
+export function pauses(): () => Promise<void> | undefined {
+  let endsAt = performance.now() + SLICE_MS;
+  const pause = async (): Promise<void> => {
+    await setImmediate();
+    endsAt = performance.now() + SLICE_MS;
+  };
+  return () => (performance.now() < endsAt ? undefined : pause());
+}
+
+export async function forEachInSlices<T>(items: Iterable<T>, work: (item: T, index: number) => unknown): Promise<void> {
+  const pause = pauses();
+  let index = 0;
+  for (const item of items) {
+    work(item, index++);
+    const pausing = pause();
+    if (pausing !== undefined) await pausing;
+  }
+}
+
+export async function mapInSlices<T, R>(items: Iterable<T>, work: (item: T, index: number) => R): Promise<R[]> {
+  const results: R[] = [];
+  await forEachInSlices(items, (item, index) => results.push(work(item, index)));
+  return results;
+}
 
 /** Runs short blocking calls in order, as many in one event loop iteration as fit into `SLICE_MS`. */
 export function runBlocking<T>(call: () => T): Promise<T> {

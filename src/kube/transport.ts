@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { Agent, ProxyAgent, type Dispatcher } from 'undici';
 import { messageOf } from '../api/failure.ts';
+import { parseInSlices } from '../host/json-slices.ts';
 import { VERSION } from '../host/package.ts';
 import type { Connection } from './connection.ts';
 import { ApiError, NotLeaderError, UnreachableError } from './errors.ts';
@@ -51,7 +52,7 @@ export class Transport {
   }
 
   json<T>(request: ApiRequest): Promise<T> {
-    return this.buffered(request, (body) => body.json() as Promise<T>);
+    return this.buffered(request, async (body) => (await parseInSlices(Buffer.from(await body.arrayBuffer()))) as T);
   }
 
   text(request: ApiRequest): Promise<string> {

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Failure } from '../../api/failure.ts';
 import { type Access, quoteRemote } from '../net/access.ts';
 import { problem } from '../problem.ts';
@@ -12,6 +13,7 @@ export function packet(line: string): string {
 
 export type PacketReader<T> = (packets: AsyncIterable<Buffer>) => Promise<T>;
 
+const LINES_PER_TURN = 2000;
 const PACK_BAND = 1;
 export const ERROR_BAND = 3;
 
@@ -52,7 +54,10 @@ export async function* readPackets(body: AsyncIterable<Buffer>, access: Access):
 
 export async function linesOf(packets: AsyncIterable<Buffer>): Promise<string[]> {
   const lines: string[] = [];
-  for await (const content of packets) lines.push(content.toString().trimEnd());
+  for await (const content of packets) {
+    // Packets that have already arrived are handed over without a turn of the event loop.
+    if (lines.push(content.toString().trimEnd()) % LINES_PER_TURN === 0) await setImmediate();
+  }
   return lines;
 }
 

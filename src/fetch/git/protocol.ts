@@ -1,3 +1,4 @@
+import { forEachInSlices } from '../../host/concurrency.ts';
 import type { Access } from '../net/access.ts';
 import { problem } from '../problem.ts';
 import { DELIMITER, FLUSH, type PacketReader, packet } from './packets.ts';
@@ -41,18 +42,21 @@ export function encodeLsRefs(prefixes: readonly string[]): string {
 }
 
 /** Reads the refs of either version. A host may ignore the prefixes, so they are applied here too. */
-export function parseRefs(lines: readonly string[], prefixes: readonly string[]): Map<string, GitTarget> {
+export async function parseRefs(
+  lines: readonly string[],
+  prefixes: readonly string[],
+): Promise<Map<string, GitTarget>> {
   const refs = new Map<string, GitTarget>();
-  for (const line of lines) {
+  await forEachInSlices(lines, (line) => {
     const [, id, name, attributes = ''] = /^([0-9a-f]{40}) ([^ \0]+)(.*)/.exec(line) ?? [];
-    if (id === undefined || name === undefined || !isUnder(prefixes, name)) continue;
+    if (id === undefined || name === undefined || !isUnder(prefixes, name)) return;
     if (name.endsWith('^{}')) {
       const tag = refs.get(name.slice(0, -3));
       if (tag) tag.revision = id;
     } else {
       refs.set(name, { name, id, revision: / peeled:([0-9a-f]{40})/.exec(attributes)?.[1] ?? id });
     }
-  }
+  });
   return refs;
 }
 

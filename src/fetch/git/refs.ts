@@ -1,9 +1,10 @@
 import type { Failure } from '../../api/failure.ts';
 import type { SemverSelection } from '../../api/spec/sources.ts';
-import { nearestHint } from '../nearest.ts';
+import { forEachInSlices } from '../../host/concurrency.ts';
+import { MAX_COMPARED, nearestHint } from '../nearest.ts';
 import { invalid, problem } from '../problem.ts';
 import type { Target } from '../shared/remote.ts';
-import { highest, noVersion } from '../versions.ts';
+import { highest } from '../versions.ts';
 
 /** A ref as the App spells it, or the highest tag in a version range. */
 export type GitRef = string | SemverSelection;
@@ -57,18 +58,23 @@ export function isBroad({ prefixes }: Listing): boolean {
 }
 
 /** Undefined if the listing is too narrow to resolve the ref, or to suggest others in place of a missing one. */
-export function resolveRef(listing: Listing, ref: GitRef, url: string): GitTarget | Failure | undefined {
+export function resolveRef(listing: Listing, ref: string, url: string): GitTarget | Failure | undefined {
   const { prefixes, refs } = listing;
-  if (typeof ref !== 'string') {
-    if (!prefixes.includes(TAGS)) return undefined;
-    const tags = [...refs.keys()].flatMap((name) => (name.startsWith(TAGS) ? name.slice(TAGS.length) : []));
-    const tag = highest(tags, ref);
-    return tag === undefined ? noVersion(`${url} has no tag`, tags, ref) : refs.get(TAGS + tag);
-  }
   const names = candidatesOf(ref);
   if (!names.every((name) => isUnder(prefixes, name))) return undefined;
   if (!isBroad(listing) && !names.some((name) => refs.has(name))) return undefined;
   return targetOf(listing, ref) ?? unresolvedRef(listing, ref, url);
+}
+
+export async function resolveRange(
+  { refs }: Listing,
+  range: SemverSelection,
+  url: string,
+): Promise<GitTarget | Failure> {
+  const tags: string[] = [];
+  await forEachInSlices(refs.keys(), (name) => name.startsWith(TAGS) && tags.push(name.slice(TAGS.length)));
+  const tag = await highest(tags, range, `${url} has no tag`);
+  return typeof tag === 'string' ? (refs.get(TAGS + tag) as GitTarget) : tag;
 }
 
 /** Undefined if the ref is missing or ambiguous. Otherwise pushing a tag could override a branch of the same name. */
@@ -83,7 +89,8 @@ function unresolvedRef({ refs }: Listing, ref: string, url: string): Failure {
     return problem('AmbiguousRef', `"${ref}" could be ${found.join(' or ')}`, 'Set ref to one of these.', 'ref');
   }
   if (refs.size === 0) return problem('EmptyRepository', `${url} has no commits`, 'Push one.');
-  const hint = nearestHint([...refs.keys()].filter((name) => name !== 'HEAD').map(shorten), shorten(ref)) ?? 'Push it.';
+  const names = [...refs.keys()].slice(0, MAX_COMPARED).filter((name) => name !== 'HEAD');
+  const hint = nearestHint(names.map(shorten), shorten(ref)) ?? 'Push it.';
   if (ref === 'HEAD') return problem('RefNotFound', `${url} has no default branch`, `Set ref. ${hint}`);
   const short = /^[0-9a-f]{7,39}$/i.test(ref) ? 'A commit id needs all 40 digits. ' : '';
   return problem('RefNotFound', `${url} has no branch or tag "${ref}"`, short + hint, 'ref');

@@ -4,13 +4,29 @@ import { type Access, accessForLink, accessTo, identityOf, parseHttpUrl, type So
 import { save } from '../net/body.ts';
 import { problem } from '../problem.ts';
 import type { RemotePool, SharedRemote } from '../shared/pool.ts';
-import type { RefResolver, Remote, RemoteContext, StoreWriter, StoredRevision } from '../shared/remote.ts';
+import {
+  resolverOf,
+  type RefResolver,
+  type Remote,
+  type RemoteContext,
+  type StoreWriter,
+  type StoredRevision,
+} from '../shared/remote.ts';
 import type { RequestKind } from '../source.ts';
 import { treeOfCommit, type GitObject } from '../store/objects.ts';
 import { HttpTransport } from './http-transport.ts';
 import { ERROR_BAND, isPackPacket, linesOf, remoteError } from './packets.ts';
 import { type GitConnection, encodeFetch, encodeLsRefs, parseRefs } from './protocol.ts';
-import { type GitRef, type GitTarget, type Listing, isBroad, prefixesFor, resolveRef, targetOf } from './refs.ts';
+import {
+  type GitRef,
+  type GitTarget,
+  type Listing,
+  isBroad,
+  prefixesFor,
+  resolveRange,
+  resolveRef,
+  targetOf,
+} from './refs.ts';
 import { type SshAccess, addressOf, parseSshUrl, sshAccessTo } from './ssh/access.ts';
 
 /** Enough for a commit's headers, including a signature, and the start of its message. */
@@ -36,7 +52,10 @@ export class GitRemote implements Remote<GitRef, GitTarget> {
     const first = await this.list(prefixesFor(refs, this.broad));
     this.broad = refs.some((ref) => typeof ref === 'string' && !targetOf(first, ref));
     const listing = this.broad && !isBroad(first) ? await this.list(prefixesFor(refs, true)) : first;
-    return (ref) => resolveRef(listing, ref, this.access.url.href);
+    const { href } = this.access.url;
+    const ranges = refs.filter((ref) => typeof ref !== 'string');
+    const ofRange = await resolverOf(ranges, (range) => resolveRange(listing, range, href));
+    return (ref) => (typeof ref === 'string' ? resolveRef(listing, ref, href) : ofRange(ref));
   }
 
   async download({ id, revision: commit }: GitTarget, writer: StoreWriter): Promise<StoredRevision> {
@@ -58,7 +77,7 @@ export class GitRemote implements Remote<GitRef, GitTarget> {
     const lines = await this.connect('poll', async (host) =>
       host.protocol.version === 0 ? host.advertisement : host.send(encodeLsRefs(prefixes), linesOf),
     );
-    return { prefixes, refs: parseRefs(lines, prefixes) };
+    return { prefixes, refs: await parseRefs(lines, prefixes) };
   }
 
   /** May call `work` again after a failure. */

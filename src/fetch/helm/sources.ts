@@ -2,6 +2,7 @@ import { Failure } from '../../api/failure.ts';
 import { digestOf } from '../../api/json.ts';
 import type { HelmChartSpec } from '../../api/spec/sources.ts';
 import { versionOf } from '../../api/versions.ts';
+import { forEachInSlices } from '../../host/concurrency.ts';
 import { removeFolder } from '../cache-folder.ts';
 import { parseImageReference } from '../image/reference.ts';
 import { ImageRemote, imageRemote } from '../image/sources.ts';
@@ -20,6 +21,7 @@ import { PolledFile, downloadTo } from '../net/download.ts';
 import { problem } from '../problem.ts';
 import {
   digestTarget,
+  resolverOf,
   type RefResolver,
   type Remote,
   type RemoteContext,
@@ -31,8 +33,8 @@ import { RemoteSource } from '../shared/source.ts';
 import type { Source, SourceContext } from '../source.ts';
 import type { Checkout } from '../store/store.ts';
 import type { FolderNode } from '../tree/nodes.ts';
-import { checkConstraints, highest, noVersion } from '../versions.ts';
-import type { ChartIndex, Release } from './read-index.ts';
+import { checkConstraints, highest } from '../versions.ts';
+import type { IndexRow, Release } from './read-index.ts';
 
 interface ChartRef {
   name: string;
@@ -40,6 +42,8 @@ interface ChartRef {
   version: string;
 }
 
+/** By chart, then by version. */
+type ChartIndex = Map<string, Map<string, Release>>;
 type ChartTarget = Target & Release;
 
 /** The source's top-level folder is the one that holds Chart.yaml. */
@@ -64,6 +68,17 @@ async function checkChart({ top }: Checkout): Promise<FolderNode> {
   throw problem('InvalidDownload', 'the download has no Chart.yaml', 'Publish it with helm package.');
 }
 
+async function indexOf(batches: readonly string[]): Promise<ChartIndex> {
+  const index: ChartIndex = new Map();
+  await forEachInSlices(batches, (batch) => {
+    for (const [name, version, release] of JSON.parse(batch) as IndexRow[]) {
+      const releases = index.get(name) ?? new Map<string, Release>();
+      index.set(name, releases.has(version) ? releases : releases.set(version, release));
+    }
+  });
+  return index;
+}
+
 /** A classic Helm repository: an index.yaml, and the archives that it names. */
 class HelmRemote implements Remote<ChartRef, ChartTarget> {
   private readonly indexUrl: URL;
@@ -76,17 +91,17 @@ class HelmRemote implements Remote<ChartRef, ChartTarget> {
     const url = (this.indexUrl = new URL(`${access.url.href.replace(/\/+$/, '')}/index.yaml`));
     const source = { url, access: { ...access, url }, maxBytes: context.limits.indexBytes };
     this.index = new PolledFile(source, context, async (file) => {
-      const index = await context.tasks.run('readIndex', file, url.host);
+      const batches = await context.tasks.run('readIndex', file, url.host);
       await removeFolder(file);
-      if (index) return index;
+      if (batches) return indexOf(batches);
       const hint = 'Use the URL that helm repo add takes, or oci:// for a registry.';
       throw problem('NotHelmRepository', `${url.href} is no index of a Helm repository`, hint);
     });
   }
 
-  async poll(): Promise<RefResolver<ChartRef, ChartTarget>> {
+  async poll(refs: readonly ChartRef[]): Promise<RefResolver<ChartRef, ChartTarget>> {
     const index = await this.index.poll();
-    return (ref) => this.choose(index, ref);
+    return resolverOf(refs, (ref) => this.choose(index, ref));
   }
 
   async download({ url: link, digest }: ChartTarget, writer: StoreWriter): Promise<StoredRevision> {
@@ -108,16 +123,18 @@ class HelmRemote implements Remote<ChartRef, ChartTarget> {
     return image.download(target, writer);
   }
 
-  private choose(index: ChartIndex, { name, version: constraints }: ChartRef): ChartTarget | Failure {
+  private async choose(index: ChartIndex, { name, version: constraints }: ChartRef): Promise<ChartTarget | Failure> {
     const { href } = this.access.url;
     const releases = index.get(name);
     if (!releases) {
       const hint = nearestHint([...index.keys()], name) ?? 'Publish it.';
       return problem('ChartNotFound', `${href} has no chart "${name}"`, hint, 'name');
     }
-    const version = releases.has(constraints) ? constraints : (highest(releases.keys(), { constraints }) ?? '');
-    const release = releases.get(version);
-    if (!release) return noVersion(`${href} has no version of ${name}`, releases.keys(), { constraints });
+    const version = releases.has(constraints)
+      ? constraints
+      : await highest([...releases.keys()], { constraints }, `${href} has no version of ${name}`);
+    if (version instanceof Failure) return version;
+    const release = releases.get(version) as Release;
     const { digest } = release;
     return { ...release, id: digest ?? digestOf([name, version]), revision: digest ? `${version}@${digest}` : version };
   }

@@ -1,5 +1,6 @@
 import { buffer } from 'node:stream/consumers';
 import { numberAt, textAt } from '../../api/json.ts';
+import { parseInSlices } from '../../host/json-slices.ts';
 import { retry } from '../../host/retry.ts';
 import { type Access, mayCarryCredentials, redirectTarget } from '../net/access.ts';
 import type { HttpRequest, HttpResponse } from '../net/client.ts';
@@ -72,16 +73,16 @@ export class Registry {
 
     const asked = performance.now();
     const request = { url, access, maxBytes: MAX_TOKEN_BYTES, deadlineMs: limits.pollMs, signal };
-    const response = jsonOf(await http.request(request, ({ body }) => buffer(body)), access);
+    const response = await jsonOf(await http.request(request, ({ body }) => buffer(body)), access);
     const text = textAt(response, 'token') || textAt(response, 'access_token');
     if (!text) throw problem('AuthenticationFailed', `${access.url.href} gave no token`, 'Check the credentials.');
     this.token = { text, expires: asked + 900 * (numberAt(response, 'expires_in') || TOKEN_SECONDS) };
   }
 }
 
-export function jsonOf(bytes: Buffer, { url }: Access): unknown {
+export async function jsonOf(bytes: Buffer, { url }: Access): Promise<unknown> {
   try {
-    return JSON.parse(bytes.toString());
+    return await parseInSlices(bytes);
   } catch {
     throw problem('NotRegistry', `${url.href} does not answer as an OCI registry`, 'Check the URL.');
   }

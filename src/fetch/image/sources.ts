@@ -1,8 +1,8 @@
 import { buffer } from 'node:stream/consumers';
 import { Failure } from '../../api/failure.ts';
-import { canonicalJson, listAt } from '../../api/json.ts';
+import { listAt } from '../../api/json.ts';
 import type { ImageSpec, SemverSelection } from '../../api/spec/sources.ts';
-import { mapLimited } from '../../host/concurrency.ts';
+import { forEachInSlices, mapLimited } from '../../host/concurrency.ts';
 import { accessAs, identityOf, type SourceSecret, secretIn, type Access, redirectTarget } from '../net/access.ts';
 import { checkDigest, responseTooLarge, saveWithDigest } from '../net/body.ts';
 import { withDeadline } from '../net/failures.ts';
@@ -11,6 +11,7 @@ import { invalid, problem } from '../problem.ts';
 import type { RemotePool, SharedRemote } from '../shared/pool.ts';
 import {
   digestTarget,
+  resolverOf,
   type Target,
   type RefResolver,
   type Remote,
@@ -21,7 +22,7 @@ import {
 import { RemoteSource } from '../shared/source.ts';
 import type { Source, SourceContext } from '../source.ts';
 import type { Layer } from '../store/unpack/archive/entry.ts';
-import { checkConstraints, highest, noVersion } from '../versions.ts';
+import { checkConstraints, highest } from '../versions.ts';
 import { registryLogin } from './docker-config.ts';
 import { type LayerBlob, MANIFEST_TYPES, imageIn, layersOf, sha256Of } from './manifest.ts';
 import { parseImageReference, DIGEST, TAG } from './reference.ts';
@@ -75,11 +76,14 @@ export class ImageRemote implements Remote<TagRef, Target> {
       const tags = refs.some((ref) => typeof ref !== 'string')
         ? await withDeadline(this.access.url.host, limits.pollMs, signal, (limited) => this.listTags(limited))
         : [];
-      const chosen = new Map(refs.map((ref) => [canonicalJson(ref), this.tagFor(ref, tags)]));
-      const unique = [...new Set(chosen.values())].filter((tag) => typeof tag === 'string');
+      const subject = `${this.access.url.href} has no tag`;
+      const tagOf = await resolverOf(refs, async (ref) =>
+        typeof ref === 'string' ? ref : highest(tags, ref, subject),
+      );
+      const unique = [...new Set(refs.map(tagOf))].filter((tag) => typeof tag === 'string');
       const targets = await mapLimited(unique, REQUESTS_AT_ONCE, (tag) => this.resolve(tag));
       return (ref) => {
-        const tag = chosen.get(canonicalJson(ref));
+        const tag = tagOf(ref);
         return typeof tag === 'string' ? targets[unique.indexOf(tag)] : tag;
       };
     });
@@ -98,11 +102,6 @@ export class ImageRemote implements Remote<TagRef, Target> {
       );
     });
     return writer.unpackLayers(layers);
-  }
-
-  private tagFor(ref: TagRef, tags: readonly string[]): string | Failure {
-    if (typeof ref === 'string') return ref;
-    return highest(tags, ref) ?? noVersion(`${this.access.url.href} has no tag`, tags, ref);
   }
 
   /** Uses HEAD, which public registries do not count as a pull. Falls back to GET if the response has no digest. */
@@ -128,9 +127,9 @@ export class ImageRemote implements Remote<TagRef, Target> {
       next = await this.registry.request(request, async ({ url, header, body }) => {
         const page = await buffer(body);
         bytes += page.length;
-        for (const tag of listAt(jsonOf(page, this.access), 'tags')) {
+        await forEachInSlices(listAt(await jsonOf(page, this.access), 'tags'), (tag) => {
           if (typeof tag === 'string' && TAG.test(tag)) tags.push(tag);
-        }
+        });
         const link = /<([^>]*)>[^,]*rel="?next/.exec(header('link') ?? '')?.[1];
         return link === undefined ? undefined : redirectTarget(url, link);
       });
@@ -140,7 +139,7 @@ export class ImageRemote implements Remote<TagRef, Target> {
 
   private async manifest(digest: string): Promise<unknown> {
     const bytes = await this.registry.request(this.manifestRequest(digest), ({ body }) => buffer(body));
-    const manifest = jsonOf(bytes, this.access);
+    const manifest = await jsonOf(bytes, this.access);
     checkDigest('the manifest', sha256Of(bytes), digest, DAMAGED);
     return manifest;
   }

@@ -1,4 +1,5 @@
 import type { Failure } from '../../api/failure.ts';
+import { canonicalJson } from '../../api/json.ts';
 import type { Commit } from '../../api/status.ts';
 import type { CacheFolder } from '../cache-folder.ts';
 import type { Limits } from '../limits.ts';
@@ -24,6 +25,16 @@ export function digestTarget(digest: string): Target {
 
 /** Resolves a ref from the result of one poll. Undefined if the poll did not cover the ref. */
 export type RefResolver<Ref, T> = (ref: Ref) => T | Failure | undefined;
+
+/** A resolver for just these refs. For refs that take a while to resolve, such as a range among many versions. */
+export async function resolverOf<Ref, T>(
+  refs: readonly Ref[],
+  resolve: (ref: Ref) => Promise<T | Failure>,
+): Promise<RefResolver<Ref, T>> {
+  const results = new Map<string, T | Failure>();
+  for (const ref of refs) results.set(canonicalJson(ref), await resolve(ref));
+  return (ref) => results.get(canonicalJson(ref));
+}
 
 /** A revision in the store, by the ids of its objects. */
 export interface StoredRevision {

@@ -61,8 +61,7 @@ export function encodeTree(entries: ReadonlyMap<string, TreeEntry>): Buffer {
   );
 }
 
-export function parseTree({ type, content }: GitObject): Map<string, TreeEntry> {
-  const entries = new Map<string, TreeEntry>();
+export function* entriesOfTree({ type, content }: GitObject): Generator<[name: string, entry: TreeEntry]> {
   if (type !== 'tree') throw malformed();
   for (let at = 0; at < content.length;) {
     const space = content.indexOf(0x20, at);
@@ -72,9 +71,8 @@ export function parseTree({ type, content }: GitObject): Map<string, TreeEntry> 
     if (/^\.{0,2}$|\//.test(name)) throw malformed();
     const kind = KINDS[parseInt(content.toString('latin1', at, space), 8) >> 12] ?? 'file';
     at = end + 21;
-    entries.set(name, { kind, id: content.toString('hex', end + 1, at) });
+    yield [name, { kind, id: content.toString('hex', end + 1, at) }];
   }
-  return entries;
 }
 
 export function malformed(): Error {

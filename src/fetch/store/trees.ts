@@ -1,7 +1,8 @@
+import { forEachInSlices, mapInSlices } from '../../host/concurrency.ts';
 import type { Limits } from '../limits.ts';
 import { type FolderNode, type Summary, type TreeNode, tooDeep, tooMany } from '../tree/nodes.ts';
 import { asyncCache } from './async-cache.ts';
-import { type GitObject, type TreeEntry, malformed, parseTree } from './objects.ts';
+import { type GitObject, type TreeEntry, entriesOfTree, malformed } from './objects.ts';
 
 export interface ObjectSource {
   /** Separates the caches of repositories. Otherwise a crafted tree could name an object of another repository. */
@@ -29,7 +30,7 @@ export class StoredTrees {
         return entry && this.node(objects, entry);
       },
       children: async () =>
-        [...(await this.entries(objects, id))].map(([name, entry]) => [name, this.node(objects, entry)]),
+        mapInSlices(await this.entries(objects, id), ([name, entry]) => [name, this.node(objects, entry)]),
       summary: () => this.summary(objects, id, 0),
     };
   }
@@ -48,7 +49,9 @@ export class StoredTrees {
     return this.folders(`${id}${objects.scope}`, async () => {
       const tree = await objects.read(id);
       if (!tree) throw malformed();
-      return parseTree(tree);
+      const entries = new Map<string, TreeEntry>();
+      await forEachInSlices(entriesOfTree(tree), ([name, entry]) => entries.set(name, entry));
+      return entries;
     });
   }
 

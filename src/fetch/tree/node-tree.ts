@@ -1,6 +1,7 @@
 import type { Failure } from '../../api/failure.ts';
 import type { FileTree } from '../../api/files.ts';
 import { digestOf } from '../../api/json.ts';
+import { pauses } from '../../host/concurrency.ts';
 import { describeBytes, type Limits } from '../limits.ts';
 import { problem, hasReason } from '../problem.ts';
 import { type FolderNode, type Summary, type TreeNode, joinPath, tooDeep, tooMany, type FileNode } from './nodes.ts';
@@ -55,12 +56,14 @@ export class NodeTree implements FileTree {
     }
     const files: string[] = [];
     let seen = 0;
+    const pause = pauses();
     const visit = async ({ path, node }: Resolved, shown: string, above: readonly string[]): Promise<void> => {
       if (node.kind === 'file') return void files.push(shown);
       if (above.includes(path)) throw badLink(joinPath(folder, shown), 'the link is part of a loop');
       if (above.length > this.limits.depth) throw tooDeep(this.limits, path);
       for (const [name, child] of await node.children()) {
         if (++seen > this.limits.files) throw tooMany(this.limits, folder);
+        await pause();
         const childPath = joinPath(path, name);
         const childShown = joinPath(shown, name);
         try {
@@ -80,7 +83,9 @@ export class NodeTree implements FileTree {
     const parts: string[] = [];
     const covered = new Set<string>();
     const pending = new Set([path]);
+    const pause = pauses();
     for (const next of pending) {
+      await pause();
       if (pending.size > this.limits.files) throw tooMany(this.limits, path);
       const found = await resolvePath(this.top, next).catch((error: unknown) => {
         if (isBadEntry(error)) return undefined;

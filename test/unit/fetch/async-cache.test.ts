@@ -19,9 +19,11 @@ test('a failure is not cached', async () => {
   expect(await cache('a', async () => ({ size: 1 }))).toEqual({ size: 1 });
 });
 
-test('a result that is larger than the cache is returned but not kept', async () => {
+test('a result that is larger than the cache is kept too, until others push it out', async () => {
   const cache = newCache();
   expect(await cache('a', async () => ({ size: 11 }))).toEqual({ size: 11 });
+  expect(await cache('a', async () => ({ size: 1 }))).toEqual({ size: 11 });
+  for (const key of ['b', 'c', 'd']) await cache(key, async () => ({ size: 3 }));
   expect(await cache('a', async () => ({ size: 1 }))).toEqual({ size: 1 });
 });
 

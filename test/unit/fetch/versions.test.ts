@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { Failure } from '../../../src/api/failure.ts';
 import type { SemverSelection } from '../../../src/api/spec/sources.ts';
 import { highest } from '../../../src/fetch/versions.ts';
 import { failureOf, serveFiles, startRig } from './rig.ts';
@@ -17,8 +18,10 @@ test.each<[SemverSelection, string | undefined]>([
   [{ constraints: '>=1.0.0', prereleases: {} }, '2.0.0-rc.1'],
   [{ prereleases: { identifiers: ['beta'] } }, '2.0.0-beta.2'],
   [{ prereleases: { identifiers: ['alpha'] } }, 'v1.10.0'],
-])('%j chooses %s, in any order of the tags', (selection, expected) => {
-  expect([highest(TAGS, selection), highest(TAGS.toReversed(), selection)]).toEqual([expected, expected]);
+])('%j chooses %s, in any order of the tags', async (selection, expected) => {
+  for (const tags of [TAGS, TAGS.toReversed()]) {
+    expect(await highest(tags, selection, 'it has no tag')).toEqual(expected ?? expect.any(Failure));
+  }
 });
 
 test('a git source follows the highest matching tag, and its revision is the commit', async () => {

@@ -1,5 +1,5 @@
 import { readdirSync, rmSync, rmdirSync, statSync } from 'node:fs';
-import { objectPath, parseTree, readObject } from '../objects.ts';
+import { entriesOfTree, objectPath, readObject } from '../objects.ts';
 import { onDisk } from './write.ts';
 
 export type GcJob = { gitDir: string; keep: readonly string[]; trees: readonly string[] };
@@ -10,7 +10,7 @@ export function* collectGarbage({ gitDir, keep, trees: tops }: GcJob): Generator
   const trees = new Set(tops);
   for (const tree of trees) {
     needed.add(tree);
-    for (const { kind, id } of parseTree(readObject(gitDir, tree)).values())
+    for (const [, { kind, id }] of entriesOfTree(readObject(gitDir, tree)))
       (kind === 'folder' ? trees : needed).add(id);
     yield;
   }
