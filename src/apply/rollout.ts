@@ -1,5 +1,5 @@
 import { digestOf } from '../api/json.ts';
-import { mapLimited } from '../host/concurrency.ts';
+import { mapLimited, pauses } from '../host/concurrency.ts';
 import { retryDelayMs } from '../host/retry.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from './context.ts';
 import { failureOf, isUnserved, unknownKind, whereIs } from './failures.ts';
@@ -26,6 +26,7 @@ export class Rollout {
   private readonly tasks: ObjectTask[] = [];
   private readonly optionsDigest: string;
   private readonly isDeployed: boolean;
+  private readonly pause = pauses();
   private allApplied = true;
 
   constructor(
@@ -91,6 +92,7 @@ export class Rollout {
     }
     for (const planned of tier) {
       if (!this.results.has(planned)) this.results.set(planned, await this.unserved(planned));
+      await this.pause();
       this.allApplied &&= this.results.get(planned)?.applied ?? false;
     }
   }

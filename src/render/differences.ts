@@ -1,6 +1,7 @@
 import { digestOf, valueAt, type JsonMap } from '../api/json.ts';
 import type { KubeObject, RenderedObject } from '../api/object.ts';
 import { someOf } from '../api/wording.ts';
+import { mapInSlices } from '../host/concurrency.ts';
 
 const MAX_FIELDS_SHOWN = 3;
 
@@ -16,10 +17,14 @@ interface Compared {
   templateDigest?: string;
 }
 
-export function differences(first: readonly RenderedObject[], second: readonly RenderedObject[]): Difference[] {
-  return (first.length >= second.length ? first : second).flatMap((_, index) =>
-    differingPaths(first[index]?.manifest, second[index]?.manifest, []).map((path) => ({ index, path })),
+export async function differences(
+  first: readonly RenderedObject[],
+  second: readonly RenderedObject[],
+): Promise<Difference[]> {
+  const ofEach = await mapInSlices(first.length >= second.length ? first : second, (_, index) =>
+    differingPaths(first[index]?.manifest, second[index]?.manifest).map((path) => ({ index, path })),
   );
+  return ofEach.flat();
 }
 
 /** One short digest for each varying field: of its value in the render with stubs, or else of the render's key. */
@@ -33,20 +38,30 @@ export function templateDigestOf(varying: readonly Difference[], inputs: Compare
  * Whether two renders differ only in random fields that were made from the same inputs. Store `varying` even when it is
  * empty: a `before` without it comes from Towline 0.1, which kept no digests, so every random field of `after` passes.
  */
-export function isSameRender(before: Compared, after: Compared): boolean {
+export async function isSameRender(before: Compared, after: Compared): Promise<boolean> {
   const [old, fresh] = [digestsByField(before), digestsByField(after)];
-  return differences(before.objects, after.objects)
+  return (await differences(before.objects, after.objects))
     .map(keyOf)
     .every((key) => fresh.has(key) && (before.varying === undefined || old.get(key) === fresh.get(key)));
 }
 
 /** The manifests, with an empty string in each varying field. */
 export function withoutVarying({ objects, varying = [] }: Compared): KubeObject[] {
-  const changed = new Set(varying.map(({ index }) => index));
-  const manifests = objects.map(({ manifest }, index) => (changed.has(index) ? structuredClone(manifest) : manifest));
+  const manifests = objects.map(({ manifest }) => manifest);
+  // Only the maps and lists on the way to a varying field are copied, each once.
+  const copies = new Set<unknown>([manifests]);
+  const blanked = (value: unknown, [key, ...rest]: readonly string[]): unknown => {
+    if (key === undefined) return '';
+    const copy = (
+      copies.has(value) ? value : Array.isArray(value) ? value.slice() : { ...(value as JsonMap) }
+    ) as JsonMap;
+    copies.add(copy);
+    copy[key] = blanked(copy[key], rest);
+    return copy;
+  };
   for (const { index, path } of varying) {
-    const [parent, key] = [valueAt(manifests[index], ...path.slice(0, -1)), path.at(-1)];
-    if (key !== undefined && valueAt(parent, key) !== undefined) (parent as JsonMap)[key] = '';
+    if (path.length > 0 && valueAt(manifests[index], ...path) !== undefined)
+      blanked(manifests, [String(index), ...path]);
   }
   return manifests;
 }
@@ -73,9 +88,20 @@ function keyOf({ index, path }: Difference): string {
   return JSON.stringify([index, path]);
 }
 
-function differingPaths(a: unknown, b: unknown, path: string[]): string[][] {
-  if (a === b) return [];
-  if (!(a instanceof Object && b instanceof Object) || Array.isArray(a) !== Array.isArray(b)) return [path];
-  const keys = new Set([...Object.keys(a), ...Object.keys(b)]);
-  return [...keys].flatMap((key) => differingPaths(valueAt(a, key), valueAt(b, key), [...path, key]));
+/** The paths of the fields in which two values differ. */
+export function differingPaths(first: unknown, second: unknown): string[][] {
+  const paths: string[][] = [];
+  const path: string[] = [];
+  const compare = (a: unknown, b: unknown): void => {
+    if (a === b) return;
+    if (!(a instanceof Object && b instanceof Object) || Array.isArray(a) !== Array.isArray(b))
+      return void paths.push([...path]);
+    for (const key of [...Object.keys(a), ...Object.keys(b).filter((key) => !Object.hasOwn(a, key))]) {
+      path.push(key);
+      compare(valueAt(a, key), valueAt(b, key));
+      path.pop();
+    }
+  };
+  compare(first, second);
+  return paths;
 }

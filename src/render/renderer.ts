@@ -39,7 +39,7 @@ export class Renderer {
     const stubbed = await withStubs(['template', 'data']);
     // A stub in a value that `tpl` never runs shows in the output, where it would pass for a random field.
     const second = stubbed && trace.randomCalls.has('data') ? await withStubs(['template']) : stubbed;
-    const varying = differences(rendered.objects, (second ?? (await this.runSteps(request, trace))).objects);
+    const varying = await differences(rendered.objects, (second ?? (await this.runSteps(request, trace))).objects);
     return { ...rendered, varying, templateDigest: templateDigestOf(varying, stubbed ?? (await renderKey(request))) };
   }
 

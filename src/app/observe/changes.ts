@@ -6,7 +6,7 @@ import { nameOf } from '../../apply/components.ts';
 import type { Placement } from '../../apply/plan/placement.ts';
 import type { ApplyPlan, PlannedObject } from '../../apply/plan/plan.ts';
 import type { Release } from '../../apply/release.ts';
-import { differences } from '../../render/differences.ts';
+import { differingPaths } from '../../render/differences.ts';
 import { settingsOf } from '../storage/stored-render.ts';
 
 const MAX_CHANGES = 50;
@@ -60,8 +60,8 @@ function everythingIn(plan: ApplyPlan | undefined): Map<string, PlannedObject> {
 }
 
 function fieldsOf(old: PlannedObject, planned: PlannedObject): string | undefined {
-  const fields = differences([old], [planned])
-    .map(({ path }) => path.join('.'))
+  const fields = differingPaths(old.manifest, planned.manifest)
+    .map((path) => path.join('.'))
     .filter((field) => !field.endsWith(ANNOTATION.digest));
   return someOf(fields, MAX_FIELDS) || undefined;
 }

@@ -8,6 +8,7 @@ import type { Deploy } from '../../api/record.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
 import type { ApplyContext } from '../../apply/context.ts';
 import type { Release } from '../../apply/release.ts';
+import { digestInSlices } from '../../host/json-slices.ts';
 import type { ApiResources } from '../../kube/discovery.ts';
 import { withoutVarying } from '../../render/differences.ts';
 import { renderKey } from '../../render/renderer.ts';
@@ -114,7 +115,7 @@ export class RenderInputs {
 
   /** The id derives from the objects and not from the external inputs, so that an approval outlasts a restart or an unrelated CRD. */
   async releaseId(rendered: Pick<Release, 'objects' | 'varying'>): Promise<string> {
-    return this.hasExternalInputs ? this.hashSecret(digestOf(withoutVarying(rendered))) : this.digest;
+    return this.hasExternalInputs ? this.hashSecret(await digestInSlices(withoutVarying(rendered))) : this.digest;
   }
 
   /** Whether a deploy was rendered from the same files, values and spec. `stored` is that deploy's release. */

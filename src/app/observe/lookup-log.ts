@@ -1,7 +1,8 @@
-import { digestOf, isMap, listAt, textAt, type JsonMap } from '../../api/json.ts';
+import { isMap, listAt, textAt, type JsonMap } from '../../api/json.ts';
 import { LABEL, provenOwnerOf } from '../../api/marks.ts';
 import { idOf, kindKey, objectKey, type KubeObject, type ObjectId, type RenderedObject } from '../../api/object.ts';
 import { secretValuesOf } from '../../apply/redact.ts';
+import { digestInSlices } from '../../host/json-slices.ts';
 
 export interface LookupResponse {
   code: number;
@@ -60,7 +61,7 @@ export class LookupLog {
   }
 
   /** Returns the object that the chart is to see in place of the response: null for none, undefined for no change. */
-  record(lookup: Lookup, response: LookupResponse): KubeObject | null | undefined {
+  async record(lookup: Lookup, response: LookupResponse): Promise<KubeObject | null | undefined> {
     const objects = objectsIn(lookup, response);
     const live = lookup.name === '' ? undefined : (objects[0] ?? null);
     const isOwn = Boolean(live && provenOwnerOf(live) === this.owner);
@@ -70,8 +71,8 @@ export class LookupLog {
     this.results.set(lookup.path, {
       lookup,
       seen: replayed === undefined ? live : replayed,
-      ofAll: this.digestOf(lookup, response, true),
-      ofOthers: isOwn ? undefined : this.digestOf(lookup, response, false),
+      ofAll: await this.digestOf(lookup, response, true),
+      ofOthers: isOwn ? undefined : await this.digestOf(lookup, response, false),
     });
     return replayed;
   }
@@ -81,9 +82,10 @@ export class LookupLog {
     for (const result of this.results.values()) {
       const { lookup } = result;
       const isRendered = objects.some(({ manifest }) => {
+        if (manifest.metadata.name !== lookup.name) return false;
         const id = idOf(manifest);
         const isSameNamespace = id.namespace === '' || lookup.namespace === '' || id.namespace === lookup.namespace;
-        return id.name === lookup.name && kindKey(id) === kindKey(lookup) && isSameNamespace;
+        return kindKey(id) === kindKey(lookup) && isSameNamespace;
       });
       if (!isRendered) continue;
       result.ofOthers = undefined;
@@ -94,13 +96,13 @@ export class LookupLog {
   async areUnchanged(get: (path: string) => Promise<LookupResponse>, withOwn: boolean): Promise<boolean> {
     for (const [path, { lookup, ofAll, ofOthers }] of this.results) {
       const digest = withOwn ? ofAll : ofOthers;
-      if (digest !== undefined && this.digestOf(lookup, await get(path), withOwn) !== digest) return false;
+      if (digest !== undefined && (await this.digestOf(lookup, await get(path), withOwn)) !== digest) return false;
     }
     return true;
   }
 
   /** Leaves out stored renders, and the fields that change with every write. */
-  private digestOf(lookup: Lookup, response: LookupResponse, withOwn: boolean): string {
+  private digestOf(lookup: Lookup, response: LookupResponse, withOwn: boolean): Promise<string> {
     const objects = objectsIn(lookup, response).filter(
       (object) => !object.metadata.labels?.[LABEL.storedFor] && (withOwn || provenOwnerOf(object) !== this.owner),
     );
@@ -109,7 +111,7 @@ export class LookupLog {
       metadata: { ...metadata, resourceVersion: undefined, managedFields: undefined },
     }));
     // A kind whose CRD is not applied yet has no objects, just as it has none afterwards.
-    return digestOf([response.code === 404 ? 200 : response.code, stable]);
+    return digestInSlices([response.code === 404 ? 200 : response.code, stable]);
   }
 }
 

@@ -5,6 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { listAt, textAt } from '../../api/json.ts';
 import { groupOf } from '../../api/object.ts';
 import { unavailableGroup } from '../../apply/failures.ts';
+import { stringifyInSlices } from '../../host/json-slices.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import type { DiscoveryList } from '../../kube/discovery.ts';
 import { hasCode } from '../../kube/errors.ts';
@@ -43,8 +44,8 @@ export async function openLookupServer(
     }
   };
   const server = createServer((request, response) => {
-    void respondTo(request).then(({ code, body }) =>
-      response.writeHead(code, { 'content-type': contentTypeOf(body) }).end(JSON.stringify(body)),
+    void respondTo(request).then(async ({ code, body }) =>
+      response.writeHead(code, { 'content-type': contentTypeOf(body) }).end(await stringifyInSlices(body ?? {})),
     );
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -93,7 +94,7 @@ class LookupProxy {
         'kind',
       ) ?? '';
     const response = await getAsLookup(this.client, path);
-    const replayed = log.record({ path, apiVersion, group, kind, namespace, name }, response);
+    const replayed = await log.record({ path, apiVersion, group, kind, namespace, name }, response);
     if (replayed === undefined) return response;
     return replayed ? { code: 200, body: replayed } : refusal(404, `${plural} "${name}" not found`, 'NotFound');
   }

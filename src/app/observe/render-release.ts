@@ -1,11 +1,11 @@
 import { Failure } from '../../api/failure.ts';
-import { digestOf } from '../../api/json.ts';
 import type { Deploy, ManifestFiles } from '../../api/record.ts';
 import type { ApplyContext } from '../../apply/context.ts';
 import { changeIdOf } from '../../apply/hooks/change.ts';
 import type { Placement } from '../../apply/plan/placement.ts';
 import { planRelease, type Release } from '../../apply/release.ts';
 import { untilAborted } from '../../host/concurrency.ts';
+import { digestInSlices } from '../../host/json-slices.ts';
 import { withoutVarying } from '../../render/differences.ts';
 import type { Rendered, RenderRequest } from '../../render/request.ts';
 import type { Trace } from '../../render/trace.ts';
@@ -70,7 +70,7 @@ export async function renderAs(job: RenderJob, renderedAs: RenderedAs, replayed?
     await redaction.addRendered(rendered.objects);
     inputs.lookups.markRendered(rendered.objects);
     for (const check of context.options.healthChecks ?? []) (await import('../../apply/health/cel.ts')).compile(check);
-    const change = changeIdOf(rendered.objects, placement);
+    const change = await changeIdOf(rendered.objects, placement);
     const { found: lookedUp, own: ownLookups } = inputs.lookups;
     const release = await planRender(job, { ...rendered, lookedUp, ownLookups, placement, change, redaction });
     const manifestFiles = await checkAbsences(job, release, rendered.reading);
@@ -97,7 +97,7 @@ export async function upgradeDigestOf(job: RenderJob, install: Release, { revisi
   const { result } = await renderAs(job, { revision: revision + 1, isUpgrade: true }, Object.fromEntries(installed));
   return result instanceof Failure
     ? 'failed'
-    : digestOf([withoutVarying(result.release), result.release.templateDigest]);
+    : digestInSlices([withoutVarying(result.release), result.release.templateDigest]);
 }
 
 export function planRender(

@@ -48,10 +48,10 @@ export async function ifUnchanged(
   // A rollback ran no hooks. The commit that ends its hold does, even if it gives the same objects.
   const endsRollback = deploy.kind === 'rollback' && context.store.record.hold !== undefined && !hasSameDigest;
   if (endsRollback && fresh.release.change !== undefined) return undefined;
-  if (!hasSameInputs && !hasSameObjects(current, fresh.release)) return undefined;
+  if (!hasSameInputs && !(await hasSameObjects(current, fresh.release))) return undefined;
   if (changedSettings(current.placement, placement).length === 0) return keep(current);
   // Only a setting such as `prune` has changed. That makes a new release, of the objects as they are.
-  const change = changeIdOf(current.objects, placement);
+  const change = await changeIdOf(current.objects, placement);
   return keep(await planRender(job, { ...current, placement, change, isRollback: false, isRebuilt: false }));
 }
 
@@ -62,7 +62,7 @@ export async function changesOnlyAnUpgrade(job: RenderJob, install: Deploy): Pro
   return current.upgradeDigest !== (await upgradeDigestOf(job, current, install.renderedAs));
 }
 
-function hasSameObjects(current: RenderedRelease, fresh: RenderedRelease): boolean {
+async function hasSameObjects(current: RenderedRelease, fresh: RenderedRelease): Promise<boolean> {
   // An object that was kept only because the chart looked it up is to be pruned once the chart stops doing so.
   const isStillWanted = (key: string): boolean =>
     current.plan.objects.has(key) || fresh.lookedUp.includes(key) || key in fresh.ownLookups;

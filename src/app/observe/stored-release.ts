@@ -61,7 +61,7 @@ export async function releaseFrom(
   const rendered = { ...stored, lookedUp, ownLookups, redaction };
   const isRollback = deploy.kind === 'rollback';
   return planRelease(
-    { ...rendered, placement, change: changeIdOf(stored.objects, placement), isRollback },
+    { ...rendered, placement, change: await changeIdOf(stored.objects, placement), isRollback },
     cluster.discovery,
   );
 }

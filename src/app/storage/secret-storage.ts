@@ -4,6 +4,7 @@ import { gunzip, gzip, gzipSync } from 'node:zlib';
 import type { AppName } from '../../api/app.ts';
 import { digestOf, textAt } from '../../api/json.ts';
 import { fitLabel, LABEL } from '../../api/marks.ts';
+import { parseInSlices, stringifyInSlices } from '../../host/json-slices.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { ignoreCodes } from '../../kube/errors.ts';
 import { SECRETS } from '../../kube/resources.ts';
@@ -29,7 +30,7 @@ export interface Packed {
 }
 
 export async function pack(content: object): Promise<Packed> {
-  const bytes = Buffer.from(JSON.stringify(content));
+  const bytes = await stringifyInSlices(content);
   const zipped = bytes.length <= SMALL_BYTES ? gzipSync(bytes) : await promisify(gzip)(bytes);
   const parts = Array.from({ length: Math.ceil(zipped.length / PART_BYTES) }, (_, index) =>
     zipped.subarray(index * PART_BYTES, (index + 1) * PART_BYTES),
@@ -74,7 +75,7 @@ export class SecretStorage {
     }
     const options = { maxOutputLength: MAX_UNPACKED_BYTES };
     const bytes = await promisify(gunzip)(Buffer.concat(zipped), options).catch(() => undefined);
-    return bytes && digestOfBytes(bytes) === digest ? JSON.parse(bytes.toString()) : undefined;
+    return bytes && digestOfBytes(bytes) === digest ? parseInSlices(bytes) : undefined;
   }
 
   async remove({ digest, parts = 1 }: StoredRef): Promise<void> {

@@ -1,6 +1,7 @@
-import { digestOf, isMap, valueAt } from '../../api/json.ts';
+import { isMap, valueAt } from '../../api/json.ts';
 import { ANNOTATION } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject, type RenderedObject } from '../../api/object.ts';
+import { digestInSlices } from '../../host/json-slices.ts';
 import { withValueAt } from '../fields/path.ts';
 import type { Placement } from '../plan/placement.ts';
 import { hasHookMark, isSyncHook, runsOf, withAnnotation } from './marks.ts';
@@ -8,13 +9,16 @@ import { hasHookMark, isSyncHook, runsOf, withAnnotation } from './marks.ts';
 const DEPLOY_EVENT = /^((pre|post)-(install|upgrade)|failure)$/;
 
 /** Hooks run once for each value of this digest of what a deploy applies. Undefined if a deploy has no hooks. */
-export function changeIdOf(objects: readonly RenderedObject[], placement: Placement): string | undefined {
+export async function changeIdOf(
+  objects: readonly RenderedObject[],
+  placement: Placement,
+): Promise<string | undefined> {
   const manifests = objects
     .filter((object) => runsOf(object)?.some((name) => DEPLOY_EVENT.test(name)) ?? true)
     .map(({ manifest }) => manifest);
   const { defaultNamespace, options } = placement;
   return manifests.some(hasHookMark)
-    ? digestOf([manifests, defaultNamespace, options.intoNs, options.mapNs])
+    ? digestInSlices([manifests, defaultNamespace, options.intoNs, options.mapNs])
     : undefined;
 }
 

@@ -1,10 +1,10 @@
-import { setImmediate } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { Failure } from '../../api/failure.ts';
 import { listAt, textAt, valueAt } from '../../api/json.ts';
 import { describeObject, idOf, kindKeyOf, objectKey, type KubeObject, type RenderedObject } from '../../api/object.ts';
 import { foreignHookOf, markThatLeavesOut } from '../../api/other-tools/hooks.ts';
 import { ARGO_HOOK } from '../../api/other-tools/table.ts';
+import { pauses } from '../../host/concurrency.ts';
 import type { ApiResources, Discovery, ServedResource } from '../../kube/discovery.ts';
 import { stampedForChange } from '../hooks/change.ts';
 import { runOrder, runsOf, runsToCompletion } from '../hooks/marks.ts';
@@ -18,7 +18,6 @@ import { applyOrder } from './order.ts';
 
 /** How old the cached discovery may be when it lacks a kind. */
 const MAX_DISCOVERY_AGE_MS = 500;
-const OBJECTS_PER_EVENT_LOOP_TURN = 250;
 
 export interface PlanInput {
   objects: readonly RenderedObject[];
@@ -81,6 +80,7 @@ export async function planFor(input: PlanInput, discovery: Discovery, refreshDis
   const notDeployed = new Map<string, PlannedObject>();
   const unused: PlannedObject[] = [];
   const runs = new Map<string, Map<string, PlannedObject>>();
+  const pause = pauses();
   for (const [index, object] of rendered.entries()) {
     const manifest = change === undefined ? object.manifest : stampedForChange(object.manifest, change);
     const resource = resourceIn(apis, manifest);
@@ -108,7 +108,7 @@ export async function planFor(input: PlanInput, discovery: Discovery, refreshDis
       runs.set(name, add(runs.get(name) ?? new Map<string, PlannedObject>(), planned));
       notDeployed.set(planned.key, planned);
     }
-    if ((index + 1) % OBJECTS_PER_EVENT_LOOP_TURN === 0) await setImmediate();
+    await pause();
   }
   const hasUnknownKinds = [...objects.values(), ...notDeployed.values()].some(({ resource }) => resource === undefined);
   // None of these is pruned. One that is left out is visited to be released, if the cluster serves its kind.

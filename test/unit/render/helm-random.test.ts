@@ -23,9 +23,9 @@ async function renderOf(version: Version, helm: Renderer): Promise<Rendered> {
   return JSON.parse(JSON.stringify(rendered)) as Rendered;
 }
 
-function expectSame(before: Rendered, after: Rendered): void {
-  expect(isSameRender(before, after)).toBe(true);
-  expect(isSameRender({ objects: before.objects }, after)).toBe(true);
+async function expectSame(before: Rendered, after: Rendered): Promise<void> {
+  expect(await isSameRender(before, after)).toBe(true);
+  expect(await isSameRender({ objects: before.objects }, after)).toBe(true);
   expect(withoutVarying(after)).toEqual(withoutVarying(before));
 }
 
@@ -70,15 +70,16 @@ test.for(HELMS)('under %s, a random field differs exactly if a value that goes i
   const out = Object.keys(PIPELINES);
   const before = await renderOf({ out }, helm);
   expect(before.varying).toEqual(out.map((_, index) => ({ index, path: ['out'] })));
-  expectSame(before, await renderOf({ out, files: COSMETIC }, helm));
-  expectSame(before, await renderOf({ out, ...UNUSED }, helm));
+  await expectSame(before, await renderOf({ out, files: COSMETIC }, helm));
+  await expectSame(before, await renderOf({ out, ...UNUSED }, helm));
 
   const after = await renderOf({ out, ...CHANGED }, helm);
-  const differsIn = (index: number): boolean => {
+  const differsIn = async (index: number): Promise<boolean> => {
     const objects = before.objects.toSpliced(index, 1, ...after.objects.slice(index, index + 1));
-    return !isSameRender(before, { ...after, objects });
+    return !(await isSameRender(before, { ...after, objects }));
   };
-  expect(Object.fromEntries(out.map((pipeline, index) => [pipeline, differsIn(index)]))).toEqual(PIPELINES);
+  const found = await Promise.all(out.map(async (pipeline, index) => [pipeline, await differsIn(index)] as const));
+  expect(Object.fromEntries(found)).toEqual(PIPELINES);
 });
 
 type Row = [name: string, before: Version, change: Partial<Version>];
@@ -93,7 +94,7 @@ describe.each(HELMS)('under %s', (_, helm) => {
   ])('the same render: %s', async ([, version, change]) => {
     const [before, after] = [await renderOf(version, helm), await renderOf({ ...version, ...change }, helm)];
     expect(after.varying).toContainEqual({ index: 0, path: ['out'] });
-    expectSame(before, after);
+    await expectSame(before, after);
   });
 
   test.for<Row>([
@@ -109,7 +110,9 @@ describe.each(HELMS)('under %s', (_, helm) => {
     ],
     ['any value of a chart that refuses stubs', { out: PARSED }, CHANGED],
   ])('another render: %s', async ([, version, change]) => {
-    expect(isSameRender(await renderOf(version, helm), await renderOf({ ...version, ...change }, helm))).toBe(false);
+    expect(await isSameRender(await renderOf(version, helm), await renderOf({ ...version, ...change }, helm))).toBe(
+      false,
+    );
   });
 });
 
@@ -117,13 +120,13 @@ test('a password that is read back leaves the render the same, while another fie
   const files = chart({ 'templates/a.yaml': `${HEAD}kept: x{{ ${OPTIONAL} }}\nout: {{ uuidv4 }}` });
   const before = await render(files);
   const password = String(before.objects[0]?.manifest.kept).slice(1);
-  expect(isSameRender(before, await render(files, { values: { password } }))).toBe(true);
+  expect(await isSameRender(before, await render(files, { values: { password } }))).toBe(true);
 });
 
 test('a render that was stored without digests still differs in its other fields', async () => {
   const files = chart({ 'templates/a.yaml': `${HEAD}a: {{ .Values.a }}\nout: {{ uuidv4 }}` });
   const { objects } = await render(files, { values: { a: 1 } });
-  expect(isSameRender({ objects }, await render(files, { values: { a: 2 } }))).toBe(false);
+  expect(await isSameRender({ objects }, await render(files, { values: { a: 2 } }))).toBe(false);
 });
 
 test('a call that is only text, for another program to run, does not vary', async () => {
