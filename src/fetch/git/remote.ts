@@ -1,6 +1,14 @@
 import { posix } from 'node:path';
 import type { Commit } from '../../api/status.ts';
-import { type Access, accessForLink, accessTo, identityOf, parseHttpUrl, type SourceSecret } from '../net/access.ts';
+import {
+  type Access,
+  accessForLink,
+  accessTo,
+  identityOf,
+  parseHttpUrl,
+  type SourceSecret,
+  trimmedUrl,
+} from '../net/access.ts';
 import { save } from '../net/body.ts';
 import { problem } from '../problem.ts';
 import type { RemotePool, SharedRemote } from '../shared/pool.ts';
@@ -113,7 +121,8 @@ export function gitAccessTo(url: string, secret: SourceSecret | undefined): GitA
 }
 
 /** A submodule gets its parent's credentials only with the same protocol, host and port. */
-export function submoduleAccess(parent: GitAccess, url: string): GitAccess {
+export function submoduleAccess(parent: GitAccess, given: string): GitAccess {
+  const url = trimmedUrl(given);
   const ssh = 'ssh' in parent ? parent.ssh : undefined;
   const isRelative = /^\.\.?\//.test(url);
   const address =

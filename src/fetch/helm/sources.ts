@@ -15,6 +15,7 @@ import {
   accessForLink,
   redirectTarget,
   secretIn,
+  trimmedUrl,
 } from '../net/access.ts';
 import { checkDigest } from '../net/body.ts';
 import { PolledFile, downloadTo } from '../net/download.ts';
@@ -50,7 +51,7 @@ type ChartTarget = Target & Release;
 export function openHelmChart(spec: HelmChartSpec, { remotes, references, subscription }: SourceContext): Source {
   const { name, version = '', repository } = spec;
   const secret = secretIn(repository.secretRef, references);
-  const text = repository.url.trim();
+  const text = trimmedUrl(repository.url);
   checkConstraints({ constraints: version }, 'version');
   const common = { root: '', subscription, describe: () => 'the chart', prepare: checkChart };
   if (text.startsWith('oci://')) {

@@ -1,3 +1,4 @@
+import { trimmedUrl } from '../net/access.ts';
 import { isLoopback } from '../net/policy.ts';
 import { invalid } from '../problem.ts';
 
@@ -16,7 +17,7 @@ const NAME = /^[a-z0-9]+([._-]+[a-z0-9]+)*$/;
 
 /** Reads a name as `docker pull` does. A registry on loopback speaks plain HTTP unless there is a CA for it. */
 export function parseImageReference(text: string, hasCa: boolean): ImageReference {
-  const [, scheme, host = DOCKER_HUB, path = '', tag, digest] = PARTS.exec(text.trim()) ?? [];
+  const [, scheme, host = DOCKER_HUB, path = '', tag, digest] = PARTS.exec(trimmedUrl(text)) ?? [];
   const registry = URL.parse(`https://${registryHost(host)}`);
   const names = path.split('/');
   const wellFormed = names.every((name) => NAME.test(name)) && TAG.test(tag ?? 'latest');

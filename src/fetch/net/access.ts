@@ -20,6 +20,7 @@ export interface Login {
   password: string;
 }
 
+const MAX_URL_LENGTH = 8192;
 const LOGIN_HINT = 'Give it username and password, or token, and ca.crt in PEM form if the host needs one.';
 const URL_HINT = 'Write it like https://example.com/team/shop, with any credentials in a Secret.';
 
@@ -60,9 +61,15 @@ export function quoteRemote(text: string, { secrets }: Pick<Access, 'secrets'>):
     .slice(0, 200);
 }
 
+/** A chart, a kustomization or `.gitmodules` could name a URL so long that matching patterns against it takes minutes. */
+export function trimmedUrl(given: string): string {
+  if (given.length <= MAX_URL_LENGTH) return given.trim();
+  throw invalid('InvalidUrl', `the URL is longer than ${MAX_URL_LENGTH} characters`, 'Use a shorter one.', 'url');
+}
+
 /** Errors never quote the URL, because any part of a malformed one could be a password. */
 export function parseHttpUrl(given: string, { query = false } = {}): URL {
-  const text = given.trim();
+  const text = trimmedUrl(given);
   if (!/^https?:\/\//i.test(text)) {
     throw invalid('UnsupportedUrl', 'the URL starts with neither https:// nor http://', URL_HINT, 'url');
   }
@@ -121,7 +128,7 @@ export class SourceSecret {
 
   /** A value that was made from a file usually ends in a line break, and some editors start it with a BOM. */
   text(key: string): string | undefined {
-    return new TextDecoder().decode(this.data.get(key)).replace(/[\r\n]+$/, '') || undefined;
+    return new TextDecoder().decode(this.data.get(key)).replace(/(?<![\r\n])[\r\n]+$/, '') || undefined;
   }
 
   ca(): string | undefined {

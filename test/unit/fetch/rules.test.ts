@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { linesOf, packet, readPackets } from '../../../src/fetch/git/packets.ts';
+import { gitAccessTo, submoduleAccess } from '../../../src/fetch/git/remote.ts';
+import { parseImageReference } from '../../../src/fetch/image/reference.ts';
 import { accessAs, mayCarryCredentials, redirectTarget } from '../../../src/fetch/net/access.ts';
 import { networkFailure, retryAfterMs } from '../../../src/fetch/net/failures.ts';
 import { alignToTick, retryWaitMs } from '../../../src/fetch/shared/timing.ts';
@@ -67,4 +69,13 @@ test('packets are read the same however they are split, and never from a truncat
     await expect(linesOf(readPackets(truncated, access))).rejects.toThrow('broke off');
   });
   await fc.assert(property, { seed: 1 });
+});
+
+test.each<[string, (padding: string) => unknown]>([
+  ['an HTTP URL', (padding) => gitAccessTo(`https://example.com/${padding}`, undefined)],
+  ['an SSH URL', (padding) => gitAccessTo(`git@example.com:${padding}`, undefined)],
+  ["a submodule's relative URL", (padding) => submoduleAccess(access, `../${padding}`)],
+  ['the name of an image', (padding) => parseImageReference(`example.com/${padding}`, false)],
+])('%s has a limit', (_, parse) => {
+  expect(() => parse('a'.repeat(8192))).toThrow('longer than 8192 characters');
 });

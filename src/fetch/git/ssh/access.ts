@@ -1,5 +1,5 @@
 import { attempt } from '../../../host/attempt.ts';
-import type { Access, SourceSecret } from '../../net/access.ts';
+import { type Access, type SourceSecret, trimmedUrl } from '../../net/access.ts';
 import { invalid } from '../../problem.ts';
 
 export interface SshAddress {
@@ -23,7 +23,7 @@ export const SECRET_HINT = 'Give it ssh-privatekey, with no passphrase, and ssh-
 
 /** Undefined for a URL that is not meant for SSH. */
 export function parseSshUrl(given: string): SshAddress | undefined {
-  const text = given.trim();
+  const text = trimmedUrl(given);
   if (!/^(git\+)?ssh:\/\/|^[\w.+-]+@/i.test(text)) return undefined;
   const full = SSH_URL.exec(text);
   const [, user, host = '', port = '', path = ''] = full ?? SCP_LIKE.exec(text) ?? [];
