@@ -5,6 +5,7 @@ import { findControlPlane } from '../src/sandbox/control-plane/find.ts';
 import { FLEET_PARTS, parseOptions, SCENARIOS } from './options.ts';
 import { commits, drift, idle, install, push, restart } from './parts/fleet.ts';
 import { floor } from './parts/floor.ts';
+import { limits } from './parts/limits.ts';
 import { fairness, largeApp, largeRepo, secrets } from './parts/scenarios.ts';
 import { tableOf, type Figure, type Row } from './report.ts';
 import { Fleet } from './rig/fleet.ts';
@@ -57,8 +58,10 @@ async function measureFleet(rig: Rig): Promise<void> {
 if (isChosen('floor')) await onNewRig(measureFloor);
 if (FLEET_PARTS.some(isChosen)) await onNewRig(measureFleet);
 for (const part of SCENARIOS.filter(isChosen)) {
-  const scenario = { fairness, 'large-app': largeApp, 'large-repo': largeRepo, secrets }[part];
-  await onNewRig((rig) => record(rig, part, async () => [...(await scenario(rig)), ...(await rig.agent.finish())]));
+  const scenario = { fairness, 'large-app': largeApp, 'large-repo': largeRepo, secrets, limits }[part];
+  // The targets for a whole run are those of ordinary Apps.
+  const totals = async ({ agent }: Rig): Promise<Figure[]> => (part === 'limits' ? [] : agent.finish());
+  await onNewRig((rig) => record(rig, part, async () => [...(await scenario(rig)), ...(await totals(rig))]));
 }
 
 const machine = `${availableParallelism()} cores of ${cpus()[0]?.model ?? process.arch}, Node ${process.version}`;

@@ -1,9 +1,10 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { INPUTS } from './inputs.ts';
 
 /** These share one fleet of Apps, in this order. */
 export const FLEET_PARTS = ['install', 'idle', 'drift', 'push', 'restart', 'commits'] as const;
 /** Each of these gets a cluster and an agent of its own. */
-export const SCENARIOS = ['fairness', 'large-app', 'large-repo', 'secrets'] as const;
+export const SCENARIOS = ['fairness', 'large-app', 'large-repo', 'secrets', 'limits'] as const;
 const PARTS: readonly string[] = ['floor', ...FLEET_PARTS, ...SCENARIOS];
 
 export interface Options {
@@ -18,6 +19,8 @@ export interface Options {
   objects: number;
   repoMib: number;
   secrets: number;
+  inputs?: readonly string[];
+  percent: number;
   agentFlags: readonly string[];
   nodeOptions: readonly string[];
   timeoutSeconds: number;
@@ -44,6 +47,8 @@ export function parseOptions(): Options {
     .option('--objects <n>', 'objects in the large App', count, 5000)
     .option('--repo-mib <n>', 'the size of the large repository', count, 100)
     .option('--secrets <n>', 'unrelated Secrets', count, 10_000)
+    .option('--inputs <names>', 'the inputs of the limits part, with commas (default: all)', inputs)
+    .option('--percent <n>', 'their size, as a share of each limit', count, 100)
     .option('--agent-flags <flags>', 'more flags for the agent, such as "--concurrency 16"', words, [])
     .option('--node-options <flags>', "the agent's NODE_OPTIONS", words, [])
     .option('--timeout-seconds <n>', 'the longest wait for any one thing', count, 1200)
@@ -61,6 +66,12 @@ function count(text: string): number {
 
 function words(text: string): readonly string[] {
   return text.match(/\S+/g) ?? [];
+}
+
+function inputs(text: string): readonly string[] {
+  const names = text.split(',');
+  if (names.every((name) => name in INPUTS)) return names;
+  throw new InvalidArgumentError(`The inputs are ${Object.keys(INPUTS).join(', ')}.`);
 }
 
 function parts(text: string): readonly string[] {

@@ -10,6 +10,7 @@ import { atMost, under, type Figure } from '../report.ts';
 import { INSPECT_FLAG, Profiler } from './profiler.ts';
 import { usageOf, type Usage } from './usage.ts';
 
+const STALL_METER = new URL('stall-meter.js', import.meta.url).href;
 const SAMPLE_MS = 1000;
 const QUOTED_LINES = 10;
 const MAX_MIB = 300;
@@ -28,20 +29,21 @@ export class MeasuredAgent {
   private leasesLost = 0;
 
   constructor(
-    private readonly setup: { access: ClusterAccess; secretFile: string; options: Options },
+    private readonly setup: { access: ClusterAccess; secretFile: string; toolPath: string; options: Options },
     private readonly onCrash: (error: Error) => void,
   ) {}
 
   /** Starts the agent with an empty cache, as in a new pod. Resolves once it is the leader. */
-  async start(): Promise<void> {
-    const { access, secretFile, options } = this.setup;
+  async start({ metersStalls = false } = {}): Promise<void> {
+    const { access, secretFile, toolPath, options } = this.setup;
     const { agentFlags, nodeOptions, cpuProfile, heapSnapshot, timeoutSeconds } = options;
     await writeFile(secretFile, this.secret);
     const inspected = cpuProfile !== undefined || heapSnapshot !== undefined;
+    const added = [...(inspected ? [INSPECT_FLAG] : []), ...(metersStalls ? [`--import=${STALL_METER}`] : [])];
     const agent = await startAgentProcess({
       access,
-      args: ['--leader-elect', '--webhook-secret-file', secretFile, ...agentFlags],
-      env: { NODE_OPTIONS: [...nodeOptions, ...(inspected ? [INSPECT_FLAG] : [])].join(' ') },
+      args: [...(metersStalls ? [] : ['--leader-elect']), '--webhook-secret-file', secretFile, ...agentFlags],
+      env: { PATH: toolPath, NODE_OPTIONS: [...nodeOptions, ...added].join(' ') },
     });
     this.process = agent;
     const failure = (what: string): Error => new Error(`the agent ${what}. Its log ends:\n${agent.log().slice(-2000)}`);
@@ -90,6 +92,16 @@ export class MeasuredAgent {
     return usage;
   }
 
+  /** The most CPU time that one turn of the event loop has taken since the agent began to listen. */
+  async longestStallMs(): Promise<number> {
+    // The turn that is under way is logged before this is answered.
+    await leads(this.running);
+    const log = this.running.log();
+    if (process.env.STALLS) await writeFile(`${process.env.STALLS}/${this.part}.log`, log);
+    const stalls = log.slice(log.indexOf('"msg":"listening"')).matchAll(/^stall (\d+)/gm);
+    return [...stalls].reduce((longest, [, ms]) => Math.max(longest, Number(ms)), 0);
+  }
+
   /** The last warnings and errors in the log of the running agent. */
   recentWarnings(): string[] {
     return (this.process?.log().match(/^\{"level":"(warn|error)".*/gm) ?? []).slice(-QUOTED_LINES);
@@ -103,11 +115,11 @@ export class MeasuredAgent {
     return result;
   }
 
-  async notify(repository: string): Promise<void> {
+  async notify(repository: string, payload: object = {}): Promise<void> {
     const response = await fetch(`http://${this.running.address}/webhook`, {
       method: 'POST',
       headers: { authorization: `Bearer ${this.secret}` },
-      body: JSON.stringify({ repository }),
+      body: JSON.stringify({ ...payload, repository }),
     });
     const text = await response.text();
     if (!response.ok) throw new Error(`the webhook answered ${response.status}: ${text}`);

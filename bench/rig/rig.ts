@@ -1,6 +1,10 @@
+import { delimiter } from 'node:path';
+import { pathFolders } from '../../src/host/programs.ts';
 import { Scratch } from '../../src/host/scratch.ts';
 import type { ControlPlane } from '../../src/sandbox/control-plane.ts';
 import type { ControlPlanePrograms } from '../../src/sandbox/control-plane/find.ts';
+import { RENDER_TOOLS } from '../../src/sandbox/render-tools.ts';
+import { folderOf } from '../../src/sandbox/tool-cache.ts';
 import { auditFlags } from '../../test/support/cluster-handle.ts';
 import { startGitServer, type GitServer } from '../../test/support/git-server.ts';
 import { startCluster } from '../../test/support/start-cluster.ts';
@@ -27,7 +31,8 @@ export async function withRig<T>(
   const scratch = new Scratch('bench');
   const cluster = await startCluster({ programs, apiServerFlags: auditFlags });
   const git = await startGitServer({ root: scratch.path('git'), env: process.env });
-  const setup = { access: cluster.access, secretFile: scratch.path('webhook-secret'), options };
+  const toolPath = [...pathFolders(process.env), folderOf(RENDER_TOOLS, process.env)].join(delimiter);
+  const setup = { access: cluster.access, secretFile: scratch.path('webhook-secret'), toolPath, options };
   const agent = new MeasuredAgent(setup, (error) => ended.abort(error));
   try {
     return await work({ options, cluster, git, agent, signal: ended.signal });

@@ -58,7 +58,7 @@ export function repositoryOf(url: string): string {
   const bare = url.replace(/^[a-z+]+:\/\//i, '').replace(/^[^/]*@/, '');
   return bare
     .replace(/:(?!\d+(\/|$))/, '/')
-    .replace(/\/+$/, '')
+    .replace(/(?<!\/)\/+$/, '')
     .replace(/\.git$/, '')
     .toLowerCase();
 }

@@ -24,7 +24,7 @@ export function isRemote(reference: string): boolean {
 /** Parses the forms that kustomize accepts, such as `github.com/org/repo/folder?ref=v1`. */
 export function parseRemoteBase(reference: string): RemoteBase | undefined {
   const [address = '', query] = reference.replace(/^git::/i, '').split('?');
-  const normal = address.replace(/^github\.com[:/]/i, 'https://github.com/').replace(/^([^/:]+@[^/:]+)\//, '$1:');
+  const normal = address.replace(/^github\.com[:/]/i, 'https://github.com/').replace(/^([^/:@]+@[^/:]+)\//, '$1:');
   const [, host = '', path = ''] = HOST_AND_PATH.exec(normal) ?? [];
   const [, repository, below = ''] = SPLITS.map((split) => split.exec(path)).find(Boolean) ?? [];
   const folder = cleanPath(below);

@@ -6,7 +6,8 @@ import { displayPath, below, cleanPath, decryptedName, joinPath } from '../paths
 import { filesAt } from '../tools/inputs.ts';
 import { looksEncrypted } from './encrypted.ts';
 
-const IDENTITY = /(?<=^[\ufeff \t]*)AGE-SECRET-KEY-[-A-Z0-9]+/gm;
+/** Looking ahead first keeps a long run of spaces from being searched backwards at each of them. */
+const IDENTITY = /(?=AGE-)(?<=^[\ufeff \t]*)AGE-SECRET-KEY-[-A-Z0-9]+/gm;
 const MAX_IDENTITIES = 32;
 
 /** Adds no objects. Later steps get each file decrypted as they read it. */
