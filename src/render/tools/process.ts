@@ -13,6 +13,8 @@ export interface ProcessOptions {
   env: Environment;
   timeMs: number;
   signal: AbortSignal;
+  /** Gets the start of the standard error, if the tool succeeds. */
+  onLog?: (log: string) => void;
 }
 
 /** How a tool ended, other than with success. */
@@ -63,8 +65,9 @@ export function startProcess(command: string, args: readonly string[], options: 
       tail = Buffer.concat([tail, chunk]).subarray(-MAX_TAIL_BYTES);
     });
     const [code, signalName] = (await once(child, 'close')) as [number | null, string];
-    if (code === 0 && exceeded === undefined) return new Uint8Array(Buffer.concat(stdout));
-    throw new ToolExit(code ?? signalName, exceeded, head.toString(), tail.toString());
+    if (code !== 0 || exceeded) throw new ToolExit(code ?? signalName, exceeded, head.toString(), tail.toString());
+    options.onLog?.(head.toString());
+    return new Uint8Array(Buffer.concat(stdout));
   };
   const timer = setTimeout(exceed, timeMs, 'time');
   signal.addEventListener('abort', stop);

@@ -44,6 +44,8 @@ export interface Invocation {
   env?: Environment;
   /** Rewrites the paths in an error message. They are relative to the tool's folder. */
   rewritePaths?: (message: string) => string;
+  /** Gets what the tool wrote to standard error, if it succeeds. */
+  onLog?: (log: string) => void;
 }
 
 /** A private folder, and the tool that runs in it. */
@@ -68,7 +70,7 @@ export class ToolFolder extends Scratch {
   }
 
   /** Returns the tool's standard output. The tool gets no shell, no PATH and none of this process's environment. */
-  async run({ args, where, cwd = '', env, rewritePaths = (text) => text }: Invocation): Promise<Uint8Array> {
+  async run({ args, where, cwd = '', env, onLog, rewritePaths = (text) => text }: Invocation): Promise<Uint8Array> {
     const { tool, program, prlimit, timeMs, memoryLimitBytes, watch, signal } = this.options;
     this.where = where;
     // These limits end a tool that outlives a killed agent, and refuse one huge allocation at once.
@@ -85,7 +87,7 @@ export class ToolFolder extends Scratch {
       MALLOC_ARENA_MAX: '1',
       ...env,
     };
-    const options = { cwd: this.path(cwd), env: environment, timeMs, signal };
+    const options = { cwd: this.path(cwd), env: environment, timeMs, signal, onLog };
     try {
       return await watch(() => startProcess(prlimit ?? program, limitedArgs, options));
     } catch (error) {
