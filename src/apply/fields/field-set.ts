@@ -1,14 +1,20 @@
-import { isDeepStrictEqual } from 'node:util';
 import { isMap, valueAt, type JsonMap } from '../../api/json.ts';
 import { FIELD_MANAGER } from '../../api/marks.ts';
 import type { KubeObject, ManagedFieldsEntry } from '../../api/object.ts';
+import { itemFor, memberFor } from './list-members.ts';
 import type { Path } from './path.ts';
+
+export { memberFor };
 
 /**
  * One manager's fields, as the API server records them: `f:name` for a map key, `k:{…}` for a keyed list item, `v:…`
  * for a set member and `.` for the node itself. An empty set is a leaf: the manager holds that whole value.
  */
 export type FieldSet = JsonMap;
+
+const LARGE_SET = 32;
+/** Remembered, because `isLeaf` is asked about a set once for each of its members. */
+const largeSets = new WeakSet<FieldSet>();
 
 export function isOwnEntry(entry: ManagedFieldsEntry): boolean {
   return entry.manager === FIELD_MANAGER && entry.operation === 'Apply' && !entry.subresource;
@@ -19,7 +25,10 @@ export function ownFieldsOf(live: KubeObject): FieldSet | undefined {
 }
 
 export function isLeaf(set: FieldSet | undefined): boolean {
-  return set !== undefined && Object.keys(set).every((key) => key === '.');
+  if (set === undefined || largeSets.has(set)) return false;
+  const members = Object.keys(set);
+  if (members.length > LARGE_SET) largeSets.add(set);
+  return members.every((key) => key === '.');
 }
 
 export function childOf(set: FieldSet | undefined, member: string | undefined): FieldSet | undefined {
@@ -27,25 +36,10 @@ export function childOf(set: FieldSet | undefined, member: string | undefined): 
   return isMap(child) ? child : undefined;
 }
 
-/** Whether a `k:` or `v:` member names this list item. A manifest may leave out a port's protocol, which is a key. */
-function namesItem(member: string, item: unknown): boolean {
-  if (member.startsWith('v:')) return isDeepStrictEqual(JSON.parse(member.slice(2)), item);
-  if (!member.startsWith('k:')) return false;
-  return Object.entries(JSON.parse(member.slice(2)) as JsonMap).every(([key, value]) => {
-    const actual = valueAt(item, key) ?? (key === 'protocol' ? 'TCP' : value);
-    return actual === value;
-  });
-}
-
-export function memberFor(set: FieldSet | undefined, item: unknown): string | undefined {
-  return Object.keys(set ?? {}).find((member) => namesItem(member, item));
-}
-
 /** The key or index that a member has in `value`, if it is there. */
 export function keyOfMember(member: string, value: unknown): string | undefined {
   if (member.startsWith('f:')) return valueAt(value, member.slice(2)) === undefined ? undefined : member.slice(2);
-  const index = Array.isArray(value) ? value.findIndex((item) => namesItem(member, item)) : -1;
-  return index < 0 ? undefined : String(index);
+  return Array.isArray(value) ? itemFor(member, value)?.toString() : undefined;
 }
 
 /** Whether a field set owns a path. `inside` means that the path is within an atomic value that the set owns. */
