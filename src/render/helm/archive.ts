@@ -2,6 +2,7 @@ import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
 import { textAt } from '../../api/json.ts';
+import { forEachInSlices } from '../../host/concurrency.ts';
 import { invalid } from '../errors.ts';
 import { MAX_INPUT_BYTES, MIB, tooLarge } from '../limits.ts';
 import { packFiles } from '../pack.ts';
@@ -9,6 +10,7 @@ import { cleanPath } from '../paths.ts';
 
 export type ChartFiles = Map<string, Uint8Array>;
 
+const CHUNK_BYTES = 64 * 1024;
 const FILE_TYPES = ['File', 'OldFile', 'ContiguousFile'];
 
 /** The files of a packaged chart, without their top folder. Nested archives share one `budget`. */
@@ -34,7 +36,11 @@ export async function unpackChart(bytes: Uint8Array, where: string, budget: { by
     };
     const parser = new Parser({ strict: true, zstd: false, brotli: false, onReadEntry });
     parser.on('error', () => reject(broken('this is not a tar archive'))).on('end', resolve);
-    parser.end(tar);
+    const starts = Array.from({ length: Math.ceil(tar.length / CHUNK_BYTES) }, (_, index) => index * CHUNK_BYTES);
+    forEachInSlices(starts, (start) => parser.write(tar.subarray(start, start + CHUNK_BYTES))).then(
+      () => parser.end(),
+      reject,
+    );
   });
   return files;
 }

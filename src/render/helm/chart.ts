@@ -1,17 +1,18 @@
-import { setImmediate } from 'node:timers/promises';
 import { textAt } from '../../api/json.ts';
+import { pauses } from '../../host/concurrency.ts';
 import type { StepContext } from '../engine.ts';
 import { MAX_CHART_DEPTH, MAX_INPUT_BYTES, MIB, tooLarge } from '../limits.ts';
 import { displayPath, type Location, CHART_FILE, joinPath } from '../paths.ts';
 import { looksEncrypted, stillEncrypted } from '../sops/encrypted.ts';
+import type { SourceFile } from '../source-file.ts';
 import { parseConfig } from '../tools/inputs.ts';
 import type { RandomCallIn } from '../trace.ts';
 import { refuseErrorPage } from '../values/error-page.ts';
 import { packChart, unpackChart, type ChartFiles } from './archive.ts';
 import { dependenciesOf, locateDependency } from './dependencies.ts';
-import { stubRandomFunctions } from './random.ts';
-import { BROAD_IGNORE_RULE, readsRelease, revisionTemplate } from './release.ts';
+import { BROAD_IGNORE_RULE, revisionTemplate } from './release.ts';
 import { packageChart } from './run.ts';
+import { MAX_KIND_NAMES, scanFile } from './scan.ts';
 import { withoutExternalRefs } from './schema.ts';
 
 export const IGNORE_FILE = '.helmignore';
@@ -22,10 +23,9 @@ const SCHEMA = /^(charts\/[^/]+\/)*values\.schema\.json$/;
 const VALUES = /^(charts\/[^/]+\/)*values\.yaml$/;
 const TEMPLATE = /^(charts\/[^/]+\/)*templates\//;
 const CRD = /^(charts\/[^/]+\/)*crds\//;
-/** A capitalized word at the start of a string, of a YAML value or of a path segment. */
-const KIND_NAME = /(?<=[/"'`[]|[:,-] )[A-Z][A-Za-z0-9]{1,62}\b/g;
-const MAX_KIND_NAMES = 10_000;
-/** Larger files are not scanned, since that would block the main thread. */
+/** Larger files go to a worker. */
+const MAX_MAIN_THREAD_BYTES = MIB / 4;
+/** Larger files are not scanned. */
 const MAX_SCANNED_BYTES = 4 * MIB;
 
 /** Loads a chart with all its dependencies, so that helm has nothing to download. */
@@ -36,6 +36,7 @@ export class ChartLoader {
   readonly kindNames = new Set<string>();
   /** No template of the chart or of its subcharts has more slashes in its path. */
   private templateDepth = 0;
+  private readonly pause = pauses();
   private readonly budget = { bytes: MAX_INPUT_BYTES };
 
   constructor(private readonly context: StepContext) {}
@@ -70,16 +71,22 @@ export class ChartLoader {
 
   /** Records what a file's template actions use. Returns the bytes for helm, with stubs if the render asks for them. */
   async scan(bytes: Uint8Array, kind: RandomCallIn): Promise<Uint8Array> {
-    const { trace, stubs } = this.context;
+    const { trace, stubs, workers } = this.context;
     trace.readsRelease ||= bytes.length > MAX_SCANNED_BYTES;
     if (bytes.length > MAX_SCANNED_BYTES) return bytes;
-    await setImmediate();
-    const text = Buffer.from(bytes).toString('latin1');
-    trace.readsRelease ||= readsRelease(text);
-    for (const [word] of text.matchAll(KIND_NAME)) if (this.kindNames.size < MAX_KIND_NAMES) this.kindNames.add(word);
-    const stubbed = stubRandomFunctions(text);
-    if (stubbed !== text) trace.randomCalls.add(kind);
-    return stubs.includes(kind) ? Buffer.from(stubbed, 'latin1') : bytes;
+    await this.pause();
+    const isLarge = bytes.length > MAX_MAIN_THREAD_BYTES;
+    const found = isLarge ? await workers.run('scan', { bytes }, this.context) : scanFile(bytes);
+    trace.readsRelease ||= found.readsRelease;
+    for (const word of found.kindNames) if (this.kindNames.size < MAX_KIND_NAMES) this.kindNames.add(word);
+    if (found.stubbed !== undefined) trace.randomCalls.add(kind);
+    return (stubs.includes(kind) && found.stubbed) || bytes;
+  }
+
+  private async prepareSchema(file: SourceFile): Promise<Uint8Array> {
+    await this.pause();
+    if (file.bytes.length <= MAX_MAIN_THREAD_BYTES) return withoutExternalRefs(file);
+    return this.context.workers.run('chartSchema', { file }, this.context);
   }
 
   /**
@@ -96,7 +103,7 @@ export class ChartLoader {
       let chartFile: Uint8Array | undefined = bytes;
       if (VALUES.test(name) && looksEncrypted(bytes)) throw stillEncrypted(path);
       if (VALUES.test(name)) refuseErrorPage({ path, bytes });
-      if (SCHEMA.test(name)) files.set(name, withoutExternalRefs({ path, bytes }));
+      if (SCHEMA.test(name)) files.set(name, await this.prepareSchema({ path, bytes }));
       else if (!PACKAGED.test(name)) files.set(name, await this.scan(bytes, TEMPLATE.test(name) ? 'template' : 'data'));
       this.hasCrds ||= CRD.test(name);
       const nesting = slashes + name.split('/').length;

@@ -2,6 +2,8 @@ import { asFailure } from '../../api/failure.ts';
 import { TooSlowError, withinTimeLimit } from '../../host/time-limit.ts';
 import { serve, type Outcome } from '../../host/worker-thread.ts';
 import { withoutMatches } from '../exclude.ts';
+import { scanFile } from '../helm/scan.ts';
+import { withoutExternalRefs } from '../helm/schema.ts';
 import { PARSERS, type ParseTask } from '../manifests/read.ts';
 import type { NunjucksTask } from '../nunjucks/task.ts';
 import type { SopsTask } from '../sops/task.ts';
@@ -21,6 +23,8 @@ const TASKS = {
   lookalikes: (task: ParseTask) => () => PARSERS.lookalikes(task),
   documents: (task: ParseTask) => () => PARSERS.documents(task),
   exclude: (task: { paths: string[]; patterns: string[] }) => () => withoutMatches(task.paths, task.patterns),
+  scan: (task: { bytes: Uint8Array }) => () => scanFile(task.bytes),
+  chartSchema: (task: { file: SourceFile }) => () => withoutExternalRefs(task.file),
   values: async (task: ValuesTask, host: TaskHost) => (await import('../values/task.ts')).prepareValues(task, host),
   sops: async (task: SopsTask) => (await import('../sops/task.ts')).prepareSops(task),
   nunjucks: async (task: NunjucksTask, host: TaskHost) =>
