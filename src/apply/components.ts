@@ -12,7 +12,8 @@ export function nameOf({ apiVersion, kind, metadata: { namespace, name } }: Kube
 }
 
 export function componentOf([{ manifest }, { health }]: readonly [PlannedObject, ObjectResult]): Component {
-  return { ...nameOf(manifest), health: health.state, message: health.message };
+  // A spread takes several times as long, and each run does this for every object.
+  return Object.assign(nameOf(manifest), { health: health.state, message: health.message });
 }
 
 export function terminatingComponent({ object }: Owned): Component {

@@ -37,10 +37,12 @@ export function tierOf(object: KubeObject): Tier {
 }
 
 function groupsBy<T>(items: readonly T[], rank: (item: T) => number): T[][] {
+  if (items.length === 1) return [[...items]];
   const groups = new Map<number, T[]>();
   for (const item of items) {
-    const group = groups.get(rank(item)) ?? [];
-    groups.set(rank(item), group);
+    const key = rank(item);
+    const group = groups.get(key) ?? [];
+    groups.set(key, group);
     group.push(item);
   }
   return [...groups].sort(([a], [b]) => a - b).map(([, group]) => group);

@@ -116,9 +116,11 @@ export async function planFor(input: PlanInput, discovery: Discovery, refreshDis
     if (objects.has(planned.key) || notDeployed.has(planned.key)) continue;
     (planned.external === 'leftOut' && planned.resource ? objects : notDeployed).set(planned.key, planned);
   }
+  const waves = applyOrder([...objects.values()]);
+  await pause();
   return {
     objects,
-    waves: applyOrder([...objects.values()]),
+    waves,
     runs: new Map([...runs].map(([name, run]) => [name, runOrder([...run.values()])])),
     notDeployed,
     hasUnknownKinds,
