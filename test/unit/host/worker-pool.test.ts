@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { Failure } from '../../../src/api/failure.ts';
 import { packagePath } from '../../../src/host/package.ts';
 import { WorkerPool, type PoolOptions } from '../../../src/host/worker-pool.ts';
+import { eventually } from '../../support/eventually.ts';
 import { onTestFinished } from '../../support/test-end.ts';
 import { scratch } from '../fetch/rig.ts';
 
@@ -16,6 +17,7 @@ async function run(action) {
   if (action === 'spin') for (;;);
   if (action === 'reject') throw new Error('rejected');
   if (action === 'crash') await new Promise(() => setImmediate(() => { throw new Error('broken'); }));
+  if (action === 'unread') throw Object.assign(new Error('unread'), { code: 'EMFILE', path: '/task.js' });
   if (action === 'exit') process.exit();
   if (action === 'leak') for (const all = []; ; ) all.push(new Array(1000).fill(0));
   return threadId;
@@ -85,4 +87,11 @@ test('an error in a handler arrives as a Failure, and the worker is used again',
   const error: unknown = await run('a', 'reject').catch((thrown: unknown) => thrown);
   expect(error).toEqual(new Failure({ stage: 'render', reason: 'UnexpectedError', cause: 'rejected' }));
   expect(await run('a')).toBe(first);
+});
+
+test('a thread that could not read a module is replaced', async () => {
+  const { run } = await poolWith();
+  const first = await run('a');
+  await expect(run('a', 'unread')).rejects.toThrow('unread');
+  expect(await eventually(() => run('a'))).not.toBe(first);
 });
