@@ -39,10 +39,12 @@ export class MeasuredAgent {
     const { agentFlags, nodeOptions, cpuProfile, heapSnapshot, timeoutSeconds } = options;
     await writeFile(secretFile, this.secret);
     const inspected = cpuProfile !== undefined || heapSnapshot !== undefined;
+    // On a busy machine a Lease is lost in a short stall, and the input would be started again and again.
+    const election = metersStalls ? [] : ['--leader-elect'];
     const added = [...(inspected ? [INSPECT_FLAG] : []), ...(metersStalls ? [`--import=${STALL_METER}`] : [])];
     const agent = await startAgentProcess({
       access,
-      args: [...(metersStalls ? [] : ['--leader-elect']), '--webhook-secret-file', secretFile, ...agentFlags],
+      args: [...election, '--webhook-secret-file', secretFile, ...agentFlags],
       env: { PATH: toolPath, NODE_OPTIONS: [...nodeOptions, ...added].join(' ') },
     });
     this.process = agent;
@@ -97,7 +99,6 @@ export class MeasuredAgent {
     // The turn that is under way is logged before this is answered.
     await leads(this.running);
     const log = this.running.log();
-    if (process.env.STALLS) await writeFile(`${process.env.STALLS}/${this.part}.log`, log);
     const stalls = log.slice(log.indexOf('"msg":"listening"')).matchAll(/^stall (\d+)/gm);
     return [...stalls].reduce((longest, [, ms]) => Math.max(longest, Number(ms)), 0);
   }
