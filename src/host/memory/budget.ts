@@ -12,7 +12,7 @@ export interface MemoryJob<T> {
   pid?: number;
   done: Promise<T>;
   /** Must make `done` settle, once the memory is free. */
-  stop(): void;
+  stop: () => void;
 }
 
 /** Starts a job, and stops it if memory runs short. It then rejects with an OutOfMemoryError. */

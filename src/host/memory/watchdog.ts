@@ -34,7 +34,7 @@ let processBytes = 0;
 let timer: NodeJS.Timeout | undefined;
 
 export const HANDLERS = {
-  ready: async (_: undefined): Promise<void> => undefined,
+  ready: async (): Promise<void> => undefined,
 
   /** Resolves when the job is stopped, or with undefined at `forget`. Its caller has to stop a thread. */
   watch: (request: WatchRequest): Promise<Stop | undefined> =>

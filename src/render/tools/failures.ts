@@ -22,7 +22,7 @@ export interface ToolRun {
   timeMs: number;
   memoryLimitBytes: number;
   /** Rewrites the paths in the tool's message. */
-  rewritePaths(message: string): string;
+  rewritePaths: (message: string) => string;
 }
 
 /** Only what the tool says of its input is terminal. What it says of its surroundings is retried. */
