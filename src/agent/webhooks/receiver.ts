@@ -47,7 +47,7 @@ export class WebhookReceiver {
     const sender = senderOf(headers);
     if (secret === '' || !sender.authenticates(secret, headers, body)) return RESPONSES.unauthorized;
     if (!isPush(sender, headers)) return RESPONSES.ignored;
-    const repositories = repositoriesIn(sender, body);
+    const repositories = await repositoriesIn(sender, body);
     if (repositories.length === 0) return RESPONSES.invalid;
     this.options.onPush(repositories);
     return RESPONSES.accepted;

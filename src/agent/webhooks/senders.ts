@@ -1,6 +1,7 @@
 import { createHmac, hash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { textAt } from '../../api/json.ts';
+import { parseInSlices } from '../../host/json-slices.ts';
 
 interface Sender {
   /** The header that names the event, and its values for a push. Without it, every delivery is a push. */
@@ -48,12 +49,12 @@ export function isPush({ event }: Sender, headers: IncomingHttpHeaders): boolean
 }
 
 /** The repository URLs in a payload. Empty if the body is not in this sender's format. */
-export function repositoriesIn(sender: Sender, body: Buffer): string[] {
+export async function repositoriesIn(sender: Sender, body: Buffer): Promise<string[]> {
   const text = new TextDecoder().decode(body);
   // The content type is ignored, since curl labels JSON as a form by default.
   const json = text.startsWith('payload=') ? (new URLSearchParams(text).get('payload') ?? '') : text;
   try {
-    const payload: unknown = JSON.parse(json);
+    const payload = await parseInSlices(Buffer.from(json));
     return [...new Set(sender.urls.flatMap((path) => textAt(payload, ...path) || []))];
   } catch {
     return [];
