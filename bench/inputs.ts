@@ -169,7 +169,7 @@ export const INPUTS: Record<string, (trial: Trial) => Promise<void>> = {
 
   async lookup(trial) {
     const data = keys(1500);
-    await inParallel(times(trial.size(1000), String), (index) =>
+    await inParallel(times(trial.size(400), String), (index) =>
       trial.tenant.create(CONFIG_MAPS, `c${index}`, { data }),
     );
     const count = '{{ len (lookup `v1` `ConfigMap` .Release.Namespace ``).items }}';
