@@ -1,5 +1,6 @@
 import { Failure, type FailureDetails } from '../api/failure.ts';
 import type { Component, Notice, PlanStatus } from '../api/status.ts';
+import { pauses } from '../host/concurrency.ts';
 import { componentOf, deferredNotice, nameOf, runningComponent, terminatingComponent } from './components.ts';
 import type { ApplyContext } from './context.ts';
 import { DeployHooks } from './hooks/deploy-hooks.ts';
@@ -47,13 +48,18 @@ export async function applyRelease(context: ApplyContext, request: ApplyRequest)
 
   const hooks = new DeployHooks(context, request);
   const rollout = new Rollout(context, request);
+  // Each of the steps below goes over every object.
+  const pause = pauses();
   const results = await rollout.run(() => hooks.run('pre'));
+  await pause();
   if (mode === 'all') await tidyRecord(context, request, results);
   const unapplied = results.filter(([, { applied }]) => !applied);
   const unhealthy = results.filter(([, { applied, health }]) => applied && health.state !== 'Healthy');
 
+  await pause();
   const isApplied = mode === 'all' && hooks.state.finished && unapplied.length === 0;
   const pruning = await tryPrune(context, request, isApplied && !(options.pruneWhenHealthy && unhealthy.length > 0));
+  await pause();
   const isPruneBlocked = !request.mayPrune && pruning.waiting.length > 0;
 
   const failures = pruning.failure ? [pruning.failure] : results.flatMap(([, { failure }]) => failure ?? []);

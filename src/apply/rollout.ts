@@ -78,6 +78,7 @@ export class Rollout {
     const mode = allowed === 'all' && isPremature && !this.isDeployed ? 'existing' : allowed;
     const due: ObjectTask[] = [];
     for (const planned of tier) {
+      await this.pause();
       const task = this.taskFor(planned, mode);
       if (task === undefined) continue;
       this.tasks.push(task);
