@@ -75,6 +75,14 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, update]
+  # Keep the key that seals stored renders. A confined agent has no other right to Secrets here.
+  - apiGroups: ['']
+    resources: [secrets]
+    resourceNames: [towline-key]
+    verbs: [get]
+  - apiGroups: ['']
+    resources: [secrets]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

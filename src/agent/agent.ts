@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../api/failure.ts';
+import type { Key } from '../api/key.ts';
 import { AppStore } from '../app/services/app-store.ts';
 import { untilAborted } from '../host/concurrency.ts';
 import { Metrics } from '../host/metrics.ts';
@@ -12,15 +13,16 @@ import { NotLeaderError } from '../kube/errors.ts';
 import { Leadership } from '../kube/lease.ts';
 import { Transport, type TransportHooks } from '../kube/transport.ts';
 import { AppController, type AppControllerOptions } from './app-controller.ts';
+import { loadKey } from './key-secret.ts';
 import { startListener } from './listener.ts';
 import { appsFetching, forwardPush } from './webhooks/pushes.ts';
 
 /** How long writes that are under way get to finish when the agent stops. */
 const GRACE_MS = 3000;
-const DEFAULT_LEASE_NAMESPACE = 'towline-system';
+const DEFAULT_NAMESPACE = 'towline-system';
 
 /** The options that the agent only hands on to its App controller. */
-type ControllerSettings = Omit<AppControllerOptions, 'apps' | 'client' | 'hooks' | 'confined' | 'metrics'>;
+type ControllerSettings = Omit<AppControllerOptions, 'apps' | 'client' | 'hooks' | 'confined' | 'metrics' | 'key'>;
 
 export interface AgentOptions extends ControllerSettings {
   connection: Connection;
@@ -36,13 +38,17 @@ export class Agent {
   /** The client for what a standby does too: watching Apps, the Lease, and forwarding webhooks. */
   private readonly client: KubeClient;
   private readonly leadership: Leadership | undefined;
+  /** Holds the Lease and the key. */
+  private readonly namespace: string;
+  private key: Key | undefined;
   private controller: AppController | undefined;
 
   constructor(private readonly options: AgentOptions) {
     const { connection, leaderElect, shard, log } = options;
     this.client = new KubeClient(new Transport(connection, this.hooks()));
+    this.namespace = connection.namespace ?? DEFAULT_NAMESPACE;
     const lease = {
-      namespace: connection.namespace ?? DEFAULT_LEASE_NAMESPACE,
+      namespace: this.namespace,
       name: shard === undefined ? 'towline' : `towline-${shard}`,
       identity: `${hostname()}_${randomBytes(4).toString('hex')}`,
     };
@@ -78,6 +84,9 @@ export class Agent {
     await untilAborted(apps.started, signal);
     for (;;) {
       await this.leadership?.acquire(signal);
+      // The key is read for each term, so that a standby takes up one that was restored.
+      const loaded = await loadKey({ ...this.options, client: this.client, namespace: this.namespace }, signal);
+      const key = (this.key = loaded.isStored ? loaded : (this.key ?? loaded));
       let over = false;
       const hooks = this.hooks(() => {
         if (over) throw new NotLeaderError('this term has ended');
@@ -85,7 +94,15 @@ export class Agent {
       });
       const client = new KubeClient(new Transport(this.options.connection, hooks));
       const confined = this.options.namespaces.length > 0;
-      const controller = new AppController({ ...this.options, apps, client, hooks, confined, metrics: this.metrics });
+      const controller = new AppController({
+        ...this.options,
+        apps,
+        client,
+        hooks,
+        confined,
+        key,
+        metrics: this.metrics,
+      });
       this.controller = controller;
       try {
         await untilAborted(this.leadership?.lost ?? new Promise(() => undefined), signal);

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { appKey, type App } from '../api/app.ts';
 import { messageOf } from '../api/failure.ts';
+import type { Key } from '../api/key.ts';
 import { ANNOTATION, annotationOf, LABEL } from '../api/marks.ts';
 import { AppCache } from '../app/cache.ts';
 import { finalize } from '../app/finalize.ts';
@@ -35,6 +36,7 @@ const RETRY_AFTER_FAULT_MS = 30_000;
 
 export interface AppControllerOptions extends ClustersOptions {
   apps: AppStore;
+  key: Key;
   shard?: string;
   cacheDir: string;
   /** Where helm and the other tools are looked for. */
@@ -62,6 +64,8 @@ export class AppController {
     this.services = {
       apps,
       clusters,
+      key: options.key,
+      evictedRenders: new Map(),
       starting: new Set(),
       metrics,
       log,

@@ -9,6 +9,8 @@ export const LOCAL_TARGET = 'local';
 export const MAX_RENDER_PARTS = 16;
 
 const jobRecord = z.object({
+  /** The current release has another manifest for the Job. After a lost key, the digest could not tell that. */
+  isOutdated: z.boolean().optional(),
   digest: z.string(),
   /** For a hook or a step of a plan, the attempt that the Job belongs to. */
   attempt: z.string().optional(),
@@ -58,6 +60,8 @@ const deploy = z.object({
   release: z.string(),
   /** The digest of the spec, from `specDigestOf`. */
   recipe: z.string(),
+  /** The digest of the spec and of the versions of the Secrets and ConfigMaps that it names. It needs no key. */
+  versions: z.string().optional(),
   /** The digest of the App's files in sources other than inline ones. */
   files: z.string().optional(),
   /** The digest of the files, values and spec. */
@@ -80,10 +84,19 @@ const deploy = z.object({
 const hold = deploy.pick({ revision: true, release: true, recipe: true, files: true, inputs: true }).extend({
   /** Why the agent rolled back by itself. */
   failure: z.string().optional(),
+  /** The digest of the objects that the release renders. */
+  objects: z.string().optional(),
   /** The App's UID when `inputs` was taken. */
   uid: z.string().optional(),
   /** The number of the deploy to return to, until the rollback has begun. */
   dueRollback: z.int().optional(),
+});
+
+/** The release that last waited for an approval or a window. Of one from Towline 0.1, only the id is known. */
+const pending = deploy.pick({ revision: true, versions: true }).partial().extend({
+  id: z.string(),
+  /** The id that the release would get under the present key. */
+  digest: z.string().optional(),
 });
 
 const requestDigests = z.array(z.string()).optional();
@@ -92,6 +105,7 @@ const releaseState = z.object({
   /** The newest first. The first is the current deploy. */
   deploys: z.array(deploy).optional(),
   hold: hold.optional(),
+  pending: pending.optional(),
   /** The progress of the last hooks of each event, and of the last plan. */
   runs: z.record(z.string(), runRecord).optional(),
   /** For each request annotation, the digests of the values that have been acted on, the newest first. */
@@ -115,6 +129,10 @@ const deployRecord = releaseState.extend({
   jobs: z.record(z.string(), jobRecord).optional(),
   /** The digest of the delete hooks that a Secret beside the App holds. */
   deleteHooks: z.string().optional(),
+  /** From `placementDigestOf`, while the App keeps its objects where Towline 0.1 put them. */
+  formerPlacement: z.string().optional(),
+  /** What Towline 0.1 left that is not yet sealed or keyed. */
+  unmigrated: z.array(z.enum(['renders', 'hooks'])).optional(),
   /** Teardown has only the account's own rights left to delete. */
   closing: z.boolean().optional(),
 });
@@ -139,6 +157,7 @@ export type JobRecord = z.output<typeof jobRecord>;
 export type RunRecord = z.output<typeof runRecord>;
 export type Deploy = z.output<typeof deploy>;
 export type HoldRecord = z.output<typeof hold>;
+export type PendingRecord = z.output<typeof pending>;
 export type ReleaseState = z.output<typeof releaseState>;
 export type ManifestFiles = NonNullable<ReleaseState['manifestFiles']>;
 export type StoredRecord = z.output<typeof storedRecord>;

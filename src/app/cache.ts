@@ -1,5 +1,6 @@
 import { appKey, type App } from '../api/app.ts';
 import type { Failure } from '../api/failure.ts';
+import type { Key } from '../api/key.ts';
 import { ownerKey } from '../api/marks.ts';
 import { parseAppSpec, type AppSpec } from '../api/spec/app.ts';
 import { Inventory } from '../apply/inventory.ts';
@@ -15,6 +16,7 @@ import type { Services } from './services/services.ts';
 import { StateStore } from './state.ts';
 import { StatusWriter } from './status/writer.ts';
 import type { Packed } from './storage/secret-storage.ts';
+import type { StoredRender } from './storage/stored-render.ts';
 
 /** The release of the current deploy. */
 export interface CurrentRelease {
@@ -29,6 +31,8 @@ export interface CurrentRelease {
 /** The last render of the newest revision, or its terminal failure. */
 export interface NewestRender {
   inputs: RenderInputs;
+  /** From `versionsDigestOf`. */
+  versions: string;
   redaction: Redaction;
   result: NextRelease | Failure;
   /** Identifies the deploy that this render would follow. */
@@ -42,6 +46,8 @@ export interface ClusterCache {
   inventory: Inventory;
   tracker: Tracker;
   current?: CurrentRelease;
+  /** In place of `current`: its stored render, if that has sealed values which no key and no live object gave. */
+  unopened?: StoredRender;
   newest?: NewestRender;
   /** Masks the secrets of earlier releases, until their objects are pruned. */
   earlierSecrets?: Redaction;
@@ -55,6 +61,8 @@ export function isNewestDeployed({ newest, current }: ClusterCache): boolean {
 
 /** What the agent keeps in memory of one App between runs. All of it can be found again after a restart. */
 export class AppCache {
+  /** Seals the App's renders, and keys its digests. */
+  readonly appKey: Key;
   readonly uid: string | undefined;
   readonly status: StatusWriter;
   target: ClusterCache | undefined;
@@ -68,6 +76,7 @@ export class AppCache {
     /** The name under which sources and referenced objects are subscribed to. */
     readonly key = appKey(app.metadata),
   ) {
+    this.appKey = services.key.forApp(app.metadata);
     this.uid = app.metadata.uid;
     this.status = new StatusWriter(services, app);
   }

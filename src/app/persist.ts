@@ -1,8 +1,12 @@
+import { FINALIZER } from '../api/marks.ts';
 import type { ApplyRequest } from '../apply/object/task.ts';
 import { saveScopesOf } from '../apply/rollout.ts';
 import type { ClusterCache, CurrentRelease } from './cache.ts';
 import type { Conclusion } from './conclude/conclude.ts';
 import type { Decision } from './decide/decide.ts';
+import { keyDigestsOfHooks } from './migration.ts';
+import { adoptDigests } from './observe/digests.ts';
+import { keepsFormerPlacement } from './observe/former-placement.ts';
 import type { Observation } from './observe/observe.ts';
 import { Redaction } from './redaction.ts';
 import type { Run } from './run.ts';
@@ -21,6 +25,8 @@ export async function persistDecision(
   store.update(state);
   const started = starts && releases[starts];
   if (started && version) makeCurrent(target, { release: started, version, needsSaving: starts === 'release' });
+  if (started) adoptDigests(store, started, false);
+  if (starts === 'release' && !keepsFormerPlacement(before, run.app)) store.update({ formerPlacement: undefined });
   const { current } = target;
   if (current && version) current.version = version;
   for (const { type, reason, message } of events) run.event(type, reason, message);
@@ -31,14 +37,17 @@ export async function persistDecision(
 
   // The record names a render's Secrets before they exist, so that no crash leaves a Secret that nothing knows of.
   const saves = mode === 'all' && current?.needsSaving;
-  if (saves) await prepareRender(run, store, current);
+  if (saves) await prepareRender(run, context, current);
   await deleteUnusedRenders(run, before.deploys, store.record.deploys);
   // The first wave's scopes go into the same write.
   if (saves) await saveScopesOf(context, current.release.plan.waves[0] ?? []);
   // A paused App does not get back a finalizer that someone has removed.
-  if (mode !== 'none' || state !== before) await store.flush();
+  const hasFinalizer = run.app.metadata.finalizers?.includes(FINALIZER);
+  if (mode !== 'none' || state !== before || hasFinalizer) await store.flush();
   if (saves) await saveRender(run, store, current);
-  if (current && mode === 'all') await storeDeleteHooks(run, store, current.release);
+  // Hooks that a lost key sealed are stored again at once, also while a release waits.
+  if (current && mode !== 'none') await storeDeleteHooks(run, context, current.release);
+  if (current && mode !== 'none') await keyDigestsOfHooks(run, context, current.release);
 
   const [deploy] = store.record.deploys ?? [];
   return current && deploy && { release: current.release, deploy, mode, mayPrune };

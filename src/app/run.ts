@@ -1,9 +1,11 @@
 import type { App } from '../api/app.ts';
 import { parseDuration } from '../api/duration.ts';
 import { asFailure, Failure, messageOf, type FailureDetails, type Stage } from '../api/failure.ts';
+import type { Key } from '../api/key.ts';
 import { phaseConditionOf, type Notice } from '../api/status.ts';
 import type { Reporter } from '../apply/context.ts';
 import { failureOf } from '../apply/failures.ts';
+import { Sequence } from '../host/concurrency.ts';
 import type { MeasuredStage } from '../host/metrics.ts';
 import { Ticket, type Priority } from '../host/slots.ts';
 import type { KubeClient } from '../kube/client.ts';
@@ -25,6 +27,9 @@ export class Run implements Reporter {
   readonly agentClient: KubeClient;
   readonly writer: AppWriter;
   readonly renders: SecretStorage;
+  readonly key: Key;
+  /** Objects that are created together make room for themselves in turn. */
+  readonly evictions = new Sequence();
   readonly redaction = new Redaction();
   /** Objects that were released from the App instead of deleted, until the status lists them. */
   readonly keptObjects: Notice[] = [];
@@ -43,6 +48,7 @@ export class Run implements Reporter {
     private readonly earlierFailures: number,
   ) {
     this.services = cache.services;
+    this.key = cache.appKey;
     const { clusters, apps } = this.services;
     this.agentClient = clusters.local.client.with({ signal, admit: this.admit });
     this.writer = new AppWriter(this.agentClient, apps, app);

@@ -55,9 +55,9 @@ export class StateStore implements RecordStore {
   /** Writes the record, and with it the finalizer, unless the App has both already or there is nothing to remember. */
   flush(): Promise<void> {
     return this.writes.run(async () => {
-      const { scopes, deploys, runs, answered, deleteHooks } = this.record;
+      const { scopes, deploys, runs, answered, pending, deleteHooks } = this.record;
       const text = canonicalJson(this.record);
-      const isBlank = scopes.length === 0 && !(deploys ?? runs ?? answered ?? deleteHooks);
+      const isBlank = scopes.length === 0 && !(deploys ?? runs ?? answered ?? pending ?? deleteHooks);
       if (text === this.saved || (isBlank && this.saved === undefined && !this.isUncertain)) return;
       try {
         await this.writer.patch('record what it deploys', ({ finalizers = [] }) => ({

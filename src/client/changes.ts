@@ -3,7 +3,7 @@ import { Failure } from '../api/failure.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Changes } from '../api/view.ts';
 import { pastDeploysOf } from '../app/history.ts';
-import { readRender, type StoredRender } from '../app/storage/stored-render.ts';
+import { readSealedRender, type StoredRender } from '../app/storage/stored-render.ts';
 import { compareObjects } from '../apply/diff/compare.ts';
 import { hunkHeader } from '../apply/diff/hunks.ts';
 import type { KubeClient } from '../kube/client.ts';
@@ -12,9 +12,9 @@ const MAX_LINES = 10_000;
 
 /** Compares the stored render of a deploy with the render of the previous deploy. */
 export async function readChanges(client: KubeClient, app: App, number: number): Promise<Changes> {
-  const after = await readRender(client, app, { number });
+  const after = await readSealedRender(client, app, { number });
   const earlier = pastDeploysOf(app).find((entry) => entry.number !== undefined && entry.number < number);
-  const before = earlier && (await readRender(client, app, earlier).catch(ignoreMissingRender));
+  const before = earlier && (await readSealedRender(client, app, earlier).catch(ignoreMissingRender));
   const manifestsOf = (render?: StoredRender): KubeObject[] => render?.objects.map(({ manifest }) => manifest) ?? [];
   const secretTexts = [...(before?.secretTexts ?? []), ...after.secretTexts];
   let linesLeft = MAX_LINES;

@@ -58,7 +58,9 @@ function transitionFor(state: ReleaseState, facts: Facts): Transition {
 }
 
 /** A release starts when it differs from the current one and passes every gate. That also ends a hold. */
-function release(state: ReleaseState, candidate: Candidate, facts: Facts): Transition {
+function release(stored: ReleaseState, candidate: Candidate, facts: Facts): Transition {
+  const isGated = !candidate.isCurrent && (facts.spec.approval === 'manual' || facts.spec.windows !== undefined);
+  const state = isGated && candidate.pending ? { ...stored, pending: candidate.pending } : stored;
   const wait = firstWait(candidate, state, facts);
   if (wait?.reason === 'Held') {
     // A held App reports its rollback, and no wait. The hold notes this revision, for the next to be compared with.

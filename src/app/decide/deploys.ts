@@ -17,6 +17,7 @@ export function beginRelease(state: ReleaseState, candidate: Candidate, facts: F
     revision,
     release,
     recipe,
+    versions: candidate.versions,
     files,
     inputs,
     externalInputs,
@@ -29,11 +30,11 @@ export function beginRelease(state: ReleaseState, candidate: Candidate, facts: F
 
 /** For new inputs that render the same: they are recorded on the current deploy, and a hold ends. */
 export function keepRelease(state: ReleaseState, candidate: Candidate, { app }: Facts): ReleaseState {
-  const { id: release, inputs, externalInputs } = candidate;
+  const { id: release, inputs, externalInputs, versions } = candidate;
   const [deploy] = state.deploys ?? [];
   // For some Apps `files` changes with every commit, which is not worth a write.
   const files = deploy?.inputs === inputs ? deploy.files : candidate.files;
-  const identity = { release, recipe: specDigestOf(app.spec), files, inputs, externalInputs };
+  const identity = { release, recipe: specDigestOf(app.spec), versions, files, inputs, externalInputs };
   return { ...withCurrentDeploy(state, identity), hold: undefined, forced: undefined };
 }
 

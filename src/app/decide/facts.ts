@@ -1,6 +1,6 @@
 import type { App } from '../../api/app.ts';
 import type { FailureDetails } from '../../api/failure.ts';
-import type { Deploy, ManifestFiles } from '../../api/record.ts';
+import type { Deploy, ManifestFiles, PendingRecord } from '../../api/record.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
 import type { AppStatus, Commit, Pending } from '../../api/status.ts';
 
@@ -13,11 +13,17 @@ export interface SourceVersion {
 
 /** The release that the newest revision of the sources gives. */
 export interface Candidate
-  extends SourceVersion, Pick<Deploy, 'kind' | 'releaseRevision' | 'renderedAs' | 'externalInputs' | 'change'> {
+  extends
+    SourceVersion,
+    Pick<Deploy, 'kind' | 'releaseRevision' | 'renderedAs' | 'externalInputs' | 'change' | 'versions'> {
   id: string;
   inputs: string;
   files: string;
   manifestFiles?: ManifestFiles;
+  /** The digest of the objects, while the App is held. */
+  objects?: string;
+  /** What the record keeps of the release, if it needs an approval or a window. */
+  pending?: PendingRecord;
   /** The revision of each source. */
   revisions: readonly string[];
   /** The current deploy already has this release, so there is nothing to start. */
@@ -39,6 +45,8 @@ export interface Facts {
   spec: AppSpec;
   /** The status that was last published. A restore drops it. */
   status: AppStatus;
+  /** What the `approve` annotation stands for, if it names an id that Towline 0.1 gave. */
+  keyedApproval?: string;
   /** Undefined if the sources were not consulted: the App is paused, or a rollback must not wait for them. */
   newest?: Candidate | SourceFailure;
   /** The revision that the current deploy is reported as. Undefined if there is no deploy, or its render is lost. */

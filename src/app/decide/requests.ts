@@ -73,7 +73,9 @@ function answerSync(state: ReleaseState, facts: Facts): ReleaseState {
 function releaseToHoldBack({ hold, deploys: [last] = [] }: ReleaseState, { app, status }: Facts): HoldRecord {
   const recipe = specDigestOf(app.spec);
   if (status.pending !== undefined) return { revision: status.pending.revision, release: status.pending.id, recipe };
-  if (hold !== undefined) return { revision: hold.revision, files: hold.files, release: hold.release, recipe };
+  if (hold !== undefined) {
+    return { revision: hold.revision, files: hold.files, objects: hold.objects, release: hold.release, recipe };
+  }
   return {
     revision: status.attemptedRevision ?? last?.revision ?? '',
     files: last?.files,

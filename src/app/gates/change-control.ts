@@ -15,7 +15,8 @@ interface ClosedWindows {
 
 /** With `approval: manual`, a release waits until the `approve` annotation names its id. */
 export const approvalGate: Gate = (candidate, state, facts) => {
-  const isApproved = facts.spec.approval !== 'manual' || requestOf(facts.app, 'approve') === candidate.id;
+  const approved = facts.keyedApproval ?? requestOf(facts.app, 'approve');
+  const isApproved = facts.spec.approval !== 'manual' || approved === candidate.id;
   if (isApproved || candidate.isCurrent) return undefined;
   return pendingWait('AwaitingApproval', candidate, closedWindows(candidate, state, facts), facts);
 };

@@ -5,10 +5,12 @@ import { applyOptionsOf } from '../../api/spec/deploy.ts';
 import type { ApplyContext } from '../../apply/context.ts';
 import { accountUsername } from '../../apply/rights.ts';
 import type { ClusterCache } from '../cache.ts';
+import { isVersionNeeded } from '../migration.ts';
 import type { Run } from '../run.ts';
 import type { TargetCluster } from '../services/clusters.ts';
 import type { LoadedReferences, ObjectReference } from '../services/referenced.ts';
 import { SiblingsOfRun } from '../siblings/siblings.ts';
+import { withRoom } from '../storage/quota.ts';
 
 export interface Access {
   spec: AppSpec;
@@ -50,6 +52,10 @@ export async function connect(run: Run): Promise<Access> {
     signal,
     assertAppUnchanged: () => writer.assertUnchanged(),
   };
+  if (spec.cluster === undefined) {
+    context.withRoom = (id, create) => withRoom(run, target.store, { namespace: id.namespace, isNeeded: true }, create);
+    context.isVersionNeeded = (id) => isVersionNeeded(services.apps.all(), id);
+  }
   return { spec, context, target, loaded };
 }
 

@@ -2,9 +2,9 @@ import { scrypt } from 'node:crypto';
 import { promisify } from 'node:util';
 import type { FetchedSource } from '../../api/files.ts';
 import { digestOf } from '../../api/json.ts';
+import { type Key } from '../../api/key.ts';
 import { ownerKey } from '../../api/marks.ts';
 import { groupOf } from '../../api/object.ts';
-import type { Deploy } from '../../api/record.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
 import type { ApplyContext } from '../../apply/context.ts';
 import type { Release } from '../../apply/release.ts';
@@ -34,10 +34,12 @@ const apiDigests = new WeakMap<ApiResources, string>();
 
 /** All that one render read, and the means to tell whether it has changed since. */
 export class RenderInputs {
-  /** From `inputsDigestOf`. */
+  /** The keyed form of `inputsDigestOf`. */
   readonly digest: string;
   readonly trace = new Trace();
   readonly lookups: LookupLog;
+  private readonly key: Key;
+  private readonly unkeyedDigest: string;
   private readonly filesDigest: string;
   private readonly confinedTo: string | undefined;
   /** The digest of the cluster's version and APIs, if a chart has seen them. */
@@ -45,8 +47,10 @@ export class RenderInputs {
   private files: { revisions: string; unchanged: boolean };
   private polled = { at: Date.now(), unchanged: true };
 
-  constructor({ digest, filesDigest, request, context, placement }: RenderJob, replayed?: OwnLookups) {
-    this.digest = digest;
+  constructor({ key, digest, filesDigest, request, context, placement }: RenderJob, replayed?: OwnLookups) {
+    this.key = key;
+    this.unkeyedDigest = digest;
+    this.digest = key.keyed(digest);
     this.filesDigest = filesDigest;
     this.lookups = new LookupLog(ownerKey(context.owner), replayed);
     this.confinedTo = context.options.confine && placement.defaultNamespace;
@@ -84,7 +88,7 @@ export class RenderInputs {
 
   /** Repeats the lookups and downloads at most once in a sync period. */
   async isUpToDate(digest: string, request: RenderRequest, context: ApplyContext): Promise<boolean> {
-    if (digest !== this.digest) return false;
+    if (digest !== this.unkeyedDigest) return false;
     const revisions = revisionsOf(request);
     if (revisions !== this.files.revisions) {
       this.files = { revisions, unchanged: await this.trace.filesAreUnchanged(request.sources) };
@@ -106,28 +110,23 @@ export class RenderInputs {
   }
 
   /** The digest of the cluster's capabilities, the lookups, the downloads and the files outside each `subPath`. */
-  async externalDigest(): Promise<string | undefined> {
+  get externalDigest(): string | undefined {
     if (!this.hasExternalInputs) return undefined;
-    const { digests } = this.lookups;
-    const digest = digestOf([this.capabilities, this.trace.digest, digests]);
-    return digests.length > 0 ? this.hashSecret(digest) : digest;
+    return this.key.keyed(digestOf([this.capabilities, this.trace.digest, this.lookups.digests]));
   }
 
   /** The id derives from the objects and not from the external inputs, so that an approval outlasts a restart or an unrelated CRD. */
   async releaseId(rendered: Pick<Release, 'objects' | 'varying'>): Promise<string> {
-    return this.hasExternalInputs ? this.hashSecret(await digestInSlices(withoutVarying(rendered))) : this.digest;
+    if (!this.hasExternalInputs) return this.digest;
+    return this.key.keyed(await digestInSlices([this.unkeyedDigest, withoutVarying(rendered)]));
   }
 
-  /** Whether a deploy was rendered from the same files, values and spec. `stored` is that deploy's release. */
-  async hasDigestOf(deploy: Deploy, stored: Release | undefined): Promise<boolean> {
-    if (deploy.inputs !== undefined) return deploy.inputs === this.digest;
-    // Towline 0.1 recorded only the id, which derives from the digest and the stored objects.
-    return stored !== undefined && (await this.releaseId({ objects: stored.objects })) === deploy.release;
-  }
-
-  /** The result is published, so a slow password hash keeps anyone from testing guesses at a secret against it. */
-  private async hashSecret(digest: string): Promise<string> {
-    return (await promisify<string, string, number, Buffer>(scrypt)(digest, this.digest, 16)).toString('hex');
+  /** The keyed form of the id that Towline 0.1 gave these objects. That was a slow hash, for want of a key. */
+  async formerIdOf({ objects }: Pick<Release, 'objects'>): Promise<string> {
+    if (!this.hasExternalInputs) return this.digest;
+    const digest = await digestInSlices(objects.map(({ manifest }) => manifest));
+    const hash = await promisify<string, string, number, Buffer>(scrypt)(digest, this.unkeyedDigest, 16);
+    return this.key.keyed(hash.toString('hex'));
   }
 }
 
@@ -135,6 +134,11 @@ export class RenderInputs {
 export async function inputsDigestOf(request: RenderRequest, spec: AppSpec): Promise<string> {
   const fields = Object.fromEntries(Object.entries(spec).filter(([field]) => !NOT_INPUTS.has(field)));
   return digestOf([await renderKey(request), fields]);
+}
+
+/** The same without the files. It covers Secrets only by their versions, so with a revision it stands in for a lost key. */
+export async function versionsDigestOf(request: RenderRequest, spec: AppSpec): Promise<string> {
+  return (await inputsDigestOf({ ...request, sources: [] }, spec)).slice(0, 12);
 }
 
 /** The digest of the files under each `subPath`. */

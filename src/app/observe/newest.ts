@@ -3,7 +3,8 @@ import { Failure } from '../../api/failure.ts';
 import type { FetchedSource } from '../../api/files.ts';
 import { digestOf } from '../../api/json.ts';
 import { FairQueue } from '../../host/fair-queue.ts';
-import { describeVarying } from '../../render/differences.ts';
+import { digestInSlices } from '../../host/json-slices.ts';
+import { describeVarying, withoutVarying } from '../../render/differences.ts';
 import type { Rendered, RenderRequest } from '../../render/request.ts';
 import type { Trace } from '../../render/trace.ts';
 import { isNewestDeployed, type NewestRender } from '../cache.ts';
@@ -12,8 +13,10 @@ import { Redaction } from '../redaction.ts';
 import type { Run } from '../run.ts';
 import type { Access } from './access.ts';
 import { changesBetween } from './changes.ts';
-import { inputsDigestOf, filesDigestOf } from './inputs.ts';
+import { adoptDigests } from './digests.ts';
+import { inputsDigestOf, filesDigestOf, versionsDigestOf } from './inputs.ts';
 import { nextRelease } from './next-release.ts';
+import { pendingRecordOf } from './pending.ts';
 import { checkRecordSize } from './record-size.ts';
 import { upgradeDigestOf, type RenderedRelease } from './render-release.ts';
 import { placementOf, renderRequestOf } from './sources.ts';
@@ -35,12 +38,13 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
   try {
     const filesDigest = (run.filesDigest = await filesDigestOf(sources));
     const request = await renderRequestOf(run, access, sources);
-    const { inputs, result } = await cachedRender(run, access, request, filesDigest);
+    const { inputs, versions, result } = await cachedRender(run, access, request, filesDigest);
     if (result instanceof Failure) throw result;
     const { release, skippedFiles, replacesLost, ...identity } = result;
-    if (replacesLost) {
+    if (replacesLost && target.current === undefined) {
       // No rollback must return to random values that were never deployed, so such a render is not stored.
-      target.current ??= { release, version: { revision, commit, skippedFiles }, needsSaving: !release.isRebuilt };
+      target.current = { release, version: { revision, commit, skippedFiles }, needsSaving: !release.isRebuilt };
+      adoptDigests(target.store, release, true);
     }
     const current = target.current?.release;
     if (release !== current) checkRecordSize(access.context, release.plan, identity.manifestFiles);
@@ -50,14 +54,22 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
     const files = inputs.trace.reachesOutside
       ? committed.map((source) => source.revision).join(',')
       : await filesDigestOf(committed);
+    const known = target.store.record.pending;
+    const isFormer = release !== current && known && !known.digest && known.id === (await inputs.formerIdOf(release));
+    const named = { digest: identity.id, revision, versions };
+    const pending = isFormer ? { ...known, ...named } : pendingRecordOf(known, named, run.cache.status.latest);
     const facts: Candidate = {
       ...identity,
+      id: release === current ? identity.id : pending.id,
+      pending,
+      versions,
+      objects: target.store.record.hold && (await objectsDigestOf(release)),
       revision,
       commit,
       skippedFiles,
       revisions,
       inputs: inputs.digest,
-      files: digestOf(files),
+      files: run.key.keyed(digestOf(files)),
       change: release.change,
       isCurrent: release === current,
       describeChanges: () => changesBetween(current, release),
@@ -68,6 +80,15 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
     if (failure === undefined) throw error;
     return { facts: { revision, commit, failure } };
   }
+}
+
+const objectDigests = new WeakMap<RenderedRelease, string>();
+
+async function objectsDigestOf(release: RenderedRelease): Promise<string> {
+  const digest =
+    objectDigests.get(release) ?? (await digestInSlices([withoutVarying(release), release.templateDigest]));
+  objectDigests.set(release, digest);
+  return release.keying.key.keyed(digest);
 }
 
 async function cachedRender(
@@ -98,13 +119,17 @@ async function cachedRender(
     await renderStarts.run(run.app.metadata.namespace, run.signal, setImmediate);
     return run.timed('render', () => run.services.renderer.render(asked, trace));
   };
+  const versions = await versionsDigestOf(request, spec);
   const job = {
     context,
     request,
+    key: run.key,
     digest,
+    versions,
     filesDigest,
     placement: placementOf(context, spec, target.cluster),
     current: current?.release,
+    unopened: target.unopened,
     render,
     redaction,
   };
@@ -118,5 +143,5 @@ async function cachedRender(
   // A password that is generated once and looked up from then on differs only until it is deployed.
   const varying = isNew && !inputs.lookups.missedOwnObject ? describeVarying(result.release) : undefined;
   if (varying !== undefined) run.event('Warning', 'RenderNotRepeatable', varying);
-  return (target.newest = { inputs, redaction, result, previousDeployKey });
+  return (target.newest = { inputs, versions, redaction, result, previousDeployKey });
 }

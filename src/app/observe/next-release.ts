@@ -2,6 +2,7 @@
 // compared with the deployed one. The new inputs are first rendered as the deployed release was, and only if that
 // gives other objects are they rendered as the next release.
 import { Failure } from '../../api/failure.ts';
+import { digestOf } from '../../api/json.ts';
 import { describeObject, idOf } from '../../api/object.ts';
 import type { Deploy } from '../../api/record.ts';
 import { RenderInputs } from './inputs.ts';
@@ -25,14 +26,14 @@ export async function nextRelease(job: RenderJob): Promise<RenderAttempt<NextRel
   const next = releaseAfter(deploy);
 
   // The deployed render read only the files, values and spec, and those are the same.
-  const knowsFiles = context.store.record.manifestFiles?.of === job.filesDigest;
-  if (current && deploy?.inputs === job.digest && deploy.externalInputs === undefined && knowsFiles) {
+  const knowsFiles = context.store.record.manifestFiles?.of === job.key.keyed(digestOf(job.filesDigest));
+  if (current && deploy?.inputs === job.key.keyed(job.digest) && deploy.externalInputs === undefined && knowsFiles) {
     const { release: id, renderedAs } = deploy;
     const result = { release: current, id, renderedAs, skippedFiles: current.skippedFiles };
     return asRelease({ inputs: new RenderInputs(job), result }, next);
   }
 
-  const asDeployed = await renderAs(job, deploy?.renderedAs ?? next, current?.ownLookups);
+  const asDeployed = await renderAs(job, deploy?.renderedAs ?? next, (current ?? job.unopened)?.ownLookups);
   const takeover = next.isUpgrade ? undefined : await takeoverBy(job, asDeployed);
   if (takeover) return releaseThatTakesOver(job, asDeployed, takeover, next);
   if (deploy === undefined) return asRelease(asDeployed, next);

@@ -3,6 +3,8 @@ import { clip } from '../../api/clip.ts';
 import { Failure } from '../../api/failure.ts';
 import { FORCE_PREFIX } from '../../api/marks.ts';
 import { describeObject, idOf } from '../../api/object.ts';
+import { isUnkeyedId } from '../../api/record-keys.ts';
+import { requestOf } from '../../api/requests.ts';
 import { findRunningHook } from '../../apply/hooks/running.ts';
 import { needsClusterFacts } from '../../render/renderer.ts';
 import type { CurrentRelease } from '../cache.ts';
@@ -10,7 +12,9 @@ import { SOURCE_WAIT_MS } from '../conclude/requeue.ts';
 import { deadlineOf } from '../decide/deploys.ts';
 import { haltOf, type Facts } from '../decide/facts.ts';
 import { openRequestOf } from '../decide/requests.ts';
+import { migrateToKey, migrateWithoutAccess } from '../migration.ts';
 import type { Run } from '../run.ts';
+import { forgetEvicted } from '../storage/quota.ts';
 import { connect, type Access } from './access.ts';
 import { changedSettings } from './changes.ts';
 import { observeNewest, type Newest } from './newest.ts';
@@ -26,11 +30,16 @@ export interface Observation extends Access {
   releases: { release?: RenderedRelease; rollback?: RenderedRelease };
 }
 
-/** Gathers the facts for `decide`. It writes no object and no record. */
+/** Gathers the facts for `decide`. It writes no object, and the record only to migrate it. */
 export async function observe(run: Run): Promise<Observation> {
   const { app, cache, services } = run;
-  const access = await connect(run);
+  const access = await connect(run).catch(async (error: unknown) => {
+    if (error instanceof Failure) await migrateWithoutAccess(run);
+    throw error;
+  });
   const { spec, context, target, loaded } = access;
+  forgetEvicted(run, target.store);
+  await migrateToKey(run, context);
   const status = cache.status.latest;
   const loadFailure = await loadCurrent(run, access);
   const { record } = target.store;
@@ -45,10 +54,12 @@ export async function observe(run: Run): Promise<Observation> {
 
   const { current } = target;
   const mayStart = isRollbackDue || (newest?.release !== undefined && newest.release !== current?.release);
+  const approved = requestOf(app, 'approve');
   const facts: Facts = {
     app,
     spec,
     status,
+    keyedApproval: isUnkeyedId(approved) ? run.key.keyed(approved) : undefined,
     newest: newest?.facts,
     current: current?.version,
     lostRender: current ? undefined : loadFailure?.details,

@@ -1,7 +1,11 @@
 import { Failure } from '../../api/failure.ts';
+import { digestOf } from '../../api/json.ts';
+import type { Key } from '../../api/key.ts';
+import type { RenderedObject } from '../../api/object.ts';
 import type { Deploy, ManifestFiles } from '../../api/record.ts';
 import type { ApplyContext } from '../../apply/context.ts';
 import { changeIdOf } from '../../apply/hooks/change.ts';
+import { keyingOf, publishedChangeOf, type Keying } from '../../apply/plan/keying.ts';
 import type { Placement } from '../../apply/plan/placement.ts';
 import { planRelease, type Release } from '../../apply/release.ts';
 import { untilAborted } from '../../host/concurrency.ts';
@@ -10,7 +14,9 @@ import { withoutVarying } from '../../render/differences.ts';
 import type { Rendered, RenderRequest } from '../../render/request.ts';
 import type { Trace } from '../../render/trace.ts';
 import type { Redaction } from '../redaction.ts';
+import type { StoredRender } from '../storage/stored-render.ts';
 import { checkAbsences } from './absence.ts';
+import { keepsFormerPlacement } from './former-placement.ts';
 import { RenderInputs } from './inputs.ts';
 import type { OwnLookups } from './lookup-log.ts';
 
@@ -22,18 +28,25 @@ export interface RenderedRelease extends Release, Pick<Rendered, 'templateDigest
   /** For an install, from `upgradeDigestOf`. */
   upgradeDigest?: string;
   redaction: Redaction;
+  readsSecrets: boolean;
+  keying: Keying;
 }
 
 export interface RenderJob {
   context: ApplyContext;
   request: RenderRequest;
-  /** From `inputsDigestOf`. */
+  key: Key;
+  /** From `inputsDigestOf`. It is not keyed. */
   digest: string;
+  /** From `versionsDigestOf`. */
+  versions?: string;
   /** From `filesDigestOf`. */
   filesDigest: string;
   placement: Placement;
   /** The release of the current deploy, unless its render is lost. */
   current: RenderedRelease | undefined;
+  /** The current deploy's stored render, if it lacks sealed values and `current` is therefore undefined. */
+  unopened?: StoredRender;
   render(request: RenderRequest, trace: Trace): Promise<Rendered>;
   /** Collects the secrets that the renders read and give. */
   redaction: Redaction;
@@ -41,7 +54,7 @@ export interface RenderJob {
 
 export interface ProposedRelease extends Pick<Deploy, 'renderedAs' | 'externalInputs'> {
   release: RenderedRelease;
-  /** Set if the render is the same as the current deploy's. Others get their id, a slow hash, only if they are used. */
+  /** Set if the render is the same as the current deploy's. */
   id?: string;
   skippedFiles: readonly string[];
   /** For the record. Undefined if nothing was rendered. */
@@ -67,14 +80,21 @@ export async function renderAs(job: RenderJob, renderedAs: RenderedAs, replayed?
       openCluster: () => inputs.openCluster(context),
     };
     const rendered = await job.render(request, inputs.trace).finally(() => redaction.addTexts(inputs.secretTexts));
+    if (keepsFormerPlacement(context.store.record, context.app)) {
+      rendered.objects = rendered.objects.map(({ manifest, origin }) => ({ manifest, origin }));
+    }
     await redaction.addRendered(rendered.objects);
     inputs.lookups.markRendered(rendered.objects);
     for (const check of context.options.healthChecks ?? []) (await import('../../apply/health/cel.ts')).compile(check);
-    const change = await changeIdOf(rendered.objects, placement);
+    const digests = await digestsFor(job, rendered.objects, redaction.inputTexts.length > 0);
     const { found: lookedUp, own: ownLookups } = inputs.lookups;
-    const release = await planRender(job, { ...rendered, lookedUp, ownLookups, placement, change, redaction });
-    const manifestFiles = await checkAbsences(job, release, rendered.reading);
-    const externalInputs = await inputs.externalDigest();
+    const release = await planRender(job, { ...rendered, lookedUp, ownLookups, placement, ...digests, redaction });
+    const manifestFiles = await checkAbsences(
+      { ...job, filesDigest: job.key.keyed(digestOf(job.filesDigest)) },
+      release,
+      rendered.reading,
+    );
+    const externalInputs = inputs.externalDigest;
     return {
       inputs,
       result: { release, externalInputs, renderedAs, skippedFiles: rendered.skippedFiles, manifestFiles },
@@ -83,6 +103,18 @@ export async function renderAs(job: RenderJob, renderedAs: RenderedAs, replayed?
     if (error instanceof Failure && error.details.terminal) return { inputs, result: error };
     throw error;
   }
+}
+
+/** How these objects are keyed. The same change keeps the id that the current release has, whichever key made that. */
+export async function digestsFor(
+  { key, placement, redaction, current }: RenderJob,
+  objects: readonly RenderedObject[],
+  readsSecrets: boolean,
+): Promise<Pick<RenderedRelease, 'keying' | 'change' | 'readsSecrets'>> {
+  const secrets = { redact: redaction.all, readsSecrets };
+  const keying = keyingOf(key, objects, await changeIdOf(objects, placement), secrets);
+  const isSameChange = current !== undefined && current.keying.unkeyedChange === keying.unkeyedChange;
+  return { keying, readsSecrets, change: isSameChange ? current.change : publishedChangeOf(keying) };
 }
 
 /**

@@ -1,15 +1,22 @@
+import { specDigestOf } from '../../api/app.ts';
 import { Failure } from '../../api/failure.ts';
+import { haveDifferentKeys } from '../../api/key.ts';
 import type { Deploy } from '../../api/record.ts';
-import { changeIdOf } from '../../apply/hooks/change.ts';
+import { releaseNamespacesOf } from '../../apply/plan/placement.ts';
 import { isSameRender } from '../../render/differences.ts';
+import { withLiveValues, withNamesOf, withValuesOf } from '../storage/recover.ts';
 import { changedSettings } from './changes.ts';
+import { adoptDigests } from './digests.ts';
+import type { RenderInputs } from './inputs.ts';
 import {
+  digestsFor,
   planRender,
   upgradeDigestOf,
   type RenderedRelease,
   type RenderJob,
   type RenderAttempt,
 } from './render-release.ts';
+import { releaseFrom } from './stored-release.ts';
 
 /**
  * If a render gives the same objects as the current deploy's, returns it with that deploy's objects, and so its random
@@ -18,47 +25,102 @@ import {
 export async function ifUnchanged(
   job: RenderJob,
   deploy: Deploy,
-  { inputs, result: fresh }: RenderAttempt,
+  attempt: RenderAttempt,
 ): Promise<RenderAttempt | undefined> {
-  const { context, current, placement } = job;
+  const { inputs, result: fresh } = attempt;
   if (fresh instanceof Failure) return undefined;
-  const hasSameDigest = await inputs.hasDigestOf(deploy, current);
+  const { context, placement, redaction } = job;
+  const current = job.current ?? (await completeUnopened(job, deploy, fresh.release));
+  const hasSameDigest = await isRenderedFrom(job, deploy, inputs, current ?? fresh.release);
+  const hasLostKey = haveDifferentKeys(deploy.externalInputs, fresh.externalInputs);
   // Towline 0.1 did not record the external inputs.
   const hasSameExternals = deploy.inputs
-    ? deploy.externalInputs === fresh.externalInputs
+    ? deploy.externalInputs === fresh.externalInputs || hasLostKey
     : !inputs.trace.reachesOutside && context.app.status?.pending === undefined;
   const hasSameInputs = hasSameDigest && hasSameExternals;
-  // A render that Towline 0.1 stored learns its random fields from the first render of the same inputs.
-  if (current !== undefined && current.varying === undefined && hasSameDigest) {
-    current.varying = fresh.release.varying;
-    current.templateDigest = fresh.release.templateDigest;
-  }
   const keep = async (release: RenderedRelease, replacesLost?: boolean): Promise<RenderAttempt> => {
     const id = hasSameInputs || replacesLost ? deploy.release : await inputs.releaseId(fresh.release);
     return { inputs, result: { ...fresh, release, id, renderedAs: deploy.renderedAs, replacesLost } };
   };
   if (current === undefined) {
-    const hasSameId = (await inputs.releaseId(fresh.release)) === deploy.release;
+    const hasSameId =
+      (await inputs.releaseId(fresh.release)) === deploy.release || (deploy.inputs === undefined && hasSameDigest);
     if (!hasSameInputs && !hasSameId) return undefined;
-    const isRebuilt = !hasSameId || Boolean(fresh.release.varying?.length);
+    const isRebuilt = (!hasSameId && fresh.externalInputs !== undefined) || Boolean(fresh.release.varying?.length);
     const change = deploy.change ?? fresh.release.change;
     const isRollback = deploy.kind === 'rollback';
     return keep(await planRender(job, { ...fresh.release, change, isRollback, isRebuilt }), true);
   }
+  learnRandomFields(current, fresh.release, hasSameDigest);
   // A rollback ran no hooks. The commit that ends its hold does, even if it gives the same objects.
   const endsRollback = deploy.kind === 'rollback' && context.store.record.hold !== undefined && !hasSameDigest;
   if (endsRollback && fresh.release.change !== undefined) return undefined;
-  if (!hasSameInputs && !(await hasSameObjects(current, fresh.release))) return undefined;
-  if (changedSettings(current.placement, placement).length === 0) return keep(current);
+  if ((!hasSameInputs || hasLostKey) && !(await hasSameObjects(current, fresh.release))) return undefined;
+  if (changedSettings(current.placement, placement).length === 0) return keep(current, current !== job.current);
   // Only a setting such as `prune` has changed. That makes a new release, of the objects as they are.
-  const change = await changeIdOf(current.objects, placement);
-  return keep(await planRender(job, { ...current, placement, change, isRollback: false, isRebuilt: false }));
+  redaction.include(current.redaction);
+  const digests = await digestsFor({ ...job, current }, current.objects, current.readsSecrets);
+  return keep(
+    await planRender(job, { ...current, placement, ...digests, redaction, isRollback: false, isRebuilt: false }),
+  );
+}
+
+/** Whether a deploy was rendered from the job's files, values and spec. `release` has that deploy's objects. */
+async function isRenderedFrom(
+  job: RenderJob,
+  deploy: Deploy,
+  inputs: RenderInputs,
+  release: RenderedRelease,
+): Promise<boolean> {
+  // Towline 0.1 recorded only the id, which derives from the inputs and the objects.
+  if (deploy.inputs === undefined)
+    return [await inputs.releaseId(release), await inputs.formerIdOf(release)].includes(deploy.release);
+  if (!haveDifferentKeys(deploy.inputs, inputs.digest)) return deploy.inputs === inputs.digest;
+  const { status, spec } = job.context.app;
+  // Only the status knows of later commits that left the App's files as they were.
+  const revisions = [deploy.revision, status?.appliedDigest === deploy.release ? status.appliedRevision : undefined];
+  const revision = job.request.sources.map((source) => source.revision).join(',');
+  return revisions.includes(revision) && deploy.versions === job.versions && deploy.recipe === specDigestOf(spec);
+}
+
+/**
+ * The release of a render whose sealed values are not all in live objects, as when a hook was deleted after it ran.
+ * Those that are missing are taken from a new render. Undefined if that has no place for them.
+ */
+async function completeUnopened(
+  job: RenderJob,
+  deploy: Deploy,
+  fresh: RenderedRelease,
+): Promise<RenderedRelease | undefined> {
+  const { unopened, context, key, redaction } = job;
+  if (unopened === undefined) return undefined;
+  const partial = await withLiveValues(withNamesOf(unopened, fresh.objects), context);
+  const whole = withValuesOf(partial, fresh.objects);
+  if (whole.masked?.length) return undefined;
+  const release = await releaseFrom(whole, deploy, context, key, redaction);
+  adoptDigests(context.store, release, true);
+  return { ...release, isRebuilt: whole.varying?.some(({ index }) => partial.masked?.includes(index)) };
+}
+
+/**
+ * A render that Towline 0.1 stored learns its random fields from the first render of the same inputs. One whose key is
+ * lost learns what its sealed random fields were made from.
+ */
+function learnRandomFields(current: RenderedRelease, fresh: RenderedRelease, hasSameDigest: boolean): void {
+  if (current.varying === undefined && hasSameDigest) {
+    current.varying = fresh.varying;
+    current.templateDigest = fresh.templateDigest;
+  }
+  const [known, learnt] = [current, fresh].map(({ templateDigest = '' }) => templateDigest.split(','));
+  if (!current.varying?.length || !known?.includes('')) return;
+  const byField = new Map(fresh.varying?.map((field, at) => [JSON.stringify(field), learnt?.[at]]));
+  current.templateDigest = current.varying.map((field, at) => known[at] || byField.get(JSON.stringify(field))).join();
 }
 
 /** Whether new inputs, which leave an install as it is, change what an upgrade of it would render. */
 export async function changesOnlyAnUpgrade(job: RenderJob, install: Deploy): Promise<boolean> {
   const { current } = job;
-  if (current?.upgradeDigest === undefined || install.inputs === job.digest) return false;
+  if (current?.upgradeDigest === undefined || install.inputs === job.key.keyed(job.digest)) return false;
   return current.upgradeDigest !== (await upgradeDigestOf(job, current, install.renderedAs));
 }
 
@@ -66,5 +128,10 @@ async function hasSameObjects(current: RenderedRelease, fresh: RenderedRelease):
   // An object that was kept only because the chart looked it up is to be pruned once the chart stops doing so.
   const isStillWanted = (key: string): boolean =>
     current.plan.objects.has(key) || fresh.lookedUp.includes(key) || key in fresh.ownLookups;
-  return current.lookedUp.every(isStillWanted) && isSameRender({ ...current, varying: current.varying ?? [] }, fresh);
+  const hasMoved = releaseNamespacesOf(current.objects).join() !== releaseNamespacesOf(fresh.objects).join();
+  return (
+    !hasMoved &&
+    current.lookedUp.every(isStillWanted) &&
+    isSameRender({ ...current, varying: current.varying ?? [] }, fresh)
+  );
 }

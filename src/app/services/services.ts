@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { Key } from '../../api/key.ts';
 import type { Fetcher } from '../../fetch/fetcher.ts';
 import type { Metrics } from '../../host/metrics.ts';
 import type { Renderer } from '../../render/renderer.ts';
@@ -17,6 +18,10 @@ export interface Services {
   renderer: Renderer;
   events: EventRecorder;
   families: FamilySurveys;
+  /** The agent's key. Each App uses one that derives from it. */
+  key: Key;
+  /** By App, the digests of the stored renders that gave way to a quota, until its record forgets them. */
+  evictedRenders: Map<string, Set<string>>;
   /** The Apps that are being fetched or applied. */
   starting: Set<string>;
   metrics: Metrics;

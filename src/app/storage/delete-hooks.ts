@@ -1,44 +1,83 @@
 import { Failure } from '../../api/failure.ts';
-import type { RenderedObject } from '../../api/object.ts';
-import type { ApplyContext, RecordStore } from '../../apply/context.ts';
+import { digestOf } from '../../api/json.ts';
+import type { ApplyContext } from '../../apply/context.ts';
 import { runsOf } from '../../apply/hooks/marks.ts';
+import { keyingOf } from '../../apply/plan/keying.ts';
 import { planFor, type ApplyPlan } from '../../apply/plan/plan.ts';
-import type { Release } from '../../apply/release.ts';
+import { secretsShownIn, secretValuesOf } from '../../apply/redact.ts';
+import type { RenderedRelease } from '../observe/render-release.ts';
 import type { Run } from '../run.ts';
-import { pack, SecretStorage } from './secret-storage.ts';
+import { withRoom } from './quota.ts';
+import { seal, unseal, type SealedRender, type StorageContext } from './seal.ts';
+import { SecretStorage } from './secret-storage.ts';
+import { packRender, readsSecrets, settingsOf, type StoredRender } from './stored-render.ts';
 
-interface StoredHooks {
-  version: 1;
-  defaultNamespace: string;
-  objects: RenderedObject[];
-}
+/** Towline 0.1 stored only the objects and the namespace. */
+type StoredHooks = Partial<SealedRender> & Pick<StoredRender, 'objects'> & { defaultNamespace: string };
 
 /** Keeps a release's delete hooks in a Secret beside the App, since its source may be gone when they are due. */
-export async function storeDeleteHooks(run: Run, store: RecordStore, release: Release): Promise<void> {
+export async function storeDeleteHooks(run: Run, context: StorageContext, release: RenderedRelease): Promise<void> {
   const { runs } = release.plan;
   const hasHooks = runs.has('pre-delete') || runs.has('post-delete');
-  const before = store.record.deleteHooks;
-  if (release.progress.visited || (!hasHooks && before === undefined)) return;
+  if (release.progress.visited) return;
+  if (!hasHooks) return replaceStored(run, context, undefined, []);
   const objects = release.objects.filter((object) => runsOf(object)?.some((name) => name.endsWith('-delete')));
-  const stored: StoredHooks = { version: 1, defaultNamespace: release.placement.defaultNamespace, objects };
-  const packed = hasHooks ? await pack(stored) : undefined;
+  const texts = [
+    ...release.redaction.inputTexts,
+    ...release.objects.flatMap(({ manifest }) => secretValuesOf(manifest)),
+  ];
+  const { defaultNamespace } = release.placement;
+  await replaceStored(run, context, { objects, defaultNamespace, readsSecrets: release.keying.hasSecrets }, texts);
+}
+
+/** Stores again what Towline 0.1 stored. `secretTexts` are those of the App's renders. */
+export async function resealDeleteHooks(run: Run, context: StorageContext, secretTexts: string[]): Promise<void> {
+  const digest = context.store.record.deleteHooks;
+  const hooks = digest && ((await storageOf(run).get({ digest })) as StoredHooks | undefined);
+  if (!hooks || hooks.layout !== undefined) return;
+  const { objects, defaultNamespace } = hooks;
+  await replaceStored(
+    run,
+    context,
+    { objects, defaultNamespace, readsSecrets: readsSecrets({ secretTexts }, run.app) },
+    secretTexts,
+  );
+}
+
+async function replaceStored(
+  run: Run,
+  context: StorageContext,
+  hooks: StoredHooks | undefined,
+  texts: string[],
+): Promise<void> {
+  const before = context.store.record.deleteHooks;
+  const render = hooks && { ...asRender(hooks, context), secretTexts: await secretsShownIn(hooks.objects, texts) };
+  // The salt derives from the hooks, so that the same hooks keep their Secret.
+  const packed =
+    render && (await packRender(await seal(render, context, run.key, texts), run.key.keyed(digestOf(hooks))));
   if (packed !== undefined && packed.parts.length > 1) {
     const cause = 'the delete hooks take more than 1 MB when compressed';
     throw new Failure({ stage: 'hooks', reason: 'TooLarge', cause, hint: 'Make them smaller.', terminal: true });
   }
   const storage = storageOf(run);
-  if (packed !== undefined && !(await storage.has(packed.digest))) await storage.put(packed);
+  const claim = { namespace: run.app.metadata.namespace, isNeeded: true };
+  if (packed !== undefined && !(await storage.has(packed.digest))) {
+    await storage.put(packed, (create) => withRoom(run, context.store, claim, create));
+  }
   if (packed?.digest === before) return;
-  store.update({ deleteHooks: packed?.digest });
-  await store.flush();
+  context.store.update({ deleteHooks: packed?.digest });
+  await context.store.flush();
   if (before !== undefined) await storage.remove({ digest: before });
 }
 
+function asRender(hooks: StoredHooks, { owner, options }: StorageContext): SealedRender {
+  const layout = settingsOf({ owner, options, defaultNamespace: hooks.defaultNamespace });
+  return { secretTexts: [], skippedFiles: [], layout, ...hooks };
+}
+
 /** Undefined if there are none, or if their Secret is gone or was changed. */
-export async function loadDeleteHooks(
-  run: Run,
-  { store, owner, options, cluster }: ApplyContext,
-): Promise<ApplyPlan | undefined> {
+export async function loadDeleteHooks(run: Run, context: ApplyContext): Promise<ApplyPlan | undefined> {
+  const { store, owner, options, cluster } = context;
   const digest = store.record.deleteHooks;
   if (digest === undefined) return undefined;
   const storage = storageOf(run);
@@ -50,9 +89,19 @@ export async function loadDeleteHooks(
     await store.flush();
     return undefined;
   }
-  await run.redaction.addRendered(stored.objects);
+  const { objects, secretTexts, masked } = await unseal(asRender(stored, context), run.key);
+  if (masked?.length) {
+    const cause = 'the delete hooks hold values that were sealed with another key';
+    throw new Failure({ stage: 'hooks', reason: 'RenderUnavailable', cause, hint: "Restore the agent's key." });
+  }
+  await run.redaction.addRendered(objects);
+  await run.redaction.addTexts(secretTexts);
   const placement = { owner, options: { ...options, allowEmpty: true }, defaultNamespace: stored.defaultNamespace };
-  return planFor({ objects: stored.objects, placement, change: undefined }, cluster.discovery, false);
+  const keying = keyingOf(run.key, objects, undefined, {
+    redact: run.redaction.all,
+    readsSecrets: stored.readsSecrets ?? true,
+  });
+  return planFor({ objects, placement, change: undefined, keying }, cluster.discovery, false);
 }
 
 export function hintOnSkipping(run: Run, digest: string): string {

@@ -1,19 +1,23 @@
 import { MAX_RENDER_PARTS, type Deploy } from '../../api/record.ts';
-import type { RecordStore } from '../../apply/context.ts';
+import type { ApplyContext, RecordStore } from '../../apply/context.ts';
 import { secretsShownIn } from '../../apply/redact.ts';
 import { ApiError, isRefusal } from '../../kube/errors.ts';
 import type { CurrentRelease } from '../cache.ts';
 import { withCurrentDeploy } from '../decide/deploys.ts';
 import type { Run } from '../run.ts';
+import { withRoom } from './quota.ts';
+import { seal } from './seal.ts';
 import { settingsOf, packRender } from './stored-render.ts';
 
-/** Compresses the current deploy's render, and names its Secrets in the record. */
-export async function prepareRender(run: Run, store: RecordStore, current: CurrentRelease): Promise<void> {
+/** Seals and compresses the current deploy's render, and names its Secrets in the record. */
+export async function prepareRender(run: Run, context: ApplyContext, current: CurrentRelease): Promise<void> {
+  const { store } = context;
   if (current.packed !== undefined) return;
   const { objects, lookedUp, ownLookups, varying, templateDigest, upgradeDigest, ...release } = current.release;
   // Each compression takes a quarter of a megabyte, and a thousand Apps can get here at once.
   await run.admit();
-  const packed = await packRender({
+  const { inputTexts } = release.redaction;
+  const render = {
     objects,
     lookedUp,
     ownLookups,
@@ -21,10 +25,12 @@ export async function prepareRender(run: Run, store: RecordStore, current: Curre
     templateDigest,
     upgradeDigest,
     skippedFiles: release.skippedFiles,
-    secretTexts: await secretsShownIn(objects, release.redaction.inputTexts),
+    secretTexts: await secretsShownIn(objects, inputTexts),
+    readsSecrets: release.readsSecrets,
     layout: settingsOf(release.placement),
     commit: current.version.commit,
-  });
+  };
+  const packed = await packRender(await seal(render, context, run.key, inputTexts));
   const parts = packed.parts.length;
   if (parts > MAX_RENDER_PARTS) {
     reportUnsaved(run, current, `it takes more than ${MAX_RENDER_PARTS} MB when compressed`);
@@ -38,8 +44,9 @@ export async function prepareRender(run: Run, store: RecordStore, current: Curre
 
 /** A render that cannot be stored is still deployed. Unless the API server refused it, the next run tries again. */
 export async function saveRender(run: Run, store: RecordStore, current: CurrentRelease): Promise<void> {
+  const claim = { namespace: run.app.metadata.namespace, isNeeded: false };
   try {
-    if (current.packed !== undefined) await run.renders.put(current.packed);
+    if (current.packed) await run.renders.put(current.packed, (create) => withRoom(run, store, claim, create));
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     reportUnsaved(run, current, error.message);

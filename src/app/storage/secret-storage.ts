@@ -4,6 +4,7 @@ import { gunzip, gzip, gzipSync } from 'node:zlib';
 import type { AppName } from '../../api/app.ts';
 import { digestOf, textAt } from '../../api/json.ts';
 import { fitLabel, LABEL } from '../../api/marks.ts';
+import type { DeployRecord } from '../../api/record.ts';
 import { parseInSlices, stringifyInSlices } from '../../host/json-slices.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { ignoreCodes } from '../../kube/errors.ts';
@@ -53,12 +54,14 @@ export class SecretStorage {
     return `${prefixOf(this.kind, this.app)}${digest.slice(0, 12)}${part > 0 ? `-${part}` : ''}`;
   }
 
-  async put({ digest, parts }: Packed): Promise<void> {
+  /** `around` runs the creation of each Secret. */
+  async put({ digest, parts }: Packed, around = (create: () => Promise<unknown>) => create()): Promise<void> {
     const labels = { [LABEL.storedFor]: fitLabel(this.app.name) };
     for (const [part, bytes] of parts.entries()) {
       const metadata = { ...this.addressOf(digest, part), labels };
       const content = { type: TYPES[this.kind], immutable: true, data: { [KEY]: bytes.toString('base64') } };
-      await ignoreCodes([409], this.client.create(SECRETS, { apiVersion: 'v1', kind: 'Secret', metadata, ...content }));
+      const secret = { apiVersion: 'v1', kind: 'Secret', metadata, ...content };
+      await around(() => ignoreCodes([409], this.client.create(SECRETS, secret)));
     }
   }
 
@@ -87,13 +90,16 @@ export class SecretStorage {
   }
 }
 
-/** Deletes all that is stored for an App, whether or not its record still knows of it. */
-export async function deleteStoredSecrets(client: KubeClient, app: AppName): Promise<void> {
+/** Deletes all that is stored for an App, whether or not its record still knows of it, but for what `kept` names. */
+export async function deleteStoredSecrets(client: KubeClient, app: AppName, kept?: DeployRecord): Promise<void> {
+  const digests = [kept?.deleteHooks, ...(kept?.deploys ?? []).map(({ render }) => render?.digest)];
+  const isKept = (name: string): boolean => digests.some((digest) => digest && name.includes(digest.slice(0, 12)));
   const prefixes = Object.keys(TYPES).map((kind) => prefixOf(kind, app));
   const labelSelector = `${LABEL.storedFor}=${fitLabel(app.name)}`;
   const found = await client.list(SECRETS, { namespace: app.namespace, labelSelector, metadataOnly: true });
   for (const { metadata } of found) {
-    if (prefixes.some((prefix) => metadata.name.startsWith(prefix))) await client.delete(SECRETS, metadata);
+    const { name } = metadata;
+    if (prefixes.some((prefix) => name.startsWith(prefix)) && !isKept(name)) await client.delete(SECRETS, metadata);
   }
 }
 

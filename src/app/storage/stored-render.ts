@@ -2,22 +2,20 @@ import { randomBytes } from 'node:crypto';
 import type { App } from '../../api/app.ts';
 import { Failure } from '../../api/failure.ts';
 import { numberAt } from '../../api/json.ts';
+import type { Key } from '../../api/key.ts';
 import type { RenderedObject } from '../../api/object.ts';
 import { recordOf, type Deploy } from '../../api/record.ts';
-import type { ApplyOptions } from '../../api/spec/deploy.ts';
+import { referencesIn } from '../../api/references.ts';
 import type { Commit } from '../../api/status.ts';
-import type { Placement } from '../../apply/plan/placement.ts';
+import type { DeploySettings, Placement } from '../../apply/plan/placement.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { hasCode } from '../../kube/errors.ts';
 import type { RenderedRelease } from '../observe/render-release.ts';
+import { unseal, withPlainMasks, type SealedRender } from './seal.ts';
 import { pack, SecretStorage, type Packed } from './secret-storage.ts';
 
-const VERSION = 1;
-
-/** The settings of the spec that a release is deployed with, and that a rollback restores. */
-export interface DeploySettings extends Pick<ApplyOptions, 'intoNs' | 'mapNs' | 'ignoreFields' | 'prune'> {
-  defaultNamespace: string;
-}
+/** A sealed render has a version of its own, so that Towline 0.1 never deploys its placeholders. */
+const VERSIONS = { plain: 1, sealed: 2 };
 
 export interface StoredRender extends Partial<
   Pick<RenderedRelease, 'lookedUp' | 'ownLookups' | 'varying' | 'templateDigest' | 'upgradeDigest'>
@@ -29,6 +27,11 @@ export interface StoredRender extends Partial<
   layout: DeploySettings;
   skippedFiles: readonly string[];
   commit?: Commit;
+  /** The render read a Secret or an encrypted file. Towline 0.1 did not store this. */
+  readsSecrets?: boolean;
+  /** The indexes of the objects that have placeholders for sealed values. Such a render must not be applied. */
+  masked?: number[];
+  version?: number;
 }
 
 export function settingsOf({
@@ -38,22 +41,41 @@ export function settingsOf({
   return { defaultNamespace, intoNs, mapNs, ignoreFields, prune };
 }
 
-export function packRender(render: StoredRender): Promise<Packed> {
-  // The salt keeps anyone from testing guesses at a secret against the published digest.
-  return pack({ version: VERSION, salt: randomBytes(16).toString('hex'), ...render });
+export function readsSecrets(
+  { readsSecrets: known, secretTexts }: Pick<StoredRender, 'readsSecrets' | 'secretTexts'>,
+  { spec }: App,
+): boolean {
+  const inputs = [spec.fetch.map(({ inline }) => inline), spec.template, spec.valuesFrom];
+  return known ?? (secretTexts.length > 0 || referencesIn(inputs).some(({ kind }) => kind === 'Secret'));
+}
+
+/** The salt keeps anyone from testing guesses at a secret against the published digest. */
+export function packRender(render: SealedRender, salt = randomBytes(16).toString('hex')): Promise<Packed> {
+  return pack({ ...render, version: render.sealed === undefined ? VERSIONS.plain : VERSIONS.sealed, salt });
 }
 
 /** The render of an entry of the App's history, read with a user's rights. Throws a Failure that says why it cannot be had. */
-export async function readRender(client: KubeClient, app: App, { number }: { number?: number }): Promise<StoredRender> {
+export async function readRender(client: KubeClient, app: App, entry: { number?: number }): Promise<StoredRender> {
+  return withPlainMasks(await readSealedRender(client, app, entry));
+}
+
+/** The same, with placeholders that differ where the sealed values do. */
+export async function readSealedRender(
+  client: KubeClient,
+  app: App,
+  { number }: { number?: number },
+): Promise<StoredRender> {
   if (number === undefined) throw renderUnavailable('that attempt applied nothing, so it has no stored render');
   const deploy = recordOf(app)?.deploys?.find((other) => other.number === number);
   const forbidden = `renders are Secrets in the namespace ${app.metadata.namespace}, which you may not read`;
-  return loadRender(new SecretStorage(client, app.metadata, 'render'), deploy ?? { number }, forbidden);
+  return loadRender(new SecretStorage(client, app.metadata, 'render'), deploy ?? { number }, undefined, forbidden);
 }
 
+/** Without the key that sealed it, the render has placeholders. */
 export async function loadRender(
   storage: SecretStorage,
   { number, render }: Pick<Deploy, 'number' | 'render'>,
+  key: Key | undefined,
   ifForbidden = `the agent may not read the Secret of deploy ${number}`,
 ): Promise<StoredRender> {
   if (render === undefined) throw renderUnavailable(`no render is stored for deploy ${number}`);
@@ -63,10 +85,10 @@ export async function loadRender(
   if (stored === undefined) {
     throw renderUnavailable(`the Secret ${storage.nameOf(render.digest)} of deploy ${number} is gone or was changed`);
   }
-  if (numberAt(stored, 'version') === VERSION) return stored as StoredRender;
+  if (Object.values(VERSIONS).includes(numberAt(stored, 'version') ?? 0)) return unseal(stored as SealedRender, key);
   throw renderUnavailable(`a newer Towline stored the render of deploy ${number}`);
 }
 
-function renderUnavailable(cause: string): Failure {
+export function renderUnavailable(cause: string): Failure {
   return new Failure({ stage: 'history', reason: 'RenderUnavailable', cause });
 }

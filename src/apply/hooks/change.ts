@@ -2,8 +2,8 @@ import { isMap, valueAt } from '../../api/json.ts';
 import { ANNOTATION } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject, type RenderedObject } from '../../api/object.ts';
 import { digestInSlices } from '../../host/json-slices.ts';
-import { withValueAt } from '../fields/path.ts';
-import type { Placement } from '../plan/placement.ts';
+import { withValueAt, type Path } from '../fields/path.ts';
+import { releaseNamespacesOf, type Placement } from '../plan/placement.ts';
 import { hasHookMark, isSyncHook, runsOf, withAnnotation } from './marks.ts';
 
 const DEPLOY_EVENT = /^((pre|post)-(install|upgrade)|failure)$/;
@@ -13,18 +13,26 @@ export async function changeIdOf(
   objects: readonly RenderedObject[],
   placement: Placement,
 ): Promise<string | undefined> {
-  const manifests = objects
-    .filter((object) => runsOf(object)?.some((name) => DEPLOY_EVENT.test(name)) ?? true)
-    .map(({ manifest }) => manifest);
+  const applied = objects.filter((object) => runsOf(object)?.some((name) => DEPLOY_EVENT.test(name)) ?? true);
+  const manifests = applied.map(({ manifest }) => manifest);
   const { defaultNamespace, options } = placement;
   return manifests.some(hasHookMark)
-    ? digestInSlices([manifests, defaultNamespace, options.intoNs, options.mapNs])
+    ? digestInSlices([manifests, defaultNamespace, options.intoNs, options.mapNs, ...releaseNamespacesOf(applied)])
     : undefined;
+}
+
+/** Where a Sync hook holds the id of its change. A Job that has run keeps that id, since changing it runs the Job again. */
+export function stampPathsOf(manifest: KubeObject): Path[] {
+  return isStamped(manifest) ? [['spec', 'template', 'metadata', 'annotations', ANNOTATION.run]] : [];
+}
+
+function isStamped(manifest: KubeObject): boolean {
+  return kindKeyOf(manifest) === 'Job.batch' && isSyncHook(manifest);
 }
 
 /** Puts the id of the change into a Sync hook's pod template, so that the Job is replaced for each change. */
 export function stampedForChange(manifest: KubeObject, change: string): KubeObject {
-  if (kindKeyOf(manifest) !== 'Job.batch' || !isSyncHook(manifest)) return manifest;
+  if (!isStamped(manifest)) return manifest;
   const path = ['spec', 'template', 'metadata'];
   const metadata = valueAt(manifest, ...path);
   const annotations = valueAt(metadata, 'annotations');

@@ -1,4 +1,4 @@
-import { ANNOTATION, annotationOf } from '../../api/marks.ts';
+import { ANNOTATION, annotationOf, ownerKey, provenOwnerOf } from '../../api/marks.ts';
 import { describeObject, type KubeObject } from '../../api/object.ts';
 import { retry, type RetryPolicy } from '../../host/retry.ts';
 import { hasCode, ignoreCodes } from '../../kube/errors.ts';
@@ -7,6 +7,7 @@ import type { Path } from '../fields/path.ts';
 import { checkHealth } from '../health/check.ts';
 import { describeTerminating } from '../health/health.ts';
 import { HEALTHY, progressing } from '../health/verdict.ts';
+import { stampPathsOf } from '../hooks/change.ts';
 import { isHookOfBothTools } from '../hooks/marks.ts';
 import type { ObjectResult } from '../live/tracked.ts';
 import { hasOwnerLabels } from '../removal/leftovers.ts';
@@ -15,6 +16,7 @@ import { handleDrift, findDrift, tolerateWhatRemains, type LeftDrift } from './d
 import { findExpiredJob, noteExpiringJob } from './expiring-job.ts';
 import { findExternal, passOver } from './external.ts';
 import { hasLostName, randomFieldsToKeep } from './rebuilt.ts';
+import { replaceDigest, standsFor } from './replace-digest.ts';
 import type { ObjectTask } from './task.ts';
 import { unmanagedFieldsOf } from './unmanaged.ts';
 import { create, restoreMarks, update, type Existing } from './write.ts';
@@ -46,7 +48,7 @@ export function converge(task: ObjectTask): Promise<ObjectResult> {
     if (created !== undefined) return afterWrite(task, created, []);
     const live = await context.client.get(resource, planned.manifest.metadata);
     tracked.saw(live);
-    return live === undefined ? convergeMissing(task) : convergeExisting(task, live);
+    return live === undefined ? convergeMissing(task) : convergeFound(task, live);
   });
 }
 
@@ -73,6 +75,22 @@ async function convergeMissing(task: ObjectTask): Promise<ObjectResult> {
   return handleDrift(task, 'it was deleted', recreate, async (left) => ({ health, applied: true, ...left }));
 }
 
+/** An object that has its manifest, under a digest that is out of date, gets the new digest and nothing else. */
+async function convergeFound(task: ObjectTask, found: KubeObject): Promise<ObjectResult> {
+  const { context, release, planned } = task;
+  const isOwn = provenOwnerOf(found) === ownerKey(context.owner);
+  const hasManifest =
+    standsFor(release, annotationOf(found, ANNOTATION.digest), planned.digest, wasApplied(task)) ||
+    randomFieldsToKeep(task, found) !== undefined;
+  if (!isOwn || !hasManifest) return convergeExisting(task, found);
+  const mode = found.metadata.deletionTimestamp === undefined ? task.mode : 'none';
+  const { live, isDue } = await replaceDigest({ ...task, mode }, found);
+  const result = await convergeExisting(task, live);
+  return isDue
+    ? { ...result, recheckAt: Math.min(result.recheckAt ?? Infinity, Date.now() + context.syncPeriodMs) }
+    : result;
+}
+
 async function convergeExisting(task: ObjectTask, live: KubeObject): Promise<ObjectResult> {
   const { context, planned, mode } = task;
   const ownership = await claimFor(context, planned, live);
@@ -88,7 +106,11 @@ async function convergeExisting(task: ObjectTask, live: KubeObject): Promise<Obj
   const existing: Existing = {
     live,
     ownership,
-    unmanaged: [...(await unmanagedFieldsOf(task, live)), ...(randomFields ?? [])],
+    unmanaged: [
+      ...(await unmanagedFieldsOf(task, live)),
+      ...(randomFields ?? []),
+      ...(hasManifest ? stampPathsOf(planned.manifest) : []),
+    ],
   };
   // An object that was applied and has lost its digest has drifted, and needs no new apply.
   if (!hasManifest && (digest !== undefined || !wasApplied(task))) {

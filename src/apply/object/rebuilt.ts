@@ -5,10 +5,13 @@ import { pathInAppliedObject } from '../plan/desired.ts';
 import type { ObjectTask } from './task.ts';
 
 /**
- * A render that was not stored is made again after a restart, and then has new random values. If the deploy has
+ * A render that was not stored, or cannot be opened, is made again after a restart, and then has new random values. If the deploy has
  * already applied this object, it keeps the old ones, and this returns their fields.
  */
-export function randomFieldsToKeep({ release, deploy, planned }: ObjectTask, live: KubeObject): Path[] | undefined {
+export function randomFieldsToKeep(
+  { release, deploy, planned }: Pick<ObjectTask, 'release' | 'deploy' | 'planned'>,
+  live: KubeObject,
+): Path[] | undefined {
   if (!release.isRebuilt) return undefined;
   const paths = (release.varying ?? []).flatMap(({ index, path }) =>
     index === planned.index && path.length > 0 ? [pathInAppliedObject(planned.manifest, path)] : [],

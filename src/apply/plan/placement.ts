@@ -9,8 +9,28 @@ export interface Placement {
   options: ApplyOptions;
 }
 
-export function namespaceFor({ manifest, origin }: RenderedObject, { defaultNamespace, options }: Placement): string {
-  const namespace = options.intoNs ?? (manifest.metadata.namespace || defaultNamespace);
+/** The settings of the spec that a release is deployed with, and that a rollback restores. */
+export interface DeploySettings extends Pick<ApplyOptions, 'intoNs' | 'mapNs' | 'ignoreFields' | 'prune'> {
+  defaultNamespace: string;
+}
+
+export function placementFrom(
+  { defaultNamespace, intoNs, mapNs, ignoreFields, prune }: DeploySettings,
+  { owner, options }: Pick<Placement, 'owner' | 'options'>,
+): Placement {
+  return { owner, defaultNamespace, options: { ...options, intoNs, mapNs, ignoreFields, prune, allowEmpty: true } };
+}
+
+/** The namespaces that these objects have from their charts' releases. */
+export function releaseNamespacesOf(objects: readonly RenderedObject[]): string[] {
+  return objects.flatMap(({ manifest, releaseNamespace }) =>
+    manifest.metadata.namespace ? [] : (releaseNamespace ?? []),
+  );
+}
+
+export function namespaceFor(object: RenderedObject, { defaultNamespace, options }: Placement): string {
+  const { manifest, origin, releaseNamespace } = object;
+  const namespace = options.intoNs ?? (manifest.metadata.namespace || (releaseNamespace ?? defaultNamespace));
   if (options.mapNs === undefined || options.mapNs.length === 0) return namespace;
   const mapping = options.mapNs.find((entry) => entry.startsWith(`${namespace}=`));
   if (mapping !== undefined) return mapping.slice(namespace.length + 1);

@@ -1,6 +1,7 @@
 import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { ownershipFailure } from '../failures.ts';
+import type { Path } from '../fields/path.ts';
 import { applyManifest } from '../object/apply.ts';
 import { findDrift } from '../object/drift.ts';
 import { findExpiredJob } from '../object/expiring-job.ts';
@@ -16,6 +17,8 @@ import { estimateUpdate, previewUpdate, type Outcome } from './update.ts';
 export interface PreviewTarget extends Target {
   live: KubeObject | undefined;
   prerequisites: Prerequisites;
+  /** Fields that keep their live values. */
+  keptFields?: readonly Path[];
 }
 
 /** Predicts what applying a new release would do to one object. */
@@ -33,7 +36,8 @@ export async function previewObject(target: PreviewTarget): Promise<Outcome> {
     return { action: 'create', after: planned.manifest, note: 'once the one that is being deleted is gone' };
   if (ownership.verdict === 'refuse') throw ownershipFailure('apply', planned, ownership);
 
-  const existing: Existing = { live, ownership, unmanaged: await unmanagedFieldsOf(target, live) };
+  const unmanaged = [...(await unmanagedFieldsOf(target, live)), ...(target.keptFields ?? [])];
+  const existing: Existing = { live, ownership, unmanaged };
   let why = describeOwnership(ownership);
   if (ownership.verdict === 'own' && annotationOf(live, ANNOTATION.digest) === planned.digest) {
     const drift = context.options.drift === 'ignore' ? undefined : await findDrift(target, existing);

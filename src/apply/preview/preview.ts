@@ -1,4 +1,5 @@
 import { describeFailure } from '../../api/failure.ts';
+import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { Deploy } from '../../api/record.ts';
 import { mapLimited } from '../../host/concurrency.ts';
@@ -7,9 +8,12 @@ import { hasCode, ignoreCodes } from '../../kube/errors.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { describeHook, type PlannedChange } from '../diff/report.ts';
 import { failureOf, unknownKind } from '../failures.ts';
-import { hasHookMark, isSyncHook } from '../hooks/marks.ts';
+import { stampPathsOf } from '../hooks/change.ts';
+import { hasHookMark, isSyncHook, withAnnotation } from '../hooks/marks.ts';
 import { progressIn } from '../hooks/progress.ts';
 import { TrackedObject } from '../live/tracked.ts';
+import { randomFieldsToKeep } from '../object/rebuilt.ts';
+import { standsFor } from '../object/replace-digest.ts';
 import type { PlannedObject } from '../plan/plan.ts';
 import type { Release } from '../release.ts';
 import { checkHook, previewObject, type PreviewTarget } from './object.ts';
@@ -26,9 +30,11 @@ export class Preview {
   private readonly prerequisites: Prerequisites;
   private readonly found = new Map<PlannedObject, KubeObject>();
 
+  /** `deployed` is the release that the live objects have. It stands in for their keyed digests, which no user can check. */
   constructor(
     private readonly context: ApplyContext,
     private readonly release: Release,
+    private readonly deployed?: Release,
   ) {
     this.prerequisites = new Prerequisites(context, release.plan);
   }
@@ -106,7 +112,21 @@ export class Preview {
       const read = served && context.client.get(served, manifest.metadata);
       const live = read && (await ignoreCodes(planned.external && planned.external !== 'awaited' ? [403] : [], read));
       if (live !== undefined) this.found.set(planned, live);
-      return predict({ context, planned, resource, live, prerequisites, tracked: new TrackedObject(planned.key) });
+      const target = { context, planned, resource, prerequisites, tracked: new TrackedObject(planned.key) };
+      return predict({ ...target, ...(live ? this.asAgentSees(planned, live) : { live }) });
     });
+  }
+
+  /** An object that has its manifest gets the planned digest, and keeps its stamp and its random values. */
+  private asAgentSees(planned: PlannedObject, live: KubeObject): Pick<PreviewTarget, 'live' | 'keptFields'> {
+    const { context, release, deployed } = this;
+    const [deploy] = context.store.record.deploys ?? [];
+    const digest = annotationOf(live, ANNOTATION.digest);
+    const before = deployed?.plan.objects.get(planned.key)?.digest;
+    const random = deploy && randomFieldsToKeep({ release, deploy, planned }, live);
+    const wasApplied = standsFor(release, before, planned.digest, false);
+    if (digest === undefined || !(random || standsFor(release, digest, planned.digest, wasApplied))) return { live };
+    const keptFields = [...(random ?? []), ...stampPathsOf(planned.manifest)];
+    return { live: withAnnotation(live, ANNOTATION.digest, planned.digest), keptFields };
   }
 }

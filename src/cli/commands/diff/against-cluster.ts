@@ -1,18 +1,22 @@
 import { appKey, type App } from '../../../api/app.ts';
 import { Failure, messageOf } from '../../../api/failure.ts';
+import { isKeyed, Key } from '../../../api/key.ts';
 import type { Deploy } from '../../../api/record.ts';
 import { parseAppSpec, type AppSpec } from '../../../api/spec/app.ts';
 import type { ApplyOptions } from '../../../api/spec/deploy.ts';
 import { shortRevision } from '../../../api/wording.ts';
+import { adoptDigests } from '../../../app/observe/digests.ts';
 import { nextRelease, type NextRelease } from '../../../app/observe/next-release.ts';
-import type { RenderedRelease } from '../../../app/observe/render-release.ts';
+import type { RenderJob } from '../../../app/observe/render-release.ts';
 import { placementOf, renderTargetOf } from '../../../app/observe/sources.ts';
 import { releaseFrom } from '../../../app/observe/stored-release.ts';
 import { Redaction } from '../../../app/redaction.ts';
+import { withLiveValues } from '../../../app/storage/recover.ts';
 import { SecretStorage } from '../../../app/storage/secret-storage.ts';
 import { loadRender } from '../../../app/storage/stored-render.ts';
-import type { DiffResult } from '../../../apply/diff/report.ts';
+import { reportOf, type DiffResult, type PlannedChange } from '../../../apply/diff/report.ts';
 import { Preview } from '../../../apply/preview/preview.ts';
+import { planRelease } from '../../../apply/release.ts';
 import { isCommitId } from '../../../fetch/git/refs.ts';
 import type { KubeClient } from '../../../kube/client.ts';
 import { describeVarying } from '../../../render/differences.ts';
@@ -30,8 +34,14 @@ const STACK_NOTE =
   'instances are rendered again from the new files. For what changes in one: towline diff KIND/NAME DIR';
 const UNREADABLE_NOTE =
   'the stored render cannot be read, so random values show as changes even if no release would start';
+const SEALED_NOTE =
+  'some sealed values are random or in no live object, so a change to nothing but them would not show here';
+
+type Stored = Pick<RenderJob, 'current' | 'unopened'> & { hasBlindSpots?: boolean };
 
 interface RenderContext {
+  /** No user has the agent's key. This one makes digests that can be compared with each other. */
+  key: Key;
   context: DryRunContext;
   renderer: LocalRenderer;
 }
@@ -44,21 +54,23 @@ export async function compare({ reference, dir }: Operands, flags: DiffFlags): P
     const { app, spec, stored } = proposed;
     return withDryRun(session, proposed, (context, rightsNote) =>
       withLocalRenderer(proposed, async (renderer): Promise<DiffResult> => {
-        const renderContext = { context, renderer };
+        const renderContext = { context, renderer, key: Key.temporary() };
         // Pack the folder as towline stack install does, because the definitions embed the files of an inline stack.
         const isInlineStack = isStackApp(app) && spec.fetch.length === 1 && spec.fetch[0]?.inline !== undefined;
         const fetch = isInlineStack && dir !== undefined ? [await inlineStackSource(dir)] : spec.fetch;
         const [deploy] = context.store.record.deploys ?? [];
-        const current = deploy && (await readRelease(renderContext, session.client, deploy));
+        const known = (deploy && (await readRelease(renderContext, session.client, deploy))) ?? { current: undefined };
         const source = { dir, ref: flags.ref };
-        const { release, kind, revision } = await render(renderContext, { ...spec, fetch }, source, overrides, current);
-        const unfinished = deploy?.phase === 'Deployed' ? undefined : deploy?.kind;
-        const changes = await new Preview(context, release).changes(release === current ? unfinished : kind);
+        const next = await render(renderContext, { ...spec, fetch }, source, overrides, known);
+        const { release, revision } = next;
+        const current = next.replacesLost ? release : known.current;
+        const changes = await changesOf(context, next, { ...known, current });
         const notes = [
           rightsNote,
           await learnDeployedSecrets(renderContext, stored),
           release === current ? undefined : describeVarying(release),
           deploy && !current && release.varying?.length ? UNREADABLE_NOTE : undefined,
+          release === current && known.hasBlindSpots ? SEALED_NOTE : undefined,
           describeWait(proposed),
           describeMissingObjects(context.options, stored),
           isStackApp(app) && dir !== undefined ? STACK_NOTE : undefined,
@@ -75,16 +87,42 @@ export async function compare({ reference, dir }: Operands, flags: DiffFlags): P
   });
 }
 
-/** Undefined if the stored render is gone, or may not be read by the user. */
+async function changesOf(
+  context: DryRunContext,
+  { release, kind }: NextRelease,
+  { current, unopened }: Stored,
+): Promise<PlannedChange[]> {
+  const { store, cluster } = context;
+  const [deploy] = store.record.deploys ?? [];
+  const isDeployed = deploy?.phase === 'Deployed';
+  // With no stored render to compare with, a Job's keyed digest is taken to stand for its manifest.
+  adoptDigests(store, current ?? release, true);
+  adoptDigests(store, release, false);
+  const unfinished = isDeployed ? undefined : deploy?.kind;
+  if (!current && !unopened && isKeyed(deploy?.change) && release.change !== undefined) {
+    // Nor can the id of the change be checked. It is taken to be the same unless an object changes.
+    const asDeployed = await planRelease({ ...release, change: deploy?.change }, cluster.discovery);
+    const changes = await new Preview(context, asDeployed).changes(unfinished);
+    if (!reportOf({ title: '', changes, notes: [], secretTexts: [] }).changed) return changes;
+  }
+  const preview = new Preview(context, release, isDeployed ? current : undefined);
+  return preview.changes(release === current ? unfinished : kind);
+}
+
+/** Undefined if the stored render is gone, or may not be read by the user. Sealed values come from the live objects. */
 async function readRelease(
-  { context, renderer }: RenderContext,
+  { context, renderer, key }: RenderContext,
   client: KubeClient,
   deploy: Deploy,
-): Promise<RenderedRelease | undefined> {
+): Promise<Stored | undefined> {
   try {
-    const stored = await loadRender(new SecretStorage(client, context.app.metadata, 'render'), deploy);
+    const sealed = await loadRender(new SecretStorage(client, context.app.metadata, 'render'), deploy, undefined);
+    if (sealed.masked?.length && deploy.phase !== 'Deployed') return undefined;
+    const stored = await withLiveValues(sealed, context);
     for (const text of stored.secretTexts) renderer.secretTexts.add(text);
-    return await releaseFrom(stored, deploy, context, new Redaction());
+    if (stored.masked?.length) return { current: undefined, unopened: stored, hasBlindSpots: true };
+    const hasBlindSpots = sealed.varying?.some(({ index }) => sealed.masked?.includes(index));
+    return { current: await releaseFrom(stored, deploy, context, key, new Redaction()), hasBlindSpots };
   } catch (error) {
     if (error instanceof Failure) return undefined;
     throw error;
@@ -93,11 +131,11 @@ async function readRelease(
 
 /** The release that the agent would deploy next, which is `current` if nothing has changed. */
 async function render(
-  { context, renderer }: RenderContext,
+  { context, renderer, key }: RenderContext,
   spec: AppSpec,
   sourceOverride: SourceOverride,
   overrides?: Layer[],
-  current?: RenderedRelease,
+  stored: Stored = { current: undefined },
 ): Promise<NextRelease & { revision: string }> {
   const redaction = new Redaction();
   const target = await renderTargetOf(context, spec, context.cluster);
@@ -107,7 +145,7 @@ async function render(
       const request = { ...target, sources, overrides, references, download, signal: context.signal };
       const placement = placementOf(context, spec, context.cluster);
       // The digests of local files equal none that the agent has recorded, so only the objects are compared.
-      const job = { context, request, digest: '', filesDigest: '', placement, current, redaction };
+      const job = { ...stored, context, request, key, digest: '', filesDigest: '', placement, redaction };
       const { result } = await nextRelease({ ...job, render: (asked, trace) => renderer.render(asked, trace) });
       if (result instanceof Failure) throw result;
       return { ...result, revision: sources.map(({ revision }) => revision).join(',') };
@@ -138,7 +176,7 @@ function describeWait({ spec, stored }: ProposedApp): string | undefined {
   if (paused || canceled) return 'the App is paused, so nothing happens until it is resumed';
   const hold = stored?.status?.hold;
   if (hold) {
-    return `the App is rolled back from ${shortRevision(hold.heldBack)}. Any newer commit to its files ends that hold, and so does towline resume`;
+    return `the App is rolled back from ${shortRevision(hold.heldBack)}. A commit that changes its objects ends that hold, and so does towline resume`;
   }
   if (approval === 'manual') return 'a new revision waits for towline approve';
   return windows.length > 0 ? "a new revision waits for the App's windows" : undefined;

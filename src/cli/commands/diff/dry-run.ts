@@ -1,7 +1,7 @@
 import type { AppName } from '../../../api/app.ts';
 import { messageOf } from '../../../api/failure.ts';
 import { ownerKey } from '../../../api/marks.ts';
-import { recordOf } from '../../../api/record.ts';
+import { recordOf, type DeployRecord } from '../../../api/record.ts';
 import { applyOptionsOf } from '../../../api/spec/deploy.ts';
 import { Clusters, type TargetCluster } from '../../../app/services/clusters.ts';
 import { PARALLEL_OBJECTS, type ApplyContext, type Reporter } from '../../../apply/context.ts';
@@ -47,7 +47,8 @@ export async function withDryRun<T>(
     const user = spec.cluster || problem ? undefined : accountUsername(account);
     const owner = { namespace, name, remote: spec.cluster !== undefined };
     const record = recordForTarget(recordOf(stored ?? app), cluster.name);
-    const store = { record, savedScopes: new Set<string>(), update: ignore, flush: refuse };
+    const update = (change: Partial<DeployRecord>): void => void Object.assign(record, change);
+    const store = { record, savedScopes: new Set<string>(), update, flush: refuse };
     const context = {
       app,
       owner,

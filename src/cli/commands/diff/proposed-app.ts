@@ -28,7 +28,7 @@ export interface ProposedApp extends Inputs {
 export async function readProposedApp(
   cluster: ClusterSession,
   reference: string | undefined,
-  flags: DiffFlags,
+  flags: Pick<DiffFlags, 'filename' | 'namespace'>,
 ): Promise<ProposedApp> {
   if (reference !== undefined) {
     const app = await findApp(cluster, reference);
