@@ -612,7 +612,7 @@ spec:
                             maxLength: 53
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                           namespace:
-                            description: "The release's namespace. Default: spec.defaultNamespace."
+                            description: "The release's namespace, where its objects go if they name none. Default: spec.defaultNamespace."
                             type: string
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$

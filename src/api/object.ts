@@ -44,6 +44,8 @@ export interface KubeObject {
 export interface RenderedObject {
   manifest: KubeObject;
   origin: string;
+  /** Where it goes if it names no namespace, if that is not the App's default. */
+  releaseNamespace?: string;
 }
 
 export interface GroupKind {

@@ -1,5 +1,6 @@
 import type { App } from '../api/app.ts';
 import type { Owner } from '../api/marks.ts';
+import type { ObjectId } from '../api/object.ts';
 import type { DeployRecord } from '../api/record.ts';
 import type { ApplyOptions } from '../api/spec/deploy.ts';
 import type { Notice } from '../api/status.ts';
@@ -58,4 +59,8 @@ export interface ApplyContext {
   signal: AbortSignal;
   /** Throws if the App has changed in the API server since the run began. It is called before any delete. */
   assertAppUnchanged(): Promise<void>;
+  /** Runs `create`. If a quota refuses the object, stored renders give way to it. */
+  withRoom?<T>(id: ObjectId, create: () => Promise<T>): Promise<T>;
+  /** Whether an App that reads this object would take a new resourceVersion of it for a change. */
+  isVersionNeeded?(id: ObjectId): boolean;
 }

@@ -55,6 +55,6 @@ export function rollbackResult({ status = {} }: App): RequestResult | undefined 
   if (entry?.result === 'Failed') {
     return { result: 'Failed', message: `the rollback has failed. ${usefulErrorMessage ?? entry.reason ?? ''}` };
   }
-  const message = `rolled back to ${shortRevision(hold.revision)}, and is held there until any commit to the App's files, or towline resume`;
+  const message = `rolled back to ${shortRevision(hold.revision)}, and is held there until a commit that changes the App's objects, or towline resume`;
   return entry && { result: 'Succeeded', message };
 }

@@ -4,6 +4,7 @@ import { differences, templateDigestOf } from './differences.ts';
 import { renderKey } from './key.ts';
 import { Output } from './manifests/output.ts';
 import { planSteps } from './plan.ts';
+import { withReleaseNamespacesOf } from './release-namespace.ts';
 import type { Rendered, RenderRequest } from './request.ts';
 import { Tools, type ToolSettings } from './tools/tools.ts';
 import { Trace, type RandomCallIn } from './trace.ts';
@@ -54,7 +55,7 @@ export class Renderer {
     let output = new Output();
     try {
       for await (const step of planSteps(request, workspace)) {
-        output = new Output(await step.run(context, output.files));
+        output = new Output(withReleaseNamespacesOf(output.files, await step.run(context, output.files)));
       }
     } catch (error) {
       // A tool that fails may quote the objects that it was given.

@@ -16,7 +16,9 @@ const nunjucks = z.strictObject({
 const helmTemplate = z.strictObject({
   path: filePath.optional().describe("The chart's folder. Default: the source whose root has a Chart.yaml."),
   name: objectName.max(53).optional().describe("The release's name. Default: spec.releaseName."),
-  namespace: namespaceName.optional().describe("The release's namespace. Default: spec.defaultNamespace."),
+  namespace: namespaceName
+    .optional()
+    .describe("The release's namespace, where its objects go if they name none. Default: spec.defaultNamespace."),
   valuesFrom: ownValues,
 });
 

@@ -3,6 +3,7 @@ import { ANNOTATION, annotationOf, provenOwnerOf } from '../../api/marks.ts';
 import { idOf, kindKey } from '../../api/object.ts';
 import { LOCAL_TARGET, recordOf, type DeployRecord } from '../../api/record.ts';
 import { runsToCompletion } from '../../apply/hooks/marks.ts';
+import { standsFor } from '../../apply/object/replace-digest.ts';
 import type { PlannedObject } from '../../apply/plan/plan.ts';
 import type { Release } from '../../apply/release.ts';
 import { scopeKey } from '../../apply/scopes.ts';
@@ -61,7 +62,9 @@ function whyUnsettled(parent: App, children: readonly App[], peeked: Peeked | un
     return `it may have moved to a new child of the App ${key}, which ${whyUnknown(peeked).unknown}`;
   if (newest.id === parent.status?.appliedDigest && parent.status.hold === undefined) return undefined;
   const applied = new Map(children.map((app) => [appKey(app.metadata), annotationOf(app, ANNOTATION.digest)]));
-  const due = appsIn(newest.release).find(({ id, digest }) => applied.get(appKey(id)) !== digest);
+  const due = appsIn(newest.release).find(
+    ({ id, digest }) => !standsFor(newest.release, applied.get(appKey(id)), digest, false),
+  );
   return due && `it may have moved to the App ${appKey(due.id)}, which the App ${key} has yet to create or change`;
 }
 

@@ -83,5 +83,7 @@ async function ifCurrent(
 ): Promise<NewestRender | undefined> {
   if (render === undefined || sources.length !== access.spec.fetch.length) return undefined;
   const digest = await inputsDigestOf(await renderRequestOf(run, access, sources), access.spec);
-  return digest === render.inputs.digest && (await render.inputs.hasSameFiles(sources)) ? render : undefined;
+  return run.key.keyed(digest) === render.inputs.digest && (await render.inputs.hasSameFiles(sources))
+    ? render
+    : undefined;
 }

@@ -67,12 +67,12 @@ export class SiblingsOfRun implements Siblings {
 }
 
 /** The Apps in the parent's stored renders. */
-async function formerChildrenOf({ agentClient }: Run, parent: App): Promise<Set<string>> {
+async function formerChildrenOf({ agentClient, services }: Run, parent: App): Promise<Set<string>> {
   const storage = new SecretStorage(agentClient, parent.metadata, 'render');
   const keys = new Set<string>();
   for (const deploy of readableRecordOf(parent)?.deploys ?? []) {
     try {
-      const { objects, layout } = await loadRender(storage, deploy);
+      const { objects, layout } = await loadRender(storage, deploy, services.key.forApp(parent.metadata));
       for (const { manifest } of objects.filter(({ manifest }) => kindKeyOf(manifest) === APP_KIND)) {
         const { name, namespace } = manifest.metadata;
         keys.add(appKey({ name, namespace: layout.intoNs ?? (namespace || layout.defaultNamespace) }));

@@ -31,10 +31,9 @@ export interface Existing {
 /** Creates the object. An object that exists is never changed: the request conflicts. */
 export async function create(target: Target): Promise<KubeObject> {
   const manifest = withSharedRecord(target.planned.manifest, target.planned.manifest);
-  const created = await send(target, {
-    ...manifest,
-    metadata: { ...manifest.metadata, resourceVersion: NO_SUCH_VERSION },
-  });
+  const write = (): Promise<KubeObject> =>
+    send(target, { ...manifest, metadata: { ...manifest.metadata, resourceVersion: NO_SUCH_VERSION } });
+  const created = await (target.context.withRoom?.(target.planned.id, write) ?? write());
   target.tracked.saw(created, true);
   return created;
 }

@@ -12,6 +12,7 @@ import { CRD_KIND } from '../protection.ts';
 import { scopeKey } from '../scopes.ts';
 import { checkConfinement } from './confinement.ts';
 import { desiredOf, type Desired } from './desired.ts';
+import { withPublishedDigests, type Keying } from './keying.ts';
 import type { Placement } from './placement.ts';
 import { autoscaledKeys, targetingKinds } from './scalers.ts';
 import { applyOrder } from './order.ts';
@@ -22,8 +23,9 @@ const MAX_DISCOVERY_AGE_MS = 500;
 export interface PlanInput {
   objects: readonly RenderedObject[];
   placement: Placement;
-  /** From `changeIdOf`. */
+  /** Hooks run once for each value of this. */
   change: string | undefined;
+  keying?: Keying;
   isRollback?: boolean;
 }
 
@@ -58,7 +60,8 @@ interface Definition {
 }
 
 export async function planFor(input: PlanInput, discovery: Discovery, refreshDiscovery: boolean): Promise<ApplyPlan> {
-  const { objects: rendered, placement, change, isRollback } = input;
+  const { objects: rendered, placement, isRollback } = input;
+  const change = input.keying?.unkeyedChange ?? input.change;
   const { options } = placement;
   const runNames = rendered.map(runsOf);
   // An object that is skipped is still in the source, but a file that configures a tool is no sign of one.
@@ -91,7 +94,7 @@ export async function planFor(input: PlanInput, discovery: Discovery, refreshDis
     checkConfinement(desired, placement);
     const definedBy = definitions.get(`${manifest.apiVersion} ${manifest.kind}`)?.key;
     const planned = {
-      ...desired,
+      ...withPublishedDigests(desired, object.manifest, input),
       index,
       scope: scopeKey(desired.id),
       resource,

@@ -1,3 +1,5 @@
+import { isKeyed } from '../../api/key.ts';
+import { isUnkeyedId } from '../../api/record-keys.ts';
 import type { EventType } from '../../api/spec/notifications.ts';
 import { type AppStatus, phaseConditionOf } from '../../api/status.ts';
 import { describeNotice } from '../../app/status/status.ts';
@@ -48,7 +50,9 @@ export function lastResultOf(status: AppStatus = {}): AppResult | undefined {
 /** A failure is one event for each revision, however often it is retried and however its message changes. */
 export function eventBetween(notified: AppResult | undefined, now: AppResult): AppEvent | undefined {
   const isNew = now.revision !== notified?.revision;
-  const changed = now.digest !== notified?.digest;
+  // An upgrade from Towline 0.1 keys the digest of the same release.
+  const wasKeyed = isUnkeyedId(notified?.digest) && isKeyed(now.digest);
+  const changed = now.digest !== notified?.digest && !wasKeyed;
   const types: EventType[] = [];
   if (now.failed && (isNew || !notified?.failed)) types.push('failure');
   if (!now.failed && notified?.failed) types.push('recovery');

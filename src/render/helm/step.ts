@@ -2,6 +2,7 @@ import type { HelmSpec } from '../../api/spec/steps.ts';
 import type { Engine, StepContext } from '../engine.ts';
 import { byPath, type FileOutput } from '../manifests/output.ts';
 import { displayPath, childOf, type Location, CHART_FILE } from '../paths.ts';
+import { inReleaseNamespace } from '../release-namespace.ts';
 import { releaseNameOf, type CrdKind, type RenderRequest } from '../request.ts';
 import { requireStepFolder, valuesFileOf } from '../tools/inputs.ts';
 import { valuesOf } from '../values/layers.ts';
@@ -36,7 +37,8 @@ export const runHelm: Engine<HelmSpec> = async (spec, field, context, previous) 
   const { revision = 1, isUpgrade = false } = request.release ?? {};
   const numbered = await loader.withRevision(chart, revision, displayPath(childOf(folder, CHART_FILE)));
   const templates = await template(numbered, isUpgrade ? ['--is-upgrade'] : [], kindsDefinedBy(crds));
-  return [...previous, ...withoutTests([...crds, ...templates]).sort(byPath)];
+  const files = withoutTests([...crds, ...templates]).sort(byPath);
+  return [...previous, ...(release.namespace === namespace ? files : inReleaseNamespace(files, release.namespace))];
 };
 
 function isPublished({ app, sources }: RenderRequest, { source }: Location): boolean {

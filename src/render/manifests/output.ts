@@ -12,6 +12,7 @@ export interface PackedObject {
   json: string;
   origin: string;
   isNameGenerated?: boolean;
+  releaseNamespace?: string;
 }
 
 export interface FileOutput {
@@ -65,8 +66,12 @@ export class Output {
   async unpack(): Promise<Rendered> {
     const rendered: Rendered = { objects: [], skippedFiles: [], varying: [] };
     let sincePause = 0;
-    for (const { json, origin } of withoutTwins(this.files.flatMap(({ objects }) => objects ?? []))) {
-      rendered.objects.push({ manifest: JSON.parse(json) as KubeObject, origin });
+    for (const { json, origin, releaseNamespace } of withoutTwins(this.files.flatMap(({ objects }) => objects ?? []))) {
+      rendered.objects.push({
+        manifest: JSON.parse(json) as KubeObject,
+        origin,
+        ...(releaseNamespace && { releaseNamespace }),
+      });
       sincePause += json.length;
       if (sincePause > LENGTH_BETWEEN_PAUSES) sincePause = await setImmediate(0);
     }

@@ -28,9 +28,11 @@ export function withoutTwins(objects: readonly PackedObject[], isForTool = false
     return { ...object, json: JSON.stringify(manifest) };
   });
   const seen = new Set<string>();
-  return named.filter(({ json }) => {
+  return named.filter(({ json, releaseNamespace = '' }) => {
+    // The same manifest gives two objects in the namespaces of two releases, unless it is a CRD.
+    const place = json.includes('"kind":"CustomResourceDefinition"') ? '' : releaseNamespace;
     // V8 hashes a long string by its length alone, which would make a set of the texts themselves quadratic.
-    const digest = hash('sha256', json);
+    const digest = hash('sha256', json) + place;
     return !seen.has(digest) && seen.add(digest);
   });
 }

@@ -11,6 +11,7 @@ import { withApp } from '../../cluster/target.ts';
 import type { NamespaceFlags } from '../../flags.ts';
 import { formatObject, formatObjects, type Format } from '../../output/format.ts';
 import { Columns, paintFor, type Cell, type Colour } from '../../output/terminal.ts';
+import { readRenderWithSecrets } from '../diff/live-secrets.ts';
 
 const HEADINGS = ['NUMBER', 'REVISION', 'RESULT', 'AGE', 'AUTHOR', 'SUBJECT', 'NOTE'];
 const COLOURS: Record<PastDeploy['result'], Colour> = { Succeeded: 'green', Failed: 'red', Unfinished: 'yellow' };
@@ -24,7 +25,9 @@ export async function runHistory(reference: string, number: number | undefined, 
   if (flags.showSecrets && number === undefined) throw new Error('--show-secrets needs the number of a deploy');
   await withApp(reference, flags, async (app, cluster) => {
     if (number === undefined) return printDeploys(app, await withCommits(cluster.client, app), flags.output);
-    const stored = await readRender(cluster.client, app, { number });
+    const stored = await (flags.showSecrets
+      ? readRenderWithSecrets(cluster, app, number)
+      : readRender(cluster.client, app, { number }));
     const manifests = flags.showSecrets ? stored.objects.map(({ manifest }) => manifest) : maskedManifests(stored);
     process.stdout.write(formatObjects(manifests, flags.output ?? 'yaml'));
   });

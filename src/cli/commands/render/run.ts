@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { markThatLeavesOut } from '../../../api/other-tools/hooks.ts';
 import { maskedObject } from '../../../apply/diff/mask.ts';
+import { releaseNamespacesOf } from '../../../apply/plan/placement.ts';
 import { MASK, redactor, secretValuesOf } from '../../../apply/redact.ts';
 import { describeVarying } from '../../../render/differences.ts';
 import { STACK_FILE } from '../../../render/paths.ts';
@@ -37,6 +38,9 @@ export async function runRender(dir: string | undefined, flags: RenderFlags): Pr
     const [redact, varying] = [redactor(renderer.secretTexts), describeVarying(rendered)];
     for (const path of rendered.skippedFiles) printError(`skipped ${path}, which holds no object`);
     if (rendered.objects.length === 0) printError('there are no objects');
+    for (const namespace of new Set(releaseNamespacesOf(rendered.objects))) {
+      printError(`a chart's objects that name no namespace go to ${namespace}, its helmTemplate.namespace`);
+    }
     if (varying !== undefined) printError(redact(varying));
     const values = flags.redact ? rendered.objects.flatMap(({ manifest }) => secretValuesOf(manifest)) : [];
     const masking = {
