@@ -1,7 +1,10 @@
 import { writeFile } from 'node:fs/promises';
 import { expect, inject } from 'vitest';
 import { textAt, type JsonMap } from '../../src/api/json.ts';
+import { isKeyed } from '../../src/api/key.ts';
+import { ANNOTATION, annotationOf, LABEL } from '../../src/api/marks.ts';
 import type { KubeObject } from '../../src/api/object.ts';
+import { recordOf } from '../../src/api/record.ts';
 import { Scratch } from '../../src/host/scratch.ts';
 import type { Subprocess } from '../../src/host/subprocess.ts';
 import { AGENT_ACCOUNT, issueToken } from '../../src/sandbox/agent-process.ts';
@@ -21,15 +24,27 @@ import {
 } from '../support/charts.ts';
 import { auditFlags } from '../support/cluster-handle.ts';
 import { appBehind, conditionOn, READY, schemaOf, SHOWS_VALUES, TestDefinition } from '../support/definitions.ts';
-import { annotated, configMap, deployment, job, secret, service, widget, widgetCrd } from '../support/manifests.ts';
+import {
+  annotated,
+  configMap,
+  deployment,
+  job,
+  secret,
+  service,
+  widget,
+  widgetCrd,
+  withMetadata,
+} from '../support/manifests.ts';
 import { buildCommit, RELEASED_COMMITS } from '../support/released.ts';
 import { outputOf } from '../support/run.ts';
+import { eventually } from '../support/eventually.ts';
+import { digestsIn, storedTextOf } from '../support/secrets.ts';
 import { ask, CLOSED, heldAt, liveVersion, pendingOn, storedRenders, version } from '../support/steering.ts';
 import { test, type Tenant } from '../support/tenant.ts';
 import { filesOf, TestApp, type Content } from '../support/test-app.ts';
 import { onTestFinished } from '../support/test-end.ts';
 import { MAIN } from '../support/towline.ts';
-import { resourceVersionsOf, writesOf } from '../support/writes.ts';
+import { writesOf } from '../support/writes.ts';
 
 /** What a scenario may use once the checkout's agent runs. */
 interface Upgraded {
@@ -295,6 +310,65 @@ const rereadInputs: Scenario = async (tenant, name) => {
   };
 };
 
+/** Its Secret, and a ConfigMap and a delete hook that quote it, go to another namespace. */
+function secretsElsewhere(spec: JsonMap = {}): Scenario {
+  return async (tenant, name) => {
+    const namespace = `${tenant.namespace}-${name}`;
+    await tenant.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+    const there = (object: KubeObject): KubeObject => withMetadata(object, { namespace });
+    const content = (key: string): Content => [
+      there(secret(`${name}-login`, { password: `${name}-password-${key}` })),
+      there(configMap(`${name}-url`, { url: `db?user=a&pass=${name}-password-${key}` })),
+      there(helmHook(secret(`${name}-farewell`, { token: `${name}-password-hook` }), 'pre-delete')),
+    ];
+    const app = await tenant.deployed(content('1'), { name });
+    const first = app.revision;
+    await app.deploy(content('2'));
+    await (
+      await app.change(spec)
+    ).until(({ friendlyDescription }) => expect(friendlyDescription).not.toMatch(/fetching/));
+    expect(await storedTextOf(tenant)).toContain(`${name}-password-1`);
+    return {
+      app,
+      async goOn(upgraded) {
+        expect(await storedTextOf(tenant)).not.toContain(`${name}-password`);
+        await (
+          await app.change({ serviceAccountName: 'deployer' })
+        ).until(({ usefulErrorMessage }) => expect(usefulErrorMessage).toBeUndefined());
+        await upgraded.towline('rollback', name);
+        await heldAt(app, first);
+        expect((await tenant.live(there(configMap(`${name}-url`)))).data).toEqual({
+          url: `db?user=a&pass=${name}-password-1`,
+        });
+        await app.remove();
+        expect(await upgraded.writes()).toContain(`+${name}-farewell`);
+      },
+    };
+  };
+}
+
+/** The digests of its Jobs, its hooks and its Deployment cover a Secret. */
+const jobsWithSecret: Scenario = async (tenant, name) => {
+  const objects = (...more: KubeObject[]): Content => [
+    secret(`${name}-login`, { password: 'quoted-password' }),
+    annotated(deployment(`${name}-web`), { note: 'quoted-password' }),
+    job(`${name}-expiring`, '1', { ttlSecondsAfterFinished: 0 }),
+    annotated(job(`${name}-sync`), { 'argocd.argoproj.io/hook': 'Sync' }),
+    helmHook(job(`${name}-pre-both`), 'pre-install,pre-upgrade'),
+    ...more,
+  ];
+  const app = await tenant.deployed(objects(), { name });
+  await tenant.gone(job(`${name}-expiring`));
+  return {
+    app,
+    async goOn(upgraded) {
+      await upgraded.towline('diff', name);
+      await app.deploy(objects(annotated(job(`${name}-dump`), { 'towline.dev/plan': 'backup' })));
+      expect(await upgraded.writes()).toEqual([]);
+    },
+  };
+};
+
 /** The released agent deployed the object. It is left as it is, at teardown too. */
 const localConfig: Scenario = async (tenant, name) => {
   const local = annotated(configMap(`${name}-settings`), { 'config.kubernetes.io/local-config': 'true' });
@@ -306,6 +380,52 @@ const localConfig: Scenario = async (tenant, name) => {
     async goOn() {
       await app.remove();
       expect(await tenant.present(local)).toEqual([local.metadata.name]);
+    },
+  };
+};
+
+/** One App deploys the Secret that another takes values from. That one is approved, and waits for a window. */
+const approvedWithDeployedValues: Scenario = async (tenant, name) => {
+  await tenant.deployed([secret(`${name}-values`, { 'values.yaml': 'size: large' })], { name: `${name}-owner` });
+  const spec = { name, approval: 'manual', windows: CLOSED, valuesFrom: [{ secretRef: { name: `${name}-values` } }] };
+  const app = await tenant.app(plainChart(name, '1'), spec);
+  await ask(tenant, app, 'approve', (await pendingOn(app, 'AwaitingApproval')).pending?.id ?? '');
+  await pendingOn(app, 'OutsideWindow');
+  return {
+    app,
+    async goOn() {
+      await (await app.change({ windows: null })).succeeded();
+      await eventually(async () =>
+        isKeyed(annotationOf(await tenant.live(secret(`${name}-values`)), ANNOTATION.digest)),
+      );
+    },
+  };
+};
+
+/** The released agent put its objects into the App's namespace, and not into that of the release. */
+const chartWithNamespace: Scenario = async (tenant, name) => {
+  const [first = '', second = ''] = ['a', 'b'].map((end) => `${tenant.namespace}-${name}-${end}`);
+  for (const made of [first, second])
+    await tenant.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: made } });
+  const into = (namespace: string): JsonMap => ({ template: [{ helmTemplate: { namespace } }] });
+  const app = await tenant.deployed(plainChart(name, '1'), { name, ...into(first) });
+  const uid = await tenant.uid(configMap(`${name}-map`));
+  return {
+    app,
+    async goOn(upgraded) {
+      await app.deploy(plainChart(name, '2'));
+      await upgraded.towline('diff', name);
+      expect([await tenant.uid(configMap(`${name}-map`)), await liveVersion(tenant, `${name}-map`)]).toEqual([
+        uid,
+        '2',
+      ]);
+      for (const namespace of [second, first]) {
+        await (await app.change(into(namespace))).succeeded();
+        expect(
+          await tenant.present(configMap(`${name}-map`), withMetadata(configMap(`${name}-map`), { namespace })),
+        ).toHaveLength(1);
+        await tenant.live(withMetadata(configMap(`${name}-map`), { namespace }));
+      }
     },
   };
 };
@@ -326,6 +446,12 @@ const SCENARIOS: Record<string, Scenario> = {
   teardown: deleteHooks,
   reread: rereadInputs,
   local: localConfig,
+  elsewhere: secretsElsewhere(),
+  paused: secretsElsewhere({ paused: true }),
+  'locked-out': secretsElsewhere({ serviceAccountName: 'gone' }),
+  jobs: jobsWithSecret,
+  placed: chartWithNamespace,
+  approved: approvedWithDeployedValues,
 };
 
 /** A control plane in which nothing of Towline is installed. */
@@ -363,14 +489,37 @@ async function statusOf(apps: readonly TestApp[]): Promise<JsonMap> {
     const { metadata, status = {} } = await app.get();
     const { appliedRevision, history, hold, pending, plan } = status;
     const conditions = status.conditions?.map(({ type, status: value, reason }) => `${type}=${value} ${reason}`).sort();
-    const waiting = pending && { id: pending.id, revision: pending.revision, reason: pending.reason };
+    const waiting = pending && { revision: pending.revision, reason: pending.reason };
     return [metadata.name, { conditions, appliedRevision, history, hold, pending: waiting, plan }];
   });
   return Object.fromEntries(await Promise.all(entries));
 }
 
+/** The objects that Apps have deployed, by their names. */
+async function objectsOf({ client }: Tenant): Promise<Record<string, KubeObject>> {
+  const kinds = [configMap(''), secret(''), job(''), deployment('')];
+  const lists = kinds.map(({ apiVersion, kind }) =>
+    client.list({ apiVersion, kind, plural: `${kind.toLowerCase()}s`, namespaced: true }, { labelSelector: LABEL.app }),
+  );
+  return Object.fromEntries((await Promise.all(lists)).flat().map((object) => [object.metadata.name, object]));
+}
+
+/** Leaves out the digest, and what the API server and the controllers change when an annotation changes. */
+function withoutDigest({ status: _status, metadata, ...content }: KubeObject): JsonMap {
+  const { resourceVersion: _version, generation: _generation, managedFields: _fields, annotations, ...rest } = metadata;
+  return { ...content, metadata: rest, annotations: { ...annotations, [ANNOTATION.digest]: undefined } };
+}
+
+/** The objects whose digests can cover a secret value. The Secret of `approved` has to wait, and `paused` and `locked-out` write nothing. */
+const KEYED = [
+  ...['login', 'once', 'guarded', 'guarded-hook', 'schema-1'].map((end) => `secrets-${end}`),
+  ...['login', 'web', 'sync', 'pre-both'].map((end) => `jobs-${end}`),
+  ...['elsewhere', 'held-chart', 'failed-chart'].map((name) => `${name}-login`),
+  'elsewhere-url',
+].sort();
+
 test.for(RELEASED_COMMITS)(
-  'an upgrade from %s changes no object, and goes on from what was stored',
+  'an upgrade from %s changes nothing in an object but a digest that covers a secret, and goes on from what was stored',
   { timeout: 600_000 },
   async (commit, { newTenant }) => {
     const [released, plane] = await Promise.all([buildCommit(commit), startEmptyCluster()]);
@@ -387,20 +536,44 @@ test.for(RELEASED_COMMITS)(
     const deployed = [shared, instance, ...others];
     const apps = deployed.map(({ app }) => app);
     await releasedAgent.kill('SIGTERM');
-    const [versions, statuses] = [await resourceVersionsOf(tenant), await statusOf(apps)];
-    const { length: earlierWrites } = await writesOf(tenant, plane);
+    const [before, statuses] = [await objectsOf(tenant), await statusOf(apps)];
+    const oldDigests = (await Promise.all(apps.map((app) => app.get()))).flatMap(digestsIn);
+    let { length: earlierWrites } = await writesOf(tenant, plane);
     const newWrites = async (): Promise<string[]> => (await writesOf(tenant, plane)).slice(earlierWrites);
 
     await installAndStart(MAIN, plane);
     // An answer shows that the agent has reconciled the App. The first request leaves the forced sync for it to read.
     await Promise.all(
       deployed.map(async ({ name, app }) => {
-        await ask(tenant, app, name === 'closed' ? 'resume' : 'sync', 'after the upgrade');
-        await ask(tenant, app, 'sync', 'once more');
+        await ask(tenant, app, ['closed', 'paused'].includes(name) ? 'resume' : 'sync', 'after the upgrade');
+        await ask(tenant, app, name === 'paused' ? 'resume' : 'sync', 'once more');
       }),
     );
-    expect(await newWrites()).toEqual([]);
-    expect(await resourceVersionsOf(tenant)).toEqual(versions);
+    expect((await newWrites()).sort()).toEqual(KEYED.map((name) => `~${name}`).sort());
+    earlierWrites += KEYED.length;
+    const after = await objectsOf(tenant);
+    expect(Object.keys(after)).toEqual(Object.keys(before));
+    for (const [name, object] of Object.entries(after)) {
+      const old = before[name] ?? object;
+      if (!KEYED.includes(name)) expect(object).toEqual(old);
+      else
+        expect([withoutDigest(object), isKeyed(annotationOf(object, ANNOTATION.digest))]).toEqual([
+          withoutDigest(old),
+          true,
+        ]);
+    }
+    const newDigests = (await Promise.all(apps.map((app) => app.get()))).flatMap(digestsIn);
+    expect(oldDigests.length).toBeGreaterThan(apps.length);
+    // The hooks and Jobs of an App without secrets keep their digests.
+    const secretless = deployed.filter(({ name }) =>
+      ['plain', 'commits', 'finished', 'reread', 'local'].includes(name),
+    );
+    const records = (await Promise.all(secretless.map(({ app }) => app.get()))).map(recordOf);
+    const harmless = records.flatMap((record) => [
+      record?.deploys?.[0]?.change,
+      record?.jobs?.[`Job.batch/${tenant.namespace}/finished-expiring`]?.digest,
+    ]);
+    expect(newDigests.filter((digest) => oldDigests.includes(digest) && !harmless.includes(digest))).toEqual([]);
     expect(await statusOf(apps)).toEqual(statuses);
 
     await Promise.all(

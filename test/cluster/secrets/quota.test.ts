@@ -1,0 +1,49 @@
+import { expect } from 'vitest';
+import { pastDeploysOf } from '../../../src/app/history.ts';
+import { helmHook } from '../../support/charts.ts';
+import { eventually } from '../../support/eventually.ts';
+import { manifest, secret } from '../../support/manifests.ts';
+import { storedRenders, version } from '../../support/steering.ts';
+import { test, type Tenant } from '../../support/tenant.ts';
+import type { TestApp } from '../../support/test-app.ts';
+
+async function limitSecrets(tenant: Tenant, hard: Record<string, string>): Promise<void> {
+  const quota = await tenant.create(manifest('v1', 'ResourceQuota', 'secrets', { spec: { hard } }));
+  await eventually(async () => expect((await tenant.live(quota)).status).toHaveProperty('used'));
+}
+
+async function storedOf(app: TestApp): Promise<unknown[]> {
+  return pastDeploysOf(await app.get()).flatMap(({ number, stored }) => (stored ? number : []));
+}
+
+test.concurrent(
+  "old renders give way to the App's Secrets and hooks, and at last the newest do",
+  async ({ tenant }) => {
+    await limitSecrets(tenant, { secrets: '5' });
+    const app = await tenant.deployed([version('1')]);
+    for (const key of ['2', '3', '4', '5']) await app.deploy([version(key)]);
+    expect(await storedOf(app)).toEqual([5, 4, 3, 2, 1]);
+    await app.deploy([version('6'), secret('first')]);
+    expect(await storedOf(app)).toEqual([6, 5, 4, 3]);
+
+    const hooks = ['pre-upgrade', 'pre-delete'].map((event) => helmHook(secret(event), event));
+    await app.deploy([version('7'), secret('first'), ...hooks]);
+    expect(await storedOf(app)).toEqual([7, 6]);
+    await app.deploy([version('8'), secret('first'), secret('second'), secret('third'), ...hooks]);
+    expect(await storedOf(app)).toEqual([]);
+    expect(tenant.seen.flatMap(({ status }) => status?.usefulErrorMessage ?? [])).toEqual([]);
+  },
+);
+
+test.concurrent("another App's old renders give way, but not those that it needs", async ({ tenant }) => {
+  await limitSecrets(tenant, { 'count/secrets': '4' });
+  const other = await tenant.deployed([version('1')], { name: 'other' });
+  for (const key of ['2', '3', '4']) await other.deploy([version(key)]);
+  const app = await tenant.deployed([secret('first')]);
+  await eventually(async () => expect(await storedOf(other)).toEqual([4, 3]));
+  await other.event(/^RenderDeleted: the render of deploy 1 /);
+
+  await app.push([secret('first'), secret('second'), secret('third')]);
+  expect(await app.failed('Forbidden')).toContain('exceeded quota');
+  expect([await storedOf(other), (await storedRenders(tenant)).length]).toEqual([[4, 3], 2]);
+});
