@@ -5,6 +5,8 @@ const RANDOM_FUNCTIONS = [
   'rand(Alpha|AlphaNum|Ascii|Numeric|Bytes|Int)|uuidv4|shuffle',
   'gen(CA|SelfSignedCert|SignedCert)(WithKey)?|genPrivateKey|htpasswd|bcrypt|encryptAES',
   'now|ago',
+  // This one is not random, but would refuse the stub of a certificate.
+  'buildCustomCert',
 ];
 const RANDOM_FUNCTION = new RegExp(`\\b(${RANDOM_FUNCTIONS.join('|')})\\b`);
 const HASH = ' | toJson | sha256sum';
@@ -40,6 +42,8 @@ function stubOf(name: string): [call: string, suffix?: string] {
   const list = `list \`${name}\``;
   if (name === 'now') return ['(toDate `2006-01-02T15:04:05` `2001-02-03T04:05:06`)'];
   if (name === 'uuidv4') return ['`aaaaaaaa-aaaa-4aaa-aaaa-aaaaaaaaaaaa`'];
+  // As the real function does, this stub decodes its arguments from base64.
+  if (name === 'buildCustomCert') return ['printf `{Cert: !!binary %q, Key: !!binary %q}`', ' | fromYaml '];
   if (name === 'randInt') return [list, `${HASH} | adler32sum | atoi `];
   if (/^gen.*(CA|Cert)/.test(name)) return [list, `${HASH} | dict \`Key\` \`key\` \`Cert\` `];
   if (!/^rand[AN]/.test(name)) return [list, `${HASH} `];

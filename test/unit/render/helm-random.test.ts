@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import type { JsonMap } from '../../../src/api/json.ts';
 import { describeVarying, isSameRender, withoutVarying } from '../../../src/render/differences.ts';
 import type { Rendered, Renderer } from '../../../src/render/renderer.ts';
+import { loopbackCertificate } from '../../support/certificate.ts';
 import { chart, HELMS } from './engines.ts';
 import { HEAD, render, requestFor, type Files } from './rig.ts';
 
@@ -44,7 +45,8 @@ const CERT = '(genSignedCert .Values.a nil (list .Values.a) 1 (genCA "ca" 1)).Ce
 const OPTIONAL = '.Values.password | default (randAlphaNum 8)';
 const EXPLICIT = { values: { password: 'Ab3dEf7h' } };
 const TPL = { values: { text: '{{ .Values.a }}{{ randAlphaNum 8 }}' } };
-/** Stubs cannot stand in for a certificate that is parsed. */
+/** The stub of this function gives what the chart refuses. */
+const CHECKED = '$b := randBytes 9 }}{{ if ne (len $b) 12 }}{{ fail "wrong" }}{{ end }}{{ $b';
 const PARSED = '$ca := genCA "ca" 1 }}{{ (buildCustomCert (b64enc $ca.Cert) (b64enc $ca.Key)).Cert';
 
 /** Pipelines with a random result, and whether `.Values.a` goes into it. */
@@ -90,7 +92,8 @@ describe.each(HELMS)('under %s', (_, helm) => {
     ['a checksum of a password', { out: 'randAlphaNum 20 | b64enc', files: CHECKSUM }, { values: UNUSED.values }],
     ['a random call in a value', { out: 'tpl .Values.text .', ...TPL }, { files: COSMETIC }],
     ['a date, beside a call that never runs', { out: 'date "2006" now', values: { text: '{{ now }}' } }, {}],
-    ['a chart that refuses stubs, with no change', { out: PARSED }, {}],
+    ['a chart that refuses stubs, with no change', { out: CHECKED }, {}],
+    ['a certificate that is generated and parsed', { out: PARSED }, { files: COSMETIC }],
   ])('the same render: %s', async ([, version, change]) => {
     const [before, after] = [await renderOf(version, helm), await renderOf({ ...version, ...change }, helm)];
     expect(after.varying).toContainEqual({ index: 0, path: ['out'] });
@@ -108,12 +111,19 @@ describe.each(HELMS)('under %s', (_, helm) => {
       { out: 'tpl .Values.text .', ...TPL },
       { files: { 'values.yaml': 'a: 2' } },
     ],
-    ['any value of a chart that refuses stubs', { out: PARSED }, CHANGED],
+    ['any value of a chart that refuses stubs', { out: CHECKED }, CHANGED],
   ])('another render: %s', async ([, version, change]) => {
     expect(await isSameRender(await renderOf(version, helm), await renderOf({ ...version, ...change }, helm))).toBe(
       false,
     );
   });
+});
+
+test('a certificate from the values that is parsed does not vary', async () => {
+  const { cert, key } = await loopbackCertificate();
+  const out = ['Cert', 'Key'].map((field) => `(buildCustomCert .Values.cert .Values.key).${field}`);
+  const rendered = await render(filesOf({ out }), { values: { cert: btoa(cert), key: btoa(key) } });
+  expect([rendered.varying, rendered.objects[1]?.manifest.out]).toEqual([[], key]);
 });
 
 test('a password that is read back leaves the render the same, while another field stays random', async () => {
