@@ -2,6 +2,7 @@ import { Failure } from '../api/failure.ts';
 import { MemoryBudget } from '../host/memory/budget.ts';
 import { differences, templateDigestOf } from './differences.ts';
 import { renderKey } from './key.ts';
+import { refuseLfsPointers } from './lfs.ts';
 import { Output } from './manifests/output.ts';
 import { planSteps } from './plan.ts';
 import { withReleaseNamespacesOf } from './release-namespace.ts';
@@ -29,6 +30,7 @@ export class Renderer {
 
   async render(request: RenderRequest, trace = new Trace()): Promise<Rendered> {
     const rendered = await this.runSteps(request, trace);
+    refuseLfsPointers(rendered.objects);
     if (trace.randomCalls.size === 0) return rendered;
     // Some charts fail on stubs.
     const withStubs = (stubs: RandomCallIn[]): Promise<Rendered | undefined> =>
