@@ -18,6 +18,8 @@ export interface FetchedSource {
   /** For git, the full commit id. */
   revision: string;
   commit?: Commit;
+  /** The default branch of a git repository, if its host names one. */
+  defaultBranch?: string;
   tree: FileTree;
   /** The folder of `tree` that the App asked for: its `subPath`, or ''. */
   root: string;

@@ -1,5 +1,6 @@
 import type { App } from '../../api/app.ts';
 import type { FailureDetails } from '../../api/failure.ts';
+import type { FetchedSource } from '../../api/files.ts';
 import type { Deploy, ManifestFiles, PendingRecord } from '../../api/record.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
 import type { AppStatus, Commit, Pending } from '../../api/status.ts';
@@ -25,7 +26,7 @@ export interface Candidate
   /** What the record keeps of the release, if it needs an approval or a window. */
   pending?: PendingRecord;
   /** The revision of each source. */
-  revisions: readonly string[];
+  revisions: readonly Pick<FetchedSource, 'revision' | 'defaultBranch'>[];
   /** The current deploy already has this release, so there is nothing to start. */
   isCurrent: boolean;
   /** How the release differs from the current deploy's. */

@@ -3,6 +3,7 @@ import { Failure } from '../../api/failure.ts';
 import { canonicalJson } from '../../api/json.ts';
 import type { SourceSpec } from '../../api/spec/sources.ts';
 import { conditionOf } from '../../apply/health/verdict.ts';
+import type { Candidate } from '../decide/facts.ts';
 import type { Gate } from './gate.ts';
 
 type Lookup = (key: string) => App | undefined;
@@ -21,7 +22,7 @@ export function dependenciesOf(app: App): AppName[] {
  * What the App waits for, if anything. `revisions` are those of its sources, in order.
  * For a dependency in another namespace it says neither why that App is not ready nor whether it exists.
  */
-export function dependencyWait(app: App, revisions: readonly string[], lookup: Lookup): string | undefined {
+export function dependencyWait(app: App, revisions: Candidate['revisions'], lookup: Lookup): string | undefined {
   for (const name of dependenciesOf(app)) {
     const dependency = lookup(appKey(name));
     const obstacle = dependency === undefined ? 'it does not exist' : obstacleIn(dependency, app, revisions);
@@ -33,23 +34,25 @@ export function dependencyWait(app: App, revisions: readonly string[], lookup: L
   return undefined;
 }
 
-function obstacleIn(dependency: App, app: App, revisions: readonly string[]): string | undefined {
+function obstacleIn(dependency: App, app: App, revisions: Candidate['revisions']): string | undefined {
   const ready = conditionOf(dependency, 'Ready');
   const current = ready?.observedGeneration === dependency.metadata.generation;
   if (!ready?.isTrue || !current || dependency.metadata.deletionTimestamp !== undefined) return '';
   // A paused App will not take the new commit, so its readiness is all there is to wait for.
   if (dependency.spec.paused || dependency.spec.canceled) return undefined;
-  const followed = new Set(dependency.spec.fetch.map(branchOf));
   const behind = app.spec.fetch.some((source, index) => {
-    const shared = source.git !== undefined && followed.has(branchOf(source));
-    return shared && !dependency.status?.appliedRevision?.includes(revisions[index] ?? '');
+    const { revision = '', defaultBranch } = revisions[index] ?? {};
+    const branch = branchOf(source, defaultBranch);
+    const shared =
+      branch !== undefined && dependency.spec.fetch.some((other) => branchOf(other, defaultBranch) === branch);
+    return shared && !dependency.status?.appliedRevision?.includes(revision);
   });
   if (!behind) return undefined;
   return dependency.status?.hold ? 'it is held at an earlier commit' : 'it has not deployed this commit yet';
 }
 
-function branchOf({ git }: Pick<SourceSpec, 'git'>): string | undefined {
-  const ref = git?.ref?.replace(/^(origin|refs\/heads|refs\/tags)\//, '');
+function branchOf({ git }: Pick<SourceSpec, 'git'>, defaultBranch: string | undefined): string | undefined {
+  const ref = git?.ref?.replace(/^(origin|refs\/heads|refs\/tags)\//, '') ?? defaultBranch;
   return git && canonicalJson([repositoryOf(git.url), ref, git.refSelection]);
 }
 

@@ -67,7 +67,7 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
       revision,
       commit,
       skippedFiles,
-      revisions,
+      revisions: sources,
       inputs: inputs.digest,
       files: run.key.keyed(digestOf(files)),
       change: release.change,

@@ -37,7 +37,7 @@ export function parseAdvertisement(advertisement: readonly string[], { url }: Ac
 }
 
 export function encodeLsRefs(prefixes: readonly string[]): string {
-  const options = ['peel', ...prefixes.map((prefix) => `ref-prefix ${prefix}`)];
+  const options = ['peel', 'symrefs', ...prefixes.map((prefix) => `ref-prefix ${prefix}`)];
   return packet('command=ls-refs') + DELIMITER + options.map(packet).join('') + FLUSH;
 }
 
@@ -47,6 +47,8 @@ export async function parseRefs(
   prefixes: readonly string[],
 ): Promise<Map<string, GitTarget>> {
   const refs = new Map<string, GitTarget>();
+  const head = lines.find((line) => /^[0-9a-f]{40} HEAD[ \0]/.test(line)) ?? '';
+  const defaultBranch = /[ \0]symref(?:-target|=HEAD):refs\/heads\/(\S+)/.exec(head)?.[1];
   await forEachInSlices(lines, (line) => {
     const [, id, name, attributes = ''] = /^([0-9a-f]{40}) ([^ \0]+)(.*)/.exec(line) ?? [];
     if (id === undefined || name === undefined || !isUnder(prefixes, name)) return;
@@ -54,7 +56,7 @@ export async function parseRefs(
       const tag = refs.get(name.slice(0, -3));
       if (tag) tag.revision = id;
     } else {
-      refs.set(name, { name, id, revision: / peeled:([0-9a-f]{40})/.exec(attributes)?.[1] ?? id });
+      refs.set(name, { name, id, revision: / peeled:([0-9a-f]{40})/.exec(attributes)?.[1] ?? id, defaultBranch });
     }
   });
   return refs;

@@ -44,7 +44,7 @@ function candidatesOf(ref: string): string[] {
 
 /** Narrow prefixes keep a poll small however many tags there are. `broad` asks for every branch and tag. */
 export function prefixesFor(refs: readonly GitRef[], broad: boolean): string[] {
-  const names = [...new Set(refs.flatMap((ref) => (typeof ref === 'string' ? candidatesOf(ref) : TAGS)))];
+  const names = [...new Set(['HEAD', ...refs.flatMap((ref) => (typeof ref === 'string' ? candidatesOf(ref) : TAGS))])];
   if (!broad && names.length <= MAX_NARROW_PREFIXES) return names;
   return [...BROAD_PREFIXES, ...names.filter((name) => !isUnder(BROAD_PREFIXES, name))];
 }

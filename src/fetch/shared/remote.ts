@@ -17,6 +17,8 @@ export interface Target {
   id: string;
   /** The revision in the App's status. Must not contain a comma. */
   revision: string;
+  /** The branch that a git source with no `ref` follows. */
+  defaultBranch?: string;
 }
 
 export function digestTarget(digest: string): Target {

@@ -71,7 +71,7 @@ export class RemoteSource<Ref, T extends Target> implements Source {
     const top = inUse && (await options.prepare?.(checkout, target, inUse.signal));
     const tree = new NodeTree(top ?? checkout.top, remote.services.limits);
     await checkRoot(tree, root, options.describe(target));
-    return { revision: target.revision, commit: checkout.commitInfo, tree, root };
+    return { revision: target.revision, commit: checkout.commitInfo, defaultBranch: target.defaultBranch, tree, root };
   }
 }
 

@@ -31,10 +31,12 @@ function app(key: string, { needs = [], ready = true, applied = 'new', spec, met
 }
 
 function waitOf(first: App, ...others: App[]): string | undefined {
-  return dependencyWait(first, ['new'], (key) => [first, ...others].find(({ metadata }) => appKey(metadata) === key));
+  return dependencyWait(first, [{ revision: 'new', defaultBranch: 'main' }], (key) =>
+    [first, ...others].find(({ metadata }) => appKey(metadata) === key),
+  );
 }
 
-const following = (url: string, ref: string): Shape => ({ applied: 'old', spec: { fetch: [{ git: { url, ref } }] } });
+const following = (url: string, ref?: string): Shape => ({ applied: 'old', spec: { fetch: [{ git: { url, ref } }] } });
 
 test.each<[string, Shape, string | undefined]>([
   ['Ready', {}, undefined],
@@ -47,6 +49,7 @@ test.each<[string, Shape, string | undefined]>([
     following('https://Example.com/shop/', 'origin/main'),
     `${WAITING}: it has not deployed this commit yet`,
   ],
+  ['behind, on the default branch', following(URL), `${WAITING}: it has not deployed this commit yet`],
   ['on another branch', following(URL, 'stable'), undefined],
   ['in another repository', following('https://example.com/db.git', 'main'), undefined],
   [

@@ -32,7 +32,7 @@ export function candidate(name: string, fields: Partial<Candidate> = {}): Candid
   return {
     id: `id-${name}`,
     revision: name,
-    revisions: [name],
+    revisions: [{ revision: name }],
     inputs: `inputs-${name}`,
     files: `files-${name}`,
     change: `change-${name}`,

@@ -30,7 +30,8 @@ describe.each([2, 0])('a host that speaks protocol version %i', (version) => {
       ['light', first],
       ['refs/tags/v1', second],
     ] as const) {
-      const { revision, tree } = await rig.git({ url, ref });
+      const { revision, tree, defaultBranch } = await rig.git({ url, ref });
+      if (ref !== first.toUpperCase()) expect(defaultBranch).toBe('main');
       expect([ref, revision, await textOf(tree, 'name')]).toEqual([ref, commit, names[commit]]);
     }
     expect(rig.count('download')).toBe(4);
