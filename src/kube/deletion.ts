@@ -1,7 +1,8 @@
-import { groupOf, type KubeObject } from '../api/object.ts';
+import { listAt, textAt } from '../api/json.ts';
+import type { KubeObject } from '../api/object.ts';
 import type { KubeClient } from './client.ts';
 import { ignoreCodes } from './errors.ts';
-import { CRDS, pathOf, type Resource } from './resources.ts';
+import { pathOf, type Resource } from './resources.ts';
 
 const MAX_EARLIER_VERSIONS = 10;
 
@@ -36,9 +37,12 @@ export async function wasDeletedAsOrphaning(
   return false;
 }
 
-/** Whether a kind's CRD is being deleted, which deletes all its objects although nobody has named them. */
+/**
+ * Whether a custom kind's CRD is being deleted, which deletes all its objects although nobody has named them. Discovery
+ * then stops offering `create`, and unlike the CRD it is open to a confined agent.
+ */
 export async function isKindBeingDeleted(client: KubeClient, { plural, apiVersion }: Resource): Promise<boolean> {
-  const fieldSelector = `metadata.name=${plural}.${groupOf(apiVersion)}`;
-  const [crd] = (await ignoreCodes([403], client.list(CRDS, { fieldSelector, metadataOnly: true }))) ?? [];
-  return crd?.metadata.deletionTimestamp !== undefined;
+  const list = await ignoreCodes([404], client.request({ method: 'GET', path: `/apis/${apiVersion}` }));
+  const resource = listAt(list, 'resources').find((item) => textAt(item, 'name') === plural);
+  return resource !== undefined && !listAt(resource, 'verbs').includes('create');
 }
