@@ -1,5 +1,6 @@
 import { FIELD_MANAGER } from '../../api/marks.ts';
-import { describeObject, idOf, type KubeObject } from '../../api/object.ts';
+import { describeObject, idOf, objectKey, type KubeObject } from '../../api/object.ts';
+import { compareText } from '../../api/wording.ts';
 import { mapLimited } from '../../host/concurrency.ts';
 import { retry } from '../../host/retry.ts';
 import { hasCode, ignoreCodes } from '../../kube/errors.ts';
@@ -46,7 +47,7 @@ export async function removeAll(context: ApplyContext, owned: readonly Owned[], 
     having('keep').filter(({ object }) => tierOf(object) !== 'support' && tierOf(object) !== 'role'),
     ...deleteOrder([...toDelete.keys()]).map((group) => group.flatMap((object) => toDelete.get(object) ?? [])),
   ];
-  const deferred = having('wait');
+  const deferred = having('wait').sort((a, b) => compareText(objectKey(idOf(a.object)), objectKey(idOf(b.object))));
   const deleted: string[] = [];
   const onDeleted = (object: KubeObject): void => {
     deleted.push(describeObject(idOf(object)));

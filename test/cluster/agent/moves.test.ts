@@ -184,7 +184,7 @@ test.concurrent('an App that only bears the mark of a parent is no sibling', asy
   await forged.push({ 'app.yaml': 'kind: [' });
   await forged.failed('InvalidYaml');
   await family.push({ owner: [a] });
-  await tenant.gone(moving);
+  await owner.event(/^Pruned: deleted ConfigMap \S+moving/);
 });
 
 test.concurrent('a rollback does not delete what the release had taken over', async ({ tenant }) => {
