@@ -19,7 +19,7 @@ import { teardownOutcome } from './conclude/outcome.ts';
 import { connect } from './observe/access.ts';
 import { publish } from './publish.ts';
 import type { Run } from './run.ts';
-import { hintOnSkipping, loadDeleteHooks } from './storage/delete-hooks.ts';
+import { hintOnSkipping, loadDeleteHooks, restoreDeleteHooks } from './storage/delete-hooks.ts';
 import { deleteStoredSecrets } from './storage/secret-storage.ts';
 
 const DELETING = { outcome: { phase: 'Deleting', reason: 'Deleting', message: 'deleting its objects' } } as const;
@@ -62,7 +62,9 @@ async function removeObjects(run: Run): Promise<Requeue | undefined> {
     if (!cache.status.latest.conditions?.some(({ type }) => type.startsWith('Delet'))) {
       publish(run, DELETING);
     }
-    const { context } = await connect(run);
+    const access = await connect(run);
+    const { context } = access;
+    await restoreDeleteHooks(run, access);
     const hookPlan = await loadDeleteHooks(run, context);
     const { terminating, deferred, hooks } = await run.timed('teardown', () => tearDown(context, hookPlan));
     if (hooks.failure !== undefined) throw new Failure(hooks.failure);

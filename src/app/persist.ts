@@ -46,8 +46,10 @@ export async function persistDecision(
   if (mode !== 'none' || state !== before || hasFinalizer) await store.flush();
   if (saves) await saveRender(run, store, current);
   // Hooks that a lost key sealed are stored again at once, also while a release waits.
-  if (current && mode !== 'none') await storeDeleteHooks(run, context, current.release);
-  if (current && mode !== 'none') await keyDigestsOfHooks(run, context, current.release);
+  if (current && mode !== 'none' && !current.release.progress.visited)
+    await storeDeleteHooks(run, context, current.release);
+  if (current && mode !== 'none' && !current.release.progress.visited)
+    await keyDigestsOfHooks(run, context, current.release);
 
   const [deploy] = store.record.deploys ?? [];
   return current && deploy && { release: current.release, deploy, mode, mayPrune };

@@ -1,11 +1,15 @@
 import { Failure } from '../../api/failure.ts';
 import { digestOf } from '../../api/json.ts';
+import { phaseConditionOf } from '../../api/status.ts';
 import type { ApplyContext } from '../../apply/context.ts';
 import { runsOf } from '../../apply/hooks/marks.ts';
 import { keyingOf } from '../../apply/plan/keying.ts';
 import { planFor, type ApplyPlan } from '../../apply/plan/plan.ts';
 import { secretsShownIn, secretValuesOf } from '../../apply/redact.ts';
+import { ignoreCodes } from '../../kube/errors.ts';
+import type { Access } from '../observe/access.ts';
 import type { RenderedRelease } from '../observe/render-release.ts';
+import { loadCurrent } from '../observe/stored-release.ts';
 import type { Run } from '../run.ts';
 import { withRoom } from './quota.ts';
 import { seal, unseal, type SealedRender, type StorageContext } from './seal.ts';
@@ -19,7 +23,6 @@ type StoredHooks = Partial<SealedRender> & Pick<StoredRender, 'objects'> & { def
 export async function storeDeleteHooks(run: Run, context: StorageContext, release: RenderedRelease): Promise<void> {
   const { runs } = release.plan;
   const hasHooks = runs.has('pre-delete') || runs.has('post-delete');
-  if (release.progress.visited) return;
   if (!hasHooks) return replaceStored(run, context, undefined, []);
   const objects = release.objects.filter((object) => runsOf(object)?.some((name) => name.endsWith('-delete')));
   const texts = [
@@ -73,6 +76,20 @@ async function replaceStored(
 function asRender(hooks: StoredHooks, { owner, options }: StorageContext): SealedRender {
   const layout = settingsOf({ owner, options, defaultNamespace: hooks.defaultNamespace });
   return { secretTexts: [], skippedFiles: [], layout, ...hooks };
+}
+
+/**
+ * Deleting the hooks' Secret skips them once the teardown has reached them or has failed. If it was lost before that,
+ * the hooks are stored again from the deployed release.
+ */
+export async function restoreDeleteHooks(run: Run, access: Access): Promise<void> {
+  const { context, target } = access;
+  const { deleteHooks, runs } = context.store.record;
+  const hasFailed = phaseConditionOf(run.cache.status.latest)?.type === 'DeleteFailed';
+  if (!deleteHooks || runs?.['pre-delete'] || hasFailed || (await storageOf(run).has(deleteHooks))) return;
+  await loadCurrent(run, access);
+  // Nothing can be created in a namespace that is being deleted.
+  if (target.current) await ignoreCodes([403], storeDeleteHooks(run, context, target.current.release));
 }
 
 /** Undefined if there are none, or if their Secret is gone or was changed. */

@@ -6,8 +6,10 @@ import { startApiProxy } from '../../support/api-proxy.ts';
 import { cluster, kubectl, startAgent } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import * as make from '../../support/manifests.ts';
+import { storedRenders } from '../../support/steering.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
 import { filesOf } from '../../support/test-app.ts';
+import { writesOf } from '../../support/writes.ts';
 import { actionsOf, diff, folderOf } from '../preview/rig.ts';
 
 const { annotated, claim, configMap, deployment, job, manifest, secret, widget, widgetCrd, withMetadata } = make;
@@ -255,4 +257,12 @@ test.concurrent('kubectl delete --cascade=orphan leaves the objects, and runs no
   await tenant.deployed([base, hook]);
   await kubectl(['delete', 'apps.towline.dev', 'app', '-n', tenant.namespace, '--cascade=orphan']);
   expect(await tenant.present(base, hook)).toEqual(['base']);
+});
+
+test.concurrent('a delete hook runs although its Secret was lost before the teardown', async ({ tenant }) => {
+  const app = await tenant.deployed([base, annotated(job('backup'), { 'towline.dev/hook': 'pre-delete' })]);
+  for (const stored of await storedRenders(tenant)) await tenant.delete(stored);
+  await app.remove();
+  expect(await writesOf(tenant)).toContain('+backup');
+  expect(await storedRenders(tenant)).toEqual([]);
 });
