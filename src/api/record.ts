@@ -68,6 +68,8 @@ const deploy = z.object({
   inputs: z.string().optional(),
   /** The digest of all else that the render read, such as lookups. */
   externalInputs: z.string().optional(),
+  /** From `objectsDigestOf`, for a release with random values or hooks, and for one that is held back. */
+  objects: z.string().optional(),
   /** The hooks run once for each value of this digest of the objects. */
   change: z.string().optional(),
   /** Counts releases and rollbacks, as Helm's revision does. */
@@ -81,16 +83,16 @@ const deploy = z.object({
 });
 
 /** The release that a rollback keeps from being deployed again. */
-const hold = deploy.pick({ revision: true, release: true, recipe: true, files: true, inputs: true }).extend({
-  /** Why the agent rolled back by itself. */
-  failure: z.string().optional(),
-  /** The digest of the objects that the release renders. */
-  objects: z.string().optional(),
-  /** The App's UID when `inputs` was taken. */
-  uid: z.string().optional(),
-  /** The number of the deploy to return to, until the rollback has begun. */
-  dueRollback: z.int().optional(),
-});
+const hold = deploy
+  .pick({ revision: true, release: true, recipe: true, files: true, inputs: true, objects: true })
+  .extend({
+    /** Why the agent rolled back by itself. */
+    failure: z.string().optional(),
+    /** The App's UID when `inputs` was taken. */
+    uid: z.string().optional(),
+    /** The number of the deploy to return to, until the rollback has begun. */
+    dueRollback: z.int().optional(),
+  });
 
 /** The release that last waited for an approval or a window. Of one from Towline 0.1, only the id is known. */
 const pending = deploy.pick({ revision: true, versions: true }).partial().extend({
@@ -123,6 +125,8 @@ const releaseState = z.object({
 const deployRecord = releaseState.extend({
   version: z.literal(1),
   target: z.string(),
+  /** `Owner.origin`, if the target is remote. It is stored so that it outlasts the key that it came from. */
+  origin: z.string().optional(),
   /** The inventory: `Kind.group/namespace` for every place that may hold an object of the App. */
   scopes: z.array(z.string()),
   /** Jobs that their TTL may remove, by object key, so that they do not run twice. */

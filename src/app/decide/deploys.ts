@@ -18,6 +18,7 @@ export function beginRelease(state: ReleaseState, candidate: Candidate, facts: F
     release,
     recipe,
     versions: candidate.versions,
+    objects: candidate.objects,
     files,
     inputs,
     externalInputs,
@@ -30,11 +31,11 @@ export function beginRelease(state: ReleaseState, candidate: Candidate, facts: F
 
 /** For new inputs that render the same: they are recorded on the current deploy, and a hold ends. */
 export function keepRelease(state: ReleaseState, candidate: Candidate, { app }: Facts): ReleaseState {
-  const { id: release, inputs, externalInputs, versions } = candidate;
+  const { id: release, inputs, externalInputs, versions, objects } = candidate;
   const [deploy] = state.deploys ?? [];
   // For some Apps `files` changes with every commit, which is not worth a write.
   const files = deploy?.inputs === inputs ? deploy.files : candidate.files;
-  const identity = { release, recipe: specDigestOf(app.spec), versions, files, inputs, externalInputs };
+  const identity = { release, recipe: specDigestOf(app.spec), versions, files, inputs, externalInputs, objects };
   return { ...withCurrentDeploy(state, identity), hold: undefined, forced: undefined };
 }
 

@@ -21,7 +21,7 @@ export interface Candidate
   inputs: string;
   files: string;
   manifestFiles?: ManifestFiles;
-  /** The digest of the objects, while the App is held. */
+  /** See `Deploy.objects`. */
   objects?: string;
   /** What the record keeps of the release, if it needs an approval or a window. */
   pending?: PendingRecord;

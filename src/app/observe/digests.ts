@@ -1,9 +1,25 @@
 import { withDigestsOf } from '../../api/record-keys.ts';
 import type { RecordStore } from '../../apply/context.ts';
+import { releaseNamespacesOf } from '../../apply/plan/placement.ts';
+import { digestInSlices } from '../../host/json-slices.ts';
+import { withoutVarying } from '../../render/differences.ts';
+import { settingsOf } from '../storage/stored-render.ts';
 import type { RenderedRelease } from './render-release.ts';
 
 /** Has the record name its hooks and Jobs by this release's digests. See `withDigestsOf`. */
 export function adoptDigests(store: RecordStore, { plan, change, keying }: RenderedRelease, isCurrent: boolean): void {
   const digestOf = (key: string): string | undefined => (plan.objects.get(key) ?? plan.notDeployed.get(key))?.digest;
   store.update(withDigestsOf(store.record, { change, digestOf }, { key: keying.key, isCurrent }));
+}
+
+const objectDigests = new WeakMap<RenderedRelease, string>();
+
+/** Tells whether two renders give the same objects in the same places, when only one of them is at hand. */
+export async function objectsDigestOf(release: RenderedRelease): Promise<string> {
+  const { objects, templateDigest, placement, keying } = release;
+  const places = [settingsOf(placement), releaseNamespacesOf(objects)];
+  const digest =
+    objectDigests.get(release) ?? (await digestInSlices([withoutVarying(release), templateDigest, places]));
+  objectDigests.set(release, digest);
+  return keying.key.keyed(digest);
 }

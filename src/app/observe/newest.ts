@@ -3,8 +3,7 @@ import { Failure } from '../../api/failure.ts';
 import type { FetchedSource } from '../../api/files.ts';
 import { digestOf } from '../../api/json.ts';
 import { FairQueue } from '../../host/fair-queue.ts';
-import { digestInSlices } from '../../host/json-slices.ts';
-import { describeVarying, withoutVarying } from '../../render/differences.ts';
+import { describeVarying } from '../../render/differences.ts';
 import type { Rendered, RenderRequest } from '../../render/request.ts';
 import type { Trace } from '../../render/trace.ts';
 import { isNewestDeployed, type NewestRender } from '../cache.ts';
@@ -13,7 +12,7 @@ import { Redaction } from '../redaction.ts';
 import type { Run } from '../run.ts';
 import type { Access } from './access.ts';
 import { changesBetween } from './changes.ts';
-import { adoptDigests } from './digests.ts';
+import { adoptDigests, objectsDigestOf } from './digests.ts';
 import { inputsDigestOf, filesDigestOf, versionsDigestOf } from './inputs.ts';
 import { nextRelease } from './next-release.ts';
 import { pendingRecordOf } from './pending.ts';
@@ -63,7 +62,7 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
       id: release === current ? identity.id : pending.id,
       pending,
       versions,
-      objects: target.store.record.hold && (await objectsDigestOf(release)),
+      objects: target.store.record.hold || isUnrepeatable(release) ? await objectsDigestOf(release) : undefined,
       revision,
       commit,
       skippedFiles,
@@ -82,13 +81,9 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
   }
 }
 
-const objectDigests = new WeakMap<RenderedRelease, string>();
-
-async function objectsDigestOf(release: RenderedRelease): Promise<string> {
-  const digest =
-    objectDigests.get(release) ?? (await digestInSlices([withoutVarying(release), release.templateDigest]));
-  objectDigests.set(release, digest);
-  return release.keying.key.keyed(digest);
+/** Deploying such a release a second time would change random values, or run hooks. */
+function isUnrepeatable({ varying, change }: RenderedRelease): boolean {
+  return Boolean(varying?.length) || change !== undefined;
 }
 
 async function cachedRender(

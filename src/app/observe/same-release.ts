@@ -6,7 +6,7 @@ import { releaseNamespacesOf } from '../../apply/plan/placement.ts';
 import { isSameRender } from '../../render/differences.ts';
 import { withLiveValues, withNamesOf, withValuesOf } from '../storage/recover.ts';
 import { changedSettings } from './changes.ts';
-import { adoptDigests } from './digests.ts';
+import { adoptDigests, objectsDigestOf } from './digests.ts';
 import type { RenderInputs } from './inputs.ts';
 import {
   digestsFor,
@@ -45,7 +45,8 @@ export async function ifUnchanged(
   if (current === undefined) {
     const hasSameId =
       (await inputs.releaseId(fresh.release)) === deploy.release || (deploy.inputs === undefined && hasSameDigest);
-    if (!hasSameInputs && !hasSameId) return undefined;
+    const rendersTheSame = !context.store.record.hold && deploy.objects === (await objectsDigestOf(fresh.release));
+    if (!hasSameInputs && !hasSameId && !rendersTheSame) return undefined;
     const isRebuilt = (!hasSameId && fresh.externalInputs !== undefined) || Boolean(fresh.release.varying?.length);
     const change = deploy.change ?? fresh.release.change;
     const isRollback = deploy.kind === 'rollback';

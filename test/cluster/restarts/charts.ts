@@ -3,6 +3,8 @@ import { textAt } from '../../../src/api/json.ts';
 import { chartOf } from '../../support/charts.ts';
 import { eventually } from '../../support/eventually.ts';
 import { configMap, secret, widget, widgetCrd } from '../../support/manifests.ts';
+import { storedRenders } from '../../support/steering.ts';
+import type { Content } from '../../support/test-app.ts';
 import { agent, test } from './rig.ts';
 
 const KEEPS_PASSWORD = `
@@ -53,5 +55,26 @@ test.concurrent(
     expect(await app.succeeded()).toMatchObject({ appliedDigest, history });
     expect((await tenant.live(secret('login'))).data).toEqual(password);
     expect((await app.events()).join()).not.toContain('RenderNotRepeatable');
+  },
+);
+
+test.concurrent(
+  'a commit that renders the same renews no password, although the stored render is lost',
+  async ({ own: tenant }) => {
+    const random = (extra: string): string =>
+      `{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: "{{ randAlphaNum 20 }}", extra: ${extra}}}`;
+    const app = await tenant.deployed(chartOf([random('a')]));
+    const { data } = await tenant.live(secret('login'));
+    const loseRenderAndPush = (files: Content): Promise<unknown> =>
+      agent.restart(async () => {
+        for (const stored of await storedRenders(tenant)) await tenant.delete(stored);
+        await app.push(files);
+      });
+    await loseRenderAndPush({ 'README.md': 'new' });
+    await app.ready();
+    expect((await tenant.live(secret('login'))).data).toEqual(data);
+    await loseRenderAndPush(chartOf([random('b')]));
+    await app.ready();
+    expect(textAt(await tenant.live(secret('login')), 'data', 'extra')).toBe(btoa('b'));
   },
 );
