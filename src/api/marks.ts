@@ -25,6 +25,8 @@ export const ANNOTATION = {
   digest: 'towline.dev/digest',
   adopted: 'towline.dev/adopted',
   takenFrom: 'towline.dev/taken-from',
+  /** On an object in a remote cluster: see `Owner.origin`. */
+  origin: 'towline.dev/origin',
   /** On a deployed object: which entries of the lists and maps that it shares with controllers are whose. */
   shared: 'towline.dev/shared',
   record: 'towline.dev/record',
@@ -68,12 +70,15 @@ export const OWNER_ANNOTATIONS = [
   ANNOTATION.digest,
   ANNOTATION.adopted,
   ANNOTATION.takenFrom,
+  ANNOTATION.origin,
   ANNOTATION.shared,
 ];
 
 export interface Owner extends AppName {
   /** The App lives in another cluster, and so differs from a local App of the same name. */
   remote: boolean;
+  /** Tells a remote App from its namesake in another management cluster. */
+  origin?: string;
 }
 
 const MAX_LABEL_LENGTH = 63;
@@ -101,6 +106,11 @@ export function identityOf(owner: Owner, id: ObjectId): string {
 export function provenOwnerOf(object: KubeObject): string | undefined {
   const [, owner, key] = /^v1;([^;]+);(.+)$/s.exec(annotationOf(object, ANNOTATION.identity) ?? '') ?? [];
   return key === objectKey(idOf(object)) ? owner : undefined;
+}
+
+/** Whether an App of the same name in another management cluster was the last to write the object. */
+export function isOfNamesake({ origin }: Owner, object: KubeObject): boolean {
+  return origin !== undefined && (annotationOf(object, ANNOTATION.origin) ?? origin) !== origin;
 }
 
 export function annotationOf(object: Pick<KubeObject, 'metadata'>, name: string): string | undefined {

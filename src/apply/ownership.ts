@@ -91,6 +91,13 @@ export function withClaimMarks(manifest: KubeObject, claim: Claim, live: KubeObj
   return { ...manifest, metadata: { ...manifest.metadata, annotations } };
 }
 
+/** The origin is no part of a manifest's digest, so that an object which lacks it is not written for that alone. */
+export function withOrigin(manifest: KubeObject, { origin }: Owner): KubeObject {
+  if (origin === undefined) return manifest;
+  const annotations = { ...manifest.metadata.annotations, [ANNOTATION.origin]: origin };
+  return { ...manifest, metadata: { ...manifest.metadata, annotations } };
+}
+
 /** A merge patch that removes the App's ownership marks. It fails if the object has changed. */
 export function disownPatchOf({ metadata }: KubeObject): JsonMap {
   const { uid, resourceVersion } = metadata;

@@ -1,4 +1,5 @@
 import { Failure, messageOf } from '../../api/failure.ts';
+import { digestOf } from '../../api/json.ts';
 import { referencesIn } from '../../api/references.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
 import { applyOptionsOf } from '../../api/spec/deploy.ts';
@@ -36,10 +37,11 @@ export async function connect(run: Run): Promise<Access> {
   const target = cache.enterCluster(cluster, app, writer);
   for (const known of [target.current?.release.redaction, target.earlierSecrets])
     if (known) run.redaction.include(known);
+  if (spec.cluster && !target.store.record.origin) target.store.update({ origin: run.key.keyed(digestOf('origin')) });
   const user = spec.cluster ? undefined : accountUsername({ namespace, name: identity.name });
   const context: ApplyContext = {
     app,
-    owner: { namespace, name, remote: spec.cluster !== undefined },
+    owner: { namespace, name, remote: spec.cluster !== undefined, origin: target.store.record.origin },
     cluster,
     client: cluster.client.with({ user, signal, admit: run.admit }),
     options: applyOptionsOf(spec),

@@ -1,4 +1,4 @@
-import { ANNOTATION, annotationOf, ownerKey, provenOwnerOf } from '../../api/marks.ts';
+import { ANNOTATION, annotationOf, isOfNamesake, ownerKey, provenOwnerOf } from '../../api/marks.ts';
 import { describeObject, type KubeObject } from '../../api/object.ts';
 import { retry, type RetryPolicy } from '../../host/retry.ts';
 import { hasCode, ignoreCodes } from '../../kube/errors.ts';
@@ -92,7 +92,7 @@ async function convergeFound(task: ObjectTask, found: KubeObject): Promise<Objec
 }
 
 async function convergeExisting(task: ObjectTask, live: KubeObject): Promise<ObjectResult> {
-  const { context, planned, mode } = task;
+  const { context, deploy, planned, tracked, mode } = task;
   const ownership = await claimFor(context, planned, live);
   if (ownership.verdict === 'yield') return yielded(task);
   const isOwn = ownership.verdict === 'own';
@@ -117,6 +117,9 @@ async function convergeExisting(task: ObjectTask, live: KubeObject): Promise<Obj
     if (mode === 'none') return { ...(await checkHealth(task, live, true)), applied: false };
     return mode === 'drift' ? NOT_YET_APPLIED : applyTo(task, existing);
   }
+  // A deploy takes the object up, as when the App has moved to another management cluster.
+  const isDeploying = mode === 'all' && deploy.phase !== 'Deployed' && tracked.applied?.deploy !== deploy.number;
+  if (isDeploying && isOfNamesake(context.owner, live)) return applyTo(task, existing);
   if (isOwn && hasOwnerLabels(context.owner, live)) return checkDrift(task, existing);
   // Without the App's labels no watch sees the object, and no teardown finds it.
   if (mode === 'none') return { ...(await checkDrift(task, existing)), recheckAt: Date.now() + context.syncPeriodMs };

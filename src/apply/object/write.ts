@@ -9,7 +9,7 @@ import { withAccountAlias } from '../fields/pod-spec.ts';
 import { withSharedRecord } from '../fields/shared.ts';
 import { strategyPatchOf } from '../fields/strategy.ts';
 import { withUnmanagedFields } from '../fields/unmanaged.ts';
-import { withClaimMarks, type Claim } from '../ownership.ts';
+import { withClaimMarks, withOrigin, type Claim } from '../ownership.ts';
 import { isImmutableFieldError, replaceObstacle } from '../protection.ts';
 import { deleteObject } from '../removal/delete.ts';
 import { applyManifest } from './apply.ts';
@@ -143,7 +143,7 @@ async function send(target: Target, manifest: KubeObject): Promise<KubeObject> {
   if (inventory.wasRefused(planned.scope)) await applyManifest(target, manifest, 'All');
   await inventory.save([planned.scope]);
   try {
-    const applied = await applyRecordingJob(target, manifest);
+    const applied = await applyRecordingJob(target, withOrigin(manifest, context.owner));
     inventory.markWritten(planned.scope);
     if (tracked.correcting === undefined) tracker.writes++;
     return applied;

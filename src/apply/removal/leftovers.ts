@@ -1,4 +1,4 @@
-import { LABEL, ownerKey, ownerLabels, provenOwnerOf, type Owner } from '../../api/marks.ts';
+import { isOfNamesake, LABEL, ownerKey, ownerLabels, provenOwnerOf, type Owner } from '../../api/marks.ts';
 import { idOf, kindKeyOf, objectKey, type KubeObject, type OwnerReference } from '../../api/object.ts';
 import { protectionOf } from '../protection.ts';
 
@@ -15,6 +15,7 @@ export function leftoversOf(owner: Owner, live: readonly KubeObject[], applied: 
     (object) =>
       hasOwnerLabels(owner, object) &&
       provenOwnerOf(object) === ownerKey(owner) &&
+      !isOfNamesake(owner, object) &&
       !applied.keys.has(objectKey(idOf(object))) &&
       // Two API groups can serve one object.
       !applied.uids.has(object.metadata.uid),

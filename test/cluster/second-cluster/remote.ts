@@ -1,7 +1,9 @@
 import { expect } from 'vitest';
 import { kubeconfigOf } from '../../../src/sandbox/control-plane/access.ts';
 import { auditedRequests, cluster, sharedAgentLog } from '../../support/cluster.ts';
-import { configMap, deployment, secret } from '../../support/manifests.ts';
+import { eventually } from '../../support/eventually.ts';
+import { configMap, deployment, namespace, secret } from '../../support/manifests.ts';
+import { Objects } from '../../support/objects.ts';
 import { test } from '../../support/tenant.ts';
 import { sandbox } from './rig.ts';
 
@@ -36,4 +38,28 @@ test('an App deploys to another cluster, whose outage affects only its own Apps'
   expect(await auditedRequests(away.namespace, sandbox)).toContainEqual(
     expect.objectContaining({ verb: 'delete', user: expect.objectContaining({ username: 'admin' }) }),
   );
+});
+
+test('Apps of one name in two management clusters delete only what each wrote last', async ({ newTenant }) => {
+  const [home, away] = [await newTenant(), await newTenant()];
+  const other = new Objects(sandbox.client, home.namespace);
+  await other.create(namespace(home.namespace));
+  for (const at of [home, other]) await at.create(secret('kubeconfig', { value: kubeconfigOf(cluster.access) }));
+  const spec = { ...viaKubeconfig, cluster: { ...viaKubeconfig.cluster, namespace: away.namespace } };
+  const [ours, theirs, both] = [configMap('ours'), configMap('theirs'), configMap('both')];
+  const app = await home.deployed([ours, both], spec);
+  const repository = await home.repository('namesake');
+  const namesake = home.handle('app', repository, { ...spec, fetch: [{ git: { url: repository.url } }] });
+  await namesake.push([theirs, both]);
+  await other.create(namesake.manifest);
+  await eventually(async () =>
+    expect(await other.live(namesake.manifest)).toMatchObject({ status: { appliedRevision: namesake.revision } }),
+  );
+  await app.barrier();
+  expect(await away.present(ours, theirs, both)).toEqual(['ours', 'theirs', 'both']);
+  await app.remove();
+  expect(await away.present(ours, theirs, both)).toEqual(['theirs', 'both']);
+  await other.delete(namesake.manifest);
+  await other.gone(namesake.manifest);
+  expect(await away.present(theirs, both)).toEqual([]);
 });

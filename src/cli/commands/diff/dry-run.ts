@@ -45,9 +45,9 @@ export async function withDryRun<T>(
     const account = { namespace, name: spec.serviceAccountName ?? '' };
     const problem = spec.cluster ? undefined : await impersonationProblem(session, account);
     const user = spec.cluster || problem ? undefined : accountUsername(account);
-    const owner = { namespace, name, remote: spec.cluster !== undefined };
     const record = recordForTarget(recordOf(stored ?? app), cluster.name);
     const update = (change: Partial<DeployRecord>): void => void Object.assign(record, change);
+    const owner = { namespace, name, remote: spec.cluster !== undefined, origin: record.origin };
     const store = { record, savedScopes: new Set<string>(), update, flush: refuse };
     const context = {
       app,
