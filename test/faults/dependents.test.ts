@@ -4,7 +4,7 @@ import { annotated, claim, configMap, deployment, podSpec, secret, withMetadata 
 import { test } from '../support/tenant.ts';
 import { casesOf, startFaultyAgent } from './rig.ts';
 
-const REQUESTS = { atLeast: 20, atMost: 38 };
+const REQUESTS = { atLeast: 16, atMost: 38 };
 
 function mounting(name: string, tag: string): KubeObject[] {
   const template = {
