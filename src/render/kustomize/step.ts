@@ -56,8 +56,19 @@ async function build(
   const { files, resources, rewritePaths } = buildFolder;
   await context.workers.run('lookalikes', { files: resources }, context);
   const args = ['build', `./${buildFolder.pathOf(folder)}`];
-  const built = await runTool(context, 'kustomize', files, { args, where, rewritePaths });
+  const built = await runTool(context, 'kustomize', files, {
+    args,
+    where,
+    rewritePaths: (message) => withoutGeneratorValues(rewritePaths(message)),
+  });
   return [...withoutObjects(input), ...resources.map(asReadByKustomize), ...built];
+}
+
+/** kustomize quotes all of a generator's literals if one is wrong, or the bad line of its env file. They may be secret. */
+function withoutGeneratorValues(message: string): string {
+  return message
+    .replace(/literal sources \[.*/s, "one of a generator's literals is not key=value")
+    .replace(/line \[\d[^]*/, 'a line is not UTF-8');
 }
 
 /** kustomize refuses a resource that is no object, but for these. */

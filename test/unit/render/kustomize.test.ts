@@ -156,3 +156,12 @@ describe('a kustomization is refused', () => {
     expect((await failureOf(renderer.render(await requestAt('app', dir)))).message).toContain(words);
   });
 });
+
+test('an error of a generator quotes none of its values', async () => {
+  const generator = (source: string): string => `secretGenerator: [{name: login, ${source}}]`;
+  const literal = await failureOf(render({ 'kustomization.yaml': generator('literals: [user=first, second]') }));
+  expect(literal.cause).toBe("kustomize: loading KV pairs: one of a generator's literals is not key=value");
+  const env = Buffer.from('key=\xffthird\n', 'latin1');
+  const line = await failureOf(render({ 'kustomization.yaml': generator('envs: [a.env]'), 'a.env': env }));
+  expect(line.cause).toMatch(/a\.env\]: a line is not UTF-8$/);
+});
