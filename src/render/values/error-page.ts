@@ -1,18 +1,30 @@
 import { STATUS_CODES } from 'node:http';
+import { isMap } from '../../api/json.ts';
+import { attempt } from '../../host/attempt.ts';
 import { invalidValues } from '../errors.ts';
 import type { SourceFile } from '../source-file.ts';
 
-const MAX_LENGTH = 100;
+const MAX_LENGTH = 2000;
+/** The fields that hosts, registries, OAuth and RFC 9457 describe an error with. */
+const ERROR_FIELD =
+  /^(errors?|error_(description|uri)|message|status(_?code)?|code|type|title|details?|instance|documentation_url)$/i;
 
 /** `404: Not Found` is a map to YAML. As values it would take the place of real ones, and so switch objects off. */
 export function refuseErrorPage({ path, bytes }: SourceFile): void {
-  const [, code = '', text] =
-    /^([45]\d\d): (.+)\s*$/.exec(bytes.length > MAX_LENGTH ? '' : Buffer.from(bytes).toString()) ?? [];
-  if (text === undefined || STATUS_CODES[code] !== text) return;
-  throw invalidValues(
-    'InvalidValues',
-    path,
-    'this is the error page of a download, and holds no values',
-    'Restore the file.',
-  );
+  const text = bytes.length > MAX_LENGTH ? '' : new TextDecoder().decode(bytes).trim();
+  if (!isErrorLine(text) && !isErrorJson(attempt((): unknown => JSON.parse(text)))) return;
+  const cause = 'this is the error page of a download, and holds no values';
+  throw invalidValues('InvalidValues', path, cause, 'Restore the file.');
+}
+
+/** One line whose key is a status code with its reason, or a sentence about an error. */
+function isErrorLine(text: string): boolean {
+  const [, key = '', value] = /^(\w[^:\n]*): (.+)$/.exec(text) ?? [];
+  return (/^[45]/.test(key) && STATUS_CODES[key] === value) || (key.includes(' ') && /\berror\b/i.test(key));
+}
+
+function isErrorJson(value: unknown): boolean {
+  if (!isMap(value) || !Object.keys(value).every((field) => ERROR_FIELD.test(field))) return false;
+  const isStatus = (text: string): boolean => /^[45]\d\d\b/.test(text) || Object.values(STATUS_CODES).includes(text);
+  return 'error' in value || 'errors' in value || Object.values(value).map(String).some(isStatus);
 }

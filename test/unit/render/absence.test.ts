@@ -77,6 +77,22 @@ test('values that are an error page fail, and would otherwise switch objects off
   expect(await outcomeOf('{{ values["404"] }}', {}, { 'values.yaml': '404: missing.html' })).toBe('missing.html');
 });
 
+test.for([
+  ['error code: 502', true],
+  ['upstream connect error or disconnect/reset before headers. reset reason: overflow', true],
+  ['{"message":"Not Found","documentation_url":"https://example.com","status":"404"}', true],
+  ['{"message":"404 Project Not Found"}', true],
+  ['{"error":"invalid_token","error_description":"expired"}', true],
+  ['{"errors":[{"status":404}]}', true],
+  ['{"message":"hello"}', false],
+  ['{"status":404,"replicas":2}', false],
+  ['errorPage: 502', false],
+  ['{}', false],
+] as const)('the values %s are an error page: %s', async ([text, isRefused]) => {
+  const rendering = render({ 'a.njk': HEAD, 'values.yaml': text }).then(() => '', String);
+  expect((await rendering).includes('error page')).toBe(isRefused);
+});
+
 test('a no-break space is named in a manifest and in values, and a file that is no manifest may have one', async () => {
   const indented = configMap('b').replace(/^/gm, '\u00a0');
   const cases: Files[] = [{ 'b.yaml': indented }, { 'a.njk': HEAD, 'values.yaml': 'a:\n\u00a0\u00a0b: 1' }];
