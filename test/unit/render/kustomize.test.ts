@@ -162,6 +162,7 @@ test('an error of a generator quotes none of its values', async () => {
   const literal = await failureOf(render({ 'kustomization.yaml': generator('literals: [user=first, second]') }));
   expect(literal.cause).toBe("kustomize: loading KV pairs: one of a generator's literals is not key=value");
   const env = Buffer.from('key=\xffthird\n', 'latin1');
-  const line = await failureOf(render({ 'kustomization.yaml': generator('envs: [a.env]'), 'a.env': env }));
+  const dir = await folderWith({ 'app/kustomization.yaml': generator('envs: [a.env]'), 'app/a.env': env });
+  const line = await failureOf(renderer.render(await requestAt('app', dir)));
   expect(line.cause).toMatch(/a\.env\]: a line is not UTF-8$/);
 });
