@@ -27,6 +27,8 @@ export interface RenderedRelease extends Release, Pick<Rendered, 'templateDigest
   ownLookups: OwnLookups;
   /** For an install, from `upgradeDigestOf`. */
   upgradeDigest?: string;
+  /** The indexes of the objects whose sealed values were read from live objects, as the API server spells them. */
+  recovered?: number[];
   redaction: Redaction;
   readsSecrets: boolean;
   keying: Keying;

@@ -4,7 +4,7 @@ import { haveDifferentKeys } from '../../api/key.ts';
 import type { Deploy } from '../../api/record.ts';
 import { releaseNamespacesOf } from '../../apply/plan/placement.ts';
 import { isSameRender } from '../../render/differences.ts';
-import { withLiveValues, withNamesOf, withValuesOf } from '../storage/recover.ts';
+import { withLiveValues, withNamesOf, withRecoveredSpelling, withValuesOf } from '../storage/recover.ts';
 import { changedSettings } from './changes.ts';
 import { adoptDigests, objectsDigestOf } from './digests.ts';
 import type { RenderInputs } from './inputs.ts';
@@ -56,7 +56,7 @@ export async function ifUnchanged(
   // A rollback ran no hooks. The commit that ends its hold does, even if it gives the same objects.
   const endsRollback = deploy.kind === 'rollback' && context.store.record.hold !== undefined && !hasSameDigest;
   if (endsRollback && fresh.release.change !== undefined) return undefined;
-  if ((!hasSameInputs || hasLostKey) && !(await hasSameObjects(current, fresh.release))) return undefined;
+  if ((!hasSameInputs || hasLostKey) && !(await hasSameObjects(job, current, fresh.release))) return undefined;
   if (changedSettings(current.placement, placement).length === 0) return keep(current, current !== job.current);
   // Only a setting such as `prune` has changed. That makes a new release, of the objects as they are.
   redaction.include(current.redaction);
@@ -125,7 +125,11 @@ export async function changesOnlyAnUpgrade(job: RenderJob, install: Deploy): Pro
   return current.upgradeDigest !== (await upgradeDigestOf(job, current, install.renderedAs));
 }
 
-async function hasSameObjects(current: RenderedRelease, fresh: RenderedRelease): Promise<boolean> {
+async function hasSameObjects(
+  { context }: RenderJob,
+  current: RenderedRelease,
+  fresh: RenderedRelease,
+): Promise<boolean> {
   // An object that was kept only because the chart looked it up is to be pruned once the chart stops doing so.
   const isStillWanted = (key: string): boolean =>
     current.plan.objects.has(key) || fresh.lookedUp.includes(key) || key in fresh.ownLookups;
@@ -133,6 +137,9 @@ async function hasSameObjects(current: RenderedRelease, fresh: RenderedRelease):
   return (
     !hasMoved &&
     current.lookedUp.every(isStillWanted) &&
-    isSameRender({ ...current, varying: current.varying ?? [] }, fresh)
+    isSameRender(
+      { ...current, varying: current.varying ?? [] },
+      { ...fresh, objects: await withRecoveredSpelling(current, fresh, context) },
+    )
   );
 }

@@ -1,15 +1,22 @@
 // Without its key, a sealed render is made whole from what the reader may see: the live objects, or a new render.
 import { isMap, textAt, valueAt } from '../../api/json.ts';
 import { ownerKey, provenOwnerOf } from '../../api/marks.ts';
-import { idOf, kindKeyOf, type KubeObject, type RenderedObject } from '../../api/object.ts';
+import { idOf, kindKeyOf, objectKey, type KubeObject, type RenderedObject } from '../../api/object.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../../apply/context.ts';
+import { withValueAt, type Path } from '../../apply/fields/path.ts';
 import { appliedPartOf } from '../../apply/fields/projection.ts';
+import { normalise } from '../../apply/plan/normalise.ts';
 import { namespaceFor, placementFrom } from '../../apply/plan/placement.ts';
 import { secretValuesOf } from '../../apply/redact.ts';
 import { mapLimited } from '../../host/concurrency.ts';
 import { ignoreCodes } from '../../kube/errors.ts';
+import { differingPaths } from '../../render/differences.ts';
+import type { RenderedRelease } from '../observe/render-release.ts';
 import { PLACEHOLDER } from './seal.ts';
 import type { StoredRender } from './stored-render.ts';
+
+/** An apply under another name than Towline's removes none of its marks, some of which are in immutable fields. */
+const DRY_RUN_MANAGER = 'towline-dry-run';
 
 type Source = (object: RenderedObject, index: number) => unknown;
 
@@ -28,10 +35,49 @@ export async function withLiveValues(
     if (!object || !resource || hasPlaceholder([metadata.name, metadata.namespace])) return [index, undefined];
     const namespace = resource.namespaced ? namespaceFor(object, placement) : undefined;
     const live = await ignoreCodes([403], client.get(resource, { namespace, name: metadata.name }));
-    return [index, live && provenOwnerOf(live) === ownerKey(owner) ? asManifest(live) : undefined];
+    return [index, live && provenOwnerOf(live) === ownerKey(owner) ? asManifest(appliedPartOf(live)) : undefined];
   };
   const found = new Map(await mapLimited(render.masked, PARALLEL_OBJECTS, read));
-  return filled(render, (_, index) => found.get(index));
+  const recovered = [...new Set([...(render.recovered ?? []), ...render.masked])];
+  return { ...filled(render, (_, index) => found.get(index)), recovered };
+}
+
+/**
+ * The objects of `fresh`, spelled as in `current` where that was recovered and the API server stores both alike: `1Gi`
+ * for `1024Mi`, an empty text for null, or what a webhook makes of a value. Only a dry run can tell.
+ */
+export async function withRecoveredSpelling(
+  current: RenderedRelease,
+  fresh: RenderedRelease,
+  { client }: Pick<ApplyContext, 'client'>,
+): Promise<readonly RenderedObject[]> {
+  if (current.recovered === undefined) return fresh.objects;
+  const objects = [...fresh.objects];
+  const random = new Set(fresh.varying?.map(({ index, path }) => JSON.stringify([index, path])));
+  const recovered = new Set(current.recovered);
+  const planned = [...fresh.plan.objects.values(), ...fresh.plan.notDeployed.values()];
+  await mapLimited(planned, PARALLEL_OBJECTS, async ({ index, resource, manifest: { metadata } }) => {
+    const [old, object] = [current.objects[index]?.manifest, objects[index]];
+    if (!recovered.has(index) || !resource || !object || !old || keyOf(old) !== keyOf(object.manifest)) return;
+    const paths = differingPaths(old, object.manifest);
+    const others = paths.filter((path) => !random.has(JSON.stringify([index, path])));
+    const isValue = (path: Path): boolean =>
+      [old, object.manifest]
+        .map((one) => valueAt(one, ...path))
+        .every((at) => at !== undefined && !(at instanceof Object));
+    if (others.length === 0 || !others.every(isValue)) return;
+    const copied = (into: KubeObject, from: KubeObject): KubeObject =>
+      others.reduce((result, path) => withValueAt(result, path, valueAt(from, ...path)), into);
+    // The random values stay as they are, since the object may be immutable.
+    const tried = normalise(copied(old, object.manifest), metadata.namespace);
+    const stored = await ignoreCodes([400, 403, 404, 409, 422], client.apply(resource, tried, DRY_RUN_MANAGER, 'All'));
+    const fields = stored?.metadata.managedFields?.find(({ manager }) => manager === DRY_RUN_MANAGER)?.fieldsV1;
+    const spelled = stored && fields && asManifest(appliedPartOf(stored, fields));
+    if (others.every((path) => valueAt(spelled, ...path) === valueAt(old, ...path))) {
+      objects[index] = { ...object, manifest: copied(object.manifest, old) };
+    }
+  });
+  return objects;
 }
 
 /** Fills only the names and namespaces, with which the live objects can be found. */
@@ -107,13 +153,16 @@ function hiddenPartsOf(masked: string, text: string): string[] | undefined {
   return [...parts, rest];
 }
 
+function keyOf(manifest: KubeObject): string {
+  return objectKey(idOf(manifest));
+}
+
 function hasPlaceholder(value: unknown): boolean {
   return PLACEHOLDER.test(JSON.stringify(value));
 }
 
 /** The API server has moved a Secret's `stringData` into `data`. */
-function asManifest(live: KubeObject): KubeObject {
-  const applied = appliedPartOf(live);
+function asManifest(applied: KubeObject): KubeObject {
   if (kindKeyOf(applied) !== 'Secret' || !isMap(applied.data)) return applied;
   const texts = Object.entries(applied.data).map(([key, data]) => [
     key,

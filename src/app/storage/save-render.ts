@@ -24,6 +24,7 @@ export async function prepareRender(run: Run, context: ApplyContext, current: Cu
     varying,
     templateDigest,
     upgradeDigest,
+    recovered: release.recovered,
     skippedFiles: release.skippedFiles,
     secretTexts: await secretsShownIn(objects, inputTexts),
     readsSecrets: release.readsSecrets,

@@ -18,7 +18,7 @@ import { pack, SecretStorage, type Packed } from './secret-storage.ts';
 const VERSIONS = { plain: 1, sealed: 2 };
 
 export interface StoredRender extends Partial<
-  Pick<RenderedRelease, 'lookedUp' | 'ownLookups' | 'varying' | 'templateDigest' | 'upgradeDigest'>
+  Pick<RenderedRelease, 'lookedUp' | 'ownLookups' | 'varying' | 'templateDigest' | 'upgradeDigest' | 'recovered'>
 > {
   /** As rendered, hooks included. Mask the values of Secrets before they are shown. */
   objects: readonly RenderedObject[];

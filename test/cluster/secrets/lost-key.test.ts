@@ -16,6 +16,7 @@ import {
   configMap,
   deployment,
   job,
+  manifest,
   namespace,
   secret,
   withMetadata,
@@ -28,7 +29,10 @@ import { test, type Tenant } from '../../support/tenant.ts';
 import type { TestApp } from '../../support/test-app.ts';
 import { shellBlocksOf, shellWithTowline } from '../../support/towline.ts';
 import { writesOf } from '../../support/writes.ts';
+import { diff } from '../preview/rig.ts';
 import { otherNamespace } from './rig.ts';
+
+const MEMORY = '{{ .Values.memory }}';
 
 interface Apps {
   /** It is rolled back from deploy 2, whose values are in no live object. */
@@ -62,6 +66,13 @@ async function deployApps(tenant: Tenant): Promise<Apps> {
   const there = await otherNamespace(tenant);
   const content = (name: string, key: string, ...more: KubeObject[]): Record<string, string> =>
     chartOf([version(key, name), there(secret(name, { fixed: `canary-${key}`, random: RANDOM })), ...more]);
+  await tenant.create(secret('values', { 'values.yaml': 'memory: 1024Mi' }));
+  // The API server spells these values in another way.
+  const respelled = [
+    there(manifest('v1', 'Secret', 'respelled', { data: { unset: null, wrapped: 'Y2FuYXJ5\nLXdyYXA=\n' } })),
+    there(manifest('v1', 'LimitRange', 'limits', { spec: { limits: [{ type: 'Pod', max: { memory: MEMORY } }] } })),
+  ];
+  const valuesFrom = [{ secretRef: { name: 'values' } }];
   const jobs = [
     job('expiring', '1', { ttlSecondsAfterFinished: 0 }),
     annotated(job('sync'), { 'argocd.argoproj.io/hook': 'Sync' }),
@@ -78,7 +89,7 @@ async function deployApps(tenant: Tenant): Promise<Apps> {
   ];
   const slow = { syncPeriod: '1h' };
   const [random, held, approved, unfinished] = await Promise.all([
-    tenant.deployed(content('random', '1', ...jobs), { name: 'random', ...slow }),
+    tenant.deployed(content('random', '1', ...jobs, ...respelled), { name: 'random', valuesFrom, ...slow }),
     tenant.deployed(content('held', '1'), { name: 'held', ...slow }),
     tenant.app(content('approved', '1'), { name: 'approved', approval: 'manual', windows: CLOSED, ...slow }),
     tenant.app(content('unfinished', '1', ...running), { name: 'unfinished', ...slow }),
@@ -90,6 +101,8 @@ async function deployApps(tenant: Tenant): Promise<Apps> {
   await ask(tenant, approved, 'approve', (await pendingOn(approved, 'AwaitingApproval')).pending?.id ?? '');
   await Promise.all([heldAt(held, good), tenant.gone(job('expiring')), tenant.live(job('slow'))]);
   await Promise.all([ask(tenant, random, 'sync', 'before'), ask(tenant, held, 'sync', 'before')]);
+
+  await diff(tenant, ['random'], 0);
 
   const apps = [random, held, approved, unfinished];
   const snapshot = async (): Promise<unknown> => {
@@ -155,7 +168,7 @@ test.concurrent(
 
     agent = await start();
     expect(await apps.expectUnchanged()).toEqual(
-      ['held', 'random', 'running', 'slow', 'sync', 'unfinished'].map((name) => `~${name}`),
+      ['held', 'limits', 'random', 'respelled', 'running', 'slow', 'sync', 'unfinished'].map((name) => `~${name}`),
     );
     expect(await digest()).not.toBe(oldDigest);
     await apps.goOn();
