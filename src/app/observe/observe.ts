@@ -15,6 +15,7 @@ import { openRequestOf } from '../decide/requests.ts';
 import { migrateToKey, migrateWithoutAccess } from '../migration.ts';
 import type { Run } from '../run.ts';
 import { forgetEvicted } from '../storage/quota.ts';
+import { resealRender } from '../storage/save-render.ts';
 import { connect, type Access } from './access.ts';
 import { changedSettings } from './changes.ts';
 import { observeNewest, type Newest } from './newest.ts';
@@ -30,7 +31,7 @@ export interface Observation extends Access {
   releases: { release?: RenderedRelease; rollback?: RenderedRelease };
 }
 
-/** Gathers the facts for `decide`. It writes no object, and the record only to migrate it. */
+/** Gathers the facts for `decide`. It writes no object, and the record only to move it to the present key. */
 export async function observe(run: Run): Promise<Observation> {
   const { app, cache, services } = run;
   const access = await connect(run).catch(async (error: unknown) => {
@@ -42,6 +43,10 @@ export async function observe(run: Run): Promise<Observation> {
   await migrateToKey(run, context);
   const status = cache.status.latest;
   const loadFailure = await loadCurrent(run, access);
+  // The next deploy overwrites the live values, and may have to be rolled back to them.
+  if (target.current?.needsSaving && target.current.release.recovered && !haltOf(app)) {
+    await resealRender(run, context, target.current);
+  }
   const { record } = target.store;
   const request = openRequestOf('rollback', record, { app, status });
   const requested = await loadRollback(run, access, request?.split('/')[0]);

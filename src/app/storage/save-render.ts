@@ -60,6 +60,16 @@ export async function saveRender(run: Run, store: RecordStore, current: CurrentR
   current.packed = undefined;
 }
 
+/** Stores a render that the live objects have made whole, with the key that the agent has now. */
+export async function resealRender(run: Run, context: ApplyContext, current: CurrentRelease): Promise<void> {
+  const { store } = context;
+  const { deploys } = store.record;
+  await prepareRender(run, context, current);
+  await deleteUnusedRenders(run, deploys, store.record.deploys);
+  await store.flush();
+  await saveRender(run, store, current);
+}
+
 export async function deleteUnusedRenders(run: Run, before: Deploy[] = [], after: Deploy[] = []): Promise<void> {
   // A rollback shares the render of the deploy that it returned to.
   const used = new Set(after.map(({ render }) => render?.digest));

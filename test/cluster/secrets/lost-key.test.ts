@@ -202,3 +202,21 @@ test.concurrent(
     await apps.goOn();
   },
 );
+
+test.concurrent('a commit that arrives while the key is lost', async ({ newTenant }) => {
+  const tenant = await newTenant({ shard: true });
+  const options = { account: await homeOf(tenant, false), args: ['--shard', tenant.namespace, '-n', tenant.namespace] };
+  const agent = await startAgent(options);
+  const there = await otherNamespace(tenant);
+  const login = (password: string): KubeObject => there(secret('login', { password }));
+  const undone = await tenant.deployed([login('first')], { name: 'undone' });
+  const first = undone.revision;
+  await agent.kill();
+
+  await undone.push([login('second')]);
+  await startAgent(options);
+  await undone.succeeded();
+  expect((await ask(tenant, undone, 'rollback', '1/a')).requests?.refusal).toBeUndefined();
+  await heldAt(undone, first);
+  expect((await tenant.live(login(''))).data).toEqual({ password: btoa('first') });
+});
