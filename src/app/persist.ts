@@ -5,7 +5,7 @@ import type { ClusterCache, CurrentRelease } from './cache.ts';
 import type { Conclusion } from './conclude/conclude.ts';
 import type { Decision } from './decide/decide.ts';
 import { keyDigestsOfHooks } from './migration.ts';
-import { adoptDigests } from './observe/digests.ts';
+import { adoptDigests, adoptUnchangedJobs } from './observe/digests.ts';
 import { keepsFormerPlacement } from './observe/former-placement.ts';
 import type { Observation } from './observe/observe.ts';
 import { Redaction } from './redaction.ts';
@@ -24,6 +24,7 @@ export async function persistDecision(
   // The state and the cache change with no await between them, so that an aborted run leaves them in step.
   store.update(state);
   const started = starts && releases[starts];
+  if (started && !target.current && target.unopened) adoptUnchangedJobs(store, started, target.unopened);
   if (started && version) makeCurrent(target, { release: started, version, needsSaving: starts === 'release' });
   if (started) adoptDigests(store, started, false);
   if (starts === 'release' && !keepsFormerPlacement(before, run.app)) store.update({ formerPlacement: undefined });

@@ -124,7 +124,8 @@ async function cachedRender(
     filesDigest,
     placement: placementOf(context, spec, target.cluster),
     current: current?.release,
-    unopened: target.unopened,
+    // The live objects hold the values only of a deploy that is Deployed.
+    unopened: deploy?.phase === 'Deployed' ? target.unopened : undefined,
     render,
     redaction,
   };

@@ -48,7 +48,7 @@ export async function loadRelease(
     const isLive = isCurrent && deploy.phase === 'Deployed';
     const stored = isLive ? await withLiveValues(opened, context) : opened;
     if (stored.masked?.length) {
-      if (isLive) target.unopened = stored;
+      if (isCurrent) target.unopened = stored;
       return renderUnavailable(`the render of deploy ${deploy.number} holds values that were sealed with another key`);
     }
     const release = await untilAborted(releaseFrom(stored, deploy, context, run.key, run.redaction), run.signal);

@@ -89,9 +89,11 @@ export function withNamesOf(render: StoredRender, fresh: readonly RenderedObject
 }
 
 export function withValuesOf(render: StoredRender, fresh: readonly RenderedObject[]): StoredRender {
+  const byKey = new Map(fresh.map(({ manifest }) => [keyOf(manifest), manifest]));
   return filled(render, ({ manifest }, index) => {
+    // Hooks of different events may share a key.
     const other = fresh[index]?.manifest;
-    return other?.kind === manifest.kind && idOf(other).name === idOf(manifest).name ? other : undefined;
+    return other && keyOf(other) === keyOf(manifest) ? other : byKey.get(keyOf(manifest));
   });
 }
 

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { ANNOTATION, annotationOf, LABEL } from '../../../src/api/marks.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
+import { recordOf } from '../../../src/api/record.ts';
 import { parseYamlDocuments } from '../../../src/api/yaml.ts';
 import { installManifests } from '../../../src/host/manifests.ts';
 import { packagePath } from '../../../src/host/package.ts';
@@ -203,20 +204,46 @@ test.concurrent(
   },
 );
 
-test.concurrent('a commit that arrives while the key is lost', async ({ newTenant }) => {
-  const tenant = await newTenant({ shard: true });
-  const options = { account: await homeOf(tenant, false), args: ['--shard', tenant.namespace, '-n', tenant.namespace] };
-  const agent = await startAgent(options);
-  const there = await otherNamespace(tenant);
-  const login = (password: string): KubeObject => there(secret('login', { password }));
-  const undone = await tenant.deployed([login('first')], { name: 'undone' });
-  const first = undone.revision;
-  await agent.kill();
+test.concurrent(
+  'a commit that arrives while the key is lost can be undone, and reruns no Job that it leaves alone',
+  async ({ newTenant }) => {
+    const tenant = await newTenant({ shard: true });
+    const options = {
+      account: await homeOf(tenant, false),
+      args: ['--shard', tenant.namespace, '-n', tenant.namespace],
+    };
+    const agent = await startAgent(options);
+    const there = await otherNamespace(tenant);
+    const login = (password: string): KubeObject => there(secret('login', { password }));
+    const expiring = (name: string, tag = '1'): KubeObject => job(name, tag, { ttlSecondsAfterFinished: 0 });
+    const hook = there(
+      helmHook(secret('gone', { key: 'value' }), 'pre-install', { 'helm.sh/hook-delete-policy': 'hook-succeeded' }),
+    );
+    const sealed = there(secret('sealed', { key: 'value' }));
+    const [undone, hooked, unfinished] = await Promise.all([
+      tenant.deployed([login('first')], { name: 'undone' }),
+      tenant.deployed([hook, expiring('once'), expiring('changed')], { name: 'hooked' }),
+      tenant.app([sealed, expiring('early'), job('slow', 'hang')], { name: 'unfinished' }),
+    ]);
+    const first = undone.revision;
+    await eventually(async () => {
+      const early = Object.entries(recordOf(await unfinished.get())?.jobs ?? {}).find(([key]) =>
+        key.endsWith('/early'),
+      );
+      expect(early && [early[1].running, early[1].since]).toEqual([undefined, undefined]);
+    });
+    await Promise.all(['once', 'changed', 'early'].map((name) => tenant.gone(job(name))));
+    await agent.kill();
 
-  await undone.push([login('second')]);
-  await startAgent(options);
-  await undone.succeeded();
-  expect((await ask(tenant, undone, 'rollback', '1/a')).requests?.refusal).toBeUndefined();
-  await heldAt(undone, first);
-  expect((await tenant.live(login(''))).data).toEqual({ password: btoa('first') });
-});
+    const { length: earlier } = await writesOf(tenant);
+    await undone.push([login('second')]);
+    await hooked.push([expiring('once'), expiring('changed', '2')]);
+    await unfinished.push([sealed, expiring('early')]);
+    await startAgent(options);
+    await Promise.all([undone, hooked, unfinished].map((app) => app.succeeded()));
+    expect((await writesOf(tenant)).slice(earlier).filter((write) => write.startsWith('+'))).toEqual(['+changed']);
+    expect((await ask(tenant, undone, 'rollback', '1/a')).requests?.refusal).toBeUndefined();
+    await heldAt(undone, first);
+    expect((await tenant.live(login(''))).data).toEqual({ password: btoa('first') });
+  },
+);
