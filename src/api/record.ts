@@ -133,8 +133,8 @@ const deployRecord = releaseState.extend({
   jobs: z.record(z.string(), jobRecord).optional(),
   /** The digest of the delete hooks that a Secret beside the App holds. */
   deleteHooks: z.string().optional(),
-  /** From `placementDigestOf`, while the App keeps its objects where Towline 0.1 put them. */
-  formerPlacement: z.string().optional(),
+  /** A digest for each `helmTemplate.namespace` whose objects stay where Towline 0.1 put them. */
+  formerPlacements: z.array(z.string()).optional(),
   /** What Towline 0.1 left that is not yet sealed or keyed. */
   unmigrated: z.array(z.enum(['renders', 'hooks'])).optional(),
   /** Teardown has only the account's own rights left to delete. */

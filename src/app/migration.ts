@@ -14,7 +14,7 @@ import { writeDigest } from '../apply/object/replace-digest.ts';
 import { secretValuesOf } from '../apply/redact.ts';
 import type { Release } from '../apply/release.ts';
 import { ApiError, ignoreCodes } from '../kube/errors.ts';
-import { placementDigestOf } from './observe/former-placement.ts';
+import { formerPlacementsOf } from './observe/former-placement.ts';
 import type { Run } from './run.ts';
 import { readableRecordOf } from './siblings/family.ts';
 import { StateStore } from './state.ts';
@@ -41,7 +41,7 @@ export async function migrateToKey(run: Run, context: StorageContext): Promise<v
     }
     store.update({
       ...withKeyedDigests(store.record, waiting, key),
-      formerPlacement: deploy && placementDigestOf(app),
+      formerPlacements: formerPlacementsOf(store.record, app),
     });
   }
   if (isUnkeyedId(status.appliedDigest)) {

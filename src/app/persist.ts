@@ -6,7 +6,7 @@ import type { Conclusion } from './conclude/conclude.ts';
 import type { Decision } from './decide/decide.ts';
 import { keyDigestsOfHooks } from './migration.ts';
 import { adoptDigests, adoptUnchangedJobs } from './observe/digests.ts';
-import { keepsFormerPlacement } from './observe/former-placement.ts';
+import { formerPlacementsOf } from './observe/former-placement.ts';
 import type { Observation } from './observe/observe.ts';
 import { Redaction } from './redaction.ts';
 import type { Run } from './run.ts';
@@ -27,7 +27,7 @@ export async function persistDecision(
   if (started && !target.current && target.unopened) adoptUnchangedJobs(store, started, target.unopened);
   if (started && version) makeCurrent(target, { release: started, version, needsSaving: starts === 'release' });
   if (started) adoptDigests(store, started, false);
-  if (starts === 'release' && !keepsFormerPlacement(before, run.app)) store.update({ formerPlacement: undefined });
+  if (starts === 'release') store.update({ formerPlacements: formerPlacementsOf(before, run.app) });
   const { current } = target;
   if (current && version) current.version = version;
   for (const { type, reason, message } of events) run.event(type, reason, message);

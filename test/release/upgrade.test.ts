@@ -419,6 +419,12 @@ const chartWithNamespace: Scenario = async (tenant, name) => {
         uid,
         '2',
       ]);
+      // A second chart, with a namespace of its own, moves nothing of the first.
+      await (
+        await app.change({ template: [first, second].map((namespace) => ({ helmTemplate: { namespace } })) })
+      ).succeeded();
+      await tenant.live(withMetadata(configMap(`${name}-map`), { namespace: second }));
+      expect(await tenant.uid(configMap(`${name}-map`))).toBe(uid);
       for (const namespace of [second, first]) {
         await (await app.change(into(namespace))).succeeded();
         expect(

@@ -16,7 +16,7 @@ import type { Trace } from '../../render/trace.ts';
 import type { Redaction } from '../redaction.ts';
 import type { StoredRender } from '../storage/stored-render.ts';
 import { checkAbsences } from './absence.ts';
-import { keepsFormerPlacement } from './former-placement.ts';
+import { inFormerPlaces } from './former-placement.ts';
 import { RenderInputs } from './inputs.ts';
 import type { OwnLookups } from './lookup-log.ts';
 
@@ -82,9 +82,7 @@ export async function renderAs(job: RenderJob, renderedAs: RenderedAs, replayed?
       openCluster: () => inputs.openCluster(context),
     };
     const rendered = await job.render(request, inputs.trace).finally(() => redaction.addTexts(inputs.secretTexts));
-    if (keepsFormerPlacement(context.store.record, context.app)) {
-      rendered.objects = rendered.objects.map(({ manifest, origin }) => ({ manifest, origin }));
-    }
+    rendered.objects = inFormerPlaces(rendered.objects, context.store.record, context.app);
     await redaction.addRendered(rendered.objects);
     inputs.lookups.markRendered(rendered.objects);
     for (const check of context.options.healthChecks ?? []) (await import('../../apply/health/cel.ts')).compile(check);
