@@ -33,6 +33,12 @@ function unserved(name: string, spec: unknown, annotations: JsonMap = {}): strin
   return JSON.stringify({ apiVersion: 'example.com/v1', kind: 'Thing', metadata: { name, annotations }, spec });
 }
 
+/** A step of a plan is sealed and stored, and not applied. */
+function secretElsewhere(name: string, stringData: JsonMap): string {
+  const metadata = { name, namespace: 'elsewhere', annotations: { 'towline.dev/plan': 'unused' } };
+  return JSON.stringify({ apiVersion: 'v1', kind: 'Secret', metadata, stringData });
+}
+
 /** Spreads documents evenly over this many files. */
 function filesOf(documents: readonly string[], count: number, folder = ''): Record<string, string> {
   const each = Math.ceil(documents.length / count);
@@ -87,6 +93,22 @@ export const INPUTS: Record<string, (trial: Trial) => Promise<void>> = {
       times(15, (index) => unserved(`t${index}`, spec)),
       15,
     );
+  },
+
+  'sealed-objects'(trial) {
+    const text = '{"title": "A panel", "query": "rate(requests[5m])"},\n'.repeat(trial.size(18_000));
+    const fields = times(trial.size(2500), () => keys(90));
+    const objects = times(16, (index) => unserved(`t${index}`, [index % 2 ? fields : text + index, 'a-password']));
+    return renderTwice(trial, [secretElsewhere('s', { password: 'a-password' }), ...objects], 17);
+  },
+
+  'sealed-secrets'(trial) {
+    const dataOf = (index: number): JsonMap =>
+      index % 10
+        ? { file: `a line of file ${index}\n`.repeat(trial.size(45_000)) }
+        : keys(trial.size(25_000), `v-${index}`);
+    const secrets = times(40, (index) => secretElsewhere(`s${index}`, dataOf(index)));
+    return renderTwice(trial, [unserved('t', {}), ...secrets], 41);
   },
 
   'deep-nesting'(trial) {

@@ -1,11 +1,12 @@
 import { FINALIZER } from '../api/marks.ts';
+import { withDigestsOf } from '../api/record-keys.ts';
 import type { ApplyRequest } from '../apply/object/task.ts';
 import { saveScopesOf } from '../apply/rollout.ts';
 import type { ClusterCache, CurrentRelease } from './cache.ts';
 import type { Conclusion } from './conclude/conclude.ts';
 import type { Decision } from './decide/decide.ts';
 import { keyDigestsOfHooks } from './migration.ts';
-import { adoptDigests, adoptUnchangedJobs } from './observe/digests.ts';
+import { adoptDigests, unchangedJobsOf } from './observe/digests.ts';
 import { formerPlacementsOf } from './observe/former-placement.ts';
 import type { Observation } from './observe/observe.ts';
 import { Redaction } from './redaction.ts';
@@ -21,10 +22,14 @@ export async function persistDecision(
 ): Promise<ApplyRequest | undefined> {
   const { store } = context;
   const before = store.record;
+  const started = starts && releases[starts];
+  const unchanged = started && !target.current && target.unopened && (await unchangedJobsOf(started, target.unopened));
   // The state and the cache change with no await between them, so that an aborted run leaves them in step.
   store.update(state);
-  const started = starts && releases[starts];
-  if (started && !target.current && target.unopened) adoptUnchangedJobs(store, started, target.unopened);
+  if (unchanged) {
+    const jobs = { change: undefined, digestOf: (key: string) => unchanged.get(key) };
+    store.update(withDigestsOf(store.record, jobs, { key: run.key, isCurrent: true }));
+  }
   if (started && version) makeCurrent(target, { release: started, version, needsSaving: starts === 'release' });
   if (started) adoptDigests(store, started, false);
   if (starts === 'release') store.update({ formerPlacements: formerPlacementsOf(before, run.app) });

@@ -1,6 +1,6 @@
 import { isMap } from '../api/json.ts';
 import { kindKeyOf, type KubeObject } from '../api/object.ts';
-import { runBlocking } from '../host/concurrency.ts';
+import { mapInSlices, pauses, runBlocking } from '../host/concurrency.ts';
 import { MASK, withoutCredentials } from './redact/credentials.ts';
 import { findInSpellings } from './redact/decodings.ts';
 import { bytesOf, PIECE_LENGTH, SecretIndex, type Span } from './redact/secret-index.ts';
@@ -8,7 +8,7 @@ import { bytesOf, PIECE_LENGTH, SecretIndex, type Span } from './redact/secret-i
 export { MASK };
 
 /** How much text is searched in one step. Steps overlap, so that a secret that spans two is found. */
-const STEP_LENGTH = 32 * 1024;
+export const STEP_LENGTH = 32 * 1024;
 const STEP_OVERLAP = 1024;
 
 export type Redact = (text: string) => string;
@@ -37,8 +37,38 @@ export async function indexOf(secrets: readonly string[]): Promise<SecretIndex> 
 export function masked(text: string, indexes: readonly SecretIndex[]): string {
   if (indexes.length === 0) return text;
   const bytes = bytesOf(text);
-  const spans = merged(spansIn(bytes, indexes));
-  if (spans.length === 0) return text;
+  return withMasksAt(bytes, spansIn(bytes, indexes)) ?? text;
+}
+
+/** The same for a long text, without holding up the thread. */
+export async function maskedInSteps(text: string, indexes: readonly SecretIndex[]): Promise<string> {
+  const bytes = bytesOf(text);
+  const spans = await mapInSlices(stepsOf(bytes), ([at, step]) =>
+    merged(spansIn(step, indexes)).map(([start, end]): Span => [at + start, at + end]),
+  );
+  return withMasksAt(bytes, spans.flat()) ?? text;
+}
+
+/** Whether `redact` masks anything in a text of any length. */
+export async function holdsSecret(text: string, redact: Redact): Promise<boolean> {
+  const pause = pauses();
+  for (const [, step] of stepsOf(text)) {
+    if (redact(step).includes(MASK)) return true;
+    await pause();
+  }
+  return false;
+}
+
+/** Each step of a text, after its offset. */
+function* stepsOf(text: string): Generator<[number, string]> {
+  for (let at = 0; at === 0 || at + STEP_OVERLAP < text.length; at += STEP_LENGTH - STEP_OVERLAP) {
+    yield [at, text.slice(at, at + STEP_LENGTH)];
+  }
+}
+
+function withMasksAt(bytes: string, found: readonly Span[]): string | undefined {
+  const spans = merged(found);
+  if (spans.length === 0) return undefined;
   const shown = spans.map(([start], index) => bytes.slice(spans[index - 1]?.[1] ?? 0, start));
   return textOf([...shown, bytes.slice(spans.at(-1)?.[1])].join(MASK));
 }

@@ -16,17 +16,19 @@ export function adoptDigests(store: RecordStore, { plan, change, keying }: Rende
   store.update(withDigestsOf(store.record, { change, digestOf }, { key: keying.key, isCurrent }));
 }
 
-/** For a release that replaces one whose key is lost: the Jobs that it leaves as they were have run already. */
-export function adoptUnchangedJobs(store: RecordStore, release: RenderedRelease, unopened: StoredRender): void {
-  const { plan, objects, keying } = release;
+/** The digests, by object key, of the Jobs that a release has in common with a render whose key is lost. */
+export async function unchangedJobsOf(
+  { plan, objects }: RenderedRelease,
+  unopened: StoredRender,
+): Promise<Map<string, string>> {
   const isJob = ({ manifest }: RenderedObject): boolean => kindKeyOf(manifest) === 'Job.batch' && !isSyncHook(manifest);
-  const before = withValuesOf(unopened, objects.filter(isJob)).objects.filter(isJob);
-  const unchanged = new Set(before.map(({ manifest }) => canonicalJson(manifest)));
-  const digestOf = (key: string): string | undefined => {
-    const planned = plan.objects.get(key);
-    return planned && unchanged.has(canonicalJson(objects[planned.index]?.manifest)) ? planned.digest : undefined;
-  };
-  store.update(withDigestsOf(store.record, { change: undefined, digestOf }, { key: keying.key, isCurrent: true }));
+  const before = (await withValuesOf(unopened, objects.filter(isJob))).objects.filter(isJob);
+  const texts = new Set(before.map(({ manifest }) => canonicalJson(manifest)));
+  const unchanged = [...plan.objects.values()].filter(({ index }) => {
+    const object = objects[index];
+    return object !== undefined && isJob(object) && texts.has(canonicalJson(object.manifest));
+  });
+  return new Map(unchanged.map(({ key, digest }) => [key, digest]));
 }
 
 const objectDigests = new WeakMap<RenderedRelease, string>();

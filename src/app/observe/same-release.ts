@@ -95,8 +95,8 @@ async function completeUnopened(
 ): Promise<RenderedRelease | undefined> {
   const { unopened, context, key, redaction } = job;
   if (unopened === undefined) return undefined;
-  const partial = await withLiveValues(withNamesOf(unopened, fresh.objects), context);
-  const whole = withValuesOf(partial, fresh.objects);
+  const partial = await withLiveValues(await withNamesOf(unopened, fresh.objects), context);
+  const whole = await withValuesOf(partial, fresh.objects);
   if (whole.masked?.length) return undefined;
   const release = await releaseFrom(whole, deploy, context, key, redaction);
   adoptDigests(context.store, release, true);

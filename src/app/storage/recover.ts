@@ -8,7 +8,7 @@ import { appliedPartOf } from '../../apply/fields/projection.ts';
 import { normalise } from '../../apply/plan/normalise.ts';
 import { namespaceFor, placementFrom } from '../../apply/plan/placement.ts';
 import { secretValuesOf } from '../../apply/redact.ts';
-import { mapLimited } from '../../host/concurrency.ts';
+import { forEachInSlices, mapInSlices, mapLimited } from '../../host/concurrency.ts';
 import { ignoreCodes } from '../../kube/errors.ts';
 import { differingPaths } from '../../render/differences.ts';
 import type { RenderedRelease } from '../observe/render-release.ts';
@@ -39,7 +39,7 @@ export async function withLiveValues(
   };
   const found = new Map(await mapLimited(render.masked, PARALLEL_OBJECTS, read));
   const recovered = [...new Set([...(render.recovered ?? []), ...render.masked])];
-  return { ...filled(render, (_, index) => found.get(index)), recovered };
+  return { ...(await filled(render, (_, index) => found.get(index))), recovered };
 }
 
 /**
@@ -81,14 +81,14 @@ export async function withRecoveredSpelling(
 }
 
 /** Fills only the names and namespaces, with which the live objects can be found. */
-export function withNamesOf(render: StoredRender, fresh: readonly RenderedObject[]): StoredRender {
+export function withNamesOf(render: StoredRender, fresh: readonly RenderedObject[]): Promise<StoredRender> {
   return filled(render, (_, index) => {
     const { name, namespace } = fresh[index]?.manifest.metadata ?? {};
     return { metadata: { name, namespace } };
   });
 }
 
-export function withValuesOf(render: StoredRender, fresh: readonly RenderedObject[]): StoredRender {
+export function withValuesOf(render: StoredRender, fresh: readonly RenderedObject[]): Promise<StoredRender> {
   const byKey = new Map(fresh.map(({ manifest }) => [keyOf(manifest), manifest]));
   return filled(render, ({ manifest }, index) => {
     // Hooks of different events may share a key.
@@ -97,21 +97,20 @@ export function withValuesOf(render: StoredRender, fresh: readonly RenderedObjec
   });
 }
 
-function filled(render: StoredRender, source: Source): StoredRender {
+async function filled(render: StoredRender, source: Source): Promise<StoredRender> {
   const objects = [...render.objects];
+  const masked: number[] = [];
   const recovered: string[] = [];
-  for (const index of render.masked ?? []) {
+  await forEachInSlices(render.masked ?? [], (index) => {
     const object = objects[index];
-    if (object === undefined) continue;
-    objects[index] = { ...object, manifest: fill(object.manifest, source(object, index), recovered) as KubeObject };
-  }
-  const ofSecrets = new Set(objects.flatMap(({ manifest }) => secretValuesOf(manifest)));
-  return {
-    ...render,
-    objects,
-    masked: render.masked?.filter((index) => hasPlaceholder(objects[index])),
-    secretTexts: [...new Set([...render.secretTexts, ...recovered.filter((text) => !ofSecrets.has(text))])],
-  };
+    if (object === undefined) return;
+    const manifest = fill(object.manifest, source(object, index), recovered) as KubeObject;
+    objects[index] = { ...object, manifest };
+    if (hasPlaceholder(manifest)) masked.push(index);
+  });
+  const ofSecrets = new Set((await mapInSlices(objects, ({ manifest }) => secretValuesOf(manifest))).flat());
+  const secretTexts = [...new Set([...render.secretTexts, ...recovered.filter((text) => !ofSecrets.has(text))])];
+  return { ...render, objects, masked, secretTexts };
 }
 
 /** A text is taken from `source` only if it agrees with all that the placeholders left of it. */

@@ -1,15 +1,24 @@
 // Whoever reads Secrets beside an App reads its stored renders. The secret values that went elsewhere are not theirs.
-import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
 import { digestOf } from '../../api/json.ts';
 import type { Key } from '../../api/key.ts';
 import { idOf, kindKeyOf, type KubeObject, type RenderedObject } from '../../api/object.ts';
 import type { ApplyContext } from '../../apply/context.ts';
-import { maskedObject } from '../../apply/diff/mask.ts';
+import { maskingSteps } from '../../apply/diff/mask.ts';
 import { namespaceFor, placementFrom } from '../../apply/plan/placement.ts';
-import { indexOf, MASK, masked, secretsShownIn, secretValuesOf } from '../../apply/redact.ts';
+import {
+  indexOf,
+  MASK,
+  masked,
+  maskedInSteps,
+  secretsShownIn,
+  secretValuesOf,
+  STEP_LENGTH,
+} from '../../apply/redact.ts';
 import { withoutCredentials } from '../../apply/redact/credentials.ts';
+import { mapInSlices, pauses } from '../../host/concurrency.ts';
+import { parseInSlices, stringifyInSlices } from '../../host/json-slices.ts';
 import type { StoredRender } from './stored-render.ts';
 
 /** Stands for a sealed value. Its number is a keyed digest, so that a diff of two renders shows what has changed. */
@@ -18,7 +27,6 @@ export const PLACEHOLDER = /\[redacted#\d+\]/;
 const CHECKSUM = /^[0-9a-f]{32,128}$/;
 /** A number below 100 is no secret, and would hide many a field that only happens to have it. */
 const SHORT = /^(?!\d\d?$).{1,3}$/s;
-const OBJECTS_PER_EVENT_LOOP_TURN = 50;
 
 /** A render as its Secret holds it. */
 export interface SealedRender extends StoredRender {
@@ -27,8 +35,7 @@ export interface SealedRender extends StoredRender {
 }
 
 interface Hidden extends Pick<StoredRender, 'secretTexts' | 'ownLookups' | 'templateDigest' | 'upgradeDigest'> {
-  /** By their index. */
-  manifests: Record<number, KubeObject>;
+  manifests: [index: number, KubeObject][];
 }
 
 /** All that storing a render needs. It takes no access to the App's objects. */
@@ -46,49 +53,49 @@ export async function seal(
 ): Promise<SealedRender> {
   const { objects, secretTexts, ownLookups = {}, varying = [], templateDigest, upgradeDigest } = render;
   const hasSecrets = render.readsSecrets || objects.some(({ manifest }) => kindKeyOf(manifest) === 'Secret');
-  const values = objects.flatMap(({ manifest }) => secretValuesOf(manifest));
+  const valuesByObject = await mapInSlices(objects, ({ manifest }) => secretValuesOf(manifest));
+  const values = valuesByObject.flat();
   // Short values cannot be found in a text, and so are not among `secretTexts`.
   const short = [...inputTexts, ...values].filter((text) => SHORT.test(text));
-  const manifests: Hidden['manifests'] = {};
+  const manifests = new Map<number, KubeObject>();
   const shown = [...objects];
   if (hasSecrets) {
     const [isBeside, mask] = [await besideApp(render, place), await masker({ secretTexts, values, short }, key)];
     for (const [index, object] of objects.entries()) {
       if (isBeside(object)) continue;
-      const manifest = mask(object.manifest);
+      const manifest = await mask(object.manifest);
       if (PLACEHOLDER.test(JSON.stringify(manifest))) {
-        manifests[index] = object.manifest;
+        manifests.set(index, object.manifest);
         shown[index] = { ...object, manifest };
       }
-      if ((index + 1) % OBJECTS_PER_EVENT_LOOP_TURN === 0) await setImmediate();
     }
   }
   // A looked-up object also holds what others have added to it.
   const lookups = Object.entries(ownLookups).filter(
     ([, found]) => found === null || (!place.owner.remote && found.metadata.namespace === place.owner.namespace),
   );
-  const indexes = Object.keys(manifests).map(Number);
+  const indexes = [...manifests.keys()];
   if (indexes.length === 0 && lookups.length === Object.keys(ownLookups).length) return render;
 
   // The delete hooks are sealed again after a restart, and need the short values too.
   const hidden: Hidden = {
-    manifests,
+    manifests: [...manifests],
     secretTexts: [...new Set([...secretTexts, ...short])],
     ownLookups,
     templateDigest,
     upgradeDigest,
   };
-  const unmasked = objects.filter((_, index) => !(index in manifests));
+  const unmasked = objects.filter((_, index) => !manifests.has(index));
   const digests = templateDigest?.split(',') ?? [];
   return {
     ...render,
     objects: shown,
     masked: indexes,
-    secretTexts: await secretsShownIn(unmasked, [...secretTexts, ...indexes.flatMap((at) => valuesAt(manifests, at))]),
+    secretTexts: await secretsShownIn(unmasked, [...secretTexts, ...indexes.flatMap((at) => valuesByObject[at] ?? [])]),
     ownLookups: Object.fromEntries(lookups),
-    templateDigest: templateDigest && varying.map(({ index }, at) => (index in manifests ? '' : digests[at])).join(),
+    templateDigest: templateDigest && varying.map(({ index }, at) => (manifests.has(index) ? '' : digests[at])).join(),
     upgradeDigest: undefined,
-    sealed: key.seal(await promisify(gzip)(JSON.stringify(hidden))),
+    sealed: key.seal(await promisify(gzip)(await stringifyInSlices(hidden))),
   };
 }
 
@@ -96,8 +103,12 @@ export async function seal(
 export async function unseal({ sealed, ...render }: SealedRender, key: Key | undefined): Promise<StoredRender> {
   const bytes = sealed === undefined ? undefined : key?.open(sealed);
   if (bytes === undefined) return render;
-  const { manifests, ...hidden } = JSON.parse((await promisify(gunzip)(bytes)).toString()) as Hidden;
-  const objects = render.objects.map((object, index) => ({ ...object, manifest: manifests[index] ?? object.manifest }));
+  const { manifests, ...hidden } = (await parseInSlices(await promisify(gunzip)(bytes))) as Hidden;
+  const byIndex = new Map(manifests);
+  const objects = render.objects.map((object, index) => ({
+    ...object,
+    manifest: byIndex.get(index) ?? object.manifest,
+  }));
   return { ...render, ...hidden, objects, masked: undefined };
 }
 
@@ -106,11 +117,6 @@ export function withPlainMasks(render: StoredRender): StoredRender {
   if (!render.masked?.length) return render;
   const objects = JSON.parse(JSON.stringify(render.objects).split(PLACEHOLDER).join(MASK)) as RenderedObject[];
   return { ...render, objects };
-}
-
-function valuesAt(manifests: Hidden['manifests'], index: number): string[] {
-  const manifest = manifests[index];
-  return manifest ? secretValuesOf(manifest) : [];
 }
 
 /** Tells the objects that go to the App's own namespace. */
@@ -132,20 +138,32 @@ async function besideApp(
 async function masker(
   { secretTexts, values, short }: Record<'secretTexts' | 'values' | 'short', readonly string[]>,
   key: Key,
-): Promise<(of: KubeObject) => KubeObject> {
+): Promise<(of: KubeObject) => Promise<KubeObject>> {
   const whole = new Set(short.flatMap((text) => [text, Buffer.from(text).toString('base64')]));
   const [ofInputs, ofSecrets] = [await indexOf(secretTexts), await indexOf(values)];
+  const indexes = [ofInputs, ofSecrets];
+  /** A text that is too long for one step is masked ahead of that step. */
+  let long = { text: '', masked: '' };
   const masking = {
     redact: (text: string) =>
-      whole.has(text) || CHECKSUM.test(text) ? MASK : withoutCredentials(masked(text, [ofInputs, ofSecrets])),
+      whole.has(text) || CHECKSUM.test(text)
+        ? MASK
+        : withoutCredentials(text === long.text ? long.masked : masked(text, indexes)),
     redactName: (text: string) => masked(text, [ofInputs]),
   };
-  return (manifest) => {
+  const pause = pauses();
+  return async (manifest) => {
     const { kind, metadata } = manifest;
     const maskFor = (hidden: string): string => {
       const digest = key.keyed(digestOf([kind, metadata.namespace, metadata.name, hidden]));
       return `[redacted#${Number.parseInt(digest.slice(-12), 16)}]`;
     };
-    return maskedObject(manifest, { ...masking, maskFor });
+    const steps = maskingSteps(manifest, { ...masking, maskFor });
+    for (let step = steps.next(); ; step = steps.next()) {
+      if (step.done) return step.value;
+      const text = step.value ?? '';
+      if (text.length > STEP_LENGTH) long = { text, masked: await maskedInSteps(text, indexes) };
+      await pause();
+    }
   };
 }

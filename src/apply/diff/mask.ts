@@ -1,9 +1,10 @@
-import { canonicalJson, isMap } from '../../api/json.ts';
+import { canonicalJson, isMap, type JsonMap } from '../../api/json.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { MASK, type Redact } from '../redact.ts';
 import { COPIES, isSourceUrl, maskedSourceUrl } from '../redact/credentials.ts';
 
 const FIELD_NAME = /^[a-zA-Z]+$/;
+const SECRET_DATA = ['data', 'stringData'];
 /** Maps whose keys are the user's own. */
 const USER_MAPS = ['labels', 'annotations', 'data', 'matchLabels', 'selector', 'nodeSelector'];
 /** A secret of fewer letters may be the name of a field by chance. */
@@ -19,46 +20,80 @@ interface Masking {
 
 /** Hides a Secret's values, and any text elsewhere that `redact` recognises. */
 export function maskedObject(object: KubeObject, masking: Masking): KubeObject {
+  const steps = maskingSteps(object, masking);
+  let step = steps.next();
+  while (!step.done) step = steps.next();
+  return step.value;
+}
+
+/** The same, one field at a time. Each text that is to be redacted is yielded just before. */
+export function* maskingSteps(object: KubeObject, masking: Masking): Generator<string | undefined, KubeObject> {
   const isSecret = kindKeyOf(object) === 'Secret';
-  const hidden = (value: unknown): string => masking.maskFor(canonicalJson(value));
-  const mask = (value: unknown, path: readonly string[]): unknown => {
-    const [top = '', field = '', key = ''] = path;
-    if (path.length === 1 && ['apiVersion', 'kind'].includes(top)) return value;
-    if (path.length === 2 && top === 'metadata' && ['name', 'namespace'].includes(field)) {
-      return typeof value === 'string' ? maskedText(value, masking.redactName, masking) : value;
+  const result = {} as KubeObject;
+  const waiting: { original: object; copy: object; parent: readonly string[] }[] = [
+    { original: object, copy: result, parent: [] },
+  ];
+  for (let next = waiting.pop(); next !== undefined; next = waiting.pop()) {
+    const { original, copy, parent } = next;
+    const holdsData = isSecret && SECRET_DATA.includes(parent[0] ?? '');
+    for (const name of Object.keys(original)) {
+      const path = [...parent, name];
+      let value = (original as JsonMap)[name];
+      const isHidden = value !== undefined && isHiddenWhole(value, path, isSecret);
+      yield !isHidden && typeof value === 'string' ? value : undefined;
+      if (isHidden) {
+        value = masking.maskFor(canonicalJson(value));
+      } else if (typeof value === 'object' && value !== null) {
+        const inner = Array.isArray(value) ? [] : {};
+        waiting.push({ original: value, copy: inner, parent: path });
+        value = inner;
+      } else {
+        value = maskedScalar(value, path, masking);
+      }
+      const isShown = holdsData || Array.isArray(original) || isField(name, parent, masking);
+      const key = isShown ? name : maskedText(name, masking.redact, masking);
+      // An assignment would take the key `__proto__` for the prototype.
+      Object.defineProperty(copy, key, { value, enumerable: true, writable: true, configurable: true });
     }
-    if (value === undefined) return value;
-    // The redactor no longer knows the secrets of an older copy.
-    if (top === 'metadata' && field === 'annotations' && COPIES.includes(key)) return hidden(value);
-    const holdsData = isSecret && ['data', 'stringData'].includes(top);
-    if (holdsData && (path.length > 1 || (value !== null && !isMap(value)))) return hidden(value);
-    if (Array.isArray(value)) return value.map((item, index) => mask(item, [...path, String(index)]));
-    if (isMap(value)) {
-      const isField = (name: string): boolean =>
-        FIELD_NAME.test(name) &&
-        !USER_MAPS.includes(path.at(-1) ?? '') &&
-        (name.length < MIN_SECRET_KEY_LENGTH || masking.redact(name) !== MASK);
-      const shown = (name: string): string =>
-        holdsData || isField(name) ? name : maskedText(name, masking.redact, masking);
-      return Object.fromEntries(
-        Object.entries(value).map(([name, item]) => [shown(name), mask(item, [...path, name])]),
-      );
-    }
-    if (typeof value !== 'string' && typeof value !== 'number') return value;
-    const redact: Redact = isSourceUrl(path) ? (url) => masking.redact(maskedSourceUrl(url)) : masking.redact;
-    const text = maskedText(String(value), redact, masking);
-    return text === String(value) ? value : text;
-  };
-  return mask(object, []) as KubeObject;
+  }
+  return result;
+}
+
+function isHiddenWhole(value: unknown, [top = '', field, key = '']: readonly string[], isSecret: boolean): boolean {
+  // The redactor no longer knows the secrets of an older copy.
+  if (top === 'metadata' && field === 'annotations' && COPIES.includes(key)) return true;
+  return isSecret && SECRET_DATA.includes(top) && (field !== undefined || (value !== null && !isMap(value)));
+}
+
+function isField(name: string, parent: readonly string[], { redact }: Masking): boolean {
+  return (
+    FIELD_NAME.test(name) &&
+    !USER_MAPS.includes(parent.at(-1) ?? '') &&
+    (name.length < MIN_SECRET_KEY_LENGTH || redact(name) !== MASK)
+  );
+}
+
+function maskedScalar(value: unknown, path: readonly string[], masking: Masking): unknown {
+  const [top = '', field = ''] = path;
+  if (path.length === 1 && ['apiVersion', 'kind'].includes(top)) return value;
+  if (path.length === 2 && top === 'metadata' && ['name', 'namespace'].includes(field)) {
+    return typeof value === 'string' ? maskedText(value, masking.redactName, masking) : value;
+  }
+  if (typeof value !== 'string' && typeof value !== 'number') return value;
+  const redact: Redact = isSourceUrl(path) ? (url) => masking.redact(maskedSourceUrl(url)) : masking.redact;
+  const text = maskedText(String(value), redact, masking);
+  return text === String(value) ? value : text;
 }
 
 function maskedText(text: string, redact: Redact, masking: Masking): string {
   const redacted = redact(text);
   if (redacted === text) return text;
   const [lines, originals] = [redacted.split('\n'), text.split('\n')];
+  const withMasks = (part: string, original: string): string =>
+    part.includes(MASK) ? part.split(MASK).join(masking.maskFor(original)) : part;
   // Masking a multi-line secret joins its lines, and the lines then no longer correspond.
-  const originalOf = (index: number): string => (lines.length === originals.length ? (originals[index] ?? '') : text);
-  return lines.map((line, index) => line.replaceAll(MASK, () => masking.maskFor(originalOf(index)))).join('\n');
+  if (lines.length !== originals.length) return withMasks(redacted, text);
+  return lines.map((line, index) => withMasks(line, originals[index] ?? '')).join('\n');
 }
 
 /** Masks a removed value that a secret replaces: it is probably the old secret, which the redactor does not know. */

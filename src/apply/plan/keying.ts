@@ -4,7 +4,7 @@ import { ANNOTATION } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject, type RenderedObject } from '../../api/object.ts';
 import { stampedForChange } from '../hooks/change.ts';
 import { withAnnotation } from '../hooks/marks.ts';
-import { MASK, type Redact } from '../redact.ts';
+import { holdsSecret, type Redact } from '../redact.ts';
 import type { Desired } from './desired.ts';
 
 /** Says which digests of a release are keyed. */
@@ -14,7 +14,7 @@ export interface Keying {
   unkeyedChange: string | undefined;
   /** The render holds a Secret, or read one. */
   hasSecrets: boolean;
-  isKeyed(manifest: KubeObject): boolean;
+  isKeyed(manifest: KubeObject): boolean | Promise<boolean>;
 }
 
 /** `redact` masks the render's secrets. `readsSecrets` also counts those that are too short for that. */
@@ -27,8 +27,8 @@ export function keyingOf(
   const hasSecrets = readsSecrets || objects.some(({ manifest }) => kindKeyOf(manifest) === 'Secret');
   if (!hasSecrets) return { key, unkeyedChange, hasSecrets, isKeyed: () => false };
   // A Job's digest also goes into the App's record, whose readers need not be able to read the Job.
-  const isKeyed = (manifest: KubeObject): boolean =>
-    ['Secret', 'Job.batch'].includes(kindKeyOf(manifest)) || redact(JSON.stringify(manifest)).includes(MASK);
+  const isKeyed = (manifest: KubeObject): boolean | Promise<boolean> =>
+    ['Secret', 'Job.batch'].includes(kindKeyOf(manifest)) || holdsSecret(JSON.stringify(manifest), redact);
   return { key, unkeyedChange, hasSecrets, isKeyed };
 }
 
@@ -38,14 +38,14 @@ export function publishedChangeOf({ key, unkeyedChange, hasSecrets }: Keying): s
 }
 
 /** Takes an object that was stamped with the unkeyed change, so that its digest is the keyed form of the unkeyed one. */
-export function withPublishedDigests(
+export async function withPublishedDigests(
   desired: Desired,
   rendered: KubeObject,
   { keying, change }: { keying?: Keying; change: string | undefined },
-): Desired {
+): Promise<Desired> {
   if (keying === undefined) return desired;
   const manifest = change === undefined ? desired.manifest : stampedForChange(desired.manifest, change);
-  if (!keying.isKeyed(rendered)) return { ...desired, manifest };
+  if (!(await keying.isKeyed(rendered))) return { ...desired, manifest };
   const digest = keying.key.keyed(desired.digest);
   return { ...desired, digest, manifest: withAnnotation(manifest, ANNOTATION.digest, digest) };
 }

@@ -94,7 +94,7 @@ export async function planFor(input: PlanInput, discovery: Discovery, refreshDis
     checkConfinement(desired, placement);
     const definedBy = definitions.get(`${manifest.apiVersion} ${manifest.kind}`)?.key;
     const planned = {
-      ...withPublishedDigests(desired, object.manifest, input),
+      ...(await withPublishedDigests(desired, object.manifest, input)),
       index,
       scope: scopeKey(desired.id),
       resource,

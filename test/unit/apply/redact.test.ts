@@ -1,7 +1,15 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { toYaml } from '../../../src/api/yaml.ts';
-import { redactor, secretsShownIn, secretValuesOf } from '../../../src/apply/redact.ts';
+import {
+  holdsSecret,
+  indexOf,
+  maskedInSteps,
+  redactor,
+  secretsShownIn,
+  secretValuesOf,
+  STEP_LENGTH,
+} from '../../../src/apply/redact.ts';
 import { dataWithoutCredentials } from '../../../src/apply/redact/credentials.ts';
 import { secretsUsedBy } from '../../../src/apply/redact/foreign-text.ts';
 import { object, SEEDED } from './objects.ts';
@@ -131,4 +139,12 @@ test('the values of a Secret are found however malformed it is', () => {
   expect(secretValuesOf(object('Secret', {}, content))).toEqual(['1234', 'two', base64('one'), 'one']);
   expect(secretValuesOf(object('Secret', {}, { stringData: 'bare' }))).toEqual(['bare']);
   expect(secretValuesOf(object('ConfigMap', {}, content))).toEqual([]);
+});
+
+test.for([-1100, -1030, -20, -5, 0, 5])('a secret %i characters from the end of a step is found', async (offset) => {
+  const text = `é${' '.repeat(STEP_LENGTH + offset)}hunter2hunter2 ${btoa('user:hunter2hunter2')}${' '.repeat(STEP_LENGTH)}`;
+  const indexes = [await indexOf(['hunter2hunter2'])];
+  expect((await maskedInSteps(text, indexes)).replace(/ +/g, ' ')).toBe('é [redacted] [redacted] ');
+  const holds = await Promise.all(['hunter2hunter2', 'another'].map((one) => holdsSecret(text, redactor([one]))));
+  expect(holds).toEqual([true, false]);
 });
