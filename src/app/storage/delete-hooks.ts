@@ -8,7 +8,9 @@ import { planFor, type ApplyPlan } from '../../apply/plan/plan.ts';
 import { secretsShownIn, secretValuesOf } from '../../apply/redact.ts';
 import { ignoreCodes } from '../../kube/errors.ts';
 import type { Access } from '../observe/access.ts';
+import { observeNewest } from '../observe/newest.ts';
 import type { RenderedRelease } from '../observe/render-release.ts';
+import { fetchNewest } from '../observe/sources.ts';
 import { loadCurrent } from '../observe/stored-release.ts';
 import type { Run } from '../run.ts';
 import { withRoom } from './quota.ts';
@@ -80,16 +82,36 @@ function asRender(hooks: StoredHooks, { owner, options }: StorageContext): Seale
 
 /**
  * Deleting the hooks' Secret skips them once the teardown has reached them or has failed. If it was lost before that,
- * the hooks are stored again from the deployed release.
+ * or its key at any time, the hooks are stored again from the deployed release.
  */
 export async function restoreDeleteHooks(run: Run, access: Access): Promise<void> {
   const { context, target } = access;
   const { deleteHooks, runs } = context.store.record;
   const hasFailed = phaseConditionOf(run.cache.status.latest)?.type === 'DeleteFailed';
-  if (!deleteHooks || runs?.['pre-delete'] || hasFailed || (await storageOf(run).has(deleteHooks))) return;
+  if (!deleteHooks) return;
+  const stored = (await storageOf(run).get({ digest: deleteHooks })) as StoredHooks | undefined;
+  const isSkipped = runs?.['pre-delete'] !== undefined || hasFailed;
+  if (stored === undefined ? isSkipped || (await storageOf(run).has(deleteHooks)) : await canOpen(run, context, stored))
+    return;
   await loadCurrent(run, access);
+  if (target.unopened && !target.current) await completeFromSources(run, access);
   // Nothing can be created in a namespace that is being deleted.
   if (target.current) await ignoreCodes([403], storeDeleteHooks(run, context, target.current.release));
+}
+
+async function canOpen(run: Run, context: StorageContext, stored: StoredHooks): Promise<boolean> {
+  return !(await unseal(asRender(stored, context), run.key)).masked?.length;
+}
+
+/** No live object holds the sealed values of a delete hook. The sources do, if they still give the deployed release. */
+async function completeFromSources(run: Run, access: Access): Promise<void> {
+  try {
+    await observeNewest(run, access, await fetchNewest(run, access, undefined));
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+  } finally {
+    run.services.sources.unsubscribe(run.cache.key);
+  }
 }
 
 /** Undefined if there are none, or if their Secret is gone or was changed. */

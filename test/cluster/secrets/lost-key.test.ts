@@ -205,7 +205,7 @@ test.concurrent(
 );
 
 test.concurrent(
-  'a commit that arrives while the key is lost can be undone, and reruns no Job that it leaves alone',
+  'while the key is lost, a commit reruns no Job and can be undone, and a deletion runs its hooks',
   async ({ newTenant }) => {
     const tenant = await newTenant({ shard: true });
     const options = {
@@ -220,7 +220,9 @@ test.concurrent(
       helmHook(secret('gone', { key: 'value' }), 'pre-install', { 'helm.sh/hook-delete-policy': 'hook-succeeded' }),
     );
     const sealed = there(secret('sealed', { key: 'value' }));
-    const [undone, hooked, unfinished] = await Promise.all([
+    const farewell = there(helmHook(secret('farewell', { key: 'value' }), 'pre-delete'));
+    const [deleted, undone, hooked, unfinished] = await Promise.all([
+      tenant.deployed([configMap('deleted'), farewell], { name: 'deleted' }),
       tenant.deployed([login('first')], { name: 'undone' }),
       tenant.deployed([hook, expiring('once'), expiring('changed')], { name: 'hooked' }),
       tenant.app([sealed, expiring('early'), job('slow', 'hang')], { name: 'unfinished' }),
@@ -239,9 +241,12 @@ test.concurrent(
     await undone.push([login('second')]);
     await hooked.push([expiring('once'), expiring('changed', '2')]);
     await unfinished.push([sealed, expiring('early')]);
+    await tenant.delete(deleted.manifest);
     await startAgent(options);
     await Promise.all([undone, hooked, unfinished].map((app) => app.succeeded()));
-    expect((await writesOf(tenant)).slice(earlier).filter((write) => write.startsWith('+'))).toEqual(['+changed']);
+    await tenant.gone(deleted.manifest);
+    const created = (await writesOf(tenant)).slice(earlier).filter((write) => write.startsWith('+'));
+    expect(created.sort()).toEqual(['+changed', '+farewell']);
     expect((await ask(tenant, undone, 'rollback', '1/a')).requests?.refusal).toBeUndefined();
     await heldAt(undone, first);
     expect((await tenant.live(login(''))).data).toEqual({ password: btoa('first') });
