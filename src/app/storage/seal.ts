@@ -23,8 +23,8 @@ import type { StoredRender } from './stored-render.ts';
 
 /** Stands for a sealed value. Its number is a keyed digest, so that a diff of two renders shows what has changed. */
 export const PLACEHOLDER = /\[redacted#\d+\]/;
-/** Such as the `checksum/secret` annotation of many charts, which would confirm a guess. */
-const CHECKSUM = /^[0-9a-f]{32,128}$/;
+/** Such as the `checksum/secret` annotation of many charts, which confirms a guess even if it is cut short. */
+const CHECKSUM = /^(?:sha\d+[:-])?(?!\d{1,31}$)[0-9a-f]{8,128}$/;
 /** A number below 100 is no secret, and would hide many a field that only happens to have it. */
 const SHORT = /^(?!\d\d?$).{1,3}$/s;
 

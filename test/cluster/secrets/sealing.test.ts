@@ -39,6 +39,8 @@ describe.concurrent('a stored render', () => {
           configMap('copies', {
             copy: `{{ ${lookup('foreign')}.data.key | b64dec }}`,
             sum: `{{ sha1sum \`${password}\` }}`,
+            shortsum: `{{ sha256sum \`${password}\` | trunc 8 }}`,
+            namedsum: `sha256:{{ sha256sum \`${password}\` }}`,
           }),
         ),
         there(
@@ -57,7 +59,7 @@ describe.concurrent('a stored render', () => {
 
     const stored = await storedTextOf(tenant);
     expect(stored).toContain('stays-beside-the-app');
-    expect(stored).not.toMatch(/canary|"q7z"|"sum":"[0-9a-f]/);
+    expect(stored).not.toMatch(/canary|"q7z"|sum":"\w/);
     const { stdout } = await towlineIn(tenant, 'history', 'app', '1');
     expect(stdout).toMatch(
       /shown: plain text\n\s+url: db\?p=\[redacted\]&x|url: db\?p=\[redacted\]&x\n[^]*shown: plain text/,
