@@ -1,9 +1,11 @@
-import { appKey } from '../api/app.ts';
-import { ANNOTATION, annotationOf, ownerKey, provenOwnerOf, type Owner } from '../api/marks.ts';
-import type { KubeObject } from '../api/object.ts';
+import { APP_KIND, appKey } from '../api/app.ts';
+import { ANNOTATION, annotationOf, FIELD_MANAGER, ownerKey, provenOwnerOf, type Owner } from '../api/marks.ts';
+import { kindKeyOf, type KubeObject } from '../api/object.ts';
+import { ignoreCodes } from '../kube/errors.ts';
 import type { ApplyContext } from './context.ts';
 import { claimOf, type Claim } from './ownership.ts';
 import type { PlannedObject } from './plan/plan.ts';
+import type { Owned } from './removal/find.ts';
 
 /** Why an App must not simply delete an object that it no longer renders. */
 export interface Interest {
@@ -20,6 +22,21 @@ export interface Siblings {
   whyNotMoved(sibling: string, key: string): Promise<string | undefined>;
   /** One answer for each of these objects of the App. */
   interestsIn(objects: readonly KubeObject[]): Promise<(Interest | undefined)[]>;
+  /** Whether the parent has pruned the App and renders it again, as after a revert. */
+  isWantedAgain(): Promise<boolean>;
+}
+
+/** Removes the digest of a child App that is about to be pruned. That tells its prune from a delete by hand. */
+export async function markAsPruned({ client }: ApplyContext, { object, resource }: Owned): Promise<KubeObject> {
+  if (kindKeyOf(object) !== APP_KIND || isMarkedAsPruned(object)) return object;
+  const { uid, resourceVersion } = object.metadata;
+  const patch = { metadata: { uid, resourceVersion, annotations: { [ANNOTATION.digest]: null } } };
+  const patching = client.patch(resource, object.metadata, patch, { fieldManager: FIELD_MANAGER });
+  return (await ignoreCodes([404], patching)) ?? object;
+}
+
+export function isMarkedAsPruned(child: KubeObject): boolean {
+  return annotationOf(child, ANNOTATION.digest) === undefined;
 }
 
 /** A rollback deletes what the release before it had added, but not what that release took over from another App. */

@@ -60,7 +60,8 @@ function whyUnsettled(parent: App, children: readonly App[], peeked: Peeked | un
   const { newest } = peeked ?? {};
   if (newest === undefined)
     return `it may have moved to a new child of the App ${key}, which ${whyUnknown(peeked).unknown}`;
-  if (newest.id === parent.status?.appliedDigest && parent.status.hold === undefined) return undefined;
+  const { deploys: [deploy] = [], hold } = readableRecordOf(parent) ?? {};
+  if (deploy?.release === newest.id && deploy.phase === 'Deployed' && hold === undefined) return undefined;
   const applied = new Map(children.map((app) => [appKey(app.metadata), annotationOf(app, ANNOTATION.digest)]));
   const due = appsIn(newest.release).find(
     ({ id, digest }) => !standsFor(newest.release, applied.get(appKey(id)), digest, false),

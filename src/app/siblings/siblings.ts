@@ -2,7 +2,7 @@ import { APP_KIND, appKey, type App } from '../../api/app.ts';
 import { Failure } from '../../api/failure.ts';
 import { provenOwnerOf } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
-import type { Interest, Siblings } from '../../apply/siblings.ts';
+import { isMarkedAsPruned, type Interest, type Siblings } from '../../apply/siblings.ts';
 import { untilAborted } from '../../host/concurrency.ts';
 import type { ClusterCache } from '../cache.ts';
 import type { Run } from '../run.ts';
@@ -52,6 +52,14 @@ export class SiblingsOfRun implements Siblings {
     if (parentKey === undefined || objects.length === 0 || run.services.apps.get(parentKey)?.metadata.deletionTimestamp)
       return [];
     return objects.map(interestsOf(await this.survey(), this.asker));
+  }
+
+  async isWantedAgain(): Promise<boolean> {
+    const { parentKey, run, asker } = this;
+    const parent = parentKey === undefined ? undefined : run.services.apps.get(parentKey);
+    if (parent === undefined || parent.metadata.deletionTimestamp || !isMarkedAsPruned(run.app)) return false;
+    const { children } = await this.survey();
+    return children.some(({ key, isTerminating, isDropped }) => key === asker.key && isTerminating && !isDropped);
   }
 
   private survey(): Promise<Family> {

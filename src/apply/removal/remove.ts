@@ -9,6 +9,7 @@ import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { failureOf } from '../failures.ts';
 import { disownPatchOf } from '../ownership.ts';
 import { deleteOrder, tierOf } from '../plan/order.ts';
+import { markAsPruned } from '../siblings.ts';
 import { listOfNames, reportUnchecked, sendDelete } from './delete.ts';
 import { findDependents, whileReleased } from './dependents.ts';
 import { fatesOf, whyKept, type Fate, type RemovalOptions } from './fate.ts';
@@ -98,7 +99,8 @@ async function deleteOrKeep(context: ApplyContext, fate: Fate, options: Removal)
     return undefined;
   }
   if (object.metadata.deletionTimestamp !== undefined) return fate;
-  const terminating = await sendDelete(context, resource, object);
+  const marked = options.stage === 'prune' ? await markAsPruned(context, fate) : object;
+  const terminating = await sendDelete(context, resource, marked);
   options.onDeleted?.(object);
   return terminating && { ...fate, object: terminating };
 }

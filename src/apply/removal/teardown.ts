@@ -23,6 +23,10 @@ export interface TeardownState extends Remains {
 /** Removes all that the App owns, between its delete hooks. It needs no source: the record says where to look. */
 export async function tearDown(context: ApplyContext, hookPlan: ApplyPlan | undefined): Promise<TeardownState> {
   const { app, inventory, options, store } = context;
+  if (!store.record.closing && (await context.siblings.isWantedAgain())) {
+    context.report.event('Normal', 'Kept', 'its objects stay, because its parent is about to create it again');
+    return { ...NO_REMAINS, hooks: FINISHED };
+  }
   inventory.removeUnwritten(new Set(), new Set());
   const hasHooks = hookPlan !== undefined && options.prune && !store.record.closing;
   const moves = hasHooks && !progressIn(context, 'pre-delete') ? await movesOf(context) : undefined;

@@ -266,3 +266,22 @@ test.concurrent('diff shows a move as a takeover, and as a prune that may wait',
     { action: 'prune', note: `not while another child of ${tenant.namespace}/root renders it` },
   ]);
 });
+
+test.concurrent.for(['cannot render', 'has taken a part'])(
+  'reverting a rename whose new child %s deletes nothing',
+  async (how, { tenant }) => {
+    const family = await Family.of(tenant);
+    const [db, database] = [family.app('db'), family.app('database')];
+    const hook = annotated(job('goodbye'), { 'towline.dev/hook': 'pre-delete' });
+    await family.install({ root: [db.manifest], db: [a, moving, hook] });
+    const uids = [await tenant.uid(a), await tenant.uid(moving)];
+    const stuck = [a, deployment('web', 'missing'), annotated(moving, { 'towline.dev/wave': '1' })];
+    await family.push({ root: [database.manifest], database: how === 'cannot render' ? { 'a.yaml': '[' } : stuck });
+    await db.until(({ deferred }) => expect(deferred).toHaveLength(how === 'cannot render' ? 2 : 1));
+
+    await family.push({ root: [db.manifest], database: null });
+    await tenant.gone(database.manifest);
+    expect([await ownedBy(tenant, db, a), await ownedBy(tenant, db, moving)]).toEqual(uids);
+    expect(await writesOf(tenant)).not.toContain('+goodbye');
+  },
+);
