@@ -117,6 +117,8 @@ async function convergeExisting(task: ObjectTask, live: KubeObject): Promise<Obj
     if (mode === 'none') return { ...(await checkHealth(task, live, true)), applied: false };
     return mode === 'drift' ? NOT_YET_APPLIED : applyTo(task, existing);
   }
+  // All Apps share one field manager, so what another App has written never shows as drift.
+  if ('isMove' in ownership && mode !== 'none') return applyTo(task, existing);
   // A deploy takes the object up, as when the App has moved to another management cluster.
   const isDeploying = mode === 'all' && deploy.phase !== 'Deployed' && tracked.applied?.deploy !== deploy.number;
   if (isDeploying && isOfNamesake(context.owner, live)) return applyTo(task, existing);

@@ -285,3 +285,16 @@ test.concurrent.for(['cannot render', 'has taken a part'])(
     expect(await writesOf(tenant)).not.toContain('+goodbye');
   },
 );
+
+test.concurrent('an object moves back to a child that rendered it before the owner let go', async ({ tenant }) => {
+  const family = await Family.of(tenant);
+  const [one, two] = [family.app('one'), family.app('two')];
+  await family.install({ root: [one.manifest, two.manifest], one: [a, moving], two: [b] });
+  await family.push({ one: [a], two: [b, moving] });
+  const uid = await ownedBy(tenant, two, moving);
+  await family.push({ one: [a, configMap('moving', { key: 'newer' })] });
+  await one.succeeded();
+  await family.push({ two: [b] });
+  expect(await ownedBy(tenant, one, moving)).toBe(uid);
+  expect(await tenant.live(moving)).toMatchObject({ data: { key: 'newer' } });
+});
