@@ -1,13 +1,16 @@
+import { isDeepStrictEqual } from 'node:util';
 import { APP_KIND, appKey, type App } from '../../api/app.ts';
 import { ANNOTATION, annotationOf, provenOwnerOf } from '../../api/marks.ts';
-import { idOf, kindKey } from '../../api/object.ts';
+import { idOf, kindKey, objectKey } from '../../api/object.ts';
 import { LOCAL_TARGET, recordOf, type DeployRecord } from '../../api/record.ts';
+import { referencesIn } from '../../api/references.ts';
 import { runsToCompletion } from '../../apply/hooks/marks.ts';
 import { standsFor } from '../../apply/object/replace-digest.ts';
 import type { PlannedObject } from '../../apply/plan/plan.ts';
 import type { Release } from '../../apply/release.ts';
 import { scopeKey } from '../../apply/scopes.ts';
 import { attempt } from '../../host/attempt.ts';
+import { dataOf } from '../services/referenced.ts';
 import type { Child, Family, Rendering, Unknown } from './moves.ts';
 import type { Peeked } from './peek.ts';
 
@@ -51,22 +54,37 @@ export function familyOf(parent: App | undefined, children: readonly App[], peek
   return {
     children: children.map(childOf),
     isHeld,
-    unsettled: parent && whyUnsettled(parent, children, peeked.get(parent)),
+    unsettled: parent && whyUnsettled(parent, children, peeked),
   };
 }
 
-function whyUnsettled(parent: App, children: readonly App[], peeked: Peeked | undefined): string | undefined {
+function whyUnsettled(parent: App, children: readonly App[], peeked: ReadonlyMap<App, Peeked>): string | undefined {
   const key = appKey(parent.metadata);
-  const { newest } = peeked ?? {};
+  const { newest } = peeked.get(parent) ?? {};
   if (newest === undefined)
-    return `it may have moved to a new child of the App ${key}, which ${whyUnknown(peeked).unknown}`;
+    return `it may have moved to a new child of the App ${key}, which ${whyUnknown(peeked.get(parent)).unknown}`;
   const { deploys: [deploy] = [], hold } = readableRecordOf(parent) ?? {};
   if (deploy?.release === newest.id && deploy.phase === 'Deployed' && hold === undefined) return undefined;
   const applied = new Map(children.map((app) => [appKey(app.metadata), annotationOf(app, ANNOTATION.digest)]));
   const due = appsIn(newest.release).find(
     ({ id, digest }) => !standsFor(newest.release, applied.get(appKey(id)), digest, false),
   );
-  return due && `it may have moved to the App ${appKey(due.id)}, which the App ${key} has yet to create or change`;
+  const name = due?.id ?? children.find((app) => hasOlderInputs(app, peeked.get(app), newest.release))?.metadata;
+  return name && `it may have moved to the App ${appKey(name)}, which the App ${key} has yet to create or change`;
+}
+
+/** Whether the parent's release has other data for a Secret or ConfigMap that the child was rendered with. */
+function hasOlderInputs(
+  { metadata: { namespace }, spec }: App,
+  peeked: Peeked | undefined,
+  { plan }: Release,
+): boolean {
+  return referencesIn(spec).some(({ kind, name }) => {
+    const planned = plan.objects.get(objectKey({ group: '', kind, namespace, name }));
+    const loaded = peeked?.loaded?.find(kind, name);
+    if (planned === undefined || planned.external || planned.ignored.length > 0 || loaded === undefined) return false;
+    return !isDeepStrictEqual(dataOf(planned.manifest).data, loaded.data);
+  });
 }
 
 function whyUnknown(peeked: Peeked | undefined): Unknown {

@@ -11,6 +11,7 @@ import type { RenderedRelease } from '../observe/render-release.ts';
 import { fetchNewest, renderRequestOf } from '../observe/sources.ts';
 import { loadCurrent } from '../observe/stored-release.ts';
 import { Run } from '../run.ts';
+import type { LoadedReferences } from '../services/referenced.ts';
 import type { Services } from '../services/services.ts';
 
 /** The renders of Apps that are paused or in another shard are remembered, so that a delete that waits repeats none. */
@@ -19,6 +20,8 @@ const MEMORY = { max: 1000, ttl: 5 * 60_000, updateAgeOnGet: true, ttlAutopurge:
 export interface Peeked {
   /** The cluster that the App deploys to, unless its account or kubeconfig is missing. */
   target?: string;
+  /** The Secrets and ConfigMaps that it was rendered with. */
+  loaded?: LoadedReferences;
   /** Undefined if the newest revision cannot be fetched or rendered. */
   newest?: NextRelease;
   /** The release that the App deploys, if that was asked for. */
@@ -45,6 +48,7 @@ export class Peeker {
     try {
       const access = await connect(run);
       peeked.target = access.target.cluster.name;
+      peeked.loaded = access.loaded;
       const served = this.cacheOf(key)?.target;
       if (withCurrent && served?.current === undefined) await loadCurrent(run, access);
       peeked.current = (served?.current ?? access.target.current)?.release;

@@ -298,3 +298,25 @@ test.concurrent('an object moves back to a child that rendered it before the own
   expect(await ownedBy(tenant, one, moving)).toBe(uid);
   expect(await tenant.live(moving)).toMatchObject({ data: { key: 'newer' } });
 });
+
+test.concurrent('an object waits for values that the parent has yet to change', async ({ tenant }) => {
+  const family = await Family.of(tenant);
+  const owner = family.app('owner');
+  const taker = family.app('taker', 'taker', { valuesFrom: [{ secretRef: { name: 'values' } }] });
+  const root = (name: string): KubeObject[] => [
+    owner.manifest,
+    taker.manifest,
+    secret('values', { v: `name: ${name}` }),
+  ];
+  const template = { 'app.yaml.njk': toYaml(moving).replace('moving', '{{ values.name }}') };
+  await family.install({ root: root('b'), owner: [a, gone, moving], taker: template });
+  const uid = await tenant.uid(moving);
+  await family.parent.change({ approval: 'manual' });
+  await family.push({ root: [...root('b'), configMap('other')], owner: [a, moving] });
+  await tenant.gone(gone);
+
+  await family.push({ root: root('moving'), owner: [a] });
+  await deferredOn(owner, { moving: /taker, which the App \S+root has yet to create or change/ });
+  await family.parent.change({ approval: null });
+  expect(await ownedBy(tenant, taker, moving)).toBe(uid);
+});
