@@ -48,9 +48,9 @@ export class SiblingsOfRun implements Siblings {
 
   async interestsIn(objects: readonly KubeObject[]): Promise<(Interest | undefined)[]> {
     const { parentKey, run } = this;
-    // The children of a parent that is being deleted all go, so nothing moves between them.
-    if (parentKey === undefined || objects.length === 0 || run.services.apps.get(parentKey)?.metadata.deletionTimestamp)
-      return [];
+    if (parentKey === undefined || objects.length === 0) return [];
+    // A child that goes with its parent waits for no sibling. Until it goes, the parent may only have been renamed.
+    if (run.app.metadata.deletionTimestamp && run.services.apps.get(parentKey)?.metadata.deletionTimestamp) return [];
     return objects.map(interestsOf(await this.survey(), this.asker));
   }
 

@@ -320,3 +320,27 @@ test.concurrent('an object waits for values that the parent has yet to change', 
   await family.parent.change({ approval: null });
   expect(await ownedBy(tenant, taker, moving)).toBe(uid);
 });
+
+test.concurrent('an object moves between the children of a parent that is being renamed', async ({ tenant }) => {
+  const family = await Family.of(tenant);
+  const [team, renamed] = [family.app('team'), family.app('renamed', 'team', { approval: 'manual' })];
+  const [owner, taker] = [family.app('owner'), family.app('taker')];
+  await family.install({
+    root: [team.manifest],
+    team: [owner.manifest, taker.manifest],
+    owner: [a, moving],
+    taker: [b],
+  });
+  const uid = await tenant.uid(moving);
+  await taker.change({ paused: true });
+  await family.push({ root: [renamed.manifest] });
+  await team.until(({ deferred }) => expect(deferred).toHaveLength(2));
+  await family.push({ owner: [a], taker: [b, moving] });
+  await deferredOn(owner, { moving: /taker has yet to take it over/ });
+
+  const { pending } = await pendingOn(renamed, 'AwaitingApproval');
+  await ask(tenant, renamed, 'approve', pending?.id ?? '');
+  await tenant.gone(team.manifest);
+  await taker.change({ paused: false });
+  expect(await ownedBy(tenant, taker, moving)).toBe(uid);
+});
