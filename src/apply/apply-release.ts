@@ -52,7 +52,8 @@ export async function applyRelease(context: ApplyContext, request: ApplyRequest)
   const pause = pauses();
   const results = await rollout.run(() => hooks.run('pre'));
   await pause();
-  if (mode === 'all') await tidyRecord(context, request, results);
+  if (mode === 'all') await tidyInventory(context, request, results);
+  const isJobMoving = mode === 'all' && (await forgetJobsOutside(context, release.plan));
   const unapplied = results.filter(([, { applied }]) => !applied);
   const unhealthy = results.filter(([, { applied, health }]) => applied && health.state !== 'Healthy');
 
@@ -76,9 +77,10 @@ export async function applyRelease(context: ApplyContext, request: ApplyRequest)
 
   const plan = mode === 'none' ? undefined : await advancePlan(context, release.plan);
   const watched = [...pruning.terminating, ...pruning.deferred, ...hooks.state.awaited, ...(plan?.awaited ?? [])];
-  const recheckAt = pruning.deferred[0]
-    ? nextHealthCheckAt(Date.parse(deploy.time), Date.now(), context.syncPeriodMs)
-    : Infinity;
+  const recheckAt =
+    pruning.deferred.length > 0 || isJobMoving
+      ? nextHealthCheckAt(Date.parse(deploy.time), Date.now(), context.syncPeriodMs)
+      : Infinity;
   const hasUnknownKindFailed = release.plan.hasUnknownKinds && failures.length > 0;
   return {
     failures: [...(hooks.state.failure ? [hooks.state.failure] : []), ...failures],
@@ -95,15 +97,18 @@ export async function applyRelease(context: ApplyContext, request: ApplyRequest)
   };
 }
 
-/** Completes an inventory that was lost, and drops from the record what the release has no use for. */
-async function tidyRecord(context: ApplyContext, { release: { plan } }: ApplyRequest, results: Results): Promise<void> {
+/** Completes an inventory that was lost, and drops the scopes that the release has no use for. */
+async function tidyInventory(
+  context: ApplyContext,
+  { release: { plan } }: ApplyRequest,
+  results: Results,
+): Promise<void> {
   const { inventory } = context;
   for (const scope of inventory.isIncomplete ? await searchScopes(context) : []) inventory.markWritten(scope);
   inventory.isIncomplete = false;
   const wanted = new Set([...plan.objects.values()].map(({ scope }) => scope));
   const failed = new Set(results.flatMap(([{ scope }, { failure }]) => (failure ? [scope] : [])));
   inventory.removeUnwritten(wanted, failed);
-  forgetJobsOutside(context, plan);
 }
 
 async function tryPrune(

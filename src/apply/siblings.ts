@@ -1,6 +1,7 @@
 import { APP_KIND, appKey } from '../api/app.ts';
 import { ANNOTATION, annotationOf, FIELD_MANAGER, ownerKey, provenOwnerOf, type Owner } from '../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../api/object.ts';
+import type { JobRecord } from '../api/record.ts';
 import { ignoreCodes } from '../kube/errors.ts';
 import type { ApplyContext } from './context.ts';
 import { claimOf, type Claim } from './ownership.ts';
@@ -22,6 +23,8 @@ export interface Siblings {
   whyNotMoved(sibling: string, key: string): Promise<string | undefined>;
   /** One answer for each of these objects of the App. */
   interestsIn(objects: readonly KubeObject[]): Promise<(Interest | undefined)[]>;
+  /** What they have recorded of the deployed Job with this key. */
+  recordsOfJob(key: string): { job: JobRecord; hasDigest(unkeyed: string): boolean }[];
   /** Whether the parent has pruned the App and renders it again, as after a revert. */
   isWantedAgain(): Promise<boolean>;
 }

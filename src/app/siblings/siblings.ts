@@ -2,6 +2,7 @@ import { APP_KIND, appKey, type App } from '../../api/app.ts';
 import { Failure } from '../../api/failure.ts';
 import { provenOwnerOf } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
+import type { DeployRecord } from '../../api/record.ts';
 import { isMarkedAsPruned, type Interest, type Siblings } from '../../apply/siblings.ts';
 import { untilAborted } from '../../host/concurrency.ts';
 import type { ClusterCache } from '../cache.ts';
@@ -19,6 +20,7 @@ export class SiblingsOfRun implements Siblings {
   private readonly parentKey: string | undefined;
   private readonly asker: Asker;
   private family: Promise<Family> | undefined;
+  private recorded: { app: App; record: DeployRecord }[] | undefined;
   private formerChildren: Promise<Set<string>> | undefined;
 
   constructor(
@@ -54,12 +56,31 @@ export class SiblingsOfRun implements Siblings {
     return objects.map(interestsOf(await this.survey(), this.asker));
   }
 
+  recordsOfJob(key: string): ReturnType<Siblings['recordsOfJob']> {
+    return this.others().flatMap(({ app, record }) => {
+      const job = record.jobs?.[key];
+      if (job === undefined || job.attempt !== undefined) return [];
+      return { job, hasDigest: (unkeyed) => this.run.services.key.forApp(app.metadata).areSame(job.digest, unkeyed) };
+    });
+  }
+
   async isWantedAgain(): Promise<boolean> {
     const { parentKey, run, asker } = this;
     const parent = parentKey === undefined ? undefined : run.services.apps.get(parentKey);
     if (parent === undefined || parent.metadata.deletionTimestamp || !isMarkedAsPruned(run.app)) return false;
     const { children } = await this.survey();
     return children.some(({ key, isTerminating, isDropped }) => key === asker.key && isTerminating && !isDropped);
+  }
+
+  /** The siblings that have deployed to the App's cluster, dropped ones included. */
+  private others(): { app: App; record: DeployRecord }[] {
+    const { parentKey, run, asker } = this;
+    const { apps } = run.services;
+    if (parentKey === undefined || childrenOf(parentKey, apps.get(parentKey), [run.app]).length === 0) return [];
+    return (this.recorded ??= childrenOf(parentKey, apps.get(parentKey), apps.all()).flatMap((app) => {
+      const record = readableRecordOf(app);
+      return record?.target === asker.target && appKey(app.metadata) !== asker.key ? { app, record } : [];
+    }));
   }
 
   private survey(): Promise<Family> {

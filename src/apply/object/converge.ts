@@ -15,6 +15,7 @@ import { claimFor } from '../siblings.ts';
 import { handleDrift, findDrift, tolerateWhatRemains, type LeftDrift } from './drift.ts';
 import { findExpiredJob, noteExpiringJob } from './expiring-job.ts';
 import { findExternal, passOver } from './external.ts';
+import { inheritJobRecord } from './moving-job.ts';
 import { hasLostName, randomFieldsToKeep } from './rebuilt.ts';
 import { replaceDigest, standsFor } from './replace-digest.ts';
 import type { ObjectTask } from './task.ts';
@@ -44,6 +45,7 @@ export function converge(task: ObjectTask): Promise<ObjectResult> {
   return retry(policy, async (attempt) => {
     if (planned.external !== undefined) return findExternal(task);
     if (task.deploy.phase === 'Deployed' && isHookOfBothTools(planned.manifest)) return passOver(task);
+    inheritJobRecord(task);
     const created = attempt === 1 && isProbablyNew(task) ? await ignoreCodes([409], create(task)) : undefined;
     if (created !== undefined) return afterWrite(task, created, []);
     const live = await context.client.get(resource, planned.manifest.metadata);

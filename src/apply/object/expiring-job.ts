@@ -1,7 +1,7 @@
 // A Job's TTL removes the only proof that it has run. So the App's record holds each Job that has a TTL, from its
 // manifest or from an admission policy, from before its creation. This covers deployed Jobs, hooks and steps of plans.
 import { ANNOTATION, annotationOf } from '../../api/marks.ts';
-import { kindKeyOf, type KubeObject } from '../../api/object.ts';
+import { idOf, kindKeyOf, objectKey, type KubeObject } from '../../api/object.ts';
 import type { JobRecord } from '../../api/record.ts';
 import { hasCode, isRefusal } from '../../kube/errors.ts';
 import { EVENTS } from '../../kube/resources.ts';
@@ -14,6 +14,7 @@ import { mayHaveExpired, nextHealthCheckAt } from '../live/schedule.ts';
 import type { ObjectResult } from '../live/tracked.ts';
 import type { ApplyPlan } from '../plan/plan.ts';
 import { applyManifest } from './apply.ts';
+import { jobsYetToMove } from './moving-job.ts';
 import type { Target } from './task.ts';
 
 /** A Job's last Event may be written a moment after its TTL has removed it. */
@@ -108,9 +109,14 @@ export function hasExpiringJob({ store }: ApplyContext, key: string, attempt: st
   return store.record.jobs?.[key]?.attempt === attempt;
 }
 
-export function forgetJobsOutside({ store }: ApplyContext, { objects, notDeployed }: ApplyPlan): void {
-  const jobs = Object.entries(store.record.jobs ?? {}).filter(([key]) => objects.has(key) || notDeployed.has(key));
+/** Returns whether a Job stays in the record for a sibling that may take it. */
+export async function forgetJobsOutside(context: ApplyContext, { objects, notDeployed }: ApplyPlan): Promise<boolean> {
+  const { store } = context;
+  const isPlanned = (key: string): boolean => objects.has(key) || notDeployed.has(key);
+  const moving = new Set((await jobsYetToMove(context, isPlanned)).map(({ object }) => objectKey(idOf(object))));
+  const jobs = Object.entries(store.record.jobs ?? {}).filter(([key]) => isPlanned(key) || moving.has(key));
   store.update({ jobs: jobs.length > 0 ? Object.fromEntries(jobs) : undefined });
+  return moving.size > 0;
 }
 
 /** A deployed Job runs once for each digest, and a hook or a step once for each attempt. */

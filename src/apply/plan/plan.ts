@@ -33,6 +33,8 @@ export interface PlannedObject extends Desired {
   /** Its position among the rendered objects. */
   index: number;
   scope: string;
+  /** Unlike a keyed `digest`, it is the same in every App. It is never published. */
+  unkeyedDigest: string;
   /** Undefined for a kind that the cluster does not serve. */
   resource: ServedResource | undefined;
   /** The key of the CRD in the same plan that defines its kind. */
@@ -96,6 +98,7 @@ export async function planFor(input: PlanInput, discovery: Discovery, refreshDis
     const planned = {
       ...(await withPublishedDigests(desired, object.manifest, input)),
       index,
+      unkeyedDigest: desired.digest,
       scope: scopeKey(desired.id),
       resource,
       definedBy,

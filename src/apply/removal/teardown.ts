@@ -8,6 +8,7 @@ import { failureOf } from '../failures.ts';
 import { hasHookMark } from '../hooks/marks.ts';
 import { progressIn } from '../hooks/progress.ts';
 import { advanceRun, FINISHED, type RunState } from '../hooks/runner.ts';
+import { jobsYetToMove } from '../object/moving-job.ts';
 import type { ApplyPlan } from '../plan/plan.ts';
 import { isContainer, protectionOf } from '../protection.ts';
 import { accountSubject, agentPartsOf, handoverOf, rightsOf } from '../rights.ts';
@@ -92,7 +93,7 @@ async function removeOwned(context: ApplyContext, isNeeded?: (object: KubeObject
   const rights = ownRights.filter((_, index) => interests[index] === undefined);
   const later = new Set([...rights, ...deletable.filter((object) => isNeeded?.(object))]);
 
-  const remains = await removeAll(
+  const removed = await removeAll(
     context,
     owned.filter(({ object }) => !later.has(object) && !isNeeded?.(object)),
     {
@@ -101,6 +102,9 @@ async function removeOwned(context: ApplyContext, isNeeded?: (object: KubeObject
       keepReason: ({ metadata }) => (agentUids.has(metadata.uid) ? 'the agent needs it to run' : undefined),
     },
   );
+  const liveKeys = new Set(objects.map((object) => objectKey(idOf(object))));
+  const expired = await jobsYetToMove(context, (key) => liveKeys.has(key));
+  const remains = { ...removed, deferred: [...removed.deferred, ...expired] };
   if (isNeeded === undefined && isDone(remains) && rights.length > 0) await removeRights(context, rights, owned);
   return remains;
 }

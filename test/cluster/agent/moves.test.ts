@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { LABEL, provenOwnerOf } from '../../../src/api/marks.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
+import { recordOf } from '../../../src/api/record.ts';
 import { toYaml } from '../../../src/api/yaml.ts';
 import { eventually } from '../../support/eventually.ts';
 import { Family } from '../../support/family.ts';
@@ -344,3 +345,31 @@ test.concurrent('an object moves between the children of a parent that is being 
   await taker.change({ paused: false });
   expect(await ownedBy(tenant, taker, moving)).toBe(uid);
 });
+
+test.concurrent(
+  'an expired Job that moves, or whose App is renamed, runs again only if it changes',
+  async ({ tenant }) => {
+    const family = await Family.of(tenant);
+    const [one, two, renamed] = [family.app('one'), family.app('two'), family.app('renamed', 'two', { paused: true })];
+    const [once, changing] = [
+      job('once', '1', { ttlSecondsAfterFinished: 0 }),
+      job('changing', '1', { ttlSecondsAfterFinished: 0 }),
+    ];
+    // The Secret makes the Jobs' digests keyed, with another key in each App.
+    await family.install({ root: [one.manifest, two.manifest], one: [secret('login'), once, changing], two: [b] });
+    await Promise.all([tenant.gone(once), tenant.gone(changing)]);
+    await two.change({ paused: true });
+    await family.push({ one: [secret('login')], two: [secret('other'), once, job('changing', '2')] });
+    await one.succeeded();
+    await (await two.change({ paused: false })).succeeded();
+    await eventually(async () => expect(recordOf(await one.get())?.jobs).toBeUndefined());
+
+    await family.push({ root: [one.manifest, renamed.manifest], two: [once] });
+    await deferredOn(two, { once: /renamed has yet to take it over/ });
+    await family.push({ root: [one.manifest, family.app('renamed', 'two').manifest] });
+    await tenant.gone(two.manifest);
+    await family.parent.succeeded();
+    const runs = (await writesOf(tenant)).filter((write) => /^\+(once|changing)/.test(write));
+    expect(runs.sort()).toEqual(['+changing', '+changing', '+once']);
+  },
+);

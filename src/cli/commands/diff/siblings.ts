@@ -16,6 +16,7 @@ export function unrenderedSiblings(client: KubeClient, app: App | undefined): Si
       if (!other || provenOwnerOf(other) !== parent) return undefined;
       return readableRecordOf(other)?.deploys?.[0]?.releaseRevision ?? 1;
     },
+    recordsOfJob: () => [],
     isWantedAgain: () => Promise.resolve(false),
     whyNotMoved: () => Promise.resolve(undefined),
     interestsIn: (objects) =>
