@@ -25,6 +25,8 @@ export interface Siblings {
   interestsIn(objects: readonly KubeObject[]): Promise<(Interest | undefined)[]>;
   /** What they have recorded of the deployed Job with this key. */
   recordsOfJob(key: string): { job: JobRecord; hasDigest(unkeyed: string): boolean }[];
+  /** The `manifestFiles.paths` of those that fetch what the App fetches, joined. */
+  manifestPaths(): string;
   /** Whether the parent has pruned the App and renders it again, as after a revert. */
   isWantedAgain(): Promise<boolean>;
 }

@@ -40,7 +40,10 @@ export async function checkAbsences(
   if (current !== undefined) refuseUnknownEvents(current.plan, release.plan);
 
   const { manifestFiles } = context.store.record;
-  const held = new Set(manifestFiles?.paths.match(new RegExp(`.{${DIGEST_LENGTH}}`, 'g')));
+  // A child that was renamed has its past in the record of its former self.
+  const held = new Set(
+    (manifestFiles?.paths ?? context.siblings.manifestPaths()).match(new RegExp(`.{${DIGEST_LENGTH}}`, 'g')),
+  );
   const broken = unrecognised.find(({ path }) => held.has(digestOfPath(path)));
   if (broken !== undefined) throw noLongerManifest(broken.path);
 

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { APP_KIND, appKey, type App } from '../../api/app.ts';
 import { Failure } from '../../api/failure.ts';
 import { provenOwnerOf } from '../../api/marks.ts';
@@ -62,6 +63,11 @@ export class SiblingsOfRun implements Siblings {
       if (job === undefined || job.attempt !== undefined) return [];
       return { job, hasDigest: (unkeyed) => this.run.services.key.forApp(app.metadata).areSame(job.digest, unkeyed) };
     });
+  }
+
+  manifestPaths(): string {
+    const alike = this.others().filter(({ app }) => isDeepStrictEqual(app.spec.fetch, this.run.app.spec.fetch));
+    return alike.map(({ record }) => record.manifestFiles?.paths ?? '').join('');
   }
 
   async isWantedAgain(): Promise<boolean> {

@@ -373,3 +373,15 @@ test.concurrent(
     expect(runs.sort()).toEqual(['+changing', '+changing', '+once']);
   },
 );
+
+test.concurrent('a manifest that is broken when its child is renamed fails the new child', async ({ tenant }) => {
+  const family = await Family.of(tenant);
+  const [db, database] = [family.app('db'), family.app('database', 'db')];
+  await family.install({ root: [db.manifest], db: { 'a.yaml': toYaml(a), 'b.yaml': toYaml(b) } });
+  const uid = await tenant.uid(b);
+  await family.push({ root: [database.manifest], db: { 'b.yaml': '404: Not Found' } });
+  await deferredOn(db, { a: /database, which cannot be/, b: /database, which cannot be/ });
+  expect(await database.failed('InvalidManifest')).toContain('b.yaml: this file held objects');
+  await family.push({ db: { 'b.yaml': toYaml(b) } });
+  expect(await ownedBy(tenant, database, b)).toBe(uid);
+});

@@ -17,6 +17,7 @@ export function unrenderedSiblings(client: KubeClient, app: App | undefined): Si
       return readableRecordOf(other)?.deploys?.[0]?.releaseRevision ?? 1;
     },
     recordsOfJob: () => [],
+    manifestPaths: () => '',
     isWantedAgain: () => Promise.resolve(false),
     whyNotMoved: () => Promise.resolve(undefined),
     interestsIn: (objects) =>
