@@ -79,6 +79,14 @@ function claimAgainstApp(owner: Owner, holderKey: string, manifest: KubeObject, 
   };
 }
 
+/** Whether an object is the App's, or another App has taken it over from this one. */
+export function isOrWasOf(owner: Owner, object: KubeObject): boolean {
+  const holder = provenOwnerOf(object);
+  return (
+    holder !== undefined && (holder === ownerKey(owner) || annotationOf(object, ANNOTATION.takenFrom) === appKey(owner))
+  );
+}
+
 /** Adds the annotations that record an adoption or takeover. Each apply must repeat them, or it would remove them. */
 export function withClaimMarks(manifest: KubeObject, claim: Claim, live: KubeObject): KubeObject {
   const annotations = { ...manifest.metadata.annotations };

@@ -1,7 +1,8 @@
 // The garbage collector deletes an object once all its owners are gone. These rules say what must not go that way.
 import { textAt } from '../../api/json.ts';
-import { ownerKey, provenOwnerOf, type Owner } from '../../api/marks.ts';
+import type { Owner } from '../../api/marks.ts';
 import { groupOf, kindKeyOf, type KubeObject, type OwnerReference } from '../../api/object.ts';
+import { isOrWasOf } from '../ownership.ts';
 import { contains, CRD_KIND, keepMarkOn, NAMESPACE_KIND, protectionOf } from '../protection.ts';
 import type { Owners } from './lister.ts';
 
@@ -36,7 +37,7 @@ export function sparedFrom({ owner, deleted, candidates, owners }: Deletion): Sp
 
   const whySpared = (object: KubeObject): string | undefined => {
     const protection = protectionOf(object);
-    const isOwn = provenOwnerOf(object) === ownerKey(owner);
+    const isOwn = isOrWasOf(owner, object);
     // The App's Namespaces and CRDs are deleted only after a look at what they hold.
     if (isOwn && (!deletedUids.has(object.metadata.uid) || protection.verdict !== 'none'))
       return 'it is not to be deleted with its owner';

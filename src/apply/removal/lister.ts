@@ -1,5 +1,5 @@
 import { Failure, type Stage } from '../../api/failure.ts';
-import { ownerKey, ownerSelector, provenOwnerOf } from '../../api/marks.ts';
+import { LABEL, ownerSelector, provenOwnerOf } from '../../api/marks.ts';
 import { groupOf, type KubeObject } from '../../api/object.ts';
 import { mapLimited } from '../../host/concurrency.ts';
 import { retry } from '../../host/retry.ts';
@@ -8,6 +8,7 @@ import { ApiError, hasCode, ignoreCodes, isRefusal } from '../../kube/errors.ts'
 import type { Resource } from '../../kube/resources.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { failureOf } from '../failures.ts';
+import { isOrWasOf } from '../ownership.ts';
 import { parseScope } from '../scopes.ts';
 import { describeScope } from './find.ts';
 
@@ -47,18 +48,19 @@ export class Lister {
     return once(this.lists, resource, namespace, () => this.list(resource, { namespace, metadataOnly: true }));
   }
 
-  /** The metadata of the App's own objects. */
+  /** The metadata of the App's own objects. For a child, those that have moved to its siblings count too. */
   async own(namespace: string): Promise<Listed[]> {
-    const { cluster, inventory, owner } = this.context;
+    const { app, cluster, inventory, owner } = this.context;
     const lists = ownListsOfRun.get(this.context) ?? new Map<string, Promise<Listed[]>>();
     ownListsOfRun.set(this.context, lists);
     const apis = await cluster.discovery.apis();
-    const isOwn = (object: KubeObject): boolean => provenOwnerOf(object) === ownerKey(owner);
+    const isOwn = (object: KubeObject): boolean => isOrWasOf(owner, object);
+    const labelSelector = provenOwnerOf(app) === undefined ? ownerSelector(owner) : LABEL.app;
     const scopes = inventory.scopes.map(parseScope).filter((scope) => ['', scope.namespace].includes(namespace));
     const found = await mapLimited(scopes, PARALLEL_OBJECTS, async (scope) => {
       const [resource] = apis.versionsOf(scope);
       if (resource === undefined) return [];
-      const options = { namespace: scope.namespace, labelSelector: ownerSelector(owner), metadataOnly: true };
+      const options = { namespace: scope.namespace, labelSelector, metadataOnly: true };
       return once(lists, resource, scope.namespace, () => this.list(resource, options, isOwn));
     });
     return found.flat();

@@ -1,10 +1,9 @@
-import { appKey } from '../../api/app.ts';
 import { listAt, textAt } from '../../api/json.ts';
-import { ANNOTATION, annotationOf, ownerKey, provenOwnerOf } from '../../api/marks.ts';
 import { idOf, kindKeyOf, objectKey, type KubeObject } from '../../api/object.ts';
 import { mapLimited } from '../../host/concurrency.ts';
 import { PODS } from '../../kube/resources.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
+import { isOrWasOf } from '../ownership.ts';
 import type { Lister, Owners } from './lister.ts';
 
 const IN_EACH_CONTAINER = ['containers', 'initContainers', 'ephemeralContainers'];
@@ -61,9 +60,6 @@ export async function findUsers(
 ): Promise<Map<string, KubeObject[]>> {
   const usable = objects.filter((object) => Object.hasOwn(REFERENCES, kindKeyOf(object)));
   const users = new Map(usable.map((object): [string, KubeObject[]] => [objectKey(idOf(object)), []]));
-  const isOfApp = (object: KubeObject): boolean =>
-    provenOwnerOf(object) === ownerKey(owner) ||
-    (provenOwnerOf(object) !== undefined && annotationOf(object, ANNOTATION.takenFrom) === appKey(owner));
   // No container of a terminating pod starts again.
   const isUser = (pod: KubeObject): boolean =>
     pod.metadata.deletionTimestamp === undefined && usedBy(pod).some((key) => users.has(key));
@@ -75,7 +71,7 @@ export async function findUsers(
       const pods = (await lister.list(PODS, { namespace, fieldSelector }, isUser)).map(({ object }) => object);
       const owners = await lister.owners(pods, namespace);
       for (const pod of pods) {
-        const workload = ancestorsOf(pod, owners).find(isOfApp);
+        const workload = ancestorsOf(pod, owners).find((object) => isOrWasOf(owner, object));
         if (workload) for (const key of new Set(usedBy(pod))) users.get(key)?.push(workload);
       }
     },

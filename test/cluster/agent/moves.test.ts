@@ -385,3 +385,19 @@ test.concurrent('a manifest that is broken when its child is renamed fails the n
   await family.push({ db: { 'b.yaml': toYaml(b) } });
   expect(await ownedBy(tenant, database, b)).toBe(uid);
 });
+
+test.concurrent('an object that has moved does not go with an owner that is pruned', async ({ tenant }) => {
+  const family = await Family.of(tenant);
+  const [owner, taker] = [family.app('owner'), family.app('taker')];
+  await family.install({ root: [owner.manifest, taker.manifest], owner: [a, moving, gone], taker: [b] });
+  const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'gone', uid: (await tenant.uid(gone)) ?? '' }];
+  await tenant.patch(moving, { metadata: { ownerReferences } }, 'operator');
+  const witness = await tenant.create(withMetadata(secret('witness'), { ownerReferences }), 'operator');
+  await owner.change({ paused: true });
+  await family.push({ owner: [a], taker: [b, moving] });
+  const uid = await ownedBy(tenant, taker, moving);
+  await (await owner.change({ paused: false })).succeeded();
+  await tenant.gone(witness);
+  await owner.event(/^Kept: ConfigMap \S+moving/);
+  expect(await tenant.uid(moving)).toBe(uid);
+});
