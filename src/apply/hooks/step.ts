@@ -1,5 +1,5 @@
 import { textAt } from '../../api/json.ts';
-import { kindKeyOf, type KubeObject } from '../../api/object.ts';
+import { describeObject, idOf, kindKeyOf, type KubeObject } from '../../api/object.ts';
 import type { ApplyContext } from '../context.ts';
 import { unknownKind, ownershipFailure } from '../failures.ts';
 import { checkHealth } from '../health/check.ts';
@@ -15,6 +15,8 @@ import { CRD_KIND, protectionOf } from '../protection.ts';
 import { deleteObject } from '../removal/delete.ts';
 import type { Owned } from '../removal/find.ts';
 import { leftoversOf, NOTHING_APPLIED } from '../removal/leftovers.ts';
+import { Lister } from '../removal/lister.ts';
+import { findUsers } from '../removal/users.ts';
 import { claimFor } from '../siblings.ts';
 import { hasHookMark, isHelmHook, isOfAttempt, RUNNABLE_KINDS, stampedForAttempt } from './marks.ts';
 
@@ -80,12 +82,18 @@ async function progressOf(target: Target, live: KubeObject): Promise<Health> {
   return kind === 'Pod' && isRunning(live) && health.state === 'Healthy' ? progressing('it has not finished') : health;
 }
 
-/** Carries out a delete policy. */
+/** Carries out a delete policy, unless a pod of a deployed workload uses the object. */
 export async function deleteStep(context: ApplyContext, { resource, manifest }: PlannedObject): Promise<void> {
   const live = resource && (await context.client.get(resource, manifest.metadata));
   const [owned] = leftoversOf(context.owner, live ? [live] : [], NOTHING_APPLIED);
   if (resource === undefined || owned === undefined || !mayDelete(owned)) return;
-  await deleteObject(context, resource, owned, 'hooks');
+  const lister = new Lister(context, 'hooks');
+  const user = [...(await findUsers(context, lister, [owned])).values()].flat().find((other) => !hasHookMark(other));
+  if (user === undefined) await deleteObject(context, resource, owned, 'hooks', lister);
+  else {
+    const why = `kept despite its delete policy, because a pod of ${describeObject(idOf(user))} uses it`;
+    context.report.event('Normal', 'Kept', `${describeObject(idOf(owned))}: ${why}`);
+  }
 }
 
 /** As under Helm, a keep mark does not stop a hook's Job or Pod from being deleted to run again. */

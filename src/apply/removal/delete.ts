@@ -14,8 +14,8 @@ export async function deleteObject(
   resource: Resource,
   object: KubeObject,
   stage: Stage,
+  lister = new Lister(context, stage),
 ): Promise<KubeObject | undefined> {
-  const lister = new Lister(context, stage);
   const dependents = await findDependents(context, lister, [object]);
   const terminating = await whileReleased(context, dependents, stage, () => sendDelete(context, resource, object));
   reportUnchecked(context, lister, [describeObject(idOf(object))]);

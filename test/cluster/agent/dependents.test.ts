@@ -266,3 +266,12 @@ test.concurrent('a delete hook runs although its Secret was lost before the tear
   expect(await writesOf(tenant)).toContain('+backup');
   expect(await storedRenders(tenant)).toEqual([]);
 });
+
+test.concurrent("a hook's clean-up leaves what a pod of the App uses", async ({ tenant }) => {
+  const marks = { 'helm.sh/hook': 'post-install', 'helm.sh/hook-delete-policy': 'hook-succeeded' };
+  const [used, web] = mounting('used', '1') as [KubeObject, KubeObject];
+  const app = await tenant.deployed([web, annotated(used, marks), annotated(configMap('unused'), marks)]);
+  expect(await tenant.present(used, configMap('unused'))).toEqual(['used']);
+  await app.remove();
+  expect(await tenant.present(used)).toEqual([]);
+});
