@@ -15,6 +15,7 @@ import type { Child, Family, Rendering, Unknown } from './moves.ts';
 import type { Peeked } from './peek.ts';
 
 const UNRENDERABLE: Unknown = { unknown: 'cannot be fetched or rendered' };
+const TERMINATING: Unknown = { unknown: 'is being deleted, and has yet to be created again' };
 const UNFINISHED: Unknown = { unknown: 'is still being fetched or rendered' };
 
 const renderings = new WeakMap<Release, Rendering>();
@@ -33,8 +34,13 @@ export function childrenOf(parentKey: string, parent: App | undefined, apps: Ite
   return [...apps].filter((app) => provenOwnerOf(app) === parentKey && (scopes?.includes(scopeKey(idOf(app))) ?? true));
 }
 
-/** `peeked` lacks the Apps whose render has not ended. */
-export function familyOf(parent: App | undefined, children: readonly App[], peeked: ReadonlyMap<App, Peeked>): Family {
+/** `peeked` lacks the Apps whose render has not ended. `existing` has the keys of all Apps, whoever owns them. */
+export function familyOf(
+  parent: App | undefined,
+  children: readonly App[],
+  peeked: ReadonlyMap<App, Peeked>,
+  existing: ReadonlySet<string>,
+): Family {
   const { newest, current } = (parent && peeked.get(parent)) ?? {};
   const isHeld = parent && readableRecordOf(parent)?.hold !== undefined;
   const wanted = isHeld ? current : (newest?.release ?? current);
@@ -48,28 +54,38 @@ export function familyOf(parent: App | undefined, children: readonly App[], peek
       isTerminating,
       isDropped: wantedKeys ? !wantedKeys.has(key) : isTerminating,
       target: peeked.get(app)?.target ?? readableRecordOf(app)?.target ?? (app.spec.cluster ? undefined : LOCAL_TARGET),
-      rendering: release ? renderingOf(release) : whyUnknown(peeked.get(app)),
+      rendering: release ? renderingOf(release) : isTerminating ? TERMINATING : whyUnknown(peeked.get(app)),
     };
   };
   return {
     children: children.map(childOf),
     isHeld,
-    unsettled: parent && whyUnsettled(parent, children, peeked),
+    unsettled: parent && whyUnsettled(parent, children, peeked, existing),
   };
 }
 
-function whyUnsettled(parent: App, children: readonly App[], peeked: ReadonlyMap<App, Peeked>): string | undefined {
+function whyUnsettled(
+  parent: App,
+  children: readonly App[],
+  peeked: ReadonlyMap<App, Peeked>,
+  existing: ReadonlySet<string>,
+): string | undefined {
   const key = appKey(parent.metadata);
   const { newest } = peeked.get(parent) ?? {};
   if (newest === undefined)
     return `it may have moved to a new child of the App ${key}, which ${whyUnknown(peeked.get(parent)).unknown}`;
   const { deploys: [deploy] = [], hold } = readableRecordOf(parent) ?? {};
-  if (deploy?.release === newest.id && deploy.phase === 'Deployed' && hold === undefined) return undefined;
+  const isDeployed = deploy?.release === newest.id && deploy.phase === 'Deployed' && hold === undefined;
+  // A confined agent may not see the Apps in other namespaces.
+  const visible = new Set([parent, ...children].map(({ metadata }) => metadata.namespace));
   const applied = new Map(children.map((app) => [appKey(app.metadata), annotationOf(app, ANNOTATION.digest)]));
-  const due = appsIn(newest.release).find(
-    ({ id, digest }) => !standsFor(newest.release, applied.get(appKey(id)), digest, false),
+  const due = appsIn(newest.release).find(({ id, digest }) =>
+    isDeployed
+      ? visible.has(id.namespace) && !existing.has(appKey(id))
+      : !standsFor(newest.release, applied.get(appKey(id)), digest, false),
   );
-  const name = due?.id ?? children.find((app) => hasOlderInputs(app, peeked.get(app), newest.release))?.metadata;
+  const name =
+    due?.id ?? children.find((app) => !isDeployed && hasOlderInputs(app, peeked.get(app), newest.release))?.metadata;
   return name && `it may have moved to the App ${appKey(name)}, which the App ${key} has yet to create or change`;
 }
 

@@ -53,7 +53,9 @@ export function interestsOf(family: Family, asker: Asker): (object: KubeObject) 
   // A child that someone has deleted by hand comes back, and no commit has moved its objects.
   if (self?.isTerminating && !self.isDropped) return () => undefined;
   const isRolledBack = family.isHeld && self?.isTerminating;
-  const siblings = family.children.filter((child) => child !== self && isTaker(child) && mayShareCluster(child, asker));
+  const siblings = family.children.filter(
+    (child) => child !== self && !child.isDropped && mayShareCluster(child, asker),
+  );
   const find = (has: (rendering: Rendering) => boolean): string | undefined =>
     siblings.find(({ rendering }) => !('unknown' in rendering) && has(rendering))?.key;
   const [unknown = isRolledBack ? undefined : family.unsettled] = siblings.flatMap(({ key, rendering }) =>

@@ -55,6 +55,7 @@ export class FamilySurveys {
   private async survey(services: Services, parentKey: string): Promise<Family> {
     const parent = services.apps.get(parentKey);
     const children = childrenOf(parentKey, parent, services.apps.all());
+    const existing = new Set([...services.apps.all()].map(({ metadata }) => appKey(metadata)));
     const asked = new Set([parent ?? [], children.filter(({ metadata }) => !metadata.deletionTimestamp)].flat());
     // Each App must have seen the commit that the asker has, and polls of one repository need not be in step.
     const polled = services.sources.pollNow(sharingSources([...new Set([...asked, ...children])]));
@@ -68,7 +69,7 @@ export class FamilySurveys {
       this.unfinished.delete(key);
     };
     await Promise.race([Promise.all([...asked].map(peek)), delay(TIMEOUT_MS, undefined, { ref: false })]);
-    return familyOf(parent, children, peeked);
+    return familyOf(parent, children, peeked, existing);
   }
 }
 

@@ -401,3 +401,19 @@ test.concurrent('an object that has moved does not go with an owner that is prun
   await owner.event(/^Kept: ConfigMap \S+moving/);
   expect(await tenant.uid(moving)).toBe(uid);
 });
+
+test.concurrent('an object waits for a sibling that was deleted by hand to come back', async ({ tenant }) => {
+  const family = await Family.of(tenant);
+  const [owner, taker] = [family.app('owner'), family.app('taker')];
+  const slow = withMetadata(b, { finalizers: ['example.com/slow'] });
+  await family.install({ root: [owner.manifest, taker.manifest], owner: [a, moving], taker: [slow] });
+  const uid = await tenant.uid(moving);
+  await tenant.delete(taker.manifest);
+  await family.push({ owner: [a], taker: [b, moving] });
+  await deferredOn(owner, { moving: /taker, which is being deleted/ });
+  await family.parent.change({ paused: true });
+  await tenant.patch(b, { metadata: { finalizers: null } });
+  await deferredOn(owner, { moving: /taker, which the App \S+root has yet to create/ });
+  await family.parent.change({ paused: false });
+  expect(await ownedBy(tenant, taker, moving)).toBe(uid);
+});
