@@ -75,7 +75,7 @@ function claimAgainstApp(owner: Owner, holderKey: string, manifest: KubeObject, 
     verdict: 'refuse',
     reason: 'OwnedByOtherApp',
     cause: `it belongs to the App ${holder}${elsewhere}`,
-    hint: `Remove it from one of the two, or annotate it here with ${ANNOTATION.takeFrom}: ${holder}.`,
+    hint: `Remove it here, or to move it here, annotate it with ${ANNOTATION.takeFrom}: ${holder} before it leaves that App.`,
   };
 }
 

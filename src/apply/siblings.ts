@@ -15,7 +15,7 @@ export interface Interest {
   why: string;
 }
 
-/** The other Apps that an App's parent deploys to the same cluster. Each is named by its `namespace/name`. */
+/** The Apps that an App hands objects to with no mark: its siblings, and likewise its parent and its children. Each is named by its `namespace/name`. */
 export interface Siblings {
   /** The revision of that App's last release. Undefined if it is no sibling, and never was one. */
   revisionOf(app: string): Promise<number | undefined>;
@@ -27,7 +27,7 @@ export interface Siblings {
   recordsOfJob(key: string): { job: JobRecord; hasDigest(unkeyed: string): boolean }[];
   /** The `manifestFiles.paths` of those that fetch what the App fetches, joined. */
   manifestPaths(): string;
-  /** Whether the parent has pruned the App and renders it again, as after a revert. */
+  /** Whether the parent has pruned the App and renders it again, as after a revert, or a sibling renders it now. */
   isWantedAgain(): Promise<boolean>;
 }
 

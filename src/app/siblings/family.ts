@@ -11,7 +11,7 @@ import type { Release } from '../../apply/release.ts';
 import { scopeKey } from '../../apply/scopes.ts';
 import { attempt } from '../../host/attempt.ts';
 import { dataOf } from '../services/referenced.ts';
-import type { Child, Family, Rendering, Unknown } from './moves.ts';
+import type { Family, Member, Rendering, Unknown } from './moves.ts';
 import type { Peeked } from './peek.ts';
 
 const UNRENDERABLE: Unknown = { unknown: 'cannot be fetched or rendered' };
@@ -45,7 +45,7 @@ export function familyOf(
   const isHeld = parent && readableRecordOf(parent)?.hold !== undefined;
   const wanted = isHeld ? current : (newest?.release ?? current);
   const wantedKeys = wanted && new Set(appsIn(wanted).map(({ id }) => appKey(id)));
-  const childOf = (app: App): Child => {
+  const memberOf = (app: App): Member => {
     const key = appKey(app.metadata);
     const isTerminating = app.metadata.deletionTimestamp !== undefined;
     const release = peeked.get(app)?.newest?.release;
@@ -58,10 +58,20 @@ export function familyOf(
     };
   };
   return {
-    children: children.map(childOf),
+    parent: parent && !children.includes(parent) ? asParent(memberOf(parent), isHeld ? current : undefined) : undefined,
+    children: children.map(memberOf),
     isHeld,
     unsettled: parent && whyUnsettled(parent, children, peeked, existing),
   };
+}
+
+/** A parent that is rolled back wants the objects of that release too. */
+function asParent(member: Member, rolledBackTo: Release | undefined): Member {
+  const { rendering } = member;
+  if (rolledBackTo === undefined) return { ...member, isDropped: false };
+  const deployed = renderingOf(rolledBackTo);
+  const deploys = new Set([...deployed.deploys, ...('unknown' in rendering ? [] : rendering.deploys)]);
+  return { ...member, isDropped: false, rendering: { ...deployed, deploys } };
 }
 
 function whyUnsettled(

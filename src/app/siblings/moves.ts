@@ -1,5 +1,6 @@
-// Whether an object has moved between two children of one parent, judged from what each of them renders now.
-import { idOf, objectKey, type KubeObject } from '../../api/object.ts';
+// Whether an object has moved between a parent and its child, or between two children, judged from what each of them renders now.
+import { APP_KIND } from '../../api/app.ts';
+import { idOf, kindKeyOf, objectKey, type KubeObject } from '../../api/object.ts';
 import { LOCAL_TARGET } from '../../api/record.ts';
 import { whyRollbackKeeps, type Interest } from '../../apply/siblings.ts';
 
@@ -15,7 +16,7 @@ export interface Rendering {
 /** Completes a sentence about an App, as "cannot be rendered" does. */
 export type Unknown = { unknown: string };
 
-export interface Child {
+export interface Member {
   key: string;
   /** The parent no longer renders it. */
   isDropped: boolean;
@@ -26,7 +27,9 @@ export interface Child {
 }
 
 export interface Family {
-  children: readonly Child[];
+  /** Undefined if the parent is in another cluster, out of a confined agent's sight, or its own child. */
+  parent?: Member;
+  children: readonly Member[];
   /** Set if the parent may yet add or change a child. */
   unsettled?: string;
   /** The parent is rolled back. */
@@ -37,8 +40,10 @@ export interface Family {
 export type Asker = { key: string; target: string };
 
 /** An object has moved if the asker renders it, and its owner no longer does or was dropped by the parent. */
-export function whyNotMoved({ children }: Family, asker: Asker, ownerKey: string, key: string): string | undefined {
-  const [self, owner] = [asker.key, ownerKey].map((wanted) => children.find((child) => child.key === wanted));
+export function whyNotMoved(family: Family, asker: Asker, ownerKey: string, key: string): string | undefined {
+  const [self, owner] = [asker.key, ownerKey].map((wanted) =>
+    membersOf(family).find((member) => member.key === wanted),
+  );
   if (self === undefined || !isTaker(self)) return 'the parent has dropped this App';
   if ('unknown' in self.rendering || !wants(self.rendering, key))
     return "this App's newest revision does not render it";
@@ -47,19 +52,23 @@ export function whyNotMoved({ children }: Family, asker: Asker, ownerKey: string
   return wants(owner.rendering, key) ? 'that App still renders it' : undefined;
 }
 
-/** Returns what the asker's siblings have to do with an object that the asker is about to delete. */
+/** Returns what the others in the family have to do with an object that the asker is about to delete. */
 export function interestsOf(family: Family, asker: Asker): (object: KubeObject) => Interest | undefined {
-  const self = family.children.find(({ key }) => key === asker.key);
+  const self = membersOf(family).find(({ key }) => key === asker.key);
+  const isParent = self !== undefined && self === family.parent;
   // A child that someone has deleted by hand comes back, and no commit has moved its objects.
   if (self?.isTerminating && !self.isDropped) return () => undefined;
   const isRolledBack = family.isHeld && self?.isTerminating;
-  const siblings = family.children.filter(
-    (child) => child !== self && !child.isDropped && mayShareCluster(child, asker),
+  const others = membersOf(family).filter(
+    (other) => other !== self && !other.isDropped && mayShareCluster(other, asker),
   );
   const find = (has: (rendering: Rendering) => boolean): string | undefined =>
-    siblings.find(({ rendering }) => !('unknown' in rendering) && has(rendering))?.key;
-  const [unknown = isRolledBack ? undefined : family.unsettled] = siblings.flatMap(({ key, rendering }) =>
-    'unknown' in rendering ? `it may have moved to the App ${key}, which ${rendering.unknown}` : [],
+    others.find(({ rendering }) => !('unknown' in rendering) && has(rendering))?.key;
+  const unsettled = isRolledBack || (isParent && family.isHeld) ? undefined : family.unsettled;
+  const [unrendered] = others.flatMap(({ key, rendering }) =>
+    'unknown' in rendering && key !== family.parent?.key
+      ? `it may have moved to the App ${key}, which ${rendering.unknown}`
+      : [],
   );
   return (object) => {
     const key = objectKey(idOf(object));
@@ -67,17 +76,23 @@ export function interestsOf(family: Family, asker: Asker): (object: KubeObject) 
     if (taker !== undefined) return { kind: 'takes', why: `the App ${taker} has yet to take it over` };
     const user = find(({ needs }) => needs.has(key));
     if (user !== undefined) return { kind: 'needs', why: `the App ${user} needs it` };
+    // A child that is pruned asks for itself before it deletes anything.
+    const unknown = (isParent && kindKeyOf(object) === APP_KIND ? undefined : unrendered) ?? unsettled;
     if (unknown !== undefined) return { kind: 'unknown', why: unknown };
     const why = isRolledBack ? whyRollbackKeeps(object) : undefined;
     return why === undefined ? undefined : { kind: 'needs', why };
   };
 }
 
-function mayShareCluster({ target }: Child, asker: Asker): boolean {
+function membersOf({ parent, children }: Family): Member[] {
+  return parent === undefined ? [...children] : [...children, parent];
+}
+
+function mayShareCluster({ target }: Member, asker: Asker): boolean {
   return target === undefined ? asker.target !== LOCAL_TARGET : target === asker.target;
 }
 
-function isTaker({ isDropped, isTerminating }: Child): boolean {
+function isTaker({ isDropped, isTerminating }: Member): boolean {
   return !isDropped && !isTerminating;
 }
 

@@ -2,8 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { APP_KIND, appKey, type App } from '../../api/app.ts';
 import { Failure } from '../../api/failure.ts';
 import { provenOwnerOf } from '../../api/marks.ts';
-import { kindKeyOf, type KubeObject } from '../../api/object.ts';
-import type { DeployRecord } from '../../api/record.ts';
+import { idOf, kindKeyOf, objectKey, type KubeObject } from '../../api/object.ts';
+import { LOCAL_TARGET, type DeployRecord } from '../../api/record.ts';
 import { isMarkedAsPruned, type Interest, type Siblings } from '../../apply/siblings.ts';
 import { untilAborted } from '../../host/concurrency.ts';
 import type { ClusterCache } from '../cache.ts';
@@ -11,16 +11,16 @@ import type { Run } from '../run.ts';
 import { SecretStorage } from '../storage/secret-storage.ts';
 import { loadRender } from '../storage/stored-render.ts';
 import { childrenOf, readableRecordOf } from './family.ts';
-import { interestsOf, whyNotMoved, type Asker, type Family } from './moves.ts';
+import { interestsOf, whyNotMoved, type Asker, type Family, type Member } from './moves.ts';
 
 /** When an App first asked about its siblings with a given render, or in its teardown. */
 const firstAsked = new WeakMap<object, number>();
 
-/** The siblings of a run's App. The whole run sees one survey of them, which is made only if it is needed. */
+/** The siblings, parent and children of a run's App. The run sees one survey of a family, made only if it is needed. */
 export class SiblingsOfRun implements Siblings {
   private readonly parentKey: string | undefined;
   private readonly asker: Asker;
-  private family: Promise<Family> | undefined;
+  private readonly families = new Map<string, Promise<Family>>();
   private recorded: { app: App; record: DeployRecord }[] | undefined;
   private formerChildren: Promise<Set<string>> | undefined;
 
@@ -33,28 +33,30 @@ export class SiblingsOfRun implements Siblings {
   }
 
   async revisionOf(key: string): Promise<number | undefined> {
-    const { parentKey, run } = this;
-    if (parentKey === undefined) return undefined;
-    const [parent, other] = [run.services.apps.get(parentKey), run.services.apps.get(key)];
-    const isChild = (app: App): boolean => childrenOf(parentKey, parent, [app]).length > 0;
-    if (!isChild(run.app)) return undefined;
-    // A child with `noopDelete` is gone before a sibling can take its objects, and a kept one bears no mark.
-    const isFormer = async (): Promise<boolean> =>
-      parent !== undefined && (await (this.formerChildren ??= formerChildrenOf(run, parent))).has(key);
-    const isSibling = other !== undefined && provenOwnerOf(other) !== undefined ? isChild(other) : await isFormer();
-    return isSibling ? ((other && readableRecordOf(other)?.deploys?.[0]?.releaseRevision) ?? 1) : undefined;
+    if ((await this.familyWith(key)) === undefined) return undefined;
+    const other = this.run.services.apps.get(key);
+    return (other && readableRecordOf(other)?.deploys?.[0]?.releaseRevision) ?? 1;
   }
 
-  async whyNotMoved(sibling: string, key: string): Promise<string | undefined> {
-    return whyNotMoved(await this.survey(), this.asker, sibling, key);
+  async whyNotMoved(other: string, key: string): Promise<string | undefined> {
+    return whyNotMoved(await this.survey((await this.familyWith(other)) ?? ''), this.asker, other, key);
   }
 
   async interestsIn(objects: readonly KubeObject[]): Promise<(Interest | undefined)[]> {
-    const { parentKey, run } = this;
-    if (parentKey === undefined || objects.length === 0) return [];
+    const { parentKey, run, target, asker } = this;
+    const isTerminating = run.app.metadata.deletionTimestamp !== undefined;
+    const hasChildren = target.inventory.scopes.some((scope) => scope.startsWith(`${APP_KIND}/`));
+    const parents = new Set<string>();
     // A child that goes with its parent waits for no sibling. Until it goes, the parent may only have been renamed.
-    if (run.app.metadata.deletionTimestamp && run.services.apps.get(parentKey)?.metadata.deletionTimestamp) return [];
-    return objects.map(interestsOf(await this.survey(), this.asker));
+    if (parentKey !== undefined && !(isTerminating && run.services.apps.get(parentKey)?.metadata.deletionTimestamp))
+      parents.add(parentKey);
+    if (hasChildren && !isTerminating && asker.target === LOCAL_TARGET) parents.add(asker.key);
+    if (objects.length === 0) return [];
+    const judges = await Promise.all([...parents].map(async (parent) => interestsOf(await this.survey(parent), asker)));
+    return objects.map((object) => {
+      const interests = judges.flatMap((judge) => judge(object) ?? []);
+      return interests.find(({ kind }) => kind === 'takes') ?? interests[0];
+    });
   }
 
   recordsOfJob(key: string): ReturnType<Siblings['recordsOfJob']> {
@@ -74,8 +76,12 @@ export class SiblingsOfRun implements Siblings {
     const { parentKey, run, asker } = this;
     const parent = parentKey === undefined ? undefined : run.services.apps.get(parentKey);
     if (parent === undefined || parent.metadata.deletionTimestamp || !isMarkedAsPruned(run.app)) return false;
-    const { children } = await this.survey();
-    return children.some(({ key, isTerminating, isDropped }) => key === asker.key && isTerminating && !isDropped);
+    const { children } = await this.survey(appKey(parent.metadata));
+    const rendersIt = ({ rendering }: Member): boolean =>
+      'deploys' in rendering && rendering.deploys.has(objectKey(idOf(run.app)));
+    return children.some(
+      (child) => !child.isDropped && (child.key === asker.key ? child.isTerminating : rendersIt(child)),
+    );
   }
 
   /** The siblings that have deployed to the App's cluster, dropped ones included. */
@@ -89,15 +95,34 @@ export class SiblingsOfRun implements Siblings {
     }));
   }
 
-  private survey(): Promise<Family> {
-    const { run, target, parentKey = '' } = this;
-    if (this.family !== undefined) return this.family;
+  /** The key of the parent whose family has both the App and this other one, as the parent or as a child. */
+  private async familyWith(key: string): Promise<string | undefined> {
+    const { parentKey, run, asker } = this;
+    const { apps } = run.services;
+    const other = apps.get(key);
+    const isChildOf = (parent: string, app: App): boolean => childrenOf(parent, apps.get(parent), [app]).length > 0;
+    if (other !== undefined && isChildOf(asker.key, other)) return asker.key;
+    if (parentKey === undefined || !isChildOf(parentKey, run.app)) return undefined;
+    if (other !== undefined && key === parentKey) return parentKey;
+    if (other !== undefined && provenOwnerOf(other) !== undefined)
+      return isChildOf(parentKey, other) ? parentKey : undefined;
+    // A child with `noopDelete` is gone before a sibling can take its objects, and a kept one bears no mark.
+    const parent = apps.get(parentKey);
+    return parent && (await (this.formerChildren ??= formerChildrenOf(run, parent))).has(key) ? parentKey : undefined;
+  }
+
+  private survey(parentKey: string): Promise<Family> {
+    const { run, target, families } = this;
+    const known = families.get(parentKey);
+    if (known !== undefined) return known;
     const occasion = run.app.metadata.deletionTimestamp ? run.cache : (target.newest ?? run);
     const since = firstAsked.get(occasion) ?? performance.now();
     firstAsked.set(occasion, since);
     // The survey's own requests need the slot that this run holds.
     run.leaveQueue();
-    return (this.family = untilAborted(run.services.families.of(run.services, parentKey, since), run.signal));
+    const family = untilAborted(run.services.families.of(run.services, parentKey, since), run.signal);
+    families.set(parentKey, family);
+    return family;
   }
 }
 

@@ -25,7 +25,7 @@ export interface TeardownState extends Remains {
 export async function tearDown(context: ApplyContext, hookPlan: ApplyPlan | undefined): Promise<TeardownState> {
   const { app, inventory, options, store } = context;
   if (!store.record.closing && (await context.siblings.isWantedAgain())) {
-    context.report.event('Normal', 'Kept', 'its objects stay, because its parent is about to create it again');
+    context.report.event('Normal', 'Kept', 'its objects stay, because it is about to be created again');
     return { ...NO_REMAINS, hooks: FINISHED };
   }
   inventory.removeUnwritten(new Set(), new Set());

@@ -417,3 +417,40 @@ test.concurrent('an object waits for a sibling that was deleted by hand to come 
   await family.parent.change({ paused: false });
   expect(await ownedBy(tenant, taker, moving)).toBe(uid);
 });
+
+test.concurrent(
+  'objects move from a parent to a new child, both ways at once, and back by a rollback',
+  async ({ tenant }) => {
+    const family = await Family.of(tenant);
+    const [{ parent }, child] = [family, family.app('child')];
+    await family.install({ root: [a, b] });
+    const uids = [await tenant.uid(a), await tenant.uid(b)];
+    await family.push({ root: [child.manifest, a], child: [b] });
+    expect(await ownedBy(tenant, child, b)).toBe(uids[1]);
+    await parent.ready();
+    await family.push({ root: [child.manifest, b], child: [a] });
+    expect([await ownedBy(tenant, child, a), await ownedBy(tenant, parent, b)]).toEqual(uids);
+    await parent.ready();
+    await ask(tenant, parent, 'rollback', '1/back');
+    await tenant.gone(child.manifest);
+    expect([await ownedBy(tenant, parent, a), await ownedBy(tenant, parent, b)]).toEqual(uids);
+  },
+);
+
+test.concurrent.for(['at once', 'after a typo'])(
+  'a child App moves one level down %s, and keeps its objects',
+  async (when, { tenant }) => {
+    const family = await Family.of(tenant);
+    const [db, group] = [family.app('db'), family.app('group')];
+    await family.install({ root: [db.manifest], db: [moving] });
+    const uid = await tenant.uid(moving);
+    if (when === 'after a typo') {
+      await family.push({ root: [group.manifest], group: { 'app.yaml': 'kind: [' } });
+      await deferredOn(db, { moving: /group, which cannot be fetched or rendered/ });
+    }
+    await family.push({ root: [group.manifest], group: [db.manifest] });
+    await ownedBy(tenant, group, db.manifest);
+    await family.parent.ready();
+    expect(await ownedBy(tenant, db, moving)).toBe(uid);
+  },
+);

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { interestsOf, whyNotMoved, type Child, type Family } from '../../../src/app/siblings/moves.ts';
+import { interestsOf, whyNotMoved, type Member, type Family } from '../../../src/app/siblings/moves.ts';
 import { annotated, object, SEEDED } from '../apply/objects.ts';
 
 const KEY = 'ConfigMap/team/web';
@@ -14,13 +14,13 @@ const RENDERINGS = {
 const DROPPED = { isDropped: true };
 const GOING = { isDropped: true, isTerminating: true };
 
-function child(key: string, rendering: keyof typeof RENDERINGS, more: Partial<Child> = {}): Child {
+function child(key: string, rendering: keyof typeof RENDERINGS, more: Partial<Member> = {}): Member {
   return { key, target: 'local', isDropped: false, isTerminating: false, rendering: RENDERINGS[rendering], ...more };
 }
 
 const asker = (key: string): { key: string; target: string } => ({ key, target: 'local' });
 
-test.for<[string, Child[], boolean]>([
+test.for<[string, Member[], boolean]>([
   ['the owner no longer renders it', [child('a', 'lacks'), child('b', 'deploys')], true],
   ['the taker runs it as a hook', [child('a', 'lacks'), child('b', 'hook')], true],
   ['the owner was dropped', [child('a', 'deploys', DROPPED), child('b', 'deploys')], true],
@@ -60,8 +60,48 @@ test.for<[string, Family, string | undefined]>([
   expect(interestsOf(family, asker('a'))(taken)?.kind).toBe(kind);
 });
 
+test.for<[string, string, Family, string, string | undefined]>([
+  [
+    'a child',
+    'the parent renders',
+    { parent: child('p', 'deploys'), children: [child('a', 'lacks')] },
+    'ConfigMap',
+    'takes',
+  ],
+  [
+    'the parent',
+    'a child renders',
+    { parent: child('a', 'lacks'), children: [child('b', 'deploys')] },
+    'ConfigMap',
+    'takes',
+  ],
+  [
+    'the parent',
+    'a broken child may render',
+    { parent: child('a', 'lacks'), children: [child('b', 'broken')] },
+    'ConfigMap',
+    'unknown',
+  ],
+  [
+    'the parent',
+    'is an App, beside a broken child',
+    { parent: child('a', 'lacks'), children: [child('b', 'broken')] },
+    'App',
+    undefined,
+  ],
+  [
+    'the parent',
+    'a rollback removes',
+    { parent: child('a', 'lacks'), children: [], isHeld: true, unsettled: 'not yet' },
+    'ConfigMap',
+    undefined,
+  ],
+])('%s would delete what %s', ([, , family, kind, interest]) => {
+  expect(interestsOf(family, asker('a'))(object(kind))?.kind).toBe(interest);
+});
+
 test('no object is deleted that a sibling may take, and none passes back and forth', () => {
-  const any = (key: string): fc.Arbitrary<Child> =>
+  const any = (key: string): fc.Arbitrary<Member> =>
     fc
       .tuple(fc.constantFrom('lacks', 'deploys', 'hook', 'broken'), fc.constantFrom({}, DROPPED, GOING))
       .map(([rendering, more]) => child(key, rendering, more));

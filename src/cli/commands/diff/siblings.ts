@@ -1,4 +1,4 @@
-import type { App } from '../../../api/app.ts';
+import { appKey, type App } from '../../../api/app.ts';
 import { provenOwnerOf } from '../../../api/marks.ts';
 import { readableRecordOf } from '../../../app/siblings/family.ts';
 import type { Siblings } from '../../../apply/siblings.ts';
@@ -12,8 +12,11 @@ export function unrenderedSiblings(client: KubeClient, app: App | undefined): Si
   return {
     async revisionOf(key) {
       const [namespace, name = ''] = key.split('/');
-      const other = parent && (await ignoreCodes([403], client.get<App>(APPS, { namespace, name })));
-      if (!other || provenOwnerOf(other) !== parent) return undefined;
+      const other = app && (await ignoreCodes([403], client.get<App>(APPS, { namespace, name })));
+      const ofOther = other && provenOwnerOf(other);
+      const isRelated =
+        key === parent || (ofOther !== undefined && [parent, app && appKey(app.metadata)].includes(ofOther));
+      if (other === undefined || !isRelated) return undefined;
       return readableRecordOf(other)?.deploys?.[0]?.releaseRevision ?? 1;
     },
     recordsOfJob: () => [],
