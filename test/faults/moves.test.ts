@@ -7,7 +7,7 @@ import { test } from '../support/tenant.ts';
 import { writesOf } from '../support/writes.ts';
 import { casesOf, startFaultyAgent } from './rig.ts';
 
-const REQUESTS = { atLeast: 16, atMost: 70 };
+const REQUESTS = { atLeast: 16, atMost: 76 };
 
 test.for(casesOf(REQUESTS))(
   'when request %i of a move between children and of a rename %s, the objects keep their UIDs',
