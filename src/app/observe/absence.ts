@@ -29,6 +29,17 @@ interface Leftover {
   origin?: string;
 }
 
+/** Throws if a file that gave objects in the last render now holds something else. */
+export function refuseBrokenFiles(context: ApplyContext, reading: Reading | undefined): void {
+  const { manifestFiles } = context.store.record;
+  // A child that was renamed has its past in the record of its former self.
+  const held = new Set(
+    (manifestFiles?.paths ?? context.siblings.manifestPaths()).match(new RegExp(`.{${DIGEST_LENGTH}}`, 'g')),
+  );
+  const broken = reading?.unrecognised.find(({ path }) => held.has(digestOfPath(path)));
+  if (broken !== undefined) throw noLongerManifest(broken.path);
+}
+
 /** Throws if the release lacks an object that may only have become unreadable. Returns the record's `manifestFiles`. */
 export async function checkAbsences(
   before: Before,
@@ -40,13 +51,6 @@ export async function checkAbsences(
   if (current !== undefined) refuseUnknownEvents(current.plan, release.plan);
 
   const { manifestFiles } = context.store.record;
-  // A child that was renamed has its past in the record of its former self.
-  const held = new Set(
-    (manifestFiles?.paths ?? context.siblings.manifestPaths()).match(new RegExp(`.{${DIGEST_LENGTH}}`, 'g')),
-  );
-  const broken = unrecognised.find(({ path }) => held.has(digestOfPath(path)));
-  if (broken !== undefined) throw noLongerManifest(broken.path);
-
   const skippedBefore = new Set([...(current?.skippedFiles ?? []), ...(context.app.status?.skippedFiles ?? [])]);
   const suspects = unrecognised.filter(({ path }) => !skippedBefore.has(path));
   // The record clears a file, but knows nothing of what a tool has dropped.

@@ -15,7 +15,7 @@ import type { Rendered, RenderRequest } from '../../render/request.ts';
 import type { Trace } from '../../render/trace.ts';
 import type { Redaction } from '../redaction.ts';
 import type { StoredRender } from '../storage/stored-render.ts';
-import { checkAbsences } from './absence.ts';
+import { checkAbsences, refuseBrokenFiles } from './absence.ts';
 import { inFormerPlaces } from './former-placement.ts';
 import { RenderInputs } from './inputs.ts';
 import type { OwnLookups } from './lookup-log.ts';
@@ -88,6 +88,7 @@ export async function renderAs(job: RenderJob, renderedAs: RenderedAs, replayed?
     for (const check of context.options.healthChecks ?? []) (await import('../../apply/health/cel.ts')).compile(check);
     const digests = await digestsFor(job, rendered.objects, redaction.inputTexts.length > 0);
     const { found: lookedUp, own: ownLookups } = inputs.lookups;
+    refuseBrokenFiles(context, rendered.reading);
     const release = await planRender(job, { ...rendered, lookedUp, ownLookups, placement, ...digests, redaction });
     const manifestFiles = await checkAbsences(
       { ...job, filesDigest: job.key.keyed(digestOf(job.filesDigest)) },

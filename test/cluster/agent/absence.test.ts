@@ -34,6 +34,11 @@ test.concurrent('a manifest that becomes something else fails by name, until it 
   await app.deploy({ 'b.yaml': 'now: settings' });
 });
 
+test.concurrent("an App's only manifest is named too, and is no empty render", async ({ tenant }) => {
+  const app = await tenant.deployed({ 'b.yaml': toYaml(b) });
+  expect(await (await app.push({ 'b.yaml': NOT_FOUND })).failed('InvalidManifest')).toMatch(BROKEN);
+});
+
 test.concurrent('a file counts as a manifest after a rename, and behind an overlay', async ({ tenant }) => {
   const app = await tenant.deployed({ 'a.yaml': toYaml(a), 'old.yaml': toYaml(b), 'c.yaml': toYaml(c) }, OVERLAY);
   expect((await app.deploy({ 'old.yaml': null, 'b.yaml': toYaml(b) })).history).toHaveLength(1);
