@@ -26,8 +26,12 @@ export function jsonOf(value: unknown): unknown {
   return typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value) ? value : undefined;
 }
 
-/** CEL distinguishes integers from floats, and whole numbers in Kubernetes objects are integers. */
-function celValueOf(value: unknown): CelInput {
+/**
+ * CEL distinguishes integers from floats, and whole numbers in Kubernetes objects are integers. A Program takes the
+ * result as it is, so that several can share one conversion.
+ */
+export function celValueOf(value: unknown): CelInput {
+  if (value instanceof Map) return value as CelInput;
   if (Array.isArray(value)) return value.map(celValueOf);
   if (isMap(value)) return new Map(Object.entries(value).map(([key, item]) => [key, celValueOf(item)]));
   return Number.isInteger(value) ? BigInt(value as number) : (value as CelInput);

@@ -1,40 +1,101 @@
 import { isCelError } from '@bufbuild/cel';
 import { Failure, messageOf } from '../../api/failure.ts';
+import type { HealthRuleSpec } from '../../api/health-rule.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { HealthCheck } from '../../api/spec/deploy.ts';
-import { compileCel, type Program } from '../../host/cel.ts';
+import { celValueOf, compileCel, jsonOf, type Program } from '../../host/cel.ts';
 import { TooSlowError } from '../../host/time-limit.ts';
-import { failed, HEALTHY, progressing, type Health } from './verdict.ts';
+import { failed, HEALTHY, progressing, type Finding } from './verdict.ts';
 
-const programs = new WeakMap<HealthCheck, { ready: Program; failed: Program | undefined }>();
+type Field = 'failed' | 'ready' | 'message';
+type Expressions = Pick<HealthRuleSpec, Field>;
+
+/** The CEL errors of an expression that reads what a controller has not written yet. */
+const MISSING_DATA = /^(field not found|index -?\d+ out of bounds|type mismatch: iterable vs null_type)/;
+
+/** What a rule's expressions give for one object. */
+export interface Evaluation {
+  /** The expression that decided. */
+  field: 'failed' | 'ready';
+  /** `missing`: it reads a field that is not there. `error`: any other CEL error. `other`: no boolean. */
+  result: boolean | 'missing' | 'error' | 'other';
+  /** The CEL error, which can quote the object. */
+  error?: string;
+  /** What `message` gives, if the object is not healthy. */
+  message?: string;
+}
+
+/** For each rule, its programs or the error that compiling it gave. */
+const compiled = new WeakMap<Expressions, Partial<Record<Field, Program>> | Error>();
+
+/** Throws for an expression that does not parse, or that takes too long. */
+export function programsOf(rule: Expressions): Partial<Record<Field, Program>> {
+  const known = compiled.get(rule);
+  if (known instanceof Error) throw known;
+  if (known !== undefined) return known;
+  const programs: Partial<Record<Field, Program>> = {};
+  for (const field of ['failed', 'ready', 'message'] as const) {
+    try {
+      if (rule[field] !== undefined) programs[field] = compileCel(rule[field]);
+    } catch (error) {
+      if (error instanceof TooSlowError) throw error;
+      const problem = new Error(`${field} does not parse: ${messageOf(error)}`);
+      compiled.set(rule, problem);
+      throw problem;
+    }
+  }
+  compiled.set(rule, programs);
+  return programs;
+}
+
+/** Throws as `programsOf` does. With `ignoresErrors`, a CEL error in `failed` counts as false. */
+export function evaluate(rule: Expressions, live: KubeObject, { ignoresErrors = false } = {}): Evaluation {
+  const programs = programsOf(rule);
+  const self = celValueOf(live);
+  const run = (field: Evaluation['field']): Evaluation => {
+    const value = programs[field]?.(self) ?? false;
+    if (!isCelError(value)) return { field, result: typeof value === 'boolean' ? value : 'other' };
+    return { field, result: MISSING_DATA.test(value.message) ? 'missing' : 'error', error: value.message };
+  };
+  const failure = run('failed');
+  const goesOn = [false, 'missing', ...(ignoresErrors ? ['error'] : [])].includes(failure.result);
+  const decided = goesOn ? run('ready') : failure;
+  if (decided.field === 'ready' && decided.result === true) return decided;
+  const message = jsonOf(programs.message?.(self));
+  return { ...decided, message: typeof message === 'object' ? JSON.stringify(message) : message?.toString() };
+}
+
+/** Throws a Failure for an expression that does not parse. */
+export function compile(check: HealthCheck): void {
+  asHealthCheck(check, () => programsOf(check));
+}
 
 /** Throws a Failure for an expression that does not parse, or that takes too long. */
-export function compile(check: HealthCheck): { ready: Program; failed: Program | undefined } {
-  const programOf = (expression: string): Program => asHealthCheck(check, () => compileCel(expression));
-  const compiled = programs.get(check) ?? {
-    ready: programOf(check.ready),
-    failed: check.failed === undefined ? undefined : programOf(check.failed),
-  };
-  programs.set(check, compiled);
-  return compiled;
+export function checkedHealth(check: HealthCheck, live: KubeObject): Finding {
+  const { field, result, error } = asHealthCheck(check, () => evaluate(check, live, { ignoresErrors: true }));
+  const expression = check[field] ?? '';
+  if (result === true) return field === 'ready' ? HEALTHY : failed(`its health check holds: ${expression}`);
+  if (result === false) return progressing(`its health check does not hold: ${expression}`);
+  if (result === 'other') return failed(`its health check gives neither true nor false: ${expression}`);
+  return { ...progressing(`its health check has no answer yet: ${expression}`), quote: error };
 }
 
-export function checkedHealth(check: HealthCheck, live: KubeObject): Health {
-  const compiled = compile(check);
-  const run = (program: Program | undefined): unknown => program && asHealthCheck(check, () => program(live));
-  if (run(compiled.failed) === true) return failed(`its health check holds: ${check.failed ?? ''}`);
-  const ready = run(compiled.ready);
-  if (ready === true) return HEALTHY;
-  // Until a controller writes a status, most expressions fail on a missing field.
-  if (isCelError(ready))
-    return progressing(`its health check has no answer yet: ${check.ready}: ${causeOf(ready, live)}`);
-  if (ready === false) return progressing(`its health check does not hold: ${check.ready}`);
-  return failed(`its health check gives neither true nor false: ${check.ready}`);
-}
-
-/** A CEL error can quote the object's data. */
-function causeOf(error: unknown, live: KubeObject): string {
-  return live.kind === 'Secret' ? 'it cannot be evaluated' : messageOf(error);
+/** A rule that is broken makes no object healthy, and fails none: the object's owner may not be able to correct it. */
+export function ruledHealth(rule: HealthRuleSpec, live: KubeObject): Finding {
+  const broken = (cause: string, quote?: string): Finding => ({
+    ...progressing(`its health is unknown, because the rule is broken: ${cause}`),
+    quote,
+    isUnjudged: true,
+  });
+  try {
+    const { field, result, error, message } = evaluate(rule, live);
+    if (result === 'other') return broken(`${field} gives neither true nor false`);
+    if (result === 'error') return broken(`${field} cannot be evaluated`, error);
+    if (result === true) return field === 'ready' ? HEALTHY : { state: 'Failed', quote: message };
+    return { state: 'Progressing', quote: message };
+  } catch (error) {
+    return broken(messageOf(error));
+  }
 }
 
 function asHealthCheck<T>(check: HealthCheck, work: () => T): T {

@@ -3,7 +3,7 @@ import { kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { ttlOf } from '../hooks/marks.ts';
 import { tierOf } from '../plan/order.ts';
 import { CRD_KIND } from '../protection.ts';
-import { conditionOf, failed, HEALTHY, progressing, type Health } from './verdict.ts';
+import { conditionOf, failed, HEALTHY, NOT_OBSERVED, progressing, type Health } from './verdict.ts';
 import {
   daemonSetHealth,
   deploymentHealth,
@@ -17,7 +17,6 @@ import {
 export const STATUS_GRACE_MS = 5000;
 
 export const AWAITING_STATUS = progressing('its controller has not reported a status yet');
-const NOT_OBSERVED = progressing('its controller has not seen the latest change yet');
 
 type Rule = (object: KubeObject) => Health;
 
@@ -64,6 +63,10 @@ export function healthOf(object: KubeObject, { expectsStatus }: { expectsStatus:
   const hasStatus = isMap(object.status) && Object.keys(object.status).length > 0;
   if (rule === undefined && !hasStatus && expectsStatus) return AWAITING_STATUS;
   return preemptingHealth(object) ?? (rule ?? standardHealth)(object);
+}
+
+export function isCustom(object: KubeObject): boolean {
+  return RULES[kindKeyOf(object)] === undefined && tierOf(object) === 'custom';
 }
 
 /** A finished Job keeps its result while its TTL removes it. */

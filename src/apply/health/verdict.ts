@@ -4,6 +4,14 @@ import type { Component } from '../../api/status.ts';
 export interface Health {
   state: Component['health'];
   message?: string;
+  /** The HealthRule for the object is broken, so nothing is known of its health. The state is Progressing. */
+  isUnjudged?: boolean;
+}
+
+/** What a rule says of an object, before the text that it copied from the object is masked and shortened. */
+export interface Finding extends Health {
+  /** Text from the object, which may hold a secret. It follows `message`. */
+  quote?: string;
 }
 
 export const HEALTHY: Health = { state: 'Healthy' };
@@ -15,6 +23,8 @@ export function progressing(message: string): Health {
 export function failed(message: string): Health {
   return { state: 'Failed', message };
 }
+
+export const NOT_OBSERVED = progressing('its controller has not seen the latest change yet');
 
 interface ObservedCondition {
   type: string;
