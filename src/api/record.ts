@@ -50,7 +50,7 @@ const deploy = z.object({
   time: z.string(),
   /** The timeout counts from here, in milliseconds since 1970. */
   timeoutFrom: z.number(),
-  /** Set while the timeout is stopped, because only the prune is left and the source is down. */
+  /** Set while the timeout is stopped, because only the prune is left and the source is down, or a HealthRule is broken. */
   timeoutStoppedAt: z.number().optional(),
   /** The newest revision could not be fetched or rendered when the sources were last consulted. */
   isSourceDown: z.boolean().optional(),

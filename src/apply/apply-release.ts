@@ -24,6 +24,8 @@ export interface ApplyResult {
   terminating: Component[];
   /** There are objects to prune, and the request did not allow it. */
   isPruneBlocked: boolean;
+  /** The only objects that are not healthy are those whose HealthRule is broken. */
+  awaitsBrokenRule?: boolean;
   /** A hook was started, or an object applied or pruned. A correction of drift does not count. */
   madeProgress: boolean;
   components: Component[];
@@ -87,6 +89,10 @@ export async function applyRelease(context: ApplyContext, request: ApplyRequest)
     awaited: [...hooks.state.running.map(runningComponent), ...awaited.map(componentOf)],
     terminating: terminating.map(terminatingComponent),
     isPruneBlocked,
+    awaitsBrokenRule:
+      hooks.state.running.length === 0 &&
+      unhealthy.length > 0 &&
+      unhealthy.every(([, { health }]) => health.isUnjudged),
     madeProgress,
     components: [...results.map(componentOf), ...pruning.terminating.map(terminatingComponent)],
     drifted: results.flatMap(([{ manifest }, { drift }]) => (drift ? [{ ...nameOf(manifest), message: drift }] : [])),

@@ -64,11 +64,15 @@ function withOutcome(deploy: Deploy, outcome: Outcome): Deploy {
   return { ...deploy, phase: 'Failed', cannotRollBack: isHealthy || deploy.cannotRollBack };
 }
 
-/** The timeout measures how long the cluster takes. Time that the source or the agent was down must fail no deploy. */
+/**
+ * The timeout measures how long the cluster takes. Time that the source or the agent was down, or a HealthRule was
+ * broken, must fail no deploy.
+ */
 function withTimeout(deploy: Deploy, result: ApplyResult, facts: Facts, { starts }: Decision): Deploy {
   const { now, wasInterrupted } = facts;
   const { timeoutStoppedAt } = deploy;
-  if (isOnlyPruneLeft(result)) return { ...deploy, timeoutStoppedAt: timeoutStoppedAt ?? now };
+  const awaitsRule = result.awaitsBrokenRule && result.awaited.length > 0 && result.failures.length === 0;
+  if (awaitsRule || isOnlyPruneLeft(result)) return { ...deploy, timeoutStoppedAt: timeoutStoppedAt ?? now };
   const timeoutFrom = deploy.timeoutFrom + now - (timeoutStoppedAt ?? now);
   const running = { ...deploy, timeoutFrom, timeoutStoppedAt: undefined };
 

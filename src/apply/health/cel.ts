@@ -62,7 +62,7 @@ export function evaluate(rule: Expressions, live: KubeObject, { ignoresErrors = 
   const decided = goesOn ? run('ready') : failure;
   if (decided.field === 'ready' && decided.result === true) return decided;
   const message = jsonOf(programs.message?.(self));
-  return { ...decided, message: typeof message === 'object' ? JSON.stringify(message) : message?.toString() };
+  return { ...decided, message: typeof message === 'string' ? message : JSON.stringify(message) };
 }
 
 /** Throws a Failure for an expression that does not parse. */
