@@ -4,6 +4,7 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 const TOOLS = 'test/support/tools-setup.ts';
 const CLUSTER = [TOOLS, 'test/support/global-setup.ts'];
+const NODE = 'test/support/node/global-setup.ts';
 /** The folders of `test/unit` whose tests need no cluster and no installed tool. */
 const FAST = '{agent,api,app,apply,controllers,host,kube}';
 
@@ -40,6 +41,8 @@ export default defineConfig({
       { name: 'main', include: ['test/{unit,cluster}/**/*.test.ts'], globalSetup: CLUSTER, env },
       { name: 'faults', include: ['test/faults/**/*.test.ts'], globalSetup: CLUSTER, env },
       { name: 'release', include: ['test/release/**/*.test.ts'], globalSetup: CLUSTER },
+      // The files share one agent, and some of them replace or kill it.
+      { name: 'node', include: ['test/node/**/*.test.ts'], globalSetup: NODE, fileParallelism: false, env },
     ].map((test) => ({ extends: true, test })),
   },
 });

@@ -5,10 +5,12 @@ import { cachePath, installInto } from '../../../src/sandbox/tool-cache.ts';
 import { outputOf } from '../run.ts';
 import { installedProgram } from './programs.ts';
 
-/** Downloads and unpacks a package with no right to install one. It is given the folder for downloads, and the target. */
-const UNPACK_REGISTRY = `mkdir -p "$1/lists/partial" && cd "$1"
+/** Needs no right to install a package. It is given the folder for downloads, the target, and the packages. */
+const UNPACK = `mkdir -p "$1/lists/partial"; cd "$1"
 apt="apt-get -qq -o Dir::State::Lists=$1/lists -o Dir::Cache=$1"
-$apt update && $apt download docker-registry && dpkg-deb --extract ./*.deb "$2"`;
+target=$2; shift 2
+$apt update; $apt download "$@"
+for package in ./*.deb; do dpkg-deb --extract "$package" "$target"; done`;
 
 /** Unpacking will not do for these: run as root, sshd needs the package's account, and Chromium needs its libraries. */
 const INSTALLED = [
@@ -27,13 +29,19 @@ export async function obtainDebianPrograms(): Promise<string | undefined> {
     await outputOf('sh', ['-c', install, 'sh', ...missing], { env: { DEBIAN_FRONTEND: 'noninteractive' } });
   }
   if (installedProgram('docker-registry') !== undefined) return undefined;
-  const target = cachePath(`docker-registry-${process.arch}`, env);
+  return join(await unpackedPackages(['docker-registry']), 'usr/bin');
+}
+
+/** A folder in the cache with the files of these packages. Nothing is installed, so no service starts. */
+export async function unpackedPackages(packages: readonly string[]): Promise<string> {
+  const { env } = process;
+  const target = cachePath(`${packages.join('-')}-${process.arch}`, env);
   if (!existsSync(target)) {
-    console.error(`Unpacking Debian's docker-registry into ${target}. This happens once.`);
+    console.error(`Unpacking Debian's ${packages.join(', ')} into ${target}. This happens once.`);
     const plan = (prefix: string, downloads: string): { args: string[] } => ({
-      args: ['-ec', UNPACK_REGISTRY, 'sh', downloads, prefix],
+      args: ['-ec', UNPACK, 'sh', downloads, prefix, ...packages],
     });
     await installInto(target, { command: '/bin/sh', plan }, { env, progress: console.error });
   }
-  return join(target, 'usr/bin');
+  return target;
 }
