@@ -7,10 +7,11 @@ metadata:
     app.kubernetes.io/name: towline
 spec:
   replicas: 1
-  # The old pod hands over the lease as it ends, so a new pod never waits for one that is waiting for it.
+  # The old pod leads until a new one has stayed ready for 10 s. A standby is ready, so neither waits for the other.
+  minReadySeconds: 10
   strategy:
     type: RollingUpdate
-    rollingUpdate: { maxSurge: 1, maxUnavailable: 1 }
+    rollingUpdate: { maxSurge: 1, maxUnavailable: 0 }
   selector:
     matchLabels:
       app.kubernetes.io/name: towline
@@ -22,17 +23,15 @@ spec:
       serviceAccountName: towline
       nodeSelector:
         kubernetes.io/os: linux
+      # The user is the image's, or the one that OpenShift assigns.
       securityContext:
         runAsNonRoot: true
-        runAsUser: 1000
-        runAsGroup: 1000
-        fsGroup: 1000
         seccompProfile:
           type: RuntimeDefault
       containers:
         - name: agent
           image: towline:0.1.0
-          args: [agent, --listen, '0.0.0.0:8080', --cache-dir, /cache, --leader-elect, --deny-host, loopback]
+          args: [agent, --listen, ':8080', --cache-dir, /cache, --leader-elect, --deny-host, loopback]
           ports:
             - name: http
               containerPort: 8080

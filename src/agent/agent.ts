@@ -15,6 +15,7 @@ import { Transport, type TransportHooks } from '../kube/transport.ts';
 import { AppController, type AppControllerOptions } from './app-controller.ts';
 import { loadKey } from './key-secret.ts';
 import { startListener } from './listener.ts';
+import { untilAllowedToLead } from './rights-to-lead.ts';
 import { appsFetching, forwardPush } from './webhooks/pushes.ts';
 
 /** How long writes that are under way get to finish when the agent stops. */
@@ -40,6 +41,7 @@ export class Agent {
   private readonly leadership: Leadership | undefined;
   /** Holds the Lease and the key. */
   private readonly namespace: string;
+  private readonly lease: { namespace: string; name: string };
   private key: Key | undefined;
   private controller: AppController | undefined;
 
@@ -47,12 +49,9 @@ export class Agent {
     const { connection, leaderElect, shard, log } = options;
     this.client = new KubeClient(new Transport(connection, this.hooks()));
     this.namespace = connection.namespace ?? DEFAULT_NAMESPACE;
-    const lease = {
-      namespace: this.namespace,
-      name: shard === undefined ? 'towline' : `towline-${shard}`,
-      identity: `${hostname()}_${randomBytes(4).toString('hex')}`,
-    };
-    this.leadership = leaderElect ? new Leadership({ ...lease, client: this.client, log }) : undefined;
+    this.lease = { namespace: this.namespace, name: shard === undefined ? 'towline' : `towline-${shard}` };
+    const identity = `${hostname()}_${randomBytes(4).toString('hex')}`;
+    this.leadership = leaderElect ? new Leadership({ ...this.lease, identity, client: this.client, log }) : undefined;
     this.metrics.observe({
       queueDepth: () => this.controller?.queueDepth ?? 0,
       apps: () => this.controller?.appStates() ?? [],
@@ -64,15 +63,25 @@ export class Agent {
   async run(signal: AbortSignal): Promise<void> {
     const { listen, webhookSecret: secret, shard, namespaces, log } = this.options;
     const apps = new AppStore({ ...this.options, client: this.client });
+    const ended = new AbortController();
+    let mayLead = this.leadership === undefined;
+    // This delays only readiness, so that a namespace which lacks the agent's Role does not block the others.
+    if (!mayLead) {
+      untilAllowedToLead({ client: this.client, lease: this.lease, namespaces, log }, ended.signal).then(
+        () => (mayLead = true),
+        () => undefined,
+      );
+    }
     try {
       const webhook = secret && { secret, onPush: (urls: string[]) => this.onPush(apps, urls) };
-      const isReady = (): boolean => apps.isCurrent;
+      const isReady = (): boolean => apps.isCurrent && mayLead;
       const listener = await startListener({ ...listen, webhook, metrics: this.metrics, isReady });
       log.info({ address: listener.address, version: VERSION, shard, namespaces }, 'listening');
       await this.lead(apps, signal).finally(() => listener.close());
     } catch (error) {
       if (!signal.aborted) throw error;
     } finally {
+      ended.abort();
       apps.stop();
       await this.leadership?.release();
       await this.client.transport.close();

@@ -8,6 +8,7 @@ const TIMEOUTS = { headersTimeout: 10_000, requestTimeout: 15_000, connectionsCh
 const READ_PATHS = ['/healthz', '/readyz', '/metrics'];
 
 export interface ListenerOptions {
+  /** Empty for every address: IPv6 and IPv4, or IPv4 alone where the kernel has no IPv6. */
   host: string;
   /** 0 picks a free port. */
   port: number;

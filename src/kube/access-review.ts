@@ -1,9 +1,10 @@
 import type { KubeClient } from './client.ts';
 
-interface ResourceAttributes {
+export interface ResourceAttributes {
   verb: string;
   group: string;
   resource: string;
+  subresource?: string;
   namespace?: string;
   name?: string;
 }

@@ -57,11 +57,12 @@ export class Replica {
     return this;
   }
 
-  /** Each as `verb resource name`, but for those of the Lease. */
+  /** Each as `verb resource name`, but for those of the Lease and for questions about its own rights. */
   async writes(since = 0): Promise<string[]> {
     return (await this.requests())
       .filter(({ requestReceivedTimestamp }) => Date.parse(requestReceivedTimestamp) >= since)
-      .filter(({ verb, objectRef }) => !['get', 'list', 'watch'].includes(verb) && objectRef?.resource !== 'leases')
+      .filter(({ verb }) => !['get', 'list', 'watch'].includes(verb))
+      .filter(({ objectRef }) => !['leases', 'selfsubjectaccessreviews'].includes(objectRef?.resource ?? ''))
       .map(({ verb, objectRef }) => `${verb} ${objectRef?.resource} ${objectRef?.name}`);
   }
 

@@ -13,7 +13,7 @@ export function addAgentCommand(program: Command): void {
   withClusterFlags(program.command('agent'))
     .description('Run the agent, in a pod or from a kubeconfig')
     .addOption(
-      new Option('--listen <host:port>', 'serve /healthz, /readyz and /metrics here')
+      new Option('--listen <host:port>', 'serve /healthz, /readyz and /metrics here; :PORT for every address')
         .argParser(parseAddress)
         .default(parseAddress('127.0.0.1:8080'), '127.0.0.1:8080'),
     )
@@ -62,10 +62,10 @@ Examples:
     .action(lazy(async () => (await import('./run.ts')).runAgent));
 }
 
-function parseAddress(text: string): { host: string; port: number } {
+export function parseAddress(text: string): { host: string; port: number } {
   const [, host, port] = /^\[?(.*?)\]?:(\d{1,5})$/.exec(text) ?? [];
   if (host === undefined || Number(port) > 65_535)
-    throw new InvalidArgumentError('Use HOST:PORT, such as 0.0.0.0:8080.');
+    throw new InvalidArgumentError('Use HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080, or :PORT for every address.');
   return { host, port: Number(port) };
 }
 
