@@ -1,9 +1,8 @@
 import { execFile } from 'node:child_process';
-import { existsSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { messageOf } from '../../api/failure.ts';
 import { findProgram, pathFolders } from '../../host/programs.ts';
-import { cachePath, condaFolder, installInto, type CondaSet, type ToolOptions } from '../tool-cache.ts';
+import { condaFolder, type CondaSet, type ToolOptions } from '../tool-cache.ts';
 
 export const KUBERNETES_VERSION = '1.34.3';
 const ETCD_VERSION = '3.4.16';
@@ -35,8 +34,6 @@ export interface DockerPrograms {
   kind: 'docker';
   docker: string;
   kubectl: string;
-  /** The folder in which testcontainers is installed. */
-  modules: string;
 }
 
 /** Plain data, so that it can be handed to another process. */
@@ -80,18 +77,10 @@ async function fromCondaForge(options: ToolOptions): Promise<LocalPrograms | und
 
 async function fromDocker(options: ToolOptions): Promise<DockerPrograms | undefined> {
   const path = pathFolders(options.env);
-  const [docker, kubectl, npm] = ['docker', 'kubectl', 'npm'].map((name) => findProgram(name, path));
-  if (docker === undefined || kubectl === undefined || npm === undefined) return undefined;
+  const [docker, kubectl] = ['docker', 'kubectl'].map((name) => findProgram(name, path));
+  if (docker === undefined || kubectl === undefined) return undefined;
   await promisify(execFile)(docker, ['info'], { env: options.env, timeout: 15_000 }).catch(() => {
     throw new Error('Docker is installed, but `docker info` fails.');
   });
-  // testcontainers is large and rarely needed, so it is not a dependency of the package.
-  const library = 'testcontainers@11.14.0';
-  const modules = cachePath(library, options.env);
-  if (!existsSync(modules)) {
-    options.progress(`Installing ${library} into ${modules}. This happens once.`);
-    const args = (prefix: string): string[] => ['install', '--ignore-scripts', '--prefix', prefix, library];
-    await installInto(modules, { command: npm, plan: (prefix) => ({ args: args(prefix) }) }, options);
-  }
-  return { kind: 'docker', docker, kubectl, modules };
+  return { kind: 'docker', docker, kubectl };
 }

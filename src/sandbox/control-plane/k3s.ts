@@ -1,6 +1,4 @@
 import { execFile } from 'node:child_process';
-import { createRequire } from 'node:module';
-import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { areControllersReady, isApiServerReady } from './access.ts';
@@ -9,19 +7,9 @@ import { KUBERNETES_VERSION, type DockerPrograms } from './find.ts';
 
 const READY_TIMEOUT_MS = 120_000;
 
-/** The part of testcontainers' GenericContainer that is used here. */
-interface Container {
-  withCommand(command: string[]): this;
-  withBindMounts(mounts: { source: string; target: string }[]): this;
-  withExposedPorts(port: { container: number; host: number }): this;
-  withStartupTimeout(milliseconds: number): this;
-  start(): Promise<{ getId(): string; stop(): Promise<unknown> }>;
-}
-
 /** k3s without a node, so pods do not run here either. testcontainers removes the container if this process dies. */
-export async function startK3sBackend({ docker, modules }: DockerPrograms, setup: BackendSetup): Promise<Backend> {
-  const load = createRequire(join(modules, 'package.json'));
-  const { GenericContainer } = load('testcontainers') as { GenericContainer: new (image: string) => Container };
+export async function startK3sBackend({ docker }: DockerPrograms, setup: BackendSetup): Promise<Backend> {
+  const { GenericContainer } = await import('testcontainers');
   const container = await new GenericContainer(`rancher/k3s:v${KUBERNETES_VERSION}-k3s1`)
     .withCommand([
       'server',

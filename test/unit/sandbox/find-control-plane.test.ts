@@ -100,7 +100,7 @@ test('an interrupted install leaves nothing, and a damaged one is replaced', asy
 
 test('with no way that works, one message lists the options and what failed', async () => {
   await expect(machine().find()).rejects.toThrow(/KUBEBUILDER_ASSETS.*\n.*micromamba, mamba or conda.*\n.*Docker/);
-  const { find, cached } = machine(folderWith(['conda', 'docker', 'kubectl', 'npm'], 'echo no network; exit 1'));
+  const { find, cached } = machine(folderWith(['conda', 'docker', 'kubectl'], 'echo no network; exit 1'));
   await expect(find()).rejects.toThrow(
     /conda exited with code 1. Its log ends:\nno network\n\nDocker is installed, but/,
   );
