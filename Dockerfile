@@ -1,27 +1,24 @@
 # test/release/image.test.ts replays these steps without Docker, so keep to the instructions that are used here.
-FROM node:24-slim AS build
+# Each digest is that of an index with linux/amd64 and linux/arm64. Dependabot keeps them current.
+FROM node:24.22.1-slim@sha256:55fb5f5a527ea2c5c4a95f963e48ef90aa38c7b346054fdc8ee9957a2b55d205 AS build
 WORKDIR /build
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
-COPY tsconfig.json tsconfig.build.json ./
-COPY src src
-RUN npm run build && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
+COPY . .
+# The pod may run as any user, whatever the umask of the checkout was.
+RUN npm run build && node scripts/assemble-image.js image && chmod -R a+rX image
 
-FROM mambaorg/micromamba:2 AS tools
+FROM mambaorg/micromamba:2.9.0@sha256:b62ed0c54940e3c801642d72ba7d2462f06356c378eba92d603d39f2ce5e4a0d AS tools
 USER root
 WORKDIR /tools
 RUN micromamba create --yes --prefix ./env --override-channels --channel conda-forge kubernetes-helm=4.2.0 kustomize=5.8.1 cue=0.16.1
 
-FROM node:24-slim
+FROM node:24.22.1-slim@sha256:55fb5f5a527ea2c5c4a95f963e48ef90aa38c7b346054fdc8ee9957a2b55d205
 COPY --from=tools /tools/env/bin/helm /tools/env/bin/kustomize /tools/env/bin/cue /usr/local/bin/
 WORKDIR /opt/towline
-COPY --from=build /build/node_modules node_modules
-COPY --from=build /build/dist dist
-COPY package.json LICENSE ./
-COPY deploy deploy
-COPY src/ui/static src/ui/static
+COPY --from=build /build/image .
 # A number, since Kubernetes cannot tell from a name that a user is not root.
 USER 1000:1000
 EXPOSE 8080
 ENTRYPOINT ["node", "/opt/towline/dist/cli/main.js"]
-CMD ["agent", "--listen", "0.0.0.0:8080"]
+CMD ["agent", "--listen", ":8080"]

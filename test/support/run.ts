@@ -6,6 +6,8 @@ export interface RunOptions {
   /** Added to the test's own environment. Undefined removes a variable. */
   env?: Environment;
   input?: string;
+  uid?: number;
+  gid?: number;
 }
 
 export interface RunResult {
@@ -22,8 +24,12 @@ export interface Running {
   done: Promise<RunResult>;
 }
 
-export function start(command: string, args: readonly string[], { cwd, env, input }: RunOptions = {}): Running {
-  const child = spawn(command, args, { cwd, env: { ...process.env, ...env } });
+export function start(
+  command: string,
+  args: readonly string[],
+  { cwd, env, input, uid, gid }: RunOptions = {},
+): Running {
+  const child = spawn(command, args, { cwd, uid, gid, env: { ...process.env, ...env } });
   const output = { stdout: '', stderr: '' };
   child.stdout.setEncoding('utf8').on('data', (text: string) => (output.stdout += text));
   child.stderr.setEncoding('utf8').on('data', (text: string) => (output.stderr += text));

@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import { fileURLToPath } from 'node:url';
 
 // nunjucks publishes its parser and compiler without types. These describe the parts in use.
 
@@ -78,4 +79,4 @@ export const nodes = require('nunjucks/src/nodes.js') as {
 };
 
 /** nunjucks without its compiler, as one script. */
-export const RUNTIME_BUNDLE = require.resolve('nunjucks/browser/nunjucks-slim.min.js');
+export const RUNTIME_BUNDLE = fileURLToPath(import.meta.resolve('nunjucks/browser/nunjucks-slim.min.js'));
