@@ -1,3 +1,5 @@
+import { splitLog, withLog } from './wording.ts';
+
 export type Stage =
   | 'spec'
   | 'access'
@@ -39,7 +41,9 @@ export class Failure extends Error {
 
 export function describeFailure({ stage, where, cause, hint }: FailureDetails): string {
   const problem = [stage, where, cause].filter(Boolean).join(': ');
-  return hint === undefined ? problem : `${problem.replace(/\.$/, '')}. ${hint}`;
+  if (hint === undefined) return problem;
+  const [text, log] = splitLog(problem);
+  return withLog(`${text.trimEnd().replace(/\.$/, '')}. ${hint}`, log);
 }
 
 export function messageOf(error: unknown): string {

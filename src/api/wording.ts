@@ -50,3 +50,22 @@ export function objectLabel(object: { kind: string; namespace?: string; name: st
   const { kind, namespace, name } = object;
   return `${kind}/${name}${namespace && namespace !== usual ? ` in ${namespace}` : ''}`;
 }
+
+const LOG_INTRO = '. Its log ends:\n';
+
+/** A log comes last in a message, since nothing marks where it ends. */
+export function withLog(text: string, log: string | undefined): string {
+  return log === undefined ? text : text.replace(/\.$/, '') + LOG_INTRO + log;
+}
+
+/** The two parts of what `withLog` made. */
+export function splitLog(message: string): [text: string, log: string | undefined] {
+  const at = message.indexOf(LOG_INTRO);
+  return at < 0 ? [message, undefined] : [message.slice(0, at), message.slice(at + LOG_INTRO.length).trimEnd()];
+}
+
+/** Adds to the end of a message's own words, before any log. */
+export function extended(message: string, addition: string): string {
+  const [text, log] = splitLog(message);
+  return withLog(text + addition, log);
+}

@@ -24,6 +24,7 @@ export const EVENTS = namespaced('v1', 'Event', 'events');
 export const PODS = namespaced('v1', 'Pod', 'pods');
 export const SECRETS = namespaced('v1', 'Secret', 'secrets');
 export const SERVICE_ACCOUNTS = namespaced('v1', 'ServiceAccount', 'serviceaccounts');
+export const REPLICA_SETS = namespaced('apps/v1', 'ReplicaSet', 'replicasets');
 export const JOBS = namespaced('batch/v1', 'Job', 'jobs');
 export const LEASES = namespaced('coordination.k8s.io/v1', 'Lease', 'leases');
 export const AUTOSCALERS = namespaced('autoscaling/v2', 'HorizontalPodAutoscaler', 'horizontalpodautoscalers');

@@ -49,9 +49,14 @@ export function binding(
   });
 }
 
-/** The stand-in fails a container whose tag is `missing` or `crash`, and keeps one that is tagged `hang` running. */
+/**
+ * The stand-in fails a container whose tag is `missing` or `crash`, and keeps one that is tagged `hang` running. Without
+ * the probe, each deploy would wait to see that the pod stays up.
+ */
 export function podSpec(tag = '1'): JsonMap {
-  return { containers: [{ name: 'main', image: `example.com/app:${tag}` }] };
+  return {
+    containers: [{ name: 'main', image: `example.com/app:${tag}`, readinessProbe: { tcpSocket: { port: 80 } } }],
+  };
 }
 
 export function deployment(name: string, tag = '1', spec: JsonMap = { replicas: 1 }): KubeObject {

@@ -1,6 +1,7 @@
 import type { FailureDetails } from '../../api/failure.ts';
 import { describeObject } from '../../api/object.ts';
 import type { Component } from '../../api/status.ts';
+import { extended } from '../../api/wording.ts';
 import { worstFirst } from '../status/lists.ts';
 import { describeNotice, type Outcome } from '../status/status.ts';
 
@@ -19,7 +20,7 @@ export interface Progress {
 export function deployOutcome({ digest, failures, awaited, terminating, expired }: Progress): Outcome {
   const [failure] = failures;
   if (failure !== undefined) {
-    const cause = failure.cause + andMore(failures.length - 1, 'failed too');
+    const cause = extended(failure.cause, andMore(failures.length - 1, 'failed too'));
     return { phase: 'ReconcileFailed', failure: { ...failure, cause } };
   }
   const [worst] = [...worstFirst(awaited), ...terminating];
@@ -28,7 +29,7 @@ export function deployOutcome({ digest, failures, awaited, terminating, expired 
   const pruning = awaited.length === 0;
   const others = andMore(awaited.length + terminating.length - 1, 'still to come');
   if (worst.health !== 'Failed' && expired === undefined) {
-    const message = `waiting for ${describeNotice(worst)}${others}`;
+    const message = `waiting for ${extended(describeNotice(worst), others)}`;
     return { phase: 'Reconciling', reason: pruning ? 'Pruning' : 'Progressing', message };
   }
   const where = describeObject({ ...worst, namespace: worst.namespace ?? '' });
@@ -37,13 +38,13 @@ export function deployOutcome({ digest, failures, awaited, terminating, expired 
   if (worst.health === 'Failed') {
     return { phase: 'ReconcileFailed', failure: { stage, reason: 'Unhealthy', where, cause: message } };
   }
-  const cause = `${pruning ? 'not gone' : 'not healthy'} after ${expired ?? ''}: ${message}${others}`;
+  const cause = `${pruning ? 'not gone' : 'not healthy'} after ${expired ?? ''}: ${extended(message, others)}`;
   return { phase: 'ReconcileFailed', failure: { stage, reason: 'Timeout', where, cause } };
 }
 
 /** Takes the running delete hooks, and the deleted objects that are not gone yet. */
 export function teardownOutcome([first, ...others]: readonly [Component, ...Component[]], expired?: string): Outcome {
-  const message = describeNotice(first) + andMore(others.length, 'still to go');
+  const message = extended(describeNotice(first), andMore(others.length, 'still to go'));
   if (expired === undefined) return { phase: 'Deleting', reason: 'Deleting', message: `waiting for ${message}` };
   const hint = 'See what holds it, or set noopDelete to leave the rest in place.';
   return {

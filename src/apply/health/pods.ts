@@ -1,9 +1,16 @@
+// Which pods are a workload's own, and which of them can hold it up.
 import { isMap, listAt, numberAt, textAt, valueAt } from '../../api/json.ts';
+import { annotationOf } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
-import { conditionOf } from './verdict.ts';
 
-const POD_OWNERS = new Set(['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps', 'ReplicaSet.apps', 'Job.batch']);
-const STARTING = new Set(['ContainerCreating', 'PodInitializing']);
+const POD_OWNERS = new Set([
+  'Deployment.apps',
+  'StatefulSet.apps',
+  'DaemonSet.apps',
+  'ReplicaSet.apps',
+  'ReplicationController',
+  'Job.batch',
+]);
 const CANNOT_START = new Set([
   'ErrImagePull',
   'ImagePullBackOff',
@@ -12,6 +19,8 @@ const CANNOT_START = new Set([
   'CreateContainerConfigError',
   'CreateContainerError',
 ]);
+const DEPLOYMENT_REVISION = 'deployment.kubernetes.io/revision';
+const TEMPLATE_HASH = 'pod-template-hash';
 
 /** Whether a pod reports a bad image or configuration, and none of its containers is at work. */
 export function cannotStart(pod: KubeObject): boolean {
@@ -23,9 +32,10 @@ export function cannotStart(pod: KubeObject): boolean {
 /** The label selector for a workload's pods, if it should have any. */
 export function podSelectorOf(object: KubeObject): string | undefined {
   if (!POD_OWNERS.has(kindKeyOf(object)) || numberAt(object, 'spec', 'replicas') === 0) return undefined;
-  const labels = valueAt(object, 'spec', 'selector', 'matchLabels');
+  const selector = valueAt(object, 'spec', 'selector');
+  const labels = object.kind === 'ReplicationController' ? selector : valueAt(selector, 'matchLabels');
   const terms = Object.entries(isMap(labels) ? labels : {}).map((label) => label.join('='));
-  for (const expression of listAt(object, 'spec', 'selector', 'matchExpressions')) {
+  for (const expression of listAt(selector, 'matchExpressions')) {
     const [key = '', operator = ''] = [textAt(expression, 'key'), textAt(expression, 'operator')];
     if (operator.endsWith('In'))
       terms.push(`${key} ${operator.toLowerCase()} (${listAt(expression, 'values').join(',')})`);
@@ -34,39 +44,71 @@ export function podSelectorOf(object: KubeObject): string | undefined {
   return terms.join(',') || undefined;
 }
 
-/** What a pod's status says is wrong. Termination messages are omitted, since they are the container's own output. */
-export function podProblem(pod: KubeObject): string | undefined {
-  const containers = [...listAt(pod, 'status', 'initContainerStatuses'), ...listAt(pod, 'status', 'containerStatuses')];
-  for (const container of containers) {
-    const problem = containerProblem(container);
-    if (problem !== undefined) return `container ${textAt(container, 'name') ?? ''}: ${problem}`;
-  }
-  const scheduled = conditionOf(pod, 'PodScheduled');
-  if (scheduled?.isTrue === false) return scheduled.text;
-  const reason = textAt(pod, 'status', 'reason');
-  if (reason !== undefined) return [reason, textAt(pod, 'status', 'message')].filter(Boolean).join(': ');
-  const ready = conditionOf(pod, 'Ready');
-  return textAt(pod, 'status', 'phase') === 'Running' && ready?.isTrue === false ? ready.text : undefined;
+/** The spec of a Pod, or of a workload's pods. Undefined for an object that runs none. */
+export function podSpecOf(object: KubeObject): unknown {
+  if (kindKeyOf(object) === 'Pod') return object.spec;
+  return podSelectorOf(object) === undefined ? undefined : valueAt(object, 'spec', 'template', 'spec');
 }
 
-function containerProblem(container: unknown): string | undefined {
-  const exit = (state: string): string | undefined => {
-    const code = numberAt(container, state, 'terminated', 'exitCode');
-    return code ? `${textAt(container, state, 'terminated', 'reason') ?? 'Error'}, exit code ${code}` : undefined;
-  };
-  const waiting = textAt(container, 'state', 'waiting', 'reason');
-  if (waiting === undefined || STARTING.has(waiting)) return exit('state');
-  // The message of a crash loop holds the back-off time, and would change the status at each restart.
-  const detail = waiting === 'CrashLoopBackOff' ? exit('lastState') : textAt(container, 'state', 'waiting', 'message');
-  return detail === undefined ? waiting : `${waiting} (${detail})`;
+/** Whether a workload's pods count as available once they have started, even if they crash a moment later. */
+export function isAvailableOnStart(workload: KubeObject): boolean {
+  const spec = podSpecOf(workload);
+  const isProbed = (container: unknown): boolean =>
+    Boolean(valueAt(container, 'readinessProbe') ?? valueAt(container, 'startupProbe'));
+  return (
+    (textAt(spec, 'restartPolicy') ?? 'Always') === 'Always' &&
+    !numberAt(workload, 'spec', 'minReadySeconds') &&
+    numberAt(workload, 'status', 'desiredNumberScheduled') !== 0 &&
+    !listAt(spec, 'containers').every(isProbed)
+  );
 }
 
-/** The problem of the newest pod that has one. */
-export function explainPods(pods: readonly KubeObject[]): string | undefined {
-  const age = ({ metadata }: KubeObject): string => `${metadata.creationTimestamp ?? ''}${metadata.name}`;
-  for (const pod of pods.toSorted((a, b) => age(b).localeCompare(age(a)))) {
-    const problem = pod.metadata.deletionTimestamp === undefined ? podProblem(pod) : undefined;
-    if (problem !== undefined) return `pod ${pod.metadata.name}: ${problem}`;
+/** A selector may also match the pods of another workload. */
+export function isPodOf({ kind, metadata }: KubeObject, pod: KubeObject): boolean {
+  const owners = pod.metadata.ownerReferences ?? [];
+  if (kind !== 'Deployment') return owners.some(({ uid }) => uid === metadata.uid);
+  // A ReplicaSet has its Deployment's name, which may be cut to leave room for the hash.
+  const suffix = `-${pod.metadata.labels?.[TEMPLATE_HASH] ?? ''}`;
+  return owners.some((owner) => textAt(owner, 'name') === metadata.name.slice(0, 253 - suffix.length) + suffix);
+}
+
+/** Whether only its ReplicaSets can tell a Deployment's new pods from its old ones. */
+export function needsReplicaSets(workload: KubeObject): boolean {
+  const count = (field: string): number => numberAt(workload, 'status', field) ?? 0;
+  return workload.kind === 'Deployment' && count('updatedReplicas') < count('replicas');
+}
+
+/** Whether a pod was made from the newest template. It counts as such if that cannot be told. */
+export function isUpToDate(workload: KubeObject, pod: KubeObject, replicaSets: readonly KubeObject[]): boolean {
+  const has = (label: string, value: string | undefined): boolean =>
+    value === undefined || pod.metadata.labels?.[label] === value;
+  if (workload.kind === 'StatefulSet') {
+    return has('controller-revision-hash', textAt(workload, 'status', 'updateRevision'));
   }
-  return undefined;
+  if (workload.kind === 'DaemonSet') {
+    return has('pod-template-generation', annotationOf(workload, 'deprecated.daemonset.template.generation'));
+  }
+  const newest = replicaSets.find(
+    (set) =>
+      set.metadata.ownerReferences?.some(({ uid }) => uid === workload.metadata.uid) &&
+      annotationOf(set, DEPLOYMENT_REVISION) === annotationOf(workload, DEPLOYMENT_REVISION),
+  );
+  return has(TEMPLATE_HASH, newest?.metadata.labels?.[TEMPLATE_HASH]);
+}
+
+export function updatesOnDelete(workload: KubeObject): boolean {
+  return textAt(workload, 'spec', 'updateStrategy', 'type') === 'OnDelete';
+}
+
+export function isPaused(workload: KubeObject): boolean {
+  return valueAt(workload, 'spec', 'paused') === true;
+}
+
+/** A rollout replaces a broken old pod, so that pod is not what it waits for. A StatefulSet's waits for every pod. */
+export function waitsForOldPods(workload: KubeObject): boolean {
+  return workload.kind === 'StatefulSet' || updatesOnDelete(workload) || isPaused(workload);
+}
+
+export function hasEnded(pod: KubeObject): boolean {
+  return ['Succeeded', 'Failed'].includes(textAt(pod, 'status', 'phase') ?? '');
 }

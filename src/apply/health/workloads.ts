@@ -1,6 +1,7 @@
 import { numberAt, textAt, valueAt } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { podProblem } from './pods.ts';
+import { describeTrouble, troubleOf } from './pod-trouble.ts';
+import { isPaused, updatesOnDelete } from './pods.ts';
 import { conditionOf, failed, HEALTHY, progressing, type Health } from './verdict.ts';
 
 function count(object: KubeObject, field: string): number {
@@ -19,7 +20,10 @@ function shortfall(object: KubeObject, goals: [field: string, goal: number, word
 
 function surplus(object: KubeObject): Health | undefined {
   const extra = count(object, 'replicas') - wantedReplicas(object);
-  return extra > 0 ? progressing(`old pods still to stop: ${extra}`) : undefined;
+  if (extra <= 0) return undefined;
+  // Old pods count as available, and are kept until the new ones are.
+  const isWaiting = count(object, 'unavailableReplicas') > 0;
+  return progressing(isWaiting ? 'its new pods are not available yet' : `old pods still to stop: ${extra}`);
 }
 
 function replicaFailure(object: KubeObject): Health | undefined {
@@ -28,9 +32,15 @@ function replicaFailure(object: KubeObject): Health | undefined {
 }
 
 export function deploymentHealth(object: KubeObject): Health {
+  const wanted = wantedReplicas(object);
+  if (isPaused(object)) {
+    // A paused rollout is not awaited. The pods that it has must still be available.
+    return (
+      shortfall(object, [['availableReplicas', Math.min(wanted, count(object, 'replicas')), 'available']]) ?? HEALTHY
+    );
+  }
   const progress = conditionOf(object, 'Progressing');
   if (progress?.reason === 'ProgressDeadlineExceeded') return failed(progress.text);
-  const wanted = wantedReplicas(object);
   return (
     replicaFailure(object) ??
     shortfall(object, [
@@ -48,16 +58,13 @@ export function replicaSetHealth(object: KubeObject): Health {
   );
 }
 
-function updatesOnDelete(object: KubeObject): boolean {
-  return textAt(object, 'spec', 'updateStrategy', 'type') === 'OnDelete';
-}
-
 export function statefulSetHealth(object: KubeObject): Health {
   const wanted = wantedReplicas(object);
   const partition = numberAt(object, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0;
   return (
     shortfall(object, [
       ['readyReplicas', wanted, 'ready'],
+      ['availableReplicas', numberAt(object, 'spec', 'minReadySeconds') ? wanted : 0, 'available'],
       ['updatedReplicas', updatesOnDelete(object) ? 0 : wanted - partition, 'up to date'],
     ]) ??
     surplus(object) ??
@@ -93,7 +100,11 @@ export function jobHealth(object: KubeObject): Health {
 export function podHealth(object: KubeObject): Health {
   const phase = textAt(object, 'status', 'phase') ?? 'Pending';
   if (phase === 'Succeeded') return HEALTHY;
-  if (phase === 'Failed') return failed(podProblem(object) ?? 'it failed');
-  if (conditionOf(object, 'Ready')?.isTrue) return HEALTHY;
-  return progressing(podProblem(object) ?? `it is ${phase} and not ready`);
+  if (phase !== 'Failed' && conditionOf(object, 'Ready')?.isTrue) return HEALTHY;
+  const trouble = troubleOf(object, Date.now());
+  const text = trouble && describeTrouble(trouble);
+  if (phase === 'Failed') return failed(text ?? 'it failed');
+  // A pod whose containers have completed stays in the phase Running for a moment.
+  const hasCompleted = conditionOf(object, 'Ready')?.reason === 'PodCompleted';
+  return progressing(text ?? (hasCompleted ? 'it is finishing' : `it is ${phase} and not ready`));
 }

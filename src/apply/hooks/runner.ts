@@ -81,7 +81,8 @@ export async function advanceRun(context: ApplyContext, plan: ApplyPlan, request
     const failed = results.filter(({ health }) => health.state === 'Failed');
     if (failed[0] !== undefined) {
       const steps = failed.map(({ planned }) => planned);
-      return fail(await describeFailed(context, failed[0]), steps);
+      for (const { key } of steps) context.tracker.unhealthy.delete(key);
+      return fail(describeFailed(context, failed[0]), steps);
     }
   }
   await deleteByPolicy(groups.flat().reverse(), 'succeeded');

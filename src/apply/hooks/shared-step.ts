@@ -28,7 +28,7 @@ export async function awaitOtherRun(
     if (!(live ? isOfAttempt(live, run.attempt) : hasExpiringJob(context, key, run.attempt))) continue;
     const result = await runStep(context, planned, run.attempt, false);
     if (result.health.state === 'Progressing') return { ...result, health: progressing(`${run.name} runs it first`) };
-    const failure = result.health.state === 'Healthy' ? undefined : await describeFailed(context, result);
+    const failure = result.health.state === 'Healthy' ? undefined : describeFailed(context, result);
     const latest = progressIn(context, slot) ?? run;
     await saveProgress(context, slot, failure ? { ...latest, failure } : { ...latest, done: [...latest.done, key] });
   }

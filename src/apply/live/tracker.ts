@@ -1,5 +1,6 @@
 import { untilAborted } from '../../host/concurrency.ts';
 import type { Resource } from '../../kube/resources.ts';
+import type { UnhealthyWorkload } from '../health/workload-check.ts';
 import type { KindWatch, Subscriber } from './kind-watch.ts';
 import { TrackedObject } from './tracked.ts';
 import type { Watches } from './watches.ts';
@@ -7,6 +8,8 @@ import type { Watches } from './watches.ts';
 /** One App's view of its live objects. */
 export class Tracker implements Subscriber {
   readonly objects = new Map<string, TrackedObject>();
+  /** By key, the workloads that are not healthy. Hooks are among them, although they are not in `objects`. */
+  readonly unhealthy = new Map<string, UnhealthyWorkload>();
   /** Counts the App's applies and deletes, apart from corrections of drift. */
   writes = 0;
   /** Each watch in use, with the forbidden cluster-wide watch that it replaces. */
@@ -27,7 +30,11 @@ export class Tracker implements Subscriber {
 
   /** Forgets the objects whose keys are not among these. */
   retain(keys: ReadonlyMap<string, unknown>): void {
-    for (const key of this.objects.keys()) if (!keys.has(key)) this.objects.delete(key);
+    for (const key of this.objects.keys()) {
+      if (keys.has(key)) continue;
+      this.objects.delete(key);
+      this.unhealthy.delete(key);
+    }
   }
 
   noticed(key: string, version: string, deleted: boolean): void {

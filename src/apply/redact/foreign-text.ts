@@ -46,9 +46,9 @@ export function mayQuoteSecret({ reason, message }: ForeignMessage): boolean {
 }
 
 /** The messages anywhere in an object's status that may quote a Secret. Towline's own are masked already. */
-export function foreignMessagesOf({ apiVersion, status }: KubeObject): ForeignMessage[] {
-  if (apiVersion.startsWith('towline.dev/')) return [];
-  const messages = mapsIn(status).flatMap((map) => {
+export function foreignMessagesOf(object: KubeObject): ForeignMessage[] {
+  if (isTowlines(object)) return [];
+  const messages = mapsIn(object.status).flatMap((map) => {
     const reason = textAt(map, 'reason') ?? '';
     // Some controllers put a whole error where one word belongs.
     const texts = [textAt(map, 'message') ?? '', /\W/.test(reason) ? reason : ''];
@@ -105,6 +105,16 @@ export async function maskedReport(
   if (sources.length === 0) return text;
   const redact = await redactorFor(context, sources);
   return redact?.(text) ?? withoutMessages(text, sources.flatMap(foreignMessagesOf).filter(isRepeated));
+}
+
+/** Masks any text that was copied from an object, or written about it. */
+export async function maskedQuote(context: ApplyContext, object: KubeObject, quote: string): Promise<string> {
+  if (isTowlines(object)) return context.report.redact(quote);
+  return context.report.redact((await redactorFor(context, [object]))?.(quote) ?? MASK);
+}
+
+function isTowlines({ apiVersion }: KubeObject): boolean {
+  return apiVersion.startsWith('towline.dev/');
 }
 
 function isName(text: string): boolean {

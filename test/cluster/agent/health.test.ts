@@ -1,7 +1,9 @@
 import { expect } from 'vitest';
 import type { KubeObject } from '../../../src/api/object.ts';
 import { AWAITING_STATUS } from '../../../src/apply/health/health.ts';
-import { kubectl } from '../../support/cluster.ts';
+import { auditedRequests, kubectl } from '../../support/cluster.ts';
+import { eventually } from '../../support/eventually.ts';
+import { startLogNode } from '../../support/kubelet.ts';
 import {
   annotated,
   claim,
@@ -10,6 +12,7 @@ import {
   job,
   manifest,
   podSpec,
+  secret,
   service,
   widget,
   widgetCrd,
@@ -52,6 +55,47 @@ test.concurrent("a bad image names the pod's reason, and the fix applies at once
     await app.push([deployment('web', 'missing')])
   ).describes(/^Reconciling.*pod web-\S+ container main: ImagePullBackOff/);
   await (await app.push([deployment('web', '2')])).ready();
+});
+
+test.concurrent(
+  'a crashing release has one message, with a log that is read once',
+  async ({ tenant, onTestFinished }) => {
+    onTestFinished(await startLogNode(tenant, 'connecting with not-for-show\n\x1b[31mrefused\x1b[0m\n'));
+    const template = {
+      metadata: { labels: { app: 'web' } },
+      spec: { ...podSpec('crash'), nodeName: tenant.namespace },
+    };
+    const app = await tenant.deployed([secret('db'), deployment('web', '1', { replicas: 2 })], {
+      apply: { timeout: '1h' },
+    });
+    await app.push([secret('db'), deployment('web', '', { replicas: 2, template })]);
+    const { components } = await app.describes(/Its log ends/);
+    expect(components?.[0]?.message).toMatch(
+      /^pod web-\S+: container main: CrashLoopBackOff \(Error, exit code 1\)\. Its log ends:\nconnecting with \[redacted\]\nrefused$/,
+    );
+    const reads = async (pattern: RegExp): Promise<number> =>
+      (await auditedRequests(tenant.namespace)).filter(({ requestURI }) => pattern.test(requestURI)).length;
+    const checks = await reads(/\/pods\?/);
+    await eventually(async () => expect(await reads(/\/pods\?/)).toBeGreaterThan(checks + 1));
+    expect(await reads(/\/log\?/)).toBe(1);
+    expect((await app.get()).status?.components).toEqual(components);
+  },
+);
+
+test.concurrent('a deploy waits to see that a pod with no probe stays up', async ({ tenant }) => {
+  const containers = [{ name: 'main', image: 'example.com/app:1' }];
+  const web = deployment('web', '', { template: { metadata: { labels: { app: 'web' } }, spec: { containers } } });
+  const app = await tenant.app([web]);
+  const { history } = await app.ready();
+  const [pod] = await tenant.list(manifest('v1', 'Pod', ''), 'app=web');
+  expect(
+    Date.parse(history?.[0]?.time ?? '') - Date.parse(pod?.metadata.creationTimestamp ?? ''),
+  ).toBeGreaterThanOrEqual(3000);
+});
+
+test.concurrent('a paused Deployment is not awaited', async ({ tenant }) => {
+  const app = await tenant.deployed([deployment('web')]);
+  await (await app.push([deployment('web', '2', { replicas: 1, paused: true })])).ready();
 });
 
 test.concurrent('a deploy fails after its timeout, and succeeds if health comes later', async ({ tenant }) => {

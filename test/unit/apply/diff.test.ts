@@ -24,7 +24,7 @@ test('objects are added, changed or removed, whatever the order of objects and k
   const diffs = compareObjects(before, after);
   expect(diffs.map(({ change, name }) => `${change} ${name}`)).toEqual(['changed web', 'added new', 'removed gone']);
   expect(diffs.flatMap(({ hunks }) => hunks.map(hunkHeader))).toEqual([
-    '@@ -13,5 +13,5 @@',
+    '@@ -13,7 +13,7 @@',
     '@@ -0,0 +1,6 @@',
     '@@ -1,6 +0,0 @@',
   ]);

@@ -1,53 +1,6 @@
 import { expect, test } from 'vitest';
-import type { KubeObject, ObjectMeta } from '../../../src/api/object.ts';
-import { cannotStart, explainPods, podSelectorOf, podProblem } from '../../../src/apply/health/pods.ts';
+import { cannotStart, isAvailableOnStart, isPodOf, podSelectorOf } from '../../../src/apply/health/pods.ts';
 import { object } from './objects.ts';
-
-const waiting = (reason: string, message?: string): object => ({
-  name: 'app',
-  state: { waiting: { reason, message } },
-});
-const killed = { terminated: { reason: 'OOMKilled', exitCode: 137, message: 'its own output' } };
-
-test.each<[object, string | undefined]>([
-  [
-    { containerStatuses: [waiting('ImagePullBackOff', 'no such tag')] },
-    'container app: ImagePullBackOff (no such tag)',
-  ],
-  [
-    { containerStatuses: [{ ...waiting('CrashLoopBackOff', 'back-off 10s'), lastState: killed }] },
-    'container app: CrashLoopBackOff (OOMKilled, exit code 137)',
-  ],
-  [
-    { initContainerStatuses: [{ name: 'init', state: killed }], containerStatuses: [waiting('PodInitializing')] },
-    'container init: OOMKilled, exit code 137',
-  ],
-  [{ initContainerStatuses: [{ name: 'init', state: { terminated: { exitCode: 0 } } }] }, undefined],
-  [{ containerStatuses: [waiting('ContainerCreating')] }, undefined],
-  [
-    { conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: 'no node' }] },
-    'Unschedulable: no node',
-  ],
-  [
-    { phase: 'Running', conditions: [{ type: 'Ready', status: 'False', reason: 'ContainersNotReady' }] },
-    'ContainersNotReady',
-  ],
-])('the pod status %j is explained as %s', (status, problem) => {
-  expect(podProblem(object('Pod', {}, { status }))).toBe(problem);
-});
-
-test('the newest pod with a problem explains a workload, unless it is terminating', () => {
-  const pod = (name: string, day: number, reason?: string, more?: Partial<ObjectMeta>): KubeObject =>
-    object('Pod', { name, creationTimestamp: `2026-01-0${day}`, ...more }, { status: { reason } });
-  const pods = [
-    pod('z', 1, 'Old'),
-    pod('a', 2, 'New'),
-    pod('b', 3),
-    pod('c', 4, 'Leaving', { deletionTimestamp: 'now' }),
-  ];
-  expect(explainPods(pods)).toBe('pod a: New');
-  expect(explainPods([pod('b', 3)])).toBeUndefined();
-});
 
 const matchExpressions = [
   { key: 'a', operator: 'In', values: ['1', '2'] },
@@ -60,6 +13,7 @@ const matchLabels = { app: 'web' };
 test.each<[string, object, string | undefined]>([
   ['Deployment', { selector: { matchLabels, matchExpressions } }, 'app=web,a in (1,2),b notin (3),c,!d'],
   ['Deployment', { replicas: 0, selector: { matchLabels } }, undefined],
+  ['ReplicationController', { selector: matchLabels }, 'app=web'],
   ['Job', { selector: {} }, undefined],
   ['Widget', { selector: { matchLabels } }, undefined],
 ])('the pods of a %s with %j are selected by %s', (kind, spec, selector) => {
@@ -78,4 +32,26 @@ test.for<[string, containers: unknown[], init: unknown[], expected: boolean]>([
   ['a bad image beside a container that runs', [stuck('ErrImagePull'), { state: { running: {} } }], [], false],
 ])('whether %s cannot start', ([, containerStatuses, initContainerStatuses, expected]) => {
   expect(cannotStart(object('Pod', {}, { status: { containerStatuses, initContainerStatuses } }))).toBe(expected);
+});
+
+test.for([
+  ['Deployment', 'web-5d9', 'other', true],
+  ['Deployment', 'web-canary-5d9', 'other', false],
+  ['StatefulSet', 'web', 'own', true],
+  ['StatefulSet', 'web', 'other', false],
+] as const)('whether the %s web has a pod whose owner is %s with the UID %s', ([kind, name, uid, expected]) => {
+  const ownerReferences = [{ apiVersion: 'apps/v1', kind: 'Any', name, uid }];
+  const pod = object('Pod', { labels: { 'pod-template-hash': '5d9' }, ownerReferences });
+  expect(isPodOf(object(kind, { uid: 'own' }), pod)).toBe(expected);
+});
+
+test.for<[string, pod: object, spec: object, expected: boolean]>([
+  ['no probe', { containers: [{}] }, {}, true],
+  ['a container with no probe', { containers: [{ readinessProbe: {} }, { livenessProbe: {} }] }, {}, true],
+  ['probes', { containers: [{ readinessProbe: {} }, { startupProbe: {} }] }, {}, false],
+  ['minReadySeconds', { containers: [{}] }, { minReadySeconds: 1 }, false],
+  ['no replicas', { containers: [{}] }, { replicas: 0 }, false],
+])('whether a workload with %s is available as soon as it starts', ([, pod, spec, expected]) => {
+  const content = { spec: { selector: { matchLabels }, template: { spec: pod }, ...spec } };
+  expect(isAvailableOnStart(object('Deployment', {}, content))).toBe(expected);
 });

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import type { App } from '../../../src/api/app.ts';
 import type { AppStatus } from '../../../src/api/status.ts';
+import { withLog } from '../../../src/api/wording.ts';
 import { nextStatus } from '../../../src/app/status/status.ts';
 import {
   eventBetween,
@@ -79,6 +80,17 @@ test.for([
     [type === 'github' ? 'context' : 'name']: 'towline/team/shop',
     description: 'Failed: Unhealthy',
   });
+});
+
+test.for(['webhook', 'slack', 'github', 'gitlab'] as const)("a container's log is not sent to %s", (type) => {
+  const delivery = deliveryFor('https://github.com/team/shop');
+  const event = eventBetween(undefined, {
+    ...delivery.event,
+    message: withLog('it crashed', 'a customer'),
+  }) as AppEvent;
+  const { body } = REQUESTS[type]({ ...delivery, event }, (_name, fallback) => fallback ?? 'T', new Date());
+  expect(body).toContain(type.startsWith('git') ? 'Failed: Unhealthy' : 'it crashed');
+  expect(body).not.toContain('customer');
 });
 
 test("the signature is that of the Standard Webhooks project's test vector", () => {

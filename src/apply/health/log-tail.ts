@@ -1,0 +1,53 @@
+import { stripVTControlCharacters } from 'node:util';
+import type { KubeObject } from '../../api/object.ts';
+import { ApiError, UnreachableError } from '../../kube/errors.ts';
+import { pathOf, PODS } from '../../kube/resources.ts';
+import type { ApplyContext } from '../context.ts';
+import { MASK, type Redact } from '../redact.ts';
+import { redactorFor } from '../redact/foreign-text.ts';
+import type { Crash } from './pod-trouble.ts';
+
+const TAIL_LINES = 10;
+const MAX_TAIL_LENGTH = 800;
+const MAX_LOG_BYTES = 65_536;
+/** A node that does not answer must not hold up the App's run. */
+const TIMEOUT_MS = 5000;
+/** The kubelet sends status 200 before it opens the log, so its error comes in the log's place. */
+const KUBELET_ERROR =
+  /^(unable to retrieve container logs for |failed to (try resolving symlinks in path|open log file) ")[^\n]*$/;
+
+/** The last lines of a container that crashed. Undefined if there are none, or the App may not read them. */
+export async function logTailOf(context: ApplyContext, pod: KubeObject, crash: Crash): Promise<string | undefined> {
+  const query = {
+    container: crash.container,
+    previous: `${crash.isPrevious}`,
+    tailLines: `${TAIL_LINES}`,
+    limitBytes: `${MAX_LOG_BYTES}`,
+  };
+  const timeout = AbortSignal.timeout(TIMEOUT_MS);
+  const path = `${pathOf(PODS, pod.metadata)}/log`;
+  const signal = AbortSignal.any([context.signal, timeout]);
+  const log = await context.client.text({ method: 'GET', path, query, signal }).catch((error: unknown) => {
+    if (error instanceof ApiError || error instanceof UnreachableError || timeout.aborted) return '';
+    throw error;
+  });
+  if (!isContainerOutput(log)) return undefined;
+  const redactUsed = await redactorFor(context, [pod]);
+  if (redactUsed === undefined) return `${MASK}, since the pod uses a Secret that the App's account may not get`;
+  return tailOf(log, (text) => context.report.redact(redactUsed(text)));
+}
+
+export function isContainerOutput(answer: string): boolean {
+  return answer.trim() !== '' && !KUBELET_ERROR.test(answer.trim());
+}
+
+/** The end of a log, masked and safe to print. It is masked before it is cut, since half a secret is not recognised. */
+export function tailOf(log: string, redact: Redact): string | undefined {
+  const whole = Buffer.byteLength(log) < MAX_LOG_BYTES ? log : log.slice(0, log.lastIndexOf('\n') + 1);
+  // A secret may hold control characters, or be split by a colour code.
+  const plain = redact(stripVTControlCharacters(redact(whole)).replace(/\r\n?/g, '\n'));
+  const safe = plain.replace(/[^\P{Cc}\n\t]|[\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, ' ');
+  const tail = safe.trim().split('\n').slice(-TAIL_LINES).join('\n');
+  const cut = tail.length > MAX_TAIL_LENGTH ? `…${tail.slice(1 - MAX_TAIL_LENGTH)}` : tail;
+  return Buffer.from(cut).toString() || undefined;
+}
