@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { textAt } from '../../src/api/json.ts';
 import { toYaml } from '../../src/api/yaml.ts';
 import { packagePath } from '../../src/host/package.ts';
+import { chartFiles } from './chart.ts';
 import { appCrd, definitionCrd, predefinedCrd } from './crds.ts';
 import { fieldReference } from './field-reference.ts';
 import { otherToolsPage } from './other-tools.ts';
@@ -13,3 +14,4 @@ for (const crd of [appCrd(), definitionCrd(), predefinedCrd()]) {
 }
 writeFileSync(packagePath('docs/fields.md'), fieldReference());
 writeFileSync(packagePath('docs/other-tools.md'), otherToolsPage());
+for (const [path, text] of Object.entries(chartFiles())) writeFileSync(packagePath(path), text);

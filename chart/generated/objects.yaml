@@ -1,0 +1,4962 @@
+# Written by `npm run generate` from deploy/ and package.json.
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: apps.towline.dev
+    annotations:
+      helm.sh/resource-policy: keep
+  spec:
+    group: towline.dev
+    scope: Namespaced
+    names:
+      kind: App
+      listKind: AppList
+      plural: apps
+      singular: app
+      categories:
+        - towline
+    versions:
+      - name: v1alpha1
+        served: true
+        storage: true
+        subresources:
+          status: {}
+        additionalPrinterColumns:
+          - name: Ready
+            type: string
+            jsonPath: .status.conditions[?(@.type=="Ready")].status
+          - name: Objects
+            type: string
+            jsonPath: .status.componentsReady
+          - name: Revision
+            type: string
+            jsonPath: .status.appliedRevision
+          - name: Attempted
+            type: string
+            jsonPath: .status.attemptedRevision
+            priority: 1
+          - name: Age
+            type: date
+            jsonPath: .metadata.creationTimestamp
+          - name: Description
+            type: string
+            jsonPath: .status.friendlyDescription
+        schema:
+          openAPIV3Schema:
+            type: object
+            properties:
+              spec:
+                type: object
+                properties:
+                  serviceAccountName:
+                    description: The account, in the App's namespace, that reads, applies and deletes. This or cluster is required.
+                    type: string
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                  cluster:
+                    description: Deploy to another cluster.
+                    type: object
+                    properties:
+                      kubeconfigSecretRef:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            description: Its name, in the App's namespace.
+                          key:
+                            description: "The key that holds the kubeconfig. Default: value."
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                        required:
+                          - name
+                        description: A Secret with a kubeconfig whose credentials are inline.
+                      namespace:
+                        description: "For objects that name no namespace. Default: the kubeconfig's."
+                        type: string
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    required:
+                      - kubeconfigSecretRef
+                  defaultNamespace:
+                    description: "For namespaced objects that name none. Default: the App's."
+                    type: string
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  releaseName:
+                    description: "app.name in templates. Default: the App's name."
+                    type: string
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                  syncPeriod:
+                    description: "How often sources are polled. Retries double from 1s up to this. Default: 30s."
+                    type: string
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                    x-kubernetes-validations:
+                      - rule: duration(self) >= duration('1s') && duration(self) <= duration('168h')
+                        message: must be between 1s and 168h
+                  paused:
+                    description: "Start no further runs. Deletion still works. Default: false."
+                    type: boolean
+                  canceled:
+                    description: "Like paused, and also abort the run under way. Default: false."
+                    type: boolean
+                  noopDelete:
+                    description: "Deleting the App leaves its objects exactly as they are. Default: false."
+                    type: boolean
+                  fetch:
+                    minItems: 1
+                    maxItems: 32
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        path:
+                          description: "Where steps see these files. Default: the root if alone, else 0/, 1/, ..."
+                          type: string
+                          maxLength: 1024
+                        git:
+                          description: A git repository.
+                          type: object
+                          properties:
+                            url:
+                              type: string
+                              minLength: 1
+                              maxLength: 2048
+                              description: The repository, as an https://, http:// or ssh:// URL, or as user@host:path.
+                            ref:
+                              description: "A branch, a tag, a full ref or a full commit id. Default: the remote's default branch."
+                              type: string
+                              minLength: 1
+                              maxLength: 255
+                            refSelection:
+                              description: Chooses a tag, in place of ref.
+                              type: object
+                              properties:
+                                semver:
+                                  type: object
+                                  properties:
+                                    constraints:
+                                      description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
+                                      type: string
+                                      maxLength: 256
+                                    prereleases:
+                                      description: If set, prereleases count too.
+                                      type: object
+                                      properties:
+                                        identifiers:
+                                          description: Only those with one of these, such as rc.
+                                          maxItems: 16
+                                          type: array
+                                          items:
+                                            type: string
+                                            maxLength: 64
+                                  description: The highest tag that is a fitting semantic version.
+                              required:
+                                - semver
+                            subPath:
+                              description: "The folder to deploy. Default: all of the source."
+                              type: string
+                              maxLength: 1024
+                            secretRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  description: Its name, in the App's namespace.
+                              required:
+                                - name
+                              description: A Secret with username and password, or token, and optionally ca.crt; or with ssh-privatekey and ssh-knownhosts.
+                            submodules:
+                              description: If true, submodules are fetched too.
+                              type: boolean
+                            verification:
+                              description: Deploys only a commit or annotated tag that one of these keys has signed.
+                              type: object
+                              properties:
+                                publicKeysSecretRef:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      description: Its name, in the App's namespace.
+                                  required:
+                                    - name
+                                  description: A Secret whose values are OpenPGP or SSH public keys.
+                              required:
+                                - publicKeysSecretRef
+                          required:
+                            - url
+                          x-kubernetes-validations:
+                            - rule: "!has(self.ref) || !has(self.refSelection)"
+                              message: set ref or refSelection, not both
+                        inline:
+                          description: Files written in the App, or held in Secrets and ConfigMaps.
+                          type: object
+                          properties:
+                            paths:
+                              description: File contents by path.
+                              type: object
+                              additionalProperties:
+                                type: string
+                            pathsFrom:
+                              description: Files from Secrets and ConfigMaps.
+                              maxItems: 64
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  secretRef:
+                                    description: A Secret whose keys become files.
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: Its name, in the App's namespace.
+                                      directoryPath:
+                                        description: The folder that the files appear in.
+                                        type: string
+                                        maxLength: 1024
+                                    required:
+                                      - name
+                                  configMapRef:
+                                    description: A ConfigMap whose keys become files.
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: Its name, in the App's namespace.
+                                      directoryPath:
+                                        description: The folder that the files appear in.
+                                        type: string
+                                        maxLength: 1024
+                                    required:
+                                      - name
+                                x-kubernetes-validations:
+                                  - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) == 1"
+                                    message: "set exactly one of: secretRef, configMapRef"
+                        http:
+                          description: An archive or a file on a web server.
+                          type: object
+                          properties:
+                            url:
+                              type: string
+                              minLength: 1
+                              maxLength: 2048
+                              description: A tar, tar.gz or zip archive, or a single file.
+                            sha256:
+                              description: The digest that the download must have. With it the URL is not polled.
+                              type: string
+                              pattern: ^[0-9a-fA-F]{64}$
+                            subPath:
+                              description: "The folder to deploy. Default: all of the source."
+                              type: string
+                              maxLength: 1024
+                            secretRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  description: Its name, in the App's namespace.
+                              required:
+                                - name
+                              description: A Secret with username and password, or token, and optionally ca.crt.
+                          required:
+                            - url
+                        image:
+                          description: The files of an artifact or image in an OCI registry.
+                          type: object
+                          properties:
+                            url:
+                              type: string
+                              minLength: 1
+                              maxLength: 2048
+                              description: The artifact, as in example.com/shop:1.0.0 or example.com/shop@sha256:DIGEST.
+                            tagSelection:
+                              description: Chooses a tag, for a url that has none.
+                              type: object
+                              properties:
+                                semver:
+                                  type: object
+                                  properties:
+                                    constraints:
+                                      description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
+                                      type: string
+                                      maxLength: 256
+                                    prereleases:
+                                      description: If set, prereleases count too.
+                                      type: object
+                                      properties:
+                                        identifiers:
+                                          description: Only those with one of these, such as rc.
+                                          maxItems: 16
+                                          type: array
+                                          items:
+                                            type: string
+                                            maxLength: 64
+                                  description: The highest tag that is a fitting semantic version.
+                              required:
+                                - semver
+                            subPath:
+                              description: "The folder to deploy. Default: all of the source."
+                              type: string
+                              maxLength: 1024
+                            secretRef:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  description: Its name, in the App's namespace.
+                              required:
+                                - name
+                              description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                          required:
+                            - url
+                        helmChart:
+                          description: A chart from a Helm repository or an OCI registry.
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^\w[\w./-]*$
+                              description: The chart's name in the repository.
+                            version:
+                              description: "A version or a range. Default: the highest that is no prerelease."
+                              type: string
+                              maxLength: 256
+                            repository:
+                              type: object
+                              properties:
+                                url:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 2048
+                                  description: The URL that helm repo add takes, or oci:// with the path that the chart lies under.
+                                secretRef:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      description: Its name, in the App's namespace.
+                                  required:
+                                    - name
+                                  description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                              required:
+                                - url
+                              description: Where the chart is published.
+                          required:
+                            - name
+                            - repository
+                      x-kubernetes-validations:
+                        - rule: "(has(self.git) ? 1 : 0) + (has(self.inline) ? 1 : 0) + (has(self.http) ? 1 : 0) + (has(self.image) ? 1 : 0) + (has(self.helmChart) ? 1 : 0) == 1"
+                          message: "set exactly one of: git, inline, http, image, helmChart"
+                    description: Where the files come from.
+                  values:
+                    description: Data values for every template step. These win.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  valuesFrom:
+                    description: Where further values come from, later over earlier.
+                    maxItems: 32
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        secretRef:
+                          description: A Secret whose keys hold YAML documents.
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              description: Its name, in the App's namespace.
+                            key:
+                              description: "Read only this key. Default: every key, in sorted order."
+                              type: string
+                              minLength: 1
+                              maxLength: 253
+                            targetPath:
+                              description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
+                          required:
+                            - name
+                          x-kubernetes-validations:
+                            - rule: "!has(self.targetPath) || has(self.key)"
+                              message: targetPath needs key
+                        configMapRef:
+                          description: A ConfigMap whose keys hold YAML documents.
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              description: Its name, in the App's namespace.
+                            key:
+                              description: "Read only this key. Default: every key, in sorted order."
+                              type: string
+                              minLength: 1
+                              maxLength: 253
+                            targetPath:
+                              description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
+                          required:
+                            - name
+                          x-kubernetes-validations:
+                            - rule: "!has(self.targetPath) || has(self.key)"
+                              message: targetPath needs key
+                        path:
+                          description: A YAML file among the fetched files.
+                          type: string
+                          maxLength: 1024
+                        downwardAPI:
+                          description: Facts about the App and its cluster.
+                          type: object
+                          properties:
+                            items:
+                              maxItems: 32
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 1024
+                                    description: The dotted path of the value to set.
+                                  fieldPath:
+                                    description: "A field of the App: metadata.name, .namespace, .uid, .labels, .annotations, or .labels['key']."
+                                    type: string
+                                    maxLength: 512
+                                  kubernetesVersion:
+                                    description: The target cluster's version.
+                                    type: object
+                                    properties: {}
+                                  kubernetesAPIs:
+                                    description: The group versions that the target cluster serves.
+                                    type: object
+                                    properties: {}
+                                  kappControllerVersion:
+                                    description: Towline's version.
+                                    type: object
+                                    properties: {}
+                                required:
+                                  - name
+                                x-kubernetes-validations:
+                                  - rule: "(has(self.fieldPath) ? 1 : 0) + (has(self.kubernetesVersion) ? 1 : 0) + (has(self.kubernetesAPIs) ? 1 : 0) + (has(self.kappControllerVersion) ? 1 : 0) == 1"
+                                    message: "set exactly one of: fieldPath, kubernetesVersion, kubernetesAPIs, kappControllerVersion"
+                              description: The values to set.
+                          required:
+                            - items
+                      x-kubernetes-validations:
+                        - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
+                          message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                  template:
+                    description: "Steps, in order. Default: inferred from the files."
+                    maxItems: 16
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        nunjucks:
+                          description: Render the files as nunjucks templates.
+                          type: object
+                          properties:
+                            paths:
+                              description: "The files and folders to render. Default: all."
+                              maxItems: 64
+                              type: array
+                              items:
+                                type: string
+                                maxLength: 1024
+                            exclude:
+                              description: Files, folders and glob patterns to leave out.
+                              maxItems: 64
+                              type: array
+                              items:
+                                type: string
+                                maxLength: 1024
+                            valuesFrom:
+                              description: Values for this step alone, under spec.valuesFrom and spec.values.
+                              maxItems: 32
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  secretRef:
+                                    description: A Secret whose keys hold YAML documents.
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: Its name, in the App's namespace.
+                                      key:
+                                        description: "Read only this key. Default: every key, in sorted order."
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 253
+                                      targetPath:
+                                        description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                    required:
+                                      - name
+                                    x-kubernetes-validations:
+                                      - rule: "!has(self.targetPath) || has(self.key)"
+                                        message: targetPath needs key
+                                  configMapRef:
+                                    description: A ConfigMap whose keys hold YAML documents.
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: Its name, in the App's namespace.
+                                      key:
+                                        description: "Read only this key. Default: every key, in sorted order."
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 253
+                                      targetPath:
+                                        description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                    required:
+                                      - name
+                                    x-kubernetes-validations:
+                                      - rule: "!has(self.targetPath) || has(self.key)"
+                                        message: targetPath needs key
+                                  path:
+                                    description: A YAML file among the fetched files.
+                                    type: string
+                                    maxLength: 1024
+                                  downwardAPI:
+                                    description: Facts about the App and its cluster.
+                                    type: object
+                                    properties:
+                                      items:
+                                        maxItems: 32
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                            fieldPath:
+                                              description: "A field of the App: metadata.name, .namespace, .uid, .labels, .annotations, or .labels['key']."
+                                              type: string
+                                              maxLength: 512
+                                            kubernetesVersion:
+                                              description: The target cluster's version.
+                                              type: object
+                                              properties: {}
+                                            kubernetesAPIs:
+                                              description: The group versions that the target cluster serves.
+                                              type: object
+                                              properties: {}
+                                            kappControllerVersion:
+                                              description: Towline's version.
+                                              type: object
+                                              properties: {}
+                                          required:
+                                            - name
+                                          x-kubernetes-validations:
+                                            - rule: "(has(self.fieldPath) ? 1 : 0) + (has(self.kubernetesVersion) ? 1 : 0) + (has(self.kubernetesAPIs) ? 1 : 0) + (has(self.kappControllerVersion) ? 1 : 0) == 1"
+                                              message: "set exactly one of: fieldPath, kubernetesVersion, kubernetesAPIs, kappControllerVersion"
+                                        description: The values to set.
+                                    required:
+                                      - items
+                                x-kubernetes-validations:
+                                  - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
+                                    message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                        helmTemplate:
+                          description: Render a Helm chart.
+                          type: object
+                          properties:
+                            path:
+                              description: "The chart's folder. Default: the source whose root has a Chart.yaml."
+                              type: string
+                              maxLength: 1024
+                            name:
+                              description: "The release's name. Default: spec.releaseName."
+                              type: string
+                              maxLength: 53
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            namespace:
+                              description: "The release's namespace, where its objects go if they name none. Default: spec.defaultNamespace."
+                              type: string
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            valuesFrom:
+                              description: Values for this step alone, under spec.valuesFrom and spec.values.
+                              maxItems: 32
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  secretRef:
+                                    description: A Secret whose keys hold YAML documents.
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: Its name, in the App's namespace.
+                                      key:
+                                        description: "Read only this key. Default: every key, in sorted order."
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 253
+                                      targetPath:
+                                        description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                    required:
+                                      - name
+                                    x-kubernetes-validations:
+                                      - rule: "!has(self.targetPath) || has(self.key)"
+                                        message: targetPath needs key
+                                  configMapRef:
+                                    description: A ConfigMap whose keys hold YAML documents.
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: Its name, in the App's namespace.
+                                      key:
+                                        description: "Read only this key. Default: every key, in sorted order."
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 253
+                                      targetPath:
+                                        description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                    required:
+                                      - name
+                                    x-kubernetes-validations:
+                                      - rule: "!has(self.targetPath) || has(self.key)"
+                                        message: targetPath needs key
+                                  path:
+                                    description: A YAML file among the fetched files.
+                                    type: string
+                                    maxLength: 1024
+                                  downwardAPI:
+                                    description: Facts about the App and its cluster.
+                                    type: object
+                                    properties:
+                                      items:
+                                        maxItems: 32
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                            fieldPath:
+                                              description: "A field of the App: metadata.name, .namespace, .uid, .labels, .annotations, or .labels['key']."
+                                              type: string
+                                              maxLength: 512
+                                            kubernetesVersion:
+                                              description: The target cluster's version.
+                                              type: object
+                                              properties: {}
+                                            kubernetesAPIs:
+                                              description: The group versions that the target cluster serves.
+                                              type: object
+                                              properties: {}
+                                            kappControllerVersion:
+                                              description: Towline's version.
+                                              type: object
+                                              properties: {}
+                                          required:
+                                            - name
+                                          x-kubernetes-validations:
+                                            - rule: "(has(self.fieldPath) ? 1 : 0) + (has(self.kubernetesVersion) ? 1 : 0) + (has(self.kubernetesAPIs) ? 1 : 0) + (has(self.kappControllerVersion) ? 1 : 0) == 1"
+                                              message: "set exactly one of: fieldPath, kubernetesVersion, kubernetesAPIs, kappControllerVersion"
+                                        description: The values to set.
+                                    required:
+                                      - items
+                                x-kubernetes-validations:
+                                  - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
+                                    message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                        kustomize:
+                          description: Build a kustomization, over the output of the step before.
+                          type: object
+                          properties:
+                            path:
+                              description: "The folder to build. Default: the source whose root has a kustomization."
+                              type: string
+                              maxLength: 1024
+                            patches:
+                              description: Patches, after the kustomization's own.
+                              maxItems: 64
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  patch:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 262144
+                                    description: A strategic merge patch or a JSON patch, as a nunjucks template.
+                                  target:
+                                    description: "The objects to patch. Default: the one that the patch names."
+                                    type: object
+                                    properties:
+                                      group:
+                                        description: The API group.
+                                        type: string
+                                        maxLength: 1024
+                                      version:
+                                        description: The API version.
+                                        type: string
+                                        maxLength: 1024
+                                      kind:
+                                        description: The kind.
+                                        type: string
+                                        maxLength: 1024
+                                      name:
+                                        description: The name, as a regular expression.
+                                        type: string
+                                        maxLength: 1024
+                                      namespace:
+                                        description: The namespace.
+                                        type: string
+                                        maxLength: 1024
+                                      labelSelector:
+                                        description: A selector over labels.
+                                        type: string
+                                        maxLength: 1024
+                                      annotationSelector:
+                                        description: A selector over annotations.
+                                        type: string
+                                        maxLength: 1024
+                                required:
+                                  - patch
+                            images:
+                              description: Image changes, over the kustomization's own.
+                              maxItems: 64
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 1024
+                                    description: The image to change, without its tag.
+                                  newName:
+                                    description: Its new name.
+                                    type: string
+                                    maxLength: 1024
+                                  newTag:
+                                    description: Its new tag.
+                                    type: string
+                                    maxLength: 1024
+                                  digest:
+                                    description: Its new digest.
+                                    type: string
+                                    maxLength: 1024
+                                required:
+                                  - name
+                            replicas:
+                              description: Replica counts, over the kustomization's own.
+                              maxItems: 64
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 253
+                                    description: The workload's name, before any prefix or suffix.
+                                  count:
+                                    type: integer
+                                    minimum: 0
+                                    maximum: 2147483647
+                                    description: Its number of replicas.
+                                required:
+                                  - name
+                                  - count
+                            labels:
+                              description: Labels, after the kustomization's own.
+                              maxItems: 16
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  pairs:
+                                    type: object
+                                    additionalProperties:
+                                      type: string
+                                    description: Labels for every object.
+                                  includeSelectors:
+                                    description: Also put them in selectors and pod templates.
+                                    type: boolean
+                                  includeTemplates:
+                                    description: Also put them in pod templates.
+                                    type: boolean
+                                required:
+                                  - pairs
+                            commonAnnotations:
+                              description: Annotations for every object, over the kustomization's own.
+                              type: object
+                              additionalProperties:
+                                type: string
+                            namespace:
+                              description: Takes the place of the kustomization's namespace.
+                              type: string
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            namePrefix:
+                              description: Takes the place of the kustomization's namePrefix.
+                              type: string
+                              maxLength: 1024
+                            nameSuffix:
+                              description: Takes the place of the kustomization's nameSuffix.
+                              type: string
+                              maxLength: 1024
+                            valuesFrom:
+                              description: Values for this step alone, under spec.valuesFrom and spec.values.
+                              maxItems: 32
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  secretRef:
+                                    description: A Secret whose keys hold YAML documents.
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: Its name, in the App's namespace.
+                                      key:
+                                        description: "Read only this key. Default: every key, in sorted order."
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 253
+                                      targetPath:
+                                        description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                    required:
+                                      - name
+                                    x-kubernetes-validations:
+                                      - rule: "!has(self.targetPath) || has(self.key)"
+                                        message: targetPath needs key
+                                  configMapRef:
+                                    description: A ConfigMap whose keys hold YAML documents.
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: Its name, in the App's namespace.
+                                      key:
+                                        description: "Read only this key. Default: every key, in sorted order."
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 253
+                                      targetPath:
+                                        description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                    required:
+                                      - name
+                                    x-kubernetes-validations:
+                                      - rule: "!has(self.targetPath) || has(self.key)"
+                                        message: targetPath needs key
+                                  path:
+                                    description: A YAML file among the fetched files.
+                                    type: string
+                                    maxLength: 1024
+                                  downwardAPI:
+                                    description: Facts about the App and its cluster.
+                                    type: object
+                                    properties:
+                                      items:
+                                        maxItems: 32
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                            fieldPath:
+                                              description: "A field of the App: metadata.name, .namespace, .uid, .labels, .annotations, or .labels['key']."
+                                              type: string
+                                              maxLength: 512
+                                            kubernetesVersion:
+                                              description: The target cluster's version.
+                                              type: object
+                                              properties: {}
+                                            kubernetesAPIs:
+                                              description: The group versions that the target cluster serves.
+                                              type: object
+                                              properties: {}
+                                            kappControllerVersion:
+                                              description: Towline's version.
+                                              type: object
+                                              properties: {}
+                                          required:
+                                            - name
+                                          x-kubernetes-validations:
+                                            - rule: "(has(self.fieldPath) ? 1 : 0) + (has(self.kubernetesVersion) ? 1 : 0) + (has(self.kubernetesAPIs) ? 1 : 0) + (has(self.kappControllerVersion) ? 1 : 0) == 1"
+                                              message: "set exactly one of: fieldPath, kubernetesVersion, kubernetesAPIs, kappControllerVersion"
+                                        description: The values to set.
+                                    required:
+                                      - items
+                                x-kubernetes-validations:
+                                  - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
+                                    message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                        ytt:
+                          description: Render the files, or change the output of the step before, with ytt.
+                          type: object
+                          properties:
+                            paths:
+                              description: "Files and folders; - is the output of the step before. Default: that output, else all files."
+                              maxItems: 64
+                              type: array
+                              items:
+                                type: string
+                                maxLength: 1024
+                            inline:
+                              description: More files, read after those.
+                              type: object
+                              properties:
+                                paths:
+                                  description: File contents by path.
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                pathsFrom:
+                                  description: Files from Secrets and ConfigMaps.
+                                  maxItems: 64
+                                  type: array
+                                  items:
+                                    type: object
+                                    properties:
+                                      secretRef:
+                                        description: A Secret whose keys become files.
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                            maxLength: 253
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                            description: Its name, in the App's namespace.
+                                          directoryPath:
+                                            description: The folder that the files appear in.
+                                            type: string
+                                            maxLength: 1024
+                                        required:
+                                          - name
+                                      configMapRef:
+                                        description: A ConfigMap whose keys become files.
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                            maxLength: 253
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                            description: Its name, in the App's namespace.
+                                          directoryPath:
+                                            description: The folder that the files appear in.
+                                            type: string
+                                            maxLength: 1024
+                                        required:
+                                          - name
+                                    x-kubernetes-validations:
+                                      - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) == 1"
+                                        message: "set exactly one of: secretRef, configMapRef"
+                            ignoreUnknownComments:
+                              description: "Accept comments that start with neither #@ nor #!."
+                              type: boolean
+                            valuesFrom:
+                              description: Values for this step alone, under spec.valuesFrom and spec.values.
+                              maxItems: 32
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  secretRef:
+                                    description: A Secret whose keys hold YAML documents.
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: Its name, in the App's namespace.
+                                      key:
+                                        description: "Read only this key. Default: every key, in sorted order."
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 253
+                                      targetPath:
+                                        description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                    required:
+                                      - name
+                                    x-kubernetes-validations:
+                                      - rule: "!has(self.targetPath) || has(self.key)"
+                                        message: targetPath needs key
+                                  configMapRef:
+                                    description: A ConfigMap whose keys hold YAML documents.
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: Its name, in the App's namespace.
+                                      key:
+                                        description: "Read only this key. Default: every key, in sorted order."
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 253
+                                      targetPath:
+                                        description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                    required:
+                                      - name
+                                    x-kubernetes-validations:
+                                      - rule: "!has(self.targetPath) || has(self.key)"
+                                        message: targetPath needs key
+                                  path:
+                                    description: A YAML file among the fetched files.
+                                    type: string
+                                    maxLength: 1024
+                                  downwardAPI:
+                                    description: Facts about the App and its cluster.
+                                    type: object
+                                    properties:
+                                      items:
+                                        maxItems: 32
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                            fieldPath:
+                                              description: "A field of the App: metadata.name, .namespace, .uid, .labels, .annotations, or .labels['key']."
+                                              type: string
+                                              maxLength: 512
+                                            kubernetesVersion:
+                                              description: The target cluster's version.
+                                              type: object
+                                              properties: {}
+                                            kubernetesAPIs:
+                                              description: The group versions that the target cluster serves.
+                                              type: object
+                                              properties: {}
+                                            kappControllerVersion:
+                                              description: Towline's version.
+                                              type: object
+                                              properties: {}
+                                          required:
+                                            - name
+                                          x-kubernetes-validations:
+                                            - rule: "(has(self.fieldPath) ? 1 : 0) + (has(self.kubernetesVersion) ? 1 : 0) + (has(self.kubernetesAPIs) ? 1 : 0) + (has(self.kappControllerVersion) ? 1 : 0) == 1"
+                                              message: "set exactly one of: fieldPath, kubernetesVersion, kubernetesAPIs, kappControllerVersion"
+                                        description: The values to set.
+                                    required:
+                                      - items
+                                x-kubernetes-validations:
+                                  - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
+                                    message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                        cue:
+                          description: Export objects from CUE.
+                          type: object
+                          properties:
+                            paths:
+                              description: "The files or packages to export. Default: the package at the root."
+                              maxItems: 64
+                              type: array
+                              items:
+                                type: string
+                                maxLength: 1024
+                            inputExpression:
+                              description: "Where the values go, such as \"config:\". Default: the top level."
+                              type: string
+                              maxLength: 1024
+                            outputExpression:
+                              description: "What holds the objects. Default: the top level."
+                              type: string
+                              maxLength: 1024
+                            valuesFrom:
+                              description: Values for this step alone, under spec.valuesFrom and spec.values.
+                              maxItems: 32
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  secretRef:
+                                    description: A Secret whose keys hold YAML documents.
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: Its name, in the App's namespace.
+                                      key:
+                                        description: "Read only this key. Default: every key, in sorted order."
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 253
+                                      targetPath:
+                                        description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                    required:
+                                      - name
+                                    x-kubernetes-validations:
+                                      - rule: "!has(self.targetPath) || has(self.key)"
+                                        message: targetPath needs key
+                                  configMapRef:
+                                    description: A ConfigMap whose keys hold YAML documents.
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: Its name, in the App's namespace.
+                                      key:
+                                        description: "Read only this key. Default: every key, in sorted order."
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 253
+                                      targetPath:
+                                        description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                    required:
+                                      - name
+                                    x-kubernetes-validations:
+                                      - rule: "!has(self.targetPath) || has(self.key)"
+                                        message: targetPath needs key
+                                  path:
+                                    description: A YAML file among the fetched files.
+                                    type: string
+                                    maxLength: 1024
+                                  downwardAPI:
+                                    description: Facts about the App and its cluster.
+                                    type: object
+                                    properties:
+                                      items:
+                                        maxItems: 32
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                            fieldPath:
+                                              description: "A field of the App: metadata.name, .namespace, .uid, .labels, .annotations, or .labels['key']."
+                                              type: string
+                                              maxLength: 512
+                                            kubernetesVersion:
+                                              description: The target cluster's version.
+                                              type: object
+                                              properties: {}
+                                            kubernetesAPIs:
+                                              description: The group versions that the target cluster serves.
+                                              type: object
+                                              properties: {}
+                                            kappControllerVersion:
+                                              description: Towline's version.
+                                              type: object
+                                              properties: {}
+                                          required:
+                                            - name
+                                          x-kubernetes-validations:
+                                            - rule: "(has(self.fieldPath) ? 1 : 0) + (has(self.kubernetesVersion) ? 1 : 0) + (has(self.kubernetesAPIs) ? 1 : 0) + (has(self.kappControllerVersion) ? 1 : 0) == 1"
+                                              message: "set exactly one of: fieldPath, kubernetesVersion, kubernetesAPIs, kappControllerVersion"
+                                        description: The values to set.
+                                    required:
+                                      - items
+                                x-kubernetes-validations:
+                                  - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
+                                    message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                        sops:
+                          description: Decrypt SOPS files for the steps that follow.
+                          type: object
+                          properties:
+                            age:
+                              type: object
+                              properties:
+                                privateKeysSecretRef:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      description: Its name, in the App's namespace.
+                                  required:
+                                    - name
+                                  description: A Secret whose keys hold age identities.
+                              required:
+                                - privateKeysSecretRef
+                              description: Decrypt with age.
+                            paths:
+                              description: "The files and folders to decrypt. Default: all that later steps read."
+                              maxItems: 64
+                              type: array
+                              items:
+                                type: string
+                                maxLength: 1024
+                          required:
+                            - age
+                        stack:
+                          description: Render a stack into AppDefinitions that are pinned to its revision.
+                          type: object
+                          properties:
+                            path:
+                              description: "The stack's folder. Default: the source whose root has a stack.yaml."
+                              type: string
+                              maxLength: 1024
+                            serviceAccountName:
+                              description: "The account that deploys each instance, beside that instance's App. Default: spec.serviceAccountName."
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            appNamespace:
+                              description: "Where the instances' Apps live. Default: beside each instance."
+                              type: string
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        stackInstance:
+                          description: Render one instance of a stack's CRD. Its definitions use this.
+                          type: object
+                          properties:
+                            path:
+                              description: "The stack's folder. Default: the source whose root has a stack.yaml."
+                              type: string
+                              maxLength: 1024
+                            crd:
+                              type: string
+                              minLength: 1
+                              maxLength: 317
+                              description: The entry of behaviors.crds whose directories are rendered.
+                            valuesFrom:
+                              description: Values for this step alone, under spec.valuesFrom and spec.values.
+                              maxItems: 32
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  secretRef:
+                                    description: A Secret whose keys hold YAML documents.
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: Its name, in the App's namespace.
+                                      key:
+                                        description: "Read only this key. Default: every key, in sorted order."
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 253
+                                      targetPath:
+                                        description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                    required:
+                                      - name
+                                    x-kubernetes-validations:
+                                      - rule: "!has(self.targetPath) || has(self.key)"
+                                        message: targetPath needs key
+                                  configMapRef:
+                                    description: A ConfigMap whose keys hold YAML documents.
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: Its name, in the App's namespace.
+                                      key:
+                                        description: "Read only this key. Default: every key, in sorted order."
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 253
+                                      targetPath:
+                                        description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                    required:
+                                      - name
+                                    x-kubernetes-validations:
+                                      - rule: "!has(self.targetPath) || has(self.key)"
+                                        message: targetPath needs key
+                                  path:
+                                    description: A YAML file among the fetched files.
+                                    type: string
+                                    maxLength: 1024
+                                  downwardAPI:
+                                    description: Facts about the App and its cluster.
+                                    type: object
+                                    properties:
+                                      items:
+                                        maxItems: 32
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                            fieldPath:
+                                              description: "A field of the App: metadata.name, .namespace, .uid, .labels, .annotations, or .labels['key']."
+                                              type: string
+                                              maxLength: 512
+                                            kubernetesVersion:
+                                              description: The target cluster's version.
+                                              type: object
+                                              properties: {}
+                                            kubernetesAPIs:
+                                              description: The group versions that the target cluster serves.
+                                              type: object
+                                              properties: {}
+                                            kappControllerVersion:
+                                              description: Towline's version.
+                                              type: object
+                                              properties: {}
+                                          required:
+                                            - name
+                                          x-kubernetes-validations:
+                                            - rule: "(has(self.fieldPath) ? 1 : 0) + (has(self.kubernetesVersion) ? 1 : 0) + (has(self.kubernetesAPIs) ? 1 : 0) + (has(self.kappControllerVersion) ? 1 : 0) == 1"
+                                              message: "set exactly one of: fieldPath, kubernetesVersion, kubernetesAPIs, kappControllerVersion"
+                                        description: The values to set.
+                                    required:
+                                      - items
+                                x-kubernetes-validations:
+                                  - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
+                                    message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                          required:
+                            - crd
+                      x-kubernetes-validations:
+                        - rule: "(has(self.nunjucks) ? 1 : 0) + (has(self.helmTemplate) ? 1 : 0) + (has(self.kustomize) ? 1 : 0) + (has(self.ytt) ? 1 : 0) + (has(self.cue) ? 1 : 0) + (has(self.sops) ? 1 : 0) + (has(self.stack) ? 1 : 0) + (has(self.stackInstance) ? 1 : 0) == 1"
+                          message: "set exactly one of: nunjucks, helmTemplate, kustomize, ytt, cue, sops, stack, stackInstance"
+                  overlays:
+                    description: Kustomize patches for what the steps give. They are no templates.
+                    maxItems: 64
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        patch:
+                          type: string
+                          minLength: 1
+                          maxLength: 262144
+                          description: A strategic merge patch or a JSON patch, as text.
+                        target:
+                          description: "The objects to patch. Default: the one that the patch names."
+                          type: object
+                          properties:
+                            group:
+                              description: The API group.
+                              type: string
+                              maxLength: 1024
+                            version:
+                              description: The API version.
+                              type: string
+                              maxLength: 1024
+                            kind:
+                              description: The kind.
+                              type: string
+                              maxLength: 1024
+                            name:
+                              description: The name, as a regular expression.
+                              type: string
+                              maxLength: 1024
+                            namespace:
+                              description: The namespace.
+                              type: string
+                              maxLength: 1024
+                            labelSelector:
+                              description: A selector over labels.
+                              type: string
+                              maxLength: 1024
+                            annotationSelector:
+                              description: A selector over annotations.
+                              type: string
+                              maxLength: 1024
+                      required:
+                        - patch
+                  deploy:
+                    description: How to deploy. Exactly one entry.
+                    minItems: 1
+                    maxItems: 1
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        apply:
+                          description: Deploy by server-side apply.
+                          type: object
+                          properties:
+                            prune:
+                              description: "Delete what left the source, once the apply has succeeded. False also keeps everything at teardown. Default: true."
+                              type: boolean
+                            pruneWhenHealthy:
+                              description: "Prune only after the new objects are healthy. Default: false."
+                              type: boolean
+                            adopt:
+                              description: "Also take objects that carry the marks of Helm, Flux, Argo CD or kapp. Default: false."
+                              type: boolean
+                            allowEmpty:
+                              description: "Accept a render with no objects. Default: false."
+                              type: boolean
+                            wait:
+                              description: "Succeed only once the objects are healthy. Default: true."
+                              type: boolean
+                            timeout:
+                              description: "How long a deploy may wait before it counts as failed. Default: 5m."
+                              type: string
+                              maxLength: 32
+                              pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                              x-kubernetes-validations:
+                                - rule: duration(self) >= duration('1s') && duration(self) <= duration('168h')
+                                  message: must be between 1s and 168h
+                            drift:
+                              description: "What to do when someone else changes or deletes a deployed object. Default: correct."
+                              type: string
+                              enum:
+                                - correct
+                                - report
+                                - ignore
+                            ignoreFields:
+                              description: Fields set at creation, then left to others.
+                              maxItems: 64
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  kind:
+                                    description: "Only objects of this kind. Default: every kind."
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 63
+                                  name:
+                                    description: "Only objects of this name. Default: every name."
+                                    type: string
+                                    maxLength: 253
+                                  paths:
+                                    minItems: 1
+                                    maxItems: 64
+                                    type: array
+                                    items:
+                                      type: string
+                                      maxLength: 1024
+                                      pattern: ^\/.+
+                                    description: JSON pointers, such as /spec/replicas.
+                                required:
+                                  - paths
+                            healthChecks:
+                              description: Health rules that replace the built-in ones.
+                              maxItems: 64
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  apiVersion:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 317
+                                    description: The API version of the objects to check. Only its group counts.
+                                  kind:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 63
+                                    description: The kind of the objects to check.
+                                  ready:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 4096
+                                    description: "CEL over the live object, self: true when it is healthy."
+                                  failed:
+                                    description: "CEL over self: true when it has failed. Checked first."
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 4096
+                                required:
+                                  - apiVersion
+                                  - kind
+                                  - ready
+                            rollbackOnFailure:
+                              description: "Return to the last deploy that succeeded when a new one fails. Default: false."
+                              type: boolean
+                            confine:
+                              description: Keep objects and Helm's lookup in defaultNamespace, and take over no object that exists.
+                              type: object
+                              properties:
+                                clusterKinds:
+                                  description: The cluster-scoped kinds that it may deploy, as Kind or Kind.group.
+                                  maxItems: 64
+                                  type: array
+                                  items:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 317
+                            intoNs:
+                              description: Move every namespaced object into this namespace.
+                              type: string
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            mapNs:
+                              description: Move namespaced objects by from=to. Every namespace in use must be listed.
+                              maxItems: 64
+                              type: array
+                              items:
+                                type: string
+                                maxLength: 127
+                                pattern: ^[a-z0-9-]+=[a-z0-9-]+$
+                        kapp:
+                          description: Another spelling of apply.
+                          type: object
+                          properties:
+                            prune:
+                              description: "Delete what left the source, once the apply has succeeded. False also keeps everything at teardown. Default: true."
+                              type: boolean
+                            pruneWhenHealthy:
+                              description: "Prune only after the new objects are healthy. Default: false."
+                              type: boolean
+                            adopt:
+                              description: "Also take objects that carry the marks of Helm, Flux, Argo CD or kapp. Default: false."
+                              type: boolean
+                            allowEmpty:
+                              description: "Accept a render with no objects. Default: false."
+                              type: boolean
+                            wait:
+                              description: "Succeed only once the objects are healthy. Default: true."
+                              type: boolean
+                            timeout:
+                              description: "How long a deploy may wait before it counts as failed. Default: 5m."
+                              type: string
+                              maxLength: 32
+                              pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                              x-kubernetes-validations:
+                                - rule: duration(self) >= duration('1s') && duration(self) <= duration('168h')
+                                  message: must be between 1s and 168h
+                            drift:
+                              description: "What to do when someone else changes or deletes a deployed object. Default: correct."
+                              type: string
+                              enum:
+                                - correct
+                                - report
+                                - ignore
+                            ignoreFields:
+                              description: Fields set at creation, then left to others.
+                              maxItems: 64
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  kind:
+                                    description: "Only objects of this kind. Default: every kind."
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 63
+                                  name:
+                                    description: "Only objects of this name. Default: every name."
+                                    type: string
+                                    maxLength: 253
+                                  paths:
+                                    minItems: 1
+                                    maxItems: 64
+                                    type: array
+                                    items:
+                                      type: string
+                                      maxLength: 1024
+                                      pattern: ^\/.+
+                                    description: JSON pointers, such as /spec/replicas.
+                                required:
+                                  - paths
+                            healthChecks:
+                              description: Health rules that replace the built-in ones.
+                              maxItems: 64
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  apiVersion:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 317
+                                    description: The API version of the objects to check. Only its group counts.
+                                  kind:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 63
+                                    description: The kind of the objects to check.
+                                  ready:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 4096
+                                    description: "CEL over the live object, self: true when it is healthy."
+                                  failed:
+                                    description: "CEL over self: true when it has failed. Checked first."
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 4096
+                                required:
+                                  - apiVersion
+                                  - kind
+                                  - ready
+                            rollbackOnFailure:
+                              description: "Return to the last deploy that succeeded when a new one fails. Default: false."
+                              type: boolean
+                            confine:
+                              description: Keep objects and Helm's lookup in defaultNamespace, and take over no object that exists.
+                              type: object
+                              properties:
+                                clusterKinds:
+                                  description: The cluster-scoped kinds that it may deploy, as Kind or Kind.group.
+                                  maxItems: 64
+                                  type: array
+                                  items:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 317
+                            intoNs:
+                              description: Move every namespaced object into this namespace.
+                              type: string
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            mapNs:
+                              description: Move namespaced objects by from=to. Every namespace in use must be listed.
+                              maxItems: 64
+                              type: array
+                              items:
+                                type: string
+                                maxLength: 127
+                                pattern: ^[a-z0-9-]+=[a-z0-9-]+$
+                      x-kubernetes-validations:
+                        - rule: "(has(self.apply) ? 1 : 0) + (has(self.kapp) ? 1 : 0) == 1"
+                          message: "set exactly one of: apply, kapp"
+                  dependsOn:
+                    description: Apps that must be Ready before this one deploys.
+                    maxItems: 64
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          description: The name of the App.
+                        namespace:
+                          description: "Its namespace. Default: this App's."
+                          type: string
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      required:
+                        - name
+                  windows:
+                    description: "When a deploy may start. Default: at any time."
+                    maxItems: 16
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        kind:
+                          type: string
+                          enum:
+                            - allow
+                            - deny
+                          description: Whether a deploy may start in it. A deny window wins.
+                        cron:
+                          type: string
+                          maxLength: 128
+                          x-kubernetes-validations:
+                            - rule: self.matches('^[^ ]+( +[^ ]+){4}$')
+                              message: "must have five fields: minute, hour, day of month, month and day of week"
+                            - rule: self.matches('^[^ ]+ +[^ ]+ +[*?] | [*?]$')
+                              message: restrict the day of month or the day of week, not both
+                          description: The minutes that belong to it, as a cron pattern of five fields.
+                        timeZone:
+                          description: "An IANA time zone, such as Europe/Berlin. Default: UTC."
+                          type: string
+                          minLength: 1
+                          maxLength: 64
+                      required:
+                        - kind
+                        - cron
+                  approval:
+                    description: "With manual, each change waits for towline approve. Default: auto."
+                    type: string
+                    enum:
+                      - auto
+                      - manual
+                  descriptor:
+                    description: What the App is, for people and dashboards.
+                    type: object
+                    properties:
+                      type:
+                        description: What kind of application it is, such as WordPress.
+                        type: string
+                        maxLength: 1024
+                      version:
+                        description: Its own version.
+                        type: string
+                        maxLength: 1024
+                      description:
+                        description: What it is, in a sentence.
+                        type: string
+                        maxLength: 1024
+                      maintainers:
+                        description: Who maintains its source.
+                        maxItems: 32
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              description: A person or team.
+                              type: string
+                              maxLength: 1024
+                            email:
+                              description: Their address.
+                              type: string
+                              maxLength: 1024
+                            url:
+                              description: Their page.
+                              type: string
+                              maxLength: 1024
+                      owners:
+                        description: Who runs this installation.
+                        maxItems: 32
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              description: A person or team.
+                              type: string
+                              maxLength: 1024
+                            email:
+                              description: Their address.
+                              type: string
+                              maxLength: 1024
+                            url:
+                              description: Their page.
+                              type: string
+                              maxLength: 1024
+                      keywords:
+                        description: Words to find it by.
+                        maxItems: 32
+                        type: array
+                        items:
+                          type: string
+                          maxLength: 253
+                      links:
+                        description: Dashboards, runbooks and the like.
+                        maxItems: 32
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            description:
+                              description: What is there.
+                              type: string
+                              maxLength: 1024
+                            url:
+                              description: Where it is.
+                              type: string
+                              maxLength: 1024
+                      notes:
+                        description: What its users should know, as plain text.
+                        type: string
+                        maxLength: 16384
+                  notifications:
+                    description: Whom to tell of failures, recoveries and new revisions.
+                    maxItems: 8
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        type:
+                          type: string
+                          enum:
+                            - webhook
+                            - slack
+                            - github
+                            - gitlab
+                          description: A signed webhook, Slack, or commit statuses.
+                        secretRef:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              description: Its name, in the App's namespace.
+                          required:
+                            - name
+                          description: A Secret with address, token, or both, and perhaps ca.crt.
+                        events:
+                          description: "What to tell of. Default: all."
+                          minItems: 1
+                          maxItems: 3
+                          type: array
+                          items:
+                            type: string
+                            enum:
+                              - failure
+                              - recovery
+                              - revision
+                      required:
+                        - type
+                        - secretRef
+                required:
+                  - fetch
+                x-kubernetes-validations:
+                  - rule: "(has(self.serviceAccountName) ? 1 : 0) + (has(self.cluster) ? 1 : 0) == 1"
+                    message: "set exactly one of: serviceAccountName, cluster"
+                description: What to deploy, from where, and as whom.
+              status:
+                type: object
+                properties:
+                  observedGeneration:
+                    description: The generation of the App that this status tells of.
+                    type: integer
+                  conditions:
+                    description: One condition for the phase, Ready, and Stalled while the same inputs would fail again.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        type:
+                          type: string
+                          description: One of Reconciling, ReconcileSucceeded, ReconcileFailed, Deleting, DeleteFailed, Ready, Stalled.
+                        status:
+                          type: string
+                          enum:
+                            - "True"
+                            - "False"
+                            - Unknown
+                          description: Whether the condition holds.
+                        reason:
+                          type: string
+                          description: The cause, as one CamelCase word.
+                        message:
+                          type: string
+                          description: The cause, for people.
+                        observedGeneration:
+                          type: integer
+                          description: The generation of the App that this tells of.
+                        lastTransitionTime:
+                          type: string
+                          format: date-time
+                          description: When status last changed.
+                      required:
+                        - type
+                        - status
+                        - reason
+                        - message
+                        - observedGeneration
+                        - lastTransitionTime
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                      - type
+                  friendlyDescription:
+                    description: The state in one line.
+                    type: string
+                  usefulErrorMessage:
+                    description: The stage, the file and line or object, and the cause.
+                    type: string
+                  attemptedRevision:
+                    description: The newest revision that was tried.
+                    type: string
+                  attemptedCommit:
+                    description: Its commit in the first git source.
+                    type: object
+                    properties:
+                      author:
+                        type: string
+                        description: The name of the commit's author.
+                      subject:
+                        type: string
+                        description: The first line of its message.
+                    required:
+                      - author
+                      - subject
+                  appliedRevision:
+                    description: The newest revision that was deployed with success.
+                    type: string
+                  appliedCommit:
+                    description: Its commit in the first git source.
+                    type: object
+                    properties:
+                      author:
+                        type: string
+                        description: The name of the commit's author.
+                      subject:
+                        type: string
+                        description: The first line of its message.
+                    required:
+                      - author
+                      - subject
+                  appliedDigest:
+                    description: Identifies the files, values and spec behind appliedRevision.
+                    type: string
+                  componentsReady:
+                    description: How many of the objects are healthy, such as 3/4.
+                    type: string
+                  components:
+                    description: Up to 50 of the objects, the unhealthy first.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        apiVersion:
+                          type: string
+                          description: The API version of the object.
+                        kind:
+                          type: string
+                          description: The kind of the object.
+                        namespace:
+                          description: Its namespace, if it has one.
+                          type: string
+                        name:
+                          type: string
+                          description: Its name.
+                        health:
+                          type: string
+                          enum:
+                            - Healthy
+                            - Progressing
+                            - Failed
+                            - Missing
+                          description: The health of the live object.
+                        message:
+                          description: Why it is not healthy.
+                          type: string
+                      required:
+                        - apiVersion
+                        - kind
+                        - name
+                        - health
+                  drifted:
+                    description: Up to 20 objects that differ from the source and were left so.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        apiVersion:
+                          type: string
+                          description: The API version of the object.
+                        kind:
+                          type: string
+                          description: The kind of the object.
+                        namespace:
+                          description: Its namespace, if it has one.
+                          type: string
+                        name:
+                          type: string
+                          description: Its name.
+                        message:
+                          type: string
+                          description: What happened to it, and why.
+                      required:
+                        - apiVersion
+                        - kind
+                        - name
+                        - message
+                  deferred:
+                    description: Up to 20 objects that left the source, and whose delete waits.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        apiVersion:
+                          type: string
+                          description: The API version of the object.
+                        kind:
+                          type: string
+                          description: The kind of the object.
+                        namespace:
+                          description: Its namespace, if it has one.
+                          type: string
+                        name:
+                          type: string
+                          description: Its name.
+                        message:
+                          type: string
+                          description: What happened to it, and why.
+                      required:
+                        - apiVersion
+                        - kind
+                        - name
+                        - message
+                  kept:
+                    description: The last 20 objects that were released instead of deleted.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        apiVersion:
+                          type: string
+                          description: The API version of the object.
+                        kind:
+                          type: string
+                          description: The kind of the object.
+                        namespace:
+                          description: Its namespace, if it has one.
+                          type: string
+                        name:
+                          type: string
+                          description: Its name.
+                        message:
+                          type: string
+                          description: What happened to it, and why.
+                      required:
+                        - apiVersion
+                        - kind
+                        - name
+                        - message
+                  skippedFiles:
+                    description: Up to 20 files that hold no Kubernetes object.
+                    type: array
+                    items:
+                      type: string
+                  plan:
+                    description: The plan that was last asked for.
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        description: The name of the plan.
+                      id:
+                        type: string
+                        description: The value of the annotation towline.dev/run that asked for it.
+                      state:
+                        type: string
+                        enum:
+                          - Pending
+                          - Running
+                          - Succeeded
+                          - Failed
+                        description: How far it is.
+                      message:
+                        description: Why it failed, or what it waits for.
+                        type: string
+                      steps:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            apiVersion:
+                              type: string
+                              description: The API version of the object.
+                            kind:
+                              type: string
+                              description: The kind of the object.
+                            namespace:
+                              description: Its namespace, if it has one.
+                              type: string
+                            name:
+                              type: string
+                              description: Its name.
+                            state:
+                              type: string
+                              enum:
+                                - Pending
+                                - Running
+                                - Succeeded
+                                - Failed
+                              description: How far it is.
+                            message:
+                              description: What it waits for.
+                              type: string
+                          required:
+                            - apiVersion
+                            - kind
+                            - name
+                            - state
+                        description: Up to 50 of its objects, in order.
+                    required:
+                      - name
+                      - id
+                      - state
+                      - steps
+                  pending:
+                    description: The change that waits for approval or a window.
+                    type: object
+                    properties:
+                      id:
+                        type: string
+                        description: Identifies its files, values and spec. The annotation towline.dev/approve takes this.
+                      revision:
+                        type: string
+                        description: The revision that waits.
+                      commit:
+                        description: Its commit in the first git source.
+                        type: object
+                        properties:
+                          author:
+                            type: string
+                            description: The name of the commit's author.
+                          subject:
+                            type: string
+                            description: The first line of its message.
+                        required:
+                          - author
+                          - subject
+                      reason:
+                        type: string
+                        enum:
+                          - AwaitingApproval
+                          - OutsideWindow
+                        description: The first gate that it has to pass.
+                      nextWindow:
+                        description: "While the windows are closed: when the next one opens, if within a year."
+                        type: string
+                        format: date-time
+                      summary:
+                        type: string
+                        description: How many objects it adds, changes and removes.
+                      changes:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            apiVersion:
+                              type: string
+                              description: The API version of the object.
+                            kind:
+                              type: string
+                              description: The kind of the object.
+                            namespace:
+                              description: Its namespace, if it has one.
+                              type: string
+                            name:
+                              type: string
+                              description: Its name.
+                            action:
+                              type: string
+                              enum:
+                                - Add
+                                - Change
+                                - Remove
+                              description: What the new render does to it.
+                            message:
+                              description: The fields that change.
+                              type: string
+                          required:
+                            - apiVersion
+                            - kind
+                            - name
+                            - action
+                        description: Up to 50 of those objects.
+                    required:
+                      - id
+                      - revision
+                      - reason
+                      - summary
+                      - changes
+                  hold:
+                    description: The rollback that the App is held at.
+                    type: object
+                    properties:
+                      reason:
+                        type: string
+                        enum:
+                          - Rollback
+                          - RollbackOnFailure
+                        description: Whether a person or a failure brought it about.
+                      number:
+                        type: integer
+                        description: The rollback's own number in history.
+                      rollbackTo:
+                        type: integer
+                        description: The number of the deploy that it returned to.
+                      revision:
+                        type: string
+                        description: The revision that the App is held at.
+                      heldBack:
+                        type: string
+                        description: The revision that is not deployed meanwhile.
+                      since:
+                        type: string
+                        format: date-time
+                        description: When the rollback began.
+                    required:
+                      - reason
+                      - number
+                      - rollbackTo
+                      - revision
+                      - heldBack
+                      - since
+                  requests:
+                    description: The steering requests that this status answers.
+                    type: object
+                    properties:
+                      sync:
+                        description: The last value of the annotation towline.dev/sync that the agent acted on.
+                        type: string
+                      approve:
+                        description: The last value of the annotation towline.dev/approve that the agent acted on.
+                        type: string
+                      rollback:
+                        description: The last value of the annotation towline.dev/rollback that the agent acted on.
+                        type: string
+                      resume:
+                        description: The last value of the annotation towline.dev/resume that the agent acted on.
+                        type: string
+                      refusal:
+                        description: Why that rollback was not carried out.
+                        type: string
+                  history:
+                    description: The last 10 deploys, the newest first.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        number:
+                          description: Names the deploy and its stored render. Absent if nothing was applied.
+                          type: integer
+                        rollbackTo:
+                          description: For a rollback, the number of the deploy that it returned to.
+                          type: integer
+                        revision:
+                          type: string
+                          description: The revision that was deployed.
+                        commit:
+                          description: Its commit in the first git source.
+                          type: object
+                          properties:
+                            author:
+                              type: string
+                              description: The name of the commit's author.
+                            subject:
+                              type: string
+                              description: The first line of its message.
+                          required:
+                            - author
+                            - subject
+                        generation:
+                          type: integer
+                          description: The generation of the App that was deployed.
+                        result:
+                          type: string
+                          enum:
+                            - Succeeded
+                            - Failed
+                          description: How the deploy ended.
+                        reason:
+                          description: Why it failed.
+                          type: string
+                        time:
+                          type: string
+                          format: date-time
+                          description: When it ended.
+                      required:
+                        - revision
+                        - generation
+                        - result
+                        - time
+                description: What the agent last saw and did.
+            required:
+              - spec
+            description: An App keeps a set of Kubernetes objects equal to what its sources describe.
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: appdefinitions.towline.dev
+    annotations:
+      helm.sh/resource-policy: keep
+  spec:
+    group: towline.dev
+    scope: Cluster
+    names:
+      kind: AppDefinition
+      listKind: AppDefinitionList
+      plural: appdefinitions
+      singular: appdefinition
+      categories:
+        - towline
+    versions:
+      - name: v1alpha1
+        served: true
+        storage: true
+        subresources:
+          status: {}
+        additionalPrinterColumns:
+          - name: Ready
+            type: string
+            jsonPath: .status.conditions[?(@.type=="Ready")].status
+          - name: Kind
+            type: string
+            jsonPath: .spec.crd.name
+          - name: Instances
+            type: string
+            jsonPath: .status.instancesReady
+          - name: Updated
+            type: string
+            jsonPath: .status.instancesUpdated
+          - name: Age
+            type: date
+            jsonPath: .metadata.creationTimestamp
+          - name: Description
+            type: string
+            jsonPath: .status.friendlyDescription
+        schema:
+          openAPIV3Schema:
+            type: object
+            properties:
+              spec:
+                type: object
+                properties:
+                  crd:
+                    description: The namespaced kind to serve. Without it, the definition is used by PredefinedApps.
+                    type: object
+                    properties:
+                      apiGroup:
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        description: The API group, such as apps.example.com. Immutable.
+                      version:
+                        type: string
+                        maxLength: 63
+                        pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                        description: The version to serve. Earlier ones stay served, with the same schema.
+                      name:
+                        type: string
+                        maxLength: 59
+                        pattern: ^[A-Z][A-Za-z0-9]*$
+                        description: The kind, such as MyApp. Immutable.
+                      plural:
+                        description: "Its name in URLs. Default: the kind in lower case, as a plural. Immutable."
+                        type: string
+                        maxLength: 63
+                        pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                      shortNames:
+                        description: Other names for it in kubectl.
+                        maxItems: 8
+                        type: array
+                        items:
+                          type: string
+                          maxLength: 63
+                          pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                      columns:
+                        description: More columns for kubectl get.
+                        maxItems: 16
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              minLength: 1
+                              maxLength: 63
+                              description: Its heading.
+                            jsonPath:
+                              type: string
+                              maxLength: 1024
+                              pattern: ^\.
+                              description: The field of the instance, such as .spec.host.
+                            type:
+                              description: "The type of the field. Default: string."
+                              type: string
+                              enum:
+                                - string
+                                - integer
+                                - number
+                                - boolean
+                                - date
+                          required:
+                            - name
+                            - jsonPath
+                    required:
+                      - apiGroup
+                      - version
+                      - name
+                    x-kubernetes-validations:
+                      - rule: has(self.apiGroup) == has(oldSelf.apiGroup) && (!has(self.apiGroup) || self.apiGroup == oldSelf.apiGroup)
+                        message: apiGroup is immutable
+                      - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
+                        message: name is immutable
+                      - rule: has(self.plural) == has(oldSelf.plural) && (!has(self.plural) || self.plural == oldSelf.plural)
+                        message: plural is immutable
+                      - rule: self.apiGroup.contains('.') && self.apiGroup != 'towline.dev'
+                        message: apiGroup must be a domain of your own, with a dot in it
+                  schema:
+                    description: OpenAPI v3 for an instance's values. Without it, any are accepted.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  defaults:
+                    description: Values for instances that do not set them.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  appNamespace:
+                    description: "Where the Apps live, with that namespace's account. Default: beside each instance. Immutable."
+                    type: string
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  allowedClusterKinds:
+                    description: "With appNamespace: the cluster-scoped kinds that may be deployed."
+                    maxItems: 64
+                    type: array
+                    items:
+                      type: string
+                      minLength: 1
+                      maxLength: 317
+                  allowedNamespaces:
+                    description: "The namespaces that may have instances, where * stands for any text. Default: all."
+                    maxItems: 256
+                    type: array
+                    items:
+                      type: string
+                      maxLength: 63
+                      pattern: ^[-a-z0-9*]+$
+                  allowOverlays:
+                    description: "Instances may patch their objects through spec.overlays. Default: false."
+                    type: boolean
+                  allowBreakingChanges:
+                    description: "Accept a schema that stored instances do not fit. Default: false."
+                    type: boolean
+                  statusFields:
+                    description: More fields for each instance's status.
+                    maxItems: 16
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 63
+                          pattern: ^[a-z][A-Za-z0-9]*$
+                          description: The field of the instance's status.
+                        kind:
+                          type: string
+                          minLength: 1
+                          maxLength: 63
+                          description: The kind of the deployed object to read. Not Secret.
+                        objectName:
+                          description: "Its name, where * stands for any text. Default: the first."
+                          type: string
+                          maxLength: 253
+                        expression:
+                          type: string
+                          minLength: 1
+                          maxLength: 4096
+                          description: CEL over that live object, self.
+                      required:
+                        - name
+                        - kind
+                        - expression
+                  rollout:
+                    description: "Pass edits on to a few instances at a time. Default: to all at once."
+                    type: object
+                    properties:
+                      maxConcurrent:
+                        type: integer
+                        minimum: 1
+                        description: How many instances take an edit at a time. The first failure halts it.
+                    required:
+                      - maxConcurrent
+                  template:
+                    type: object
+                    properties:
+                      spec:
+                        type: object
+                        properties:
+                          serviceAccountName:
+                            description: The account, in the App's namespace, that reads, applies and deletes. This or cluster is required.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          cluster:
+                            description: Deploy to another cluster.
+                            type: object
+                            properties:
+                              kubeconfigSecretRef:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    description: Its name, in the App's namespace.
+                                  key:
+                                    description: "The key that holds the kubeconfig. Default: value."
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 253
+                                required:
+                                  - name
+                                description: A Secret with a kubeconfig whose credentials are inline.
+                              namespace:
+                                description: "For objects that name no namespace. Default: the kubeconfig's."
+                                type: string
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            required:
+                              - kubeconfigSecretRef
+                          defaultNamespace:
+                            description: "For namespaced objects that name none. Default: the App's."
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          releaseName:
+                            description: "app.name in templates. Default: the App's name."
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          syncPeriod:
+                            description: "How often sources are polled. Retries double from 1s up to this. Default: 30s."
+                            type: string
+                            maxLength: 32
+                            pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                            x-kubernetes-validations:
+                              - rule: duration(self) >= duration('1s') && duration(self) <= duration('168h')
+                                message: must be between 1s and 168h
+                          paused:
+                            description: "Start no further runs. Deletion still works. Default: false."
+                            type: boolean
+                          canceled:
+                            description: "Like paused, and also abort the run under way. Default: false."
+                            type: boolean
+                          noopDelete:
+                            description: "Deleting the App leaves its objects exactly as they are. Default: false."
+                            type: boolean
+                          fetch:
+                            minItems: 1
+                            maxItems: 32
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                path:
+                                  description: "Where steps see these files. Default: the root if alone, else 0/, 1/, ..."
+                                  type: string
+                                  maxLength: 1024
+                                git:
+                                  description: A git repository.
+                                  type: object
+                                  properties:
+                                    url:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                      description: The repository, as an https://, http:// or ssh:// URL, or as user@host:path.
+                                    ref:
+                                      description: "A branch, a tag, a full ref or a full commit id. Default: the remote's default branch."
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 255
+                                    refSelection:
+                                      description: Chooses a tag, in place of ref.
+                                      type: object
+                                      properties:
+                                        semver:
+                                          type: object
+                                          properties:
+                                            constraints:
+                                              description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
+                                              type: string
+                                              maxLength: 256
+                                            prereleases:
+                                              description: If set, prereleases count too.
+                                              type: object
+                                              properties:
+                                                identifiers:
+                                                  description: Only those with one of these, such as rc.
+                                                  maxItems: 16
+                                                  type: array
+                                                  items:
+                                                    type: string
+                                                    maxLength: 64
+                                          description: The highest tag that is a fitting semantic version.
+                                      required:
+                                        - semver
+                                    subPath:
+                                      description: "The folder to deploy. Default: all of the source."
+                                      type: string
+                                      maxLength: 1024
+                                    secretRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          description: Its name, in the App's namespace.
+                                      required:
+                                        - name
+                                      description: A Secret with username and password, or token, and optionally ca.crt; or with ssh-privatekey and ssh-knownhosts.
+                                    submodules:
+                                      description: If true, submodules are fetched too.
+                                      type: boolean
+                                    verification:
+                                      description: Deploys only a commit or annotated tag that one of these keys has signed.
+                                      type: object
+                                      properties:
+                                        publicKeysSecretRef:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              description: Its name, in the App's namespace.
+                                          required:
+                                            - name
+                                          description: A Secret whose values are OpenPGP or SSH public keys.
+                                      required:
+                                        - publicKeysSecretRef
+                                  required:
+                                    - url
+                                  x-kubernetes-validations:
+                                    - rule: "!has(self.ref) || !has(self.refSelection)"
+                                      message: set ref or refSelection, not both
+                                inline:
+                                  description: Files written in the App, or held in Secrets and ConfigMaps.
+                                  type: object
+                                  properties:
+                                    paths:
+                                      description: File contents by path.
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                    pathsFrom:
+                                      description: Files from Secrets and ConfigMaps.
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          secretRef:
+                                            description: A Secret whose keys become files.
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                description: Its name, in the App's namespace.
+                                              directoryPath:
+                                                description: The folder that the files appear in.
+                                                type: string
+                                                maxLength: 1024
+                                            required:
+                                              - name
+                                          configMapRef:
+                                            description: A ConfigMap whose keys become files.
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                description: Its name, in the App's namespace.
+                                              directoryPath:
+                                                description: The folder that the files appear in.
+                                                type: string
+                                                maxLength: 1024
+                                            required:
+                                              - name
+                                        x-kubernetes-validations:
+                                          - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) == 1"
+                                            message: "set exactly one of: secretRef, configMapRef"
+                                http:
+                                  description: An archive or a file on a web server.
+                                  type: object
+                                  properties:
+                                    url:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                      description: A tar, tar.gz or zip archive, or a single file.
+                                    sha256:
+                                      description: The digest that the download must have. With it the URL is not polled.
+                                      type: string
+                                      pattern: ^[0-9a-fA-F]{64}$
+                                    subPath:
+                                      description: "The folder to deploy. Default: all of the source."
+                                      type: string
+                                      maxLength: 1024
+                                    secretRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          description: Its name, in the App's namespace.
+                                      required:
+                                        - name
+                                      description: A Secret with username and password, or token, and optionally ca.crt.
+                                  required:
+                                    - url
+                                image:
+                                  description: The files of an artifact or image in an OCI registry.
+                                  type: object
+                                  properties:
+                                    url:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                      description: The artifact, as in example.com/shop:1.0.0 or example.com/shop@sha256:DIGEST.
+                                    tagSelection:
+                                      description: Chooses a tag, for a url that has none.
+                                      type: object
+                                      properties:
+                                        semver:
+                                          type: object
+                                          properties:
+                                            constraints:
+                                              description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
+                                              type: string
+                                              maxLength: 256
+                                            prereleases:
+                                              description: If set, prereleases count too.
+                                              type: object
+                                              properties:
+                                                identifiers:
+                                                  description: Only those with one of these, such as rc.
+                                                  maxItems: 16
+                                                  type: array
+                                                  items:
+                                                    type: string
+                                                    maxLength: 64
+                                          description: The highest tag that is a fitting semantic version.
+                                      required:
+                                        - semver
+                                    subPath:
+                                      description: "The folder to deploy. Default: all of the source."
+                                      type: string
+                                      maxLength: 1024
+                                    secretRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          description: Its name, in the App's namespace.
+                                      required:
+                                        - name
+                                      description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                                  required:
+                                    - url
+                                helmChart:
+                                  description: A chart from a Helm repository or an OCI registry.
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      maxLength: 253
+                                      pattern: ^\w[\w./-]*$
+                                      description: The chart's name in the repository.
+                                    version:
+                                      description: "A version or a range. Default: the highest that is no prerelease."
+                                      type: string
+                                      maxLength: 256
+                                    repository:
+                                      type: object
+                                      properties:
+                                        url:
+                                          type: string
+                                          minLength: 1
+                                          maxLength: 2048
+                                          description: The URL that helm repo add takes, or oci:// with the path that the chart lies under.
+                                        secretRef:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              description: Its name, in the App's namespace.
+                                          required:
+                                            - name
+                                          description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                                      required:
+                                        - url
+                                      description: Where the chart is published.
+                                  required:
+                                    - name
+                                    - repository
+                              x-kubernetes-validations:
+                                - rule: "(has(self.git) ? 1 : 0) + (has(self.inline) ? 1 : 0) + (has(self.http) ? 1 : 0) + (has(self.image) ? 1 : 0) + (has(self.helmChart) ? 1 : 0) == 1"
+                                  message: "set exactly one of: git, inline, http, image, helmChart"
+                            description: Where the files come from.
+                          values:
+                            description: Data values for every template step. These win.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          valuesFrom:
+                            description: Where further values come from, later over earlier.
+                            maxItems: 32
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                secretRef:
+                                  description: A Secret whose keys hold YAML documents.
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      description: Its name, in the App's namespace.
+                                    key:
+                                      description: "Read only this key. Default: every key, in sorted order."
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 253
+                                    targetPath:
+                                      description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                  required:
+                                    - name
+                                  x-kubernetes-validations:
+                                    - rule: "!has(self.targetPath) || has(self.key)"
+                                      message: targetPath needs key
+                                configMapRef:
+                                  description: A ConfigMap whose keys hold YAML documents.
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      description: Its name, in the App's namespace.
+                                    key:
+                                      description: "Read only this key. Default: every key, in sorted order."
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 253
+                                    targetPath:
+                                      description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                  required:
+                                    - name
+                                  x-kubernetes-validations:
+                                    - rule: "!has(self.targetPath) || has(self.key)"
+                                      message: targetPath needs key
+                                path:
+                                  description: A YAML file among the fetched files.
+                                  type: string
+                                  maxLength: 1024
+                                downwardAPI:
+                                  description: Facts about the App and its cluster.
+                                  type: object
+                                  properties:
+                                    items:
+                                      maxItems: 32
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                            minLength: 1
+                                            maxLength: 1024
+                                            description: The dotted path of the value to set.
+                                          fieldPath:
+                                            description: "A field of the App: metadata.name, .namespace, .uid, .labels, .annotations, or .labels['key']."
+                                            type: string
+                                            maxLength: 512
+                                          kubernetesVersion:
+                                            description: The target cluster's version.
+                                            type: object
+                                            properties: {}
+                                          kubernetesAPIs:
+                                            description: The group versions that the target cluster serves.
+                                            type: object
+                                            properties: {}
+                                          kappControllerVersion:
+                                            description: Towline's version.
+                                            type: object
+                                            properties: {}
+                                        required:
+                                          - name
+                                        x-kubernetes-validations:
+                                          - rule: "(has(self.fieldPath) ? 1 : 0) + (has(self.kubernetesVersion) ? 1 : 0) + (has(self.kubernetesAPIs) ? 1 : 0) + (has(self.kappControllerVersion) ? 1 : 0) == 1"
+                                            message: "set exactly one of: fieldPath, kubernetesVersion, kubernetesAPIs, kappControllerVersion"
+                                      description: The values to set.
+                                  required:
+                                    - items
+                              x-kubernetes-validations:
+                                - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
+                                  message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                          template:
+                            description: "Steps, in order. Default: inferred from the files."
+                            maxItems: 16
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                nunjucks:
+                                  description: Render the files as nunjucks templates.
+                                  type: object
+                                  properties:
+                                    paths:
+                                      description: "The files and folders to render. Default: all."
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: string
+                                        maxLength: 1024
+                                    exclude:
+                                      description: Files, folders and glob patterns to leave out.
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: string
+                                        maxLength: 1024
+                                    valuesFrom:
+                                      description: Values for this step alone, under spec.valuesFrom and spec.values.
+                                      maxItems: 32
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          secretRef:
+                                            description: A Secret whose keys hold YAML documents.
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                description: Its name, in the App's namespace.
+                                              key:
+                                                description: "Read only this key. Default: every key, in sorted order."
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 253
+                                              targetPath:
+                                                description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                            required:
+                                              - name
+                                            x-kubernetes-validations:
+                                              - rule: "!has(self.targetPath) || has(self.key)"
+                                                message: targetPath needs key
+                                          configMapRef:
+                                            description: A ConfigMap whose keys hold YAML documents.
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                description: Its name, in the App's namespace.
+                                              key:
+                                                description: "Read only this key. Default: every key, in sorted order."
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 253
+                                              targetPath:
+                                                description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                            required:
+                                              - name
+                                            x-kubernetes-validations:
+                                              - rule: "!has(self.targetPath) || has(self.key)"
+                                                message: targetPath needs key
+                                          path:
+                                            description: A YAML file among the fetched files.
+                                            type: string
+                                            maxLength: 1024
+                                          downwardAPI:
+                                            description: Facts about the App and its cluster.
+                                            type: object
+                                            properties:
+                                              items:
+                                                maxItems: 32
+                                                type: array
+                                                items:
+                                                  type: object
+                                                  properties:
+                                                    name:
+                                                      type: string
+                                                      minLength: 1
+                                                      maxLength: 1024
+                                                      description: The dotted path of the value to set.
+                                                    fieldPath:
+                                                      description: "A field of the App: metadata.name, .namespace, .uid, .labels, .annotations, or .labels['key']."
+                                                      type: string
+                                                      maxLength: 512
+                                                    kubernetesVersion:
+                                                      description: The target cluster's version.
+                                                      type: object
+                                                      properties: {}
+                                                    kubernetesAPIs:
+                                                      description: The group versions that the target cluster serves.
+                                                      type: object
+                                                      properties: {}
+                                                    kappControllerVersion:
+                                                      description: Towline's version.
+                                                      type: object
+                                                      properties: {}
+                                                  required:
+                                                    - name
+                                                  x-kubernetes-validations:
+                                                    - rule: "(has(self.fieldPath) ? 1 : 0) + (has(self.kubernetesVersion) ? 1 : 0) + (has(self.kubernetesAPIs) ? 1 : 0) + (has(self.kappControllerVersion) ? 1 : 0) == 1"
+                                                      message: "set exactly one of: fieldPath, kubernetesVersion, kubernetesAPIs, kappControllerVersion"
+                                                description: The values to set.
+                                            required:
+                                              - items
+                                        x-kubernetes-validations:
+                                          - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
+                                            message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                                helmTemplate:
+                                  description: Render a Helm chart.
+                                  type: object
+                                  properties:
+                                    path:
+                                      description: "The chart's folder. Default: the source whose root has a Chart.yaml."
+                                      type: string
+                                      maxLength: 1024
+                                    name:
+                                      description: "The release's name. Default: spec.releaseName."
+                                      type: string
+                                      maxLength: 53
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    namespace:
+                                      description: "The release's namespace, where its objects go if they name none. Default: spec.defaultNamespace."
+                                      type: string
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    valuesFrom:
+                                      description: Values for this step alone, under spec.valuesFrom and spec.values.
+                                      maxItems: 32
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          secretRef:
+                                            description: A Secret whose keys hold YAML documents.
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                description: Its name, in the App's namespace.
+                                              key:
+                                                description: "Read only this key. Default: every key, in sorted order."
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 253
+                                              targetPath:
+                                                description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                            required:
+                                              - name
+                                            x-kubernetes-validations:
+                                              - rule: "!has(self.targetPath) || has(self.key)"
+                                                message: targetPath needs key
+                                          configMapRef:
+                                            description: A ConfigMap whose keys hold YAML documents.
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                description: Its name, in the App's namespace.
+                                              key:
+                                                description: "Read only this key. Default: every key, in sorted order."
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 253
+                                              targetPath:
+                                                description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                            required:
+                                              - name
+                                            x-kubernetes-validations:
+                                              - rule: "!has(self.targetPath) || has(self.key)"
+                                                message: targetPath needs key
+                                          path:
+                                            description: A YAML file among the fetched files.
+                                            type: string
+                                            maxLength: 1024
+                                          downwardAPI:
+                                            description: Facts about the App and its cluster.
+                                            type: object
+                                            properties:
+                                              items:
+                                                maxItems: 32
+                                                type: array
+                                                items:
+                                                  type: object
+                                                  properties:
+                                                    name:
+                                                      type: string
+                                                      minLength: 1
+                                                      maxLength: 1024
+                                                      description: The dotted path of the value to set.
+                                                    fieldPath:
+                                                      description: "A field of the App: metadata.name, .namespace, .uid, .labels, .annotations, or .labels['key']."
+                                                      type: string
+                                                      maxLength: 512
+                                                    kubernetesVersion:
+                                                      description: The target cluster's version.
+                                                      type: object
+                                                      properties: {}
+                                                    kubernetesAPIs:
+                                                      description: The group versions that the target cluster serves.
+                                                      type: object
+                                                      properties: {}
+                                                    kappControllerVersion:
+                                                      description: Towline's version.
+                                                      type: object
+                                                      properties: {}
+                                                  required:
+                                                    - name
+                                                  x-kubernetes-validations:
+                                                    - rule: "(has(self.fieldPath) ? 1 : 0) + (has(self.kubernetesVersion) ? 1 : 0) + (has(self.kubernetesAPIs) ? 1 : 0) + (has(self.kappControllerVersion) ? 1 : 0) == 1"
+                                                      message: "set exactly one of: fieldPath, kubernetesVersion, kubernetesAPIs, kappControllerVersion"
+                                                description: The values to set.
+                                            required:
+                                              - items
+                                        x-kubernetes-validations:
+                                          - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
+                                            message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                                kustomize:
+                                  description: Build a kustomization, over the output of the step before.
+                                  type: object
+                                  properties:
+                                    path:
+                                      description: "The folder to build. Default: the source whose root has a kustomization."
+                                      type: string
+                                      maxLength: 1024
+                                    patches:
+                                      description: Patches, after the kustomization's own.
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          patch:
+                                            type: string
+                                            minLength: 1
+                                            maxLength: 262144
+                                            description: A strategic merge patch or a JSON patch, as a nunjucks template.
+                                          target:
+                                            description: "The objects to patch. Default: the one that the patch names."
+                                            type: object
+                                            properties:
+                                              group:
+                                                description: The API group.
+                                                type: string
+                                                maxLength: 1024
+                                              version:
+                                                description: The API version.
+                                                type: string
+                                                maxLength: 1024
+                                              kind:
+                                                description: The kind.
+                                                type: string
+                                                maxLength: 1024
+                                              name:
+                                                description: The name, as a regular expression.
+                                                type: string
+                                                maxLength: 1024
+                                              namespace:
+                                                description: The namespace.
+                                                type: string
+                                                maxLength: 1024
+                                              labelSelector:
+                                                description: A selector over labels.
+                                                type: string
+                                                maxLength: 1024
+                                              annotationSelector:
+                                                description: A selector over annotations.
+                                                type: string
+                                                maxLength: 1024
+                                        required:
+                                          - patch
+                                    images:
+                                      description: Image changes, over the kustomization's own.
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                            minLength: 1
+                                            maxLength: 1024
+                                            description: The image to change, without its tag.
+                                          newName:
+                                            description: Its new name.
+                                            type: string
+                                            maxLength: 1024
+                                          newTag:
+                                            description: Its new tag.
+                                            type: string
+                                            maxLength: 1024
+                                          digest:
+                                            description: Its new digest.
+                                            type: string
+                                            maxLength: 1024
+                                        required:
+                                          - name
+                                    replicas:
+                                      description: Replica counts, over the kustomization's own.
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                            minLength: 1
+                                            maxLength: 253
+                                            description: The workload's name, before any prefix or suffix.
+                                          count:
+                                            type: integer
+                                            minimum: 0
+                                            maximum: 2147483647
+                                            description: Its number of replicas.
+                                        required:
+                                          - name
+                                          - count
+                                    labels:
+                                      description: Labels, after the kustomization's own.
+                                      maxItems: 16
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          pairs:
+                                            type: object
+                                            additionalProperties:
+                                              type: string
+                                            description: Labels for every object.
+                                          includeSelectors:
+                                            description: Also put them in selectors and pod templates.
+                                            type: boolean
+                                          includeTemplates:
+                                            description: Also put them in pod templates.
+                                            type: boolean
+                                        required:
+                                          - pairs
+                                    commonAnnotations:
+                                      description: Annotations for every object, over the kustomization's own.
+                                      type: object
+                                      additionalProperties:
+                                        type: string
+                                    namespace:
+                                      description: Takes the place of the kustomization's namespace.
+                                      type: string
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    namePrefix:
+                                      description: Takes the place of the kustomization's namePrefix.
+                                      type: string
+                                      maxLength: 1024
+                                    nameSuffix:
+                                      description: Takes the place of the kustomization's nameSuffix.
+                                      type: string
+                                      maxLength: 1024
+                                    valuesFrom:
+                                      description: Values for this step alone, under spec.valuesFrom and spec.values.
+                                      maxItems: 32
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          secretRef:
+                                            description: A Secret whose keys hold YAML documents.
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                description: Its name, in the App's namespace.
+                                              key:
+                                                description: "Read only this key. Default: every key, in sorted order."
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 253
+                                              targetPath:
+                                                description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                            required:
+                                              - name
+                                            x-kubernetes-validations:
+                                              - rule: "!has(self.targetPath) || has(self.key)"
+                                                message: targetPath needs key
+                                          configMapRef:
+                                            description: A ConfigMap whose keys hold YAML documents.
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                description: Its name, in the App's namespace.
+                                              key:
+                                                description: "Read only this key. Default: every key, in sorted order."
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 253
+                                              targetPath:
+                                                description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                            required:
+                                              - name
+                                            x-kubernetes-validations:
+                                              - rule: "!has(self.targetPath) || has(self.key)"
+                                                message: targetPath needs key
+                                          path:
+                                            description: A YAML file among the fetched files.
+                                            type: string
+                                            maxLength: 1024
+                                          downwardAPI:
+                                            description: Facts about the App and its cluster.
+                                            type: object
+                                            properties:
+                                              items:
+                                                maxItems: 32
+                                                type: array
+                                                items:
+                                                  type: object
+                                                  properties:
+                                                    name:
+                                                      type: string
+                                                      minLength: 1
+                                                      maxLength: 1024
+                                                      description: The dotted path of the value to set.
+                                                    fieldPath:
+                                                      description: "A field of the App: metadata.name, .namespace, .uid, .labels, .annotations, or .labels['key']."
+                                                      type: string
+                                                      maxLength: 512
+                                                    kubernetesVersion:
+                                                      description: The target cluster's version.
+                                                      type: object
+                                                      properties: {}
+                                                    kubernetesAPIs:
+                                                      description: The group versions that the target cluster serves.
+                                                      type: object
+                                                      properties: {}
+                                                    kappControllerVersion:
+                                                      description: Towline's version.
+                                                      type: object
+                                                      properties: {}
+                                                  required:
+                                                    - name
+                                                  x-kubernetes-validations:
+                                                    - rule: "(has(self.fieldPath) ? 1 : 0) + (has(self.kubernetesVersion) ? 1 : 0) + (has(self.kubernetesAPIs) ? 1 : 0) + (has(self.kappControllerVersion) ? 1 : 0) == 1"
+                                                      message: "set exactly one of: fieldPath, kubernetesVersion, kubernetesAPIs, kappControllerVersion"
+                                                description: The values to set.
+                                            required:
+                                              - items
+                                        x-kubernetes-validations:
+                                          - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
+                                            message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                                ytt:
+                                  description: Render the files, or change the output of the step before, with ytt.
+                                  type: object
+                                  properties:
+                                    paths:
+                                      description: "Files and folders; - is the output of the step before. Default: that output, else all files."
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: string
+                                        maxLength: 1024
+                                    inline:
+                                      description: More files, read after those.
+                                      type: object
+                                      properties:
+                                        paths:
+                                          description: File contents by path.
+                                          type: object
+                                          additionalProperties:
+                                            type: string
+                                        pathsFrom:
+                                          description: Files from Secrets and ConfigMaps.
+                                          maxItems: 64
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              secretRef:
+                                                description: A Secret whose keys become files.
+                                                type: object
+                                                properties:
+                                                  name:
+                                                    type: string
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    description: Its name, in the App's namespace.
+                                                  directoryPath:
+                                                    description: The folder that the files appear in.
+                                                    type: string
+                                                    maxLength: 1024
+                                                required:
+                                                  - name
+                                              configMapRef:
+                                                description: A ConfigMap whose keys become files.
+                                                type: object
+                                                properties:
+                                                  name:
+                                                    type: string
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    description: Its name, in the App's namespace.
+                                                  directoryPath:
+                                                    description: The folder that the files appear in.
+                                                    type: string
+                                                    maxLength: 1024
+                                                required:
+                                                  - name
+                                            x-kubernetes-validations:
+                                              - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) == 1"
+                                                message: "set exactly one of: secretRef, configMapRef"
+                                    ignoreUnknownComments:
+                                      description: "Accept comments that start with neither #@ nor #!."
+                                      type: boolean
+                                    valuesFrom:
+                                      description: Values for this step alone, under spec.valuesFrom and spec.values.
+                                      maxItems: 32
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          secretRef:
+                                            description: A Secret whose keys hold YAML documents.
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                description: Its name, in the App's namespace.
+                                              key:
+                                                description: "Read only this key. Default: every key, in sorted order."
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 253
+                                              targetPath:
+                                                description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                            required:
+                                              - name
+                                            x-kubernetes-validations:
+                                              - rule: "!has(self.targetPath) || has(self.key)"
+                                                message: targetPath needs key
+                                          configMapRef:
+                                            description: A ConfigMap whose keys hold YAML documents.
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                description: Its name, in the App's namespace.
+                                              key:
+                                                description: "Read only this key. Default: every key, in sorted order."
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 253
+                                              targetPath:
+                                                description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                            required:
+                                              - name
+                                            x-kubernetes-validations:
+                                              - rule: "!has(self.targetPath) || has(self.key)"
+                                                message: targetPath needs key
+                                          path:
+                                            description: A YAML file among the fetched files.
+                                            type: string
+                                            maxLength: 1024
+                                          downwardAPI:
+                                            description: Facts about the App and its cluster.
+                                            type: object
+                                            properties:
+                                              items:
+                                                maxItems: 32
+                                                type: array
+                                                items:
+                                                  type: object
+                                                  properties:
+                                                    name:
+                                                      type: string
+                                                      minLength: 1
+                                                      maxLength: 1024
+                                                      description: The dotted path of the value to set.
+                                                    fieldPath:
+                                                      description: "A field of the App: metadata.name, .namespace, .uid, .labels, .annotations, or .labels['key']."
+                                                      type: string
+                                                      maxLength: 512
+                                                    kubernetesVersion:
+                                                      description: The target cluster's version.
+                                                      type: object
+                                                      properties: {}
+                                                    kubernetesAPIs:
+                                                      description: The group versions that the target cluster serves.
+                                                      type: object
+                                                      properties: {}
+                                                    kappControllerVersion:
+                                                      description: Towline's version.
+                                                      type: object
+                                                      properties: {}
+                                                  required:
+                                                    - name
+                                                  x-kubernetes-validations:
+                                                    - rule: "(has(self.fieldPath) ? 1 : 0) + (has(self.kubernetesVersion) ? 1 : 0) + (has(self.kubernetesAPIs) ? 1 : 0) + (has(self.kappControllerVersion) ? 1 : 0) == 1"
+                                                      message: "set exactly one of: fieldPath, kubernetesVersion, kubernetesAPIs, kappControllerVersion"
+                                                description: The values to set.
+                                            required:
+                                              - items
+                                        x-kubernetes-validations:
+                                          - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
+                                            message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                                cue:
+                                  description: Export objects from CUE.
+                                  type: object
+                                  properties:
+                                    paths:
+                                      description: "The files or packages to export. Default: the package at the root."
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: string
+                                        maxLength: 1024
+                                    inputExpression:
+                                      description: "Where the values go, such as \"config:\". Default: the top level."
+                                      type: string
+                                      maxLength: 1024
+                                    outputExpression:
+                                      description: "What holds the objects. Default: the top level."
+                                      type: string
+                                      maxLength: 1024
+                                    valuesFrom:
+                                      description: Values for this step alone, under spec.valuesFrom and spec.values.
+                                      maxItems: 32
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          secretRef:
+                                            description: A Secret whose keys hold YAML documents.
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                description: Its name, in the App's namespace.
+                                              key:
+                                                description: "Read only this key. Default: every key, in sorted order."
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 253
+                                              targetPath:
+                                                description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                            required:
+                                              - name
+                                            x-kubernetes-validations:
+                                              - rule: "!has(self.targetPath) || has(self.key)"
+                                                message: targetPath needs key
+                                          configMapRef:
+                                            description: A ConfigMap whose keys hold YAML documents.
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                description: Its name, in the App's namespace.
+                                              key:
+                                                description: "Read only this key. Default: every key, in sorted order."
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 253
+                                              targetPath:
+                                                description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                            required:
+                                              - name
+                                            x-kubernetes-validations:
+                                              - rule: "!has(self.targetPath) || has(self.key)"
+                                                message: targetPath needs key
+                                          path:
+                                            description: A YAML file among the fetched files.
+                                            type: string
+                                            maxLength: 1024
+                                          downwardAPI:
+                                            description: Facts about the App and its cluster.
+                                            type: object
+                                            properties:
+                                              items:
+                                                maxItems: 32
+                                                type: array
+                                                items:
+                                                  type: object
+                                                  properties:
+                                                    name:
+                                                      type: string
+                                                      minLength: 1
+                                                      maxLength: 1024
+                                                      description: The dotted path of the value to set.
+                                                    fieldPath:
+                                                      description: "A field of the App: metadata.name, .namespace, .uid, .labels, .annotations, or .labels['key']."
+                                                      type: string
+                                                      maxLength: 512
+                                                    kubernetesVersion:
+                                                      description: The target cluster's version.
+                                                      type: object
+                                                      properties: {}
+                                                    kubernetesAPIs:
+                                                      description: The group versions that the target cluster serves.
+                                                      type: object
+                                                      properties: {}
+                                                    kappControllerVersion:
+                                                      description: Towline's version.
+                                                      type: object
+                                                      properties: {}
+                                                  required:
+                                                    - name
+                                                  x-kubernetes-validations:
+                                                    - rule: "(has(self.fieldPath) ? 1 : 0) + (has(self.kubernetesVersion) ? 1 : 0) + (has(self.kubernetesAPIs) ? 1 : 0) + (has(self.kappControllerVersion) ? 1 : 0) == 1"
+                                                      message: "set exactly one of: fieldPath, kubernetesVersion, kubernetesAPIs, kappControllerVersion"
+                                                description: The values to set.
+                                            required:
+                                              - items
+                                        x-kubernetes-validations:
+                                          - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
+                                            message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                                sops:
+                                  description: Decrypt SOPS files for the steps that follow.
+                                  type: object
+                                  properties:
+                                    age:
+                                      type: object
+                                      properties:
+                                        privateKeysSecretRef:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              maxLength: 253
+                                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              description: Its name, in the App's namespace.
+                                          required:
+                                            - name
+                                          description: A Secret whose keys hold age identities.
+                                      required:
+                                        - privateKeysSecretRef
+                                      description: Decrypt with age.
+                                    paths:
+                                      description: "The files and folders to decrypt. Default: all that later steps read."
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: string
+                                        maxLength: 1024
+                                  required:
+                                    - age
+                                stack:
+                                  description: Render a stack into AppDefinitions that are pinned to its revision.
+                                  type: object
+                                  properties:
+                                    path:
+                                      description: "The stack's folder. Default: the source whose root has a stack.yaml."
+                                      type: string
+                                      maxLength: 1024
+                                    serviceAccountName:
+                                      description: "The account that deploys each instance, beside that instance's App. Default: spec.serviceAccountName."
+                                      type: string
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    appNamespace:
+                                      description: "Where the instances' Apps live. Default: beside each instance."
+                                      type: string
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                stackInstance:
+                                  description: Render one instance of a stack's CRD. Its definitions use this.
+                                  type: object
+                                  properties:
+                                    path:
+                                      description: "The stack's folder. Default: the source whose root has a stack.yaml."
+                                      type: string
+                                      maxLength: 1024
+                                    crd:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 317
+                                      description: The entry of behaviors.crds whose directories are rendered.
+                                    valuesFrom:
+                                      description: Values for this step alone, under spec.valuesFrom and spec.values.
+                                      maxItems: 32
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          secretRef:
+                                            description: A Secret whose keys hold YAML documents.
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                description: Its name, in the App's namespace.
+                                              key:
+                                                description: "Read only this key. Default: every key, in sorted order."
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 253
+                                              targetPath:
+                                                description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                            required:
+                                              - name
+                                            x-kubernetes-validations:
+                                              - rule: "!has(self.targetPath) || has(self.key)"
+                                                message: targetPath needs key
+                                          configMapRef:
+                                            description: A ConfigMap whose keys hold YAML documents.
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                description: Its name, in the App's namespace.
+                                              key:
+                                                description: "Read only this key. Default: every key, in sorted order."
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 253
+                                              targetPath:
+                                                description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                            required:
+                                              - name
+                                            x-kubernetes-validations:
+                                              - rule: "!has(self.targetPath) || has(self.key)"
+                                                message: targetPath needs key
+                                          path:
+                                            description: A YAML file among the fetched files.
+                                            type: string
+                                            maxLength: 1024
+                                          downwardAPI:
+                                            description: Facts about the App and its cluster.
+                                            type: object
+                                            properties:
+                                              items:
+                                                maxItems: 32
+                                                type: array
+                                                items:
+                                                  type: object
+                                                  properties:
+                                                    name:
+                                                      type: string
+                                                      minLength: 1
+                                                      maxLength: 1024
+                                                      description: The dotted path of the value to set.
+                                                    fieldPath:
+                                                      description: "A field of the App: metadata.name, .namespace, .uid, .labels, .annotations, or .labels['key']."
+                                                      type: string
+                                                      maxLength: 512
+                                                    kubernetesVersion:
+                                                      description: The target cluster's version.
+                                                      type: object
+                                                      properties: {}
+                                                    kubernetesAPIs:
+                                                      description: The group versions that the target cluster serves.
+                                                      type: object
+                                                      properties: {}
+                                                    kappControllerVersion:
+                                                      description: Towline's version.
+                                                      type: object
+                                                      properties: {}
+                                                  required:
+                                                    - name
+                                                  x-kubernetes-validations:
+                                                    - rule: "(has(self.fieldPath) ? 1 : 0) + (has(self.kubernetesVersion) ? 1 : 0) + (has(self.kubernetesAPIs) ? 1 : 0) + (has(self.kappControllerVersion) ? 1 : 0) == 1"
+                                                      message: "set exactly one of: fieldPath, kubernetesVersion, kubernetesAPIs, kappControllerVersion"
+                                                description: The values to set.
+                                            required:
+                                              - items
+                                        x-kubernetes-validations:
+                                          - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
+                                            message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                                  required:
+                                    - crd
+                              x-kubernetes-validations:
+                                - rule: "(has(self.nunjucks) ? 1 : 0) + (has(self.helmTemplate) ? 1 : 0) + (has(self.kustomize) ? 1 : 0) + (has(self.ytt) ? 1 : 0) + (has(self.cue) ? 1 : 0) + (has(self.sops) ? 1 : 0) + (has(self.stack) ? 1 : 0) + (has(self.stackInstance) ? 1 : 0) == 1"
+                                  message: "set exactly one of: nunjucks, helmTemplate, kustomize, ytt, cue, sops, stack, stackInstance"
+                          overlays:
+                            description: Kustomize patches for what the steps give. They are no templates.
+                            maxItems: 64
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                patch:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 262144
+                                  description: A strategic merge patch or a JSON patch, as text.
+                                target:
+                                  description: "The objects to patch. Default: the one that the patch names."
+                                  type: object
+                                  properties:
+                                    group:
+                                      description: The API group.
+                                      type: string
+                                      maxLength: 1024
+                                    version:
+                                      description: The API version.
+                                      type: string
+                                      maxLength: 1024
+                                    kind:
+                                      description: The kind.
+                                      type: string
+                                      maxLength: 1024
+                                    name:
+                                      description: The name, as a regular expression.
+                                      type: string
+                                      maxLength: 1024
+                                    namespace:
+                                      description: The namespace.
+                                      type: string
+                                      maxLength: 1024
+                                    labelSelector:
+                                      description: A selector over labels.
+                                      type: string
+                                      maxLength: 1024
+                                    annotationSelector:
+                                      description: A selector over annotations.
+                                      type: string
+                                      maxLength: 1024
+                              required:
+                                - patch
+                          deploy:
+                            description: How to deploy. Exactly one entry.
+                            minItems: 1
+                            maxItems: 1
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                apply:
+                                  description: Deploy by server-side apply.
+                                  type: object
+                                  properties:
+                                    prune:
+                                      description: "Delete what left the source, once the apply has succeeded. False also keeps everything at teardown. Default: true."
+                                      type: boolean
+                                    pruneWhenHealthy:
+                                      description: "Prune only after the new objects are healthy. Default: false."
+                                      type: boolean
+                                    adopt:
+                                      description: "Also take objects that carry the marks of Helm, Flux, Argo CD or kapp. Default: false."
+                                      type: boolean
+                                    allowEmpty:
+                                      description: "Accept a render with no objects. Default: false."
+                                      type: boolean
+                                    wait:
+                                      description: "Succeed only once the objects are healthy. Default: true."
+                                      type: boolean
+                                    timeout:
+                                      description: "How long a deploy may wait before it counts as failed. Default: 5m."
+                                      type: string
+                                      maxLength: 32
+                                      pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                                      x-kubernetes-validations:
+                                        - rule: duration(self) >= duration('1s') && duration(self) <= duration('168h')
+                                          message: must be between 1s and 168h
+                                    drift:
+                                      description: "What to do when someone else changes or deletes a deployed object. Default: correct."
+                                      type: string
+                                      enum:
+                                        - correct
+                                        - report
+                                        - ignore
+                                    ignoreFields:
+                                      description: Fields set at creation, then left to others.
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          kind:
+                                            description: "Only objects of this kind. Default: every kind."
+                                            type: string
+                                            minLength: 1
+                                            maxLength: 63
+                                          name:
+                                            description: "Only objects of this name. Default: every name."
+                                            type: string
+                                            maxLength: 253
+                                          paths:
+                                            minItems: 1
+                                            maxItems: 64
+                                            type: array
+                                            items:
+                                              type: string
+                                              maxLength: 1024
+                                              pattern: ^\/.+
+                                            description: JSON pointers, such as /spec/replicas.
+                                        required:
+                                          - paths
+                                    healthChecks:
+                                      description: Health rules that replace the built-in ones.
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          apiVersion:
+                                            type: string
+                                            minLength: 1
+                                            maxLength: 317
+                                            description: The API version of the objects to check. Only its group counts.
+                                          kind:
+                                            type: string
+                                            minLength: 1
+                                            maxLength: 63
+                                            description: The kind of the objects to check.
+                                          ready:
+                                            type: string
+                                            minLength: 1
+                                            maxLength: 4096
+                                            description: "CEL over the live object, self: true when it is healthy."
+                                          failed:
+                                            description: "CEL over self: true when it has failed. Checked first."
+                                            type: string
+                                            minLength: 1
+                                            maxLength: 4096
+                                        required:
+                                          - apiVersion
+                                          - kind
+                                          - ready
+                                    rollbackOnFailure:
+                                      description: "Return to the last deploy that succeeded when a new one fails. Default: false."
+                                      type: boolean
+                                    confine:
+                                      description: Keep objects and Helm's lookup in defaultNamespace, and take over no object that exists.
+                                      type: object
+                                      properties:
+                                        clusterKinds:
+                                          description: The cluster-scoped kinds that it may deploy, as Kind or Kind.group.
+                                          maxItems: 64
+                                          type: array
+                                          items:
+                                            type: string
+                                            minLength: 1
+                                            maxLength: 317
+                                    intoNs:
+                                      description: Move every namespaced object into this namespace.
+                                      type: string
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    mapNs:
+                                      description: Move namespaced objects by from=to. Every namespace in use must be listed.
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: string
+                                        maxLength: 127
+                                        pattern: ^[a-z0-9-]+=[a-z0-9-]+$
+                                kapp:
+                                  description: Another spelling of apply.
+                                  type: object
+                                  properties:
+                                    prune:
+                                      description: "Delete what left the source, once the apply has succeeded. False also keeps everything at teardown. Default: true."
+                                      type: boolean
+                                    pruneWhenHealthy:
+                                      description: "Prune only after the new objects are healthy. Default: false."
+                                      type: boolean
+                                    adopt:
+                                      description: "Also take objects that carry the marks of Helm, Flux, Argo CD or kapp. Default: false."
+                                      type: boolean
+                                    allowEmpty:
+                                      description: "Accept a render with no objects. Default: false."
+                                      type: boolean
+                                    wait:
+                                      description: "Succeed only once the objects are healthy. Default: true."
+                                      type: boolean
+                                    timeout:
+                                      description: "How long a deploy may wait before it counts as failed. Default: 5m."
+                                      type: string
+                                      maxLength: 32
+                                      pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                                      x-kubernetes-validations:
+                                        - rule: duration(self) >= duration('1s') && duration(self) <= duration('168h')
+                                          message: must be between 1s and 168h
+                                    drift:
+                                      description: "What to do when someone else changes or deletes a deployed object. Default: correct."
+                                      type: string
+                                      enum:
+                                        - correct
+                                        - report
+                                        - ignore
+                                    ignoreFields:
+                                      description: Fields set at creation, then left to others.
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          kind:
+                                            description: "Only objects of this kind. Default: every kind."
+                                            type: string
+                                            minLength: 1
+                                            maxLength: 63
+                                          name:
+                                            description: "Only objects of this name. Default: every name."
+                                            type: string
+                                            maxLength: 253
+                                          paths:
+                                            minItems: 1
+                                            maxItems: 64
+                                            type: array
+                                            items:
+                                              type: string
+                                              maxLength: 1024
+                                              pattern: ^\/.+
+                                            description: JSON pointers, such as /spec/replicas.
+                                        required:
+                                          - paths
+                                    healthChecks:
+                                      description: Health rules that replace the built-in ones.
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          apiVersion:
+                                            type: string
+                                            minLength: 1
+                                            maxLength: 317
+                                            description: The API version of the objects to check. Only its group counts.
+                                          kind:
+                                            type: string
+                                            minLength: 1
+                                            maxLength: 63
+                                            description: The kind of the objects to check.
+                                          ready:
+                                            type: string
+                                            minLength: 1
+                                            maxLength: 4096
+                                            description: "CEL over the live object, self: true when it is healthy."
+                                          failed:
+                                            description: "CEL over self: true when it has failed. Checked first."
+                                            type: string
+                                            minLength: 1
+                                            maxLength: 4096
+                                        required:
+                                          - apiVersion
+                                          - kind
+                                          - ready
+                                    rollbackOnFailure:
+                                      description: "Return to the last deploy that succeeded when a new one fails. Default: false."
+                                      type: boolean
+                                    confine:
+                                      description: Keep objects and Helm's lookup in defaultNamespace, and take over no object that exists.
+                                      type: object
+                                      properties:
+                                        clusterKinds:
+                                          description: The cluster-scoped kinds that it may deploy, as Kind or Kind.group.
+                                          maxItems: 64
+                                          type: array
+                                          items:
+                                            type: string
+                                            minLength: 1
+                                            maxLength: 317
+                                    intoNs:
+                                      description: Move every namespaced object into this namespace.
+                                      type: string
+                                      maxLength: 63
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    mapNs:
+                                      description: Move namespaced objects by from=to. Every namespace in use must be listed.
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: string
+                                        maxLength: 127
+                                        pattern: ^[a-z0-9-]+=[a-z0-9-]+$
+                              x-kubernetes-validations:
+                                - rule: "(has(self.apply) ? 1 : 0) + (has(self.kapp) ? 1 : 0) == 1"
+                                  message: "set exactly one of: apply, kapp"
+                          dependsOn:
+                            description: Apps that must be Ready before this one deploys.
+                            maxItems: 64
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  description: The name of the App.
+                                namespace:
+                                  description: "Its namespace. Default: this App's."
+                                  type: string
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              required:
+                                - name
+                          windows:
+                            description: "When a deploy may start. Default: at any time."
+                            maxItems: 16
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                kind:
+                                  type: string
+                                  enum:
+                                    - allow
+                                    - deny
+                                  description: Whether a deploy may start in it. A deny window wins.
+                                cron:
+                                  type: string
+                                  maxLength: 128
+                                  x-kubernetes-validations:
+                                    - rule: self.matches('^[^ ]+( +[^ ]+){4}$')
+                                      message: "must have five fields: minute, hour, day of month, month and day of week"
+                                    - rule: self.matches('^[^ ]+ +[^ ]+ +[*?] | [*?]$')
+                                      message: restrict the day of month or the day of week, not both
+                                  description: The minutes that belong to it, as a cron pattern of five fields.
+                                timeZone:
+                                  description: "An IANA time zone, such as Europe/Berlin. Default: UTC."
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 64
+                              required:
+                                - kind
+                                - cron
+                          approval:
+                            description: "With manual, each change waits for towline approve. Default: auto."
+                            type: string
+                            enum:
+                              - auto
+                              - manual
+                          descriptor:
+                            description: What the App is, for people and dashboards.
+                            type: object
+                            properties:
+                              type:
+                                description: What kind of application it is, such as WordPress.
+                                type: string
+                                maxLength: 1024
+                              version:
+                                description: Its own version.
+                                type: string
+                                maxLength: 1024
+                              description:
+                                description: What it is, in a sentence.
+                                type: string
+                                maxLength: 1024
+                              maintainers:
+                                description: Who maintains its source.
+                                maxItems: 32
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    name:
+                                      description: A person or team.
+                                      type: string
+                                      maxLength: 1024
+                                    email:
+                                      description: Their address.
+                                      type: string
+                                      maxLength: 1024
+                                    url:
+                                      description: Their page.
+                                      type: string
+                                      maxLength: 1024
+                              owners:
+                                description: Who runs this installation.
+                                maxItems: 32
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    name:
+                                      description: A person or team.
+                                      type: string
+                                      maxLength: 1024
+                                    email:
+                                      description: Their address.
+                                      type: string
+                                      maxLength: 1024
+                                    url:
+                                      description: Their page.
+                                      type: string
+                                      maxLength: 1024
+                              keywords:
+                                description: Words to find it by.
+                                maxItems: 32
+                                type: array
+                                items:
+                                  type: string
+                                  maxLength: 253
+                              links:
+                                description: Dashboards, runbooks and the like.
+                                maxItems: 32
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    description:
+                                      description: What is there.
+                                      type: string
+                                      maxLength: 1024
+                                    url:
+                                      description: Where it is.
+                                      type: string
+                                      maxLength: 1024
+                              notes:
+                                description: What its users should know, as plain text.
+                                type: string
+                                maxLength: 16384
+                          notifications:
+                            description: Whom to tell of failures, recoveries and new revisions.
+                            maxItems: 8
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                type:
+                                  type: string
+                                  enum:
+                                    - webhook
+                                    - slack
+                                    - github
+                                    - gitlab
+                                  description: A signed webhook, Slack, or commit statuses.
+                                secretRef:
+                                  type: object
+                                  properties:
+                                    name:
+                                      type: string
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      description: Its name, in the App's namespace.
+                                  required:
+                                    - name
+                                  description: A Secret with address, token, or both, and perhaps ca.crt.
+                                events:
+                                  description: "What to tell of. Default: all."
+                                  minItems: 1
+                                  maxItems: 3
+                                  type: array
+                                  items:
+                                    type: string
+                                    enum:
+                                      - failure
+                                      - recovery
+                                      - revision
+                              required:
+                                - type
+                                - secretRef
+                        required:
+                          - fetch
+                        x-kubernetes-validations:
+                          - rule: "(has(self.serviceAccountName) ? 1 : 0) + (has(self.cluster) ? 1 : 0) == 1"
+                            message: "set exactly one of: serviceAccountName, cluster"
+                        description: The spec of each instance's App.
+                    required:
+                      - spec
+                    x-kubernetes-validations:
+                      - rule: "!has(self.spec.releaseName) && !has(self.spec.defaultNamespace)"
+                        message: releaseName and defaultNamespace are each instance's own name and namespace
+                    description: The App that each instance gets.
+                required:
+                  - template
+                x-kubernetes-validations:
+                  - rule: has(self.appNamespace) == has(oldSelf.appNamespace) && (!has(self.appNamespace) || self.appNamespace == oldSelf.appNamespace)
+                    message: appNamespace is immutable
+                  - rule: has(self.crd) == has(oldSelf.crd)
+                    message: crd cannot be added or removed
+                  - rule: "!has(self.appNamespace) || has(self.schema)"
+                    message: appNamespace needs a schema
+                  - rule: "!has(self.allowedClusterKinds) || has(self.appNamespace)"
+                    message: allowedClusterKinds needs appNamespace
+                description: The kind, its values, and the App that each instance gets.
+              status:
+                type: object
+                properties:
+                  observedGeneration:
+                    description: The generation of the definition that this status tells of.
+                    type: integer
+                  conditions:
+                    description: As on an App. Ready says that the kind is served as written.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        type:
+                          type: string
+                          description: One of Reconciling, ReconcileSucceeded, ReconcileFailed, Deleting, DeleteFailed, Ready, Stalled.
+                        status:
+                          type: string
+                          enum:
+                            - "True"
+                            - "False"
+                            - Unknown
+                          description: Whether the condition holds.
+                        reason:
+                          type: string
+                          description: The cause, as one CamelCase word.
+                        message:
+                          type: string
+                          description: The cause, for people.
+                        observedGeneration:
+                          type: integer
+                          description: The generation of the App that this tells of.
+                        lastTransitionTime:
+                          type: string
+                          format: date-time
+                          description: When status last changed.
+                      required:
+                        - type
+                        - status
+                        - reason
+                        - message
+                        - observedGeneration
+                        - lastTransitionTime
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                      - type
+                  friendlyDescription:
+                    description: The state in one line.
+                    type: string
+                  instancesReady:
+                    description: How many of the instances are Ready, such as 3/4.
+                    type: string
+                  instancesUpdated:
+                    description: How many of the instances have the newest template and defaults.
+                    type: string
+                  revisions:
+                    description: The templates in use, the newest first.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        id:
+                          type: string
+                          description: Identifies it, on the Apps that have it.
+                        template:
+                          type: object
+                          description: The App's spec, before an instance's values.
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                        - id
+                        - template
+                  acceptedSchema:
+                    description: "Without a crd: the schema that PredefinedApps are checked against."
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                description: What the agent last saw and did.
+            required:
+              - spec
+            description: An AppDefinition publishes the template of an App as a kind of its own.
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: predefinedapps.towline.dev
+    annotations:
+      helm.sh/resource-policy: keep
+  spec:
+    group: towline.dev
+    scope: Namespaced
+    names:
+      kind: PredefinedApp
+      listKind: PredefinedAppList
+      plural: predefinedapps
+      singular: predefinedapp
+      categories:
+        - towline
+    versions:
+      - name: v1alpha1
+        served: true
+        storage: true
+        subresources:
+          status: {}
+        additionalPrinterColumns:
+          - name: Ready
+            type: string
+            jsonPath: .status.conditions[?(@.type=="Ready")].status
+          - name: Definition
+            type: string
+            jsonPath: .spec.definitionRef.name
+          - name: Objects
+            type: string
+            jsonPath: .status.componentsReady
+          - name: Age
+            type: date
+            jsonPath: .metadata.creationTimestamp
+          - name: Description
+            type: string
+            jsonPath: .status.friendlyDescription
+        schema:
+          openAPIV3Schema:
+            type: object
+            properties:
+              spec:
+                type: object
+                properties:
+                  definitionRef:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        description: Its name. Immutable.
+                    required:
+                      - name
+                    x-kubernetes-validations:
+                      - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
+                        message: name is immutable
+                    description: An AppDefinition that has no crd.
+                  values:
+                    description: Values, over the definition's defaults.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  overlays:
+                    description: Patches for the objects, if the definition allows them.
+                    maxItems: 64
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        patch:
+                          type: string
+                          minLength: 1
+                          maxLength: 262144
+                          description: A strategic merge patch or a JSON patch, as text.
+                        target:
+                          description: "The objects to patch. Default: the one that the patch names."
+                          type: object
+                          properties:
+                            group:
+                              description: The API group.
+                              type: string
+                              maxLength: 1024
+                            version:
+                              description: The API version.
+                              type: string
+                              maxLength: 1024
+                            kind:
+                              description: The kind.
+                              type: string
+                              maxLength: 1024
+                            name:
+                              description: The name, as a regular expression.
+                              type: string
+                              maxLength: 1024
+                            namespace:
+                              description: The namespace.
+                              type: string
+                              maxLength: 1024
+                            labelSelector:
+                              description: A selector over labels.
+                              type: string
+                              maxLength: 1024
+                            annotationSelector:
+                              description: A selector over annotations.
+                              type: string
+                              maxLength: 1024
+                      required:
+                        - patch
+                required:
+                  - definitionRef
+                description: The definition, and the values for it.
+              status:
+                type: object
+                properties:
+                  conditions:
+                    description: One condition for the phase, Ready, and Stalled while the same inputs would fail again.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        type:
+                          type: string
+                          description: One of Reconciling, ReconcileSucceeded, ReconcileFailed, Deleting, DeleteFailed, Ready, Stalled.
+                        status:
+                          type: string
+                          enum:
+                            - "True"
+                            - "False"
+                            - Unknown
+                          description: Whether the condition holds.
+                        reason:
+                          type: string
+                          description: The cause, as one CamelCase word.
+                        message:
+                          type: string
+                          description: The cause, for people.
+                        observedGeneration:
+                          type: integer
+                          description: The generation of the App that this tells of.
+                        lastTransitionTime:
+                          type: string
+                          format: date-time
+                          description: When status last changed.
+                      required:
+                        - type
+                        - status
+                        - reason
+                        - message
+                        - observedGeneration
+                        - lastTransitionTime
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                      - type
+                  friendlyDescription:
+                    description: The state in one line.
+                    type: string
+                  usefulErrorMessage:
+                    description: The stage, the file and line or object, and the cause.
+                    type: string
+                  attemptedRevision:
+                    description: The newest revision that was tried.
+                    type: string
+                  appliedRevision:
+                    description: The newest revision that was deployed with success.
+                    type: string
+                  componentsReady:
+                    description: How many of the objects are healthy, such as 3/4.
+                    type: string
+                  components:
+                    description: Up to 50 of the objects, the unhealthy first.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        apiVersion:
+                          type: string
+                          description: The API version of the object.
+                        kind:
+                          type: string
+                          description: The kind of the object.
+                        namespace:
+                          description: Its namespace, if it has one.
+                          type: string
+                        name:
+                          type: string
+                          description: Its name.
+                        health:
+                          type: string
+                          enum:
+                            - Healthy
+                            - Progressing
+                            - Failed
+                            - Missing
+                          description: The health of the live object.
+                        message:
+                          description: Why it is not healthy.
+                          type: string
+                      required:
+                        - apiVersion
+                        - kind
+                        - name
+                        - health
+                  observedGeneration:
+                    description: The generation of the instance that this status tells of.
+                    type: integer
+                  app:
+                    description: The App that deploys the instance.
+                    type: object
+                    properties:
+                      namespace:
+                        type: string
+                        description: Its namespace.
+                      name:
+                        type: string
+                        description: Its name.
+                    required:
+                      - namespace
+                      - name
+                description: What the agent last saw and did.
+                x-kubernetes-preserve-unknown-fields: true
+                default:
+                  observedGeneration: 0
+            required:
+              - spec
+            description: A PredefinedApp is an instance of an AppDefinition that has no kind of its own.
+- apiVersion: v1
+  kind: ServiceAccount
+  metadata:
+    name: towline
+    namespace: towline-system
+    labels:
+      app.kubernetes.io/name: towline
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: ClusterRole
+  metadata:
+    name: towline
+    labels:
+      app.kubernetes.io/name: towline
+  rules:
+    - apiGroups:
+        - towline.dev
+      resources:
+        - apps
+      verbs:
+        - get
+        - list
+        - watch
+        - patch
+    - apiGroups:
+        - towline.dev
+      resources:
+        - apps/status
+      verbs:
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - secrets
+        - configmaps
+        - serviceaccounts
+      verbs:
+        - get
+    - apiGroups:
+        - ""
+      resources:
+        - secrets
+      verbs:
+        - create
+        - delete
+    - apiGroups:
+        - ""
+      resources:
+        - serviceaccounts
+      verbs:
+        - impersonate
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - create
+        - patch
+    - apiGroups:
+        - app.k8s.io
+      resources:
+        - applications
+      verbs:
+        - create
+        - update
+        - delete
+    - apiGroups:
+        - "*"
+      resources:
+        - "*"
+      verbs:
+        - list
+        - watch
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: ClusterRoleBinding
+  metadata:
+    name: towline
+    labels:
+      app.kubernetes.io/name: towline
+  roleRef:
+    apiGroup: rbac.authorization.k8s.io
+    kind: ClusterRole
+    name: towline
+  subjects:
+    - kind: ServiceAccount
+      name: towline
+      namespace: towline-system
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: Role
+  metadata:
+    name: towline
+    namespace: towline-system
+    labels:
+      app.kubernetes.io/name: towline
+  rules:
+    - apiGroups:
+        - coordination.k8s.io
+      resources:
+        - leases
+      verbs:
+        - get
+        - create
+        - update
+    - apiGroups:
+        - ""
+      resources:
+        - secrets
+      resourceNames:
+        - towline-key
+      verbs:
+        - get
+    - apiGroups:
+        - ""
+      resources:
+        - secrets
+      verbs:
+        - create
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: RoleBinding
+  metadata:
+    name: towline
+    namespace: towline-system
+    labels:
+      app.kubernetes.io/name: towline
+  roleRef:
+    apiGroup: rbac.authorization.k8s.io
+    kind: Role
+    name: towline
+  subjects:
+    - kind: ServiceAccount
+      name: towline
+      namespace: towline-system
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: ClusterRole
+  metadata:
+    name: towline-definitions
+    labels:
+      app.kubernetes.io/name: towline
+  rules:
+    - apiGroups:
+        - towline.dev
+      resources:
+        - appdefinitions
+        - appdefinitions/status
+        - predefinedapps
+        - predefinedapps/status
+      verbs:
+        - get
+        - patch
+    - apiGroups:
+        - towline.dev
+      resources:
+        - apps
+      verbs:
+        - create
+        - delete
+    - apiGroups:
+        - apiextensions.k8s.io
+      resources:
+        - customresourcedefinitions
+      verbs:
+        - get
+        - create
+        - update
+        - delete
+    - apiGroups:
+        - rbac.authorization.k8s.io
+      resources:
+        - clusterroles
+      resourceNames:
+        - towline-instances
+      verbs:
+        - get
+        - update
+        - escalate
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: ClusterRole
+  metadata:
+    name: towline-instances
+    labels:
+      app.kubernetes.io/name: towline
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: ClusterRoleBinding
+  metadata:
+    name: towline-definitions
+    labels:
+      app.kubernetes.io/name: towline
+  roleRef:
+    apiGroup: rbac.authorization.k8s.io
+    kind: ClusterRole
+    name: towline-definitions
+  subjects:
+    - kind: ServiceAccount
+      name: towline
+      namespace: towline-system
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: ClusterRoleBinding
+  metadata:
+    name: towline-instances
+    labels:
+      app.kubernetes.io/name: towline
+  roleRef:
+    apiGroup: rbac.authorization.k8s.io
+    kind: ClusterRole
+    name: towline-instances
+  subjects:
+    - kind: ServiceAccount
+      name: towline
+      namespace: towline-system
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicy
+  metadata:
+    name: towline-orphan
+    labels:
+      app.kubernetes.io/name: towline
+    annotations:
+      helm.sh/resource-policy: keep
+  spec:
+    failurePolicy: Ignore
+    matchConstraints:
+      resourceRules:
+        - apiGroups:
+            - towline.dev
+          apiVersions:
+            - "*"
+          operations:
+            - UPDATE
+          resources:
+            - apps
+    matchConditions:
+      - name: orphaning
+        expression: has(oldObject.metadata.deletionTimestamp) && 'orphan' in oldObject.metadata.?finalizers.orValue([])
+    variables:
+      - name: finalizers
+        expression: object.metadata.?finalizers.orValue([])
+    validations:
+      - expression: "'orphan' in variables.finalizers || !('towline.dev/teardown' in variables.finalizers)"
+        message: the finalizer orphan stays until the Towline agent has seen it, and has removed towline.dev/teardown
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicyBinding
+  metadata:
+    name: towline-orphan
+    labels:
+      app.kubernetes.io/name: towline
+    annotations:
+      helm.sh/resource-policy: keep
+  spec:
+    policyName: towline-orphan
+    validationActions:
+      - Deny
+- apiVersion: v1
+  kind: Service
+  metadata:
+    name: towline
+    namespace: towline-system
+    labels:
+      app.kubernetes.io/name: towline
+  spec:
+    selector:
+      app.kubernetes.io/name: towline
+    ports:
+      - name: http
+        port: 8080
+        targetPort: http
