@@ -21,8 +21,14 @@ function resourceOf({ apiVersion, kind, metadata }: KubeObject): Resource {
 /** The image of the installed agent, if the Deployment among `objects` exists in the cluster. */
 export async function installedImage(client: KubeClient, objects: readonly KubeObject[]): Promise<string | undefined> {
   const deployment = objects.find(({ kind }) => kind === 'Deployment');
-  const live = deployment && (await client.get(resourceOf(deployment), deployment.metadata));
-  const agent = listAt(live, 'spec', 'template', 'spec', 'containers').find((item) => textAt(item, 'name') === 'agent');
+  return imageOf(deployment && (await client.get(resourceOf(deployment), deployment.metadata)));
+}
+
+/** The agent's image in its Deployment. */
+export function imageOf(deployment: KubeObject | undefined): string | undefined {
+  const agent = listAt(deployment, 'spec', 'template', 'spec', 'containers').find(
+    (item) => textAt(item, 'name') === 'agent',
+  );
   return textAt(agent, 'image');
 }
 

@@ -9,6 +9,8 @@ const CONDA_PACKAGES = {
   'ssh-keygen': 'openssh',
   gpg: 'gnupg',
   zip: 'zip',
+  actionlint: 'actionlint',
+  shellcheck: 'shellcheck',
   'docker-registry': undefined,
   chromium: undefined,
 };

@@ -1,5 +1,6 @@
 import { installManifests } from '../../../host/manifests.ts';
-import { install, installedImage } from '../../../kube/install.ts';
+import { VERSION } from '../../../host/package.ts';
+import { imageOf, install, installedImage } from '../../../kube/install.ts';
 import { withCluster } from '../../cluster/target.ts';
 import type { OutputFlags } from '../../flags.ts';
 import { formatObjects } from '../../output/format.ts';
@@ -10,10 +11,12 @@ export async function runInstall(flags: OutputFlags & { image?: string; dryRun?:
   await withCluster(flags, async ({ client, namespace, server }) => {
     console.error(printable(`Installing into ${namespace} at ${server}`));
     const image = flags.image ?? (await installedImage(client, installManifests({ namespace })));
-    await install(client, installManifests({ image, namespace }), (name) => console.log(`${name} applied`));
-    if (image === undefined) {
+    const objects = installManifests({ image, namespace });
+    await install(client, objects, (name) => console.log(`${name} applied`));
+    // A published package names its image in deploy/, and a checkout only has the placeholder.
+    if (image === undefined && imageOf(objects.find(({ kind }) => kind === 'Deployment')) === `towline:${VERSION}`) {
       console.error('No image of Towline is published. Unless your nodes have one, run this again with --image.');
-    } else if (flags.image === undefined) {
+    } else if (image !== undefined && flags.image === undefined) {
       console.error(printable(`The image is still ${image}. Change it with --image.`));
     }
     console.error(`To wait for the agent: kubectl -n ${namespace} rollout status deployment/towline`);
