@@ -6,6 +6,7 @@ import { addCompletionCommand } from './commands/completion/command.ts';
 import { addCreateCommand } from './commands/create/command.ts';
 import { addDevCommand } from './commands/dev/command.ts';
 import { addDiffCommand } from './commands/diff/command.ts';
+import { addHealthCommand } from './commands/health/command.ts';
 import { addInspectCommands } from './commands/inspect/command.ts';
 import { addInstallCommand } from './commands/install/command.ts';
 import { addMigrateCommand } from './commands/migrate/command.ts';
@@ -35,6 +36,7 @@ Examples:
   addAppCommands(program);
   addRenderCommand(program);
   addDiffCommand(program);
+  addHealthCommand(program);
   addMigrateCommand(program);
   addStackCommand(program);
   addAgentCommand(program);

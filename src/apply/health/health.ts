@@ -1,4 +1,4 @@
-import { isMap, listAt, numberAt, textAt } from '../../api/json.ts';
+import { listAt, numberAt, textAt } from '../../api/json.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { ttlOf } from '../hooks/marks.ts';
 import { tierOf } from '../plan/order.ts';
@@ -45,6 +45,7 @@ const RULES: Readonly<Record<string, Rule>> = {
   [CRD_KIND]: crdHealth,
   'APIService.apiregistration.k8s.io': byCondition('Available'),
   'App.towline.dev': onceObserved(standardHealth),
+  'PredefinedApp.towline.dev': onceObserved(standardHealth),
   'AppDefinition.towline.dev': onceObserved(standardHealth),
 };
 
@@ -54,15 +55,12 @@ export function preemptingHealth(object: KubeObject): Health | undefined {
   return isOutdated(object, numberAt(object, 'status', 'observedGeneration')) ? NOT_OBSERVED : undefined;
 }
 
-/** `expectsStatus`: the kind has a status subresource, and the object is younger than `STATUS_GRACE_MS`. */
-export function healthOf(object: KubeObject, { expectsStatus }: { expectsStatus: boolean }): Health {
+/** The health of an object of a built-in kind, or of one of Towline's own. */
+export function builtInHealth(object: KubeObject): Health {
   if (isExpiringJob(object)) return jobHealth(object);
   if (object.metadata.deletionTimestamp !== undefined) return progressing(describeTerminating(object));
   const rule = RULES[kindKeyOf(object)];
-  if (rule === undefined && tierOf(object) !== 'custom') return HEALTHY;
-  const hasStatus = isMap(object.status) && Object.keys(object.status).length > 0;
-  if (rule === undefined && !hasStatus && expectsStatus) return AWAITING_STATUS;
-  return preemptingHealth(object) ?? (rule ?? standardHealth)(object);
+  return rule === undefined ? HEALTHY : (preemptingHealth(object) ?? rule(object));
 }
 
 export function isCustom(object: KubeObject): boolean {

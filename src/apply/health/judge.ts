@@ -2,16 +2,23 @@ import { clip } from '../../api/clip.ts';
 import { ruleFor, type HealthRule } from '../../api/health-rule.ts';
 import { groupOf, idOf, type KubeObject } from '../../api/object.ts';
 import type { HealthCheck } from '../../api/spec/deploy.ts';
-import { healthOf, preemptingHealth } from './health.ts';
-import { HEALTHY, type Finding, type Health } from './verdict.ts';
+import { catalogue } from './catalogue.ts';
+import { isPaused, isStale, statusPredates } from './generic/freshness.ts';
+import { genericHealth } from './generic/generic.ts';
+import { AWAITING_STATUS, builtInHealth, describeTerminating, isCustom, preemptingHealth } from './health.ts';
+import { HEALTHY, NOT_OBSERVED, progressing, type Finding, type Health } from './verdict.ts';
 
 const MAX_QUOTE_LENGTH = 500;
 
 export interface JudgeOptions {
   healthChecks?: readonly HealthCheck[];
   healthRules?: readonly HealthRule[];
+  /** In place of the built-in catalogue. */
+  catalogue?: readonly HealthRule[];
   /** The kind has a status subresource, and the object is younger than `STATUS_GRACE_MS`. */
   expectsStatus?: boolean;
+  /** When the deploy that waits for the object began. */
+  deployTime?: string;
   /** Masks secrets in text that a rule copies from the object. It gets that text before it is shortened. */
   mask?: (quote: string) => Promise<string>;
 }
@@ -21,19 +28,46 @@ export interface JudgeOptions {
  * reads nothing from a cluster. It throws a Failure for a broken entry of `healthChecks`.
  */
 export async function judge(object: KubeObject, options: JudgeOptions = {}): Promise<Health> {
-  const { healthChecks = [], healthRules = [], expectsStatus = false } = options;
+  const { healthChecks = [], healthRules = [], expectsStatus = false, deployTime } = options;
   const id = idOf(object);
   const check = healthChecks.find(({ apiVersion, kind }) => kind === id.kind && groupOf(apiVersion) === id.group);
   if (check !== undefined) {
     const finding = preemptingHealth(object) ?? (await import('./cel.ts')).checkedHealth(check, object);
     return worded(finding, 'healthChecks', object, options);
   }
+  const by = (rule: string, finding: Finding): Promise<Health> => {
+    // A failure from before a deploy must not fail the release that may correct it.
+    const isOld = finding.state === 'Failed' && deployTime !== undefined && statusPredates(object, deployTime);
+    return worded(isOld ? { ...finding, state: 'Progressing' } : finding, rule, object, options);
+  };
   const rule = ruleFor(healthRules, id);
   if (rule !== undefined) {
-    const finding = preemptingHealth(object) ?? (await import('./cel.ts')).ruledHealth(rule.spec, object);
-    return worded(finding, `HealthRule ${rule.metadata.name}`, object, options);
+    return by(`HealthRule ${rule.metadata.name}`, preemptingHealth(object) ?? (await ruled(rule, object)));
   }
-  return healthOf(object, { expectsStatus });
+
+  if (!isCustom(object)) return builtInHealth(object);
+  if (object.metadata.deletionTimestamp !== undefined) return progressing(describeTerminating(object));
+  if (isPaused(object)) return HEALTHY;
+  if (expectsStatus && Object.keys(object.status ?? {}).length === 0) return AWAITING_STATUS;
+  const known = ruleFor(options.catalogue ?? catalogue(), id);
+  const name = known === undefined ? 'the generic rule' : `the catalogue's ${known.metadata.name}`;
+  if (isStale(object, { readsText: known === undefined })) return by(name, notObserved(object));
+  return by(name, known === undefined ? genericHealth(object) : await ruled(known, object));
+}
+
+/** Where a rule gives no message, the object's conditions or phase may explain its verdict. */
+async function ruled({ spec }: HealthRule, object: KubeObject): Promise<Finding> {
+  const finding = (await import('./cel.ts')).ruledHealth(spec, object);
+  if (finding.state === 'Healthy' || finding.message || finding.quote) return finding;
+  const hasStatus = Object.keys(object.status ?? {}).length > 0;
+  return { ...(hasStatus || !isCustom(object) ? genericHealth(object) : AWAITING_STATUS), state: finding.state };
+}
+
+/** Some controllers, such as Flux's, note a generation only once they have succeeded with it. */
+function notObserved(object: KubeObject): Finding {
+  const { state, message, quote } = genericHealth(object);
+  if (state === 'Healthy') return NOT_OBSERVED;
+  return { ...progressing([`${NOT_OBSERVED.message ?? ''}; it last said`, message].filter(Boolean).join(': ')), quote };
 }
 
 async function worded(finding: Finding, rule: string, object: KubeObject, { mask }: JudgeOptions): Promise<Health> {

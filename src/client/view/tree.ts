@@ -3,8 +3,11 @@ import { groupOf, kindKeyOf, type GroupKind, type KubeObject } from '../../api/o
 import type { AppStatus } from '../../api/status.ts';
 import type { ObjectName, TreeNode } from '../../api/view.ts';
 import { worstFirst } from '../../app/status/lists.ts';
-import { healthOf, UNBOUND } from '../../apply/health/health.ts';
-import { HEALTHY, type Health } from '../../apply/health/verdict.ts';
+import { isPaused } from '../../apply/health/generic/freshness.ts';
+import { genericHealth } from '../../apply/health/generic/generic.ts';
+import { builtInHealth, isCustom, preemptingHealth, UNBOUND } from '../../apply/health/health.ts';
+import { foreignMessagesOf } from '../../apply/redact/foreign-text.ts';
+import { HEALTHY, type Finding, type Health } from '../../apply/health/verdict.ts';
 import { wantedReplicas } from '../../apply/health/workloads.ts';
 import { hasHookMark } from '../../apply/hooks/marks.ts';
 import { tierOf } from '../../apply/plan/order.ts';
@@ -64,9 +67,9 @@ export function treeOf(input: TreeInput): TreeNode[] {
     reported.delete(key);
     const live = liveHealthOf(object);
     const agentHealth = component ? { state: component.health, message: component.message } : unlisted;
-    // Prefer the agent's verdict where it knows more: a custom health check, a storage class, or a pod hidden by RBAC.
+    // Prefer the agent's verdict where it knows more: a health rule, a storage class, or a pod hidden by RBAC.
     const agentHasDetail = component?.health === live.state && !input.children.has(object.metadata.uid);
-    const prefersAgent = agentHasDetail || live === UNBOUND || checkedKinds.has(kindKeyOf(object));
+    const prefersAgent = agentHasDetail || live === UNBOUND || isCustom(object) || checkedKinds.has(kindKeyOf(object));
     return nodeOf(object, (prefersAgent ? agentHealth : undefined) ?? live, input);
   });
   return sorted([...roots, ...[...reported.values()].map((component) => ({ ...component, children: [] }))]);
@@ -76,8 +79,14 @@ export function flatten(nodes: readonly TreeNode[]): TreeNode[] {
   return nodes.flatMap((node) => [node, ...flatten(node.children)]);
 }
 
+/** Only the agent applies the catalogue and HealthRules. */
 function liveHealthOf(object: KubeObject): Health {
-  return healthOf(object, { expectsStatus: false });
+  if (!isCustom(object)) return builtInHealth(object);
+  if (isPaused(object)) return HEALTHY;
+  const { state, message, quote }: Finding = preemptingHealth(object) ?? genericHealth(object);
+  // Other text could not be masked for a user who may not read the object's Secrets.
+  const isMaskable = foreignMessagesOf(object).some((foreign) => foreign.message === quote);
+  return { state, message: [message, isMaskable && quote].filter(Boolean).join(': ') || undefined };
 }
 
 function nodeOf(object: KubeObject, { state, message }: Health, input: TreeInput): TreeNode {

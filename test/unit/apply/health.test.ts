@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { KubeObject } from '../../../src/api/object.ts';
-import { AWAITING_STATUS, healthOf, preemptingHealth } from '../../../src/apply/health/health.ts';
+import { builtInHealth, preemptingHealth } from '../../../src/apply/health/health.ts';
 import { object, SEEDED } from './objects.ts';
 
 const is = (type: string, status = 'True', more: object = {}): object => ({ conditions: [{ type, status, ...more }] });
@@ -14,7 +14,7 @@ const deadline = is('Progressing', 'False', { reason: 'ProgressDeadlineExceeded'
 const UNSEEN = 'Progressing: its controller has not seen the latest change yet';
 
 function verdict(live: KubeObject): string {
-  const { state, message } = healthOf(live, { expectsStatus: false });
+  const { state, message } = builtInHealth(live);
   return message === undefined ? state : `${state}: ${message}`;
 }
 
@@ -101,21 +101,8 @@ test.each<[string, object, object, string]>([
   ['HorizontalPodAutoscaler', {}, { observedGeneration: 1 }, 'Healthy'],
   ['App', {}, {}, UNSEEN],
   ['App', {}, { ...seen, ...is('Ready') }, 'Healthy'],
-  ['Widget', {}, {}, 'Healthy'],
-  ['Widget', {}, is('Ready', 'Unknown'), 'Progressing: Ready is Unknown'],
-  ['Widget', {}, is('Available', 'False'), 'Progressing: Available is False'],
-  ['Widget', {}, is('Reconciling'), 'Progressing: Reconciling is True'],
-  ['Widget', {}, is('Stalled'), 'Failed: Stalled is True'],
-  ['Widget', {}, is('Stalled', 'True', { observedGeneration: 1 }), UNSEEN],
-  ['Widget', {}, is('Ready', 'True', { observedGeneration: 1 }), UNSEEN],
 ])('a %s with the spec %j and the status %j is %s', (kind, spec, status, expected) => {
   expect(verdict(object(kind, { generation: 2 }, { spec, status }))).toBe(expected);
-});
-
-test('only a custom object without a status is given a grace', () => {
-  const young = [object('Widget'), object('Widget', {}, { status: { a: 1 } }), object('Ingress')];
-  const healthy = { state: 'Healthy' };
-  expect(young.map((live) => healthOf(live, { expectsStatus: true }))).toEqual([AWAITING_STATUS, healthy, healthy]);
 });
 
 test('an object on its way out is named with its finalizer, whatever its rule', () => {
@@ -136,15 +123,7 @@ test('a finished Job keeps its result while its TTL removes it', () => {
 });
 
 test('any status gives a verdict, with a message unless it is healthy', () => {
-  const kind = fc.constantFrom(
-    'Deployment',
-    'StatefulSet',
-    'Job',
-    'Pod',
-    'Service',
-    'CustomResourceDefinition',
-    'Widget',
-  );
+  const kind = fc.constantFrom('Deployment', 'StatefulSet', 'Job', 'Pod', 'Service', 'CustomResourceDefinition', 'App');
   const junk = fc.jsonValue({ maxDepth: 2 });
   const condition = fc.record({
     type: fc.constantFrom('Ready', 'Failed', 'Stalled'),

@@ -1,0 +1,123 @@
+import { expect, test } from 'vitest';
+import { healthRuleSpec, ruleFor, type HealthRule, type HealthRuleSpec } from '../../../../src/api/health-rule.ts';
+import { judge } from '../../../../src/apply/health/judge.ts';
+import { custom, is } from './statuses.ts';
+
+const WIDGET = 'Widget.example.com';
+
+function rule(spec: Partial<HealthRuleSpec>, name = 'mine'): HealthRule {
+  return { metadata: { name }, spec: { group: 'example.com', ready: 'true', ...spec } };
+}
+
+test('the first rule that matches decides, and is named', async () => {
+  const canary = custom('Canary.flagger.app', { phase: 'Progressing' });
+  const healthChecks = [{ apiVersion: 'flagger.app/v9', kind: 'Canary', ready: 'false' }];
+  const healthRules = [rule({ group: 'flagger.app', ready: 'false' })];
+  const verdicts = await Promise.all(
+    [{ healthChecks, healthRules }, { healthRules }, {}, { catalogue: [] }].map((options) => judge(canary, options)),
+  );
+  expect(verdicts.map(({ message }) => message)).toEqual([
+    'its health check does not hold: false (judged by healthChecks)',
+    'phase: Progressing (judged by HealthRule mine)',
+    "phase: Progressing (judged by the catalogue's flagger-canary)",
+    'phase: Progressing (judged by the generic rule)',
+  ]);
+});
+
+test('the most specific HealthRule counts, in whatever order they come', () => {
+  const [group, kind] = ['a.b.example.com', 'Widget'];
+  const rules = [
+    rule({ group, kind }, 'a'),
+    rule({ group, kind }, 'b'),
+    rule({ group: '*.example.com', kind }),
+    rule({ group }),
+    rule({ group: '*.b.example.com' }),
+    rule({ group: '*.example.com' }),
+  ];
+  expect(rules.map((_, index) => ruleFor(rules.slice(index).reverse(), { group, kind }))).toEqual(rules);
+  for (const other of ['example.com', 'badexample.com', ''])
+    expect(ruleFor(rules, { group: other, kind })).toBeUndefined();
+});
+
+test.for(['*', '*.', 'a.*.com', '*example.com', 'Example.com', 'example.com/v1'])('%s is no group', (group) => {
+  expect(healthRuleSpec.safeParse({ group, ready: 'true' }).success).toBe(false);
+});
+
+const PHASED = {
+  failed: "self.status.phase == 'Broken'",
+  ready: "self.status.phase == 'Up'",
+  message: 'self.status.why',
+};
+
+test.for<[object | undefined, string]>([
+  [{ phase: 'Broken', why: 'no\n  disk' }, 'Failed: no disk'],
+  [{ phase: 'Broken' }, 'Failed: it has failed'],
+  [{ phase: 'Down', why: 3 }, 'Progressing: 3'],
+  [{ phase: 'Down', ...is('Ready=False/Cold') }, 'Progressing: Cold'],
+  [{ phase: 'Up', observedGeneration: 1 }, 'Progressing: its controller has not seen the latest change yet'],
+  [undefined, 'Progressing: its controller has not reported a status yet'],
+])('under a HealthRule, the status %j is %s', async ([status, expected]) => {
+  const { state, message } = await judge(custom(WIDGET, status), { healthRules: [rule(PHASED)] });
+  expect(`${state}: ${message ?? ''}`).toBe(`${expected} (judged by HealthRule mine)`);
+});
+
+test.for<[Partial<HealthRuleSpec>, string]>([
+  [{ ready: 'self.status ==' }, 'ready does not parse'],
+  [{ message: '(' }, 'message does not parse'],
+  [{ ready: 'self.kind' }, 'ready gives neither true nor false'],
+  [{ failed: 'self.kind' }, 'failed gives neither true nor false'],
+  [{ failed: 'slef.kind == 1' }, 'failed cannot be evaluated: unresolved attribute'],
+  [{ ready: 'self.kind.shout()' }, 'ready cannot be evaluated: unbound function: shout'],
+  [{ ready: 'self.status.all(a, self.status.all(b, self.status.all(c, true)))' }, 'it takes longer than 250 ms'],
+])('the HealthRule %j makes nothing healthy and fails nothing', async ([spec, cause]) => {
+  expect(await judge(custom(WIDGET, Array(2000).fill(1)), { healthRules: [rule(spec)] })).toEqual({
+    state: 'Progressing',
+    isUnjudged: true,
+    message: expect.stringMatching(`^its health is unknown, because the rule is broken: ${cause}.*HealthRule mine`),
+  });
+});
+
+test.for<Partial<HealthRuleSpec>>([
+  { ready: 'false', message: 'self.data.key' },
+  { failed: 'true', message: 'self.data' },
+  { ready: 'int(self.data.key) > 0' },
+  { ready: 'self.data[self.data.key] == 1' },
+])('the rule %j quotes nothing of a Secret', async (spec) => {
+  const secret = { ...custom('Secret'), data: { key: 'aHVudGVyMg' } };
+  const healthChecks = [{ apiVersion: 'v1', kind: 'Secret', ready: spec.ready ?? 'false' }];
+  for (const options of [{ healthChecks }, { healthRules: [rule({ ...spec, group: '' })] }]) {
+    const verdict = await judge(secret, options);
+    expect(verdict.state).not.toBe('Healthy');
+    expect(JSON.stringify(verdict)).not.toContain('aHVud');
+  }
+});
+
+test('a quote is masked before it is shortened', async () => {
+  const mask = async (quote: string): Promise<string> => quote.replace('correct-horse-battery', '***');
+  const { message } = await judge(
+    custom(WIDGET, { error: `${'.'.repeat(490)}correct-horse-battery${'!'.repeat(99)}` }),
+    { mask },
+  );
+  expect(message).toMatch(/\.\*\*\*!{6}… \(judged by/);
+});
+
+test.for<[written: number, applied: number, deployed: number | undefined, string]>([
+  [10, 5, 20, 'Progressing'],
+  [25, 30, 20, 'Progressing'],
+  [30, 30, 20, 'Failed'],
+  [20, 5, 20, 'Failed'],
+  [10, 30, undefined, 'Failed'],
+])(
+  'a failure of second %d, in an object that was applied at %d in a deploy from %s, is %s',
+  async ([written, applied, deployed, state]) => {
+    const at = (second: number): string => new Date(second * 1000).toISOString();
+    const managedFields = [
+      { manager: 'towline', operation: 'Apply', time: at(applied), fieldsV1: { 'f:spec': {} } },
+      { manager: 'operator', operation: 'Update', time: at(written), fieldsV1: { 'f:status': {} } },
+    ];
+    const live = custom(WIDGET, { phase: 'Failed' }, {}, { managedFields });
+    expect(await judge(live, { deployTime: deployed === undefined ? undefined : at(deployed) })).toMatchObject({
+      state,
+    });
+  },
+);
