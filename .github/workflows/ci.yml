@@ -35,7 +35,7 @@ jobs:
       - name: Run every check as root, which the kubelet needs
         run: |
           sudo chown --recursive root: .
-          sudo --set-home env "PATH=$PATH" .ci/run
+          sudo --set-home env "PATH=$PATH" TOWLINE_NODE=required .ci/run
 
   image:
     runs-on: ubuntu-24.04

@@ -167,7 +167,15 @@ function expectOnlyLoadedFilesAndLicences(folder: string): void {
     .filter((file) => /\/licen[sc]e[^/]*$/i.test(file));
   expect(licences).toContain('openpgp/LICENSE');
   expect(licences.filter((file) => !files.includes(file))).toEqual([]);
-  for (const path of ['LICENSE', 'deploy', 'src/ui/static']) expect(existsSync(join(folder, path))).toBe(true);
+}
+
+/** The build copies only code, so what else `src/` holds is read from there at run time. */
+function expectDataFiles(folder: string): void {
+  const data = readdirSync(packagePath('src'), { recursive: true, encoding: 'utf8' })
+    .filter((name) => /\.\w+$/.test(name) && !/\.ts$|tsconfig\.json$/.test(name))
+    .map((name) => join('src', name));
+  expect(data).toContain('src/ui/static/index.html');
+  expect(['LICENSE', ...data].filter((path) => !existsSync(join(folder, path)))).toEqual([]);
 }
 
 test('every base image is pinned by digest', () => {
@@ -185,6 +193,7 @@ test(
     expect(listAt(container, 'ports')).toMatchObject([{ containerPort: Number(settings.EXPOSE) }]);
     expect(listAt(container, 'args')).toEqual(expect.arrayContaining(JSON.parse(settings.CMD ?? '') as string[]));
     expectOnlyLoadedFilesAndLicences(join(root, workDir));
+    expectDataFiles(join(root, workDir));
     await expectModulesToLoad(join(root, workDir));
     // The other user may not reach the folder in which this Node is installed.
     const node = join(openFolder(), 'node');
