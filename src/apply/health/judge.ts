@@ -33,7 +33,7 @@ export async function judge(object: KubeObject, options: JudgeOptions = {}): Pro
   const check = healthChecks.find(({ apiVersion, kind }) => kind === id.kind && groupOf(apiVersion) === id.group);
   if (check !== undefined) {
     const finding = preemptingHealth(object) ?? (await import('./cel.ts')).checkedHealth(check, object);
-    return worded(finding, 'healthChecks', object, options);
+    return worded(withLastReport(finding, object), 'healthChecks', object, options);
   }
   const by = (rule: string, finding: Finding): Promise<Health> => {
     // A failure from before a deploy must not fail the release that may correct it.
@@ -42,7 +42,8 @@ export async function judge(object: KubeObject, options: JudgeOptions = {}): Pro
   };
   const rule = ruleFor(healthRules, id);
   if (rule !== undefined) {
-    return by(`HealthRule ${rule.metadata.name}`, preemptingHealth(object) ?? (await ruled(rule, object)));
+    const early = preemptingHealth(object);
+    return by(`HealthRule ${rule.metadata.name}`, early ? withLastReport(early, object) : await ruled(rule, object));
   }
 
   if (!isCustom(object)) return builtInHealth(object);
@@ -51,7 +52,7 @@ export async function judge(object: KubeObject, options: JudgeOptions = {}): Pro
   if (expectsStatus && Object.keys(object.status ?? {}).length === 0) return AWAITING_STATUS;
   const known = ruleFor(options.catalogue ?? catalogue(), id);
   const name = known === undefined ? 'the generic rule' : `the catalogue's ${known.metadata.name}`;
-  if (isStale(object, { readsText: known === undefined })) return by(name, notObserved(object));
+  if (isStale(object, { readsText: known === undefined })) return by(name, withLastReport(NOT_OBSERVED, object));
   return by(name, known === undefined ? genericHealth(object) : await ruled(known, object));
 }
 
@@ -63,11 +64,13 @@ async function ruled({ spec }: HealthRule, object: KubeObject): Promise<Finding>
   return { ...(hasStatus || !isCustom(object) ? genericHealth(object) : AWAITING_STATUS), state: finding.state };
 }
 
-/** Some controllers, such as Flux's, note a generation only once they have succeeded with it. */
-function notObserved(object: KubeObject): Finding {
+/** Adds what the controller says. Some, such as Flux's, note a generation only once they have succeeded with it. */
+function withLastReport(finding: Finding, object: KubeObject): Finding {
+  if (finding.state === 'Healthy' || !isCustom(object)) return finding;
   const { state, message, quote } = genericHealth(object);
-  if (state === 'Healthy') return NOT_OBSERVED;
-  return { ...progressing([`${NOT_OBSERVED.message ?? ''}; it last said`, message].filter(Boolean).join(': ')), quote };
+  if (state === 'Healthy') return finding;
+  const joined = [`${finding.message ?? ''}; it last said`, message].filter(Boolean).join(': ');
+  return { state: finding.state, message: joined, quote };
 }
 
 async function worded(finding: Finding, rule: string, object: KubeObject, { mask }: JudgeOptions): Promise<Health> {

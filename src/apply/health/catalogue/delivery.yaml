@@ -22,7 +22,7 @@ spec:
       self.metadata.annotations['rollout.argoproj.io/workload-generation'] == self.status.workloadObservedGeneration) &&
     (has(self.status.pauseConditions) && size(self.status.pauseConditions) > 0 ?
       self.status.pauseConditions.all(p,
-        p.reason == 'BlueGreenPause' ? !has(self.spec.strategy.blueGreen.autoPromotionSeconds) :
+        p.reason == 'BlueGreenPause' ? self.spec.strategy.blueGreen.autoPromotionEnabled == false :
         p.reason == 'CanaryPauseStep' &&
           !has(self.spec.strategy.canary.steps[self.status.currentStepIndex].pause.duration)) :
     has(self.status.phase) ? self.status.phase == 'Healthy' :

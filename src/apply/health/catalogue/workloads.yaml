@@ -81,7 +81,7 @@ spec:
       (has(self.status.lifecycleState) ? self.status.lifecycleState == 'STABLE' : self.status.jobStatus.state == 'RUNNING')
   message: self.status.error
 ---
-# statusReplicas is text, such as 1/2. A sidecar has none.
+# statusReplicas is text, such as 1/2. A sidecar has none, and older operators write none.
 apiVersion: towline.dev/v1alpha1
 kind: HealthRule
 metadata: { name: opentelemetry-collector }
@@ -90,5 +90,6 @@ spec:
   kind: OpenTelemetryCollector
   ready: |-
     has(self.spec.mode) && self.spec.mode == 'sidecar' ||
+    has(self.status.version) && !(has(self.status.scale) && has(self.status.scale.statusReplicas)) ||
     self.status.scale.statusReplicas.split('/')[0] == self.status.scale.statusReplicas.split('/')[1]
   message: self.status.scale.statusReplicas + ' pods are ready'

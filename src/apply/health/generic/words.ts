@@ -64,7 +64,9 @@ export const ERROR = contains(`
   fail, failed, failure, errors?, errored, invalid, rejected, denied, aborted, fatal, terminal, deadline exceeded`);
 
 /** In a reason: no retry helps. */
-export const FINAL = contains('invalid, unsupported, validation (failed|error), terminal, progress deadline exceeded');
+export const FINAL = contains(`
+  invalid (spec|specification|config|configuration|parameters?|value|resource), spec invalid, unsupported, terminal,
+  progress deadline exceeded`);
 
 /** In a phase: trouble that is not known to be final. */
 export const UNWELL = contains(`
@@ -90,4 +92,4 @@ export const UNUSED = contains('disabled, skipped, not (enabled|configured|requi
 export const MAY_PASS = contains(`
   not found, (not|doesn t) exist, not (yet|ready|available|reconciled), no matches for, no matching parent, missing,
   waiting, pending, dependency, dependencies, resolve references, ref, retry, retrying, try again, timeout, timed out,
-  context deadline, connection refused, has been modified, throttl\\w+, too many requests`);
+  context deadline, connection refused, has been modified, throttl\\w+, too many requests, quota, reservation`);

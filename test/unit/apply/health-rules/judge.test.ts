@@ -17,7 +17,7 @@ test('the first rule that matches decides, and is named', async () => {
     [{ healthChecks, healthRules }, { healthRules }, {}, { catalogue: [] }].map((options) => judge(canary, options)),
   );
   expect(verdicts.map(({ message }) => message)).toEqual([
-    'its health check does not hold: false (judged by healthChecks)',
+    'its health check does not hold: false; it last said: phase: Progressing (judged by healthChecks)',
     'phase: Progressing (judged by HealthRule mine)',
     "phase: Progressing (judged by the catalogue's flagger-canary)",
     'phase: Progressing (judged by the generic rule)',

@@ -206,6 +206,7 @@ export const CATALOGUED: Record<string, Case[]> = {
   'OpenTelemetryCollector.opentelemetry.io': [
     [OK, { scale: { statusReplicas: '2/2' } }],
     [OK, {}, { mode: 'sidecar' }],
+    [OK, { version: '0.70.0' }],
     [WAITS, { scale: { statusReplicas: '1/2' } }],
   ],
   'Cluster.postgresql.cnpg.io': [
@@ -311,7 +312,11 @@ export const CONVENTIONAL: Record<string, Case[]> = {
     [FAILED, { ingress: [is('Admitted=False/HostAlreadyClaimed')] }],
   ],
   'ClusterIssuer.cert-manager.io': BY_READY,
-  'SecretStore.external-secrets.io': BY_READY,
+  'SecretStore.external-secrets.io': [
+    ...BY_READY,
+    [WAITS, is('Ready=False/InvalidProviderConfig/unable to create client')],
+    [WAITS, is('Ready=False/ValidationFailed')],
+  ],
   'ExternalSecret.external-secrets.io': [...BY_READY, [WAITS, is('Ready=False/SecretSyncedError')]],
   'ScaledJob.keda.sh': [...BY_READY, [OK, is('Ready=True', 'Active=False')]],
   'MariaDB.k8s.mariadb.com': BY_READY,
