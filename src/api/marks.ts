@@ -18,6 +18,8 @@ export const LABEL = {
   storedFor: 'towline.dev/stored-for',
   /** On a generated CRD, and on the App of an instance. */
   definition: 'towline.dev/definition',
+  /** On the Jobs that act on an installation, on the deployed objects that are their inputs, and on its state. */
+  installation: 'towline.dev/installation',
 } as const;
 
 export const ANNOTATION = {
@@ -37,6 +39,10 @@ export const ANNOTATION = {
   wave: 'towline.dev/wave',
   hook: 'towline.dev/hook',
   plan: 'towline.dev/plan',
+  /** On a hook or a step that changes an installation: one of `ACTIONS`. */
+  action: 'towline.dev/action',
+  /** On a step that cannot run as it was rendered: why not. */
+  unavailable: 'towline.dev/unavailable',
   /** On an App, the plan that it is asked to run. On a hook or a step, the attempt that made it. */
   run: 'towline.dev/run',
   /** On an App: any new text has its sources polled now. One that starts with `force/` also passes closed windows. */
@@ -62,7 +68,15 @@ export const RUN_MARKS = [ANNOTATION.hook, ANNOTATION.plan, HELM_HOOK, ARGO_HOOK
 
 export const FORCE_PREFIX = 'force/';
 
-export const PLAN_NAME = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
+export const PLAN_NAME = /^[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$/;
+
+export const ACTIONS = ['install', 'upgrade', 'uninstall', 'modify'] as const;
+export type Action = (typeof ACTIONS)[number];
+
+/** The name of the ConfigMap in which the agent keeps the state of an installation. */
+export function stateNameOf(installation: string): string {
+  return `${installation}-state`;
+}
 
 /** What the agent puts on a deployed object, and takes off when it releases one. */
 export const OWNER_ANNOTATIONS = [

@@ -6,7 +6,7 @@ import { withValueAt, type Path } from '../fields/path.ts';
 import { releaseNamespacesOf, type Placement } from '../plan/placement.ts';
 import { hasHookMark, isSyncHook, runsOf, withAnnotation } from './marks.ts';
 
-const DEPLOY_EVENT = /^((pre|post)-(install|upgrade)|failure)$/;
+const DEPLOY_EVENT = /^((pre|post)-(install|upgrade|rollback)|failure)$/;
 
 /** Hooks run once for each value of this digest of what a deploy applies. Undefined if a deploy has no hooks. */
 export async function changeIdOf(

@@ -4,7 +4,7 @@ import type { ApplyRequest } from '../object/task.ts';
 import { progressIn, type DEPLOY_SLOTS } from './progress.ts';
 import { advanceRun, FINISHED, type RunState } from './runner.ts';
 
-/** The hooks of a deploy. Each runs once for each change, and none runs in a rollback. */
+/** The hooks of a deploy. Each runs once for each change, and a rollback runs only post-rollback hooks. */
 export class DeployHooks {
   /** The state of the hooks that were advanced last. */
   state = FINISHED;
@@ -36,7 +36,8 @@ export class DeployHooks {
   private async advance(slot: (typeof DEPLOY_SLOTS)[number], name: string): Promise<RunState> {
     const { release, deploy } = this.request;
     const id = release.change;
-    if (id === undefined || deploy.kind === 'rollback' || deploy.phase === 'Deployed') return FINISHED;
+    const isLeftOut = deploy.kind === 'rollback' && (slot === 'failure' || !release.plan.runs.has(name));
+    if (id === undefined || isLeftOut || deploy.phase === 'Deployed') return FINISHED;
     try {
       return await advanceRun(this.context, release.plan, { slot, name, id, retriable: slot !== 'failure' });
     } catch (error) {

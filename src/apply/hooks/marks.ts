@@ -13,6 +13,8 @@ import { applyOrder } from '../plan/order.ts';
 export const RUNNABLE_KINDS = ['Job.batch', 'Pod'];
 /** A Job must still be there when the agent next looks, or its result is unknown. */
 const MIN_TTL_SECONDS = 3600;
+/** Helm's rollback hooks never run, since an old migration must not meet newer data. Towline's own mark asks for it. */
+const OWN_EVENTS = [...HOOK_EVENTS, 'post-rollback'];
 
 function wordsOf(object: KubeObject, mark: string): string[] {
   return wordsIn(annotationOf(object, mark));
@@ -30,10 +32,9 @@ export function planNameOf(request: string): string {
 /** The hook events and plans that run an object: none for a hook that never runs, and undefined if it is no hook. */
 export function runsOf({ manifest, origin }: RenderedObject): string[] | undefined {
   const [own, plans] = [wordsOf(manifest, ANNOTATION.hook), wordsOf(manifest, ANNOTATION.plan)];
-  const wrong =
-    own.find((word) => !HOOK_EVENTS.some((event) => event === word)) ?? plans.find((word) => !PLAN_NAME.test(word));
+  const wrong = own.find((word) => !OWN_EVENTS.includes(word)) ?? plans.find((word) => !PLAN_NAME.test(word));
   if (wrong !== undefined) {
-    const hint = `A hook is one of ${HOOK_EVENTS.join(', ')}. A plan's name has lower-case letters, digits and dashes.`;
+    const hint = `A hook is one of ${OWN_EVENTS.join(', ')}. A plan's name has lower-case letters, digits, dots and dashes.`;
     const where = `${describeObject(idOf(manifest))} (${origin})`;
     throw new Failure({
       stage: 'render',

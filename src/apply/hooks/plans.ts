@@ -1,10 +1,11 @@
 import { describeFailure, Failure } from '../../api/failure.ts';
-import { ANNOTATION, PLAN_NAME } from '../../api/marks.ts';
+import { ANNOTATION, annotationOf, PLAN_NAME } from '../../api/marks.ts';
 import type { RunRecord } from '../../api/record.ts';
 import type { PlanStatus } from '../../api/status.ts';
 import { nameOf } from '../components.ts';
 import type { ApplyContext } from '../context.ts';
-import type { ApplyPlan } from '../plan/plan.ts';
+import { whereIs } from '../failures.ts';
+import type { ApplyPlan, PlannedObject } from '../plan/plan.ts';
 import type { Owned } from '../removal/find.ts';
 import { planNameOf, planRunName } from './marks.ts';
 import { isUnfinished, PLAN_SLOT, progressIn, saveProgress } from './progress.ts';
@@ -48,6 +49,7 @@ async function tryAdvance(
   if (!isUnfinished(run)) return FINISHED;
   try {
     if (!plan.runs.has(run.name)) throw unknownPlan(planNameOf(run.id), plan);
+    for (const step of plan.runs.get(run.name)?.flat() ?? []) refuseUnavailable(step);
     return await advanceRun(context, plan, { slot: PLAN_SLOT, name: run.name, id: run.id, retriable: false });
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
@@ -58,6 +60,11 @@ async function tryAdvance(
     await saveProgress(context, PLAN_SLOT, { ...(progressIn(context, PLAN_SLOT) ?? run), failure });
     return FINISHED;
   }
+}
+
+function refuseUnavailable(step: PlannedObject): void {
+  const cause = annotationOf(step.manifest, ANNOTATION.unavailable);
+  if (cause !== undefined) throw new Failure({ stage: 'hooks', reason: 'InvalidHook', where: whereIs(step), cause });
 }
 
 function stateOf(succeeded: boolean, failed: boolean, running: boolean): PlanStatus['state'] {

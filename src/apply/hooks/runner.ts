@@ -4,6 +4,7 @@ import type { RunRecord } from '../../api/record.ts';
 import { mapLimited } from '../../host/concurrency.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { failureOf, whereIs } from '../failures.ts';
+import { runAction } from '../installation/action.ts';
 import { hasExpiringJob } from '../object/expiring-job.ts';
 import type { ApplyPlan, PlannedObject } from '../plan/plan.ts';
 import type { Owned } from '../removal/find.ts';
@@ -71,6 +72,7 @@ export async function advanceRun(context: ApplyContext, plan: ApplyPlan, request
       due,
       async (planned) =>
         (await awaitOtherRun(context, plan, planned, slot)) ??
+        (await runAction(context, plan, planned, record.attempt)) ??
         runStep(context, planned, record.attempt, plan.objects.has(planned.key)),
     );
     const done = results.filter(({ health }) => health.state === 'Healthy').map(({ planned }) => planned.key);

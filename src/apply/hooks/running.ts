@@ -26,7 +26,7 @@ export async function findRunningHook(context: ApplyContext): Promise<KubeObject
   return undefined;
 }
 
-async function podsOf({ client }: ApplyContext, hook: KubeObject): Promise<KubeObject[]> {
+export async function podsOf({ client }: ApplyContext, hook: KubeObject): Promise<KubeObject[]> {
   const labelSelector = podSelectorOf(hook);
   if (labelSelector === undefined) return [hook];
   const options = { namespace: hook.metadata.namespace, labelSelector, pageSize: MAX_PODS };

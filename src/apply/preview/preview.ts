@@ -11,6 +11,7 @@ import { failureOf, unknownKind } from '../failures.ts';
 import { stampPathsOf } from '../hooks/change.ts';
 import { hasHookMark, isSyncHook, withAnnotation } from '../hooks/marks.ts';
 import { progressIn } from '../hooks/progress.ts';
+import { Installation } from '../installation/installation.ts';
 import { TrackedObject } from '../live/tracked.ts';
 import { randomFieldsToKeep } from '../object/rebuilt.ts';
 import { standsFor } from '../object/replace-digest.ts';
@@ -73,6 +74,9 @@ export class Preview {
       return { action: 'hook', object: manifest, pending: false, note };
     }
     const { planned } = running[0];
+    const installation = await ignoreCodes([403], Installation.of(this.context, this.release.plan, planned));
+    const why = await installation?.whyNotDue();
+    if (why !== undefined) return { action: 'hook', object: manifest, pending: false, note: `not now: ${why}` };
     return this.changeOf(planned, async (target) => {
       const remarks = [describeHook(running.map(({ name }) => name)), (await checkHook(target)) ?? []].flat();
       return { action: 'hook', after: planned.manifest, note: remarks.join('; ') };

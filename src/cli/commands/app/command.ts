@@ -1,5 +1,6 @@
 import { InvalidArgumentError, type Command } from 'commander';
-import { lazy, outputOption, parseDnsLabel, timeoutOption, withNamespaceFlags } from '../../flags.ts';
+import { PLAN_NAME } from '../../../api/marks.ts';
+import { lazy, outputOption, timeoutOption, withNamespaceFlags } from '../../flags.ts';
 
 const EXIT_CODES = `
 Exit codes:
@@ -44,11 +45,16 @@ export function addAppCommands(program: Command): void {
 
   appCommand(program, 'run', 'shop backup -n team-a')
     .description("Run one of an App's plans, and follow its steps")
-    .argument('<plan>', 'the objects marked towline.dev/plan with this name', parseDnsLabel)
+    .argument('<plan>', 'the objects marked towline.dev/plan with this name', parsePlanName)
     .option('--no-wait', 'request the run, and do not follow it')
     .addOption(timeoutOption('1h'))
     .addOption(outputOption("print the plan's status when it has ended"))
     .action(lazy(async () => (await import('./plan.ts')).runPlan));
+}
+
+function parsePlanName(text: string): string {
+  if (PLAN_NAME.test(text)) return text;
+  throw new InvalidArgumentError('Use up to 63 lower-case letters, digits, dots and dashes.');
 }
 
 /** Adds a command whose first argument names an App. Each example is what follows the command's name. */

@@ -1,0 +1,60 @@
+// An installation is what Jobs make outside the App's objects, as a CNAB bundle does. It can outlive an App, and can
+// be added to one that is long deployed, so neither the App's record nor the kind of its deploy says whether it exists.
+import { randomBytes } from 'node:crypto';
+import type { Action } from '../../api/marks.ts';
+
+/** The data of the ConfigMap that exists from the start of the first install until an uninstall has succeeded. */
+export interface InstallationState {
+  /** New for each Job that starts. The Jobs may read it. */
+  revision?: string;
+  /** The last Job that started, and the attempt that it belongs to. */
+  job?: string;
+  attempt?: string;
+  /** Set once an install has succeeded. */
+  installed?: 'true';
+  /** The digest of the inputs of an install or upgrade, until it has succeeded. */
+  pending?: string;
+  /** The same once it has succeeded, and until the next install, upgrade or uninstall starts. */
+  deployed?: string;
+}
+
+export interface Start {
+  action: Action;
+  job: string;
+  attempt: string;
+  inputs: string;
+  revision: string;
+}
+
+/** Why a Job has nothing to do, or undefined if it is to run. */
+export function whyNotDue(action: Action, state: InstallationState | undefined, inputs: string): string | undefined {
+  if (action === 'modify') return undefined;
+  if (action === 'uninstall') return state ? undefined : 'no install has been started';
+  if (action === 'install') return state?.installed && 'an install has succeeded';
+  if (!state?.installed) return 'no install has succeeded yet';
+  return state.deployed === inputs ? 'its inputs have not changed' : undefined;
+}
+
+/** A Job that fails may leave anything behind, so what was deployed before it no longer counts. */
+export function afterStart(state: InstallationState | undefined, { action, inputs, ...job }: Start): InstallationState {
+  const started = { ...job, installed: state?.installed };
+  if (action === 'modify') return { ...started, deployed: state?.deployed };
+  return action === 'uninstall' ? started : { ...started, pending: inputs };
+}
+
+/** Returns `state` itself if the success changes nothing. */
+export function afterSuccess(state: InstallationState): InstallationState {
+  const { pending, ...rest } = state;
+  return pending === undefined ? state : { ...rest, installed: 'true', deployed: pending };
+}
+
+const ULID_DIGITS = '0123456789ABCDEFGHJKMNPQRSTVWXYZ';
+
+/** A ULID, as the CNAB specification recommends. */
+export function newRevision(now: number): string {
+  const bits = (BigInt(now) << 80n) | BigInt(`0x${randomBytes(10).toString('hex')}`);
+  return bits
+    .toString(32)
+    .padStart(26, '0')
+    .replace(/./g, (digit) => ULID_DIGITS.charAt(Number.parseInt(digit, 32)));
+}
