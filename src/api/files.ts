@@ -1,5 +1,9 @@
 import type { Commit } from './status.ts';
 
+/** A CNAB bundle's files, as the image source names them and as the cnab step finds them. */
+export const BUNDLE_FILE = 'bundle.json';
+export const RELOCATION_FILE = 'relocation-mapping.json';
+
 /**
  * Read-only files at one revision. Paths are relative to the top of the tree, with `/` and no `.` or `..`; the top
  * itself is ''. Links within the tree are followed; reading one that leaves it or leads nowhere is a Failure.

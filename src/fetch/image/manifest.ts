@@ -50,7 +50,7 @@ export function sha256Of(bytes: Uint8Array): string {
   return `sha256:${createHash('sha256').update(bytes).digest('hex')}`;
 }
 
-function digestIn(descriptor: unknown): string {
+export function digestIn(descriptor: unknown): string {
   const digest = textAt(descriptor, 'digest') ?? '';
   if (DIGEST.test(digest)) return digest;
   throw unsupported('names a part by something else than SHA-256');

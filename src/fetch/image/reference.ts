@@ -30,6 +30,11 @@ export function parseImageReference(text: string, hasCa: boolean): ImageReferenc
   return { url: new URL(`${isPlain ? 'http' : 'https'}://${registryHost(host)}/${names.join('/')}`), tag, digest };
 }
 
+/** The repository as a pod's `image` names it. */
+export function repositoryOf({ host, pathname }: URL): string {
+  return (host === DOCKER_HUB ? 'docker.io' : host) + pathname;
+}
+
 export function registryHost(host: string): string {
   return /^(index\.)?docker\.io$/i.test(host) ? DOCKER_HUB : host.toLowerCase();
 }

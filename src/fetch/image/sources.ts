@@ -1,6 +1,8 @@
+import { readFile, writeFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { Failure } from '../../api/failure.ts';
-import { listAt } from '../../api/json.ts';
+import { RELOCATION_FILE } from '../../api/files.ts';
+import { canonicalJson, listAt } from '../../api/json.ts';
 import type { ImageSpec, SemverSelection } from '../../api/spec/sources.ts';
 import { forEachInSlices, mapLimited } from '../../host/concurrency.ts';
 import { accessAs, identityOf, type SourceSecret, secretIn, type Access, redirectTarget } from '../net/access.ts';
@@ -23,6 +25,7 @@ import { RemoteSource } from '../shared/source.ts';
 import type { Source, SourceContext } from '../source.ts';
 import type { Layer } from '../store/unpack/archive/entry.ts';
 import { checkConstraints, highest } from '../versions.ts';
+import { bundleBlobOf, bundleConfigIn, parseBundle, relocationMappingOf } from './bundle.ts';
 import { registryLogin } from './docker-config.ts';
 import { type LayerBlob, MANIFEST_TYPES, imageIn, layersOf, sha256Of } from './manifest.ts';
 import { parseImageReference, DIGEST, TAG } from './reference.ts';
@@ -93,6 +96,8 @@ export class ImageRemote implements Remote<TagRef, Target> {
     const { throttle, limits, signal } = this.context;
     const layers = await throttle.run('download', async () => {
       const top = await this.manifest(id);
+      const config = bundleConfigIn(top);
+      if (config !== undefined) return this.saveBundle(top, await this.manifest(config), writer);
       const image = imageIn(top);
       const blobs = layersOf(image === undefined ? top : await this.manifest(image));
       const size = blobs.reduce((sum, blob) => sum + blob.size, 0);
@@ -115,6 +120,19 @@ export class ImageRemote implements Remote<TagRef, Target> {
     let id = header('docker-content-digest') ?? '';
     if (!DIGEST.test(id)) id = await this.registry.request(request, async ({ body }) => sha256Of(await buffer(body)));
     return { id, revision: `${tag}@${id}` };
+  }
+
+  /** Gives a CNAB bundle as the files that `cnab-to-oci pull` would write. Its images stay in the registry. */
+  private async saveBundle(index: unknown, config: unknown, writer: StoreWriter): Promise<Layer[]> {
+    const { signal } = this.context;
+    const blob = bundleBlobOf(config);
+    if (blob.size > MAX_MANIFEST_BYTES) throw responseTooLarge(this.access, MAX_MANIFEST_BYTES);
+    const bundle = await this.saveLayer(blob, writer.newFile(), signal);
+    const mapping = relocationMappingOf(index, await parseBundle(await readFile(bundle.file)), this.access.url);
+    if (mapping === undefined) return [bundle];
+    const file = writer.newFile();
+    await writeFile(file, canonicalJson(mapping));
+    return [bundle, { file, name: RELOCATION_FILE }];
   }
 
   private async listTags(signal: AbortSignal): Promise<string[]> {
