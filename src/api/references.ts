@@ -25,6 +25,8 @@ export function referencesIn(part: unknown): Reference[] {
     if (field === 'values' || field === 'paths') return [];
     // The Secrets of notifications are no input of a deploy.
     if (field === 'notifications') return [];
+    // A bundle's credentials go to its pods by reference, and are never read.
+    if (field === 'credentials') return [];
     const name = textAt(value, 'name');
     if (name !== undefined && /[sS]ecretRef$/.test(field)) return [{ kind: 'Secret', name }];
     if (name !== undefined && field === 'configMapRef') return [{ kind: 'ConfigMap', name }];

@@ -31,7 +31,7 @@ export interface FollowFlags extends OutputFlags {
   timeout: number;
 }
 
-const ENGINES = ['plain', 'nunjucks', 'helm', 'kustomize', 'ytt', 'cue', 'stack'] as const;
+const ENGINES = ['plain', 'nunjucks', 'helm', 'kustomize', 'ytt', 'cue', 'cnab', 'stack'] as const;
 
 export interface ValuesFlags {
   values?: string[];

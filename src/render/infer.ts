@@ -1,10 +1,12 @@
+import { BUNDLE_FILE, RELOCATION_FILE } from '../api/files.ts';
+import { applyOptionsOf } from '../api/spec/deploy.ts';
 import type { StepContext, Step } from './engine.ts';
 import type { FileOutput } from './manifests/output.ts';
 import { readPlainFiles, refuseOtherEngines } from './manifests/step.ts';
 import { renderSource } from './nunjucks/step.ts';
-import { CHART_FILE, isTemplateName, joinPath, KUSTOMIZATION_FILES } from './paths.ts';
+import { CHART_FILE, isManifestName, isTemplateName, joinPath, KUSTOMIZATION_FILES } from './paths.ts';
 import type { RenderRequest } from './request.ts';
-import { valuesFilesOf } from './values/layers.ts';
+import { isDefaultsFile, valuesFilesOf } from './values/layers.ts';
 import type { Workspace } from './workspace.ts';
 
 /** Chooses the engine for the source at `root` from its file names. */
@@ -23,7 +25,26 @@ export async function inferStep(request: RenderRequest, workspace: Workspace, ro
     return appending(false, (context) => runKustomize({ path: root }, 'spec', context, []));
   }
   refuseOtherEngines(paths);
+  if (await isOnlyBundle(request, workspace, paths)) {
+    const { runCnab } = await import('./cnab/step.ts');
+    // The bundle counts as a manifest, so that the render fails if another file ever has it skipped.
+    const asManifest = (file: FileOutput): FileOutput =>
+      file.objects?.length ? { ...file, content: 'objects' } : file;
+    return appending(true, async (context) => (await runCnab({}, 'spec', context, [])).map(asManifest));
+  }
   return paths.some(isTemplateName) ? appending(true, (context) => renderSource(context, root, paths)) : plain;
+}
+
+/** A bundle runs unasked only in an App that could deploy nothing else, and would fail as empty. */
+async function isOnlyBundle({ app }: RenderRequest, workspace: Workspace, paths: readonly string[]): Promise<boolean> {
+  const [root = '', ...others] = workspace.roots;
+  const own = [BUNDLE_FILE, RELOCATION_FILE].map((name) => joinPath(root, name));
+  const mayGiveObjects = (path: string): boolean =>
+    (isManifestName(path) || isTemplateName(path)) && !own.includes(path) && !isDefaultsFile(root, path);
+  if (others.length > 0 || applyOptionsOf(app.spec).allowEmpty || paths.some(mayGiveObjects)) return false;
+  const file = await workspace.find(joinPath(root, BUNDLE_FILE));
+  const has = (field: string): boolean => file !== undefined && Buffer.from(file.bytes).includes(`"${field}"`);
+  return has('invocationImages') && has('schemaVersion') && !(has('apiVersion') && has('kind') && has('metadata'));
 }
 
 /** An inferred step leaves the objects of other sources alone. */

@@ -6,6 +6,7 @@ import type { App } from '../../src/api/app.ts';
 import { listAt, valueAt } from '../../src/api/json.ts';
 import type { KubeObject } from '../../src/api/object.ts';
 import { parseYamlDocuments, toYaml } from '../../src/api/yaml.ts';
+import { hasHookMark } from '../../src/apply/hooks/marks.ts';
 import { bundledObjects } from '../../src/host/manifests.ts';
 import { packagePath } from '../../src/host/package.ts';
 import { APPS } from '../../src/kube/resources.ts';
@@ -27,6 +28,7 @@ const EXPECTED: Record<string, Record<string, string>> = {
     '-n helm deployment/web {..labels.team}': 'storefront',
   },
   kustomize: { '-n kustomize deployment/web {.status.readyReplicas}': '3' },
+  cnab: { '-n cnab configmap/greeter-cnab-state {.data.installed}': 'true' },
   environments: {
     '-n staging ingress/hello {..host}': 'staging.example.com',
     '-n production ingress/hello {..host}': 'www.example.com',
@@ -65,9 +67,10 @@ async function expectRenderToBeLive(file: string, { metadata }: App): Promise<vo
     .map(toYaml)
     .join('---\n');
   const rendered = await towlineOutput(['render', '-f', '-', '-o', 'json'], { input });
-  const items = listAt(JSON.parse(rendered), 'items');
+  const items = (listAt(JSON.parse(rendered), 'items') as KubeObject[]).filter((item) => !hasHookMark(item));
+  const deployed = JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
   const live: unknown = JSON.parse(
-    await kubectl(['get', '-n', metadata.namespace, '-f', '-', '-o', 'json'], { input: rendered }),
+    await kubectl(['get', '-n', metadata.namespace, '-f', '-', '-o', 'json'], { input: deployed }),
   );
   expect(valueAt(live, 'items') ?? [live]).toMatchObject(items);
   expect((await admin.get<App>(APPS, metadata))?.status?.componentsReady).toBe(`${items.length}/${items.length}`);

@@ -113,6 +113,28 @@ const stackInstance = z.strictObject({
   valuesFrom: ownValues,
 });
 
+const credential = z.strictObject({
+  name: z.string().min(1).max(253).describe("The credential's name in the bundle."),
+  secretRef: z
+    .strictObject({
+      name: objectName.describe('Its name, in the namespace of the Jobs.'),
+      key: z
+        .string()
+        .max(253)
+        .regex(/^[-._a-zA-Z0-9]+$/)
+        .describe('The key that holds the credential.'),
+    })
+    .describe('The Secret that the Jobs get it from.'),
+});
+
+const cnab = z.strictObject({
+  path: filePath.optional().describe("The bundle's file or folder. Default: the source whose root has a bundle.json."),
+  serviceAccountName: objectName
+    .optional()
+    .describe('The account that the invocation image runs as. Default: it gets no token.'),
+  credentials: z.array(credential).max(64).optional().describe("The bundle's credentials."),
+});
+
 export const step = withRules(
   z.strictObject({
     nunjucks: nunjucks.optional().describe('Render the files as nunjucks templates.'),
@@ -120,11 +142,12 @@ export const step = withRules(
     kustomize: kustomize.optional().describe('Build a kustomization, over the output of the step before.'),
     ytt: ytt.optional().describe('Render the files, or change the output of the step before, with ytt.'),
     cue: cue.optional().describe('Export objects from CUE.'),
+    cnab: cnab.optional().describe('Run the actions of a CNAB bundle as Jobs.'),
     sops: sops.optional().describe('Decrypt SOPS files for the steps that follow.'),
     stack: stack.optional().describe('Render a stack into AppDefinitions that are pinned to its revision.'),
     stackInstance: stackInstance.optional().describe("Render one instance of a stack's CRD. Its definitions use this."),
   }),
-  exactlyOneOf('nunjucks', 'helmTemplate', 'kustomize', 'ytt', 'cue', 'sops', 'stack', 'stackInstance'),
+  exactlyOneOf('nunjucks', 'helmTemplate', 'kustomize', 'ytt', 'cue', 'cnab', 'sops', 'stack', 'stackInstance'),
 );
 
 export type Overlay = z.output<typeof patch>;
@@ -134,6 +157,7 @@ export type HelmSpec = z.output<typeof helmTemplate>;
 export type KustomizeSpec = z.output<typeof kustomize>;
 export type YttSpec = z.output<typeof ytt>;
 export type CueSpec = z.output<typeof cue>;
+export type CnabSpec = z.output<typeof cnab>;
 export type SopsSpec = z.output<typeof sops>;
 export type StackSpec = z.output<typeof stack>;
 export type StackInstanceSpec = z.output<typeof stackInstance>;

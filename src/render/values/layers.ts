@@ -1,4 +1,4 @@
-import type { ReferenceKind, References } from '../../api/references.ts';
+import { referencesIn, type ReferenceKind, type References } from '../../api/references.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
 import type { ValuesOrigin, ValuesRef } from '../../api/spec/values.ts';
 import type { StepContext } from '../engine.ts';
@@ -39,7 +39,7 @@ export async function valuesOf(
     const files = await Promise.all(roots.map((root) => context.workspace.find(joinPath(root, name))));
     return files.filter((file) => file !== undefined);
   };
-  const layers: Layer[] = (await atRoots(DEFAULTS)).map((file) => ({ file }));
+  const layers: Layer[] = (await atRoots(DEFAULTS)).map((file) => fileLayer(file, context));
   for (const [field, origins] of [[stepField, stepOrigins ?? []] as const, ['spec', valuesFrom] as const]) {
     for (const [index, origin] of origins.entries()) {
       layers.push(...(await layersOf(origin, `${field}.valuesFrom[${index}]`, context)));
@@ -49,13 +49,21 @@ export async function valuesOf(
   return { layers, schemas: await atRoots(SCHEMA) };
 }
 
-async function layersOf(origin: ValuesOrigin, where: string, { request, workspace }: StepContext): Promise<Layer[]> {
+function fileLayer(file: SourceFile, { request, workspace }: StepContext): Layer {
+  const { source } = workspace.locate(file.path) ?? {};
+  const inline = request.app.spec.fetch[request.sources.findIndex(({ mount }) => mount === source?.mount)]?.inline;
+  const isSecret = workspace.decrypted.has(file.path) || referencesIn(inline).some(({ kind }) => kind === 'Secret');
+  return { file, isSecret };
+}
+
+async function layersOf(origin: ValuesOrigin, where: string, context: StepContext): Promise<Layer[]> {
+  const { request, workspace } = context;
   if (origin.secretRef) return referencedLayers('Secret', origin.secretRef, where, request.references);
   if (origin.configMapRef) return referencedLayers('ConfigMap', origin.configMapRef, where, request.references);
   if (origin.path !== undefined) {
     const path = cleanPath(origin.path);
     const file = path === undefined ? undefined : await workspace.find(path);
-    if (file !== undefined) return [{ file }];
+    if (file !== undefined) return [fileLayer(file, context)];
     const hint = 'The path starts where the steps see the fetched files.';
     throw invalidValues('ValuesNotFound', where, `there is no file ${origin.path}`, hint);
   }
@@ -68,6 +76,7 @@ async function layersOf(origin: ValuesOrigin, where: string, { request, workspac
 
 function referencedLayers(kind: ReferenceKind, ref: ValuesRef, where: string, references: References): Layer[] {
   const { data } = references(kind, ref.name);
+  const isSecret = kind === 'Secret';
   const keys = [...data.keys()].sort();
   return (ref.key === undefined ? keys : [ref.key]).map((key) => {
     const bytes = data.get(key);
@@ -77,9 +86,9 @@ function referencedLayers(kind: ReferenceKind, ref: ValuesRef, where: string, re
     }
     // A copy, since a small Buffer shares its memory with unrelated ones.
     const file = { path: `${kind} ${ref.name}, key ${key}`, bytes: new Uint8Array(bytes) };
-    if (ref.targetPath === undefined) return { file };
+    if (ref.targetPath === undefined) return { file, isSecret };
     // The value must be text, but is not normalized, since it may be a password.
     textOf(file, 'values');
-    return { values: nestedAt(ref.targetPath, bytes.toString(), where) };
+    return { values: nestedAt(ref.targetPath, bytes.toString(), where), isSecret };
   });
 }

@@ -5,8 +5,8 @@ import { isEncrypted, stillEncrypted } from '../sops/encrypted.ts';
 import { textOf, type SourceFile } from '../source-file.ts';
 import { refuseErrorPage } from './error-page.ts';
 
-/** Values, or a file of YAML documents that hold them. */
-export type Layer = { values: JsonMap } | { file: SourceFile };
+/** Values, or a file of YAML documents that hold them. `isSecret`: they came from a Secret, or were decrypted. */
+export type Layer = ({ values: JsonMap } | { file: SourceFile }) & { isSecret?: boolean };
 
 /** Maps merge, lists replace, and null removes a key. `keepNulls` keeps a null, to remove a tool's own default. */
 export function mergeLayers(layers: readonly Layer[], keepNulls = false): JsonMap {

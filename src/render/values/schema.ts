@@ -11,7 +11,7 @@ type Dialect = new (options: Options) => Ajv;
 
 const MAX_ERRORS_SHOWN = 5;
 const MAX_CACHED_LENGTH = 256 * 1024;
-const OPTIONS: Options = {
+export const AJV_OPTIONS: Options = {
   strict: false,
   logger: false,
   allErrors: true,
@@ -30,7 +30,7 @@ export async function loadSchemaCheck(
   file: SourceFile,
 ): Promise<(values: JsonMap, onFile: (path: string) => void) => void> {
   const dialect = await dialectOf(Buffer.from(file.bytes).toString());
-  const checker = schemaCheckers.get(dialect) ?? new dialect(OPTIONS);
+  const checker = schemaCheckers.get(dialect) ?? new dialect(AJV_OPTIONS);
   schemaCheckers.set(dialect, checker);
   void checker.validateSchema({});
 
@@ -38,7 +38,7 @@ export async function loadSchemaCheck(
     onFile(file.path);
     const text = textOf(file, 'values');
     const validate = validators.get(text, () => compile(text, file.path, dialect, checker));
-    if (!validate(values)) throw invalidValues('InvalidValues', file.path, describe('values', validate.errors));
+    if (!validate(values)) throw invalidValues('InvalidValues', file.path, describeErrors('values', validate.errors));
   };
 }
 
@@ -53,15 +53,16 @@ function compile(text: string, path: string, dialect: Dialect, checker: Ajv): Va
   try {
     if (!isMap(document?.value)) throw new Error('it must be one JSON object');
     const { $schema: _dialect, $async: _async, ...schema } = document.value;
-    if (!checker.validateSchema(schema)) throw new Error(describe('schema', checker.errors));
+    if (!checker.validateSchema(schema)) throw new Error(describeErrors('schema', checker.errors));
     // An Ajv instance remembers every $id, so each schema gets its own instance.
-    return new dialect({ ...OPTIONS, meta: false, validateSchema: false }).compile(schema);
+    return new dialect({ ...AJV_OPTIONS, meta: false, validateSchema: false }).compile(schema);
   } catch (error) {
     throw invalidValues('InvalidSchema', path, `is not a usable JSON Schema: ${messageOf(error)}`);
   }
 }
 
-function describe(subject: string, errors: readonly ErrorObject[] | null | undefined): string {
+/** Names keys and rules, never a value. */
+export function describeErrors(subject: string, errors: readonly ErrorObject[] | null | undefined): string {
   const problems = (errors ?? []).map(({ instancePath, params, message }) => {
     const path = subject + instancePath.replaceAll('/', '.').replaceAll('~1', '/').replaceAll('~0', '~');
     const missing = textAt(params, 'missingProperty');

@@ -1,6 +1,7 @@
 import { asFailure } from '../../api/failure.ts';
 import { TooSlowError, withinTimeLimit } from '../../host/time-limit.ts';
 import { serve, type Outcome } from '../../host/worker-thread.ts';
+import type { CnabTask } from '../cnab/task.ts';
 import { withoutMatches } from '../exclude.ts';
 import { scanFile } from '../helm/scan.ts';
 import { withoutExternalRefs } from '../helm/schema.ts';
@@ -26,6 +27,7 @@ const TASKS = {
   scan: (task: { bytes: Uint8Array }) => () => scanFile(task.bytes),
   chartSchema: (task: { file: SourceFile }) => () => withoutExternalRefs(task.file),
   values: async (task: ValuesTask, host: TaskHost) => (await import('../values/task.ts')).prepareValues(task, host),
+  cnab: async (task: CnabTask, host: TaskHost) => (await import('../cnab/task.ts')).prepareCnab(task, host),
   sops: async (task: SopsTask) => (await import('../sops/task.ts')).prepareSops(task),
   nunjucks: async (task: NunjucksTask, host: TaskHost) =>
     (await import('../nunjucks/task.ts')).prepareNunjucks(task, host),

@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import type { KubeObject } from '../../../src/api/object.ts';
+import { bundleJson } from '../../support/bundles.ts';
 import { helmHook } from '../../support/charts.ts';
 import { kubectl } from '../../support/cluster.ts';
 import { annotated, configMap, job } from '../../support/manifests.ts';
@@ -87,3 +88,24 @@ test.concurrent(
     expect(await tenant.present(job('dump'))).toEqual([]);
   },
 );
+
+test.concurrent("a bundle's install that ends while the agent is down is not run again", async ({ own: tenant }) => {
+  const bundle = (version: string, tag: string): Record<string, string> => ({
+    'bundle.json': bundleJson({ version, invocationImages: [{ image: `example.com/installer:${tag}` }] }),
+  });
+  const [idle, changing] = [
+    await tenant.deployed(bundle('1.0.0', 'ok'), { name: 'idle' }),
+    await tenant.app(bundle('1.0.0', 'hang'), { name: 'changing' }),
+  ];
+  await changing.describes(/the hook is running/);
+  await agent.restart(async () => {
+    await tenant.finishJob('changing-cnab-install');
+    await changing.push(bundle('2.0.0', 'ok'));
+  });
+  await Promise.all([idle.barrier(), changing.succeeded()]);
+  expect((await writesOf(tenant)).filter((write) => /install|upgrade/.test(write))).toEqual([
+    '+idle-cnab-install',
+    '+changing-cnab-install',
+    '+changing-cnab-upgrade',
+  ]);
+});
