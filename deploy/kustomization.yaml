@@ -10,6 +10,7 @@ resources:
   - crds/apps.yaml
   - crds/appdefinitions.yaml
   - crds/predefinedapps.yaml
+  - crds/healthrules.yaml
   - namespace.yaml
   - rbac.yaml
   - rbac-definitions.yaml

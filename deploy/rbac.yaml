@@ -23,6 +23,10 @@ rules:
   - apiGroups: [towline.dev]
     resources: [apps/status]
     verbs: [patch]
+  # Judge health by the cluster's own rules.
+  - apiGroups: [towline.dev]
+    resources: [healthrules]
+    verbs: [list, watch]
   # Read the credentials and values that an App names, and check that its account exists.
   - apiGroups: ['']
     resources: [secrets, configmaps, serviceaccounts]

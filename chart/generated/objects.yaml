@@ -4697,6 +4697,75 @@
             required:
               - spec
             description: A PredefinedApp is an instance of an AppDefinition that has no kind of its own.
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: healthrules.towline.dev
+    annotations:
+      helm.sh/resource-policy: keep
+  spec:
+    group: towline.dev
+    scope: Cluster
+    names:
+      kind: HealthRule
+      listKind: HealthRuleList
+      plural: healthrules
+      singular: healthrule
+      categories:
+        - towline
+    versions:
+      - name: v1alpha1
+        served: true
+        storage: true
+        additionalPrinterColumns:
+          - name: Group
+            type: string
+            jsonPath: .spec.group
+          - name: Kind
+            type: string
+            jsonPath: .spec.kind
+          - name: Age
+            type: date
+            jsonPath: .metadata.creationTimestamp
+        schema:
+          openAPIV3Schema:
+            type: object
+            properties:
+              spec:
+                type: object
+                properties:
+                  group:
+                    type: string
+                    maxLength: 253
+                    pattern: ^((\*\.)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                    description: The API group of the objects to judge. *.example.com is every group below it, and "" the core group.
+                  kind:
+                    description: "The kind of the objects to judge. Default: every kind."
+                    type: string
+                    minLength: 1
+                    maxLength: 63
+                  failed:
+                    description: "CEL over the live object, self: true when it has failed. Checked first."
+                    type: string
+                    minLength: 1
+                    maxLength: 4096
+                  ready:
+                    type: string
+                    minLength: 1
+                    maxLength: 4096
+                    description: "CEL over self: true when it is healthy."
+                  message:
+                    description: "CEL over self: the text that says why it is not healthy. Default: what its conditions or phase say."
+                    type: string
+                    minLength: 1
+                    maxLength: 4096
+                required:
+                  - group
+                  - ready
+                description: The objects to judge, and how.
+            required:
+              - spec
+            description: A HealthRule says when the objects of a kind are healthy, for every App.
 - apiVersion: v1
   kind: ServiceAccount
   metadata:
@@ -4726,6 +4795,13 @@
         - apps/status
       verbs:
         - patch
+    - apiGroups:
+        - towline.dev
+      resources:
+        - healthrules
+      verbs:
+        - list
+        - watch
     - apiGroups:
         - ""
       resources:

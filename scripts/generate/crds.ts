@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import { GROUP } from '../../src/api/app.ts';
 import { crdOf, instanceStatusSchema, OBJECTS_COLUMN, openApiSchemaOf, textColumn } from '../../src/api/crd.ts';
 import { definitionStatus, PREDEFINED_KIND } from '../../src/api/definition.ts';
+import { HEALTH_RULE_KIND, healthRuleSpec } from '../../src/api/health-rule.ts';
 import type { JsonMap } from '../../src/api/json.ts';
 import type { KubeObject } from '../../src/api/object.ts';
 import { appSpec } from '../../src/api/spec/app.ts';
@@ -10,8 +11,13 @@ import { appStatus } from '../../src/api/status.ts';
 
 const OWN = { group: GROUP, scope: 'Namespaced', versions: ['v1alpha1'] } as const;
 
-function rootOf(description: string, spec: z.ZodType, status: JsonMap): JsonMap {
-  return { type: 'object', properties: { spec: openApiSchemaOf(spec), status }, required: ['spec'], description };
+function rootOf(description: string, spec: z.ZodType, status?: JsonMap): JsonMap {
+  return {
+    type: 'object',
+    properties: { spec: openApiSchemaOf(spec), ...(status && { status }) },
+    required: ['spec'],
+    description,
+  };
 }
 
 export function appCrd(): KubeObject {
@@ -50,4 +56,13 @@ export function predefinedCrd(): KubeObject {
     instanceStatusSchema(),
   );
   return crdOf({ ...OWN, name: PREDEFINED_KIND, columns, schema });
+}
+
+export function healthRuleCrd(): KubeObject {
+  const columns = [textColumn('Group', '.spec.group'), textColumn('Kind', '.spec.kind')];
+  const schema = rootOf(
+    'A HealthRule says when the objects of a kind are healthy, for every App.',
+    healthRuleSpec.describe('The objects to judge, and how.'),
+  );
+  return crdOf({ ...OWN, name: HEALTH_RULE_KIND, scope: 'Cluster', columns, schema });
 }

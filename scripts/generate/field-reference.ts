@@ -1,5 +1,6 @@
 import { openApiSchemaOf } from '../../src/api/crd.ts';
 import { definitionStatus, instanceStatus } from '../../src/api/definition.ts';
+import { healthRuleSpec } from '../../src/api/health-rule.ts';
 import { isMap, listAt, numberAt, textAt, valueAt } from '../../src/api/json.ts';
 import { appSpec } from '../../src/api/spec/app.ts';
 import { definitionSpec, predefinedSpec } from '../../src/api/spec/definition.ts';
@@ -16,6 +17,7 @@ export function fieldReference(): string {
     'AppDefinition status': definitionStatus,
     'PredefinedApp spec': predefinedSpec,
     'Instance status': instanceStatus,
+    'HealthRule spec': healthRuleSpec,
   };
   const tables = Object.entries(schemas).map(([name, schema]) =>
     [

@@ -4,12 +4,12 @@ import { textAt } from '../../src/api/json.ts';
 import { toYaml } from '../../src/api/yaml.ts';
 import { packagePath } from '../../src/host/package.ts';
 import { chartFiles } from './chart.ts';
-import { appCrd, definitionCrd, predefinedCrd } from './crds.ts';
+import { appCrd, definitionCrd, healthRuleCrd, predefinedCrd } from './crds.ts';
 import { fieldReference } from './field-reference.ts';
 import { otherToolsPage } from './other-tools.ts';
 
 const header = '# Written by `npm run generate` from the schemas in src/api.\n';
-for (const crd of [appCrd(), definitionCrd(), predefinedCrd()]) {
+for (const crd of [appCrd(), definitionCrd(), predefinedCrd(), healthRuleCrd()]) {
   writeFileSync(packagePath(`deploy/crds/${textAt(crd, 'spec', 'names', 'plural')}.yaml`), header + toYaml(crd));
 }
 writeFileSync(packagePath('docs/fields.md'), fieldReference());

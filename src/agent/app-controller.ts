@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { appKey, type App } from '../api/app.ts';
 import { messageOf } from '../api/failure.ts';
+import { appliesTo, type HealthRule } from '../api/health-rule.ts';
 import type { Key } from '../api/key.ts';
 import { ANNOTATION, annotationOf, LABEL } from '../api/marks.ts';
 import { AppCache } from '../app/cache.ts';
@@ -12,10 +13,12 @@ import { Run } from '../app/run.ts';
 import type { AppChange, AppStore } from '../app/services/app-store.ts';
 import { Clusters, type ClustersOptions } from '../app/services/clusters.ts';
 import { EventRecorder } from '../app/services/events.ts';
+import { HealthRuleStore } from '../app/services/health-rules.ts';
 import { ReferenceCache } from '../app/services/referenced.ts';
 import type { Services } from '../app/services/services.ts';
 import { FamilySurveys } from '../app/siblings/surveys.ts';
 import { conditionOf } from '../apply/health/verdict.ts';
+import { parseScope } from '../apply/scopes.ts';
 import { Applications } from '../controllers/applications/applications.ts';
 import { isInShard, type Controller } from '../controllers/controller.ts';
 import { Definitions } from '../controllers/definitions/definitions.ts';
@@ -61,6 +64,7 @@ export class AppController {
     const { apps, client, cacheDir, proxy, hosts, metrics, log } = options;
     const clusters = new Clusters(options);
     const cacheOf = (key: string): AppCache | undefined => this.caches.get(key);
+    const events = new EventRecorder(client, clusters.local.slots, log);
     this.services = {
       apps,
       clusters,
@@ -81,7 +85,13 @@ export class AppController {
         },
       }),
       renderer: new Renderer(options),
-      events: new EventRecorder(client, clusters.local.slots, log),
+      events,
+      healthRules: new HealthRuleStore({
+        ...options,
+        events,
+        serves: (rule) => isInShard(rule, options.shard),
+        onChange: (rules) => this.onRulesChange(rules),
+      }),
       families: new FamilySurveys(cacheOf),
       wake: (key, urgent) => this.queue.add(key, urgent ? 0 : BURST_MS),
     };
@@ -117,9 +127,10 @@ export class AppController {
   }
 
   async stop(): Promise<void> {
-    const { apps, referenced, sources, renderer, events, families } = this.services;
+    const { apps, referenced, sources, renderer, events, families, healthRules } = this.services;
     apps.onChange = undefined;
     families.stop();
+    healthRules.stop();
     await Promise.all([this.queue, ...this.controllers].map((working) => working.stop()));
     this.unaffected.stop();
     for (const cache of this.caches.values()) cache.close();
@@ -132,6 +143,14 @@ export class AppController {
     const run = this.runs.get(key);
     this.queue.hint(key);
     if (run !== undefined && (await isOutdated(run)) && this.runs.get(key) === run) this.queue.supersede(key);
+  }
+
+  /** A run that is under way has the former rules, and may not have recorded its kinds yet. */
+  private onRulesChange(rules: readonly HealthRule[]): void {
+    const isJudged = (scope: string): boolean => rules.some((rule) => appliesTo(rule, parseScope(scope)));
+    for (const [key, { target }] of this.caches) {
+      if (this.runs.has(key) || target?.store.record.scopes.some(isJudged)) this.queue.add(key);
+    }
   }
 
   private onAppChange({ key, before, after }: AppChange): void {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { instanceStatus, pluralOf } from './definition.ts';
-import { isMap, type JsonMap } from './json.ts';
+import { isMap, valueAt, type JsonMap } from './json.ts';
 import type { KubeObject } from './object.ts';
 
 /** Rewrites one node of zod's output into the structural subset of OpenAPI that Kubernetes takes. */
@@ -47,9 +47,14 @@ export function textColumn(name: string, jsonPath: string): JsonMap {
   return { name, type: 'string', jsonPath };
 }
 
+const READY_COLUMN = textColumn('Ready', '.status.conditions[?(@.type=="Ready")].status');
+const AGE_COLUMN = { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' };
+const DESCRIPTION_COLUMN = textColumn('Description', '.status.friendlyDescription');
+
 export function crdOf(kind: Kind): KubeObject {
   const { group, name, shortNames, scope, versions, columns, schema } = kind;
   const plural = pluralOf(kind);
+  const hasStatus = valueAt(schema, 'properties', 'status') !== undefined;
   const names = { kind: name, listKind: `${name}List`, plural, singular: name.toLowerCase(), categories: ['towline'] };
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
@@ -63,13 +68,10 @@ export function crdOf(kind: Kind): KubeObject {
         name: version,
         served: true,
         storage: index === 0,
-        subresources: { status: {} },
-        additionalPrinterColumns: [
-          textColumn('Ready', '.status.conditions[?(@.type=="Ready")].status'),
-          ...columns,
-          { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
-          textColumn('Description', '.status.friendlyDescription'),
-        ],
+        ...(hasStatus && { subresources: { status: {} } }),
+        additionalPrinterColumns: hasStatus
+          ? [READY_COLUMN, ...columns, AGE_COLUMN, DESCRIPTION_COLUMN]
+          : [...columns, AGE_COLUMN],
         schema: { openAPIV3Schema: schema },
       })),
     },

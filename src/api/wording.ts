@@ -64,6 +64,11 @@ export function splitLog(message: string): [text: string, log: string | undefine
   return at < 0 ? [message, undefined] : [message.slice(0, at), message.slice(at + LOG_INTRO.length).trimEnd()];
 }
 
+/** Also takes a message that was put on one line. */
+export function withoutLog(message: string): string {
+  return message.replace(/\. Its log ends:\s.*/s, '');
+}
+
 /** Adds to the end of a message's own words, before any log. */
 export function extended(message: string, addition: string): string {
   const [text, log] = splitLog(message);

@@ -3,6 +3,7 @@ import type { Component, Notice, PlanStatus } from '../api/status.ts';
 import { pauses } from '../host/concurrency.ts';
 import { componentOf, deferredNotice, nameOf, runningComponent, terminatingComponent } from './components.ts';
 import type { ApplyContext } from './context.ts';
+import { withRulesOf } from './health/release-rules.ts';
 import { DeployHooks } from './hooks/deploy-hooks.ts';
 import { advancePlan } from './hooks/plans.ts';
 import { followUntracked } from './live/follow.ts';
@@ -42,7 +43,8 @@ export interface ApplyResult {
 type Results = readonly (readonly [PlannedObject, ObjectResult])[];
 
 /** Runs the pre hooks, applies, prunes and runs the post hooks, as far as that goes without waiting. */
-export async function applyRelease(context: ApplyContext, request: ApplyRequest): Promise<ApplyResult> {
+export async function applyRelease(ofRun: ApplyContext, request: ApplyRequest): Promise<ApplyResult> {
+  const context = withRulesOf(ofRun, request.release.plan);
   const { options, tracker } = context;
   const { release, deploy, mode } = request;
   const writesBefore = tracker.writes;
@@ -84,15 +86,13 @@ export async function applyRelease(context: ApplyContext, request: ApplyRequest)
       ? nextHealthCheckAt(Date.parse(deploy.time), Date.now(), context.syncPeriodMs)
       : Infinity;
   const hasUnknownKindFailed = release.plan.hasUnknownKinds && failures.length > 0;
+  const waits = [...hooks.state.running, ...unhealthy.map(([, result]) => result)];
   return {
     failures: [...(hooks.state.failure ? [hooks.state.failure] : []), ...failures],
     awaited: [...hooks.state.running.map(runningComponent), ...awaited.map(componentOf)],
     terminating: terminating.map(terminatingComponent),
     isPruneBlocked,
-    awaitsBrokenRule:
-      hooks.state.running.length === 0 &&
-      unhealthy.length > 0 &&
-      unhealthy.every(([, { health }]) => health.isUnjudged),
+    awaitsBrokenRule: waits.length > 0 && waits.every(({ health }) => health.isUnjudged),
     madeProgress,
     components: [...results.map(componentOf), ...pruning.terminating.map(terminatingComponent)],
     drifted: results.flatMap(([{ manifest }, { drift }]) => (drift ? [{ ...nameOf(manifest), message: drift }] : [])),

@@ -1,4 +1,5 @@
 import type { App } from '../api/app.ts';
+import type { HealthRule } from '../api/health-rule.ts';
 import type { Owner } from '../api/marks.ts';
 import type { ObjectId } from '../api/object.ts';
 import type { DeployRecord } from '../api/record.ts';
@@ -50,6 +51,7 @@ export interface ApplyContext {
   /** Acts as the App's account. */
   client: KubeClient;
   options: ApplyOptions;
+  healthRules: readonly HealthRule[];
   syncPeriodMs: number;
   store: RecordStore;
   inventory: Inventory;
@@ -61,6 +63,8 @@ export interface ApplyContext {
   assertAppUnchanged(): Promise<void>;
   /** Runs `create`. If a quota refuses the object, stored renders give way to it. */
   withRoom?<T>(id: ObjectId, create: () => Promise<T>): Promise<T>;
+  /** Tells a rule's author that it cannot judge one of the App's objects. */
+  reportBrokenRule?(rule: HealthRule, kind: string): void;
   /** Whether an App that reads this object would take a new resourceVersion of it for a change. */
   isVersionNeeded?(id: ObjectId): boolean;
 }

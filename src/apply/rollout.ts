@@ -1,3 +1,4 @@
+import { ruleFor } from '../api/health-rule.ts';
 import { digestOf } from '../api/json.ts';
 import { mapLimited, pauses } from '../host/concurrency.ts';
 import { retryDelayMs } from '../host/retry.ts';
@@ -25,6 +26,8 @@ export class Rollout {
   private readonly results = new Map<PlannedObject, ObjectResult>();
   private readonly tasks: ObjectTask[] = [];
   private readonly optionsDigest: string;
+  /** By scope, what stands for the HealthRule that judges its objects. */
+  private readonly ruleDigests = new Map<string, string>();
   private readonly isDeployed: boolean;
   private readonly pause = pauses();
   private allApplied = true;
@@ -120,8 +123,18 @@ export class Rollout {
       planned.digest +
       (planned.targetedBy?.join() ?? '') +
       this.optionsDigest +
+      this.ruleDigestOf(planned) +
       (isUnfinished ? mode + deploy.number : '')
     );
+  }
+
+  private ruleDigestOf({ scope, id }: PlannedObject): string {
+    const known = this.ruleDigests.get(scope);
+    if (known !== undefined) return known;
+    const rule = ruleFor(this.context.healthRules, id);
+    const digest = rule === undefined ? '' : digestOf([rule.metadata.name, rule.spec]);
+    this.ruleDigests.set(scope, digest);
+    return digest;
   }
 
   private async sync(task: ObjectTask): Promise<ObjectResult> {

@@ -8,6 +8,7 @@ import { leftoversOf, NOTHING_APPLIED } from '../apply/removal/leftovers.ts';
 import { parseScope, scopeKey } from '../apply/scopes.ts';
 import { mapLimited } from '../host/concurrency.ts';
 import { APPS } from '../kube/resources.ts';
+import { healthsOf, totalOf } from './health.ts';
 import { instanceKinds } from './kinds.ts';
 import { PARALLEL_LISTS, type ClusterReader } from './reader.ts';
 import { childKindsOf, treeOf } from './view/tree.ts';
@@ -36,17 +37,11 @@ export async function readTree(
   const owned = isRemote ? [] : await listOwned(reader, owner);
   const appKinds = new Set([APPS, ...instanceKinds(reader.apis)].map(kindKeyOf));
   const parents = owned.filter((object) => !appKinds.has(kindKeyOf(object)));
-  const [options] = (app?.spec.deploy ?? []).map(({ apply, kapp }) => apply ?? kapp);
-  const checkedKinds = new Set(options?.healthChecks?.map(kindKeyOf));
-  const children = await listChildren(reader, parents);
-  const tree = treeOf({ owned, children, status, checkedKinds, appKinds });
+  const [children, healths] = await Promise.all([listChildren(reader, parents), healthsOf(reader, owned, app, status)]);
+  const tree = treeOf({ owned, children, status, healths, appKinds });
   const hidden = totalOf(status) - tree.filter(({ role }) => role !== 'hook').length;
   if (hidden > 0) reader.addGap(`${hidden} more of its objects ${hidden === 1 ? 'is' : 'are'} not shown.`);
   return { tree, listed: [...owned, ...[...children.values()].flat()] };
-}
-
-function totalOf({ componentsReady = '0/0' }: AppStatus): number {
-  return Number(componentsReady.split('/')[1]);
 }
 
 async function listOwned(reader: ClusterReader, { address, app, status, namespace }: TreeOwner): Promise<KubeObject[]> {

@@ -29,6 +29,7 @@ export const JOBS = namespaced('batch/v1', 'Job', 'jobs');
 export const LEASES = namespaced('coordination.k8s.io/v1', 'Lease', 'leases');
 export const AUTOSCALERS = namespaced('autoscaling/v2', 'HorizontalPodAutoscaler', 'horizontalpodautoscalers');
 export const DEFINITIONS = clusterWide(APP_API_VERSION, 'AppDefinition', 'appdefinitions');
+export const HEALTH_RULES = clusterWide(APP_API_VERSION, 'HealthRule', 'healthrules');
 export const CLUSTER_ROLES = clusterWide('rbac.authorization.k8s.io/v1', 'ClusterRole', 'clusterroles');
 export const CRDS = clusterWide('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'customresourcedefinitions');
 export const NAMESPACES = clusterWide('v1', 'Namespace', 'namespaces');

@@ -87,7 +87,9 @@ describe.concurrent("a workload's message", () => {
     await says(await tenant.app([object]), pattern);
   });
 
-  test('stays the same while replicas with no probe crash by turns, and their release does not pass', async ({ tenant }) => {
+  test('stays the same while replicas with no probe crash by turns, and their release does not pass', async ({
+    tenant,
+  }) => {
     const env = [{ name: 'KEY', valueFrom: { secretKeyRef: { name: 'db', key: 'key' } } }];
     await tenant.create(secret('db'));
     const app = await tenant.deployed([deploymentOf('web', shell(SERVE), { replicas: 2 })]);
@@ -103,7 +105,7 @@ describe.concurrent("a workload's message", () => {
   test('stays the same between the pulls of a missing image, and changes with the cause', async ({ tenant }) => {
     const { host } = await startNodeRegistry();
     const app = await tenant.app([deploymentOf('web', shell(SERVE, { image: `${host}/absent:1` }))]);
-    await says(app, 'container main: ImagePullBackOff: .*absent:1.*not found');
+    await says(app, 'container main: ImagePullBackOff: failed to .*absent:1');
     const reason = async (): Promise<string> => JSON.stringify((await tenant.list(POD))[0]?.status);
     await eventually(async () => expect(await reason()).toContain('"reason":"ImagePullBackOff"'));
     await eventually(async () => expect(await reason()).toContain('"reason":"ErrImagePull"'));

@@ -103,6 +103,11 @@ export function widget(group: string, name: string, spec: JsonMap = { size: 1 })
   return manifest(`${group}/v1`, 'Widget', name, { spec });
 }
 
+/** A HealthRule for the Widgets of a group. */
+export function widgetRule(group: string, expressions: JsonMap): KubeObject {
+  return manifest('towline.dev/v1alpha1', 'HealthRule', group, { spec: { group, kind: 'Widget', ...expressions } });
+}
+
 export function appOf(name: string, spec: JsonMap): KubeObject {
   return manifest('towline.dev/v1alpha1', 'App', name, {
     spec: { serviceAccountName: 'deployer', syncPeriod: '1s', ...spec },

@@ -5,6 +5,7 @@ import type { AppSpec } from '../../api/spec/app.ts';
 import { applyOptionsOf } from '../../api/spec/deploy.ts';
 import type { ApplyContext } from '../../apply/context.ts';
 import { accountUsername } from '../../apply/rights.ts';
+import { untilAborted } from '../../host/concurrency.ts';
 import type { ClusterCache } from '../cache.ts';
 import { isVersionNeeded } from '../migration.ts';
 import type { Run } from '../run.ts';
@@ -26,6 +27,9 @@ export async function connect(run: Run): Promise<Access> {
   const { app, cache, services, signal, periodMs, writer } = run;
   const { namespace, name } = app.metadata;
   const spec = cache.specOf(app);
+  const { healthRules } = services;
+  // Without its rule, an object could fail a deploy, or let one pass.
+  await untilAborted(healthRules.started, signal);
   const identity: ObjectReference = spec.cluster
     ? { kind: 'Secret', name: spec.cluster.kubeconfigSecretRef.name }
     : { kind: 'ServiceAccount', name: spec.serviceAccountName ?? '' };
@@ -45,6 +49,9 @@ export async function connect(run: Run): Promise<Access> {
     cluster,
     client: cluster.client.with({ user, signal, admit: run.admit }),
     options: applyOptionsOf(spec),
+    healthRules: healthRules.rules,
+    reportBrokenRule: (rule, kind) =>
+      healthRules.reportBroken(rule, `it cannot judge a ${kind} of the App ${cache.key}, whose status says why`),
     syncPeriodMs: periodMs,
     store: target.store,
     inventory: target.inventory,

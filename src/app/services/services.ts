@@ -7,6 +7,7 @@ import type { FamilySurveys } from '../siblings/surveys.ts';
 import type { AppStore } from './app-store.ts';
 import type { Clusters } from './clusters.ts';
 import type { EventRecorder } from './events.ts';
+import type { HealthRuleStore } from './health-rules.ts';
 import type { ReferenceCache } from './referenced.ts';
 
 /** The services that the runs of all Apps share. */
@@ -14,6 +15,7 @@ export interface Services {
   apps: AppStore;
   clusters: Clusters;
   referenced: ReferenceCache;
+  healthRules: HealthRuleStore;
   sources: Fetcher;
   renderer: Renderer;
   events: EventRecorder;

@@ -1,3 +1,4 @@
+import { ruleFor } from '../../api/health-rule.ts';
 import { textAt } from '../../api/json.ts';
 import { annotationOf } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
@@ -27,26 +28,35 @@ export async function checkHealth(target: Target, live: KubeObject, isDeployed =
 async function check(target: Target, live: KubeObject, isDeployed: boolean): Promise<Checked> {
   const { context, planned, tracked } = target;
   const now = Date.now();
-  const plain = await plainHealth(target, live, now);
-  if (plain === AWAITING_STATUS) return { health: plain, recheckAt: tracked.createdAt + STATUS_GRACE_MS };
-  if (plain === UNBOUND) {
+  const health = await maskedHealth(target, live, now);
+  if (health === AWAITING_STATUS) return { health, recheckAt: tracked.createdAt + STATUS_GRACE_MS };
+  if (health === UNBOUND) {
     const recheckAt = nextHealthCheckAt((tracked.unhealthySince ??= now), now, context.syncPeriodMs);
-    return (await awaitsConsumer(context, live)) ? { health: HEALTHY } : { health: plain, recheckAt };
+    return (await awaitsConsumer(context, live)) ? { health: HEALTHY } : { health, recheckAt };
   }
-  const health = plain.message ? { ...plain, message: await maskedReport(context, [live], plain.message) } : plain;
+  const hasCheck = context.options.healthChecks?.some((one) => kindKeyOf(one) === kindKeyOf(live)) ?? false;
+  const rule = ruleFor(context.healthRules, planned.id);
+  if (rule !== undefined && health.isUnjudged) context.reportBrokenRule?.(rule, live.kind);
   if (podSpecOf(live) === undefined) return { health };
-  const isByRule = context.options.healthChecks?.some((one) => kindKeyOf(one) === kindKeyOf(planned.manifest)) ?? false;
-  return checkWorkload(target, live, { health, isByRule, isDeployed });
+  return checkWorkload(target, live, { health, isByRule: hasCheck || rule !== undefined, isDeployed });
 }
 
-async function plainHealth({ context, resource, tracked }: Target, live: KubeObject, now: number): Promise<Health> {
+async function maskedHealth({ context, resource, tracked }: Target, live: KubeObject, now: number): Promise<Health> {
   // An App that deploys itself would wait for itself.
   if (live.metadata.uid === context.app.metadata.uid) return HEALTHY;
-  return judge(live, {
+  let isMasked = false;
+  const health = await judge(live, {
     healthChecks: context.options.healthChecks,
+    healthRules: context.healthRules,
     expectsStatus: resource.hasStatus && now < tracked.createdAt + STATUS_GRACE_MS,
-    mask: (quote) => maskedQuote(context, live, quote),
+    mask: (quote) => {
+      isMasked = true;
+      return maskedQuote(context, live, quote);
+    },
   });
+  // The built-in kinds repeat the messages of their conditions without `mask`.
+  const message = health.message && !isMasked ? await maskedReport(context, [live], health.message) : health.message;
+  return message === health.message ? health : { ...health, message };
 }
 
 /** Whether a claim waits for its first consumer. It then counts as healthy, and its pod is checked instead. */

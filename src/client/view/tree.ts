@@ -3,11 +3,8 @@ import { groupOf, kindKeyOf, type GroupKind, type KubeObject } from '../../api/o
 import type { AppStatus } from '../../api/status.ts';
 import type { ObjectName, TreeNode } from '../../api/view.ts';
 import { worstFirst } from '../../app/status/lists.ts';
-import { isPaused } from '../../apply/health/generic/freshness.ts';
-import { genericHealth } from '../../apply/health/generic/generic.ts';
-import { builtInHealth, isCustom, preemptingHealth, UNBOUND } from '../../apply/health/health.ts';
-import { foreignMessagesOf } from '../../apply/redact/foreign-text.ts';
-import { HEALTHY, type Finding, type Health } from '../../apply/health/verdict.ts';
+import { builtInHealth } from '../../apply/health/health.ts';
+import type { Health } from '../../apply/health/verdict.ts';
 import { wantedReplicas } from '../../apply/health/workloads.ts';
 import { hasHookMark } from '../../apply/hooks/marks.ts';
 import { tierOf } from '../../apply/plan/order.ts';
@@ -39,8 +36,8 @@ interface TreeInput {
   /** Child objects by the UID of their parent. Each object has one parent at most. */
   children: ReadonlyMap<string | undefined, readonly KubeObject[]>;
   status: AppStatus;
-  /** The keys of the kinds for which the App has custom health checks. */
-  checkedKinds: ReadonlySet<string>;
+  /** The health of each of `owned`. */
+  healths: ReadonlyMap<KubeObject, Health>;
   /** The keys of the kinds of Apps and instances. */
   appKinds: ReadonlySet<string>;
 }
@@ -57,41 +54,20 @@ export function nameKey({ apiVersion, kind, namespace = '', name }: ObjectName):
 
 /** An object that is missing, or that the user may not list, is shown as the App's status reports it. */
 export function treeOf(input: TreeInput): TreeNode[] {
-  const { owned, status, checkedKinds } = input;
-  const reported = new Map(status.components?.map((component) => [nameKey(component), component]));
-  // The status lists unhealthy objects first. If its last entry is healthy, so is every object that it omits.
-  const unlisted = status.components?.at(-1)?.health === 'Healthy' ? HEALTHY : undefined;
-  const roots = owned.map((object) => {
-    const key = nameKey(objectNameOf(object));
-    const component = reported.get(key);
-    reported.delete(key);
-    const live = liveHealthOf(object);
-    const agentHealth = component ? { state: component.health, message: component.message } : unlisted;
-    // Prefer the agent's verdict where it knows more: a health rule, a storage class, or a pod hidden by RBAC.
-    const agentHasDetail = component?.health === live.state && !input.children.has(object.metadata.uid);
-    const prefersAgent = agentHasDetail || live === UNBOUND || isCustom(object) || checkedKinds.has(kindKeyOf(object));
-    return nodeOf(object, (prefersAgent ? agentHealth : undefined) ?? live, input);
-  });
-  return sorted([...roots, ...[...reported.values()].map((component) => ({ ...component, children: [] }))]);
+  const { owned, status, healths } = input;
+  const listed = new Set(owned.map((object) => nameKey(objectNameOf(object))));
+  const roots = owned.map((object) => nodeOf(object, healths.get(object) ?? builtInHealth(object), input));
+  const unlisted = (status.components ?? []).filter((component) => !listed.has(nameKey(component)));
+  return sorted([...roots, ...unlisted.map((component) => ({ ...component, children: [] }))]);
 }
 
 export function flatten(nodes: readonly TreeNode[]): TreeNode[] {
   return nodes.flatMap((node) => [node, ...flatten(node.children)]);
 }
 
-/** Only the agent applies the catalogue and HealthRules. */
-function liveHealthOf(object: KubeObject): Health {
-  if (!isCustom(object)) return builtInHealth(object);
-  if (isPaused(object)) return HEALTHY;
-  const { state, message, quote }: Finding = preemptingHealth(object) ?? genericHealth(object);
-  // Other text could not be masked for a user who may not read the object's Secrets.
-  const isMaskable = foreignMessagesOf(object).some((foreign) => foreign.message === quote);
-  return { state, message: [message, isMaskable && quote].filter(Boolean).join(': ') || undefined };
-}
-
 function nodeOf(object: KubeObject, { state, message }: Health, input: TreeInput): TreeNode {
   const children = (input.children.get(object.metadata.uid) ?? [])
-    .map((child) => ({ child, node: nodeOf(child, liveHealthOf(child), input) }))
+    .map((child) => ({ child, node: nodeOf(child, builtInHealth(child), input) }))
     // A Deployment keeps its old ReplicaSets, empty.
     .filter(({ child, node }) => child.kind !== 'ReplicaSet' || wantedReplicas(child) > 0 || node.children.length > 0);
   return {

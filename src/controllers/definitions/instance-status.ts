@@ -3,6 +3,7 @@ import { instanceStatus, type Instance, type InstanceStatus } from '../../api/de
 import type { JsonMap } from '../../api/json.ts';
 import type { AppSpecInput } from '../../api/spec/app.ts';
 import type { AppStatus } from '../../api/status.ts';
+import { withoutLog } from '../../api/wording.ts';
 import { nextStatus, type Outcome } from '../../app/status/status.ts';
 
 /**
@@ -52,13 +53,13 @@ function copiedFrom(status: AppStatus, observedGeneration: number): InstanceStat
   return instanceStatus.parse({ ...status, conditions, observedGeneration });
 }
 
-/** Hides URLs and source hosts in a message about an App that the tenant cannot read. */
+/** Hides URLs, source hosts and a container's log in a message about an App that the tenant cannot read. */
 export function withoutAddresses(text: string, spec: AppSpecInput): string {
   const urls = spec.fetch.map(
     ({ git, http, image, helmChart }) => (git ?? http ?? image ?? helmChart?.repository)?.url,
   );
   const hosts = urls.flatMap((url = '') => /^(?:[a-z+]+:\/\/)?(?:[^/]*@)?([^/:]+\.[^/:]+)/i.exec(url)?.[1] ?? []);
-  return text
+  return withoutLog(text)
     .replace(PLATFORM_FAILURE, "$1$2: the fault is on the platform's side, and its team can see the cause")
     .replace(ADDRESS, '(address hidden)')
     .replace(/\S+/g, (word) => (hosts.some((host) => word.includes(host)) ? '(address hidden)' : word));

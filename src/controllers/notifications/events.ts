@@ -2,7 +2,7 @@ import { isKeyed } from '../../api/key.ts';
 import { isUnkeyedId } from '../../api/record-keys.ts';
 import type { EventType } from '../../api/spec/notifications.ts';
 import { type AppStatus, phaseConditionOf } from '../../api/status.ts';
-import { splitLog } from '../../api/wording.ts';
+import { withoutLog } from '../../api/wording.ts';
 import { describeNotice } from '../../app/status/status.ts';
 
 /** An App's latest success or failure. */
@@ -59,6 +59,6 @@ export function eventBetween(notified: AppResult | undefined, now: AppResult): A
   if (!now.failed && notified?.failed) types.push('recovery');
   if (!now.failed && (isNew || changed)) types.push('revision');
   // A container's log stays in the cluster.
-  const [message] = splitLog(now.message);
+  const message = withoutLog(now.message);
   return types.length > 0 ? { ...now, message, types, unchanged: !now.failed && !changed } : undefined;
 }

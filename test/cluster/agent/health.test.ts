@@ -1,7 +1,8 @@
 import { expect } from 'vitest';
 import type { KubeObject } from '../../../src/api/object.ts';
 import { AWAITING_STATUS } from '../../../src/apply/health/health.ts';
-import { auditedRequests, kubectl } from '../../support/cluster.ts';
+import { auditedRequests, cluster, kubectl } from '../../support/cluster.ts';
+import { towlineOutput } from '../../support/commands.ts';
 import { eventually } from '../../support/eventually.ts';
 import { startLogNode } from '../../support/kubelet.ts';
 import {
@@ -79,6 +80,8 @@ test.concurrent(
     await eventually(async () => expect(await reads(/\/pods\?/)).toBeGreaterThan(checks + 1));
     expect(await reads(/\/log\?/)).toBe(1);
     expect((await app.get()).status?.components).toEqual(components);
+    const shown = await towlineOutput(['status', 'app', '--kubeconfig', cluster.kubeconfig, '-n', tenant.namespace]);
+    expect(shown).toMatch(/Deployment\/web .*exit code 1\)\n {2}│ +> connecting with \[redacted\]\n {2}│ +> refused\n/);
   },
 );
 

@@ -82,7 +82,7 @@ test.for([
     user.username.endsWith(`${tenant.namespace}:agent`),
   );
   const places = requests.flatMap(({ objectRef }) =>
-    objectRef && objectRef.resource !== 'selfsubjectreviews' ? [objectRef.namespace] : [],
+    objectRef && !objectRef.resource?.startsWith('selfsubject') ? [objectRef.namespace] : [],
   );
   expect(new Set(places)).toEqual(new Set([tenant.namespace]));
 });

@@ -5,6 +5,7 @@ import { pluralOf, type Instance } from '../../../src/api/definition.ts';
 import type { JsonMap } from '../../../src/api/json.ts';
 import { ANNOTATION } from '../../../src/api/marks.ts';
 import type { DefinitionSpec } from '../../../src/api/spec/definition.ts';
+import { withLog } from '../../../src/api/wording.ts';
 import { nextStatus, type Outcome } from '../../../src/app/status/status.ts';
 import { checkDefinition } from '../../../src/controllers/definitions/acceptance.ts';
 import { backingName, matchesPattern } from '../../../src/controllers/definitions/backing.ts';
@@ -126,6 +127,15 @@ describe("an instance's status", () => {
     );
     expect(status.usefulErrorMessage).toBe('render: cannot get (address hidden) now');
     expect(JSON.stringify(status)).not.toContain('corp');
+  });
+
+  test("has no log of a pod in the platform's namespace", () => {
+    const cause = withLog('it crashed', 'a customer');
+    const status = statusOf(
+      appIn({ phase: 'ReconcileFailed', failure: { stage: 'health', reason: 'Unhealthy', cause } }),
+    );
+    expect(status.usefulErrorMessage).toBe('health: it crashed');
+    expect(JSON.stringify(status)).not.toContain('customer');
   });
 });
 

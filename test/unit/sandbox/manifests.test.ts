@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { appCrd, definitionCrd, predefinedCrd } from '../../../scripts/generate/crds.ts';
+import { appCrd, definitionCrd, healthRuleCrd, predefinedCrd } from '../../../scripts/generate/crds.ts';
 import { valueAt } from '../../../src/api/json.ts';
 import { installManifests } from '../../../src/host/manifests.ts';
 import { VERSION } from '../../../src/host/package.ts';
@@ -9,6 +9,7 @@ test('the CRDs in deploy/ are current (if not, run `npm run generate`)', () => {
     appCrd(),
     definitionCrd(),
     predefinedCrd(),
+    healthRuleCrd(),
   ]);
 });
 

@@ -55,6 +55,7 @@ export async function withDryRun<T>(
       cluster,
       client: cluster.client.with({ user, dryRun: true }),
       options: applyOptionsOf(spec),
+      healthRules: [],
       syncPeriodMs: Infinity,
       store,
       inventory: new Inventory(store),

@@ -2,7 +2,7 @@ import { describeObject } from '../../../api/object.ts';
 import type { Descriptor } from '../../../api/spec/descriptor.ts';
 import type { Notice } from '../../../api/status.ts';
 import type { Alert, Detail, EventLine, Fact, RelatedApp, TreeNode } from '../../../api/view.ts';
-import { ago, contactLine, objectLabel } from '../../../api/wording.ts';
+import { ago, contactLine, objectLabel, splitLog } from '../../../api/wording.ts';
 import { factsFrom } from '../../../client/view/facts.ts';
 import { Columns, oneLine, printable, STATE_COLOURS, type Cell, type Paint } from '../../output/terminal.ts';
 
@@ -85,12 +85,15 @@ function treeRows(nodes: readonly TreeNode[], namespace: string | undefined, ind
   return nodes.flatMap((node, index) => {
     const isLast = index === nodes.length - 1;
     const branch = indent === undefined ? '' : indent + (isLast ? '└─ ' : '├─ ');
+    const [message, log] = splitLog(node.message ?? '');
     const row = [
       branch + objectLabel(node, namespace) + (node.role === 'hook' ? ' (hook)' : ''),
       { text: node.health, colour: HEALTH_COLOURS[node.health] },
-      [node.info, node.message].filter(Boolean).join('; '),
+      [node.info, message].filter(Boolean).join('; '),
     ];
     const below = indent === undefined ? '' : indent + (isLast ? '   ' : '│  ');
-    return [row, ...treeRows(node.children, node.namespace, below)];
+    const trunk = below + (node.children.length > 0 ? '│' : '');
+    const logRows = (log?.split('\n') ?? []).map((line): Cell[] => [trunk, '', { text: `> ${line}`, colour: 'dim' }]);
+    return [row, ...logRows, ...treeRows(node.children, node.namespace, below)];
   });
 }
