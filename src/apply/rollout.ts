@@ -116,9 +116,9 @@ export class Rollout {
     return resource && { ...request, mode, context, planned, resource, tracked: context.tracker.of(planned.key) };
   }
 
-  /** A result that left work undone is valid only for the same mode and the same deploy. */
+  /** A failure, or a result that left work undone, is valid only for the same mode and the same deploy. */
   private cacheKeyOf({ planned, mode, deploy }: ObjectTask, { applied, drift, health }: ObjectResult): string {
-    const isUnfinished = !applied || drift !== undefined || health.state === 'Missing';
+    const isUnfinished = !applied || drift !== undefined || health.state === 'Missing' || health.state === 'Failed';
     return (
       planned.digest +
       (planned.targetedBy?.join() ?? '') +

@@ -2,6 +2,7 @@ import { ruleFor } from '../../api/health-rule.ts';
 import { textAt } from '../../api/json.ts';
 import { annotationOf } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
+import type { Deploy } from '../../api/record.ts';
 import { EVENTS, STORAGE_CLASSES } from '../../kube/resources.ts';
 import type { ApplyContext } from '../context.ts';
 import { nextHealthCheckAt } from '../live/schedule.ts';
@@ -14,10 +15,12 @@ import { podSpecOf } from './pods.ts';
 import { HEALTHY, type Health } from './verdict.ts';
 import { checkWorkload, type Checked } from './workload-check.ts';
 
-/** `isDeployed`: the object's release has succeeded, so failing pods are looked up at once. */
-export async function checkHealth(target: Target, live: KubeObject, isDeployed = false): Promise<Checked> {
+/** The deploy that an object belongs to. A hook has none. */
+type OfDeploy = Pick<Deploy, 'phase' | 'time'> | undefined;
+
+export async function checkHealth(target: Target, live: KubeObject, deploy?: OfDeploy): Promise<Checked> {
   const { context, planned, tracked } = target;
-  const checked = await check(target, live, isDeployed);
+  const checked = await check(target, live, deploy);
   if (checked.health.state === 'Healthy') {
     tracked.unhealthySince = undefined;
     context.tracker.unhealthy.delete(planned.key);
@@ -25,10 +28,11 @@ export async function checkHealth(target: Target, live: KubeObject, isDeployed =
   return checked;
 }
 
-async function check(target: Target, live: KubeObject, isDeployed: boolean): Promise<Checked> {
+async function check(target: Target, live: KubeObject, deploy: OfDeploy): Promise<Checked> {
   const { context, planned, tracked } = target;
   const now = Date.now();
-  const health = await maskedHealth(target, live, now);
+  const isDeployed = deploy?.phase === 'Deployed';
+  const health = await maskedHealth(target, live, isDeployed ? undefined : deploy?.time);
   if (health === AWAITING_STATUS) return { health, recheckAt: tracked.createdAt + STATUS_GRACE_MS };
   if (health === UNBOUND) {
     const recheckAt = nextHealthCheckAt((tracked.unhealthySince ??= now), now, context.syncPeriodMs);
@@ -41,14 +45,19 @@ async function check(target: Target, live: KubeObject, isDeployed: boolean): Pro
   return checkWorkload(target, live, { health, isByRule: hasCheck || rule !== undefined, isDeployed });
 }
 
-async function maskedHealth({ context, resource, tracked }: Target, live: KubeObject, now: number): Promise<Health> {
+async function maskedHealth(
+  { context, resource, tracked }: Target,
+  live: KubeObject,
+  deployTime?: string,
+): Promise<Health> {
   // An App that deploys itself would wait for itself.
   if (live.metadata.uid === context.app.metadata.uid) return HEALTHY;
   let isMasked = false;
   const health = await judge(live, {
     healthChecks: context.options.healthChecks,
     healthRules: context.healthRules,
-    expectsStatus: resource.hasStatus && now < tracked.createdAt + STATUS_GRACE_MS,
+    expectsStatus: resource.hasStatus && Date.now() < tracked.createdAt + STATUS_GRACE_MS,
+    deployTime,
     mask: (quote) => {
       isMasked = true;
       return maskedQuote(context, live, quote);

@@ -116,7 +116,8 @@ async function convergeExisting(task: ObjectTask, live: KubeObject): Promise<Obj
   };
   // An object that was applied and has lost its digest has drifted, and needs no new apply.
   if (!hasManifest && (digest !== undefined || !wasApplied(task))) {
-    if (mode === 'none') return { ...(await checkHealth(task, live, true)), applied: false };
+    if (mode === 'none')
+      return { ...(await checkHealth(task, live, { ...deploy, phase: 'Deployed' })), applied: false };
     return mode === 'drift' ? NOT_YET_APPLIED : applyTo(task, existing);
   }
   // All Apps share one field manager, so what another App has written never shows as drift.
@@ -158,7 +159,7 @@ async function asApplied(task: ObjectTask, live: KubeObject): Promise<ObjectResu
   noteExpiringJob(task, live);
   // A running Job is saved at once, since its TTL may remove it while a killed agent restarts.
   if (tracked.job !== undefined && mode !== 'none') await context.store.flush();
-  return { ...(await checkHealth(task, live, deploy.phase === 'Deployed')), applied: true };
+  return { ...(await checkHealth(task, live, deploy)), applied: true };
 }
 
 function terminating(task: ObjectTask, live: KubeObject, hasManifest: boolean): ObjectResult {

@@ -1,5 +1,6 @@
 // These tests take turns on the control plane of rig.ts, which is costly to start, and so must run as one file.
 import './api-service.ts';
+import './health.ts';
 import './migrate.ts';
 import './outages.ts';
 import './remote.ts';
