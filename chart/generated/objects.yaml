@@ -1242,6 +1242,51 @@
                                 x-kubernetes-validations:
                                   - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
                                     message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                        cnab:
+                          description: Run the actions of a CNAB bundle as Jobs.
+                          type: object
+                          properties:
+                            path:
+                              description: "The bundle's file or folder. Default: the source whose root has a bundle.json."
+                              type: string
+                              maxLength: 1024
+                            serviceAccountName:
+                              description: "The account that the invocation image runs as. Default: it gets no token."
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            credentials:
+                              description: The bundle's credentials.
+                              maxItems: 64
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 253
+                                    description: The credential's name in the bundle.
+                                  secretRef:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: Its name, in the namespace of the Jobs.
+                                      key:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[-._a-zA-Z0-9]+$
+                                        description: The key that holds the credential.
+                                    required:
+                                      - name
+                                      - key
+                                    description: The Secret that the Jobs get it from.
+                                required:
+                                  - name
+                                  - secretRef
                         sops:
                           description: Decrypt SOPS files for the steps that follow.
                           type: object
@@ -1407,8 +1452,8 @@
                           required:
                             - crd
                       x-kubernetes-validations:
-                        - rule: "(has(self.nunjucks) ? 1 : 0) + (has(self.helmTemplate) ? 1 : 0) + (has(self.kustomize) ? 1 : 0) + (has(self.ytt) ? 1 : 0) + (has(self.cue) ? 1 : 0) + (has(self.sops) ? 1 : 0) + (has(self.stack) ? 1 : 0) + (has(self.stackInstance) ? 1 : 0) == 1"
-                          message: "set exactly one of: nunjucks, helmTemplate, kustomize, ytt, cue, sops, stack, stackInstance"
+                        - rule: "(has(self.nunjucks) ? 1 : 0) + (has(self.helmTemplate) ? 1 : 0) + (has(self.kustomize) ? 1 : 0) + (has(self.ytt) ? 1 : 0) + (has(self.cue) ? 1 : 0) + (has(self.cnab) ? 1 : 0) + (has(self.sops) ? 1 : 0) + (has(self.stack) ? 1 : 0) + (has(self.stackInstance) ? 1 : 0) == 1"
+                          message: "set exactly one of: nunjucks, helmTemplate, kustomize, ytt, cue, cnab, sops, stack, stackInstance"
                   overlays:
                     description: Kustomize patches for what the steps give. They are no templates.
                     maxItems: 64
@@ -3730,6 +3775,51 @@
                                         x-kubernetes-validations:
                                           - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
                                             message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                                cnab:
+                                  description: Run the actions of a CNAB bundle as Jobs.
+                                  type: object
+                                  properties:
+                                    path:
+                                      description: "The bundle's file or folder. Default: the source whose root has a bundle.json."
+                                      type: string
+                                      maxLength: 1024
+                                    serviceAccountName:
+                                      description: "The account that the invocation image runs as. Default: it gets no token."
+                                      type: string
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    credentials:
+                                      description: The bundle's credentials.
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                            minLength: 1
+                                            maxLength: 253
+                                            description: The credential's name in the bundle.
+                                          secretRef:
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                description: Its name, in the namespace of the Jobs.
+                                              key:
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[-._a-zA-Z0-9]+$
+                                                description: The key that holds the credential.
+                                            required:
+                                              - name
+                                              - key
+                                            description: The Secret that the Jobs get it from.
+                                        required:
+                                          - name
+                                          - secretRef
                                 sops:
                                   description: Decrypt SOPS files for the steps that follow.
                                   type: object
@@ -3895,8 +3985,8 @@
                                   required:
                                     - crd
                               x-kubernetes-validations:
-                                - rule: "(has(self.nunjucks) ? 1 : 0) + (has(self.helmTemplate) ? 1 : 0) + (has(self.kustomize) ? 1 : 0) + (has(self.ytt) ? 1 : 0) + (has(self.cue) ? 1 : 0) + (has(self.sops) ? 1 : 0) + (has(self.stack) ? 1 : 0) + (has(self.stackInstance) ? 1 : 0) == 1"
-                                  message: "set exactly one of: nunjucks, helmTemplate, kustomize, ytt, cue, sops, stack, stackInstance"
+                                - rule: "(has(self.nunjucks) ? 1 : 0) + (has(self.helmTemplate) ? 1 : 0) + (has(self.kustomize) ? 1 : 0) + (has(self.ytt) ? 1 : 0) + (has(self.cue) ? 1 : 0) + (has(self.cnab) ? 1 : 0) + (has(self.sops) ? 1 : 0) + (has(self.stack) ? 1 : 0) + (has(self.stackInstance) ? 1 : 0) == 1"
+                                  message: "set exactly one of: nunjucks, helmTemplate, kustomize, ytt, cue, cnab, sops, stack, stackInstance"
                           overlays:
                             description: Kustomize patches for what the steps give. They are no templates.
                             maxItems: 64
