@@ -317,6 +317,8 @@ test('no output shows a secret of any input', { timeout: 400_000 }, async ({ ten
     destination: { server: 'https://kubernetes.default.svc' },
   };
   writeFileSync(join(cwd, 'argo.yaml'), yaml(manifest('argoproj.io/v1alpha1', 'Application', 'old', { spec })));
+  const quoting = manifest('example.com/v1', 'Widget', 'w', { status: { error: `${C.data} at ${privateUrl}` } });
+  writeFileSync(join(cwd, 'saved.yaml'), yaml(secret('quoted', { key: C.data }), quoting));
   const KUBECONFIG = join(cwd, 'kubeconfig');
   writeFileSync(
     KUBECONFIG,
@@ -358,6 +360,7 @@ test('no output shows a secret of any input', { timeout: 400_000 }, async ({ ten
       if (format[1] === 'json') await run(`diff -f shop.yaml --from ${first} --to main`, format, MASK);
     },
     render: (format) => run('render -f shop.yaml --redact', format, MASK),
+    health: (format) => run('health -f saved.yaml', format, MASK),
     migrate: (format) => run('migrate -f argo.yaml', format, MASK),
     create: (format) => run(`create ${privateUrl} --service-account deployer`, format, 'contains credentials'),
     'stack install': (format) => run(`stack install ${privateUrl} --export`, format, 'contains credentials'),
