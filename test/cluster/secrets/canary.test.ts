@@ -445,7 +445,7 @@ test('no output shows a secret of any input', { timeout: 400_000 }, async ({ ten
   expect(outputs.get('Events')).toContain(MASKED_CHATTER);
   expect(outputs.get('Events')).toContain('NotificationFailed');
   expect(outputs.get('annotations')).toContain(MASKED_CHATTER);
-  expect(outputs.get('notifications')).toContain(MASKED_CHATTER);
+  expect(outputs.get('notifications')).toContain(`invalid variable ${MASK}`);
   expect(credentialsSent).toMatch(new RegExp(`/${C.address}/repos/.* Bearer ${C.notification}`));
   expect(record('metrics', await metrics())).toContain('towline_');
 
