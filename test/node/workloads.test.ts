@@ -1,7 +1,7 @@
 import { describe, expect } from 'vitest';
 import { listAt, numberAt, type JsonMap } from '../../src/api/json.ts';
 import type { KubeObject } from '../../src/api/object.ts';
-import { auditedRequests } from '../support/cluster.ts';
+import { auditedRequests, kubectl } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { deployment, manifest, secret } from '../support/manifests.ts';
 import { deploymentOf, jobOf, SERVE, shell, startNodeRegistry, test } from '../support/node/fixtures.ts';
@@ -95,11 +95,23 @@ describe.concurrent("a workload's message", () => {
     const app = await tenant.deployed([deploymentOf('web', shell(SERVE), { replicas: 2 })]);
     await app.push([deploymentOf('web', shell(`echo "key $KEY"; sleep 1; ${CRASH}`, { env }), { replicas: 2 })]);
     await says(app, String.raw`^pod web-\S+: container main: .* ends:\nkey \[redacted\]\n.* database$`);
-    await restarted(tenant, 3);
+    await restarted(tenant, 2);
     expect(messagesOf(tenant)).toHaveLength(1);
     expect(tenant.seen.map(({ status }) => status?.appliedRevision)).not.toContain(app.revision);
     const reads = (await auditedRequests(tenant.namespace)).filter(({ objectRef }) => objectRef?.subresource === 'log');
-    expect(reads.length).toBeLessThanOrEqual(5);
+    expect(reads.length).toBeLessThanOrEqual(4);
+  });
+
+  test('keeps an App from being Ready between the crashes that begin after its deploy', async ({ tenant }) => {
+    const script = `until [ -f /state/broken ]; do sleep 1; done; sleep 2; ${CRASH}`;
+    const containers = [shell(script, { volumeMounts: [{ name: 'state', mountPath: '/state' }] })];
+    const app = await tenant.deployed([withPods({ containers, volumes: [{ name: 'state', emptyDir: {} }] })]);
+    await kubectl(['-n', tenant.namespace, 'exec', 'deployment/web', '--', 'touch', '/state/broken']);
+    await says(app, LOOP);
+    const since = tenant.seen.length - 1;
+    await restarted(tenant, 2);
+    expect(new Set(tenant.seen.slice(since).map(({ status }) => JSON.stringify(status))).size).toBe(1);
+    expect((await app.events()).filter((event) => event.startsWith('Unhealthy'))).toHaveLength(1);
   });
 
   test('stays the same between the pulls of a missing image, and changes with the cause', async ({ tenant }) => {

@@ -1,6 +1,7 @@
 // Reads a workload's pods, their Events and their logs, to say why it is not healthy.
 import { clip } from '../../api/clip.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { ApiError } from '../../kube/errors.ts';
 import { EVENTS, PODS, REPLICA_SETS } from '../../kube/resources.ts';
 import type { ApplyContext } from '../context.ts';
 import { maskedQuote, maskedReport } from '../redact/foreign-text.ts';
@@ -35,8 +36,14 @@ export async function explain(
   known: Explanation | undefined,
 ): Promise<Explanation | undefined> {
   const now = Date.now();
-  const seen = await ifAllowed(readPods(context, workload, now));
-  if (seen === undefined) return undefined;
+  let seen: SeenPods;
+  try {
+    seen = await readPods(context, workload, now);
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    // A list that fails for the moment says nothing new about the cause.
+    return error.code === 403 ? undefined : known;
+  }
   const suspect = suspectOf(workload, seen, known);
   // A Job deletes the pod that it gives up on, and with it the only record of why.
   if (suspect === undefined) return workload.kind === 'Job' && seen.live.size === 0 ? known : undefined;

@@ -18,19 +18,21 @@ const KUBELET_ERROR =
 
 /** The last lines of a container that crashed. Undefined if there are none, or the App may not read them. */
 export async function logTailOf(context: ApplyContext, pod: KubeObject, crash: Crash): Promise<string | undefined> {
-  const query = {
-    container: crash.container,
-    previous: `${crash.isPrevious}`,
-    tailLines: `${TAIL_LINES}`,
-    limitBytes: `${MAX_LOG_BYTES}`,
-  };
   const timeout = AbortSignal.timeout(TIMEOUT_MS);
-  const path = `${pathOf(PODS, pod.metadata)}/log`;
   const signal = AbortSignal.any([context.signal, timeout]);
-  const log = await context.client.text({ method: 'GET', path, query, signal }).catch((error: unknown) => {
-    if (error instanceof ApiError || error instanceof UnreachableError || timeout.aborted) return '';
-    throw error;
-  });
+  const path = `${pathOf(PODS, pod.metadata)}/log`;
+  const read = (previous: boolean): Promise<string> => {
+    const limits = { tailLines: `${TAIL_LINES}`, limitBytes: `${MAX_LOG_BYTES}` };
+    const query = { container: crash.container, previous: `${previous}`, ...limits };
+    return context.client.text({ method: 'GET', path, query, signal }).catch((error: unknown) => {
+      if (error instanceof ApiError || error instanceof UnreachableError || timeout.aborted) return '';
+      throw error;
+    });
+  };
+  const first = await read(crash.isPrevious);
+  // If there is a previous run by now, the first read may have got the start of the next.
+  const second = crash.mayHaveRestarted ? await read(true) : '';
+  const log = isContainerOutput(second) ? second : first;
   if (!isContainerOutput(log)) return undefined;
   const redactUsed = await redactorFor(context, [pod]);
   if (redactUsed === undefined) return `${MASK}, since the pod uses a Secret that the App's account may not get`;

@@ -32,6 +32,8 @@ export interface Crash {
   run: string;
   /** The container has been, or is about to be, started again, so the log to read is its previous one. */
   isPrevious: boolean;
+  /** Its first run has just ended. The kubelet restarts it at once, before the pod's status says so. */
+  mayHaveRestarted: boolean;
   /** The kubelet may have killed it for failing a probe. */
   isProbed: boolean;
   /** For a container that runs again: when it counts as having recovered. */
@@ -149,6 +151,7 @@ function crashOf(pod: KubeObject, { name, role, spec, status }: Container, now: 
       container: name,
       run: [pod.metadata.uid, textAt(ended, 'containerID'), textAt(ended, 'finishedAt')].join(),
       isPrevious: current === undefined,
+      mayHaveRestarted: isRestarted && current !== undefined && !numberAt(status, 'restartCount'),
       isProbed: Boolean(valueAt(spec, 'livenessProbe') ?? valueAt(spec, 'startupProbe')) && reason !== 'OOMKilled',
       recoversAt,
     },

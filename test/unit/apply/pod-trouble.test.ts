@@ -95,6 +95,7 @@ test.for<[string, status: JsonMap, expected: string | undefined, spec?: JsonMap]
 test('each state of a crash loop has the same words, and the log of the run that ended', () => {
   expect(CYCLE.map(trouble).map(describeTrouble)).toEqual(CYCLE.map(() => LOOP));
   expect(CYCLE.map((status) => trouble(status).crash?.isPrevious)).toEqual([false, true, true, true]);
+  expect(CYCLE.map((status) => trouble(status).crash?.mayHaveRestarted)).toEqual([true, false, false, false]);
   expect(new Set(CYCLE.map((status) => trouble(status).crash?.run)).size).toBe(1);
 });
 
