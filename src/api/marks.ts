@@ -131,6 +131,13 @@ export function annotationOf(object: Pick<KubeObject, 'metadata'>, name: string)
   return object.metadata.annotations?.[name];
 }
 
+export function withAnnotation(manifest: KubeObject, name: string, value: string): KubeObject {
+  return {
+    ...manifest,
+    metadata: { ...manifest.metadata, annotations: { ...manifest.metadata.annotations, [name]: value } },
+  };
+}
+
 export function fitLabel(name: string): string {
   if (name.length <= MAX_LABEL_LENGTH) return name;
   const hash = createHash('sha256').update(name).digest('hex').slice(0, HASH_LENGTH);

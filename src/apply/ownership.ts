@@ -8,6 +8,7 @@ import {
   ownerKey,
   provenOwnerOf,
   type Owner,
+  withAnnotation,
 } from '../api/marks.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { ApplyOptions } from '../api/spec/deploy.ts';
@@ -101,9 +102,7 @@ export function withClaimMarks(manifest: KubeObject, claim: Claim, live: KubeObj
 
 /** The origin is no part of a manifest's digest, so that an object which lacks it is not written for that alone. */
 export function withOrigin(manifest: KubeObject, { origin }: Owner): KubeObject {
-  if (origin === undefined) return manifest;
-  const annotations = { ...manifest.metadata.annotations, [ANNOTATION.origin]: origin };
-  return { ...manifest, metadata: { ...manifest.metadata, annotations } };
+  return origin === undefined ? manifest : withAnnotation(manifest, ANNOTATION.origin, origin);
 }
 
 /** A merge patch that removes the App's ownership marks. It fails if the object has changed. */

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { digestOf, isMap } from '../../api/json.ts';
-import { ANNOTATION, annotationOf } from '../../api/marks.ts';
+import { ANNOTATION, annotationOf, withAnnotation } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { formatPattern, mapPlaces, topOf, type Place } from './pattern.ts';
 import { managersOf, SHARED_FIELDS, type SharedField } from './controllers.ts';
@@ -70,8 +70,7 @@ export function withSharedRecord(applied: KubeObject, manifest: KubeObject, kept
   const own = ownEntriesOf(manifest);
   if (Object.keys(own).length + kept.length === 0) return applied;
   const record = JSON.stringify({ own, kept: kept.length > 0 ? kept : undefined });
-  const annotations = { ...applied.metadata.annotations, [ANNOTATION.shared]: record };
-  return { ...applied, metadata: { ...applied.metadata, annotations } };
+  return withAnnotation(applied, ANNOTATION.shared, record);
 }
 
 /**

@@ -1,10 +1,10 @@
 import { isMap, valueAt } from '../../api/json.ts';
-import { ANNOTATION } from '../../api/marks.ts';
+import { ANNOTATION, withAnnotation } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject, type RenderedObject } from '../../api/object.ts';
 import { digestInSlices } from '../../host/json-slices.ts';
 import { withValueAt, type Path } from '../fields/path.ts';
 import { releaseNamespacesOf, type Placement } from '../plan/placement.ts';
-import { hasHookMark, isSyncHook, runsOf, withAnnotation } from './marks.ts';
+import { hasHookMark, isSyncHook, runsOf } from './marks.ts';
 
 const DEPLOY_EVENT = /^((pre|post)-(install|upgrade|rollback)|failure)$/;
 

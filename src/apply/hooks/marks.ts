@@ -1,6 +1,6 @@
 import { Failure } from '../../api/failure.ts';
 import { numberAt, textAt } from '../../api/json.ts';
-import { ANNOTATION, annotationOf, PLAN_NAME, RUN_MARKS } from '../../api/marks.ts';
+import { ANNOTATION, annotationOf, PLAN_NAME, RUN_MARKS, withAnnotation } from '../../api/marks.ts';
 import { describeObject, idOf, kindKeyOf, type KubeObject, type RenderedObject } from '../../api/object.ts';
 import { foreignHookOf } from '../../api/other-tools/hooks.ts';
 import { hasMarkMeaning, marksMeaning, wordsIn } from '../../api/other-tools/read.ts';
@@ -90,13 +90,6 @@ export function isOfAttempt(live: KubeObject, attempt: string): boolean {
 function extendedTtlOf(manifest: KubeObject): number | undefined {
   const ttl = ttlOf(manifest);
   return ttl === undefined ? undefined : Math.max(ttl, MIN_TTL_SECONDS);
-}
-
-export function withAnnotation(manifest: KubeObject, name: string, value: string): KubeObject {
-  return {
-    ...manifest,
-    metadata: { ...manifest.metadata, annotations: { ...manifest.metadata.annotations, [name]: value } },
-  };
 }
 
 /** In seconds. */

@@ -1,7 +1,6 @@
 import { haveDifferentKeys, isKeyed } from '../../api/key.ts';
-import { ANNOTATION, annotationOf, FIELD_MANAGER } from '../../api/marks.ts';
+import { ANNOTATION, annotationOf, FIELD_MANAGER, withAnnotation } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { withAnnotation } from '../hooks/marks.ts';
 import type { Release } from '../release.ts';
 import type { ObjectTask, Target } from './task.ts';
 

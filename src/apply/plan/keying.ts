@@ -1,9 +1,8 @@
 // An unkeyed digest lets a reader who knows the manifests test guesses at a secret value in them.
 import type { Key } from '../../api/key.ts';
-import { ANNOTATION } from '../../api/marks.ts';
+import { ANNOTATION, withAnnotation } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject, type RenderedObject } from '../../api/object.ts';
 import { stampedForChange } from '../hooks/change.ts';
-import { withAnnotation } from '../hooks/marks.ts';
 import { holdsSecret, type Redact } from '../redact.ts';
 import type { Desired } from './desired.ts';
 

@@ -1,5 +1,5 @@
 import { describeFailure } from '../../api/failure.ts';
-import { ANNOTATION, annotationOf } from '../../api/marks.ts';
+import { ANNOTATION, annotationOf, withAnnotation } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { Deploy } from '../../api/record.ts';
 import { mapLimited } from '../../host/concurrency.ts';
@@ -9,7 +9,7 @@ import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { describeHook, type PlannedChange } from '../diff/report.ts';
 import { failureOf, unknownKind } from '../failures.ts';
 import { stampPathsOf } from '../hooks/change.ts';
-import { hasHookMark, isSyncHook, withAnnotation } from '../hooks/marks.ts';
+import { hasHookMark, isSyncHook } from '../hooks/marks.ts';
 import { progressIn } from '../hooks/progress.ts';
 import { Installation } from '../installation/installation.ts';
 import { TrackedObject } from '../live/tracked.ts';
