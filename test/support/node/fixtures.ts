@@ -49,7 +49,8 @@ export async function startNodeRegistry(options?: RegistryOptions): Promise<{ re
   const registry = await startRegistry(options);
   const host = await exposed(registry.host);
   await mkdir(join(REGISTRY_HOSTS, host), { recursive: true });
-  await writeFile(join(REGISTRY_HOSTS, host, 'hosts.toml'), `[host."http://${host}"]\n`);
+  // containerd 1.6 ignores a file with no `host`, and without `server` tries HTTPS for an image that is missing.
+  await writeFile(join(REGISTRY_HOSTS, host, 'hosts.toml'), `server = "http://${host}"\n[host."http://${host}"]\n`);
   return { registry, host };
 }
 

@@ -41,6 +41,8 @@ done
 
 busybox hostname node
 busybox ip link set lo up
+# The machine's name servers are out of reach.
+[ ! -e /etc/resolv.conf ] || mount --bind /dev/null /etc/resolv.conf
 
 # The shell stays, since the first process must collect the orphans.
 exec unshare --cgroup /bin/sh -ec '

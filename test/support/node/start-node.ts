@@ -29,6 +29,8 @@ const KUBELET_CONFIG = {
   makeIPTablesUtilChains: false,
   failSwapOn: false,
   volumePluginDir: '/var/lib/kubelet/volume-plugins',
+  // No DNS server runs. Without the address of one, the kubelet would warn about every pod.
+  clusterDNS: [NODE_ADDRESS],
   resolvConf: '',
   // What else fills the machine must not cost a pod or an image.
   evictionHard: { 'memory.available': '0%' },
