@@ -49,7 +49,7 @@ export function inputsOf(
     const what = `the parameter ${quoted(name)}`;
     const { env, path } = destinations.claim(what, parameter.destination);
     const { text = '', isSecret, isBase64 } = value;
-    if (value.text === undefined && parameter.required) inputs.missing.push(what);
+    if (parameter.required && !value.isSet) inputs.missing.push(what);
     if (value.text === undefined && isBase64 && hasFileParameters(bundle)) continue;
     if (env !== undefined && (text.includes('\0') || Buffer.byteLength(`${env}=${text}`) > MAX_VARIABLE_BYTES)) {
       const cause = `${what} goes into an environment variable, which can hold neither a null byte nor over 128 KiB`;

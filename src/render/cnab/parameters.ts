@@ -9,6 +9,8 @@ import { refuseUnknownNames } from './names.ts';
 export interface ParameterValue {
   /** As the invocation image gets it. Undefined if there is neither a value nor a default. */
   text: string | undefined;
+  /** The App's values set it. A required parameter must be set, even if it has a default. */
+  isSet: boolean;
   isSecret: boolean;
   isBase64: boolean;
 }
@@ -39,7 +41,8 @@ export function parameterValuesOf(bundle: Bundle, values: JsonMap, secretValues:
       const isWriteOnly = mentions(schema, '"writeOnly":true') || (hasWriteOnly && mentions(schema, '"$ref":'));
       const isSecret = (isWriteOnly && value !== undefined) || Object.hasOwn(secretValues, name);
       const text = value === undefined ? undefined : textFormOf(value, name, bundle);
-      return [name, { text, isSecret, isBase64: textAt(schema, 'contentEncoding') === 'base64' }];
+      const isBase64 = textAt(schema, 'contentEncoding') === 'base64';
+      return [name, { text, isSet: given !== undefined, isSecret, isBase64 }];
     }),
   );
 }
@@ -54,8 +57,10 @@ function checked(bundle: Bundle, name: string, definition: string, given: unknow
   const refuse = (cause: string): never => {
     throw invalidValues('InvalidValues', bundle.path, cause);
   };
-  const isWrongType = errorsOf(given).some(({ keyword }) => keyword === 'type');
-  const value = isWrongType && typeof given === 'string' ? fromJson(given) : given;
+  const parsed = typeof given === 'string' ? fromJson(given) : given;
+  const asText = errorsOf(given);
+  const isJson = asText.some(({ keyword }) => keyword === 'type') || (asText.length > 0 && !errorsOf(parsed).length);
+  const value = isJson && typeof parsed !== 'string' ? parsed : given;
   const errors = errorsOf(value);
   if (errors.length > 0) refuse(describeErrors(`values.${name}`, errors));
 
