@@ -133,6 +133,8 @@ const deployRecord = releaseState.extend({
   jobs: z.record(z.string(), jobRecord).optional(),
   /** The digest of the delete hooks that a Secret beside the App holds. */
   deleteHooks: z.string().optional(),
+  /** The installations that the App's Jobs have acted on, by `NAMESPACE/NAME`, and whether an install has succeeded. */
+  installations: z.record(z.string(), z.boolean()).optional(),
   /** A digest for each `helmTemplate.namespace` whose objects stay where Towline 0.1 put them. */
   formerPlacements: z.array(z.string()).optional(),
   /** What Towline 0.1 left that is not yet sealed or keyed. */

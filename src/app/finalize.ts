@@ -5,6 +5,7 @@ import { describeObject, idOf } from '../api/object.ts';
 import { LOCAL_TARGET, recordOf, type DeployRecord } from '../api/record.ts';
 import type { Component } from '../api/status.ts';
 import { deferredNotice, runningComponent, terminatingComponent } from '../apply/components.ts';
+import { abandonedInstallations } from '../apply/installation/known.ts';
 import { followUntracked } from '../apply/live/follow.ts';
 import { nextHealthCheckAt } from '../apply/live/schedule.ts';
 import { listOfNames } from '../apply/removal/delete.ts';
@@ -73,7 +74,10 @@ async function removeObjects(run: Run): Promise<Requeue | undefined> {
       ...terminating.map(terminatingComponent),
       ...deferred.map((fate) => ({ ...deferredNotice(fate), health: 'Progressing' as const })),
     ];
-    if (first === undefined) return undefined;
+    if (first === undefined) {
+      reportInstallations(run, await abandonedInstallations(context));
+      return undefined;
+    }
     const deletedAt = Date.parse(app.metadata.deletionTimestamp ?? '');
     const deadline = deletedAt + parseDuration(context.options.timeout);
     const expired = Date.now() >= deadline ? context.options.timeout : undefined;
@@ -92,7 +96,10 @@ async function removeObjects(run: Run): Promise<Requeue | undefined> {
     };
   } catch (error) {
     const failure = run.failureOf(error, 'teardown');
-    if (failure !== undefined && (await mayGiveUp(run, failure, record))) return undefined;
+    if (failure !== undefined && (await mayGiveUp(run, failure, record))) {
+      reportInstallations(run, Object.keys(record?.installations ?? {}));
+      return undefined;
+    }
     if (failure?.stage !== 'hooks' || record?.deleteHooks === undefined) throw error;
     throw new Failure({ ...failure, hint: [failure.hint, hintOnSkipping(run, record.deleteHooks)].join(' ').trim() });
   }
@@ -117,15 +124,19 @@ async function mayGiveUp(run: Run, failure: FailureDetails, record: DeployRecord
       ?.map(({ object }) => idOf(object))
       .filter(survives)
       .map(describeObject) ?? scopes.map(parseScope).filter(survives).map(describeScope);
-  if (left.length > 0) reportLeftovers(run, `${listOfNames(left)}${local ? '' : ` at ${record?.target ?? ''}`}`, left);
+  const summary = `${listOfNames(left)}${local ? '' : ` at ${record?.target ?? ''}`}`;
+  reportLeftovers(run, `lost its access along with its namespace, and left behind: ${summary}`, left);
   return true;
 }
 
+function reportInstallations(run: Run, left: readonly string[]): void {
+  reportLeftovers(run, `is deleted, and has not uninstalled ${listOfNames(left)}`, left);
+}
+
 /** The Event is about the Namespace, since Events inside the namespace are deleted with it. */
-function reportLeftovers({ app, services, cache, redaction }: Run, summary: string, left: readonly string[]): void {
-  const message = redaction.all(
-    `the App ${cache.key} lost its access along with its namespace, and left behind: ${summary}`,
-  );
+function reportLeftovers({ app, services, cache, redaction }: Run, what: string, left: readonly string[]): void {
+  if (left.length === 0) return;
+  const message = redaction.all(`the App ${cache.key} ${what}`);
   const about = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: app.metadata.namespace } };
   services.log.warn({ app: cache.key, reason: 'LeftBehind', objects: left.map(redaction.all) }, '%s', message);
   services.events.record(about, { type: 'Warning', reason: 'LeftBehind', message }, 'urgent');

@@ -27,10 +27,8 @@ export async function inferStep(request: RenderRequest, workspace: Workspace, ro
   refuseOtherEngines(paths);
   if (await isOnlyBundle(request, workspace, paths)) {
     const { runCnab } = await import('./cnab/step.ts');
-    // The bundle counts as a manifest, so that the render fails if another file ever has it skipped.
-    const asManifest = (file: FileOutput): FileOutput =>
-      file.objects?.length ? { ...file, content: 'objects' } : file;
-    return appending(true, async (context) => (await runCnab({}, 'spec', context, [])).map(asManifest));
+    const marked = (file: FileOutput): FileOutput => (file.objects?.length ? { ...file, content: 'bundle' } : file);
+    return appending(true, async (context) => (await runCnab({}, 'spec', context, [])).map(marked));
   }
   return paths.some(isTemplateName) ? appending(true, (context) => renderSource(context, root, paths)) : plain;
 }
@@ -38,13 +36,17 @@ export async function inferStep(request: RenderRequest, workspace: Workspace, ro
 /** A bundle runs unasked only in an App that could deploy nothing else, and would fail as empty. */
 async function isOnlyBundle({ app }: RenderRequest, workspace: Workspace, paths: readonly string[]): Promise<boolean> {
   const [root = '', ...others] = workspace.roots;
-  const own = [BUNDLE_FILE, RELOCATION_FILE].map((name) => joinPath(root, name));
-  const mayGiveObjects = (path: string): boolean =>
-    (isManifestName(path) || isTemplateName(path)) && !own.includes(path) && !isDefaultsFile(root, path);
-  if (others.length > 0 || applyOptionsOf(app.spec).allowEmpty || paths.some(mayGiveObjects)) return false;
-  const file = await workspace.find(joinPath(root, BUNDLE_FILE));
-  const has = (field: string): boolean => file !== undefined && Buffer.from(file.bytes).includes(`"${field}"`);
-  return has('invocationImages') && has('schemaVersion') && !(has('apiVersion') && has('kind') && has('metadata'));
+  const bundle = joinPath(root, BUNDLE_FILE);
+  const candidates = paths.filter((path) => isManifestName(path) || isTemplateName(path));
+  const isOfBundle = (path: string): boolean =>
+    path === bundle || path === joinPath(root, RELOCATION_FILE) || isDefaultsFile(root, path);
+  if (others.length > 0 || applyOptionsOf(app.spec).allowEmpty) return false;
+  if (!candidates.includes(bundle) || !candidates.every(isOfBundle)) return false;
+  return (await workspace.read(candidates)).every(({ path, bytes }) => {
+    const has = (word: string): boolean => Buffer.from(bytes).includes(word);
+    const mayBeManifest = has('apiVersion') && has('kind') && has('metadata');
+    return !mayBeManifest && (path !== bundle || (has('"invocationImages"') && has('"schemaVersion"')));
+  });
 }
 
 /** An inferred step leaves the objects of other sources alone. */

@@ -8,6 +8,7 @@ import type { ManifestFiles } from '../../api/record.ts';
 import type { ApplyContext } from '../../apply/context.ts';
 import { runsOf } from '../../apply/hooks/marks.ts';
 import type { ApplyPlan } from '../../apply/plan/plan.ts';
+import { installationOf } from '../../apply/installation/known.ts';
 import { listOwned } from '../../apply/removal/find.ts';
 import { isRetained } from '../../apply/removal/prune.ts';
 import type { Release } from '../../apply/release.ts';
@@ -49,6 +50,7 @@ export async function checkAbsences(
   const { manifests = [], unrecognised = [] } = reading ?? {};
   const { context, current } = before;
   if (current !== undefined) refuseUnknownEvents(current.plan, release.plan);
+  if (reading?.bundle !== undefined) refuseUnaskedBundle(before, reading.bundle);
 
   const { manifestFiles } = context.store.record;
   const skippedBefore = new Set([...(current?.skippedFiles ?? []), ...(context.app.status?.skippedFiles ?? [])]);
@@ -79,6 +81,22 @@ async function leftoversOf({ context, current }: Before, release: Release): Prom
   return deployed.filter(({ manifest }) => {
     const key = objectKey(idOf(manifest));
     return !objects.has(key) && !notDeployed.has(key) && !isRetained(release, manifest);
+  });
+}
+
+/** An App that has lost its manifests is empty. A bundle beside them must not run instead, and have all else pruned. */
+function refuseUnaskedBundle({ context, current }: Before, path: string): void {
+  const { deploys = [], manifestFiles } = context.store.record;
+  const deployed = [...(current?.plan.objects.values() ?? [])].map(({ manifest }) => manifest);
+  const wasOnlyBundle =
+    deployed.length > 0 ? deployed.every(installationOf) : manifestFiles?.paths === digestOfPath(path);
+  if (deploys.length === 0 || wasOnlyBundle) return;
+  throw new Failure({
+    stage: 'render',
+    reason: 'EmptyRender',
+    cause: `the source holds no objects, only the CNAB bundle ${path}`,
+    hint: 'Check subPath. To run the bundle and prune all else, add the step template: [{cnab: {}}].',
+    terminal: true,
   });
 }
 

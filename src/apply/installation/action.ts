@@ -1,3 +1,5 @@
+import { numberAt } from '../../api/json.ts';
+import { stateNameOf } from '../../api/marks.ts';
 import { describeObject, idOf, type KubeObject } from '../../api/object.ts';
 import { JOBS } from '../../kube/resources.ts';
 import type { ApplyContext } from '../context.ts';
@@ -9,7 +11,8 @@ import { deleteStep, runStep, type StepResult } from '../hooks/step.ts';
 import { hasExpiringJob } from '../object/expiring-job.ts';
 import type { ApplyPlan, PlannedObject } from '../plan/plan.ts';
 import { Installation } from './installation.ts';
-import { afterStart, afterSuccess, newRevision } from './state.ts';
+import { refuseSecondInstallation } from './known.ts';
+import { afterStart, afterSuccess, newRevision, whyNotDue } from './state.ts';
 import { mayDisplace } from './turns.ts';
 
 /**
@@ -24,7 +27,7 @@ export async function runAction(
 ): Promise<StepResult | undefined> {
   const installation = await Installation.of(context, plan, planned);
   if (installation === undefined) return undefined;
-  const { action, lastJob, inputs } = installation;
+  const { action, lastJob, inputs, hasConfigMap } = installation;
   const { manifest, key, scope, id } = planned;
   const instead = (object: KubeObject, health: Health): StepResult => ({
     planned,
@@ -35,7 +38,12 @@ export async function runAction(
   });
   const isLast = (): boolean => installation.state?.job === id.name && installation.state.attempt === attempt;
 
+  if (action === 'install') await refuseSecondInstallation(context, plan, installation.key);
   await installation.save(installation.state);
+  if (!hasConfigMap && installation.hasConfigMap) {
+    const message = `the ConfigMap ${stateNameOf(installation.key)} was gone, and is made again from the App's record`;
+    context.report.event('Warning', 'StateRestored', message);
+  }
   const live = isLast() ? undefined : await context.client.get(JOBS, manifest.metadata);
   const hasStarted = isLast() || (live ? isOfAttempt(live, attempt) : hasExpiringJob(context, key, attempt));
   if (!hasStarted) {
@@ -50,7 +58,15 @@ export async function runAction(
         return instead(lastJob, progressing(`${id.name} starts once ${other} has ended or is deleted`));
       }
       await deleteStep(context, { ...planned, manifest: lastJob });
+      // A first install that never began has made nothing, so there is nothing to uninstall either.
+      if (installation.state?.first && !numberAt(lastJob, 'status', 'failed')) {
+        await installation.save(undefined);
+        return runAction(context, plan, planned, attempt);
+      }
     }
+  }
+  // A Job whose ConfigMap was deleted under it is entered again, so that its result counts.
+  if (!hasStarted || (!hasConfigMap && whyNotDue(action, installation.state, inputs) === undefined)) {
     const start = { action, job: id.name, attempt, inputs, revision: newRevision(Date.now()) };
     await installation.save(afterStart(installation.state, start));
   }

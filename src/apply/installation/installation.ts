@@ -6,8 +6,6 @@ import {
   ANNOTATION,
   annotationOf,
   LABEL,
-  ownerKey,
-  provenOwnerOf,
   stateNameOf,
   type Action,
 } from '../../api/marks.ts';
@@ -18,6 +16,7 @@ import { whereIs } from '../failures.ts';
 import { jobProgress } from '../health/workloads.ts';
 import { isOfAttempt } from '../hooks/marks.ts';
 import type { ApplyPlan, PlannedObject } from '../plan/plan.ts';
+import { installationKeyOf, installationOf, otherOwnerOf, recordedState, recordState } from './known.ts';
 import { afterSuccess, whyNotDue, type InstallationState } from './state.ts';
 
 /** The installation that one hook or step acts on, as the cluster shows it now. */
@@ -39,10 +38,19 @@ export class Installation {
     return action && new Installation(context, plan, planned, action).read();
   }
 
+  get key(): string {
+    return installationKeyOf(this.planned.manifest);
+  }
+
+  get hasConfigMap(): boolean {
+    return this.stored !== undefined;
+  }
+
   /** It counts the success of `lastJob` even if no run saw that, as when a newer release had been waiting for it. */
   get state(): InstallationState | undefined {
     const { saved, lastJob } = this;
-    return saved && lastJob && jobProgress(lastJob).state === 'Healthy' ? afterSuccess(saved) : saved;
+    if (saved === undefined) return recordedState(this.context, this.key);
+    return lastJob && jobProgress(lastJob).state === 'Healthy' ? afterSuccess(saved) : saved;
   }
 
   /** The digest of the deployed objects that carry the installation's label, and of the Job's images. */
@@ -55,28 +63,27 @@ export class Installation {
   async whyNotDue(): Promise<string | undefined> {
     const why = whyNotDue(this.action, this.state, this.inputs);
     if (why !== undefined || this.action !== 'uninstall') return why;
-    const { client, owner } = this.context;
-    const labelSelector = `${LABEL.installation}=${this.name}`;
-    const inputs = await client.list(CONFIG_MAPS, { namespace: this.namespace, labelSelector, metadataOnly: true });
-    const other = inputs.map(provenOwnerOf).find((holder) => holder !== undefined && holder !== ownerKey(owner));
+    const other = await otherOwnerOf(this.context, this.key);
     return other && `the installation belongs to the App ${other}`;
   }
 
   /** Undefined deletes the state. A write fails if the ConfigMap has changed since it was read. */
   async save(data: InstallationState | undefined): Promise<void> {
     const { context, stored, name, namespace } = this;
-    if (data === this.saved) return;
-    const { uid, resourceVersion } = stored?.metadata ?? {};
     const metadata = { name: stateNameOf(name), namespace, labels: { [LABEL.installation]: name } };
     const query = { fieldManager: AGENT_FIELD_MANAGER };
-    if (data === undefined) this.stored = await context.client.delete(CONFIG_MAPS, metadata, { uid, resourceVersion });
-    else if (stored) this.stored = await context.client.update(CONFIG_MAPS, { ...stored, data }, query);
-    else
-      this.stored = await context.client.create(
-        CONFIG_MAPS,
-        { apiVersion: 'v1', kind: 'ConfigMap', metadata, data },
-        query,
-      );
+    if (data === undefined) {
+      // The record goes first, or a restart in between would make the ConfigMap again from it.
+      await recordState(context, this.key);
+      const { uid, resourceVersion } = stored?.metadata ?? {};
+      if (stored) this.stored = await context.client.delete(CONFIG_MAPS, metadata, { uid, resourceVersion });
+      return;
+    }
+    if (stored === undefined) {
+      const configMap = { apiVersion: 'v1', kind: 'ConfigMap', metadata, data };
+      this.stored = await context.client.create(CONFIG_MAPS, configMap, query);
+    } else if (data !== this.saved) this.stored = await context.client.update(CONFIG_MAPS, { ...stored, data }, query);
+    await recordState(context, this.key, data);
   }
 
   private get name(): string {
@@ -104,10 +111,6 @@ export class Installation {
     this.lastJob = live && isOfAttempt(live, attempt) ? live : undefined;
     return this;
   }
-}
-
-function installationOf({ metadata }: KubeObject): string | undefined {
-  return metadata.labels?.[LABEL.installation];
 }
 
 function actionOf(planned: PlannedObject): Action | undefined {

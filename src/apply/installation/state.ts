@@ -1,5 +1,5 @@
 // An installation is what Jobs make outside the App's objects, as a CNAB bundle does. It can outlive an App, and can
-// be added to one that is long deployed, so neither the App's record nor the kind of its deploy says whether it exists.
+// be added to one that is long deployed, so its state is kept apart from the App.
 import { randomBytes } from 'node:crypto';
 import type { Action } from '../../api/marks.ts';
 
@@ -10,6 +10,8 @@ export interface InstallationState {
   /** The last Job that started, and the attempt that it belongs to. */
   job?: string;
   attempt?: string;
+  /** Set while the last Job is the first install, so that no earlier Job can have made anything. */
+  first?: 'true';
   /** Set once an install has succeeded. */
   installed?: 'true';
   /** The digest of the inputs of an install or upgrade, until it has succeeded. */
@@ -29,7 +31,7 @@ export interface Start {
 /** Why a Job has nothing to do, or undefined if it is to run. */
 export function whyNotDue(action: Action, state: InstallationState | undefined, inputs: string): string | undefined {
   if (action === 'modify') return undefined;
-  if (action === 'uninstall') return state ? undefined : 'no install has been started';
+  if (action === 'uninstall') return state ? undefined : 'no install has begun';
   if (action === 'install') return state?.installed && 'an install has succeeded';
   if (!state?.installed) return 'no install has succeeded yet';
   return state.deployed === inputs ? 'its inputs have not changed' : undefined;
@@ -37,6 +39,7 @@ export function whyNotDue(action: Action, state: InstallationState | undefined, 
 
 /** A Job that fails may leave anything behind, so what was deployed before it no longer counts. */
 export function afterStart(state: InstallationState | undefined, { action, inputs, ...job }: Start): InstallationState {
+  if (state === undefined && action === 'install') return { ...job, first: 'true', pending: inputs };
   const started = { ...job, installed: state?.installed };
   if (action === 'modify') return { ...started, deployed: state?.deployed };
   return action === 'uninstall' ? started : { ...started, pending: inputs };
@@ -44,7 +47,7 @@ export function afterStart(state: InstallationState | undefined, { action, input
 
 /** Returns `state` itself if the success changes nothing. */
 export function afterSuccess(state: InstallationState): InstallationState {
-  const { pending, ...rest } = state;
+  const { pending, first: _first, ...rest } = state;
   return pending === undefined ? state : { ...rest, installed: 'true', deployed: pending };
 }
 

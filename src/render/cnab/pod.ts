@@ -73,6 +73,7 @@ export function podSpecOf(options: PodOptions): JsonMap {
     name: 'copy-files',
     image: image.reference,
     command: ['cp', '-L', ...copied.map((entry) => `/towline/files/${fileName(entry)}`), '/towline/copies'],
+    securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } },
     volumeMounts: ['files', 'copies'].map((volume) => ({ name: volume, mountPath: `/towline/${volume}` })),
   };
   const sources = files.map((entry) => ({

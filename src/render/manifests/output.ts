@@ -19,8 +19,11 @@ export interface FileOutput {
   path: string;
   /** Undefined if the file was skipped. */
   objects?: PackedObject[];
-  /** What a file that is read as a manifest holds, unless it is empty. `dropped` is a document that a tool left out. */
-  content?: 'objects' | 'other' | 'dropped';
+  /**
+   * What a file that is read as a manifest holds, unless it is empty. `dropped` is a document that a tool left out, and
+   * `bundle` a CNAB bundle that runs with no step.
+   */
+  content?: 'objects' | 'bundle' | 'other' | 'dropped';
 }
 
 export interface LocatedDocument {
@@ -77,11 +80,15 @@ export class Output {
     }
     const skipped = new Set(this.files.map(({ path }) => path));
     for (const { path, objects } of this.files) if (objects !== undefined) skipped.delete(path);
-    const manifests = new Set(this.files.flatMap(({ path, content }) => (content === 'objects' ? path : [])));
+    const bundle = this.files.find(({ content }) => content === 'bundle')?.path;
+    // The bundle counts as a manifest, so that the render fails if another file ever has it skipped.
+    const manifests = new Set(
+      this.files.flatMap(({ path, content }) => (content === 'objects' || content === 'bundle' ? path : [])),
+    );
     const unrecognised = this.files.flatMap(({ path, content }) =>
       content !== undefined && skipped.has(path) ? { path, isFile: content === 'other' } : [],
     );
-    return { ...rendered, skippedFiles: [...skipped], reading: { manifests: [...manifests], unrecognised } };
+    return { ...rendered, skippedFiles: [...skipped], reading: { manifests: [...manifests], unrecognised, bundle } };
   }
 }
 

@@ -7,6 +7,8 @@ export interface Reading {
   manifests: string[];
   /** What was skipped although it is not empty: a file, or a document that a tool dropped. */
   unrecognised: { path: string; isFile: boolean }[];
+  /** The CNAB bundle that runs although the App has no step for it. */
+  bundle?: string;
 }
 
 export function noLongerManifest(path: string): Failure {

@@ -1,10 +1,14 @@
+import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { textAt, type JsonMap } from '../../../src/api/json.ts';
-import { toYaml } from '../../../src/api/yaml.ts';
+import { parseYamlDocuments, toYaml } from '../../../src/api/yaml.ts';
+import { packagePath } from '../../../src/host/package.ts';
+import { EVENTS } from '../../../src/kube/resources.ts';
 import { bundleJson, parameters } from '../../support/bundles.ts';
+import { actionsOf } from '../../support/installation.ts';
 import { Family } from '../../support/family.ts';
-import { auditedRequests } from '../../support/cluster.ts';
-import { configMap, job, secret } from '../../support/manifests.ts';
+import { eventually } from '../../support/eventually.ts';
+import { configMap, job, namespace, secret } from '../../support/manifests.ts';
 import { ask, heldAt, towlineIn } from '../../support/steering.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
 import { diff, folderOf } from '../preview/rig.ts';
@@ -25,15 +29,6 @@ const bundle = (tag: string, more: JsonMap = {}): Record<string, string> => ({
   'bundle.json': bundleJson({ ...FIELDS, invocationImages: [{ image: `example.com/installer:${tag}` }], ...more }),
 });
 const other = (text: string): Record<string, string> => ({ 'other.yaml': toYaml(configMap('other', { text })) });
-
-/** The actions whose Jobs have been created, in order. */
-async function actionsOf({ namespace }: Tenant): Promise<string> {
-  const created = (await auditedRequests(namespace)).filter(
-    ({ objectRef, responseStatus, requestURI }) =>
-      objectRef?.resource === 'jobs' && responseStatus?.code === 201 && !requestURI.includes('dryRun'),
-  );
-  return created.map(({ objectRef }) => objectRef?.name?.replace(/^app-cnab-(run-)?/, '')).join(' ');
-}
 
 const revisionOf = async (tenant: Tenant): Promise<string | undefined> =>
   textAt(await tenant.get(STATE), 'data', 'revision');
@@ -160,4 +155,87 @@ test.concurrent('a renamed child that keeps its releaseName runs no action', asy
   await family.push({ root: [configMap('placeholder')] });
   await tenant.gone(after.manifest);
   expect(await actionsOf(tenant)).toBe('install uninstall');
+});
+
+test.concurrent('an installation whose state is lost is still upgraded and uninstalled', async ({ tenant }) => {
+  const app = await tenant.app(bundle('hang'));
+  await tenant.live(job('app-cnab-install'));
+  await tenant.delete(STATE);
+  await tenant.finishJob('app-cnab-install');
+  await app.succeeded();
+  await tenant.delete(STATE);
+  await app.deploy(bundle('2'));
+  expect(await actionsOf(tenant)).toBe('install upgrade');
+  await app.event(/StateRestored: the ConfigMap \S+app-cnab-state was gone/);
+
+  await tenant.patch(STATE, { data: { installed: null } });
+  await app.deploy(bundle('3'));
+  await tenant.delete(STATE);
+  await app.remove();
+  expect([await actionsOf(tenant), await tenant.get(STATE)]).toEqual(['install upgrade install uninstall', undefined]);
+});
+
+test.concurrent('a new name or namespace makes no second installation unasked', async ({ tenant, newTenant }) => {
+  const elsewhere = await newTenant();
+  const app = await tenant.deployed(bundle('1'));
+  await app.change({ defaultNamespace: elsewhere.namespace });
+  expect(await app.failed('InstallationExists')).toContain(`has installed ${tenant.namespace}/app-cnab`);
+  await (await app.change({ defaultNamespace: null })).succeeded();
+  await app.change({ releaseName: 'second' });
+  expect(await app.failed('InstallationExists')).toContain('second-cnab');
+  expect([await actionsOf(tenant), await actionsOf(elsewhere)]).toEqual(['install', '']);
+
+  await tenant.delete(STATE);
+  await ask(tenant, app, 'sync', '1');
+  await app.succeeded();
+  expect(await actionsOf(tenant)).toBe('install second-cnab-install');
+});
+
+test.concurrent('an install that never began is not uninstalled', async ({ tenant }) => {
+  const app = await tenant.app(bundle('missing'));
+  await app.describes(/ImagePullBackOff/);
+  await app.remove();
+  expect([await actionsOf(tenant), await tenant.get(STATE)]).toEqual(['install', undefined]);
+});
+
+test.concurrent('an App that goes without its uninstall says what it leaves', async ({ tenant }) => {
+  const app = await tenant.deployed({ ...bundle('1'), ...other('1') }, WITH_MANIFESTS);
+  await (await app.change({ template: WITH_MANIFESTS.template.slice(0, 1) })).succeeded();
+  await app.remove();
+  const fieldSelector = `involvedObject.name=${tenant.namespace},reason=LeftBehind`;
+  await eventually(async () =>
+    expect(await tenant.client.list(EVENTS, { fieldSelector })).toMatchObject([
+      { message: expect.stringContaining(`has not uninstalled ${tenant.namespace}/app-cnab`) },
+    ]),
+  );
+});
+
+test.concurrent('an App that loses its manifests does not run the bundle beside them', async ({ tenant }) => {
+  const app = await tenant.deployed({ ...bundle('1'), ...other('1') });
+  await app.push({ 'other.yaml': null });
+  expect(await app.failed('EmptyRender')).toContain('template: [{cnab: {}}]');
+  expect([await actionsOf(tenant), await tenant.present(configMap('other'))]).toEqual(['', ['other']]);
+  await (await app.change({ template: [{ cnab: {} }] })).succeeded();
+  await (await app.change({ template: null })).succeeded();
+  expect(await actionsOf(tenant)).toBe('install');
+});
+
+test.concurrent('the pods pass baseline, and restricted with the overlay of docs/cnab.md', async ({ tenant }) => {
+  const enforce = (level: string): Promise<unknown> =>
+    tenant.patch(namespace(tenant.namespace), {
+      metadata: { labels: { 'pod-security.kubernetes.io/enforce': level } },
+    });
+  const [, overlays = ''] =
+    /^```yaml\n( +overlays:.*?)^```$/ms.exec(readFileSync(packagePath('docs/cnab.md'), 'utf8')) ?? [];
+  const withCopies = {
+    ...parameters({ config: { destination: { path: '/config' } } }),
+    requiredExtensions: ['sh.porter.file-parameters'],
+  };
+  await enforce('baseline');
+  const app = await tenant.deployed(bundle('1', withCopies));
+  await enforce('restricted');
+  await (await app.change(parseYamlDocuments(overlays, 'docs')[0]?.value as JsonMap)).succeeded();
+  await app.deploy(bundle('2', withCopies));
+  await app.remove();
+  expect(await actionsOf(tenant)).toBe('install upgrade uninstall');
 });

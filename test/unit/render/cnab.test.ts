@@ -118,6 +118,7 @@ describe('parameters', () => {
     [{ type: 'integer', default: null }, undefined, ''],
     [{ type: 'integer', default: 0 }, undefined, '0'],
     [{ type: 'integer', minimum: 1 }, '80\n', '80'],
+    [{ enum: [1, 2] }, '2\n', '2'],
     [{ type: 'boolean', default: true }, false, 'false'],
     [{ type: 'number' }, 0.5, '0.5'],
     [{ type: 'object' }, { b: [1], a: 'x' }, '{"a":"x","b":[1]}'],
@@ -171,7 +172,7 @@ describe('parameters', () => {
 
   test('applyTo says which actions get one, and which require it', async () => {
     const required = (...applyTo: string[]): JsonMap => ({
-      ...parameters({ v: { required: true, applyTo }, w: { required: true, applyTo: [], schema: { default: 1 } } }),
+      ...parameters({ v: { required: true, applyTo }, w: { applyTo: [], schema: { default: 1 } } }),
       actions: { restore: {} },
     });
     const objects = await objectsOf(required('upgrade'), { values: { v: 'a' } });
@@ -186,6 +187,11 @@ describe('parameters', () => {
     expect((await objectsOf(required('restore'))).at(-1)?.metadata.annotations).toMatchObject({
       'towline.dev/unavailable': 'the action "restore" requires the parameter "v"',
     });
+  });
+
+  test('a default does not stand in for one that is required', async () => {
+    const { cause } = await failureOf(objectsOf(parameters({ v: { required: true, schema: { default: 1 } } })));
+    expect(cause).toBe('the action "install" requires the parameter "v"');
   });
 
   test('what is write-only or comes from a Secret is only in Secrets', async () => {
@@ -363,6 +369,7 @@ describe('the file', () => {
     const files = { 'bundle.json': bundleJson(parameters({ v: {} })), 'values.yaml': 'v: a', 'README.md': '' };
     expect(await namesOf(files)).toContain('shop-cnab-install');
     expect(await namesOf({ ...files, 'a.yaml': configMap('a') })).toEqual(['a']);
+    expect(await namesOf({ ...files, 'values.yaml': configMap('a') })).toEqual(['a']);
     expect(await namesOf(files, { deploy: [{ apply: { allowEmpty: true } }] })).toEqual([]);
     const fetch = [{ inline: { paths: files } }, { inline: { paths: { 'a.yaml': configMap('a') } } }];
     expect(await namesOf({}, { fetch })).toEqual(['a']);
