@@ -15,7 +15,7 @@ import { planFor, type PlannedObject } from './plan/plan.ts';
 import { searchScopes } from './removal/find.ts';
 import { prune } from './removal/prune.ts';
 import { NO_REMAINS, type Remains } from './removal/remove.ts';
-import { Rollout } from './rollout.ts';
+import { mayNeedLaterStep, Rollout } from './rollout.ts';
 
 export interface ApplyResult {
   failures: FailureDetails[];
@@ -73,9 +73,10 @@ export async function applyRelease(ofRun: ApplyContext, request: ApplyRequest): 
   const terminating = pruning.terminating.filter(
     ({ object }) => options.wait && release.progress.pruned.has(object.metadata.uid),
   );
-  const isComplete = isApplied && !isPruneBlocked && failures.length + awaited.length + terminating.length === 0;
-  if (isComplete) await hooks.run('post');
-  const hasSucceeded = isComplete && hooks.state.finished;
+  const isPostDue =
+    isApplied && !isPruneBlocked && failures.length + terminating.length === 0 && awaited.every(mayNeedLaterStep);
+  if (isPostDue) await hooks.run('post');
+  const hasSucceeded = isPostDue && hooks.state.finished && awaited.length === 0;
   if (mode === 'all' && deploy.phase === 'Failed' && !hasSucceeded) await hooks.runOnFailure();
   const madeProgress = tracker.writes > writesBefore;
 

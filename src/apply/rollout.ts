@@ -21,6 +21,14 @@ export function saveScopesOf({ inventory }: ApplyContext, wave: readonly Planned
   return inventory.save(scopes.filter((scope) => !inventory.wasRefused(scope)));
 }
 
+/**
+ * Whether an object waits for something that a later wave or a post hook may bring, so that to hold those back would
+ * be a deadlock. Only a kind with a status subresource is given time to report, before its controller counts as absent.
+ */
+export function mayNeedLaterStep([{ resource }, { health }]: readonly [PlannedObject, ObjectResult]): boolean {
+  return health.lacks === 'object' || (health.lacks === 'controller' && resource?.hasStatus === true);
+}
+
 /** Applies a release wave by wave and tier by tier. It reads only the objects that have changed or are due. */
 export class Rollout {
   private readonly results = new Map<PlannedObject, ObjectResult>();
@@ -163,7 +171,8 @@ export class Rollout {
 
   /** An unbound claim blocks nothing, since its first consumer may be in a later wave. */
   private blocksLaterWaves(planned: PlannedObject): boolean {
-    const { applied = false, health } = this.results.get(planned) ?? {};
-    return !applied || (health?.state !== 'Healthy' && health !== UNBOUND);
+    const result = this.results.get(planned);
+    if (!result?.applied) return true;
+    return result.health.state !== 'Healthy' && result.health !== UNBOUND && !mayNeedLaterStep([planned, result]);
   }
 }

@@ -48,8 +48,8 @@ export function programsOf(rule: Expressions): Partial<Record<Field, Program>> {
   return programs;
 }
 
-/** Throws as `programsOf` does. With `ignoresErrors`, a CEL error in `failed` counts as false. */
-export function evaluate(rule: Expressions, live: KubeObject, { ignoresErrors = false } = {}): Evaluation {
+/** Throws as `programsOf` does. With `isLenient`, whatever `failed` gives but true counts as false. */
+export function evaluate(rule: Expressions, live: KubeObject, { isLenient = false } = {}): Evaluation {
   const programs = programsOf(rule);
   const self = celValueOf(live);
   const run = (field: Evaluation['field']): Evaluation => {
@@ -58,7 +58,7 @@ export function evaluate(rule: Expressions, live: KubeObject, { ignoresErrors = 
     return { field, result: MISSING_DATA.test(value.message) ? 'missing' : 'error', error: value.message };
   };
   const failure = run('failed');
-  const goesOn = [false, 'missing', ...(ignoresErrors ? ['error'] : [])].includes(failure.result);
+  const goesOn = isLenient ? failure.result !== true : failure.result === false || failure.result === 'missing';
   const decided = goesOn ? run('ready') : failure;
   if (decided.field === 'ready' && decided.result === true) return decided;
   const message = jsonOf(programs.message?.(self));
@@ -72,7 +72,7 @@ export function compile(check: HealthCheck): void {
 
 /** Throws a Failure for an expression that does not parse, or that takes too long. */
 export function checkedHealth(check: HealthCheck, live: KubeObject): Finding {
-  const { field, result, error } = asHealthCheck(check, () => evaluate(check, live, { ignoresErrors: true }));
+  const { field, result, error } = asHealthCheck(check, () => evaluate(check, live, { isLenient: true }));
   const expression = check[field] ?? '';
   if (result === true) return field === 'ready' ? HEALTHY : failed(`its health check holds: ${expression}`);
   if (result === false) return progressing(`its health check does not hold: ${expression}`);

@@ -1,4 +1,5 @@
 import { listAt, numberAt, textAt } from '../../api/json.ts';
+import { FINALIZER } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { ttlOf } from '../hooks/marks.ts';
 import { tierOf } from '../plan/order.ts';
@@ -49,7 +50,7 @@ const RULES: Readonly<Record<string, Rule>> = {
   'AppDefinition.towline.dev': onceObserved(standardHealth),
 };
 
-/** Health that overrides any rule: the object is terminating, or its status is of an older generation. */
+/** Health that comes before a rule: the object is terminating, or its status is of an older generation. */
 export function preemptingHealth(object: KubeObject): Health | undefined {
   if (object.metadata.deletionTimestamp !== undefined) return progressing(describeTerminating(object));
   return isOutdated(object, numberAt(object, 'status', 'observedGeneration')) ? NOT_OBSERVED : undefined;
@@ -59,12 +60,18 @@ export function preemptingHealth(object: KubeObject): Health | undefined {
 export function builtInHealth(object: KubeObject): Health {
   if (isExpiringJob(object)) return jobHealth(object);
   if (object.metadata.deletionTimestamp !== undefined) return progressing(describeTerminating(object));
-  const rule = RULES[kindKeyOf(object)];
+  const rule = builtInRuleOf(object);
   return rule === undefined ? HEALTHY : (preemptingHealth(object) ?? rule(object));
 }
 
 export function isCustom(object: KubeObject): boolean {
-  return RULES[kindKeyOf(object)] === undefined && tierOf(object) === 'custom';
+  return builtInRuleOf(object) === undefined && tierOf(object) === 'custom';
+}
+
+/** An instance of an AppDefinition can be of any kind, and is known by Towline's finalizer. */
+function builtInRuleOf(object: KubeObject): Rule | undefined {
+  const isInstance = object.metadata.finalizers?.includes(FINALIZER);
+  return RULES[kindKeyOf(object)] ?? (isInstance ? onceObserved(standardHealth) : undefined);
 }
 
 /** A finished Job keeps its result while its TTL removes it. */

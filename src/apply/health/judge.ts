@@ -3,8 +3,11 @@ import { ruleFor, type HealthRule } from '../../api/health-rule.ts';
 import { groupOf, idOf, type KubeObject } from '../../api/object.ts';
 import type { HealthCheck } from '../../api/spec/deploy.ts';
 import { catalogue } from './catalogue.ts';
-import { isPaused, isStale, statusPredates } from './generic/freshness.ts';
+import { hasStatus, isPaused, isStale, statusPredates } from './generic/freshness.ts';
 import { genericHealth } from './generic/generic.ts';
+import { lackOf } from './generic/lack.ts';
+import { namesError } from './generic/reported.ts';
+import { alwaysReports } from './generic/reporting-kinds.ts';
 import { AWAITING_STATUS, builtInHealth, describeTerminating, isCustom, preemptingHealth } from './health.ts';
 import { HEALTHY, NOT_OBSERVED, progressing, type Finding, type Health } from './verdict.ts';
 
@@ -32,8 +35,11 @@ export async function judge(object: KubeObject, options: JudgeOptions = {}): Pro
   const id = idOf(object);
   const check = healthChecks.find(({ apiVersion, kind }) => kind === id.kind && groupOf(apiVersion) === id.group);
   if (check !== undefined) {
-    const finding = preemptingHealth(object) ?? (await import('./cel.ts')).checkedHealth(check, object);
-    return worded(withLastReport(finding, object), 'healthChecks', object, options);
+    const { checkedHealth } = await import('./cel.ts');
+    const finding = await unlessPreempted(check, object, async () =>
+      withLastReport(checkedHealth(check, object), object),
+    );
+    return worded(finding, 'healthChecks', object, options);
   }
   const by = (rule: string, finding: Finding): Promise<Health> => {
     // A failure from before a deploy must not fail the release that may correct it.
@@ -42,26 +48,59 @@ export async function judge(object: KubeObject, options: JudgeOptions = {}): Pro
   };
   const rule = ruleFor(healthRules, id);
   if (rule !== undefined) {
-    const early = preemptingHealth(object);
-    return by(`HealthRule ${rule.metadata.name}`, early ? withLastReport(early, object) : await ruled(rule, object));
+    return by(`HealthRule ${rule.metadata.name}`, await unlessPreempted(rule.spec, object, () => ruled(rule, object)));
   }
 
   if (!isCustom(object)) return builtInHealth(object);
   if (object.metadata.deletionTimestamp !== undefined) return progressing(describeTerminating(object));
-  if (isPaused(object)) return HEALTHY;
-  if (expectsStatus && Object.keys(object.status ?? {}).length === 0) return AWAITING_STATUS;
+  if (expectsStatus && !hasStatus(object)) return AWAITING_STATUS;
   const known = ruleFor(options.catalogue ?? catalogue(), id);
-  const name = known === undefined ? 'the generic rule' : `the catalogue's ${known.metadata.name}`;
-  if (isStale(object, { readsText: known === undefined })) return by(name, withLastReport(NOT_OBSERVED, object));
-  return by(name, known === undefined ? genericHealth(object) : await ruled(known, object));
+  const catalogued = known && (await ruled(known, object));
+  // No user can correct the catalogue, so a status that its rule cannot read is left to the generic rule.
+  if (known === undefined || catalogued === undefined || catalogued.isUnjudged) {
+    const finding = alwaysReports(id) && !hasStatus(object) ? AWAITING_STATUS : genericHealth(object);
+    return by('the generic rule', qualified(finding, object, isStale(object, { readsText: true })));
+  }
+  const isOld = isStale(object, { readsText: false });
+  return by(`the catalogue's ${known.metadata.name}`, qualified(catalogued, object, isOld));
+}
+
+/**
+ * A user's rule does not judge an object that is terminating, or a status of an older generation. But it may call that
+ * status healthy if it reads none, or if `ready` looks at the generation itself.
+ */
+async function unlessPreempted(
+  { ready, failed = '' }: Pick<HealthCheck, 'ready' | 'failed'>,
+  object: KubeObject,
+  evaluate: () => Promise<Finding>,
+): Promise<Finding> {
+  const early = preemptingHealth(object);
+  if (early === undefined) return evaluate();
+  const mayOverride =
+    early === NOT_OBSERVED && (ready.includes('observedGeneration') || !/status/.test(ready + failed));
+  return mayOverride && (await evaluate()).state === 'Healthy' ? HEALTHY : withLastReport(early, object);
+}
+
+/** What holds for the catalogue and the generic rule alike. A pause ends the wait for progress, and hides no error. */
+function qualified(finding: Finding, object: KubeObject, isOld: boolean): Finding {
+  if (isPaused(object)) {
+    const hasError = finding.state === 'Failed' || (finding.state !== 'Healthy' && namesError(genericHealth(object)));
+    if (!hasError) return HEALTHY;
+    return isOld ? withLastReport(progressing('it is paused'), object) : finding;
+  }
+  if (isOld) return withLastReport(NOT_OBSERVED, object);
+  const lacks = finding.state === 'Progressing' ? lackOf(finding, object) : undefined;
+  return lacks === undefined ? finding : { ...finding, lacks };
 }
 
 /** Where a rule gives no message, the object's conditions or phase may explain its verdict. */
 async function ruled({ spec }: HealthRule, object: KubeObject): Promise<Finding> {
   const finding = (await import('./cel.ts')).ruledHealth(spec, object);
   if (finding.state === 'Healthy' || finding.message || finding.quote) return finding;
-  const hasStatus = Object.keys(object.status ?? {}).length > 0;
-  return { ...(hasStatus || !isCustom(object) ? genericHealth(object) : AWAITING_STATUS), state: finding.state };
+  return {
+    ...(hasStatus(object) || !isCustom(object) ? genericHealth(object) : AWAITING_STATUS),
+    state: finding.state,
+  };
 }
 
 /** Adds what the controller says. Some, such as Flux's, note a generation only once they have succeeded with it. */

@@ -6,6 +6,8 @@ export interface Health {
   message?: string;
   /** The HealthRule for the object is broken, so nothing is known of its health. The state is Progressing. */
   isUnjudged?: boolean;
+  /** What a Progressing custom object lacks. A later wave or a post hook may bring it. */
+  lacks?: 'controller' | 'object';
 }
 
 /** What a rule says of an object, before the text that it copied from the object is masked and shortened. */

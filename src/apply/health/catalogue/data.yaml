@@ -131,14 +131,15 @@ items:
     metadata: { name: velero-restore }
     spec: { <<: *first, kind: Restore }
 ---
-# The controller can be told to write no status.
+# The controller can be told to write no status. It retries other errors, such as a Secret that is in the way.
 apiVersion: towline.dev/v1alpha1
 kind: HealthRule
 metadata: { name: sealed-secret }
 spec:
   group: bitnami.com
   kind: SealedSecret
-  failed: self.status.conditions.exists(c, c.type == 'Synced' && c.status == 'False')
+  failed: |-
+    self.status.conditions.exists(c, c.type == 'Synced' && c.status == 'False' && c.message.matches('decrypt|base64'))
   ready: |-
     !has(self.status) || !has(self.status.conditions) ||
     self.status.conditions.exists(c, c.type == 'Synced' && c.status == 'True')

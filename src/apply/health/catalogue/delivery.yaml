@@ -1,5 +1,5 @@
 # observedGeneration is text. Before version 1.0 it could be a hash, and there was no phase. A pause that only a person
-# can end is not awaited, unless an inconclusive analysis caused it.
+# can end is not awaited, unless an inconclusive analysis caused it. It is Degraded until a template that it names exists.
 apiVersion: towline.dev/v1alpha1
 kind: HealthRule
 metadata: { name: argo-rollout }
@@ -10,6 +10,7 @@ spec:
     !(has(self.metadata.generation) && has(self.status.observedGeneration) &&
       string(self.status.observedGeneration).matches('^[0-9]+$') &&
       double(self.status.observedGeneration) < double(self.metadata.generation)) &&
+    !(has(self.status.message) && self.status.message.matches('^InvalidSpec.*not found')) &&
     (has(self.status.phase) ? self.status.phase == 'Degraded' :
       self.status.conditions.exists(c,
         c.type == 'InvalidSpec' || c.reason in ['RolloutAborted', 'ProgressDeadlineExceeded']))
@@ -54,6 +55,27 @@ items:
     kind: HealthRule
     metadata: { name: argo-workflow }
     spec: { <<: *first, kind: Workflow }
+---
+# As with a CronJob, a run that could not start must not block the release that corrects it.
+apiVersion: towline.dev/v1alpha1
+kind: HealthRule
+metadata: { name: argo-cronworkflow }
+spec:
+  group: argoproj.io
+  kind: CronWorkflow
+  ready: |-
+    !has(self.status) || !has(self.status.conditions) || self.status.conditions == null ||
+    !self.status.conditions.exists(c, c.type == 'SpecError' && c.status == 'True')
+---
+# Each of Gatekeeper's pods reports whether the template compiles.
+apiVersion: towline.dev/v1alpha1
+kind: HealthRule
+metadata: { name: gatekeeper-constrainttemplate }
+spec:
+  group: templates.gatekeeper.sh
+  kind: ConstraintTemplate
+  ready: self.status.created && !(has(self.status.byPod) && self.status.byPod.exists(p, has(p.errors)))
+  message: self.status.byPod.filter(p, has(p.errors))[0].errors[0].message
 ---
 # An Application that waits for a manual sync is not awaited. Argo CD goes on retrying whatever has gone wrong.
 apiVersion: towline.dev/v1alpha1

@@ -8,7 +8,8 @@ spec:
   kind: Gateway
   failed: |-
     self.status.conditions.exists(c, c.type == 'Accepted' && c.status == 'False' &&
-      !(has(c.reason) && c.reason in ['Pending', 'NotReconciled', 'NoResources'])) &&
+      !(has(c.reason) && c.reason in ['Pending', 'NotReconciled', 'NoResources']) &&
+      !(has(c.message) && c.message.matches('not found|not exist'))) &&
     !(has(self.status.listeners) && self.status.listeners.exists(l,
       l.conditions.exists(c, c.type == 'ResolvedRefs' && c.status == 'False')))
   ready: |-
@@ -17,8 +18,9 @@ spec:
       c.type in ['Accepted', 'Programmed', 'ResolvedRefs'] ? c.status == 'True' :
       c.type != 'Conflicted' || c.status != 'True'))
 ---
-# A route gets no status while its Gateway is missing. A controller may leave behind the entry of a former parent, which
-# has an older generation.
+# A route gets no status while its Gateway is missing, and need get none from a mesh, whose parent is a Service. A
+# refusal for the sake of a listener or a reference passes when that object changes. A controller may leave behind the
+# entry of a former parent, which has an older generation.
 apiVersion: v1
 kind: List
 items:
@@ -30,7 +32,7 @@ items:
       kind: HTTPRoute
       failed: |-
         self.status.parents.exists(p, p.conditions.exists(c, c.type == 'Accepted' && c.status == 'False' &&
-          !(has(c.reason) && c.reason in ['Pending', 'NoMatchingParent', 'BackendNotFound', 'RefNotPermitted']) &&
+          !(has(c.reason) && c.reason.matches('Pending|NoMatching|Listener|NotFound|RefNotPermitted')) &&
           !(has(c.observedGeneration) && has(self.metadata.generation) && c.observedGeneration < self.metadata.generation)))
       ready: |-
         has(self.status) && has(self.status.parents) && size(self.status.parents) > 0 ?
@@ -38,7 +40,7 @@ items:
             (has(c.observedGeneration) && has(self.metadata.generation) && c.observedGeneration < self.metadata.generation) ||
             (c.type in ['Accepted', 'ResolvedRefs', 'Programmed'] ? c.status == 'True' :
               c.type != 'PartiallyInvalid' || c.status != 'True'))) :
-          !has(self.spec.parentRefs) || size(self.spec.parentRefs) == 0
+          !has(self.spec.parentRefs) || self.spec.parentRefs.all(p, has(p.kind) && p.kind.startsWith('Service'))
       message: |-
         has(self.status) && size(self.status.parents) > 0 ? '' : 'no Gateway that its parentRefs name has taken it up'
   - apiVersion: towline.dev/v1alpha1
@@ -106,7 +108,29 @@ items:
     metadata: { name: gloo-gateway }
     spec: { <<: *first, group: gateway.solo.io }
 ---
-# cert-manager repeats a failed request only after an hour.
+# A parent with a missing child is invalid, and so is a child that no parent includes. The causes are under errors.
+apiVersion: towline.dev/v1alpha1
+kind: HealthRule
+metadata: { name: contour-httpproxy }
+spec:
+  group: projectcontour.io
+  kind: HTTPProxy
+  ready: self.status.currentStatus == 'valid'
+  message: |-
+    has(self.status.conditions) ?
+    self.status.conditions[0].errors.map(e, e.reason + ': ' + e.message).join('; ') : self.status.description
+---
+# Provisioning takes up to an hour, and starts only once an Ingress uses the certificate. So it is not awaited.
+apiVersion: towline.dev/v1alpha1
+kind: HealthRule
+metadata: { name: gke-managedcertificate }
+spec:
+  group: networking.gke.io
+  kind: ManagedCertificate
+  ready: |-
+    !has(self.status) || !has(self.status.certificateStatus) || !self.status.certificateStatus.contains('Failed')
+---
+# cert-manager repeats a failed request only after an hour, or when the spec has changed.
 apiVersion: towline.dev/v1alpha1
 kind: HealthRule
 metadata: { name: cert-manager-certificate }
@@ -114,7 +138,8 @@ spec:
   group: cert-manager.io
   kind: Certificate
   failed: |-
-    self.status.conditions.exists(c, c.type == 'Issuing' && c.status == 'False') &&
+    self.status.conditions.exists(c, c.type == 'Issuing' && c.status == 'False' &&
+      !(has(c.observedGeneration) && has(self.metadata.generation) && c.observedGeneration < self.metadata.generation)) &&
     !self.status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')
   ready: self.status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')
   message: self.status.conditions.filter(c, c.type == 'Issuing')[0].message

@@ -56,7 +56,9 @@ function isTrouble(condition: Condition, summary: Condition | undefined): boolea
 
   if (holds) return isNegative || WORDS.UNDER_WAY.test(words);
   const isExplained = hasErrorReason(condition) || /^(waiting|pending)\b/.test(why);
-  return !isNegative && (isExplained || (WORDS.EXPECTED.test(words) && !WORDS.INFORMATIONAL.test(words)));
+  // Unknown alone is no sign: Cilium's IPsAvailable has that status for good, and a count for its message.
+  const isUnmet = holds === false || WORDS.UNDER_WAY.test(why);
+  return !isNegative && (isExplained || (isUnmet && WORDS.EXPECTED.test(words) && !WORDS.INFORMATIONAL.test(words)));
 }
 
 function isFailure(condition: Condition, summary: Condition | undefined): boolean {

@@ -8,6 +8,13 @@ const PAUSE_FIELDS = ['paused', 'pause', 'suspend', 'suspended'];
 /** Such as crossplane.io/paused and strimzi.io/pause-reconciliation. */
 const PAUSE_ANNOTATION = /\/(paused|pause-reconciliation)$/;
 
+/** A status whose fields are all empty, such as `conditions: []`, comes from the CRD's defaults or a first write. */
+export function hasStatus({ status }: KubeObject): boolean {
+  const isFilled = (value: unknown): boolean =>
+    typeof value === 'object' ? Object.keys(value ?? {}).length > 0 : value !== '' && value !== 0;
+  return Object.values(status ?? {}).some(isFilled);
+}
+
 export function isPaused(object: KubeObject): boolean {
   const annotations = Object.entries(object.metadata.annotations ?? {});
   return (

@@ -6,7 +6,7 @@ import { conditionFindings, saysAtRest, summaryOf } from './by-conditions.ts';
 import { conditionsIn, partsOf } from './conditions.ts';
 import { isOlder } from './freshness.ts';
 import { phasesIn, type Phase } from './phases.ts';
-import { isWord, reported } from './reported.ts';
+import { isWord, namesError, reported } from './reported.ts';
 import { AT_REST, ERROR, MAY_PASS, UNDER_WAY, UNWELL, wordsOf } from './words.ts';
 
 const ERROR_PATHS = [
@@ -25,7 +25,6 @@ export function genericHealth(object: KubeObject): Finding {
   const own = conditionsIn(object.status);
   const summary = summaryOf(own);
   const phases = phasesIn(object.status).filter(({ isMain }) => isMain || summary === undefined);
-  if (saysAtRest(own) || phases.some(({ isMain, value }) => isMain && AT_REST.test(wordsOf(value)))) return HEALTHY;
   const parts = partsOf(object)
     .filter(({ list }) => summary === undefined || ATTACHMENTS.includes(list))
     // A controller may leave behind the entry of a former parent.
@@ -35,8 +34,12 @@ export function genericHealth(object: KubeObject): Finding {
     ...phases.flatMap((phase) => phaseFinding(phase, summary?.holds === true) ?? []),
     ...(summary === undefined ? fieldFindings(object) : []),
   ];
-  const isScaledToZero = valueAt(object, 'spec', 'replicas') === 0;
-  return findings.find(({ state }) => state === 'Failed') ?? (isScaledToZero ? HEALTHY : (findings[0] ?? HEALTHY));
+  const isAtRest =
+    valueAt(object, 'spec', 'replicas') === 0 ||
+    saysAtRest(own) ||
+    phases.some(({ isMain, value }) => isMain && AT_REST.test(wordsOf(value)));
+  const counted = isAtRest ? findings.filter(namesError) : findings;
+  return counted.find(({ state }) => state === 'Failed') ?? counted[0] ?? HEALTHY;
 }
 
 function phaseFinding({ field, value, text, isMain }: Phase, isReady: boolean): Finding | undefined {
@@ -53,7 +56,8 @@ function fieldFindings({ spec, status }: KubeObject): Finding[] {
   if (error !== undefined) return [reported(false, 'it reports an error', '', error)];
   const unmet = ['ready', 'healthy', 'applied'].find((field) => valueAt(status, field) === false);
   if (unmet !== undefined) return [reported(false, `status.${unmet} is false`, '', textAt(status, 'message') ?? '')];
-  const wanted = numberAt(spec, 'replicas') ?? numberAt(status, 'desiredNumberScheduled') ?? 0;
+  const wanted =
+    numberAt(spec, 'replicas') ?? numberAt(status, 'desiredNumberScheduled') ?? numberAt(status, 'replicas') ?? 0;
   const [ready = wanted] = ['readyReplicas', 'availableReplicas', 'numberReady'].flatMap(
     (it) => numberAt(status, it) ?? [],
   );

@@ -6,7 +6,7 @@ const MAIN_FIELDS = ['phase', 'state', 'status', 'health'];
 /** Such as overallStatus and connectionState. */
 const OTHER_FIELD = /(^(phase|state|status(es)?|health)|Phase|State|Status(es)?|Health|Result)$/;
 /** The fields that tell of the past, of a goal, or of side work that can fail while the object is well. */
-const BESIDE_THE_POINT = /^(last|previous|desired|target|next)|backup|snapshot|histor/i;
+const BESIDE_THE_POINT = /^(last(?!Operation)|previous|desired|target|next)|backup|snapshot|histor/i;
 const TEXT_FIELDS = ['error', 'errorMessage', 'errorDescription', 'failureMessage', 'message', 'reason', 'description'];
 
 export interface Phase {
@@ -20,7 +20,11 @@ export interface Phase {
 
 /** The words in a status that name a state, whatever the controller calls their fields. */
 export function phasesIn(holder: unknown, depth = 0): Phase[] {
-  if (Array.isArray(holder)) return holder.slice(0, MAX_ITEMS).flatMap((item) => phasesIn(item, depth));
+  if (Array.isArray(holder))
+    return holder
+      .slice(0, MAX_ITEMS)
+      .filter(isMap)
+      .flatMap((item) => phasesIn(item, depth));
   if (!isMap(holder) || depth >= MAX_DEPTH) return [];
   const text = TEXT_FIELDS.map((field) => textAt(holder, field)).find(Boolean) ?? '';
   return Object.entries(holder)

@@ -1,7 +1,8 @@
 // The words that operators use in conditions and phases. Each pattern reads the result of `wordsOf`.
 
 const MAX_LENGTH = 2000;
-const DENIED_TROUBLE = /\b(no|not|without|0) (errors?|fail\w*|degraded|stalled|paused|suspended|pending|missing)\b/g;
+const DENIED_TROUBLE =
+  /\b(no|not|without|0) (errors?|fail\w*|degraded|stalled|paused|suspended|pending|missing|conflicts?)\b/g;
 
 /** `NotReady`, `NOT_READY` and `not-ready` all give `not ready`. Trouble that is denied, as in `NoErrors`, gives `fine`. */
 export function wordsOf(text: string): string {
@@ -54,7 +55,8 @@ export const FAILURE = whole('failed, failure, error, errored, invalid, invalid 
 
 /** The condition types that must not be True if there is no summary. */
 export const PARTIAL_TROUBLE = contains(`
-  failed, failure, errors?, degraded, invalid, terminal, unhealthy, (not|partially) ready, missing, no matching`);
+  failed, failure, errors?, degraded, invalid, terminal, unhealthy, (not|partially) ready, missing, no matching,
+  conflict, orphan(ed)?`);
 
 /** The condition types whose False says that the controller has refused the object. */
 export const ADMISSION = whole('accepted, admitted');
@@ -88,8 +90,18 @@ export const PAUSE = whole('paused, suspended, reconciliation paused');
 /** In a reason: the condition is about a feature that the object does not use. */
 export const UNUSED = contains('disabled, skipped, not (enabled|configured|required|needed|applicable|requested)');
 
-/** In a reason or a message: the error may pass with no change to the object. */
-export const MAY_PASS = contains(`
-  not found, (not|doesn t) exist, not (yet|ready|available|reconciled), no matches for, no matching parent, missing,
-  waiting, pending, dependency, dependencies, resolve references, ref, retry, retrying, try again, timeout, timed out,
-  context deadline, connection refused, has been modified, throttl\\w+, too many requests, quota, reservation`);
+const MISSING_OBJECT_WORDS = `
+  not found, (not|doesn t) exist, no matches for, no matching, resolve references, ref, orphaned,
+  (not allowed by|no ready) listeners`;
+
+/** In a reason or a message: another object is not there, or does not admit this one yet. */
+export const MISSING_OBJECT = contains(MISSING_OBJECT_WORDS);
+
+/**
+ * In a reason or a message: the error may pass with no change to the object. A renamed object conflicts with its
+ * former self until that is pruned.
+ */
+export const MAY_PASS = contains(`${MISSING_OBJECT_WORDS},
+  not (yet|ready|available|reconciled), missing, waiting, pending, dependency, dependencies, retry, retrying, try again,
+  timeout, timed out, context deadline, connection refused, has been modified, throttl\\w+, too many requests, quota,
+  reservation, conflict(ed)?, already (claimed|exists|in use)`);

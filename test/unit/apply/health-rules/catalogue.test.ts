@@ -6,7 +6,7 @@ import { catalogue } from '../../../../src/apply/health/catalogue.ts';
 import { judge } from '../../../../src/apply/health/judge.ts';
 import { packagePath } from '../../../../src/host/package.ts';
 import { CATALOGUED, CONVENTIONAL, type Case } from './operators.ts';
-import { custom } from './statuses.ts';
+import { custom, is } from './statuses.ts';
 
 function samplesIn(kinds: Record<string, Case[]>): { kind: string; state: string; object: KubeObject }[] {
   return Object.entries(kinds).flatMap(([kind, cases]) =>
@@ -20,7 +20,8 @@ test.for([
 ])('%s is judged by %s', async ([kind, rule, cases]) => {
   for (const { state, object } of samplesIn({ [kind]: cases })) {
     const message = expect.stringContaining(` (judged by ${rule}`);
-    expect(await judge(object), JSON.stringify(object)).toEqual(state === 'Healthy' ? { state } : { state, message });
+    const verdict = await judge(object);
+    expect(verdict, JSON.stringify(object)).toMatchObject(state === 'Healthy' ? { state } : { state, message });
   }
 });
 
@@ -37,6 +38,13 @@ test.for(catalogue().map((rule) => [rule.metadata.name, rule] as const))(
     expect(generic.map(({ state }) => state)).not.toEqual(states);
   },
 );
+
+test('a status that a rule of the catalogue cannot read is left to the generic rule', async () => {
+  expect(await judge(custom('Cluster.postgresql.cnpg.io', { phase: 7, ...is('Ready=False/Cold') }))).toEqual({
+    state: 'Progressing',
+    message: 'Cold (judged by the generic rule)',
+  });
+});
 
 test('the docs list the kinds of the catalogue, and no others', () => {
   const [, section = ''] =

@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { FINALIZER } from '../../../../src/api/marks.ts';
 import { AWAITING_STATUS } from '../../../../src/apply/health/health.ts';
 import { judge } from '../../../../src/apply/health/judge.ts';
+import type { Health } from '../../../../src/apply/health/verdict.ts';
 import { SEEDED } from '../objects.ts';
 import { CATALOGUED } from './operators.ts';
 import { custom, is } from './statuses.ts';
@@ -51,7 +53,7 @@ test.for<[object | undefined, string, spec?: object, metadata?: object]>([
   [is(['Running=True', earlier], ['Failed=True', later]), 'Failed: Failed is True'],
   [is(['Degraded=True', earlier], ['Ready=True', later]), 'Progressing: Degraded is True'],
   // Nested conditions.
-  [{ ...is('Ready=True'), ancestors: [is('Accepted=False/Conflicted')] }, 'Failed: Accepted is False: Conflicted'],
+  [{ ...is('Ready=True'), ancestors: [is('Accepted=False/Invalid')] }, 'Failed: Accepted is False: Invalid'],
   [{ members: [is('Ready=True'), is('Ready=False')] }, 'Progressing: Ready is False'],
   [{ ...is('Ready=True'), members: [is('Ready=False')] }, 'Healthy'],
   [{ history: [is('Failed=True')] }, 'Healthy'],
@@ -67,6 +69,8 @@ test.for<[object | undefined, string, spec?: object, metadata?: object]>([
   [{ error: 'no route' }, 'Progressing: it reports an error: no route'],
   [{ ready: false }, 'Progressing: status.ready is false'],
   [{ readyReplicas: 1 }, 'Progressing: 1 of 2 replicas are ready', { replicas: 2 }],
+  [{ replicas: 3, readyReplicas: 0 }, 'Progressing: 0 of 3 replicas are ready'],
+  [{ lastOperationStatus: 'Failed' }, 'Progressing: lastOperationStatus: Failed'],
   // Generations.
   [{ ...old, ...is('Ready=True') }, UNSEEN],
   [{ observedGeneration: '1' }, UNSEEN],
@@ -83,6 +87,12 @@ test.for<[object | undefined, string, spec?: object, metadata?: object]>([
   [is('Available=False'), 'Healthy', { replicas: 0 }],
   [is('Ready=False/ScaledToZero'), 'Healthy'],
   [{ phase: 'Suspended', ...is('Ready=False') }, 'Healthy'],
+  // A pause hides no error.
+  [is('Ready=False/BuildFailed'), 'Progressing: BuildFailed', { suspend: true }],
+  [{ ...old, ...is('Stalled=True') }, 'Progressing: it is paused; it last said: Stalled is True', { suspend: true }],
+  [{ phase: 'Failed' }, 'Failed: phase: Failed', { paused: true }],
+  [is('Paused=True', 'Stalled=True'), 'Failed: Stalled is True'],
+  [is('Available=False', 'Degraded=True'), 'Progressing: Degraded is True', { replicas: 0 }],
   [is('Ready=False/NotPaused', 'Paused=False'), 'Progressing: NotPaused'],
 ])('an unknown kind with the status %j is %s', async ([status, expected, spec, metadata]) => {
   const { state, message } = await judge(custom(WIDGET, status, spec, metadata));
@@ -97,6 +107,31 @@ test('only a custom object without a status is given a grace', async () => {
   expect(verdicts).toEqual([AWAITING_STATUS, { state: 'Healthy' }, { state: 'Healthy' }]);
 });
 
+test.for<[object | undefined, string]>([
+  [undefined, 'Progressing'],
+  [{ ...old, ...is('Ready=True') }, 'Progressing'],
+  [{ observedGeneration: 2, ...is('Ready=False/Paused') }, 'Progressing'],
+  [{ observedGeneration: 2, ...is('Ready=True'), phase: 'Pending' }, 'Healthy'],
+])("a definition's instance with a value named paused and the status %j is %s", async ([status, state]) => {
+  expect(await judge(custom(WIDGET, status, { paused: true }, { finalizers: [FINALIZER] }))).toMatchObject({ state });
+});
+
+const attached = { parentRefs: [{ name: 'edge' }] };
+
+test.for<[string, object | undefined, Health['lacks']]>([
+  ['HTTPRoute.gateway.networking.k8s.io', { parents: [] }, 'controller'],
+  ['HTTPRoute.gateway.networking.k8s.io', { parents: [is('ResolvedRefs=False/BackendNotFound')] }, 'object'],
+  ['KafkaTopic.kafka.strimzi.io', undefined, 'controller'],
+  [WIDGET, { phase: 'Pending', message: 'the secret does not exist' }, 'object'],
+  [WIDGET, is('Ready=False/DoesNotExist'), undefined],
+  [WIDGET, { phase: 'Pending' }, undefined],
+  ['VolumeSnapshot.snapshot.storage.k8s.io', { readyToUse: false }, undefined],
+  ['Application.argoproj.io', { health: { status: 'Missing' } }, undefined],
+])('a %s with the status %j lacks: %s', async ([kind, status, lacks]) => {
+  const health = await judge(custom(kind, status, { ...attached, syncPolicy: { automated: {} } }));
+  expect([health.state, health.lacks]).toEqual(['Progressing', lacks]);
+});
+
 test('any status gives a verdict, with a short message unless it is healthy', async () => {
   const junk = fc.jsonValue({ maxDepth: 2 });
   const text = fc.oneof(junk, fc.constantFrom('True', 'False', 'Ready', 'Failed', 'Synced', 'failed '.repeat(999)));
@@ -106,7 +141,8 @@ test('any status gives a verdict, with a short message unless it is healthy', as
   const kind = fc.oneof(fc.constant(WIDGET), fc.constantFrom(...Object.keys(CATALOGUED)));
   await fc.assert(
     fc.asyncProperty(kind, status, async (kindKey, reported) => {
-      const { state, message = '' } = await judge(custom(kindKey, reported));
+      const { state, message = '', isUnjudged } = await judge(custom(kindKey, reported));
+      expect(isUnjudged).toBeUndefined();
       expect(`${state} ${message}`).toMatch(/^(Healthy |(Progressing|Failed) .{1,800} \(judged by .*\))$/);
     }),
     SEEDED,

@@ -49,16 +49,34 @@ const PHASED = {
   message: 'self.status.why',
 };
 
-test.for<[object | undefined, string]>([
+test.for<[object | null | undefined, string]>([
   [{ phase: 'Broken', why: 'no\n  disk' }, 'Failed: no disk'],
   [{ phase: 'Broken' }, 'Failed: it has failed'],
   [{ phase: 'Down', why: 3 }, 'Progressing: 3'],
   [{ phase: 'Down', ...is('Ready=False/Cold') }, 'Progressing: Cold'],
   [{ phase: 'Up', observedGeneration: 1 }, 'Progressing: its controller has not seen the latest change yet'],
+  [null, 'Progressing: its controller has not reported a status yet'],
   [undefined, 'Progressing: its controller has not reported a status yet'],
 ])('under a HealthRule, the status %j is %s', async ([status, expected]) => {
   const { state, message } = await judge(custom(WIDGET, status), { healthRules: [rule(PHASED)] });
   expect(`${state}: ${message ?? ''}`).toBe(`${expected} (judged by HealthRule mine)`);
+});
+
+test.for<[Partial<HealthRuleSpec>, string]>([
+  [{ ready: 'true' }, 'Healthy'],
+  [{ ready: "self.status.observedGeneration > 0 && self.status.phase == 'Up'" }, 'Healthy'],
+  [{ ready: "self.status.phase == 'Up'" }, 'Progressing'],
+  [{ ready: 'true', failed: "self.status.phase == 'Broken'" }, 'Progressing'],
+  [{ ready: 'self.status.observedGeneration == 2', failed: "self.status.phase == 'Up'" }, 'Progressing'],
+])('under %j, a status of an older generation is %s', async ([spec, state]) => {
+  const healthChecks = [{ apiVersion: 'example.com/v1', kind: 'Widget', ready: '', ...spec }];
+  for (const options of [{ healthChecks }, { healthRules: [rule(spec)] }])
+    expect(await judge(custom(WIDGET, { observedGeneration: 1, phase: 'Up' }), options)).toMatchObject({ state });
+});
+
+test.for(['self.kind', 'null', 'self.kind > 1'])('in healthChecks, the failed %s counts as false', async (failed) => {
+  const healthChecks = [{ apiVersion: 'example.com/v1', kind: 'Widget', ready: 'true', failed }];
+  expect(await judge(custom(WIDGET), { healthChecks })).toEqual({ state: 'Healthy' });
 });
 
 test.for<[Partial<HealthRuleSpec>, string]>([

@@ -64,6 +64,7 @@ export const CATALOGUED: Record<string, Case[]> = {
       },
     ],
     [WAITS, at(1, 'Programmed=True')],
+    [WAITS, is('Accepted=False/InvalidParameters/the EnvoyProxy was not found')],
     [FAILED, is('Accepted=False/InvalidParameters', 'Programmed=False/Invalid')],
     [FAILED, is('Accepted=False', 'Programmed=False')],
   ],
@@ -79,7 +80,10 @@ export const CATALOGUED: Record<string, Case[]> = {
       [WAITS, { parents: [at(1, 'Accepted=True')] }, attached],
       [WAITS, { parents: [is('Accepted=True', 'ResolvedRefs=False/BackendNotFound')] }, attached],
       [WAITS, { parents: [is('Accepted=False/NoMatchingParent')] }, attached],
-      [FAILED, { parents: [accepted, is('Accepted=False/NotAllowedByListeners', 'ResolvedRefs=False')] }, attached],
+      [OK, undefined, { parentRefs: [{ kind: 'Service', name: 'web' }] }],
+      [WAITS, { parents: [accepted, is('Accepted=False/NotAllowedByListeners', 'ResolvedRefs=False')] }, attached],
+      [WAITS, { parents: [is('Accepted=False/NoMatchingListenerHostname')] }, attached],
+      [FAILED, { parents: [accepted, is('Accepted=False/UnsupportedValue')] }, attached],
     ],
   ),
   'VirtualService.networking.istio.io': [
@@ -98,7 +102,33 @@ export const CATALOGUED: Record<string, Case[]> = {
   ],
   'Upstream.gloo.solo.io': GLOO,
   'VirtualService.gateway.solo.io': GLOO,
+  'HTTPProxy.projectcontour.io': [
+    [OK, { currentStatus: 'valid', ...is('Valid=True') }],
+    [WAITS, undefined],
+    [WAITS, { currentStatus: 'NotReconciled', description: 'Waiting for controller' }],
+    [
+      WAITS,
+      { currentStatus: 'orphaned', ...is(['Valid=False', { errors: [{ reason: 'Orphaned', message: 'no root' }] }]) },
+    ],
+  ],
+  'ManagedCertificate.networking.gke.io': [
+    [OK, { certificateStatus: 'Provisioning', domainStatus: [{ status: 'FailedNotVisible' }] }],
+    [OK, { certificateStatus: 'Active' }],
+    [WAITS, { certificateStatus: 'ProvisioningFailedPermanently' }],
+  ],
+  'CronWorkflow.argoproj.io': [
+    [OK, undefined],
+    [OK, { phase: 'Active', conditions: null }],
+    [OK, is('SubmissionError=True')],
+    [WAITS, is('SpecError=True')],
+  ],
+  'ConstraintTemplate.templates.gatekeeper.sh': [
+    [OK, { created: true, byPod: [{ id: 'audit' }] }],
+    [WAITS, undefined],
+    [WAITS, { created: true, byPod: [{ errors: [{ message: 'rego_parse_error' }] }] }],
+  ],
   'Certificate.cert-manager.io': [
+    [WAITS, is(['Ready=False', { observedGeneration: 2 }], ['Issuing=False/Failed', { observedGeneration: 1 }])],
     [OK, is('Ready=True', 'Issuing=True/Renewing')],
     [OK, is('Ready=True', 'Issuing=False/Failed')],
     [WAITS, undefined],
@@ -123,6 +153,9 @@ export const CATALOGUED: Record<string, Case[]> = {
       {},
       { annotations: { 'rollout.argoproj.io/workload-generation': '5' } },
     ],
+    [OK, { ...seen, phase: 'Paused', ...is('Healthy=False/RolloutHealthy') }, { paused: true }],
+    [WAITS, { ...seen, phase: 'Degraded', message: 'InvalidSpec: AnalysisTemplate "smoke" not found' }],
+    [FAILED, { ...seen, phase: 'Degraded' }, { paused: true }],
     [FAILED, { ...seen, phase: 'Degraded', ...is('Available=True', 'Healthy=False') }],
   ],
   ...each(
@@ -261,6 +294,7 @@ export const CATALOGUED: Record<string, Case[]> = {
   'SealedSecret.bitnami.com': [
     [OK, is('Synced=True')],
     [OK, undefined],
+    [WAITS, is('Synced=False//it already exists and is not managed by SealedSecret')],
     [FAILED, is('Synced=False//no key could decrypt secret')],
   ],
   'Object.kubernetes.crossplane.io': MANAGED,
@@ -290,6 +324,8 @@ export const CATALOGUED: Record<string, Case[]> = {
 };
 
 const BY_READY: Case[] = [
+  [WAITS, undefined],
+  [WAITS, { conditions: [] }],
   [OK, is('Ready=True')],
   [WAITS, is('Ready=False/Failed')],
   [WAITS, is('Ready=Unknown')],
@@ -305,11 +341,13 @@ export const CONVENTIONAL: Record<string, Case[]> = {
   'BackendTLSPolicy.gateway.networking.k8s.io': [
     [OK, { ancestors: [accepted] }],
     [WAITS, { ancestors: [is('Accepted=False/TargetNotFound')] }],
-    [FAILED, { ancestors: [accepted, is('Accepted=False/Conflicted')] }],
+    [WAITS, { ancestors: [accepted, is('Accepted=False/Conflicted')] }],
+    [FAILED, { ancestors: [accepted, is('Accepted=False/Invalid')] }],
   ],
   'Route.route.openshift.io': [
     [OK, { ingress: [is('Admitted=True')] }],
-    [FAILED, { ingress: [is('Admitted=False/HostAlreadyClaimed')] }],
+    [WAITS, { ingress: [is('Admitted=False/HostAlreadyClaimed')] }],
+    [FAILED, { ingress: [is('Admitted=False/ExtendedValidationFailed')] }],
   ],
   'ClusterIssuer.cert-manager.io': BY_READY,
   'SecretStore.external-secrets.io': [
@@ -379,6 +417,20 @@ export const CONVENTIONAL: Record<string, Case[]> = {
     [OK, is('AllReplicasReady=True', 'ClusterAvailable=True', 'NoWarnings=False', 'ReconcileSuccess=True')],
     [WAITS, is('AllReplicasReady=False', 'ClusterAvailable=True')],
   ],
+  'CiliumLoadBalancerIPPool.cilium.io': [
+    [OK, is('cilium.io/PoolConflict=False', 'cilium.io/IPsAvailable=Unknown/noreason/55')],
+    [WAITS, is('cilium.io/PoolConflict=True/cidr_overlap')],
+  ],
+  'VerticalPodAutoscaler.autoscaling.k8s.io': [
+    [OK, is('NoPodsMatched=True', 'RecommendationProvided=False/NoPodsMatched')],
+  ],
+  'K8sRequiredLabels.constraints.gatekeeper.sh': [[OK, { byPod: [{ enforcementPointsStatus: [{ state: 'error' }] }] }]],
+  // These get no status, though other kinds of their groups do.
+  'HelmRepository.source.toolkit.fluxcd.io': [[OK, {}, { type: 'oci' }]],
+  'PrometheusRule.monitoring.coreos.com': [[OK, undefined]],
+  'AppProject.argoproj.io': [[OK, undefined]],
+  'TriggerAuthentication.keda.sh': [[OK, undefined]],
+  'ServiceMapping.core.cnrm.cloud.google.com': [[OK, undefined]],
   'Database.postgresql.cnpg.io': [
     [OK, { applied: true }],
     [WAITS, { applied: false }],
