@@ -31,21 +31,15 @@ export function startFakeKubelet(client: KubeClient): { stop(): void } {
 
 async function syncPod(client: KubeClient, pod: KubeObject): Promise<void> {
   const { uid, resourceVersion, deletionTimestamp } = pod.metadata;
-  const setStatus = async (status: object): Promise<void> => {
-    const patch = { metadata: { resourceVersion }, status };
-    await client.patch(PODS, pod.metadata, patch, { fieldManager: 'stand-in', subresource: 'status' });
-  };
-  const finished = ['Succeeded', 'Failed'].includes(textAt(pod, 'status', 'phase') ?? '');
-  if (deletionTimestamp === undefined) {
-    if (finished) return;
+  // A deleted pod gets a last status too, since the Job controller keeps its finalizer until the pod has ended.
+  if (!['Succeeded', 'Failed'].includes(textAt(pod, 'status', 'phase') ?? '')) {
     const status = fakePodStatus(pod, new Date().toISOString().replace(/\.\d+/, ''));
     const differs = ([field, value]: [string, unknown]): boolean =>
       canonicalJson(value) !== canonicalJson(valueAt(pod, 'status', field));
-    if (Object.entries(status).some(differs)) await setStatus(status);
-  } else if (!finished) {
-    // The Job controller keeps its finalizer on a deleted pod until the pod has ended.
-    await setStatus({ phase: 'Failed' });
-  } else if (valueAt(pod, 'metadata', 'deletionGracePeriodSeconds') !== 0) {
+    if (!Object.entries(status).some(differs)) return;
+    const patch = { metadata: { resourceVersion }, status };
+    await client.patch(PODS, pod.metadata, patch, { fieldManager: 'stand-in', subresource: 'status' });
+  } else if (deletionTimestamp !== undefined && valueAt(pod, 'metadata', 'deletionGracePeriodSeconds') !== 0) {
     const body = { apiVersion: 'v1', kind: 'DeleteOptions', gracePeriodSeconds: 0, preconditions: { uid } };
     await client.request({ method: 'DELETE', path: pathOf(PODS, pod.metadata), body });
   }

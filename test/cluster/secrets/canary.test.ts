@@ -163,7 +163,7 @@ async function deployShop(tenant: Tenant, away: Tenant, receiver: string): Promi
   await push({ 'fault.yaml.njk': yaml(hook), 'secrets.yaml': secretsInGit(C.stringData) });
   await says(`Its log ends:\\n${MASKED_CHATTER}`);
   await push({ 'fault.yaml.njk': yaml(deployment('web', `${ENGINE}/app:missing`)) });
-  await says(/Back-off pulling image \\"example.com\/app:\[redacted\]/);
+  await says(/failed to pull and unpack image \\"example.com\/app:\[redacted\]/);
   await expectArrived(tenant, 'git', C.stringData);
 
   const pod = await tenant.live(manifest('v1', 'Pod', 'pod'));
