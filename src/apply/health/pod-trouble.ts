@@ -1,6 +1,7 @@
 // What a pod's status and Events say is wrong, in words that are the same at each step of the kubelet's retries.
 import { listAt, numberAt, textAt, valueAt } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { withoutBackOff } from '../redact/foreign-text.ts';
 import { hasEnded } from './pods.ts';
 import { conditionOf } from './verdict.ts';
 
@@ -112,11 +113,7 @@ function containerFinding(pod: KubeObject, container: Container, now: number): F
   const waiting = textAt(status, 'state', 'waiting', 'reason');
   const message = textAt(status, 'state', 'waiting', 'message');
   if (waiting !== undefined && PULL_FAILURES.has(waiting)) {
-    // Since Kubernetes 1.32 the message of a back-off repeats the error.
-    return {
-      summary: `${subject}: ImagePullBackOff`,
-      detail: message?.replace(/^Back-off pulling image "[^"]*": \w+: /, ''),
-    };
+    return { summary: `${subject}: ImagePullBackOff`, detail: message && withoutBackOff(message) };
   }
   if (waiting !== undefined && !RESTARTING.has(waiting)) {
     // A configuration error names the Secret or key that is missing, and every character of that name counts.

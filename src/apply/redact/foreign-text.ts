@@ -45,14 +45,20 @@ export function mayQuoteSecret({ reason, message }: ForeignMessage): boolean {
   return message !== '' && !PLAIN_REASONS.has(reason);
 }
 
+/** Since Kubernetes 1.32 the message of a back-off repeats the error. A pod's health quotes only that error. */
+export function withoutBackOff(message: string): string {
+  return message.replace(/^Back-off pulling image "[^"]*": \w+: /, '');
+}
+
 /** The messages anywhere in an object's status that may quote a Secret. Towline's own are masked already. */
 export function foreignMessagesOf(object: KubeObject): ForeignMessage[] {
   if (isTowlines(object)) return [];
   const messages = mapsIn(object.status).flatMap((map) => {
     const reason = textAt(map, 'reason') ?? '';
+    const whole = textAt(map, 'message') ?? '';
     // Some controllers put a whole error where one word belongs.
-    const texts = [textAt(map, 'message') ?? '', /\W/.test(reason) ? reason : ''];
-    return texts.map((message) => ({ reason, message }));
+    const texts = new Set([whole, withoutBackOff(whole), /\W/.test(reason) ? reason : '']);
+    return [...texts].map((message) => ({ reason, message }));
   });
   return messages.filter(mayQuoteSecret);
 }
