@@ -55,14 +55,14 @@ export async function judge(object: KubeObject, options: JudgeOptions = {}): Pro
   if (object.metadata.deletionTimestamp !== undefined) return progressing(describeTerminating(object));
   if (expectsStatus && !hasStatus(object)) return AWAITING_STATUS;
   const known = ruleFor(options.catalogue ?? catalogue(), id);
-  const catalogued = known && (await ruled(known, object));
-  // No user can correct the catalogue, so a status that its rule cannot read is left to the generic rule.
-  if (known === undefined || catalogued === undefined || catalogued.isUnjudged) {
+  const isOld = isStale(object, { readsText: known === undefined });
+  if (known === undefined) {
     const finding = alwaysReports(id) && !hasStatus(object) ? AWAITING_STATUS : genericHealth(object);
-    return by('the generic rule', qualified(finding, object, isStale(object, { readsText: true })));
+    return by('the generic rule', qualified(finding, object, isOld));
   }
-  const isOld = isStale(object, { readsText: false });
-  return by(`the catalogue's ${known.metadata.name}`, qualified(catalogued, object, isOld));
+  // No user can correct the catalogue, so a status that its rule cannot read must not stop a deploy's timeout.
+  const { isUnjudged: _isUnjudged, ...finding } = await ruled(known, object);
+  return by(`the catalogue's ${known.metadata.name}`, qualified(finding, object, isOld));
 }
 
 /**

@@ -91,7 +91,7 @@ export const PAUSE = whole('paused, suspended, reconciliation paused');
 export const UNUSED = contains('disabled, skipped, not (enabled|configured|required|needed|applicable|requested)');
 
 const MISSING_OBJECT_WORDS = `
-  not found, (not|doesn t) exist, no matches for, no matching, resolve references, ref, orphaned,
+  not found, (not|doesn t) exist, no matches for, no matching (parent|listener), resolve references, ref, orphaned,
   (not allowed by|no ready) listeners`;
 
 /** In a reason or a message: another object is not there, or does not admit this one yet. */

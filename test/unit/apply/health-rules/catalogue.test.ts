@@ -6,7 +6,7 @@ import { catalogue } from '../../../../src/apply/health/catalogue.ts';
 import { judge } from '../../../../src/apply/health/judge.ts';
 import { packagePath } from '../../../../src/host/package.ts';
 import { CATALOGUED, CONVENTIONAL, type Case } from './operators.ts';
-import { custom, is } from './statuses.ts';
+import { custom } from './statuses.ts';
 
 function samplesIn(kinds: Record<string, Case[]>): { kind: string; state: string; object: KubeObject }[] {
   return Object.entries(kinds).flatMap(([kind, cases]) =>
@@ -39,10 +39,10 @@ test.for(catalogue().map((rule) => [rule.metadata.name, rule] as const))(
   },
 );
 
-test('a status that a rule of the catalogue cannot read is left to the generic rule', async () => {
-  expect(await judge(custom('Cluster.postgresql.cnpg.io', { phase: 7, ...is('Ready=False/Cold') }))).toEqual({
+test('a status that a rule of the catalogue cannot read does not stop the timeout', async () => {
+  expect(await judge(custom('Cluster.postgresql.cnpg.io', { phase: 7 }))).toEqual({
     state: 'Progressing',
-    message: 'Cold (judged by the generic rule)',
+    message: expect.stringContaining('failed cannot be evaluated'),
   });
 });
 
