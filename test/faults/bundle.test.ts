@@ -5,7 +5,7 @@ import { configMap } from '../support/manifests.ts';
 import { test } from '../support/tenant.ts';
 import { casesOf, startFaultyAgent } from './rig.ts';
 
-const REQUESTS = { atLeast: 20, atMost: 70 };
+const REQUESTS = { atLeast: 20, atMost: 75 };
 
 test.for(casesOf(REQUESTS))(
   "when request %i of a bundle's install, upgrade and uninstall %s, each action runs once",

@@ -239,3 +239,13 @@ test.concurrent('the pods pass baseline, and restricted with the overlay of docs
   await app.remove();
   expect(await actionsOf(tenant)).toBe('install upgrade uninstall');
 });
+
+test.concurrent('an App of another name goes on with an installation that noopDelete left', async ({ tenant }) => {
+  await (await tenant.deployed(bundle('1'), { noopDelete: true })).remove();
+  const annotations = { 'towline.dev/take-from': `${tenant.namespace}/app` };
+  const patch = toYaml({ apiVersion: 'v1', kind: 'Any', metadata: { name: 'any', annotations } });
+  const overlays = [{ target: { labelSelector: 'towline.dev/installation' }, patch }];
+  const heir = await tenant.deployed(bundle('2'), { name: 'heir', releaseName: 'app', overlays });
+  await heir.remove();
+  expect(await actionsOf(tenant)).toBe('install upgrade uninstall');
+});
