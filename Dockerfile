@@ -1,6 +1,6 @@
 # test/release/image.test.ts replays these steps without Docker, so keep to the instructions that are used here.
 # Each digest is that of an index with linux/amd64 and linux/arm64. Dependabot keeps them current.
-FROM node:24.22.1-slim@sha256:55fb5f5a527ea2c5c4a95f963e48ef90aa38c7b346054fdc8ee9957a2b55d205 AS build
+FROM node:24.22.3-slim@sha256:dc26ae92c9fb15cf6b1d63e20f0944b2efe0f115b20e00be48fb23fceb061c54 AS build
 WORKDIR /build
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
@@ -13,7 +13,7 @@ USER root
 WORKDIR /tools
 RUN micromamba create --yes --prefix ./env --override-channels --channel conda-forge kubernetes-helm=4.2.0 kustomize=5.8.1 cue=0.16.1
 
-FROM node:24.22.1-slim@sha256:55fb5f5a527ea2c5c4a95f963e48ef90aa38c7b346054fdc8ee9957a2b55d205
+FROM node:24.22.3-slim@sha256:dc26ae92c9fb15cf6b1d63e20f0944b2efe0f115b20e00be48fb23fceb061c54
 COPY --from=tools /tools/env/bin/helm /tools/env/bin/kustomize /tools/env/bin/cue /usr/local/bin/
 WORKDIR /opt/towline
 COPY --from=build /build/image .

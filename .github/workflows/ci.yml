@@ -52,3 +52,7 @@ jobs:
           run() { docker run --rm --read-only --user 1000650000:0 "$@"; }
           run towline --version
           for tool in helm kustomize cue; do run --entrypoint "$tool" towline version; done
+      - name: Check that the image's Node accepts the certificate of an IPv6 address, which 24.17 did not
+        run: |
+          docker run --rm --entrypoint node towline --eval \
+            "assert.ifError(tls.checkServerIdentity('fd00::1', { subject: {}, subjectaltname: 'IP Address:FD00:0:0:0:0:0:0:1' }))"
