@@ -7,7 +7,7 @@ import type { KubeObject } from '../../api/object.ts';
 import { retry } from '../../host/retry.ts';
 import { isAllowed } from '../../kube/access-review.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { hasCode } from '../../kube/errors.ts';
+import { hasCode, ignoreCodes } from '../../kube/errors.ts';
 import { Informer } from '../../kube/informer.ts';
 import { HEALTH_RULES } from '../../kube/resources.ts';
 import type { EventRecorder } from './events.ts';
@@ -40,10 +40,11 @@ export class HealthRuleStore {
   private readonly stopped = new AbortController();
   private readonly reported = new WeakSet<HealthRule>();
   private informer: Informer<LiveRule> | undefined;
+  private hasStarted = false;
   private start = (): void => undefined;
 
   constructor(private readonly options: HealthRuleStoreOptions) {
-    this.started = new Promise((resolve) => (this.start = resolve));
+    this.started = new Promise<void>((resolve) => (this.start = resolve)).then(() => void (this.hasStarted = true));
     // The retries reject only when they are stopped.
     if (options.confined) this.watchIfAllowed().catch(() => undefined);
     else this.watch();
@@ -67,9 +68,13 @@ export class HealthRuleStore {
   private async watchIfAllowed(): Promise<void> {
     const { client, log } = this.options;
     const { signal } = this.stopped;
-    const policy = { maxAttempts: Infinity, isRetriable: () => true, delayMs: () => RETRY_MS, signal };
+    const delayMs = (attempt: number, error: unknown): number => {
+      this.warnOfWait(error, attempt);
+      return RETRY_MS;
+    };
+    const policy = { maxAttempts: Infinity, isRetriable: () => !signal.aborted, delayMs, signal };
     const right = { verb: 'list', group: GROUP, resource: HEALTH_RULES.plural };
-    if (await retry(policy, () => isAllowed(client.with({ signal }), right))) return this.watch();
+    if (await retry(policy, () => ignoreCodes([403], isAllowed(client.with({ signal }), right)))) return this.watch();
     log.info({ hint: FORBIDDEN_HINT }, 'HealthRules are not watched');
     this.start();
   }
@@ -115,8 +120,11 @@ export class HealthRuleStore {
     if (hasCode(error, 403, 404)) {
       const hint = hasCode(error, 404) ? 'Run: towline install' : FORBIDDEN_HINT;
       if (failures === 1) this.options.log.info({ cause: messageOf(error), hint }, 'HealthRules are not watched');
-    } else if (Number.isInteger(Math.log2(failures)) && !this.informer?.hasSynced) {
-      this.options.log.warn({ cause: messageOf(error) }, 'cannot list HealthRules');
-    }
+    } else if (!this.hasStarted) this.warnOfWait(error, failures);
+  }
+
+  private warnOfWait(error: unknown, failures: number): void {
+    if (!Number.isInteger(Math.log2(failures))) return;
+    this.options.log.warn({ cause: messageOf(error) }, 'all Apps wait, since HealthRules cannot be listed');
   }
 }

@@ -6,7 +6,7 @@ import { admin, cluster, startAgent } from '../../support/cluster.ts';
 import { towlineOutput } from '../../support/commands.ts';
 import { eventually } from '../../support/eventually.ts';
 import { annotated, configMap, job, secret, widget, widgetCrd, widgetRule } from '../../support/manifests.ts';
-import { test, type Tenant } from '../../support/tenant.ts';
+import { EVERYTHING, test, type Tenant } from '../../support/tenant.ts';
 import { writesOf } from '../../support/writes.ts';
 
 const BY_MOOD = {
@@ -80,6 +80,21 @@ test.concurrent('a rule judges the objects and hooks that it is deployed with', 
   await app.ready();
 });
 
+test.concurrent(
+  'a rule that its App may not create fails the deploy, and judges no other App',
+  async ({ newTenant }) => {
+    const tenant = await newTenant({ rules: EVERYTHING });
+    const custom = widget(tenant.group, 'w');
+    await tenant.create(widgetCrd(tenant.group));
+    const app = await tenant.app([widget(tenant.group, 'own'), widgetRule(tenant.group, { ready: 'true' })]);
+    expect(await app.failed('Forbidden')).toContain('HealthRule');
+    const other = await tenant.app([custom], { name: 'other' });
+    await other.ready();
+    await tenant.patch(custom, { status: { phase: 'Failed' } }, 'operator');
+    await other.describes(/^Deployed, but unhealthy.*judged by the generic rule/);
+  },
+);
+
 test('an agent judges nothing before it has listed the rules, and notices their CRD arriving', async ({
   newTenant,
 }) => {
@@ -94,10 +109,12 @@ test('an agent judges nothing before it has listed the rules, and notices their 
   const relay = (exchange: Exchange): unknown => exchange.relay();
   const notFound = ({ response }: Exchange): unknown => response.writeHead(404).end();
   answerRules((exchange) => held.push(exchange));
-  await startAgent({ access: proxy.access, args: ['--shard', tenant.namespace, '-n', tenant.namespace] });
+  const agent = await startAgent({ access: proxy.access, args: ['--shard', tenant.namespace, '-n', tenant.namespace] });
   const app = await tenant.app([custom], { syncPeriod: '1h' });
   await app.condition({ type: 'Reconciling', reason: 'Fetching' });
   await eventually(() => held.length > 0);
+  held.shift()?.response.writeHead(500).end();
+  await eventually(() => expect(agent.log()).toContain('all Apps wait, since HealthRules cannot be listed'));
   expect(await tenant.get(custom)).toBeUndefined();
 
   answerRules(notFound);
