@@ -27,6 +27,8 @@ export interface ApplyResult {
   isPruneBlocked: boolean;
   /** The only objects that are not healthy are those whose HealthRule is broken. */
   awaitsBrokenRule?: boolean;
+  /** The only objects that are not healthy are available workloads whose pods must stay up a little longer. */
+  awaitsUptime?: boolean;
   /** A hook was started, or an object applied or pruned. A correction of drift does not count. */
   madeProgress: boolean;
   components: Component[];
@@ -94,6 +96,7 @@ export async function applyRelease(ofRun: ApplyContext, request: ApplyRequest): 
     terminating: terminating.map(terminatingComponent),
     isPruneBlocked,
     awaitsBrokenRule: waits.length > 0 && waits.every(({ health }) => health.isUnjudged),
+    awaitsUptime: waits.length > 0 && waits.every(({ health }) => health.mustStayUp),
     madeProgress,
     components: [...results.map(componentOf), ...pruning.terminating.map(terminatingComponent)],
     drifted: results.flatMap(([{ manifest }, { drift }]) => (drift ? [{ ...nameOf(manifest), message: drift }] : [])),

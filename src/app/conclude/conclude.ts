@@ -52,7 +52,9 @@ function outcomeOf(deploy: Deploy, result: ApplyResult, facts: Facts): Outcome {
     return deployOutcome({ digest, failures: result.failures, awaited: [], terminating: [] });
   if (isOnlyPruneLeft(result))
     return { phase: 'Reconciling', reason: 'Pruning', message: 'the prune waits for the source' };
-  const expired = facts.now >= deadlineOf(deploy, facts) ? applyOptionsOf(facts.spec).timeout : undefined;
+  // A release that is available at its deadline fails only if it does not stay so.
+  const isSpared = deploy.phase === 'Progressing' && result.awaitsUptime;
+  const expired = facts.now >= deadlineOf(deploy, facts) && !isSpared ? applyOptionsOf(facts.spec).timeout : undefined;
   return deployOutcome({ ...result, digest, expired });
 }
 

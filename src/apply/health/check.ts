@@ -42,7 +42,11 @@ async function check(target: Target, live: KubeObject, deploy: OfDeploy): Promis
   const rule = ruleFor(context.healthRules, planned.id);
   if (rule !== undefined && health.isUnjudged) context.reportBrokenRule?.(rule, live.kind);
   if (podSpecOf(live) === undefined) return { health };
-  return checkWorkload(target, live, { health, isByRule: hasCheck || rule !== undefined, isDeployed });
+  return checkWorkload(target, live, {
+    health,
+    isByRule: hasCheck || rule !== undefined,
+    phase: deploy?.phase ?? 'Progressing',
+  });
 }
 
 async function maskedHealth(

@@ -1,11 +1,22 @@
 // Reads a workload's pods, their Events and their logs, to say why it is not healthy.
 import { clip } from '../../api/clip.ts';
+import { listAt, textAt, valueAt } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { ApiError } from '../../kube/errors.ts';
 import { EVENTS, PODS, REPLICA_SETS } from '../../kube/resources.ts';
 import type { ApplyContext } from '../context.ts';
+import { outputRedactorFor } from '../redact/container-output.ts';
 import { maskedQuote, maskedReport } from '../redact/foreign-text.ts';
-import { causeOf, explainedByEvents, fatalProbeOf, hasCause, nextLog, suspectOf } from './causes.ts';
+import {
+  causeOf,
+  distinctTroubles,
+  explainedByEvents,
+  fatalProbeOf,
+  hasCause,
+  nextLog,
+  refusalIn,
+  suspectOf,
+} from './causes.ts';
 import type { Cause, SeenPods, ShownLog } from './causes.ts';
 import { logTailOf } from './log-tail.ts';
 import { ifAllowed } from './optional-read.ts';
@@ -14,14 +25,19 @@ import { hasEnded, isPodOf, needsReplicaSets, podSelectorOf } from './pods.ts';
 
 const PAGE_SIZE = 250;
 const MAX_PAGES = 20;
+/** The status of a large workload changes all the time. Its pods are read again after this long for each further page. */
+const PAUSE_PER_PAGE_MS = 3000;
 const MAX_TEXT_LENGTH = 600;
 /** A pod that is younger than this, and reports no error, is taken to be starting. */
 const STARTING_MS = 5000;
+/** Only an Event says that these cannot create a pod. The other workloads have a condition for it. */
+const WITHOUT_REPLICA_FAILURE = new Set(['Job', 'StatefulSet', 'DaemonSet']);
 
 /** Why a workload is not healthy, in masked words that are kept for as long as the cause lasts. */
 export interface Explanation extends ShownLog {
   cause: Cause;
-  pod: string;
+  /** There is none if the trouble is that a pod cannot be created. */
+  pod?: string;
   text: string;
   /** For a crash: the run of the container whose log was read last. */
   run?: string;
@@ -29,28 +45,54 @@ export interface Explanation extends ShownLog {
   recoversAt?: number;
 }
 
-/** `known` is the workload's last explanation. Undefined if no pod is to blame, or the App may not list pods. */
+export interface Explained {
+  /** Undefined if nothing is to blame, or the App may not list pods. */
+  explanation?: Explanation;
+  /** The pods are not to be read again before this time. */
+  pausedUntil?: number;
+}
+
+interface ReadPods extends SeenPods {
+  pages: number;
+  /** When the newest pod was created. */
+  lastCreatedAt: number;
+}
+
+/** `known` is the workload's last explanation. */
 export async function explain(
   context: ApplyContext,
   workload: KubeObject,
   known: Explanation | undefined,
-): Promise<Explanation | undefined> {
-  const now = Date.now();
-  let seen: SeenPods;
+): Promise<Explained> {
+  let seen: ReadPods;
   try {
-    seen = await readPods(context, workload, now);
+    seen = await readPods(context, workload, known?.pod);
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     // A list that fails for the moment says nothing new about the cause.
-    return error.code === 403 ? undefined : known;
+    return { explanation: error.code === 403 ? undefined : known };
   }
+  const explanation = await explanationOf(context, workload, seen, known);
+  return { explanation, pausedUntil: Date.now() + (seen.pages - 1) * PAUSE_PER_PAGE_MS };
+}
+
+async function explanationOf(
+  context: ApplyContext,
+  workload: KubeObject,
+  seen: ReadPods,
+  known: Explanation | undefined,
+): Promise<Explanation | undefined> {
   const suspect = suspectOf(workload, seen, known);
-  // A Job deletes the pod that it gives up on, and with it the only record of why.
-  if (suspect === undefined) return workload.kind === 'Job' && seen.live.size === 0 ? known : undefined;
+  if (suspect === undefined) {
+    if (workload.kind !== 'Job') return explainRefusal(context, workload, seen, known);
+    if (seen.live.size > 0) return undefined;
+    // A Job deletes the pod that it gives up on, and with it the only record of why.
+    return known?.pod === undefined ? explainRefusal(context, workload, seen, known) : known;
+  }
   if (!suspect.isVague) return describe(context, suspect, known);
 
-  const isStarting = now - Date.parse(suspect.pod.metadata.creationTimestamp ?? '') < STARTING_MS;
-  if (isStarting) return known && !seen.live.has(known.pod) ? known : undefined;
+  const isStarting = Date.now() - Date.parse(suspect.pod.metadata.creationTimestamp ?? '') < STARTING_MS;
+  if (isStarting) return known?.pod !== undefined && !seen.live.has(known.pod) ? known : undefined;
   const explained = explainedByEvents(suspect, await eventsOf(context, suspect.pod, 'type=Warning'));
   const trouble = explained.find((one) => hasCause(one, known?.cause)) ?? explained[0];
   // A pod that is not ready and has no such Event adds nothing to a Job that has not finished.
@@ -58,26 +100,45 @@ export async function explain(
   return describe(context, trouble ?? suspect, known);
 }
 
-async function readPods({ client }: ApplyContext, workload: KubeObject, now: number): Promise<SeenPods> {
-  const [troubles, live] = [[] as Trouble[], new Set<string>()];
-  const add = (pod: KubeObject): void => {
-    const trouble = troubleOf(pod, now);
-    if (trouble !== undefined) troubles.push(trouble);
-    if (!hasEnded(pod)) live.add(pod.metadata.name);
-  };
+/** Why a workload cannot create a pod, as under a quota, Pod Security or a missing service account. */
+async function explainRefusal(
+  context: ApplyContext,
+  workload: KubeObject,
+  { lastCreatedAt }: ReadPods,
+  known: Explanation | undefined,
+): Promise<Explanation | undefined> {
+  if (!WITHOUT_REPLICA_FAILURE.has(workload.kind)) return undefined;
+  const detail = refusalIn(await eventsOf(context, workload, 'reason=FailedCreate'), lastCreatedAt);
+  if (detail === undefined) return undefined;
+  const trouble = { pod: workload, summary: 'FailedCreate', detail };
+  if (hasCause(trouble, known?.cause)) return known;
+  const text = describeTrouble({ ...trouble, detail: await maskedQuote(context, workload, detail) });
+  return { cause: causeOf(trouble), text: clip(text, MAX_TEXT_LENGTH) };
+}
+
+async function readPods({ client }: ApplyContext, workload: KubeObject, followed?: string): Promise<ReadPods> {
   const selected = { namespace: workload.metadata.namespace, labelSelector: podSelectorOf(workload) };
-  if (selected.labelSelector === undefined) add(workload);
+  const options = { ...selected, fieldSelector: 'status.phase!=Succeeded', pageSize: PAGE_SIZE };
+  const live = new Set<string>();
+  let troubles: Trouble[] = [];
+  let [pages, lastCreatedAt] = [0, 0];
+  const add = (pods: readonly KubeObject[]): void => {
+    troubles = distinctTroubles([...troubles, ...pods.flatMap((pod) => troubleOf(pod, Date.now()) ?? [])], followed);
+    for (const { metadata } of pods.filter((pod) => !hasEnded(pod))) {
+      live.add(metadata.name);
+      lastCreatedAt = Math.max(lastCreatedAt, Date.parse(metadata.creationTimestamp ?? ''));
+    }
+  };
+  if (selected.labelSelector === undefined) add([workload]);
   else {
-    let pages = 0;
-    const options = { ...selected, fieldSelector: 'status.phase!=Succeeded', pageSize: PAGE_SIZE };
     for await (const { items } of client.pages(PODS, options)) {
-      for (const pod of items) if (pod.metadata.deletionTimestamp === undefined && isPodOf(workload, pod)) add(pod);
+      add(items.filter((pod) => pod.metadata.deletionTimestamp === undefined && isPodOf(workload, pod)));
       if (++pages === MAX_PAGES) break;
     }
   }
   const areMixed = troubles.length > 0 && needsReplicaSets(workload);
   const sets = areMixed ? await ifAllowed(client.list(REPLICA_SETS, { ...selected, metadataOnly: true })) : [];
-  return { troubles, live, replicaSets: sets ?? [] };
+  return { troubles, live, replicaSets: sets ?? [], pages, lastCreatedAt };
 }
 
 async function eventsOf({ client }: ApplyContext, { metadata }: KubeObject, filter: string): Promise<KubeObject[]> {
@@ -91,21 +152,30 @@ async function describe(context: ApplyContext, trouble: Trouble, known: Explanat
   const { name } = pod.metadata;
   const lasting = known !== undefined && hasCause(trouble, known.cause) ? known : undefined;
   const isNewCrash = crash !== undefined && crash.run !== lasting?.run;
-  const { log, challenger } = nextLog(lasting ?? {}, isNewCrash ? await logTailOf(context, pod, crash) : undefined);
+  const { log, nextGist } = nextLog(lasting ?? {}, isNewCrash ? await logTailOf(context, pod, crash) : undefined);
   const words =
     lasting !== undefined && log === lasting.log
       ? lasting
       : { cause: causeOf(trouble), pod: name, text: await maskedText(context, trouble) };
-  return { ...words, log, challenger, run: crash?.run, recoversAt: crash?.recoversAt };
+  return { ...words, log, nextGist, run: crash?.run, recoversAt: crash?.recoversAt };
 }
 
 async function maskedText(context: ApplyContext, trouble: Trouble): Promise<string> {
   const { pod, crash, isVague, detail } = trouble;
   const probe = crash?.isProbed && fatalProbeOf(crash.container, await eventsOf(context, pod, 'reason=Killing'));
-  // A vague trouble's detail is from an Event, which may quote the output of a probe.
   const text =
     isVague && detail !== undefined
-      ? describeTrouble({ ...trouble, detail: await maskedQuote(context, pod, detail) })
+      ? describeTrouble({ ...trouble, detail: await maskedEvent(context, pod, detail) })
       : await maskedReport(context, [pod], describeTrouble(trouble));
   return clip(context.report.redact(text), MAX_TEXT_LENGTH) + (probe ? `, after its ${probe} probe failed` : '');
+}
+
+/** The Event of a probe that runs a command quotes its output, and that command has the container's Secrets. */
+async function maskedEvent(context: ApplyContext, pod: KubeObject, message: string): Promise<string> {
+  const probe = /^(Readiness|Startup) probe \w+/.exec(message);
+  const containers = [...listAt(pod, 'spec', 'containers'), ...listAt(pod, 'spec', 'initContainers')];
+  const field = `${probe?.[1]?.toLowerCase() ?? ''}Probe`;
+  if (!probe || !containers.some((one) => valueAt(one, field, 'exec'))) return maskedQuote(context, pod, message);
+  const redact = await outputRedactorFor(context, pod, textAt(pod, 'status', 'startTime'));
+  return typeof redact === 'string' ? `${probe[0]}: ${redact}` : redact(message);
 }

@@ -3,8 +3,8 @@ import type { KubeObject } from '../../api/object.ts';
 import { ApiError, UnreachableError } from '../../kube/errors.ts';
 import { pathOf, PODS } from '../../kube/resources.ts';
 import type { ApplyContext } from '../context.ts';
-import { MASK, type Redact } from '../redact.ts';
-import { redactorFor } from '../redact/foreign-text.ts';
+import type { Redact } from '../redact.ts';
+import { outputRedactorFor } from '../redact/container-output.ts';
 import type { Crash } from './pod-trouble.ts';
 
 const TAIL_LINES = 10;
@@ -34,9 +34,8 @@ export async function logTailOf(context: ApplyContext, pod: KubeObject, crash: C
   const second = crash.mayHaveRestarted ? await read(true) : '';
   const log = isContainerOutput(second) ? second : first;
   if (!isContainerOutput(log)) return undefined;
-  const redactUsed = await redactorFor(context, [pod]);
-  if (redactUsed === undefined) return `${MASK}, since the pod uses a Secret that the App's account may not get`;
-  return tailOf(log, (text) => context.report.redact(redactUsed(text)));
+  const redact = await outputRedactorFor(context, pod, crash.startedAt);
+  return typeof redact === 'string' ? redact : tailOf(log, redact);
 }
 
 export function isContainerOutput(answer: string): boolean {

@@ -11,6 +11,8 @@ const PULL_FAILURES = new Set(['ErrImagePull', 'ImagePullBackOff', 'RegistryUnav
 const RESTARTING = new Set(['CrashLoopBackOff', 'RunContainerError', 'PostStartHookError', ...STARTING]);
 /** With these reasons the runtime wrote the termination message. With any other it is the container's own output. */
 const NEVER_RAN = new Set(['StartError', 'ContainerCannotRun']);
+/** With these reasons the container was lost, as in a reboot of its node, and has not crashed. */
+const LOST = new Set(['Unknown', 'ContainerStatusUnknown']);
 /** A container that ran for longer than this is trusted again as soon as it is ready. */
 const MAX_LOOP_RUN_MS = 2 * 60_000;
 const OUTLIVE_MARGIN_MS = 10_000;
@@ -31,6 +33,8 @@ export interface Crash {
   container: string;
   /** Differs for each run of the container. */
   run: string;
+  /** When that run began. */
+  startedAt?: string;
   /** The container has been, or is about to be, started again, so the log to read is its previous one. */
   isPrevious: boolean;
   /** Its first run has just ended. The kubelet restarts it at once, before the pod's status says so. */
@@ -141,12 +145,14 @@ function crashOf(pod: KubeObject, { name, role, spec, status }: Container, now: 
   const reason = textAt(ended, 'reason') ?? 'Error';
   const exit = `${reason}, exit code ${code}`;
   const isRestarted = role === 'sidecar' || policy !== 'Never';
+  if (isRestarted && LOST.has(reason)) return undefined;
   return {
     summary: `${role} ${name}: ${isRestarted ? `CrashLoopBackOff (${exit})` : exit}`,
     detail: NEVER_RAN.has(reason) ? textAt(ended, 'message') : undefined,
     crash: {
       container: name,
       run: [pod.metadata.uid, textAt(ended, 'containerID'), textAt(ended, 'finishedAt')].join(),
+      startedAt: textAt(ended, 'startedAt'),
       isPrevious: current === undefined,
       mayHaveRestarted: isRestarted && current !== undefined && !numberAt(status, 'restartCount'),
       isProbed: Boolean(valueAt(spec, 'livenessProbe') ?? valueAt(spec, 'startupProbe')) && reason !== 'OOMKilled',
@@ -161,6 +167,15 @@ function recoveryTimeOf(status: unknown): number {
   const lastRunMs = timeAt('lastState', 'terminated', 'finishedAt') - timeAt('lastState', 'terminated', 'startedAt');
   if (valueAt(status, 'ready') === true && lastRunMs > MAX_LOOP_RUN_MS) return 0;
   return timeAt('state', 'running', 'startedAt') + 2 * Math.min(lastRunMs, MAX_LOOP_RUN_MS) + OUTLIVE_MARGIN_MS || 0;
+}
+
+/**
+ * When a workload that is available, and whose container last looked like crashing, should have recovered. The time in
+ * the pod's status is by the node's clock, which may be far ahead. It is past if the pods could not be read again.
+ */
+export function recoveryDueAt(recoversAt: number | undefined, availableSince: number, now: number): number {
+  const latest = availableSince + 2 * MAX_LOOP_RUN_MS + OUTLIVE_MARGIN_MS;
+  return recoversAt !== undefined && recoversAt > now ? Math.min(recoversAt, latest) : latest;
 }
 
 function stateOf(status: unknown, state: 'running' | 'terminated'): unknown {

@@ -21,6 +21,8 @@ const CANNOT_START = new Set([
 ]);
 const DEPLOYMENT_REVISION = 'deployment.kubernetes.io/revision';
 const TEMPLATE_HASH = 'pod-template-hash';
+const CONTROLLER_REVISION = 'controller-revision-hash';
+const TEMPLATE_GENERATION = 'pod-template-generation';
 
 /** Whether a pod reports a bad image or configuration, and none of its containers is at work. */
 export function cannotStart(pod: KubeObject): boolean {
@@ -78,15 +80,20 @@ export function needsReplicaSets(workload: KubeObject): boolean {
   return workload.kind === 'Deployment' && count('updatedReplicas') < count('replicas');
 }
 
+/** Equal for the pods of one workload that were made from the same template. */
+export function revisionOf({ metadata: { labels = {} } }: KubeObject): string {
+  return [labels[TEMPLATE_HASH], labels[CONTROLLER_REVISION], labels[TEMPLATE_GENERATION]].join();
+}
+
 /** Whether a pod was made from the newest template. It counts as such if that cannot be told. */
 export function isUpToDate(workload: KubeObject, pod: KubeObject, replicaSets: readonly KubeObject[]): boolean {
   const has = (label: string, value: string | undefined): boolean =>
     value === undefined || pod.metadata.labels?.[label] === value;
   if (workload.kind === 'StatefulSet') {
-    return has('controller-revision-hash', textAt(workload, 'status', 'updateRevision'));
+    return has(CONTROLLER_REVISION, textAt(workload, 'status', 'updateRevision'));
   }
   if (workload.kind === 'DaemonSet') {
-    return has('pod-template-generation', annotationOf(workload, 'deprecated.daemonset.template.generation'));
+    return has(TEMPLATE_GENERATION, annotationOf(workload, 'deprecated.daemonset.template.generation'));
   }
   const newest = replicaSets.find(
     (set) =>

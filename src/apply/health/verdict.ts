@@ -8,6 +8,8 @@ export interface Health {
   isUnjudged?: boolean;
   /** What a Progressing custom object lacks. A later wave or a post hook may bring it. */
   lacks?: 'controller' | 'object';
+  /** Kubernetes calls the workload available, and its pods have only to stay up. The state is Progressing. */
+  mustStayUp?: boolean;
 }
 
 /** What a rule says of an object, before the text that it copied from the object is masked and shortened. */

@@ -1,10 +1,10 @@
 // Text that a kubelet, a controller or a container wrote. It may quote any Secret that its object uses.
-import { isMap, textAt } from '../../api/json.ts';
+import { isMap, textAt, valueAt } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { mapLimited } from '../../host/concurrency.ts';
-import { ApiError } from '../../kube/errors.ts';
 import { SECRETS } from '../../kube/resources.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
+import { ifAllowed } from '../health/optional-read.ts';
 import { indexOf, MASK, masked, secretValuesOf, type Redact } from '../redact.ts';
 
 /** The reasons for which Kubernetes writes a message that holds only names and numbers. */
@@ -34,6 +34,16 @@ const PULL_REASONS = new Set(['ErrImagePull', 'ImagePullBackOff', 'ErrImageNever
 export interface SecretName {
   namespace: string;
   name: string;
+}
+
+interface UsedSecret extends SecretName {
+  /** A pod starts without it. */
+  isOptional: boolean;
+}
+
+/** A Secret that an object uses, as it is now. */
+export interface ReadSecret extends UsedSecret {
+  secret: KubeObject | undefined;
 }
 
 export interface ForeignMessage {
@@ -70,33 +80,39 @@ export function withoutMessages(text: string, messages: readonly ForeignMessage[
 }
 
 /** The Secrets that objects name, as a pod does for its variables and volumes, and custom kinds do by convention. */
-export function secretsUsedBy(objects: readonly KubeObject[]): SecretName[] {
+export function secretsUsedBy(objects: readonly KubeObject[]): UsedSecret[] {
   const used = objects.flatMap(({ metadata, spec }) =>
     mapsIn(spec).flatMap((map) =>
       Object.entries(map).flatMap(([field, value]) => {
         if (!/secret(Name|Ref|KeyRef)?$/i.test(field)) return [];
         const name = typeof value === 'string' ? value : textAt(value, 'name');
         const namespace = textAt(value, 'namespace') ?? metadata.namespace;
-        return name && namespace && isName(name) && isName(namespace) ? { namespace, name } : [];
+        const isOptional = valueAt(typeof value === 'string' ? map : value, 'optional') === true;
+        return name && namespace && isName(name) && isName(namespace) ? { namespace, name, isOptional } : [];
       }),
     ),
   );
   return [...new Map(used.map((secret) => [`${secret.namespace}/${secret.name}`, secret])).values()];
 }
 
-/** Masks the Secrets that objects use, whoever made them. Undefined if the App's account may not read one. */
-export async function redactorFor(
+/** Undefined if the App's account may not read one. */
+export async function readSecretsOf(
   { client }: ApplyContext,
   objects: readonly KubeObject[],
-): Promise<Redact | undefined> {
-  try {
-    const secrets = await mapLimited(secretsUsedBy(objects), PARALLEL_OBJECTS, (name) => client.get(SECRETS, name));
-    const index = await indexOf(secrets.flatMap((secret) => (secret ? secretValuesOf(secret) : [])));
-    return (text) => masked(text, [index]);
-  } catch (error) {
-    if (error instanceof ApiError) return undefined;
-    throw error;
-  }
+): Promise<ReadSecret[] | undefined> {
+  const read = async (used: UsedSecret): Promise<ReadSecret> => ({ ...used, secret: await client.get(SECRETS, used) });
+  return ifAllowed(mapLimited(secretsUsedBy(objects), PARALLEL_OBJECTS, read));
+}
+
+export async function redactorOf(secrets: readonly ReadSecret[]): Promise<Redact> {
+  const index = await indexOf(secrets.flatMap(({ secret }) => (secret ? secretValuesOf(secret) : [])));
+  return (text) => masked(text, [index]);
+}
+
+/** Masks the Secrets that objects use, whoever made them. Undefined if the App's account may not read one. */
+async function redactorFor(context: ApplyContext, objects: readonly KubeObject[]): Promise<Redact | undefined> {
+  const secrets = await readSecretsOf(context, objects);
+  return secrets && redactorOf(secrets);
 }
 
 /** Masks a text that may repeat messages from the status of `objects`. It reads their Secrets only if it does. */

@@ -1,11 +1,13 @@
 import { expect } from 'vitest';
 import type { KubeObject } from '../../../src/api/object.ts';
+import { withValueAt } from '../../../src/apply/fields/path.ts';
 import { AWAITING_STATUS } from '../../../src/apply/health/health.ts';
 import { auditedRequests, cluster, kubectl } from '../../support/cluster.ts';
 import { towlineOutput } from '../../support/commands.ts';
 import { eventually } from '../../support/eventually.ts';
 import { startLogNode } from '../../support/kubelet.ts';
 import {
+  account,
   annotated,
   claim,
   configMap,
@@ -42,6 +44,18 @@ test.concurrent.for([
   const { componentsReady, components } = await app.describes(message);
   expect([componentsReady, components?.[0]?.kind]).toEqual(['1/2', object.kind]);
 });
+
+test.concurrent.for([job('work'), workload('StatefulSet', '1')])(
+  'a $kind says why it cannot create a pod, until it can',
+  async (object, { tenant }) => {
+    const app = await tenant.app([withValueAt(object, ['spec', 'template', 'spec', 'serviceAccountName'], 'absent')]);
+    await app.until(({ components }) =>
+      expect(components?.[0]?.message).toMatch(/^FailedCreate: .*"absent" not found$/),
+    );
+    await tenant.create(account('absent'));
+    await app.ready();
+  },
+);
 
 test.concurrent('a claim that waits for its first consumer does not block it', async ({ tenant }) => {
   const late = { provisioner: 'example.com/disks', volumeBindingMode: 'WaitForFirstConsumer' };

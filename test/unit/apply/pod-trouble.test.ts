@@ -4,17 +4,21 @@ import type { JsonMap } from '../../../src/api/json.ts';
 import type { KubeObject, ObjectMeta } from '../../../src/api/object.ts';
 import {
   causeOf,
+  distinctTroubles,
   explainedByEvents,
   fatalProbeOf,
   hasCause,
   nextLog,
+  refusalIn,
   suspectOf,
 } from '../../../src/apply/health/causes.ts';
 import type { ShownLog } from '../../../src/apply/health/causes.ts';
 import { isContainerOutput, tailOf } from '../../../src/apply/health/log-tail.ts';
-import { describeTrouble, troubleOf, type Trouble } from '../../../src/apply/health/pod-trouble.ts';
+import { describeTrouble, recoveryDueAt, troubleOf, type Trouble } from '../../../src/apply/health/pod-trouble.ts';
 import { hasEnded } from '../../../src/apply/health/pods.ts';
 import { redactor } from '../../../src/apply/redact.ts';
+import { mayHaveFormerValue } from '../../../src/apply/redact/container-output.ts';
+import { secretsUsedBy } from '../../../src/apply/redact/foreign-text.ts';
 import { object, SEEDED } from './objects.ts';
 
 const NOW = Date.parse('2026-01-01T12:00:00Z');
@@ -34,6 +38,7 @@ const unscheduled = (reasons: string): JsonMap => {
   const message = `0/7 nodes are available: ${reasons}. preemption: 0/7 nodes are available: 7 No victims.`;
   return { conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message }] };
 };
+const WITHHELD = '[redacted], since the pod uses a Secret that has changed or is missing';
 const NEVER = { restartPolicy: 'Never' };
 const SIDECAR = { initContainers: [{ name: 'init', restartPolicy: 'Always' }] };
 const LOOP = 'container app: CrashLoopBackOff (Error, exit code 1)';
@@ -61,6 +66,9 @@ test.for<[string, status: JsonMap, expected: string | undefined, spec?: JsonMap]
   ],
   ['has outlived its last run', main(running(13), exit(1), true), undefined],
   ['is ready after a rare crash', main(running(1), exit(1, 'Error', 600), true), undefined],
+  ['was lost in a reboot', main(exit(255, 'Unknown', 600)), undefined],
+  ['starts after a reboot', main(running(1), exit(255, 'Unknown', 600)), 'container app is not ready'],
+  ['ended in a reboot', main(exit(255, 'Unknown')), 'container app: Unknown, exit code 255', NEVER],
   ['crashed long ago and is not ready', main(running(800), exit(1)), 'container app is not ready'],
   [
     'lacks a Secret',
@@ -99,6 +107,14 @@ test('each state of a crash loop has the same words, and the log of the run that
   expect(new Set(CYCLE.map((status) => trouble(status).crash?.run)).size).toBe(1);
 });
 
+test.for<[string, number, number]>([
+  ['its container has run long enough', 20_000, 20_000],
+  ["the longest wait is over, if its node's clock is an hour ahead", 3_600_000, 250_000],
+  ['the longest wait is over, if its pods cannot be read again', -1000, 250_000],
+])('an available workload recovers when %s', ([, recoversIn, expected]) => {
+  expect(recoveryDueAt(NOW + recoversIn, NOW, NOW) - NOW).toBe(expected);
+});
+
 const pull = (message: string): JsonMap => main(waiting('ErrImagePull', message));
 const backOff = (rest: string): JsonMap => main(waiting('ImagePullBackOff', `Back-off pulling image "a:1"${rest}`));
 const lacking = (name: string): JsonMap => main(waiting('CreateContainerConfigError', `secret "${name}" not found`));
@@ -135,7 +151,10 @@ describe('the pod to blame', () => {
       }),
     );
     const seen = {
-      troubles: pods.flatMap((one) => troubleOf(one, NOW) ?? []),
+      troubles: distinctTroubles(
+        pods.flatMap((one) => troubleOf(one, NOW) ?? []),
+        known?.pod.metadata.name,
+      ),
       live: new Set(pods.filter((one) => !hasEnded(one)).map(({ metadata }) => metadata.name)),
       replicaSets,
     };
@@ -162,6 +181,15 @@ describe('the pod to blame', () => {
     ['Job', 'its last failed try', { new1: evicted, new2: failed, new3: slow }, 'new2'],
   ])('of a %s is %s', ([kind, , statuses, expected]) => {
     expect(blamed(of(kind), statuses)?.pod.metadata.name).toBe(expected);
+  });
+
+  test('is chosen from one pod for each cause, however many there are', () => {
+    const pods = Array.from({ length: 500 }, (_, index) =>
+      pod(index % 2 ? CRASHING : lacking('a'), {}, { name: `p${index}`, creationTimestamp: ago(500 - index) }),
+    );
+    const troubles = pods.flatMap((one) => troubleOf(one, NOW) ?? []);
+    const kept = distinctTroubles(troubles, 'p7').map((one) => one.pod.metadata.name);
+    expect(kept.sort()).toEqual(['p498', 'p499', 'p7']);
   });
 
   test('stays while replicas crash by turns, even beside a newer pod with another trouble', () => {
@@ -199,6 +227,45 @@ test.for<[string, JsonMap, KubeObject[], string[]]>([
   expect(explainedByEvents(trouble(status), events).map(describeTrouble)).toEqual(expected);
 });
 
+test('an Event tells why a pod cannot be created, until one has been', () => {
+  const events = [
+    event('FailedCreate', 'Error creating: pods "a-bcdfg" is forbidden: no account', 60),
+    event('FailedCreate', '(combined from similar events): Error creating: pods "a-hjklm" is forbidden: quota', 10),
+  ];
+  expect([0, NOW].map((createdAt) => refusalIn(events, createdAt))).toEqual(['forbidden: quota', undefined]);
+});
+
+// The pod was created 1,000 s ago.
+test.for<[string, createdAgo: number, updatedAgo: number, startedAgo: number, boolean]>([
+  ['was updated before the pod was created', 5000, 1001, 999, false],
+  ['was created just before the container started', 900, 900, 899, false],
+  ['was updated while the container ran', 5000, 500, 999, true],
+  ['was created again while the container ran', 500, 500, 999, true],
+  ['was updated just before a restart', 5000, 500, 490, true],
+  ['was updated long before a restart', 5000, 500, 100, false],
+])('whether a container may have a former value of a Secret that %s', ([, created, updated, started, expected]) => {
+  const managedFields = [
+    { time: ago(updated), fieldsV1: { 'f:data': {} } },
+    { time: ago(1), fieldsV1: { 'f:metadata': {} } },
+  ];
+  const secret = object('Secret', { creationTimestamp: ago(created), managedFields });
+  const user = pod({}, {}, { creationTimestamp: ago(1000) });
+  expect(mayHaveFormerValue(user, ago(started), { secret, isOptional: false })).toBe(expected);
+});
+
+test('a Secret that is missing was deleted under its container, unless it is optional', () => {
+  const volumes = [{ secret: { secretName: 'a' } }, { secret: { secretName: 'b', optional: true } }];
+  const user = pod(
+    {},
+    { volumes, containers: [{ envFrom: [{ secretRef: { name: 'c', optional: true } }] }] },
+    { namespace: 'n' },
+  );
+  const deleted = secretsUsedBy([user]).filter((used) =>
+    mayHaveFormerValue(user, ago(1), { ...used, secret: undefined }),
+  );
+  expect(deleted.map(({ name }) => name)).toEqual(['a']);
+});
+
 test('an Event tells which probe a container was killed for', () => {
   const events = [event('Killing', 'Container app failed liveness probe, will be restarted')];
   expect(['app', 'other'].map((name) => fatalProbeOf(name, events))).toEqual(['liveness', undefined]);
@@ -213,6 +280,7 @@ test.for<[string, (string | undefined)[], string]>([
   ['random words', ['no db abc', 'no db def', 'no db ghi'], 'no db abc'],
   ['one odd crash', ['no db', 'no disk', 'no db', 'no disk'], 'no db'],
   ['a new error', ['1 no db', '2 bad password', '3 bad password'], '3 bad password'],
+  ['one that was withheld', [WITHHELD, 'no db', WITHHELD, WITHHELD], 'no db'],
   ['reads that fail', [undefined, 'no db', undefined], 'no db'],
 ])('the log that is shown after %s', ([, logs, expected]) => {
   expect(logs.reduce<ShownLog>(nextLog, {}).log).toBe(expected);
