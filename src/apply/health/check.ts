@@ -8,15 +8,16 @@ import type { ApplyContext } from '../context.ts';
 import { nextHealthCheckAt } from '../live/schedule.ts';
 import type { Target } from '../object/task.ts';
 import { maskedQuote, maskedReport } from '../redact/foreign-text.ts';
-import { AWAITING_STATUS, STATUS_GRACE_MS, UNBOUND } from './health.ts';
+import { AWAITING_STATUS, isCustom, STATUS_GRACE_MS, UNBOUND } from './health.ts';
 import { judge } from './judge.ts';
+import { awaitingOldFailure } from './old-failure.ts';
 import { ifAllowed } from './optional-read.ts';
 import { podSpecOf } from './pods.ts';
 import { HEALTHY, type Health } from './verdict.ts';
 import { checkWorkload, type Checked } from './workload-check.ts';
 
 /** The deploy that an object belongs to. A hook has none. */
-type OfDeploy = Pick<Deploy, 'phase' | 'time'> | undefined;
+type OfDeploy = Pick<Deploy, 'phase' | 'number'> | undefined;
 
 export async function checkHealth(target: Target, live: KubeObject, deploy?: OfDeploy): Promise<Checked> {
   const { context, planned, tracked } = target;
@@ -31,8 +32,7 @@ export async function checkHealth(target: Target, live: KubeObject, deploy?: OfD
 async function check(target: Target, live: KubeObject, deploy: OfDeploy): Promise<Checked> {
   const { context, planned, tracked } = target;
   const now = Date.now();
-  const isDeployed = deploy?.phase === 'Deployed';
-  const health = await maskedHealth(target, live, isDeployed ? undefined : deploy?.time);
+  let health = await maskedHealth(target, live);
   if (health === AWAITING_STATUS) return { health, recheckAt: tracked.createdAt + STATUS_GRACE_MS };
   if (health === UNBOUND) {
     const recheckAt = nextHealthCheckAt((tracked.unhealthySince ??= now), now, context.syncPeriodMs);
@@ -41,6 +41,9 @@ async function check(target: Target, live: KubeObject, deploy: OfDeploy): Promis
   const hasCheck = context.options.healthChecks?.some((one) => kindKeyOf(one) === kindKeyOf(live)) ?? false;
   const rule = ruleFor(context.healthRules, planned.id);
   if (rule !== undefined && health.isUnjudged) context.reportBrokenRule?.(rule, live.kind);
+  if (deploy && deploy.phase !== 'Deployed' && !hasCheck && (rule !== undefined || isCustom(live))) {
+    health = awaitingOldFailure(health, tracked, deploy.number);
+  }
   if (podSpecOf(live) === undefined) return { health };
   return checkWorkload(target, live, {
     health,
@@ -49,11 +52,7 @@ async function check(target: Target, live: KubeObject, deploy: OfDeploy): Promis
   });
 }
 
-async function maskedHealth(
-  { context, resource, tracked }: Target,
-  live: KubeObject,
-  deployTime?: string,
-): Promise<Health> {
+async function maskedHealth({ context, resource, tracked }: Target, live: KubeObject): Promise<Health> {
   // An App that deploys itself would wait for itself.
   if (live.metadata.uid === context.app.metadata.uid) return HEALTHY;
   let isMasked = false;
@@ -61,7 +60,6 @@ async function maskedHealth(
     healthChecks: context.options.healthChecks,
     healthRules: context.healthRules,
     expectsStatus: resource.hasStatus && Date.now() < tracked.createdAt + STATUS_GRACE_MS,
-    deployTime,
     mask: (quote) => {
       isMasked = true;
       return maskedQuote(context, live, quote);
