@@ -35,6 +35,12 @@ spec:
           ports:
             - name: http
               containerPort: 8080
+          # On a busy node the process can need longer to start than the liveness probe allows.
+          startupProbe:
+            httpGet: { path: /healthz, port: http }
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 150
           livenessProbe:
             httpGet: { path: /healthz, port: http }
             timeoutSeconds: 5

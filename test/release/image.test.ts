@@ -229,7 +229,7 @@ test(
     onTestFinished(() => void agent.child.kill('SIGKILL'));
     await eventually(() => expect(agent.output.stderr).toContain('"msg":"leading"'));
     const address = /"address":"([^"]+)"/.exec(agent.output.stderr)?.[1];
-    for (const probe of ['livenessProbe', 'readinessProbe']) {
+    for (const probe of ['startupProbe', 'livenessProbe', 'readinessProbe']) {
       const url = `http://${address}${String(valueAt(container, probe, 'httpGet', 'path'))}`;
       await eventually(async () => expect((await fetch(url)).status).toBe(200));
     }
