@@ -1,5 +1,5 @@
 import { describe, expect } from 'vitest';
-import { textAt, type JsonMap } from '../../src/api/json.ts';
+import { listAt, textAt, type JsonMap } from '../../src/api/json.ts';
 import type { KubeObject } from '../../src/api/object.ts';
 import { kubectl } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
@@ -28,10 +28,6 @@ function touch({ namespace }: Tenant, file: string): Promise<unknown> {
 function hasMessage(tenant: Tenant, pattern: RegExp): Promise<void> {
   const messages = (): unknown[] => tenant.seen.map(({ status }) => status?.components?.[0]?.message);
   return eventually(() => expect(messages()).toContainEqual(expect.stringMatching(pattern)));
-}
-
-async function isAvailable(tenant: Tenant): Promise<void> {
-  await kubectl(['-n', tenant.namespace, 'rollout', 'status', 'deployment/web', '--timeout', '60s']);
 }
 
 describe.concurrent('a container that has the former value of a Secret', () => {
@@ -63,26 +59,20 @@ describe.concurrent('a container that has the former value of a Secret', () => {
   });
 });
 
-describe('a release that crashes once and is then ready', () => {
-  const CRASHES_ONCE = withState(
-    `[ -f /state/ran ] || { touch /state/ran; sleep 20; exit 3; }; touch /tmp/ready; ${SERVE}`,
-    probe('[ -f /tmp/ready ]'),
-  );
-
-  test('is not failed by the time that it must then stay up', { timeout: 180_000 }, async ({ tenant }) => {
-    const app = await tenant.app([CRASHES_ONCE], { apply: { timeout: '45s' } });
+test(
+  'a release that crashes once must then stay up, and neither its timeout nor a restart of the agent ends that wait',
+  { timeout: 300_000 },
+  async ({ tenant }) => {
+    const script = `[ -f /state/ran ] || { touch /state/ran; sleep 20; exit 3; }; touch /tmp/ready; ${SERVE}`;
+    const app = await tenant.app([withState(script, probe('[ -f /tmp/ready ]'))], { apply: { timeout: '50s' } });
     await hasMessage(tenant, /CrashLoopBackOff/);
-    await eventually(async () => (await app.get()).status?.history !== undefined, { timeoutMs: 120_000 });
-    expect((await app.get()).status?.history).toMatchObject([{ result: 'Succeeded' }]);
-  });
-
-  test('must stay up although the agent restarts', { timeout: 180_000 }, async ({ tenant }) => {
-    const app = await tenant.app([CRASHES_ONCE]);
-    await hasMessage(tenant, /CrashLoopBackOff/);
-    const crashedAt = Date.now();
-    await isAvailable(tenant);
+    await kubectl(['-n', tenant.namespace, 'rollout', 'status', 'deployment/web', '--timeout', '60s']);
     await kubectl(['-n', 'towline-system', 'delete', 'pod', '--all']);
-    const { history } = await app.ready();
-    expect(Date.parse(history?.[0]?.time ?? '') - crashedAt).toBeGreaterThan(40_000);
-  });
-});
+    await eventually(async () => (await app.get()).status?.history !== undefined, { timeoutMs: 180_000 });
+    const [deploy] = (await app.get()).status?.history ?? [];
+    expect(deploy?.result).toBe('Succeeded');
+    const [pod] = await tenant.list(manifest('v1', 'Pod', ''));
+    const restartedAt = textAt(listAt(pod, 'status', 'containerStatuses')[0], 'state', 'running', 'startedAt');
+    expect(Date.parse(deploy?.time ?? '') - Date.parse(restartedAt ?? '')).toBeGreaterThanOrEqual(48_000);
+  },
+);

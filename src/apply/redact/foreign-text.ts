@@ -55,9 +55,9 @@ export function mayQuoteSecret({ reason, message }: ForeignMessage): boolean {
   return message !== '' && !PLAIN_REASONS.has(reason);
 }
 
-/** Since Kubernetes 1.32 the message of a back-off repeats the error. A pod's health quotes only that error. */
+/** Since Kubernetes 1.32 the message of a back-off repeats the error. A pod's health quotes only that error's text. */
 export function withoutBackOff(message: string): string {
-  return message.replace(/^Back-off pulling image "[^"]*": \w+: /, '');
+  return message.replace(/^Back-off pulling image "[^"]*": \w+: /, '').replace(/^rpc error: code = \w+ desc = /, '');
 }
 
 /** The messages anywhere in an object's status that may quote a Secret. Towline's own are masked already. */

@@ -122,6 +122,7 @@ const lacking = (name: string): JsonMap => main(waiting('CreateContainerConfigEr
 test.for<[string, JsonMap, JsonMap, boolean]>([
   ['a pull and its back-off', pull('not found'), backOff(''), true],
   ['a pull and a back-off that repeats it', pull('not found'), backOff(': ErrImagePull: not found'), true],
+  ['pulls with and without a gRPC code', pull('gone'), pull('rpc error: code = NotFound desc = gone'), true],
   ['pulls from two ports', pull('read 10.0.0.1:4011: reset'), pull('read 10.0.0.1:5822: reset'), true],
   ['two errors of a pull', pull('not found'), pull('unauthorized'), false],
   ['two counts of nodes', unscheduled('1 No cpu, 6 No disk'), unscheduled('12 No disk, 3 No cpu'), true],
