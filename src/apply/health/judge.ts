@@ -3,7 +3,7 @@ import { ruleFor, type HealthRule } from '../../api/health-rule.ts';
 import { groupOf, idOf, type KubeObject } from '../../api/object.ts';
 import type { HealthCheck } from '../../api/spec/deploy.ts';
 import { catalogue } from './catalogue.ts';
-import { hasStatus, isPaused, isStale, statusPredates } from './generic/freshness.ts';
+import { hasStatus, isPaused, isStale } from './generic/freshness.ts';
 import { genericHealth } from './generic/generic.ts';
 import { lackOf } from './generic/lack.ts';
 import { namesError } from './generic/reported.ts';
@@ -20,8 +20,6 @@ export interface JudgeOptions {
   catalogue?: readonly HealthRule[];
   /** The kind has a status subresource, and the object is younger than `STATUS_GRACE_MS`. */
   expectsStatus?: boolean;
-  /** When the deploy that waits for the object began. */
-  deployTime?: string;
   /** Masks secrets in text that a rule copies from the object. It gets that text before it is shortened. */
   mask?: (quote: string) => Promise<string>;
 }
@@ -31,21 +29,17 @@ export interface JudgeOptions {
  * reads nothing from a cluster. It throws a Failure for a broken entry of `healthChecks`.
  */
 export async function judge(object: KubeObject, options: JudgeOptions = {}): Promise<Health> {
-  const { healthChecks = [], healthRules = [], expectsStatus = false, deployTime } = options;
+  const { healthChecks = [], healthRules = [], expectsStatus = false } = options;
   const id = idOf(object);
+  const by = (rule: string, finding: Finding): Promise<Health> => worded(finding, rule, object, options);
   const check = healthChecks.find(({ apiVersion, kind }) => kind === id.kind && groupOf(apiVersion) === id.group);
   if (check !== undefined) {
     const { checkedHealth } = await import('./cel.ts');
     const finding = await unlessPreempted(check, object, async () =>
       withLastReport(checkedHealth(check, object), object),
     );
-    return worded(finding, 'healthChecks', object, options);
+    return by('healthChecks', finding);
   }
-  const by = (rule: string, finding: Finding): Promise<Health> => {
-    // A failure from before a deploy must not fail the release that may correct it.
-    const isOld = finding.state === 'Failed' && deployTime !== undefined && statusPredates(object, deployTime);
-    return worded(isOld ? { ...finding, state: 'Progressing' } : finding, rule, object, options);
-  };
   const rule = ruleFor(healthRules, id);
   if (rule !== undefined) {
     return by(`HealthRule ${rule.metadata.name}`, await unlessPreempted(rule.spec, object, () => ruled(rule, object)));

@@ -1,5 +1,4 @@
 import { expect } from 'vitest';
-import { eventually } from '../../support/eventually.ts';
 import { annotated, configMap, widget, widgetCrd } from '../../support/manifests.ts';
 import { test } from '../../support/tenant.ts';
 
@@ -9,12 +8,9 @@ test('a failure from before a deploy holds it up, and a new one fails it', async
     tenant.patch(objects[1], { status: { phase, message } }, 'operator');
   const app = await tenant.deployed([...objects]);
   await report('Failed', 'the old settings are wrong');
-  // managedFields has times in whole seconds.
-  const nextSecond = Math.ceil(Date.now() / 1000) * 1000;
   await app.describes(
     /unhealthy: Widget \S+w: phase: Failed: the old settings are wrong \(judged by the generic rule\)/,
   );
-  await eventually(() => Date.now() > nextSecond);
 
   await app.push([...objects, configMap('settings')]);
   await app.describes(/^Reconciling.*Widget \S+w: phase: Failed/);

@@ -1,6 +1,5 @@
 // Whether a custom object's status tells of its newest spec, and whether its controller is meant to act at all.
 import { valueAt } from '../../../api/json.ts';
-import { FIELD_MANAGER } from '../../../api/marks.ts';
 import type { KubeObject } from '../../../api/object.ts';
 import { conditionsIn, partsOf, type Condition } from './conditions.ts';
 
@@ -47,13 +46,4 @@ export function isStale(object: KubeObject, { readsText }: { readsText: boolean 
   if (counts(observed)) return Number(observed) < (object.metadata.generation ?? -Infinity);
   const dated = [...own, ...partsOf(object).flatMap(({ conditions }) => conditions)].filter(isDated);
   return dated.length > 0 && dated.every((condition) => isOlder(condition, object));
-}
-
-/** Whether the status was last written before `since`, or before Towline last changed the object, to the second. */
-export function statusPredates(object: KubeObject, since: string): boolean {
-  const entries = object.metadata.managedFields ?? [];
-  const applied = entries.find(({ manager, operation }) => manager === FIELD_MANAGER && operation === 'Apply')?.time;
-  const written = entries.filter((entry) => valueAt(entry, 'fieldsV1', 'f:status') !== undefined);
-  const start = Math.max(Date.parse(since), Date.parse(applied ?? since));
-  return written.length > 0 && written.every(({ time = '' }) => Date.parse(time) + 1000 <= start);
 }

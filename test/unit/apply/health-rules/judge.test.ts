@@ -118,24 +118,3 @@ test('a quote is masked before it is shortened', async () => {
   );
   expect(message).toMatch(/\.\*\*\*!{6}… \(judged by/);
 });
-
-test.for<[written: number, applied: number, deployed: number | undefined, string]>([
-  [10, 5, 20, 'Progressing'],
-  [25, 30, 20, 'Progressing'],
-  [30, 30, 20, 'Failed'],
-  [20, 5, 20, 'Failed'],
-  [10, 30, undefined, 'Failed'],
-])(
-  'a failure of second %d, in an object that was applied at %d in a deploy from %s, is %s',
-  async ([written, applied, deployed, state]) => {
-    const at = (second: number): string => new Date(second * 1000).toISOString();
-    const managedFields = [
-      { manager: 'towline', operation: 'Apply', time: at(applied), fieldsV1: { 'f:spec': {} } },
-      { manager: 'operator', operation: 'Update', time: at(written), fieldsV1: { 'f:status': {} } },
-    ];
-    const live = custom(WIDGET, { phase: 'Failed' }, {}, { managedFields });
-    expect(await judge(live, { deployTime: deployed === undefined ? undefined : at(deployed) })).toMatchObject({
-      state,
-    });
-  },
-);
