@@ -21,6 +21,16 @@ export const runCnab: Engine<CnabSpec> = async (spec, field, context, previous) 
   const file = await findBundle(workspace, spec.path, `${field}.path`);
   const { dir } = posix.parse(file.path);
   const relocation = await workspace.find(joinPath(dir, RELOCATION_FILE));
+  const encrypted = [file, relocation].find((one) => one && workspace.decrypted.has(one.path));
+  if (encrypted !== undefined) {
+    const cause = "it is encrypted, but the bundle's Jobs would read it from a ConfigMap";
+    throw invalid(
+      'InvalidSpec',
+      encrypted.path,
+      cause,
+      'Commit it in plain text, and its secrets as encrypted values.',
+    );
+  }
   if (file.bytes.length + (relocation?.bytes.length ?? 0) > MAX_BUNDLE_BYTES) {
     throw tooLarge(file.path, `the bundle is larger than ${MAX_BUNDLE_BYTES / 1024} KiB`, 'Make it smaller.');
   }

@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import type { StepSpec } from '../../../src/api/spec/steps.ts';
 import { parseYamlDocuments } from '../../../src/api/yaml.ts';
 import { Trace } from '../../../src/render/trace.ts';
+import { bundleJson } from '../../support/bundles.ts';
 import { encrypted, newAgeKey } from '../../support/sops.ts';
 import { chart, under } from './engines.ts';
 import { configMap, failureOf, HEAD, namesOf, render, renderer, requestFor, type Files, type Setting } from './rig.ts';
@@ -94,6 +95,11 @@ test.each(['\ufeff', '  '])('an identity may follow %j and end in CRLF', async (
 test('a file that only quotes an encrypted one is left as it is', async () => {
   const text = `${HEAD}out: |\n${sealed.replace(/^/gm, '  ')}`;
   expect((await render({ 'a.yaml': text }, withSops())).objects[0]?.manifest.out).toBe(sealed);
+});
+
+test('an encrypted CNAB bundle is refused, and not put into a ConfigMap', async () => {
+  const files = { 'bundle.json': await seal('bundle.json', bundleJson({})) };
+  expect((await failureOf(render(files, withSops({ cnab: {} })))).cause).toContain('it is encrypted');
 });
 
 describe('a sops step refuses', () => {
