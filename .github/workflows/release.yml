@@ -92,11 +92,13 @@ jobs:
       - uses: actions/setup-node@820762786026740c76f36085b0efc47a31fe5020 # v7.0.0
         with:
           node-version: 24
-          registry-url: https://registry.npmjs.org
           package-manager-cache: false
-      - run: npm publish "./towline-npm-${GITHUB_REF_NAME#v}.tgz" --provenance --access public
-        env:
-          NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
+      - env:
+          TOKEN: ${{ secrets.NPM_TOKEN }}
+        run: |
+          registry=$(npm config get registry)
+          npm config set "${registry#https:}:_authToken=$TOKEN"
+          npm publish "./towline-npm-${GITHUB_REF_NAME#v}.tgz" --provenance --access public
 
   chart:
     needs: files
