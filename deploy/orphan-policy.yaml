@@ -8,12 +8,17 @@ metadata:
     app.kubernetes.io/name: towline
 spec:
   failurePolicy: Ignore
+  # The defaults are spelt out: this field is atomic, so without them a second field manager would conflict with the first.
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [towline.dev]
         apiVersions: ['*']
         operations: [UPDATE]
         resources: [apps]
+        scope: '*'
   matchConditions:
     - name: orphaning
       expression: has(oldObject.metadata.deletionTimestamp) && 'orphan' in oldObject.metadata.?finalizers.orValue([])

@@ -5082,6 +5082,9 @@
   spec:
     failurePolicy: Ignore
     matchConstraints:
+      matchPolicy: Equivalent
+      namespaceSelector: {}
+      objectSelector: {}
       resourceRules:
         - apiGroups:
             - towline.dev
@@ -5091,6 +5094,7 @@
             - UPDATE
           resources:
             - apps
+          scope: "*"
     matchConditions:
       - name: orphaning
         expression: has(oldObject.metadata.deletionTimestamp) && 'orphan' in oldObject.metadata.?finalizers.orValue([])

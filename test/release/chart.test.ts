@@ -109,14 +109,20 @@ test.for([3, 4])(
   },
 );
 
-test.for([3, 4])('helm %i adopts CRDs that it never had, and leaves them', { timeout: 600_000 }, async (helm) => {
-  const cluster = await Cluster.start(helm);
-  await cluster.run(TO_DEPLOY + TO_CHART, '1');
-  await cluster.run(INSTALL, '2', withShortName('two'));
-  await cluster.expectVersion('2', 'two');
-  await cluster.run(UNINSTALL, '');
-  expect(await cluster.get('crd/apps.towline.dev', '.metadata.deletionTimestamp')).toBe('');
-});
+test.for([3, 4])(
+  'helm %i adopts CRDs that it never had, leaves them, and installs over them',
+  { timeout: 600_000 },
+  async (helm) => {
+    const cluster = await Cluster.start(helm);
+    await cluster.run(TO_DEPLOY + TO_CHART, '1');
+    await cluster.run(INSTALL, '2', withShortName('two'));
+    await cluster.expectVersion('2', 'two');
+    await cluster.run(UNINSTALL, '');
+    expect(await cluster.get('crd/apps.towline.dev', '.metadata.deletionTimestamp')).toBe('');
+    await cluster.run(INSTALL, '2', withShortName('two'));
+    await cluster.expectVersion('2', 'two');
+  },
+);
 
 test(
   "the manual's App upgrades the agent from its chart, and leaves it when deleted",
