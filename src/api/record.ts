@@ -110,6 +110,8 @@ const releaseState = z.object({
   pending: pending.optional(),
   /** The progress of the last hooks of each event, and of the last plan. */
   runs: z.record(z.string(), runRecord).optional(),
+  /** Hooks or a plan were given up, and one of their Jobs or Pods may not have ended. */
+  hasAbandonedRun: z.boolean().optional(),
   /** For each request annotation, the digests of the values that have been acted on, the newest first. */
   answered: z
     .object({ sync: requestDigests, rollback: requestDigests, resume: requestDigests, run: requestDigests })

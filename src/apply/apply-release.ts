@@ -4,6 +4,7 @@ import { pauses } from '../host/concurrency.ts';
 import { componentOf, deferredNotice, nameOf, runningComponent, terminatingComponent } from './components.ts';
 import type { ApplyContext } from './context.ts';
 import { withRulesOf } from './health/release-rules.ts';
+import { deleteAbandoned } from './hooks/abandoned.ts';
 import { DeployHooks } from './hooks/deploy-hooks.ts';
 import { advancePlan } from './hooks/plans.ts';
 import { followUntracked } from './live/follow.ts';
@@ -52,6 +53,7 @@ export async function applyRelease(ofRun: ApplyContext, request: ApplyRequest): 
   const writesBefore = tracker.writes;
   if (release.plan.hasUnknownKinds) release.plan = await planFor(release, context.cluster.discovery, true);
 
+  const hasAbandoned = mode !== 'none' && (await deleteAbandoned(context, request));
   const hooks = new DeployHooks(context, request);
   const rollout = new Rollout(context, request);
   // Each of the steps below goes over every object.
@@ -85,7 +87,7 @@ export async function applyRelease(ofRun: ApplyContext, request: ApplyRequest): 
   const plan = mode === 'none' ? undefined : await advancePlan(context, release.plan);
   const watched = [...pruning.terminating, ...pruning.deferred, ...hooks.state.awaited, ...(plan?.awaited ?? [])];
   const recheckAt =
-    pruning.deferred.length > 0 || isJobMoving
+    pruning.deferred.length > 0 || isJobMoving || hasAbandoned
       ? nextHealthCheckAt(Date.parse(deploy.time), Date.now(), context.syncPeriodMs)
       : Infinity;
   const hasUnknownKindFailed = release.plan.hasUnknownKinds && failures.length > 0;

@@ -25,5 +25,6 @@ export function deferredNotice({ object, why = '' }: Fate): Notice {
 }
 
 export function runningComponent({ object, health }: StepResult): Component {
-  return { ...nameOf(object), health: health.state, message: `the hook is running: ${health.message ?? ''}` };
+  const cause = health.message === undefined || health.message === 'it has not finished' ? '' : `: ${health.message}`;
+  return { ...nameOf(object), health: health.state, message: `the hook has not finished${cause}` };
 }

@@ -3,7 +3,7 @@ import { parseDuration } from '../../api/duration.ts';
 import type { Deploy, ReleaseState } from '../../api/record.ts';
 import { applyOptionsOf } from '../../api/spec/deploy.ts';
 import { timeOf } from '../../api/status.ts';
-import { DEPLOY_SLOTS } from '../../apply/hooks/progress.ts';
+import { DEPLOY_SLOTS, isUnfinished } from '../../apply/hooks/progress.ts';
 import { canReturnTo, trimmed } from '../history.ts';
 import type { Candidate, Facts } from './facts.ts';
 
@@ -79,8 +79,13 @@ function begin(state: ReleaseState, fields: NewDeploy, { now, status }: Facts): 
   const isSameKind = deploy.kind === deploys[0]?.kind || deploys[0]?.phase === 'Deployed';
   const isSameChange = deploy.kind !== 'rollback' && isSameKind && runs.pre?.id === deploy.change;
   const kept = Object.entries(runs).filter(([slot]) => isSameChange || !DEPLOY_SLOTS.some((other) => other === slot));
+  const [last] = deploys;
+  const mayHaveRunningHook =
+    last?.change !== undefined &&
+    (last.phase !== 'Deployed' || deploy.kind === 'rollback' || isUnfinished(runs.failure));
   return {
     ...state,
+    ...(((mayHaveRunningHook && !isSameChange) || isUnfinished(runs.plan)) && { hasAbandonedRun: true }),
     deploys: trimmed([deploy, ...deploys], canReturnTo),
     runs: kept.length > 0 ? Object.fromEntries(kept) : undefined,
     forced: undefined,

@@ -31,7 +31,7 @@ export function startPlan(state: ReleaseState, facts: Facts): ReleaseState {
   const running = state.runs?.plan;
   if (isUnfinished(running) && requestOf(app, 'run') === undefined) {
     const failure = { key: '', cause: 'it was abandoned', generation: app.metadata.generation ?? 0 };
-    return { ...state, runs: { ...state.runs, plan: { ...running, failure } } };
+    return { ...state, hasAbandonedRun: true, runs: { ...state.runs, plan: { ...running, failure } } };
   }
   const id = openRequestOf('run', state, facts);
   if (id === undefined || whyPlanWaits(state, facts) !== undefined) return state;

@@ -18,6 +18,6 @@ export function waitForRunningHook(
 ): Wait | undefined {
   const { runningHook, now } = facts;
   if (deploy === undefined || runningHook === undefined || now >= deadlineOf(deploy, facts)) return undefined;
-  const message = `${who} waits for the running hook ${runningHook} to end`;
+  const message = `${who} waits for the hook ${runningHook} to end`;
   return { reason: 'HookRunning', message, retryAt: now + POLL_MS };
 }

@@ -57,6 +57,7 @@ async function tryAdvance(
     // The failure is saved, so that a later commit or a new right does not start a plan that was requested long ago.
     const cause = context.report.redact(error.message.replace(/^hooks: /, ''));
     const failure = { key: '', cause, generation: context.app.metadata.generation ?? 0 };
+    context.store.update({ hasAbandonedRun: true });
     await saveProgress(context, PLAN_SLOT, { ...(progressIn(context, PLAN_SLOT) ?? run), failure });
     return FINISHED;
   }

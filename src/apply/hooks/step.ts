@@ -97,6 +97,6 @@ export async function deleteStep(context: ApplyContext, { resource, manifest }: 
 }
 
 /** As under Helm, a keep mark does not stop a hook's Job or Pod from being deleted to run again. */
-function mayDelete(live: KubeObject): boolean {
+export function mayDelete(live: KubeObject): boolean {
   return protectionOf(live).verdict === 'none' || (isHelmHook(live) && RUNNABLE_KINDS.includes(kindKeyOf(live)));
 }

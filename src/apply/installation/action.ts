@@ -1,13 +1,13 @@
-import { numberAt } from '../../api/json.ts';
 import { stateNameOf } from '../../api/marks.ts';
 import { describeObject, idOf, type KubeObject } from '../../api/object.ts';
 import { JOBS } from '../../kube/resources.ts';
 import type { ApplyContext } from '../context.ts';
 import { HEALTHY, progressing, type Health } from '../health/verdict.ts';
 import { jobProgress } from '../health/workloads.ts';
+import { deleteUnstarted } from '../hooks/abandoned.ts';
 import { isOfAttempt } from '../hooks/marks.ts';
 import { podsOf } from '../hooks/running.ts';
-import { deleteStep, runStep, type StepResult } from '../hooks/step.ts';
+import { runStep, type StepResult } from '../hooks/step.ts';
 import { hasExpiringJob } from '../object/expiring-job.ts';
 import type { ApplyPlan, PlannedObject } from '../plan/plan.ts';
 import { Installation } from './installation.ts';
@@ -53,16 +53,12 @@ export async function runAction(
     }
     if (why !== undefined) return instead(manifest, HEALTHY);
     if (lastJob !== undefined && jobProgress(lastJob).state === 'Progressing') {
-      if (!mayDisplace(action, lastJob, await podsOf(context, lastJob), Date.now())) {
-        const other = describeObject(idOf(lastJob));
-        return instead(lastJob, progressing(`${id.name} starts once ${other} has ended or is deleted`));
-      }
-      await deleteStep(context, { ...planned, manifest: lastJob });
-      // A first install that never began has made nothing, so there is nothing to uninstall either.
-      if (installation.state?.first && !numberAt(lastJob, 'status', 'failed')) {
-        await installation.save(undefined);
+      const givesWay = mayDisplace(action, lastJob, await podsOf(context, lastJob), Date.now());
+      // The state may have gone with the Job, so it is read again.
+      if (givesWay && (await deleteUnstarted(context, JOBS, lastJob)))
         return runAction(context, plan, planned, attempt);
-      }
+      const other = describeObject(idOf(lastJob));
+      return instead(lastJob, progressing(`${id.name} starts once ${other} has ended or is deleted`));
     }
   }
   // A Job whose ConfigMap was deleted under it is entered again, so that its result counts.

@@ -1,10 +1,12 @@
 // The App's record also lists its installations, so that a lost state ConfigMap or a new name cannot hide one.
 import { Failure } from '../../api/failure.ts';
+import { numberAt, textAt } from '../../api/json.ts';
 import { LABEL, ownerKey, provenOwnerOf, stateNameOf } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { ignoreCodes } from '../../kube/errors.ts';
 import { CONFIG_MAPS } from '../../kube/resources.ts';
 import type { ApplyContext } from '../context.ts';
+import { isOfAttempt } from '../hooks/marks.ts';
 import type { ApplyPlan } from '../plan/plan.ts';
 import type { InstallationState } from './state.ts';
 
@@ -30,6 +32,20 @@ export async function recordState({ store }: ApplyContext, key: string, state?: 
   if (after === before) return;
   store.update({ installations: after === undefined ? others : { ...others, [key]: after } });
   await store.flush();
+}
+
+/** For a Job that was deleted before it began. If it was the first install, there is nothing to uninstall. */
+export async function forgetFirstInstall(context: ApplyContext, job: KubeObject): Promise<void> {
+  const name = installationOf(job);
+  if (name === undefined || numberAt(job, 'status', 'failed')) return;
+  const state = await context.client.get(CONFIG_MAPS, { namespace: job.metadata.namespace, name: stateNameOf(name) });
+  if (state === undefined || installationOf(state) !== name || !textAt(state, 'data', 'first')) return;
+  if (textAt(state, 'data', 'job') !== job.metadata.name || !isOfAttempt(job, textAt(state, 'data', 'attempt') ?? ''))
+    return;
+  // The record goes first, or a restart in between would make the ConfigMap again from it.
+  await recordState(context, installationKeyOf(job));
+  const { uid, resourceVersion } = state.metadata;
+  await context.client.delete(CONFIG_MAPS, state.metadata, { uid, resourceVersion });
 }
 
 /** The Apps that have deployed a ConfigMap with the installation's label. */

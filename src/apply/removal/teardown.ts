@@ -5,6 +5,7 @@ import { mapLimited } from '../../host/concurrency.ts';
 import { ignoreCodes } from '../../kube/errors.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { failureOf } from '../failures.ts';
+import { deleteAbandonedAtTeardown } from '../hooks/abandoned.ts';
 import { hasHookMark } from '../hooks/marks.ts';
 import { progressIn } from '../hooks/progress.ts';
 import { advanceRun, FINISHED, type RunState } from '../hooks/runner.ts';
@@ -35,6 +36,7 @@ export async function tearDown(context: ApplyContext, hookPlan: ApplyPlan | unde
   if (hasHooks && !moves?.isAllMoved) {
     const run = (name: string): Promise<RunState> =>
       advanceRun(context, hookPlan, { slot: name, name, id: app.metadata.uid ?? '', retriable: true });
+    if (!progressIn(context, 'pre-delete')?.finished) await deleteAbandonedAtTeardown(context);
     const pre = await run('pre-delete');
     if (!pre.finished) return { ...NO_REMAINS, hooks: pre };
     if (hookPlan.runs.has('post-delete') && !progressIn(context, 'post-delete')?.finished) {

@@ -136,7 +136,7 @@ test('a Job with a TTL runs once, whatever becomes of the request that creates i
 test('a hook that fails, and that the TTL of a policy removes, is not tried again', async ({ tenant }) => {
   await addTtlPolicy(tenant);
   const app = await tenant.app([hook(byPolicy('migrate', 'hang')), configMap('map')]);
-  await app.describes(/the hook is running/);
+  await app.describes(/the hook has not finished/);
   await eventually(async () => {
     const [pod] = await tenant.list({ apiVersion: 'v1', kind: 'Pod', metadata: { name: '' } });
     return pod !== undefined && tenant.patch(pod, { metadata: { annotations: { 'towline.dev/stand-in': 'crash' } } });

@@ -73,6 +73,75 @@ describe.concurrent('a hook that is running', () => {
   });
 });
 
+describe.concurrent('a hook that cannot start', () => {
+  const stuck = job('migrate', 'missing', { ttlSecondsAfterFinished: 60 });
+  const DELETED = /HookDeleted: deleted Job \S+migrate, which could not start/;
+
+  test.for([
+    ['Helm', helmHook(stuck, 'pre-upgrade')],
+    ['Sync', annotated(stuck, { 'argocd.argoproj.io/hook': 'Sync' })],
+  ] as const)('is deleted by a rollback, and made again on resume: %s', async ([, hook], { tenant }) => {
+    const app = await tenant.deployed([version('1'), { ...hook, spec: job('migrate').spec }]);
+    const first = app.revision;
+    await (await app.push([version('2'), hook])).describes(/ImagePull/);
+    await ask(tenant, app, 'rollback', '1/a');
+    await heldAt(app, first);
+    await tenant.gone(stuck);
+    await app.event(DELETED);
+    await ask(tenant, app, 'resume', 'a');
+    await tenant.live(stuck);
+  });
+
+  test('stays while its release is wanted, and goes with a rollback on failure', async ({ tenant }) => {
+    const app = await tenant.deployed([version('1')]);
+    await (await app.push([version('2'), helmHook(stuck, 'pre-upgrade')])).describes(/ImagePull/);
+    const uid = await tenant.uid(stuck);
+    await app.change({ deploy: [{ apply: { timeout: '1s' } }] });
+    expect(await app.failed('Timeout')).toContain('the hook has not finished: pod');
+    expect(await tenant.uid(stuck)).toBe(uid);
+    await app.change({ deploy: [{ apply: { timeout: '1s', rollbackOnFailure: true } }] });
+    await app.failed('RolledBack', 'any');
+    await tenant.gone(stuck);
+  });
+
+  test('is deleted by a release that lacks it, while one at work stays', async ({ tenant }) => {
+    const app = await tenant.deployed([version('1')], { apply: { prune: false } });
+    await app.push([version('2'), migration(stuck), migration(job('busy', 'hang'))]);
+    await eventually(async () => {
+      const pods = await tenant.list(manifest('v1', 'Pod', ''));
+      expect(pods).toMatchObject([{ status: { phase: 'Running' } }, { status: { containerStatuses: [{}] } }]);
+    });
+    await app.push([version('3')]);
+    await (await app.change({ deploy: [{ apply: { prune: false, timeout: '1s' } }] })).succeeded();
+    await tenant.gone(stuck);
+    expect(await tenant.present(job('busy'))).toEqual(['busy']);
+  });
+
+  test('is deleted before the delete hooks run', async ({ tenant }) => {
+    const last = helmHook(job('last', 'hang'), 'pre-delete');
+    const app = await tenant.app([version('1'), helmHook(stuck, 'pre-install'), last]);
+    await app.describes(/ImagePull/);
+    await tenant.delete(app.manifest);
+    await tenant.live(last);
+    expect(await tenant.get(stuck)).toBeUndefined();
+    await tenant.finishJob('last');
+  });
+
+  test('is made anew for a plan by a new release, and deleted when the plan is abandoned', async ({ tenant }) => {
+    const step = annotated(stuck, { 'towline.dev/plan': 'fix' });
+    const run = (value: string | null): Promise<unknown> =>
+      tenant.patch(app.manifest, { metadata: { annotations: { 'towline.dev/run': value } } });
+    const app = await tenant.deployed([version('1'), step]);
+    await run('fix/1');
+    await app.until(({ plan }) => expect(plan?.steps?.[0]?.message).toMatch(/ImagePull/));
+    const uid = await tenant.uid(stuck);
+    await app.deploy([version('2'), step]);
+    expect((await tenant.live(stuck)).metadata.uid).not.toBe(uid);
+    await run(null);
+    await tenant.gone(stuck);
+  });
+});
+
 test.concurrent('a rollback creates and replaces no Job', async ({ tenant }) => {
   const objects = (tag: string): KubeObject[] => [
     version(tag),

@@ -16,7 +16,7 @@ test.concurrent(
       helmHook(job('slow', 'hang'), 'post-install'),
     ];
     const app = await tenant.app([...hooks, version('1')]);
-    await app.describes(/Job \S+slow: the hook is running/);
+    await app.describes(/Job \S+slow: the hook has not finished/);
     await agent.restart();
     await tenant.finishJob('slow');
     await app.ready();
@@ -97,7 +97,7 @@ test.concurrent("a bundle's install that ends while the agent is down is not run
     await tenant.deployed(bundle('1.0.0', 'ok'), { name: 'idle' }),
     await tenant.app(bundle('1.0.0', 'hang'), { name: 'changing' }),
   ];
-  await changing.describes(/the hook is running/);
+  await changing.describes(/the hook has not finished/);
   await agent.restart(async () => {
     await tenant.finishJob('changing-cnab-install');
     await changing.push(bundle('2.0.0', 'ok'));

@@ -49,15 +49,30 @@ test.for([
 });
 
 const pod = (phase: string, reason?: string): KubeObject =>
-  manifest('v1', 'Pod', 'a', { status: { phase, containerStatuses: [{ state: { waiting: { reason } } }] } });
+  podWith({ phase, containerStatuses: [{ state: { waiting: { reason } } }] });
+const podWith = (status: JsonMap): KubeObject => ({
+  ...manifest('v1', 'Pod', 'a', { status }),
+  metadata: { name: 'a', creationTimestamp: new Date(0).toISOString() },
+});
+const BAD_IMAGE = pod('Pending', 'ImagePullBackOff');
+const UNSCHEDULED = podWith({ phase: 'Pending', conditions: [{ type: 'PodScheduled', status: 'False' }] });
+const initializing = (state: JsonMap): KubeObject => podWith({ phase: 'Pending', initContainerStatuses: [{ state }] });
 
 test.for<[string, Action, JsonMap, KubeObject[], number, boolean]>([
   ['is running', 'upgrade', { active: 1 }, [pod('Running')], 3600, false],
   ['has just ended', 'upgrade', { uncountedTerminatedPods: { succeeded: ['a'] } }, [], 3600, false],
   ['has a pod that may not be listed', 'upgrade', { active: 1 }, [], 3600, false],
   ['has only just been made', 'uninstall', { active: 1 }, [pod('Pending')], 5, false],
-  ['waits for a volume', 'upgrade', { active: 1 }, [pod('Pending', 'ContainerCreating')], 61, true],
-  ['cannot make its pod', 'upgrade', { uncountedTerminatedPods: {} }, [], 61, true],
+  ['waits for a volume', 'upgrade', { active: 1 }, [pod('Pending', 'ContainerCreating')], 11, true],
+  ['cannot make its pod', 'upgrade', { uncountedTerminatedPods: {} }, [], 11, true],
+  ['has no pod yet', 'upgrade', {}, [], 5, false],
+  ['cannot be scheduled', 'upgrade', { active: 1 }, [UNSCHEDULED], 1, true],
+  ['runs an init container', 'upgrade', { active: 1 }, [initializing({ running: {} })], 3600, false],
+  ['has run an init container', 'upgrade', { active: 1 }, [initializing({ terminated: {} })], 3600, false],
+  ['is between two tries', 'upgrade', { failed: 1 }, [pod('Failed')], 3600, false],
+  ['cannot start its second try', 'upgrade', { active: 1, failed: 1 }, [pod('Failed'), BAD_IMAGE], 5, true],
+  ['has one of two pods at work', 'upgrade', { active: 2 }, [pod('Running'), BAD_IMAGE], 3600, false],
+  ['has more pods than were listed', 'upgrade', { active: 2 }, [BAD_IMAGE], 3600, false],
   ['has a bad image', 'uninstall', { active: 1 }, [pod('Pending', 'ImagePullBackOff')], 5, true],
   ['has a bad image', 'modify', { active: 1 }, [pod('Pending', 'ImagePullBackOff')], 3600, false],
 ])('whether an install that %s gives way to %s', ([, action, status, pods, seconds, expected]) => {
