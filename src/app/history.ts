@@ -47,6 +47,16 @@ export function rollbackTargetOf([current, ...earlier]: readonly Deploy[]): Depl
   return earlier.find((deploy) => deploy.number < before && deploy.release !== current.release && canReturnTo(deploy));
 }
 
+/** For deploys that have no `rollbackTargetOf`. */
+export function whyNoRollbackTarget([current, ...earlier]: readonly Deploy[]): string {
+  if (current?.rollbackTo !== undefined) {
+    return `the App is already rolled back to deploy ${current.rollbackTo}, and no different deploy before that one has succeeded and is stored`;
+  }
+  if (earlier.some(canReturnTo)) return 'every earlier deploy that has succeeded and is stored equals what is deployed';
+  const hasSuccess = earlier.some(({ phase }) => phase === 'Deployed');
+  return hasSuccess ? 'no render is stored for an earlier deploy that succeeded' : 'no earlier deploy has succeeded';
+}
+
 /** The number of the deploy that succeeded, if every later attempt failed before it applied anything. */
 export function lastDeployIfStillApplied({ history = [], usefulErrorMessage }: AppStatus): number | undefined {
   const last = history.find(({ number }) => number !== undefined);

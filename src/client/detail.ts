@@ -15,7 +15,7 @@ import { alertsOf } from './view/alerts.ts';
 import { mergedEvents } from './view/events.ts';
 import { factsOf } from './view/facts.ts';
 import { maskedMessages } from './view/masking.ts';
-import { statusOf, summaryOf, verifiedAppOf } from './view/summary.ts';
+import { statusOf, summaryOf, verifiedAppOf, wholeDescription } from './view/summary.ts';
 import { flatten } from './view/tree.ts';
 
 /** Reads the full status of an App or instance, for `towline status` and the web page. */
@@ -35,10 +35,11 @@ export async function readDetail(reader: ClusterReader, target: App | Instance):
     readRedactor(reader, app, nodes, listed),
   ]);
   const { objects, events, isIncomplete } = maskedMessages({ objects: tree, events: lines }, listed, targets, redact);
+  const summary = summaryOf(target, app);
   if (isIncomplete)
     reader.addGap(`A message is ${MASK} if it may quote a Secret that cannot be read with your rights.`);
   return {
-    summary: summaryOf(target, app),
+    summary: { ...summary, description: wholeDescription(summary.description, statusOf(target)) },
     alerts: alertsOf(target, app),
     facts: factsOf(target, app),
     descriptor: app?.spec.descriptor,

@@ -6,6 +6,8 @@ import { shortRevision } from '../api/wording.ts';
 import { describePending } from '../app/status/line.ts';
 import { describeNotice } from '../app/status/status.ts';
 
+export const WHAT_ENDS_HOLD = "a commit or a change of the App's spec that gives other objects";
+
 /** Blocked means that nothing has failed, but the deploy waits for a person or a window. */
 export interface RequestResult {
   result: 'Succeeded' | 'Failed' | 'Blocked' | 'TimedOut';
@@ -55,6 +57,6 @@ export function rollbackResult({ status = {} }: App): RequestResult | undefined 
   if (entry?.result === 'Failed') {
     return { result: 'Failed', message: `the rollback has failed. ${usefulErrorMessage ?? entry.reason ?? ''}` };
   }
-  const message = `rolled back to ${shortRevision(hold.revision)}, and is held there until a commit that changes the App's objects, or towline resume`;
+  const message = `rolled back to ${shortRevision(hold.revision)}, and is held there until ${WHAT_ENDS_HOLD}, or towline resume`;
   return entry && { result: 'Succeeded', message };
 }

@@ -64,6 +64,19 @@ describe.concurrent('on a real node', () => {
     expect(JSON.stringify(tenant.seen)).not.toContain('PodCompleted');
   });
 
+  test('a hook that cannot mount its Secret gives way to a release that lacks it, and is deleted', async ({
+    tenant,
+  }) => {
+    const containers = [shell('true', { volumeMounts: [{ name: 'login', mountPath: '/login' }] })];
+    const spec = { containers, restartPolicy: 'Never', volumes: [{ name: 'login', secret: { secretName: 'login' } }] };
+    const hook = helmHook(job('migrate', '1', { template: { spec } }), 'pre-upgrade');
+    const app = await tenant.deployed([version('1')]);
+    await (await app.push([version('2'), hook])).describes(/the hook has not finished: pod \S+: FailedMount/);
+    await app.deploy([version('3')]);
+    await app.event(/HookDeleted: deleted Job \S+migrate/);
+    await eventually(async () => expect([await tenant.list(POD), await tenant.list(job(''))]).toEqual([[], []]));
+  });
+
   test('a hook that is a Pod is awaited until it ends, although it is ready while it runs', async ({ tenant }) => {
     const journal = await startJournal();
     const spec = { containers: [journal.writer('check')], restartPolicy: 'Never' };

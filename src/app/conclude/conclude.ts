@@ -109,6 +109,8 @@ function withRollbackOnFailure(
   const { revision } = version ?? deploy;
   const { release, recipe, files, inputs } = deploy;
   const cause = facts.redact(describeFailure({ ...failure, hint: undefined }));
-  const message = clip(`${shortRevision(revision)} failed and was undone: ${cause}`, MAX_CAUSE_LENGTH);
+  // The App goes on running that revision if only the spec or the values differed.
+  const what = revision === target.revision ? "a change of the App's spec or values" : shortRevision(revision);
+  const message = clip(`${what} failed and was undone: ${cause}`, MAX_CAUSE_LENGTH);
   return { ...state, hold: { revision, release, recipe, inputs, files, failure: message, dueRollback: target.number } };
 }

@@ -82,7 +82,7 @@ function findingOf(pod: KubeObject, now: number): Finding | undefined {
 
 /** The scheduler counts nodes for each of its reasons, and those counts change as nodes come and go. */
 function unscheduled({ reason, text }: { reason: string; text: string }): Finding {
-  const counted = /\d+\/\d+ nodes are available: (.*?)\.(?: preemption:| no new claims|$)/s.exec(text)?.[1];
+  const counted = /\d+\/\d+ nodes are available: (.*?)\.(?: preemption:| no new claims| not found$|$)/s.exec(text)?.[1];
   if (counted === undefined)
     return reason ? { summary: reason, detail: text.slice(reason.length + 2) } : { summary: text };
   const reasons = counted.split(/(?:^|, )\d+ /).filter(Boolean);

@@ -73,10 +73,14 @@ function stateOf(succeeded: boolean, failed: boolean, running: boolean): PlanSta
   return running ? 'Running' : 'Pending';
 }
 
-function unknownPlan(name: string, { runs }: ApplyPlan): Failure {
+function unknownPlan(name: string, { runs, notDeployed }: ApplyPlan): Failure {
   const prefix = planRunName('');
   const names = [...runs.keys()].filter((run) => run.startsWith(prefix)).map((run) => run.slice(prefix.length));
   const cause = PLAN_NAME.test(name) ? `the App has no plan ${name}` : `${ANNOTATION.run} must be PLAN/ANY-NEW-TEXT`;
-  const hint = names.length > 0 ? `It has ${names.join(', ')}.` : `Mark objects with ${ANNOTATION.plan}.`;
+  const isBundle = [...notDeployed.values()].some(({ manifest }) => annotationOf(manifest, ANNOTATION.action));
+  const none = isBundle
+    ? "A bundle's plans are its custom actions, and this one has none. The agent runs install, upgrade and uninstall."
+    : `It has none. Mark objects with ${ANNOTATION.plan}.`;
+  const hint = names.length > 0 ? `It has ${names.join(', ')}.` : none;
   return new Failure({ stage: 'hooks', reason: 'UnknownPlan', cause, hint });
 }

@@ -5,6 +5,7 @@ import type { Alert } from '../../api/view.ts';
 import { objectLabel, shortRevision } from '../../api/wording.ts';
 import { conditionOf } from '../../apply/health/verdict.ts';
 import { isApp, referenceOf } from '../kinds.ts';
+import { WHAT_ENDS_HOLD } from '../request-result.ts';
 import { revisionLine } from './facts.ts';
 import { statusOf } from './summary.ts';
 
@@ -53,9 +54,10 @@ function pauseAlert({ spec }: App, target: string): Alert | undefined {
 
 function holdAlert({ reason, revision, heldBack, rollbackTo, since }: Hold, target: string): Alert {
   const cause = reason === 'RollbackOnFailure' ? 'After a failure it was' : 'It was';
+  const what = heldBack === revision ? "A change of the App's spec or values" : shortRevision(heldBack);
   const lines = [
     `${cause} rolled back to deploy ${rollbackTo} at ${since}.`,
-    `${shortRevision(heldBack)} is held back. Any commit to the App's files ends the hold, unless the App is paused.`,
+    `${what} is held back. Unless the App is paused, the hold ends with ${WHAT_ENDS_HOLD}.`,
   ];
   return { tone: 'notice', title: `Held at ${shortRevision(revision)}`, lines, command: `towline resume ${target}` };
 }

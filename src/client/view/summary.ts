@@ -21,6 +21,14 @@ export function statusOf(object: KubeObject): AppStatus {
   return (object.status ?? {}) as AppStatus;
 }
 
+/** The status keeps its line short, which may cut off the cause that an App waits for. Its condition has all of that. */
+export function wholeDescription(line: string, status: AppStatus): string {
+  const phase = phaseConditionOf(status);
+  const start = line.indexOf(`${phase?.type}: `);
+  if (phase === undefined || start < 0 || !line.endsWith('…')) return line;
+  return `${line.slice(0, start)}${phase.type}: ${phase.message.replace(/\s+/g, ' ')}`;
+}
+
 /** `instanceApp` is the App of an instance, if the user may read it. */
 export function summaryOf(object: KubeObject, instanceApp?: App): Summary {
   const app = isApp(object) ? object : instanceApp;

@@ -70,12 +70,14 @@ function nodeOf(object: KubeObject, { state, message }: Health, input: TreeInput
     .map((child) => ({ child, node: nodeOf(child, builtInHealth(child), input) }))
     // A Deployment keeps its old ReplicaSets, empty.
     .filter(({ child, node }) => child.kind !== 'ReplicaSet' || wantedReplicas(child) > 0 || node.children.length > 0);
+  const info = infoOf(object);
   return {
     ...objectNameOf(object),
     health: state,
     message,
     role: input.appKinds.has(kindKeyOf(object)) ? 'app' : hasHookMark(object) ? 'hook' : undefined,
-    info: infoOf(object),
+    // A pod's message may name its phase already.
+    info: message?.startsWith(`it is ${info} `) ? undefined : info,
     created: object.metadata.creationTimestamp,
     children: sorted(children.map(({ node }) => node)),
   };

@@ -4,7 +4,7 @@ import type { AppStatus } from '../../../src/api/status.ts';
 import { helmHook, kept } from '../../support/charts.ts';
 import { eventually } from '../../support/eventually.ts';
 import { annotated, claim, deployment, job, manifest, podSpec } from '../../support/manifests.ts';
-import { ask, heldAt, liveVersion, version } from '../../support/steering.ts';
+import { ask, heldAt, liveVersion, towlineIn, version } from '../../support/steering.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
 import type { TestApp } from '../../support/test-app.ts';
 import { writesOf } from '../../support/writes.ts';
@@ -140,6 +140,16 @@ describe.concurrent('a hook that cannot start', () => {
     await run(null);
     await tenant.gone(stuck);
   });
+});
+
+test.concurrent('a hold names the spec if the revision is the one that runs', async ({ tenant }) => {
+  const app = await tenant.deployed([version('1')], { apply: { rollbackOnFailure: true } });
+  await app.change({ overlays: [{ patch: JSON.stringify({ ...version('1'), data: { 'not a key': '' } }) }] });
+  expect(await app.failed('RolledBack', 'any')).toContain("a change of the App's spec or values failed and was undone");
+  const { stdout } = await towlineIn(tenant, 'status', 'app');
+  expect(stdout).toContain("A change of the App's spec or values is held back");
+  await app.until(({ history }) => expect(history?.[0]).toMatchObject({ rollbackTo: 1, result: 'Succeeded' }));
+  expect((await towlineIn(tenant, 'rollback', 'app')).stderr).toContain('already rolled back to deploy 1');
 });
 
 test.concurrent('a rollback creates and replaces no Job', async ({ tenant }) => {

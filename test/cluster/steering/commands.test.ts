@@ -68,7 +68,7 @@ describe.concurrent('the commands', () => {
     await (await app.change({ windows: CLOSED })).until(() => undefined);
     const approved = await shell(approve, app.revision);
     expect(approved.stdout).toMatch(/Held at.*Waiting for approval.*Change ConfigMap\/map: data.key.*Sells rope/s);
-    expect(approved.stdout).toContain("Any commit to the App's files ends the hold");
+    expect(approved.stdout).toContain("the hold ends with a commit or a change of the App's spec");
     await pendingOn(app, 'OutsideWindow');
     await shell(force);
     expect(await liveVersion(tenant)).toBe('3');

@@ -1,13 +1,14 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { App } from '../../../src/api/app.ts';
-import type { ReleaseState } from '../../../src/api/record.ts';
+import type { Deploy, ReleaseState } from '../../../src/api/record.ts';
 import type { AppStatus, Pending } from '../../../src/api/status.ts';
 import { beginRelease, withCurrentDeploy } from '../../../src/app/decide/deploys.ts';
 import { endsHold } from '../../../src/app/gates/hold.ts';
-import { rollbackTargetOf } from '../../../src/app/history.ts';
+import { rollbackTargetOf, whyNoRollbackTarget } from '../../../src/app/history.ts';
 import { nextStatus, type StatusUpdate } from '../../../src/app/status/status.ts';
 import { deployResult } from '../../../src/client/request-result.ts';
+import { wholeDescription } from '../../../src/client/view/summary.ts';
 import { SEEDED } from '../apply/objects.ts';
 import { appWith, candidate, factsOf } from './facts.ts';
 
@@ -36,6 +37,33 @@ test('the record keeps at most ten deploys, and the last success to return to', 
   };
   const mostlyFailing = fc.nat(7).map((roll) => roll === 0);
   fc.assert(fc.property(fc.array(mostlyFailing, { maxLength: 30, size: 'max' }), play), SEEDED);
+});
+
+const STORED = { phase: 'Deployed', render: { digest: 'a' } } as const;
+
+test.for<[string, earlier: Partial<Deploy>, current: Partial<Deploy>]>([
+  ['no earlier deploy has succeeded', { ...STORED, phase: 'Failed' }, {}],
+  ['no render is stored', { phase: 'Deployed' }, {}],
+  ['equals what is deployed', STORED, {}],
+  ['already rolled back to deploy 1', STORED, { rollbackTo: 1 }],
+])('a rollback without a target says: %s', ([expected, earlier, current]) => {
+  const { deploys: [base] = [] } = beginRelease({}, candidate('a'), factsOf(appWith()));
+  const deploys = [
+    { ...base, number: 2, ...current },
+    { ...base, ...earlier },
+  ] as Deploy[];
+  expect([rollbackTargetOf(deploys), whyNoRollbackTarget(deploys)]).toEqual([
+    undefined,
+    expect.stringContaining(expected),
+  ]);
+});
+
+test('the headline of an App that waits has the whole cause', () => {
+  const message = `${'failed to pull: '.repeat(20)}no such host`;
+  const outcome = { phase: 'Reconciling', reason: 'Progressing', message } as const;
+  const status = nextStatus({}, { generation: 1, outcome }, (text) => text, new Date(0));
+  expect(status.friendlyDescription).not.toContain('no such host');
+  expect(wholeDescription(status.friendlyDescription ?? '', status)).toBe(`Reconciling: ${message}`);
 });
 
 const WEB = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };

@@ -39,6 +39,7 @@ const unscheduled = (reasons: string): JsonMap => {
   return { conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message }] };
 };
 const WITHHELD = '[redacted], since the pod uses a Secret that has changed or is missing';
+const NO_CLAIM = '0/1 nodes are available: persistentvolumeclaim "nope" not found. not found';
 const NEVER = { restartPolicy: 'Never' };
 const SIDECAR = { initContainers: [{ name: 'init', restartPolicy: 'Always' }] };
 const LOOP = 'container app: CrashLoopBackOff (Error, exit code 1)';
@@ -94,6 +95,11 @@ test.for<[string, status: JsonMap, expected: string | undefined, spec?: JsonMap]
     'fits no node',
     unscheduled('5 node(s) had untolerated taint {a: b}, 2 Insufficient cpu'),
     'Unschedulable: no node is available: Insufficient cpu; node(s) had untolerated taint {a: b}',
+  ],
+  [
+    'lacks its claim',
+    { conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: NO_CLAIM }] },
+    'Unschedulable: no node is available: persistentvolumeclaim "nope" not found',
   ],
 ])('a pod that %s', ([, status, expected, spec]) => {
   const found = troubleOf(pod(status, spec), NOW);

@@ -2,7 +2,7 @@ import type { App } from '../../../api/app.ts';
 import { ANNOTATION } from '../../../api/marks.ts';
 import { recordOf, type Deploy } from '../../../api/record.ts';
 import { requestOf } from '../../../api/requests.ts';
-import { rollbackTargetOf, lastDeployIfStillApplied } from '../../../app/history.ts';
+import { rollbackTargetOf, lastDeployIfStillApplied, whyNoRollbackTarget } from '../../../app/history.ts';
 import { blockerOf, rollbackResult, type RequestResult } from '../../../client/request-result.ts';
 import { revisionLine } from '../../../client/view/facts.ts';
 import { followRequest, newRequestId, patchApp, printResult } from '../../cluster/request.ts';
@@ -50,7 +50,6 @@ function targetOf(app: App, number: number | undefined, appArguments: string): D
     throw new Error(`what failed last applied nothing, so deploy ${untouched} is still in place.${further}`);
   }
   if (target?.render !== undefined) return target;
-  const cause =
-    number === undefined ? 'no earlier deploy has succeeded and is stored' : `no render is stored for deploy ${number}`;
+  const cause = number === undefined ? whyNoRollbackTarget(deploys) : `no render is stored for deploy ${number}`;
   throw new Error(`${cause}. See: towline history ${appArguments}`);
 }
