@@ -1,4 +1,5 @@
 import { credentialsIn } from './credentials.ts';
+import { loginPasswordsIn } from './logins.ts';
 
 /** Shorter text occurs by chance. Masking it would garble messages, and reveal the value too. */
 const MIN_LENGTH = 4;
@@ -134,6 +135,7 @@ function* partsOf(secret: string): Generator<string> {
   for (const [line] of secret.matchAll(/[^\t-\r ](?:[^\n]*[^\t-\r ])?/g)) {
     yield line;
     yield* credentialsIn(line);
+    yield* loginPasswordsIn(line);
   }
 }
 
