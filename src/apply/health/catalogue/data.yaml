@@ -102,6 +102,16 @@ spec:
   ready: self.status.readyToUse
   message: self.status.error.message
 ---
+# A degraded volume lacks a replica, and still serves. A faulted one has none, and Longhorn may yet salvage it.
+apiVersion: towline.dev/v1alpha1
+kind: HealthRule
+metadata: { name: longhorn-volume }
+spec:
+  group: longhorn.io
+  kind: Volume
+  ready: self.status.state in ['attached', 'detached'] && self.status.robustness != 'faulted'
+  message: "'state: ' + self.status.state + ', robustness: ' + self.status.robustness"
+---
 # Like a claim, a volume that waits for its first consumer or for an upload is not awaited.
 apiVersion: towline.dev/v1alpha1
 kind: HealthRule

@@ -55,6 +55,7 @@ function isTrouble(condition: Condition, summary: Condition | undefined): boolea
   const isNegative = WORDS.TROUBLE.test(words) || WORDS.PARTIAL_TROUBLE.test(words);
 
   if (holds) return isNegative || WORDS.UNDER_WAY.test(words);
+  if (!isNegative && WORDS.ACTIVITY.test(words) && holds === false) return hasErrorReason(condition);
   const isExplained = hasErrorReason(condition) || /^(waiting|pending)\b/.test(why);
   // Unknown alone is no sign: Cilium's IPsAvailable has that status for good, and a count for its message.
   const isUnmet = holds === false || WORDS.UNDER_WAY.test(why);

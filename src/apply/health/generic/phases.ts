@@ -4,7 +4,7 @@ const MAX_DEPTH = 3;
 const MAX_ITEMS = 64;
 const MAIN_FIELDS = ['phase', 'state', 'status', 'health'];
 /** Such as overallStatus and connectionState. */
-const OTHER_FIELD = /(^(phase|state|status(es)?|health)|Phase|State|Status(es)?|Health|Result)$/;
+const OTHER_FIELD = /(^(phase|state|status(es)?|health|progress)|Phase|State|Status(es)?|Health|Progress|Result)$/;
 /** The fields that tell of the past, of a goal, or of side work that can fail while the object is well. */
 const BESIDE_THE_POINT = /^(last(?!Operation)|previous|desired|target|next)|backup|snapshot|histor/i;
 const TEXT_FIELDS = ['error', 'errorMessage', 'errorDescription', 'failureMessage', 'message', 'reason', 'description'];

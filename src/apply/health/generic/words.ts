@@ -45,6 +45,9 @@ export const INFORMATIONAL = contains('upgrades?, updates?, new, not');
 /** The condition types about work that can fail while the object is well, such as LastBackupSucceeded. */
 export const SIDE_WORK = contains('last, backups?');
 
+/** The condition types that name work which comes and goes, such as Synchronizing. False is their idle state. */
+export const ACTIVITY = endsWith('(?!running|serving)\\w+ing( up| down| out)?, in progress');
+
 /** The condition types that must not be True, whatever the summary says. */
 export const TROUBLE = whole(`
   stalled, failed, failure, error, errored, degraded, invalid, invalid spec, unhealthy, unavailable, not ready,
@@ -73,13 +76,14 @@ export const FINAL = contains(`
 /** In a phase: trouble that is not known to be final. */
 export const UNWELL = contains(`
   degraded, stalled, unhealthy, unavailable, unreachable, offline, disconnected, red, lost, missing, cancell?ed,
-  not (ready|reconciled), unready, failing, back off`);
+  not (ready|reconciled), unready, failing, back off, abnormal, faulted, faulty, broken, crashed, corrupt(ed)?`);
 
 /** In a phase, a reason or a condition type: work that ends by itself. */
 export const UNDER_WAY = contains(`
   pending, waiting, queued, progressing, in progress, processing, reconciling, creating, provisioning, initiali[sz]ing,
   starting, installing, deploying, updating, upgrading, configuring, applying, preparing, restarting, restoring,
-  scaling, migrating, building, bootstrapping, rolling, issuing, expanding, stopping, deleting, terminating`);
+  scaling, migrating, building, bootstrapping, rolling, issuing, expanding, stopping, deleting, terminating,
+  attaching, detaching, resizing, recovering, wait for(?! first consumer)`);
 
 /** In a phase or a reason: someone has stopped the object on purpose. */
 export const AT_REST = contains('paused, suspended, hibernated, hibernating, scaled (down )?to zero');

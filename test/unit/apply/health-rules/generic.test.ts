@@ -46,6 +46,11 @@ test.for<[object | undefined, string, spec?: object, metadata?: object]>([
   [is('UpgradeAvailable=False', 'LastBackupSucceeded=False/BackupFailed', 'Drifted=False'), 'Healthy'],
   [is('TlsReady=False/Disabled', 'Degraded=False/NoErrors', 'Checked=False/NoErrors'), 'Healthy'],
   [is(['CacheReady=False', { severity: 'Info' }]), 'Healthy'],
+  // Activities at rest.
+  [is('Copying=False/WaitingForTrigger', 'ScalingUp=False/Pending', 'RepairInProgress=False/Waiting'), 'Healthy'],
+  [is('Copying=False/CopyFailed'), 'Progressing: Copying is False: CopyFailed'],
+  [is('Running=False/Pending'), 'Progressing: Running is False: Pending'],
+  [is('NetworkingReady=False/Waiting'), 'Progressing: NetworkingReady is False: Waiting'],
   // Histories.
   [is(['Ready=True', later], ['Ready=False', earlier]), 'Healthy'],
   [is('Ready=True', 'Ready=False'), 'Progressing: Ready is False'],
@@ -60,6 +65,9 @@ test.for<[object | undefined, string, spec?: object, metadata?: object]>([
   // Phases and other fields.
   [{ phase: 'Running' }, 'Healthy'],
   [{ phase: 'Blooming' }, 'Healthy'],
+  [{ phase: 'WaitForFirstConsumer' }, 'Healthy'],
+  [{ state: 'attaching' }, 'Progressing: state: attaching'],
+  [{ health: 'FAULTED' }, 'Progressing: health: FAULTED'],
   [{ state: 'NOT_READY' }, 'Progressing: state: NOT_READY'],
   [{ phase: 'Failed', message: 'no disk' }, 'Failed: phase: Failed: no disk'],
   [{ phase: 'Error', message: 'secret "a" not found' }, 'Progressing: phase: Error: secret "a" not found'],

@@ -51,7 +51,7 @@ const PHASED = {
 
 test.for<[object | null | undefined, string]>([
   [{ phase: 'Broken', why: 'no\n  disk' }, 'Failed: no disk'],
-  [{ phase: 'Broken' }, 'Failed: it has failed'],
+  [{ phase: 'Broken' }, 'Failed: phase: Broken'],
   [{ phase: 'Down', why: 3 }, 'Progressing: 3'],
   [{ phase: 'Down', ...is('Ready=False/Cold') }, 'Progressing: Cold'],
   [{ phase: 'Up', observedGeneration: 1 }, 'Progressing: its controller has not seen the latest change yet'],

@@ -272,6 +272,12 @@ export const CATALOGUED: Record<string, Case[]> = {
     [WAITS, { currentState: 'Initialized', healthStatus: 'red' }],
     [WAITS, { currentState: 'Tenant credentials are not set properly' }],
   ],
+  'Volume.longhorn.io': [
+    [OK, { state: 'attached', robustness: 'degraded' }],
+    [OK, { state: 'detached', robustness: 'unknown' }],
+    [WAITS, { state: 'attaching', robustness: 'unknown' }],
+    [WAITS, { state: 'detached', robustness: 'faulted' }],
+  ],
   'VolumeSnapshot.snapshot.storage.k8s.io': [
     [OK, { readyToUse: true }],
     [WAITS, { readyToUse: false }],
@@ -416,6 +422,21 @@ export const CONVENTIONAL: Record<string, Case[]> = {
   'RabbitmqCluster.rabbitmq.com': [
     [OK, is('AllReplicasReady=True', 'ClusterAvailable=True', 'NoWarnings=False', 'ReconcileSuccess=True')],
     [WAITS, is('AllReplicasReady=False', 'ClusterAvailable=True')],
+  ],
+  'ReplicationSource.volsync.backube': [
+    [OK, is('Synchronizing=False/WaitingForSchedule')],
+    [OK, is('Synchronizing=False/WaitingForManual')],
+    [OK, is('Synchronizing=True/SyncInProgress')],
+    [WAITS, is('Synchronizing=False/Error')],
+  ],
+  'Cluster.apps.kubeblocks.io': [...phases(OK, 'Running'), ...phases(WAITS, 'Abnormal')],
+  'RayService.ray.io': [
+    [OK, { serviceStatus: 'Running' }],
+    [WAITS, { serviceStatus: 'WaitForServeDeploymentReady' }],
+  ],
+  'CassandraDatacenter.cassandra.datastax.com': [
+    [OK, { cassandraOperatorProgress: 'Ready' }],
+    [WAITS, { cassandraOperatorProgress: 'Updating' }],
   ],
   'CiliumLoadBalancerIPPool.cilium.io': [
     [OK, is('cilium.io/PoolConflict=False', 'cilium.io/IPsAvailable=Unknown/noreason/55')],
