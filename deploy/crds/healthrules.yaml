@@ -42,8 +42,8 @@ spec:
                 kind:
                   description: "The kind of the objects to judge. Default: every kind."
                   type: string
-                  minLength: 1
                   maxLength: 63
+                  pattern: ^[A-Za-z]([-A-Za-z0-9]*[A-Za-z0-9])?$
                 failed:
                   description: "CEL over the live object, self: true when it has failed. Checked first."
                   type: string

@@ -5,6 +5,8 @@ import { compareText } from './wording.ts';
 export const HEALTH_RULE_KIND = 'HealthRule';
 
 const LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
+/** What the API server asks of a CRD's kind. It need not start with a capital, and Zalando's postgresql does not. */
+const KIND = /^[A-Za-z]([-A-Za-z0-9]*[A-Za-z0-9])?$/;
 const expression = z.string().min(1).max(4096);
 
 export const healthRuleSpec = z.strictObject({
@@ -13,7 +15,7 @@ export const healthRuleSpec = z.strictObject({
     .max(253)
     .regex(new RegExp(`^((\\*\\.)?${LABEL}(\\.${LABEL})*)?$`))
     .describe('The API group of the objects to judge. *.example.com is every group below it, and "" the core group.'),
-  kind: z.string().min(1).max(63).optional().describe('The kind of the objects to judge. Default: every kind.'),
+  kind: z.string().max(63).regex(KIND).optional().describe('The kind of the objects to judge. Default: every kind.'),
   failed: expression.optional().describe('CEL over the live object, self: true when it has failed. Checked first.'),
   ready: expression.describe('CEL over self: true when it is healthy.'),
   message: expression

@@ -3,6 +3,7 @@ import { Failure, messageOf } from '../../api/failure.ts';
 import type { HealthRuleSpec } from '../../api/health-rule.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { HealthCheck } from '../../api/spec/deploy.ts';
+import { attempt } from '../../host/attempt.ts';
 import { celValueOf, compileCel, jsonOf, type Program } from '../../host/cel.ts';
 import { TooSlowError } from '../../host/time-limit.ts';
 import { failed, HEALTHY, progressing, type Finding } from './verdict.ts';
@@ -12,6 +13,9 @@ type Expressions = Pick<HealthRuleSpec, Field>;
 
 /** The CEL errors of an expression that reads what a controller has not written yet. */
 const MISSING_DATA = /^(field not found|index -?\d+ out of bounds|type mismatch: iterable vs null_type)/;
+
+const NAME_HINT = 'a field starts with self, as in self.status.phase, and text needs quotes';
+const MESSAGE_HINT = `; it is CEL, so text needs quotes of its own, as in message: "'it is broken'"`;
 
 /** What a rule's expressions give for one object. */
 export interface Evaluation {
@@ -23,6 +27,16 @@ export interface Evaluation {
   error?: string;
   /** What `message` gives, if the object is not healthy. */
   message?: string;
+}
+
+interface ExpressionError {
+  result: 'missing' | 'error';
+  error: string;
+}
+
+interface RuledFinding extends Finding {
+  /** The CEL error of a `ready` that reads a missing field, which can quote the object. */
+  missing?: string;
 }
 
 /** For each rule, its programs or the error that compiling it gave. */
@@ -39,7 +53,9 @@ export function programsOf(rule: Expressions): Partial<Record<Field, Program>> {
       if (rule[field] !== undefined) programs[field] = compileCel(rule[field]);
     } catch (error) {
       if (error instanceof TooSlowError) throw error;
-      const problem = new Error(`${field} does not parse: ${messageOf(error)}`);
+      const problem = new Error(
+        `${field} does not parse: ${messageOf(error)}${field === 'message' ? MESSAGE_HINT : ''}`,
+      );
       compiled.set(rule, problem);
       throw problem;
     }
@@ -54,15 +70,31 @@ export function evaluate(rule: Expressions, live: KubeObject, { isLenient = fals
   const self = celValueOf(live);
   const run = (field: Evaluation['field']): Evaluation => {
     const value = programs[field]?.(self) ?? false;
-    if (!isCelError(value)) return { field, result: typeof value === 'boolean' ? value : 'other' };
-    return { field, result: MISSING_DATA.test(value.message) ? 'missing' : 'error', error: value.message };
+    return { field, ...(errorIn(value) ?? { result: typeof value === 'boolean' ? value : 'other' }) };
   };
   const failure = run('failed');
   const goesOn = isLenient ? failure.result !== true : failure.result === false || failure.result === 'missing';
   const decided = goesOn ? run('ready') : failure;
   if (decided.field === 'ready' && decided.result === true) return decided;
-  const message = jsonOf(programs.message?.(self));
+  // A message that errs, or that takes too long, gives no text and changes no verdict.
+  const message = jsonOf(attempt(() => programs.message?.(self)));
   return { ...decided, message: typeof message === 'string' ? message : JSON.stringify(message) };
+}
+
+/** Why one of a rule's expressions gives no value for an object. Throws as `programsOf` does. */
+export function errorOf(rule: Expressions, field: Field, live: KubeObject): ExpressionError | undefined {
+  const program = programsOf(rule)[field];
+  try {
+    return errorIn(program?.(live));
+  } catch (error) {
+    return { result: 'error', error: messageOf(error) };
+  }
+}
+
+function errorIn(value: unknown): ExpressionError | undefined {
+  if (!isCelError(value)) return undefined;
+  const error = value.message.startsWith('unresolved attribute') ? `${value.message}: ${NAME_HINT}` : value.message;
+  return { result: MISSING_DATA.test(error) ? 'missing' : 'error', error };
 }
 
 /** Throws a Failure for an expression that does not parse. */
@@ -81,7 +113,7 @@ export function checkedHealth(check: HealthCheck, live: KubeObject): Finding {
 }
 
 /** A rule that is broken makes no object healthy, and fails none: the object's owner may not be able to correct it. */
-export function ruledHealth(rule: HealthRuleSpec, live: KubeObject): Finding {
+export function ruledHealth(rule: HealthRuleSpec, live: KubeObject): RuledFinding {
   const broken = (cause: string, quote?: string): Finding => ({
     ...progressing(`its health is unknown, because the rule is broken: ${cause}`),
     quote,
@@ -92,7 +124,7 @@ export function ruledHealth(rule: HealthRuleSpec, live: KubeObject): Finding {
     if (result === 'other') return broken(`${field} gives neither true nor false`);
     if (result === 'error') return broken(`${field} cannot be evaluated`, error);
     if (result === true) return field === 'ready' ? HEALTHY : { state: 'Failed', quote: message };
-    return { state: 'Progressing', quote: message };
+    return { state: 'Progressing', quote: message, missing: error };
   } catch (error) {
     return broken(messageOf(error));
   }

@@ -87,14 +87,13 @@ function qualified(finding: Finding, object: KubeObject, isOld: boolean): Findin
   return lacks === undefined ? finding : { ...finding, lacks };
 }
 
-/** Where a rule gives no message, the object's conditions or phase may explain its verdict. */
+/** Where a rule gives no message, the object's conditions or phase may explain its verdict, or else a missing field. */
 async function ruled({ spec }: HealthRule, object: KubeObject): Promise<Finding> {
-  const finding = (await import('./cel.ts')).ruledHealth(spec, object);
+  const { missing, ...finding } = (await import('./cel.ts')).ruledHealth(spec, object);
   if (finding.state === 'Healthy' || finding.message || finding.quote) return finding;
-  return {
-    ...(hasStatus(object) || !isCustom(object) ? genericHealth(object) : AWAITING_STATUS),
-    state: finding.state,
-  };
+  const reported = hasStatus(object) || !isCustom(object) ? genericHealth(object) : AWAITING_STATUS;
+  if (reported.state === 'Healthy' && missing) return { ...progressing('it is not ready yet'), quote: missing };
+  return { ...reported, state: finding.state };
 }
 
 /** Adds what the controller says. Some, such as Flux's, note a generation only once they have succeeded with it. */

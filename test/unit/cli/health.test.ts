@@ -63,10 +63,21 @@ test.for<[string, string, string[]?]>([
   [rule({ group: 'example.com' }), 'standard input:1: spec.ready: is missing'],
   [rule({ group: 'example.com', ready: '(' }), 'HealthRule mine: ready does not parse'],
   [`${rule({ group: 'example.com', ready: '1' })}---\n${toYaml(UP)}`, 'ready gives neither true nor false'],
+  [rule({ group: '', ready: 'true' }).replace('HealthRule', 'Healthrule'), 'no kind towline.dev/v1alpha1 Healthrule'],
+  [rule({ group: '', ready: 'true' }).replace('.dev', '.io'), 'no kind towline.io/v1alpha1 HealthRule'],
   ['', 'cannot read absent.yaml', ['-f', 'absent.yaml']],
   ['', 'Allowed choices', ['-o', 'xml']],
 ])('the input %j is an error: %s', async ([input, cause, args = []]) => {
   expect(await health(input, ...args)).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
+});
+
+test('a warning goes to standard error, and changes neither the output nor the exit code', async () => {
+  const input = `${rule({ group: 'example.com', kind: 'widget', ready: 'false' })}---\n${toYaml(UP)}`;
+  const { code, stdout, stderr } = await health(input, '-o', 'json');
+  expect([code, JSON.parse(stdout)]).toEqual([0, [expect.objectContaining({ health: 'Healthy' })]]);
+  expect(stderr).toBe(
+    'towline: warning: HealthRule mine: no object has the group "example.com" and the kind widget. The files have Widget.example.com\n',
+  );
 });
 
 test('the example of docs/health.md prints what the page says', async () => {

@@ -6,7 +6,7 @@ import type { Health } from '../../../apply/health/verdict.ts';
 import { redactor, secretValuesOf } from '../../../apply/redact.ts';
 import { readInput } from '../../local/input.ts';
 import { formatObject, type Format } from '../../output/format.ts';
-import { Columns, paintFor, type Cell, type Colour } from '../../output/terminal.ts';
+import { Columns, paintFor, printError, type Cell, type Colour } from '../../output/terminal.ts';
 import { savedIn } from './saved.ts';
 
 export interface HealthFlags {
@@ -42,6 +42,11 @@ export async function runHealth({ filename, output }: HealthFlags): Promise<bool
     if (isUnjudged) broken ??= `${kind} ${name}: ${message}`;
   }
   process.stdout.write(output === 'text' ? tableOf(rows) : formatObject(rows, output));
+  if (healthRules.length > 0) {
+    const judged = objects.map((object, index) => ({ object, isHealthy: rows[index]?.health === 'Healthy' }));
+    const { warningsOf } = await import('./warnings.ts');
+    for (const warning of warningsOf(healthRules, judged)) printError(`warning: ${redact(warning)}`);
+  }
   if (broken !== undefined) throw new Error(broken);
   return rows.every(({ health }) => health === 'Healthy');
 }

@@ -43,6 +43,10 @@ export function savedIn(files: readonly SourceFile[]): Saved {
     }
     const object = checked(savedObject, value, where);
     const isRule = kind === HEALTH_RULE_KIND && groupOf(object.apiVersion) === groupOf(APP_API_VERSION);
+    if (!isRule && isMeantAsRule(object)) {
+      const [found, wanted] = [`${object.apiVersion} ${kind}`, `${APP_API_VERSION} and the kind ${HEALTH_RULE_KIND}`];
+      throw new Error(`${where}: there is no kind ${found}. A rule has the apiVersion ${wanted}`);
+    }
     if (isRule) saved.rules.push(checked(savedRule, value, where));
     else saved.objects.push(object);
   };
@@ -51,6 +55,14 @@ export function savedIn(files: readonly SourceFile[]): Saved {
     for (const { value, line } of documents) add(value, `${file.path}:${line}`);
   }
   return saved;
+}
+
+/** A rule with a misspelt kind or apiVersion would otherwise be judged as an object, and be called healthy. */
+function isMeantAsRule(object: KubeObject): boolean {
+  const isOwnGroup = groupOf(object.apiVersion) === groupOf(APP_API_VERSION);
+  const isRuleName = /^healthrules?$/i.test(object.kind);
+  const hasRuleSpec = ['group', 'ready'].every((field) => textAt(object, 'spec', field) !== undefined);
+  return isOwnGroup ? isRuleName || hasRuleSpec : isRuleName && hasRuleSpec;
 }
 
 function checked<S extends z.ZodType>(schema: S, value: unknown, where: string): z.output<S> {

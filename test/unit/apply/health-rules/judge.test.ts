@@ -43,6 +43,28 @@ test.for(['*', '*.', 'a.*.com', '*example.com', 'Example.com', 'example.com/v1']
   expect(healthRuleSpec.safeParse({ group, ready: 'true' }).success).toBe(false);
 });
 
+test.for<[string, boolean]>([
+  ['HTTPRoute', true],
+  ['postgresql', true],
+  ['httproutes.gateway.networking.k8s.io', false],
+  ['Widget, Gadget', false],
+  ['*', false],
+  ['', false],
+])('%j can be a kind: %s', ([kind, isValid]) => {
+  expect(healthRuleSpec.safeParse({ group: '', kind, ready: 'true' }).success).toBe(isValid);
+});
+
+test.for(['broken', 'self.kind + 1', 'self.status.all(a, self.status.all(b, self.status.all(c, true)))'])(
+  'the message %s changes no verdict',
+  async (message) => {
+    const healthRules = [rule({ failed: 'true', message })];
+    expect(await judge(custom(WIDGET, Array(2000).fill(1)), { healthRules })).toEqual({
+      state: 'Failed',
+      message: 'it has failed (judged by HealthRule mine)',
+    });
+  },
+);
+
 const PHASED = {
   failed: "self.status.phase == 'Broken'",
   ready: "self.status.phase == 'Up'",
@@ -52,6 +74,9 @@ const PHASED = {
 test.for<[object | null | undefined, string]>([
   [{ phase: 'Broken', why: 'no\n  disk' }, 'Failed: no disk'],
   [{ phase: 'Broken' }, 'Failed: phase: Broken'],
+  [{ phse: 'Up' }, 'Progressing: it is not ready yet: field not found: phase'],
+  [is('Ready=False/Cold'), 'Progressing: Cold'],
+  [{ phase: 'Down' }, 'Progressing: it is not ready yet'],
   [{ phase: 'Down', why: 3 }, 'Progressing: 3'],
   [{ phase: 'Down', ...is('Ready=False/Cold') }, 'Progressing: Cold'],
   [{ phase: 'Up', observedGeneration: 1 }, 'Progressing: its controller has not seen the latest change yet'],
@@ -82,6 +107,8 @@ test.for(['self.kind', 'null', 'self.kind > 1'])('in healthChecks, the failed %s
 test.for<[Partial<HealthRuleSpec>, string]>([
   [{ ready: 'self.status ==' }, 'ready does not parse'],
   [{ message: '(' }, 'message does not parse'],
+  [{ message: 'out of disk' }, 'message does not parse.*text needs quotes'],
+  [{ ready: 'status.up' }, 'ready cannot be evaluated.*a field starts with self'],
   [{ ready: 'self.kind' }, 'ready gives neither true nor false'],
   [{ failed: 'self.kind' }, 'failed gives neither true nor false'],
   [{ failed: 'slef.kind == 1' }, 'failed cannot be evaluated: unresolved attribute'],
