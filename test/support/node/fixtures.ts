@@ -11,18 +11,20 @@ import { startRegistry, type RegistryOptions, type TestRegistry } from '../serve
 import { test as base, type Tenant } from '../tenant.ts';
 import { describeNode } from './describe.ts';
 import { BUSYBOX_IMAGE } from './images.ts';
-import { exposed, NODE_ADDRESS } from './network.ts';
+import { exposed } from './network.ts';
 import { REGISTRY_HOSTS } from './start-node.ts';
 
 /** The agent's pod has a loopback of its own, so repositories are named by the node's address. */
 class NodeGitServer extends GitServer {
+  private nodeUrl = '';
+
   override get url(): string {
-    return super.url.replace('127.0.0.1', NODE_ADDRESS);
+    return this.nodeUrl;
   }
 
   override async start(): Promise<void> {
     await super.start();
-    await exposed(super.url);
+    this.nodeUrl = await exposed(super.url);
   }
 }
 

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { connect, createServer, type Server } from 'node:net';
+import { connect, createServer, type AddressInfo, type Server } from 'node:net';
 import { pipeline } from 'node:stream';
 
 /** The node's address, which pods reach. It exists only in the node's network namespace. */
@@ -18,9 +18,10 @@ export async function forward(from: { host: string; port: number }, port: number
   return server;
 }
 
-/** Lets pods reach a server on loopback, given by its URL or its `host:port`. Gives the same with the node's address. */
+/** Lets pods reach a server on loopback, given by its URL or its `host:port`. Gives the address for pods. */
 export async function exposed(address: string): Promise<string> {
   const port = Number(/127\.0\.0\.1:(\d+)/.exec(address)?.[1]);
-  await forward({ host: NODE_ADDRESS, port }, port);
-  return address.replace('127.0.0.1', NODE_ADDRESS);
+  // A port that is free on loopback may be taken at the node's address.
+  const server = await forward({ host: NODE_ADDRESS, port: 0 }, port);
+  return address.replace(`127.0.0.1:${port}`, `${NODE_ADDRESS}:${(server.address() as AddressInfo).port}`);
 }
