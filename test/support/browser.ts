@@ -1,26 +1,22 @@
-import { chromium, type Browser, type BrowserContextOptions, type Locator, type Page } from 'playwright-core';
-import { afterAll, expect } from 'vitest';
+import { chromium, type BrowserContextOptions, type Locator, type Page } from 'playwright-core';
+import { expect } from 'vitest';
 import { eventually } from './eventually.ts';
 import { program } from './servers/programs.ts';
 import { onTestFinished } from './test-end.ts';
 
-let browser: Promise<Browser> | undefined;
-
-afterAll(async () => (await browser)?.close());
-
 /** Opens `url` in Chromium. The test fails if the page throws, breaks its own policy or asks another server. */
 export async function openPage(url: string, options?: BrowserContextOptions): Promise<Page> {
-  browser ??= program('chromium').then((executablePath) => chromium.launch({ executablePath }));
-  const page = await (await browser).newPage(options);
+  const browser = await chromium.launch({ executablePath: await program('chromium') });
   const faults: string[] = [];
+  onTestFinished(async () => {
+    await browser.close();
+    expect(faults).toEqual([]);
+  });
+  const page = await browser.newPage(options);
   page.setDefaultTimeout(60_000);
   page.on('pageerror', ({ message }) => faults.push(message));
   page.on('console', (message) => /Policy|Trusted/.test(message.text()) && faults.push(message.text()));
   page.on('request', (request) => request.url().startsWith(new URL('/', url).href) || faults.push(request.url()));
-  onTestFinished(async () => {
-    await page.close();
-    expect(faults).toEqual([]);
-  });
   await page.goto(url);
   return page;
 }
