@@ -1,4 +1,4 @@
-import { conditionOf } from '../../src/apply/health/verdict.ts';
+import { conditionOf } from '../../src/api/live-status.ts';
 import type { Rig } from '../rig/rig.ts';
 import { Tenant } from '../rig/tenant.ts';
 import { secondsOf, inParallel } from '../rig/timing.ts';

@@ -1,4 +1,4 @@
-import { conditionOf } from '../../src/apply/health/verdict.ts';
+import { conditionOf } from '../../src/api/live-status.ts';
 import { DEFINITIONS, type Resource } from '../../src/kube/resources.ts';
 import type { Tenant } from './tenant.ts';
 

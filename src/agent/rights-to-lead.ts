@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { messageOf } from '../api/failure.ts';
 import { groupOf } from '../api/object.ts';
-import { retry, retryDelayMs } from '../host/retry.ts';
+import { isWorthLogging, retry, retryDelayMs } from '../host/retry.ts';
 import { isAllowed, type ResourceAttributes } from '../kube/access-review.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { APPS, LEASES } from '../kube/resources.ts';
@@ -25,7 +25,7 @@ export async function untilAllowedToLead(options: RightsOptions, signal: AbortSi
     maxAttempts: Infinity,
     isRetriable: () => !signal.aborted,
     delayMs(attempt: number, error: unknown) {
-      if (Number.isInteger(Math.log2(attempt))) options.log.warn({ cause: messageOf(error) }, 'not ready to lead');
+      if (isWorthLogging(attempt)) options.log.warn({ cause: messageOf(error) }, 'not ready to lead');
       return retryDelayMs(attempt, MAX_RETRY_MS);
     },
     signal,

@@ -7,6 +7,11 @@ export function retryDelayMs(failures: number, maxDelayMs: number): number {
   return Math.min(FIRST_RETRY_MS * 2 ** Math.max(0, failures - 1), maxDelayMs);
 }
 
+/** Whether to log this failure in a row: the 1st, 2nd, 4th, 8th and so on, so that a long outage floods no log. */
+export function isWorthLogging(failures: number): boolean {
+  return Number.isInteger(Math.log2(failures));
+}
+
 export interface RetryPolicy {
   maxAttempts: number;
   isRetriable(error: unknown): boolean;

@@ -1,8 +1,8 @@
 import { appKey, type App, type AppName } from '../../api/app.ts';
 import { Failure } from '../../api/failure.ts';
 import { canonicalJson } from '../../api/json.ts';
+import { conditionOf } from '../../api/live-status.ts';
 import type { SourceSpec } from '../../api/spec/sources.ts';
-import { conditionOf } from '../../apply/health/verdict.ts';
 import type { Candidate } from '../decide/facts.ts';
 import type { Gate } from './gate.ts';
 

@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import { appKey, type App } from '../../api/app.ts';
 import { messageOf } from '../../api/failure.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { isWorthLogging } from '../../host/retry.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { Informer, type Change } from '../../kube/informer.ts';
@@ -80,8 +81,7 @@ export class AppStore {
         // A namespace that lacks the agent's Role must not block the others.
         if (hasCode(error, 403) && namespace !== undefined) onStarted();
         const hint = hasCode(error, 404) ? 'The App CRD is missing. Run: towline install' : undefined;
-        if (Number.isInteger(Math.log2(failures)))
-          log.warn({ namespace, cause: messageOf(error), hint }, 'cannot watch Apps');
+        if (isWorthLogging(failures)) log.warn({ namespace, cause: messageOf(error), hint }, 'cannot watch Apps');
       },
     });
     this.informers.push(informer);

@@ -4,7 +4,7 @@ import { GROUP } from '../../api/app.ts';
 import { messageOf } from '../../api/failure.ts';
 import type { HealthRule } from '../../api/health-rule.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { retry } from '../../host/retry.ts';
+import { isWorthLogging, retry } from '../../host/retry.ts';
 import { isAllowed } from '../../kube/access-review.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { hasCode, ignoreCodes } from '../../kube/errors.ts';
@@ -124,7 +124,7 @@ export class HealthRuleStore {
   }
 
   private warnOfWait(error: unknown, failures: number): void {
-    if (!Number.isInteger(Math.log2(failures))) return;
+    if (!isWorthLogging(failures)) return;
     this.options.log.warn({ cause: messageOf(error) }, 'all Apps wait, since HealthRules cannot be listed');
   }
 }

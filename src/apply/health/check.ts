@@ -11,7 +11,7 @@ import { maskedQuote, maskedReport } from '../redact/foreign-text.ts';
 import { AWAITING_STATUS, isCustom, STATUS_GRACE_MS, UNBOUND } from './health.ts';
 import { judge } from './judge.ts';
 import { awaitingOldFailure } from './old-failure.ts';
-import { ifAllowed } from './optional-read.ts';
+import { optionalRead } from './optional-read.ts';
 import { podSpecOf } from './pods.ts';
 import { HEALTHY, type Health } from './verdict.ts';
 import { checkWorkload, type Checked } from './workload-check.ts';
@@ -74,9 +74,9 @@ async function maskedHealth({ context, resource, tracked }: Target, live: KubeOb
 async function awaitsConsumer({ client }: ApplyContext, claim: KubeObject): Promise<boolean> {
   const name = textAt(claim, 'spec', 'storageClassName');
   if (!name || annotationOf(claim, 'volume.kubernetes.io/selected-node') !== undefined) return false;
-  const storageClass = await ifAllowed(client.get(STORAGE_CLASSES, { name }));
+  const storageClass = await optionalRead(client.get(STORAGE_CLASSES, { name }));
   if (storageClass !== undefined) return storageClass.volumeBindingMode === 'WaitForFirstConsumer';
   const { namespace, uid = '' } = claim.metadata;
   const fieldSelector = `involvedObject.uid=${uid},reason=WaitForFirstConsumer`;
-  return Boolean((await ifAllowed(client.list(EVENTS, { namespace, fieldSelector })))?.length);
+  return Boolean((await optionalRead(client.list(EVENTS, { namespace, fieldSelector })))?.length);
 }

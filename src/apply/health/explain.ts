@@ -19,7 +19,7 @@ import {
 } from './causes.ts';
 import type { Cause, SeenPods, ShownLog } from './causes.ts';
 import { logTailOf } from './log-tail.ts';
-import { ifAllowed } from './optional-read.ts';
+import { optionalRead } from './optional-read.ts';
 import { describeTrouble, troubleOf, type Trouble } from './pod-trouble.ts';
 import { hasEnded, isPodOf, needsReplicaSets, podSelectorOf } from './pods.ts';
 
@@ -137,13 +137,13 @@ async function readPods({ client }: ApplyContext, workload: KubeObject, followed
     }
   }
   const areMixed = troubles.length > 0 && needsReplicaSets(workload);
-  const sets = areMixed ? await ifAllowed(client.list(REPLICA_SETS, { ...selected, metadataOnly: true })) : [];
+  const sets = areMixed ? await optionalRead(client.list(REPLICA_SETS, { ...selected, metadataOnly: true })) : [];
   return { troubles, live, replicaSets: sets ?? [], pages, lastCreatedAt };
 }
 
 async function eventsOf({ client }: ApplyContext, { metadata }: KubeObject, filter: string): Promise<KubeObject[]> {
   const fieldSelector = `involvedObject.uid=${metadata.uid ?? ''},${filter}`;
-  return (await ifAllowed(client.firstPage(EVENTS, { namespace: metadata.namespace, fieldSelector }))) ?? [];
+  return (await optionalRead(client.firstPage(EVENTS, { namespace: metadata.namespace, fieldSelector }))) ?? [];
 }
 
 /** A log is read once for each crash of the pod that is followed, and not at each check. */

@@ -1,10 +1,11 @@
 import { listAt, numberAt, textAt } from '../../api/json.ts';
+import { conditionOf } from '../../api/live-status.ts';
 import { FINALIZER } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { ttlOf } from '../hooks/marks.ts';
 import { tierOf } from '../plan/order.ts';
 import { CRD_KIND } from '../protection.ts';
-import { conditionOf, failed, HEALTHY, NOT_OBSERVED, progressing, type Health } from './verdict.ts';
+import { failed, HEALTHY, NOT_OBSERVED, progressing, type Health } from './verdict.ts';
 import {
   daemonSetHealth,
   deploymentHealth,

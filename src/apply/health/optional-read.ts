@@ -1,7 +1,7 @@
 import { ApiError } from '../../kube/errors.ts';
 
-/** For reads that only add detail: an App does not need the right to make them. */
-export async function ifAllowed<T>(read: Promise<T>): Promise<T | undefined> {
+/** A read that only adds detail. Any error of the API server, such as a missing right, gives undefined. */
+export async function optionalRead<T>(read: Promise<T>): Promise<T | undefined> {
   try {
     return await read;
   } catch (error) {

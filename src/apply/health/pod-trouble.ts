@@ -1,9 +1,9 @@
 // What a pod's status and Events say is wrong, in words that are the same at each step of the kubelet's retries.
 import { listAt, numberAt, textAt, valueAt } from '../../api/json.ts';
+import { conditionOf } from '../../api/live-status.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { withoutBackOff } from '../redact/foreign-text.ts';
 import { hasEnded } from './pods.ts';
-import { conditionOf } from './verdict.ts';
 
 const STARTING = new Set(['ContainerCreating', 'PodInitializing']);
 const PULL_FAILURES = new Set(['ErrImagePull', 'ImagePullBackOff', 'RegistryUnavailable', 'SignatureValidationFailed']);
@@ -45,9 +45,9 @@ export interface Crash {
   recoversAt?: number;
 }
 
-type Finding = Omit<Trouble, 'pod'>;
+type TroubleDetails = Omit<Trouble, 'pod'>;
 
-export function describeTrouble({ summary, detail }: Finding): string {
+export function describeTrouble({ summary, detail }: TroubleDetails): string {
   return detail ? `${summary}: ${detail}` : summary;
 }
 
@@ -59,11 +59,11 @@ export function gistOf(text: string): string {
 }
 
 export function troubleOf(pod: KubeObject, now: number): Trouble | undefined {
-  const finding = findingOf(pod, now);
-  return finding && { ...finding, pod };
+  const details = detailsOf(pod, now);
+  return details && { ...details, pod };
 }
 
-function findingOf(pod: KubeObject, now: number): Finding | undefined {
+function detailsOf(pod: KubeObject, now: number): TroubleDetails | undefined {
   const phase = textAt(pod, 'status', 'phase') ?? 'Pending';
   if (phase === 'Succeeded') return undefined;
   // An eviction or a deadline explains why the containers were killed.
@@ -72,8 +72,8 @@ function findingOf(pod: KubeObject, now: number): Finding | undefined {
   const scheduled = conditionOf(pod, 'PodScheduled');
   if (scheduled?.isTrue === false) return unscheduled(scheduled);
 
-  const findings = containersOf(pod).flatMap((container) => containerFinding(pod, container, now) ?? []);
-  const found = findings.find(({ isVague }) => !isVague) ?? findings[0];
+  const troubles = containersOf(pod).flatMap((container) => containerTrouble(pod, container, now) ?? []);
+  const found = troubles.find(({ isVague }) => !isVague) ?? troubles[0];
   if (found !== undefined) return found;
   if (phase === 'Pending') return { summary: 'it is Pending and not ready', isVague: true };
   const ready = conditionOf(pod, 'Ready');
@@ -81,7 +81,7 @@ function findingOf(pod: KubeObject, now: number): Finding | undefined {
 }
 
 /** The scheduler counts nodes for each of its reasons, and those counts change as nodes come and go. */
-function unscheduled({ reason, text }: { reason: string; text: string }): Finding {
+function unscheduled({ reason, text }: { reason: string; text: string }): TroubleDetails {
   const counted = /\d+\/\d+ nodes are available: (.*?)\.(?: preemption:| no new claims| not found$|$)/s.exec(text)?.[1];
   if (counted === undefined)
     return reason ? { summary: reason, detail: text.slice(reason.length + 2) } : { summary: text };
@@ -111,7 +111,7 @@ function containersOf(pod: KubeObject): Container[] {
   return [...inits.filter(({ role }) => role !== 'sidecar' || !(isDone || hasEnded(pod))), ...mains];
 }
 
-function containerFinding(pod: KubeObject, container: Container, now: number): Finding | undefined {
+function containerTrouble(pod: KubeObject, container: Container, now: number): TroubleDetails | undefined {
   const { name, role, status } = container;
   const subject = `${role} ${name}`;
   const waiting = textAt(status, 'state', 'waiting', 'reason');
@@ -132,7 +132,7 @@ function containerFinding(pod: KubeObject, container: Container, now: number): F
   return { summary: `${subject} ${role === 'init container' ? 'has not finished' : 'is not ready'}`, isVague: true };
 }
 
-function crashOf(pod: KubeObject, { name, role, spec, status }: Container, now: number): Finding | undefined {
+function crashOf(pod: KubeObject, { name, role, spec, status }: Container, now: number): TroubleDetails | undefined {
   const current = stateOf(status, 'terminated');
   const ended = current ?? valueAt(status, 'lastState', 'terminated');
   const code = numberAt(ended, 'exitCode');

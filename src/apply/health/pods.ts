@@ -1,5 +1,6 @@
 // Which pods are a workload's own, and which of them can hold it up.
 import { isMap, listAt, numberAt, textAt, valueAt } from '../../api/json.ts';
+import { countOf } from '../../api/live-status.ts';
 import { annotationOf } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
 
@@ -76,8 +77,7 @@ export function isPodOf({ kind, metadata }: KubeObject, pod: KubeObject): boolea
 
 /** Whether only its ReplicaSets can tell a Deployment's new pods from its old ones. */
 export function needsReplicaSets(workload: KubeObject): boolean {
-  const count = (field: string): number => numberAt(workload, 'status', field) ?? 0;
-  return workload.kind === 'Deployment' && count('updatedReplicas') < count('replicas');
+  return workload.kind === 'Deployment' && countOf(workload, 'updatedReplicas') < countOf(workload, 'replicas');
 }
 
 /** Equal for the pods of one workload that were made from the same template. */
@@ -107,13 +107,13 @@ export function updatesOnDelete(workload: KubeObject): boolean {
   return textAt(workload, 'spec', 'updateStrategy', 'type') === 'OnDelete';
 }
 
-export function isPaused(workload: KubeObject): boolean {
+export function isRolloutPaused(workload: KubeObject): boolean {
   return valueAt(workload, 'spec', 'paused') === true;
 }
 
 /** A rollout replaces a broken old pod, so that pod is not what it waits for. A StatefulSet's waits for every pod. */
 export function waitsForOldPods(workload: KubeObject): boolean {
-  return workload.kind === 'StatefulSet' || updatesOnDelete(workload) || isPaused(workload);
+  return workload.kind === 'StatefulSet' || updatesOnDelete(workload) || isRolloutPaused(workload);
 }
 
 export function hasEnded(pod: KubeObject): boolean {

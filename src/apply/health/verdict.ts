@@ -1,4 +1,3 @@
-import { listAt, numberAt, textAt } from '../../api/json.ts';
 import type { Component } from '../../api/status.ts';
 
 export interface Health {
@@ -29,26 +28,3 @@ export function failed(message: string): Health {
 }
 
 export const NOT_OBSERVED = progressing('its controller has not seen the latest change yet');
-
-interface ObservedCondition {
-  type: string;
-  isTrue: boolean;
-  reason: string;
-  /** The reason and the message together. */
-  text: string;
-  observedGeneration?: number;
-}
-
-export function conditionOf(object: unknown, type: string): ObservedCondition | undefined {
-  const found = listAt(object, 'status', 'conditions').find((condition) => textAt(condition, 'type') === type);
-  if (found === undefined) return undefined;
-  const reason = textAt(found, 'reason') ?? '';
-  const status = textAt(found, 'status');
-  return {
-    type,
-    isTrue: status === 'True',
-    reason,
-    text: [reason, textAt(found, 'message')].filter(Boolean).join(': ') || `${type} is ${status ?? 'unknown'}`,
-    observedGeneration: numberAt(found, 'observedGeneration'),
-  };
-}

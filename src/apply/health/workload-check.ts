@@ -9,7 +9,7 @@ import type { Target } from '../object/task.ts';
 import { explain, type Explained, type Explanation } from './explain.ts';
 import { preemptingHealth } from './health.ts';
 import { recoveryDueAt } from './pod-trouble.ts';
-import { isAvailableOnStart, isPaused } from './pods.ts';
+import { isAvailableOnStart, isRolloutPaused } from './pods.ts';
 import { progressing, type Health } from './verdict.ts';
 
 /** Pods are listed only after this long, by when most successful rollouts are done. */
@@ -43,7 +43,7 @@ export async function checkWorkload(target: Target, live: KubeObject, judged: Ju
   const { health, isByRule, phase } = judged;
   const { unhealthy } = context.tracker;
   const isHealthy = health.state === 'Healthy';
-  if (isHealthy && (isByRule || live.kind === 'Job' || isPaused(live))) return { health };
+  if (isHealthy && (isByRule || live.kind === 'Job' || isRolloutPaused(live))) return { health };
   const before = unhealthy.get(planned.key);
   const resumesCrash = before === undefined && isReportedCrashing(target);
   if (isHealthy && before === undefined && !resumesCrash) return { health };
@@ -65,12 +65,15 @@ export async function checkWorkload(target: Target, live: KubeObject, judged: Ju
   if (!isHealthy) {
     memory.availableSince = undefined;
     const isExplained = explanation !== undefined && live.metadata.deletionTimestamp === undefined;
-    return { health: isExplained ? { ...health, message: messageOf(live, explanation, judged) } : health, recheckAt };
+    return {
+      health: isExplained ? { ...health, message: explainedMessage(live, explanation, judged) } : health,
+      recheckAt,
+    };
   }
   const availableSince = (memory.availableSince ??= now);
   const dueAt = recoveryDueAt(explanation?.recoversAt, availableSince, now);
   if (explanation?.run !== undefined && now < dueAt) {
-    return { health: stayingUp(messageOf(live, explanation, judged)), recheckAt: Math.min(recheckAt, dueAt) };
+    return { health: stayingUp(explainedMessage(live, explanation, judged)), recheckAt: Math.min(recheckAt, dueAt) };
   }
   const upAt = availableSince + STAY_UP_MS;
   const isTooEarly = phase !== 'Deployed' && now < upAt && isAvailableOnStart(live);
@@ -90,7 +93,7 @@ function isReportedCrashing({ context: { app }, planned: { id } }: Target): bool
 }
 
 /** The counters are left out, since they change with each restart. A failure and a rule's verdict are kept. */
-function messageOf({ kind }: KubeObject, { pod, text, log }: Explanation, { health, isByRule }: Judged): string {
+function explainedMessage({ kind }: KubeObject, { pod, text, log }: Explanation, { health, isByRule }: Judged): string {
   const trouble = kind === 'Pod' || pod === undefined ? text : `pod ${pod}: ${text}`;
   const verdict = isByRule || (health.state === 'Failed' && kind !== 'Pod') ? health.message : undefined;
   const parts = kind === 'Job' ? [verdict, trouble] : [trouble, verdict];

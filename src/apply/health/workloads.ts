@@ -1,12 +1,9 @@
 import { numberAt, textAt, valueAt } from '../../api/json.ts';
+import { conditionOf, countOf } from '../../api/live-status.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { describeTrouble, troubleOf } from './pod-trouble.ts';
-import { isPaused, updatesOnDelete } from './pods.ts';
-import { conditionOf, failed, HEALTHY, progressing, type Health } from './verdict.ts';
-
-function count(object: KubeObject, field: string): number {
-  return numberAt(object, 'status', field) ?? 0;
-}
+import { isRolloutPaused, updatesOnDelete } from './pods.ts';
+import { failed, HEALTHY, progressing, type Health } from './verdict.ts';
 
 export function wantedReplicas(object: KubeObject): number {
   return numberAt(object, 'spec', 'replicas') ?? 1;
@@ -14,15 +11,15 @@ export function wantedReplicas(object: KubeObject): number {
 
 /** Progressing for the first counter that is below its goal. */
 function shortfall(object: KubeObject, goals: [field: string, goal: number, word: string][]): Health | undefined {
-  const short = goals.find(([field, goal]) => count(object, field) < goal);
-  return short && progressing(`${count(object, short[0])} of ${short[1]} pods are ${short[2]}`);
+  const short = goals.find(([field, goal]) => countOf(object, field) < goal);
+  return short && progressing(`${countOf(object, short[0])} of ${short[1]} pods are ${short[2]}`);
 }
 
 function surplus(object: KubeObject): Health | undefined {
-  const extra = count(object, 'replicas') - wantedReplicas(object);
+  const extra = countOf(object, 'replicas') - wantedReplicas(object);
   if (extra <= 0) return undefined;
   // Old pods count as available, and are kept until the new ones are.
-  const isWaiting = count(object, 'unavailableReplicas') > 0;
+  const isWaiting = countOf(object, 'unavailableReplicas') > 0;
   return progressing(isWaiting ? 'its new pods are not available yet' : `old pods still to stop: ${extra}`);
 }
 
@@ -33,10 +30,10 @@ function replicaFailure(object: KubeObject): Health | undefined {
 
 export function deploymentHealth(object: KubeObject): Health {
   const wanted = wantedReplicas(object);
-  if (isPaused(object)) {
+  if (isRolloutPaused(object)) {
     // A paused rollout is not awaited. The pods that it has must still be available.
     return (
-      shortfall(object, [['availableReplicas', Math.min(wanted, count(object, 'replicas')), 'available']]) ?? HEALTHY
+      shortfall(object, [['availableReplicas', Math.min(wanted, countOf(object, 'replicas')), 'available']]) ?? HEALTHY
     );
   }
   const progress = conditionOf(object, 'Progressing');
@@ -73,7 +70,7 @@ export function statefulSetHealth(object: KubeObject): Health {
 }
 
 export function daemonSetHealth(object: KubeObject): Health {
-  const wanted = count(object, 'desiredNumberScheduled');
+  const wanted = countOf(object, 'desiredNumberScheduled');
   return (
     shortfall(object, [
       ['updatedNumberScheduled', updatesOnDelete(object) ? 0 : wanted, 'up to date'],

@@ -1,8 +1,8 @@
 import { listAt, numberAt, textAt, valueAt } from '../../api/json.ts';
+import { conditionOf, countOf } from '../../api/live-status.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { hasMarkMeaning } from '../../api/other-tools/read.ts';
 import { cannotStart, hasEnded } from '../health/pods.ts';
-import { conditionOf } from '../health/verdict.ts';
 
 /** A container starts a moment before its pod's status says so, and most start within this time. */
 const STARTING_MS = 10_000;
@@ -17,15 +17,15 @@ export function isStuck(hook: KubeObject, pods: readonly KubeObject[], now: numb
   const patience = hasMarkMeaning(hook, 'on failure') ? FAILURE_HOOK_STARTING_MS : STARTING_MS;
   const isOverdue = ({ metadata }: KubeObject): boolean =>
     now - Date.parse(metadata.creationTimestamp ?? '') > patience;
-  const count = (field: string): number => numberAt(hook, 'status', field) ?? 0;
   const live = pods.filter((pod) => !hasEnded(pod));
-  if (live.length < count('active')) return false;
+  if (live.length < countOf(hook, 'active')) return false;
   if (live.length > 0) {
     const isUnscheduled = (pod: KubeObject): boolean => conditionOf(pod, 'PodScheduled')?.isTrue === false;
     return live.every((pod) => cannotStart(pod) || isUnscheduled(pod) || (!hasBegun(pod) && isOverdue(pod)));
   }
   const uncounted = Object.keys(valueAt(hook, 'status', 'uncountedTerminatedPods') ?? {}).length;
-  const hadPods = pods.length + count('succeeded') + count('failed') + count('terminating') + uncounted > 0;
+  const hadPods =
+    pods.length + countOf(hook, 'succeeded') + countOf(hook, 'failed') + countOf(hook, 'terminating') + uncounted > 0;
   return kindKeyOf(hook) === 'Job.batch' && !hadPods && isOverdue(hook);
 }
 

@@ -4,7 +4,7 @@ import type { KubeObject } from '../../api/object.ts';
 import { mapLimited } from '../../host/concurrency.ts';
 import { SECRETS } from '../../kube/resources.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
-import { ifAllowed } from '../health/optional-read.ts';
+import { optionalRead } from '../health/optional-read.ts';
 import { indexOf, MASK, masked, secretValuesOf, type Redact } from '../redact.ts';
 
 /** The reasons for which Kubernetes writes a message that holds only names and numbers. */
@@ -101,7 +101,7 @@ export async function readSecretsOf(
   objects: readonly KubeObject[],
 ): Promise<ReadSecret[] | undefined> {
   const read = async (used: UsedSecret): Promise<ReadSecret> => ({ ...used, secret: await client.get(SECRETS, used) });
-  return ifAllowed(mapLimited(secretsUsedBy(objects), PARALLEL_OBJECTS, read));
+  return optionalRead(mapLimited(secretsUsedBy(objects), PARALLEL_OBJECTS, read));
 }
 
 export async function redactorOf(secrets: readonly ReadSecret[]): Promise<Redact> {

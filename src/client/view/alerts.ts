@@ -1,9 +1,9 @@
 import type { App } from '../../api/app.ts';
+import { conditionOf } from '../../api/live-status.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { phaseConditionOf, type Hold, type Pending, type PlanStatus } from '../../api/status.ts';
 import type { Alert } from '../../api/view.ts';
 import { objectLabel, shortRevision } from '../../api/wording.ts';
-import { conditionOf } from '../../apply/health/verdict.ts';
 import { isApp, referenceOf } from '../kinds.ts';
 import { WHAT_ENDS_HOLD } from '../request-result.ts';
 import { revisionLine } from './facts.ts';

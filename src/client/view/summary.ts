@@ -1,12 +1,12 @@
 import { appKey, type App } from '../../api/app.ts';
 import { instanceKey, type Instance } from '../../api/definition.ts';
+import { conditionOf } from '../../api/live-status.ts';
 import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { AppSpecInput } from '../../api/spec/app.ts';
 import { phaseConditionOf, type AppStatus } from '../../api/status.ts';
 import type { Mark, ObjectName, State, Summary } from '../../api/view.ts';
 import { compareText } from '../../api/wording.ts';
-import { conditionOf } from '../../apply/health/verdict.ts';
 import { maskedSourceUrl } from '../../apply/redact/credentials.ts';
 import { isApp } from '../kinds.ts';
 

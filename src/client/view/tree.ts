@@ -1,4 +1,5 @@
 import { listAt, numberAt, textAt } from '../../api/json.ts';
+import { countOf } from '../../api/live-status.ts';
 import { groupOf, kindKeyOf, type GroupKind, type KubeObject } from '../../api/object.ts';
 import type { AppStatus } from '../../api/status.ts';
 import type { ObjectName, TreeNode } from '../../api/view.ts';
@@ -84,14 +85,13 @@ function nodeOf(object: KubeObject, { state, message }: Health, input: TreeInput
 }
 
 function infoOf(object: KubeObject): string | undefined {
-  const count = (field: string): number => numberAt(object, 'status', field) ?? 0;
   switch (kindKeyOf(object)) {
     case 'Deployment.apps':
     case 'ReplicaSet.apps':
     case 'StatefulSet.apps':
-      return `${count('readyReplicas')}/${wantedReplicas(object)} ready`;
+      return `${countOf(object, 'readyReplicas')}/${wantedReplicas(object)} ready`;
     case 'DaemonSet.apps':
-      return `${count('numberReady')}/${count('desiredNumberScheduled')} ready`;
+      return `${countOf(object, 'numberReady')}/${countOf(object, 'desiredNumberScheduled')} ready`;
     case 'CronJob.batch':
       return textAt(object, 'spec', 'schedule');
     case 'Pod': {

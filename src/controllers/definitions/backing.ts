@@ -2,11 +2,11 @@ import { APP_API_VERSION, type App, type AppName } from '../../api/app.ts';
 import { instanceKey, isPredefined, type Definition, type Instance, type Revision } from '../../api/definition.ts';
 import { Failure } from '../../api/failure.ts';
 import { canonicalJson, digestOf, isMap, mergeValues, valueAt, type JsonMap } from '../../api/json.ts';
+import { conditionOf } from '../../api/live-status.ts';
 import { ANNOTATION, annotationOf, fitLabel, LABEL } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { AppSpecInput } from '../../api/spec/app.ts';
 import type { DefinitionSpec } from '../../api/spec/definition.ts';
-import { conditionOf } from '../../apply/health/verdict.ts';
 
 const HASH_LENGTH = 16;
 const READABLE_LENGTH = 63 - HASH_LENGTH - 1;
