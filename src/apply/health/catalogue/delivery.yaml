@@ -56,16 +56,14 @@ items:
     metadata: { name: argo-workflow }
     spec: { <<: *first, kind: Workflow }
 ---
-# As with a CronJob, a run that could not start must not block the release that corrects it.
+# Argo writes its conditions only at a scheduled run, so an error would outlast the release that corrects it.
 apiVersion: towline.dev/v1alpha1
 kind: HealthRule
 metadata: { name: argo-cronworkflow }
 spec:
   group: argoproj.io
   kind: CronWorkflow
-  ready: |-
-    !has(self.status) || !has(self.status.conditions) || self.status.conditions == null ||
-    !self.status.conditions.exists(c, c.type == 'SpecError' && c.status == 'True')
+  ready: 'true'
 ---
 # Each of Gatekeeper's pods reports whether the template compiles.
 apiVersion: towline.dev/v1alpha1

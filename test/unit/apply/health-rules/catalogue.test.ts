@@ -33,7 +33,7 @@ test.for(catalogue().map((rule) => [rule.metadata.name, rule] as const))(
     const samples = samplesIn(CATALOGUED).filter(({ object }) => ruleFor(catalogue(), idOf(object)) === rule);
     const states = samples.map(({ state }) => state);
     expect(states).toContain('Healthy');
-    expect(states).toContain(rule.spec.failed === undefined ? 'Progressing' : 'Failed');
+    if (rule.spec.ready !== 'true') expect(states).toContain(rule.spec.failed === undefined ? 'Progressing' : 'Failed');
     const generic = await Promise.all(samples.map(({ object }) => judge(object, { catalogue: [] })));
     expect(generic.map(({ state }) => state)).not.toEqual(states);
   },

@@ -120,7 +120,7 @@ export const CATALOGUED: Record<string, Case[]> = {
     [OK, undefined],
     [OK, { phase: 'Active', conditions: null }],
     [OK, is('SubmissionError=True')],
-    [WAITS, is('SpecError=True')],
+    [OK, is('SpecError=True')],
   ],
   'ConstraintTemplate.templates.gatekeeper.sh': [
     [OK, { created: true, byPod: [{ id: 'audit' }] }],
