@@ -74,7 +74,7 @@ export class Agent {
     }
     try {
       const webhook = secret && { secret, onPush: (urls: string[]) => this.onPush(apps, urls) };
-      const isReady = (): boolean => apps.isCurrent && mayLead;
+      const isReady = (): boolean => apps.isCurrent && mayLead && !this.controller?.isBlocked;
       const listener = await startListener({ ...listen, webhook, metrics: this.metrics, isReady });
       log.info({ address: listener.address, version: VERSION, shard, namespaces }, 'listening');
       await this.lead(apps, signal).finally(() => listener.close());

@@ -107,6 +107,10 @@ export class AppController {
     return this.services.clusters.waiting;
   }
 
+  get isBlocked(): boolean {
+    return this.services.healthRules.isBlocking;
+  }
+
   serves(app: App | undefined): app is App {
     return app !== undefined && isInShard(app, this.options.shard);
   }

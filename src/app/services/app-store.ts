@@ -9,7 +9,7 @@ import { Informer, type Change } from '../../kube/informer.ts';
 import { APPS } from '../../kube/resources.ts';
 import { dependenciesOf } from '../gates/dependencies.ts';
 
-const FAILURES_BEFORE_UNREADY = 3;
+export const FAILURES_BEFORE_UNREADY = 3;
 
 export type AppChange = Change<App>;
 

@@ -10,6 +10,7 @@ import type { KubeClient } from '../../kube/client.ts';
 import { hasCode, ignoreCodes } from '../../kube/errors.ts';
 import { Informer } from '../../kube/informer.ts';
 import { HEALTH_RULES } from '../../kube/resources.ts';
+import { FAILURES_BEFORE_UNREADY } from './app-store.ts';
 import type { EventRecorder } from './events.ts';
 
 const RETRY_MS = 1000;
@@ -41,6 +42,7 @@ export class HealthRuleStore {
   private readonly reported = new WeakSet<HealthRule>();
   private informer: Informer<LiveRule> | undefined;
   private hasStarted = false;
+  private failures = 0;
   private start = (): void => undefined;
 
   constructor(private readonly options: HealthRuleStoreOptions) {
@@ -48,6 +50,11 @@ export class HealthRuleStore {
     // The retries reject only when they are stopped.
     if (options.confined) this.watchIfAllowed().catch(() => undefined);
     else this.watch();
+  }
+
+  /** Whether the first list keeps failing, so that no App can run. */
+  get isBlocking(): boolean {
+    return !this.hasStarted && this.failures >= FAILURES_BEFORE_UNREADY;
   }
 
   /** Tells a rule's author that it is broken, once for each spec. `cause` must quote no object. */
@@ -124,6 +131,7 @@ export class HealthRuleStore {
   }
 
   private warnOfWait(error: unknown, failures: number): void {
+    this.failures = failures;
     if (!isWorthLogging(failures)) return;
     this.options.log.warn({ cause: messageOf(error) }, 'all Apps wait, since HealthRules cannot be listed');
   }

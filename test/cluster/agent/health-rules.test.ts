@@ -108,18 +108,23 @@ test('an agent judges nothing before it has listed the rules, and notices their 
   };
   const relay = (exchange: Exchange): unknown => exchange.relay();
   const notFound = ({ response }: Exchange): unknown => response.writeHead(404).end();
+  const fail = ({ response }: Exchange): unknown => response.writeHead(500).end();
   answerRules((exchange) => held.push(exchange));
   const agent = await startAgent({ access: proxy.access, args: ['--shard', tenant.namespace, '-n', tenant.namespace] });
   const app = await tenant.app([custom], { syncPeriod: '1h' });
   await app.condition({ type: 'Reconciling', reason: 'Fetching' });
   await eventually(() => held.length > 0);
-  held.shift()?.response.writeHead(500).end();
-  await eventually(() => expect(agent.log()).toContain('all Apps wait, since HealthRules cannot be listed'));
+  const readiness = async (): Promise<number> => (await fetch(`http://${agent.address}/readyz`)).status;
+  await eventually(async () => expect(await readiness()).toBe(200));
+  answerRules(fail);
+  held.forEach(fail);
+  await eventually(async () => expect(await readiness()).toBe(503));
+  expect(agent.log()).toContain('all Apps wait, since HealthRules cannot be listed');
   expect(await tenant.get(custom)).toBeUndefined();
 
   answerRules(notFound);
-  held.forEach(notFound);
   await app.ready();
+  expect(await readiness()).toBe(200);
   answerRules(relay);
   await app.describes(/^Deployed, but unhealthy.*judged by HealthRule/);
 });
