@@ -23,10 +23,10 @@ function says(app: TestApp, pattern: string): Promise<unknown> {
   return app.until(({ components }) => expect(components?.[0]?.message).toMatch(new RegExp(pattern)));
 }
 
-/** Each message of the App's first object since it first named a pod's trouble. */
-function messagesOf({ seen }: Tenant): unknown[] {
+/** Each message of the App's first object since one had this text. A busy kubelet may give a log only at a later crash. */
+function messagesSince({ seen }: Tenant, text: string): unknown[] {
   const messages = seen.map(({ status }) => status?.components?.[0]?.message);
-  return [...new Set(messages.slice(messages.findIndex((message) => /container \w+: /.test(message ?? ''))))];
+  return [...new Set(messages.slice(messages.findIndex((message) => message?.includes(text))))];
 }
 
 async function restarted(tenant: Tenant, times: number): Promise<void> {
@@ -96,7 +96,7 @@ describe.concurrent("a workload's message", () => {
     await app.push([deploymentOf('web', shell(`echo "key $KEY"; sleep 1; ${CRASH}`, { env }), { replicas: 2 })]);
     await says(app, String.raw`^pod web-\S+: container main: .* ends:\nkey \[redacted\]\n.* database$`);
     await restarted(tenant, 2);
-    expect(messagesOf(tenant)).toHaveLength(1);
+    expect(messagesSince(tenant, 'the database')).toEqual([expect.stringContaining('the database')]);
     expect(tenant.seen.map(({ status }) => status?.appliedRevision)).not.toContain(app.revision);
     const reads = (await auditedRequests(tenant.namespace)).filter(({ objectRef }) => objectRef?.subresource === 'log');
     expect(reads.length).toBeLessThanOrEqual(4);
@@ -121,14 +121,16 @@ describe.concurrent("a workload's message", () => {
     const reason = async (): Promise<string> => JSON.stringify((await tenant.list(POD))[0]?.status);
     await eventually(async () => expect(await reason()).toContain('"reason":"ImagePullBackOff"'));
     await eventually(async () => expect(await reason()).toContain('"reason":"ErrImagePull"'));
-    expect(messagesOf(tenant)).toHaveLength(1);
+    expect(messagesSince(tenant, 'container main')).toEqual([expect.stringContaining('absent:1')]);
     await says(await app.push([deploymentOf('web', shell(CRASH))]), LOOP);
   });
 
   test("stays the same over a Job's tries", async ({ tenant }) => {
     const app = await tenant.app([jobOf('work', shell(CRASH), { backoffLimit: 1 })]);
     expect(await app.failed('Unhealthy')).toMatch(new RegExp(`BackoffLimitExceeded.*exit code 3${LOG}`));
-    const troubles = messagesOf(tenant).map((message) => String(message).replace(/^BackoffLimitExceeded.*?; /, ''));
+    const troubles = messagesSince(tenant, 'the database').map((message) =>
+      String(message).replace(/^BackoffLimitExceeded.*?; /, ''),
+    );
     expect(new Set(troubles).size).toBe(1);
   });
 
