@@ -3,14 +3,14 @@ import { join } from 'node:path';
 import { beforeAll, expect, inject, test } from 'vitest';
 import { valueAt } from '../../src/api/json.ts';
 import { packagePath } from '../../src/host/package.ts';
-import { startControlPlane, type ControlPlane } from '../../src/sandbox/control-plane.ts';
-import { startFakeKubelet } from '../../src/sandbox/fake-kubelet.ts';
+import type { ControlPlane } from '../../src/sandbox/control-plane.ts';
 import { kubectl, startAgent } from '../support/cluster.ts';
 import { towline } from '../support/commands.ts';
 import { startGitServer } from '../support/git-server.ts';
 import { watchInvariants } from '../support/invariants.ts';
 import { temporaryFolder } from '../support/processes.ts';
 import { outputOf } from '../support/run.ts';
+import { startEmptyCluster } from '../support/start-cluster.ts';
 import { onTestFinished } from '../support/test-end.ts';
 import { MAIN, shellBlocksOf, toolEnvironment } from '../support/towline.ts';
 
@@ -18,12 +18,8 @@ let on: ControlPlane;
 
 // The first test leaves this cluster as empty as it found it.
 beforeAll(async () => {
-  on = await startControlPlane({ programs: inject('programs') });
-  const kubelet = startFakeKubelet(on.client);
-  return () => {
-    kubelet.stop();
-    return on.stop();
-  };
+  on = await startEmptyCluster({ programs: inject('programs') });
+  return () => on.stop();
 });
 
 test('the commands of docs/getting-started.md take an empty cluster to a deployed App, and back', async () => {

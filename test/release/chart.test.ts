@@ -6,14 +6,14 @@ import type { KubeObject } from '../../src/api/object.ts';
 import { parseYamlDocuments } from '../../src/api/yaml.ts';
 import { packagePath } from '../../src/host/package.ts';
 import { APPS } from '../../src/kube/resources.ts';
-import { startControlPlane, type ControlPlane } from '../../src/sandbox/control-plane.ts';
-import { startFakeKubelet } from '../../src/sandbox/fake-kubelet.ts';
+import type { ControlPlane } from '../../src/sandbox/control-plane.ts';
 import { kubectl, startAgent } from '../support/cluster.ts';
 import { SHOWS_VALUES, TestDefinition } from '../support/definitions.ts';
 import { eventually } from '../support/eventually.ts';
 import { account, binding, configMap, deployment } from '../support/manifests.ts';
 import { Objects } from '../support/objects.ts';
 import { folderOf } from '../support/servers/files.ts';
+import { startEmptyCluster } from '../support/start-cluster.ts';
 import { test } from '../support/tenant.ts';
 import { onTestFinished } from '../support/test-end.ts';
 import { shellBlocksOf, shellWithTowline, toolEnvironment } from '../support/towline.ts';
@@ -41,12 +41,8 @@ class Cluster {
   ) {}
 
   static async start(helm: number): Promise<Cluster> {
-    const on = await startControlPlane({ programs: inject('programs') });
-    const kubelet = startFakeKubelet(on.client);
-    onTestFinished(() => {
-      kubelet.stop();
-      return on.stop();
-    });
+    const on = await startEmptyCluster({ programs: inject('programs') });
+    onTestFinished(() => on.stop());
     return new Cluster(on, helm);
   }
 

@@ -7,9 +7,8 @@ import { toYaml } from '../../src/api/yaml.ts';
 import { packagePath } from '../../src/host/package.ts';
 import { PODS } from '../../src/kube/resources.ts';
 import { AGENT_ACCOUNT, issueToken } from '../../src/sandbox/agent-process.ts';
-import { startControlPlane, type ControlPlane } from '../../src/sandbox/control-plane.ts';
+import type { ControlPlane } from '../../src/sandbox/control-plane.ts';
 import { kubeconfigOf } from '../../src/sandbox/control-plane/access.ts';
-import { startFakeKubelet } from '../../src/sandbox/fake-kubelet.ts';
 import { admin, cluster, kubectl } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { account, binding, role } from '../support/manifests.ts';
@@ -18,6 +17,7 @@ import { temporaryFolder } from '../support/processes.ts';
 import { buildCommit, RELEASED_COMMITS } from '../support/released.ts';
 import { outputOf, start } from '../support/run.ts';
 import { folderOf } from '../support/servers/files.ts';
+import { startEmptyCluster } from '../support/start-cluster.ts';
 import { test } from '../support/tenant.ts';
 import { onTestFinished } from '../support/test-end.ts';
 import { MAIN } from '../support/towline.ts';
@@ -26,12 +26,8 @@ const { namespace } = AGENT_ACCOUNT;
 let on: ControlPlane;
 
 beforeAll(async () => {
-  on = await startControlPlane({ programs: inject('programs') });
-  const kubelet = startFakeKubelet(on.client);
-  return () => {
-    kubelet.stop();
-    return on.stop();
-  };
+  on = await startEmptyCluster({ programs: inject('programs') });
+  return () => on.stop();
 });
 
 const inSystem = (...args: string[]): Promise<string> => kubectl(['-n', namespace, ...args], { on });

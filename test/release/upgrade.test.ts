@@ -8,9 +8,8 @@ import { recordOf } from '../../src/api/record.ts';
 import { Scratch } from '../../src/host/scratch.ts';
 import type { Subprocess } from '../../src/host/subprocess.ts';
 import { AGENT_ACCOUNT, issueToken } from '../../src/sandbox/agent-process.ts';
-import { startControlPlane, type ControlPlane } from '../../src/sandbox/control-plane.ts';
+import type { ControlPlane } from '../../src/sandbox/control-plane.ts';
 import { kubeconfigOf } from '../../src/sandbox/control-plane/access.ts';
-import { startFakeKubelet } from '../../src/sandbox/fake-kubelet.ts';
 import {
   chartOf,
   expectRelease,
@@ -39,6 +38,7 @@ import { buildCommit, RELEASED_COMMITS } from '../support/released.ts';
 import { outputOf } from '../support/run.ts';
 import { eventually } from '../support/eventually.ts';
 import { digestsIn, storedTextOf } from '../support/secrets.ts';
+import { startEmptyCluster } from '../support/start-cluster.ts';
 import { ask, CLOSED, heldAt, liveVersion, pendingOn, storedRenders, version } from '../support/steering.ts';
 import { test, type Tenant } from '../support/tenant.ts';
 import { filesOf, TestApp, type Content } from '../support/test-app.ts';
@@ -461,13 +461,9 @@ const SCENARIOS: Record<string, Scenario> = {
 };
 
 /** A control plane in which nothing of Towline is installed. */
-async function startEmptyCluster(): Promise<ControlPlane> {
-  const plane = await startControlPlane({ programs: inject('programs'), apiServerFlags: auditFlags });
-  const kubelet = startFakeKubelet(plane.client);
-  onTestFinished(async () => {
-    kubelet.stop();
-    await plane.stop();
-  });
+async function startAuditedCluster(): Promise<ControlPlane> {
+  const plane = await startEmptyCluster({ programs: inject('programs'), apiServerFlags: auditFlags });
+  onTestFinished(() => plane.stop());
   return plane;
 }
 
@@ -528,7 +524,7 @@ test.for(RELEASED_COMMITS)(
   'an upgrade from %s changes nothing in an object but a digest that covers a secret, and goes on from what was stored',
   { timeout: 600_000 },
   async (commit, { newTenant }) => {
-    const [released, plane] = await Promise.all([buildCommit(commit), startEmptyCluster()]);
+    const [released, plane] = await Promise.all([buildCommit(commit), startAuditedCluster()]);
     const releasedAgent = await installAndStart(released, plane);
     const tenant = await newTenant({ client: plane.client });
     const deploy = async (name: string, scenario: Scenario): Promise<Deployed & { name: string }> => ({

@@ -2,19 +2,25 @@ import { startControlPlane, type ControlPlane, type ControlPlaneOptions } from '
 import { installWithoutDeployment } from '../../src/sandbox/dev-sandbox.ts';
 import { startFakeKubelet } from '../../src/sandbox/fake-kubelet.ts';
 
-/** A control plane with the fake kubelet and all of `deploy/` but the Deployment, ready for `startAgentProcess`. */
-export async function startCluster(options: ControlPlaneOptions): Promise<ControlPlane> {
+/** A control plane with the fake kubelet, in which nothing of Towline is installed. */
+export async function startEmptyCluster(options: ControlPlaneOptions): Promise<ControlPlane> {
   const plane = await startControlPlane(options);
   const kubelet = startFakeKubelet(plane.client);
-  const stop = async (): Promise<void> => {
+  const stop = (): Promise<void> => {
     kubelet.stop();
-    await plane.stop();
+    return plane.stop();
   };
+  return { ...plane, stop };
+}
+
+/** The same with all of `deploy/` but the Deployment, ready for `startAgentProcess`. */
+export async function startCluster(options: ControlPlaneOptions): Promise<ControlPlane> {
+  const plane = await startEmptyCluster(options);
   try {
     await installWithoutDeployment(plane.client);
   } catch (error) {
-    await stop();
+    await plane.stop();
     throw error;
   }
-  return { ...plane, stop };
+  return plane;
 }
