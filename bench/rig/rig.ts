@@ -29,7 +29,8 @@ export async function withRig<T>(
 ): Promise<T> {
   const ended = new AbortController();
   const scratch = new Scratch('bench');
-  const cluster = await startCluster({ programs, apiServerFlags: auditFlags });
+  // Unlike the control plane of a test, this one may use every core.
+  const cluster = await startCluster({ programs, apiServerFlags: auditFlags, env: {} });
   const git = await startGitServer({ root: scratch.path('git'), env: process.env });
   const toolPath = [...pathFolders(process.env), folderOf(RENDER_TOOLS, process.env)].join(delimiter);
   const setup = { access: cluster.access, secretFile: scratch.path('webhook-secret'), toolPath, options };

@@ -2,9 +2,12 @@ import { startControlPlane, type ControlPlane, type ControlPlaneOptions } from '
 import { installWithoutDeployment } from '../../src/sandbox/dev-sandbox.ts';
 import { startFakeKubelet } from '../../src/sandbox/fake-kubelet.ts';
 
+/** Under a test's light load, Go would spend much of its time waking idle threads. */
+const ONE_THREAD = { GOMAXPROCS: '1' };
+
 /** A control plane with the fake kubelet, in which nothing of Towline is installed. */
 export async function startEmptyCluster(options: ControlPlaneOptions): Promise<ControlPlane> {
-  const plane = await startControlPlane(options);
+  const plane = await startControlPlane({ env: ONE_THREAD, ...options });
   const kubelet = startFakeKubelet(plane.client);
   const stop = (): Promise<void> => {
     kubelet.stop();

@@ -5,6 +5,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { retry } from '../../host/retry.ts';
 import type { Scratch } from '../../host/scratch.ts';
+import type { Environment } from '../../host/subprocess.ts';
 import type { ClusterAccess } from './access.ts';
 
 export const CONTROLLER_USER = 'system:kube-controller-manager';
@@ -12,6 +13,8 @@ export const CONTROLLER_USER = 'system:kube-controller-manager';
 export interface BackendOptions {
   /** More flags for the API server, without dashes. `dir` is where the API server sees the scratch folder. */
   apiServerFlags?: (scratch: Scratch, dir: string) => string[];
+  /** More variables for the programs, where they are processes of this machine. */
+  env?: Environment;
   /** Aborts the startup. */
   signal?: AbortSignal;
 }

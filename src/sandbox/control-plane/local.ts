@@ -52,8 +52,9 @@ const CONTROLLER_FLAGS = [
 /** etcd, kube-apiserver and kube-controller-manager as processes of this machine. */
 export async function startLocalBackend(programs: LocalPrograms, setup: BackendSetup): Promise<Backend> {
   const { scratch, port, tokens, signal } = setup;
-  const start = (name: string, command: string, flags: string[], env = {}): Subprocess =>
-    scratch.start(name, { command, args: flags.map((flag) => `--${flag}`), env: { ...FEWER_COLLECTIONS, ...env } });
+  const env = { ...FEWER_COLLECTIONS, ...setup.env };
+  const start = (name: string, command: string, flags: string[], more = {}): Subprocess =>
+    scratch.start(name, { command, args: flags.map((flag) => `--${flag}`), env: { ...env, ...more } });
   const accessAs = async (token: string): Promise<ClusterAccess> => {
     return { server: `https://127.0.0.1:${port}`, ca: await readFile(scratch.path(CERTIFICATES), 'utf8'), token };
   };
