@@ -15,6 +15,18 @@ export interface CommitOptions {
   message?: string;
 }
 
+/** By default `git fast-import` would start another process, to unpack each commit. */
+const CONFIG = `[core]
+bare = true
+fsync = none
+[uploadpack]
+allowFilter = true
+[fastimport]
+unpackLimit = 0
+[pack]
+threads = 1
+`;
+
 /** A bare repository that a test serves and commits to. */
 export class GitRepository {
   private readonly commits = new Sequence();
@@ -29,7 +41,7 @@ export class GitRepository {
   static async create(url: string, dir: string, env: Environment): Promise<GitRepository> {
     await Promise.all(['objects', 'refs'].map((folder) => mkdir(join(dir, folder), { recursive: true })));
     await writeFile(join(dir, 'HEAD'), 'ref: refs/heads/main\n', { flag: 'wx' });
-    await writeFile(join(dir, 'config'), '[core]\nbare = true\nfsync = none\n[uploadpack]\nallowFilter = true\n');
+    await writeFile(join(dir, 'config'), CONFIG);
     return new GitRepository(url, dir, env);
   }
 

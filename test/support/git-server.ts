@@ -3,8 +3,8 @@ import { createServer as createTlsServer } from 'node:https';
 import { resolve } from 'node:path';
 import type { Environment } from '../../src/host/subprocess.ts';
 import { GitHttpServer, parseGitUrl } from '../../src/sandbox/git-server.ts';
-import { PollCache } from './git-polls.ts';
 import { GitRepository } from './git-repository.ts';
+import { UploadPack } from './upload-pack.ts';
 
 export interface GitServerOptions {
   /** The folder for the repositories. */
@@ -34,7 +34,7 @@ export interface GitRequest {
 export class GitServer extends GitHttpServer {
   readonly requests: GitRequest[] = [];
   private readonly credentials = new Map<string | undefined, GitCredentials | undefined>();
-  private readonly polls = new PollCache(this.env);
+  private readonly uploadPack = new UploadPack(this.env);
 
   constructor(private readonly options: GitServerOptions) {
     super(options.env, options.tls ? createTlsServer(options.tls) : createServer());
@@ -66,9 +66,9 @@ export class GitServer extends GitHttpServer {
     if (!isAuthorized(this.credentials.get(repository), headers.authorization)) {
       return void response.writeHead(401, { 'www-authenticate': 'Basic realm="git"' }).end();
     }
-    const isCached = this.options.cachesPolls && this.credentials.has(repository);
-    if (isCached && (await this.polls.answer(this.dirOf(repository ?? ''), request, response))) return;
     recordBody(response, entry);
+    const isCached = this.options.cachesPolls && this.credentials.has(repository);
+    if (isCached && (await this.uploadPack.answer(this.dirOf(repository ?? ''), request, response))) return;
     await super.handle(request, response);
   }
 }
