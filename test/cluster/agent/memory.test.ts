@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { attempt } from '../../../src/host/attempt.ts';
 import { chartOf } from '../../support/charts.ts';
@@ -15,9 +15,9 @@ function allocating(megabytes: number): string {
 /** The resident memory of a process and its children. */
 function residentMib(pid: number): number {
   const read = (path: string): string => attempt(() => readFileSync(path, 'latin1')) ?? '';
-  const isChild = (id: string): boolean => /^\d+$/.test(id) && read(`/proc/${id}/stat`).split(' ')[3] === String(pid);
+  const children = read(`/proc/${pid}/task/${pid}/children`).match(/\d+/g) ?? [];
   const kib = (id: string): number => Number(/^VmRSS:\s*(\d+)/m.exec(read(`/proc/${id}/status`))?.[1] ?? 0);
-  return [String(pid), ...readdirSync('/proc').filter(isChild)].reduce((sum, id) => sum + kib(id), 0) / 1024;
+  return [String(pid), ...children].reduce((sum, id) => sum + kib(id), 0) / 1024;
 }
 
 test.runIf(process.platform === 'linux')(
