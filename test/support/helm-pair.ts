@@ -120,13 +120,10 @@ export class HelmPair {
     const compared = (objects: LiveObjects): LiveObjects =>
       Object.fromEntries(Object.entries(objects).filter(([key]) => !except?.test(key)));
     // A failed hook may be deleted a moment after the App's status has reported the failure.
-    await eventually(
-      async () => {
-        const objects = await this.objects();
-        expect(compared(objects.towline)).toEqual(compared(objects.helm));
-      },
-      { timeoutMs: 5000 },
-    );
+    await eventually(async () => {
+      const objects = await this.objects();
+      expect(compared(objects.towline)).toEqual(compared(objects.helm));
+    });
   }
 
   private deployedApp(): TestApp {

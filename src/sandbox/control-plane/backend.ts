@@ -51,8 +51,8 @@ export function sharedApiServerFlags(dir: string, { scratch, apiServerFlags }: B
 /** At their defaults the controllers would be the slowest part of a test or a benchmark. */
 export const CONTROLLER_SPEED_FLAGS = ['kube-api-qps=1000', 'kube-api-burst=2000', 'concurrent-namespace-syncs=20'];
 
-/** Picks a port below the ephemeral range, so that no connection takes it while the API server restarts. */
-function freePort(): Promise<number> {
+/** Picks a port below the ephemeral range, so that no connection takes it while its server restarts. */
+export function freePort(): Promise<number> {
   return retry({ maxAttempts: 100, isRetriable: () => true }, async () => {
     const server = createServer();
     const port = randomInt(10_000, 32_768);

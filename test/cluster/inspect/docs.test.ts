@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { expect } from 'vitest';
 import { packagePath } from '../../../src/host/package.ts';
+import { freePort } from '../../../src/sandbox/control-plane/backend.ts';
 import { cluster, kubectl } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { temporaryFolder } from '../../support/processes.ts';
@@ -58,8 +59,9 @@ test('the commands of docs/cli.md and docs/ui.md do what the pages say', async (
 
   for (const block of shellBlocksOf('docs/ui.md')) {
     // 8080 may be taken on the machine that runs the tests.
-    const ui = await startUi('bash', ['-ec', `exec ${local(block).replace('8080', '9719')}`], options);
-    expect(ui.url.includes(':9719/')).toBe(block.includes('--port'));
+    const port = String(await freePort());
+    const ui = await startUi('bash', ['-ec', `exec ${local(block).replace('8080', port)}`], options);
+    expect(ui.url.includes(`:${port}/`)).toBe(block.includes('--port'));
     await expectWholePage(ui.url);
     ui.child.kill('SIGINT');
     expect((await ui.done).code).toBe(0);

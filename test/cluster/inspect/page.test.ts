@@ -1,6 +1,7 @@
 import type { Locator, Page } from 'playwright-core';
 import { request } from 'undici';
 import { expect } from 'vitest';
+import { freePort } from '../../../src/sandbox/control-plane/backend.ts';
 import { openPage, shows } from '../../support/browser.ts';
 import { auditedRequests, cluster } from '../../support/cluster.ts';
 import { towline } from '../../support/commands.ts';
@@ -28,8 +29,9 @@ test('the list is live, filtered, paged and worked by keyboard, and outlasts its
   const idle = appOf('', { fetch: [{ inline: { paths: { a: '' } } }] });
   const names = Array.from({ length: 50 }, (_, index) => `idle-${index}`);
   await Promise.all(names.map((name) => tenant.create(withMetadata(idle, { name, labels }))));
+  const port = String(await freePort());
   const [ui, web] = await Promise.all([
-    uiOf(tenant),
+    uiOf(tenant, '--port', port),
     tenant.deployed([configMap('a')], { name: 'web', descriptor: { keywords: ['Storefront'] } }),
   ]);
   const page = await openPage(ui.url, { colorScheme: 'dark' });
@@ -62,7 +64,7 @@ test('the list is live, filtered, paged and worked by keyboard, and outlasts its
   ui.child.kill('SIGINT');
   await shows(page.getByRole('alert'), 'This may be out of date: towline ui does not answer');
   await shows(count, /^1 of 51$/);
-  const [, restarted] = await Promise.all([web.remove(), uiOf(tenant, '--port', new URL(ui.url).port)]);
+  const [, restarted] = await Promise.all([web.remove(), uiOf(tenant, '--port', port)]);
   await shows(page.getByRole('alert'), 'towline ui was restarted. Open its new address');
   await shows(count, /^1 of 51$/);
   await page.goto(restarted.url + new URL(page.url()).hash);
