@@ -10,6 +10,7 @@ export interface GitServerOptions {
   /** The folder for the repositories. */
   root: string;
   env: Environment;
+  /** Serves fetches with `UploadPack`, which starts fewer processes. */
   cachesPolls?: boolean;
   tls?: { key: string | Buffer; cert: string | Buffer };
   /** Called first for each request. Returns true if it has handled the request. */

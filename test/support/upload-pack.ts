@@ -7,7 +7,7 @@ import type { Environment } from '../../src/host/subprocess.ts';
 import { runGit } from '../../src/sandbox/git.ts';
 
 /** What `git upload-pack` offers. It is the same for every repository, since they all have the same config. */
-let capabilities: Promise<string> | undefined;
+let capabilities: string | undefined;
 
 /**
  * Serves fetches with `git upload-pack` alone, where `git http-backend` would start two more processes for each request.
@@ -33,7 +33,8 @@ export class UploadPack {
       `application/x-git-upload-pack-${method === 'GET' ? 'advertisement' : 'result'}`,
     );
     if (method === 'GET') {
-      response.end(await (capabilities ??= runGit([...args, '--advertise-refs'], gitDir, this.env)));
+      capabilities ??= await runGit([...args, '--advertise-refs'], gitDir, this.env);
+      response.end(capabilities);
       return true;
     }
     const body = await buffer(request);
