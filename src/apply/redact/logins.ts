@@ -8,8 +8,8 @@ const AT_HOST = new RegExp(String.raw`^(?:[\w.-]+=)?(?!mailto:|jdbc:)${USER}:(?!
 /** Oracle's `user/password@host`, whose password may be in quotes. */
 const ORACLE =
   /(?:(?<![^\t "'=])|jdbc:oracle:\w{1,8}:)[\w$#]{1,128}\/(?:"([^"]{1,256})"|([^\t "/:@]{1,256}))@(?!sha\d+:)/g;
-/** A host with its port, a URL and a line of YAML are no such pair. */
-const PAIR = new RegExp(String.raw`^(?!mailto:|git@)${USER}:(?! |\d{1,5}(?:$|[ /,;:?])|(?:\w+:)?//)(.+)`);
+/** A URL and a line of YAML are no such pair. A host with its port and an image with its tag cannot be told from one. */
+const PAIR = new RegExp(String.raw`^(?!mailto:|git@)${USER}:(?! |(?:\w+:)?//)(.+)`);
 const PGPASS = new RegExp(String.raw`^${PGPASS_FIELD}:(?:\d{1,5}|\*):${PGPASS_FIELD}:${PGPASS_FIELD}:(.+)`);
 /** In .netrc, and in redis.conf, white space alone comes before the password. */
 const NETRC =
