@@ -8,7 +8,7 @@ import { SERVE, shell, test } from '../support/node/fixtures.ts';
 import type { Tenant } from '../support/tenant.ts';
 
 const FROM_SECRET = { envFrom: [{ secretRef: { name: 'db' } }] };
-const WITHHELD = /\[redacted\], since the pod uses a Secret that has changed or is missing$/;
+const WITHHELD = /\[redacted\], since the pod uses a Secret that is missing or may have changed$/;
 
 /** Its container keeps /state over restarts. */
 function withState(script: string, fields: JsonMap = {}): KubeObject {

@@ -10,6 +10,8 @@ export class Tracker implements Subscriber {
   readonly objects = new Map<string, TrackedObject>();
   /** By key, the workloads that are not healthy. Hooks are among them, although they are not in `objects`. */
   readonly unhealthy = new Map<string, UnhealthyWorkload>();
+  /** By `namespace/name`, the version that was last read of each Secret that a pod uses, and when it was first read. */
+  readonly secretVersions = new Map<string, { version: string | undefined; seenAt: number }>();
   /** Counts the App's applies and deletes, apart from corrections of drift. */
   writes = 0;
   /** Each watch in use, with the forbidden cluster-wide watch that it replaces. */

@@ -11,6 +11,7 @@ import { strategyPatchOf } from '../fields/strategy.ts';
 import { withUnmanagedFields } from '../fields/unmanaged.ts';
 import { withClaimMarks, withOrigin, type Claim } from '../ownership.ts';
 import { isImmutableFieldError, replaceObstacle } from '../protection.ts';
+import { noteSecretVersions } from '../redact/container-output.ts';
 import { deleteObject } from '../removal/delete.ts';
 import { applyManifest } from './apply.ts';
 import { applyRecordingJob } from './expiring-job.ts';
@@ -142,6 +143,7 @@ async function send(target: Target, manifest: KubeObject): Promise<KubeObject> {
   // A dry run first saves two writes to the record for each retry that is refused again.
   if (inventory.wasRefused(planned.scope)) await applyManifest(target, manifest, 'All');
   await inventory.save([planned.scope]);
+  await noteSecretVersions(context, manifest);
   try {
     const applied = await applyRecordingJob(target, withOrigin(manifest, context.owner));
     inventory.markWritten(planned.scope);

@@ -1,5 +1,5 @@
 // Text that a kubelet, a controller or a container wrote. It may quote any Secret that its object uses.
-import { isMap, textAt, valueAt } from '../../api/json.ts';
+import { isMap, listAt, textAt, valueAt } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { mapLimited } from '../../host/concurrency.ts';
 import { SECRETS } from '../../kube/resources.ts';
@@ -37,8 +37,8 @@ export interface SecretName {
 }
 
 interface UsedSecret extends SecretName {
-  /** A pod starts without it. */
-  isOptional: boolean;
+  /** The keys that the object requires. Undefined if it takes whichever the Secret has. */
+  keys?: string[];
 }
 
 /** A Secret that an object uses, as it is now. */
@@ -87,21 +87,31 @@ export function secretsUsedBy(objects: readonly KubeObject[]): UsedSecret[] {
         if (!/secret(Name|Ref|KeyRef)?$/i.test(field)) return [];
         const name = typeof value === 'string' ? value : textAt(value, 'name');
         const namespace = textAt(value, 'namespace') ?? metadata.namespace;
-        const isOptional = valueAt(typeof value === 'string' ? map : value, 'optional') === true;
-        return name && namespace && isName(name) && isName(namespace) ? { namespace, name, isOptional } : [];
+        const keys = requiredKeysIn(typeof value === 'string' ? map : value);
+        return name && namespace && isName(name) && isName(namespace) ? { namespace, name, keys } : [];
       }),
     ),
   );
-  return [...new Map(used.map((secret) => [`${secret.namespace}/${secret.name}`, secret])).values()];
+  const merged = new Map<string, UsedSecret>();
+  for (const { namespace, name, keys } of used) {
+    const earlier = merged.get(`${namespace}/${name}`) ?? { keys: [] };
+    merged.set(`${namespace}/${name}`, { namespace, name, keys: keys && earlier.keys && [...earlier.keys, ...keys] });
+  }
+  return [...merged.values()];
+}
+
+function requiredKeysIn(reference: unknown): string[] | undefined {
+  const keys = [reference, ...listAt(reference, 'items')].flatMap((one) => textAt(one, 'key') ?? []);
+  return keys.length > 0 && valueAt(reference, 'optional') !== true ? keys : undefined;
 }
 
 /** Undefined if the App's account may not read one. */
-export async function readSecretsOf(
+export async function readSecrets(
   { client }: ApplyContext,
-  objects: readonly KubeObject[],
+  secrets: readonly UsedSecret[],
 ): Promise<ReadSecret[] | undefined> {
   const read = async (used: UsedSecret): Promise<ReadSecret> => ({ ...used, secret: await client.get(SECRETS, used) });
-  return optionalRead(mapLimited(secretsUsedBy(objects), PARALLEL_OBJECTS, read));
+  return optionalRead(mapLimited(secrets, PARALLEL_OBJECTS, read));
 }
 
 export async function redactorOf(secrets: readonly ReadSecret[]): Promise<Redact> {
@@ -111,7 +121,7 @@ export async function redactorOf(secrets: readonly ReadSecret[]): Promise<Redact
 
 /** Masks the Secrets that objects use, whoever made them. Undefined if the App's account may not read one. */
 async function redactorFor(context: ApplyContext, objects: readonly KubeObject[]): Promise<Redact | undefined> {
-  const secrets = await readSecretsOf(context, objects);
+  const secrets = await readSecrets(context, secretsUsedBy(objects));
   return secrets && redactorOf(secrets);
 }
 

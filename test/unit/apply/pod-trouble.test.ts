@@ -38,7 +38,7 @@ const unscheduled = (reasons: string): JsonMap => {
   const message = `0/7 nodes are available: ${reasons}. preemption: 0/7 nodes are available: 7 No victims.`;
   return { conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message }] };
 };
-const WITHHELD = '[redacted], since the pod uses a Secret that has changed or is missing';
+const WITHHELD = '[redacted], since the pod uses a Secret that is missing or may have changed';
 const NO_CLAIM = '0/1 nodes are available: persistentvolumeclaim "nope" not found. not found';
 const NEVER = { restartPolicy: 'Never' };
 const SIDECAR = { initContainers: [{ name: 'init', restartPolicy: 'Always' }] };
@@ -255,22 +255,39 @@ test.for<[string, createdAgo: number, updatedAgo: number, startedAgo: number, bo
     { time: ago(updated), fieldsV1: { 'f:data': {} } },
     { time: ago(1), fieldsV1: { 'f:metadata': {} } },
   ];
-  const secret = object('Secret', { creationTimestamp: ago(created), managedFields });
+  const secret = { ...object('Secret', { creationTimestamp: ago(created), managedFields }), data: { a: '' } };
   const user = pod({}, {}, { creationTimestamp: ago(1000) });
-  expect(mayHaveFormerValue(user, ago(started), { secret, isOptional: false })).toBe(expected);
+  expect(mayHaveFormerValue(user, ago(started), { secret, keys: ['a'] }, NOW)).toBe(expected);
 });
 
-test('a Secret that is missing was deleted under its container, unless it is optional', () => {
-  const volumes = [{ secret: { secretName: 'a' } }, { secret: { secretName: 'b', optional: true } }];
-  const user = pod(
-    {},
-    { volumes, containers: [{ envFrom: [{ secretRef: { name: 'c', optional: true } }] }] },
-    { namespace: 'n' },
-  );
-  const deleted = secretsUsedBy([user]).filter((used) =>
-    mayHaveFormerValue(user, ago(1), { ...used, secret: undefined }),
-  );
-  expect(deleted.map(({ name }) => name)).toEqual(['a']);
+// The pod was created 1,000 s ago, and its container last started 100 s ago.
+test.for<[string, keys: string[] | undefined, seenAgo: number, boolean, status?: JsonMap]>([
+  ['takes every key, and is first looked at now', undefined, 0, true],
+  ['names a key that has gone', ['a', 'b'], 0, true],
+  ['was created after that version was seen', undefined, 1001, false],
+  ['restarted long after that version was seen', undefined, 500, false],
+  [
+    'ran an init container before that version was seen',
+    undefined,
+    500,
+    true,
+    { initContainerStatuses: [{ state: { terminated: { startedAt: ago(999) } } }] },
+  ],
+])('whether a pod that %s may have a key that its Secret has lost', ([, keys, seenAgo, expected, status = {}]) => {
+  const managedFields = [{ time: ago(5000), fieldsV1: { 'f:data': {} } }];
+  const secret = { ...object('Secret', { creationTimestamp: ago(5000), managedFields }), data: { a: '' } };
+  const user = pod(status, {}, { creationTimestamp: ago(1000) });
+  expect(mayHaveFormerValue(user, ago(100), { secret, keys }, NOW - seenAgo * 1000)).toBe(expected);
+});
+
+test('a pod requires the keys that it names, unless it also takes the Secret whole or can do without', () => {
+  const named = (name: string, key: string, optional?: true): JsonMap => ({ secretKeyRef: { name, key, optional } });
+  const spec = {
+    env: [named('a', 'x'), named('b', 'x', true), named('c', 'x')],
+    volumes: [{ secretName: 'a', items: [{ key: 'y' }] }, { secretName: 'c' }],
+  };
+  const used = secretsUsedBy([pod({}, spec, { namespace: 'n' })]);
+  expect(used.map(({ keys }) => keys)).toEqual([['x', 'y'], undefined, undefined]);
 });
 
 test('an Event tells which probe a container was killed for', () => {
