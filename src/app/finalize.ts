@@ -5,7 +5,7 @@ import { describeObject, idOf } from '../api/object.ts';
 import { LOCAL_TARGET, recordOf, type DeployRecord } from '../api/record.ts';
 import type { Component } from '../api/status.ts';
 import { deferredNotice, runningComponent, terminatingComponent } from '../apply/components.ts';
-import { abandonedInstallations } from '../apply/installation/known.ts';
+import { leaveInstallations } from '../apply/installation/known.ts';
 import { followUntracked } from '../apply/live/follow.ts';
 import { nextHealthCheckAt } from '../apply/live/schedule.ts';
 import { listOfNames } from '../apply/removal/delete.ts';
@@ -75,7 +75,7 @@ async function removeObjects(run: Run): Promise<Requeue | undefined> {
       ...deferred.map((fate) => ({ ...deferredNotice(fate), health: 'Progressing' as const })),
     ];
     if (first === undefined) {
-      reportInstallations(run, await abandonedInstallations(context));
+      reportInstallations(run, await leaveInstallations(context));
       return undefined;
     }
     const deletedAt = Date.parse(app.metadata.deletionTimestamp ?? '');

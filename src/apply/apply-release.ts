@@ -1,12 +1,20 @@
 import { Failure, type FailureDetails } from '../api/failure.ts';
 import type { Component, Notice, PlanStatus } from '../api/status.ts';
 import { pauses } from '../host/concurrency.ts';
-import { componentOf, deferredNotice, nameOf, runningComponent, terminatingComponent } from './components.ts';
+import {
+  abandonedComponent,
+  componentOf,
+  deferredNotice,
+  nameOf,
+  runningComponent,
+  terminatingComponent,
+} from './components.ts';
 import type { ApplyContext } from './context.ts';
 import { withRulesOf } from './health/release-rules.ts';
-import { deleteAbandoned } from './hooks/abandoned.ts';
+import { stopAbandoned } from './hooks/abandoned.ts';
 import { DeployHooks } from './hooks/deploy-hooks.ts';
 import { advancePlan } from './hooks/plans.ts';
+import { forgetFirstInstall, refuseSecondInstallation } from './installation/known.ts';
 import { followUntracked } from './live/follow.ts';
 import { nextHealthCheckAt } from './live/schedule.ts';
 import type { ObjectResult } from './live/tracked.ts';
@@ -53,12 +61,13 @@ export async function applyRelease(ofRun: ApplyContext, request: ApplyRequest): 
   const writesBefore = tracker.writes;
   if (release.plan.hasUnknownKinds) release.plan = await planFor(release, context.cluster.discovery, true);
 
-  const hasAbandoned = mode !== 'none' && (await deleteAbandoned(context, request));
-  const hooks = new DeployHooks(context, request);
+  const abandoned = mode === 'none' ? [] : await stopAbandoned(context, request, forgetFirstInstall);
+  const hasAbandoned = mode !== 'none' && context.store.record.hasAbandonedRun;
+  const hooks = new DeployHooks(context, request, () => refuseSecondInstallation(context, release.plan));
   const rollout = new Rollout(context, request);
   // Each of the steps below goes over every object.
   const pause = pauses();
-  const results = await rollout.run(() => hooks.run('pre'));
+  const results = await rollout.run(async () => abandoned.length === 0 && hooks.run('pre'));
   await pause();
   if (mode === 'all') await tidyInventory(context, request, results);
   const isJobMoving = mode === 'all' && (await forgetJobsOutside(context, release.plan));
@@ -66,7 +75,7 @@ export async function applyRelease(ofRun: ApplyContext, request: ApplyRequest): 
   const unhealthy = results.filter(([, { applied, health }]) => applied && health.state !== 'Healthy');
 
   await pause();
-  const isApplied = mode === 'all' && hooks.state.finished && unapplied.length === 0;
+  const isApplied = mode === 'all' && hooks.state.finished && abandoned.length + unapplied.length === 0;
   const pruning = await tryPrune(context, request, isApplied && !(options.pruneWhenHealthy && unhealthy.length > 0));
   await pause();
   const isPruneBlocked = !request.mayPrune && pruning.waiting.length > 0;
@@ -85,7 +94,13 @@ export async function applyRelease(ofRun: ApplyContext, request: ApplyRequest): 
   const madeProgress = tracker.writes > writesBefore;
 
   const plan = mode === 'none' ? undefined : await advancePlan(context, release.plan);
-  const watched = [...pruning.terminating, ...pruning.deferred, ...hooks.state.awaited, ...(plan?.awaited ?? [])];
+  const watched = [
+    ...abandoned,
+    ...pruning.terminating,
+    ...pruning.deferred,
+    ...hooks.state.awaited,
+    ...(plan?.awaited ?? []),
+  ];
   const recheckAt =
     pruning.deferred.length > 0 || isJobMoving || hasAbandoned
       ? nextHealthCheckAt(Date.parse(deploy.time), Date.now(), context.syncPeriodMs)
@@ -94,7 +109,11 @@ export async function applyRelease(ofRun: ApplyContext, request: ApplyRequest): 
   const waits = [...hooks.state.running, ...unhealthy.map(([, result]) => result)];
   return {
     failures: [...(hooks.state.failure ? [hooks.state.failure] : []), ...failures],
-    awaited: [...hooks.state.running.map(runningComponent), ...awaited.map(componentOf)],
+    awaited: [
+      ...abandoned.map(abandonedComponent),
+      ...hooks.state.running.map(runningComponent),
+      ...awaited.map(componentOf),
+    ],
     terminating: terminating.map(terminatingComponent),
     isPruneBlocked,
     awaitsBrokenRule: waits.length > 0 && waits.every(({ health }) => health.isUnjudged),

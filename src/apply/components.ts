@@ -20,6 +20,10 @@ export function terminatingComponent({ object }: Owned): Component {
   return { ...nameOf(object), health: 'Progressing', message: describeTerminating(object) };
 }
 
+export function abandonedComponent({ object }: Owned): Component {
+  return { ...nameOf(object), health: 'Progressing', message: 'the hook was given up, and has not stopped' };
+}
+
 export function deferredNotice({ object, why = '' }: Fate): Notice {
   return { ...nameOf(object), message: why };
 }

@@ -136,8 +136,9 @@ export class KubeClient {
     resource: Resource,
     address: Named,
     preconditions?: { uid?: string; resourceVersion?: string },
+    propagationPolicy: 'Background' | 'Foreground' = 'Background',
   ): Promise<KubeObject | undefined> {
-    const body = { apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy: 'Background', preconditions };
+    const body = { apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy, preconditions };
     const request = this.request<KubeObject>({ method: 'DELETE', path: pathOf(resource, address), body });
     const response = await ignoreCodes([404], request);
     return response?.metadata.deletionTimestamp === undefined ? undefined : response;

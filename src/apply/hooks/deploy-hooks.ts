@@ -14,6 +14,8 @@ export class DeployHooks {
   constructor(
     private readonly context: ApplyContext,
     private readonly request: ApplyRequest,
+    /** Throws a Failure if the deploy must not begin. */
+    private readonly checkStart: () => Promise<void>,
   ) {}
 
   /** Returns whether all the pre or post hooks have succeeded. */
@@ -37,8 +39,10 @@ export class DeployHooks {
     const { release, deploy } = this.request;
     const id = release.change;
     const isLeftOut = deploy.kind === 'rollback' && (slot === 'failure' || !release.plan.runs.has(name));
-    if (id === undefined || isLeftOut || deploy.phase === 'Deployed') return FINISHED;
+    if (id === undefined || deploy.phase === 'Deployed') return FINISHED;
     try {
+      if (slot === 'pre') await this.checkStart();
+      if (isLeftOut) return FINISHED;
       return await advanceRun(this.context, release.plan, { slot, name, id, retriable: slot !== 'failure' });
     } catch (error) {
       if (!(error instanceof Failure)) throw error;

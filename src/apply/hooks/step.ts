@@ -1,9 +1,11 @@
-import { textAt } from '../../api/json.ts';
+import { valueAt } from '../../api/json.ts';
 import { describeObject, idOf, kindKeyOf, type KubeObject } from '../../api/object.ts';
 import type { ApplyContext } from '../context.ts';
 import { unknownKind, ownershipFailure } from '../failures.ts';
+import { withValueAt } from '../fields/path.ts';
 import { checkHealth } from '../health/check.ts';
 import { describeTerminating } from '../health/health.ts';
+import { hasEnded } from '../health/pods.ts';
 import { HEALTHY, progressing, type Health } from '../health/verdict.ts';
 import { jobProgress, SUSPENDED } from '../health/workloads.ts';
 import { TrackedObject } from '../live/tracked.ts';
@@ -60,16 +62,22 @@ async function recreate(target: Target, live: KubeObject, attempt: string, deplo
   if (started || deployed || ownership.verdict === 'yield' || live.metadata.deletionTimestamp !== undefined)
     return live;
   // Only what an earlier run left is recreated. Any other object of that name is adopted and updated.
-  if (!hasHookMark(live) || !mayDelete(live)) return update(target, { live, ownership, unmanaged: [] });
-  return (await deleteObject(context, resource, live, 'hooks')) ?? create(target);
+  if (hasHookMark(live) && mayDelete(live))
+    return (await deleteObject(context, resource, live, 'hooks')) ?? create(target);
+  // A Job that is kept was suspended if its earlier run was given up.
+  const isResumed = isSuspended(live) && valueAt(planned.manifest, 'spec', 'suspend') === undefined;
+  const manifest = isResumed ? withValueAt(planned.manifest, ['spec', 'suspend'], false) : planned.manifest;
+  return update({ ...target, planned: { ...planned, manifest } }, { live, ownership, unmanaged: [] });
+}
+
+export function isSuspended(live: KubeObject): boolean {
+  return kindKeyOf(live) === 'Job.batch' && jobProgress(live) === SUSPENDED;
 }
 
 /** Whether a Job or Pod has started and not ended. */
 export function isRunning(live: KubeObject): boolean {
   if (live.metadata.deletionTimestamp !== undefined) return false;
-  if (kindKeyOf(live) === 'Pod') return !['Succeeded', 'Failed'].includes(textAt(live, 'status', 'phase') ?? '');
-  const progress = jobProgress(live);
-  return progress.state === 'Progressing' && progress !== SUSPENDED;
+  return kindKeyOf(live) === 'Pod' ? !hasEnded(live) : jobProgress(live).state === 'Progressing' && !isSuspended(live);
 }
 
 async function progressOf(target: Target, live: KubeObject): Promise<Health> {
@@ -77,7 +85,7 @@ async function progressOf(target: Target, live: KubeObject): Promise<Health> {
   if (live.metadata.deletionTimestamp !== undefined) return progressing(describeTerminating(live));
   // Helm waits only for Jobs and Pods. A later hook may need a CRD to be established.
   if (isHelmHook(live) && ![...RUNNABLE_KINDS, CRD_KIND].includes(kind)) return HEALTHY;
-  if (kind === 'Job.batch' && jobProgress(live) === SUSPENDED) return SUSPENDED;
+  if (isSuspended(live)) return SUSPENDED;
   const { health } = await checkHealth(target, live);
   return kind === 'Pod' && isRunning(live) && health.state === 'Healthy' ? progressing('it has not finished') : health;
 }

@@ -6,7 +6,7 @@ import { cannotStart, hasEnded } from '../health/pods.ts';
 
 /** A container starts a moment before its pod's status says so, and most start within this time. */
 const STARTING_MS = 10_000;
-/** A failure hook is meant to run although its release is given up, so it has the time to pull its image. */
+/** A failure hook is meant to run although its release is given up, so it has more time. */
 const FAILURE_HOOK_STARTING_MS = 60_000;
 
 /**
@@ -20,13 +20,16 @@ export function isStuck(hook: KubeObject, pods: readonly KubeObject[], now: numb
   const live = pods.filter((pod) => !hasEnded(pod));
   if (live.length < countOf(hook, 'active')) return false;
   if (live.length > 0) {
-    const isUnscheduled = (pod: KubeObject): boolean => conditionOf(pod, 'PodScheduled')?.isTrue === false;
-    return live.every((pod) => cannotStart(pod) || isUnscheduled(pod) || (!hasBegun(pod) && isOverdue(pod)));
+    return live.every((pod) => reportsObstacle(pod) || (!hasBegun(pod) && isOverdue(pod)));
   }
   const uncounted = Object.keys(valueAt(hook, 'status', 'uncountedTerminatedPods') ?? {}).length;
   const hadPods =
     pods.length + countOf(hook, 'succeeded') + countOf(hook, 'failed') + countOf(hook, 'terminating') + uncounted > 0;
   return kindKeyOf(hook) === 'Job.batch' && !hadPods && isOverdue(hook);
+}
+
+export function reportsObstacle(pod: KubeObject): boolean {
+  return cannotStart(pod) || conditionOf(pod, 'PodScheduled')?.isTrue === false;
 }
 
 /** A pod is still Pending while its init containers work. */

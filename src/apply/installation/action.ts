@@ -4,16 +4,15 @@ import { JOBS } from '../../kube/resources.ts';
 import type { ApplyContext } from '../context.ts';
 import { HEALTHY, progressing, type Health } from '../health/verdict.ts';
 import { jobProgress } from '../health/workloads.ts';
-import { deleteUnstarted } from '../hooks/abandoned.ts';
+import { stopUnstarted } from '../hooks/abandoned.ts';
 import { isOfAttempt } from '../hooks/marks.ts';
-import { podsOf } from '../hooks/running.ts';
-import { runStep, type StepResult } from '../hooks/step.ts';
+import { givesWay } from '../hooks/running.ts';
+import { isRunning, runStep, type StepResult } from '../hooks/step.ts';
 import { hasExpiringJob } from '../object/expiring-job.ts';
 import type { ApplyPlan, PlannedObject } from '../plan/plan.ts';
 import { Installation } from './installation.ts';
-import { refuseSecondInstallation } from './known.ts';
-import { afterStart, afterSuccess, newRevision, whyNotDue } from './state.ts';
-import { mayDisplace } from './turns.ts';
+import { forgetFirstInstall, forgetReplaced } from './known.ts';
+import { afterStart, afterSuccess, mayDisplace, newRevision, whyNotDue } from './state.ts';
 
 /**
  * Like `runStep`, for a Job that changes an installation: it runs only if it is due, and never beside another.
@@ -38,7 +37,7 @@ export async function runAction(
   });
   const isLast = (): boolean => installation.state?.job === id.name && installation.state.attempt === attempt;
 
-  if (action === 'install') await refuseSecondInstallation(context, plan, installation.key);
+  if (action === 'install') await forgetReplaced(context, plan);
   await installation.save(installation.state);
   if (!hasConfigMap && installation.hasConfigMap) {
     const message = `the ConfigMap ${stateNameOf(installation.key)} was gone, and is made again from the App's record`;
@@ -53,10 +52,8 @@ export async function runAction(
     }
     if (why !== undefined) return instead(manifest, HEALTHY);
     if (lastJob !== undefined && jobProgress(lastJob).state === 'Progressing') {
-      const givesWay = mayDisplace(action, lastJob, await podsOf(context, lastJob), Date.now());
-      // The state may have gone with the Job, so it is read again.
-      if (givesWay && (await deleteUnstarted(context, JOBS, lastJob)))
-        return runAction(context, plan, planned, attempt);
+      if (mayDisplace(action, lastJob) && isRunning(lastJob) && (await givesWay(context, lastJob)))
+        await stopUnstarted(context, JOBS, lastJob, forgetFirstInstall);
       const other = describeObject(idOf(lastJob));
       return instead(lastJob, progressing(`${id.name} starts once ${other} has ended or is deleted`));
     }

@@ -1,7 +1,7 @@
 // The App's record also lists its installations, so that a lost state ConfigMap or a new name cannot hide one.
 import { Failure } from '../../api/failure.ts';
-import { numberAt, textAt } from '../../api/json.ts';
-import { LABEL, ownerKey, provenOwnerOf, stateNameOf } from '../../api/marks.ts';
+import { numberAt } from '../../api/json.ts';
+import { ANNOTATION, annotationOf, LABEL, ownerKey, provenOwnerOf, stateNameOf } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { ignoreCodes } from '../../kube/errors.ts';
 import { CONFIG_MAPS } from '../../kube/resources.ts';
@@ -9,6 +9,7 @@ import type { ApplyContext } from '../context.ts';
 import { isOfAttempt } from '../hooks/marks.ts';
 import type { ApplyPlan } from '../plan/plan.ts';
 import type { InstallationState } from './state.ts';
+import { leaveStored, readStored, stateIn } from './stored.ts';
 
 export function installationOf({ metadata }: KubeObject): string | undefined {
   return metadata.labels?.[LABEL.installation];
@@ -36,56 +37,67 @@ export async function recordState({ store }: ApplyContext, key: string, state?: 
 
 /** For a Job that was deleted before it began. If it was the first install, there is nothing to uninstall. */
 export async function forgetFirstInstall(context: ApplyContext, job: KubeObject): Promise<void> {
-  const name = installationOf(job);
+  const [name, key] = [installationOf(job), installationKeyOf(job)];
   if (name === undefined || numberAt(job, 'status', 'failed')) return;
-  const state = await context.client.get(CONFIG_MAPS, { namespace: job.metadata.namespace, name: stateNameOf(name) });
-  if (state === undefined || installationOf(state) !== name || !textAt(state, 'data', 'first')) return;
-  if (textAt(state, 'data', 'job') !== job.metadata.name || !isOfAttempt(job, textAt(state, 'data', 'attempt') ?? ''))
-    return;
+  const stored = await readStored(context, key);
+  if (stored === undefined || installationOf(stored) !== name) return;
+  const { first, job: last, attempt = '' } = stateIn(stored) ?? {};
+  if (!first || last !== job.metadata.name || !isOfAttempt(job, attempt)) return;
   // The record goes first, or a restart in between would make the ConfigMap again from it.
-  await recordState(context, installationKeyOf(job));
-  const { uid, resourceVersion } = state.metadata;
-  await context.client.delete(CONFIG_MAPS, state.metadata, { uid, resourceVersion });
+  await recordState(context, key);
+  await leaveStored(context, stored, undefined);
 }
 
 /** The Apps that have deployed a ConfigMap with the installation's label. */
-async function ownersOf({ client }: ApplyContext, key: string): Promise<string[]> {
+export async function ownersOf({ client }: ApplyContext, key: string): Promise<string[]> {
   const [namespace, name] = key.split('/');
   const labelSelector = `${LABEL.installation}=${name}`;
   const labelled = await client.list(CONFIG_MAPS, { namespace, labelSelector, metadataOnly: true });
   return labelled.flatMap((object) => provenOwnerOf(object) ?? []);
 }
 
-export async function otherOwnerOf(context: ApplyContext, key: string): Promise<string | undefined> {
-  return (await ownersOf(context, key)).find((owner) => owner !== ownerKey(context.owner));
+/** The installation that a release brings to the App, and the installed ones of the record that the release lacks. */
+function replacementIn({ store }: ApplyContext, plan: ApplyPlan): { added?: string; dropped: string[] } {
+  const known = store.record.installations ?? {};
+  const inRelease = [...plan.notDeployed.values()].flatMap(({ manifest }) =>
+    annotationOf(manifest, ANNOTATION.action) === 'install' ? installationKeyOf(manifest) : [],
+  );
+  const added = inRelease.find((key) => !(key in known));
+  return { added, dropped: added ? Object.keys(known).filter((key) => known[key] && !inRelease.includes(key)) : [] };
 }
 
-/** Throws if a release that brings the installation `key` drops an earlier one, which nothing would then uninstall. */
-export async function refuseSecondInstallation(context: ApplyContext, plan: ApplyPlan, key: string): Promise<void> {
-  const known = context.store.record.installations ?? {};
-  if (key in known) return;
-  const inRelease = new Set([...plan.notDeployed.values()].map(({ manifest }) => installationKeyOf(manifest)));
-  for (const [earlier, isInstalled] of Object.entries(known)) {
-    if (!isInstalled || inRelease.has(earlier)) continue;
-    const [namespace, name = ''] = earlier.split('/');
-    const state = await ignoreCodes([403], context.client.get(CONFIG_MAPS, { namespace, name: stateNameOf(name) }));
-    if (state !== undefined && (await otherOwnerOf(context, earlier)) === undefined) {
-      throw new Failure({
-        stage: 'hooks',
-        reason: 'InstallationExists',
-        cause: `the App has installed ${earlier}, and ${key} would be a second installation`,
-        hint:
-          'Restore releaseName and the namespace; deleting the App then uninstalls it. ' +
-          `To leave it and install anew, delete the ConfigMap ${stateNameOf(earlier)}.`,
-      });
-    }
-    await recordState(context, earlier);
+/** Throws if a release that brings an installation drops an earlier one, which nothing would then uninstall. */
+export async function refuseSecondInstallation(context: ApplyContext, plan: ApplyPlan): Promise<void> {
+  const { added, dropped } = replacementIn(context, plan);
+  for (const earlier of dropped) {
+    const stored = await ignoreCodes([403], readStored(context, earlier));
+    if (stored === undefined || stateIn(stored) === undefined) continue;
+    if ((await ownersOf(context, earlier)).some((owner) => owner !== ownerKey(context.owner))) continue;
+    throw new Failure({
+      stage: 'hooks',
+      reason: 'InstallationExists',
+      cause: `the App has installed ${earlier}, and ${added} would be a second installation`,
+      hint:
+        'Restore releaseName and the namespace; deleting the App then uninstalls it. ' +
+        `To leave it and install anew, delete the ConfigMap ${stateNameOf(earlier)}.`,
+    });
   }
 }
 
-/** After a teardown: the installations that it has not uninstalled, and that no App goes on with. */
-export async function abandonedInstallations(context: ApplyContext): Promise<string[]> {
+/** Takes the installations off the record that `refuseSecondInstallation` has let a release drop. */
+export async function forgetReplaced(context: ApplyContext, plan: ApplyPlan): Promise<void> {
+  for (const earlier of replacementIn(context, plan).dropped) await recordState(context, earlier);
+}
+
+/** After a teardown, the App leaves its installations. Returns those that are installed, and that no App goes on with. */
+export async function leaveInstallations(context: ApplyContext): Promise<string[]> {
+  const isAbandoned = async (key: string): Promise<boolean> => {
+    const stored = await readStored(context, key);
+    const state = stored && stateIn(stored);
+    if (stored !== undefined && installationKeyOf(stored) === key) await leaveStored(context, stored, state);
+    return (stored === undefined || state !== undefined) && (await ownersOf(context, key)).length === 0;
+  };
   const keys = Object.keys(context.store.record.installations ?? {});
-  const owners = await Promise.all(keys.map((key) => ignoreCodes([401, 403], ownersOf(context, key))));
-  return keys.filter((_, index) => !owners[index]?.length);
+  const answers = await Promise.all(keys.map((key) => ignoreCodes([401, 403], isAbandoned(key))));
+  return keys.filter((_, index) => answers[index] ?? true);
 }

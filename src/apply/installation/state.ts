@@ -1,7 +1,8 @@
 // An installation is what Jobs make outside the App's objects, as a CNAB bundle does. It can outlive an App, and can
 // be added to one that is long deployed, so its state is kept apart from the App.
 import { randomBytes } from 'node:crypto';
-import type { Action } from '../../api/marks.ts';
+import { ANNOTATION, annotationOf, type Action } from '../../api/marks.ts';
+import type { KubeObject } from '../../api/object.ts';
 
 /** The data of the ConfigMap that exists from the start of the first install until an uninstall has succeeded. */
 export interface InstallationState {
@@ -35,6 +36,12 @@ export function whyNotDue(action: Action, state: InstallationState | undefined, 
   if (action === 'install') return state?.installed && 'an install has succeeded';
   if (!state?.installed) return 'no install has succeeded yet';
   return state.deployed === inputs ? 'its inputs have not changed' : undefined;
+}
+
+/** Whether an action may delete the installation's Job if that is stuck, instead of waiting for it. */
+export function mayDisplace(action: Action, job: KubeObject): boolean {
+  // A deploy makes its Job again, so the two would keep deleting each other's.
+  return action !== 'modify' || annotationOf(job, ANNOTATION.action) === 'modify';
 }
 
 /** A Job that fails may leave anything behind, so what was deployed before it no longer counts. */

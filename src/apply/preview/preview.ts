@@ -12,6 +12,7 @@ import { stampPathsOf } from '../hooks/change.ts';
 import { hasHookMark, isSyncHook } from '../hooks/marks.ts';
 import { progressIn } from '../hooks/progress.ts';
 import { Installation } from '../installation/installation.ts';
+import { refuseSecondInstallation } from '../installation/known.ts';
 import { TrackedObject } from '../live/tracked.ts';
 import { randomFieldsToKeep } from '../object/rebuilt.ts';
 import { standsFor } from '../object/replace-digest.ts';
@@ -78,6 +79,7 @@ export class Preview {
     const why = await installation?.whyNotDue();
     if (why !== undefined) return { action: 'hook', object: manifest, pending: false, note: `not now: ${why}` };
     return this.changeOf(planned, async (target) => {
+      if (installation?.action === 'install') await refuseSecondInstallation(this.context, this.release.plan);
       const remarks = [describeHook(running.map(({ name }) => name)), (await checkHook(target)) ?? []].flat();
       return { action: 'hook', after: planned.manifest, note: remarks.join('; ') };
     });

@@ -5,10 +5,11 @@ import { mapLimited } from '../../host/concurrency.ts';
 import { ignoreCodes } from '../../kube/errors.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { failureOf } from '../failures.ts';
-import { deleteAbandonedAtTeardown } from '../hooks/abandoned.ts';
+import { stopAbandonedAtTeardown } from '../hooks/abandoned.ts';
 import { hasHookMark } from '../hooks/marks.ts';
 import { progressIn } from '../hooks/progress.ts';
 import { advanceRun, FINISHED, type RunState } from '../hooks/runner.ts';
+import { forgetFirstInstall } from '../installation/known.ts';
 import { jobsYetToMove } from '../object/moving-job.ts';
 import type { ApplyPlan } from '../plan/plan.ts';
 import { isContainer, protectionOf } from '../protection.ts';
@@ -36,7 +37,9 @@ export async function tearDown(context: ApplyContext, hookPlan: ApplyPlan | unde
   if (hasHooks && !moves?.isAllMoved) {
     const run = (name: string): Promise<RunState> =>
       advanceRun(context, hookPlan, { slot: name, name, id: app.metadata.uid ?? '', retriable: true });
-    if (!progressIn(context, 'pre-delete')?.finished) await deleteAbandonedAtTeardown(context);
+    const isPreDone = progressIn(context, 'pre-delete')?.finished;
+    const terminating = isPreDone ? [] : await stopAbandonedAtTeardown(context, forgetFirstInstall);
+    if (terminating.length > 0) return { ...NO_REMAINS, terminating, hooks: FINISHED };
     const pre = await run('pre-delete');
     if (!pre.finished) return { ...NO_REMAINS, hooks: pre };
     if (hookPlan.runs.has('post-delete') && !progressIn(context, 'post-delete')?.finished) {

@@ -30,6 +30,14 @@ const bundle = (tag: string, more: JsonMap = {}): Record<string, string> => ({
 });
 const other = (text: string): Record<string, string> => ({ 'other.yaml': toYaml(configMap('other', { text })) });
 
+/** The spec of an App that takes the bundle over from the App `app`. */
+function heirIn(tenant: Tenant): JsonMap {
+  const annotations = { 'towline.dev/take-from': `${tenant.namespace}/app` };
+  const patch = toYaml({ apiVersion: 'v1', kind: 'Any', metadata: { name: 'any', annotations } });
+  const overlays = [{ target: { labelSelector: 'towline.dev/installation' }, patch }];
+  return { name: 'heir', releaseName: 'app', overlays };
+}
+
 const revisionOf = async (tenant: Tenant): Promise<string | undefined> =>
   textAt(await tenant.get(STATE), 'data', 'revision');
 
@@ -87,9 +95,9 @@ test.concurrent(
     await (await app.change({ deploy: [{ apply: { rollbackOnFailure: true } }] })).succeeded();
     await app.push(bundle('crash'));
     await heldAt(app, good);
-    expect(
-      textAt(await tenant.get(job('app-cnab-upgrade')), 'spec', 'template', 'spec', 'containers', '0', 'image'),
-    ).toMatch(/:1$/);
+    await eventually(async () =>
+      expect(JSON.stringify(await tenant.get(job('app-cnab-upgrade')))).toContain('installer:1'),
+    );
     await app.deploy(bundle('1'));
     expect(await actionsOf(tenant)).toBe('install install install upgrade upgrade');
 
@@ -154,7 +162,7 @@ test.concurrent('a renamed child that keeps its releaseName runs no action', asy
   expect(await actionsOf(tenant)).toBe('install');
   await family.push({ root: [configMap('placeholder')] });
   await tenant.gone(after.manifest);
-  expect(await actionsOf(tenant)).toBe('install uninstall');
+  expect([await actionsOf(tenant), await tenant.get(STATE)]).toEqual(['install uninstall', undefined]);
 });
 
 test.concurrent('an installation whose state is lost is still upgraded and uninstalled', async ({ tenant }) => {
@@ -184,6 +192,9 @@ test.concurrent('a new name or namespace makes no second installation unasked', 
   await app.change({ releaseName: 'second' });
   expect(await app.failed('InstallationExists')).toContain('second-cnab');
   expect([await actionsOf(tenant), await actionsOf(elsewhere)]).toEqual(['install', '']);
+  expect(await tenant.present(configMap('app-cnab'), configMap('second-cnab'))).toEqual(['app-cnab']);
+  const { objects } = await diff(tenant, ['app', folderOf(bundle('1'))], 2);
+  expect(objects.find(({ name }) => name === 'second-cnab-install')?.note).toContain('would be a second installation');
 
   await tenant.delete(STATE);
   await ask(tenant, app, 'sync', '1');
@@ -242,10 +253,31 @@ test.concurrent('the pods pass baseline, and restricted with the overlay of docs
 
 test.concurrent('an App of another name goes on with an installation that noopDelete left', async ({ tenant }) => {
   await (await tenant.deployed(bundle('1'), { noopDelete: true })).remove();
-  const annotations = { 'towline.dev/take-from': `${tenant.namespace}/app` };
-  const patch = toYaml({ apiVersion: 'v1', kind: 'Any', metadata: { name: 'any', annotations } });
-  const overlays = [{ target: { labelSelector: 'towline.dev/installation' }, patch }];
-  const heir = await tenant.deployed(bundle('2'), { name: 'heir', releaseName: 'app', overlays });
+  const heir = await tenant.deployed(bundle('2'), heirIn(tenant));
   await heir.remove();
   expect(await actionsOf(tenant)).toBe('install upgrade uninstall');
+});
+
+test.concurrent(
+  'an App leaves its installation to the App that took it over, and knows of the uninstall',
+  async ({ tenant }) => {
+    const first = await tenant.deployed(bundle('1'));
+    const heir = await tenant.deployed(bundle('2'), heirIn(tenant));
+    const revision = await revisionOf(tenant);
+    await first.deploy(bundle('3'));
+    expect(await revisionOf(tenant)).toBe(revision);
+    await heir.remove();
+    await first.deploy(bundle('4'));
+    await first.remove();
+    expect(await actionsOf(tenant)).toBe('install upgrade uninstall install uninstall');
+    expect(await tenant.get(STATE)).toBeUndefined();
+  },
+);
+
+test.concurrent('an App installs again what another has uninstalled since it dropped the step', async ({ tenant }) => {
+  const first = await tenant.deployed({ ...bundle('1'), ...other('1') }, WITH_MANIFESTS);
+  await (await first.change({ template: WITH_MANIFESTS.template.slice(0, 1) })).succeeded();
+  await (await tenant.deployed(bundle('1'), { name: 'heir', releaseName: 'app' })).remove();
+  await (await first.change(WITH_MANIFESTS)).succeeded();
+  expect(await actionsOf(tenant)).toBe('install uninstall install');
 });

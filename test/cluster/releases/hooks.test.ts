@@ -117,13 +117,40 @@ describe.concurrent('a hook that cannot start', () => {
     expect(await tenant.present(job('busy'))).toEqual(['busy']);
   });
 
+  test('has stopped before the hook of a newer release starts', async ({ tenant }) => {
+    const app = await tenant.deployed([version('1')]);
+    await startMigration(tenant, app, stuck, 'Pending');
+    const [pod = expect.unreachable()] = await tenant.list(manifest('v1', 'Pod', ''));
+    // A pod that stays, and whose status cannot change, stands for one that takes its time to stop.
+    await tenant.refuse('', 'pods/status', { expression: "!object.metadata.name.startsWith('migrate')" });
+    await eventually(() => expect(tenant.patch(pod, { status: {} }, 'test', 'status')).rejects.toThrow(/denied/));
+    await tenant.patch(pod, { metadata: { finalizers: ['example.com/stopping'] } });
+    await app.push([version('3'), migration(job('next'))]);
+    const isWaiting = async (): Promise<boolean> => JSON.stringify(await app.get()).includes('has not stopped');
+    await eventually(async () => (await tenant.get(job('next'))) !== undefined || isWaiting());
+    expect(await tenant.present(job('next'))).toEqual([]);
+    await tenant.patch(pod, { metadata: { finalizers: null } });
+    await app.succeeded();
+  });
+
+  test('is suspended if it is kept, until its release is wanted again', async ({ tenant }) => {
+    const app = await tenant.deployed([version('1')]);
+    const first = app.revision;
+    await startMigration(tenant, app, annotated(stuck, { 'towline.dev/prune': 'false' }), 'Pending');
+    await ask(tenant, app, 'rollback', '1/a');
+    await heldAt(app, first);
+    await eventually(async () => expect((await tenant.live(stuck)).spec).toMatchObject({ suspend: true }));
+    await ask(tenant, app, 'resume', 'a');
+    await eventually(async () => expect((await tenant.live(stuck)).spec).toMatchObject({ suspend: false }));
+  });
+
   test('is deleted before the delete hooks run', async ({ tenant }) => {
     const last = helmHook(job('last', 'hang'), 'pre-delete');
     const app = await tenant.app([version('1'), helmHook(stuck, 'pre-install'), last]);
     await app.describes(/ImagePull/);
     await tenant.delete(app.manifest);
     await tenant.live(last);
-    expect(await tenant.get(stuck)).toBeUndefined();
+    await tenant.gone(stuck);
     await tenant.finishJob('last');
   });
 

@@ -2,14 +2,15 @@ import { expect, test } from 'vitest';
 import type { JsonMap } from '../../../src/api/json.ts';
 import type { Action } from '../../../src/api/marks.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
+import { isStuck } from '../../../src/apply/hooks/stuck.ts';
 import {
   afterStart,
   afterSuccess,
+  mayDisplace,
   newRevision,
   whyNotDue,
   type InstallationState,
 } from '../../../src/apply/installation/state.ts';
-import { mayDisplace } from '../../../src/apply/installation/turns.ts';
 import { manifest } from '../../support/manifests.ts';
 
 /** A letter is a deploy of those inputs, `modify` a plan and `delete` a teardown. With `!`, its Job fails. */
@@ -82,7 +83,7 @@ test.for<[string, Action, JsonMap, KubeObject[], number, boolean]>([
     annotations: { 'towline.dev/action': 'install' },
   };
   const job = { apiVersion: 'batch/v1', kind: 'Job', metadata, status };
-  expect(mayDisplace(action, job, pods, seconds * 1000)).toBe(expected);
+  expect(mayDisplace(action, job) && isStuck(job, pods, seconds * 1000)).toBe(expected);
 });
 
 test('a revision is a ULID, which starts with its time', () => {
