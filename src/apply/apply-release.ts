@@ -20,7 +20,7 @@ import { nextHealthCheckAt } from './live/schedule.ts';
 import type { ObjectResult } from './live/tracked.ts';
 import { forgetJobsOutside } from './object/expiring-job.ts';
 import type { ApplyRequest } from './object/task.ts';
-import { planFor, type PlannedObject } from './plan/plan.ts';
+import { MAX_DISCOVERY_AGE_MS, planFor, type PlannedObject } from './plan/plan.ts';
 import { searchScopes } from './removal/find.ts';
 import { prune } from './removal/prune.ts';
 import { NO_REMAINS, type Remains } from './removal/remove.ts';
@@ -59,7 +59,12 @@ export async function applyRelease(ofRun: ApplyContext, request: ApplyRequest): 
   const { options, tracker } = context;
   const { release, deploy, mode } = request;
   const writesBefore = tracker.writes;
-  if (release.plan.hasUnknownKinds) release.plan = await planFor(release, context.cluster.discovery, true);
+  if (release.plan.hasUnknownKinds) {
+    const { discovery } = context.cluster;
+    // A deploy must not fail for a kind that came a moment ago. Retries can do with a recent discovery.
+    const apis = await (deploy.phase === 'Progressing' ? discovery.newestApis() : discovery.apis(MAX_DISCOVERY_AGE_MS));
+    release.plan = await planFor(release, discovery, apis);
+  }
 
   const abandoned = mode === 'none' ? [] : await stopAbandoned(context, request, forgetFirstInstall);
   const hasAbandoned = mode !== 'none' && context.store.record.hasAbandonedRun;

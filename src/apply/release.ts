@@ -27,7 +27,7 @@ export async function planRelease<T extends Omit<Release, 'plan' | 'progress'>>(
   input: T,
   discovery: Discovery,
 ): Promise<T & Release> {
-  const plan = await planFor(input, discovery, false);
+  const plan = await planFor(input, discovery);
   return {
     ...input,
     plan,

@@ -81,6 +81,7 @@ export class ApiResources {
 /** One cluster's discovery cache, shared by all its Apps and refreshed on demand. */
 export class Discovery {
   private last?: { apis: Promise<ApiResources>; at: number };
+  private next?: Promise<ApiResources>;
   private lastVersion?: { version: string; at: number };
 
   constructor(private readonly client: KubeClient) {}
@@ -94,6 +95,14 @@ export class Discovery {
       if (this.last === attempt) this.last = undefined;
     });
     return attempt.apis;
+  }
+
+  /** The served resources, as requested after this call. The calls that come during one request share the next. */
+  newestApis(): Promise<ApiResources> {
+    return (this.next ??= Promise.allSettled([this.last?.apis]).then(() => {
+      this.next = undefined;
+      return this.apis(0);
+    }));
   }
 
   /** For concluding that a kind is absent. Checks readiness first, since a starting server omits custom kinds. */

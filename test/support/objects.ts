@@ -1,3 +1,4 @@
+import { textAt } from '../../src/api/json.ts';
 import type { KubeObject } from '../../src/api/object.ts';
 import type { KubeClient } from '../../src/kube/client.ts';
 import { Discovery } from '../../src/kube/discovery.ts';
@@ -52,9 +53,15 @@ export class Objects {
     return (await this.live(object)).metadata.uid;
   }
 
+  /** A CRD is awaited until its kind is served, so that an App that is made next finds it. */
   async create(object: KubeObject, fieldManager = 'test'): Promise<KubeObject> {
     const resource = await this.resourceOf(object);
-    return this.client.create(resource, this.placed(object), { fieldManager });
+    const created = await this.client.create(resource, this.placed(object), { fieldManager });
+    if (object.kind === 'CustomResourceDefinition') {
+      const [group = '', kind = ''] = [textAt(object, 'spec', 'group'), textAt(object, 'spec', 'names', 'kind')];
+      await eventually(async () => (await this.discovery.newestApis()).versionsOf({ group, kind }).length > 0);
+    }
+    return created;
   }
 
   async patch(object: KubeObject, patch: object, fieldManager = 'test', subresource?: string): Promise<KubeObject> {

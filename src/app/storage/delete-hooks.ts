@@ -140,7 +140,7 @@ export async function loadDeleteHooks(run: Run, context: ApplyContext): Promise<
     redact: run.redaction.all,
     readsSecrets: stored.readsSecrets ?? true,
   });
-  return planFor({ objects, placement, change: undefined, keying }, cluster.discovery, false);
+  return planFor({ objects, placement, change: undefined, keying }, cluster.discovery);
 }
 
 export function hintOnSkipping(run: Run, digest: string): string {

@@ -18,7 +18,7 @@ import { autoscaledKeys, targetingKinds } from './scalers.ts';
 import { applyOrder } from './order.ts';
 
 /** How old the cached discovery may be when it lacks a kind. */
-const MAX_DISCOVERY_AGE_MS = 500;
+export const MAX_DISCOVERY_AGE_MS = 500;
 
 export interface PlanInput {
   objects: readonly RenderedObject[];
@@ -61,7 +61,7 @@ interface Definition {
   resource: ServedResource;
 }
 
-export async function planFor(input: PlanInput, discovery: Discovery, refreshDiscovery: boolean): Promise<ApplyPlan> {
+export async function planFor(input: PlanInput, discovery: Discovery, refreshed?: ApiResources): Promise<ApplyPlan> {
   const { objects: rendered, placement, isRollback } = input;
   const change = input.keying?.unkeyedChange ?? input.change;
   const { options } = placement;
@@ -75,8 +75,8 @@ export async function planFor(input: PlanInput, discovery: Discovery, refreshDis
   const definitions = new Map(rendered.flatMap(({ manifest }) => definitionsIn(manifest)));
   const resourceIn = (apis: ApiResources, { apiVersion, kind }: KubeObject): ServedResource | undefined =>
     definitions.get(`${apiVersion} ${kind}`)?.resource ?? apis.find(apiVersion, kind);
-  const cached = await discovery.apis();
-  const isCacheEnough = !refreshDiscovery && rendered.every(({ manifest }) => resourceIn(cached, manifest));
+  const cached = refreshed ?? (await discovery.apis());
+  const isCacheEnough = refreshed !== undefined || rendered.every(({ manifest }) => resourceIn(cached, manifest));
   const apis = isCacheEnough ? cached : await discovery.apis(MAX_DISCOVERY_AGE_MS);
 
   const autoscaled = autoscaledKeys(rendered, placement);

@@ -9,13 +9,12 @@ import { openLookupServer } from '../../../src/app/observe/lookup-server.ts';
 import { folderTree } from '../../../src/fetch/folder.ts';
 import { pathFolders } from '../../../src/host/programs.ts';
 import { KubeClient } from '../../../src/kube/client.ts';
-import { Discovery, type DiscoveredResource, type DiscoveryList } from '../../../src/kube/discovery.ts';
+import type { DiscoveredResource, DiscoveryList } from '../../../src/kube/discovery.ts';
 import { Transport } from '../../../src/kube/transport.ts';
 import { Renderer, type Rendered } from '../../../src/render/renderer.ts';
 import { connectionOf } from '../../../src/sandbox/control-plane/access.ts';
 import { startApiProxy } from '../../support/api-proxy.ts';
 import { admin, cluster } from '../../support/cluster.ts';
-import { eventually } from '../../support/eventually.ts';
 import { configMap, widget, widgetCrd } from '../../support/manifests.ts';
 import { test } from '../../support/tenant.ts';
 import { onTestFinished } from '../../support/test-end.ts';
@@ -88,7 +87,6 @@ describe.each(['4', '3'])('helm %s', (major) => {
     await expect(render(admin, asked)).rejects.toThrow('unable to get apiresource');
 
     await tenant.create(widgetCrd(group));
-    await eventually(async () => expect((await new Discovery(admin).apis()).groupVersions).toContain(`${group}/v1`));
     expect(outOf(await render(admin, asked, crds))).toEqual([true, true, {}, true]);
     await tenant.create(widget(group, 'w'));
     expect(outOf(await render(admin, asked, crds))).toMatchObject([true, true, { kind: 'Widget' }, false]);
