@@ -756,9 +756,210 @@ spec:
                                     description: The values to set.
                                 required:
                                   - items
+                              folders:
+                                description: "A list of folders: name and path."
+                                type: object
+                                properties:
+                                  match:
+                                    minItems: 1
+                                    maxItems: 64
+                                    type: array
+                                    items:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                    description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                  targetPath:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 1024
+                                    description: The dotted path of the value to set.
+                                required:
+                                  - match
+                                  - targetPath
+                              files:
+                                description: "A list of YAML or JSON files: name, path, folder and content."
+                                type: object
+                                properties:
+                                  match:
+                                    minItems: 1
+                                    maxItems: 64
+                                    type: array
+                                    items:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                    description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                  targetPath:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 1024
+                                    description: The dotted path of the value to set.
+                                required:
+                                  - match
+                                  - targetPath
+                              clusters:
+                                description: "A list of the Secrets beside the App that have the label towline.dev/cluster: name, labels, annotations."
+                                type: object
+                                properties:
+                                  selector:
+                                    description: Only those with these labels.
+                                    type: object
+                                    properties:
+                                      matchLabels:
+                                        description: Labels that must have these values.
+                                        type: object
+                                        additionalProperties:
+                                          type: string
+                                      matchExpressions:
+                                        description: Requirements that must all hold.
+                                        maxItems: 64
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            key:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 317
+                                              description: The label.
+                                            operator:
+                                              type: string
+                                              enum:
+                                                - In
+                                                - NotIn
+                                                - Exists
+                                                - DoesNotExist
+                                              description: How it is compared.
+                                            values:
+                                              description: For In and NotIn.
+                                              maxItems: 256
+                                              type: array
+                                              items:
+                                                type: string
+                                                maxLength: 63
+                                          required:
+                                            - key
+                                            - operator
+                                  targetPath:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 1024
+                                    description: The dotted path of the value to set.
+                                required:
+                                  - targetPath
+                              pullRequests:
+                                description: "A list of open pull requests: number, branch, commit, title, author and labels."
+                                type: object
+                                properties:
+                                  provider:
+                                    type: string
+                                    enum:
+                                      - github
+                                      - gitlab
+                                      - gitea
+                                    description: The kind of forge.
+                                  url:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 2048
+                                    description: The repository, as for a git source.
+                                  secretRef:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: Its name, in the App's namespace.
+                                    required:
+                                      - name
+                                    description: A Secret with a token or a GitHub App's keys, and optionally address and ca.crt.
+                                  labels:
+                                    description: Only those with all of these labels.
+                                    maxItems: 32
+                                    type: array
+                                    items:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 255
+                                  allowForks:
+                                    description: If true, pull requests from forks are listed too.
+                                    type: boolean
+                                  targetPath:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 1024
+                                    description: The dotted path of the value to set.
+                                required:
+                                  - provider
+                                  - url
+                                  - targetPath
+                              imageTag:
+                                description: The tag and digest of the newest matching image.
+                                type: object
+                                properties:
+                                  url:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 2048
+                                    description: The image without a tag, as in example.com/shop.
+                                  secretRef:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: Its name, in the App's namespace.
+                                    required:
+                                      - name
+                                    description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                                  provider:
+                                    description: Sign in to this cloud's registry as the App's service account.
+                                    type: string
+                                    enum:
+                                      - aws
+                                      - gcp
+                                      - azure
+                                  semver:
+                                    description: The highest tag that is a fitting semantic version.
+                                    type: object
+                                    properties:
+                                      constraints:
+                                        description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
+                                        type: string
+                                        maxLength: 256
+                                      prereleases:
+                                        description: If set, prereleases count too.
+                                        type: object
+                                        properties:
+                                          identifiers:
+                                            description: Only those with one of these, such as rc.
+                                            maxItems: 16
+                                            type: array
+                                            items:
+                                              type: string
+                                              maxLength: 64
+                                  pattern:
+                                    description: The newest tag that this regular expression matches.
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 256
+                                  targetPath:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 1024
+                                    description: The dotted path of the value to set.
+                                required:
+                                  - url
+                                  - targetPath
+                                x-kubernetes-validations:
+                                  - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
+                                    message: "set exactly one of: semver, pattern"
                             x-kubernetes-validations:
-                              - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
-                                message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                              - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
+                                message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
                         template:
                           description: "Steps, in order. Default: inferred from the files."
                           maxItems: 16
@@ -882,9 +1083,210 @@ spec:
                                               description: The values to set.
                                           required:
                                             - items
+                                        folders:
+                                          description: "A list of folders: name and path."
+                                          type: object
+                                          properties:
+                                            match:
+                                              minItems: 1
+                                              maxItems: 64
+                                              type: array
+                                              items:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                              description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - match
+                                            - targetPath
+                                        files:
+                                          description: "A list of YAML or JSON files: name, path, folder and content."
+                                          type: object
+                                          properties:
+                                            match:
+                                              minItems: 1
+                                              maxItems: 64
+                                              type: array
+                                              items:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                              description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - match
+                                            - targetPath
+                                        clusters:
+                                          description: "A list of the Secrets beside the App that have the label towline.dev/cluster: name, labels, annotations."
+                                          type: object
+                                          properties:
+                                            selector:
+                                              description: Only those with these labels.
+                                              type: object
+                                              properties:
+                                                matchLabels:
+                                                  description: Labels that must have these values.
+                                                  type: object
+                                                  additionalProperties:
+                                                    type: string
+                                                matchExpressions:
+                                                  description: Requirements that must all hold.
+                                                  maxItems: 64
+                                                  type: array
+                                                  items:
+                                                    type: object
+                                                    properties:
+                                                      key:
+                                                        type: string
+                                                        minLength: 1
+                                                        maxLength: 317
+                                                        description: The label.
+                                                      operator:
+                                                        type: string
+                                                        enum:
+                                                          - In
+                                                          - NotIn
+                                                          - Exists
+                                                          - DoesNotExist
+                                                        description: How it is compared.
+                                                      values:
+                                                        description: For In and NotIn.
+                                                        maxItems: 256
+                                                        type: array
+                                                        items:
+                                                          type: string
+                                                          maxLength: 63
+                                                    required:
+                                                      - key
+                                                      - operator
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - targetPath
+                                        pullRequests:
+                                          description: "A list of open pull requests: number, branch, commit, title, author and labels."
+                                          type: object
+                                          properties:
+                                            provider:
+                                              type: string
+                                              enum:
+                                                - github
+                                                - gitlab
+                                                - gitea
+                                              description: The kind of forge.
+                                            url:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 2048
+                                              description: The repository, as for a git source.
+                                            secretRef:
+                                              type: object
+                                              properties:
+                                                name:
+                                                  type: string
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  description: Its name, in the App's namespace.
+                                              required:
+                                                - name
+                                              description: A Secret with a token or a GitHub App's keys, and optionally address and ca.crt.
+                                            labels:
+                                              description: Only those with all of these labels.
+                                              maxItems: 32
+                                              type: array
+                                              items:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 255
+                                            allowForks:
+                                              description: If true, pull requests from forks are listed too.
+                                              type: boolean
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - provider
+                                            - url
+                                            - targetPath
+                                        imageTag:
+                                          description: The tag and digest of the newest matching image.
+                                          type: object
+                                          properties:
+                                            url:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 2048
+                                              description: The image without a tag, as in example.com/shop.
+                                            secretRef:
+                                              type: object
+                                              properties:
+                                                name:
+                                                  type: string
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  description: Its name, in the App's namespace.
+                                              required:
+                                                - name
+                                              description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                                            provider:
+                                              description: Sign in to this cloud's registry as the App's service account.
+                                              type: string
+                                              enum:
+                                                - aws
+                                                - gcp
+                                                - azure
+                                            semver:
+                                              description: The highest tag that is a fitting semantic version.
+                                              type: object
+                                              properties:
+                                                constraints:
+                                                  description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
+                                                  type: string
+                                                  maxLength: 256
+                                                prereleases:
+                                                  description: If set, prereleases count too.
+                                                  type: object
+                                                  properties:
+                                                    identifiers:
+                                                      description: Only those with one of these, such as rc.
+                                                      maxItems: 16
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                        maxLength: 64
+                                            pattern:
+                                              description: The newest tag that this regular expression matches.
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 256
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - url
+                                            - targetPath
+                                          x-kubernetes-validations:
+                                            - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
+                                              message: "set exactly one of: semver, pattern"
                                       x-kubernetes-validations:
-                                        - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
-                                          message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                                        - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
+                                          message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
                               helmTemplate:
                                 description: Render a Helm chart.
                                 type: object
@@ -1034,9 +1436,210 @@ spec:
                                               description: The values to set.
                                           required:
                                             - items
+                                        folders:
+                                          description: "A list of folders: name and path."
+                                          type: object
+                                          properties:
+                                            match:
+                                              minItems: 1
+                                              maxItems: 64
+                                              type: array
+                                              items:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                              description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - match
+                                            - targetPath
+                                        files:
+                                          description: "A list of YAML or JSON files: name, path, folder and content."
+                                          type: object
+                                          properties:
+                                            match:
+                                              minItems: 1
+                                              maxItems: 64
+                                              type: array
+                                              items:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                              description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - match
+                                            - targetPath
+                                        clusters:
+                                          description: "A list of the Secrets beside the App that have the label towline.dev/cluster: name, labels, annotations."
+                                          type: object
+                                          properties:
+                                            selector:
+                                              description: Only those with these labels.
+                                              type: object
+                                              properties:
+                                                matchLabels:
+                                                  description: Labels that must have these values.
+                                                  type: object
+                                                  additionalProperties:
+                                                    type: string
+                                                matchExpressions:
+                                                  description: Requirements that must all hold.
+                                                  maxItems: 64
+                                                  type: array
+                                                  items:
+                                                    type: object
+                                                    properties:
+                                                      key:
+                                                        type: string
+                                                        minLength: 1
+                                                        maxLength: 317
+                                                        description: The label.
+                                                      operator:
+                                                        type: string
+                                                        enum:
+                                                          - In
+                                                          - NotIn
+                                                          - Exists
+                                                          - DoesNotExist
+                                                        description: How it is compared.
+                                                      values:
+                                                        description: For In and NotIn.
+                                                        maxItems: 256
+                                                        type: array
+                                                        items:
+                                                          type: string
+                                                          maxLength: 63
+                                                    required:
+                                                      - key
+                                                      - operator
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - targetPath
+                                        pullRequests:
+                                          description: "A list of open pull requests: number, branch, commit, title, author and labels."
+                                          type: object
+                                          properties:
+                                            provider:
+                                              type: string
+                                              enum:
+                                                - github
+                                                - gitlab
+                                                - gitea
+                                              description: The kind of forge.
+                                            url:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 2048
+                                              description: The repository, as for a git source.
+                                            secretRef:
+                                              type: object
+                                              properties:
+                                                name:
+                                                  type: string
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  description: Its name, in the App's namespace.
+                                              required:
+                                                - name
+                                              description: A Secret with a token or a GitHub App's keys, and optionally address and ca.crt.
+                                            labels:
+                                              description: Only those with all of these labels.
+                                              maxItems: 32
+                                              type: array
+                                              items:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 255
+                                            allowForks:
+                                              description: If true, pull requests from forks are listed too.
+                                              type: boolean
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - provider
+                                            - url
+                                            - targetPath
+                                        imageTag:
+                                          description: The tag and digest of the newest matching image.
+                                          type: object
+                                          properties:
+                                            url:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 2048
+                                              description: The image without a tag, as in example.com/shop.
+                                            secretRef:
+                                              type: object
+                                              properties:
+                                                name:
+                                                  type: string
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  description: Its name, in the App's namespace.
+                                              required:
+                                                - name
+                                              description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                                            provider:
+                                              description: Sign in to this cloud's registry as the App's service account.
+                                              type: string
+                                              enum:
+                                                - aws
+                                                - gcp
+                                                - azure
+                                            semver:
+                                              description: The highest tag that is a fitting semantic version.
+                                              type: object
+                                              properties:
+                                                constraints:
+                                                  description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
+                                                  type: string
+                                                  maxLength: 256
+                                                prereleases:
+                                                  description: If set, prereleases count too.
+                                                  type: object
+                                                  properties:
+                                                    identifiers:
+                                                      description: Only those with one of these, such as rc.
+                                                      maxItems: 16
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                        maxLength: 64
+                                            pattern:
+                                              description: The newest tag that this regular expression matches.
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 256
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - url
+                                            - targetPath
+                                          x-kubernetes-validations:
+                                            - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
+                                              message: "set exactly one of: semver, pattern"
                                       x-kubernetes-validations:
-                                        - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
-                                          message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                                        - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
+                                          message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
                               kustomize:
                                 description: Build a kustomization, over the output of the step before.
                                 type: object
@@ -1273,9 +1876,210 @@ spec:
                                               description: The values to set.
                                           required:
                                             - items
+                                        folders:
+                                          description: "A list of folders: name and path."
+                                          type: object
+                                          properties:
+                                            match:
+                                              minItems: 1
+                                              maxItems: 64
+                                              type: array
+                                              items:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                              description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - match
+                                            - targetPath
+                                        files:
+                                          description: "A list of YAML or JSON files: name, path, folder and content."
+                                          type: object
+                                          properties:
+                                            match:
+                                              minItems: 1
+                                              maxItems: 64
+                                              type: array
+                                              items:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                              description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - match
+                                            - targetPath
+                                        clusters:
+                                          description: "A list of the Secrets beside the App that have the label towline.dev/cluster: name, labels, annotations."
+                                          type: object
+                                          properties:
+                                            selector:
+                                              description: Only those with these labels.
+                                              type: object
+                                              properties:
+                                                matchLabels:
+                                                  description: Labels that must have these values.
+                                                  type: object
+                                                  additionalProperties:
+                                                    type: string
+                                                matchExpressions:
+                                                  description: Requirements that must all hold.
+                                                  maxItems: 64
+                                                  type: array
+                                                  items:
+                                                    type: object
+                                                    properties:
+                                                      key:
+                                                        type: string
+                                                        minLength: 1
+                                                        maxLength: 317
+                                                        description: The label.
+                                                      operator:
+                                                        type: string
+                                                        enum:
+                                                          - In
+                                                          - NotIn
+                                                          - Exists
+                                                          - DoesNotExist
+                                                        description: How it is compared.
+                                                      values:
+                                                        description: For In and NotIn.
+                                                        maxItems: 256
+                                                        type: array
+                                                        items:
+                                                          type: string
+                                                          maxLength: 63
+                                                    required:
+                                                      - key
+                                                      - operator
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - targetPath
+                                        pullRequests:
+                                          description: "A list of open pull requests: number, branch, commit, title, author and labels."
+                                          type: object
+                                          properties:
+                                            provider:
+                                              type: string
+                                              enum:
+                                                - github
+                                                - gitlab
+                                                - gitea
+                                              description: The kind of forge.
+                                            url:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 2048
+                                              description: The repository, as for a git source.
+                                            secretRef:
+                                              type: object
+                                              properties:
+                                                name:
+                                                  type: string
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  description: Its name, in the App's namespace.
+                                              required:
+                                                - name
+                                              description: A Secret with a token or a GitHub App's keys, and optionally address and ca.crt.
+                                            labels:
+                                              description: Only those with all of these labels.
+                                              maxItems: 32
+                                              type: array
+                                              items:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 255
+                                            allowForks:
+                                              description: If true, pull requests from forks are listed too.
+                                              type: boolean
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - provider
+                                            - url
+                                            - targetPath
+                                        imageTag:
+                                          description: The tag and digest of the newest matching image.
+                                          type: object
+                                          properties:
+                                            url:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 2048
+                                              description: The image without a tag, as in example.com/shop.
+                                            secretRef:
+                                              type: object
+                                              properties:
+                                                name:
+                                                  type: string
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  description: Its name, in the App's namespace.
+                                              required:
+                                                - name
+                                              description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                                            provider:
+                                              description: Sign in to this cloud's registry as the App's service account.
+                                              type: string
+                                              enum:
+                                                - aws
+                                                - gcp
+                                                - azure
+                                            semver:
+                                              description: The highest tag that is a fitting semantic version.
+                                              type: object
+                                              properties:
+                                                constraints:
+                                                  description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
+                                                  type: string
+                                                  maxLength: 256
+                                                prereleases:
+                                                  description: If set, prereleases count too.
+                                                  type: object
+                                                  properties:
+                                                    identifiers:
+                                                      description: Only those with one of these, such as rc.
+                                                      maxItems: 16
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                        maxLength: 64
+                                            pattern:
+                                              description: The newest tag that this regular expression matches.
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 256
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - url
+                                            - targetPath
+                                          x-kubernetes-validations:
+                                            - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
+                                              message: "set exactly one of: semver, pattern"
                                       x-kubernetes-validations:
-                                        - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
-                                          message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                                        - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
+                                          message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
                               ytt:
                                 description: Render the files, or change the output of the step before, with ytt.
                                 type: object
@@ -1437,9 +2241,210 @@ spec:
                                               description: The values to set.
                                           required:
                                             - items
+                                        folders:
+                                          description: "A list of folders: name and path."
+                                          type: object
+                                          properties:
+                                            match:
+                                              minItems: 1
+                                              maxItems: 64
+                                              type: array
+                                              items:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                              description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - match
+                                            - targetPath
+                                        files:
+                                          description: "A list of YAML or JSON files: name, path, folder and content."
+                                          type: object
+                                          properties:
+                                            match:
+                                              minItems: 1
+                                              maxItems: 64
+                                              type: array
+                                              items:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                              description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - match
+                                            - targetPath
+                                        clusters:
+                                          description: "A list of the Secrets beside the App that have the label towline.dev/cluster: name, labels, annotations."
+                                          type: object
+                                          properties:
+                                            selector:
+                                              description: Only those with these labels.
+                                              type: object
+                                              properties:
+                                                matchLabels:
+                                                  description: Labels that must have these values.
+                                                  type: object
+                                                  additionalProperties:
+                                                    type: string
+                                                matchExpressions:
+                                                  description: Requirements that must all hold.
+                                                  maxItems: 64
+                                                  type: array
+                                                  items:
+                                                    type: object
+                                                    properties:
+                                                      key:
+                                                        type: string
+                                                        minLength: 1
+                                                        maxLength: 317
+                                                        description: The label.
+                                                      operator:
+                                                        type: string
+                                                        enum:
+                                                          - In
+                                                          - NotIn
+                                                          - Exists
+                                                          - DoesNotExist
+                                                        description: How it is compared.
+                                                      values:
+                                                        description: For In and NotIn.
+                                                        maxItems: 256
+                                                        type: array
+                                                        items:
+                                                          type: string
+                                                          maxLength: 63
+                                                    required:
+                                                      - key
+                                                      - operator
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - targetPath
+                                        pullRequests:
+                                          description: "A list of open pull requests: number, branch, commit, title, author and labels."
+                                          type: object
+                                          properties:
+                                            provider:
+                                              type: string
+                                              enum:
+                                                - github
+                                                - gitlab
+                                                - gitea
+                                              description: The kind of forge.
+                                            url:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 2048
+                                              description: The repository, as for a git source.
+                                            secretRef:
+                                              type: object
+                                              properties:
+                                                name:
+                                                  type: string
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  description: Its name, in the App's namespace.
+                                              required:
+                                                - name
+                                              description: A Secret with a token or a GitHub App's keys, and optionally address and ca.crt.
+                                            labels:
+                                              description: Only those with all of these labels.
+                                              maxItems: 32
+                                              type: array
+                                              items:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 255
+                                            allowForks:
+                                              description: If true, pull requests from forks are listed too.
+                                              type: boolean
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - provider
+                                            - url
+                                            - targetPath
+                                        imageTag:
+                                          description: The tag and digest of the newest matching image.
+                                          type: object
+                                          properties:
+                                            url:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 2048
+                                              description: The image without a tag, as in example.com/shop.
+                                            secretRef:
+                                              type: object
+                                              properties:
+                                                name:
+                                                  type: string
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  description: Its name, in the App's namespace.
+                                              required:
+                                                - name
+                                              description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                                            provider:
+                                              description: Sign in to this cloud's registry as the App's service account.
+                                              type: string
+                                              enum:
+                                                - aws
+                                                - gcp
+                                                - azure
+                                            semver:
+                                              description: The highest tag that is a fitting semantic version.
+                                              type: object
+                                              properties:
+                                                constraints:
+                                                  description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
+                                                  type: string
+                                                  maxLength: 256
+                                                prereleases:
+                                                  description: If set, prereleases count too.
+                                                  type: object
+                                                  properties:
+                                                    identifiers:
+                                                      description: Only those with one of these, such as rc.
+                                                      maxItems: 16
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                        maxLength: 64
+                                            pattern:
+                                              description: The newest tag that this regular expression matches.
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 256
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - url
+                                            - targetPath
+                                          x-kubernetes-validations:
+                                            - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
+                                              message: "set exactly one of: semver, pattern"
                                       x-kubernetes-validations:
-                                        - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
-                                          message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                                        - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
+                                          message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
                               cue:
                                 description: Export objects from CUE.
                                 type: object
@@ -1557,9 +2562,210 @@ spec:
                                               description: The values to set.
                                           required:
                                             - items
+                                        folders:
+                                          description: "A list of folders: name and path."
+                                          type: object
+                                          properties:
+                                            match:
+                                              minItems: 1
+                                              maxItems: 64
+                                              type: array
+                                              items:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                              description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - match
+                                            - targetPath
+                                        files:
+                                          description: "A list of YAML or JSON files: name, path, folder and content."
+                                          type: object
+                                          properties:
+                                            match:
+                                              minItems: 1
+                                              maxItems: 64
+                                              type: array
+                                              items:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                              description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - match
+                                            - targetPath
+                                        clusters:
+                                          description: "A list of the Secrets beside the App that have the label towline.dev/cluster: name, labels, annotations."
+                                          type: object
+                                          properties:
+                                            selector:
+                                              description: Only those with these labels.
+                                              type: object
+                                              properties:
+                                                matchLabels:
+                                                  description: Labels that must have these values.
+                                                  type: object
+                                                  additionalProperties:
+                                                    type: string
+                                                matchExpressions:
+                                                  description: Requirements that must all hold.
+                                                  maxItems: 64
+                                                  type: array
+                                                  items:
+                                                    type: object
+                                                    properties:
+                                                      key:
+                                                        type: string
+                                                        minLength: 1
+                                                        maxLength: 317
+                                                        description: The label.
+                                                      operator:
+                                                        type: string
+                                                        enum:
+                                                          - In
+                                                          - NotIn
+                                                          - Exists
+                                                          - DoesNotExist
+                                                        description: How it is compared.
+                                                      values:
+                                                        description: For In and NotIn.
+                                                        maxItems: 256
+                                                        type: array
+                                                        items:
+                                                          type: string
+                                                          maxLength: 63
+                                                    required:
+                                                      - key
+                                                      - operator
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - targetPath
+                                        pullRequests:
+                                          description: "A list of open pull requests: number, branch, commit, title, author and labels."
+                                          type: object
+                                          properties:
+                                            provider:
+                                              type: string
+                                              enum:
+                                                - github
+                                                - gitlab
+                                                - gitea
+                                              description: The kind of forge.
+                                            url:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 2048
+                                              description: The repository, as for a git source.
+                                            secretRef:
+                                              type: object
+                                              properties:
+                                                name:
+                                                  type: string
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  description: Its name, in the App's namespace.
+                                              required:
+                                                - name
+                                              description: A Secret with a token or a GitHub App's keys, and optionally address and ca.crt.
+                                            labels:
+                                              description: Only those with all of these labels.
+                                              maxItems: 32
+                                              type: array
+                                              items:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 255
+                                            allowForks:
+                                              description: If true, pull requests from forks are listed too.
+                                              type: boolean
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - provider
+                                            - url
+                                            - targetPath
+                                        imageTag:
+                                          description: The tag and digest of the newest matching image.
+                                          type: object
+                                          properties:
+                                            url:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 2048
+                                              description: The image without a tag, as in example.com/shop.
+                                            secretRef:
+                                              type: object
+                                              properties:
+                                                name:
+                                                  type: string
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  description: Its name, in the App's namespace.
+                                              required:
+                                                - name
+                                              description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                                            provider:
+                                              description: Sign in to this cloud's registry as the App's service account.
+                                              type: string
+                                              enum:
+                                                - aws
+                                                - gcp
+                                                - azure
+                                            semver:
+                                              description: The highest tag that is a fitting semantic version.
+                                              type: object
+                                              properties:
+                                                constraints:
+                                                  description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
+                                                  type: string
+                                                  maxLength: 256
+                                                prereleases:
+                                                  description: If set, prereleases count too.
+                                                  type: object
+                                                  properties:
+                                                    identifiers:
+                                                      description: Only those with one of these, such as rc.
+                                                      maxItems: 16
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                        maxLength: 64
+                                            pattern:
+                                              description: The newest tag that this regular expression matches.
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 256
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - url
+                                            - targetPath
+                                          x-kubernetes-validations:
+                                            - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
+                                              message: "set exactly one of: semver, pattern"
                                       x-kubernetes-validations:
-                                        - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
-                                          message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                                        - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
+                                          message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
                               cnab:
                                 description: Run the actions of a CNAB bundle as Jobs.
                                 type: object
@@ -1789,9 +2995,210 @@ spec:
                                               description: The values to set.
                                           required:
                                             - items
+                                        folders:
+                                          description: "A list of folders: name and path."
+                                          type: object
+                                          properties:
+                                            match:
+                                              minItems: 1
+                                              maxItems: 64
+                                              type: array
+                                              items:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                              description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - match
+                                            - targetPath
+                                        files:
+                                          description: "A list of YAML or JSON files: name, path, folder and content."
+                                          type: object
+                                          properties:
+                                            match:
+                                              minItems: 1
+                                              maxItems: 64
+                                              type: array
+                                              items:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                              description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - match
+                                            - targetPath
+                                        clusters:
+                                          description: "A list of the Secrets beside the App that have the label towline.dev/cluster: name, labels, annotations."
+                                          type: object
+                                          properties:
+                                            selector:
+                                              description: Only those with these labels.
+                                              type: object
+                                              properties:
+                                                matchLabels:
+                                                  description: Labels that must have these values.
+                                                  type: object
+                                                  additionalProperties:
+                                                    type: string
+                                                matchExpressions:
+                                                  description: Requirements that must all hold.
+                                                  maxItems: 64
+                                                  type: array
+                                                  items:
+                                                    type: object
+                                                    properties:
+                                                      key:
+                                                        type: string
+                                                        minLength: 1
+                                                        maxLength: 317
+                                                        description: The label.
+                                                      operator:
+                                                        type: string
+                                                        enum:
+                                                          - In
+                                                          - NotIn
+                                                          - Exists
+                                                          - DoesNotExist
+                                                        description: How it is compared.
+                                                      values:
+                                                        description: For In and NotIn.
+                                                        maxItems: 256
+                                                        type: array
+                                                        items:
+                                                          type: string
+                                                          maxLength: 63
+                                                    required:
+                                                      - key
+                                                      - operator
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - targetPath
+                                        pullRequests:
+                                          description: "A list of open pull requests: number, branch, commit, title, author and labels."
+                                          type: object
+                                          properties:
+                                            provider:
+                                              type: string
+                                              enum:
+                                                - github
+                                                - gitlab
+                                                - gitea
+                                              description: The kind of forge.
+                                            url:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 2048
+                                              description: The repository, as for a git source.
+                                            secretRef:
+                                              type: object
+                                              properties:
+                                                name:
+                                                  type: string
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  description: Its name, in the App's namespace.
+                                              required:
+                                                - name
+                                              description: A Secret with a token or a GitHub App's keys, and optionally address and ca.crt.
+                                            labels:
+                                              description: Only those with all of these labels.
+                                              maxItems: 32
+                                              type: array
+                                              items:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 255
+                                            allowForks:
+                                              description: If true, pull requests from forks are listed too.
+                                              type: boolean
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - provider
+                                            - url
+                                            - targetPath
+                                        imageTag:
+                                          description: The tag and digest of the newest matching image.
+                                          type: object
+                                          properties:
+                                            url:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 2048
+                                              description: The image without a tag, as in example.com/shop.
+                                            secretRef:
+                                              type: object
+                                              properties:
+                                                name:
+                                                  type: string
+                                                  maxLength: 253
+                                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                  description: Its name, in the App's namespace.
+                                              required:
+                                                - name
+                                              description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                                            provider:
+                                              description: Sign in to this cloud's registry as the App's service account.
+                                              type: string
+                                              enum:
+                                                - aws
+                                                - gcp
+                                                - azure
+                                            semver:
+                                              description: The highest tag that is a fitting semantic version.
+                                              type: object
+                                              properties:
+                                                constraints:
+                                                  description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
+                                                  type: string
+                                                  maxLength: 256
+                                                prereleases:
+                                                  description: If set, prereleases count too.
+                                                  type: object
+                                                  properties:
+                                                    identifiers:
+                                                      description: Only those with one of these, such as rc.
+                                                      maxItems: 16
+                                                      type: array
+                                                      items:
+                                                        type: string
+                                                        maxLength: 64
+                                            pattern:
+                                              description: The newest tag that this regular expression matches.
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 256
+                                            targetPath:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                          required:
+                                            - url
+                                            - targetPath
+                                          x-kubernetes-validations:
+                                            - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
+                                              message: "set exactly one of: semver, pattern"
                                       x-kubernetes-validations:
-                                        - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
-                                          message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                                        - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
+                                          message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
                                 required:
                                   - crd
                             x-kubernetes-validations:
@@ -2149,6 +3556,84 @@ spec:
                           enum:
                             - auto
                             - manual
+                        promotion:
+                          description: Whose revisions the App deploys, and when it has verified one itself.
+                          type: object
+                          properties:
+                            from:
+                              description: Deploy the newest revision that these Apps have verified, whatever the head of the branch is.
+                              maxItems: 256
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    description: The name of the App.
+                                  namespace:
+                                    description: "Its namespace. Default: this App's."
+                                    type: string
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  cluster:
+                                    description: "The cluster that holds the App. Default: this App's."
+                                    type: object
+                                    properties:
+                                      kubeconfigSecretRef:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                            maxLength: 253
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                            description: Its name, in the App's namespace.
+                                          key:
+                                            description: "The key that holds the kubeconfig. Default: value."
+                                            type: string
+                                            minLength: 1
+                                            maxLength: 253
+                                        required:
+                                          - name
+                                        description: A Secret with a kubeconfig whose credentials are inline, unless there is a provider.
+                                      provider:
+                                        description: Sign in to this cloud's cluster as the App's service account.
+                                        type: string
+                                        enum:
+                                          - aws
+                                          - gcp
+                                          - azure
+                                      name:
+                                        description: "With provider, the cluster's name in EKS, or its full name in GKE. Default: from the kubeconfig."
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 512
+                                      namespace:
+                                        description: "For objects that name no namespace. Default: the kubeconfig's."
+                                        type: string
+                                        maxLength: 63
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    required:
+                                      - kubeconfigSecretRef
+                                    x-kubernetes-validations:
+                                      - rule: "!has(self.name) || has(self.provider)"
+                                        message: name needs provider
+                                required:
+                                  - name
+                            soak:
+                              description: "The App has verified a revision once it has been Ready on it, without a break, for so long. Default: 0s."
+                              type: string
+                              maxLength: 32
+                              pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                              x-kubernetes-validations:
+                                - rule: duration(self) >= duration('0s') && duration(self) <= duration('168h')
+                                  message: must be between 0s and 168h
+                            plan:
+                              description: The agent runs this plan after each deploy. It must also succeed, within the deploy's timeout.
+                              type: string
+                              minLength: 1
+                              maxLength: 63
                         descriptor:
                           description: What the App is, for people and dashboards.
                           type: object

@@ -602,9 +602,210 @@ spec:
                             description: The values to set.
                         required:
                           - items
+                      folders:
+                        description: "A list of folders: name and path."
+                        type: object
+                        properties:
+                          match:
+                            minItems: 1
+                            maxItems: 64
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
+                            description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                          targetPath:
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                            description: The dotted path of the value to set.
+                        required:
+                          - match
+                          - targetPath
+                      files:
+                        description: "A list of YAML or JSON files: name, path, folder and content."
+                        type: object
+                        properties:
+                          match:
+                            minItems: 1
+                            maxItems: 64
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
+                            description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                          targetPath:
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                            description: The dotted path of the value to set.
+                        required:
+                          - match
+                          - targetPath
+                      clusters:
+                        description: "A list of the Secrets beside the App that have the label towline.dev/cluster: name, labels, annotations."
+                        type: object
+                        properties:
+                          selector:
+                            description: Only those with these labels.
+                            type: object
+                            properties:
+                              matchLabels:
+                                description: Labels that must have these values.
+                                type: object
+                                additionalProperties:
+                                  type: string
+                              matchExpressions:
+                                description: Requirements that must all hold.
+                                maxItems: 64
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    key:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 317
+                                      description: The label.
+                                    operator:
+                                      type: string
+                                      enum:
+                                        - In
+                                        - NotIn
+                                        - Exists
+                                        - DoesNotExist
+                                      description: How it is compared.
+                                    values:
+                                      description: For In and NotIn.
+                                      maxItems: 256
+                                      type: array
+                                      items:
+                                        type: string
+                                        maxLength: 63
+                                  required:
+                                    - key
+                                    - operator
+                          targetPath:
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                            description: The dotted path of the value to set.
+                        required:
+                          - targetPath
+                      pullRequests:
+                        description: "A list of open pull requests: number, branch, commit, title, author and labels."
+                        type: object
+                        properties:
+                          provider:
+                            type: string
+                            enum:
+                              - github
+                              - gitlab
+                              - gitea
+                            description: The kind of forge.
+                          url:
+                            type: string
+                            minLength: 1
+                            maxLength: 2048
+                            description: The repository, as for a git source.
+                          secretRef:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                description: Its name, in the App's namespace.
+                            required:
+                              - name
+                            description: A Secret with a token or a GitHub App's keys, and optionally address and ca.crt.
+                          labels:
+                            description: Only those with all of these labels.
+                            maxItems: 32
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 255
+                          allowForks:
+                            description: If true, pull requests from forks are listed too.
+                            type: boolean
+                          targetPath:
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                            description: The dotted path of the value to set.
+                        required:
+                          - provider
+                          - url
+                          - targetPath
+                      imageTag:
+                        description: The tag and digest of the newest matching image.
+                        type: object
+                        properties:
+                          url:
+                            type: string
+                            minLength: 1
+                            maxLength: 2048
+                            description: The image without a tag, as in example.com/shop.
+                          secretRef:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                description: Its name, in the App's namespace.
+                            required:
+                              - name
+                            description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                          provider:
+                            description: Sign in to this cloud's registry as the App's service account.
+                            type: string
+                            enum:
+                              - aws
+                              - gcp
+                              - azure
+                          semver:
+                            description: The highest tag that is a fitting semantic version.
+                            type: object
+                            properties:
+                              constraints:
+                                description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
+                                type: string
+                                maxLength: 256
+                              prereleases:
+                                description: If set, prereleases count too.
+                                type: object
+                                properties:
+                                  identifiers:
+                                    description: Only those with one of these, such as rc.
+                                    maxItems: 16
+                                    type: array
+                                    items:
+                                      type: string
+                                      maxLength: 64
+                          pattern:
+                            description: The newest tag that this regular expression matches.
+                            type: string
+                            minLength: 1
+                            maxLength: 256
+                          targetPath:
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                            description: The dotted path of the value to set.
+                        required:
+                          - url
+                          - targetPath
+                        x-kubernetes-validations:
+                          - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
+                            message: "set exactly one of: semver, pattern"
                     x-kubernetes-validations:
-                      - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
-                        message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                      - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
+                        message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
                 template:
                   description: "Steps, in order. Default: inferred from the files."
                   maxItems: 16
@@ -728,9 +929,210 @@ spec:
                                       description: The values to set.
                                   required:
                                     - items
+                                folders:
+                                  description: "A list of folders: name and path."
+                                  type: object
+                                  properties:
+                                    match:
+                                      minItems: 1
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                      description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - match
+                                    - targetPath
+                                files:
+                                  description: "A list of YAML or JSON files: name, path, folder and content."
+                                  type: object
+                                  properties:
+                                    match:
+                                      minItems: 1
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                      description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - match
+                                    - targetPath
+                                clusters:
+                                  description: "A list of the Secrets beside the App that have the label towline.dev/cluster: name, labels, annotations."
+                                  type: object
+                                  properties:
+                                    selector:
+                                      description: Only those with these labels.
+                                      type: object
+                                      properties:
+                                        matchLabels:
+                                          description: Labels that must have these values.
+                                          type: object
+                                          additionalProperties:
+                                            type: string
+                                        matchExpressions:
+                                          description: Requirements that must all hold.
+                                          maxItems: 64
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 317
+                                                description: The label.
+                                              operator:
+                                                type: string
+                                                enum:
+                                                  - In
+                                                  - NotIn
+                                                  - Exists
+                                                  - DoesNotExist
+                                                description: How it is compared.
+                                              values:
+                                                description: For In and NotIn.
+                                                maxItems: 256
+                                                type: array
+                                                items:
+                                                  type: string
+                                                  maxLength: 63
+                                            required:
+                                              - key
+                                              - operator
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - targetPath
+                                pullRequests:
+                                  description: "A list of open pull requests: number, branch, commit, title, author and labels."
+                                  type: object
+                                  properties:
+                                    provider:
+                                      type: string
+                                      enum:
+                                        - github
+                                        - gitlab
+                                        - gitea
+                                      description: The kind of forge.
+                                    url:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                      description: The repository, as for a git source.
+                                    secretRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          description: Its name, in the App's namespace.
+                                      required:
+                                        - name
+                                      description: A Secret with a token or a GitHub App's keys, and optionally address and ca.crt.
+                                    labels:
+                                      description: Only those with all of these labels.
+                                      maxItems: 32
+                                      type: array
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 255
+                                    allowForks:
+                                      description: If true, pull requests from forks are listed too.
+                                      type: boolean
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - provider
+                                    - url
+                                    - targetPath
+                                imageTag:
+                                  description: The tag and digest of the newest matching image.
+                                  type: object
+                                  properties:
+                                    url:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                      description: The image without a tag, as in example.com/shop.
+                                    secretRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          description: Its name, in the App's namespace.
+                                      required:
+                                        - name
+                                      description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                                    provider:
+                                      description: Sign in to this cloud's registry as the App's service account.
+                                      type: string
+                                      enum:
+                                        - aws
+                                        - gcp
+                                        - azure
+                                    semver:
+                                      description: The highest tag that is a fitting semantic version.
+                                      type: object
+                                      properties:
+                                        constraints:
+                                          description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
+                                          type: string
+                                          maxLength: 256
+                                        prereleases:
+                                          description: If set, prereleases count too.
+                                          type: object
+                                          properties:
+                                            identifiers:
+                                              description: Only those with one of these, such as rc.
+                                              maxItems: 16
+                                              type: array
+                                              items:
+                                                type: string
+                                                maxLength: 64
+                                    pattern:
+                                      description: The newest tag that this regular expression matches.
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 256
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - url
+                                    - targetPath
+                                  x-kubernetes-validations:
+                                    - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
+                                      message: "set exactly one of: semver, pattern"
                               x-kubernetes-validations:
-                                - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
-                                  message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                                - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
+                                  message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
                       helmTemplate:
                         description: Render a Helm chart.
                         type: object
@@ -880,9 +1282,210 @@ spec:
                                       description: The values to set.
                                   required:
                                     - items
+                                folders:
+                                  description: "A list of folders: name and path."
+                                  type: object
+                                  properties:
+                                    match:
+                                      minItems: 1
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                      description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - match
+                                    - targetPath
+                                files:
+                                  description: "A list of YAML or JSON files: name, path, folder and content."
+                                  type: object
+                                  properties:
+                                    match:
+                                      minItems: 1
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                      description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - match
+                                    - targetPath
+                                clusters:
+                                  description: "A list of the Secrets beside the App that have the label towline.dev/cluster: name, labels, annotations."
+                                  type: object
+                                  properties:
+                                    selector:
+                                      description: Only those with these labels.
+                                      type: object
+                                      properties:
+                                        matchLabels:
+                                          description: Labels that must have these values.
+                                          type: object
+                                          additionalProperties:
+                                            type: string
+                                        matchExpressions:
+                                          description: Requirements that must all hold.
+                                          maxItems: 64
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 317
+                                                description: The label.
+                                              operator:
+                                                type: string
+                                                enum:
+                                                  - In
+                                                  - NotIn
+                                                  - Exists
+                                                  - DoesNotExist
+                                                description: How it is compared.
+                                              values:
+                                                description: For In and NotIn.
+                                                maxItems: 256
+                                                type: array
+                                                items:
+                                                  type: string
+                                                  maxLength: 63
+                                            required:
+                                              - key
+                                              - operator
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - targetPath
+                                pullRequests:
+                                  description: "A list of open pull requests: number, branch, commit, title, author and labels."
+                                  type: object
+                                  properties:
+                                    provider:
+                                      type: string
+                                      enum:
+                                        - github
+                                        - gitlab
+                                        - gitea
+                                      description: The kind of forge.
+                                    url:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                      description: The repository, as for a git source.
+                                    secretRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          description: Its name, in the App's namespace.
+                                      required:
+                                        - name
+                                      description: A Secret with a token or a GitHub App's keys, and optionally address and ca.crt.
+                                    labels:
+                                      description: Only those with all of these labels.
+                                      maxItems: 32
+                                      type: array
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 255
+                                    allowForks:
+                                      description: If true, pull requests from forks are listed too.
+                                      type: boolean
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - provider
+                                    - url
+                                    - targetPath
+                                imageTag:
+                                  description: The tag and digest of the newest matching image.
+                                  type: object
+                                  properties:
+                                    url:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                      description: The image without a tag, as in example.com/shop.
+                                    secretRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          description: Its name, in the App's namespace.
+                                      required:
+                                        - name
+                                      description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                                    provider:
+                                      description: Sign in to this cloud's registry as the App's service account.
+                                      type: string
+                                      enum:
+                                        - aws
+                                        - gcp
+                                        - azure
+                                    semver:
+                                      description: The highest tag that is a fitting semantic version.
+                                      type: object
+                                      properties:
+                                        constraints:
+                                          description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
+                                          type: string
+                                          maxLength: 256
+                                        prereleases:
+                                          description: If set, prereleases count too.
+                                          type: object
+                                          properties:
+                                            identifiers:
+                                              description: Only those with one of these, such as rc.
+                                              maxItems: 16
+                                              type: array
+                                              items:
+                                                type: string
+                                                maxLength: 64
+                                    pattern:
+                                      description: The newest tag that this regular expression matches.
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 256
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - url
+                                    - targetPath
+                                  x-kubernetes-validations:
+                                    - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
+                                      message: "set exactly one of: semver, pattern"
                               x-kubernetes-validations:
-                                - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
-                                  message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                                - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
+                                  message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
                       kustomize:
                         description: Build a kustomization, over the output of the step before.
                         type: object
@@ -1119,9 +1722,210 @@ spec:
                                       description: The values to set.
                                   required:
                                     - items
+                                folders:
+                                  description: "A list of folders: name and path."
+                                  type: object
+                                  properties:
+                                    match:
+                                      minItems: 1
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                      description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - match
+                                    - targetPath
+                                files:
+                                  description: "A list of YAML or JSON files: name, path, folder and content."
+                                  type: object
+                                  properties:
+                                    match:
+                                      minItems: 1
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                      description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - match
+                                    - targetPath
+                                clusters:
+                                  description: "A list of the Secrets beside the App that have the label towline.dev/cluster: name, labels, annotations."
+                                  type: object
+                                  properties:
+                                    selector:
+                                      description: Only those with these labels.
+                                      type: object
+                                      properties:
+                                        matchLabels:
+                                          description: Labels that must have these values.
+                                          type: object
+                                          additionalProperties:
+                                            type: string
+                                        matchExpressions:
+                                          description: Requirements that must all hold.
+                                          maxItems: 64
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 317
+                                                description: The label.
+                                              operator:
+                                                type: string
+                                                enum:
+                                                  - In
+                                                  - NotIn
+                                                  - Exists
+                                                  - DoesNotExist
+                                                description: How it is compared.
+                                              values:
+                                                description: For In and NotIn.
+                                                maxItems: 256
+                                                type: array
+                                                items:
+                                                  type: string
+                                                  maxLength: 63
+                                            required:
+                                              - key
+                                              - operator
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - targetPath
+                                pullRequests:
+                                  description: "A list of open pull requests: number, branch, commit, title, author and labels."
+                                  type: object
+                                  properties:
+                                    provider:
+                                      type: string
+                                      enum:
+                                        - github
+                                        - gitlab
+                                        - gitea
+                                      description: The kind of forge.
+                                    url:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                      description: The repository, as for a git source.
+                                    secretRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          description: Its name, in the App's namespace.
+                                      required:
+                                        - name
+                                      description: A Secret with a token or a GitHub App's keys, and optionally address and ca.crt.
+                                    labels:
+                                      description: Only those with all of these labels.
+                                      maxItems: 32
+                                      type: array
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 255
+                                    allowForks:
+                                      description: If true, pull requests from forks are listed too.
+                                      type: boolean
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - provider
+                                    - url
+                                    - targetPath
+                                imageTag:
+                                  description: The tag and digest of the newest matching image.
+                                  type: object
+                                  properties:
+                                    url:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                      description: The image without a tag, as in example.com/shop.
+                                    secretRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          description: Its name, in the App's namespace.
+                                      required:
+                                        - name
+                                      description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                                    provider:
+                                      description: Sign in to this cloud's registry as the App's service account.
+                                      type: string
+                                      enum:
+                                        - aws
+                                        - gcp
+                                        - azure
+                                    semver:
+                                      description: The highest tag that is a fitting semantic version.
+                                      type: object
+                                      properties:
+                                        constraints:
+                                          description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
+                                          type: string
+                                          maxLength: 256
+                                        prereleases:
+                                          description: If set, prereleases count too.
+                                          type: object
+                                          properties:
+                                            identifiers:
+                                              description: Only those with one of these, such as rc.
+                                              maxItems: 16
+                                              type: array
+                                              items:
+                                                type: string
+                                                maxLength: 64
+                                    pattern:
+                                      description: The newest tag that this regular expression matches.
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 256
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - url
+                                    - targetPath
+                                  x-kubernetes-validations:
+                                    - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
+                                      message: "set exactly one of: semver, pattern"
                               x-kubernetes-validations:
-                                - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
-                                  message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                                - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
+                                  message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
                       ytt:
                         description: Render the files, or change the output of the step before, with ytt.
                         type: object
@@ -1283,9 +2087,210 @@ spec:
                                       description: The values to set.
                                   required:
                                     - items
+                                folders:
+                                  description: "A list of folders: name and path."
+                                  type: object
+                                  properties:
+                                    match:
+                                      minItems: 1
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                      description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - match
+                                    - targetPath
+                                files:
+                                  description: "A list of YAML or JSON files: name, path, folder and content."
+                                  type: object
+                                  properties:
+                                    match:
+                                      minItems: 1
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                      description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - match
+                                    - targetPath
+                                clusters:
+                                  description: "A list of the Secrets beside the App that have the label towline.dev/cluster: name, labels, annotations."
+                                  type: object
+                                  properties:
+                                    selector:
+                                      description: Only those with these labels.
+                                      type: object
+                                      properties:
+                                        matchLabels:
+                                          description: Labels that must have these values.
+                                          type: object
+                                          additionalProperties:
+                                            type: string
+                                        matchExpressions:
+                                          description: Requirements that must all hold.
+                                          maxItems: 64
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 317
+                                                description: The label.
+                                              operator:
+                                                type: string
+                                                enum:
+                                                  - In
+                                                  - NotIn
+                                                  - Exists
+                                                  - DoesNotExist
+                                                description: How it is compared.
+                                              values:
+                                                description: For In and NotIn.
+                                                maxItems: 256
+                                                type: array
+                                                items:
+                                                  type: string
+                                                  maxLength: 63
+                                            required:
+                                              - key
+                                              - operator
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - targetPath
+                                pullRequests:
+                                  description: "A list of open pull requests: number, branch, commit, title, author and labels."
+                                  type: object
+                                  properties:
+                                    provider:
+                                      type: string
+                                      enum:
+                                        - github
+                                        - gitlab
+                                        - gitea
+                                      description: The kind of forge.
+                                    url:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                      description: The repository, as for a git source.
+                                    secretRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          description: Its name, in the App's namespace.
+                                      required:
+                                        - name
+                                      description: A Secret with a token or a GitHub App's keys, and optionally address and ca.crt.
+                                    labels:
+                                      description: Only those with all of these labels.
+                                      maxItems: 32
+                                      type: array
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 255
+                                    allowForks:
+                                      description: If true, pull requests from forks are listed too.
+                                      type: boolean
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - provider
+                                    - url
+                                    - targetPath
+                                imageTag:
+                                  description: The tag and digest of the newest matching image.
+                                  type: object
+                                  properties:
+                                    url:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                      description: The image without a tag, as in example.com/shop.
+                                    secretRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          description: Its name, in the App's namespace.
+                                      required:
+                                        - name
+                                      description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                                    provider:
+                                      description: Sign in to this cloud's registry as the App's service account.
+                                      type: string
+                                      enum:
+                                        - aws
+                                        - gcp
+                                        - azure
+                                    semver:
+                                      description: The highest tag that is a fitting semantic version.
+                                      type: object
+                                      properties:
+                                        constraints:
+                                          description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
+                                          type: string
+                                          maxLength: 256
+                                        prereleases:
+                                          description: If set, prereleases count too.
+                                          type: object
+                                          properties:
+                                            identifiers:
+                                              description: Only those with one of these, such as rc.
+                                              maxItems: 16
+                                              type: array
+                                              items:
+                                                type: string
+                                                maxLength: 64
+                                    pattern:
+                                      description: The newest tag that this regular expression matches.
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 256
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - url
+                                    - targetPath
+                                  x-kubernetes-validations:
+                                    - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
+                                      message: "set exactly one of: semver, pattern"
                               x-kubernetes-validations:
-                                - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
-                                  message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                                - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
+                                  message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
                       cue:
                         description: Export objects from CUE.
                         type: object
@@ -1403,9 +2408,210 @@ spec:
                                       description: The values to set.
                                   required:
                                     - items
+                                folders:
+                                  description: "A list of folders: name and path."
+                                  type: object
+                                  properties:
+                                    match:
+                                      minItems: 1
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                      description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - match
+                                    - targetPath
+                                files:
+                                  description: "A list of YAML or JSON files: name, path, folder and content."
+                                  type: object
+                                  properties:
+                                    match:
+                                      minItems: 1
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                      description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - match
+                                    - targetPath
+                                clusters:
+                                  description: "A list of the Secrets beside the App that have the label towline.dev/cluster: name, labels, annotations."
+                                  type: object
+                                  properties:
+                                    selector:
+                                      description: Only those with these labels.
+                                      type: object
+                                      properties:
+                                        matchLabels:
+                                          description: Labels that must have these values.
+                                          type: object
+                                          additionalProperties:
+                                            type: string
+                                        matchExpressions:
+                                          description: Requirements that must all hold.
+                                          maxItems: 64
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 317
+                                                description: The label.
+                                              operator:
+                                                type: string
+                                                enum:
+                                                  - In
+                                                  - NotIn
+                                                  - Exists
+                                                  - DoesNotExist
+                                                description: How it is compared.
+                                              values:
+                                                description: For In and NotIn.
+                                                maxItems: 256
+                                                type: array
+                                                items:
+                                                  type: string
+                                                  maxLength: 63
+                                            required:
+                                              - key
+                                              - operator
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - targetPath
+                                pullRequests:
+                                  description: "A list of open pull requests: number, branch, commit, title, author and labels."
+                                  type: object
+                                  properties:
+                                    provider:
+                                      type: string
+                                      enum:
+                                        - github
+                                        - gitlab
+                                        - gitea
+                                      description: The kind of forge.
+                                    url:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                      description: The repository, as for a git source.
+                                    secretRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          description: Its name, in the App's namespace.
+                                      required:
+                                        - name
+                                      description: A Secret with a token or a GitHub App's keys, and optionally address and ca.crt.
+                                    labels:
+                                      description: Only those with all of these labels.
+                                      maxItems: 32
+                                      type: array
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 255
+                                    allowForks:
+                                      description: If true, pull requests from forks are listed too.
+                                      type: boolean
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - provider
+                                    - url
+                                    - targetPath
+                                imageTag:
+                                  description: The tag and digest of the newest matching image.
+                                  type: object
+                                  properties:
+                                    url:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                      description: The image without a tag, as in example.com/shop.
+                                    secretRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          description: Its name, in the App's namespace.
+                                      required:
+                                        - name
+                                      description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                                    provider:
+                                      description: Sign in to this cloud's registry as the App's service account.
+                                      type: string
+                                      enum:
+                                        - aws
+                                        - gcp
+                                        - azure
+                                    semver:
+                                      description: The highest tag that is a fitting semantic version.
+                                      type: object
+                                      properties:
+                                        constraints:
+                                          description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
+                                          type: string
+                                          maxLength: 256
+                                        prereleases:
+                                          description: If set, prereleases count too.
+                                          type: object
+                                          properties:
+                                            identifiers:
+                                              description: Only those with one of these, such as rc.
+                                              maxItems: 16
+                                              type: array
+                                              items:
+                                                type: string
+                                                maxLength: 64
+                                    pattern:
+                                      description: The newest tag that this regular expression matches.
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 256
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - url
+                                    - targetPath
+                                  x-kubernetes-validations:
+                                    - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
+                                      message: "set exactly one of: semver, pattern"
                               x-kubernetes-validations:
-                                - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
-                                  message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                                - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
+                                  message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
                       cnab:
                         description: Run the actions of a CNAB bundle as Jobs.
                         type: object
@@ -1635,9 +2841,210 @@ spec:
                                       description: The values to set.
                                   required:
                                     - items
+                                folders:
+                                  description: "A list of folders: name and path."
+                                  type: object
+                                  properties:
+                                    match:
+                                      minItems: 1
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                      description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - match
+                                    - targetPath
+                                files:
+                                  description: "A list of YAML or JSON files: name, path, folder and content."
+                                  type: object
+                                  properties:
+                                    match:
+                                      minItems: 1
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                      description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - match
+                                    - targetPath
+                                clusters:
+                                  description: "A list of the Secrets beside the App that have the label towline.dev/cluster: name, labels, annotations."
+                                  type: object
+                                  properties:
+                                    selector:
+                                      description: Only those with these labels.
+                                      type: object
+                                      properties:
+                                        matchLabels:
+                                          description: Labels that must have these values.
+                                          type: object
+                                          additionalProperties:
+                                            type: string
+                                        matchExpressions:
+                                          description: Requirements that must all hold.
+                                          maxItems: 64
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 317
+                                                description: The label.
+                                              operator:
+                                                type: string
+                                                enum:
+                                                  - In
+                                                  - NotIn
+                                                  - Exists
+                                                  - DoesNotExist
+                                                description: How it is compared.
+                                              values:
+                                                description: For In and NotIn.
+                                                maxItems: 256
+                                                type: array
+                                                items:
+                                                  type: string
+                                                  maxLength: 63
+                                            required:
+                                              - key
+                                              - operator
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - targetPath
+                                pullRequests:
+                                  description: "A list of open pull requests: number, branch, commit, title, author and labels."
+                                  type: object
+                                  properties:
+                                    provider:
+                                      type: string
+                                      enum:
+                                        - github
+                                        - gitlab
+                                        - gitea
+                                      description: The kind of forge.
+                                    url:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                      description: The repository, as for a git source.
+                                    secretRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          description: Its name, in the App's namespace.
+                                      required:
+                                        - name
+                                      description: A Secret with a token or a GitHub App's keys, and optionally address and ca.crt.
+                                    labels:
+                                      description: Only those with all of these labels.
+                                      maxItems: 32
+                                      type: array
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 255
+                                    allowForks:
+                                      description: If true, pull requests from forks are listed too.
+                                      type: boolean
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - provider
+                                    - url
+                                    - targetPath
+                                imageTag:
+                                  description: The tag and digest of the newest matching image.
+                                  type: object
+                                  properties:
+                                    url:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 2048
+                                      description: The image without a tag, as in example.com/shop.
+                                    secretRef:
+                                      type: object
+                                      properties:
+                                        name:
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                          description: Its name, in the App's namespace.
+                                      required:
+                                        - name
+                                      description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                                    provider:
+                                      description: Sign in to this cloud's registry as the App's service account.
+                                      type: string
+                                      enum:
+                                        - aws
+                                        - gcp
+                                        - azure
+                                    semver:
+                                      description: The highest tag that is a fitting semantic version.
+                                      type: object
+                                      properties:
+                                        constraints:
+                                          description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
+                                          type: string
+                                          maxLength: 256
+                                        prereleases:
+                                          description: If set, prereleases count too.
+                                          type: object
+                                          properties:
+                                            identifiers:
+                                              description: Only those with one of these, such as rc.
+                                              maxItems: 16
+                                              type: array
+                                              items:
+                                                type: string
+                                                maxLength: 64
+                                    pattern:
+                                      description: The newest tag that this regular expression matches.
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 256
+                                    targetPath:
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 1024
+                                      description: The dotted path of the value to set.
+                                  required:
+                                    - url
+                                    - targetPath
+                                  x-kubernetes-validations:
+                                    - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
+                                      message: "set exactly one of: semver, pattern"
                               x-kubernetes-validations:
-                                - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) == 1"
-                                  message: "set exactly one of: secretRef, configMapRef, path, downwardAPI"
+                                - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
+                                  message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
                         required:
                           - crd
                     x-kubernetes-validations:
@@ -1995,6 +3402,84 @@ spec:
                   enum:
                     - auto
                     - manual
+                promotion:
+                  description: Whose revisions the App deploys, and when it has verified one itself.
+                  type: object
+                  properties:
+                    from:
+                      description: Deploy the newest revision that these Apps have verified, whatever the head of the branch is.
+                      maxItems: 256
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            description: The name of the App.
+                          namespace:
+                            description: "Its namespace. Default: this App's."
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          cluster:
+                            description: "The cluster that holds the App. Default: this App's."
+                            type: object
+                            properties:
+                              kubeconfigSecretRef:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                    description: Its name, in the App's namespace.
+                                  key:
+                                    description: "The key that holds the kubeconfig. Default: value."
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 253
+                                required:
+                                  - name
+                                description: A Secret with a kubeconfig whose credentials are inline, unless there is a provider.
+                              provider:
+                                description: Sign in to this cloud's cluster as the App's service account.
+                                type: string
+                                enum:
+                                  - aws
+                                  - gcp
+                                  - azure
+                              name:
+                                description: "With provider, the cluster's name in EKS, or its full name in GKE. Default: from the kubeconfig."
+                                type: string
+                                minLength: 1
+                                maxLength: 512
+                              namespace:
+                                description: "For objects that name no namespace. Default: the kubeconfig's."
+                                type: string
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            required:
+                              - kubeconfigSecretRef
+                            x-kubernetes-validations:
+                              - rule: "!has(self.name) || has(self.provider)"
+                                message: name needs provider
+                        required:
+                          - name
+                    soak:
+                      description: "The App has verified a revision once it has been Ready on it, without a break, for so long. Default: 0s."
+                      type: string
+                      maxLength: 32
+                      pattern: ^([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+$
+                      x-kubernetes-validations:
+                        - rule: duration(self) >= duration('0s') && duration(self) <= duration('168h')
+                          message: must be between 0s and 168h
+                    plan:
+                      description: The agent runs this plan after each deploy. It must also succeed, within the deploy's timeout.
+                      type: string
+                      minLength: 1
+                      maxLength: 63
                 descriptor:
                   description: What the App is, for people and dashboards.
                   type: object
@@ -2391,7 +3876,7 @@ spec:
                     - state
                     - steps
                 pending:
-                  description: The change that waits for approval or a window.
+                  description: The change that waits for approval, a window or the end of a soak.
                   type: object
                   properties:
                     id:
@@ -2413,11 +3898,17 @@ spec:
                       required:
                         - author
                         - subject
+                    images:
+                      description: The images that imageTag chose, with tag and digest.
+                      type: array
+                      items:
+                        type: string
                     reason:
                       type: string
                       enum:
                         - AwaitingApproval
                         - OutsideWindow
+                        - Soaking
                       description: The first gate that it has to pass.
                     nextWindow:
                       description: "While the windows are closed: when the next one opens, if within a year."
@@ -2498,6 +3989,117 @@ spec:
                     - revision
                     - heldBack
                     - since
+                generated:
+                  description: What each generator in valuesFrom last found.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      targetPath:
+                        type: string
+                        description: The value that the entry sets.
+                      kind:
+                        type: string
+                        description: The kind of entry, such as folders.
+                      query:
+                        type: string
+                        description: What it looks for.
+                      count:
+                        type: integer
+                        description: How many it has found.
+                      items:
+                        type: array
+                        items:
+                          type: string
+                        description: Up to 20 of those.
+                    required:
+                      - targetPath
+                      - kind
+                      - query
+                      - count
+                      - items
+                verified:
+                  description: The newest revision that the App has verified, for the next stage to deploy.
+                  type: object
+                  properties:
+                    revision:
+                      type: string
+                      description: The revision of the sources.
+                    images:
+                      description: The images that imageTag chose, with tag and digest.
+                      type: array
+                      items:
+                        type: string
+                    sources:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          source:
+                            type: string
+                            description: A digest of where the source is. Apps with a common source have the same one.
+                          revision:
+                            type: string
+                            description: The revision of that source.
+                          seen:
+                            type: number
+                            description: A time at which it was the newest, in milliseconds since 1970. This orders revisions.
+                        required:
+                          - source
+                          - revision
+                          - seen
+                      description: The same for each git, image and chart source, and each imageTag.
+                    number:
+                      type: integer
+                      description: The deploy that earned the verdict.
+                    time:
+                      type: string
+                      format: date-time
+                      description: When it did.
+                  required:
+                    - revision
+                    - sources
+                    - number
+                    - time
+                verification:
+                  description: "With a soak or a plan: how far the deployed revision is."
+                  type: object
+                  properties:
+                    revision:
+                      type: string
+                      description: The revision that is deployed and not verified.
+                    state:
+                      type: string
+                      enum:
+                        - Soaking
+                        - AwaitingPlan
+                        - Failed
+                      description: Whether it is on its way to being verified.
+                    until:
+                      description: When the soak ends, or the plan times out.
+                      type: string
+                      format: date-time
+                    message:
+                      type: string
+                      description: The state, for people.
+                  required:
+                    - revision
+                    - state
+                    - message
+                failedRevisions:
+                  description: The last 20 revisions that the App failed on or rolled back.
+                  type: array
+                  items:
+                    type: string
+                promotion:
+                  description: "With promotion.from: what the App waits for."
+                  type: object
+                  properties:
+                    message:
+                      type: string
+                      description: What the App waits for.
+                  required:
+                    - message
                 requests:
                   description: The steering requests that this status answers.
                   type: object
@@ -2513,6 +4115,9 @@ spec:
                       type: string
                     resume:
                       description: The last value of the annotation towline.dev/resume that the agent acted on.
+                      type: string
+                    promote:
+                      description: The last value of the annotation towline.dev/promote that the agent acted on.
                       type: string
                     refusal:
                       description: Why that rollback was not carried out.
@@ -2545,6 +4150,14 @@ spec:
                         required:
                           - author
                           - subject
+                      images:
+                        description: The images that imageTag chose, with tag and digest.
+                        type: array
+                        items:
+                          type: string
+                      promotedByHand:
+                        description: towline promote let the revision through, verified or not.
+                        type: boolean
                       generation:
                         type: integer
                         description: The generation of the App that was deployed.

@@ -15,6 +15,7 @@ export const LABEL = {
   app: 'towline.dev/app',
   appNamespace: 'towline.dev/app-namespace',
   shard: 'towline.dev/shard',
+  cluster: 'towline.dev/cluster',
   storedFor: 'towline.dev/stored-for',
   /** On a generated CRD, and on the App of an instance. */
   definition: 'towline.dev/definition',
@@ -52,6 +53,7 @@ export const ANNOTATION = {
   /** On an App: `NUMBER/ANY-NEW-TEXT` returns to that deploy. */
   rollback: 'towline.dev/rollback',
   /** On an App: any new text ends a hold. */
+  promote: 'towline.dev/promote',
   resume: 'towline.dev/resume',
   /** On a generated CRD: the definition's whole name. */
   definition: 'towline.dev/definition',

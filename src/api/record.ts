@@ -2,7 +2,9 @@ import { z } from 'zod';
 import type { App } from './app.ts';
 import { Failure } from './failure.ts';
 import { ANNOTATION, annotationOf } from './marks.ts';
+import { promotionRecord } from './promotion.ts';
 import { migrateRecord } from './record-migration.ts';
+import { sourceRevision, verified, version } from './verdict.ts';
 
 /** The target of an App that deploys to the cluster that it lives in. */
 export const LOCAL_TARGET = 'local';
@@ -36,6 +38,8 @@ const runRecord = z.object({
   /** The keys of the objects that have succeeded. */
   done: z.array(z.string()),
   finished: z.boolean().optional(),
+  /** For a plan that the agent started by itself, the number of the deploy that it is to verify. */
+  ofDeploy: z.int().optional(),
   failure: z.object({ key: z.string(), cause: z.string(), generation: z.number() }).optional(),
 });
 
@@ -56,6 +60,11 @@ const deploy = z.object({
   isSourceDown: z.boolean().optional(),
   /** The revision of the sources. */
   revision: z.string(),
+  /** The images that `imageTag` chose. */
+  images: z.array(z.string()).optional(),
+  sources: z.array(sourceRevision).optional(),
+  /** `towline promote` let the release through. */
+  promotedByHand: z.boolean().optional(),
   /** The id of the release, which an approval names. */
   release: z.string(),
   /** The digest of the spec, from `specDigestOf`. */
@@ -84,7 +93,7 @@ const deploy = z.object({
 
 /** The release that a rollback keeps from being deployed again. */
 const hold = deploy
-  .pick({ revision: true, release: true, recipe: true, files: true, inputs: true, objects: true })
+  .pick({ revision: true, release: true, recipe: true, files: true, inputs: true, objects: true, images: true })
   .extend({
     /** Why the agent rolled back by itself. */
     failure: z.string().optional(),
@@ -101,6 +110,24 @@ const pending = deploy.pick({ revision: true, versions: true }).partial().extend
   digest: z.string().optional(),
 });
 
+/** How far a deploy is with being verified. */
+const soak = z.object({
+  number: z.int(),
+  /** The newest revision that gives the deploy's render. */
+  version,
+  /** Since when the App has been Ready, in milliseconds since 1970. Absent while it is not. */
+  since: z.number().optional(),
+  /** The last run of `promotion.plan` for this deploy. */
+  plan: z
+    .object({
+      name: z.string(),
+      attempt: z.string(),
+      deadline: z.number(),
+      result: z.enum(['Succeeded', 'Failed']).optional(),
+    })
+    .optional(),
+});
+
 const requestDigests = z.array(z.string()).optional();
 
 const releaseState = z.object({
@@ -114,7 +141,13 @@ const releaseState = z.object({
   hasAbandonedRun: z.boolean().optional(),
   /** For each request annotation, the digests of the values that have been acted on, the newest first. */
   answered: z
-    .object({ sync: requestDigests, rollback: requestDigests, resume: requestDigests, run: requestDigests })
+    .object({
+      sync: requestDigests,
+      rollback: requestDigests,
+      resume: requestDigests,
+      run: requestDigests,
+      promote: requestDigests,
+    })
     .optional(),
   /** The last rollback request, if it was refused. */
   refusal: z.object({ request: z.string(), message: z.string() }).optional(),
@@ -122,6 +155,10 @@ const releaseState = z.object({
   manifestFiles: z.object({ paths: z.string(), of: z.string() }).optional(),
   /** The id of the release that `sync --force` lets through closed windows. */
   forced: z.string().optional(),
+  soak: soak.optional(),
+  /** The last deploy that was verified. The status may know of later commits that inherited the verdict. */
+  verified: verified.optional(),
+  promotion: promotionRecord.optional(),
 });
 
 const deployRecord = releaseState.extend({
@@ -166,6 +203,7 @@ export type RunRecord = z.output<typeof runRecord>;
 export type Deploy = z.output<typeof deploy>;
 export type HoldRecord = z.output<typeof hold>;
 export type PendingRecord = z.output<typeof pending>;
+export type Soak = z.output<typeof soak>;
 export type ReleaseState = z.output<typeof releaseState>;
 export type ManifestFiles = NonNullable<ReleaseState['manifestFiles']>;
 export type StoredRecord = z.output<typeof storedRecord>;

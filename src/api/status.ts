@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { promotionStatus } from './promotion.ts';
+import { images, verification, verified } from './verdict.ts';
 
 export const PHASES = ['Reconciling', 'ReconcileSucceeded', 'ReconcileFailed', 'Deleting', 'DeleteFailed'] as const;
 export type Phase = (typeof PHASES)[number];
@@ -44,6 +46,8 @@ const historyEntry = z.object({
   rollbackTo: z.int().optional().describe('For a rollback, the number of the deploy that it returned to.'),
   revision: z.string().describe('The revision that was deployed.'),
   commit: commit.optional().describe('Its commit in the first git source.'),
+  images,
+  promotedByHand: z.boolean().optional().describe('towline promote let the revision through, verified or not.'),
   generation: z.int().describe('The generation of the App that was deployed.'),
   result: z.enum(['Succeeded', 'Failed']).describe('How the deploy ended.'),
   reason: z.string().optional().describe('Why it failed.'),
@@ -60,7 +64,8 @@ const pending = z.object({
   id: z.string().describe('Identifies its files, values and spec. The annotation towline.dev/approve takes this.'),
   revision: z.string().describe('The revision that waits.'),
   commit: commit.optional().describe('Its commit in the first git source.'),
-  reason: z.enum(['AwaitingApproval', 'OutsideWindow']).describe('The first gate that it has to pass.'),
+  images,
+  reason: z.enum(['AwaitingApproval', 'OutsideWindow', 'Soaking']).describe('The first gate that it has to pass.'),
   nextWindow: time.optional().describe('While the windows are closed: when the next one opens, if within a year.'),
   summary: z.string().describe('How many objects it adds, changes and removes.'),
   changes: z.array(change).describe('Up to 50 of those objects.'),
@@ -83,7 +88,16 @@ const requests = z.object({
   approve: echo('approve'),
   rollback: echo('rollback'),
   resume: echo('resume'),
+  promote: echo('promote'),
   refusal: z.string().optional().describe('Why that rollback was not carried out.'),
+});
+
+const generated = z.object({
+  targetPath: z.string().describe('The value that the entry sets.'),
+  kind: z.string().describe('The kind of entry, such as folders.'),
+  query: z.string().describe('What it looks for.'),
+  count: z.int().describe('How many it has found.'),
+  items: z.array(z.string()).describe('Up to 20 of those.'),
 });
 
 const planState = z.enum(['Pending', 'Running', 'Succeeded', 'Failed']);
@@ -123,8 +137,18 @@ export const appStatus = z.object({
   kept: z.array(notice).optional().describe('The last 20 objects that were released instead of deleted.'),
   skippedFiles: z.array(z.string()).optional().describe('Up to 20 files that hold no Kubernetes object.'),
   plan: planStatus.optional().describe('The plan that was last asked for.'),
-  pending: pending.optional().describe('The change that waits for approval or a window.'),
+  pending: pending.optional().describe('The change that waits for approval, a window or the end of a soak.'),
   hold: hold.optional().describe('The rollback that the App is held at.'),
+  generated: z.array(generated).optional().describe('What each generator in valuesFrom last found.'),
+  verified: verified
+    .optional()
+    .describe('The newest revision that the App has verified, for the next stage to deploy.'),
+  verification: verification.optional().describe('With a soak or a plan: how far the deployed revision is.'),
+  failedRevisions: z
+    .array(z.string())
+    .optional()
+    .describe('The last 20 revisions that the App failed on or rolled back.'),
+  promotion: promotionStatus.optional().describe('With promotion.from: what the App waits for.'),
   requests: requests.optional().describe('The steering requests that this status answers.'),
   history: z.array(historyEntry).optional().describe('The last 10 deploys, the newest first.'),
 });
@@ -137,6 +161,7 @@ export type Notice = z.output<typeof notice>;
 export type Commit = z.output<typeof commit>;
 export type Change = z.output<typeof change>;
 export type Pending = z.output<typeof pending>;
+export type GeneratedStatus = z.output<typeof generated>;
 export type Hold = z.output<typeof hold>;
 export type Requests = z.output<typeof requests>;
 export type HistoryEntry = z.output<typeof historyEntry>;

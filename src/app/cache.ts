@@ -37,6 +37,8 @@ export interface NewestRender {
   result: NextRelease | Failure;
   /** Identifies the deploy that this render would follow. */
   previousDeployKey: string;
+  /** The App's generators may give another answer although its files are the same. */
+  hasGenerators: boolean;
 }
 
 /** What is cached of an App for as long as it deploys to one cluster. */

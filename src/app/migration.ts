@@ -6,7 +6,7 @@ import { ANNOTATION, annotationOf, FINALIZER, ownerKey, provenOwnerOf } from '..
 import { kindKey, type ObjectId } from '../api/object.ts';
 import { isUnkeyedId, withKeyedDigests } from '../api/record-keys.ts';
 import { LOCAL_TARGET, type Deploy, type DeployRecord } from '../api/record.ts';
-import { referencesIn } from '../api/references.ts';
+import { renderReferencesOf } from '../api/spec/secret-uses.ts';
 import { requestOf } from '../api/requests.ts';
 import { applyOptionsOf } from '../api/spec/deploy.ts';
 import type { ApplyContext } from '../apply/context.ts';
@@ -96,9 +96,7 @@ export function isVersionNeeded(apps: Iterable<App>, id: ObjectId): boolean {
   if (!['Secret', 'ConfigMap'].includes(kindKey(id))) return false;
   return [...apps].some((app) => {
     if (app.metadata.namespace !== id.namespace) return false;
-    const { fetch, template, valuesFrom } = app.spec;
-    const inputs = referencesIn([fetch.map(({ inline }) => inline), template, valuesFrom]);
-    if (!inputs.some(({ kind, name }) => kind === id.kind && name === id.name)) return false;
+    if (!renderReferencesOf(app.spec).some(({ kind, name }) => kind === id.kind && name === id.name)) return false;
     const { deploys: [deploy] = [], hold } = readableRecordOf(app) ?? {};
     const isComparable = deploy?.render !== undefined && deploy.inputs !== undefined;
     return app.status?.pending !== undefined || hold !== undefined || (deploy !== undefined && !isComparable);

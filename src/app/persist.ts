@@ -62,12 +62,13 @@ export async function persistDecision(
 }
 
 export async function persistConclusion(
-  { target }: Observation,
+  { target, facts }: Observation,
   { mode }: Decision,
   { state }: Conclusion,
 ): Promise<void> {
   target.store.update(state);
-  if (mode !== 'none') await target.store.flush();
+  // The soak of a paused App goes on.
+  if (mode !== 'none' || facts.app.metadata.finalizers?.includes(FINALIZER)) await target.store.flush();
   target.wasInterrupted = mode !== 'all';
   const isPruned = state.deploys?.[0]?.phase === 'Deployed' && target.current?.release.progress.hasListedScopes;
   if (isPruned) target.earlierSecrets = undefined;

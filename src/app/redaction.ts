@@ -1,7 +1,7 @@
 import type { KubeObject, RenderedObject } from '../api/object.ts';
-import { referencesIn, type ReferencedData } from '../api/references.ts';
+import { referencesIn, type Reference, type ReferencedData } from '../api/references.ts';
 import type { AppSpecInput } from '../api/spec/app.ts';
-import { inputPartsOf, loginPartsOf } from '../api/spec/secret-uses.ts';
+import { inputReferencesOf, loginReferencesOf } from '../api/spec/secret-uses.ts';
 import { indexOf, masked, secretValuesOf, type Redact } from '../apply/redact.ts';
 import { credentialsIn, withoutCredentials } from '../apply/redact/credentials.ts';
 import type { SecretIndex } from '../apply/redact/secret-index.ts';
@@ -33,16 +33,16 @@ export class Redaction {
   }
 
   async addReferences(spec: AppSpecInput, loaded: Pick<LoadedReferences, 'find'>): Promise<void> {
-    const { fetch, cluster } = spec;
-    const secretsIn = (part: unknown): ReferencedData[] =>
-      referencesIn(part).flatMap(({ kind, name }) => (kind === 'Secret' ? (loaded.find(kind, name) ?? []) : []));
-    for (const secret of secretsIn(inputPartsOf(spec))) {
+    const { fetch, cluster, promotion } = spec;
+    const secretsIn = (references: readonly Reference[]): ReferencedData[] =>
+      references.flatMap(({ kind, name }) => (kind === 'Secret' ? (loaded.find(kind, name) ?? []) : []));
+    for (const secret of secretsIn(inputReferencesOf(spec))) {
       await this.addInput(secret, () => readSecretTexts(secret.data));
     }
-    for (const { data } of secretsIn(loginPartsOf(spec))) {
+    for (const { data } of secretsIn(loginReferencesOf(spec))) {
       await this.addOutput(data, async () => credentialTextsOf(data));
     }
-    for (const kubeconfig of secretsIn(cluster).flatMap(({ data }) => [...data.values()])) {
+    for (const kubeconfig of secretsIn(referencesIn([cluster, promotion])).flatMap(({ data }) => [...data.values()])) {
       await this.addOutput(kubeconfig, async () => [...credentialsIn(kubeconfig.toString())]);
     }
     await this.addOutput(fetch, async () => urlCredentialsOf(fetch));

@@ -1,5 +1,5 @@
 import { Failure, type FailureDetails } from '../api/failure.ts';
-import type { Component, Notice, PlanStatus } from '../api/status.ts';
+import type { Component, Notice, Pending, PlanStatus } from '../api/status.ts';
 import { pauses } from '../host/concurrency.ts';
 import {
   abandonedComponent,
@@ -44,6 +44,8 @@ export interface ApplyResult {
   drifted: Notice[];
   /** The objects whose prune waits. Undefined if this run did not look. */
   deferred?: Notice[];
+  /** Set while the prune waits for approval, because it would remove more child Apps than `pruneLimit`. */
+  unapprovedPrune?: Pick<Pending, 'id' | 'summary' | 'changes'>;
   plan: PlanStatus | undefined;
   /** When to look again, if no watch reports a change before. */
   dueAt: number;

@@ -2,7 +2,8 @@ import { LRUCache } from 'lru-cache';
 import type { App } from '../api/app.ts';
 import { LABEL } from '../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../api/object.ts';
-import { referencesIn, type ReferencedData } from '../api/references.ts';
+import type { ReferencedData } from '../api/references.ts';
+import { renderReferencesOf } from '../api/spec/secret-uses.ts';
 import type { ObjectName } from '../api/view.ts';
 import { pastDeploysOf } from '../app/history.ts';
 import { Redaction } from '../app/redaction.ts';
@@ -34,8 +35,7 @@ export async function readRedactor(
   listed: readonly KubeObject[],
 ): Promise<Redact | undefined> {
   const { namespace = '' } = app?.metadata ?? {};
-  const { fetch = [], template, valuesFrom } = app?.spec ?? {};
-  const inputs = referencesIn([fetch.map(({ inline }) => inline), template, valuesFrom]);
+  const inputs = renderReferencesOf(app?.spec ?? {});
   const [read, used] = await Promise.all([
     readSecrets(
       reader,

@@ -1,23 +1,23 @@
 import type { FetchedSource } from '../api/files.ts';
+import type { Generated } from '../api/generated.ts';
 import { digestOf } from '../api/json.ts';
 import { type References, referencesIn } from '../api/references.ts';
+import type { GeneratorEntry } from '../api/spec/origins.ts';
 import type { SourceSpec } from '../api/spec/sources.ts';
 import { mapLimited } from '../host/concurrency.ts';
 import { MemoryBudget } from '../host/memory/budget.ts';
 import { CacheFolder } from './cache-folder.ts';
-import { openGit } from './git/sources.ts';
-import { openHelmChart } from './helm/sources.ts';
-import { openHttp } from './http.ts';
-import { openImage } from './image/sources.ts';
-import { openInline } from './inline.ts';
+import type { GeneratorInputs } from './generators/generator.ts';
+import { GeneratorOfApp } from './generators/generators.ts';
 import { DEFAULT_LIMITS, type Limits } from './limits.ts';
 import { HttpClient, type ProxySettings } from './net/client.ts';
 import { HostPolicy } from './net/policy.ts';
 import { mountsOf } from './paths.ts';
-import { invalid, locate } from './problem.ts';
 import { RemotePool } from './shared/pool.ts';
-import type { SourceContext, RegistryLogins, RequestObserver, Source, Subscription } from './source.ts';
+import type { RegistryLogins, RequestObserver, SourceContext, Subscription } from './source.ts';
+import { kindOf, SourceOfApp } from './sources.ts';
 import { StoredTrees } from './store/trees.ts';
+import { closeAll, openAll, Subscriptions, type Polled } from './subscriptions.ts';
 import { Unpacker, Tasks } from './tasks/tasks.ts';
 
 export interface FetcherOptions {
@@ -32,39 +32,34 @@ export interface FetcherOptions {
   memory?: MemoryBudget;
 }
 
-interface FetchRequest {
-  namespace: string;
-  sources: readonly SourceSpec[];
+interface AppRequest {
   references: References;
   cloud?: RegistryLogins;
   signal: AbortSignal;
 }
 
+interface FetchRequest extends AppRequest {
+  namespace: string;
+  sources: readonly SourceSpec[];
+}
+
+interface GenerateRequest extends AppRequest, GeneratorInputs {
+  generators: readonly GeneratorEntry[];
+}
+
 /** A download that is not in `spec.fetch`, such as a chart's dependency or a remote base. */
-interface FetchOneRequest {
+interface FetchOneRequest extends AppRequest {
   source: SourceSpec;
   /** The location for a Failure, such as the file that asks for the download. */
   where: string;
-  references: References;
-  cloud?: RegistryLogins;
-  signal: AbortSignal;
 }
 
 type SubscribeOptions = Pick<Subscription, 'periodMs'> & { subscriber: string };
 
-/** Opens each kind of source, or throws a Failure for a spec that cannot be used. */
-const KINDS = { git: openGit, inline: openInline, http: openHttp, image: openImage, helmChart: openHelmChart };
-const KIND_NAMES = Object.keys(KINDS) as Exclude<keyof SourceSpec, 'path'>[];
-
-interface Entry {
-  source: Source;
-  field: string;
-  mount: string;
-}
-
-/** Fetches the sources of every App, and shares polls, downloads and the cache among them. */
+/** Fetches the sources of every App and answers its generators. It shares polls, downloads and the cache among them. */
 export class Fetcher {
-  private readonly subscribers = new Map<string, { inputs: string; entries: Entry[] }>();
+  private readonly sources = new Subscriptions<SourceOfApp>();
+  private readonly generators = new Subscriptions<GeneratorOfApp>();
   private readonly remotes: RemotePool;
   private closed = false;
 
@@ -83,115 +78,93 @@ export class Fetcher {
 
   /** With `subscribe`, the sources are polled until `unsubscribe`, and a call that finds nothing changed does no I/O. */
   async fetch(request: FetchRequest, subscribe?: SubscribeOptions): Promise<FetchedSource[]> {
-    if (this.closed) throw new Error('The fetcher is closed.');
-    request.signal.throwIfAborted();
-    if (subscribe) return fetchAll(this.subscribe(request, subscribe), request.signal);
-    const entries = this.open(request);
-    return fetchAll(entries, request.signal).finally(() => closeAll(entries));
+    const { namespace, sources, signal } = request;
+    const open = (context: SourceContext): SourceOfApp[] => {
+      const mounts = mountsOf(sources);
+      return openAll(sources, (spec, index) => {
+        const field = [`spec.fetch[${index}]`, kindOf(spec)].filter(Boolean).join('.');
+        return new SourceOfApp(spec, field, mounts[index] ?? '', context);
+      });
+    };
+    return this.use(this.sources, [namespace, sources], request, subscribe, open, (source) => source.fetch(signal));
+  }
+
+  /** The same for the generators in `valuesFrom`. */
+  async generate(request: GenerateRequest, subscribe?: SubscribeOptions): Promise<Generated[]> {
+    const { generators } = request;
+    const open = (context: SourceContext): GeneratorOfApp[] =>
+      openAll(generators, (entry) => new GeneratorOfApp(entry, context));
+    return this.use(this.generators, generators, request, subscribe, open, (generator) => generator.generate(request));
   }
 
   /** Queries the host at each call, and starts no polling. The files can be read for `limits.unusedMs`. */
-  async fetchOne({ source: spec, where, references, cloud, signal }: FetchOneRequest): Promise<FetchedSource> {
-    if (this.closed) throw new Error('The fetcher is closed.');
-    signal.throwIfAborted();
-    const source = openSource(spec, where, { remotes: this.remotes, references, cloud });
-    return fetchEntry({ source, field: where, mount: '' }, signal).finally(() => source.close());
+  async fetchOne({ source: spec, where, ...request }: FetchOneRequest): Promise<FetchedSource> {
+    const source = new SourceOfApp(spec, where, '', this.contextOf(request));
+    return source.fetch(request.signal).finally(() => source.close());
   }
 
   /** The newest revisions of the sources that a subscriber last fetched. */
   fetchSubscribed(subscriber: string, signal: AbortSignal): Promise<FetchedSource[]> {
-    return fetchAll(this.subscribers.get(subscriber)?.entries ?? [], signal);
+    return inOrder(this.sources.of(subscriber).map((source) => source.fetch(signal)));
   }
 
   unsubscribe(subscriber: string): void {
-    closeAll(this.subscribers.get(subscriber)?.entries ?? []);
-    this.subscribers.delete(subscriber);
+    this.sources.unsubscribe(subscriber);
+    this.generators.unsubscribe(subscriber);
   }
 
-  /** Polls the sources now, and resolves when the polls have ended. Changes go to `onChange`. */
+  /** Polls the sources and generators now, and resolves when the polls have ended. Changes go to `onChange`. */
   async pollNow(subscribers: Iterable<string>): Promise<void> {
-    const entries = [...subscribers].flatMap((subscriber) => this.subscribers.get(subscriber)?.entries ?? []);
-    await Promise.all(entries.map(({ source }) => source.poll()));
+    const entries = [...subscribers].flatMap((key) => [...this.sources.of(key), ...this.generators.of(key)]);
+    await Promise.all(entries.map((entry) => entry.poll()));
   }
 
   async close(): Promise<void> {
     this.closed = true;
-    for (const subscriber of this.subscribers.keys()) this.unsubscribe(subscriber);
+    this.sources.close();
+    this.generators.close();
     const { cache, http, tasks, unpacker } = this.remotes.services;
     await Promise.all([this.remotes.close(), unpacker.close(), tasks.close(), http.close()]);
     await cache.remove();
   }
 
-  private subscribe(request: FetchRequest, { subscriber, periodMs }: SubscribeOptions): Entry[] {
-    const { namespace, sources, references, cloud } = request;
-    try {
-      const versions = referencesIn(sources).map(({ kind, name }) => references(kind, name).version);
-      const inputs = digestOf([namespace, sources, versions, cloud?.id, periodMs]);
-      const known = this.subscribers.get(subscriber);
-      if (known?.inputs === inputs) return known.entries;
-      const entries = this.open(request, { periodMs, onChange: this.notifierOf(subscriber) });
-      this.unsubscribe(subscriber);
-      this.subscribers.set(subscriber, { inputs, entries });
-      return entries;
-    } catch (error) {
-      // Polling must not go on with the old spec or credentials.
-      this.unsubscribe(subscriber);
-      throw error;
+  /** Reads each entry that `specs` gives. A subscriber's entries stay open while `specs` and its logins are the same. */
+  private async use<T extends Polled, R>(
+    subscriptions: Subscriptions<T>,
+    specs: unknown,
+    request: AppRequest,
+    subscribe: SubscribeOptions | undefined,
+    open: (context: SourceContext) => T[],
+    read: (entry: T) => Promise<R>,
+  ): Promise<R[]> {
+    const context = this.contextOf(request);
+    if (subscribe === undefined) {
+      const entries = open(context);
+      return inOrder(entries.map(read)).finally(() => closeAll(entries));
     }
+    const { subscriber, periodMs } = subscribe;
+    const inputsOf = (): string => {
+      const versions = referencesIn(specs).map(({ kind, name }) => request.references(kind, name).version);
+      return digestOf([specs, versions, request.cloud?.id, periodMs]);
+    };
+    const subscription = { periodMs, onChange: this.notifierOf(subscriber) };
+    return inOrder(subscriptions.subscribe(subscriber, inputsOf, () => open({ ...context, subscription })).map(read));
+  }
+
+  private contextOf({ references, cloud, signal }: AppRequest): SourceContext {
+    if (this.closed) throw new Error('The fetcher is closed.');
+    signal.throwIfAborted();
+    return { remotes: this.remotes, references, cloud };
   }
 
   /** A separate method, so that the long-lived closure does not keep a request and its Secrets in memory. */
   private notifierOf(subscriber: string): () => void {
     return () => this.options.onChange?.(subscriber);
   }
-
-  private open({ sources, references, cloud }: FetchRequest, subscription?: Subscription): Entry[] {
-    const mounts = mountsOf(sources);
-    const entries: Entry[] = [];
-    try {
-      for (const [index, spec] of sources.entries()) {
-        const field = [`spec.fetch[${index}]`, kindOf(spec)].filter(Boolean).join('.');
-        const source = openSource(spec, field, { remotes: this.remotes, references, cloud, subscription });
-        entries.push({ source, field, mount: mounts[index] ?? '' });
-      }
-    } catch (error) {
-      closeAll(entries);
-      throw error;
-    }
-    return entries;
-  }
 }
 
-function kindOf(spec: SourceSpec): keyof typeof KINDS | undefined {
-  return KIND_NAMES.find((name) => spec[name] !== undefined);
-}
-
-function openSource(spec: SourceSpec, field: string, context: SourceContext): Source {
-  const kind = kindOf(spec);
-  try {
-    if (!kind) throw invalid('InvalidSource', 'no kind of source is set', `Set one of ${KIND_NAMES.join(', ')}.`);
-    return KINDS[kind](spec[kind] as never, context);
-  } catch (error) {
-    throw locate(error, field);
-  }
-}
-
-/** Fetches in parallel, but always reports the first failure in the spec's order, so that the status does not flap. */
-async function fetchAll(entries: readonly Entry[], signal: AbortSignal): Promise<FetchedSource[]> {
-  const pending = entries.map((entry) => fetchEntry(entry, signal));
+/** The reads go on in parallel, but the first failure in the spec's order is reported, so that the status does not flap. */
+function inOrder<T>(pending: readonly Promise<T>[]): Promise<T[]> {
   void Promise.allSettled(pending);
   return mapLimited(pending, 1, (next) => next);
-}
-
-async function fetchEntry({ source, field, mount }: Entry, signal: AbortSignal): Promise<FetchedSource> {
-  try {
-    return { ...(await source.fetch(signal)), mount };
-  } catch (error) {
-    signal.throwIfAborted();
-    throw locate(error, field);
-  }
-}
-
-function closeAll(entries: readonly Entry[]): void {
-  for (const { source } of entries) source.close();
 }

@@ -3,6 +3,7 @@ import type { FetchedSource } from '../api/files.ts';
 import type { References } from '../api/references.ts';
 import type { LoginIssuer } from './net/access.ts';
 import type { RemotePool } from './shared/pool.ts';
+import type { Polled } from './subscriptions.ts';
 
 export type Snapshot = Omit<FetchedSource, 'mount'>;
 
@@ -13,12 +14,9 @@ export interface Subscription {
 }
 
 /** One entry of one App's `spec.fetch`, for as long as the entry and what it refers to stay the same. */
-export interface Source {
+export interface Source extends Polled {
   /** Does no I/O while nothing has changed. */
   fetch(signal: AbortSignal): Promise<Snapshot>;
-  /** Looks for a change now. Never rejects. */
-  poll(): Promise<void>;
-  close(): void;
 }
 
 /** Signs in to the clouds' registries for one App. */

@@ -2,6 +2,7 @@ import { Failure, type Stage } from '../api/failure.ts';
 import type { FetchedSource } from '../api/files.ts';
 import { digestOf } from '../api/json.ts';
 import { referencesAt, type References } from '../api/references.ts';
+import { GENERATOR_LOGIN } from '../api/spec/secret-uses.ts';
 import type { SourceSpec } from '../api/spec/sources.ts';
 import type { StepSpec } from '../api/spec/steps.ts';
 import { below, cleanPath, joinPath } from './paths.ts';
@@ -13,7 +14,7 @@ const RENDERER = '0.1.0';
 
 /** A digest of a render's inputs. It reads no file and contains no Secret's data. */
 export async function renderKey(request: RenderRequest): Promise<string> {
-  const { app, sources, references } = request;
+  const { app, sources, generated = [], references } = request;
   const { fetch, template = [], values = {}, valuesFrom = [], overlays } = app.spec;
   return digestOf({
     renderer: RENDERER,
@@ -28,12 +29,14 @@ export async function renderKey(request: RenderRequest): Promise<string> {
       ...versionsOf(valuesFrom, 'spec.valuesFrom', 'values', references),
     ],
     downward: downwardItemsOf(app.spec).map((item) => downwardValue(item, request)),
+    generated: generated.length > 0 ? generated.map(({ digest }) => digest) : undefined,
   });
 }
 
 /** The versions of the Secrets and ConfigMaps that a field of the App names. A missing one is first noticed here. */
 function versionsOf(part: unknown, field: string, stage: Stage, references: References): string[] {
-  return referencesAt(part, field).map(({ kind, name, where }) => {
+  const inputs = referencesAt(part, field).filter(({ where }) => !GENERATOR_LOGIN.test(where));
+  return inputs.map(({ kind, name, where }) => {
     try {
       return references(kind, name).version;
     } catch (error) {

@@ -1,6 +1,7 @@
 import type { AppName } from '../api/app.ts';
 import type { CloudDecrypt } from '../api/cloud.ts';
 import type { FetchedSource } from '../api/files.ts';
+import type { Generated } from '../api/generated.ts';
 import type { ObjectMeta, RenderedObject } from '../api/object.ts';
 import type { References } from '../api/references.ts';
 import type { AppSpec } from '../api/spec/app.ts';
@@ -36,6 +37,8 @@ export interface ClusterEndpoint {
 export interface RenderRequest {
   app: { metadata: ObjectMeta; spec: AppSpec };
   sources: FetchedSource[];
+  /** The answers to the App's generators. Required if it has any. */
+  generated?: readonly Generated[];
   references: References;
   /** Required if `needsClusterFacts` is true. Without `openCluster`, Helm's capabilities also come from here. */
   cluster?: { version?: string; groupVersions?: string[] };

@@ -1,36 +1,14 @@
 import { z } from 'zod';
-import { PROVIDERS } from '../cloud.ts';
+import { cluster } from './cluster.ts';
 import { deployment } from './deploy.ts';
 import { descriptor } from './descriptor.ts';
 import { duration, namespaceName, objectName, parseSpec, withRules } from './fields.ts';
 import { approval, windows } from './gates.ts';
 import { notifications } from './notifications.ts';
+import { promotion } from './promotion.ts';
 import { source } from './sources.ts';
 import { overlays, step } from './steps.ts';
 import { valuesFrom } from './values.ts';
-
-const cluster = z.strictObject({
-  kubeconfigSecretRef: z
-    .strictObject({
-      name: objectName.describe("Its name, in the App's namespace."),
-      key: z.string().min(1).max(253).default('value').describe('The key that holds the kubeconfig.'),
-    })
-    .describe('A Secret with a kubeconfig whose credentials are inline, unless there is a provider.'),
-  provider: z.enum(PROVIDERS).optional().describe("Sign in to this cloud's cluster as the App's service account."),
-  name: z
-    .string()
-    .min(1)
-    .max(512)
-    .optional()
-    .describe("With provider, the cluster's name in EKS, or its full name in GKE. Default: from the kubeconfig."),
-  namespace: namespaceName.optional().describe("For objects that name no namespace. Default: the kubeconfig's."),
-});
-
-const checkedCluster = withRules(cluster, {
-  cel: '!has(self.name) || has(self.provider)',
-  holds: ({ name, provider }) => name === undefined || provider !== undefined,
-  message: 'name needs provider',
-});
 
 const dependency = z.strictObject({
   name: objectName.describe('The name of the App.'),
@@ -44,7 +22,7 @@ export const appSpec = withRules(
       .describe(
         "The account, in the App's namespace, that reads, applies and deletes. With cluster, it only signs in to clouds, and is optional.",
       ),
-    cluster: checkedCluster.optional().describe('Deploy to another cluster.'),
+    cluster: cluster.optional().describe('Deploy to another cluster.'),
     defaultNamespace: namespaceName.optional().describe("For namespaced objects that name none. Default: the App's."),
     releaseName: objectName.optional().describe("app.name in templates. Default: the App's name."),
     syncPeriod: duration.default('30s').describe('How often sources are polled. Retries double from 1s up to this.'),
@@ -60,6 +38,7 @@ export const appSpec = withRules(
     dependsOn: z.array(dependency).max(64).optional().describe('Apps that must be Ready before this one deploys.'),
     windows: windows.optional().describe('When a deploy may start. Default: at any time.'),
     approval: approval.describe('With manual, each change waits for towline approve.'),
+    promotion: promotion.optional().describe('Whose revisions the App deploys, and when it has verified one itself.'),
     descriptor: descriptor.optional().describe('What the App is, for people and dashboards.'),
     notifications: notifications.optional().describe('Whom to tell of failures, recoveries and new revisions.'),
   }),

@@ -50,11 +50,15 @@ export function immutable<T extends object>(field: keyof T & string): Rule<T> {
   };
 }
 
-export const duration = withRules(z.string().max(32).regex(DURATION_PATTERN, { abort: true }), {
-  cel: "duration(self) >= duration('1s') && duration(self) <= duration('168h')",
-  holds: (text) => parseDuration(text) >= 1000 && parseDuration(text) <= parseDuration('168h'),
-  message: 'must be between 1s and 168h',
-});
+export function durationFrom(least: string): z.ZodString {
+  return withRules(z.string().max(32).regex(DURATION_PATTERN, { abort: true }), {
+    cel: `duration(self) >= duration('${least}') && duration(self) <= duration('168h')`,
+    holds: (text) => parseDuration(text) >= parseDuration(least) && parseDuration(text) <= parseDuration('168h'),
+    message: `must be between ${least} and 168h`,
+  });
+}
+
+export const duration = durationFrom('1s');
 
 /** For what no API server has checked, and to fill in defaults. */
 export function parseSpec<S extends z.ZodType>(schema: S, spec: unknown): z.output<S> {

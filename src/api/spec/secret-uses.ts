@@ -1,13 +1,35 @@
+import { referencesAt, type Reference } from '../references.ts';
 import type { AppSpecInput } from './app.ts';
 
-/** The parts of a spec whose Secrets can reach what is rendered. All their text is secret. */
-export function inputPartsOf({ fetch, template = [], valuesFrom }: AppSpecInput): unknown[] {
-  const steps = template.map((step) => ({ ...step, helmTemplate: { ...step.helmTemplate, repositories: undefined } }));
-  return [fetch.map(({ inline }) => inline), steps, valuesFrom];
+type Spec = Partial<Pick<AppSpecInput, 'fetch' | 'template' | 'valuesFrom'>>;
+
+const SOURCE_LOGIN = /^spec\.fetch\[\d+\]\.(?!inline\.)/;
+const CHART_LOGIN = /\.helmTemplate\.repositories\[/;
+export const GENERATOR_LOGIN = /\.valuesFrom\[\d+\]\.\w+\.secretRef$/;
+
+/** The Secrets and ConfigMaps whose versions identify a render. */
+export function renderReferencesOf(spec: Spec): Reference[] {
+  return referencesWhere(spec, (field) => !matches(field, SOURCE_LOGIN, GENERATOR_LOGIN));
 }
 
-/** The parts of a spec whose Secrets only sign in to a host. A user name in them is no secret. */
-export function loginPartsOf({ fetch, template = [] }: AppSpecInput): unknown[] {
-  const sources = fetch.map((source) => ({ ...source, inline: undefined }));
-  return [sources, template.map(({ helmTemplate }) => helmTemplate?.repositories)];
+/** Those whose text can reach what is rendered. All the text of such a Secret is secret. */
+export function inputReferencesOf(spec: Spec): Reference[] {
+  return referencesWhere(spec, (field) => !isLogin(field));
+}
+
+/** Those that only sign in to a host. A user name in them is no secret. */
+export function loginReferencesOf(spec: Spec): Reference[] {
+  return referencesWhere(spec, isLogin);
+}
+
+function isLogin(field: string): boolean {
+  return matches(field, SOURCE_LOGIN, CHART_LOGIN, GENERATOR_LOGIN);
+}
+
+function matches(field: string, ...patterns: RegExp[]): boolean {
+  return patterns.some((pattern) => pattern.test(field));
+}
+
+function referencesWhere({ fetch, template, valuesFrom }: Spec, accepts: (field: string) => boolean): Reference[] {
+  return referencesAt({ fetch, template, valuesFrom }, 'spec').filter(({ where }) => accepts(where));
 }

@@ -3,16 +3,16 @@ import { PROVIDERS } from '../cloud.ts';
 import { exactlyOneOf, filePath, localRef, objectName, withRules } from './fields.ts';
 import { cosignVerification } from './verification.ts';
 
-const url = z.string().min(1).max(2048);
+export const url = z.string().min(1).max(2048);
 const subPath = filePath.optional().describe('The folder to deploy. Default: all of the source.');
-const registryLogin = {
+export const registryLogin = {
   secretRef: localRef(
     'A Secret with username and password, token or a docker config, and optionally ca.crt.',
   ).optional(),
   provider: z.enum(PROVIDERS).optional().describe("Sign in to this cloud's registry as the App's service account."),
 };
 
-const semver = z.strictObject({
+export const semver = z.strictObject({
   constraints: z.string().max(256).optional().describe('A range, such as ">=1.2.0 <2.0.0". Default: any version.'),
   prereleases: z
     .strictObject({

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { exactlyOneOf, filePath, objectName, withRules } from './fields.ts';
+import { GENERATOR_KINDS, generators } from './generators.ts';
 
 const valuesRef = withRules(
   z.strictObject({
@@ -43,8 +44,9 @@ const valuesOrigin = withRules(
       .strictObject({ items: z.array(downwardItem).max(32).describe('The values to set.') })
       .optional()
       .describe('Facts about the App and its cluster.'),
+    ...generators,
   }),
-  exactlyOneOf('secretRef', 'configMapRef', 'path', 'downwardAPI'),
+  exactlyOneOf('secretRef', 'configMapRef', 'path', 'downwardAPI', ...GENERATOR_KINDS),
 );
 
 export const valuesFrom = z.array(valuesOrigin).max(32);

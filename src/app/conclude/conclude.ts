@@ -9,6 +9,7 @@ import type { Decision } from '../decide/decide.ts';
 import { deadlineOf, withCurrentDeploy } from '../decide/deploys.ts';
 import { haltOf, type Facts } from '../decide/facts.ts';
 import { rollbackTargetOf } from '../history.ts';
+import { judgeDeploy } from '../promotion/verdict.ts';
 import type { Outcome, Report } from '../status/status.ts';
 import { deployOutcome } from './outcome.ts';
 import { reportsOf } from './reports.ts';
@@ -25,7 +26,7 @@ export interface Conclusion {
   requeue: Requeue;
 }
 
-/** Decides whether the current deploy has succeeded, has failed or must be rolled back. This function is pure. */
+/** Decides whether the current deploy has succeeded, has failed, must be rolled back or is verified. This function is pure. */
 export function conclude(stored: ReleaseState, facts: Facts, decision: Decision, result?: ApplyResult): Conclusion {
   const [before] = stored.deploys ?? [];
   let state = stored;
@@ -40,6 +41,11 @@ export function conclude(stored: ReleaseState, facts: Facts, decision: Decision,
     if (isUnderWay && before.phase === 'Failed' && outcome.phase === 'ReconcileFailed') {
       state = withRollbackOnFailure(state, outcome.failure, facts, decision);
     }
+  }
+  if (result !== undefined) {
+    const isReady =
+      outcome?.phase === 'ReconcileSucceeded' && result.components.every(({ health }) => health === 'Healthy');
+    state = judgeDeploy(state, facts, decision.version, isReady);
   }
   const reports = reportsOf(state, facts, decision, outcome, result);
   return { state, reports, requeue: requeueOf(state, facts, decision, result) };
@@ -107,10 +113,11 @@ function withRollbackOnFailure(
   if (!PERMANENT_REASONS.includes(failure.reason) && facts.now < deadlineOf(deploy, facts)) return state;
 
   const { revision } = version ?? deploy;
-  const { release, recipe, files, inputs } = deploy;
+  const { release, recipe, files, images, inputs } = deploy;
   const cause = facts.redact(describeFailure({ ...failure, hint: undefined }));
   // The App goes on running that revision if only the spec or the values differed.
   const what = revision === target.revision ? "a change of the App's spec or values" : shortRevision(revision);
   const message = clip(`${what} failed and was undone: ${cause}`, MAX_CAUSE_LENGTH);
-  return { ...state, hold: { revision, release, recipe, inputs, files, failure: message, dueRollback: target.number } };
+  const hold = { revision, release, recipe, inputs, files, images, failure: message, dueRollback: target.number };
+  return { ...state, hold };
 }

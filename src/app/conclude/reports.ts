@@ -1,12 +1,15 @@
 import { specDigestOf } from '../../api/app.ts';
 import { describeFailure, type FailureDetails } from '../../api/failure.ts';
 import type { Deploy, ReleaseState } from '../../api/record.ts';
-import { phaseConditionOf, type PlanStatus } from '../../api/status.ts';
+import { phaseConditionOf, type Pending, type PlanStatus } from '../../api/status.ts';
 import type { ApplyResult } from '../../apply/apply-release.ts';
 import { planNameOf } from '../../apply/hooks/marks.ts';
 import type { Decision } from '../decide/decide.ts';
-import { haltOf, type Facts } from '../decide/facts.ts';
-import { openRequestOf, whyPlanWaits } from '../decide/requests.ts';
+import { haltOf, type Facts, type SourceVersion } from '../decide/facts.ts';
+import { whyPlanWaits } from '../decide/plans.ts';
+import { openRequestOf } from '../decide/requests.ts';
+import { promotionStatusOf } from '../promotion/status.ts';
+import { verdictStatusOf } from '../promotion/verdict-status.ts';
 import type { Outcome, Report } from '../status/status.ts';
 
 const ROLLED_BACK_HINT = 'Push a fix, or try it again with towline resume.';
@@ -23,7 +26,9 @@ export function reportsOf(
   const { version, wait, mode } = decision;
   const common = {
     halted: haltOf(facts.app),
-    pending: wait?.pending,
+    pending: wait?.pending ?? pendingPruneOf(version, result),
+    generated: facts.generated,
+    promotion: { ...verdictStatusOf(state, facts, version), promotion: promotionStatusOf(state, facts) },
     components: result?.components,
     drifted: result?.drifted,
     deferred: result?.deferred,
@@ -35,6 +40,8 @@ export function reportsOf(
     outcome,
     revision: version?.revision,
     commit: version?.commit,
+    images: version?.images,
+    promotedByHand: deploy?.promotedByHand,
     number: deploy?.number,
     rollbackTo: deploy?.rollbackTo,
   };
@@ -45,7 +52,13 @@ export function reportsOf(
   if (other === undefined) return ofDeploy ? [ofDeploy] : [];
 
   const newest = wait && facts.newest;
-  const overriding = { ...common, outcome: other, revision: newest?.revision, commit: newest?.commit };
+  const overriding = {
+    ...common,
+    outcome: other,
+    revision: newest?.revision,
+    commit: newest?.commit,
+    images: newest?.images,
+  };
   // A deploy that has ended belongs in the history, even if the status then reports a wait or a source's error.
   return ofDeploy && deploy && mode === 'all' && isMissingFromHistory(deploy, facts)
     ? [ofDeploy, overriding]
@@ -118,6 +131,11 @@ function isMissingFromHistory({ number, phase }: Deploy, { status }: Facts): boo
   return (
     phase !== 'Progressing' && !status.history?.some((entry) => entry.number === number && entry.result === result)
   );
+}
+
+function pendingPruneOf(version: SourceVersion | undefined, result: ApplyResult | undefined): Pending | undefined {
+  if (version === undefined || result?.unapprovedPrune === undefined) return undefined;
+  return { ...result.unapprovedPrune, revision: version.revision, commit: version.commit, reason: 'AwaitingApproval' };
 }
 
 function waitingPlanOf(state: ReleaseState, facts: Facts): PlanStatus | undefined {

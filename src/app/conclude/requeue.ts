@@ -5,7 +5,8 @@ import type { Requeue } from '../../host/queue.ts';
 import type { Decision } from '../decide/decide.ts';
 import { deadlineOf } from '../decide/deploys.ts';
 import { haltOf, type Facts } from '../decide/facts.ts';
-import { openRequestOf, whyPlanWaits } from '../decide/requests.ts';
+import { duePlanOf, planDeadlineOf } from '../decide/plans.ts';
+import { healthySoakOf, soakEndOf } from '../promotion/verdict.ts';
 
 /** A rollback under way waits this long for the sources in each run. */
 export const SOURCE_WAIT_MS = 500;
@@ -17,10 +18,14 @@ export function requeueOf(state: ReleaseState, facts: Facts, decision: Decision,
   const [deploy] = state.deploys ?? [];
   const periodMs = parseDuration(facts.spec.syncPeriod);
   const deadline = deploy && deploy.phase !== 'Deployed' && mode === 'all' ? deadlineOf(deploy, facts) : 0;
+  const soak = healthySoakOf(state, facts);
+  const soakEnd = soak ? soakEndOf(soak, facts) : 0;
   const times = [
     result?.dueAt,
     wait?.retryAt,
     deadline > now ? deadline : undefined,
+    soakEnd > now ? soakEnd : undefined,
+    mode === 'none' ? undefined : planDeadlineOf(state),
     facts.needsPolling ? now + periodMs : undefined,
     facts.newest === undefined && !haltOf(facts.app) && !wait ? now + SOURCE_WAIT_MS : undefined,
     hasWorkLeft(state, facts, decision) ? now : undefined,
@@ -32,10 +37,10 @@ export function requeueOf(state: ReleaseState, facts: Facts, decision: Decision,
   return { dueAt: Math.min(...times.map((time) => time ?? Infinity)), retryWithinMs: hasFailed ? periodMs : undefined };
 }
 
-/** Whether this run's result lets the next run start something: failure hooks, a rollback or a plan. */
-function hasWorkLeft(state: ReleaseState, facts: Facts, { state: before }: Decision): boolean {
+/** Whether this run's result lets the next run start something: failure hooks, a rollback, a plan or a release. */
+function hasWorkLeft(state: ReleaseState, facts: Facts, { state: before, wait }: Decision): boolean {
   const hasJustFailed = state.deploys?.[0]?.phase === 'Failed' && before.deploys?.[0]?.phase !== 'Failed';
   const isRollbackDue = state.hold?.dueRollback !== before.hold?.dueRollback;
-  const mayStartPlan = openRequestOf('run', state, facts) !== undefined && whyPlanWaits(state, facts) === undefined;
-  return hasJustFailed || isRollbackDue || mayStartPlan;
+  const isSoakOver = wait?.reason === 'Soaking' && healthySoakOf(state, facts) === undefined;
+  return hasJustFailed || isRollbackDue || isSoakOver || duePlanOf(state, facts) !== undefined;
 }

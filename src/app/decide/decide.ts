@@ -6,10 +6,12 @@ import type { Wait } from '../gates/gate.ts';
 import { firstWait } from '../gates/gates.ts';
 import { holdRecordOf } from '../gates/hold.ts';
 import { waitForRunningHook } from '../gates/running-hook.ts';
+import { withdrawVerdict } from '../promotion/verdict.ts';
 import type { EventInput } from '../services/events.ts';
 import { beginRelease, beginRollback, goesOnWhilePaused, keepRelease, withCurrentDeploy } from './deploys.ts';
 import { candidateOf, haltOf, type Candidate, type Facts, type SourceFailure, type SourceVersion } from './facts.ts';
-import { answerRequests, startPlan } from './requests.ts';
+import { startPlan } from './plans.ts';
+import { answerRequests } from './requests.ts';
 
 export interface Decision {
   state: ReleaseState;
@@ -68,8 +70,8 @@ function release(stored: ReleaseState, candidate: Candidate, facts: Facts): Tran
   }
   // With nothing to release, only a gate whose settings are invalid is reported.
   if (wait !== undefined && (!candidate.isCurrent || wait.failure !== undefined)) return { state, wait };
-  const { revision, commit, skippedFiles } = candidate;
-  const version = { revision, commit, skippedFiles };
+  const { revision, commit, images, sources, skippedFiles } = candidate;
+  const version = { revision, commit, images, sources, skippedFiles };
   if (!candidate.isCurrent) return { state: beginRelease(state, candidate, facts), starts: 'release', version };
   // The App keeps its revision until its dependencies are ready, or its own dependents would deploy first.
   return { state: keepRelease(state, candidate, facts), version: wait === undefined ? version : undefined };
@@ -82,7 +84,8 @@ function rollBack(state: ReleaseState, facts: Facts): Transition {
     return { state: withCurrentDeploy({ ...state, hold: undefined }, { cannotRollBack: true }) };
   }
   const wait = waitForRunningHook('the rollback', state, facts);
-  return wait ? { state, wait } : { state: beginRollback(state, facts), starts: 'rollback', version: rollback };
+  if (wait) return { state, wait };
+  return { state: withdrawVerdict(beginRollback(state, facts)), starts: 'rollback', version: rollback };
 }
 
 function reportSourceFailure(state: ReleaseState, { failure, revision }: SourceFailure, { app }: Facts): Transition {

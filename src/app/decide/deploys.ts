@@ -19,6 +19,8 @@ export function beginRelease(state: ReleaseState, candidate: Candidate, facts: F
     recipe,
     versions: candidate.versions,
     objects: candidate.objects,
+    images: candidate.images,
+    sources: candidate.sources,
     files,
     inputs,
     externalInputs,
@@ -51,6 +53,7 @@ export function beginRollback(state: ReleaseState, facts: Facts): ReleaseState {
     timeoutStoppedAt: undefined,
     isSourceDown: undefined,
     cannotRollBack: undefined,
+    promotedByHand: undefined,
   };
   return { ...begin(state, deploy, facts), hold: { ...hold, dueRollback: undefined } };
 }

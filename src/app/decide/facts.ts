@@ -1,13 +1,19 @@
 import type { App } from '../../api/app.ts';
 import type { FailureDetails } from '../../api/failure.ts';
 import type { FetchedSource } from '../../api/files.ts';
+import type { Generated } from '../../api/generated.ts';
 import type { Deploy, ManifestFiles, PendingRecord } from '../../api/record.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
 import type { AppStatus, Commit, Pending } from '../../api/status.ts';
+import type { SourceRevision } from '../../api/verdict.ts';
 
 export interface SourceVersion {
   revision: string;
   commit?: Commit;
+  /** The images that `imageTag` chose. */
+  images?: string[];
+  /** What a later stage of a promotion needs to deploy the same. Undefined if that is not known. */
+  sources?: SourceRevision[];
   /** The files at that revision that hold no object. */
   skippedFiles?: readonly string[];
 }
@@ -50,6 +56,8 @@ export interface Facts {
   keyedApproval?: string;
   /** Undefined if the sources were not consulted: the App is paused, or a rollback must not wait for them. */
   newest?: Candidate | SourceFailure;
+  /** The answers of the App's generators. Undefined if they were not looked up, or one failed. */
+  generated?: readonly Generated[];
   /** The revision that the current deploy is reported as. Undefined if there is no deploy, or its render is lost. */
   current?: SourceVersion;
   /** Why the current deploy's render cannot be used. */

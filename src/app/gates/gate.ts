@@ -10,7 +10,7 @@ export interface Wait {
   message?: string;
   /** Set if the release cannot start until something is corrected. The App then reports this failure. */
   failure?: FailureDetails;
-  /** Set if a person or the calendar must let the release through. The App stays Ready meanwhile. */
+  /** Set if a person, the calendar or the end of a soak must let the release through. The App stays Ready meanwhile. */
   pending?: Pending;
   /** When to ask the gate again, if nothing else starts a run. */
   retryAt?: number;

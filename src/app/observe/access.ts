@@ -1,5 +1,6 @@
 import { Failure, messageOf } from '../../api/failure.ts';
 import { digestOf } from '../../api/json.ts';
+import type { ObjectMeta } from '../../api/object.ts';
 import { referencesIn } from '../../api/references.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
 import { applyOptionsOf } from '../../api/spec/deploy.ts';
@@ -23,6 +24,8 @@ export interface Access {
   /** The Secrets and ConfigMaps that the spec names. */
   loaded: LoadedReferences;
   cloud: CloudIdentity;
+  /** See `GeneratorInputs`. */
+  clusterSecrets: readonly ObjectMeta[];
 }
 
 /** Connects to the App's cluster as the App's account or kubeconfig. A missing one is an error, never a fallback. */
@@ -73,7 +76,7 @@ export async function connect(run: Run): Promise<Access> {
     context.withRoom = (id, create) => withRoom(run, target.store, { namespace: id.namespace, isNeeded: true }, create);
     context.isVersionNeeded = (id) => isVersionNeeded(services.apps.all(), id);
   }
-  return { spec, context, target, loaded, cloud };
+  return { spec, context, target, loaded, cloud, clusterSecrets: [] };
 }
 
 /** The account must exist: the API server would let the agent impersonate a deleted one, with the rights still bound to it. */

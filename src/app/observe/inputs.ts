@@ -26,6 +26,7 @@ const NOT_INPUTS = new Set<string>([
   'noopDelete',
   'windows',
   'approval',
+  'promotion',
   'descriptor',
   'notifications',
 ] satisfies (keyof AppSpec)[]);
@@ -136,9 +137,9 @@ export async function inputsDigestOf(request: RenderRequest, spec: AppSpec): Pro
   return digestOf([await renderKey(request), fields]);
 }
 
-/** The same without the files. It covers Secrets only by their versions, so with a revision it stands in for a lost key. */
+/** The same without the files and the generators' answers. It covers Secrets only by their versions, so with a revision it stands in for a lost key. */
 export async function versionsDigestOf(request: RenderRequest, spec: AppSpec): Promise<string> {
-  return (await inputsDigestOf({ ...request, sources: [] }, spec)).slice(0, 12);
+  return (await inputsDigestOf({ ...request, sources: [], generated: [] }, spec)).slice(0, 12);
 }
 
 /** The digest of the files under each `subPath`. */

@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { Failure } from '../../api/failure.ts';
 import type { FetchedSource } from '../../api/files.ts';
+import { imagesOf, type Generated } from '../../api/generated.ts';
 import { digestOf } from '../../api/json.ts';
 import { FairQueue } from '../../host/fair-queue.ts';
 import { describeVarying } from '../../render/differences.ts';
@@ -8,6 +9,7 @@ import type { Rendered, RenderRequest } from '../../render/request.ts';
 import type { Trace } from '../../render/trace.ts';
 import { isNewestDeployed, type NewestRender } from '../cache.ts';
 import type { Candidate, SourceFailure } from '../decide/facts.ts';
+import { sourceRevisionsOf } from '../promotion/sources.ts';
 import { Redaction } from '../redaction.ts';
 import type { Run } from '../run.ts';
 import type { Access } from './access.ts';
@@ -26,6 +28,8 @@ const renderStarts = new FairQueue(1, 1);
 export interface Newest {
   facts: Candidate | SourceFailure;
   release?: RenderedRelease;
+  /** Undefined if a look-up failed. */
+  generated?: readonly Generated[];
 }
 
 /** Finds the release that the newest revision gives. It renders only if an input has changed. */
@@ -34,15 +38,22 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
   const revisions = sources.map((source) => source.revision);
   const revision = revisions.join(',');
   const commit = sources.find((source) => source.commit !== undefined)?.commit;
+  let generated: readonly Generated[] | undefined;
   try {
     const filesDigest = (run.filesDigest = await filesDigestOf(sources));
     const request = await renderRequestOf(run, access, sources);
+    generated = request.generated ?? [];
+    const images = imagesOf(generated);
     const { inputs, versions, result } = await cachedRender(run, access, request, filesDigest);
     if (result instanceof Failure) throw result;
     const { release, skippedFiles, replacesLost, ...identity } = result;
     if (replacesLost && target.current === undefined) {
       // No rollback must return to random values that were never deployed, so such a render is not stored.
-      target.current = { release, version: { revision, commit, skippedFiles }, needsSaving: !release.isRebuilt };
+      target.current = {
+        release,
+        version: { revision, commit, images, skippedFiles },
+        needsSaving: !release.isRebuilt,
+      };
       adoptDigests(target.store, release, true);
     }
     const current = target.current?.release;
@@ -50,9 +61,12 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
 
     // Inline files come from the spec, or from Secrets and ConfigMaps, and a change to them is no commit.
     const committed = sources.filter((_, index) => spec.fetch[index]?.inline === undefined);
-    const files = inputs.trace.reachesOutside
-      ? committed.map((source) => source.revision).join(',')
-      : await filesDigestOf(committed);
+    const files = [
+      inputs.trace.reachesOutside
+        ? committed.map((source) => source.revision).join(',')
+        : await filesDigestOf(committed),
+      ...generated.flatMap(({ isFromCommit, digest }) => (isFromCommit ? digest : [])),
+    ].join();
     const known = target.store.record.pending;
     const isFormer = release !== current && known && !known.digest && known.id === (await inputs.formerIdOf(release));
     const named = { digest: identity.id, revision, versions };
@@ -65,6 +79,8 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
       objects: target.store.record.hold || isUnrepeatable(release) ? await objectsDigestOf(release) : undefined,
       revision,
       commit,
+      images,
+      sources: sourceRevisionsOf(spec, sources, generated),
       skippedFiles,
       revisions: sources,
       inputs: inputs.digest,
@@ -73,11 +89,12 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
       isCurrent: release === current,
       describeChanges: () => changesBetween(current, release),
     };
-    return { facts, release };
+    return { facts, release, generated };
   } catch (error) {
     const failure = run.failureOf(error, 'render');
     if (failure === undefined) throw error;
-    return { facts: { revision, commit, failure } };
+    const version = { revision, commit, images: generated && imagesOf(generated) };
+    return { facts: { ...version, sources: sourceRevisionsOf(spec, sources, generated), failure }, generated };
   }
 }
 
@@ -139,5 +156,12 @@ async function cachedRender(
   // A password that is generated once and looked up from then on differs only until it is deployed.
   const varying = isNew && !inputs.lookups.missedOwnObject ? describeVarying(result.release) : undefined;
   if (varying !== undefined) run.event('Warning', 'RenderNotRepeatable', varying);
-  return (target.newest = { inputs, versions, redaction, result, previousDeployKey });
+  return (target.newest = {
+    inputs,
+    versions,
+    redaction,
+    result,
+    previousDeployKey,
+    hasGenerators: !!request.generated?.length,
+  });
 }

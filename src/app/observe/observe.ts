@@ -66,6 +66,7 @@ export async function observe(run: Run): Promise<Observation> {
     status,
     keyedApproval: isUnkeyedId(approved) ? run.key.keyed(approved) : undefined,
     newest: newest?.facts,
+    generated: newest?.generated,
     current: current?.version,
     lostRender: current ? undefined : loadFailure?.details,
     hasChangedSettings:

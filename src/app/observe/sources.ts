@@ -1,9 +1,11 @@
 import { Failure, type Stage } from '../../api/failure.ts';
 import type { FetchedSource } from '../../api/files.ts';
+import type { Generated } from '../../api/generated.ts';
 import type { References } from '../../api/references.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
 import type { ApplyContext } from '../../apply/context.ts';
 import type { Placement } from '../../apply/plan/placement.ts';
+import { generatorRequestOf } from '../../fetch/generators/generator.ts';
 import { untilAborted } from '../../host/concurrency.ts';
 import { needsClusterFacts } from '../../render/renderer.ts';
 import type { RenderRequest } from '../../render/request.ts';
@@ -40,6 +42,7 @@ export async function renderRequestOf(run: Run, access: Access, sources: Fetched
   return {
     ...(await renderTargetOf(access.context, access.spec, access.target.cluster)),
     sources,
+    generated: await generate(run, access, sources),
     references,
     download: (source, where) => services.sources.fetchOne({ source, where, references, cloud, signal }),
     decrypt: cloud.decrypt,
@@ -74,6 +77,14 @@ function fetchSources(run: Run, access: Access): Promise<FetchedSource[]> {
     signal,
   };
   return run.timed('fetch', () => services.sources.fetch(request, { subscriber: cache.key, periodMs }));
+}
+
+/** Looks up the App's generators, which from now on wake the App with each new answer. */
+function generate(run: Run, access: Access, sources: readonly FetchedSource[]): Promise<Generated[]> {
+  const { services, cache, signal, periodMs } = run;
+  const { spec, cloud, clusterSecrets } = access;
+  const request = { ...generatorRequestOf(spec, sources), references: referencesOf(run, access, 'fetch') };
+  return services.sources.generate({ ...request, clusterSecrets, cloud, signal }, { subscriber: cache.key, periodMs });
 }
 
 function referencesOf({ app }: Run, { loaded }: Access, stage: Stage): References {

@@ -31,7 +31,8 @@ export async function loadCurrent(run: Run, access: Access): Promise<Failure | u
   // Only the status knows of later commits that left the App's files as they were.
   const { appliedDigest, appliedRevision: revision, appliedCommit: commit } = run.cache.status.latest;
   const isApplied = deploy.phase === 'Deployed' && appliedDigest === deploy.release && revision !== undefined;
-  target.current = isApplied ? { ...loaded, version: { ...loaded.version, revision, commit } } : loaded;
+  const sources = revision === deploy.revision ? deploy.sources : undefined;
+  target.current = isApplied ? { ...loaded, version: { ...loaded.version, revision, commit, sources } } : loaded;
   adoptDigests(target.store, loaded.release, true);
   return undefined;
 }
@@ -52,7 +53,8 @@ export async function loadRelease(
       return renderUnavailable(`the render of deploy ${deploy.number} holds values that were sealed with another key`);
     }
     const release = await untilAborted(releaseFrom(stored, deploy, context, run.key, run.redaction), run.signal);
-    const version = { revision: deploy.revision, commit: stored.commit, skippedFiles: stored.skippedFiles };
+    const { revision, images, sources } = deploy;
+    const version = { revision, images, sources, commit: stored.commit, skippedFiles: stored.skippedFiles };
     // A render that the live objects have made whole is sealed again, with the key that the agent has now.
     return { release, version, needsSaving: stored !== opened };
   } catch (error) {

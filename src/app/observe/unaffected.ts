@@ -8,7 +8,7 @@ import { filesDigestOf } from './inputs.ts';
 export async function isUnaffected({ key, target, services, status }: AppCache, signal: AbortSignal): Promise<boolean> {
   const newest = target?.newest;
   const [dependent] = services.apps.dependentsOf(key);
-  if (!target || !newest || !isNewestDeployed(target) || dependent !== undefined) return false;
+  if (!target || !newest || !isNewestDeployed(target) || newest.hasGenerators || dependent !== undefined) return false;
   if (phaseConditionOf(status.latest)?.type !== 'ReconcileSucceeded') return false;
   // If the sources fail here, the run that follows reports it.
   const check = async (): Promise<boolean> =>

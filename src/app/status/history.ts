@@ -10,10 +10,10 @@ export function nextHistory({ history }: AppStatus, ended: HistoryEntry): Histor
   return isNew ? trimmed([ended, ...earlier], ({ result }) => result === 'Succeeded') : history;
 }
 
-function repeatsFailure([last]: readonly HistoryEntry[], { number, revision, generation }: HistoryEntry): boolean {
-  return (
-    last?.result === 'Failed' && last.number === number && last.revision === revision && last.generation === generation
-  );
+function repeatsFailure([last]: readonly HistoryEntry[], ended: HistoryEntry): boolean {
+  const attemptOf = ({ number, revision, images, generation }: HistoryEntry): string =>
+    [number, revision, images, generation].join(' ');
+  return last?.result === 'Failed' && attemptOf(last) === attemptOf(ended);
 }
 
 /** Whether this success is listed already. A later revision that failed before it applied anything does not undo it. */

@@ -22,6 +22,7 @@ export function holdAndRequestsOf(
     approve: requestOf(app, 'approve'),
     rollback,
     resume: echo('resume'),
+    promote: echo('promote'),
     refusal: state === undefined ? previous.requests?.refusal : refusal,
   };
   const hold = state === undefined ? previous.hold : holdOf(state);

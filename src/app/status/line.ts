@@ -7,7 +7,7 @@ type PhaseVerdict = Pick<Condition, 'reason' | 'message'> & { type: Phase };
 export function statusLine(
   phase: PhaseVerdict,
   trouble: string | undefined,
-  { hold, pending }: AppStatus,
+  { hold, pending, verification, promotion }: AppStatus,
   halted: string | undefined,
 ): string {
   const lines: Record<Phase, string> = {
@@ -22,6 +22,8 @@ export function statusLine(
     hold && `Held at ${shortRevision(hold.revision)}`,
     pending && `Waiting ${describePending(pending)}`,
     phase.reason !== halted && phase.reason !== pending?.reason && lines[phase.type],
+    verification && `${shortRevision(verification.revision)} is not verified: ${verification.message}`,
+    promotion?.message !== phase.message && promotion?.message.replace(/^w/, 'W'),
   ];
   return parts.filter(Boolean).join('. ');
 }
@@ -30,5 +32,6 @@ export function statusLine(
 export function describePending({ reason, revision, summary, nextWindow }: Pending): string {
   const change = `${shortRevision(revision)} (${summary})`;
   if (reason === 'AwaitingApproval') return `for approval of ${change}`;
+  if (reason === 'Soaking') return `for the soak to end, to deploy ${change}`;
   return `for a window to deploy ${change}: ${nextWindow ? `the next opens at ${nextWindow}` : 'none opens within a year'}`;
 }

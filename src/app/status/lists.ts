@@ -1,5 +1,6 @@
+import type { Generated } from '../../api/generated.ts';
 import { kindKeyOf } from '../../api/object.ts';
-import type { AppStatus, Component, Notice, Pending, PlanStatus } from '../../api/status.ts';
+import type { AppStatus, Component, GeneratedStatus, Notice, Pending, PlanStatus } from '../../api/status.ts';
 import type { Redact } from '../../apply/redact.ts';
 
 const MAX_COMPONENTS = 50;
@@ -14,6 +15,7 @@ export interface SeenLists {
   kept?: readonly Notice[];
   skippedFiles?: readonly string[];
   plan?: PlanStatus;
+  generated?: readonly Generated[];
   /** Unlike the other lists, this is removed from the status if it is left out. */
   pending?: Pending;
 }
@@ -39,7 +41,14 @@ export function listsOf(previous: AppStatus, seen: SeenLists, clean: Redact, cle
   });
   const capped = <T>(items: readonly T[]): T[] | undefined =>
     items.length > 0 ? items.slice(0, MAX_NOTICES) : undefined;
-  const { components, drifted, deferred, skippedFiles, plan, pending } = seen;
+  const { components, drifted, deferred, skippedFiles, plan, pending, generated } = seen;
+  const found = ({ targetPath, kind, query, items }: Generated): GeneratedStatus => ({
+    targetPath,
+    kind,
+    query: clean(query),
+    count: items.length,
+    items: items.slice(0, MAX_NOTICES).map(cleanName),
+  });
   const kept = (seen.kept ?? []).slice(0, MAX_NOTICES).map(cleaned);
   const sameAs = (a: Notice) => (b: Omit<Notice, 'message'>) =>
     a.name === b.name && (a.namespace ?? '') === (b.namespace ?? '') && kindKeyOf(a) === kindKeyOf(b);
@@ -53,6 +62,7 @@ export function listsOf(previous: AppStatus, seen: SeenLists, clean: Redact, cle
     ...(drifted && { drifted: capped(drifted)?.map(cleaned) }),
     ...(deferred && { deferred: capped(deferred)?.map(cleaned) }),
     ...(skippedFiles && { skippedFiles: capped(skippedFiles)?.map(clean) }),
+    ...(generated && { generated: generated.length > 0 ? generated.map(found) : undefined }),
     ...(plan && {
       plan: {
         ...plan,

@@ -35,6 +35,9 @@ export interface Report extends SeenLists {
   halted?: 'Paused' | 'Canceled';
   revision?: string;
   commit?: Commit;
+  images?: string[];
+  promotedByHand?: boolean;
+  promotion?: Pick<AppStatus, 'verified' | 'verification' | 'failedRevisions' | 'promotion'>;
   /** The number of the deploy that `outcome` tells of. */
   number?: number;
   rollbackTo?: number;
@@ -74,6 +77,7 @@ export function nextStatus(
   const status: AppStatus = {
     ...previous,
     ...seen.holdAndRequests,
+    ...seen.promotion,
     ...listsOf(previous, { ...seen, pending }, clean, (name) => printable(redactInputs(name), MAX_NAME_LENGTH)),
     observedGeneration: generation,
     attemptedRevision: seen.revision ?? previous.attemptedRevision,
@@ -171,7 +175,7 @@ function historyOf(
   seen: StatusUpdate,
   time: string,
 ): HistoryEntry[] | undefined {
-  const { outcome, revision, generation, number, rollbackTo } = seen;
+  const { outcome, revision, images, promotedByHand, generation, number, rollbackTo } = seen;
   if (revision === undefined || !(outcome.phase === 'ReconcileSucceeded' || outcome.phase === 'ReconcileFailed'))
     return previous.history;
   const reason = outcome.phase === 'ReconcileFailed' ? asReason(outcome.failure.reason) : undefined;
@@ -181,6 +185,8 @@ function historyOf(
     rollbackTo,
     revision,
     commit: status.attemptedCommit,
+    images,
+    promotedByHand,
     generation,
     result,
     reason,

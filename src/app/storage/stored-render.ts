@@ -5,7 +5,7 @@ import { numberAt } from '../../api/json.ts';
 import type { Key } from '../../api/key.ts';
 import type { RenderedObject } from '../../api/object.ts';
 import { recordOf, type Deploy } from '../../api/record.ts';
-import { referencesIn } from '../../api/references.ts';
+import { renderReferencesOf } from '../../api/spec/secret-uses.ts';
 import type { Commit } from '../../api/status.ts';
 import type { DeploySettings, Placement } from '../../apply/plan/placement.ts';
 import type { KubeClient } from '../../kube/client.ts';
@@ -45,8 +45,7 @@ export function readsSecrets(
   { readsSecrets: known, secretTexts }: Pick<StoredRender, 'readsSecrets' | 'secretTexts'>,
   { spec }: App,
 ): boolean {
-  const inputs = [spec.fetch.map(({ inline }) => inline), spec.template, spec.valuesFrom];
-  return known ?? (secretTexts.length > 0 || referencesIn(inputs).some(({ kind }) => kind === 'Secret'));
+  return known ?? (secretTexts.length > 0 || renderReferencesOf(spec).some(({ kind }) => kind === 'Secret'));
 }
 
 /** The salt keeps anyone from testing guesses at a secret against the published digest. */

@@ -2,10 +2,14 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { messageOf } from '../../api/failure.ts';
+import type { Generated } from '../../api/generated.ts';
+import type { ObjectMeta } from '../../api/object.ts';
 import type { References } from '../../api/references.ts';
 import { redactor } from '../../apply/redact.ts';
 import type { CloudIdentity } from '../../cloud/identity.ts';
 import type { Fetcher } from '../../fetch/fetcher.ts';
+import { generatorRequestOf } from '../../fetch/generators/generator.ts';
+import type { RegistryLogins } from '../../fetch/source.ts';
 import { MemoryBudget } from '../../host/memory/budget.ts';
 import { pathFolders } from '../../host/programs.ts';
 import { Renderer } from '../../render/renderer.ts';
@@ -22,6 +26,8 @@ export interface Inputs {
   secretTexts: readonly string[];
   /** Only a command that reaches the App's cluster has this. */
   cloud?: CloudIdentity;
+  /** See `GeneratorInputs`. */
+  clusterSecrets?: readonly ObjectMeta[];
 }
 
 export type LocalRequest = Omit<RenderRequest, 'references' | 'download' | 'signal'>;
@@ -37,7 +43,7 @@ export interface LocalRenderer {
 
 /** Secrets are redacted from any error that `work` throws. */
 export async function withLocalRenderer<T>(inputs: Inputs, work: (renderer: LocalRenderer) => Promise<T>): Promise<T> {
-  const { references, cloud } = inputs;
+  const { references, cloud, clusterSecrets = [] } = inputs;
   const { signal } = new AbortController();
   // Tools on PATH take precedence over those that towline dev has installed.
   const toolFolders = [...pathFolders(process.env), folderOf(RENDER_TOOLS, process.env)];
@@ -45,15 +51,26 @@ export async function withLocalRenderer<T>(inputs: Inputs, work: (renderer: Loca
   const renderer = new Renderer({ toolFolders, cacheDir: tmpdir(), memory });
   const secretTexts = new Set(inputs.secretTexts);
   let opened: ReturnType<typeof openFetcher> | undefined;
-  const downloader: Downloader = async (source, where) => {
-    opened ??= openFetcher(memory);
-    const logins = cloud ?? (await import('./registry-logins.ts')).USERS_LOGINS;
-    return (await opened).fetcher.fetchOne({ source, where, references, cloud: logins, signal });
+  const fetcher = async (): Promise<Fetcher> => (await (opened ??= openFetcher(memory))).fetcher;
+  const logins = async (): Promise<RegistryLogins> => cloud ?? (await import('./registry-logins.ts')).USERS_LOGINS;
+  const downloader: Downloader = async (source, where) =>
+    (await fetcher()).fetchOne({ source, where, references, cloud: await logins(), signal });
+  const generate = async ({ app, sources }: LocalRequest): Promise<Generated[]> => {
+    const request = generatorRequestOf(app.spec, sources);
+    if (request.generators.length === 0) return [];
+    return (await fetcher()).generate({ ...request, clusterSecrets, references, cloud: await logins(), signal });
   };
   const render: LocalRenderer['render'] = async (request, trace = new Trace()) => {
     try {
       return await renderer.render(
-        { ...request, references, download: downloader, decrypt: cloud?.decrypt, signal },
+        {
+          ...request,
+          generated: await generate(request),
+          references,
+          download: downloader,
+          decrypt: cloud?.decrypt,
+          signal,
+        },
         trace,
       );
     } finally {

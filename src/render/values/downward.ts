@@ -2,7 +2,8 @@ import type { Failure } from '../../api/failure.ts';
 import { valueAt } from '../../api/json.ts';
 import type { ObjectMeta } from '../../api/object.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
-import type { DownwardItem, ValuesOrigin } from '../../api/spec/values.ts';
+import { originsOf } from '../../api/spec/origins.ts';
+import type { DownwardItem } from '../../api/spec/values.ts';
 import { VERSION } from '../../host/package.ts';
 import { invalidValues } from '../errors.ts';
 import type { RenderRequest } from '../request.ts';
@@ -10,11 +11,6 @@ import type { RenderRequest } from '../request.ts';
 const FIELD_PATH = /^metadata\.(?:(name|namespace|uid)|(labels|annotations)(?:\[['"](.+)['"]\])?)$/;
 /** The agent and kubectl write these keys. A render that read them would keep changing, or hold a copy of the App. */
 const IGNORED_KEYS = /^(towline\.dev\/|kubectl\.kubernetes\.io\/last-applied-configuration$)/;
-
-export function originsOf(spec: AppSpec): ValuesOrigin[] {
-  const steps = (spec.template ?? []).flatMap((step) => Object.values(step));
-  return [...steps, spec].flatMap((part) => (part && 'valuesFrom' in part ? (part.valuesFrom ?? []) : []));
-}
 
 export function downwardItemsOf(spec: AppSpec): DownwardItem[] {
   return originsOf(spec).flatMap(({ downwardAPI }) => downwardAPI?.items ?? []);

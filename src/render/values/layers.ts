@@ -1,11 +1,12 @@
 import { referencesIn, type ReferenceKind, type References } from '../../api/references.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
+import { generatorIn, originsOf } from '../../api/spec/origins.ts';
 import type { ValuesOrigin, ValuesRef } from '../../api/spec/values.ts';
 import type { StepContext } from '../engine.ts';
 import { invalidValues } from '../errors.ts';
 import { cleanPath, decryptedName, joinPath } from '../paths.ts';
 import { textOf, type SourceFile } from '../source-file.ts';
-import { downwardValue, missingDownwardValue, originsOf } from './downward.ts';
+import { downwardValue, missingDownwardValue } from './downward.ts';
 import { nestedAt, type Layer } from './merge.ts';
 
 const DEFAULTS = 'values.yaml';
@@ -58,6 +59,12 @@ function fileLayer(file: SourceFile, { request, workspace }: StepContext): Layer
 
 async function layersOf(origin: ValuesOrigin, where: string, context: StepContext): Promise<Layer[]> {
   const { request, workspace } = context;
+  const generator = generatorIn(origin, where);
+  if (generator) {
+    const generated = request.generated?.find(({ field }) => field === generator.field);
+    if (generated === undefined) throw new Error(`${generator.field} was not looked up`);
+    return [{ values: nestedAt(generated.targetPath, generated.value, generator.field) }];
+  }
   if (origin.secretRef) return referencedLayers('Secret', origin.secretRef, where, request.references);
   if (origin.configMapRef) return referencedLayers('ConfigMap', origin.configMapRef, where, request.references);
   if (origin.path !== undefined) {

@@ -3,7 +3,7 @@ import { Failure, messageOf } from '../../../api/failure.ts';
 import { ANNOTATION, annotationOf } from '../../../api/marks.ts';
 import { referencesIn, type Reference, type ReferencedData, type References } from '../../../api/references.ts';
 import { parseAppSpec, type AppSpec } from '../../../api/spec/app.ts';
-import { inputPartsOf, loginPartsOf } from '../../../api/spec/secret-uses.ts';
+import { inputReferencesOf, loginReferencesOf } from '../../../api/spec/secret-uses.ts';
 import { dataOf } from '../../../app/services/referenced.ts';
 import { credentialTextsOf } from '../../../fetch/credential-texts.ts';
 import { mapLimited } from '../../../host/concurrency.ts';
@@ -83,8 +83,8 @@ async function inputsOf(client: KubeClient, app: App, stored: App | undefined, i
   );
   const versionsOf = (one: Reference): (ReferencedData | Failure)[] =>
     [fileVersionOf(one, inFiles), inCluster.get(keyOf(one))].flatMap((version) => version ?? []);
-  const secretsIn = (part: unknown): ReferencedData['data'][] =>
-    referencesIn(part)
+  const secretsIn = (references: readonly Reference[]): ReferencedData['data'][] =>
+    references
       .filter(({ kind }) => kind === 'Secret')
       .flatMap(versionsOf)
       .flatMap((version) => (version instanceof Failure ? [] : [version.data]));
@@ -95,8 +95,8 @@ async function inputsOf(client: KubeClient, app: App, stored: App | undefined, i
       return found;
     },
     secretTexts: [
-      ...secretsIn(specs.map(inputPartsOf)).flatMap(secretTextsOf),
-      ...secretsIn(loginPartsOf(spec)).flatMap(credentialTextsOf),
+      ...secretsIn(specs.flatMap(inputReferencesOf)).flatMap(secretTextsOf),
+      ...secretsIn(loginReferencesOf(spec)).flatMap(credentialTextsOf),
     ],
   };
 }
