@@ -8,6 +8,7 @@ import { textOf, type SourceFile } from '../source-file.ts';
 import { compileTemplate } from './compiler.ts';
 import type { Site } from './errors.ts';
 import type { HostCalls } from './guest/contract.ts';
+import { slug } from './slug.ts';
 
 interface TemplateFiles {
   /** The folder at which each source is mounted. */
@@ -27,6 +28,7 @@ export function hostCalls(files: TemplateFiles, sites: Site[]): HostCalls {
     toYaml: (json) => toYaml(JSON.parse(json)).replace(/\n$/, ''),
     fromYaml,
     sha256: (text) => createHash('sha256').update(text).digest('hex'),
+    slug,
     b64encode: (text) => Buffer.from(text).toString('base64'),
     b64decode(text) {
       const bytes = Buffer.from(text, 'base64');

@@ -45,6 +45,7 @@ export interface HostCalls {
   toYaml(json: string): string;
   fromYaml(text: string): unknown;
   sha256(text: string): string;
+  slug(text: string, maxLength?: number): string;
   b64encode(text: string): string;
   b64decode(text: string): string;
 }

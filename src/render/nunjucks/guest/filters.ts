@@ -32,6 +32,7 @@ const DATA_FILTERS: Filters = {
   b64encode: (value) => callHost('b64encode', textOf(value)),
   b64decode: (value) => callHost('b64decode', textOf(value)),
   sha256: (value) => callHost('sha256', textOf(value)),
+  slug: (value, length) => callHost('slug', textOf(value), ...(length === undefined ? [] : [countOf(length)])),
   trunc: (value, length) => Array.from(textOf(value)).slice(0, countOf(length)).join(''),
   hasPrefix: (value, prefix) => textOf(value).startsWith(textOf(prefix)),
   hasSuffix: (value, suffix) => textOf(value).endsWith(textOf(suffix)),
