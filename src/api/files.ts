@@ -15,6 +15,15 @@ export interface FileTree {
   read(path: string): Promise<Uint8Array>;
   /** Changes whenever anything readable at or below `path` changes. Safe to publish: it derives from no Secret's text. */
   digest(path: string): Promise<string>;
+  /** One level of a folder. A source's own tree has this method, and a view that a render makes of it does not. */
+  entries?(folder: string): Promise<FolderEntries>;
+}
+
+export interface FolderEntries {
+  /** The folder's path with all links resolved. */
+  realPath: string;
+  /** `other` is a link or something unreadable, for `kindOf` to resolve or refuse. A submodule is a folder. */
+  kinds: [name: string, kind: 'file' | 'folder' | 'other'][];
 }
 
 /** One entry of `spec.fetch`, fetched. */

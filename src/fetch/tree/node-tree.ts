@@ -1,7 +1,7 @@
 import type { Failure } from '../../api/failure.ts';
-import type { FileTree } from '../../api/files.ts';
+import type { FileTree, FolderEntries } from '../../api/files.ts';
 import { digestOf } from '../../api/json.ts';
-import { pauses } from '../../host/concurrency.ts';
+import { mapInSlices, pauses } from '../../host/concurrency.ts';
 import { describeBytes, type Limits } from '../limits.ts';
 import { problem, hasReason } from '../problem.ts';
 import { type FolderNode, type Summary, type TreeNode, joinPath, tooDeep, tooMany, type FileNode } from './nodes.ts';
@@ -50,10 +50,7 @@ export class NodeTree implements FileTree {
    * files, where tools often keep them, are skipped.
    */
   async list(folder: string): Promise<string[]> {
-    const start = await resolvePath(this.top, folder);
-    if (start?.node.kind !== 'folder') {
-      throw problem('PathNotFound', 'there is no such folder', 'Check the path.', folder);
-    }
+    const start = await this.folderAt(folder);
     const files: string[] = [];
     let seen = 0;
     const pause = pauses();
@@ -79,6 +76,14 @@ export class NodeTree implements FileTree {
     return files.sort();
   }
 
+  async entries(folder: string): Promise<FolderEntries> {
+    const { path, node } = await this.folderAt(folder);
+    return {
+      realPath: path,
+      kinds: await mapInSlices(await node.children(), ([name, child]) => [name, kindOf(child)]),
+    };
+  }
+
   async digest(path: string): Promise<string> {
     const parts: string[] = [];
     const covered = new Set<string>();
@@ -101,6 +106,12 @@ export class NodeTree implements FileTree {
     return digestOf(parts);
   }
 
+  private async folderAt(folder: string): Promise<{ path: string; node: FolderNode }> {
+    const found = await resolvePath(this.top, folder);
+    if (found?.node.kind === 'folder') return { path: found.path, node: found.node };
+    throw problem('PathNotFound', 'there is no such folder', 'Check the path.', folder);
+  }
+
   private async summarize(node: TreeNode, path: string, budget: { left: number }): Promise<Summary> {
     if (budget.left-- < 0) throw tooMany(this.limits);
     if (node.kind === 'file') return { id: await node.id(), links: [] };
@@ -115,6 +126,11 @@ export class NodeTree implements FileTree {
     }
     return { id: digestOf(ids.sort()), links: links.sort() };
   }
+}
+
+function kindOf(node: TreeNode): FolderEntries['kinds'][number][1] {
+  if (node.kind === 'unreadable') return node.commit === undefined ? 'other' : 'folder';
+  return node.kind === 'link' ? 'other' : node.kind;
 }
 
 function badLink(path: string, cause: string): Failure {

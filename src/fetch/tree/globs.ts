@@ -1,0 +1,83 @@
+import { RE2JS } from '@bufbuild/re2';
+import { AST, braceExpand } from 'minimatch';
+import { messageOf, type Failure } from '../../api/failure.ts';
+import { pauses } from '../../host/concurrency.ts';
+import { cleanPath } from '../paths.ts';
+import { invalid } from '../problem.ts';
+
+/** One level of a glob, linked to the levels below it. */
+export interface Level {
+  matches(name: string): boolean;
+  /** The level is `**`, which stands for any number of names. */
+  repeats: boolean;
+  next: Level | undefined;
+}
+
+export interface Globs {
+  includes: Level[];
+  excludes: Level[];
+}
+
+/** Of one entry's globs, once their braces are expanded. */
+const MAX_GLOBS = 1024;
+const MAX_LENGTH = 64 * 1024;
+
+/** Parses the `match` of a generator. */
+export async function parseGlobs(patterns: readonly string[]): Promise<Globs> {
+  const globs: Globs = { includes: [], excludes: [] };
+  const pause = pauses();
+  let [count, length] = [0, 0];
+  for (const [index, pattern] of patterns.entries()) {
+    const where = `match[${index}]`;
+    const isExclude = pattern.startsWith('!');
+    for (const glob of braceExpand(pattern.slice(isExclude ? 1 : 0), { braceExpandMax: MAX_GLOBS + 1 })) {
+      if (++count > MAX_GLOBS || (length += glob.length) > MAX_LENGTH) {
+        const cause = `the braces expand to more than the limit of ${MAX_GLOBS} globs or ${MAX_LENGTH / 1024} KiB`;
+        throw invalid('LimitExceeded', cause, 'Use * in place of a long list.', where);
+      }
+      (isExclude ? globs.excludes : globs.includes).push(levelsOf(cleanPath(glob, where), isExclude, where));
+      await pause();
+    }
+    if (pattern === '!') throw namesNothing(where);
+  }
+  if (globs.includes.length > 0) return globs;
+  throw invalid(
+    'InvalidGlob',
+    'every glob excludes, so nothing can match',
+    'Add one without !, such as apps/*.',
+    'match',
+  );
+}
+
+/** As in a shell, a wildcard passes over names that start with a dot. One in an exclude does not. */
+function levelsOf(glob: string, isExclude: boolean, where: string): Level {
+  let next: Level | undefined;
+  for (const part of glob === '' ? [] : glob.split('/').reverse()) {
+    const repeats = part === '**';
+    if (repeats && next?.repeats) continue;
+    const test = nameTest(part, where);
+    const takesDot = isExclude || /^(\\?\.|\[\.\])/.test(part);
+    next = { matches: (name) => (takesDot || !name.startsWith('.')) && test(name), repeats, next };
+  }
+  if (next === undefined) throw namesNothing(where);
+  return next;
+}
+
+/** minimatch translates the glob and RE2 runs it, because JavaScript's own engine takes years on `*a*a*a*a*a*a*a*a*b`. */
+function nameTest(part: string, where: string): (name: string) => boolean {
+  if (/^\*+$/.test(part)) return () => true;
+  // The leading letter keeps minimatch from guarding against dots with a lookahead, which RE2 lacks.
+  const [source, text, hasWildcards] = AST.fromGlob(`x${part}`, { noext: true }).toRegExpSource();
+  if (!hasWildcards) return (name) => `x${name}` === text;
+  try {
+    const expression = RE2JS.compile(source);
+    return (name) => expression.testExact(`x${name}`);
+  } catch (error) {
+    const cause = `${JSON.stringify(part)} is not a valid glob: ${messageOf(error)}`;
+    throw invalid('InvalidGlob', cause, 'Write ? in place of an unusual character.', where);
+  }
+}
+
+function namesNothing(where: string): Failure {
+  return invalid('InvalidGlob', 'the glob names nothing in the repository', 'Write * for all at its top.', where);
+}
