@@ -3116,6 +3116,12 @@
                             pruneWhenHealthy:
                               description: "Prune only after the new objects are healthy. Default: false."
                               type: boolean
+                            pruneLimit:
+                              description: "Removing more child Apps than this number or percentage waits for approval. A percentage lets 3 go. Default: 20%."
+                              minimum: 0
+                              maxLength: 4
+                              pattern: ^(100|[1-9]?[0-9])%$
+                              x-kubernetes-int-or-string: true
                             adopt:
                               description: "Also take objects that carry the marks of Helm, Flux, Argo CD or kapp. Default: false."
                               type: boolean
@@ -3236,6 +3242,12 @@
                             pruneWhenHealthy:
                               description: "Prune only after the new objects are healthy. Default: false."
                               type: boolean
+                            pruneLimit:
+                              description: "Removing more child Apps than this number or percentage waits for approval. A percentage lets 3 go. Default: 20%."
+                              minimum: 0
+                              maxLength: 4
+                              pattern: ^(100|[1-9]?[0-9])%$
+                              x-kubernetes-int-or-string: true
                             adopt:
                               description: "Also take objects that carry the marks of Helm, Flux, Argo CD or kapp. Default: false."
                               type: boolean
@@ -7456,6 +7468,12 @@
                                     pruneWhenHealthy:
                                       description: "Prune only after the new objects are healthy. Default: false."
                                       type: boolean
+                                    pruneLimit:
+                                      description: "Removing more child Apps than this number or percentage waits for approval. A percentage lets 3 go. Default: 20%."
+                                      minimum: 0
+                                      maxLength: 4
+                                      pattern: ^(100|[1-9]?[0-9])%$
+                                      x-kubernetes-int-or-string: true
                                     adopt:
                                       description: "Also take objects that carry the marks of Helm, Flux, Argo CD or kapp. Default: false."
                                       type: boolean
@@ -7576,6 +7594,12 @@
                                     pruneWhenHealthy:
                                       description: "Prune only after the new objects are healthy. Default: false."
                                       type: boolean
+                                    pruneLimit:
+                                      description: "Removing more child Apps than this number or percentage waits for approval. A percentage lets 3 go. Default: 20%."
+                                      minimum: 0
+                                      maxLength: 4
+                                      pattern: ^(100|[1-9]?[0-9])%$
+                                      x-kubernetes-int-or-string: true
                                     adopt:
                                       description: "Also take objects that carry the marks of Helm, Flux, Argo CD or kapp. Default: false."
                                       type: boolean

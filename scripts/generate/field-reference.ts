@@ -47,8 +47,12 @@ function rowsOf(parent: unknown, prefix: string, described: Map<string, string>)
       most !== undefined && most > 1 && `At most ${most}.`,
       twin !== undefined && `Fields as in \`${twin}\`.`,
     ];
-    const type = listAt(items ?? field, 'enum').join(', ') || (textAt(items ?? field, 'type') ?? 'any');
+    const type = listAt(items ?? field, 'enum').join(', ') || typeOf(items ?? field);
     const row = `| \`${path}\` | ${type} | ${notes.filter(Boolean).join(' ')} |`;
     return [row, ...(twin === undefined ? rowsOf(items ?? field, `${path}.`, described) : [])];
   });
+}
+
+function typeOf(field: unknown): string {
+  return textAt(field, 'type') ?? (valueAt(field, 'x-kubernetes-int-or-string') ? 'integer or string' : 'any');
 }

@@ -11,6 +11,12 @@ function makeStructural(node: JsonMap): void {
     delete node.additionalProperties;
     node['x-kubernetes-preserve-unknown-fields'] = true;
   }
+  // Kubernetes takes only one union of types: an integer or a string.
+  if (Array.isArray(node.anyOf)) {
+    Object.assign(node, ...node.anyOf, { 'x-kubernetes-int-or-string': true });
+    delete node.anyOf;
+    delete node.type;
+  }
   if (node.maximum === Number.MAX_SAFE_INTEGER) delete node.maximum;
   if (node.minimum === Number.MIN_SAFE_INTEGER) delete node.minimum;
   // A second pattern comes as allOf, whose parts may not repeat the type.

@@ -1,6 +1,12 @@
 import { z } from 'zod';
 import { duration, exactlyOneOf, namespaceName, withRules } from './fields.ts';
 
+/** It is no default of the schema, which would change the digests of every App that has `deploy`. */
+export const DEFAULT_PRUNE_LIMIT = '20%';
+/** So many child Apps are within any percentage, or a small parent could remove none. */
+export const ALWAYS_PRUNED = 3;
+const PERCENTAGE = /^(100|[1-9]?[0-9])%$/;
+
 const kindName = z.string().min(1).max(63);
 
 const ignoredFields = z.strictObject({
@@ -28,6 +34,12 @@ const apply = z.strictObject({
     .default(true)
     .describe('Delete what left the source, once the apply has succeeded. False also keeps everything at teardown.'),
   pruneWhenHealthy: z.boolean().default(false).describe('Prune only after the new objects are healthy.'),
+  pruneLimit: z
+    .union([z.int().min(0), z.string().max(4).regex(PERCENTAGE)], 'must be a number, or a percentage such as 20%')
+    .optional()
+    .describe(
+      `Removing more child Apps than this number or percentage waits for approval. A percentage lets ${ALWAYS_PRUNED} go. Default: ${DEFAULT_PRUNE_LIMIT}.`,
+    ),
   adopt: z.boolean().default(false).describe('Also take objects that carry the marks of Helm, Flux, Argo CD or kapp.'),
   allowEmpty: z.boolean().default(false).describe('Accept a render with no objects.'),
   wait: z.boolean().default(true).describe('Succeed only once the objects are healthy.'),
