@@ -4109,7 +4109,79 @@ spec:
                   properties:
                     message:
                       type: string
-                      description: What the App waits for.
+                      description: What the App waits for, if anything.
+                    from:
+                      description: Up to 20 of the Apps in promotion.from, the awaited first.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            description: The name of the App.
+                          namespace:
+                            type: string
+                            description: Its namespace.
+                          cluster:
+                            description: If it is in another cluster, the Secret with that cluster's kubeconfig.
+                            type: string
+                          verified:
+                            description: The revision of the common sources that it has verified.
+                            type: string
+                          verification:
+                            description: "For an App in this App's namespace: what is on its way there."
+                            type: object
+                            properties:
+                              revision:
+                                type: string
+                                description: The revision that is deployed and not verified.
+                              state:
+                                type: string
+                                enum:
+                                  - Soaking
+                                  - AwaitingPlan
+                                  - Failed
+                                description: Whether it is on its way to being verified.
+                              until:
+                                description: When the soak ends, or the plan times out.
+                                type: string
+                                format: date-time
+                              message:
+                                type: string
+                                description: The state, for people.
+                            required:
+                              - revision
+                              - state
+                              - message
+                          problem:
+                            description: Why its verdict cannot be read or used.
+                            type: string
+                        required:
+                          - name
+                          - namespace
+                    pins:
+                      description: The revisions that are fetched in place of the newest.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          field:
+                            type: string
+                            description: The field of the App that names the source.
+                          revision:
+                            type: string
+                            description: A commit, TAG@DIGEST, a digest, or the version of a chart.
+                          refs:
+                            description: For git, the branch or tag that gave the commit.
+                            type: array
+                            items:
+                              type: string
+                        required:
+                          - field
+                          - revision
+                    refusal:
+                      description: Why the request in requests.promote was not carried out.
+                      type: string
                   required:
                     - message
                 requests:

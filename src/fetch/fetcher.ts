@@ -1,6 +1,7 @@
 import type { FetchedSource } from '../api/files.ts';
 import type { Generated } from '../api/generated.ts';
 import { digestOf } from '../api/json.ts';
+import type { Pin } from '../api/promotion.ts';
 import { type References, referencesIn } from '../api/references.ts';
 import type { GeneratorEntry } from '../api/spec/origins.ts';
 import type { SourceSpec } from '../api/spec/sources.ts';
@@ -15,7 +16,7 @@ import { HostPolicy } from './net/policy.ts';
 import { mountsOf } from './paths.ts';
 import { RemotePool } from './shared/pool.ts';
 import type { RegistryLogins, RequestObserver, SourceContext, Subscription } from './source.ts';
-import { kindOf, SourceOfApp } from './sources.ts';
+import { fieldOf, SourceOfApp } from './sources.ts';
 import { StoredTrees } from './store/trees.ts';
 import { closeAll, openAll, Subscriptions, type Polled } from './subscriptions.ts';
 import { Unpacker, Tasks } from './tasks/tasks.ts';
@@ -35,6 +36,8 @@ export interface FetcherOptions {
 interface AppRequest {
   references: References;
   cloud?: RegistryLogins;
+  /** See `SourceContext.pin`. */
+  pins?: readonly Pin[] | undefined;
   signal: AbortSignal;
 }
 
@@ -79,22 +82,26 @@ export class Fetcher {
   /** With `subscribe`, the sources are polled until `unsubscribe`, and a call that finds nothing changed does no I/O. */
   async fetch(request: FetchRequest, subscribe?: SubscribeOptions): Promise<FetchedSource[]> {
     const { namespace, sources, signal } = request;
+    const pins = sources.map((spec, index) => pinAt(fieldOf(spec, index), request));
     const open = (context: SourceContext): SourceOfApp[] => {
       const mounts = mountsOf(sources);
       return openAll(sources, (spec, index) => {
-        const field = [`spec.fetch[${index}]`, kindOf(spec)].filter(Boolean).join('.');
-        return new SourceOfApp(spec, field, mounts[index] ?? '', context);
+        const field = fieldOf(spec, index);
+        return new SourceOfApp(spec, field, mounts[index] ?? '', { ...context, pin: pins[index] });
       });
     };
-    return this.use(this.sources, [namespace, sources], request, subscribe, open, (source) => source.fetch(signal));
+    const specs = [namespace, sources, pins];
+    return this.use(this.sources, specs, request, subscribe, open, (source) => source.fetch(signal));
   }
 
   /** The same for the generators in `valuesFrom`. */
   async generate(request: GenerateRequest, subscribe?: SubscribeOptions): Promise<Generated[]> {
     const { generators } = request;
+    const pins = generators.map(({ field }) => pinAt(field, request));
     const open = (context: SourceContext): GeneratorOfApp[] =>
-      openAll(generators, (entry) => new GeneratorOfApp(entry, context));
-    return this.use(this.generators, generators, request, subscribe, open, (generator) => generator.generate(request));
+      openAll(generators, (entry, index) => new GeneratorOfApp(entry, { ...context, pin: pins[index] }));
+    const specs = [generators, pins];
+    return this.use(this.generators, specs, request, subscribe, open, (generator) => generator.generate(request));
   }
 
   /** Queries the host at each call, and starts no polling. The files can be read for `limits.unusedMs`. */
@@ -161,6 +168,11 @@ export class Fetcher {
   private notifierOf(subscriber: string): () => void {
     return () => this.options.onChange?.(subscriber);
   }
+}
+
+function pinAt(field: string, { pins }: AppRequest): Pin | undefined {
+  const pin = pins?.find((other) => other.field === field);
+  return pin && { field, revision: pin.revision, refs: pin.refs };
 }
 
 /** The reads go on in parallel, but the first failure in the spec's order is reported, so that the status does not flap. */

@@ -1,5 +1,6 @@
 import type { Provider } from '../api/cloud.ts';
 import type { FetchedSource } from '../api/files.ts';
+import type { Pin } from '../api/promotion.ts';
 import type { References } from '../api/references.ts';
 import type { LoginIssuer } from './net/access.ts';
 import type { RemotePool } from './shared/pool.ts';
@@ -32,6 +33,8 @@ export interface SourceContext {
   /** For sources that have a `provider`. */
   cloud?: RegistryLogins | undefined;
   subscription?: Subscription;
+  /** The revision that a promotion has chosen. It is used in place of the newest, and nothing is polled. */
+  pin?: Pin | undefined;
 }
 
 export type Protocol = 'git' | 'http' | 'helm' | 'oci';

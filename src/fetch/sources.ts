@@ -50,6 +50,11 @@ export class SourceOfApp implements Polled {
   }
 }
 
-export function kindOf(spec: SourceSpec): keyof typeof KINDS | undefined {
+/** As in `spec.fetch[0].git`. */
+export function fieldOf(spec: SourceSpec, index: number): string {
+  return [`spec.fetch[${index}]`, kindOf(spec)].filter(Boolean).join('.');
+}
+
+function kindOf(spec: SourceSpec): keyof typeof KINDS | undefined {
   return KIND_NAMES.find((name) => spec[name] !== undefined);
 }

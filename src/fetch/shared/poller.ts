@@ -18,12 +18,17 @@ export interface Watch<Ref> {
   pendingResolves: number;
 }
 
+/** `seen` is when the poll that first gave the target began, in milliseconds since 1970. It orders a ref's targets. */
+export type Seen<T> = T & { seen: number };
+
 interface Poll<Ref, T> {
+  /** When it began, in milliseconds since 1970. */
+  time: number;
   began: number;
   ended: number;
   resolver: RefResolver<Ref, T>;
   /** By the key of a ref. Choosing a version or finding similar names is too slow to repeat for every App. */
-  results: Map<string, T | Failure>;
+  results: Map<string, Seen<T> | Failure>;
 }
 
 /** The maximum age of a poll whose result a new subscriber accepts. */
@@ -33,6 +38,8 @@ const FRESH_MS = 1500;
 export class Poller<Ref, T extends Target> {
   private readonly watches = new Set<Watch<Ref>>();
   private readonly sequence = new Sequence();
+  /** By the key of a ref, its last target. A failed poll leaves that as it is. */
+  private readonly targets = new Map<string, Seen<T>>();
   private last: Poll<Ref, T> | undefined;
   private running: Promise<void> | undefined;
   private queued: Promise<void> | undefined;
@@ -61,7 +68,7 @@ export class Poller<Ref, T extends Target> {
     this.recheck = undefined;
   }
 
-  async resolve(watch: Watch<Ref>, signal: AbortSignal): Promise<T> {
+  async resolve(watch: Watch<Ref>, signal: AbortSignal): Promise<Seen<T>> {
     const calledAt = performance.now();
     let result = this.freshResult(watch, calledAt);
     watch.pendingResolves++;
@@ -96,7 +103,7 @@ export class Poller<Ref, T extends Target> {
   }
 
   /** The last poll's result for a watch, unless it is too old for a call made at `calledAt`. */
-  private freshResult(watch: Watch<Ref>, calledAt: number): T | Failure | undefined {
+  private freshResult(watch: Watch<Ref>, calledAt: number): Seen<T> | Failure | undefined {
     const result = this.resultFor(watch);
     if (!this.last || !result) return undefined;
     const { began, ended } = this.last;
@@ -106,20 +113,32 @@ export class Poller<Ref, T extends Target> {
     return ended >= calledAt - retryWaitMs(this.failures, isNew ? 0 : watch.subscription.periodMs) ? result : undefined;
   }
 
-  private resultFor({ ref, key }: Watch<Ref>): T | Failure | undefined {
-    const result = this.last?.results.get(key) ?? this.last?.resolver(ref);
-    if (result) this.last?.results.set(key, result);
+  private resultFor({ ref, key }: Watch<Ref>): Seen<T> | Failure | undefined {
+    const { last } = this;
+    if (last === undefined || last.results.has(key)) return last?.results.get(key);
+    const found = last.resolver(ref);
+    if (found === undefined) return undefined;
+    const result = found instanceof Failure ? found : this.withSeen(key, found, last.time);
+    last.results.set(key, result);
     return result;
   }
 
+  private withSeen(key: string, found: T, time: number): Seen<T> {
+    const before = this.targets.get(key);
+    const target = { ...found, seen: before && stateOf(before) === stateOf(found) ? before.seen : time };
+    this.targets.set(key, target);
+    return target;
+  }
+
   private async poll(): Promise<void> {
-    const began = performance.now();
+    const [time, began] = [Date.now(), performance.now()];
     const refs = new Map([...this.watches].map(({ key, ref }) => [key, ref]));
     const resolver = await this.remote.poll([...refs.values()]).catch((error: unknown) => {
       const failure = asFailure(error, 'fetch');
       return () => failure;
     });
-    this.last = { began, ended: performance.now(), resolver, results: new Map() };
+    for (const key of this.targets.keys()) if (!refs.has(key)) this.targets.delete(key);
+    this.last = { time, began, ended: performance.now(), resolver, results: new Map() };
     const failed = [...this.watches].some((watch) => this.resultFor(watch) instanceof Failure);
     this.failures = failed ? this.failures + 1 : 0;
     for (const watch of this.watches) {
