@@ -37,8 +37,8 @@ export function publishFetching(run: Run): void {
   publish(run, { outcome: { phase: 'Reconciling', reason: 'Fetching', message: 'fetching the sources' } });
 }
 
-/** Says at once that a deploy has begun, since the apply may be slow. */
-export function publishStart(run: Run, { starts, version }: Decision): void {
+/** Says at once that a deploy has begun, since the apply may be slow. A rollback's withdrawal of a verdict must not wait. */
+export function publishStart(run: Run, { state, starts, version }: Decision): void {
   if (starts === undefined || version === undefined) return;
   const { revision, commit } = version;
   const message = `${starts === 'rollback' ? 'rolling back to' : 'applying'} ${revision}`;
@@ -46,6 +46,7 @@ export function publishStart(run: Run, { starts, version }: Decision): void {
     revision,
     commit,
     halted: haltOf(run.app),
+    promotion: { verified: state.verified && run.cache.status.latest.verified, verification: undefined },
     outcome: { phase: 'Reconciling', reason: 'Applying', message },
   });
 }
@@ -82,6 +83,7 @@ function announce(run: Run, before: AppStatus, after: AppStatus): void {
   if (pending !== undefined && (pending.id !== before.pending?.id || pending.reason !== before.pending.reason)) {
     run.event('Normal', pending.reason, `waiting ${describePending(pending)}`, 'background');
   }
+  announceVerdict(run, before, after);
   const hasSucceeded = is.type === 'ReconcileSucceeded';
   const isNewFailure = is.type.endsWith('Failed') && is.message !== was?.message;
   const isNewSuccess = hasSucceeded && (was?.type !== is.type || after.appliedDigest !== before.appliedDigest);
@@ -91,6 +93,15 @@ function announce(run: Run, before: AppStatus, after: AppStatus): void {
     run.event('Warning', 'Unhealthy', after.friendlyDescription ?? '');
   }
   if (isNewFailure || isNewSuccess || is.type !== was?.type) run.services.metrics.countResult(is.type);
+}
+
+/** An App with no soak and no plan has no `verification`, and its Event of success says it all. */
+function announceVerdict(run: Run, before: AppStatus, { verified, verification }: AppStatus): void {
+  if (verification?.state === 'Failed' && verification.message !== before.verification?.message) {
+    run.event('Warning', 'NotVerified', `${verification.revision} is not verified: ${verification.message}`);
+  } else if (before.verification && verified && verified.number !== before.verified?.number) {
+    run.event('Normal', 'Verified', `verified ${verified.revision}`, 'background');
+  }
 }
 
 function isReady({ conditions = [] }: AppStatus): boolean {

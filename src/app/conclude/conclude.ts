@@ -8,6 +8,7 @@ import type { Requeue } from '../../host/queue.ts';
 import type { Decision } from '../decide/decide.ts';
 import { deadlineOf, withCurrentDeploy } from '../decide/deploys.ts';
 import { haltOf, type Facts } from '../decide/facts.ts';
+import { stopOverduePlan } from '../decide/plans.ts';
 import { rollbackTargetOf } from '../history.ts';
 import { judgeDeploy } from '../promotion/verdict.ts';
 import type { Outcome, Report } from '../status/status.ts';
@@ -45,6 +46,7 @@ export function conclude(stored: ReleaseState, facts: Facts, decision: Decision,
   if (result !== undefined) {
     const isReady =
       outcome?.phase === 'ReconcileSucceeded' && result.components.every(({ health }) => health === 'Healthy');
+    if (decision.mode !== 'none') state = stopOverduePlan(state, facts);
     state = judgeDeploy(state, facts, decision.version, isReady);
   }
   const reports = reportsOf(state, facts, decision, outcome, result);

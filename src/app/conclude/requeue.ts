@@ -42,5 +42,7 @@ function hasWorkLeft(state: ReleaseState, facts: Facts, { state: before, wait }:
   const hasJustFailed = state.deploys?.[0]?.phase === 'Failed' && before.deploys?.[0]?.phase !== 'Failed';
   const isRollbackDue = state.hold?.dueRollback !== before.hold?.dueRollback;
   const isSoakOver = wait?.reason === 'Soaking' && healthySoakOf(state, facts) === undefined;
-  return hasJustFailed || isRollbackDue || isSoakOver || duePlanOf(state, facts) !== undefined;
+  // The next run ends the Job of a plan that has timed out.
+  const isPlanStopped = !!state.hasAbandonedRun && !before.hasAbandonedRun;
+  return hasJustFailed || isPlanStopped || isRollbackDue || isSoakOver || duePlanOf(state, facts) !== undefined;
 }

@@ -13,11 +13,7 @@ import { openRequestOf } from './requests.ts';
 /** A plan starts once no deploy and no other plan is under way. */
 export function startPlan(state: ReleaseState, facts: Facts): ReleaseState {
   const running = state.runs?.plan;
-  const cause = isUnfinished(running) ? whyPlanStops(running, state, facts) : undefined;
-  if (running !== undefined && cause !== undefined) {
-    const failure = { key: '', cause, generation: facts.app.metadata.generation ?? 0 };
-    return { ...state, hasAbandonedRun: true, runs: { ...state.runs, plan: { ...running, failure } } };
-  }
+  if (isUnfinished(running) && isAbandoned(running, state, facts)) return stopPlan(state, 'it was abandoned', facts);
   const due = duePlanOf(state, facts);
   if (due === undefined) return state;
   const name = planNameOf(due.id);
@@ -56,12 +52,19 @@ export function planDeadlineOf(state: ReleaseState): number {
   return isUnfinished(running) && running.attempt === plan?.attempt ? plan.deadline : Infinity;
 }
 
+/** This follows the apply, which may have found that the plan succeeded while the agent was down. */
+export function stopOverduePlan(state: ReleaseState, facts: Facts): ReleaseState {
+  const cause = `it did not end within ${applyOptionsOf(facts.spec).timeout}`;
+  return facts.now >= planDeadlineOf(state) ? stopPlan(state, cause, facts) : state;
+}
+
 /** Removing the annotation abandons a plan that was asked for, and a new deploy one that the agent started. */
-function whyPlanStops({ ofDeploy }: RunRecord, state: ReleaseState, facts: Facts): string | undefined {
-  if (ofDeploy === undefined ? !requestOf(facts.app, 'run') : ofDeploy !== state.deploys?.[0]?.number) {
-    return 'it was abandoned';
-  }
-  // The plan may have succeeded while the agent was down or the App paused, so this run looks at it first.
-  const isOverdue = facts.now >= planDeadlineOf(state) && !facts.wasInterrupted;
-  return isOverdue ? `it did not end within ${applyOptionsOf(facts.spec).timeout}` : undefined;
+function isAbandoned({ ofDeploy }: RunRecord, { deploys }: ReleaseState, { app }: Facts): boolean {
+  return ofDeploy === undefined ? requestOf(app, 'run') === undefined : ofDeploy !== deploys?.[0]?.number;
+}
+
+function stopPlan(state: ReleaseState, cause: string, { app }: Facts): ReleaseState {
+  const { plan, ...others } = state.runs ?? {};
+  const failure = { key: '', cause, generation: app.metadata.generation ?? 0 };
+  return plan ? { ...state, hasAbandonedRun: true, runs: { ...others, plan: { ...plan, failure } } } : state;
 }

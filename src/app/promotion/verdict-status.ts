@@ -3,7 +3,16 @@ import type { ReleaseState } from '../../api/record.ts';
 import { timeOf, type AppStatus } from '../../api/status.ts';
 import type { Verification, Verified } from '../../api/verdict.ts';
 import type { Facts, SourceVersion } from '../decide/facts.ts';
-import { healthySoakOf, isUndoneBy, isVerified, planResultOf, soakEndOf, soakOf, versionOf } from './verdict.ts';
+import {
+  healthySoakOf,
+  isSameVersion,
+  isUndoneBy,
+  isVerified,
+  planResultOf,
+  soakEndOf,
+  soakOf,
+  versionOf,
+} from './verdict.ts';
 
 const MAX_FAILED_REVISIONS = 20;
 
@@ -22,8 +31,7 @@ export function verdictStatusOf(state: ReleaseState, facts: Facts, reported: Sou
   };
 }
 
-/** The state of a soak, as the text that follows the word "waiting". */
-export function verificationOf(state: ReleaseState, facts: Pick<Facts, 'spec' | 'now'>): Verification | undefined {
+function verificationOf(state: ReleaseState, facts: Facts): Verification | undefined {
   const soak = soakOf(state);
   if (soak === undefined) return undefined;
   const { revision } = soak.version;
@@ -53,7 +61,7 @@ function verifiedOf(state: ReleaseState, status: AppStatus, reported: SourceVers
   const known = status.verified?.number === state.verified.number ? status.verified : state.verified;
   // A rollback is reported as the revision that its target was rendered from, which later commits have followed.
   const heir = isVerified(state) && state.hold === undefined ? versionOf(reported) : undefined;
-  return heir === undefined || heir.revision === known.revision ? known : { ...known, ...heir };
+  return heir === undefined || isSameVersion(heir, known) ? known : { ...known, ...heir };
 }
 
 /** The revisions, source by source, that the App has failed on or is rolled back from now. */

@@ -32,7 +32,7 @@ export function judgeDeploy(
 
   const soak: Soak = {
     number: deploy.number,
-    version: version.revision === before?.version.revision ? before.version : version,
+    version: before && isSameVersion(before.version, version) ? before.version : version,
     since: isReady ? (before?.since ?? facts.now) : undefined,
     plan: before?.plan && withResult(before.plan, state),
   };
@@ -71,6 +71,13 @@ export function planResultOf({ plan }: Soak, { spec }: Settings): 'Succeeded' | 
 
 export function versionOf(from: SourceVersion | undefined): Version | undefined {
   return from?.sources && { revision: from.revision, images: from.images, sources: from.sources };
+}
+
+/** It makes no difference when a revision was seen, so that a restart causes no write. */
+export function isSameVersion(a: Version, b: Version): boolean {
+  const textOf = ({ revision, sources }: Version): string =>
+    [revision, ...sources.map((one) => `${one.source} ${one.revision}`)].join();
+  return textOf(a) === textOf(b);
 }
 
 export function isUndoneBy({ number, rollbackTo = Infinity }: Deploy, other: number): boolean {

@@ -5,3 +5,4 @@ import './deletes.ts';
 import './deploys.ts';
 import './jobs.ts';
 import './restores.ts';
+import './soaks.ts';
