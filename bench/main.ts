@@ -6,6 +6,7 @@ import { FLEET_PARTS, parseOptions, SCENARIOS } from './options.ts';
 import { commits, drift, idle, install, push, restart } from './parts/fleet.ts';
 import { floor } from './parts/floor.ts';
 import { limits } from './parts/limits.ts';
+import { parent } from './parts/parent.ts';
 import { fairness, largeApp, largeRepo, secrets } from './parts/scenarios.ts';
 import { tableOf, type Figure, type Row } from './report.ts';
 import { Fleet } from './rig/fleet.ts';
@@ -58,10 +59,12 @@ async function measureFleet(rig: Rig): Promise<void> {
 if (isChosen('floor')) await onNewRig(measureFloor);
 if (FLEET_PARTS.some(isChosen)) await onNewRig(measureFleet);
 for (const part of SCENARIOS.filter(isChosen)) {
-  const scenario = { fairness, 'large-app': largeApp, 'large-repo': largeRepo, secrets, limits }[part];
+  const scenario = { parent, fairness, 'large-app': largeApp, 'large-repo': largeRepo, secrets, limits }[part];
   // The targets for a whole run are those of ordinary Apps.
   const totals = async ({ agent }: Rig): Promise<Figure[]> => (part === 'limits' ? [] : agent.finish());
-  await onNewRig((rig) => record(rig, part, async () => [...(await scenario(rig)), ...(await totals(rig))]));
+  await onNewRig((rig) =>
+    record(rig, part, async () => [...(await scenario(rig, floorSeconds)), ...(await totals(rig))]),
+  );
 }
 
 const machine = `${availableParallelism()} cores of ${cpus()[0]?.model ?? process.arch}, Node ${process.version}`;

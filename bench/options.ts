@@ -4,7 +4,7 @@ import { INPUTS } from './inputs.ts';
 /** These share one fleet of Apps, in this order. */
 export const FLEET_PARTS = ['install', 'idle', 'drift', 'push', 'restart', 'commits'] as const;
 /** Each of these gets a cluster and an agent of its own. */
-export const SCENARIOS = ['fairness', 'large-app', 'large-repo', 'secrets', 'limits'] as const;
+export const SCENARIOS = ['parent', 'fairness', 'large-app', 'large-repo', 'secrets', 'limits'] as const;
 const PARTS: readonly string[] = ['floor', ...FLEET_PARTS, ...SCENARIOS];
 
 export interface Options {

@@ -19,6 +19,10 @@ export function under(limit: number, figure: Figure): Figure {
   return { ...figure, target: { text: `under ${limit}`, met: figure.value < limit } };
 }
 
+export function slowest(name: string, times: readonly number[]): Figure {
+  return { name, value: Math.max(...times), unit: 's', detail: `the slowest of ${times.map(rounded).join(', ')}` };
+}
+
 export function median(values: readonly number[]): number {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? NaN;
 }

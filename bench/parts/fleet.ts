@@ -3,7 +3,7 @@ import { annotationOf } from '../../src/api/marks.ts';
 import { APPS } from '../../src/kube/resources.ts';
 import type { AuditedRequest } from '../../test/support/audit-log.ts';
 import { auditLogOf } from '../../test/support/cluster-handle.ts';
-import { atMost, median, rounded, under, type Figure } from '../report.ts';
+import { atMost, median, rounded, slowest, under, type Figure } from '../report.ts';
 import { SITES } from '../rig/definition.ts';
 import type { Fleet } from '../rig/fleet.ts';
 import { breakdownOf, isLease, isWrite, requestsSince, requestsUntilQuiet } from '../rig/requests.ts';
@@ -174,8 +174,4 @@ function isInstanceStatus({ objectRef }: AuditedRequest): boolean {
 
 function isDeployed({ objectRef }: AuditedRequest): boolean {
   return WORKLOAD_KINDS.some(({ plural }) => plural === objectRef?.resource);
-}
-
-function slowest(name: string, times: readonly number[]): Figure {
-  return { name, value: Math.max(...times), unit: 's', detail: `the slowest of ${times.map(rounded).join(', ')}` };
 }

@@ -1,4 +1,4 @@
-import type { App } from '../../src/api/app.ts';
+import { GROUP, type App } from '../../src/api/app.ts';
 import type { KubeObject } from '../../src/api/object.ts';
 import type { AppSpecInput } from '../../src/api/spec/app.ts';
 import { APPS, NAMESPACES, SERVICE_ACCOUNTS, type Resource } from '../../src/kube/resources.ts';
@@ -12,6 +12,7 @@ const ROLE_BINDINGS: Resource = {
   plural: 'rolebindings',
   namespaced: true,
 };
+const ROLES: Resource = { ...ROLE_BINDINGS, kind: 'Role', plural: 'roles' };
 const ACCOUNT = 'deployer';
 
 export function hasSucceeded({ status }: App): boolean {
@@ -35,10 +36,7 @@ export class Tenant {
     await rig.cluster.client.create(NAMESPACES, { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
     const tenant = new Tenant(rig, namespace, kind);
     await tenant.create(SERVICE_ACCOUNTS, ACCOUNT, {});
-    await tenant.create(ROLE_BINDINGS, ACCOUNT, {
-      roleRef: { apiGroup: RBAC, kind: 'ClusterRole', name: 'edit' },
-      subjects: [{ kind: 'ServiceAccount', name: ACCOUNT, namespace }],
-    });
+    await tenant.bind('ClusterRole', 'edit');
     return tenant;
   }
 
@@ -51,6 +49,12 @@ export class Tenant {
     const { apiVersion, kind } = resource;
     const metadata = { namespace: resource.namespaced ? this.namespace : undefined, name };
     await this.rig.cluster.client.create(resource, { apiVersion, kind, metadata, ...fields });
+  }
+
+  /** Lets the account deploy Apps, as a parent does. */
+  async allowApps(): Promise<void> {
+    await this.create(ROLES, APPS.plural, { rules: [{ apiGroups: [GROUP], resources: [APPS.plural], verbs: ['*'] }] });
+    await this.bind('Role', APPS.plural);
   }
 
   specOf(subPath: string, url: string): AppSpecInput {
@@ -70,5 +74,10 @@ export class Tenant {
 
   reach(names: readonly string[], revision: string): Promise<void> {
     return this.apps.until(names, ({ status }) => status?.appliedRevision === revision);
+  }
+
+  private bind(kind: string, name: string): Promise<void> {
+    const subjects = [{ kind: 'ServiceAccount', name: ACCOUNT, namespace: this.namespace }];
+    return this.create(ROLE_BINDINGS, name, { roleRef: { apiGroup: RBAC, kind, name }, subjects });
   }
 }
