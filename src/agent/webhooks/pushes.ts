@@ -1,11 +1,15 @@
 import type { App } from '../../api/app.ts';
 import { AGENT_FIELD_MANAGER, ANNOTATION, LABEL } from '../../api/marks.ts';
 import { repositoryOf } from '../../api/repository-url.ts';
+import { originsOf } from '../../api/spec/origins.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { APPS } from '../../kube/resources.ts';
 
+/** The repositories whose commits or pull requests an App follows. */
 export function repositoriesOf({ spec }: App): string[] {
-  return spec.fetch.flatMap(({ git }) => git?.url ?? []);
+  return [...spec.fetch.map(({ git }) => git), ...originsOf(spec).map(({ pullRequests }) => pullRequests)].flatMap(
+    (entry) => entry?.url ?? [],
+  );
 }
 
 /** Ports are ignored, since a payload may name only the web port of a repository that an App fetches over SSH. */

@@ -25,7 +25,7 @@ interface WebhookResponse {
 
 const RESPONSES = {
   accepted: { result: 'accepted', code: 202, text: 'accepted' },
-  ignored: { result: 'ignored', code: 200, text: 'ignored: not a push' },
+  ignored: { result: 'ignored', code: 200, text: 'ignored: neither a push nor a pull request' },
   unauthorized: { result: 'unauthorized', code: 401, text: 'the signature or token is missing or wrong' },
   invalid: { result: 'invalid', code: 400, text: 'the body is not JSON that names a repository' },
   cutOff: { result: 'invalid', code: 400, text: 'the body is incomplete' },

@@ -6,8 +6,8 @@ import { parseInSlices } from '../../host/json-slices.ts';
 interface Sender {
   sent(headers: IncomingHttpHeaders): boolean;
   authenticates(secret: string, headers: IncomingHttpHeaders, body: Buffer): boolean;
-  mayBePush(headers: IncomingHttpHeaders): boolean;
-  /** The URLs that the payload gives for the repository. Undefined if the payload names an event that is no push. */
+  mayMatter(headers: IncomingHttpHeaders): boolean;
+  /** The URLs that the payload gives for the repository. Undefined if the payload names an event that changes no branch, tag or pull request. */
   urls(payload: unknown): (string | undefined)[] | undefined;
 }
 
@@ -19,7 +19,7 @@ const MAX_URL_LENGTH = 8192;
 const MAX_URLS = 8;
 
 const GITHUB: Sender = {
-  ...eventIn('x-github-event', 'push'),
+  ...eventIn('x-github-event', 'push', 'pull_request'),
   authenticates: (secret, headers, body) =>
     isSame(textAt(headers, 'x-hub-signature-256'), `sha256=${hmacOf(secret, body)}`),
   urls: (payload) => ['clone_url', 'ssh_url', 'html_url'].map((key) => textAt(payload, 'repository', key)),
@@ -27,7 +27,8 @@ const GITHUB: Sender = {
 
 const GITEA: Sender = {
   ...GITHUB,
-  ...eventIn('x-gitea-event', 'push'),
+  // A new commit or label of a pull request has the same name in this header.
+  ...eventIn('x-gitea-event', 'push', 'pull_request'),
   // Where GitHub signs a whole form, Gitea signs the JSON in it.
   authenticates: (secret, headers, body) =>
     isSame(
@@ -37,12 +38,12 @@ const GITEA: Sender = {
 };
 
 const GITLAB: Sender = {
-  ...eventIn('x-gitlab-event', 'Push Hook', 'Tag Push Hook', 'System Hook'),
+  ...eventIn('x-gitlab-event', 'Push Hook', 'Tag Push Hook', 'Merge Request Hook', 'System Hook'),
   authenticates: (secret, headers, body) =>
     isSame(textAt(headers, 'x-gitlab-token'), secret) || isSigned(secret, headers, body),
   // A system hook covers a whole GitLab server, and names its event only in the payload.
   urls: (payload) =>
-    /^(push|tag_push|repository_update)$/.test(
+    /^(push|tag_push|repository_update|merge_request)$/.test(
       textAt(payload, 'event_name') ?? textAt(payload, 'object_kind') ?? 'push',
     )
       ? ['git_http_url', 'git_ssh_url', 'web_url'].map((key) => textAt(payload, 'project', key))
@@ -73,7 +74,7 @@ const AZURE_DEVOPS: Sender = {
     const login = Buffer.from(authorization.slice('Basic '.length), 'base64').toString('latin1');
     return isSame(login.slice(login.indexOf(':') + 1), secret);
   },
-  mayBePush: () => true,
+  mayMatter: () => true,
   urls: (payload) =>
     (textAt(payload, 'eventType') ?? 'git.push') === 'git.push'
       ? [textAt(payload, 'resource', 'repository', 'remoteUrl')]
@@ -83,7 +84,7 @@ const AZURE_DEVOPS: Sender = {
 const GENERIC: Sender = {
   sent: () => true,
   authenticates: (secret, headers) => isSame(headers.authorization, `Bearer ${secret}`),
-  mayBePush: () => true,
+  mayMatter: () => true,
   urls: (payload) => [textAt(payload, 'repository')],
 };
 
@@ -92,23 +93,23 @@ export function senderOf(headers: IncomingHttpHeaders): Sender {
   return [GITEA, GITHUB, GITLAB, BITBUCKET, AZURE_DEVOPS].find((sender) => sender.sent(headers)) ?? GENERIC;
 }
 
-/** The repository's URLs. Undefined for an event that is no push, and empty if the body is not in this sender's format. */
+/** The repository's URLs. Undefined for an event that changes no branch, tag or pull request, and empty if the body is not in this sender's format. */
 export async function pushedRepositories(
   sender: Sender,
   headers: IncomingHttpHeaders,
   body: Buffer,
 ): Promise<string[] | undefined> {
-  if (!sender.mayBePush(headers)) return undefined;
+  if (!sender.mayMatter(headers)) return undefined;
   const json = Buffer.from(new TextDecoder().decode(jsonIn(body)));
   const urls = sender.urls(await parseInSlices(json).catch(() => undefined));
   return urls && [...new Set(urls.flatMap((url) => (url && url.length <= MAX_URL_LENGTH ? url : [])))];
 }
 
 /** For a sender that names each event in a header. */
-function eventIn(header: string, ...pushes: string[]): Pick<Sender, 'sent' | 'mayBePush'> {
+function eventIn(header: string, ...events: string[]): Pick<Sender, 'sent' | 'mayMatter'> {
   return {
     sent: (headers) => header in headers,
-    mayBePush: (headers) => pushes.includes(textAt(headers, header) ?? ''),
+    mayMatter: (headers) => events.includes(textAt(headers, header) ?? ''),
   };
 }
 

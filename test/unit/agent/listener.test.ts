@@ -190,11 +190,30 @@ test('other events cause no poll, but a tag does, and each is counted', async ()
   expect(await (await fetch(`${url}/metrics`)).text()).toContain('towline_webhooks_total{result="ignored"} 2');
 });
 
+test.each<[string, typeof github, event: string, payload: string]>([
+  ['GitHub', github, 'pull_request', FORGE_PUSH],
+  ['Gitea', gitea, 'pull_request', FORGE_PUSH],
+  ['GitLab', gitlab, 'Merge Request Hook', GITLAB_PUSH],
+  ["GitLab's system hook", gitlab, 'System Hook', GITLAB_PUSH],
+])('a pull request on %s causes a poll of the repository that it targets', async (_, headersOf, event, payload) => {
+  const { post, pushes } = await endpoint();
+  const fork = 'https://example.com/stranger/shop.git';
+  const body = JSON.stringify({
+    ...JSON.parse(payload),
+    object_kind: 'merge_request',
+    object_attributes: { source: { git_http_url: fork } },
+    pull_request: { head: { repo: { clone_url: fork } } },
+  });
+  expect(await post(headersOf('other', body, event), body)).toBe(401);
+  expect(await post(headersOf(SECRET, body, event), body)).toBe(202);
+  expect(pushes).toEqual([expect.arrayContaining([HTTPS, SSH])]);
+  expect(pushes.flat()).not.toContain(fork);
+});
+
 test('an event that only the payload names is ignored unless it is a push', async () => {
   const { post, pushes } = await endpoint();
   const system = gitlab(SECRET, '', 'System Hook');
   expect(await post(system, SYSTEM_PUSH.replace('repository_update', 'user_create'))).toBe(200);
-  expect(await post(system, JSON.stringify({ object_kind: 'merge_request', ...JSON.parse(GITLAB_PUSH) }))).toBe(200);
   expect(await post(azure(SECRET), AZURE_PUSH.replace('git.push', 'git.pullrequest.created'))).toBe(200);
   expect(pushes).toEqual([]);
 });
