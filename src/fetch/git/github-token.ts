@@ -27,6 +27,7 @@ export interface GitHubApp {
 /** A token gets only the permission that its use needs. Git takes it as a password, and the API as a bearer token. */
 const PERMISSIONS = {
   contents: { level: 'read', title: 'Contents: read', username: 'x-access-token' },
+  pull_requests: { level: 'read', title: 'Pull requests: read', username: undefined },
   statuses: { level: 'write', title: 'Commit statuses: write', username: undefined },
 };
 export type Permission = keyof typeof PERMISSIONS;

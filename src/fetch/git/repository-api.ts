@@ -1,9 +1,11 @@
 import { type RepositoryAddress, parseRepositoryUrl } from '../../api/repository-url.ts';
-import { type Access, accessAs, parseHttpUrl } from '../net/access.ts';
-import type { SourceSecret } from '../net/secret.ts';
+import { type Access, accessAs, loginIn, parseHttpUrl } from '../net/access.ts';
+import type { Login, SourceSecret } from '../net/secret.ts';
 import type { HttpClient } from '../net/client.ts';
+import { invalid } from '../problem.ts';
 import { TOKEN_KEYS, gitHubAppIn, hostedApiOf, isForApp } from './github-app.ts';
 import { GITHUB_HEADERS, type Permission, accessAsApp } from './github-token.ts';
+import { PRIVATE_KEY_KEYS, parseSshUrl } from './ssh/access.ts';
 
 /** A repository in its forge's REST API. The URL of `access` is the repository's there, with no slash at the end. */
 export interface RepositoryApi {
@@ -13,6 +15,9 @@ export interface RepositoryApi {
 
 /** GitLab is looked for at the root of its host, and under a sub-path of up to this many parts. */
 const MAX_SUB_PATH_DEPTH = 2;
+
+/** A Secret with one of these and no token is enough to read a public repository. Any other is taken for a mistake. */
+const OTHER_KEYS = ['address', 'ca.crt', 'caFile', 'tls.crt', ...PRIVATE_KEY_KEYS];
 
 /** The URLs that a repository may have in the API. `api` is the root of the API, if that is given. */
 const FORGES = {
@@ -45,23 +50,37 @@ export function isForge(name: string): name is Forge {
 export function repositoryApis(
   forge: Forge,
   url: string,
-  secret: SourceSecret,
+  secret: SourceSecret | undefined,
   { http, permission }: { http: HttpClient; permission: Permission },
 ): RepositoryApi[] {
+  const inUrl = parseSshUrl(url) ? undefined : loginIn(parseHttpUrl(url));
   const repository = parseRepositoryUrl(url);
-  const [address, token] = ['address', secret.firstKey(TOKEN_KEYS)].map((key) => secret.text(key)?.trim() || undefined);
-  const app = forge === 'github' && isForApp(secret) ? gitHubAppIn(secret, repository.hostname, address) : undefined;
+  if (repository.path.length < 2) {
+    throw invalid('InvalidUrl', 'the URL names no repository', 'Write it like https://example.com/team/shop.', 'url');
+  }
+  const address = secret?.text('address')?.trim() || undefined;
+  const isApp = forge === 'github' && secret !== undefined && isForApp(secret);
+  const app = isApp ? gitHubAppIn(secret, repository.hostname, address) : undefined;
   const accessTo = (api: URL): Access => {
     if (app) return accessAsApp(api, app, permission, http);
-    if (token === undefined) throw secret.error('has no key token', 'Add it.');
-    const login = { username: undefined, password: token };
-    return { ...accessAs(api, login, secret.ca()), clientCertificate: secret.clientCertificate() };
+    const found = (secret && loginFor(permission, secret)) ?? inUrl;
+    // Only Gitea's API takes a user's password. In its place it also takes a token.
+    const login = found?.password ? { ...found, ...(forge !== 'gitea' && { username: undefined }) } : undefined;
+    return { ...accessAs(api, login, secret?.ca()), clientCertificate: secret?.clientCertificate() };
   };
   const headers = forge === 'github' ? GITHUB_HEADERS : {};
   return FORGES[forge](repository, app?.api ?? address?.replace(/(?<!\/)\/+$/, '')).map((api) => ({
     access: accessTo(parseHttpUrl(api)),
     headers,
   }));
+}
+
+function loginFor(permission: Permission, secret: SourceSecret): Login | undefined {
+  const key = secret.firstKey(TOKEN_KEYS);
+  const password = secret.text(key)?.trim();
+  if (password) return { username: key === 'password' ? secret.text('username') : undefined, password };
+  if (permission !== 'statuses' && OTHER_KEYS.some((other) => secret.text(other))) return undefined;
+  throw secret.error('has no key token', 'Add it.');
 }
 
 /** The forge's web address, if its sub-path is the repository's path up to the index `end`. */

@@ -101,7 +101,7 @@ function withoutSecrets({ origin, pathname }: URL): URL {
   return new URL(origin + pathname);
 }
 
-function loginIn({ username, password }: URL): Login | undefined {
+export function loginIn({ username, password }: URL): Login | undefined {
   if (username === '' && password === '') return undefined;
   try {
     return { username: decodeURIComponent(username), password: decodeURIComponent(password) };

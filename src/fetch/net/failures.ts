@@ -13,8 +13,8 @@ export class Throttled extends Failure {
   constructor(
     cause: string,
     readonly retryAfterMs: number,
+    hint = 'Towline waits as long as the host asks. If it lasts, raise syncPeriod.',
   ) {
-    const hint = 'Towline waits as long as the host asks. If it lasts, raise syncPeriod.';
     super({ stage: 'fetch', reason: 'RateLimited', cause, hint });
   }
 }

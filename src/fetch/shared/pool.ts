@@ -6,39 +6,51 @@ import { Store } from '../store/store.ts';
 import { Poller } from './poller.ts';
 import type { FetchServices, Remote, RemoteContext, Target } from './remote.ts';
 
-/** The store keeps the revision that each user's `targetId` names. */
-type RemoteUser = { readonly targetId: string | undefined };
+type Polled<Ref, T extends Target> = Pick<Remote<Ref, T>, 'poll'>;
 
-/** The poller and store that all Apps with one URL and credential share. Closes a while after its last user leaves. */
-export class SharedRemote<Ref, T extends Target> {
+/** The poller that all Apps with one URL and credential share. Closes a while after its last user leaves. */
+export class SharedPoller<Ref, T extends Target, R = unknown, User = object> {
   readonly poller: Poller<Ref, T>;
-  readonly store: Store<T>;
-  private readonly users = new Set<RemoteUser>();
+  protected readonly users = new Set<User>();
   private expiry: NodeJS.Timeout | undefined;
 
   constructor(
-    remote: Remote<Ref, T>,
+    readonly remote: R & Polled<Ref, T>,
     readonly services: RemoteContext,
     private readonly lifetime: AbortController,
   ) {
     this.poller = new Poller(remote);
-    this.store = new Store(remote, services, () => new Set([...this.users].map(({ targetId }) => targetId)));
   }
 
-  acquire(user: RemoteUser): void {
+  acquire(user: User): void {
     clearTimeout(this.expiry);
     this.users.add(user);
   }
 
-  release(user: RemoteUser): void {
+  release(user: User): void {
     if (!this.users.delete(user) || this.users.size > 0 || this.lifetime.signal.aborted) return;
     this.expiry = setTimeout(() => void this.close(), this.services.limits.unusedMs).unref();
   }
 
-  close(): Promise<void> {
+  async close(): Promise<void> {
     clearTimeout(this.expiry);
     this.lifetime.abort();
-    return this.store.remove();
+  }
+}
+
+/** The store keeps the revision that each user's `targetId` names. */
+type RemoteUser = { readonly targetId: string | undefined };
+
+/** A shared poller with a store of the revisions that were downloaded. */
+export class SharedRemote<Ref, T extends Target> extends SharedPoller<Ref, T, Remote<Ref, T>, RemoteUser> {
+  readonly store = new Store<T>(
+    this.remote,
+    this.services,
+    () => new Set([...this.users].map((user) => user.targetId)),
+  );
+
+  override async close(): Promise<void> {
+    await Promise.all([super.close(), this.store.remove()]);
   }
 }
 
@@ -58,25 +70,41 @@ export class RemotePool {
     identity: unknown,
     connect: (context: RemoteContext) => Remote<Ref, T>,
   ): SharedRemote<Ref, T> {
+    return this.share(protocol, identity, (context, lifetime) => new SharedRemote(connect(context), context, lifetime));
+  }
+
+  /** The same for a remote that has nothing to download. */
+  getPolled<Ref, T extends Target, R>(
+    protocol: Protocol,
+    identity: unknown,
+    connect: (context: RemoteContext) => R & Polled<Ref, T>,
+  ): SharedPoller<Ref, T, R> {
+    return this.share(protocol, identity, (context, lifetime) => new SharedPoller(connect(context), context, lifetime));
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    await Promise.all([...this.remotes.values()].map((remote) => remote.close()));
+  }
+
+  private share<S extends { close(): Promise<void> }>(
+    protocol: Protocol,
+    identity: unknown,
+    open: (context: RemoteContext, lifetime: AbortController) => S,
+  ): S {
     if (this.closed) throw new Error('The fetcher is closed.');
     const key = digestOf([protocol, identity]);
     const known = this.remotes.get(key);
-    if (known) return known as SharedRemote<Ref, T>;
+    if (known) return known as S;
     const lifetime = new AbortController();
     const { signal } = lifetime;
     signal.addEventListener('abort', () => this.remotes.delete(key));
     const throttle = new Throttle((kind, ok) => {
       if (!signal.aborted) this.onRequest?.(kind, ok, protocol);
     });
-    const context = { ...this.services, throttle, signal };
-    const remote = new SharedRemote(connect(context), context, lifetime);
+    const remote = open({ ...this.services, throttle, signal }, lifetime);
     this.remotes.set(key, remote);
     return remote;
-  }
-
-  async close(): Promise<void> {
-    this.closed = true;
-    await Promise.all([...this.remotes.values()].map((remote) => remote.close()));
   }
 }
 

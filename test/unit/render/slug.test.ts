@@ -22,8 +22,8 @@ test.each([
 test('any text gives a valid name that fits, stays as it is, and differs from that of another text', () => {
   const text = fc.oneof(
     fc.string({ unit: 'binary', maxLength: 300, size: 'max' }),
-    fc.string({ unit: fc.constantFrom(...'aA1-/_.\n'), maxLength: 70, size: 'max' }),
-    fc.string({ unit: fc.constantFrom(...'aA-/'), maxLength: 3 }),
+    fc.string({ unit: fc.constantFrom('a', 'A', '1', '-', '/', '_', '.', '\n'), maxLength: 70, size: 'max' }),
+    fc.string({ unit: fc.constantFrom('a', 'A', '-', '/'), maxLength: 3 }),
   );
   const property = fc.property(text, text, fc.integer({ min: 10, max: 63 }), (one, other, length) => {
     const name = slug(one, length);
