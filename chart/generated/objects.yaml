@@ -3992,6 +3992,11 @@
                       heldBack:
                         type: string
                         description: The revision that is not deployed meanwhile.
+                      images:
+                        description: The images from imageTag that are held back with it.
+                        type: array
+                        items:
+                          type: string
                       since:
                         type: string
                         format: date-time
@@ -4055,6 +4060,11 @@
                             revision:
                               type: string
                               description: The revision of that source.
+                            refs:
+                              description: For git, the branch or tag that gave it, and HEAD for the default branch.
+                              type: array
+                              items:
+                                type: string
                             seen:
                               type: number
                               description: A time at which it was the newest, in milliseconds since 1970. This orders revisions.

@@ -8,8 +8,8 @@ export interface Answer {
   query: string;
   /** One short line for each thing that was found, such as `apps/web`. */
   items: readonly string[];
-  /** For an image: its repository, and its revision as `TAG@DIGEST`. */
-  image?: { repository: string; revision: string };
+  /** For an image: its repository, and its revision as `TAG@DIGEST` and, unless that is pinned, `SourceRevision.seen`. */
+  image?: { repository: string; revision: string; seen?: number };
   /** The answer follows from the commit alone, so a change to it counts as a change to the App's files. */
   isFromCommit?: boolean;
 }

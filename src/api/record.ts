@@ -4,6 +4,7 @@ import { Failure } from './failure.ts';
 import { ANNOTATION, annotationOf } from './marks.ts';
 import { promotionRecord } from './promotion.ts';
 import { migrateRecord } from './record-migration.ts';
+import { removalsRecord } from './removals.ts';
 import { sourceRevision, verified, version } from './verdict.ts';
 
 /** The target of an App that deploys to the cluster that it lives in. */
@@ -75,6 +76,10 @@ const deploy = z.object({
   files: z.string().optional(),
   /** The digest of the files, values and spec. */
   inputs: z.string().optional(),
+  /** For an App with generators, `inputs` without their answers. */
+  statedInputs: z.string().optional(),
+  /** For an App with images, the earlier deploy since which no commit and no change of the spec has changed an object. */
+  sameFilesAs: z.int().optional(),
   /** The digest of all else that the render read, such as lookups. */
   externalInputs: z.string().optional(),
   /** From `objectsDigestOf`, for a release with random values or hooks, and for one that is held back. */
@@ -93,7 +98,16 @@ const deploy = z.object({
 
 /** The release that a rollback keeps from being deployed again. */
 const hold = deploy
-  .pick({ revision: true, release: true, recipe: true, files: true, inputs: true, objects: true, images: true })
+  .pick({
+    revision: true,
+    release: true,
+    recipe: true,
+    files: true,
+    inputs: true,
+    objects: true,
+    images: true,
+    sameFilesAs: true,
+  })
   .extend({
     /** Why the agent rolled back by itself. */
     failure: z.string().optional(),
@@ -176,6 +190,7 @@ const deployRecord = releaseState.extend({
   installations: z.record(z.string(), z.boolean()).optional(),
   /** A digest for each `helmTemplate.namespace` whose objects stay where Towline 0.1 put them. */
   formerPlacements: z.array(z.string()).optional(),
+  removals: removalsRecord.optional(),
   /** What Towline 0.1 left that is not yet sealed or keyed. */
   unmigrated: z.array(z.enum(['renders', 'hooks'])).optional(),
   /** Teardown has only the account's own rights left to delete. */

@@ -77,6 +77,7 @@ const hold = z.object({
   rollbackTo: z.int().describe('The number of the deploy that it returned to.'),
   revision: z.string().describe('The revision that the App is held at.'),
   heldBack: z.string().describe('The revision that is not deployed meanwhile.'),
+  images: images.describe('The images from imageTag that are held back with it.'),
   since: time.describe('When the rollback began.'),
 });
 

@@ -6,6 +6,10 @@ const time = z.string().meta({ format: 'date-time' });
 export const sourceRevision = z.object({
   source: z.string().describe('A digest of where the source is. Apps with a common source have the same one.'),
   revision: z.string().describe('The revision of that source.'),
+  refs: z
+    .array(z.string())
+    .optional()
+    .describe('For git, the branch or tag that gave it, and HEAD for the default branch.'),
   seen: z.number().describe('A time at which it was the newest, in milliseconds since 1970. This orders revisions.'),
 });
 

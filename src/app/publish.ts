@@ -1,5 +1,6 @@
 import type { FailureDetails } from '../api/failure.ts';
 import type { ReleaseState } from '../api/record.ts';
+import { isPendingPrune } from '../api/removals.ts';
 import { phaseConditionOf, type AppStatus } from '../api/status.ts';
 import type { Requeue } from '../host/queue.ts';
 import { unknownHealthReport } from './conclude/reports.ts';
@@ -19,7 +20,11 @@ export function publish(run: Run, report: Report): void {
   // A condition that was never written has made no transition.
   const previous = report.outcome.phase === 'Unchanged' ? latest : { ...latest, conditions: published.conditions };
   const holdAndRequests = holdAndRequestsOf(target?.store.record, app, latest, report.answersSync);
+  // A prune goes on waiting through the reports that do not tell of it, such as that a deploy has begun.
+  const stillWaits =
+    isPendingPrune(latest.pending) && latest.pending?.id === target?.store.record.removals?.request?.id;
   const update = {
+    pending: stillWaits && app.metadata.deletionTimestamp === undefined ? latest.pending : undefined,
     ...report,
     generation: app.metadata.generation ?? 0,
     kept: run.keptObjects.splice(0),

@@ -115,11 +115,24 @@ function withRollbackOnFailure(
   if (!PERMANENT_REASONS.includes(failure.reason) && facts.now < deadlineOf(deploy, facts)) return state;
 
   const { revision } = version ?? deploy;
-  const { release, recipe, files, images, inputs } = deploy;
+  const { release, recipe, files, images, sameFilesAs } = deploy;
+  const inputs = deploy.statedInputs ?? deploy.inputs;
   const cause = facts.redact(describeFailure({ ...failure, hint: undefined }));
-  // The App goes on running that revision if only the spec or the values differed.
-  const what = revision === target.revision ? "a change of the App's spec or values" : shortRevision(revision);
+  const image = images?.find((one) => !target.images?.includes(one));
+  // The App goes on running that revision if only an image, the spec or the values differed.
+  const what =
+    revision === target.revision ? (image ?? "a change of the App's spec or values") : shortRevision(revision);
   const message = clip(`${what} failed and was undone: ${cause}`, MAX_CAUSE_LENGTH);
-  const hold = { revision, release, recipe, inputs, files, images, failure: message, dueRollback: target.number };
+  const hold = {
+    revision,
+    release,
+    recipe,
+    inputs,
+    files,
+    images,
+    sameFilesAs,
+    failure: message,
+    dueRollback: target.number,
+  };
   return { ...state, hold };
 }

@@ -76,7 +76,7 @@ export function versionOf(from: SourceVersion | undefined): Version | undefined 
 /** It makes no difference when a revision was seen, so that a restart causes no write. */
 export function isSameVersion(a: Version, b: Version): boolean {
   const textOf = ({ revision, sources }: Version): string =>
-    [revision, ...sources.map((one) => `${one.source} ${one.revision}`)].join();
+    [revision, ...sources.map((one) => [one.source, one.revision, one.refs].join(' '))].join();
   return textOf(a) === textOf(b);
 }
 

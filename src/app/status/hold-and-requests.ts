@@ -36,5 +36,5 @@ function holdOf({ hold, deploys: [deploy] = [] }: ReleaseState): Hold | undefine
   if (hold === undefined || hold.dueRollback !== undefined || deploy?.rollbackTo === undefined) return undefined;
   const { number, rollbackTo, revision, time: since } = deploy;
   const reason = hold.failure === undefined ? 'Rollback' : 'RollbackOnFailure';
-  return { reason, number, rollbackTo, revision, heldBack: hold.revision, since };
+  return { reason, number, rollbackTo, revision, heldBack: hold.revision, images: hold.images, since };
 }

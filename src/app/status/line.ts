@@ -23,7 +23,7 @@ export function statusLine(
     pending && `Waiting ${describePending(pending)}`,
     phase.reason !== halted && phase.reason !== pending?.reason && lines[phase.type],
     verification && `${shortRevision(verification.revision)} is not verified: ${verification.message}`,
-    promotion?.message !== phase.message && promotion?.message.replace(/^w/, 'W'),
+    promotion?.message !== phase.message && promotion?.message?.replace(/^w/, 'W'),
   ];
   return parts.filter(Boolean).join('. ');
 }
