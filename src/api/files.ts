@@ -1,3 +1,5 @@
+import { Failure, type Stage } from './failure.ts';
+import { textAt } from './json.ts';
 import type { Commit } from './status.ts';
 
 /** A CNAB bundle's files, as the image source names them and as the cnab step finds them. */
@@ -38,4 +40,26 @@ export interface FetchedSource {
   root: string;
   /** Where the App's steps see `root`: the entry's `path`, else '' for a lone source, else its index. */
   mount: string;
+}
+
+export interface SourceFile {
+  path: string;
+  bytes: Uint8Array;
+}
+
+const UTF8 = new TextDecoder('utf-8', { fatal: true });
+
+/** Decodes a file as UTF-8, without a byte order mark. */
+export function decoded({ path, bytes }: SourceFile, stage: Stage = 'render'): string {
+  try {
+    return UTF8.decode(bytes);
+  } catch {
+    const hint = 'Save it as UTF-8.';
+    throw new Failure({ stage, reason: 'NotText', where: path, cause: 'is not UTF-8 text', hint, terminal: true });
+  }
+}
+
+/** Whether a parsed document has the metadata of SOPS. */
+export function isEncrypted(document: unknown): boolean {
+  return textAt(document, 'sops', 'mac')?.startsWith('ENC[') ?? false;
 }

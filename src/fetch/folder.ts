@@ -5,14 +5,14 @@ import { join } from 'node:path';
 import { messageOf } from '../api/failure.ts';
 import type { FileTree } from '../api/files.ts';
 import { textAt } from '../api/json.ts';
+import { CheckoutTree } from './checkout-tree.ts';
 import { DEFAULT_LIMITS, type Limits } from './limits.ts';
 import { problem } from './problem.ts';
-import { NodeTree } from './tree/node-tree.ts';
 import type { FolderNode, TreeNode } from './tree/nodes.ts';
 
 /** A folder on disk without `.git`, under the same rules for links and sizes as a commit. */
 export function folderTree(dir: string, limits: Limits = DEFAULT_LIMITS): FileTree {
-  return new NodeTree(folderNode(dir, limits), limits);
+  return new CheckoutTree(dir, folderNode(dir, limits), limits);
 }
 
 function folderNode(dir: string, limits: Limits): FolderNode {

@@ -11,6 +11,7 @@ import { DataKeyCache } from './sops/keys/cache.ts';
 import { decryptOrRefuse } from './sops/objects.ts';
 import { Tools, type ToolSettings } from './tools/tools.ts';
 import { Trace, type RandomCallIn } from './trace.ts';
+import { generatorFilesOf, withGeneratorFiles } from './values/generator-files.ts';
 import { leavesOf } from './values/secret-texts.ts';
 import { Workers } from './worker/workers.ts';
 import { Workspace } from './workspace.ts';
@@ -55,7 +56,7 @@ export class Renderer {
 
   private async runSteps(request: RenderRequest, trace: Trace, stubs: RandomCallIn[] = []): Promise<Rendered> {
     const sources = request.sources.map((source, index) => ({ ...source, tree: trace.watch(source, index) }));
-    const workspace = await Workspace.open(sources, request.signal);
+    const workspace = await Workspace.open(sources, request.signal, generatorFilesOf(request));
     const { workers, tools, dataKeys } = this;
     const context = { request, workspace, trace, stubs, workers, tools, dataKeys, decrypters: [] };
     let output = new Output();
@@ -74,6 +75,6 @@ export class Renderer {
     }
     const rendered = await output.unpack();
     await decryptOrRefuse(rendered.objects, output.files, context);
-    return rendered;
+    return withGeneratorFiles(rendered, workspace.generatorFiles);
   }
 }

@@ -19,23 +19,29 @@ export class Workspace {
   private constructor(
     private sources: readonly MountedSource[],
     private readonly signal: AbortSignal,
+    /** The paths of the files that a `files` generator has read as values. */
+    readonly generatorFiles: ReadonlySet<string>,
     /** The paths of the files that were decrypted as they were read. */
     readonly decrypted = new Set<string>(),
     private readonly total = { paths: new Set<string>(), bytes: 0 },
   ) {}
 
-  static async open(sources: readonly FetchedSource[], signal: AbortSignal): Promise<Workspace> {
+  static async open(
+    sources: readonly FetchedSource[],
+    signal: AbortSignal,
+    generatorFiles = new Set<string>(),
+  ): Promise<Workspace> {
     const mounted = sources.map(async (source): Promise<MountedSource> => {
       if ((await source.tree.kindOf(source.root)) !== 'file') return source;
       const { dir, base } = posix.parse(source.root);
       return { ...source, root: dir, only: base };
     });
-    return new Workspace(await Promise.all(mounted), signal);
+    return new Workspace(await Promise.all(mounted), signal, generatorFiles);
   }
 
   /** A workspace with only this source. Its reads count towards the same limits. */
   narrowedTo(source: FetchedSource): Workspace {
-    return new Workspace([source], this.signal, this.decrypted, this.total);
+    return new Workspace([source], this.signal, this.generatorFiles, this.decrypted, this.total);
   }
 
   /** The folder at which each source is mounted. They are never nested. */
@@ -43,12 +49,13 @@ export class Workspace {
     return this.sources.map(({ mount }) => mount);
   }
 
-  /** The files that the source at `root` has at or below `path`, sorted. Dot files count only when named. */
+  /** The files that the source at `root` has at or below `path`, sorted. Dot files and `generatorFiles` count only when named. */
   async list(root: string, path = root): Promise<string[]> {
     const source = this.sources.find(({ mount }) => mount === root);
     const start = below(path, root) === undefined ? below(root, path) : '';
     if (source === undefined || start === undefined) return [];
-    return (await filesOf(source, start)).map((file) => joinPath(root, file));
+    const files = (await filesOf(source, start)).map((file) => joinPath(root, file));
+    return files.filter((file) => file === path || !this.generatorFiles.has(file));
   }
 
   async find(path: string): Promise<SourceFile | undefined> {

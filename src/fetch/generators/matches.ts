@@ -10,6 +10,8 @@ import type { Generator } from './generator.ts';
 export interface MatchOptions {
   match: readonly string[];
   kind: Search['kind'];
+  /** The names that a glob takes if it ends in `*`. Default: all. */
+  names?: RegExp;
   limits: Limits;
   /** The template's item for each path. An item that is as it was at the last call must be the same object. */
   itemsOf(paths: readonly string[], tree: FileTree, signal: AbortSignal): Promise<object[]>;
@@ -17,7 +19,7 @@ export interface MatchOptions {
 
 /** A generator of the files or folders that globs match in the App's repository. It searches once for each commit. */
 export function openMatches(options: MatchOptions): Generator {
-  const { match, kind, limits } = options;
+  const { match, kind, names, limits } = options;
   let globs: Globs | undefined;
   let last: { tree: FileTree; answer: Answer & { value: object[] } } | undefined;
   return {
@@ -28,7 +30,11 @@ export function openMatches(options: MatchOptions): Generator {
       }
       const { tree } = repository;
       if (last?.tree === tree) return last.answer;
-      const search = { globs: (globs ??= await (await import('../tree/globs.ts')).parseGlobs(match)), kind, limits };
+      const search = {
+        globs: (globs ??= await (await import('../tree/globs.ts')).parseGlobs(match, names)),
+        kind,
+        limits,
+      };
       const paths = await withDeadline('matching the globs', limits.pollMs, signal, (inTime) =>
         findPaths(tree, { ...search, signal: inTime }),
       );

@@ -18,6 +18,7 @@ const ACTIVITIES = {
   checkSignatures: 'checking the signature',
   checkCosign: 'checking the signatures',
   deriveKey: 'decrypting the SSH key',
+  parseContents: 'parsing the files',
 };
 
 /** Runs work that cannot be interrupted on a thread of its own, which is terminated at the deadline. */

@@ -1,8 +1,10 @@
+import { Failure } from '../../api/failure.ts';
 import type { FileTree } from '../../api/files.ts';
 import { pauses } from '../../host/concurrency.ts';
 import type { Limits } from '../limits.ts';
 import { problem } from '../problem.ts';
 import type { Globs, Level } from './globs.ts';
+import { isBadEntry } from './node-tree.ts';
 import { joinPath, tooDeep } from './nodes.ts';
 
 /** As many files as one render may read. */
@@ -31,9 +33,9 @@ export async function findPaths(tree: FileTree, { globs, kind: wanted, limits, s
     for (const level of levels) {
       await pause();
       if (!level.matches(name)) continue;
-      if (level.repeats) below.add(level);
-      if (level.next) below.add(level.next);
-      else ends = true;
+      const next = level.repeats ? level : level.next;
+      if (next) below.add(next);
+      if (!level.next) ends = true;
     }
     return { ends, below: [...below] };
   };
@@ -53,8 +55,9 @@ export async function findPaths(tree: FileTree, { globs, kind: wanted, limits, s
       const excluded = await advance(excluding, name);
       if (excluded.ends) continue;
       const path = joinPath(folder, name);
+      // `!a/**` leaves out the folder `a` too, but no file of that name.
       const isEmptied = excluded.below.some(({ repeats, next }) => repeats && !next);
-      if (isEmptied && listedAs !== 'file') continue;
+      if (isEmptied && !(wanted === 'file' && included.ends && listedAs !== 'folder')) continue;
       const kind = listedAs === 'other' ? await tree.kindOf(path) : listedAs;
       if (kind === wanted && included.ends && found.push(path) > MAX_MATCHES) {
         throw tooBroad(`match more than the limit of ${MAX_MATCHES} ${wanted}s`);
@@ -65,7 +68,10 @@ export async function findPaths(tree: FileTree, { globs, kind: wanted, limits, s
     }
   };
 
-  await visit('', globs, []);
+  await visit('', globs, []).catch((error: unknown) => {
+    if (!isBadEntry(error)) throw error;
+    throw new Failure({ ...error.details, hint: `${error.details.hint} Or exclude it in match, with !.` });
+  });
   return found.sort();
 }
 
@@ -74,7 +80,7 @@ function withSkips(levels: readonly Level[]): Level[] {
   return [...new Set(levels.flatMap((level) => (level.repeats && level.next ? [level, level.next] : level)))];
 }
 
-function tooBroad(what: string): Error {
+function tooBroad(what: string): Failure {
   return problem(
     'LimitExceeded',
     `the globs ${what}`,

@@ -1,6 +1,6 @@
 import { RE2JS } from '@bufbuild/re2';
 import { AST, braceExpand } from 'minimatch';
-import { messageOf, type Failure } from '../../api/failure.ts';
+import { messageOf } from '../../api/failure.ts';
 import { pauses } from '../../host/concurrency.ts';
 import { cleanPath } from '../paths.ts';
 import { invalid } from '../problem.ts';
@@ -22,8 +22,8 @@ export interface Globs {
 const MAX_GLOBS = 1024;
 const MAX_LENGTH = 64 * 1024;
 
-/** Parses the `match` of a generator. */
-export async function parseGlobs(patterns: readonly string[]): Promise<Globs> {
+/** Parses the `match` of a generator. A glob that ends in `*` takes only the names that `wanted` matches. */
+export async function parseGlobs(patterns: readonly string[], wanted?: RegExp): Promise<Globs> {
   const globs: Globs = { includes: [], excludes: [] };
   const pause = pauses();
   let [count, length] = [0, 0];
@@ -35,10 +35,12 @@ export async function parseGlobs(patterns: readonly string[]): Promise<Globs> {
         const cause = `the braces expand to more than the limit of ${MAX_GLOBS} globs or ${MAX_LENGTH / 1024} KiB`;
         throw invalid('LimitExceeded', cause, 'Use * in place of a long list.', where);
       }
-      (isExclude ? globs.excludes : globs.includes).push(levelsOf(cleanPath(glob, where), isExclude, where));
+      const path = cleanPath(glob, where);
+      if (isExclude) globs.excludes.push(levelsOf(path, true, where));
+      // A final `**` becomes `**/*`, so that `wanted` applies to the last name only.
+      else globs.includes.push(levelsOf(path.replace(/(?<=^|\/)\*\*$/, '**/*'), false, where, wanted));
       await pause();
     }
-    if (pattern === '!') throw namesNothing(where);
   }
   if (globs.includes.length > 0) return globs;
   throw invalid(
@@ -50,17 +52,20 @@ export async function parseGlobs(patterns: readonly string[]): Promise<Globs> {
 }
 
 /** As in a shell, a wildcard passes over names that start with a dot. One in an exclude does not. */
-function levelsOf(glob: string, isExclude: boolean, where: string): Level {
+function levelsOf(glob: string, isExclude: boolean, where: string, wanted?: RegExp): Level {
   let next: Level | undefined;
   for (const part of glob === '' ? [] : glob.split('/').reverse()) {
     const repeats = part === '**';
     if (repeats && next?.repeats) continue;
     const test = nameTest(part, where);
     const takesDot = isExclude || /^(\\?\.|\[\.\])/.test(part);
-    next = { matches: (name) => (takesDot || !name.startsWith('.')) && test(name), repeats, next };
+    const only = next === undefined && part.endsWith('*') ? wanted : undefined;
+    const matches = (name: string): boolean =>
+      (takesDot || !name.startsWith('.')) && (only?.test(name) ?? true) && test(name);
+    next = { matches, repeats, next };
   }
-  if (next === undefined) throw namesNothing(where);
-  return next;
+  if (next !== undefined) return next;
+  throw invalid('InvalidGlob', 'the glob names nothing in the repository', 'Write * for all at its top.', where);
 }
 
 /** minimatch translates the glob and RE2 runs it, because JavaScript's own engine takes years on `*a*a*a*a*a*a*a*a*b`. */
@@ -76,8 +81,4 @@ function nameTest(part: string, where: string): (name: string) => boolean {
     const cause = `${JSON.stringify(part)} is not a valid glob: ${messageOf(error)}`;
     throw invalid('InvalidGlob', cause, 'Write ? in place of an unusual character.', where);
   }
-}
-
-function namesNothing(where: string): Failure {
-  return invalid('InvalidGlob', 'the glob names nothing in the repository', 'Write * for all at its top.', where);
 }

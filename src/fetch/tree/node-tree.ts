@@ -138,7 +138,7 @@ function badLink(path: string, cause: string): Failure {
 }
 
 /** True if the error is about a bad link or an unreadable entry, and not about I/O. */
-function isBadEntry(error: unknown): error is Failure {
+export function isBadEntry(error: unknown): error is Failure {
   return hasReason(error, BAD_LINK, UNREADABLE);
 }
 

@@ -18,7 +18,7 @@ const MAX_HEAD_BYTES = 8192;
 export const runCue: Engine<CueSpec> = async (spec, field, context, previous) => {
   const { workspace } = context;
   const inputs = await inputsOf(workspace, spec.paths ?? [], field);
-  const sources = await workspace.read(await filesAt(workspace, '', field));
+  const sources = await workspace.read([...(await filesAt(workspace, '', field)), ...workspace.generatorFiles]);
   const files: Files = new Map(sources.map(({ path, bytes }) => [`files/${path}`, bytes]));
   const args = ['export', '--out=json', ...inputs];
   const layers = await valuesOf(context, workspace.roots, spec.valuesFrom, field);

@@ -1,5 +1,6 @@
 import { textAt } from '../../api/json.ts';
 import { pauses } from '../../host/concurrency.ts';
+import { refuseErrorPage } from '../../host/error-page.ts';
 import type { StepContext } from '../engine.ts';
 import { MAX_CHART_DEPTH, MAX_INPUT_BYTES, MIB, tooLarge } from '../limits.ts';
 import { displayPath, type Location, CHART_FILE, joinPath } from '../paths.ts';
@@ -7,7 +8,6 @@ import { looksEncrypted, stillEncrypted } from '../sops/encrypted.ts';
 import type { SourceFile } from '../source-file.ts';
 import { parseConfig } from '../tools/inputs.ts';
 import type { RandomCallIn } from '../trace.ts';
-import { refuseErrorPage } from '../values/error-page.ts';
 import { packChart, unpackChart, type ChartFiles } from './archive.ts';
 import { dependenciesOf, locateDependency } from './dependencies.ts';
 import type { ChartRepository } from './logins.ts';

@@ -12,7 +12,8 @@ export interface Reading {
 }
 
 export function noLongerManifest(path: string): Failure {
-  const hint = 'Restore the file. To prune its objects, delete it or leave it empty.';
+  const hint =
+    'Restore the file, and keep it out of any files generator. To prune its objects, delete it or leave it empty.';
   return invalid('InvalidManifest', path, 'this file held objects, and now holds something that is no object', hint);
 }
 

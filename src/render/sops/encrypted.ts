@@ -1,4 +1,5 @@
 import type { Failure } from '../../api/failure.ts';
+import { isEncrypted } from '../../api/files.ts';
 import { textAt, type JsonMap } from '../../api/json.ts';
 import { invalid } from '../errors.ts';
 
@@ -6,10 +7,6 @@ export const CIPHERTEXT_START = 'ENC[AES256_GCM,';
 /** Either field of the metadata is enough, so that a file that has lost the other is refused and not deployed as it is. */
 const METADATA = /(?:^[ \t]+|^sops_|^|")(?:mac"? *[:=]\s*["']?ENC\[AES256_GCM,|lastmodified"? *[:=] ?["']?\d{4}-)/m;
 const DOTENV_METADATA = /^sops_(mac=ENC\[|lastmodified=\d{4}-)/m;
-
-export function isEncrypted(document: unknown): boolean {
-  return textAt(document, 'sops', 'mac')?.startsWith('ENC[') ?? false;
-}
 
 /** Other kinds than these, such as SopsSecret, are decrypted by an operator of their own. */
 export function refuseEncryptedObject(object: JsonMap, where: string): void {

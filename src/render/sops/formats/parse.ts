@@ -1,4 +1,4 @@
-import { decoded, type SourceFile } from '../../source-file.ts';
+import { decoded, type SourceFile } from '../../../api/files.ts';
 import { isEncryptedDotenv } from '../encrypted.ts';
 import { parseDotenv } from './dotenv.ts';
 import type { SopsFile } from './format.ts';

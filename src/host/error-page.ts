@@ -1,8 +1,8 @@
 import { STATUS_CODES } from 'node:http';
-import { isMap } from '../../api/json.ts';
-import { attempt } from '../../host/attempt.ts';
-import { invalidValues } from '../errors.ts';
-import type { SourceFile } from '../source-file.ts';
+import { Failure } from '../api/failure.ts';
+import type { SourceFile } from '../api/files.ts';
+import { isMap } from '../api/json.ts';
+import { attempt } from './attempt.ts';
 
 const MAX_LENGTH = 2000;
 /** The fields that hosts, registries, OAuth and RFC 9457 describe an error with. */
@@ -14,7 +14,8 @@ export function refuseErrorPage({ path, bytes }: SourceFile): void {
   const text = bytes.length > MAX_LENGTH ? '' : new TextDecoder().decode(bytes).trim();
   if (!isErrorLine(text) && !isErrorJson(attempt((): unknown => JSON.parse(text)))) return;
   const cause = 'this is the error page of a download, and holds no values';
-  throw invalidValues('InvalidValues', path, cause, 'Restore the file.');
+  const hint = 'Restore the file.';
+  throw new Failure({ stage: 'values', reason: 'InvalidValues', where: path, cause, hint, terminal: true });
 }
 
 /** One line whose key is a status code with its reason, or a sentence about an error. */
