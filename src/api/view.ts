@@ -1,11 +1,21 @@
 // The data that `towline get`, `status` and the web page show.
 // The browser imports these types, so nothing here may need Node.
 import type { Descriptor } from './spec/descriptor.ts';
-import type { Component, HistoryEntry, Notice } from './status.ts';
+import type { AppStatus, Component, GeneratedStatus, HistoryEntry, Notice } from './status.ts';
 
 export type State = 'Failed' | 'Unhealthy' | 'Progressing' | 'Waiting' | 'Pending' | 'Deleting' | 'Ready';
 /** Shown after the state. An App can have several. */
-export type Mark = 'Paused' | 'Canceled' | 'Held' | 'AwaitingApproval' | 'OutsideWindow' | 'Drifted';
+export type Mark =
+  | 'Paused'
+  | 'Canceled'
+  | 'Held'
+  | 'AwaitingApproval'
+  | 'OutsideWindow'
+  | 'AwaitingPromotion'
+  | 'Soaking'
+  | 'AwaitingPlan'
+  | 'Unverified'
+  | 'Drifted';
 
 export interface ObjectName {
   apiVersion: string;
@@ -75,13 +85,14 @@ export interface RelatedApp extends ObjectName {
 }
 
 /** The full status of one App or instance. */
-export interface Detail {
+export interface Detail extends Pick<AppStatus, 'verified' | 'verification' | 'promotion' | 'pending'> {
   summary: Summary;
   /** A failure comes first. */
   alerts: Alert[];
   facts: Fact[];
   descriptor?: Descriptor;
   dependsOn: RelatedApp[];
+  generated: GeneratedStatus[];
   /** Unhealthy objects come first. */
   objects: TreeNode[];
   drifted: Notice[];

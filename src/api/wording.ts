@@ -23,6 +23,16 @@ export function shortRevision(revision: string): string {
   return revision.replace(/\b([0-9a-f]{7})[0-9a-f]{25,57}\b/g, '$1');
 }
 
+/** The images of a deploy, each as `NAME:TAG@DIGEST`, without its registry and with a short digest. */
+export function shortImages(images: readonly string[] = []): string {
+  return images.map((image) => image.replace(/^.*\//, '').replace(/@\w+:(\w{7})\w*$/, '@$1')).join(', ');
+}
+
+/** A revision, followed by the images that were deployed with it. */
+export function shortVersion({ revision, images }: { revision: string; images?: readonly string[] }): string {
+  return shortRevision(revision) + (images?.length ? ` with ${shortImages(images)}` : '');
+}
+
 /** Whether `text` names the revision. Each commit id or digest may be shortened to seven digits or more. */
 export function namesRevision(text: string, revision: string): boolean {
   const [given, parts] = [text.split(','), revision.split(',')];
@@ -39,6 +49,20 @@ export function compareText(a = '', b = ''): number {
 /** Lists up to `most` items, and says how many more there are. */
 export function someOf(items: readonly string[], most: number, separator = ', '): string {
   return items.slice(0, most).join(separator) + (items.length > most ? ` and ${items.length - most} more` : '');
+}
+
+const FOUND_THINGS: Readonly<Record<string, string>> = { pullRequests: 'pull request', imageTag: 'image' };
+
+/** What a generator looked for and found, as in `values.apps: 3 folders found (apps/*)`. */
+export function foundLine(found: { targetPath: string; kind: string; query: string; count: number }): string {
+  const { targetPath, kind, query, count } = found;
+  const things = (FOUND_THINGS[kind] ?? kind.replace(/s$/, '')) + (count === 1 ? '' : 's');
+  return `values.${targetPath}: ${count || 'no'} ${things} found (${query})`;
+}
+
+/** The items that the status lists, and how many it leaves out. */
+export function foundItems({ items, count }: { items: readonly string[]; count: number }): string[] {
+  return count > items.length ? [...items, `and ${count - items.length} more`] : [...items];
 }
 
 export function contactLine({ name, email, url }: { name?: string; email?: string; url?: string }): string {

@@ -1,14 +1,19 @@
 import type { App } from '../api/app.ts';
+import { isPendingPrune } from '../api/removals.ts';
 import { parseAppSpec } from '../api/spec/app.ts';
 import { applyOptionsOf } from '../api/spec/deploy.ts';
-import { phaseConditionOf } from '../api/status.ts';
-import { shortRevision } from '../api/wording.ts';
+import { phaseConditionOf, type Pending } from '../api/status.ts';
+import { shortRevision, shortVersion } from '../api/wording.ts';
 import { describePending } from '../app/status/line.ts';
 import { describeNotice } from '../app/status/status.ts';
+import { appliedImagesOf } from './images.ts';
 
-export const WHAT_ENDS_HOLD = "a commit or a change of the App's spec that gives other objects";
+/** `images` are those of the deploy that the App is held at. */
+export function whatEndsHold(images: readonly string[] | undefined): string {
+  return `a commit${images ? ', a newer image' : ''} or a change of the App's spec that gives other objects`;
+}
 
-/** Blocked means that nothing has failed, but the deploy waits for a person or a window. */
+/** Blocked means that nothing has failed, but the deploy waits for a person, a window, a soak or an earlier stage. */
 export interface RequestResult {
   result: 'Succeeded' | 'Failed' | 'Blocked' | 'TimedOut';
   message: string;
@@ -25,26 +30,83 @@ function resumeHint({ name, namespace }: App['metadata']): string {
   return `To go on: towline resume ${name} -n ${namespace}`;
 }
 
+/** The agent handles no request while it cannot use the App's account or kubeconfig. */
+export function accessFailureOf(
+  { status: { usefulErrorMessage = '' } = {} }: App,
+  request: string,
+): RequestResult | undefined {
+  if (!usefulErrorMessage.startsWith('access: ')) return undefined;
+  return { result: 'Failed', message: `${usefulErrorMessage}\nThe ${request} starts once that is fixed.` };
+}
+
+function waitingFor(pending: Pending, app: App): RequestResult {
+  const { name, namespace } = app.metadata;
+  const hint =
+    pending.reason === 'AwaitingApproval' ? `. To see it: towline status ${name} -n ${namespace}` : soakHint(app);
+  return { result: 'Blocked', message: `waiting ${describePending(pending)}${hint}` };
+}
+
+/** For a change that waits for a soak: how long that goes on, and how to end it. */
+export function soakHint({ metadata: { name, namespace }, status: { pending, verification } = {} }: App): string {
+  if (pending?.reason !== 'Soaking') return '';
+  const state = verification
+    ? `. ${shortRevision(verification.revision)} is not verified: ${verification.message}`
+    : '';
+  return `${state}. To deploy now, and leave it unverified: towline sync ${name} -n ${namespace} --force`;
+}
+
 /** The result of deploying the newest revision, or the release `wanted`. Undefined while the deploy is in progress. */
 export function deployResult(app: App, wanted?: string): RequestResult | undefined {
   const { status = {} } = app;
-  const { pending, hold, appliedDigest, appliedRevision = '' } = status;
+  const { pending, hold, verification, appliedDigest, appliedRevision = '' } = status;
   const phase = phaseConditionOf(status);
   if (phase === undefined || status.observedGeneration !== app.metadata.generation) return undefined;
-  const waiting = pending && ({ result: 'Blocked', message: `waiting ${describePending(pending)}` } as const);
+  const waiting = pending && waitingFor(pending, app);
   // While this release waits at a gate, the phase is the previous deploy's.
   if (waiting && (wanted ?? pending.id) === pending.id) return waiting;
   if (phase.type === 'ReconcileFailed') return { result: 'Failed', message: phase.message };
+  if (phase.reason === 'AwaitingPromotion') return { result: 'Blocked', message: phase.message };
   if (phase.type !== 'ReconcileSucceeded' && phase.reason !== pending?.reason) return undefined;
   if (waiting && appliedDigest !== wanted) return waiting;
+  const images = appliedImagesOf(status);
   if (hold !== undefined) {
-    return { result: 'Blocked', message: `held at ${shortRevision(hold.revision)}. ${resumeHint(app.metadata)}` };
+    return {
+      result: 'Blocked',
+      message: `held at ${shortVersion({ revision: hold.revision, images })}. ${resumeHint(app.metadata)}`,
+    };
   }
   const [worst] = status.components ?? [];
   if (worst === undefined || worst.health === 'Healthy' || !applyOptionsOf(parseAppSpec(app.spec)).wait) {
-    return { result: 'Succeeded', message: `deployed ${shortRevision(appliedRevision)}` };
+    const unverified = verification ? `. It is not verified: ${verification.message}` : '';
+    return {
+      result: 'Succeeded',
+      message: `deployed ${shortVersion({ revision: appliedRevision, images })}${unverified}`,
+    };
   }
   return worst.health === 'Progressing' ? undefined : { result: 'Failed', message: describeNotice(worst) };
+}
+
+/** A sync asks for the newest revision, so it is blocked while that waits for an earlier stage. */
+export function syncResult(app: App): RequestResult | undefined {
+  const [result, wait] = [deployResult(app), app.status?.promotion?.message];
+  if (result?.result !== 'Succeeded' || !wait) return result;
+  return { result: 'Blocked', message: `${wait}. It stays at ${shortRevision(app.status?.appliedRevision ?? '')}` };
+}
+
+export function promoteResult(app: App): RequestResult | undefined {
+  const refusal = app.status?.promotion?.refusal;
+  return refusal === undefined ? deployResult(app) : { result: 'Failed', message: refusal };
+}
+
+/** The result of the approved removals `id`. Neither a hold nor a newer change that waits keeps them from being done. */
+export function pruneResult(app: App, id: string): RequestResult | undefined {
+  const { pending, deferred: [deferred] = [] } = app.status ?? {};
+  if (pending?.id === id && phaseConditionOf(app.status)?.type !== 'ReconcileFailed') return undefined;
+  const other = isPendingPrune(pending) && pending?.id !== id ? pending : undefined;
+  const result = deployResult({ ...app, status: { ...app.status, hold: undefined, pending: other } });
+  if (result?.result !== 'Succeeded') return result;
+  const rest = deferred ? `. A delete waits: ${describeNotice(deferred)}` : '. Nothing is left to remove';
+  return { ...result, message: result.message + rest };
 }
 
 /** The result of the last rollback request. The phase is ignored, because the sources may be failing. */
@@ -57,6 +119,6 @@ export function rollbackResult({ status = {} }: App): RequestResult | undefined 
   if (entry?.result === 'Failed') {
     return { result: 'Failed', message: `the rollback has failed. ${usefulErrorMessage ?? entry.reason ?? ''}` };
   }
-  const message = `rolled back to ${shortRevision(hold.revision)}, and is held there until ${WHAT_ENDS_HOLD}, or towline resume`;
+  const message = `rolled back to ${shortVersion({ revision: hold.revision, images: entry?.images })}, and is held there until ${whatEndsHold(entry?.images)}, or towline resume`;
   return entry && { result: 'Succeeded', message };
 }

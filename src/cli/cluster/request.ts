@@ -71,7 +71,7 @@ export function watchUntil<T extends KubeObject, Result>(
 export async function followRequest(
   client: KubeClient,
   requested: App,
-  name: 'sync' | 'approve' | 'rollback',
+  name: 'sync' | 'approve' | 'rollback' | 'promote',
   flags: FollowFlags,
   resultOf: (app: App, answered: boolean) => RequestResult | undefined,
 ): Promise<void> {

@@ -4,6 +4,7 @@ import { APP_API_VERSION, appNameFrom } from '../../api/app.ts';
 import { Failure } from '../../api/failure.ts';
 import type { FetchedSource } from '../../api/files.ts';
 import { isMap } from '../../api/json.ts';
+import { LABEL } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject, type ObjectMeta } from '../../api/object.ts';
 import type { References } from '../../api/references.ts';
 import { parseAppSpec, type AppSpec } from '../../api/spec/app.ts';
@@ -19,6 +20,8 @@ import { fetchSources, folderSource, type Downloader } from './sources.ts';
 export interface LocalApp extends Inputs {
   metadata: ObjectMeta;
   spec: AppSpec;
+  /** The metadata of all Secrets in the files. */
+  secrets: readonly ObjectMeta[];
   fetch(downloader: Downloader): Promise<FetchedSource[]>;
 }
 
@@ -30,6 +33,8 @@ export async function appFromFolder(dir: string): Promise<LocalApp> {
     spec: parseAppSpec({ serviceAccountName: 'default', fetch: [{ inline: {} }] }),
     references: referencesAmong([]),
     secretTexts: [],
+    secrets: [],
+    clusterSecrets: async () => clusterSecretsAmong([]),
     fetch: async () => [await folderSource(dir)],
   };
 }
@@ -55,7 +60,31 @@ export async function appFromFiles(filenames: readonly string[], namespace?: str
   const references = referencesAmong(inNamespace);
   const secrets = inNamespace.filter((object) => kindKeyOf(object) === 'Secret');
   const secretTexts = secrets.map(dataInFile).flatMap(secretTextsOf);
-  return { metadata, spec, references, secretTexts, fetch: (downloader) => fetchSources(spec.fetch, downloader) };
+  const named = [...new Map(secrets.map((secret) => [secret.metadata.name, secret.metadata])).values()];
+  return {
+    metadata,
+    spec,
+    references,
+    secretTexts,
+    secrets: named,
+    clusterSecrets: async () => clusterSecretsAmong(named),
+    fetch: (downloader) => fetchSources(spec.fetch, downloader),
+  };
+}
+
+export function isClusterSecret({ labels }: ObjectMeta): boolean {
+  return labels?.[LABEL.cluster] !== undefined;
+}
+
+/** Files without any such Secret say nothing about the clusters, and must not pass for an empty list. */
+function clusterSecretsAmong(secrets: readonly ObjectMeta[]): ObjectMeta[] {
+  if (secrets.some(isClusterSecret)) return secrets.filter(isClusterSecret);
+  throw new Failure({
+    stage: 'spec',
+    reason: 'ReferenceNotFound',
+    cause: `the App lists clusters, and no Secret of its namespace in the files has the label ${LABEL.cluster}`,
+    hint: 'No cluster is contacted, so add those Secrets with another -f, or give the list with --values.',
+  });
 }
 
 function referencesAmong(objects: readonly KubeObject[]): References {

@@ -2,13 +2,11 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { messageOf } from '../../api/failure.ts';
-import type { Generated } from '../../api/generated.ts';
 import type { ObjectMeta } from '../../api/object.ts';
 import type { References } from '../../api/references.ts';
 import { redactor } from '../../apply/redact.ts';
 import type { CloudIdentity } from '../../cloud/identity.ts';
 import type { Fetcher } from '../../fetch/fetcher.ts';
-import { generatorRequestOf } from '../../fetch/generators/generator.ts';
 import type { RegistryLogins } from '../../fetch/source.ts';
 import { MemoryBudget } from '../../host/memory/budget.ts';
 import { pathFolders } from '../../host/programs.ts';
@@ -18,6 +16,7 @@ import { Trace } from '../../render/trace.ts';
 import { RENDER_TOOLS } from '../../sandbox/render-tools.ts';
 import { folderOf } from '../../sandbox/tool-cache.ts';
 import { memoryLimitFromEnvironment } from '../memory-limit.ts';
+import { localGenerators, type Generate } from './generators.ts';
 import { proxyFromEnvironment } from './proxy.ts';
 import type { Downloader } from './sources.ts';
 
@@ -26,8 +25,8 @@ export interface Inputs {
   secretTexts: readonly string[];
   /** Only a command that reaches the App's cluster has this. */
   cloud?: CloudIdentity;
-  /** See `GeneratorInputs`. */
-  clusterSecrets?: readonly ObjectMeta[];
+  /** The metadata of the Secrets beside the App that have the label `towline.dev/cluster`. */
+  clusterSecrets(): Promise<readonly ObjectMeta[]>;
 }
 
 export type LocalRequest = Omit<RenderRequest, 'references' | 'download' | 'signal'>;
@@ -38,12 +37,14 @@ export interface LocalRenderer {
   downloader: Downloader;
   /** Each render adds the secrets that it decrypts. */
   secretTexts: Set<string>;
+  generate: Generate;
+  /** Looks up the App's generators, unless the request has their answers. */
   render(request: LocalRequest, trace?: Trace): Promise<Rendered>;
 }
 
 /** Secrets are redacted from any error that `work` throws. */
 export async function withLocalRenderer<T>(inputs: Inputs, work: (renderer: LocalRenderer) => Promise<T>): Promise<T> {
-  const { references, cloud, clusterSecrets = [] } = inputs;
+  const { references, cloud } = inputs;
   const { signal } = new AbortController();
   // Tools on PATH take precedence over those that towline dev has installed.
   const toolFolders = [...pathFolders(process.env), folderOf(RENDER_TOOLS, process.env)];
@@ -53,19 +54,27 @@ export async function withLocalRenderer<T>(inputs: Inputs, work: (renderer: Loca
   let opened: ReturnType<typeof openFetcher> | undefined;
   const fetcher = async (): Promise<Fetcher> => (await (opened ??= openFetcher(memory))).fetcher;
   const logins = async (): Promise<RegistryLogins> => cloud ?? (await import('./registry-logins.ts')).USERS_LOGINS;
-  const downloader: Downloader = async (source, where) =>
-    (await fetcher()).fetchOne({ source, where, references, cloud: await logins(), signal });
-  const generate = async ({ app, sources }: LocalRequest): Promise<Generated[]> => {
-    const request = generatorRequestOf(app.spec, sources);
-    if (request.generators.length === 0) return [];
-    return (await fetcher()).generate({ ...request, clusterSecrets, references, cloud: await logins(), signal });
-  };
+  const downloader: Downloader = async (source, where, pins) =>
+    (await fetcher()).fetchOne({ source, where, pins, references, cloud: await logins(), signal });
+  const generate = localGenerators(async (entry, repository, pins) => {
+    const clusterSecrets = entry.kind === 'clusters' ? await inputs.clusterSecrets() : [];
+    const request = {
+      generators: [entry],
+      repository,
+      pins,
+      clusterSecrets,
+      references,
+      cloud: await logins(),
+      signal,
+    };
+    return (await fetcher()).generate(request);
+  });
   const render: LocalRenderer['render'] = async (request, trace = new Trace()) => {
     try {
       return await renderer.render(
         {
           ...request,
-          generated: await generate(request),
+          generated: request.generated ?? (await generate(request)),
           references,
           download: downloader,
           decrypt: cloud?.decrypt,
@@ -78,7 +87,7 @@ export async function withLocalRenderer<T>(inputs: Inputs, work: (renderer: Loca
     }
   };
   try {
-    return await work({ references, downloader, secretTexts, render });
+    return await work({ references, downloader, secretTexts, generate, render });
   } catch (error) {
     throw new Error(redactor(secretTexts)(messageOf(error)));
   } finally {

@@ -2,16 +2,37 @@ import { existsSync } from 'node:fs';
 import { realpath, stat } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { FetchedSource } from '../../api/files.ts';
+import type { FetchedSource, FileTree } from '../../api/files.ts';
+import type { Pin } from '../../api/promotion.ts';
 import type { SourceSpec } from '../../api/spec/sources.ts';
 import { folderTree } from '../../fetch/folder.ts';
 import { cleanPath, mountsOf } from '../../fetch/paths.ts';
+import { joinPath } from '../../fetch/tree/nodes.ts';
 import { cannotRead } from './input.ts';
 
-export type Downloader = (source: SourceSpec, where: string) => Promise<FetchedSource>;
+export type Downloader = (source: SourceSpec, where: string, pins?: readonly Pin[]) => Promise<FetchedSource>;
 
 /** `top` is the root of the git repository that contains the folder, or else the folder itself. */
 export type FolderSource = FetchedSource & { top: string };
+
+/** `base` is the folder of `tree` that stands in for the top of the App's repository, if that is not the tree's own top. */
+export type CheckoutSource = FetchedSource & { base?: string };
+
+/** The source as a generator searches it. */
+export function repositoryIn({ base, ...source }: CheckoutSource): FetchedSource {
+  if (!base) return source;
+  const whole = source.tree;
+  const entries = whole.entries?.bind(whole);
+  const at = (path: string): string => (path === '' ? base : joinPath(base, path));
+  const tree: FileTree = {
+    kindOf: (path) => whole.kindOf(at(path)),
+    list: (path) => whole.list(at(path)),
+    read: (path) => whole.read(at(path)),
+    digest: (path) => whole.digest(at(path)),
+    entries: entries && ((path) => entries(at(path))),
+  };
+  return { ...source, tree };
+}
 
 /** Opens a folder or a file. As for the agent, symlinks and `../base` may lead anywhere within its repository. */
 export async function folderSource(dir: string): Promise<FolderSource> {

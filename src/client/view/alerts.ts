@@ -1,25 +1,36 @@
 import type { App } from '../../api/app.ts';
 import { conditionOf } from '../../api/live-status.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { isPendingPrune } from '../../api/removals.ts';
 import { phaseConditionOf, type Hold, type Pending, type PlanStatus } from '../../api/status.ts';
+import type { Verification } from '../../api/verdict.ts';
 import type { Alert } from '../../api/view.ts';
-import { objectLabel, shortRevision } from '../../api/wording.ts';
+import { objectLabel, shortRevision, shortVersion } from '../../api/wording.ts';
+import { heldImagesOf } from '../images.ts';
 import { isApp, referenceOf } from '../kinds.ts';
-import { WHAT_ENDS_HOLD } from '../request-result.ts';
+import { whatEndsHold } from '../request-result.ts';
 import { revisionLine } from './facts.ts';
 import { statusOf } from './summary.ts';
 
+const AWAITED: Readonly<Record<Pending['reason'], string>> = {
+  AwaitingApproval: 'approval',
+  OutsideWindow: 'a window',
+  Soaking: 'the soak to end',
+};
+
 /** `app` is the object itself, or the App of an instance if the user may read it. */
 export function alertsOf(object: KubeObject, app: App | undefined): Alert[] {
-  const { pending, hold, plan } = { ...app?.status, ...statusOf(object) };
+  const { pending, hold, plan, verification, promotion } = { ...app?.status, ...statusOf(object) };
   const { name, namespace } = object.metadata;
   const target = `${isApp(object) ? name : referenceOf({ kind: object.kind, name })} -n ${namespace}`;
   const alerts = [
     failureAlert(object, app),
     plan && planAlert(plan),
     app && pauseAlert(app, target),
-    hold && holdAlert(hold, target),
+    hold && holdAlert(hold, app, target),
+    verification && verificationAlert(verification, app, target),
     pending && pendingAlert(pending, target, namespace),
+    promotionAlert(promotion?.message),
   ];
   return alerts.filter((alert) => alert !== undefined);
 }
@@ -52,14 +63,41 @@ function pauseAlert({ spec }: App, target: string): Alert | undefined {
   return { tone: 'notice', title: spec.canceled ? 'Canceled' : 'Paused', lines, command: `towline resume ${target}` };
 }
 
-function holdAlert({ reason, revision, heldBack, rollbackTo, since }: Hold, target: string): Alert {
+function holdAlert(
+  { reason, revision, heldBack, rollbackTo, since }: Hold,
+  app: App | undefined,
+  target: string,
+): Alert {
   const cause = reason === 'RollbackOnFailure' ? 'After a failure it was' : 'It was';
-  const what = heldBack === revision ? "A change of the App's spec or values" : shortRevision(heldBack);
+  const held = heldImagesOf(app);
+  const at = shortVersion({ revision, images: held.images });
+  const newer = shortVersion({ revision: heldBack, images: held.heldBack ?? held.images });
+  const what = newer === at ? "A change of the App's spec or values" : newer;
   const lines = [
     `${cause} rolled back to deploy ${rollbackTo} at ${since}.`,
-    `${what} is held back. Unless the App is paused, the hold ends with ${WHAT_ENDS_HOLD}.`,
+    `${what} is held back. Unless the App is paused, the hold ends with ${whatEndsHold(held.images)}.`,
   ];
-  return { tone: 'notice', title: `Held at ${shortRevision(revision)}`, lines, command: `towline resume ${target}` };
+  return { tone: 'notice', title: `Held at ${at}`, lines, command: `towline resume ${target}` };
+}
+
+function verificationAlert({ revision, state, message }: Verification, app: App | undefined, target: string): Alert {
+  const plan = app?.spec.promotion?.plan;
+  const hasPlanFailed = state === 'Failed' && plan !== undefined && message.startsWith(`the plan ${plan} `);
+  return {
+    tone: 'notice',
+    title: `Not verified${state === 'Failed' ? '' : ' yet'}: ${shortRevision(revision)}`,
+    lines: [sentence(message)],
+    command: hasPlanFailed ? `towline run ${target} ${plan}` : undefined,
+  };
+}
+
+/** It names no command, since the usual way on is to wait or to fix the earlier stage. */
+function promotionAlert(wait: string | undefined): Alert | undefined {
+  return wait ? { tone: 'notice', title: 'Waiting for promotion', lines: [sentence(wait)] } : undefined;
+}
+
+function sentence(text: string): string {
+  return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
 }
 
 export function changeLines({ changes }: Pending, namespace: string | undefined): string[] {
@@ -67,13 +105,14 @@ export function changeLines({ changes }: Pending, namespace: string | undefined)
 }
 
 function pendingAlert(pending: Pending, target: string, namespace: string | undefined): Alert {
-  const { reason, revision, commit, summary, nextWindow } = pending;
+  const { reason, revision, commit, images, summary, nextWindow } = pending;
   const isApproval = reason === 'AwaitingApproval';
-  const closed = isApproval ? [] : ['No window opens within a year.'];
+  const closed = reason === 'OutsideWindow' ? ['No window opens within a year.'] : [];
   const window = nextWindow === undefined ? closed : [`The next window opens at ${nextWindow}.`];
+  const what = isPendingPrune(pending) ? 'Deployed, but removals wait for approval' : `Waiting for ${AWAITED[reason]}`;
   return {
     tone: 'notice',
-    title: `Waiting for ${isApproval ? 'approval' : 'a window'}: ${revisionLine(revision, commit)}`,
+    title: `${what}: ${revisionLine(revision, commit, images)}`,
     lines: [...window, summary, ...changeLines(pending, namespace)],
     // The id stops a command that is pasted later from approving a newer change that nobody has reviewed.
     command: isApproval ? `towline approve ${target} ${pending.id}` : `towline sync ${target} --force`,

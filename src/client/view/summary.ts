@@ -10,7 +10,15 @@ import { compareText } from '../../api/wording.ts';
 import { maskedSourceUrl } from '../../apply/redact/credentials.ts';
 import { isApp } from '../kinds.ts';
 
-const WAITING_REASONS = new Set(['DependencyNotReady', 'AwaitingApproval', 'OutsideWindow', 'Paused', 'Canceled']);
+const WAITING_REASONS = new Set([
+  'DependencyNotReady',
+  'AwaitingApproval',
+  'OutsideWindow',
+  'AwaitingPromotion',
+  'Soaking',
+  'Paused',
+  'Canceled',
+]);
 
 export function objectNameOf({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): ObjectName {
   return { apiVersion, kind, namespace, name };
@@ -88,6 +96,10 @@ function marksOf(app: App | undefined, status: AppStatus): Mark[] {
     ['Held', status.hold],
     ['AwaitingApproval', status.pending?.reason === 'AwaitingApproval'],
     ['OutsideWindow', status.pending?.reason === 'OutsideWindow'],
+    ['AwaitingPromotion', status.promotion?.message],
+    ['Soaking', status.verification?.state === 'Soaking'],
+    ['AwaitingPlan', status.verification?.state === 'AwaitingPlan'],
+    ['Unverified', status.verification?.state === 'Failed'],
     ['Drifted', status.drifted?.length],
   ];
   return marks.flatMap(([mark, isSet]) => (isSet ? mark : []));

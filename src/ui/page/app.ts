@@ -1,6 +1,6 @@
-import type { Notice } from '../../api/status.ts';
+import type { GeneratedStatus, Notice } from '../../api/status.ts';
 import type { Alert, EventLine, RelatedApp, Summary } from '../../api/view.ts';
-import { objectLabel } from '../../api/wording.ts';
+import { foundItems, foundLine, objectLabel } from '../../api/wording.ts';
 import type { DetailUpdate } from '../protocol.ts';
 import { h, type Content, type View } from './dom.ts';
 import type { HistoryView } from './history.ts';
@@ -47,6 +47,7 @@ export function appPage({ detail, gaps }: DetailUpdate, place: Place, historyVie
   const tree = objects.length > 0 ? treeView(objects, namespace) : empty('There are no objects.');
   const main = [
     card('Objects', summary.ready && `${summary.ready} healthy`, tree),
+    generatedCard(detail.generated),
     noticeCard('Drifted', drifted, namespace),
     noticeCard('Not deleted yet', deferred, namespace),
     noticeCard('Kept', kept, namespace),
@@ -85,6 +86,11 @@ function alertView({ tone, title, lines, command }: Alert): View {
 function noticeCard(title: string, notices: readonly Notice[], namespace: string): Content {
   const items = notices.map((one) => h('li', {}, h('b', {}, objectLabel(one, namespace)), detailLine(one.message)));
   return items.length > 0 && card(title, undefined, h('ul.list', {}, items));
+}
+
+function generatedCard(generated: readonly GeneratedStatus[]): Content {
+  const items = generated.map((one) => h('li', {}, foundLine(one), foundItems(one).map(detailLine)));
+  return items.length > 0 && card('Generated', undefined, h('ul.list', {}, items));
 }
 
 function relatedCard(title: string, apps: readonly RelatedApp[], usual: string): Content {

@@ -1,5 +1,5 @@
 import type { ChangedObject, Changes, PastDeploy, Summary } from '../../api/view.ts';
-import { objectLabel, shortRevision } from '../../api/wording.ts';
+import { objectLabel, shortImages, shortRevision } from '../../api/wording.ts';
 import { h, type Content, type View } from './dom.ts';
 import { nodeRow } from './parts.ts';
 
@@ -42,11 +42,23 @@ export class HistoryView {
   }
 }
 
-function lineOf({ number, revision, commit, result, reason, rollbackTo, time }: PastDeploy): Content {
+function lineOf({
+  number,
+  revision,
+  commit,
+  images,
+  promotedByHand,
+  result,
+  reason,
+  rollbackTo,
+  time,
+}: PastDeploy): Content {
   const label = [
     number !== undefined && h('span.muted', {}, `#${number} `),
     h('code.revision.muted', { title: revision }, shortRevision(revision)),
     h('span', {}, commit?.subject),
+    images && h('span.tag', { title: images.join('\n') }, shortImages(images)),
+    promotedByHand && h('span.tag.wait', {}, 'promoted by hand'),
     rollbackTo !== undefined && h('span.tag.wait', {}, `rollback to #${rollbackTo}`),
     reason && h('span.tag.bad', {}, reason),
   ];

@@ -39,6 +39,10 @@ export const MARK_LABELS: Readonly<Record<Mark, string>> = {
   Held: 'Held',
   AwaitingApproval: 'Needs approval',
   OutsideWindow: 'Outside window',
+  AwaitingPromotion: 'Awaits promotion',
+  Soaking: 'Soaking',
+  AwaitingPlan: 'Awaits its plan',
+  Unverified: 'Unverified',
   Drifted: 'Drifted',
 };
 

@@ -374,6 +374,14 @@ test('no output shows a secret of any input', { timeout: 400_000 }, async ({ ten
       await pendingOn(await gated.push([refused]), 'AwaitingApproval');
       await run('approve gated', format, /Approved.*Invalid value/s);
     },
+    async promote(format) {
+      const { repository } = gated;
+      const name = `promoted${format[1] ?? ''}`;
+      const stage = { fetch: [{ git: { url: repository.url } }], promotion: { from: [{ name: 'gated' }] } };
+      // The newest commit of that repository is the one that the API server refused above.
+      await tenant.create(tenant.handle(name, repository, stage).manifest);
+      await run(`promote ${name}`, format, /Invalid value.*\[redacted\]/s);
+    },
     async rollback(format) {
       await run('rollback shop 1 --timeout 5s', format, /hold|rolled back|rollback/);
       await expectArrived(tenant, 'git', C.rotated);

@@ -6,7 +6,7 @@ const EXIT_CODES = `
 Exit codes:
   0  Deployed
   1  The deploy or the command failed
-  2  Blocked by a pause, a hold, a window or a missing approval
+  2  Blocked by a pause, a hold, a window, a soak, an earlier stage or a missing approval
   3  Not finished within --timeout`;
 
 /** Adds the commands that act on one App. */
@@ -27,9 +27,14 @@ export function addAppCommands(program: Command): void {
     .action(lazy(async () => (await import('./pause.ts')).runResume));
 
   withFollowFlags(appCommand(program, 'approve', 'shop -n team-a', 'shop 3f2a9c1'))
-    .description('Deploy the change that waits for approval')
+    .description('Deploy the change, or carry out the removals, that wait for approval')
     .argument('[revision]', 'approve only if this is the revision that waits')
     .action(lazy(async () => (await import('./approve.ts')).runApprove));
+
+  withFollowFlags(appCommand(program, 'promote', 'shop -n production', 'shop 3f2a9c1'))
+    .description('Deploy a revision once, whether or not the Apps in promotion.from have verified it')
+    .argument('[revision]', 'a commit, a branch, a tag, a chart version or an image tag (default: the newest)')
+    .action(lazy(async () => (await import('./promote.ts')).runPromote));
 
   appCommand(program, 'history', 'shop -n team-a', 'shop 4')
     .description("List an App's deploys, or print the manifests of one")

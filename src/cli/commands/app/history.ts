@@ -1,7 +1,7 @@
 import type { App } from '../../../api/app.ts';
 import type { KubeObject } from '../../../api/object.ts';
 import type { PastDeploy } from '../../../api/view.ts';
-import { shortRevision, spanOf } from '../../../api/wording.ts';
+import { shortImages, shortRevision, spanOf } from '../../../api/wording.ts';
 import { pastDeploysOf } from '../../../app/history.ts';
 import { readRender, type StoredRender } from '../../../app/storage/stored-render.ts';
 import { maskedObject } from '../../../apply/diff/mask.ts';
@@ -13,7 +13,6 @@ import { formatObject, formatObjects, type Format } from '../../output/format.ts
 import { Columns, paintFor, type Cell, type Colour } from '../../output/terminal.ts';
 import { readRenderWithSecrets } from '../diff/live-secrets.ts';
 
-const HEADINGS = ['NUMBER', 'REVISION', 'RESULT', 'AGE', 'AUTHOR', 'SUBJECT', 'NOTE'];
 const COLOURS: Record<PastDeploy['result'], Colour> = { Succeeded: 'green', Failed: 'red', Unfinished: 'yellow' };
 
 interface HistoryFlags extends NamespaceFlags {
@@ -52,15 +51,28 @@ function withCommits(client: KubeClient, app: App): Promise<PastDeploy[]> {
 function printDeploys(app: App, deploys: readonly PastDeploy[], format: Format | undefined): void {
   if (format !== undefined) return void process.stdout.write(formatObject(deploys, format));
   if (deploys.length === 0) return console.error('The App has no deploys yet.');
+  const hasImages = deploys.some(({ images }) => images !== undefined);
+  const headings = [
+    'NUMBER',
+    'REVISION',
+    ...(hasImages ? ['IMAGE'] : []),
+    'RESULT',
+    'AGE',
+    'AUTHOR',
+    'SUBJECT',
+    'NOTE',
+  ];
   const rows = deploys.map(({ number, revision, result, time, commit, ...deploy }, index): Cell[] => [
     String(number ?? '-'),
     shortRevision(revision),
+    ...(hasImages ? [shortImages(deploy.images) || '-'] : []),
     { text: result, colour: COLOURS[result] },
     spanOf(Date.now() - Date.parse(time)),
     commit?.author ?? '-',
     commit?.subject ?? '-',
     [
       deploy.reason,
+      deploy.promotedByHand && 'promoted by hand',
       deploy.rollbackTo && `rollback to ${deploy.rollbackTo}`,
       number === undefined ? 'nothing applied' : !deploy.stored && 'not stored',
       number !== undefined && deploys.slice(index + 1).some((older) => older.number === number) && 'same objects',
@@ -69,5 +81,5 @@ function printDeploys(app: App, deploys: readonly PastDeploy[], format: Format |
       .filter(Boolean)
       .join(', '),
   ]);
-  console.log(new Columns(paintFor(process.stdout)).lines([HEADINGS, ...rows]).join('\n'));
+  console.log(new Columns(paintFor(process.stdout)).lines([headings, ...rows]).join('\n'));
 }

@@ -1,6 +1,8 @@
 import type { App } from '../../../api/app.ts';
 import { ANNOTATION, annotationOf } from '../../../api/marks.ts';
+import { isAnswered } from '../../../api/requests.ts';
 import type { PlanStatus } from '../../../api/status.ts';
+import { readableRecordOf } from '../../../app/siblings/family.ts';
 import type { KubeClient } from '../../../kube/client.ts';
 import { APPS } from '../../../kube/resources.ts';
 import { newRequestId, patchApp, watchUntil } from '../../cluster/request.ts';
@@ -33,6 +35,11 @@ async function follow(client: KubeClient, requested: App, id: string, timeoutMs:
   const finished = await watchUntil(client, { resource: APPS, object: requested }, timeoutMs, (app) => {
     if (annotationOf(app, ANNOTATION.run) !== id) throw new Error('the request was replaced or removed');
     const plan = app.status?.plan?.id === id ? app.status.plan : undefined;
+    if (plan === undefined && isOvertaken(app, id)) {
+      throw new Error(
+        "the plan has ended, and the agent has started promotion.plan since. See the App's Events for the result",
+      );
+    }
     const started = plan?.steps.filter(({ state }) => state !== 'Pending') ?? [];
     const lines = started.map(({ kind, name, state }) => `${kind} ${name}: ${state}`);
     if (plan?.state !== 'Failed' && plan?.message) lines.push(plan.message);
@@ -44,4 +51,11 @@ async function follow(client: KubeClient, requested: App, id: string, timeoutMs:
   });
   if (finished !== undefined) return finished;
   throw new Error("the plan has not ended within --timeout. It goes on: see the App's status.plan");
+}
+
+/** The status shows only the newest plan, so the end of the one that was asked for will no longer appear there. */
+function isOvertaken(app: App, id: string): boolean {
+  const record = readableRecordOf(app);
+  const newest = record?.runs?.plan;
+  return record !== undefined && isAnswered(record, 'run', id) && newest?.ofDeploy !== undefined;
 }

@@ -3,7 +3,7 @@ import { ANNOTATION } from '../../../api/marks.ts';
 import { recordOf, type Deploy } from '../../../api/record.ts';
 import { requestOf } from '../../../api/requests.ts';
 import { rollbackTargetOf, lastDeployIfStillApplied, whyNoRollbackTarget } from '../../../app/history.ts';
-import { blockerOf, rollbackResult, type RequestResult } from '../../../client/request-result.ts';
+import { accessFailureOf, blockerOf, rollbackResult, type RequestResult } from '../../../client/request-result.ts';
 import { revisionLine } from '../../../client/view/facts.ts';
 import { followRequest, newRequestId, patchApp, printResult } from '../../cluster/request.ts';
 import { withApp } from '../../cluster/target.ts';
@@ -20,10 +20,12 @@ export function runRollback(reference: string, number: number | undefined, flags
     const commit = app.status?.history?.find(
       (entry) => entry.number === target.number && entry.revision === target.revision,
     )?.commit;
-    console.error(oneLine(`Returning to deploy ${target.number}: ${revisionLine(target.revision, commit)}`));
+    console.error(
+      oneLine(`Returning to deploy ${target.number}: ${revisionLine(target.revision, commit, target.images)}`),
+    );
     await followRequest(cluster.client, requested, 'rollback', flags, (latest, answered) => {
       if (requestOf(latest, 'rollback') !== request) throw new Error('another rollback has been asked for meanwhile');
-      return rollbackBlockerOf(latest) ?? (answered ? rollbackResult(latest) : accessFailureOf(latest));
+      return rollbackBlockerOf(latest) ?? (answered ? rollbackResult(latest) : accessFailureOf(latest, 'rollback'));
     });
   });
 }
@@ -31,12 +33,6 @@ export function runRollback(reference: string, number: number | undefined, flags
 /** A pause does not block a rollback: a paused App rolls back, and stays there whatever is pushed. */
 function rollbackBlockerOf(app: App): RequestResult | undefined {
   return blockerOf({ ...app, spec: { ...app.spec, paused: false } });
-}
-
-/** The agent handles no request while it cannot use the App's account or kubeconfig. */
-function accessFailureOf({ status: { usefulErrorMessage = '' } = {} }: App): RequestResult | undefined {
-  if (!usefulErrorMessage.startsWith('access: ')) return undefined;
-  return { result: 'Failed', message: `${usefulErrorMessage}\nThe rollback starts once that is fixed.` };
 }
 
 /** `appArguments` names the App in the commands that the errors suggest. */

@@ -1,7 +1,7 @@
 import { ANNOTATION, FORCE_PREFIX } from '../../../api/marks.ts';
 import { phaseConditionOf } from '../../../api/status.ts';
 import { isApp } from '../../../client/kinds.ts';
-import { blockerOf, deployResult } from '../../../client/request-result.ts';
+import { blockerOf, syncResult } from '../../../client/request-result.ts';
 import { followRequest, newRequestId, patchApp, printResult, timedOut, watchUntil } from '../../cluster/request.ts';
 import { appOf, findTarget, withCluster, type Target } from '../../cluster/target.ts';
 import type { FollowFlags } from '../../flags.ts';
@@ -35,7 +35,7 @@ export function runSync(reference: string, flags: FollowFlags & { force?: boolea
       requested,
       'sync',
       { ...flags, timeout },
-      (latest, answered) => blockerOf(latest) ?? (answered ? deployResult(latest) : undefined),
+      (latest, answered) => blockerOf(latest) ?? (answered ? syncResult(latest) : undefined),
     );
   });
 }

@@ -14,19 +14,22 @@ import { Redaction } from '../../../app/redaction.ts';
 import { withLiveValues } from '../../../app/storage/recover.ts';
 import { SecretStorage } from '../../../app/storage/secret-storage.ts';
 import { loadRender } from '../../../app/storage/stored-render.ts';
-import { reportOf, type DiffResult, type PlannedChange } from '../../../apply/diff/report.ts';
+import { reportOf, type PlannedChange } from '../../../apply/diff/report.ts';
 import { Preview } from '../../../apply/preview/preview.ts';
 import { planRelease } from '../../../apply/release.ts';
-import { isCommitId } from '../../../fetch/git/refs.ts';
 import type { KubeClient } from '../../../kube/client.ts';
 import { describeVarying } from '../../../render/differences.ts';
 import type { Layer } from '../../../render/values/merge.ts';
 import { isStackApp, withCluster } from '../../cluster/target.ts';
+import { describeGiven, type LocalAnswer } from '../../local/generators.ts';
 import { overridesOf } from '../../local/input.ts';
 import { withLocalRenderer, type LocalRenderer } from '../../local/renderer.ts';
 import { inlineStackSource } from '../../local/stack.ts';
+import { changesSinceDeploy, deployedCommitOf } from './deployed-answers.ts';
 import { withDryRun, type DryRunContext } from './dry-run.ts';
 import type { DiffFlags, Operands } from './flags.ts';
+import type { Comparison } from './generated.ts';
+import { describePromotion, pinsOf } from './promotion.ts';
 import { readProposedApp, type ProposedApp } from './proposed-app.ts';
 import { withSourcesAt, type SourceOverride } from './sources.ts';
 
@@ -47,30 +50,33 @@ interface RenderContext {
 }
 
 /** Compares the next release with the live objects. */
-export async function compare({ reference, dir }: Operands, flags: DiffFlags): Promise<DiffResult> {
+export async function compare({ reference, dir }: Operands, flags: DiffFlags): Promise<Comparison> {
   const overrides = await overridesOf(flags);
   return withCluster(flags, async (session) => {
     const proposed = await readProposedApp(session, reference, flags);
     const { app, spec, stored } = proposed;
     return withDryRun(session, proposed, (context, rightsNote) =>
-      withLocalRenderer({ ...proposed, cloud: context.cloud }, async (renderer): Promise<DiffResult> => {
+      withLocalRenderer({ ...proposed, cloud: context.cloud }, async (renderer): Promise<Comparison> => {
         const renderContext = { context, renderer, key: Key.temporary() };
         // Pack the folder as towline stack install does, because the definitions embed the files of an inline stack.
         const isInlineStack = isStackApp(app) && spec.fetch.length === 1 && spec.fetch[0]?.inline !== undefined;
         const fetch = isInlineStack && dir !== undefined ? [await inlineStackSource(dir)] : spec.fetch;
         const [deploy] = context.store.record.deploys ?? [];
         const known = (deploy && (await readRelease(renderContext, session.client, deploy))) ?? { current: undefined };
-        const source = { dir, ref: flags.ref };
+        const source = { dir, ref: flags.ref, pins: pinsOf(proposed) };
         const next = await render(renderContext, { ...spec, fetch }, source, overrides, known);
-        const { release, revision } = next;
+        const { release, revision, generated } = next;
+        const lookedUp = generated.filter(({ isGiven }) => !isGiven);
         const current = next.replacesLost ? release : known.current;
         const changes = await changesOf(context, next, { ...known, current });
         const notes = [
           rightsNote,
+          ...generated.filter(({ isGiven }) => isGiven).map(describeGiven),
           await learnDeployedSecrets(renderContext, stored),
           release === current ? undefined : describeVarying(release),
           deploy && !current && release.varying?.length ? UNREADABLE_NOTE : undefined,
           release === current && known.hasBlindSpots ? SEALED_NOTE : undefined,
+          describePromotion(proposed, dir !== undefined || flags.ref !== undefined),
           describeWait(proposed),
           describeMissingObjects(context.options, stored),
           isStackApp(app) && dir !== undefined ? STACK_NOTE : undefined,
@@ -79,6 +85,7 @@ export async function compare({ reference, dir }: Operands, flags: DiffFlags): P
         return {
           title: `App ${appKey(app.metadata)} with ${label}`,
           changes,
+          generated: await changesSinceDeploy(lookedUp, stored, renderer, dir),
           notes: notes.filter((note) => note !== undefined),
           secretTexts: [...renderer.secretTexts],
         };
@@ -136,19 +143,20 @@ async function render(
   sourceOverride: SourceOverride,
   overrides?: Layer[],
   stored: Stored = { current: undefined },
-): Promise<NextRelease & { revision: string }> {
+): Promise<NextRelease & { revision: string; generated: LocalAnswer[] }> {
   const redaction = new Redaction();
   const target = await renderTargetOf(context, spec, context.cluster);
   try {
     return await withSourcesAt(spec.fetch, sourceOverride, renderer.downloader, async (sources) => {
       const { references, downloader: download } = renderer;
-      const request = { ...target, sources, overrides, references, download, signal: context.signal };
+      const generated = await renderer.generate({ ...target, sources, overrides, pins: sourceOverride.pins });
+      const request = { ...target, sources, generated, overrides, references, download, signal: context.signal };
       const placement = placementOf(context, spec, context.cluster);
       // The digests of local files equal none that the agent has recorded, so only the objects are compared.
       const job = { ...stored, context, request, key, digest: '', filesDigest: '', placement, redaction };
       const { result } = await nextRelease({ ...job, render: (asked, trace) => renderer.render(asked, trace) });
       if (result instanceof Failure) throw result;
-      return { ...result, revision: sources.map(({ revision }) => revision).join(',') };
+      return { ...result, generated, revision: sources.map(({ revision }) => revision).join(',') };
     });
   } finally {
     for (const text of redaction.inputTexts) renderer.secretTexts.add(text);
@@ -162,9 +170,8 @@ async function render(
 async function learnDeployedSecrets(renderContext: RenderContext, stored?: App): Promise<string | undefined> {
   if (stored?.status?.appliedRevision === undefined || !stored.spec.template?.some(({ sops }) => sops))
     return undefined;
-  const ref = stored.status.appliedRevision.split(',')[stored.spec.fetch.findIndex(({ git }) => git)];
   try {
-    await render(renderContext, parseAppSpec(stored.spec), { ref: ref && isCommitId(ref) ? ref : undefined });
+    await render(renderContext, parseAppSpec(stored.spec), { ref: deployedCommitOf(stored) });
     return undefined;
   } catch (error) {
     return `the deployed revision does not render, so secrets that only it decrypts are masked only in Secrets: ${messageOf(error)}`;

@@ -1,28 +1,33 @@
 import { Failure } from '../../../api/failure.ts';
-import { changesBetweenRenders, type DiffResult } from '../../../apply/diff/report.ts';
+import { changesBetweenRenders } from '../../../apply/diff/report.ts';
 import { describeVarying } from '../../../render/differences.ts';
 import { refuseBrokenManifests } from '../../../render/manifests/reading.ts';
 import type { Rendered } from '../../../render/request.ts';
 import { appFromFiles, appFromFolder, offlineRequest } from '../../local/app.ts';
+import { describeGiven, type LocalAnswer } from '../../local/generators.ts';
 import { overridesOf } from '../../local/input.ts';
 import { withLocalRenderer } from '../../local/renderer.ts';
 import type { DiffFlags, Operands } from './flags.ts';
+import { generatedChangeOf, sameEntryIn, type Comparison } from './generated.ts';
 import { withSourcesAt } from './sources.ts';
 
+type Side = Rendered & { generated: LocalAnswer[] };
+
 /** Compares the renders of two refs, without a cluster. */
-export async function compare({ dir }: Operands, flags: DiffFlags): Promise<DiffResult> {
+export async function compare({ dir }: Operands, flags: DiffFlags): Promise<Comparison> {
   const { filename, from, to, namespace } = flags;
   const overrides = await overridesOf(flags);
   const app = await (filename ? appFromFiles(filename, namespace) : appFromFolder(dir ?? '.'));
   const request = { ...offlineRequest(app, flags), overrides };
   return withLocalRenderer(app, async (renderer) => {
     const absences: string[] = [];
-    const renderAt = async (ref: string | undefined): Promise<Rendered> => {
+    const renderAt = async (ref: string | undefined): Promise<Side> => {
       let isFetched = false;
       try {
-        return await withSourcesAt(app.spec.fetch, { dir, ref }, renderer.downloader, (sources) => {
+        return await withSourcesAt(app.spec.fetch, { dir, ref }, renderer.downloader, async (sources) => {
           isFetched = true;
-          return renderer.render({ ...request, sources });
+          const generated = await renderer.generate({ ...request, sources });
+          return { ...(await renderer.render({ ...request, sources, generated })), generated };
         });
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
@@ -31,15 +36,20 @@ export async function compare({ dir }: Operands, flags: DiffFlags): Promise<Diff
         if (!isAbsent || absences.length > 0) throw new Error(`${ref ? `at ${ref}: ` : ''}${error.message}`);
         const meaning = ref === from ? 'are new' : 'are removed. An App that deploys it would fail, and prune nothing';
         absences.push(`${error.details.cause}, so all objects ${meaning}`);
-        return { objects: [], skippedFiles: [], varying: [] };
+        return { objects: [], skippedFiles: [], varying: [], generated: [] };
       }
     };
     const [before, after] = [await renderAt(from), await renderAt(to)];
     refuseBrokenManifests(before.reading, after.reading);
+    const lookedUp = after.generated.filter(({ isGiven }) => !isGiven);
+    const given = after.generated.filter(({ isGiven }) => isGiven);
     return {
       title: `${request.app.metadata.name} from ${from} to ${to ?? dir ?? "the App's ref"}`,
       changes: changesBetweenRenders(before.objects, after.objects),
-      notes: [...absences, describeVarying(after) ?? []].flat(),
+      generated: lookedUp.map((now) =>
+        generatedChangeOf(now, sameEntryIn(before.generated, now) ?? { ...now, items: [] }),
+      ),
+      notes: [...absences, ...given.map(describeGiven), describeVarying(after) ?? []].flat(),
       secretTexts: [...renderer.secretTexts],
     };
   });

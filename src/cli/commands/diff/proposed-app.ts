@@ -1,6 +1,7 @@
 import { APP_API_VERSION, type App } from '../../../api/app.ts';
 import { Failure, messageOf } from '../../../api/failure.ts';
-import { ANNOTATION, annotationOf } from '../../../api/marks.ts';
+import { ANNOTATION, annotationOf, LABEL } from '../../../api/marks.ts';
+import type { ObjectMeta } from '../../../api/object.ts';
 import { referencesIn, type Reference, type ReferencedData, type References } from '../../../api/references.ts';
 import { parseAppSpec, type AppSpec } from '../../../api/spec/app.ts';
 import { inputReferencesOf, loginReferencesOf } from '../../../api/spec/secret-uses.ts';
@@ -12,7 +13,7 @@ import { isRefusal } from '../../../kube/errors.ts';
 import { APPS, CONFIG_MAPS, SECRETS } from '../../../kube/resources.ts';
 import { secretTextsOf } from '../../../render/renderer.ts';
 import { findApp, type ClusterSession } from '../../cluster/target.ts';
-import { appFromFiles } from '../../local/app.ts';
+import { appFromFiles, isClusterSecret, type LocalApp } from '../../local/app.ts';
 import type { Inputs } from '../../local/renderer.ts';
 import type { DiffFlags } from './flags.ts';
 
@@ -53,11 +54,11 @@ export async function readProposedApp(
     spec,
     status: stored?.status,
   };
-  return { app, spec, stored, ...(await inputsOf(cluster.client, app, stored, written.references)) };
+  return { app, spec, stored, ...(await inputsOf(cluster.client, app, stored, written)) };
 }
 
 /** An unreadable Secret or ConfigMap is an error only once it is used: a local folder needs no credentials. */
-async function inputsOf(client: KubeClient, app: App, stored: App | undefined, inFiles?: References): Promise<Inputs> {
+async function inputsOf(client: KubeClient, app: App, stored: App | undefined, written?: LocalApp): Promise<Inputs> {
   const { spec } = app;
   const { namespace } = app.metadata;
   // Read the stored App's references too, because the live objects contain those secrets and must be masked.
@@ -82,7 +83,7 @@ async function inputsOf(client: KubeClient, app: App, stored: App | undefined, i
     await mapLimited([...wanted], PARALLEL_READS, async ([key, one]) => [key, await read(one)] as const),
   );
   const versionsOf = (one: Reference): (ReferencedData | Failure)[] =>
-    [fileVersionOf(one, inFiles), inCluster.get(keyOf(one))].flatMap((version) => version ?? []);
+    [fileVersionOf(one, written?.references), inCluster.get(keyOf(one))].flatMap((version) => version ?? []);
   const secretsIn = (references: readonly Reference[]): ReferencedData['data'][] =>
     references
       .filter(({ kind }) => kind === 'Secret')
@@ -94,11 +95,28 @@ async function inputsOf(client: KubeClient, app: App, stored: App | undefined, i
       if (found instanceof Error) throw found;
       return found;
     },
+    clusterSecrets: () => readClusterSecrets(client, namespace, written?.secrets ?? []),
     secretTexts: [
       ...secretsIn(specs.flatMap(inputReferencesOf)).flatMap(secretTextsOf),
       ...secretsIn(loginReferencesOf(spec)).flatMap(credentialTextsOf),
     ],
   };
+}
+
+/** A Secret in the files replaces the one of its name in the cluster. No Secret's data is asked for. */
+async function readClusterSecrets(
+  client: KubeClient,
+  namespace: string,
+  inFiles: readonly ObjectMeta[],
+): Promise<ObjectMeta[]> {
+  const options = { namespace, labelSelector: LABEL.cluster, metadataOnly: true };
+  const listed = await client.list(SECRETS, options).catch((error: unknown) => {
+    if (!isRefusal(error)) throw error;
+    const cause = `the App lists clusters: ${messageOf(error)}`;
+    throw new Failure({ stage: 'access', reason: 'Forbidden', cause, hint: 'Give the list with --values instead.' });
+  });
+  const all = [...listed.map(({ metadata }) => metadata), ...inFiles];
+  return [...new Map(all.map((metadata) => [metadata.name, metadata])).values()].filter(isClusterSecret);
 }
 
 function fileVersionOf({ kind, name }: Reference, inFiles: References | undefined): ReferencedData | undefined {

@@ -1,8 +1,10 @@
 import { someOf } from '../../../api/wording.ts';
 import { reportOf } from '../../../apply/diff/report.ts';
+import { redactor } from '../../../apply/redact.ts';
 import { formatObject } from '../../output/format.ts';
 import { paintFor } from '../../output/terminal.ts';
 import { operandsOf, type DiffFlags } from './flags.ts';
+import { redactedChange, type DiffReport } from './generated.ts';
 import { markdownOf } from './markdown.ts';
 import { textOf } from './text.ts';
 
@@ -10,7 +12,12 @@ import { textOf } from './text.ts';
 export async function runDiff(args: readonly string[], flags: DiffFlags): Promise<boolean> {
   const operands = operandsOf(args, flags);
   const { compare } = await (flags.from === undefined ? import('./against-cluster.ts') : import('./between-refs.ts'));
-  const report = reportOf(await compare(operands, flags));
+  const comparison = await compare(operands, flags);
+  const report: DiffReport = reportOf(comparison);
+  if (comparison.generated.length > 0) {
+    const redact = redactor(comparison.secretTexts);
+    report.generated = comparison.generated.map((change) => redactedChange(change, redact));
+  }
   if (flags.output === 'json') process.stdout.write(formatObject(report, 'json'));
   else if (flags.output === 'markdown') process.stdout.write(markdownOf(report));
   else process.stdout.write(textOf(report, paintFor(process.stdout)));

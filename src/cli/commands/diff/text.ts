@@ -1,7 +1,9 @@
 import { describeObject } from '../../../api/object.ts';
+import { foundLine } from '../../../api/wording.ts';
 import { hunkHeader } from '../../../apply/diff/hunks.ts';
 import type { Action, Report, ReportedObject } from '../../../apply/diff/report.ts';
 import { oneLine, printable, type Colour, type Paint } from '../../output/terminal.ts';
+import type { DiffReport, GeneratedChange } from './generated.ts';
 
 const COUNTED_AS: Readonly<Record<Action, string>> = {
   create: 'to create',
@@ -14,17 +16,21 @@ const COUNTED_AS: Readonly<Record<Action, string>> = {
   unchanged: 'unchanged',
   error: 'would fail',
 };
-const SIGN_COLOURS: Readonly<Record<string, Colour>> = { '+': 'green', '-': 'red', '@': 'cyan' };
+const SIGN_COLOURS: Readonly<Record<string, Colour>> = { '+': 'green', '-': 'red', '@': 'cyan', '~': 'yellow' };
 
-export function textOf(report: Report, paint: Paint): string {
+export function textOf(report: DiffReport, paint: Paint): string {
   const blocks = report.objects.map((object) => [
     paint(object.action === 'error' ? 'red' : 'bold', `${object.action} ${nameOf(object)}`) +
       (object.note === undefined ? '' : ` (${oneLine(object.note)})`),
     ...patchLinesOf(object).map((line) => paint(SIGN_COLOURS[line.charAt(0)], line)),
   ]);
+  const generated = (report.generated ?? []).map((change) => [
+    paint('bold', oneLine(foundLine(change))),
+    ...itemLinesOf(change).map((line) => paint(SIGN_COLOURS[line.charAt(0)], line)),
+  ]);
   const notes = report.notes.map((note) => `Note: ${oneLine(note)}`);
   const end = [...notes, paint('bold', `${oneLine(report.title)}: ${summaryOf(report)}`)];
-  return [...blocks, end].map((lines) => `${lines.join('\n')}\n`).join('\n');
+  return [...blocks, ...generated, end].map((lines) => `${lines.join('\n')}\n`).join('\n');
 }
 
 export function nameOf({ kind, namespace = '', name }: ReportedObject): string {
@@ -33,6 +39,11 @@ export function nameOf({ kind, namespace = '', name }: ReportedObject): string {
 
 export function patchLinesOf({ hunks }: ReportedObject): string[] {
   return hunks.flatMap((hunk) => [hunkHeader(hunk), ...hunk.lines.map(printable)]);
+}
+
+export function itemLinesOf({ added = [], removed = [], changed = [] }: GeneratedChange): string[] {
+  const signed = (sign: string, items: readonly string[]): string[] => items.map((item) => `${sign} ${oneLine(item)}`);
+  return [...signed('-', removed), ...signed('+', added), ...signed('~', changed)];
 }
 
 export function summaryOf({ summary, changed }: Report): string {

@@ -2,7 +2,7 @@ import { describeObject } from '../../../api/object.ts';
 import type { Descriptor } from '../../../api/spec/descriptor.ts';
 import type { Notice } from '../../../api/status.ts';
 import type { Alert, Detail, EventLine, Fact, RelatedApp, TreeNode } from '../../../api/view.ts';
-import { ago, contactLine, objectLabel, splitLog } from '../../../api/wording.ts';
+import { ago, contactLine, foundItems, foundLine, objectLabel, splitLog } from '../../../api/wording.ts';
 import { factsFrom } from '../../../client/view/facts.ts';
 import { Columns, oneLine, printable, STATE_COLOURS, type Cell, type Paint } from '../../output/terminal.ts';
 
@@ -24,6 +24,10 @@ export function statusText(detail: Detail, paint: Paint): string {
     count > 1 ? `${message} (${count} times)` : message,
   ];
   const gapRows = gaps.map((gap) => [gap]);
+  const generatedRows = detail.generated.flatMap((one) => [
+    [foundLine(one)],
+    ...foundItems(one).map((item) => [`  ${item}`]),
+  ]);
   const marks = summary.marks.map((mark) => `, ${paint('yellow', mark)}`).join('');
   const name = paint('bold', oneLine(describeObject({ ...summary, namespace })));
   const omitsDescription = state === 'Ready' || state === 'Failed' || state === 'Unhealthy';
@@ -36,6 +40,7 @@ export function statusText(detail: Detail, paint: Paint): string {
     table(factRows(facts)),
     section('About', factRows(descriptorFacts(descriptor))),
     section('Depends on', dependsOn.map(dependencyRow)),
+    section('Generated', generatedRows),
     section(`Objects${ready ? ` (${ready} healthy)` : ''}`, treeRows(objects, namespace)),
     section('Drifted', drifted.map(noticeRow)),
     section('Not deleted yet', deferred.map(noticeRow)),

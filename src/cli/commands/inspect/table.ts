@@ -2,8 +2,8 @@ import { PREDEFINED_KIND, type Definition } from '../../../api/definition.ts';
 import type { KubeObject } from '../../../api/object.ts';
 import type { Summary } from '../../../api/view.ts';
 import { shortRevision, spanOf } from '../../../api/wording.ts';
-import { referenceOf } from '../../../client/kinds.ts';
-import { summaryOf } from '../../../client/view/summary.ts';
+import { isApp, referenceOf } from '../../../client/kinds.ts';
+import { statusOf, summaryOf } from '../../../client/view/summary.ts';
 import type { Selection } from '../../cluster/selection.ts';
 import { Columns, paintFor, STATE_COLOURS, type Cell } from '../../output/terminal.ts';
 
@@ -17,11 +17,12 @@ interface Layout {
 
 type Column = [heading: string, cell: (summary: Summary, object: KubeObject) => Cell | undefined];
 
-function columnsOf({ of, namespaces, kinds, wide }: Layout): Column[] {
+function columnsOf({ of, namespaces, kinds, wide }: Layout, hasStages: boolean): Column[] {
+  const shown = (revision?: string): string | undefined => (wide ? revision : revision && shortRevision(revision));
   const definition = (object: KubeObject): Definition => object as Definition;
   const appColumns: Column[] = [
     ['OBJECTS', ({ ready }) => ready],
-    ['REVISION', ({ revision }) => (wide ? revision : revision && shortRevision(revision))],
+    ['REVISION', ({ revision }) => shown(revision)],
   ];
   const definitionColumns: Column[] = [
     ['KIND', (_, object) => definition(object).spec.crd?.name ?? PREDEFINED_KIND],
@@ -33,6 +34,7 @@ function columnsOf({ of, namespaces, kinds, wide }: Layout): Column[] {
     ['NAME', (summary) => (kinds ? referenceOf(summary) : summary.name)],
     ['STATE', ({ state, marks }) => ({ text: [state, ...marks].join(','), colour: STATE_COLOURS[state] })],
     ...(of === 'definitions' ? definitionColumns : appColumns),
+    hasStages && ['VERIFIED', (_, object) => shown(statusOf(object).verified?.revision)],
     ['AGE', ({ created }) => created && spanOf(Date.now() - Date.parse(created))],
     wide && of === 'apps' && ['SOURCE', ({ sources }) => sources.join(', ')],
     wide && of === 'instances' && ['APP', ({ app }) => app],
@@ -41,17 +43,24 @@ function columnsOf({ of, namespaces, kinds, wide }: Layout): Column[] {
   return columns.filter((column) => column !== false);
 }
 
-/** Returns a function that prints a row for each object. Its first call also prints the headings. */
+/** Returns a function that prints a row for each object. Its first call chooses the columns, and prints their headings. */
 export function tablePrinter(layout: Layout): (objects: readonly KubeObject[], deleted?: boolean) => void {
-  const columns = columnsOf(layout);
+  let columns: Column[] | undefined;
   const aligned = new Columns(paintFor(process.stdout));
-  const headings = [columns.map(([text]): Cell => ({ text, colour: 'bold' }))];
   return (objects, deleted) => {
+    const chosen =
+      columns ??
+      columnsOf(
+        layout,
+        objects.some((object) => isApp(object) && object.spec.promotion !== undefined),
+      );
+    const headings = columns ? [] : [chosen.map(([text]): Cell => ({ text, colour: 'bold' }))];
+    columns = chosen;
     const overrides: Record<string, Cell> = deleted ? { STATE: 'Deleted', DESCRIPTION: 'It is gone' } : {};
     const rows = objects.map((object) => {
       const summary = summaryOf(object);
-      return columns.map(([heading, cell]) => overrides[heading] ?? (cell(summary, object) || '-'));
+      return chosen.map(([heading, cell]) => overrides[heading] ?? (cell(summary, object) || '-'));
     });
-    console.log(aligned.lines([...headings.splice(0), ...rows]).join('\n'));
+    console.log(aligned.lines([...headings, ...rows]).join('\n'));
   };
 }

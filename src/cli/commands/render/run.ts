@@ -1,18 +1,20 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { markThatLeavesOut } from '../../../api/other-tools/hooks.ts';
+import { foundLine } from '../../../api/wording.ts';
 import { maskedObject } from '../../../apply/diff/mask.ts';
 import { releaseNamespacesOf } from '../../../apply/plan/placement.ts';
-import { MASK, redactor, secretValuesOf } from '../../../apply/redact.ts';
+import { MASK, redactor, secretValuesOf, type Redact } from '../../../apply/redact.ts';
 import { describeVarying } from '../../../render/differences.ts';
 import { STACK_FILE } from '../../../render/paths.ts';
 import type { OfflineFlags } from '../../flags.ts';
 import { appFromFiles, appFromFolder, offlineRequest, type LocalApp } from '../../local/app.ts';
+import { describeGiven, type LocalAnswer } from '../../local/generators.ts';
 import { overridesOf } from '../../local/input.ts';
 import { withLocalRenderer } from '../../local/renderer.ts';
 import { fetchWithCheckout } from '../../local/sources.ts';
 import { formatObjects, type Format } from '../../output/format.ts';
-import { printError } from '../../output/terminal.ts';
+import { oneLine, printError } from '../../output/terminal.ts';
 import { writeObjects } from './output-dir.ts';
 
 interface RenderFlags extends OfflineFlags {
@@ -34,7 +36,12 @@ export async function runRender(dir: string | undefined, flags: RenderFlags): Pr
     const sources = await (local === undefined
       ? app.fetch(downloader)
       : fetchWithCheckout(app.spec.fetch, local, downloader));
-    const rendered = await renderer.render({ ...offlineRequest(app, flags), sources, overrides, release });
+    const request = { ...offlineRequest(app, flags), sources, overrides, release };
+    const generated = await renderer.generate(request);
+    // What was found also explains a render that fails, and the render learns the secrets that must be masked in it.
+    const rendered = await renderer
+      .render({ ...request, generated })
+      .finally(() => printAnswers(generated, redactor(renderer.secretTexts)));
     const [redact, varying] = [redactor(renderer.secretTexts), describeVarying(rendered)];
     for (const path of rendered.skippedFiles) printError(`skipped ${path}, which holds no object`);
     if (rendered.objects.length === 0) printError('there are no objects');
@@ -54,6 +61,13 @@ export async function runRender(dir: string | undefined, flags: RenderFlags): Pr
     if (outputDir === undefined) process.stdout.write(formatObjects(manifests, flags.output));
     else await writeObjects(outputDir, manifests, flags.output);
   });
+}
+
+function printAnswers(answers: readonly LocalAnswer[], redact: Redact): void {
+  for (const answer of answers) {
+    const heading = answer.isGiven ? describeGiven(answer) : foundLine({ ...answer, count: answer.items.length });
+    printError([heading, ...answer.items].map((line) => oneLine(redact(line))).join('\n  '));
+  }
 }
 
 async function appToRender(dir: string | undefined, flags: RenderFlags): Promise<LocalApp> {

@@ -1,0 +1,47 @@
+import type { App } from '../../../api/app.ts';
+import type { Generated } from '../../../api/generated.ts';
+import { parseAppSpec } from '../../../api/spec/app.ts';
+import { isCommitId } from '../../../fetch/git/refs.ts';
+import type { LocalRenderer } from '../../local/renderer.ts';
+import { generatedChangeOf, sameEntryIn, type Earlier, type GeneratedChange } from './generated.ts';
+import { withSourcesAt } from './sources.ts';
+
+/** Compares the answers with those behind what is deployed. `dir` is a checkout that may have the deployed commit. */
+export async function changesSinceDeploy(
+  answers: readonly Generated[],
+  stored: App | undefined,
+  renderer: LocalRenderer,
+  dir: string | undefined,
+): Promise<GeneratedChange[]> {
+  if (stored?.status?.appliedRevision === undefined) {
+    return answers.map((answer) => generatedChangeOf(answer, { ...answer, items: [] }));
+  }
+  const { generated = [], pending, history = [], attemptedRevision, appliedRevision } = stored.status;
+  // The status has the agent's last answers, which are not the deployed ones while a change waits or fails.
+  const isDeployed = !pending && attemptedRevision === appliedRevision && history[0]?.result === 'Succeeded';
+  const fromCommit = answers.filter(({ isFromCommit }) => isFromCommit);
+  const atCommit = fromCommit.length > 0 ? await answersAtDeployedCommit(stored, renderer, dir) : [];
+  const earlier: Earlier[] = [...(isDeployed ? generated : []), ...atCommit];
+  return answers.map((answer) => generatedChangeOf(answer, sameEntryIn(earlier, answer)));
+}
+
+/** The commit of the App's first git source that was last deployed with success. */
+export function deployedCommitOf({ spec, status }: App): string | undefined {
+  const revision = status?.appliedRevision?.split(',')[spec.fetch.findIndex(({ git }) => git)];
+  return revision && isCommitId(revision) ? revision : undefined;
+}
+
+/** The answers only explain the diff, so a commit that cannot be read is no error. */
+async function answersAtDeployedCommit(
+  stored: App,
+  renderer: LocalRenderer,
+  dir: string | undefined,
+): Promise<Generated[]> {
+  const ref = deployedCommitOf(stored);
+  if (ref === undefined) return [];
+  const app = { metadata: stored.metadata, spec: parseAppSpec(stored.spec) };
+  const fetch = app.spec.fetch.filter(({ git }) => git).slice(0, 1);
+  return withSourcesAt(fetch, { dir, ref }, renderer.downloader, (sources) =>
+    renderer.generate({ app: { ...app, spec: { ...app.spec, fetch } }, sources }, ['folders', 'files']),
+  ).catch(() => []);
+}
