@@ -771,8 +771,7 @@
                                 - gcp
                                 - azure
                             semver:
-                              description: The highest tag that is a fitting semantic version.
-                              type: object
+                              description: The highest tag that is a fitting semantic version. Text stands for constraints.
                               properties:
                                 constraints:
                                   description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -789,8 +788,9 @@
                                       items:
                                         type: string
                                         maxLength: 64
+                              x-kubernetes-preserve-unknown-fields: true
                             pattern:
-                              description: The newest tag that this regular expression matches.
+                              description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                               type: string
                               minLength: 1
                               maxLength: 256
@@ -802,9 +802,11 @@
                           required:
                             - url
                             - targetPath
-                          x-kubernetes-validations:
-                            - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                              message: "set exactly one of: semver, pattern"
+                          oneOf:
+                            - required:
+                                - semver
+                            - required:
+                                - pattern
                       x-kubernetes-validations:
                         - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                           message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -1098,8 +1100,7 @@
                                           - gcp
                                           - azure
                                       semver:
-                                        description: The highest tag that is a fitting semantic version.
-                                        type: object
+                                        description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                         properties:
                                           constraints:
                                             description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -1116,8 +1117,9 @@
                                                 items:
                                                   type: string
                                                   maxLength: 64
+                                        x-kubernetes-preserve-unknown-fields: true
                                       pattern:
-                                        description: The newest tag that this regular expression matches.
+                                        description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                         type: string
                                         minLength: 1
                                         maxLength: 256
@@ -1129,9 +1131,11 @@
                                     required:
                                       - url
                                       - targetPath
-                                    x-kubernetes-validations:
-                                      - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                        message: "set exactly one of: semver, pattern"
+                                    oneOf:
+                                      - required:
+                                          - semver
+                                      - required:
+                                          - pattern
                                 x-kubernetes-validations:
                                   - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                     message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -1451,8 +1455,7 @@
                                           - gcp
                                           - azure
                                       semver:
-                                        description: The highest tag that is a fitting semantic version.
-                                        type: object
+                                        description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                         properties:
                                           constraints:
                                             description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -1469,8 +1472,9 @@
                                                 items:
                                                   type: string
                                                   maxLength: 64
+                                        x-kubernetes-preserve-unknown-fields: true
                                       pattern:
-                                        description: The newest tag that this regular expression matches.
+                                        description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                         type: string
                                         minLength: 1
                                         maxLength: 256
@@ -1482,9 +1486,11 @@
                                     required:
                                       - url
                                       - targetPath
-                                    x-kubernetes-validations:
-                                      - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                        message: "set exactly one of: semver, pattern"
+                                    oneOf:
+                                      - required:
+                                          - semver
+                                      - required:
+                                          - pattern
                                 x-kubernetes-validations:
                                   - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                     message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -1891,8 +1897,7 @@
                                           - gcp
                                           - azure
                                       semver:
-                                        description: The highest tag that is a fitting semantic version.
-                                        type: object
+                                        description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                         properties:
                                           constraints:
                                             description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -1909,8 +1914,9 @@
                                                 items:
                                                   type: string
                                                   maxLength: 64
+                                        x-kubernetes-preserve-unknown-fields: true
                                       pattern:
-                                        description: The newest tag that this regular expression matches.
+                                        description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                         type: string
                                         minLength: 1
                                         maxLength: 256
@@ -1922,9 +1928,11 @@
                                     required:
                                       - url
                                       - targetPath
-                                    x-kubernetes-validations:
-                                      - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                        message: "set exactly one of: semver, pattern"
+                                    oneOf:
+                                      - required:
+                                          - semver
+                                      - required:
+                                          - pattern
                                 x-kubernetes-validations:
                                   - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                     message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -2256,8 +2264,7 @@
                                           - gcp
                                           - azure
                                       semver:
-                                        description: The highest tag that is a fitting semantic version.
-                                        type: object
+                                        description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                         properties:
                                           constraints:
                                             description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -2274,8 +2281,9 @@
                                                 items:
                                                   type: string
                                                   maxLength: 64
+                                        x-kubernetes-preserve-unknown-fields: true
                                       pattern:
-                                        description: The newest tag that this regular expression matches.
+                                        description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                         type: string
                                         minLength: 1
                                         maxLength: 256
@@ -2287,9 +2295,11 @@
                                     required:
                                       - url
                                       - targetPath
-                                    x-kubernetes-validations:
-                                      - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                        message: "set exactly one of: semver, pattern"
+                                    oneOf:
+                                      - required:
+                                          - semver
+                                      - required:
+                                          - pattern
                                 x-kubernetes-validations:
                                   - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                     message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -2577,8 +2587,7 @@
                                           - gcp
                                           - azure
                                       semver:
-                                        description: The highest tag that is a fitting semantic version.
-                                        type: object
+                                        description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                         properties:
                                           constraints:
                                             description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -2595,8 +2604,9 @@
                                                 items:
                                                   type: string
                                                   maxLength: 64
+                                        x-kubernetes-preserve-unknown-fields: true
                                       pattern:
-                                        description: The newest tag that this regular expression matches.
+                                        description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                         type: string
                                         minLength: 1
                                         maxLength: 256
@@ -2608,9 +2618,11 @@
                                     required:
                                       - url
                                       - targetPath
-                                    x-kubernetes-validations:
-                                      - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                        message: "set exactly one of: semver, pattern"
+                                    oneOf:
+                                      - required:
+                                          - semver
+                                      - required:
+                                          - pattern
                                 x-kubernetes-validations:
                                   - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                     message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -3010,8 +3022,7 @@
                                           - gcp
                                           - azure
                                       semver:
-                                        description: The highest tag that is a fitting semantic version.
-                                        type: object
+                                        description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                         properties:
                                           constraints:
                                             description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -3028,8 +3039,9 @@
                                                 items:
                                                   type: string
                                                   maxLength: 64
+                                        x-kubernetes-preserve-unknown-fields: true
                                       pattern:
-                                        description: The newest tag that this regular expression matches.
+                                        description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                         type: string
                                         minLength: 1
                                         maxLength: 256
@@ -3041,9 +3053,11 @@
                                     required:
                                       - url
                                       - targetPath
-                                    x-kubernetes-validations:
-                                      - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                        message: "set exactly one of: semver, pattern"
+                                    oneOf:
+                                      - required:
+                                          - semver
+                                      - required:
+                                          - pattern
                                 x-kubernetes-validations:
                                   - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                     message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -5205,8 +5219,7 @@
                                         - gcp
                                         - azure
                                     semver:
-                                      description: The highest tag that is a fitting semantic version.
-                                      type: object
+                                      description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                       properties:
                                         constraints:
                                           description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -5223,8 +5236,9 @@
                                               items:
                                                 type: string
                                                 maxLength: 64
+                                      x-kubernetes-preserve-unknown-fields: true
                                     pattern:
-                                      description: The newest tag that this regular expression matches.
+                                      description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                       type: string
                                       minLength: 1
                                       maxLength: 256
@@ -5236,9 +5250,11 @@
                                   required:
                                     - url
                                     - targetPath
-                                  x-kubernetes-validations:
-                                    - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                      message: "set exactly one of: semver, pattern"
+                                  oneOf:
+                                    - required:
+                                        - semver
+                                    - required:
+                                        - pattern
                               x-kubernetes-validations:
                                 - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                   message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -5532,8 +5548,7 @@
                                                   - gcp
                                                   - azure
                                               semver:
-                                                description: The highest tag that is a fitting semantic version.
-                                                type: object
+                                                description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                                 properties:
                                                   constraints:
                                                     description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -5550,8 +5565,9 @@
                                                         items:
                                                           type: string
                                                           maxLength: 64
+                                                x-kubernetes-preserve-unknown-fields: true
                                               pattern:
-                                                description: The newest tag that this regular expression matches.
+                                                description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                                 type: string
                                                 minLength: 1
                                                 maxLength: 256
@@ -5563,9 +5579,11 @@
                                             required:
                                               - url
                                               - targetPath
-                                            x-kubernetes-validations:
-                                              - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                                message: "set exactly one of: semver, pattern"
+                                            oneOf:
+                                              - required:
+                                                  - semver
+                                              - required:
+                                                  - pattern
                                         x-kubernetes-validations:
                                           - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                             message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -5885,8 +5903,7 @@
                                                   - gcp
                                                   - azure
                                               semver:
-                                                description: The highest tag that is a fitting semantic version.
-                                                type: object
+                                                description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                                 properties:
                                                   constraints:
                                                     description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -5903,8 +5920,9 @@
                                                         items:
                                                           type: string
                                                           maxLength: 64
+                                                x-kubernetes-preserve-unknown-fields: true
                                               pattern:
-                                                description: The newest tag that this regular expression matches.
+                                                description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                                 type: string
                                                 minLength: 1
                                                 maxLength: 256
@@ -5916,9 +5934,11 @@
                                             required:
                                               - url
                                               - targetPath
-                                            x-kubernetes-validations:
-                                              - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                                message: "set exactly one of: semver, pattern"
+                                            oneOf:
+                                              - required:
+                                                  - semver
+                                              - required:
+                                                  - pattern
                                         x-kubernetes-validations:
                                           - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                             message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -6325,8 +6345,7 @@
                                                   - gcp
                                                   - azure
                                               semver:
-                                                description: The highest tag that is a fitting semantic version.
-                                                type: object
+                                                description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                                 properties:
                                                   constraints:
                                                     description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -6343,8 +6362,9 @@
                                                         items:
                                                           type: string
                                                           maxLength: 64
+                                                x-kubernetes-preserve-unknown-fields: true
                                               pattern:
-                                                description: The newest tag that this regular expression matches.
+                                                description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                                 type: string
                                                 minLength: 1
                                                 maxLength: 256
@@ -6356,9 +6376,11 @@
                                             required:
                                               - url
                                               - targetPath
-                                            x-kubernetes-validations:
-                                              - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                                message: "set exactly one of: semver, pattern"
+                                            oneOf:
+                                              - required:
+                                                  - semver
+                                              - required:
+                                                  - pattern
                                         x-kubernetes-validations:
                                           - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                             message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -6690,8 +6712,7 @@
                                                   - gcp
                                                   - azure
                                               semver:
-                                                description: The highest tag that is a fitting semantic version.
-                                                type: object
+                                                description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                                 properties:
                                                   constraints:
                                                     description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -6708,8 +6729,9 @@
                                                         items:
                                                           type: string
                                                           maxLength: 64
+                                                x-kubernetes-preserve-unknown-fields: true
                                               pattern:
-                                                description: The newest tag that this regular expression matches.
+                                                description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                                 type: string
                                                 minLength: 1
                                                 maxLength: 256
@@ -6721,9 +6743,11 @@
                                             required:
                                               - url
                                               - targetPath
-                                            x-kubernetes-validations:
-                                              - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                                message: "set exactly one of: semver, pattern"
+                                            oneOf:
+                                              - required:
+                                                  - semver
+                                              - required:
+                                                  - pattern
                                         x-kubernetes-validations:
                                           - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                             message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -7011,8 +7035,7 @@
                                                   - gcp
                                                   - azure
                                               semver:
-                                                description: The highest tag that is a fitting semantic version.
-                                                type: object
+                                                description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                                 properties:
                                                   constraints:
                                                     description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -7029,8 +7052,9 @@
                                                         items:
                                                           type: string
                                                           maxLength: 64
+                                                x-kubernetes-preserve-unknown-fields: true
                                               pattern:
-                                                description: The newest tag that this regular expression matches.
+                                                description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                                 type: string
                                                 minLength: 1
                                                 maxLength: 256
@@ -7042,9 +7066,11 @@
                                             required:
                                               - url
                                               - targetPath
-                                            x-kubernetes-validations:
-                                              - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                                message: "set exactly one of: semver, pattern"
+                                            oneOf:
+                                              - required:
+                                                  - semver
+                                              - required:
+                                                  - pattern
                                         x-kubernetes-validations:
                                           - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                             message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -7444,8 +7470,7 @@
                                                   - gcp
                                                   - azure
                                               semver:
-                                                description: The highest tag that is a fitting semantic version.
-                                                type: object
+                                                description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                                 properties:
                                                   constraints:
                                                     description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -7462,8 +7487,9 @@
                                                         items:
                                                           type: string
                                                           maxLength: 64
+                                                x-kubernetes-preserve-unknown-fields: true
                                               pattern:
-                                                description: The newest tag that this regular expression matches.
+                                                description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                                 type: string
                                                 minLength: 1
                                                 maxLength: 256
@@ -7475,9 +7501,11 @@
                                             required:
                                               - url
                                               - targetPath
-                                            x-kubernetes-validations:
-                                              - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                                message: "set exactly one of: semver, pattern"
+                                            oneOf:
+                                              - required:
+                                                  - semver
+                                              - required:
+                                                  - pattern
                                         x-kubernetes-validations:
                                           - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                             message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"

@@ -923,8 +923,7 @@ spec:
                                       - gcp
                                       - azure
                                   semver:
-                                    description: The highest tag that is a fitting semantic version.
-                                    type: object
+                                    description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                     properties:
                                       constraints:
                                         description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -941,8 +940,9 @@ spec:
                                             items:
                                               type: string
                                               maxLength: 64
+                                    x-kubernetes-preserve-unknown-fields: true
                                   pattern:
-                                    description: The newest tag that this regular expression matches.
+                                    description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                     type: string
                                     minLength: 1
                                     maxLength: 256
@@ -954,9 +954,11 @@ spec:
                                 required:
                                   - url
                                   - targetPath
-                                x-kubernetes-validations:
-                                  - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                    message: "set exactly one of: semver, pattern"
+                                oneOf:
+                                  - required:
+                                      - semver
+                                  - required:
+                                      - pattern
                             x-kubernetes-validations:
                               - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                 message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -1250,8 +1252,7 @@ spec:
                                                 - gcp
                                                 - azure
                                             semver:
-                                              description: The highest tag that is a fitting semantic version.
-                                              type: object
+                                              description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                               properties:
                                                 constraints:
                                                   description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -1268,8 +1269,9 @@ spec:
                                                       items:
                                                         type: string
                                                         maxLength: 64
+                                              x-kubernetes-preserve-unknown-fields: true
                                             pattern:
-                                              description: The newest tag that this regular expression matches.
+                                              description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                               type: string
                                               minLength: 1
                                               maxLength: 256
@@ -1281,9 +1283,11 @@ spec:
                                           required:
                                             - url
                                             - targetPath
-                                          x-kubernetes-validations:
-                                            - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                              message: "set exactly one of: semver, pattern"
+                                          oneOf:
+                                            - required:
+                                                - semver
+                                            - required:
+                                                - pattern
                                       x-kubernetes-validations:
                                         - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                           message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -1603,8 +1607,7 @@ spec:
                                                 - gcp
                                                 - azure
                                             semver:
-                                              description: The highest tag that is a fitting semantic version.
-                                              type: object
+                                              description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                               properties:
                                                 constraints:
                                                   description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -1621,8 +1624,9 @@ spec:
                                                       items:
                                                         type: string
                                                         maxLength: 64
+                                              x-kubernetes-preserve-unknown-fields: true
                                             pattern:
-                                              description: The newest tag that this regular expression matches.
+                                              description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                               type: string
                                               minLength: 1
                                               maxLength: 256
@@ -1634,9 +1638,11 @@ spec:
                                           required:
                                             - url
                                             - targetPath
-                                          x-kubernetes-validations:
-                                            - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                              message: "set exactly one of: semver, pattern"
+                                          oneOf:
+                                            - required:
+                                                - semver
+                                            - required:
+                                                - pattern
                                       x-kubernetes-validations:
                                         - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                           message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -2043,8 +2049,7 @@ spec:
                                                 - gcp
                                                 - azure
                                             semver:
-                                              description: The highest tag that is a fitting semantic version.
-                                              type: object
+                                              description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                               properties:
                                                 constraints:
                                                   description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -2061,8 +2066,9 @@ spec:
                                                       items:
                                                         type: string
                                                         maxLength: 64
+                                              x-kubernetes-preserve-unknown-fields: true
                                             pattern:
-                                              description: The newest tag that this regular expression matches.
+                                              description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                               type: string
                                               minLength: 1
                                               maxLength: 256
@@ -2074,9 +2080,11 @@ spec:
                                           required:
                                             - url
                                             - targetPath
-                                          x-kubernetes-validations:
-                                            - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                              message: "set exactly one of: semver, pattern"
+                                          oneOf:
+                                            - required:
+                                                - semver
+                                            - required:
+                                                - pattern
                                       x-kubernetes-validations:
                                         - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                           message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -2408,8 +2416,7 @@ spec:
                                                 - gcp
                                                 - azure
                                             semver:
-                                              description: The highest tag that is a fitting semantic version.
-                                              type: object
+                                              description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                               properties:
                                                 constraints:
                                                   description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -2426,8 +2433,9 @@ spec:
                                                       items:
                                                         type: string
                                                         maxLength: 64
+                                              x-kubernetes-preserve-unknown-fields: true
                                             pattern:
-                                              description: The newest tag that this regular expression matches.
+                                              description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                               type: string
                                               minLength: 1
                                               maxLength: 256
@@ -2439,9 +2447,11 @@ spec:
                                           required:
                                             - url
                                             - targetPath
-                                          x-kubernetes-validations:
-                                            - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                              message: "set exactly one of: semver, pattern"
+                                          oneOf:
+                                            - required:
+                                                - semver
+                                            - required:
+                                                - pattern
                                       x-kubernetes-validations:
                                         - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                           message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -2729,8 +2739,7 @@ spec:
                                                 - gcp
                                                 - azure
                                             semver:
-                                              description: The highest tag that is a fitting semantic version.
-                                              type: object
+                                              description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                               properties:
                                                 constraints:
                                                   description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -2747,8 +2756,9 @@ spec:
                                                       items:
                                                         type: string
                                                         maxLength: 64
+                                              x-kubernetes-preserve-unknown-fields: true
                                             pattern:
-                                              description: The newest tag that this regular expression matches.
+                                              description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                               type: string
                                               minLength: 1
                                               maxLength: 256
@@ -2760,9 +2770,11 @@ spec:
                                           required:
                                             - url
                                             - targetPath
-                                          x-kubernetes-validations:
-                                            - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                              message: "set exactly one of: semver, pattern"
+                                          oneOf:
+                                            - required:
+                                                - semver
+                                            - required:
+                                                - pattern
                                       x-kubernetes-validations:
                                         - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                           message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -3162,8 +3174,7 @@ spec:
                                                 - gcp
                                                 - azure
                                             semver:
-                                              description: The highest tag that is a fitting semantic version.
-                                              type: object
+                                              description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                               properties:
                                                 constraints:
                                                   description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -3180,8 +3191,9 @@ spec:
                                                       items:
                                                         type: string
                                                         maxLength: 64
+                                              x-kubernetes-preserve-unknown-fields: true
                                             pattern:
-                                              description: The newest tag that this regular expression matches.
+                                              description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                               type: string
                                               minLength: 1
                                               maxLength: 256
@@ -3193,9 +3205,11 @@ spec:
                                           required:
                                             - url
                                             - targetPath
-                                          x-kubernetes-validations:
-                                            - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                              message: "set exactly one of: semver, pattern"
+                                          oneOf:
+                                            - required:
+                                                - semver
+                                            - required:
+                                                - pattern
                                       x-kubernetes-validations:
                                         - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                           message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"

@@ -769,8 +769,7 @@ spec:
                               - gcp
                               - azure
                           semver:
-                            description: The highest tag that is a fitting semantic version.
-                            type: object
+                            description: The highest tag that is a fitting semantic version. Text stands for constraints.
                             properties:
                               constraints:
                                 description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -787,8 +786,9 @@ spec:
                                     items:
                                       type: string
                                       maxLength: 64
+                            x-kubernetes-preserve-unknown-fields: true
                           pattern:
-                            description: The newest tag that this regular expression matches.
+                            description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                             type: string
                             minLength: 1
                             maxLength: 256
@@ -800,9 +800,11 @@ spec:
                         required:
                           - url
                           - targetPath
-                        x-kubernetes-validations:
-                          - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                            message: "set exactly one of: semver, pattern"
+                        oneOf:
+                          - required:
+                              - semver
+                          - required:
+                              - pattern
                     x-kubernetes-validations:
                       - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                         message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -1096,8 +1098,7 @@ spec:
                                         - gcp
                                         - azure
                                     semver:
-                                      description: The highest tag that is a fitting semantic version.
-                                      type: object
+                                      description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                       properties:
                                         constraints:
                                           description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -1114,8 +1115,9 @@ spec:
                                               items:
                                                 type: string
                                                 maxLength: 64
+                                      x-kubernetes-preserve-unknown-fields: true
                                     pattern:
-                                      description: The newest tag that this regular expression matches.
+                                      description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                       type: string
                                       minLength: 1
                                       maxLength: 256
@@ -1127,9 +1129,11 @@ spec:
                                   required:
                                     - url
                                     - targetPath
-                                  x-kubernetes-validations:
-                                    - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                      message: "set exactly one of: semver, pattern"
+                                  oneOf:
+                                    - required:
+                                        - semver
+                                    - required:
+                                        - pattern
                               x-kubernetes-validations:
                                 - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                   message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -1449,8 +1453,7 @@ spec:
                                         - gcp
                                         - azure
                                     semver:
-                                      description: The highest tag that is a fitting semantic version.
-                                      type: object
+                                      description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                       properties:
                                         constraints:
                                           description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -1467,8 +1470,9 @@ spec:
                                               items:
                                                 type: string
                                                 maxLength: 64
+                                      x-kubernetes-preserve-unknown-fields: true
                                     pattern:
-                                      description: The newest tag that this regular expression matches.
+                                      description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                       type: string
                                       minLength: 1
                                       maxLength: 256
@@ -1480,9 +1484,11 @@ spec:
                                   required:
                                     - url
                                     - targetPath
-                                  x-kubernetes-validations:
-                                    - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                      message: "set exactly one of: semver, pattern"
+                                  oneOf:
+                                    - required:
+                                        - semver
+                                    - required:
+                                        - pattern
                               x-kubernetes-validations:
                                 - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                   message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -1889,8 +1895,7 @@ spec:
                                         - gcp
                                         - azure
                                     semver:
-                                      description: The highest tag that is a fitting semantic version.
-                                      type: object
+                                      description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                       properties:
                                         constraints:
                                           description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -1907,8 +1912,9 @@ spec:
                                               items:
                                                 type: string
                                                 maxLength: 64
+                                      x-kubernetes-preserve-unknown-fields: true
                                     pattern:
-                                      description: The newest tag that this regular expression matches.
+                                      description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                       type: string
                                       minLength: 1
                                       maxLength: 256
@@ -1920,9 +1926,11 @@ spec:
                                   required:
                                     - url
                                     - targetPath
-                                  x-kubernetes-validations:
-                                    - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                      message: "set exactly one of: semver, pattern"
+                                  oneOf:
+                                    - required:
+                                        - semver
+                                    - required:
+                                        - pattern
                               x-kubernetes-validations:
                                 - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                   message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -2254,8 +2262,7 @@ spec:
                                         - gcp
                                         - azure
                                     semver:
-                                      description: The highest tag that is a fitting semantic version.
-                                      type: object
+                                      description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                       properties:
                                         constraints:
                                           description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -2272,8 +2279,9 @@ spec:
                                               items:
                                                 type: string
                                                 maxLength: 64
+                                      x-kubernetes-preserve-unknown-fields: true
                                     pattern:
-                                      description: The newest tag that this regular expression matches.
+                                      description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                       type: string
                                       minLength: 1
                                       maxLength: 256
@@ -2285,9 +2293,11 @@ spec:
                                   required:
                                     - url
                                     - targetPath
-                                  x-kubernetes-validations:
-                                    - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                      message: "set exactly one of: semver, pattern"
+                                  oneOf:
+                                    - required:
+                                        - semver
+                                    - required:
+                                        - pattern
                               x-kubernetes-validations:
                                 - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                   message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -2575,8 +2585,7 @@ spec:
                                         - gcp
                                         - azure
                                     semver:
-                                      description: The highest tag that is a fitting semantic version.
-                                      type: object
+                                      description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                       properties:
                                         constraints:
                                           description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -2593,8 +2602,9 @@ spec:
                                               items:
                                                 type: string
                                                 maxLength: 64
+                                      x-kubernetes-preserve-unknown-fields: true
                                     pattern:
-                                      description: The newest tag that this regular expression matches.
+                                      description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                       type: string
                                       minLength: 1
                                       maxLength: 256
@@ -2606,9 +2616,11 @@ spec:
                                   required:
                                     - url
                                     - targetPath
-                                  x-kubernetes-validations:
-                                    - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                      message: "set exactly one of: semver, pattern"
+                                  oneOf:
+                                    - required:
+                                        - semver
+                                    - required:
+                                        - pattern
                               x-kubernetes-validations:
                                 - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                   message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
@@ -3008,8 +3020,7 @@ spec:
                                         - gcp
                                         - azure
                                     semver:
-                                      description: The highest tag that is a fitting semantic version.
-                                      type: object
+                                      description: The highest tag that is a fitting semantic version. Text stands for constraints.
                                       properties:
                                         constraints:
                                           description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
@@ -3026,8 +3037,9 @@ spec:
                                               items:
                                                 type: string
                                                 maxLength: 64
+                                      x-kubernetes-preserve-unknown-fields: true
                                     pattern:
-                                      description: The newest tag that this regular expression matches.
+                                      description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
                                       type: string
                                       minLength: 1
                                       maxLength: 256
@@ -3039,9 +3051,11 @@ spec:
                                   required:
                                     - url
                                     - targetPath
-                                  x-kubernetes-validations:
-                                    - rule: "(has(self.semver) ? 1 : 0) + (has(self.pattern) ? 1 : 0) == 1"
-                                      message: "set exactly one of: semver, pattern"
+                                  oneOf:
+                                    - required:
+                                        - semver
+                                    - required:
+                                        - pattern
                               x-kubernetes-validations:
                                 - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                   message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"

@@ -1,10 +1,17 @@
 import { z } from 'zod';
 import { instanceStatus, pluralOf } from './definition.ts';
-import { isMap, valueAt, type JsonMap } from './json.ts';
+import { isMap, listAt, valueAt, type JsonMap } from './json.ts';
 import type { KubeObject } from './object.ts';
 
 /** Rewrites one node of zod's output into the structural subset of OpenAPI that Kubernetes takes. */
 function makeStructural(node: JsonMap): void {
+  // A field that takes text or an object can have no type. It keeps the object's fields, and the agent checks the rest.
+  const objectForm = listAt(node, 'anyOf').find((form) => valueAt(form, 'type') === 'object');
+  if (isMap(objectForm)) {
+    node.properties = objectForm.properties;
+    node['x-kubernetes-preserve-unknown-fields'] = true;
+    delete node.anyOf;
+  }
   delete node.propertyNames;
   if (node.additionalProperties === false) delete node.additionalProperties;
   if (isMap(node.additionalProperties) && Object.keys(node.additionalProperties).length === 0) {

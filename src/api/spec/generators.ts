@@ -1,6 +1,6 @@
 // The entries of `valuesFrom` whose value is looked up: a parent App's template loops over it.
 import { z } from 'zod';
-import { exactlyOneOf, filePath, localRef, withRules } from './fields.ts';
+import { exactlyOneOf, filePath, localRef } from './fields.ts';
 import { registryLogin, semver, url } from './sources.ts';
 
 const targetPath = z.string().min(1).max(1024).describe('The dotted path of the value to set.');
@@ -25,16 +25,28 @@ const labelSelector = z.strictObject({
     .describe('Requirements that must all hold.'),
 });
 
-const imageTag = withRules(
-  z.strictObject({
+const RANGE_OR_OBJECT = 'must be a range in quotes, such as "1.x", or have only constraints and prereleases';
+const oneSelection = exactlyOneOf<{ semver?: unknown; pattern?: unknown }>('semver', 'pattern');
+
+const imageTag = z
+  .strictObject({
     url: url.describe('The image without a tag, as in example.com/shop.'),
     ...registryLogin,
-    semver: semver.optional().describe('The highest tag that is a fitting semantic version.'),
-    pattern: z.string().min(1).max(256).optional().describe('The newest tag that this regular expression matches.'),
+    semver: z
+      .union([z.string().max(256), semver], RANGE_OR_OBJECT)
+      .optional()
+      .describe('The highest tag that is a fitting semantic version. Text stands for constraints.'),
+    pattern: z
+      .string()
+      .min(1)
+      .max(256)
+      .optional()
+      .describe('The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.'),
     targetPath,
-  }),
-  exactlyOneOf('semver', 'pattern'),
-);
+  })
+  .refine(oneSelection.holds, oneSelection.message)
+  // The API server's CEL cannot see `semver`, which has two types.
+  .meta({ oneOf: [{ required: ['semver'] }, { required: ['pattern'] }] });
 
 export const generators = {
   folders: z.strictObject({ match, targetPath }).optional().describe('A list of folders: name and path.'),

@@ -4,10 +4,11 @@ import { Failure } from '../../api/failure.ts';
 import { RELOCATION_FILE } from '../../api/files.ts';
 import { canonicalJson } from '../../api/json.ts';
 import { mapLimited } from '../../host/concurrency.ts';
-import type { Access } from '../net/access.ts';
+import { identityOf, type Access } from '../net/access.ts';
 import { checkDigest, responseTooLarge, saveWithDigest } from '../net/body.ts';
 import { withDeadline } from '../net/failures.ts';
 import { problem } from '../problem.ts';
+import type { RemotePool, SharedRemote } from '../shared/pool.ts';
 import {
   resolverOf,
   type Target,
@@ -25,16 +26,28 @@ import { DIGEST } from './reference.ts';
 import { Registry } from './registry.ts';
 import { jsonOf } from './responses.ts';
 import type { RegistryRequest } from './session.ts';
+import { newestMatch } from './tag-pattern.ts';
 import { listTags } from './tags.ts';
 
-/** A tag, or the highest tag in a version range. */
-export type TagRef = string | VersionSelection;
+/** The highest tag in a version range, or the newest that a regular expression matches. */
+export type TagSelection = VersionSelection | { pattern: string };
+export type TagRef = string | TagSelection;
 
 const [NOT_FOUND, NOT_ALLOWED, PRECONDITION_FAILED] = [404, 405, 412];
 const MAX_MANIFEST_BYTES = 4 * 2 ** 20;
 const MAX_INDEX_DEPTH = 4;
 const REQUESTS_AT_ONCE = 4;
 const DAMAGED = 'The registry or a proxy has damaged it: push it again.';
+
+export function sharedImageRemote(access: Access, remotes: RemotePool): SharedRemote<TagRef, Target> {
+  return remotes.get('oci', identityOf(access), (shared) => new ImageRemote(access, shared));
+}
+
+/** `repository` names the tags' owner in messages. */
+export async function tagFor(ref: TagRef, tags: readonly string[], repository: string): Promise<string | Failure> {
+  if (typeof ref === 'string') return ref;
+  return 'pattern' in ref ? newestMatch(tags, ref.pattern, repository) : highest(tags, ref, `${repository} has no tag`);
+}
 
 /** One repository of an OCI registry. A target is the digest of a manifest. */
 export class ImageRemote implements Remote<TagRef, Target> {
@@ -55,10 +68,7 @@ export class ImageRemote implements Remote<TagRef, Target> {
             listTags(this.registry, limits, limited),
           )
         : [];
-      const subject = `${this.access.url.href} has no tag`;
-      const tagOf = await resolverOf(refs, async (ref) =>
-        typeof ref === 'string' ? ref : highest(tags, ref, subject),
-      );
+      const tagOf = await resolverOf(refs, (ref) => tagFor(ref, tags, this.access.url.href));
       const unique = [...new Set(refs.map(tagOf))].filter((tag) => typeof tag === 'string');
       const targets = await mapLimited(unique, REQUESTS_AT_ONCE, (tag) => this.resolve(tag));
       return (ref) => {

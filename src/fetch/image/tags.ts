@@ -1,9 +1,10 @@
 import { buffer } from 'node:stream/consumers';
-import { listAt } from '../../api/json.ts';
+import { listAt, valueAt } from '../../api/json.ts';
 import { forEachInSlices } from '../../host/concurrency.ts';
 import type { Limits } from '../limits.ts';
 import { redirectTarget } from '../net/access.ts';
 import { responseTooLarge } from '../net/body.ts';
+import { problem } from '../problem.ts';
 import { TAG } from './reference.ts';
 import type { Registry } from './registry.ts';
 import { jsonOf, nextLinkIn } from './responses.ts';
@@ -29,7 +30,7 @@ export async function listTags(registry: Registry, limits: Limits, signal: Abort
       if (NO_SUCH_PAGE.includes(status)) return undefined;
       const page = await buffer(body);
       bytes += page.length;
-      const listed = listAt(await jsonOf(page, registry.access), 'tags');
+      const listed = tagsIn(await jsonOf(page, registry.access), registry);
       await forEachInSlices(listed, (tag) => {
         if (typeof tag === 'string' && TAG.test(tag)) tags.push(tag);
       });
@@ -44,4 +45,12 @@ export async function listTags(registry: Registry, limits: Limits, signal: Abort
     });
   }
   return tags;
+}
+
+/** A page that is no list, such as a proxy's error, must not count as an empty one: the newest tag may belong on it. */
+function tagsIn(page: unknown, { access }: Registry): readonly unknown[] {
+  const tags = valueAt(page, 'tags');
+  const isEmpty = tags === null || (tags === undefined && valueAt(page, 'name') !== undefined);
+  if (isEmpty || Array.isArray(tags)) return listAt(page, 'tags');
+  throw problem('NotRegistry', `${access.url.href} has answered with no list of tags`, 'Check the URL, and any proxy.');
 }
