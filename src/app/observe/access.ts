@@ -1,9 +1,9 @@
 import { Failure, messageOf } from '../../api/failure.ts';
 import { digestOf } from '../../api/json.ts';
-import type { ObjectMeta } from '../../api/object.ts';
 import { referencesIn } from '../../api/references.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
 import { applyOptionsOf } from '../../api/spec/deploy.ts';
+import { generatorsOf } from '../../api/spec/origins.ts';
 import type { ApplyContext } from '../../apply/context.ts';
 import { accountUsername } from '../../apply/rights.ts';
 import type { CloudIdentity } from '../../cloud/identity.ts';
@@ -12,8 +12,9 @@ import { untilAborted } from '../../host/concurrency.ts';
 import type { ClusterCache } from '../cache.ts';
 import { isVersionNeeded } from '../migration.ts';
 import type { Run } from '../run.ts';
+import type { ClusterSecrets } from '../services/cluster-secrets.ts';
 import { kubeconfigIn, type TargetCluster } from '../services/clusters.ts';
-import type { LoadedReferences, ObjectReference } from '../services/referenced.ts';
+import { CLUSTER_SECRETS, type LoadedReferences, type ObjectReference } from '../services/referenced.ts';
 import { SiblingsOfRun } from '../siblings/siblings.ts';
 import { withRoom } from '../storage/quota.ts';
 
@@ -25,7 +26,7 @@ export interface Access {
   loaded: LoadedReferences;
   cloud: CloudIdentity;
   /** See `GeneratorInputs`. */
-  clusterSecrets: readonly ObjectMeta[];
+  clusterSecrets: ClusterSecrets;
 }
 
 /** Connects to the App's cluster as the App's account or kubeconfig. A missing one is an error, never a fallback. */
@@ -39,6 +40,7 @@ export async function connect(run: Run): Promise<Access> {
   const { serviceAccountName: accountName } = spec;
   const wanted: ObjectReference[] = referencesIn(spec);
   if (accountName !== undefined) wanted.unshift({ kind: 'ServiceAccount', name: accountName });
+  if (generatorsOf(spec).some(({ kind }) => kind === 'clusters')) wanted.push(CLUSTER_SECRETS);
   const loaded = await services.referenced.load(cache.key, namespace, wanted, periodMs, signal);
   await run.redaction.addReferences(spec, loaded);
   const account = loaded.find('ServiceAccount', accountName ?? '')?.account;
@@ -76,7 +78,7 @@ export async function connect(run: Run): Promise<Access> {
     context.withRoom = (id, create) => withRoom(run, target.store, { namespace: id.namespace, isNeeded: true }, create);
     context.isVersionNeeded = (id) => isVersionNeeded(services.apps.all(), id);
   }
-  return { spec, context, target, loaded, cloud, clusterSecrets: [] };
+  return { spec, context, target, loaded, cloud, clusterSecrets: loaded.clusterSecrets ?? [] };
 }
 
 /** The account must exist: the API server would let the agent impersonate a deleted one, with the rights still bound to it. */

@@ -1,5 +1,6 @@
+import { Failure } from '../../api/failure.ts';
 import { isMap } from '../../api/json.ts';
-import type { KubeObject } from '../../api/object.ts';
+import type { KubeObject, ObjectMeta } from '../../api/object.ts';
 import type { ReferencedData } from '../../api/references.ts';
 import { accountOf, type Account } from '../../cloud/service-account.ts';
 import { untilAborted } from '../../host/concurrency.ts';
@@ -8,6 +9,7 @@ import type { KubeClient } from '../../kube/client.ts';
 import { UnreachableError } from '../../kube/errors.ts';
 import { Reflector } from '../../kube/reflector.ts';
 import { CONFIG_MAPS, SECRETS, SERVICE_ACCOUNTS } from '../../kube/resources.ts';
+import { listClusterSecrets, outdates, type ClusterSecrets } from './cluster-secrets.ts';
 
 const RESOURCES = { Secret: SECRETS, ConfigMap: CONFIG_MAPS, ServiceAccount: SERVICE_ACCOUNTS };
 const PARALLEL_READS = 8;
@@ -17,11 +19,16 @@ export interface ObjectReference {
   name: string;
 }
 
+/** Stands for the list of a namespace's Secrets that have the label `towline.dev/cluster`. No object has this name. */
+export const CLUSTER_SECRETS: ObjectReference = { kind: 'Secret', name: '*' };
+
 /** A ServiceAccount has `account`, and no data. */
 type Referenced = ReferencedData & { account?: Account };
 
 export interface LoadedReferences {
   find(kind: ObjectReference['kind'], name: string): Referenced | undefined;
+  /** Undefined unless `CLUSTER_SECRETS` was among the wanted objects. */
+  clusterSecrets?: ClusterSecrets;
   /** Some of the objects are not watched, so they must be loaded again each sync period. */
   polled: boolean;
 }
@@ -36,7 +43,12 @@ export interface ReferencedOptions {
 interface Entry {
   users: Set<string>;
   watch: Watch;
-  read?: { data: Promise<Referenced | undefined>; at: number; version?: string };
+  read?: { data: Promise<Content>; at: number; version?: string };
+}
+
+interface Content {
+  object?: Referenced;
+  clusterSecrets?: ClusterSecrets;
 }
 
 interface Watch {
@@ -75,7 +87,8 @@ export class ReferenceCache {
     );
     const found = new Map(await untilAborted(Promise.all(reads), signal));
     return {
-      find: (kind, name) => found.get(keyOf(kind, namespace, name)),
+      find: (kind, name) => found.get(keyOf(kind, namespace, name))?.object,
+      clusterSecrets: found.get(keyOf('Secret', namespace, CLUSTER_SECRETS.name))?.clusterSecrets,
       polled: entries.some(({ entry }) => !entry.watch.live),
     };
   }
@@ -97,24 +110,25 @@ export class ReferenceCache {
     this.keysByUser.set(user, keys);
   }
 
-  private async read(
-    entry: Entry,
-    { kind, name }: ObjectReference,
-    namespace: string,
-    periodMs: number,
-  ): Promise<Referenced | undefined> {
+  private async read(entry: Entry, item: ObjectReference, namespace: string, periodMs: number): Promise<Content> {
     await entry.watch.started;
     if (entry.read !== undefined && (entry.watch.live || Date.now() - entry.read.at < periodMs)) return entry.read.data;
-    const fetch = async (): Promise<Referenced | undefined> => {
-      const object = await this.options.client.get(RESOURCES[kind], { namespace, name });
+    const { client } = this.options;
+    const fetch = async (): Promise<Content> => {
+      if (item === CLUSTER_SECRETS) return { clusterSecrets: await listClusterSecrets(client, namespace) };
+      const { kind, name } = item;
+      const object = await client.get(RESOURCES[kind], { namespace, name });
       read.version = object?.metadata.resourceVersion;
-      return object && { ...dataOf(object), ...(kind === 'ServiceAccount' && { account: accountOf(object) }) };
+      return {
+        object: object && { ...dataOf(object), ...(kind === 'ServiceAccount' && { account: accountOf(object) }) },
+      };
     };
     const read: NonNullable<Entry['read']> = { data: this.slots.run(namespace, 'deploy', fetch), at: Date.now() };
     entry.read = read;
-    read.data.catch(() => {
+    const forget = (): void => {
       if (entry.read === read) entry.read = undefined;
-    });
+    };
+    read.data.then(({ clusterSecrets }) => clusterSecrets instanceof Failure && forget(), forget);
     return read.data;
   }
 
@@ -143,11 +157,20 @@ export class ReferenceCache {
           const entry = this.entries.get(keyOf(kind, metadata.namespace, metadata.name));
           if (entry !== undefined && (deleted || entry.read?.version !== metadata.resourceVersion))
             this.invalidate(entry);
+          if (kind === 'Secret') void this.checkClusterSecrets(metadata, deleted);
         },
       },
     );
     this.watches.set(keyOf(kind, namespace, ''), watch);
     return watch;
+  }
+
+  /** Waits for a list that is under way, which may or may not have this change. */
+  private async checkClusterSecrets(secret: ObjectMeta, deleted: boolean): Promise<void> {
+    const entry = this.entries.get(keyOf('Secret', secret.namespace, CLUSTER_SECRETS.name));
+    const read = entry?.read;
+    const listed = (await read?.data.catch(() => undefined))?.clusterSecrets;
+    if (listed && entry && entry.read === read && outdates(secret, deleted, listed)) this.invalidate(entry);
   }
 
   private invalidate(entry: Entry): void {

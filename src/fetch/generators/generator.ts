@@ -1,3 +1,4 @@
+import type { Failure } from '../../api/failure.ts';
 import type { FetchedSource } from '../../api/files.ts';
 import type { Answer } from '../../api/generated.ts';
 import type { ObjectMeta } from '../../api/object.ts';
@@ -9,8 +10,8 @@ import type { Polled } from '../subscriptions.ts';
 export interface GeneratorInputs {
   /** The App's first git source, if it has one. */
   repository: FetchedSource | undefined;
-  /** The metadata of the Secrets beside the App that have the label `towline.dev/cluster`. */
-  clusterSecrets: readonly ObjectMeta[];
+  /** The metadata of the Secrets beside the App that have the label `towline.dev/cluster`, or why it is unknown. */
+  clusterSecrets: readonly ObjectMeta[] | Failure;
   signal: AbortSignal;
 }
 
