@@ -14,11 +14,20 @@ export function pastDeploysOf(app: App): PastDeploy[] {
     ...entry,
     stored: deploys.some(({ number, render }) => number === entry.number && render !== undefined),
   }));
-  for (const { number, rollbackTo, revision, time, phase, render } of deploys) {
+  for (const { number, rollbackTo, revision, images, time, phase, render } of deploys) {
     if (lines.some((line) => line.number === number)) continue;
     const older = lines.findIndex((line) => (line.number === undefined ? line.time < time : line.number < number));
     const commit = revision === attemptedRevision ? attemptedCommit : undefined;
-    const line = { number, rollbackTo, revision, commit, result: RESULTS[phase], time, stored: render !== undefined };
+    const line = {
+      number,
+      rollbackTo,
+      revision,
+      commit,
+      images,
+      result: RESULTS[phase],
+      time,
+      stored: render !== undefined,
+    };
     lines.splice(older < 0 ? lines.length : older, 0, line);
   }
   return lines;

@@ -66,7 +66,7 @@ function release(stored: ReleaseState, candidate: Candidate, facts: Facts): Tran
   const wait = firstWait(candidate, state, facts);
   if (wait?.reason === 'Held') {
     // A held App reports its rollback, and no wait. The hold notes this revision, for the next to be compared with.
-    return { state: { ...state, hold: { ...state.hold, ...holdRecordOf(candidate, facts) } } };
+    return { state: { ...state, hold: holdRecordOf(candidate, state, facts) } };
   }
   // With nothing to release, only a gate whose settings are invalid is reported.
   if (wait !== undefined && (!candidate.isCurrent || wait.failure !== undefined)) return { state, wait };

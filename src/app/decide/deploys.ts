@@ -4,6 +4,7 @@ import type { Deploy, ReleaseState } from '../../api/record.ts';
 import { applyOptionsOf } from '../../api/spec/deploy.ts';
 import { timeOf } from '../../api/status.ts';
 import { DEPLOY_SLOTS, isUnfinished } from '../../apply/hooks/progress.ts';
+import { sameFilesAs } from '../gates/hold.ts';
 import { canReturnTo, trimmed } from '../history.ts';
 import type { Candidate, Facts } from './facts.ts';
 
@@ -20,7 +21,9 @@ export function beginRelease(state: ReleaseState, candidate: Candidate, facts: F
     versions: candidate.versions,
     objects: candidate.objects,
     images: candidate.images,
+    sameFilesAs: sameFilesAs(candidate, state, facts),
     sources: candidate.sources,
+    statedInputs: candidate.statedInputs,
     files,
     inputs,
     externalInputs,
@@ -33,12 +36,12 @@ export function beginRelease(state: ReleaseState, candidate: Candidate, facts: F
 
 /** For new inputs that render the same: they are recorded on the current deploy, and a hold ends. */
 export function keepRelease(state: ReleaseState, candidate: Candidate, { app }: Facts): ReleaseState {
-  const { id: release, inputs, externalInputs, versions, objects } = candidate;
+  const { id: release, inputs, statedInputs, externalInputs, versions, objects, images } = candidate;
   const [deploy] = state.deploys ?? [];
   // For some Apps `files` changes with every commit, which is not worth a write.
-  const files = deploy?.inputs === inputs ? deploy.files : candidate.files;
+  const files = deploy?.inputs === inputs && !images ? deploy.files : candidate.files;
   const identity = { release, recipe: specDigestOf(app.spec), versions, files, inputs, externalInputs, objects };
-  return { ...withCurrentDeploy(state, identity), hold: undefined, forced: undefined };
+  return { ...withCurrentDeploy(state, { ...identity, statedInputs, images }), hold: undefined, forced: undefined };
 }
 
 export function beginRollback(state: ReleaseState, facts: Facts): ReleaseState {

@@ -22,7 +22,10 @@ export interface SourceVersion {
 export interface Candidate
   extends
     SourceVersion,
-    Pick<Deploy, 'kind' | 'releaseRevision' | 'renderedAs' | 'externalInputs' | 'change' | 'versions'> {
+    Pick<
+      Deploy,
+      'kind' | 'releaseRevision' | 'renderedAs' | 'externalInputs' | 'change' | 'versions' | 'statedInputs'
+    > {
   id: string;
   inputs: string;
   files: string;

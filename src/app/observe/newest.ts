@@ -61,10 +61,11 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
 
     // Inline files come from the spec, or from Secrets and ConfigMaps, and a change to them is no commit.
     const committed = sources.filter((_, index) => spec.fetch[index]?.inline === undefined);
+    const { reachesOutside } = inputs.trace;
     const files = [
-      inputs.trace.reachesOutside
-        ? committed.map((source) => source.revision).join(',')
-        : await filesDigestOf(committed),
+      reachesOutside && !images ? committed.map((source) => source.revision).join(',') : await filesDigestOf(committed),
+      // The commit that an image is built from must not count as a change to the App's files.
+      ...(reachesOutside && images ? [inputs.trace.digest] : []),
       ...generated.flatMap(({ isFromCommit, digest }) => (isFromCommit ? digest : [])),
     ].join();
     const known = target.store.record.pending;
@@ -76,7 +77,8 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
       id: release === current ? identity.id : pending.id,
       pending,
       versions,
-      objects: target.store.record.hold || isUnrepeatable(release) ? await objectsDigestOf(release) : undefined,
+      objects:
+        target.store.record.hold || images || isUnrepeatable(release) ? await objectsDigestOf(release) : undefined,
       revision,
       commit,
       images,
@@ -84,6 +86,8 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
       skippedFiles,
       revisions: sources,
       inputs: inputs.digest,
+      statedInputs:
+        generated.length > 0 ? run.key.keyed(await inputsDigestOf({ ...request, generated: [] }, spec)) : undefined,
       files: run.key.keyed(digestOf(files)),
       change: release.change,
       isCurrent: release === current,

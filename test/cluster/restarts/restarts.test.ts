@@ -3,6 +3,7 @@ import './absence.ts';
 import './charts.ts';
 import './deletes.ts';
 import './deploys.ts';
+import './images.ts';
 import './jobs.ts';
 import './restores.ts';
 import './soaks.ts';
