@@ -9,6 +9,8 @@ import { joinPath, tooDeep } from './nodes.ts';
 
 /** As many files as one render may read. */
 const MAX_MATCHES = 10_000;
+/** No disk takes such a name, but git does, and one match takes time in line with its length. */
+const MAX_NAME_LENGTH = 4096;
 
 export interface Search {
   globs: Globs;
@@ -50,6 +52,7 @@ export async function findPaths(tree: FileTree, { globs, kind: wanted, limits, s
     for (const [name, listedAs] of kinds) {
       signal.throwIfAborted();
       if (++seen > limits.objects) throw tooBroad(`look at more than the limit of ${limits.objects} files and folders`);
+      if (name.length > MAX_NAME_LENGTH) throw tooBroad(`meet a name above the limit of ${MAX_NAME_LENGTH} characters`);
       const included = await advance(including, name);
       if (!included.ends && included.below.length === 0) continue;
       const excluded = await advance(excluding, name);
@@ -81,10 +84,6 @@ function withSkips(levels: readonly Level[]): Level[] {
 }
 
 function tooBroad(what: string): Failure {
-  return problem(
-    'LimitExceeded',
-    `the globs ${what}`,
-    'Start them at a folder, or exclude what is not needed.',
-    'match',
-  );
+  const hint = 'Start them at a folder, or exclude what is not needed.';
+  return problem('LimitExceeded', `the globs ${what}`, hint, 'match');
 }

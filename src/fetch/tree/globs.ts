@@ -1,6 +1,5 @@
-import { RE2JS } from '@bufbuild/re2';
 import { AST, braceExpand } from 'minimatch';
-import { messageOf } from '../../api/failure.ts';
+import { attempt } from '../../host/attempt.ts';
 import { pauses } from '../../host/concurrency.ts';
 import { cleanPath } from '../paths.ts';
 import { invalid } from '../problem.ts';
@@ -21,6 +20,10 @@ export interface Globs {
 /** Of one entry's globs, once their braces are expanded. */
 const MAX_GLOBS = 1024;
 const MAX_LENGTH = 64 * 1024;
+/** As long as a name on disk. minimatch takes more than linear time to parse one level. */
+const MAX_LEVEL_LENGTH = 255;
+/** What minimatch makes of `*`. */
+const STAR = '[^/]*?';
 
 /** Parses the `match` of a generator. A glob that ends in `*` takes only the names that `wanted` matches. */
 export async function parseGlobs(patterns: readonly string[], wanted?: RegExp): Promise<Globs> {
@@ -68,17 +71,26 @@ function levelsOf(glob: string, isExclude: boolean, where: string, wanted?: RegE
   throw invalid('InvalidGlob', 'the glob names nothing in the repository', 'Write * for all at its top.', where);
 }
 
-/** minimatch translates the glob and RE2 runs it, because JavaScript's own engine takes years on `*a*a*a*a*a*a*a*a*b`. */
+/**
+ * minimatch translates a level to a regular expression, which would backtrack for years on `*a*a*a*a*a*a*a*a*b`. So each
+ * piece between two stars is matched at its first place, inside a lookahead, which the engine never enters again.
+ */
 function nameTest(part: string, where: string): (name: string) => boolean {
-  if (/^\*+$/.test(part)) return () => true;
-  // The leading letter keeps minimatch from guarding against dots with a lookahead, which RE2 lacks.
-  const [source, text, hasWildcards] = AST.fromGlob(`x${part}`, { noext: true }).toRegExpSource();
-  if (!hasWildcards) return (name) => `x${name}` === text;
-  try {
-    const expression = RE2JS.compile(source);
-    return (name) => expression.testExact(`x${name}`);
-  } catch (error) {
-    const cause = `${JSON.stringify(part)} is not a valid glob: ${messageOf(error)}`;
-    throw invalid('InvalidGlob', cause, 'Write ? in place of an unusual character.', where);
+  if (part.length > MAX_LEVEL_LENGTH) {
+    const cause = `a name in the glob is longer than the limit of ${MAX_LEVEL_LENGTH} characters`;
+    throw invalid('InvalidGlob', cause, 'Shorten it.', where);
   }
+  // minimatch would make alternatives of these two, and the leading letter keeps it from adding rules about dots.
+  const glob = `x${part.replaceAll('[:graph:]', '\\!-~').replace(/\\+\|/g, '|')}`;
+  const [source, text, hasWildcards] = AST.fromGlob(glob, { noext: true }).toRegExpSource();
+  if (!hasWildcards) return (name) => `x${name}` === text;
+  // The flag u makes `?` match a whole character, and refuses needless escapes such as `\#`.
+  const respelled = source.replace(/\\(\W)/g, (_, sign: string) => `\\u{${sign.charCodeAt(0).toString(16)}}`);
+  const pieces = respelled.split(STAR).map((piece, index, all) => {
+    if (index === 0) return piece;
+    return index === all.length - 1 ? STAR + piece : `(?=(${STAR}${piece}))(?:\\${index})`;
+  });
+  const expression = attempt(() => new RegExp(`^${pieces.join('')}$`, 'u'));
+  if (expression !== undefined) return (name) => expression.test(`x${name}`);
+  throw invalid('InvalidGlob', `${JSON.stringify(part)} is not a valid glob`, 'Check its [ ] and backslashes.', where);
 }

@@ -105,7 +105,10 @@ test.concurrent(
     expect(await family.parent.failed('InvalidYaml')).toContain('spec.valuesFrom[1].files: root/envs/prod.json:2');
     expect(await tenant.present(...names.map((name) => appOf(name, {})))).toEqual(names);
 
-    await family.push({ 'root/envs': { 'prod.json': '{"kind": "huge"}' } });
+    await family.push({ 'root/envs': { 'prod.json': '{"kind": "huge"}', 'prod.yaml': 'kind: other' } });
+    expect(await family.parent.failed('DuplicateObject')).toContain('a-prod');
+
+    await family.push({ 'root/envs': { 'prod.yaml': null } });
     await family.parent.succeeded();
     expect(await kinds()).toEqual(['small', 'huge', 'small', 'huge']);
   },

@@ -40,6 +40,18 @@ test.each([
   expect(items.join(' ')).toBe(expected);
 });
 
+test.each([
+  ['?', '😀'],
+  ['a-#, ?', 'a-#, 1'],
+  ['\\[id\\]*', '[id]'],
+  ['*\\|*', 'a|b'],
+  ['*-*1*', 'a-b-1'],
+  ['[[:digit:]] *', '1 a'],
+])('%s matches the name %s', async (glob, name) => {
+  const { items } = await generate(await startRig(), 'folders', [glob], inMemory(emptyFiles(`${name}/f`, 'other/f')));
+  expect(items).toEqual([name]);
+});
+
 test('any glob matches what minimatch matches', async () => {
   const rig = await startRig();
   const joined = (parts: string[], by: string, maxLength: number): fc.Arbitrary<string> =>
@@ -51,6 +63,8 @@ test('any glob matches what minimatch matches', async () => {
     '?',
     'a*',
     '*b',
+    '*a*b*',
+    '*[ab]*?',
     '.*',
     'a.b',
     '{a,b/*}',
@@ -73,6 +87,7 @@ test('any glob matches what minimatch matches', async () => {
 test.each([
   [['!apps/old'], 'InvalidGlob', 'match: every glob excludes'],
   [['apps/*', '!'], 'InvalidGlob', 'match[1]: the glob names nothing'],
+  [['['.repeat(256)], 'InvalidGlob', 'longer than the limit of 255 characters'],
   [['./'], 'InvalidGlob', 'match[0]: the glob names nothing'],
   [['../apps/*'], 'InvalidPath', 'match[0]: the path "../apps/*" holds ".."'],
   [['{a,b}'.repeat(200)], 'LimitExceeded', 'the braces expand to more than the limit of 1024 globs'],
@@ -90,16 +105,18 @@ test('an App with no git source is told so', async () => {
 
 test('globs that make a backtracking matcher run for years are answered', async () => {
   const [long, deep] = ['a'.repeat(250), `${'a/'.repeat(50)}b`];
-  const match = [`${'*a'.repeat(100)}*b`, `${'**/a/'.repeat(25)}b`];
+  const match = [`${'*a'.repeat(100)}*b`, `${'**/a/'.repeat(25)}b`, `*${'[a[:graph:]]'.repeat(21)}c`];
   const source = inMemory(emptyFiles(`${long}/f`, `${long}b/f`, `${deep}/f`));
   expect((await generate(await startRig(), 'folders', match, source)).items).toEqual([deep, `${long}b`]);
 });
 
-test('too many matches, or too many folders to open, are an error', async () => {
+test('too many matches, too many folders to open and too long a name are an error', async () => {
   const many = inMemory(emptyFiles(...Array.from({ length: 10_001 }, (_, index) => `${index}/f`)));
   const rig = await startRig({ limits: { objects: 15_000 } });
   expect((await failureOf(generate(rig, 'folders', ['*'], many))).cause).toMatch(/limit of 10000 folders/);
   expect((await failureOf(generate(rig, 'folders', ['**/x'], many))).cause).toMatch(/look at more than the limit/);
+  const long = inMemory(emptyFiles('a'.repeat(4097)));
+  expect((await failureOf(generate(rig, 'folders', ['*'], long))).cause).toMatch(/limit of 4096 characters/);
 });
 
 test('only folders that could hold a match are opened, once for each commit', async () => {
