@@ -4134,8 +4134,8 @@
                     type: object
                     properties:
                       message:
-                        type: string
                         description: What the App waits for, if anything.
+                        type: string
                       from:
                         description: Up to 20 of the Apps in promotion.from, the awaited first.
                         type: array
@@ -4208,8 +4208,6 @@
                       refusal:
                         description: Why the request in requests.promote was not carried out.
                         type: string
-                    required:
-                      - message
                   requests:
                     description: The steering requests that this status answers.
                     type: object

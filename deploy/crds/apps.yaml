@@ -4132,8 +4132,8 @@ spec:
                   type: object
                   properties:
                     message:
-                      type: string
                       description: What the App waits for, if anything.
+                      type: string
                     from:
                       description: Up to 20 of the Apps in promotion.from, the awaited first.
                       type: array
@@ -4206,8 +4206,6 @@ spec:
                     refusal:
                       description: Why the request in requests.promote was not carried out.
                       type: string
-                  required:
-                    - message
                 requests:
                   description: The steering requests that this status answers.
                   type: object

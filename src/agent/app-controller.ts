@@ -9,6 +9,7 @@ import { ANNOTATION, annotationOf, LABEL } from '../api/marks.ts';
 import { AppCache } from '../app/cache.ts';
 import { finalize } from '../app/finalize.ts';
 import { isOutdated, isUnaffected } from '../app/observe/unaffected.ts';
+import { asStage } from '../app/promotion/stages.ts';
 import { reconcile } from '../app/reconcile.ts';
 import { Run } from '../app/run.ts';
 import type { AppChange, AppStore } from '../app/services/app-store.ts';
@@ -17,6 +18,7 @@ import { Clusters, type ClustersOptions } from '../app/services/clusters.ts';
 import { EventRecorder } from '../app/services/events.ts';
 import { HealthRuleStore } from '../app/services/health-rules.ts';
 import { ReferenceCache } from '../app/services/referenced.ts';
+import { RemoteApps } from '../app/services/remote-apps.ts';
 import type { Services } from '../app/services/services.ts';
 import { FamilySurveys } from '../app/siblings/surveys.ts';
 import { parseScope } from '../apply/scopes.ts';
@@ -66,6 +68,7 @@ export class AppController {
     const events = new EventRecorder(client, clusters.local.slots, log);
     this.services = {
       apps,
+      remoteApps: new RemoteApps({ ...options, clusters, view: asStage, onChange: (key) => this.queue.add(key) }),
       clusters,
       clouds: new Clouds(clusters.local, options),
       key: options.key,
@@ -209,7 +212,7 @@ export class AppController {
 
 function asDependency(app: App): unknown {
   const { isTrue, observedGeneration } = conditionOf(app, 'Ready') ?? {};
-  return [app.metadata.generation, app.status?.appliedRevision, isTrue, observedGeneration];
+  return [asStage(app), app.status?.appliedRevision, isTrue, observedGeneration];
 }
 
 function asTemplateInput({ metadata: { labels, annotations = {} } }: App): unknown {

@@ -18,7 +18,7 @@ const pin = z.object({
 });
 
 export const promotionStatus = z.object({
-  message: z.string().describe('What the App waits for, if anything.'),
+  message: z.string().optional().describe('What the App waits for, if anything.'),
   from: z.array(earlierStage).optional().describe('Up to 20 of the Apps in promotion.from, the awaited first.'),
   pins: z.array(pin).optional().describe('The revisions that are fetched in place of the newest.'),
   refusal: z.string().optional().describe('Why the request in requests.promote was not carried out.'),
@@ -34,6 +34,8 @@ const promotedRevision = sourceRevision.extend({
   head: z.string(),
   /** The App could have had `head` then, so whoever chose another revision does not want it. */
   skipsHead: z.boolean().optional(),
+  /** It has passed the other gates. */
+  isTaken: z.boolean().optional(),
 });
 
 export const promotionRecord = z.object({

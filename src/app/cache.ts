@@ -125,5 +125,6 @@ export class AppCache {
     this.status.close();
     this.services.sources.unsubscribe(this.key);
     this.services.referenced.forget(this.key);
+    this.services.remoteApps.forget(this.key);
   }
 }

@@ -12,6 +12,7 @@ import type { KubeClient } from '../kube/client.ts';
 import { ApiError, NotLeaderError, UnreachableError } from '../kube/errors.ts';
 import { AppWriter, Superseded } from './app-writer.ts';
 import type { AppCache } from './cache.ts';
+import type { Promotion } from './promotion/observe.ts';
 import { Redaction } from './redaction.ts';
 import type { Services } from './services/services.ts';
 import { SecretStorage } from './storage/secret-storage.ts';
@@ -39,6 +40,8 @@ export class Run implements Reporter {
   stage: Stage = 'access';
   /** The digest of the App's files, once they are fetched. */
   filesDigest: string | undefined;
+  /** For an App with `promotion.from`, the revisions that it fetches, once the earlier stages have been read. */
+  promotion: Promotion | undefined;
   private ticket: Ticket | undefined;
 
   constructor(

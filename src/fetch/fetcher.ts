@@ -15,7 +15,7 @@ import { HttpClient, type ProxySettings } from './net/client.ts';
 import { HostPolicy } from './net/policy.ts';
 import { mountsOf } from './paths.ts';
 import { RemotePool } from './shared/pool.ts';
-import type { RegistryLogins, RequestObserver, SourceContext, Subscription } from './source.ts';
+import type { FetchedRevision, RegistryLogins, RequestObserver, SourceContext, Subscription } from './source.ts';
 import { fieldOf, SourceOfApp } from './sources.ts';
 import { StoredTrees } from './store/trees.ts';
 import { closeAll, openAll, Subscriptions, type Polled } from './subscriptions.ts';
@@ -80,7 +80,7 @@ export class Fetcher {
   }
 
   /** With `subscribe`, the sources are polled until `unsubscribe`, and a call that finds nothing changed does no I/O. */
-  async fetch(request: FetchRequest, subscribe?: SubscribeOptions): Promise<FetchedSource[]> {
+  async fetch(request: FetchRequest, subscribe?: SubscribeOptions): Promise<FetchedRevision[]> {
     const { namespace, sources, signal } = request;
     const pins = sources.map((spec, index) => pinAt(fieldOf(spec, index), request));
     const open = (context: SourceContext): SourceOfApp[] => {
@@ -105,8 +105,8 @@ export class Fetcher {
   }
 
   /** Queries the host at each call, and starts no polling. The files can be read for `limits.unusedMs`. */
-  async fetchOne({ source: spec, where, ...request }: FetchOneRequest): Promise<FetchedSource> {
-    const source = new SourceOfApp(spec, where, '', this.contextOf(request));
+  async fetchOne({ source: spec, where, ...request }: FetchOneRequest): Promise<FetchedRevision> {
+    const source = new SourceOfApp(spec, where, '', { ...this.contextOf(request), pin: pinAt(where, request) });
     return source.fetch(request.signal).finally(() => source.close());
   }
 

@@ -19,3 +19,11 @@ export function invalid(reason: string, cause: string, hint: string, where?: str
 export function hasReason(error: unknown, ...reasons: string[]): error is Failure {
   return error instanceof Failure && reasons.includes(error.details.reason);
 }
+
+/** Gives a Failure in place of throwing it. */
+export function orFailure<T>(work: Promise<T>): Promise<T | Failure> {
+  return work.catch((error: unknown) => {
+    if (error instanceof Failure) return error;
+    throw error;
+  });
+}

@@ -2,11 +2,14 @@ import type { Provider } from '../api/cloud.ts';
 import type { FetchedSource } from '../api/files.ts';
 import type { Pin } from '../api/promotion.ts';
 import type { References } from '../api/references.ts';
+import type { SourceRevision } from '../api/verdict.ts';
 import type { LoginIssuer } from './net/access.ts';
 import type { RemotePool } from './shared/pool.ts';
 import type { Polled } from './subscriptions.ts';
 
-export type Snapshot = Omit<FetchedSource, 'mount'>;
+/** With what a later stage of a promotion needs to know of a git, image or chart source. */
+export type FetchedRevision = FetchedSource & Partial<Pick<SourceRevision, 'seen' | 'refs'>>;
+export type Snapshot = Omit<FetchedRevision, 'mount'>;
 
 export interface Subscription {
   periodMs: number;

@@ -1,4 +1,3 @@
-import type { FetchedSource } from '../api/files.ts';
 import type { SourceSpec } from '../api/spec/sources.ts';
 import { openGit } from './git/sources.ts';
 import { openHelmChart } from './helm/sources.ts';
@@ -6,7 +5,7 @@ import { openHttp } from './http.ts';
 import { openImage } from './image/sources.ts';
 import { openInline } from './inline.ts';
 import { invalid, locate } from './problem.ts';
-import type { Source, SourceContext } from './source.ts';
+import type { FetchedRevision, Source, SourceContext } from './source.ts';
 import type { Polled } from './subscriptions.ts';
 
 /** Opens each kind of source, or throws a Failure for a spec that cannot be used. */
@@ -32,7 +31,7 @@ export class SourceOfApp implements Polled {
     }
   }
 
-  async fetch(signal: AbortSignal): Promise<FetchedSource> {
+  async fetch(signal: AbortSignal): Promise<FetchedRevision> {
     try {
       return { ...(await this.source.fetch(signal)), mount: this.mount };
     } catch (error) {

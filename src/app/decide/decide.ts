@@ -6,6 +6,7 @@ import type { Wait } from '../gates/gate.ts';
 import { firstWait } from '../gates/gates.ts';
 import { holdRecordOf } from '../gates/hold.ts';
 import { waitForRunningHook } from '../gates/running-hook.ts';
+import { isBehindHold, withPinsTaken, withPromotion } from '../promotion/state.ts';
 import { withdrawVerdict } from '../promotion/verdict.ts';
 import type { EventInput } from '../services/events.ts';
 import { beginRelease, beginRollback, goesOnWhilePaused, keepRelease, withCurrentDeploy } from './deploys.ts';
@@ -55,7 +56,7 @@ function transitionFor(state: ReleaseState, facts: Facts): Transition {
   const { newest } = facts;
   if (facts.spec.canceled) return { state };
   if (state.hold?.dueRollback !== undefined) return rollBack(state, facts);
-  if (newest === undefined) return { state };
+  if (newest === undefined || isBehindHold(state, facts)) return { state };
   return 'failure' in newest ? reportSourceFailure(state, newest, facts) : release(state, newest, facts);
 }
 
@@ -72,9 +73,10 @@ function release(stored: ReleaseState, candidate: Candidate, facts: Facts): Tran
   if (wait !== undefined && (!candidate.isCurrent || wait.failure !== undefined)) return { state, wait };
   const { revision, commit, images, sources, skippedFiles } = candidate;
   const version = { revision, commit, images, sources, skippedFiles };
-  if (!candidate.isCurrent) return { state: beginRelease(state, candidate, facts), starts: 'release', version };
+  const passed = wait === undefined ? withPinsTaken(state, facts) : state;
+  if (!candidate.isCurrent) return { state: beginRelease(passed, candidate, facts), starts: 'release', version };
   // The App keeps its revision until its dependencies are ready, or its own dependents would deploy first.
-  return { state: keepRelease(state, candidate, facts), version: wait === undefined ? version : undefined };
+  return { state: keepRelease(passed, candidate, facts), version: wait === undefined ? version : undefined };
 }
 
 /** A rollback skips the gates, but lets a running hook end. */
@@ -85,7 +87,8 @@ function rollBack(state: ReleaseState, facts: Facts): Transition {
   }
   const wait = waitForRunningHook('the rollback', state, facts);
   if (wait) return { state, wait };
-  return { state: withdrawVerdict(beginRollback(state, facts)), starts: 'rollback', version: rollback };
+  const begun = withPromotion(beginRollback(state, facts), { byHand: undefined });
+  return { state: withdrawVerdict(begun), starts: 'rollback', version: rollback };
 }
 
 function reportSourceFailure(state: ReleaseState, { failure, revision }: SourceFailure, { app }: Facts): Transition {
@@ -120,6 +123,10 @@ function modeFor({ state, wait }: Transition, { app }: Facts): WriteMode {
 function eventsOf(before: ReleaseState, { state, starts, version }: Transition, facts: Facts): EventInput[] {
   const refusal = facts.rollback && 'refusal' in facts.rollback ? facts.rollback.refusal : facts.rollbackRefusal;
   if (refusal !== undefined) return [{ type: 'Warning', reason: 'RollbackRefused', message: refusal }];
+  const unpromoted = state.promotion?.refusal;
+  if (unpromoted !== undefined && unpromoted.request !== before.promotion?.refusal?.request) {
+    return [{ type: 'Warning', reason: 'PromoteRefused', message: unpromoted.message }];
+  }
   if (starts === 'rollback') {
     const type = state.hold?.failure === undefined ? 'Normal' : 'Warning';
     return [{ type, reason: 'RollingBack', message: `rolling back to ${version?.revision}` }];

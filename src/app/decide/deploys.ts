@@ -6,6 +6,7 @@ import { timeOf } from '../../api/status.ts';
 import { DEPLOY_SLOTS, isUnfinished } from '../../apply/hooks/progress.ts';
 import { sameFilesAs } from '../gates/hold.ts';
 import { canReturnTo, trimmed } from '../history.ts';
+import { isPromotedByHand } from '../promotion/state.ts';
 import type { Candidate, Facts } from './facts.ts';
 
 type NewDeploy = Omit<Deploy, 'number' | 'phase' | 'time' | 'timeoutFrom'>;
@@ -24,6 +25,7 @@ export function beginRelease(state: ReleaseState, candidate: Candidate, facts: F
     sameFilesAs: sameFilesAs(candidate, state, facts),
     sources: candidate.sources,
     statedInputs: candidate.statedInputs,
+    promotedByHand: isPromotedByHand(facts) || undefined,
     files,
     inputs,
     externalInputs,

@@ -2,8 +2,12 @@
 import { specDigestOf } from '../../api/app.ts';
 import { FORCE_PREFIX } from '../../api/marks.ts';
 import type { HoldRecord, ReleaseState } from '../../api/record.ts';
+import { isPendingPrune } from '../../api/removals.ts';
 import { isAnswered, requestOf, withAnswer, type RequestName } from '../../api/requests.ts';
+import { withPromotion, withStandings } from '../promotion/state.ts';
 import { candidateOf, type Facts } from './facts.ts';
+
+const NOTHING_TO_PASS = 'the App has no promotion.from. To end its own soak, use towline sync --force';
 
 /** The value of a request annotation, if it has not been acted on. */
 export function openRequestOf(
@@ -19,7 +23,10 @@ export function openRequestOf(
 
 export function answerRequests(stored: ReleaseState, facts: Facts): ReleaseState {
   if (facts.spec.canceled) return stored;
-  return [answerResume, answerRollback, answerSync].reduce((state, answer) => answer(state, facts), stored);
+  return [answerResume, answerRollback, answerSync, answerPromote].reduce(
+    (state, answer) => answer(state, facts),
+    stored,
+  );
 }
 
 function answerResume(state: ReleaseState, facts: Facts): ReleaseState {
@@ -45,11 +52,23 @@ function answerSync(state: ReleaseState, facts: Facts): ReleaseState {
   return { ...withAnswer(withPublished, 'sync', requestOf(facts.app, 'sync')), forced };
 }
 
+/** The pins already follow a request that was not refused, so the state only has to keep them. */
+function answerPromote(stored: ReleaseState, facts: Facts): ReleaseState {
+  const state = withStandings(stored, facts);
+  const { promotion } = facts;
+  const request = promotion ? promotion.request?.value : openRequestOf('promote', state, facts);
+  if (request === undefined) return state;
+  const message = promotion ? promotion.request?.refusal : NOTHING_TO_PASS;
+  const refusal = message === undefined ? undefined : { request, message };
+  return withPromotion(withAnswer(state, 'promote', request), { refusal });
+}
+
 /** The newest release that the person who asked for a rollback can have seen. The sources may be down. */
 function releaseToHoldBack({ hold, deploys: [last] = [] }: ReleaseState, { app, status }: Facts): HoldRecord {
   const recipe = specDigestOf(app.spec);
   const { pending } = status;
-  if (pending !== undefined) return { revision: pending.revision, images: pending.images, release: pending.id, recipe };
+  if (pending !== undefined && !isPendingPrune(pending))
+    return { revision: pending.revision, images: pending.images, release: pending.id, recipe };
   if (hold !== undefined) {
     const { revision, files, images, objects, release } = hold;
     return { revision, files, images, objects, release, recipe };

@@ -1,17 +1,21 @@
 import { appKey, type App, type AppName } from '../../api/app.ts';
-import { Failure } from '../../api/failure.ts';
 import { canonicalJson } from '../../api/json.ts';
 import { conditionOf } from '../../api/live-status.ts';
+import { recordOf } from '../../api/record.ts';
 import { repositoryOf } from '../../api/repository-url.ts';
 import type { SourceSpec } from '../../api/spec/sources.ts';
+import { fieldOf } from '../../fetch/sources.ts';
+import { attempt } from '../../host/attempt.ts';
 import type { Candidate } from '../decide/facts.ts';
+import type { PinnedRevision } from '../promotion/sources.ts';
+import { refuseCycle, type Lookup } from './cycles.ts';
 import type { Gate } from './gate.ts';
 
-type Lookup = (key: string) => App | undefined;
+type Pins = readonly PinnedRevision[];
 
 /** A release waits until each App in `dependsOn` is Ready, and has deployed the same commit of a shared branch. */
-export const dependencyGate: Gate = ({ revisions }, _state, { app, findApp }) => {
-  const message = dependencyWait(app, revisions, findApp);
+export const dependencyGate: Gate = ({ revisions }, _state, { app, findApp, promotion }) => {
+  const message = dependencyWait(app, revisions, findApp, promotion?.pins);
   return message === undefined ? undefined : { reason: 'DependencyNotReady', message };
 };
 
@@ -23,10 +27,15 @@ export function dependenciesOf(app: App): AppName[] {
  * What the App waits for, if anything. `revisions` are those of its sources, in order.
  * For a dependency in another namespace it says neither why that App is not ready nor whether it exists.
  */
-export function dependencyWait(app: App, revisions: Candidate['revisions'], lookup: Lookup): string | undefined {
+export function dependencyWait(
+  app: App,
+  revisions: Candidate['revisions'],
+  lookup: Lookup,
+  pins: Pins = [],
+): string | undefined {
   for (const name of dependenciesOf(app)) {
     const dependency = lookup(appKey(name));
-    const obstacle = dependency === undefined ? 'it does not exist' : obstacleIn(dependency, app, revisions);
+    const obstacle = dependency === undefined ? 'it does not exist' : obstacleIn(dependency, app, revisions, pins);
     if (obstacle === undefined) continue;
     refuseCycle(app, lookup);
     const waiting = `waiting for the App ${appKey(name)} to be Ready`;
@@ -35,7 +44,7 @@ export function dependencyWait(app: App, revisions: Candidate['revisions'], look
   return undefined;
 }
 
-function obstacleIn(dependency: App, app: App, revisions: Candidate['revisions']): string | undefined {
+function obstacleIn(dependency: App, app: App, revisions: Candidate['revisions'], pins: Pins): string | undefined {
   const ready = conditionOf(dependency, 'Ready');
   const current = ready?.observedGeneration === dependency.metadata.generation;
   if (!ready?.isTrue || !current || dependency.metadata.deletionTimestamp !== undefined) return '';
@@ -44,42 +53,30 @@ function obstacleIn(dependency: App, app: App, revisions: Candidate['revisions']
   const behind = app.spec.fetch.some((source, index) => {
     const { revision = '', defaultBranch } = revisions[index] ?? {};
     const branch = branchOf(source, defaultBranch);
-    const shared =
-      branch !== undefined && dependency.spec.fetch.some((other) => branchOf(other, defaultBranch) === branch);
-    return shared && !dependency.status?.appliedRevision?.includes(revision);
+    const shared = dependency.spec.fetch.filter((other) => branch && branchOf(other, defaultBranch) === branch);
+    if (shared.length === 0 || dependency.status?.appliedRevision?.includes(revision)) return false;
+    const pin = pins.find(({ field }) => field === fieldOf(source, index));
+    // A dependency may have skipped a pinned commit. One that is pinned itself need never run the head.
+    return pin ? !isAsFarAs(dependency, pin) : !shared.every((other) => isPinned(dependency, other));
   });
   if (!behind) return undefined;
   return dependency.status?.hold ? 'it is held at an earlier commit' : 'it has not deployed this commit yet';
 }
 
+function isPinned({ spec, status }: App, source: SourceSpec): boolean {
+  return status?.promotion?.pins?.some(({ field }) => field === fieldOf(source, spec.fetch.indexOf(source))) ?? false;
+}
+
+/** Whether the App runs a commit that was the newest no earlier than the pinned one. */
+function isAsFarAs(app: App, pin: PinnedRevision): boolean {
+  const { deploys: [deploy] = [], soak } = attempt(() => recordOf(app)) ?? {};
+  const versions = [deploy, soak?.number === deploy?.number ? soak?.version : undefined, app.status?.verified];
+  return versions.some((version) =>
+    version?.sources?.some(({ source, seen }) => source === pin.source && seen >= pin.seen),
+  );
+}
+
 function branchOf({ git }: Pick<SourceSpec, 'git'>, defaultBranch: string | undefined): string | undefined {
   const ref = git?.ref?.replace(/^(origin|refs\/heads|refs\/tags)\//, '') ?? defaultBranch;
   return git && canonicalJson([repositoryOf(git.url), ref, git.refSelection]);
-}
-
-function refuseCycle(app: App, lookup: Lookup): void {
-  const self = appKey(app.metadata);
-  const reachedFrom = new Map<string, string>();
-  const queue = [self];
-  for (const key of queue) {
-    const current = key === self ? app : lookup(key);
-    for (const next of current === undefined ? [] : dependenciesOf(current).map(appKey)) {
-      if (reachedFrom.has(next)) continue;
-      reachedFrom.set(next, key);
-      queue.push(next);
-    }
-  }
-  if (!reachedFrom.has(self)) return;
-  const cycle = [self];
-  do cycle.unshift(reachedFrom.get(cycle[0] ?? self) ?? self);
-  while (cycle[0] !== self);
-  // The message names an App of another namespace only if an App of this namespace depends on it.
-  const isLocal = (key: string | undefined): boolean => key?.startsWith(`${app.metadata.namespace}/`) ?? false;
-  const shown = cycle.map((key, index) => (isLocal(key) || isLocal(cycle[index - 1]) ? key : '…'));
-  throw new Failure({
-    stage: 'dependencies',
-    reason: 'DependencyCycle',
-    cause: `the Apps wait for each other: ${shown.filter((key, index) => key !== '…' || shown[index - 1] !== '…').join(' -> ')}`,
-    hint: 'Remove one of these dependsOn entries.',
-  });
 }

@@ -3,11 +3,20 @@ import { approvalGate, windowGate } from './change-control.ts';
 import { dependencyGate } from './dependencies.ts';
 import type { Gate } from './gate.ts';
 import { holdGate } from './hold.ts';
+import { promotionGate, unlessPromotedByHand } from './promotion.ts';
 import { runningHookGate } from './running-hook.ts';
 import { soakGate } from './soak.ts';
 
 /** A release waits at the first of these that stops it. */
-const GATES: readonly Gate[] = [holdGate, soakGate, approvalGate, windowGate, dependencyGate, runningHookGate];
+const GATES: readonly Gate[] = [
+  promotionGate,
+  holdGate,
+  unlessPromotedByHand(soakGate),
+  approvalGate,
+  windowGate,
+  dependencyGate,
+  runningHookGate,
+];
 
 export const firstWait: Gate = (candidate, state, facts) => {
   try {

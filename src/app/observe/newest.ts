@@ -82,7 +82,7 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
       revision,
       commit,
       images,
-      sources: sourceRevisionsOf(spec, sources, generated),
+      sources: sourceRevisionsOf(spec, sources, generated, run.promotion?.pins),
       skippedFiles,
       revisions: sources,
       inputs: inputs.digest,
@@ -98,7 +98,10 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
     const failure = run.failureOf(error, 'render');
     if (failure === undefined) throw error;
     const version = { revision, commit, images: generated && imagesOf(generated) };
-    return { facts: { ...version, sources: sourceRevisionsOf(spec, sources, generated), failure }, generated };
+    return {
+      facts: { ...version, sources: sourceRevisionsOf(spec, sources, generated, run.promotion?.pins), failure },
+      generated,
+    };
   }
 }
 

@@ -13,6 +13,7 @@ import { deadlineOf } from '../decide/deploys.ts';
 import { haltOf, type Facts } from '../decide/facts.ts';
 import { openRequestOf } from '../decide/requests.ts';
 import { migrateToKey, migrateWithoutAccess } from '../migration.ts';
+import { observePromotion } from '../promotion/observe.ts';
 import type { Run } from '../run.ts';
 import { forgetEvicted } from '../storage/quota.ts';
 import { resealRender } from '../storage/save-render.ts';
@@ -55,7 +56,10 @@ export async function observe(run: Run): Promise<Observation> {
     requested && !rollbackRefusal ? requested : await loadRollback(run, access, record.hold?.dueRollback?.toString());
   const isRollbackDue = rollback !== undefined && 'release' in rollback;
   if (haltOf(app)) services.sources.unsubscribe(cache.key);
-  const newest = haltOf(app) || isRollbackDue ? undefined : await observeSources(run, access);
+  const usesSources = !haltOf(app) && !isRollbackDue;
+  const promote = usesSources ? openRequestOf('promote', record, { app, status }) : undefined;
+  const promotion = (run.promotion = await observePromotion(run, access, promote));
+  const newest = usesSources ? await observeSources(run, access) : undefined;
 
   const { current } = target;
   const mayStart = isRollbackDue || (newest?.release !== undefined && newest.release !== current?.release);
@@ -67,6 +71,7 @@ export async function observe(run: Run): Promise<Observation> {
     keyedApproval: isUnkeyedId(approved) ? run.key.keyed(approved) : undefined,
     newest: newest?.facts,
     generated: newest?.generated,
+    promotion,
     current: current?.version,
     lostRender: current ? undefined : loadFailure?.details,
     hasChangedSettings:
@@ -75,7 +80,12 @@ export async function observe(run: Run): Promise<Observation> {
     rollback: isRollbackDue ? rollback.version : rollback,
     runningHook: mayStart ? await runningHookOf(access) : undefined,
     wasInterrupted: target.wasInterrupted,
-    needsPolling: loaded.polled || needsClusterFacts(spec) || (target.newest?.inputs.needsPolling ?? false),
+    needsPolling: [
+      loaded.polled,
+      needsClusterFacts(spec),
+      target.newest?.inputs.needsPolling,
+      promotion?.isPolled,
+    ].some(Boolean),
     findApp: (key) => services.apps.get(key),
     redact: run.redaction.all,
     now: Date.now(),

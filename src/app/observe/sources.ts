@@ -1,7 +1,5 @@
-import { Failure, type Stage } from '../../api/failure.ts';
 import type { FetchedSource } from '../../api/files.ts';
 import type { Generated } from '../../api/generated.ts';
-import type { References } from '../../api/references.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
 import type { ApplyContext } from '../../apply/context.ts';
 import type { Placement } from '../../apply/plan/placement.ts';
@@ -9,16 +7,19 @@ import { generatorRequestOf } from '../../fetch/generators/generator.ts';
 import { untilAborted } from '../../host/concurrency.ts';
 import { needsClusterFacts } from '../../render/renderer.ts';
 import type { RenderRequest } from '../../render/request.ts';
+import { observePromotion } from '../promotion/observe.ts';
 import type { Run } from '../run.ts';
 import type { TargetCluster } from '../services/clusters.ts';
 import type { Access } from './access.ts';
+import { referencesOf } from './references.ts';
 
 /**
- * Fetches the App's sources, which from now on wake the App with each new revision. A sync request also has them
- * polled at once, and every object and lookup read again.
+ * Fetches the App's sources, which from now on wake the App with each new revision, unless a promotion pins them. A sync
+ * request also has them polled at once, and every object and lookup read again.
  */
 export async function fetchNewest(run: Run, access: Access, syncRequest: string | undefined): Promise<FetchedSource[]> {
   const { cache, services } = run;
+  run.promotion ??= await observePromotion(run, access);
   if (syncRequest !== undefined && syncRequest !== cache.polledFor) {
     // Only sources that have been fetched can be polled. An error here happens again below.
     await fetchSources(run, access).catch(() => undefined);
@@ -74,6 +75,7 @@ function fetchSources(run: Run, access: Access): Promise<FetchedSource[]> {
     sources: access.spec.fetch,
     references,
     cloud: access.cloud,
+    pins: run.promotion?.pins,
     signal,
   };
   return run.timed('fetch', () => services.sources.fetch(request, { subscriber: cache.key, periodMs }));
@@ -83,19 +85,10 @@ function fetchSources(run: Run, access: Access): Promise<FetchedSource[]> {
 function generate(run: Run, access: Access, sources: readonly FetchedSource[]): Promise<Generated[]> {
   const { services, cache, signal, periodMs } = run;
   const { spec, cloud, clusterSecrets } = access;
-  const request = { ...generatorRequestOf(spec, sources), references: referencesOf(run, access, 'fetch') };
-  return services.sources.generate({ ...request, clusterSecrets, cloud, signal }, { subscriber: cache.key, periodMs });
-}
-
-function referencesOf({ app }: Run, { loaded }: Access, stage: Stage): References {
-  return (kind, name) => {
-    const found = loaded.find(kind, name);
-    if (found !== undefined) return found;
-    throw new Failure({
-      stage,
-      reason: `${kind}NotFound`,
-      cause: `there is no ${kind} ${name} in the namespace ${app.metadata.namespace}`,
-      hint: 'Create it, or correct the name.',
-    });
+  const request = {
+    ...generatorRequestOf(spec, sources),
+    references: referencesOf(run, access, 'fetch'),
+    pins: run.promotion?.pins,
   };
+  return services.sources.generate({ ...request, clusterSecrets, cloud, signal }, { subscriber: cache.key, periodMs });
 }

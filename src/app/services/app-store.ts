@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { appKey, type App } from '../../api/app.ts';
+import type { App } from '../../api/app.ts';
 import { messageOf } from '../../api/failure.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { isWorthLogging } from '../../host/retry.ts';
@@ -7,7 +7,7 @@ import type { KubeClient } from '../../kube/client.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { Informer, type Change } from '../../kube/informer.ts';
 import { APPS } from '../../kube/resources.ts';
-import { dependenciesOf } from '../gates/dependencies.ts';
+import { awaitedBy } from '../gates/cycles.ts';
 
 export const FAILURES_BEFORE_UNREADY = 3;
 
@@ -48,6 +48,12 @@ export class AppStore {
     for (const informer of this.informers) yield* informer.values();
   }
 
+  covers(namespace: string): boolean {
+    const { namespaces } = this.options;
+    return namespaces.length === 0 || namespaces.includes(namespace);
+  }
+
+  /** The Apps that name this one in `dependsOn` or `promotion.from`. */
   dependentsOf(key: string): Iterable<string> {
     return this.dependents.get(key) ?? [];
   }
@@ -94,11 +100,11 @@ export class AppStore {
   }
 
   private indexDependents({ key, before, after }: AppChange): void {
-    for (const dependency of before ? dependenciesOf(before).map(appKey) : []) {
+    for (const dependency of before ? awaitedBy(before) : []) {
       const keys = this.dependents.get(dependency);
       if (keys?.delete(key) && keys.size === 0) this.dependents.delete(dependency);
     }
-    for (const dependency of after ? dependenciesOf(after).map(appKey) : []) {
+    for (const dependency of after ? awaitedBy(after) : []) {
       this.dependents.set(dependency, (this.dependents.get(dependency) ?? new Set<string>()).add(key));
     }
   }

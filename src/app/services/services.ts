@@ -10,10 +10,12 @@ import type { Clusters } from './clusters.ts';
 import type { EventRecorder } from './events.ts';
 import type { HealthRuleStore } from './health-rules.ts';
 import type { ReferenceCache } from './referenced.ts';
+import type { RemoteApps } from './remote-apps.ts';
 
 /** The services that the runs of all Apps share. */
 export interface Services {
   apps: AppStore;
+  remoteApps: RemoteApps;
   clusters: Clusters;
   clouds: Clouds;
   referenced: ReferenceCache;

@@ -10,6 +10,7 @@ import type { NextRelease } from '../observe/next-release.ts';
 import type { RenderedRelease } from '../observe/render-release.ts';
 import { fetchNewest, renderRequestOf } from '../observe/sources.ts';
 import { loadCurrent } from '../observe/stored-release.ts';
+import { observePromotion } from '../promotion/observe.ts';
 import { Run } from '../run.ts';
 import type { LoadedReferences } from '../services/referenced.ts';
 import type { Services } from '../services/services.ts';
@@ -53,8 +54,11 @@ export class Peeker {
       if (withCurrent && served?.current === undefined) await loadCurrent(run, access);
       peeked.current = (served?.current ?? access.target.current)?.release;
       run.leaveQueue();
-      const subscribed = await services.sources.fetchSubscribed(key, run.signal).catch(() => []);
-      const render = (await ifCurrent(run, access, subscribed, served?.newest)) ?? (await this.render(run, access));
+      run.promotion = await observePromotion(run, access);
+      // The App's own sources may still be pinned to the verdict before this one.
+      const subscribed = run.promotion ? [] : await services.sources.fetchSubscribed(key, run.signal).catch(() => []);
+      const render =
+        (await ifCurrent(run, access, subscribed, served?.newest)) ?? (await this.render(run, access, served?.newest));
       if (!(render?.result instanceof Failure)) peeked.newest = render?.result;
     } catch (error) {
       // The App's own status says what is wrong with it. This logs an error that is the agent's fault.
@@ -66,10 +70,12 @@ export class Peeker {
     return peeked;
   }
 
-  private async render(run: Run, access: Access): Promise<NewestRender | undefined> {
+  private async render(run: Run, access: Access, served: NewestRender | undefined): Promise<NewestRender | undefined> {
     const { uid = '' } = run.app.metadata;
     const sources = await fetchNewest(run, access, 'now');
-    const known = await ifCurrent(run, access, sources, this.remembered.get(uid));
+    const known =
+      (await ifCurrent(run, access, sources, served)) ??
+      (await ifCurrent(run, access, sources, this.remembered.get(uid)));
     if (known !== undefined) return known;
     await loadCurrent(run, access);
     await observeNewest(run, access, sources);

@@ -1,4 +1,5 @@
 import type { Failure } from '../../api/failure.ts';
+import type { Pin } from '../../api/promotion.ts';
 import type { SemverSelection } from '../../api/spec/sources.ts';
 import { forEachInSlices } from '../../host/concurrency.ts';
 import { MAX_COMPARED, nearestHint } from '../nearest.ts';
@@ -10,10 +11,7 @@ import { highest } from '../versions.ts';
 export type GitRef = string | SemverSelection;
 
 /** `revision` is the commit. `id` is the object to fetch: the commit, or the annotated tag that points at it. */
-export interface GitTarget extends Target {
-  /** The full name of the ref. */
-  name?: string;
-}
+export type GitTarget = Target;
 
 /** The refs that a remote listed under some prefixes. */
 export interface Listing {
@@ -22,7 +20,8 @@ export interface Listing {
 }
 
 export const TAGS = 'refs/tags/';
-const BROAD_PREFIXES = ['HEAD', 'refs/heads/', TAGS];
+const HEADS = 'refs/heads/';
+const BROAD_PREFIXES = ['HEAD', HEADS, TAGS];
 const MAX_NARROW_PREFIXES = 64;
 
 export function isCommitId(ref: string): boolean {
@@ -36,10 +35,25 @@ export function checkRef(ref: string): void {
 }
 
 /** The full names that a ref may stand for. */
-function candidatesOf(ref: string): string[] {
+export function candidatesOf(ref: string): string[] {
   if (ref === 'HEAD' || ref.startsWith('refs/')) return [ref];
   const plain = [`refs/heads/${ref}`, `refs/tags/${ref}`];
   return ref.startsWith('origin/') ? [`refs/heads/${ref.slice('origin/'.length)}`, ...plain] : plain;
+}
+
+/** The full names of the target's ref. The default branch has two. */
+export function refsOf({ name, defaultBranch }: GitTarget): string[] | undefined {
+  const ofDefault = defaultBranch === undefined ? ['HEAD'] : [HEADS + defaultBranch, 'HEAD'];
+  return name === undefined ? undefined : ofDefault.includes(name) ? ofDefault : [name];
+}
+
+/** The target that a promotion's pin stands for. */
+export function pinnedTarget({ revision, refs = [] }: Pin): GitTarget {
+  const [name] = refs;
+  if (!isCommitId(revision))
+    throw problem('RefNotFound', 'the verified revision is no commit id', 'Check the earlier stage.');
+  const defaultBranch = refs.includes('HEAD') && name?.startsWith(HEADS) ? name.slice(HEADS.length) : undefined;
+  return { id: revision, revision, name, defaultBranch };
 }
 
 /** Narrow prefixes keep a poll small however many tags there are. `broad` asks for every branch and tag. */

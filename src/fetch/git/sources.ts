@@ -1,3 +1,4 @@
+import { Failure } from '../../api/failure.ts';
 import type { GitSpec } from '../../api/spec/sources.ts';
 import { secretIn } from '../net/secret.ts';
 import { cleanPath } from '../paths.ts';
@@ -8,12 +9,12 @@ import type { Source, SourceContext } from '../source.ts';
 import { NodeTree } from '../tree/node-tree.ts';
 import { checkConstraints } from '../versions.ts';
 import { gitAccessAsApp } from './github-app.ts';
-import { type GitRef, type GitTarget, checkRef, isCommitId } from './refs.ts';
+import { type GitRef, type GitTarget, TAGS, checkRef, isCommitId, pinnedTarget, refsOf } from './refs.ts';
 import { gitAccessTo, repositoryAt } from './remote.ts';
 import { verifierFor } from './signature/verifier.ts';
 import { Submodules } from './submodules.ts';
 
-export function openGit(spec: GitSpec, { remotes, references, subscription }: SourceContext): Source {
+export function openGit(spec: GitSpec, { remotes, references, subscription, pin }: SourceContext): Source {
   const { http, limits, tasks } = remotes.services;
   const { secretRef, submodules, verification } = spec;
   const secret = secretIn(secretRef, references);
@@ -22,7 +23,8 @@ export function openGit(spec: GitSpec, { remotes, references, subscription }: So
   const root = cleanPath(spec.subPath ?? '', 'subPath');
   const source = new RemoteSource({
     root,
-    selection: selectionOf(spec),
+    selection: pin ? pinnedSelection(pinnedTarget(pin), spec) : selectionOf(spec),
+    refsOf,
     remote: repositoryAt(remotes, access),
     subscription,
     describe: ({ revision }) => `commit ${revision.slice(0, 7)}`,
@@ -61,4 +63,17 @@ function selectionOf({ ref, refSelection }: GitSpec): Selection<GitRef, GitTarge
   if (ref === undefined) return { ref: 'HEAD' };
   checkRef(ref);
   return isCommitId(ref) ? { pinned: digestTarget(ref.toLowerCase()) } : { ref };
+}
+
+/** A signature may be on the tag that led to the commit. If that tag has moved or is gone, only the commit's own counts. */
+function pinnedSelection(pinned: GitTarget, { verification }: GitSpec): Selection<GitRef, GitTarget> {
+  if (!verification || !pinned.name?.startsWith(TAGS)) return { pinned };
+  return {
+    ref: pinned.name,
+    settle(tag) {
+      if (!(tag instanceof Failure)) return tag.revision === pinned.revision ? tag : pinned;
+      if (tag.details.reason === 'RefNotFound') return pinned;
+      throw tag;
+    },
+  };
 }

@@ -22,7 +22,7 @@ import {
 import { highest } from '../versions.ts';
 import type { IndexRow, Release } from './read-index.ts';
 
-interface ChartRef {
+export interface ChartRef {
   name: string;
   /** A version or a range. */
   version: string;
@@ -30,7 +30,7 @@ interface ChartRef {
 
 /** By chart, then by version. */
 type ChartIndex = Map<string, Map<string, Release>>;
-type ChartTarget = Target & Release & ChartRef;
+export type ChartTarget = Target & Release & ChartRef;
 
 /** As helm sends it. GitHub's API, for one, otherwise describes a release's file instead of sending it. */
 const ARCHIVE_HEADERS = { accept: 'application/gzip,application/octet-stream' };

@@ -1,4 +1,5 @@
 import { isFullChartVersion } from '../../api/chart-versions.ts';
+import { Failure } from '../../api/failure.ts';
 import type { HelmChartSpec } from '../../api/spec/sources.ts';
 import { parseImageReference } from '../image/reference.ts';
 import type { TagRef } from '../image/remote.ts';
@@ -6,16 +7,16 @@ import { openInRegistry } from '../image/sources.ts';
 import { accessTo, identityOf, parseHttpUrl, trimmedUrl } from '../net/access.ts';
 import { secretIn } from '../net/secret.ts';
 import { invalid, problem } from '../problem.ts';
-import { RemoteSource } from '../shared/source.ts';
+import { RemoteSource, type Selection } from '../shared/source.ts';
 import type { Source, SourceContext } from '../source.ts';
 import type { Checkout } from '../store/store.ts';
 import type { FolderNode } from '../tree/nodes.ts';
 import { checkConstraints } from '../versions.ts';
-import { HelmRemote, tagOf } from './remote.ts';
+import { HelmRemote, tagOf, type ChartRef, type ChartTarget } from './remote.ts';
 
 /** The source's top-level folder is the one that holds Chart.yaml. */
 export function openHelmChart(spec: HelmChartSpec, context: SourceContext): Source {
-  const { remotes, references, subscription } = context;
+  const { remotes, references, subscription, pin } = context;
   const { name, version = '', repository, verification } = spec;
   const secret = secretIn(repository.secretRef, references);
   const text = trimmedUrl(repository.url);
@@ -34,7 +35,22 @@ export function openHelmChart(spec: HelmChartSpec, context: SourceContext): Sour
   const access = accessTo(url, secret);
   const identity = [...identityOf(access), url.search];
   const remote = remotes.get('helm', identity, (shared) => new HelmRemote(access, url.search, shared));
-  return new RemoteSource({ ...common, selection: { ref: { name, version } }, remote, subscription });
+  const selection = pin ? pinnedSelection(name, pin.revision) : { ref: { name, version } };
+  return new RemoteSource({ ...common, selection, remote, subscription });
+}
+
+/** Only the index knows where a version's archive is. `revision` is `VERSION@DIGEST`, or the version alone. */
+function pinnedSelection(name: string, revision: string): Selection<ChartRef, ChartTarget> {
+  const [version = ''] = revision.split('@');
+  return {
+    ref: { name, version },
+    settle(found) {
+      if (found instanceof Failure) throw found;
+      if (found.revision === revision) return found;
+      const cause = `${name} ${version} was published again after it was verified, and is now ${found.revision}`;
+      throw problem('VersionNotFound', cause, 'Let the earlier stage verify it, or use towline promote.');
+    },
+  };
 }
 
 async function checkChart({ top }: Checkout): Promise<FolderNode> {

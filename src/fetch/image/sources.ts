@@ -4,13 +4,13 @@ import { verifierFor } from '../cosign/verifier.ts';
 import { identityOf } from '../net/access.ts';
 import { secretIn } from '../net/secret.ts';
 import { cleanPath } from '../paths.ts';
-import { invalid } from '../problem.ts';
+import { invalid, problem } from '../problem.ts';
 import { digestTarget, type Target } from '../shared/remote.ts';
 import { RemoteSource, type RemoteSourceOptions } from '../shared/source.ts';
 import type { Source, SourceContext } from '../source.ts';
 import { checkConstraints } from '../versions.ts';
 import { registryAccess } from './access.ts';
-import { parseImageReference } from './reference.ts';
+import { DIGEST, parseImageReference } from './reference.ts';
 import { ImageRemote, type TagRef } from './remote.ts';
 
 export function openImage(spec: ImageSpec, context: SourceContext): Source {
@@ -35,10 +35,18 @@ export function openInRegistry(
   context: SourceContext,
   options: Omit<RemoteSourceOptions<TagRef, Target>, 'remote' | 'subscription' | 'verify'>,
 ): Source {
-  const { remotes, subscription } = context;
+  const { remotes, subscription, pin } = context;
   const access = registryAccess(url, spec, context);
   const policy = spec.verification && policyOf(spec.verification, context.references);
   const remote = remotes.get('oci', identityOf(access), (shared) => new ImageRemote(access, shared));
   const verify = policy && verifierFor(policy, access, remote.services, subscription);
-  return new RemoteSource({ ...options, remote, subscription, verify });
+  const selection = pin ? { pinned: targetOf(pin.revision) } : options.selection;
+  return new RemoteSource({ ...options, selection, remote, subscription, verify });
+}
+
+/** `revision` is `TAG@DIGEST`, or the digest alone. */
+function targetOf(revision: string): Target {
+  const id = revision.slice(revision.indexOf('@') + 1);
+  if (DIGEST.test(id)) return { id, revision };
+  throw problem('VersionNotFound', 'the verified revision has no digest', 'Check the earlier stage.');
 }

@@ -173,5 +173,5 @@ export class Poller<Ref, T extends Target> {
 }
 
 function stateOf(result: Target | Failure | undefined): string | null {
-  return result === undefined || result instanceof Failure ? null : `${result.id} ${result.revision}`;
+  return result === undefined || result instanceof Failure ? null : `${result.id} ${result.revision} ${result.name}`;
 }

@@ -19,6 +19,8 @@ export interface Target {
   revision: string;
   /** The branch that a git source with no `ref` follows. */
   defaultBranch?: string;
+  /** For git, the full name of the ref. */
+  name?: string;
 }
 
 export function digestTarget(digest: string): Target {

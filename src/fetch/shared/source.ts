@@ -1,17 +1,25 @@
 import { posix } from 'node:path';
+import type { Failure } from '../../api/failure.ts';
 import type { FileTree } from '../../api/files.ts';
 import { untilAborted } from '../../host/concurrency.ts';
-import { problem } from '../problem.ts';
+import { orFailure, problem } from '../problem.ts';
 import type { Snapshot, Source, Subscription } from '../source.ts';
 import type { Checkout } from '../store/store.ts';
 import { NodeTree } from '../tree/node-tree.ts';
 import type { FolderNode } from '../tree/nodes.ts';
-import type { Watch } from './poller.ts';
+import type { Seen, Watch } from './poller.ts';
 import type { SharedRemote } from './pool.ts';
 import type { Target } from './remote.ts';
 
 /** A pinned target is addressed by its content and cannot change, so it is not polled. */
-export type Selection<Ref, T> = { ref: Ref } | { pinned: T };
+export type Selection<Ref, T> = { ref: Ref } | { pinned: T } | LookedUpOnce<Ref, T>;
+
+/** A target that is pinned after one look at its ref. */
+interface LookedUpOnce<Ref, T> {
+  ref: Ref;
+  /** Gives the target to pin, or throws a Failure. */
+  settle(found: T | Failure): T;
+}
 
 /** A check that one target must pass before any of it is downloaded. */
 export interface Verification {
@@ -29,6 +37,8 @@ export interface RemoteSourceOptions<Ref, T extends Target> {
   subscription: Subscription | undefined;
   /** Names the revision in error messages. */
   describe(target: T): string;
+  /** See `SourceRevision.refs`. */
+  refsOf?(target: T): string[] | undefined;
   verify?: ((id: string) => Verification) | undefined;
   /** Verifies or extends a revision before use. `inUse` aborts when the source closes or moves to another revision. */
   prepare?(checkout: Checkout, target: T, inUse: AbortSignal): Promise<FolderNode>;
@@ -37,7 +47,8 @@ export interface RemoteSourceOptions<Ref, T extends Target> {
 /** One App's source, served by a shared remote. */
 export class RemoteSource<Ref, T extends Target> implements Source {
   targetId: string | undefined;
-  private readonly selected: { watch: Watch<Ref> } | { pinned: T };
+  private selected: { watch: Watch<Ref> } | { pinned: T } | LookedUpOnce<Ref, T>;
+  private readonly openedAt = Date.now();
   private current: { id: string; snapshot: Snapshot } | undefined;
   private verifying: { id: string; verification: Verification } | undefined;
   private closed = false;
@@ -46,19 +57,19 @@ export class RemoteSource<Ref, T extends Target> implements Source {
   constructor(private readonly options: RemoteSourceOptions<Ref, T>) {
     const { remote, selection, subscription } = options;
     remote.acquire(this);
-    this.selected = 'ref' in selection ? { watch: remote.poller.watch(selection.ref, subscription) } : selection;
+    const isPolled = 'ref' in selection && !('settle' in selection);
+    this.selected = isPolled ? { watch: remote.poller.watch(selection.ref, subscription) } : selection;
   }
 
   async fetch(signal: AbortSignal): Promise<Snapshot> {
-    const { selected, options } = this;
-    const target = 'watch' in selected ? await options.remote.poller.resolve(selected.watch, signal) : selected.pinned;
+    const target = await this.resolve(signal);
     await this.verificationOf(target)?.check(target.revision, signal);
     const isRetry = this.targetId === target.id;
     this.targetId = target.id;
     if (this.current?.id !== target.id || this.current.snapshot.revision !== target.revision) {
       this.current = { id: target.id, snapshot: await untilAborted(this.checkout(target, isRetry), signal) };
     }
-    return this.current.snapshot;
+    return { ...this.current.snapshot, seen: target.seen, refs: this.options.refsOf?.(target) };
   }
 
   async poll(): Promise<void> {
@@ -72,6 +83,17 @@ export class RemoteSource<Ref, T extends Target> implements Source {
     this.options.remote.release(this);
     this.verifying?.verification.close();
     this.inUse?.abort();
+  }
+
+  private async resolve(signal: AbortSignal): Promise<Seen<T>> {
+    const { selected } = this;
+    const { poller } = this.options.remote;
+    if ('watch' in selected) return poller.resolve(selected.watch, signal);
+    if ('pinned' in selected) return { ...selected.pinned, seen: this.openedAt };
+    const watch = poller.watch(selected.ref, undefined);
+    const found = await orFailure(poller.resolve(watch, signal)).finally(() => poller.unwatch(watch));
+    this.selected = { pinned: selected.settle(found) };
+    return this.resolve(signal);
   }
 
   private verificationOf({ id }: T): Verification | undefined {
