@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import type { Pending } from './status.ts';
 
-/** 36 bits, so that thousands of objects fit in the record. */
+/** 36 bits, so that the 10,000 files of the largest source, or as many objects, fit in the record. */
 const TAG_LENGTH = 6;
 export const PRUNE_ID_PREFIX = 'prune-';
 

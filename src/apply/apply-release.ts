@@ -1,5 +1,5 @@
 import { Failure, type FailureDetails } from '../api/failure.ts';
-import type { Component, Notice, Pending, PlanStatus } from '../api/status.ts';
+import type { Component, Notice, PlanStatus } from '../api/status.ts';
 import { pauses } from '../host/concurrency.ts';
 import {
   abandonedComponent,
@@ -21,6 +21,7 @@ import type { ObjectResult } from './live/tracked.ts';
 import { forgetJobsOutside } from './object/expiring-job.ts';
 import type { ApplyRequest } from './object/task.ts';
 import { MAX_DISCOVERY_AGE_MS, planFor, type PlannedObject } from './plan/plan.ts';
+import { forgetRemovals, noteApprovals, unapprovedPruneOf, type UnapprovedPrune } from './removal/approval.ts';
 import { searchScopes } from './removal/find.ts';
 import { prune } from './removal/prune.ts';
 import { NO_REMAINS, type Remains } from './removal/remove.ts';
@@ -45,7 +46,7 @@ export interface ApplyResult {
   /** The objects whose prune waits. Undefined if this run did not look. */
   deferred?: Notice[];
   /** Set while the prune waits for approval, because it would remove more child Apps than `pruneLimit`. */
-  unapprovedPrune?: Pick<Pending, 'id' | 'summary' | 'changes'>;
+  unapprovedPrune?: UnapprovedPrune;
   plan: PlanStatus | undefined;
   /** When to look again, if no watch reports a change before. */
   dueAt: number;
@@ -68,6 +69,7 @@ export async function applyRelease(ofRun: ApplyContext, request: ApplyRequest): 
     release.plan = await planFor(release, discovery, apis);
   }
 
+  if (mode !== 'none') await noteApprovals(context, request);
   const abandoned = mode === 'none' ? [] : await stopAbandoned(context, request, forgetFirstInstall);
   const hasAbandoned = mode !== 'none' && context.store.record.hasAbandonedRun;
   const hooks = new DeployHooks(context, request, () => refuseSecondInstallation(context, release.plan));
@@ -129,8 +131,9 @@ export async function applyRelease(ofRun: ApplyContext, request: ApplyRequest): 
     components: [...results.map(componentOf), ...pruning.terminating.map(terminatingComponent)],
     drifted: results.flatMap(([{ manifest }, { drift }]) => (drift ? [{ ...nameOf(manifest), message: drift }] : [])),
     deferred: mode === 'all' ? pruning.deferred.map(deferredNotice) : undefined,
+    unapprovedPrune: unapprovedPruneOf(context),
     plan: plan?.status,
-    dueAt: Math.min(await followUntracked(context, watched), rollout.dueAt(), recheckAt),
+    dueAt: Math.min(await followUntracked(context, watched), rollout.dueAt(), recheckAt, pruning.dueAt ?? Infinity),
     shouldRetry: Boolean(pruning.failure || hooks.shouldRetry || plan?.shouldRetry || hasUnknownKindFailed),
   };
 }
@@ -153,17 +156,18 @@ async function tryPrune(
   context: ApplyContext,
   request: ApplyRequest,
   isDue: boolean,
-): Promise<Remains & { failure?: FailureDetails }> {
-  const { plan, placement, isRebuilt } = request.release;
+): Promise<Remains & { failure?: FailureDetails; dueAt?: number }> {
+  const { plan, placement, isRebuilt, progress } = request.release;
   // A deploy that has succeeded has pruned, and a rebuilt render may give other names than the deployed objects have.
   if (isRebuilt && request.deploy.phase === 'Deployed') return NO_REMAINS;
   // Turning prune off counts at once. Turning it on takes a new release, which may be waiting at a gate.
   if (!context.options.prune || !placement.options.prune) {
     context.tracker.retain(plan.objects);
+    forgetRemovals(context);
     return NO_REMAINS;
   }
   try {
-    return isDue ? await prune(context, request) : NO_REMAINS;
+    return isDue ? { ...(await prune(context, request)), dueAt: progress.held?.until } : NO_REMAINS;
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     return { ...NO_REMAINS, failure: error.details };

@@ -10,6 +10,8 @@ export interface Release extends PlanInput {
   varying?: readonly { index: number; path: string[] }[];
   /** The deploy's own render was lost or never stored, and this one, from the same inputs, may have other random values. */
   isRebuilt?: boolean;
+  /** For a parent: the tags of all the objects that it drops from the release before, and of those of closed pull requests. */
+  departures?: { all?: string; closed?: string };
   /** What this process has done with the release so far. It is lost at a restart. */
   progress: {
     /** Every object has been looked at once. */
@@ -20,6 +22,8 @@ export interface Release extends PlanInput {
     pruned: Set<string | undefined>;
     /** The objects that are not rendered and yet not pruned: the scope of each, by its key. */
     retained: Map<string, string>;
+    /** All that is left to prune waits for approval under this `pruneLimit`, and need not be read again until then. */
+    held?: { limit: number | string | undefined; until: number };
   };
 }
 

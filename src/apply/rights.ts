@@ -22,19 +22,27 @@ function isBinding(object: KubeObject): boolean {
   return [`RoleBinding.${RBAC}`, `ClusterRoleBinding.${RBAC}`].includes(kindKeyOf(object));
 }
 
-function binds(binding: KubeObject, { username, groups }: Subject): boolean {
+function binds(binding: KubeObject, usernames: ReadonlySet<string>, groups: readonly string[]): boolean {
   return listAt(binding, 'subjects').some((subject) => {
     const name = textAt(subject, 'name') ?? '';
     const kind = textAt(subject, 'kind');
     if (kind === 'Group') return groups.includes(name);
     const namespace = textAt(subject, 'namespace') || (binding.metadata.namespace ?? '');
-    return (kind === 'ServiceAccount' ? accountUsername({ namespace, name }) : name) === username;
+    return usernames.has(kind === 'ServiceAccount' ? accountUsername({ namespace, name }) : name);
   });
 }
 
 /** The objects that give the subject its rights: its ServiceAccount, then its roles, then its bindings. */
-export function rightsOf(subject: Subject, objects: readonly KubeObject[]): KubeObject[] {
-  const bindings = objects.filter((object) => isBinding(object) && binds(object, subject));
+export function rightsOf({ username, groups }: Subject, objects: readonly KubeObject[]): KubeObject[] {
+  return rightsOfUsers(new Set([username]), groups, objects);
+}
+
+export function rightsOfUsers(
+  usernames: ReadonlySet<string>,
+  groups: readonly string[],
+  objects: readonly KubeObject[],
+): KubeObject[] {
+  const bindings = objects.filter((object) => isBinding(object) && binds(object, usernames, groups));
   const roleKeys = new Set(
     bindings.map((binding) => {
       const kind = textAt(binding, 'roleRef', 'kind') ?? '';
@@ -44,7 +52,7 @@ export function rightsOf(subject: Subject, objects: readonly KubeObject[]): Kube
   );
   return [
     ...objects.filter(
-      (object) => kindKeyOf(object) === 'ServiceAccount' && accountUsername(idOf(object)) === subject.username,
+      (object) => kindKeyOf(object) === 'ServiceAccount' && usernames.has(accountUsername(idOf(object))),
     ),
     ...objects.filter((object) => roleKeys.has(objectKey(idOf(object)))),
     ...bindings,

@@ -23,6 +23,8 @@ export interface Siblings {
   whyNotMoved(sibling: string, key: string): Promise<string | undefined>;
   /** One answer for each of these objects of the App. */
   interestsIn(objects: readonly KubeObject[]): Promise<(Interest | undefined)[]>;
+  /** Those of these dropped children whose objects another child takes over, or why that is not known yet. */
+  renamedAmong?(children: readonly KubeObject[]): Promise<Set<KubeObject> | { unknown: string }>;
   /** What they have recorded of the deployed Job with this key. */
   recordsOfJob(key: string): { job: JobRecord; hasDigest(unkeyed: string): boolean }[];
   /** The `manifestFiles.paths` of those that fetch what the App fetches, joined. */

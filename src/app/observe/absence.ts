@@ -1,10 +1,10 @@
 // An object is pruned because the user removed it, and never because something could not be read or recognised. A file
 // that gives no object may be a broken manifest or no manifest at all, and only its past tells which.
-import { createHash } from 'node:crypto';
 import { Failure } from '../../api/failure.ts';
 import { describeObject, idOf, objectKey, type KubeObject } from '../../api/object.ts';
 import { foreignHookOf } from '../../api/other-tools/hooks.ts';
 import type { ManifestFiles } from '../../api/record.ts';
+import { splitTags, tagOf } from '../../api/removals.ts';
 import type { ApplyContext } from '../../apply/context.ts';
 import { runsOf } from '../../apply/hooks/marks.ts';
 import type { ApplyPlan } from '../../apply/plan/plan.ts';
@@ -13,9 +13,6 @@ import { listOwned } from '../../apply/removal/find.ts';
 import { isRetained } from '../../apply/removal/prune.ts';
 import type { Release } from '../../apply/release.ts';
 import { noLongerManifest, type Reading } from '../../render/manifests/reading.ts';
-
-/** 36 bits, so that the 10,000 files of the largest source fit in the record. */
-const DIGEST_LENGTH = 6;
 
 interface Before {
   context: ApplyContext;
@@ -34,10 +31,8 @@ interface Leftover {
 export function refuseBrokenFiles(context: ApplyContext, reading: Reading | undefined): void {
   const { manifestFiles } = context.store.record;
   // A child that was renamed has its past in the record of its former self.
-  const held = new Set(
-    (manifestFiles?.paths ?? context.siblings.manifestPaths()).match(new RegExp(`.{${DIGEST_LENGTH}}`, 'g')),
-  );
-  const broken = reading?.unrecognised.find(({ path }) => held.has(digestOfPath(path)));
+  const held = splitTags(manifestFiles?.paths ?? context.siblings.manifestPaths());
+  const broken = reading?.unrecognised.find(({ path }) => held.has(tagOf(path)));
   if (broken !== undefined) throw noLongerManifest(broken.path);
 }
 
@@ -66,11 +61,7 @@ export async function checkAbsences(
       if (file === undefined && doubtful !== undefined) throw unprovenRemoval(doubtful.path, manifest);
     }
   }
-  return { paths: manifests.map(digestOfPath).join(''), of: before.filesDigest };
-}
-
-function digestOfPath(path: string): string {
-  return createHash('sha256').update(path).digest('base64url').slice(0, DIGEST_LENGTH);
+  return { paths: manifests.map(tagOf).join(''), of: before.filesDigest };
 }
 
 async function leftoversOf({ context, current }: Before, release: Release): Promise<Leftover[]> {
@@ -88,8 +79,7 @@ async function leftoversOf({ context, current }: Before, release: Release): Prom
 function refuseUnaskedBundle({ context, current }: Before, path: string): void {
   const { deploys = [], manifestFiles } = context.store.record;
   const deployed = [...(current?.plan.objects.values() ?? [])].map(({ manifest }) => manifest);
-  const wasOnlyBundle =
-    deployed.length > 0 ? deployed.every(installationOf) : manifestFiles?.paths === digestOfPath(path);
+  const wasOnlyBundle = deployed.length > 0 ? deployed.every(installationOf) : manifestFiles?.paths === tagOf(path);
   if (deploys.length === 0 || wasOnlyBundle) return;
   throw new Failure({
     stage: 'render',

@@ -16,6 +16,7 @@ import type { Trace } from '../../render/trace.ts';
 import type { Redaction } from '../redaction.ts';
 import type { StoredRender } from '../storage/stored-render.ts';
 import { checkAbsences, refuseBrokenFiles } from './absence.ts';
+import { departuresOf, pullRequestListsOf, type PullRequestLists } from './departures.ts';
 import { inFormerPlaces } from './former-placement.ts';
 import { RenderInputs } from './inputs.ts';
 import type { OwnLookups } from './lookup-log.ts';
@@ -29,6 +30,7 @@ export interface RenderedRelease extends Release, Pick<Rendered, 'templateDigest
   upgradeDigest?: string;
   /** The indexes of the objects whose sealed values were read from live objects, as the API server spells them. */
   recovered?: number[];
+  pullRequests?: PullRequestLists;
   redaction: Redaction;
   readsSecrets: boolean;
   keying: Keying;
@@ -90,6 +92,10 @@ export async function renderAs(job: RenderJob, renderedAs: RenderedAs, replayed?
     const { found: lookedUp, own: ownLookups } = inputs.lookups;
     refuseBrokenFiles(context, rendered.reading);
     const release = await planRender(job, { ...rendered, lookedUp, ownLookups, placement, ...digests, redaction });
+    release.pullRequests = pullRequestListsOf(job);
+    release.departures = await departuresOf(job, release, (generated) =>
+      renderAs({ ...job, request: { ...job.request, generated } }, renderedAs, replayed),
+    );
     const manifestFiles = await checkAbsences(
       { ...job, filesDigest: job.key.keyed(digestOf(job.filesDigest)) },
       release,

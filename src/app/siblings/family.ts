@@ -4,8 +4,10 @@ import { ANNOTATION, annotationOf, provenOwnerOf } from '../../api/marks.ts';
 import { idOf, kindKey, objectKey } from '../../api/object.ts';
 import { LOCAL_TARGET, recordOf, type DeployRecord } from '../../api/record.ts';
 import { referencesIn } from '../../api/references.ts';
+import { splitTags, tagOf } from '../../api/removals.ts';
 import { runsToCompletion } from '../../apply/hooks/marks.ts';
 import { standsFor } from '../../apply/object/replace-digest.ts';
+import { tierOf } from '../../apply/plan/order.ts';
 import type { PlannedObject } from '../../apply/plan/plan.ts';
 import type { Release } from '../../apply/release.ts';
 import { scopeKey } from '../../apply/scopes.ts';
@@ -16,7 +18,7 @@ import type { Peeked } from './peek.ts';
 
 const UNRENDERABLE: Unknown = { unknown: 'cannot be fetched or rendered' };
 const TERMINATING: Unknown = { unknown: 'is being deleted, and has yet to be created again' };
-const UNFINISHED: Unknown = { unknown: 'is still being fetched or rendered' };
+const UNFINISHED: Unknown = { unknown: 'is still being fetched or rendered', isPassing: true };
 
 const renderings = new WeakMap<Release, Rendering>();
 
@@ -42,17 +44,22 @@ export function familyOf(
   existing: ReadonlySet<string>,
 ): Family {
   const { newest, current } = (parent && peeked.get(parent)) ?? {};
-  const isHeld = parent && readableRecordOf(parent)?.hold !== undefined;
+  const record = parent && readableRecordOf(parent);
+  const isHeld = parent && record?.hold !== undefined;
+  const [closed, spared] = [splitTags(record?.removals?.closed), splitTags(record?.removals?.held)];
   const wanted = isHeld ? current : (newest?.release ?? current);
   const wantedKeys = wanted && new Set(appsIn(wanted).map(({ id }) => appKey(id)));
   const memberOf = (app: App): Member => {
     const key = appKey(app.metadata);
     const isTerminating = app.metadata.deletionTimestamp !== undefined;
     const release = peeked.get(app)?.newest?.release;
+    const isDropped = wantedKeys ? !wantedKeys.has(key) : isTerminating;
     return {
       key,
       isTerminating,
-      isDropped: wantedKeys ? !wantedKeys.has(key) : isTerminating,
+      isDropped,
+      isSpared: isDropped && spared.has(tagOf(objectKey(idOf(app)))),
+      deployed: isDropped ? deployedBy(peeked.get(app)?.current) : undefined,
       target: peeked.get(app)?.target ?? readableRecordOf(app)?.target ?? (app.spec.cluster ? undefined : LOCAL_TARGET),
       rendering: release ? renderingOf(release) : isTerminating ? TERMINATING : whyUnknown(peeked.get(app)),
     };
@@ -61,6 +68,7 @@ export function familyOf(
     parent: parent && !children.includes(parent) ? asParent(memberOf(parent), isHeld ? current : undefined) : undefined,
     children: children.map(memberOf),
     isHeld,
+    isClosed: (key) => closed.size > 0 && closed.has(tagOf(key)),
     unsettled: parent && whyUnsettled(parent, children, peeked, existing),
   };
 }
@@ -119,6 +127,12 @@ function whyUnknown(peeked: Peeked | undefined): Unknown {
 
 function appsIn({ plan }: Release): PlannedObject[] {
   return [...plan.objects.values()].filter(({ id, external }) => kindKey(id) === APP_KIND && !external);
+}
+
+function deployedBy(release: Release | undefined): Member['deployed'] {
+  const objects = [...(release?.plan.objects.values() ?? [])].filter(({ external }) => !external);
+  const essential = objects.filter(({ manifest }) => ['workload', 'custom'].includes(tierOf(manifest)));
+  return { all: objects.map(({ key }) => key), essential: essential.map(({ key }) => key) };
 }
 
 function renderingOf(release: Release): Rendering {

@@ -14,16 +14,20 @@ export interface Rendering {
 }
 
 /** Completes a sentence about an App, as "cannot be rendered" does. */
-export type Unknown = { unknown: string };
+export type Unknown = { unknown: string; isPassing?: boolean };
 
 export interface Member {
   key: string;
   /** The parent no longer renders it. */
   isDropped: boolean;
+  /** It is dropped, but its removal waits for approval. */
+  isSpared?: boolean;
   isTerminating: boolean;
   /** The cluster that it deploys to. Undefined for a remote one whose address is not known. */
   target: string | undefined;
   rendering: Rendering | Unknown;
+  /** For a dropped child, the keys of the objects of its current release, and of the workloads and custom objects among them. */
+  deployed?: { all: readonly string[]; essential: readonly string[] };
 }
 
 export interface Family {
@@ -34,6 +38,8 @@ export interface Family {
   unsettled?: string;
   /** The parent is rolled back. */
   isHeld?: boolean;
+  /** Whether the object with this key has left the parent's render because a pull request was closed. */
+  isClosed?(key: string): boolean;
 }
 
 /** The App that asks, and its cluster. */
@@ -60,13 +66,13 @@ export function interestsOf(family: Family, asker: Asker): (object: KubeObject) 
   if (self?.isTerminating && !self.isDropped) return () => undefined;
   const isRolledBack = family.isHeld && self?.isTerminating;
   const others = membersOf(family).filter(
-    (other) => other !== self && !other.isDropped && mayShareCluster(other, asker),
+    (other) => other !== self && (!other.isDropped || other.isSpared) && mayShareCluster(other, asker),
   );
   const find = (has: (rendering: Rendering) => boolean): string | undefined =>
     others.find(({ rendering }) => !('unknown' in rendering) && has(rendering))?.key;
   const unsettled = isRolledBack || (isParent && family.isHeld) ? undefined : family.unsettled;
-  const [unrendered] = others.flatMap(({ key, rendering }) =>
-    'unknown' in rendering && key !== family.parent?.key
+  const [unrendered] = others.flatMap(({ key, rendering, isDropped }) =>
+    'unknown' in rendering && !isDropped && key !== family.parent?.key
       ? `it may have moved to the App ${key}, which ${rendering.unknown}`
       : [],
   );
@@ -76,12 +82,38 @@ export function interestsOf(family: Family, asker: Asker): (object: KubeObject) 
     if (taker !== undefined) return { kind: 'takes', why: `the App ${taker} has yet to take it over` };
     const user = find(({ needs }) => needs.has(key));
     if (user !== undefined) return { kind: 'needs', why: `the App ${user} needs it` };
+    // No commit has dropped the preview of a closed pull request, so none has moved its objects.
+    if (family.isClosed?.(isParent ? key : `${APP_KIND}/${asker.key}`)) return undefined;
     // A child that is pruned asks for itself before it deletes anything.
     const unknown = (isParent && kindKeyOf(object) === APP_KIND ? undefined : unrendered) ?? unsettled;
     if (unknown !== undefined) return { kind: 'unknown', why: unknown };
     const why = isRolledBack ? whyRollbackKeeps(object) : undefined;
     return why === undefined ? undefined : { kind: 'needs', why };
   };
+}
+
+/**
+ * The keys of the dropped children that are only renamed: others in the family render most of their objects, and all of
+ * their workloads and custom objects.
+ */
+export function renamedIn(family: Family): Set<string> | Unknown {
+  const takers = membersOf(family).filter(isTaker);
+  const unsettled = family.isHeld ? undefined : family.unsettled;
+  if (unsettled !== undefined) return { unknown: unsettled };
+  const rendered = new Set<string>();
+  for (const { key, target, rendering } of takers) {
+    if (!('unknown' in rendering)) for (const object of rendering.deploys) rendered.add(`${target} ${object}`);
+    else if (rendering.isPassing) return { unknown: `it may have moved to the App ${key}, which ${rendering.unknown}` };
+  }
+  const isRenamed = ({ target, deployed }: Member): boolean => {
+    const isTaken = (object: string): boolean => rendered.has(`${target} ${object}`);
+    return (
+      deployed !== undefined &&
+      deployed.essential.every(isTaken) &&
+      deployed.all.filter(isTaken).length * 2 > deployed.all.length
+    );
+  };
+  return new Set(family.children.filter(isRenamed).map(({ key }) => key));
 }
 
 function membersOf({ parent, children }: Family): Member[] {

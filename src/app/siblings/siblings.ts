@@ -11,7 +11,7 @@ import type { Run } from '../run.ts';
 import { SecretStorage } from '../storage/secret-storage.ts';
 import { loadRender } from '../storage/stored-render.ts';
 import { childrenOf, readableRecordOf } from './family.ts';
-import { interestsOf, whyNotMoved, type Asker, type Family, type Member } from './moves.ts';
+import { interestsOf, renamedIn, whyNotMoved, type Asker, type Family, type Member, type Unknown } from './moves.ts';
 
 /** When an App first asked about its siblings with a given render, or in its teardown. */
 const firstAsked = new WeakMap<object, number>();
@@ -57,6 +57,14 @@ export class SiblingsOfRun implements Siblings {
       const interests = judges.flatMap((judge) => judge(object) ?? []);
       return interests.find(({ kind }) => kind === 'takes') ?? interests[0];
     });
+  }
+
+  async renamedAmong(children: readonly KubeObject[]): Promise<Set<KubeObject> | Unknown> {
+    const apps = children.filter((child): child is App => kindKeyOf(child) === APP_KIND);
+    // Another agent serves the children in another cluster, and this one cannot render them.
+    if (this.asker.target !== LOCAL_TARGET || apps.length === 0) return new Set();
+    const renamed = renamedIn(await this.survey(this.asker.key));
+    return 'unknown' in renamed ? renamed : new Set(apps.filter(({ metadata }) => renamed.has(appKey(metadata))));
   }
 
   recordsOfJob(key: string): ReturnType<Siblings['recordsOfJob']> {

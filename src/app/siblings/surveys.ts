@@ -65,7 +65,7 @@ export class FamilySurveys {
       if (this.unfinished.has(key)) return;
       this.unfinished.add(key);
       await polled;
-      peeked.set(app, await this.peeker.peek(services, app, app === parent, this.stopped.signal));
+      peeked.set(app, await this.peeker.peek(services, app, true, this.stopped.signal));
       this.unfinished.delete(key);
     };
     await Promise.race([Promise.all([...asked].map(peek)), delay(TIMEOUT_MS, undefined, { ref: false })]);

@@ -135,7 +135,7 @@ export async function loadDeleteHooks(run: Run, context: ApplyContext): Promise<
   }
   await run.redaction.addRendered(objects);
   await run.redaction.addTexts(secretTexts);
-  const placement = { owner, options: { ...options, allowEmpty: true }, defaultNamespace: stored.defaultNamespace };
+  const placement = { owner, options, defaultNamespace: stored.defaultNamespace };
   const keying = keyingOf(run.key, objects, undefined, {
     redact: run.redaction.all,
     readsSecrets: stored.readsSecrets ?? true,

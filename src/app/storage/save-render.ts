@@ -25,6 +25,8 @@ export async function prepareRender(run: Run, context: ApplyContext, current: Cu
     templateDigest,
     upgradeDigest,
     recovered: release.recovered,
+    departures: release.departures,
+    pullRequests: release.pullRequests,
     skippedFiles: release.skippedFiles,
     secretTexts: await secretsShownIn(objects, inputTexts),
     readsSecrets: release.readsSecrets,

@@ -18,7 +18,17 @@ import { pack, SecretStorage, type Packed } from './secret-storage.ts';
 const VERSIONS = { plain: 1, sealed: 2 };
 
 export interface StoredRender extends Partial<
-  Pick<RenderedRelease, 'lookedUp' | 'ownLookups' | 'varying' | 'templateDigest' | 'upgradeDigest' | 'recovered'>
+  Pick<
+    RenderedRelease,
+    | 'lookedUp'
+    | 'ownLookups'
+    | 'varying'
+    | 'templateDigest'
+    | 'upgradeDigest'
+    | 'recovered'
+    | 'departures'
+    | 'pullRequests'
+  >
 > {
   /** As rendered, hooks included. Mask the values of Secrets before they are shown. */
   objects: readonly RenderedObject[];

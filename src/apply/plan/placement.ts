@@ -18,7 +18,7 @@ export function placementFrom(
   { defaultNamespace, intoNs, mapNs, ignoreFields, prune }: DeploySettings,
   { owner, options }: Pick<Placement, 'owner' | 'options'>,
 ): Placement {
-  return { owner, defaultNamespace, options: { ...options, intoNs, mapNs, ignoreFields, prune, allowEmpty: true } };
+  return { owner, defaultNamespace, options: { ...options, intoNs, mapNs, ignoreFields, prune } };
 }
 
 /** The namespaces that these objects have from their charts' releases. */

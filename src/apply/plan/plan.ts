@@ -2,8 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { Failure } from '../../api/failure.ts';
 import { listAt, textAt, valueAt } from '../../api/json.ts';
 import { describeObject, idOf, kindKeyOf, objectKey, type KubeObject, type RenderedObject } from '../../api/object.ts';
-import { foreignHookOf, markThatLeavesOut } from '../../api/other-tools/hooks.ts';
-import { ARGO_HOOK } from '../../api/other-tools/table.ts';
+import { foreignHookOf } from '../../api/other-tools/hooks.ts';
 import { pauses } from '../../host/concurrency.ts';
 import type { ApiResources, Discovery, ServedResource } from '../../kube/discovery.ts';
 import { stampedForChange } from '../hooks/change.ts';
@@ -66,12 +65,6 @@ export async function planFor(input: PlanInput, discovery: Discovery, refreshed?
   const change = input.keying?.unkeyedChange ?? input.change;
   const { options } = placement;
   const runNames = rendered.map(runsOf);
-  // An object that is skipped is still in the source, but a file that configures a tool is no sign of one.
-  const counts = ({ manifest }: RenderedObject, index: number): boolean => {
-    const mark = markThatLeavesOut(manifest);
-    return mark === undefined ? runNames[index] === undefined : mark === ARGO_HOOK;
-  };
-  if (!options.allowEmpty && !rendered.some(counts)) throw emptyRender(runNames.some(Boolean));
   const definitions = new Map(rendered.flatMap(({ manifest }) => definitionsIn(manifest)));
   const resourceIn = (apis: ApiResources, { apiVersion, kind }: KubeObject): ServedResource | undefined =>
     definitions.get(`${apiVersion} ${kind}`)?.resource ?? apis.find(apiVersion, kind);
@@ -159,16 +152,6 @@ function definitionsIn(crd: KubeObject): [string, Definition][] {
       };
       return [`${resource.apiVersion} ${resource.kind}`, { key, resource }];
     });
-}
-
-function emptyRender(hasHooks: boolean): Failure {
-  return new Failure({
-    stage: 'render',
-    reason: 'EmptyRender',
-    cause: `the source holds no objects${hasHooks ? ' but hooks and plans' : ''}`,
-    hint: 'Check subPath. If everything is meant to go, set deploy[0].apply.allowEmpty to true.',
-    terminal: true,
-  });
 }
 
 function duplicate(first: Desired, second: Desired): Failure {

@@ -7,6 +7,7 @@ import type { PlannedChange } from '../diff/report.ts';
 import { appliedPartOf } from '../fields/projection.ts';
 import { deleteOrder } from '../plan/order.ts';
 import type { Release } from '../release.ts';
+import { previewLimit } from '../removal/approval.ts';
 import { describeUnchecked } from '../removal/delete.ts';
 import { describeRelease, findDependents, type Dependent } from '../removal/dependents.ts';
 import { fatesOf, type Fate } from '../removal/fate.ts';
@@ -42,6 +43,11 @@ export async function previewRemovals(
   const deleted = judged.filter(({ action }) => action !== 'keep').map(({ object }) => object);
   const dependents = await findDependents(context, lister, [...deleted, ...replaced]);
   const spared = dependents.map(({ object }) => object);
+  const hold = previewLimit(context, release, leftovers);
+  const held = new Set(hold?.objects);
+  const wait = `waits for towline approve, unless the children are only renamed: ${hold?.summary}`;
+  const withWait = (change: PlannedChange): PlannedChange =>
+    held.has(change.object) ? { ...change, note: [wait, change.note ?? []].flat().join('; ') } : change;
   const gone: KubeObject[] = [];
   const changes = untouched.map(({ object }): PlannedChange => ({
     action: 'keep',
@@ -56,7 +62,7 @@ export async function previewRemovals(
       return why === undefined ? previewDelete(context, fate, lister) : previewKeep(fate.object, why);
     });
     gone.push(...results.filter(({ action }) => action === 'prune').map(({ object }) => object));
-    changes.push(...results);
+    changes.push(...results.map(withWait));
   }
   const judgedUids = new Set(objects.map(({ metadata }) => metadata.uid));
   const others = dependents.filter(({ object }) => !judgedUids.has(object.metadata.uid));

@@ -5,12 +5,14 @@ import type { Resource } from '../../kube/resources.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { failureOf } from '../failures.ts';
 import { isHelmHook } from '../hooks/marks.ts';
+import { nextHealthCheckAt } from '../live/schedule.ts';
 import type { ApplyRequest } from '../object/task.ts';
 import { isContainer, contains } from '../protection.ts';
 import type { Release } from '../release.ts';
 import { accountUsername, rightsOf } from '../rights.ts';
 import { parseScope } from '../scopes.ts';
 import { whyRollbackKeeps } from '../siblings.ts';
+import { applyLimit } from './approval.ts';
 import type { RemovalOptions } from './fate.ts';
 import { listOwned, type Owned } from './find.ts';
 import { leftoversOf, type Applied } from './leftovers.ts';
@@ -22,13 +24,20 @@ interface Candidate {
   resource: Resource;
 }
 
+/** `held` are the leftovers that wait for approval. */
+type Pruned = Remains & { held: Owned[] };
+
 /**
  * Removes what the App owns and no longer renders. The release must be wholly applied. If the request does not allow
  * pruning, the leftovers are only found, and returned as `waiting`.
  */
 export async function prune(context: ApplyContext, request: ApplyRequest): Promise<Remains> {
-  const { inventory, tracker } = context;
+  const { inventory, tracker, options, store, syncPeriodMs } = context;
   const { plan, progress } = request.release;
+  const { held: known } = progress;
+  if (store.record.removals?.request && known && known.limit === options.pruneLimit && Date.now() < known.until)
+    return NO_REMAINS;
+  progress.held = undefined;
   const rendered = new Map<string, Resource | undefined>();
   for (const { scope, resource } of [...plan.notDeployed.values(), ...plan.objects.values()]) {
     rendered.set(scope, resource ?? rendered.get(scope));
@@ -42,11 +51,16 @@ export async function prune(context: ApplyContext, request: ApplyRequest): Promi
     return resource && inventory.isSaved(scope) && !listed.has(scope) ? [{ scope, name, resource }] : [];
   });
 
-  const remains =
-    listed.size + candidates.length === 0
-      ? NO_REMAINS
-      : await context.report.timed('prune', () => removeLeftovers(context, request, [...listed], candidates));
-  const left = [...remains.terminating, ...remains.waiting, ...remains.deferred];
+  const work = async (): Promise<Pruned> =>
+    removeLeftovers(context, request, await findLeftovers(context, request.release, [...listed], candidates));
+  const { held, ...remains } = await (listed.size + candidates.length === 0
+    ? work()
+    : context.report.timed('prune', work));
+  const left = [...remains.terminating, ...remains.waiting, ...remains.deferred, ...held];
+  if (held.length > 0 && held.length === left.length) {
+    const until = nextHealthCheckAt(Date.parse(request.deploy.time), Date.now(), syncPeriodMs);
+    progress.held = { limit: options.pruneLimit, until };
+  }
   const occupied = new Set([...left.map(({ scope }) => scope), ...progress.retained.values()]);
   inventory.remove([...listed].filter((scope) => !rendered.has(scope) && !occupied.has(scope)));
   tracker.retain(plan.objects);
@@ -67,12 +81,13 @@ function scopesToList(
   return new Set(inventory.scopes.filter((scope) => !covered.has(scope)));
 }
 
-async function removeLeftovers(
+async function findLeftovers(
   context: ApplyContext,
-  { release, mayPrune }: ApplyRequest,
+  release: Release,
   scopes: string[],
   candidates: Candidate[],
-): Promise<Remains> {
+): Promise<Owned[]> {
+  if (scopes.length + candidates.length === 0) return [];
   const { tracker, owner } = context;
   const { plan, progress } = release;
   const keys = new Set([...plan.objects.keys(), ...plan.notDeployed.keys()]);
@@ -86,17 +101,26 @@ async function removeLeftovers(
     if (isRetained(release, owned.object)) progress.retained.set(objectKey(idOf(owned.object)), owned.scope);
     else leftovers.push(owned);
   }
-  if (!mayPrune) return { ...NO_REMAINS, waiting: leftovers };
+  return leftovers;
+}
+
+async function removeLeftovers(context: ApplyContext, request: ApplyRequest, leftovers: Owned[]): Promise<Pruned> {
+  const { tracker } = context;
+  const { release, mayPrune } = request;
+  if (!mayPrune) return { ...NO_REMAINS, waiting: leftovers, held: [] };
+  const { due, held, undecided } = await applyLimit(context, request, leftovers);
+  if (due.length === 0) return { ...NO_REMAINS, deferred: undecided, held };
   const objects = leftovers.map(({ object }) => object);
-  return removeAll(context, leftovers, {
+  const remains = await removeAll(context, due, {
     stage: 'prune',
     keepReason: await pruneKeepReasons(context, release, objects),
     onDeleted(object) {
       tracker.writes++;
       tracker.objects.delete(objectKey(idOf(object)));
-      progress.pruned.add(object.metadata.uid);
+      release.progress.pruned.add(object.metadata.uid);
     },
   });
+  return { ...remains, deferred: [...remains.deferred, ...undecided], held };
 }
 
 /** Such an object stays the App's until teardown, although the release does not render it. */
