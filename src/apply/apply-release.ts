@@ -157,9 +157,7 @@ async function tryPrune(
   request: ApplyRequest,
   isDue: boolean,
 ): Promise<Remains & { failure?: FailureDetails; dueAt?: number }> {
-  const { plan, placement, isRebuilt, progress } = request.release;
-  // A deploy that has succeeded has pruned, and a rebuilt render may give other names than the deployed objects have.
-  if (isRebuilt && request.deploy.phase === 'Deployed') return NO_REMAINS;
+  const { plan, placement, progress } = request.release;
   // Turning prune off counts at once. Turning it on takes a new release, which may be waiting at a gate.
   if (!context.options.prune || !placement.options.prune) {
     context.tracker.retain(plan.objects);

@@ -1,5 +1,6 @@
 import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import { describeObject, idOf, objectKey, type KubeObject } from '../../api/object.ts';
+import { splitTags, tagOf } from '../../api/removals.ts';
 import { mapLimited } from '../../host/concurrency.ts';
 import type { Resource } from '../../kube/resources.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
@@ -24,7 +25,7 @@ interface Candidate {
   resource: Resource;
 }
 
-/** `held` are the leftovers that wait for approval. */
+/** `held` are the leftovers that stay until a person approves, or a new release comes. */
 type Pruned = Remains & { held: Owned[] };
 
 /**
@@ -33,11 +34,16 @@ type Pruned = Remains & { held: Owned[] };
  */
 export async function prune(context: ApplyContext, request: ApplyRequest): Promise<Remains> {
   const { inventory, tracker, options, store, syncPeriodMs } = context;
-  const { plan, progress } = request.release;
+  const { plan, progress, isRebuilt } = request.release;
   const { held: known } = progress;
   if (store.record.removals?.request && known && known.limit === options.pruneLimit && Date.now() < known.until)
     return NO_REMAINS;
   progress.held = undefined;
+  // A deploy that has succeeded has pruned, but for what had to wait for approval. A rebuilt render may give other names
+  // than the deployed objects have, so it prunes nothing else.
+  const { held: waited = '', approved = '' } = store.record.removals ?? {};
+  const only = isRebuilt && request.deploy.phase === 'Deployed' ? splitTags(waited + approved) : undefined;
+  if (only?.size === 0) return NO_REMAINS;
   const rendered = new Map<string, Resource | undefined>();
   for (const { scope, resource } of [...plan.notDeployed.values(), ...plan.objects.values()]) {
     rendered.set(scope, resource ?? rendered.get(scope));
@@ -51,8 +57,12 @@ export async function prune(context: ApplyContext, request: ApplyRequest): Promi
     return resource && inventory.isSaved(scope) && !listed.has(scope) ? [{ scope, name, resource }] : [];
   });
 
-  const work = async (): Promise<Pruned> =>
-    removeLeftovers(context, request, await findLeftovers(context, request.release, [...listed], candidates));
+  const work = async (): Promise<Pruned> => {
+    const leftovers = await findLeftovers(context, request.release, [...listed], candidates);
+    const isDue = ({ object }: Owned): boolean => only?.has(tagOf(objectKey(idOf(object)))) ?? true;
+    const pruned = await removeLeftovers(context, request, leftovers.filter(isDue));
+    return { ...pruned, held: [...pruned.held, ...leftovers.filter((owned) => !isDue(owned))] };
+  };
   const { held, ...remains } = await (listed.size + candidates.length === 0
     ? work()
     : context.report.timed('prune', work));
