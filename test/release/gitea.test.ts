@@ -1,10 +1,11 @@
 import { afterAll, beforeAll, expect } from 'vitest';
-import type { JsonMap } from '../../src/api/json.ts';
+import { type JsonMap, textAt } from '../../src/api/json.ts';
 import { test, WEBHOOK_SECRET } from '../cluster/ops/replica.ts';
 import { eventually } from '../support/eventually.ts';
 import { configMap, secret } from '../support/manifests.ts';
 import { Gitea, type GiteaRepository } from '../support/servers/gitea.ts';
 import { newSshKey } from '../support/servers/sshd.ts';
+import { numbersOf, pullRequestsOf, upTo } from '../unit/fetch/pull-requests-rig.ts';
 import { failureOf, startRig, textsOf } from '../unit/fetch/rig.ts';
 
 const gitea = new Gitea();
@@ -136,4 +137,137 @@ test("Gitea's webhook wakes the agent for a push and a force push, and each comm
   await eventually(async () => expect(await statusesOf(rewritten)).toMatchObject([{ status: 'success', context }]));
   expect(await statusesOf(broken)).toMatchObject([{ status: 'failure', context, description: 'Failed: InvalidYaml' }]);
   await apps[1]?.event(/^NotificationFailed: .*HTTP 403.*scope write:repository/);
+});
+
+/** Pushes a branch with a ConfigMap that says `text`. */
+async function pushBranch({ local, push }: GiteaRepository, branch: string, text = branch): Promise<string> {
+  const commit = await local.commit({ 'a.yaml': JSON.stringify(configMap('page', { text })) }, { branch });
+  await push(branch);
+  return commit;
+}
+
+test('pull requests are listed over several pages, by label, and without those of forks or of AGit', async () => {
+  const repository = await gitea.createRepository('listed');
+  const { api, httpsUrl, sshUrl, local } = repository;
+  await pushBranch(repository, 'main');
+  const branches = upTo(5).map((number) => `topic/é-${number}`);
+  const commits = await Promise.all(branches.map((branch) => local.commit({ 'b.yaml': branch }, { branch })));
+  await repository.push(...branches);
+  const newLabel = async (name: string): Promise<number> =>
+    (await gitea.api<{ id: number }>('POST', `${api}/labels`, { name, color: '#ffffff' })).id;
+  const labels = [await newLabel('web'), await newLabel('preview')];
+  for (const [index, head] of branches.entries()) {
+    await gitea.api('POST', `${api}/pulls`, {
+      base: 'main',
+      head,
+      title: `a: ${head}`,
+      labels: index > 2 ? labels : [],
+    });
+  }
+  await gitea.api('POST', '/orgs', { username: 'strangers' });
+  await gitea.api('POST', `${api}/forks`, { organization: 'strangers' });
+  const file = { content: btoa('{}'), new_branch: 'forked' };
+  const forked = await gitea.api<{ commit: { sha: string } }>('POST', '/repos/strangers/listed/contents/c.yaml', file);
+  await gitea.api('POST', `${api}/pulls`, { base: 'main', head: 'strangers:forked', title: 'From a fork' });
+  await local.commit({ 'd.yaml': '{}' }, { branch: 'agit' });
+  await repository.push('agit:refs/for/main/agit');
+
+  const rig = await startRig();
+  const query = { provider: 'gitea', url: httpsUrl } as const;
+  const secret = { token: await gitea.createToken('read:repository'), 'ca.crt': gitea.ca };
+  const ask = { secret, subscriber: 'a' };
+  const listed = await pullRequestsOf(rig, query, ask);
+  expect(listed.value).toEqual(
+    branches.map((branch, index) => ({
+      number: index + 1,
+      branch,
+      commit: commits[index],
+      title: `a: ${branch}`,
+      author: gitea.user,
+      labels: index > 2 ? ['preview', 'web'] : [],
+    })),
+  );
+  expect(await numbersOf(rig, { ...query, labels: ['preview'] }, { secret })).toEqual([4, 5]);
+  const { value: all } = await pullRequestsOf(rig, { ...query, allowForks: true }, { secret });
+  expect(all.slice(5)).toMatchObject([{ number: 6, branch: 'forked', commit: forked.commit.sha }, { number: 7 }]);
+  // A fork's commit is fetched from the repository that the pull request targets.
+  expect(await textsOf(await rig.git({ url: httpsUrl, ref: forked.commit.sha }, { secret }))).toHaveProperty([
+    'c.yaml',
+  ]);
+
+  const login = { username: gitea.user, 'ca.crt': gitea.ca, address: `${gitea.url}/api/v1` };
+  for (const password of [gitea.password, secret.token]) {
+    expect(await numbersOf(rig, { ...query, url: sshUrl }, { secret: { ...login, password } })).toEqual(upTo(5));
+  }
+  const anonymous = { secret: { 'ca.crt': gitea.ca } };
+  expect((await failureOf(numbersOf(rig, query, anonymous))).reason).toBe('SourceNotFound');
+  const narrow = { secret: { ...secret, token: await gitea.createToken('read:user') } };
+  expect(await failureOf(numbersOf(rig, query, narrow))).toMatchObject({ reason: 'AccessDenied' });
+  await gitea.api('PATCH', api, { private: false });
+  expect(await numbersOf(rig, query, anonymous)).toEqual(upTo(5));
+
+  await gitea.api('POST', `${api}/issues/1/comments`, { body: 'A comment' });
+  await rig.fetcher.pollNow(['a']);
+  expect(await pullRequestsOf(rig, query, ask)).toBe(listed);
+  await gitea.api('PATCH', `${api}/pulls/2`, { state: 'closed' });
+  await gitea.api('DELETE', '/repos/strangers/listed');
+  // Gitea closes the pull requests of a fork that is deleted.
+  expect(await gitea.api('GET', `${api}/pulls/6`)).toMatchObject({ state: 'closed' });
+  await rig.fetcher.pollNow(['a']);
+  expect(await numbersOf(rig, query, ask)).toEqual([1, 3, 4, 5]);
+  expect(await numbersOf(rig, { ...query, allowForks: true }, { secret })).toEqual([1, 3, 4, 5, 7]);
+});
+
+test("Gitea's webhooks for a pull request wake parents that fetch something else, in any shard", async ({
+  newTenant,
+  startReplica,
+}) => {
+  const tenants = [await newTenant({ shard: true }), await newTenant()] as const;
+  const agent = await startReplica(tenants[0].namespace);
+  const repository = await gitea.createRepository('proposed');
+  const { api, httpsUrl: url } = repository;
+  await pushBranch(repository, 'main');
+  const label = await gitea.api<{ id: number }>('POST', `${api}/labels`, { name: 'preview', color: '#ffffff' });
+  await gitea.api('POST', `${api}/hooks`, {
+    type: 'gitea',
+    active: true,
+    events: ['pull_request'],
+    config: { url: `http://${agent.process.address}/webhook`, content_type: 'json', secret: WEBHOOK_SECRET },
+  });
+  const token = await gitea.createToken('read:repository');
+  const template =
+    '{apiVersion: v1, kind: ConfigMap, metadata: {name: list}, data: {json: {{ values.pulls | toJson }} } }';
+  const pullRequests = { provider: 'gitea', url, secretRef: { name: 'git' }, labels: ['preview'], targetPath: 'pulls' };
+  for (const tenant of tenants) {
+    await tenant.create(secret('git', { token, 'ca.crt': gitea.ca }));
+    const fetch = [{ inline: { paths: { 'list.yaml.njk': template } } }];
+    const { manifest } = tenant.handle('parent', repository.local, {
+      fetch,
+      valuesFrom: [{ pullRequests }],
+      syncPeriod: '1h',
+    });
+    await tenant.create(manifest);
+  }
+  const listed = async (expected: JsonMap[]): Promise<void> => {
+    for (const tenant of tenants) {
+      const json = async (): Promise<string> => textAt(await tenant.live(configMap('list')), 'data', 'json') ?? '';
+      await eventually(async () => expect(JSON.parse(await json())).toMatchObject(expected));
+    }
+  };
+  await listed([]);
+
+  const commit = await pushBranch(repository, 'topic');
+  await gitea.api('POST', `${api}/pulls`, { base: 'main', head: 'topic', title: 'First', labels: [label.id] });
+  await listed([{ commit, title: 'First' }]);
+  await listed([{ commit: await pushBranch(repository, 'topic', 'newer') }]);
+  await gitea.api('PATCH', `${api}/pulls/1`, { title: 'Second' });
+  await listed([{ title: 'Second' }]);
+  await gitea.api('DELETE', `${api}/issues/1/labels/${label.id}`);
+  await listed([]);
+  await gitea.api('POST', `${api}/issues/1/labels`, { labels: [label.id] });
+  await listed([{ number: 1 }]);
+  await gitea.api('PATCH', `${api}/pulls/1`, { state: 'closed' });
+  await listed([]);
+  await gitea.api('PATCH', `${api}/pulls/1`, { state: 'open' });
+  await listed([{ number: 1 }]);
 });

@@ -26,13 +26,13 @@ export interface GiteaRepository {
   push: (...args: string[]) => Promise<unknown>;
 }
 
-/** A real Gitea with HTTPS and SSH on loopback, and one user. It contacts no other host. */
+/** A real Gitea with HTTPS and SSH on loopback, and one user. Its lists have pages of three. It contacts no other host. */
 export class Gitea {
   readonly user = 'team';
   url = '';
   ca = '';
   knownHosts = '';
-  private readonly password = randomBytes(12).toString('hex');
+  readonly password = randomBytes(12).toString('hex');
   private readonly scratch = new Scratch('gitea');
   private dispatcher: Agent | undefined;
 
@@ -132,6 +132,8 @@ SQLITE_JOURNAL_MODE = WAL
 [security]
 INSTALL_LOCK = true
 PASSWORD_HASH_ALGO = pbkdf2$1000$32
+[api]
+MAX_RESPONSE_ITEMS = 3
 [webhook]
 ALLOWED_HOST_LIST = loopback
 [indexer]
