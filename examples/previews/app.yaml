@@ -79,4 +79,4 @@ spec:
         targetPath: pullRequests
   deploy:
     # A broken pull request holds up the deploy of no other.
-    - apply: {wait: false, allowEmpty: true}
+    - apply: {wait: false}
