@@ -82,17 +82,31 @@ test.concurrent('after a failed image, only a newer one is tried', async ({ tena
   await runs(app, images.push('1.2.0'));
 });
 
-test.concurrent('a new image waits for approval', async ({ tenant }) => {
-  const images = await startImages();
-  images.push('1.0.0');
-  const app = await tenant.deployed(showingTag(), { valuesFrom: [images.entry] });
-  await app.change({ approval: 'manual' });
-  const next = images.push('1.1.0');
-  const { pending } = await app.until((status) => expect(status.pending).toMatchObject({ images: [next] }));
-  expect(await liveVersion(tenant)).toBe('1.0.0');
-  await ask(tenant, app, 'approve', pending?.id ?? '');
-  await runs(app, next);
-});
+test.concurrent(
+  'a new image waits for approval, and a later stage for the image that was approved',
+  async ({ newTenant }) => {
+    const [tenant, elsewhere] = await Promise.all([newTenant(), newTenant()]);
+    const images = await startImages();
+    images.push('1.0.0');
+    const app = await tenant.deployed(showingTag(), { valuesFrom: [images.entry] });
+    const fetch = [{ git: { url: app.repository.url } }];
+    const later = tenant.handle('later', app.repository, {
+      fetch,
+      valuesFrom: [images.entry],
+      defaultNamespace: elsewhere.namespace,
+      promotion: { from: [{ name: 'app' }] },
+    });
+    await tenant.create(later.manifest);
+    await app.change({ approval: 'manual' });
+    const next = images.push('1.1.0');
+    const { pending } = await app.until((status) => expect(status.pending).toMatchObject({ images: [next] }));
+    await later.succeeded();
+    await ask(tenant, later, 'sync', 'before');
+    expect([await liveVersion(tenant), await liveVersion(elsewhere)]).toEqual(['1.0.0', '1.0.0']);
+    await ask(tenant, app, 'approve', pending?.id ?? '');
+    await Promise.all([runs(app, next), runs(later, next)]);
+  },
+);
 
 test.concurrent(
   'the API server takes semver as text or as an object, and the agent checks the rest',

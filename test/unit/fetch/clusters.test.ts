@@ -4,6 +4,7 @@ import type { ObjectMeta } from '../../../src/api/object.ts';
 import { toYaml } from '../../../src/api/yaml.ts';
 import { clusterOf } from '../../../src/fetch/generators/cluster-metadata.ts';
 import { openClusters } from '../../../src/fetch/generators/clusters.ts';
+import { problem } from '../../../src/fetch/problem.ts';
 import { secret } from '../../support/manifests.ts';
 
 const labels = { 'towline.dev/cluster': '' };
@@ -84,4 +85,6 @@ test('the list is sorted, and lacks other Secrets and those that are being delet
     items: ['a', 'b'],
   });
   expect(await generator.answer(inputs)).toBe(answer);
+  const failure = problem('ClustersNotListed', 'it is forbidden', 'Grant it.');
+  await expect(generator.answer({ ...inputs, clusterSecrets: failure })).rejects.toBe(failure);
 });

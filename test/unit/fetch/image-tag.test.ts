@@ -3,16 +3,21 @@ import { expect, test } from 'vitest';
 import type { Generated } from '../../../src/api/generated.ts';
 import type { GeneratorSpec } from '../../../src/api/spec/generators.ts';
 import { fitsImageTag } from '../../../src/fetch/generators/image-tag.ts';
+import type { LoginIssuer } from '../../../src/fetch/net/access.ts';
+import type { RegistryLogins } from '../../../src/fetch/source.ts';
 import { Artifacts } from '../../support/servers/registry-double.ts';
 import { REGISTRY_LOGIN, startRegistry } from '../../support/servers/registry.ts';
 import { answerWith, failureOf, HOUR, LOGIN, referencesTo, startRig, type Ask, type Rig } from './rig.ts';
 
 type Entry = Omit<GeneratorSpec<'imageTag'>, 'targetPath'>;
 
+const ISSUER: LoginIssuer = { id: 'role', hint: '', get: async () => REGISTRY_LOGIN, forget: () => undefined };
+const CLOUD: RegistryLogins = { id: 'account', registry: () => ISSUER };
+
 async function answerTo(rig: Rig, entry: Entry, { subscriber, secret = {} }: Ask = {}): Promise<Generated | undefined> {
   const generators = [{ kind: 'imageTag', field: 'imageTag', spec: { ...entry, targetPath: 'image' } }] as const;
   const inputs = { repository: undefined, clusterSecrets: [], signal: new AbortController().signal };
-  const request = { ...inputs, generators, references: referencesTo(secret, JSON.stringify(secret)) };
+  const request = { ...inputs, generators, cloud: CLOUD, references: referencesTo(secret, JSON.stringify(secret)) };
   return (await rig.fetcher.generate(request, subscriber ? { subscriber, periodMs: 100 * HOUR } : undefined))[0];
 }
 
@@ -57,6 +62,7 @@ test("Apps share one poll of a real registry, which gives an index's digest and 
     [],
   );
   expect(await failureOf(answerTo(rig, { url, semver: '1.x' }))).toMatchObject({ where: 'imageTag' });
+  expect((await answerTo(rig, { url, semver: '1.x', provider: 'aws' }))?.value).toEqual(range?.value);
 });
 
 test.for<[string, (response: ServerResponse) => unknown]>([
