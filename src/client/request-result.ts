@@ -6,7 +6,7 @@ import { phaseConditionOf, type Pending } from '../api/status.ts';
 import { shortRevision, shortVersion } from '../api/wording.ts';
 import { describePending } from '../app/status/line.ts';
 import { describeNotice } from '../app/status/status.ts';
-import { appliedImagesOf } from './images.ts';
+import { appliedImagesOf } from './view/images.ts';
 
 /** `images` are those of the deploy that the App is held at. */
 export function whatEndsHold(images: readonly string[] | undefined): string {
@@ -89,13 +89,17 @@ export function deployResult(app: App, wanted?: string): RequestResult | undefin
 /** A sync asks for the newest revision, so it is blocked while that waits for an earlier stage. */
 export function syncResult(app: App): RequestResult | undefined {
   const [result, wait] = [deployResult(app), app.status?.promotion?.message];
-  if (result?.result !== 'Succeeded' || !wait) return result;
+  if (result?.result !== 'Succeeded') return result;
+  if (wait === undefined) {
+    const later = '. It takes a newer revision once the Apps in promotion.from have verified that';
+    return { ...result, message: result.message + (app.spec.promotion?.from?.length ? later : '') };
+  }
   return { result: 'Blocked', message: `${wait}. It stays at ${shortRevision(app.status?.appliedRevision ?? '')}` };
 }
 
 export function promoteResult(app: App): RequestResult | undefined {
   const refusal = app.status?.promotion?.refusal;
-  return refusal === undefined ? deployResult(app) : { result: 'Failed', message: refusal };
+  return refusal === undefined ? deployResult(app) : { result: 'Failed', message: `nothing was promoted: ${refusal}` };
 }
 
 /** The result of the approved removals `id`. Neither a hold nor a newer change that waits keeps them from being done. */

@@ -72,17 +72,13 @@ export async function appFromFiles(filenames: readonly string[], namespace?: str
   };
 }
 
-export function isClusterSecret({ labels }: ObjectMeta): boolean {
-  return labels?.[LABEL.cluster] !== undefined;
-}
-
 /** Files without any such Secret say nothing about the clusters, and must not pass for an empty list. */
-function clusterSecretsAmong(secrets: readonly ObjectMeta[]): ObjectMeta[] {
-  if (secrets.some(isClusterSecret)) return secrets.filter(isClusterSecret);
-  throw new Failure({
+function clusterSecretsAmong(secrets: readonly ObjectMeta[]): readonly ObjectMeta[] | Failure {
+  if (secrets.some(({ labels }) => labels?.[LABEL.cluster] !== undefined)) return secrets;
+  return new Failure({
     stage: 'spec',
     reason: 'ReferenceNotFound',
-    cause: `the App lists clusters, and no Secret of its namespace in the files has the label ${LABEL.cluster}`,
+    cause: `no Secret of the App's namespace in the files has the label ${LABEL.cluster}`,
     hint: 'No cluster is contacted, so add those Secrets with another -f, or give the list with --values.',
   });
 }

@@ -2,11 +2,11 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { messageOf } from '../../api/failure.ts';
-import type { ObjectMeta } from '../../api/object.ts';
 import type { References } from '../../api/references.ts';
 import { redactor } from '../../apply/redact.ts';
 import type { CloudIdentity } from '../../cloud/identity.ts';
 import type { Fetcher } from '../../fetch/fetcher.ts';
+import type { GeneratorInputs } from '../../fetch/generators/generator.ts';
 import type { RegistryLogins } from '../../fetch/source.ts';
 import { MemoryBudget } from '../../host/memory/budget.ts';
 import { pathFolders } from '../../host/programs.ts';
@@ -25,8 +25,8 @@ export interface Inputs {
   secretTexts: readonly string[];
   /** Only a command that reaches the App's cluster has this. */
   cloud?: CloudIdentity;
-  /** The metadata of the Secrets beside the App that have the label `towline.dev/cluster`. */
-  clusterSecrets(): Promise<readonly ObjectMeta[]>;
+  /** It is called only for an App that looks up clusters. */
+  clusterSecrets(): Promise<GeneratorInputs['clusterSecrets']>;
 }
 
 export type LocalRequest = Omit<RenderRequest, 'references' | 'download' | 'signal'>;

@@ -1,12 +1,14 @@
 import type { State } from '../../api/view.ts';
 import { withoutCredentials } from '../../apply/redact/credentials.ts';
 
+/** These reverse the text that follows them, so that one name can pass for another. */
+const DIRECTION_CONTROLS = /[\u202a-\u202e\u2066-\u2069]/g;
+
 /** Text from git or the cluster, with credentials masked and the control characters that a terminal obeys made visible. */
 export function printable(text: string): string {
-  return withoutCredentials(text).replace(
-    /[^\P{Cc}\n\t]/gu,
-    (char) => `\\x${char.charCodeAt(0).toString(16).padStart(2, '0')}`,
-  );
+  return withoutCredentials(text)
+    .replace(/[^\P{Cc}\n\t]/gu, (char) => `\\x${char.charCodeAt(0).toString(16).padStart(2, '0')}`)
+    .replace(DIRECTION_CONTROLS, (char) => `\\u${char.charCodeAt(0).toString(16)}`);
 }
 
 /** Like `printable`, and also joins the lines, for a table cell or a field. */

@@ -2,11 +2,10 @@ import type { App } from '../../api/app.ts';
 import { conditionOf } from '../../api/live-status.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { isPendingPrune } from '../../api/removals.ts';
-import { phaseConditionOf, type Hold, type Pending, type PlanStatus } from '../../api/status.ts';
+import { phaseConditionOf, type HistoryEntry, type Hold, type Pending, type PlanStatus } from '../../api/status.ts';
 import type { Verification } from '../../api/verdict.ts';
 import type { Alert } from '../../api/view.ts';
 import { objectLabel, shortRevision, shortVersion } from '../../api/wording.ts';
-import { heldImagesOf } from '../images.ts';
 import { isApp, referenceOf } from '../kinds.ts';
 import { whatEndsHold } from '../request-result.ts';
 import { revisionLine } from './facts.ts';
@@ -20,14 +19,14 @@ const AWAITED: Readonly<Record<Pending['reason'], string>> = {
 
 /** `app` is the object itself, or the App of an instance if the user may read it. */
 export function alertsOf(object: KubeObject, app: App | undefined): Alert[] {
-  const { pending, hold, plan, verification, promotion } = { ...app?.status, ...statusOf(object) };
+  const { pending, hold, plan, history = [], verification, promotion } = { ...app?.status, ...statusOf(object) };
   const { name, namespace } = object.metadata;
   const target = `${isApp(object) ? name : referenceOf({ kind: object.kind, name })} -n ${namespace}`;
   const alerts = [
     failureAlert(object, app),
     plan && planAlert(plan),
     app && pauseAlert(app, target),
-    hold && holdAlert(hold, app, target),
+    hold && holdAlert(hold, history, target),
     verification && verificationAlert(verification, app, target),
     pending && pendingAlert(pending, target, namespace),
     promotionAlert(promotion?.message),
@@ -64,18 +63,18 @@ function pauseAlert({ spec }: App, target: string): Alert | undefined {
 }
 
 function holdAlert(
-  { reason, revision, heldBack, rollbackTo, since }: Hold,
-  app: App | undefined,
+  { reason, revision, heldBack, images, number, rollbackTo, since }: Hold,
+  history: readonly HistoryEntry[],
   target: string,
 ): Alert {
   const cause = reason === 'RollbackOnFailure' ? 'After a failure it was' : 'It was';
-  const held = heldImagesOf(app);
-  const at = shortVersion({ revision, images: held.images });
-  const newer = shortVersion({ revision: heldBack, images: held.heldBack ?? held.images });
+  const held = history.find((entry) => entry.number === number || entry.number === rollbackTo);
+  const at = shortVersion({ revision, images: held?.images });
+  const newer = shortVersion({ revision: heldBack, images: images ?? held?.images });
   const what = newer === at ? "A change of the App's spec or values" : newer;
   const lines = [
     `${cause} rolled back to deploy ${rollbackTo} at ${since}.`,
-    `${what} is held back. Unless the App is paused, the hold ends with ${whatEndsHold(held.images)}.`,
+    `${what} is held back. Unless the App is paused, the hold ends with ${whatEndsHold(images)}.`,
   ];
   return { tone: 'notice', title: `Held at ${at}`, lines, command: `towline resume ${target}` };
 }
@@ -86,18 +85,18 @@ function verificationAlert({ revision, state, message }: Verification, app: App 
   return {
     tone: 'notice',
     title: `Not verified${state === 'Failed' ? '' : ' yet'}: ${shortRevision(revision)}`,
-    lines: [sentence(message)],
+    lines: [`${capitalized(message)}.`],
     command: hasPlanFailed ? `towline run ${target} ${plan}` : undefined,
   };
 }
 
 /** It names no command, since the usual way on is to wait or to fix the earlier stage. */
 function promotionAlert(wait: string | undefined): Alert | undefined {
-  return wait ? { tone: 'notice', title: 'Waiting for promotion', lines: [sentence(wait)] } : undefined;
+  return wait ? { tone: 'notice', title: capitalized(wait), lines: [] } : undefined;
 }
 
-function sentence(text: string): string {
-  return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+function capitalized(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 export function changeLines({ changes }: Pending, namespace: string | undefined): string[] {
@@ -108,12 +107,14 @@ function pendingAlert(pending: Pending, target: string, namespace: string | unde
   const { reason, revision, commit, images, summary, nextWindow } = pending;
   const isApproval = reason === 'AwaitingApproval';
   const closed = reason === 'OutsideWindow' ? ['No window opens within a year.'] : [];
+  const soak =
+    reason === 'Soaking' ? ['It goes on by itself. Forcing it leaves the deployed revision unverified.'] : [];
   const window = nextWindow === undefined ? closed : [`The next window opens at ${nextWindow}.`];
   const what = isPendingPrune(pending) ? 'Deployed, but removals wait for approval' : `Waiting for ${AWAITED[reason]}`;
   return {
     tone: 'notice',
     title: `${what}: ${revisionLine(revision, commit, images)}`,
-    lines: [...window, summary, ...changeLines(pending, namespace)],
+    lines: [...soak, ...window, summary, ...changeLines(pending, namespace)],
     // The id stops a command that is pasted later from approving a newer change that nobody has reviewed.
     command: isApproval ? `towline approve ${target} ${pending.id}` : `towline sync ${target} --force`,
   };

@@ -7,7 +7,7 @@ import type { Commit } from '../../api/status.ts';
 import type { Fact } from '../../api/view.ts';
 import { foundItems, shortImages, shortRevision, shortVersion } from '../../api/wording.ts';
 import { projectedIn } from '../../controllers/definitions/instance-status.ts';
-import { appliedImagesOf } from '../images.ts';
+import { appliedImagesOf } from './images.ts';
 import { isApp } from '../kinds.ts';
 import { sourcesOf, statusOf } from './summary.ts';
 

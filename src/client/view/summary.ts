@@ -1,5 +1,5 @@
 import { appKey, type App } from '../../api/app.ts';
-import { instanceKey, type Instance } from '../../api/definition.ts';
+import { instanceKey, instanceStatus, type Instance } from '../../api/definition.ts';
 import { conditionOf } from '../../api/live-status.ts';
 import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
@@ -24,9 +24,11 @@ export function objectNameOf({ apiVersion, kind, metadata: { namespace, name } }
   return { apiVersion, kind, namespace, name };
 }
 
-/** The status of an instance or a definition has a subset of the fields of an App's status. */
+/** The status of an instance or a definition has a subset of the fields of an App's status. Any other is its own. */
 export function statusOf(object: KubeObject): AppStatus {
-  return (object.status ?? {}) as AppStatus;
+  const status = (object.status ?? {}) as AppStatus;
+  if (isApp(object)) return status;
+  return Object.fromEntries(Object.entries(status).filter(([name]) => Object.hasOwn(instanceStatus.shape, name)));
 }
 
 /** The status keeps its line short, which may cut off the cause that an App waits for. Its condition has all of that. */

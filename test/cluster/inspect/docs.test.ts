@@ -5,6 +5,7 @@ import { packagePath } from '../../../src/host/package.ts';
 import { freePort } from '../../../src/sandbox/control-plane/backend.ts';
 import { cluster, kubectl } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
+import { appOf } from '../../support/manifests.ts';
 import { temporaryFolder } from '../../support/processes.ts';
 import { outputOf } from '../../support/run.ts';
 import { test } from '../../support/tenant.ts';
@@ -51,6 +52,14 @@ test('the commands of docs/cli.md and docs/ui.md do what the pages say', async (
   const [text = '', json = ''] = (await next()).split(/^(?=\{$)/m);
   expect(text).toMatch(/^App cli-docs\/shop: Ready\n.*Deployment\/shop .*└─ ReplicaSet.*└─ Pod\/shop-\S+ +Healthy/s);
   expect(JSON.parse(json)).toMatchObject({ summary: { state: 'Ready', revision: commit }, alerts: [], gaps: [] });
+
+  const stage = appOf('production', {
+    serviceAccountName: 'shop-deployer',
+    fetch: [{ git: { url: repository.url, subPath: 'config' } }],
+    promotion: { from: [{ name: 'staging' }] },
+  });
+  await kubectl(['create', '-n', 'cli-docs', '-f', '-'], { input: JSON.stringify(stage) });
+  expect(await next()).toBe(`App cli-docs/production: deployed ${short}\n`);
 
   const tab = `${blocks.shift() ?? 'false'}COMP_WORDS=(towline status -n cli-docs s) COMP_CWORD=4; _towline; echo $COMPREPLY`;
   // Completion gives up on a cluster that is slow to answer.

@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
 import { completionOf } from '../../../src/cli/commands/completion/candidates.ts';
+import { addAppCommands } from '../../../src/cli/commands/app/command.ts';
 import { addCompletionCommand } from '../../../src/cli/commands/completion/command.ts';
 import { addCreateCommand } from '../../../src/cli/commands/create/command.ts';
 import { addInspectCommands } from '../../../src/cli/commands/inspect/command.ts';
@@ -12,6 +13,7 @@ const program = new Command('towline');
 addCreateCommand(program);
 addInspectCommands(program);
 addCompletionCommand(program);
+addAppCommands(program);
 program.command('outer').command('inner').argument('<app>').option('--no-wait');
 
 test.for<[string, string[], object]>([
@@ -27,6 +29,8 @@ test.for<[string, string[], object]>([
   ['get -o wide ', [], { names: 'kinds' }],
   ['get myapps ', [], { names: { ofKind: 'myapps' } }],
   ['create ', [], { names: undefined }],
+  ['pro', ['promote'], {}],
+  ['promote ', [], { names: 'targets' }],
   ['outer i', ['inner'], {}],
   ['outer inner --no', ['--no-wait'], {}],
   ['outer inner --no-wait ', [], { names: 'targets' }],

@@ -44,8 +44,8 @@ test.for<[string, typeof syncResult, Partial<StatusUpdate>, RegExp]>([
   [
     'a refused promote',
     promoteResult,
-    { promotion: { promotion: { message: '', refusal: 'no such' } } },
-    /^Failed no such$/,
+    { promotion: { promotion: { refusal: 'no such' } } },
+    /^Failed nothing was promoted: no such$/,
   ],
   ['removals that have not begun', prune, { pending: PRUNE }, /^goes on/],
   ['removals under way', prune, { components: [{ ...CHILD, health: 'Progressing' }] }, /^goes on/],
@@ -66,7 +66,7 @@ test.for<[Partial<StatusUpdate>, state: string, titles: string[]]>([
     ['Not verified yet: a', 'Waiting for the soak to end: b'],
   ],
   [{ promotion: { verification: { ...SOAKING, state: 'Failed' } } }, 'Ready,Unverified', ['Not verified: a']],
-  [{ ...NEVER_DEPLOYED, ...AWAITING }, 'Waiting,AwaitingPromotion', ['Waiting for promotion']],
+  [{ ...NEVER_DEPLOYED, ...AWAITING }, 'Waiting,AwaitingPromotion', ['Waiting for staging to verify b']],
   [{ pending: PRUNE }, 'Ready,AwaitingApproval', ['Deployed, but removals wait for approval: a']],
 ])('the state and the alerts of %j', ([seen, expected, titles]) => {
   const app = appAfter(seen);
@@ -78,4 +78,16 @@ test.for<[Partial<StatusUpdate>, state: string, titles: string[]]>([
 test('an image is shown without its registry, and with a short digest', () => {
   const images = [`example.com:5000/team/shop:1.2.3@sha256:${'ab'.repeat(32)}`];
   expect(shortVersion({ revision: 'c'.repeat(40), images })).toBe('ccccccc with shop:1.2.3@abababa');
+});
+
+test("a status field of an instance is not taken for the App's field of that name", () => {
+  const app = appAfter({});
+  const status = {
+    conditions: app.status?.conditions,
+    verification: 'by mail',
+    pending: 3,
+    promotion: { message: 'Sale' },
+  };
+  const instance = { apiVersion: 'example.com/v1', kind: 'Site', metadata: app.metadata, status };
+  expect([alertsOf(instance, app), summaryOf(instance, app).marks]).toEqual([[], []]);
 });

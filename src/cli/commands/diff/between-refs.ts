@@ -1,5 +1,9 @@
 import { Failure } from '../../../api/failure.ts';
-import { changesBetweenRenders } from '../../../apply/diff/report.ts';
+import type { AppSpec } from '../../../api/spec/app.ts';
+import { applyOptionsOf } from '../../../api/spec/deploy.ts';
+import { changesBetweenRenders, type PlannedChange } from '../../../apply/diff/report.ts';
+import { exceedsLimit } from '../../../apply/removal/limit.ts';
+import { isApp } from '../../../client/kinds.ts';
 import { describeVarying } from '../../../render/differences.ts';
 import { refuseBrokenManifests } from '../../../render/manifests/reading.ts';
 import type { Rendered } from '../../../render/request.ts';
@@ -9,6 +13,7 @@ import { overridesOf } from '../../local/input.ts';
 import { withLocalRenderer } from '../../local/renderer.ts';
 import type { DiffFlags, Operands } from './flags.ts';
 import { generatedChangeOf, sameEntryIn, type Comparison } from './generated.ts';
+import { describePromotion } from './promotion.ts';
 import { withSourcesAt } from './sources.ts';
 
 type Side = Rendered & { generated: LocalAnswer[] };
@@ -43,14 +48,31 @@ export async function compare({ dir }: Operands, flags: DiffFlags): Promise<Comp
     refuseBrokenManifests(before.reading, after.reading);
     const lookedUp = after.generated.filter(({ isGiven }) => !isGiven);
     const given = after.generated.filter(({ isGiven }) => isGiven);
+    const changes = changesBetweenRenders(before.objects, after.objects);
+    const limit = absences.length === 0 ? describePruneLimit(changes, app.spec) : undefined;
     return {
       title: `${request.app.metadata.name} from ${from} to ${to ?? dir ?? "the App's ref"}`,
-      changes: changesBetweenRenders(before.objects, after.objects),
+      changes,
       generated: lookedUp.map((now) =>
         generatedChangeOf(now, sameEntryIn(before.generated, now) ?? { ...now, items: [] }),
       ),
-      notes: [...absences, ...given.map(describeGiven), describeVarying(after) ?? []].flat(),
+      notes: [
+        ...absences,
+        ...given.map(describeGiven),
+        describeVarying(after) ?? [],
+        limit ?? [],
+        describePromotion({ spec: app.spec, stored: undefined }, true) ?? [],
+      ].flat(),
       secretTexts: [...renderer.secretTexts],
     };
   });
+}
+
+/** Only the cluster can tell a renamed child from a removed one. */
+function describePruneLimit(changes: readonly PlannedChange[], spec: AppSpec): string | undefined {
+  const { prune, pruneLimit } = applyOptionsOf(spec);
+  const children = changes.filter(({ action, object }) => action !== 'create' && isApp(object));
+  const removed = children.filter(({ action }) => action === 'remove').length;
+  if (!prune || !exceedsLimit(removed, children.length, pruneLimit)) return undefined;
+  return `${removed} of ${children.length} child Apps are removed, which is over pruneLimit. That waits for towline approve, unless they are only renamed`;
 }

@@ -3,7 +3,7 @@ import type { Generated } from '../../../api/generated.ts';
 import { parseAppSpec } from '../../../api/spec/app.ts';
 import { isCommitId } from '../../../fetch/git/refs.ts';
 import type { LocalRenderer } from '../../local/renderer.ts';
-import { generatedChangeOf, sameEntryIn, type Earlier, type GeneratedChange } from './generated.ts';
+import { generatedChangeOf, isWhole, sameEntryIn, type Earlier, type GeneratedChange } from './generated.ts';
 import { withSourcesAt } from './sources.ts';
 
 /** Compares the answers with those behind what is deployed. `dir` is a checkout that may have the deployed commit. */
@@ -19,9 +19,13 @@ export async function changesSinceDeploy(
   const { generated = [], pending, history = [], attemptedRevision, appliedRevision } = stored.status;
   // The status has the agent's last answers, which are not the deployed ones while a change waits or fails.
   const isDeployed = !pending && attemptedRevision === appliedRevision && history[0]?.result === 'Succeeded';
+  const earlier: Earlier[] = isDeployed ? [...generated] : [];
   const fromCommit = answers.filter(({ isFromCommit }) => isFromCommit);
-  const atCommit = fromCommit.length > 0 ? await answersAtDeployedCommit(stored, renderer, dir) : [];
-  const earlier: Earlier[] = [...(isDeployed ? generated : []), ...atCommit];
+  if (fromCommit.length > 0) earlier.push(...(await answersAtDeployedCommit(stored, renderer, dir)));
+  // A shallow checkout lacks the commit. Its host is asked only if the status cannot explain the change either.
+  if (dir !== undefined && !fromCommit.every((answer) => isWhole(sameEntryIn(earlier, answer)))) {
+    earlier.push(...(await answersAtDeployedCommit(stored, renderer, undefined)));
+  }
   return answers.map((answer) => generatedChangeOf(answer, sameEntryIn(earlier, answer)));
 }
 

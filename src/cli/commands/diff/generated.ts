@@ -22,7 +22,7 @@ export type DiffReport = Report & { generated?: GeneratedChange[] };
 export function generatedChangeOf(now: Generated, before: Earlier | undefined): GeneratedChange {
   const { kind, targetPath, query, items } = now;
   const found = { kind, targetPath, query, count: items.length };
-  if (before === undefined || (before.count ?? 0) > before.items.length) return found;
+  if (before === undefined || !isWhole(before)) return found;
   const [old, fresh] = [valuesByItem(before), valuesByItem(now)];
   const differs = (item: string): boolean =>
     old.get(item) !== undefined && !isDeepStrictEqual(old.get(item), fresh.get(item));
@@ -32,6 +32,10 @@ export function generatedChangeOf(now: Generated, before: Earlier | undefined): 
     removed: before.items.filter((item) => !fresh.has(item)),
     changed: items.filter(differs),
   };
+}
+
+export function isWhole(earlier: Earlier | undefined): boolean {
+  return earlier !== undefined && (earlier.count ?? 0) <= earlier.items.length;
 }
 
 export function sameEntryIn<T extends Earlier>(others: readonly T[], entry: Omit<Earlier, 'items'>): T | undefined {

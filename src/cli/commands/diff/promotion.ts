@@ -6,15 +6,17 @@ import { someOf } from '../../../api/wording.ts';
 import { fieldOf } from '../../../fetch/sources.ts';
 import type { ProposedApp } from './proposed-app.ts';
 
+type Stage = Pick<ProposedApp, 'spec' | 'stored'>;
+
 /** The revisions that the agent has chosen, but for a source that the proposed App takes from somewhere else. */
-export function pinsOf({ spec, stored }: ProposedApp): Pin[] {
+export function pinsOf({ spec, stored }: Stage): Pin[] {
   const pins = stored?.status?.promotion?.pins;
   if (!spec.promotion?.from?.length || stored === undefined || pins === undefined) return [];
   const [before, after] = [addressesOf(parseAppSpec(stored.spec)), addressesOf(spec)];
   return pins.filter(({ field }) => before.get(field) === after.get(field));
 }
 
-export function describePromotion(proposed: ProposedApp, isOverridden: boolean): string | undefined {
+export function describePromotion(proposed: Stage, isOverridden: boolean): string | undefined {
   const names = proposed.spec.promotion?.from?.map(({ name }) => name) ?? [];
   if (names.length === 0) return undefined;
   const stages = `${someOf(names, 3)} ${names.length === 1 ? 'has' : 'have'}`;

@@ -1,10 +1,11 @@
 import { APP_API_VERSION, type App } from '../../../api/app.ts';
 import { Failure, messageOf } from '../../../api/failure.ts';
-import { ANNOTATION, annotationOf, LABEL } from '../../../api/marks.ts';
+import { ANNOTATION, annotationOf } from '../../../api/marks.ts';
 import type { ObjectMeta } from '../../../api/object.ts';
 import { referencesIn, type Reference, type ReferencedData, type References } from '../../../api/references.ts';
 import { parseAppSpec, type AppSpec } from '../../../api/spec/app.ts';
 import { inputReferencesOf, loginReferencesOf } from '../../../api/spec/secret-uses.ts';
+import { listClusterSecrets, type ClusterSecrets } from '../../../app/services/cluster-secrets.ts';
 import { dataOf } from '../../../app/services/referenced.ts';
 import { credentialTextsOf } from '../../../fetch/credential-texts.ts';
 import { mapLimited } from '../../../host/concurrency.ts';
@@ -13,7 +14,7 @@ import { isRefusal } from '../../../kube/errors.ts';
 import { APPS, CONFIG_MAPS, SECRETS } from '../../../kube/resources.ts';
 import { secretTextsOf } from '../../../render/renderer.ts';
 import { findApp, type ClusterSession } from '../../cluster/target.ts';
-import { appFromFiles, isClusterSecret, type LocalApp } from '../../local/app.ts';
+import { appFromFiles, type LocalApp } from '../../local/app.ts';
 import type { Inputs } from '../../local/renderer.ts';
 import type { DiffFlags } from './flags.ts';
 
@@ -103,20 +104,15 @@ async function inputsOf(client: KubeClient, app: App, stored: App | undefined, w
   };
 }
 
-/** A Secret in the files replaces the one of its name in the cluster. No Secret's data is asked for. */
+/** A Secret in the files replaces the one of its name in the cluster. */
 async function readClusterSecrets(
   client: KubeClient,
   namespace: string,
   inFiles: readonly ObjectMeta[],
-): Promise<ObjectMeta[]> {
-  const options = { namespace, labelSelector: LABEL.cluster, metadataOnly: true };
-  const listed = await client.list(SECRETS, options).catch((error: unknown) => {
-    if (!isRefusal(error)) throw error;
-    const cause = `the App lists clusters: ${messageOf(error)}`;
-    throw new Failure({ stage: 'access', reason: 'Forbidden', cause, hint: 'Give the list with --values instead.' });
-  });
-  const all = [...listed.map(({ metadata }) => metadata), ...inFiles];
-  return [...new Map(all.map((metadata) => [metadata.name, metadata])).values()].filter(isClusterSecret);
+): Promise<ClusterSecrets> {
+  const listed = await listClusterSecrets(client, namespace);
+  if (listed instanceof Failure) return listed;
+  return [...new Map([...listed, ...inFiles].map((metadata) => [metadata.name, metadata])).values()];
 }
 
 function fileVersionOf({ kind, name }: Reference, inFiles: References | undefined): ReferencedData | undefined {
