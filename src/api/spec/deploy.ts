@@ -6,6 +6,7 @@ export const DEFAULT_PRUNE_LIMIT = '20%';
 /** So many child Apps are within any percentage, or a small parent could remove none. */
 export const ALWAYS_PRUNED = 3;
 const PERCENTAGE = /^(100|[1-9]?[0-9])%$/;
+const NO_LIMIT = 'must be a whole number from 0, or a percentage such as 20%';
 
 const kindName = z.string().min(1).max(63);
 
@@ -35,7 +36,7 @@ const apply = z.strictObject({
     .describe('Delete what left the source, once the apply has succeeded. False also keeps everything at teardown.'),
   pruneWhenHealthy: z.boolean().default(false).describe('Prune only after the new objects are healthy.'),
   pruneLimit: z
-    .union([z.int().min(0), z.string().max(4).regex(PERCENTAGE)], 'must be a number, or a percentage such as 20%')
+    .union([z.int().min(0, NO_LIMIT), z.string().regex(PERCENTAGE, NO_LIMIT).max(4)], NO_LIMIT)
     .optional()
     .describe(
       `Removing more child Apps than this number or percentage waits for approval. A percentage lets ${ALWAYS_PRUNED} go. Default: ${DEFAULT_PRUNE_LIMIT}.`,

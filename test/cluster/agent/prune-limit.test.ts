@@ -94,6 +94,7 @@ test.concurrent(
     await (await parent.change({ paused: false })).ready();
     const ids = tenant.seen.filter(({ metadata }) => metadata.name === 'app').map(({ status }) => status?.pending?.id);
     expect(new Set(ids.slice(ids.indexOf(id)))).toEqual(new Set([id]));
+    await parent.event(/^AwaitingApproval/);
     expect((await parent.events()).filter((event) => event.startsWith('AwaitingApproval'))).toHaveLength(1);
 
     const approved = await towlineIn(tenant, 'approve', 'app');

@@ -1,8 +1,11 @@
 import { expect } from 'vitest';
+import { toYaml } from '../../../src/api/yaml.ts';
 import { kubectl } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { Family } from '../../support/family.ts';
-import { configMap, withMetadata } from '../../support/manifests.ts';
+import { childNamesOf, inlineChild, waitingPrune } from '../../support/fleet.ts';
+import { appOf, configMap, withMetadata } from '../../support/manifests.ts';
+import { Forge } from '../../support/servers/forge.ts';
 import { agent, test } from './rig.ts';
 
 test.concurrent('objects move, and a child is renamed, while the agent is down', async ({ own: tenant }) => {
@@ -44,5 +47,29 @@ test.concurrent(
     });
     await tenant.gone(app.manifest);
     expect(await tenant.present(configMap('a'))).toEqual(['a']);
+  },
+);
+
+test.concurrent(
+  'a prune waits through a restart, and an approval and a closed pull request meanwhile count',
+  async ({ own: tenant }) => {
+    const forge = await new Forge('github').start();
+    forge.open = [1, 2, 3, 4].map((number) => ({ number }));
+    const child = toYaml(inlineChild('pr-NUMBER')).replaceAll('NUMBER', '{{ pr.number }}');
+    const from = (first: number): Record<string, string> => ({
+      'app.yaml.njk': `{% for pr in values.pulls %}{% if pr.number >= ${first} %}\n---\n${child}{% endif %}{% endfor %}`,
+    });
+    const valuesFrom = [{ pullRequests: { provider: 'github', url: forge.url, targetPath: 'pulls' } }];
+    const parent = await tenant.deployed(from(1), { valuesFrom, apply: { pruneLimit: 0 } });
+    await parent.push(from(2));
+    const { id } = await waitingPrune(parent, /^1 of 4/);
+    await agent.restart(async () => {
+      forge.open.pop();
+      await parent.push(from(3));
+      await tenant.patch(parent.manifest, { metadata: { annotations: { 'towline.dev/approve': id } } });
+    });
+    for (const name of ['pr-1', 'pr-4']) await tenant.gone(appOf(name, {}));
+    expect((await waitingPrune(parent, /^1 of 4/)).changes).toMatchObject([{ name: 'pr-2' }]);
+    expect(await childNamesOf(tenant, parent)).toEqual(['pr-2', 'pr-3']);
   },
 );
