@@ -27,9 +27,15 @@ test('kubectl explain has a sentence for every field, with its default', () => {
 
 test('the schema is structural, sets no defaults, and keeps unknown fields only in values', () => {
   const banned = ['$ref', 'anyOf', 'default', 'propertyNames'];
-  expect(pathsWhere((node) => node.type === undefined || banned.some((key) => key in node))).toEqual([]);
+  // Two fields take either of two types, and so can name neither.
+  const hasTwoTypes = (path: string): boolean => /\.(pruneLimit|imageTag\.semver)$/.test(path);
+  expect(pathsWhere((node, path) => (node.type === undefined) !== hasTwoTypes(path))).toEqual([]);
+  expect(pathsWhere((node) => banned.some((key) => key in node))).toEqual([]);
+  expect(nodes.get('.spec.deploy[].apply.pruneLimit')).toHaveProperty('x-kubernetes-int-or-string', true);
   expect(pathsWhere((node) => 'properties' in node && 'additionalProperties' in node)).toEqual([]);
-  expect(pathsWhere((node) => 'x-kubernetes-preserve-unknown-fields' in node)).toEqual(['.spec.values']);
+  expect(pathsWhere((node, path) => 'x-kubernetes-preserve-unknown-fields' in node && !hasTwoTypes(path))).toEqual([
+    '.spec.values',
+  ]);
 });
 
 test('every list in the spec has a limit', () => {
