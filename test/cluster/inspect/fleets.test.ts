@@ -1,12 +1,16 @@
 import type { Locator } from 'playwright-core';
 import { describe, expect } from 'vitest';
+import { ANNOTATION, annotationOf, LABEL } from '../../../src/api/marks.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
+import type { DeployRecord } from '../../../src/api/record.ts';
+import { withAnswer } from '../../../src/api/requests.ts';
 import { toYaml } from '../../../src/api/yaml.ts';
 import type { Detail } from '../../../src/api/view.ts';
 import type { DiffReport } from '../../../src/cli/commands/diff/generated.ts';
 import { openPage, shows } from '../../support/browser.ts';
 import { cluster } from '../../support/cluster.ts';
 import { towline } from '../../support/commands.ts';
+import { eventually } from '../../support/eventually.ts';
 import { annotated, appOf, configMap, job, secret, withMetadata } from '../../support/manifests.ts';
 import { startRegistry } from '../../support/servers/registry.ts';
 import { liveVersion, pendingOn, towlineIn, version } from '../../support/steering.ts';
@@ -149,6 +153,24 @@ describe.concurrent('the command line', () => {
     );
     await said(tenant, 'approve production');
     expect(await liveVersion(tenant, 'production')).toBe('3');
+  });
+
+  test("does not wait for a plan whose result the agent's own plan has replaced", async ({ tenant }) => {
+    // No agent serves this shard, so the test writes the record that one would.
+    const app = withMetadata(appOf('app', { fetch: [{ inline: { paths: { a: '' } } }] }), {
+      labels: { [LABEL.shard]: tenant.namespace },
+    });
+    await tenant.create(app);
+    const answer = eventually(async () => {
+      const request = annotationOf(await tenant.live(app), ANNOTATION.run);
+      expect(request).toBeDefined();
+      const plan = { name: 'plan smoke', id: 'smoke/deploy-2', attempt: 'a', done: [], ofDeploy: 2 };
+      const record: DeployRecord = { version: 1, target: 'local', scopes: [], runs: { plan } };
+      const annotations = { [ANNOTATION.record]: JSON.stringify(withAnswer(record, 'run', request)) };
+      await tenant.patch(app, { metadata: { annotations } });
+    });
+    const [output] = await Promise.all([said(tenant, 'run app backup', 1), answer]);
+    expect(output).toMatch('the agent has started promotion.plan since');
   });
 
   test('and the page name the image of each deploy, and what was generated', async ({ tenant }) => {

@@ -103,7 +103,7 @@ async function appOfSources(tenant: Tenant, name: string, spec: JsonMap): Promis
 /** An App of git, inline and HTTP sources, SOPS files and values, which then fails in each way that quotes them. */
 async function deployShop(tenant: Tenant, away: Tenant, receiver: string): Promise<TestApp> {
   const credentials = { username: 'ci', password: C.git };
-  const repository = await tenant.git.createRepository('shop', { credentials });
+  const repository = await tenant.git.createRepository('team/shop', { credentials });
   const [key, web] = await Promise.all([newAgeKey(), startWebServer(basic('ci', C.urlPassword))]);
   web.files.set(`web.yaml?v=1&k=${C.urlQuery}`, yaml(configMap('web')));
   for (const object of [

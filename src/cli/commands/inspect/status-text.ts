@@ -30,7 +30,8 @@ export function statusText(detail: Detail, paint: Paint): string {
   ]);
   const marks = summary.marks.map((mark) => `, ${paint('yellow', mark)}`).join('');
   const name = paint('bold', oneLine(describeObject({ ...summary, namespace })));
-  const omitsDescription = state === 'Ready' || state === 'Failed' || state === 'Unhealthy';
+  const repeatsAlert = summary.description === `Reconciling: ${detail.promotion?.message}`;
+  const omitsDescription = repeatsAlert || state === 'Ready' || state === 'Failed' || state === 'Unhealthy';
   const blocks = [
     [
       `${name}: ${paint(STATE_COLOURS[state], state)}${marks}`,
