@@ -49,7 +49,8 @@ export async function compare({ dir }: Operands, flags: DiffFlags): Promise<Comp
     const lookedUp = after.generated.filter(({ isGiven }) => !isGiven);
     const given = after.generated.filter(({ isGiven }) => isGiven);
     const changes = changesBetweenRenders(before.objects, after.objects);
-    const limit = absences.length === 0 ? describePruneLimit(changes, app.spec) : undefined;
+    // A folder alone does not tell the pruneLimit of the App that deploys it.
+    const limit = filename && absences.length === 0 ? describePruneLimit(changes, app.spec) : undefined;
     return {
       title: `${request.app.metadata.name} from ${from} to ${to ?? dir ?? "the App's ref"}`,
       changes,
