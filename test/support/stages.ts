@@ -8,9 +8,9 @@ import type { Tenant } from './tenant.ts';
 import type { TestApp } from './test-app.ts';
 
 /** Renders a ConfigMap that is named like the App, so that all stages can deploy one folder. */
-export function release(key: string): Record<string, string> {
+export function release(key: string, folder = ''): Record<string, string> {
   const text = `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ values.stage }}\ndata:\n  key: "${key}"\n`;
-  return { 'map.yaml.njk': text };
+  return { [`${folder}map.yaml.njk`]: text };
 }
 
 /** Creates an App that deploys the repository, with its name as the value `stage`. */

@@ -91,10 +91,15 @@ function rollBack(state: ReleaseState, facts: Facts): Transition {
   return { state: withdrawVerdict(begun), starts: 'rollback', version: rollback };
 }
 
-function reportSourceFailure(state: ReleaseState, { failure, revision }: SourceFailure, { app }: Facts): Transition {
+function reportSourceFailure(
+  state: ReleaseState,
+  { failure, revision, images }: SourceFailure,
+  { app }: Facts,
+): Transition {
   const { hold } = state;
   // A revision that was rolled back from is known to be bad.
-  const isHeldBack = hold !== undefined && hold.revision === revision && hold.recipe === specDigestOf(app.spec);
+  const isSame = hold !== undefined && hold.revision === revision && isDeepStrictEqual(hold.images, images);
+  const isHeldBack = isSame && hold.recipe === specDigestOf(app.spec);
   return isHeldBack && failure.terminal ? { state } : { state, wait: { reason: failure.reason, failure } };
 }
 
@@ -133,6 +138,7 @@ function eventsOf(before: ReleaseState, { state, starts, version }: Transition, 
   }
   if (before.hold === undefined || state.hold !== undefined) return [];
   const isResumed = state.answered?.resume?.[0] !== before.answered?.resume?.[0];
-  const message = isResumed ? 'the App was resumed' : `${version?.revision ?? 'a change'} ends the hold`;
+  const cause = version && version.revision !== before.hold.revision ? version.revision : 'a change';
+  const message = isResumed ? 'the App was resumed' : `${cause} ends the hold`;
   return [{ type: 'Normal', reason: 'HoldEnded', message }];
 }

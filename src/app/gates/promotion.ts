@@ -22,7 +22,7 @@ export const promotionGate: Gate = (_candidate, _state, facts) => {
       hint: 'Name an App that deploys the same source, or use dependsOn.',
     });
   }
-  if (promotion.pins.length === promotion.standings.length && promotion.pins.length > 0) return undefined;
+  if (promotion.pins.length === promotion.standings.length) return undefined;
   const message = promotionWaitOf(facts) ?? 'waiting for a revision that all Apps in promotion.from have verified';
   return { reason: 'AwaitingPromotion', message };
 };

@@ -101,7 +101,7 @@ async function revisionNamed(
   if (nameIn(name) !== name && !namesRevision(name, found.revision)) {
     throw refuse(`${nameIn(name)} is now ${found.revision}`);
   }
-  if (own.hasRange && !(await own.accepts(found))) throw refuse(`${text} is outside the App's range of versions`);
+  if (own.hasRange && !(await own.accepts(found))) throw refuse(`${text} is not among the versions that it allows`);
   // Later stages do not follow to a revision whose age nobody knows.
   return knownAs(found.revision) ?? { ...found, seen: deployed?.seen ?? 0 };
 }

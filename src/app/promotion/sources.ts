@@ -29,7 +29,7 @@ export interface PinnableSource {
   /** See `SourceRevision.source`. */
   source: string;
   entry: SourceEntry;
-  /** The entry names a range of versions, and not even `towline promote` may leave it. */
+  /** The entry names a range of versions or one revision, and not even `towline promote` may leave that. */
   hasRange: boolean;
   /** Whether the revision is of the entry's branch or tag, or in its range. */
   accepts: (revision: Revision) => Promise<boolean>;
@@ -98,7 +98,7 @@ function gitTraits(git: GitSpec): Traits {
   return {
     // A host serves SSH and HTTPS on different ports.
     place: ['git', repositoryOf(url, { anyPort: true })],
-    hasRange: false,
+    hasRange: isCommitId(ref),
     accepts,
     // A commit that was named by its id is on no known branch.
     keeps: async (deployed) => (deployed.refs === undefined && !isCommitId(ref)) || accepts(deployed),
@@ -112,7 +112,7 @@ function imageTraits(image: ImageSpec): Traits {
   const repository = image.url.trim().replace(/(:[\w.-]+)?(@.*)?$/, '');
   return {
     place: placeInRegistry(image.url),
-    hasRange: tagSelection !== undefined,
+    hasRange: (tagSelection ?? digest) !== undefined,
     async accepts({ revision }) {
       if (digest !== undefined) return revision.endsWith(digest);
       return tagSelection ? isInRange(nameIn(revision), tagSelection.semver) : nameIn(revision) === tag;

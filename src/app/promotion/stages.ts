@@ -48,6 +48,8 @@ export async function readStages(run: Run, access: Access): Promise<{ stages: St
 export function stageOf(id: StageName, { app, problem }: Reading, namespace: string, own: readonly string[]): Stage {
   const unknown = { ...id, verified: [], failed: [] };
   const isNeighbour = id.namespace === namespace;
+  const unrelated = { ...unknown, hasNoCommonSource: true, problem: 'it has no source in common' };
+  if (own.length === 0) return unrelated;
   if (problem !== undefined) return { ...unknown, problem };
   if (app === undefined || app.metadata.deletionTimestamp !== undefined) {
     return isNeighbour ? { ...unknown, problem: app ? 'it is being deleted' : 'it does not exist' } : unknown;
@@ -58,7 +60,7 @@ export function stageOf(id: StageName, { app, problem }: Reading, namespace: str
   const named = [...verified, ...pinnableSourcesOf(app.spec)].map(({ source }) => source);
   const common = new Set(named.filter((source) => own.includes(source)));
   if (!isNeighbour) return verified.length > 0 ? { ...id, common, verified, failed } : unknown;
-  if (common.size === 0) return { ...unknown, hasNoCommonSource: true, problem: 'it has no source in common' };
+  if (common.size === 0) return unrelated;
   return { ...id, common, verified, failed, verification: app.status?.verification ?? failureOf(app) };
 }
 

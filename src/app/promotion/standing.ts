@@ -65,12 +65,13 @@ export async function standingsOf(
       const found = ofSource(stage.verified);
       verdicts.push({ stage, found: found[0], verified: await firstOf(found, own.accepts), failed: stage.failed });
     }
+    const byHand = state.promotion?.byHand?.filter((other) => other.field === field && other.source === source) ?? [];
     standings.push({
       own,
       verdicts,
       offered: offeredBy(verdicts),
       deployed: await firstOf(ofSource(running), own.keeps ?? own.accepts),
-      byHand: state.promotion?.byHand?.find((other) => other.field === field && other.source === source),
+      byHand: own.hasRange ? await firstOf(byHand, own.accepts) : byHand[0],
     });
   }
   return standings;

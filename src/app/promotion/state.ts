@@ -40,7 +40,10 @@ export function isBehindHold({ hold, deploys = [] }: ReleaseState, facts: Pick<F
   if (!promotion || hold?.recipe !== specDigestOf(app.spec) || isPromotedByHand(facts)) return false;
   const { pins, standings } = promotion;
   const heldBack = [hold.revision, ...(hold.images ?? [])].join();
-  const earlier = deploys.flatMap(({ sources = [] }) => sources);
+  const earlier = [
+    ...deploys.flatMap(({ sources = [] }) => sources),
+    ...standings.flatMap(({ deployed }) => deployed ?? []),
+  ];
   const movesOn = pins.some(({ source, seen, revision }) =>
     earlier.every((other) => other.source !== source || (other.seen < seen && other.revision !== revision)),
   );

@@ -52,6 +52,9 @@ function awaitedStagesOf(promotion: Promotion): Map<Stage, string> {
 function awaitedOf(stage: Stage, { standings, pins }: Promotion): string | undefined {
   const { problem, verification } = stage;
   if (problem !== undefined) return `a revision: ${problem}`;
+  // After `towline promote`, the stage may still be at work on the revision that the App has.
+  const isRunAlready =
+    pins.length === standings.length && pins.every(({ revision }) => verification?.revision.includes(revision));
   const waits = standings.flatMap(({ own: { field }, verdicts }) => {
     const verdict = verdicts.find((other) => other.stage === stage);
     if (verdict === undefined) return [];
@@ -59,14 +62,13 @@ function awaitedOf(stage: Stage, { standings, pins }: Promotion): string | undef
     if (found && !verified) {
       return { isMisfit: true, what: `a revision that ${field} allows, which ${shortRevision(found.revision)} is not` };
     }
-    if (verified === undefined) return { what: 'a revision' };
     const pin = pins.find((other) => other.field === field);
+    if (verified === undefined) return isRunAlready ? [] : { what: 'a revision' };
     const [newest = verified] = verdicts.flatMap((other) => other.verified ?? []).sort((a, b) => b.seen - a.seen);
     const isAhead = pin !== undefined && (pin.revision === newest.revision || pin.seen >= newest.seen);
     return newest.revision === verified.revision || isAhead ? [] : { what: shortRevision(newest.revision) };
   });
   const misfit = waits.find((wait) => 'isMisfit' in wait);
-  const isRunAlready = pins.length > 0 && pins.every(({ revision }) => verification?.revision.includes(revision));
   if (misfit || verification === undefined || (isRunAlready && waits.length === 0)) return (misfit ?? waits[0])?.what;
   return `${shortRevision(verification.revision)}: ${verification.message}`;
 }

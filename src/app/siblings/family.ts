@@ -53,6 +53,7 @@ export function familyOf(
     const key = appKey(app.metadata);
     const isTerminating = app.metadata.deletionTimestamp !== undefined;
     const release = peeked.get(app)?.newest?.release;
+    const { unpinned } = peeked.get(app) ?? {};
     const isDropped = wantedKeys ? !wantedKeys.has(key) : isTerminating;
     return {
       key,
@@ -62,6 +63,7 @@ export function familyOf(
       deployed: isDropped ? deployedBy(peeked.get(app)?.current) : undefined,
       target: peeked.get(app)?.target ?? readableRecordOf(app)?.target ?? (app.spec.cluster ? undefined : LOCAL_TARGET),
       rendering: release ? renderingOf(release) : isTerminating ? TERMINATING : whyUnknown(peeked.get(app)),
+      unpinned: unpinned && (unpinned.newest ? renderingOf(unpinned.newest.release) : UNRENDERABLE),
     };
   };
   return {
@@ -70,7 +72,22 @@ export function familyOf(
     isHeld,
     isClosed: (key) => closed.size > 0 && closed.has(tagOf(key)),
     unsettled: parent && whyUnsettled(parent, children, peeked, existing),
+    unpromoted: parent && whyUnpromoted(parent, peeked.get(parent), existing),
   };
+}
+
+function whyUnpromoted(
+  parent: App,
+  { newest, unpinned }: Peeked = {},
+  existing: ReadonlySet<string>,
+): string | undefined {
+  const isNew = ({ key, id }: PlannedObject): boolean =>
+    !existing.has(appKey(id)) && !newest?.release.plan.objects.has(key);
+  const due = unpinned?.newest && appsIn(unpinned.newest.release).find(isNew);
+  return (
+    due &&
+    `it may have moved to the App ${appKey(due.id)}, which the App ${appKey(parent.metadata)} creates once it is promoted`
+  );
 }
 
 /** A parent that is rolled back wants the objects of that release too. */

@@ -26,6 +26,8 @@ export interface Member {
   /** The cluster that it deploys to. Undefined for a remote one whose address is not known. */
   target: string | undefined;
   rendering: Rendering | Unknown;
+  /** For an App that a promotion pins, the render of its head. An object may have moved there in a commit that it awaits. */
+  unpinned?: Rendering | Unknown;
   /** For a dropped child, the keys of the objects of its current release, and of the workloads and custom objects among them. */
   deployed?: { all: readonly string[]; essential: readonly string[] };
 }
@@ -36,6 +38,8 @@ export interface Family {
   children: readonly Member[];
   /** Set if the parent may yet add or change a child. */
   unsettled?: string;
+  /** Set if a promotion pins the parent, and its head adds a child. */
+  unpromoted?: string;
   /** The parent is rolled back. */
   isHeld?: boolean;
   /** Whether the object with this key has left the parent's render because a pull request was closed. */
@@ -65,12 +69,15 @@ export function interestsOf(family: Family, asker: Asker): (object: KubeObject) 
   // A child that someone has deleted by hand comes back, and no commit has moved its objects.
   if (self?.isTerminating && !self.isDropped) return () => undefined;
   const isRolledBack = family.isHeld && self?.isTerminating;
-  const others = membersOf(family).filter(
-    (other) => other !== self && (!other.isDropped || other.isSpared) && mayShareCluster(other, asker),
-  );
+  const others = membersOf(family)
+    .filter((other) => other !== self && (!other.isDropped || other.isSpared) && mayShareCluster(other, asker))
+    .flatMap((other) => (other.unpinned ? [other, { ...other, rendering: other.unpinned }] : other));
   const find = (has: (rendering: Rendering) => boolean): string | undefined =>
     others.find(({ rendering }) => !('unknown' in rendering) && has(rendering))?.key;
-  const unsettled = isRolledBack || (isParent && family.isHeld) ? undefined : family.unsettled;
+  const unsettled =
+    isRolledBack || (isParent && family.isHeld)
+      ? undefined
+      : (family.unsettled ?? (isParent ? undefined : family.unpromoted));
   const [unrendered] = others.flatMap(({ key, rendering, isDropped }) =>
     'unknown' in rendering && !isDropped && key !== family.parent?.key
       ? `it may have moved to the App ${key}, which ${rendering.unknown}`

@@ -23,8 +23,10 @@ export interface Peeked {
   target?: string;
   /** The Secrets and ConfigMaps that it was rendered with. */
   loaded?: LoadedReferences;
-  /** Undefined if the newest revision cannot be fetched or rendered. */
+  /** Of the newest revision, or the pinned one. Undefined if that cannot be fetched or rendered. */
   newest?: NextRelease;
+  /** For an App that a promotion pins: the same at the head of its sources, which it may be promoted to later. */
+  unpinned?: Pick<Peeked, 'newest'>;
   /** The release that the App deploys, if that was asked for. */
   current?: RenderedRelease;
 }
@@ -54,12 +56,17 @@ export class Peeker {
       if (withCurrent && served?.current === undefined) await loadCurrent(run, access);
       peeked.current = (served?.current ?? access.target.current)?.release;
       run.leaveQueue();
-      run.promotion = await observePromotion(run, access);
+      const promotion = (run.promotion = await observePromotion(run, access));
       // The App's own sources may still be pinned to the verdict before this one.
-      const subscribed = run.promotion ? [] : await services.sources.fetchSubscribed(key, run.signal).catch(() => []);
+      const subscribed = promotion ? [] : await services.sources.fetchSubscribed(key, run.signal).catch(() => []);
       const render =
-        (await ifCurrent(run, access, subscribed, served?.newest)) ?? (await this.render(run, access, served?.newest));
-      if (!(render?.result instanceof Failure)) peeked.newest = render?.result;
+        (await ifCurrent(run, access, subscribed, served?.newest)) ??
+        (await this.render(run, access, 'newest', served?.newest));
+      peeked.newest = releaseOf(render);
+      if (promotion === undefined || promotion.pins.length === 0) return peeked;
+      peeked.unpinned = {};
+      run.promotion = { ...promotion, pins: promotion.pins.filter(({ field }) => !field.startsWith('spec.fetch[')) };
+      peeked.unpinned.newest = releaseOf(await this.render(run, access, 'unpinned', render));
     } catch (error) {
       // The App's own status says what is wrong with it. This logs an error that is the agent's fault.
       run.failureOf(error, 'render');
@@ -70,18 +77,29 @@ export class Peeker {
     return peeked;
   }
 
-  private async render(run: Run, access: Access, served: NewestRender | undefined): Promise<NewestRender | undefined> {
-    const { uid = '' } = run.app.metadata;
-    const sources = await fetchNewest(run, access, 'now');
+  /** `likely` is a render that may be of the same inputs. */
+  private async render(
+    run: Run,
+    access: Access,
+    slot: keyof Peeked,
+    likely: NewestRender | undefined,
+  ): Promise<NewestRender | undefined> {
+    const key = `${run.app.metadata.uid} ${slot}`;
+    const sources = await fetchNewest(run, access, slot);
     const known =
-      (await ifCurrent(run, access, sources, served)) ??
-      (await ifCurrent(run, access, sources, this.remembered.get(uid)));
+      (await ifCurrent(run, access, sources, likely)) ??
+      (await ifCurrent(run, access, sources, this.remembered.get(key)));
     if (known !== undefined) return known;
     await loadCurrent(run, access);
+    access.target.newest = undefined;
     await observeNewest(run, access, sources);
-    this.remembered.set(uid, access.target.newest);
+    this.remembered.set(key, access.target.newest);
     return access.target.newest;
   }
+}
+
+function releaseOf(render: NewestRender | undefined): NextRelease | undefined {
+  return render?.result instanceof Failure ? undefined : render?.result;
 }
 
 /** Returns an earlier render, if it was made from the App's present files, values and spec. */

@@ -10,12 +10,14 @@ export interface Protocol {
   capabilities: ReadonlySet<string>;
 }
 
-interface PackRequest {
+export interface PackRequest {
   want: string;
   /** Commits whose files are all stored, though their parents may not be. */
   haves: readonly string[];
   /** If set, the host may leave out larger files. */
   fileBytes: number | undefined;
+  /** How many commits of history to send, `want` included. Default: 1. */
+  depth?: number;
 }
 
 export interface GitConnection {
@@ -74,11 +76,12 @@ export async function parseRefs(
   return refs;
 }
 
-/** Requests one commit without history, as deltas against the stored commits. */
-export function encodeFetch({ version, capabilities }: Protocol, { want, haves, fileBytes }: PackRequest): string {
+/** Requests a commit, as deltas against the stored commits. */
+export function encodeFetch({ version, capabilities }: Protocol, request: PackRequest): string {
+  const { want, haves, fileBytes, depth = 1 } = request;
   const filters = capabilities.has('filter') && fileBytes !== undefined;
   const bounds = [
-    ...(capabilities.has('shallow') ? [...haves.map((commit) => `shallow ${commit}`), 'deepen 1'] : []),
+    ...(capabilities.has('shallow') ? [...haves.map((commit) => `shallow ${commit}`), `deepen ${depth}`] : []),
     ...(filters ? [`filter blob:limit=${fileBytes + 1}`] : []),
   ];
   const negotiation = [...haves.map((commit) => `have ${commit}`), 'done'];

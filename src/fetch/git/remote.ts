@@ -4,7 +4,7 @@ import { attempt } from '../../host/attempt.ts';
 import { type Access, accessForLink, accessTo, identityOf, parseHttpUrl, trimmedUrl } from '../net/access.ts';
 import type { SourceSecret } from '../net/secret.ts';
 import { save } from '../net/body.ts';
-import { problem } from '../problem.ts';
+import { hasReason, problem } from '../problem.ts';
 import type { RemotePool, SharedRemote } from '../shared/pool.ts';
 import {
   resolverOf,
@@ -18,7 +18,14 @@ import type { RequestKind } from '../source.ts';
 import { treeOfCommit, type GitObject } from '../store/objects.ts';
 import { HttpTransport } from './http-transport.ts';
 import { ERROR_BAND, Refusal, isPackPacket, linesOf, remoteError } from './packets.ts';
-import { type GitConnection, encodeFetch, encodeLsRefs, parseRefs } from './protocol.ts';
+import {
+  type GitConnection,
+  type PackRequest,
+  type Protocol,
+  encodeFetch,
+  encodeLsRefs,
+  parseRefs,
+} from './protocol.ts';
 import {
   type GitRef,
   type GitTarget,
@@ -34,6 +41,8 @@ import { type SshAccess, addressOf, parseSshUrl, sshAccessTo } from './ssh/acces
 /** Enough for a commit's headers, including a signature, and the start of its message. */
 const MAX_COMMIT_BYTES = 64 * 1024;
 const MAX_FIELD_LENGTH = 1000;
+/** How far behind a tip a commit is looked for. The first is enough for most, and far cheaper. */
+const HISTORY_DEPTHS = [32, 1024];
 
 export type GitAccess = Access | SshAccess;
 
@@ -42,6 +51,10 @@ export class GitRemote implements Remote<GitRef, GitTarget> {
   private readonly http: HttpTransport;
   private broad = false;
   private refusesFilter = false;
+  /** The protocol version of the last download. */
+  private version: Protocol['version'] | undefined;
+  /** The last commit that was not in its branch's history, and that branch's tip. */
+  private lastMiss: string | undefined;
 
   constructor(
     private readonly access: GitAccess,
@@ -61,10 +74,11 @@ export class GitRemote implements Remote<GitRef, GitTarget> {
     return (ref) => (typeof ref === 'string' ? resolveRef(listing, ref, href) : ofRange(ref));
   }
 
-  async download({ id, revision: commit }: GitTarget, writer: StoreWriter): Promise<StoredRevision> {
-    const pack = writer.newFile();
-    await this.context.throttle.run('download', () => this.fetchPack(id, writer.haves, pack));
-    await writer.unpackPack(pack);
+  async download(target: GitTarget, writer: StoreWriter): Promise<StoredRevision> {
+    const { id, revision: commit } = target;
+    await this.store({ want: id, haves: writer.haves }, writer).catch(async (error: unknown) => {
+      if (!hasReason(error, 'RefNotFound') || !(await this.findInHistory(target, writer))) throw error;
+    });
     const object = await writer.read(commit);
     const { href } = this.access.url;
     if (!object) throw problem('InvalidDownload', `${href} did not send commit ${commit}`, 'Check that it was pushed.');
@@ -73,13 +87,33 @@ export class GitRemote implements Remote<GitRef, GitTarget> {
     throw problem('RefNotFound', `${commit} is a ${object.type}, not a commit`, 'Name a commit.', 'ref');
   }
 
+  /** With protocol version 0, git serves only the tips of its refs over SSH. An older commit comes with its branch. */
+  private async findInHistory({ name, revision }: GitTarget, writer: StoreWriter): Promise<boolean> {
+    if (name === undefined || this.version !== 0) return false;
+    const want = (await this.list([name])).refs.get(name)?.id;
+    if (want === undefined || this.lastMiss === `${revision} ${want}`) return false;
+    for (const depth of HISTORY_DEPTHS) {
+      await this.store({ want, haves: [], depth }, writer);
+      if (await writer.read(revision)) return true;
+    }
+    this.lastMiss = `${revision} ${want}`;
+    return false;
+  }
+
+  private async store(request: Omit<PackRequest, 'fileBytes'>, writer: StoreWriter): Promise<void> {
+    const pack = writer.newFile();
+    await this.context.throttle.run('download', () => this.fetchPack(request, pack));
+    await writer.unpackPack(pack);
+  }
+
   /** A host that offers `filter` may still refuse a limit on size, as Azure DevOps does. It is then asked for all files. */
-  private async fetchPack(want: string, haves: readonly string[], file: string): Promise<void> {
+  private async fetchPack(wanted: Omit<PackRequest, 'fileBytes'>, file: string): Promise<void> {
     let sentFilter = false;
     const fetch = (fileBytes: number | undefined): Promise<void> =>
       this.connect('download', (host) => {
         sentFilter = fileBytes !== undefined && host.protocol.capabilities.has('filter');
-        const request = encodeFetch(host.protocol, { want, haves, fileBytes });
+        this.version = host.protocol.version;
+        const request = encodeFetch(host.protocol, { ...wanted, fileBytes });
         return host.send(request, (packets) => save(this.packData(packets), file));
       });
     try {

@@ -1,7 +1,6 @@
 import type { ImageSpec, RegistrySpec } from '../../api/spec/sources.ts';
 import { policyOf } from '../cosign/policy.ts';
 import { verifierFor } from '../cosign/verifier.ts';
-import { identityOf } from '../net/access.ts';
 import { secretIn } from '../net/secret.ts';
 import { cleanPath } from '../paths.ts';
 import { invalid, problem } from '../problem.ts';
@@ -11,7 +10,7 @@ import type { Source, SourceContext } from '../source.ts';
 import { checkConstraints } from '../versions.ts';
 import { registryAccess } from './access.ts';
 import { DIGEST, parseImageReference } from './reference.ts';
-import { ImageRemote, type TagRef } from './remote.ts';
+import { sharedImageRemote, type TagRef } from './remote.ts';
 
 export function openImage(spec: ImageSpec, context: SourceContext): Source {
   const { tagSelection } = spec;
@@ -38,7 +37,7 @@ export function openInRegistry(
   const { remotes, subscription, pin } = context;
   const access = registryAccess(url, spec, context);
   const policy = spec.verification && policyOf(spec.verification, context.references);
-  const remote = remotes.get('oci', identityOf(access), (shared) => new ImageRemote(access, shared));
+  const remote = sharedImageRemote(access, remotes);
   const verify = policy && verifierFor(policy, access, remote.services, subscription);
   const selection = pin ? { pinned: targetOf(pin.revision) } : options.selection;
   return new RemoteSource({ ...options, selection, remote, subscription, verify });

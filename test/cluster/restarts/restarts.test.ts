@@ -5,5 +5,6 @@ import './deletes.ts';
 import './deploys.ts';
 import './images.ts';
 import './jobs.ts';
+import './promotions.ts';
 import './restores.ts';
 import './soaks.ts';

@@ -3,5 +3,6 @@ import './api-service.ts';
 import './health.ts';
 import './migrate.ts';
 import './outages.ts';
+import './promotion.ts';
 import './remote.ts';
 import './uninstall.ts';

@@ -184,13 +184,14 @@ describe.concurrent('promotion.from', () => {
     const staging = await stage(tenant, 'staging', repository);
     await runs(staging, first);
     await (await staging.change({ paused: true })).describes(/^Paused/);
-    const second = await repository.commit(release('2'));
+    const second = await repository.commit({ ...release('2'), 'new/NOTES.txt': '' });
     await runs(await stage(tenant, 'base', repository), second);
 
     const fetch = [{ git: { url: repository.url } }, { git: { url: settings.url } }];
-    const spec = { fetch, dependsOn: [{ name: 'base' }], promotion: from('staging') };
+    const valuesFrom = [{ folders: { match: ['*'], targetPath: 'folders' } }];
+    const spec = { fetch, valuesFrom, dependsOn: [{ name: 'base' }], promotion: from('staging') };
     const production = await stage(tenant, 'production', repository, spec);
-    await runs(production, `${first},${own}`);
+    expect((await runs(production, `${first},${own}`)).generated).toMatchObject([{ count: 0 }]);
     await runs(await stage(tenant, 'top', repository, { dependsOn: [{ name: 'production' }] }), second);
     await runs(production, `${first},${await settings.commit({ 'NOTES.txt': '2' })}`);
   });
