@@ -32,8 +32,8 @@ const promotedRevision = sourceRevision.extend({
   time: z.number(),
   /** The source's newest revision at that time. */
   head: z.string(),
-  /** The App could have had `head` then, so whoever chose another revision does not want it. */
-  skipsHead: z.boolean().optional(),
+  /** What the App ran and was offered then. Whoever chose another revision wants neither. */
+  passedOver: z.array(z.string()),
   /** It has passed the other gates. */
   isTaken: z.boolean().optional(),
 });

@@ -33,6 +33,6 @@ export function chooseRevision({ offered, deployed, byHand }: Choices): SourceRe
 }
 
 /** A commit id does not say how old it is, so only the head of that time and what came after it count as later. */
-function follows({ revision, seen }: SourceRevision, { time, head, skipsHead }: PromotedRevision): boolean {
-  return revision === head ? !skipsHead : seen > time;
+function follows({ revision, seen }: SourceRevision, { time, head, passedOver }: PromotedRevision): boolean {
+  return !passedOver.includes(revision) && (revision === head || seen > time);
 }

@@ -11,6 +11,8 @@ import type { Run } from '../run.ts';
 import { nameIn, type PinnableSource, type SourceEntry } from './sources.ts';
 import type { Standing } from './standing.ts';
 
+const MAX_REVISION_LENGTH = 4096;
+
 export type PromoteAnswer = { promoted: PromotedRevision[] } | { refusal: string };
 
 /**
@@ -30,6 +32,8 @@ export async function resolvePromote(
       for (const standing of standings) promoted.push(await promote(run, access, standing));
       return { promoted };
     }
+    if (text.length > MAX_REVISION_LENGTH)
+      return { refusal: `the revision has more than ${MAX_REVISION_LENGTH} characters` };
     const parts = text.split(',').map((part) => part.trim());
     if (parts.includes('') || parts.length > fetch.length + standings.length) {
       return { refusal: `${JSON.stringify(text)} is no revision of the App's sources` };
@@ -73,8 +77,8 @@ async function promote(run: Run, access: Access, standing: Standing, text?: stri
   const head = newest instanceof Failure ? undefined : newest;
   const chosen = text === undefined ? newest : await revisionNamed(run, access, standing, text, head);
   if (chosen instanceof Failure) throw chosen;
-  const skipsHead = head && [offered, deployed].some((other) => other?.revision === head.revision);
-  return { ...chosen, field: own.field, time, head: head?.revision ?? '', skipsHead: skipsHead || undefined };
+  const passedOver = [...new Set([offered, deployed].flatMap((other) => other?.revision ?? []))];
+  return { ...chosen, field: own.field, time, head: head?.revision ?? '', passedOver };
 }
 
 async function revisionNamed(

@@ -115,7 +115,7 @@ describe.concurrent('promotion.from', () => {
     const production = await stage(tenant, 'production', repository, { promotion });
     await runs(production, first);
     expect((await promote(tenant, staging)).promotion?.refusal).toContain('the App has no promotion.from');
-    for (const missing of ['f'.repeat(40), 'abc1234', ' ']) {
+    for (const missing of ['f'.repeat(40), 'abc1234', ' ', 'x'.repeat(70_000)]) {
       const refused = await promote(tenant, production, missing);
       expect(refused).toMatchObject({ appliedRevision: first, promotion: { refusal: expect.any(String) } });
     }

@@ -5,9 +5,10 @@ import type { JsonMap } from '../../../src/api/json.ts';
 import type { PromotedRevision } from '../../../src/api/promotion.ts';
 import type { ReleaseState } from '../../../src/api/record.ts';
 import { parseAppSpec } from '../../../src/api/spec/app.ts';
-import type { AppStatus } from '../../../src/api/status.ts';
+import type { AppStatus, Condition } from '../../../src/api/status.ts';
 import type { SourceRevision } from '../../../src/api/verdict.ts';
 import { refuseCycle } from '../../../src/app/gates/cycles.ts';
+import { dependencyWait } from '../../../src/app/gates/dependencies.ts';
 import { chooseRevision, offeredBy } from '../../../src/app/promotion/choose.ts';
 import type { Promotion } from '../../../src/app/promotion/observe.ts';
 import { pinnableSourcesOf, type PinnableSource } from '../../../src/app/promotion/sources.ts';
@@ -84,12 +85,12 @@ describe('a common source', () => {
 });
 
 describe('the choice', () => {
-  const hand = (n: number, head: number, skipsHead = false): PromotedRevision => ({
+  const hand = (n: number, head: number, ...passedOver: string[]): PromotedRevision => ({
     ...commit(n),
     field: '',
     time: 10,
     head: `c${head}`,
-    skipsHead,
+    passedOver,
   });
 
   test.each([
@@ -100,8 +101,9 @@ describe('the choice', () => {
     ['an earlier one is the newest again', commit(1, { seen: 3 }), commit(2), undefined, 'c1'],
     ['the stages lag behind a promotion by hand', commit(3), commit(2), hand(4, 5), 'c4'],
     ['they reach the head of that time', commit(5), commit(2), hand(4, 5), 'c5'],
-    ['a restart renews the revision that was left by hand', commit(5, { seen: 11 }), commit(5), hand(1, 5, true), 'c1'],
-    ['a commit follows the promotion by hand', commit(11), commit(1), hand(1, 5, true), 'c11'],
+    ['a restart renews the revision that was left by hand', commit(5, { seen: 11 }), commit(5), hand(1, 5, 'c5'), 'c1'],
+    ['a stage with a fixed version is recreated', commit(2, { seen: 11 }), commit(4), hand(4, 4, 'c2'), 'c4'],
+    ['a commit follows the promotion by hand', commit(11), commit(1), hand(1, 5, 'c5'), 'c11'],
   ])('when %s', (_, offered, deployed, byHand, expected) => {
     expect(chooseRevision({ offered, deployed, byHand })?.revision).toBe(expected);
   });
@@ -247,6 +249,23 @@ describe('an App with promotion.from', () => {
     expect([kept.pins, isBehindHold(state, kept)]).toEqual([['c1'], true]);
     const fixed = await observed({ a: upstream([commit(3, { seen: Date.parse('2026-04-01') })]) }, state);
     expect([fixed.pins, isBehindHold(state, fixed)]).toEqual([['c3'], false]);
+  });
+
+  test.each([
+    [1, true],
+    [2, false],
+    [3, false],
+  ])('is pinned to commit 2, and waits for a dependency at commit %i: %s', (n, waits) => {
+    const ready = { type: 'Ready', status: 'True', observedGeneration: 1 } as Condition;
+    const dependency = upstream([commit(n)], { appliedRevision: `c${n}`, conditions: [ready] });
+    const pins = [{ ...commit(2), field: 'spec.fetch[0].git' }];
+    const message = dependencyWait(
+      appWith({ dependsOn: [{ name: 'base' }] }),
+      pins,
+      (key) => (key === 'team/base' ? dependency : undefined),
+      pins,
+    );
+    expect(message?.endsWith('it has not deployed this commit yet') ?? false).toBe(waits);
   });
 
   test('cannot follow itself, but may follow its namesake in another cluster', () => {
