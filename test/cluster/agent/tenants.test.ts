@@ -77,6 +77,9 @@ test.for([
   await tenant.create(binding('agent', `Role/${role.metadata.name}`, agent));
   await startAgent({ account: agent, args: ['--shard', tenant.namespace, '-n', tenant.namespace] });
   await livesAFullLife(tenant, syncPeriod);
+  const promotion = { from: [{ name: 'staging', namespace: 'elsewhere' }] };
+  const later = await tenant.app([configMap('later')], { name: 'later', promotion });
+  await later.describes(/the agent is confined to other namespaces than elsewhere/);
 
   const requests = (await auditedRequests(tenant.namespace)).filter(({ user }) =>
     user.username.endsWith(`${tenant.namespace}:agent`),
