@@ -205,6 +205,21 @@ function rolledBackOnFailure(contentOf: ContentOf): Scenario {
   };
 }
 
+/** The released agent stored no verdict, and what it deployed can be promoted all the same. */
+const earlierStage: Scenario = async (tenant, name) => {
+  const app = await tenant.deployed({ 'map.yaml.njk': JSON.stringify(version('1', '{{ app.name }}-map')) }, { name });
+  return {
+    app,
+    async goOn() {
+      const verified = app.revision;
+      await (await app.push({ 'map.yaml.njk': '{{ broken' })).condition({ type: 'ReconcileFailed' }, 'attempted');
+      const next = tenant.handle('next', app.repository, { promotion: { from: [{ name }] } });
+      await tenant.create(next.manifest);
+      expect([(await next.ready()).appliedRevision, await liveVersion(tenant, 'next-map')]).toEqual([verified, '1']);
+    },
+  };
+};
+
 function pendingApproval(contentOf: ContentOf): Scenario {
   return async (tenant, name) => {
     const app = await tenant.app(contentOf(name, '1'), { name, approval: 'manual' });
@@ -449,6 +464,7 @@ const SCENARIOS: Record<string, Scenario> = {
   'pending-plain': pendingApproval(plainObjects),
   'pending-chart': pendingApproval(plainChart),
   closed: closedWindow,
+  stage: earlierStage,
   teardown: deleteHooks,
   reread: rereadInputs,
   local: localConfig,

@@ -1,7 +1,8 @@
 import type { App, AppName } from '../../api/app.ts';
 import { instanceStatus, type Instance, type InstanceStatus } from '../../api/definition.ts';
-import type { JsonMap } from '../../api/json.ts';
+import { textAt, type JsonMap } from '../../api/json.ts';
 import type { AppSpecInput } from '../../api/spec/app.ts';
+import { generatorsOf } from '../../api/spec/origins.ts';
 import type { AppStatus } from '../../api/status.ts';
 import { withoutLog } from '../../api/wording.ts';
 import { nextStatus, type Outcome } from '../../app/status/status.ts';
@@ -55,9 +56,10 @@ function copiedFrom(status: AppStatus, observedGeneration: number): InstanceStat
 
 /** Hides URLs, source hosts and a container's log in a message about an App that the tenant cannot read. */
 export function withoutAddresses(text: string, spec: AppSpecInput): string {
-  const urls = spec.fetch.map(
-    ({ git, http, image, helmChart }) => (git ?? http ?? image ?? helmChart?.repository)?.url,
-  );
+  const urls = [
+    ...spec.fetch.map(({ git, http, image, helmChart }) => (git ?? http ?? image ?? helmChart?.repository)?.url),
+    ...generatorsOf(spec).map((generator) => textAt(generator.spec, 'url')),
+  ];
   const hosts = urls.flatMap((url = '') => /^(?:[a-z+]+:\/\/)?(?:[^/]*@)?([^/:]+\.[^/:]+)/i.exec(url)?.[1] ?? []);
   return withoutLog(text)
     .replace(PLATFORM_FAILURE, "$1$2: the fault is on the platform's side, and its team can see the cause")
