@@ -2,6 +2,7 @@ import type { FailureDetails } from '../api/failure.ts';
 import type { ReleaseState } from '../api/record.ts';
 import { isPendingPrune } from '../api/removals.ts';
 import { phaseConditionOf, type AppStatus } from '../api/status.ts';
+import { shortImages } from '../api/wording.ts';
 import type { Requeue } from '../host/queue.ts';
 import { unknownHealthReport } from './conclude/reports.ts';
 import type { Decision } from './decide/decide.ts';
@@ -93,7 +94,7 @@ function announce(run: Run, before: AppStatus, after: AppStatus): void {
   const isNewFailure = is.type.endsWith('Failed') && is.message !== was?.message;
   const isNewSuccess = hasSucceeded && (was?.type !== is.type || after.appliedDigest !== before.appliedDigest);
   if (isNewFailure) run.event('Warning', is.reason, is.message);
-  else if (isNewSuccess) run.event('Normal', is.reason, is.message, 'background');
+  else if (isNewSuccess) run.event('Normal', is.reason, withImages(is.message, after), 'background');
   else if (hasSucceeded && isReady(before) && !isReady(after)) {
     run.event('Warning', 'Unhealthy', after.friendlyDescription ?? '');
   }
@@ -107,6 +108,10 @@ function announceVerdict(run: Run, before: AppStatus, { verified, verification }
   } else if (before.verification && verified && verified.number !== before.verified?.number) {
     run.event('Normal', 'Verified', `verified ${verified.revision}`, 'background');
   }
+}
+
+function withImages(message: string, { history: [last] = [] }: AppStatus): string {
+  return last?.images ? `${message} with ${shortImages(last.images)}` : message;
 }
 
 function isReady({ conditions = [] }: AppStatus): boolean {

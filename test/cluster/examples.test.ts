@@ -77,9 +77,10 @@ async function expectRenderToBeLive(file: string, { metadata }: App): Promise<vo
 }
 
 test('no example is left out', () => {
-  // stacks.test.ts deploys wordpress.
+  // These have tests of their own.
+  const elsewhere = ['wordpress', 'monorepo', 'previews', 'rings', 'promotion'];
   expect(readdirSync(packagePath('examples')).toSorted()).toEqual(
-    ['README.md', 'wordpress', ...Object.keys(EXPECTED)].toSorted(),
+    ['README.md', ...elsewhere, ...Object.keys(EXPECTED)].toSorted(),
   );
 });
 

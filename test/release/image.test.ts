@@ -11,6 +11,7 @@ import { kubeconfigOf } from '../../src/sandbox/control-plane/access.ts';
 import { admin, cluster } from '../support/cluster.ts';
 import { sigstore } from '../support/cosign/keyless-cases.ts';
 import { Repository } from '../support/cosign/repository.ts';
+import { startImages } from '../support/images.ts';
 import { ISSUER, SUBJECT } from '../support/cosign/sigstore.ts';
 import { READY, SHOWS_VALUES, TestDefinition } from '../support/definitions.ts';
 import { replayDockerfile } from '../support/dockerfile.ts';
@@ -94,6 +95,16 @@ const FEATURES: Feature[] = [
     await tenant.create(secret(name, { 'trusted_root.json': await sigstore.root() }));
     const verification = { identities: [{ issuer: ISSUER, subject: SUBJECT }], trustedRootSecretRef: { name } };
     return { fetch: [{ image: { url: `${repository.name}:1`, verification } }] };
+  },
+  async (tenant, name) => {
+    const [repository, images] = await Promise.all([tenant.repository(name), startImages()]);
+    await repository.commit({ 'root/a.yaml.njk': '{{ values.found[0].content }}', 'a.yaml': toYaml(configMap(name)) });
+    images.push('build-1');
+    const valuesFrom = [
+      { files: { match: ['*.yaml'], targetPath: 'found' } },
+      { imageTag: { ...images.entry.imageTag, semver: undefined, pattern: '^build-' } },
+    ];
+    return { fetch: [{ git: { url: repository.url, subPath: 'root' } }], valuesFrom };
   },
   async (tenant, name) => {
     const key = await newAgeKey();

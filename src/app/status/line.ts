@@ -1,5 +1,5 @@
 import type { AppStatus, Condition, Pending, Phase } from '../../api/status.ts';
-import { shortRevision } from '../../api/wording.ts';
+import { shortRevision, shortVersion } from '../../api/wording.ts';
 
 type PhaseVerdict = Pick<Condition, 'reason' | 'message'> & { type: Phase };
 
@@ -7,9 +7,10 @@ type PhaseVerdict = Pick<Condition, 'reason' | 'message'> & { type: Phase };
 export function statusLine(
   phase: PhaseVerdict,
   trouble: string | undefined,
-  { hold, pending, verification, promotion }: AppStatus,
+  status: AppStatus,
   halted: string | undefined,
 ): string {
+  const { hold, pending } = status;
   const lines: Record<Phase, string> = {
     Reconciling: `Reconciling: ${phase.message}`,
     ReconcileSucceeded: trouble === undefined ? 'Reconcile succeeded' : `Deployed, but ${trouble}`,
@@ -22,16 +23,24 @@ export function statusLine(
     hold && `Held at ${shortRevision(hold.revision)}`,
     pending && `Waiting ${describePending(pending)}`,
     phase.reason !== halted && phase.reason !== pending?.reason && lines[phase.type],
-    verification && `${shortRevision(verification.revision)} is not verified: ${verification.message}`,
-    promotion?.message !== phase.message && promotion?.message?.replace(/^w/, 'W'),
+    // Any other phase says itself what the App waits for.
+    ...(phase.type === 'ReconcileSucceeded' ? promotionLines(status) : []),
   ];
   return parts.filter(Boolean).join('. ');
 }
 
 /** The text that follows the word "waiting". */
-export function describePending({ reason, revision, summary, nextWindow }: Pending): string {
-  const change = `${shortRevision(revision)} (${summary})`;
+export function describePending(pending: Pending): string {
+  const { reason, summary, nextWindow } = pending;
+  const change = `${shortVersion(pending)} (${summary})`;
   if (reason === 'AwaitingApproval') return `for approval of ${change}`;
   if (reason === 'Soaking') return `for the soak to end, to deploy ${change}`;
   return `for a window to deploy ${change}: ${nextWindow ? `the next opens at ${nextWindow}` : 'none opens within a year'}`;
+}
+
+function promotionLines({ verification, promotion }: AppStatus): (string | undefined)[] {
+  return [
+    verification && `${shortRevision(verification.revision)} is not verified: ${verification.message}`,
+    promotion?.message?.replace(/^waiting/, 'Waiting'),
+  ];
 }

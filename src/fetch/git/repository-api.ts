@@ -55,7 +55,7 @@ export function repositoryApis(
 ): RepositoryApi[] {
   const inUrl = parseSshUrl(url) ? undefined : loginIn(parseHttpUrl(url));
   const repository = parseRepositoryUrl(url);
-  if (repository.path.length < 2) {
+  if (repository.path.length === 0) {
     throw invalid('InvalidUrl', 'the URL names no repository', 'Write it like https://example.com/team/shop.', 'url');
   }
   const address = secret?.text('address')?.trim() || undefined;

@@ -130,6 +130,14 @@ describe("an instance's status", () => {
     expect(JSON.stringify(status)).not.toContain('corp');
   });
 
+  test('hides the host of an image that imageTag follows', () => {
+    const cause = 'images.corp.example/shop:2 failed and was undone';
+    const app = appIn({ phase: 'ReconcileFailed', failure: { stage: 'rollback', reason: 'RolledBack', cause } });
+    const valuesFrom = [{ imageTag: { url: 'images.corp.example/shop', semver: '2.x', targetPath: 'image' } }];
+    const status = statusOf({ ...app, spec: { ...app.spec, valuesFrom } });
+    expect(status.usefulErrorMessage).toBe('rollback: (address hidden) failed and was undone');
+  });
+
   test("has no log of a pod in the platform's namespace", () => {
     const cause = withLog('it crashed', 'a customer');
     const status = statusOf(
