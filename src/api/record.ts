@@ -55,7 +55,7 @@ const deploy = z.object({
   time: z.string(),
   /** The timeout counts from here, in milliseconds since 1970. */
   timeoutFrom: z.number(),
-  /** Set while the timeout is stopped, because only the prune is left and the source is down, or a HealthRule is broken. */
+  /** Set while the timeout is stopped, for one of the causes that `withTimeout` in app/conclude/ gives. */
   timeoutStoppedAt: z.number().optional(),
   /** The newest revision could not be fetched or rendered when the sources were last consulted. */
   isSourceDown: z.boolean().optional(),

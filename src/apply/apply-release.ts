@@ -35,8 +35,8 @@ export interface ApplyResult {
   terminating: Component[];
   /** There are objects to prune, and the request did not allow it. */
   isPruneBlocked: boolean;
-  /** The only objects that are not healthy are those whose HealthRule is broken. */
-  awaitsBrokenRule?: boolean;
+  /** The only objects that are not healthy are those whose HealthRule is broken, and Apps that await a promotion. */
+  stopsTimeout?: boolean;
   /** The only objects that are not healthy are available workloads whose pods must stay up a little longer. */
   awaitsUptime?: boolean;
   /** A hook was started, or an object applied or pruned. A correction of drift does not count. */
@@ -125,7 +125,7 @@ export async function applyRelease(ofRun: ApplyContext, request: ApplyRequest): 
     ],
     terminating: terminating.map(terminatingComponent),
     isPruneBlocked,
-    awaitsBrokenRule: waits.length > 0 && waits.every(({ health }) => health.isUnjudged),
+    stopsTimeout: waits.length > 0 && waits.every(({ health }) => health.isUnjudged || health.awaitsPromotion),
     awaitsUptime: waits.length > 0 && waits.every(({ health }) => health.mustStayUp),
     madeProgress,
     components: [...results.map(componentOf), ...pruning.terminating.map(terminatingComponent)],

@@ -75,14 +75,14 @@ function withOutcome(deploy: Deploy, outcome: Outcome): Deploy {
 }
 
 /**
- * The timeout measures how long the cluster takes. Time that the source or the agent was down, or a HealthRule was
- * broken, must fail no deploy.
+ * The timeout measures how long the cluster takes. Time that the source or the agent was down, a HealthRule was
+ * broken or a child App waited for the soak of its earlier stage must fail no deploy.
  */
 function withTimeout(deploy: Deploy, result: ApplyResult, facts: Facts, { starts }: Decision): Deploy {
   const { now, wasInterrupted } = facts;
   const { timeoutStoppedAt } = deploy;
-  const awaitsRule = result.awaitsBrokenRule && result.awaited.length > 0 && result.failures.length === 0;
-  if (awaitsRule || isOnlyPruneLeft(result)) return { ...deploy, timeoutStoppedAt: timeoutStoppedAt ?? now };
+  const isStopped = result.stopsTimeout && result.awaited.length > 0 && result.failures.length === 0;
+  if (isStopped || isOnlyPruneLeft(result)) return { ...deploy, timeoutStoppedAt: timeoutStoppedAt ?? now };
   const timeoutFrom = deploy.timeoutFrom + now - (timeoutStoppedAt ?? now);
   const running = { ...deploy, timeoutFrom, timeoutStoppedAt: undefined };
 

@@ -94,7 +94,12 @@ function standardHealth(object: KubeObject): Health {
   const ready = conditionOf(object, 'Ready') ?? conditionOf(object, 'Available');
   if (isOutdated(object, (stalled?.isTrue ? stalled : ready)?.observedGeneration)) return NOT_OBSERVED;
   if (stalled?.isTrue) return failed(stalled.text);
-  if (reconciling?.isTrue) return progressing(reconciling.text);
+  if (reconciling?.isTrue) {
+    return {
+      ...progressing(reconciling.text),
+      ...(reconciling.reason === 'AwaitingPromotion' && { awaitsPromotion: true }),
+    };
+  }
   return ready === undefined || ready.isTrue ? HEALTHY : progressing(ready.text);
 }
 

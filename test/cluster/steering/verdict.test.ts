@@ -1,10 +1,13 @@
 import { describe, expect } from 'vitest';
+import type { JsonMap } from '../../../src/api/json.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
+import { recordOf } from '../../../src/api/record.ts';
 import type { AppStatus } from '../../../src/api/status.ts';
+import { eventually } from '../../support/eventually.ts';
 import { annotated, job } from '../../support/manifests.ts';
 import { ask, expectMendedTo, liveVersion, pendingOn, version } from '../../support/steering.ts';
 import { test } from '../../support/tenant.ts';
-import type { TestApp } from '../../support/test-app.ts';
+import { filesOf, type TestApp } from '../../support/test-app.ts';
 
 function smoke(tag: string): KubeObject {
   return annotated(job('smoke', tag), { 'towline.dev/plan': 'smoke' });
@@ -47,6 +50,18 @@ describe.concurrent('the verdict', () => {
     await verified(app);
     expect(await liveVersion(tenant)).toBe('3');
     await app.event(new RegExp(`^Verified: verified ${app.revision}`));
+  });
+
+  test("is awaited by a new child of a later stage without using up its parent's timeout", async ({ tenant }) => {
+    const repository = await tenant.repository('stages');
+    await repository.commit(filesOf([version('1', '{{ app.name }}')]));
+    const stage = (name: string, promotion: JsonMap): KubeObject =>
+      tenant.handle(name, repository, { template: [{ nunjucks: {} }], promotion }).manifest;
+    const children = [stage('first', { soak: '1h' }), stage('second', { from: [{ name: 'first' }] })];
+    const parent = await tenant.app(children);
+    await eventually(async () => expect(recordOf(await parent.get())?.deploys?.[0]?.timeoutStoppedAt).toBeDefined());
+    await parent.describes(/waiting for App .*second: AwaitingPromotion/);
+    await parent.deploy(children.with(0, stage('first', {})));
   });
 
   test('waits for the plan, which runs once for each deploy and has the timeout', async ({ tenant }) => {

@@ -50,7 +50,7 @@ test.for<[string, Partial<Deploy>, ApplyResult, Partial<Facts>, Deploy['phase'],
   [
     'a HealthRule is broken past the timeout',
     {},
-    { ...WAITING, awaitsBrokenRule: true },
+    { ...WAITING, stopsTimeout: true },
     LATE,
     'Progressing',
     'Progressing',
