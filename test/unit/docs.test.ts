@@ -41,6 +41,12 @@ test.for(['CONTRIBUTING.md', 'docs/architecture.md'])('the files and scripts tha
   expect(scripts.filter((name) => !read('package.json').includes(`"${name}":`))).toEqual([]);
 });
 
+test('the page on many Apps quotes the examples as they are', () => {
+  const blocks = [...read('docs/fleets.md').matchAll(/^```\w*(?: title="(.*?)")?\n(.*?)^```$/gms)];
+  expect(blocks.length).toBeGreaterThan(4);
+  for (const [, file = '', text] of blocks) expect(read(file)).toContain(text);
+});
+
 test('the README lists every page', () => {
   expect(filesIn('docs', '.md').filter((page) => !read('README.md').includes(`](${page})`))).toEqual([]);
 });
