@@ -35,8 +35,6 @@ import { RateLimitedQueue } from '../host/rate-limited-queue.ts';
 import { Renderer } from '../render/renderer.ts';
 import { appsFetching, repositoriesOf } from './webhooks/pushes.ts';
 
-/** A rollout changes an object several times in a row, so the run waits this long to handle them together. */
-const BURST_MS = 100;
 const RETRY_AFTER_FAULT_MS = 30_000;
 
 export interface AppControllerOptions extends ClustersOptions {
@@ -96,7 +94,7 @@ export class AppController {
         onChange: (rules) => this.onRulesChange(rules),
       }),
       families: new FamilySurveys(cacheOf),
-      wake: (key, urgent) => this.queue.add(key, urgent ? 0 : BURST_MS),
+      wake: (key, delayMs) => this.queue.add(key, delayMs),
     };
     const context = { ...options, services: this.services, cacheOf };
     this.controllers = [new Notifier(context), new Applications(context)];

@@ -106,7 +106,7 @@ export class AppCache {
         throw error;
       }
       const owner = ownerKey({ ...app.metadata, remote: cluster !== services.clusters.local });
-      const tracker = new Tracker(owner, cluster.watches, (urgent) => services.wake(key, urgent));
+      const tracker = new Tracker(owner, cluster.watches, (delayMs) => services.wake(key, delayMs));
       this.target = { cluster, store, inventory: new Inventory(store), tracker, wasInterrupted: true };
     }
     this.target.store.open(app, writer);

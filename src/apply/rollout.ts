@@ -79,8 +79,9 @@ export class Rollout {
 
   /** When an object must next be read. */
   dueAt(): number {
-    const { syncPeriodMs } = this.context;
-    return this.tasks.reduce((dueAt, { tracked }) => Math.min(dueAt, tracked.dueAt(syncPeriodMs)), Infinity);
+    const { syncPeriodMs, tracker } = this.context;
+    const first = this.tasks.reduce((dueAt, { tracked }) => Math.min(dueAt, tracked.dueAt(syncPeriodMs)), Infinity);
+    return Math.max(first, Date.now() + tracker.pauseMs);
   }
 
   private async runTier(tier: readonly PlannedObject[], allowed: WriteMode): Promise<void> {

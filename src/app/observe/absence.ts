@@ -29,10 +29,11 @@ interface Leftover {
 
 /** Throws if a file that gave objects in the last render now holds something else. */
 export function refuseBrokenFiles(context: ApplyContext, reading: Reading | undefined): void {
+  if (!reading?.unrecognised.length) return;
   const { manifestFiles } = context.store.record;
   // A child that was renamed has its past in the record of its former self.
   const held = splitTags(manifestFiles?.paths ?? context.siblings.manifestPaths());
-  const broken = reading?.unrecognised.find(({ path }) => held.has(tagOf(path)));
+  const broken = reading.unrecognised.find(({ path }) => held.has(tagOf(path)));
   if (broken !== undefined) throw noLongerManifest(broken.path);
 }
 

@@ -33,5 +33,5 @@ export interface Services {
   metrics: Metrics;
   log: Logger;
   /** Queues another run of an App. */
-  wake(key: string, urgent: boolean): void;
+  wake(key: string, delayMs: number): void;
 }

@@ -20,11 +20,18 @@ const UNRENDERABLE: Unknown = { unknown: 'cannot be fetched or rendered' };
 const TERMINATING: Unknown = { unknown: 'is being deleted, and has yet to be created again' };
 const UNFINISHED: Unknown = { unknown: 'is still being fetched or rendered', isPassing: true };
 
+/** Each new child reads the records of all its siblings. */
+const records = new WeakMap<App, DeployRecord | undefined>();
 const renderings = new WeakMap<Release, Rendering>();
 
 /** The record of an App, unless that is missing or damaged. */
 export function readableRecordOf(app: App): DeployRecord | undefined {
-  return attempt(() => recordOf(app));
+  if (!records.has(app))
+    records.set(
+      app,
+      attempt(() => recordOf(app)),
+    );
+  return records.get(app);
 }
 
 /**

@@ -100,7 +100,7 @@ async function evict(run: Run, store: RecordStore, claim: Claim, excess: number)
     services.evictedRenders.set(key, (services.evictedRenders.get(key) ?? new Set<string>()).add(render.digest));
     const message = `the render of deploy ${deploy.number} gave way to the namespace's quota of Secrets`;
     services.events.record(app, { type: 'Normal', reason: 'RenderDeleted', message }, 'background');
-    if (key !== cache.key) services.wake(key, false);
+    if (key !== cache.key) services.wake(key, 0);
   }
   forgetEvicted(run, store);
   await store.flush();

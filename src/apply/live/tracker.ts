@@ -5,6 +5,10 @@ import type { KindWatch, Subscriber } from './kind-watch.ts';
 import { TrackedObject } from './tracked.ts';
 import type { Watches } from './watches.ts';
 
+/** A rollout changes an object several times in a row, so the run waits this long to handle them together. */
+const BURST_MS = 100;
+const PAUSE_PER_OBJECT_MS = 0.5;
+
 /** One App's view of its live objects. */
 export class Tracker implements Subscriber {
   readonly objects = new Map<string, TrackedObject>();
@@ -17,12 +21,17 @@ export class Tracker implements Subscriber {
   /** Each watch in use, with the forbidden cluster-wide watch that it replaces. */
   private readonly followed = new Map<KindWatch, KindWatch | undefined>();
 
-  /** `wake` is told whether the change is urgent, or may be one of a burst. */
+  /** `wake` is told how long the run can wait. */
   constructor(
     readonly owner: string,
     private readonly watches: Watches,
-    private readonly wake: (urgent: boolean) => void,
+    private readonly wake: (delayMs: number) => void,
   ) {}
+
+  /** Each run goes over every object, so a large App whose objects keep changing pauses between its runs. */
+  get pauseMs(): number {
+    return this.objects.size * PAUSE_PER_OBJECT_MS;
+  }
 
   of(key: string): TrackedObject {
     const tracked = this.objects.get(key) ?? new TrackedObject(key);
@@ -40,11 +49,11 @@ export class Tracker implements Subscriber {
   }
 
   noticed(key: string, version: string, deleted: boolean): void {
-    if (this.objects.get(key)?.notice(version) ?? true) this.wake(deleted);
+    if (this.objects.get(key)?.notice(version) ?? true) this.wake(deleted ? 0 : Math.max(BURST_MS, this.pauseMs));
   }
 
   resync(): void {
-    this.wake(false);
+    this.wake(BURST_MS);
   }
 
   /** The watch that covers a kind in a namespace. Once this resolves, no change is missed while the watch is live. */
