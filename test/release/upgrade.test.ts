@@ -213,7 +213,8 @@ const earlierStage: Scenario = async (tenant, name) => {
     async goOn() {
       const verified = app.revision;
       await (await app.push({ 'map.yaml.njk': '{{ broken' })).condition({ type: 'ReconcileFailed' }, 'attempted');
-      const next = tenant.handle('next', app.repository, { promotion: { from: [{ name }] } });
+      const fetch = [{ git: { url: app.repository.url } }];
+      const next = tenant.handle('next', app.repository, { fetch, promotion: { from: [{ name }] } });
       await tenant.create(next.manifest);
       expect([(await next.ready()).appliedRevision, await liveVersion(tenant, 'next-map')]).toEqual([verified, '1']);
     },

@@ -56,7 +56,11 @@ describe.concurrent('the verdict', () => {
     const repository = await tenant.repository('stages');
     await repository.commit(filesOf([version('1', '{{ app.name }}')]));
     const stage = (name: string, promotion: JsonMap): KubeObject =>
-      tenant.handle(name, repository, { template: [{ nunjucks: {} }], promotion }).manifest;
+      tenant.handle(name, repository, {
+        fetch: [{ git: { url: repository.url } }],
+        template: [{ nunjucks: {} }],
+        promotion,
+      }).manifest;
     const children = [stage('first', { soak: '1h' }), stage('second', { from: [{ name: 'first' }] })];
     const parent = await tenant.app(children);
     await eventually(async () => expect(recordOf(await parent.get())?.deploys?.[0]?.timeoutStoppedAt).toBeDefined());

@@ -237,7 +237,7 @@ test('a list that never ends is refused', async () => {
   expect((await failureOf(numbersOf(rig, forge))).reason).toBe('LimitExceeded');
 });
 
-test.each(['https://example.com/shop', 'team/shop', 'https://me:pass/word@example.com/team/shop'])(
+test.each(['https://example.invalid/', 'team/shop', 'https://me:pass/word@example.com/team/shop'])(
   '%s is no repository',
   async (url) => {
     const { message, terminal } = await failureOf(numbersOf(await startRig(), { provider: 'github', url }));
