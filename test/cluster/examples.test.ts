@@ -1,6 +1,6 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import type { App } from '../../src/api/app.ts';
 import { listAt, valueAt } from '../../src/api/json.ts';
@@ -13,6 +13,7 @@ import { APPS } from '../../src/kube/resources.ts';
 import { admin, kubectl } from '../support/cluster.ts';
 import { towlineOutput } from '../support/commands.ts';
 import { eventually } from '../support/eventually.ts';
+import { copyExample } from '../support/examples.ts';
 import { startGitServer } from '../support/git-server.ts';
 import { withMetadata } from '../support/manifests.ts';
 import { test as tenantTest } from '../support/tenant.ts';
@@ -46,12 +47,7 @@ beforeAll(async () => {
   const root = mkdtempSync(join(tmpdir(), 'towline-test-'));
   const server = await startGitServer({ root, env: process.env });
   const repository = await server.createRepository('towline');
-  read = (file) =>
-    readFileSync(packagePath(file), 'utf8').replaceAll('https://git.example.com/towline.git', repository.url);
-  const files = readdirSync(packagePath('examples'), { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .map(({ parentPath, name }) => relative(packagePath(''), join(parentPath, name)));
-  await repository.commit(Object.fromEntries(files.map((file) => [file, read(file)])));
+  ({ read } = await copyExample('examples', repository));
   await repository.git('branch', 'production');
   return async () => {
     await server.stop();

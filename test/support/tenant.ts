@@ -129,10 +129,9 @@ export class Tenant extends Objects {
     const unserved = { metadata: { labels: { [LABEL.shard]: 'unserved' }, finalizers: null } };
     for (const definition of this.definitions) await ignoreCodes([404], this.patch(definition, unserved));
     const apps = await this.client.list(APPS, { namespace: this.namespace });
-    for (const { metadata } of apps) {
-      await ignoreCodes([404], this.client.patch(APPS, metadata, unserved));
-      await this.client.delete(APPS, metadata);
-    }
+    // A parent that is still served would create a deleted child again, and that would poll the port of a later test.
+    for (const { metadata } of apps) await ignoreCodes([404], this.client.patch(APPS, metadata, unserved));
+    for (const { metadata } of apps) await this.client.delete(APPS, metadata);
     expect(this.seen.flatMap(statusViolations)).toEqual([]);
   }
 }

@@ -1,22 +1,19 @@
-import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import type { App } from '../../../src/api/app.ts';
-import { packagePath } from '../../../src/host/package.ts';
 import { kubeconfigOf } from '../../../src/sandbox/control-plane/access.ts';
 import { cluster, kubectl } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
+import { copyExample } from '../../support/examples.ts';
 import { appOf, deployment, namespace, secret, withMetadata } from '../../support/manifests.ts';
 import { ask } from '../../support/steering.ts';
 import { test } from '../../support/tenant.ts';
 import type { TestApp } from '../../support/test-app.ts';
 
-const [TEMPLATE, ADD_ON] = ['examples/rings/root/apps.yaml.njk', 'examples/rings/add-on/prober.yaml'];
+const ADD_ON = 'examples/rings/add-on/prober.yaml';
 
 test('examples/rings rolls out ring by ring, and a bad commit stops at the first', async ({ tenant }) => {
   const repository = await tenant.repository('towline');
-  const read = (file: string): string =>
-    readFileSync(packagePath(file), 'utf8').replaceAll('https://git.example.com/towline.git', repository.url);
-  await repository.commit({ [TEMPLATE]: read(TEMPLATE), [ADD_ON]: read(ADD_ON) });
+  const { read } = await copyExample('examples/rings', repository);
   const release = (tag: string): Promise<string> =>
     repository.commit({ [ADD_ON]: read(ADD_ON).replace('v0.25.0', tag) });
   /** A namespace of the shared control plane stands for the cluster. */

@@ -1,10 +1,9 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { join, relative } from 'node:path';
 import { expect } from 'vitest';
 import { packagePath } from '../../../src/host/package.ts';
 import { admin, kubectl } from '../../support/cluster.ts';
 import { towlineOutput } from '../../support/commands.ts';
 import { eventually } from '../../support/eventually.ts';
+import { copyExample } from '../../support/examples.ts';
 import { appOf, deployment } from '../../support/manifests.ts';
 import { Objects } from '../../support/objects.ts';
 import { test } from '../../support/tenant.ts';
@@ -15,12 +14,7 @@ test('examples/monorepo deploys an App for each folder, as render shows, and tak
   git,
 }) => {
   const repository = await git.createRepository('towline');
-  const read = (file: string): string =>
-    readFileSync(packagePath(file), 'utf8').replaceAll('https://git.example.com/towline.git', repository.url);
-  const files = readdirSync(packagePath('examples/monorepo'), { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .map(({ parentPath, name }) => relative(packagePath(''), join(parentPath, name)));
-  await repository.commit(Object.fromEntries(files.map((file) => [file, read(file)])));
+  const { read } = await copyExample('examples/monorepo', repository);
   await kubectl(['apply', '-f', '-'], { input: read(APP_FILE) });
 
   const [objects, root] = [new Objects(admin, 'monorepo'), appOf('root', {})];

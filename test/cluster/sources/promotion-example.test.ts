@@ -1,23 +1,18 @@
-import { readdirSync, readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import type { App } from '../../../src/api/app.ts';
 import type { AppStatus } from '../../../src/api/status.ts';
-import { packagePath } from '../../../src/host/package.ts';
 import { admin, kubectl } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
+import { copyExample } from '../../support/examples.ts';
 import { appOf, deployment, job } from '../../support/manifests.ts';
 import { Objects } from '../../support/objects.ts';
 import { test } from '../../support/tenant.ts';
 
-const CONFIG = 'examples/promotion/config';
-const SMOKE_TEST = `${CONFIG}/smoke-test.yaml`;
+const SMOKE_TEST = 'examples/promotion/config/smoke-test.yaml';
 
 test('examples/promotion deploys to production after the soak and the smoke test, and not before', async ({ git }) => {
   const repository = await git.createRepository('towline');
-  const read = (file: string): string =>
-    readFileSync(packagePath(file), 'utf8').replaceAll('https://git.example.com/towline.git', repository.url);
-  const files = readdirSync(packagePath(CONFIG)).map((name) => `${CONFIG}/${name}`);
-  const first = await repository.commit(Object.fromEntries(files.map((file) => [file, read(file)])));
+  const { read, revision: first } = await copyExample('examples/promotion', repository);
   await kubectl(['apply', '-f', '-'], { input: read('examples/promotion/app.yaml') });
   const [staging, production] = [new Objects(admin, 'web-staging'), new Objects(admin, 'web-production')];
   const app = appOf('web', {});
