@@ -4149,6 +4149,9 @@ spec:
                           cluster:
                             description: If it is in another cluster, the Secret with that cluster's kubeconfig.
                             type: string
+                          uid:
+                            description: Its UID, if it is in another cluster and may follow this App. This shows a cycle.
+                            type: string
                           verified:
                             description: The revision of the common sources that it has verified.
                             type: string

@@ -6,6 +6,10 @@ const earlierStage = z.object({
   name: z.string().describe('The name of the App.'),
   namespace: z.string().describe('Its namespace.'),
   cluster: z.string().optional().describe("If it is in another cluster, the Secret with that cluster's kubeconfig."),
+  uid: z
+    .string()
+    .optional()
+    .describe('Its UID, if it is in another cluster and may follow this App. This shows a cycle.'),
   verified: z.string().optional().describe('The revision of the common sources that it has verified.'),
   verification: verification.optional().describe("For an App in this App's namespace: what is on its way there."),
   problem: z.string().optional().describe('Why its verdict cannot be read or used.'),

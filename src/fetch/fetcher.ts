@@ -91,7 +91,13 @@ export class Fetcher {
       });
     };
     const specs = [namespace, sources, pins];
-    return this.use(this.sources, specs, request, subscribe, open, (source) => source.fetch(signal));
+    return this.use(this.sources, specs, request, subscribe, open, (source) => source.fetch(signal)).catch(
+      (error: unknown) => {
+        // No call of `generate` follows, which would replace the generators whose entry or Secret has changed.
+        if (subscribe && !signal.aborted) this.generators.unsubscribe(subscribe.subscriber);
+        throw error;
+      },
+    );
   }
 
   /** The same for the generators in `valuesFrom`. */

@@ -43,14 +43,19 @@ export function conclude(stored: ReleaseState, facts: Facts, decision: Decision,
       state = withRollbackOnFailure(state, outcome.failure, facts, decision);
     }
   }
-  if (result !== undefined) {
-    const isReady =
-      outcome?.phase === 'ReconcileSucceeded' && result.components.every(({ health }) => health === 'Healthy');
-    if (decision.mode !== 'none') state = stopOverduePlan(state, facts);
-    state = judgeDeploy(state, facts, decision.version, isReady);
-  }
+  if (decision.mode !== 'none') state = stopOverduePlan(state, facts);
+  state = judgeDeploy(state, facts, decision.version, runsWell(state, facts, result));
   const reports = reportsOf(state, facts, decision, outcome, result);
   return { state, reports, requeue: requeueOf(state, facts, decision, result) };
+}
+
+/**
+ * Whether the current deploy has succeeded, and its objects are healthy. An outcome cannot tell that, since it leaves
+ * out the hooks while nothing may be written. What is changed by hand during a pause may be all that makes it healthy.
+ */
+function runsWell({ deploys }: ReleaseState, { app }: Facts, result: ApplyResult | undefined): boolean {
+  if (deploys?.[0]?.phase !== 'Deployed' || result === undefined || result.failures.length > 0) return false;
+  return result.components.every(({ health }) => health === 'Healthy') && !(haltOf(app) && result.drifted.length > 0);
 }
 
 /** A deploy fails if a hook, an apply or the prune fails, if an object reports failure, or at its deadline. */

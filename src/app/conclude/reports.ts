@@ -28,7 +28,10 @@ export function reportsOf(
     halted: haltOf(facts.app),
     pending: wait?.pending ?? pendingPruneOf(version, result),
     generated: facts.generated,
-    promotion: { ...verdictStatusOf(state, facts, version), promotion: promotionStatusOf(state, facts) },
+    promotion: {
+      ...verdictStatusOf(state, facts, version, result?.components),
+      promotion: promotionStatusOf(state, facts),
+    },
     components: result?.components,
     drifted: result?.drifted,
     deferred: result?.deferred,

@@ -5,8 +5,9 @@ import type { WriteMode } from '../../apply/object/task.ts';
 import type { Wait } from '../gates/gate.ts';
 import { firstWait } from '../gates/gates.ts';
 import { holdRecordOf } from '../gates/hold.ts';
+import { waitForPromotion } from '../gates/promotion.ts';
 import { waitForRunningHook } from '../gates/running-hook.ts';
-import { isBehindHold, withPinsTaken, withPromotion } from '../promotion/state.ts';
+import { isBehindHold, lacksPin, withPinsTaken, withPromotion } from '../promotion/state.ts';
 import { withdrawVerdict } from '../promotion/verdict.ts';
 import type { EventInput } from '../services/events.ts';
 import { beginRelease, beginRollback, goesOnWhilePaused, keepRelease, withCurrentDeploy } from './deploys.ts';
@@ -56,6 +57,7 @@ function transitionFor(state: ReleaseState, facts: Facts): Transition {
   const { newest } = facts;
   if (facts.spec.canceled) return { state };
   if (state.hold?.dueRollback !== undefined) return rollBack(state, facts);
+  if (lacksPin(facts) && !facts.spec.paused) return { state, wait: waitForPromotion(facts) };
   if (newest === undefined || isBehindHold(state, facts)) return { state };
   return 'failure' in newest ? reportSourceFailure(state, newest, facts) : release(state, newest, facts);
 }

@@ -58,7 +58,7 @@ export interface Facts {
   status: AppStatus;
   /** What the `approve` annotation stands for, if it names an id that Towline 0.1 gave. */
   keyedApproval?: string;
-  /** Undefined if the sources were not consulted: the App is paused, or a rollback must not wait for them. */
+  /** Undefined if the sources were not consulted: the App is paused or lacks a pin, or a rollback must not wait for them. */
   newest?: Candidate | SourceFailure;
   /** The answers of the App's generators. Undefined if they were not looked up, or one failed. */
   generated?: readonly Generated[];

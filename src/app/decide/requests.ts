@@ -4,7 +4,7 @@ import { FORCE_PREFIX } from '../../api/marks.ts';
 import type { HoldRecord, ReleaseState } from '../../api/record.ts';
 import { isPendingPrune } from '../../api/removals.ts';
 import { isAnswered, requestOf, withAnswer, type RequestName } from '../../api/requests.ts';
-import { withPromotion, withStandings } from '../promotion/state.ts';
+import { lacksPin, withPromotion, withStandings } from '../promotion/state.ts';
 import { candidateOf, type Facts } from './facts.ts';
 
 const NOTHING_TO_PASS = 'the App has no promotion.from. To end its own soak, use towline sync --force';
@@ -43,9 +43,12 @@ function answerRollback(stored: ReleaseState, facts: Facts): ReleaseState {
   return { ...state, hold, refusal: undefined };
 }
 
-/** A sync is answered by a fetch. With `--force` it opens the windows and ends a soak, for the release that it finds only. */
+/**
+ * A sync is answered by a fetch, or at once if a promotion leaves nothing to fetch. With `--force` it opens the windows
+ * and ends a soak, for the release that it finds only.
+ */
 function answerSync(state: ReleaseState, facts: Facts): ReleaseState {
-  if (facts.newest === undefined) return state;
+  if (facts.newest === undefined && (facts.spec.paused || !lacksPin(facts))) return state;
   const isForced = openRequestOf('sync', state, facts)?.startsWith(FORCE_PREFIX);
   const forced = (isForced ? candidateOf(facts)?.id : undefined) ?? state.forced;
   const withPublished = withAnswer(state, 'sync', facts.status.requests?.sync);

@@ -1,4 +1,4 @@
-import type { FailureDetails } from '../../api/failure.ts';
+import { Failure, type FailureDetails } from '../../api/failure.ts';
 import type { ReleaseState } from '../../api/record.ts';
 import type { Pending } from '../../api/status.ts';
 import type { Candidate, Facts } from '../decide/facts.ts';
@@ -18,3 +18,12 @@ export interface Wait {
 
 /** A pure function that may keep a release from starting. It throws a Failure if its settings make no sense. */
 export type Gate = (candidate: Candidate, state: ReleaseState, facts: Facts) => Wait | undefined;
+
+export function orFailedWait(check: () => Wait | undefined): Wait | undefined {
+  try {
+    return check();
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return { reason: error.details.reason, failure: error.details };
+  }
+}

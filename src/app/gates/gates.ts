@@ -1,7 +1,6 @@
-import { Failure } from '../../api/failure.ts';
 import { approvalGate, windowGate } from './change-control.ts';
 import { dependencyGate } from './dependencies.ts';
-import type { Gate } from './gate.ts';
+import { orFailedWait, type Gate } from './gate.ts';
 import { holdGate } from './hold.ts';
 import { promotionGate, unlessPromotedByHand } from './promotion.ts';
 import { runningHookGate } from './running-hook.ts';
@@ -19,14 +18,9 @@ const GATES: readonly Gate[] = [
 ];
 
 export const firstWait: Gate = (candidate, state, facts) => {
-  try {
-    for (const gate of GATES) {
-      const wait = gate(candidate, state, facts);
-      if (wait !== undefined) return wait;
-    }
-    return undefined;
-  } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    return { reason: error.details.reason, failure: error.details };
+  for (const gate of GATES) {
+    const wait = orFailedWait(() => gate(candidate, state, facts));
+    if (wait !== undefined) return wait;
   }
+  return undefined;
 };

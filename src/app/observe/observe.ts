@@ -14,6 +14,7 @@ import { haltOf, type Facts } from '../decide/facts.ts';
 import { openRequestOf } from '../decide/requests.ts';
 import { migrateToKey, migrateWithoutAccess } from '../migration.ts';
 import { observePromotion } from '../promotion/observe.ts';
+import { lacksPin } from '../promotion/state.ts';
 import type { Run } from '../run.ts';
 import { forgetEvicted } from '../storage/quota.ts';
 import { resealRender } from '../storage/save-render.ts';
@@ -55,11 +56,11 @@ export async function observe(run: Run): Promise<Observation> {
   const rollback =
     requested && !rollbackRefusal ? requested : await loadRollback(run, access, record.hold?.dueRollback?.toString());
   const isRollbackDue = rollback !== undefined && 'release' in rollback;
-  if (haltOf(app)) services.sources.unsubscribe(cache.key);
   const usesSources = !haltOf(app) && !isRollbackDue;
   const promote = usesSources ? openRequestOf('promote', record, { app, status }) : undefined;
   const promotion = (run.promotion = await observePromotion(run, access, promote));
-  const newest = usesSources ? await observeSources(run, access) : undefined;
+  if (haltOf(app) || lacksPin({ promotion })) services.sources.unsubscribe(cache.key);
+  const newest = usesSources && !lacksPin({ promotion }) ? await observeSources(run, access) : undefined;
 
   const { current } = target;
   const mayStart = isRollbackDue || (newest?.release !== undefined && newest.release !== current?.release);

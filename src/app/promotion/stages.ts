@@ -18,6 +18,8 @@ export interface Stage extends Omit<EarlierStage, 'verified'> {
   /** The sources that it has in common with this App. Undefined if there is none, or they are not known. */
   common?: ReadonlySet<string>;
   hasNoCommonSource?: boolean;
+  /** It is in another cluster, and has this App in its own `promotion.from`. */
+  waitsForThisApp?: boolean;
   verified: readonly SourceRevision[];
   failed: readonly string[];
 }
@@ -36,7 +38,11 @@ export async function readStages(run: Run, access: Access): Promise<{ stages: St
   const readings = await services.remoteApps.read(cache.key, remote, periodMs, signal);
   const own = pinnableSourcesOf(access.spec).map(({ source }) => source);
   return {
-    stages: from.map(({ id, at }) => stageOf(id, ('cluster' in at ? readings.get(at) : at) ?? {}, namespace, own)),
+    stages: from.map(({ id, at }) => {
+      if (!('cluster' in at)) return stageOf(id, at, namespace, own);
+      const reading = readings.get(at) ?? {};
+      return { ...stageOf(id, reading, namespace, own), ...(reading.app && wayBackFrom(reading.app, app)) };
+    }),
     isPolled: [...readings.values()].some(({ isPolled }) => isPolled),
   };
 }
@@ -64,10 +70,20 @@ export function stageOf(id: StageName, { app, problem }: Reading, namespace: str
   return { ...id, common, verified, failed, verification: app.status?.verification ?? failureOf(app) };
 }
 
-/** All of an App that `stageOf` reads, besides its spec. */
+/** Apps in different clusters often have one name. So each shows the other's UID in its status, and looks for its own. */
+function wayBackFrom(
+  { metadata: { uid }, spec, status }: App,
+  { metadata }: App,
+): Pick<Stage, 'uid' | 'waitsForThisApp'> {
+  if (!spec.promotion?.from?.some(({ name, cluster }) => cluster && name === metadata.name)) return {};
+  return { uid, waitsForThisApp: status?.promotion?.from?.some((stage) => stage.uid === metadata.uid) };
+}
+
+/** All of an App that a later stage reads, besides its spec. */
 export function asStage(app: App): unknown {
-  const { verified, verification, failedRevisions } = app.status ?? {};
-  return [app.metadata.generation, verified, verification ?? failureOf(app), failedRevisions];
+  const { verified, verification, failedRevisions, promotion } = app.status ?? {};
+  const uids = promotion?.from?.flatMap(({ uid }) => uid ?? []);
+  return [app.metadata.generation, verified, verification ?? failureOf(app), failedRevisions, uids];
 }
 
 /** A revision that never became Ready has no soak to tell of it. */

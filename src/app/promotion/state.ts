@@ -7,6 +7,11 @@ import type { Facts } from '../decide/facts.ts';
 
 type PromotionFacts = Pick<Facts, 'promotion'>;
 
+/** Whether the App may deploy no revision of one of its sources. It then fetches none of them. */
+export function lacksPin({ promotion }: PromotionFacts): boolean {
+  return promotion !== undefined && promotion.pins.length < promotion.standings.length;
+}
+
 /** Changes the record's part for the promotion. The state is the same object if nothing changes. */
 export function withPromotion(state: ReleaseState, change: PromotionRecord): ReleaseState {
   const fields = Object.entries({ ...state.promotion, ...change }).filter(([, value]) => value !== undefined);
@@ -47,7 +52,7 @@ export function isBehindHold({ hold, deploys = [] }: ReleaseState, facts: Pick<F
   const movesOn = pins.some(({ source, seen, revision }) =>
     earlier.every((other) => other.source !== source || (other.seen < seen && other.revision !== revision)),
   );
-  return pins.length < standings.length || (!movesOn && pins.some(({ revision }) => !heldBack.includes(revision)));
+  return !movesOn && pins.some(({ revision }) => !heldBack.includes(revision));
 }
 
 function pinnedByHand({ promotion }: PromotionFacts): PromotedRevision[] {

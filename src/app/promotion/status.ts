@@ -74,11 +74,12 @@ function awaitedOf(stage: Stage, { standings, pins }: Promotion): string | undef
 }
 
 function earlierStageOf(stage: Stage, facts: StatusFacts): EarlierStage {
-  const { name, namespace, cluster, verified, verification, problem } = stage;
+  const { name, namespace, cluster, uid, verified, verification, problem } = stage;
   return {
     name,
     namespace,
     cluster,
+    uid,
     verified: [...new Set(verified.map(({ revision }) => revision))].join() || undefined,
     verification: verification && { ...verification, message: clean(verification.message, facts) },
     problem: problem && clean(problem, facts),

@@ -1,13 +1,13 @@
 // What the status says of an App's verdict. These functions are pure.
 import type { ReleaseState } from '../../api/record.ts';
-import { timeOf, type AppStatus } from '../../api/status.ts';
+import { timeOf, type AppStatus, type Component } from '../../api/status.ts';
 import type { Verification, Verified } from '../../api/verdict.ts';
-import type { Facts, SourceVersion } from '../decide/facts.ts';
+import { haltOf, type Facts, type SourceVersion } from '../decide/facts.ts';
 import {
   healthySoakOf,
-  isSameVersion,
   isUndoneBy,
   isVerified,
+  movedOn,
   planResultOf,
   soakEndOf,
   soakOf,
@@ -19,10 +19,15 @@ const MAX_FAILED_REVISIONS = 20;
 export type VerdictStatus = Pick<AppStatus, 'verified' | 'verification' | 'failedRevisions'>;
 
 /** `reported` is the revision that the current deploy is reported as. */
-export function verdictStatusOf(state: ReleaseState, facts: Facts, reported: SourceVersion | undefined): VerdictStatus {
-  const verified = verifiedOf(state, facts.status, reported);
+export function verdictStatusOf(
+  state: ReleaseState,
+  facts: Facts,
+  reported: SourceVersion | undefined,
+  components: readonly Component[] = [],
+): VerdictStatus {
+  const verified = verifiedOf(state, facts, reported);
   const passed = new Set(verified?.sources.map(({ revision }) => revision));
-  const failed = new Set([...failuresOf(state, facts, reported), ...(facts.status.failedRevisions ?? [])]);
+  const failed = new Set([...failuresOf(state, facts, reported, components), ...(facts.status.failedRevisions ?? [])]);
   const failedRevisions = [...failed].filter((revision) => !passed.has(revision)).slice(0, MAX_FAILED_REVISIONS);
   return {
     verified,
@@ -41,7 +46,8 @@ function verificationOf(state: ReleaseState, facts: Facts): Verification | undef
     return { revision, state: 'Failed', message };
   }
   if (soak.since === undefined) {
-    return { revision, state: 'Failed', message: 'the App is not Ready. The soak starts again once it is' };
+    const cause = `the App is not Ready${haltOf(facts.app) ? ', or has drifted' : ''}`;
+    return { revision, state: 'Failed', message: `${cause}. The soak starts again once that is over` };
   }
   const end = soakEndOf(soak, facts);
   if (facts.now < end) {
@@ -56,21 +62,29 @@ function verificationOf(state: ReleaseState, facts: Facts): Verification | undef
  * A commit that leaves the render as it is inherits the verdict. Only the status notes that, since a commit to a
  * monorepo would otherwise rewrite the record of every App.
  */
-function verifiedOf(state: ReleaseState, status: AppStatus, reported: SourceVersion | undefined): Verified | undefined {
+function verifiedOf(state: ReleaseState, facts: Facts, reported: SourceVersion | undefined): Verified | undefined {
+  const { status } = facts;
   if (state.verified === undefined) return undefined;
   const known = status.verified?.number === state.verified.number ? status.verified : state.verified;
   // A rollback is reported as the revision that its target was rendered from, which later commits have followed.
   const heir = isVerified(state) && state.hold === undefined ? versionOf(reported) : undefined;
-  return heir === undefined || isSameVersion(heir, known) ? known : { ...known, ...heir };
+  return { ...known, ...(heir && movedOn(known, heir, state, facts)) };
 }
 
 /** The revisions, source by source, that the App has failed on or is rolled back from now. */
-function failuresOf(state: ReleaseState, facts: Facts, reported: SourceVersion | undefined): string[] {
+function failuresOf(
+  state: ReleaseState,
+  facts: Facts,
+  reported: SourceVersion | undefined,
+  components: readonly Component[],
+): string[] {
   const { deploys = [] } = state;
   const [deploy] = deploys;
   const { newest, status } = facts;
   const soak = soakOf(state);
-  const hasFailed = deploy?.phase === 'Failed' || (soak !== undefined && !healthySoakOf(state, facts));
+  // Under `wait: false`, an object that fails does not fail the deploy.
+  const isBroken = !isVerified(state) && components.some(({ health }) => health === 'Failed');
+  const hasFailed = deploy?.phase === 'Failed' || isBroken || (soak !== undefined && !healthySoakOf(state, facts));
   const undone = [...deploys, status.verified ?? []]
     .flat()
     .filter(({ number }) => deploy && isUndoneBy(deploy, number));

@@ -1,7 +1,7 @@
 // Whether an App has verified the revision that it runs. These functions are pure.
 import { parseDuration } from '../../api/duration.ts';
 import type { Deploy, ReleaseState, Soak } from '../../api/record.ts';
-import { timeOf } from '../../api/status.ts';
+import { phaseConditionOf, timeOf } from '../../api/status.ts';
 import type { Version } from '../../api/verdict.ts';
 import type { Facts, SourceVersion } from '../decide/facts.ts';
 
@@ -30,10 +30,12 @@ export function judgeDeploy(
   const version = versionOf(reported) ?? before?.version ?? versionOf(deploy);
   if (version === undefined || (before === undefined && !isReady)) return state;
 
+  // The agent cannot tell what became of the objects in a cluster that it could not reach.
+  const wasDown = phaseConditionOf(facts.status)?.reason === 'ClusterUnreachable';
   const soak: Soak = {
     number: deploy.number,
-    version: before && isSameVersion(before.version, version) ? before.version : version,
-    since: isReady ? (before?.since ?? facts.now) : undefined,
+    version: before ? movedOn(before.version, version, state, facts) : version,
+    since: isReady ? ((wasDown ? undefined : before?.since) ?? facts.now) : undefined,
     plan: before?.plan && withResult(before.plan, state),
   };
   if (facts.now < soakEndOf(soak, facts) || planResultOf(soak, facts) !== 'Succeeded') return { ...state, soak };
@@ -73,11 +75,14 @@ export function versionOf(from: SourceVersion | undefined): Version | undefined 
   return from?.sources && { revision: from.revision, images: from.images, sources: from.sources };
 }
 
-/** It makes no difference when a revision was seen, so that a restart causes no write. */
-export function isSameVersion(a: Version, b: Version): boolean {
+/**
+ * The later version that gives the same render. A restart sees the same revisions anew, which is not worth a write. It
+ * does count if a hold has just ended, since the branch or tag has then been moved back to what the App runs.
+ */
+export function movedOn(known: Version, next: Version, { hold }: ReleaseState, { status }: Facts): Version {
   const textOf = ({ revision, sources }: Version): string =>
     [revision, ...sources.map((one) => [one.source, one.revision, one.refs].join(' '))].join();
-  return textOf(a) === textOf(b);
+  return textOf(known) !== textOf(next) || (status.hold && !hold) ? next : known;
 }
 
 export function isUndoneBy({ number, rollbackTo = Infinity }: Deploy, other: number): boolean {

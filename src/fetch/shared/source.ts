@@ -48,7 +48,6 @@ export interface RemoteSourceOptions<Ref, T extends Target> {
 export class RemoteSource<Ref, T extends Target> implements Source {
   targetId: string | undefined;
   private selected: { watch: Watch<Ref> } | { pinned: T } | LookedUpOnce<Ref, T>;
-  private readonly openedAt = Date.now();
   private current: { id: string; snapshot: Snapshot } | undefined;
   private verifying: { id: string; verification: Verification } | undefined;
   private closed = false;
@@ -89,7 +88,8 @@ export class RemoteSource<Ref, T extends Target> implements Source {
     const { selected } = this;
     const { poller } = this.options.remote;
     if ('watch' in selected) return poller.resolve(selected.watch, signal);
-    if ('pinned' in selected) return { ...selected.pinned, seen: this.openedAt };
+    // Nothing says when a commit id or a digest was the newest, so any other revision counts as later.
+    if ('pinned' in selected) return { ...selected.pinned, seen: 0 };
     const watch = poller.watch(selected.ref, undefined);
     const found = await orFailure(poller.resolve(watch, signal)).finally(() => poller.unwatch(watch));
     this.selected = { pinned: selected.settle(found) };

@@ -1,12 +1,12 @@
 import { expect } from 'vitest';
-import { textAt } from '../../../src/api/json.ts';
+import { textAt, type JsonMap } from '../../../src/api/json.ts';
 import { kubeconfigOf } from '../../../src/sandbox/control-plane/access.ts';
 import { sharedAgentLog } from '../../support/cluster.ts';
 import { account, binding, role, secret } from '../../support/manifests.ts';
 import { answerWith } from '../../support/servers/web.ts';
 import { release, runs, stage, waits } from '../../support/stages.ts';
-import { expectMendedTo } from '../../support/steering.ts';
-import { test } from '../../support/tenant.ts';
+import { ask, expectMendedTo } from '../../support/steering.ts';
+import { test, type Tenant } from '../../support/tenant.ts';
 import { sandbox } from './rig.ts';
 
 test('an App follows a stage in another cluster by a watch, or by polls if it may not watch', async ({ newTenant }) => {
@@ -41,4 +41,23 @@ test('an App follows a stage in another cluster by a watch, or by polls if it ma
   await expectMendedTo(home, '2', 'watching');
   await runs(watching, second);
   expect(JSON.stringify(home.seen) + sharedAgentLog()).not.toContain(token);
+});
+
+test('a cycle through kubeconfigs is named, and a namesake is no part of it', async ({ newTenant }) => {
+  const [home, away] = [await newTenant(), await newTenant({ client: sandbox.client })];
+  const repository = await home.repository('shop');
+  await repository.commit(release('1'));
+  const via = ({ namespace }: Tenant): JsonMap => ({
+    promotion: { from: [{ name: 'shop', namespace, cluster: { kubeconfigSecretRef: { name: 'other' } } }] },
+  });
+  const value = kubeconfigOf(sandbox.access);
+  await Promise.all([home, away].map((tenant) => tenant.create(secret('other', { value }))));
+  const [own, namesake] = [
+    await stage(away, 'shop', repository, via(away)),
+    await stage(home, 'shop', repository, via(away)),
+  ];
+  expect(await own.failed('PromotionCycle')).toContain(
+    `and the App ${away.namespace}/shop in other wait for each other`,
+  );
+  expect((await ask(home, namesake, 'sync', 'a')).conditions?.[0]?.reason).toBe('AwaitingPromotion');
 });

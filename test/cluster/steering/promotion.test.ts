@@ -46,6 +46,18 @@ describe.concurrent('promotion.from', () => {
     expect(await liveVersion(tenant, 'renamed')).toBe('3');
   });
 
+  test('fetches nothing until there is a verdict, so a broken head fails no new App', async ({ tenant }) => {
+    const repository = await tenant.repository('shop');
+    await repository.commit({ 'map.yaml.njk': '{{ broken' });
+    const production = await stage(tenant, 'production', repository, { promotion: from('staging') });
+    const { attemptedRevision, failedRevisions, conditions } = await ask(tenant, production, 'sync', 'a');
+    expect([attemptedRevision, failedRevisions, conditions?.[0]?.reason]).toEqual([
+      undefined,
+      undefined,
+      'AwaitingPromotion',
+    ]);
+  });
+
   test('never goes back or aside by itself, but follows a force-push', async ({ tenant }) => {
     const repository = await tenant.repository('shop');
     const first = await repository.commit(release('1'));

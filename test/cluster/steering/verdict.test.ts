@@ -34,6 +34,31 @@ describe.concurrent('the verdict', () => {
     expect((await verified(app, first)).failedRevisions).toEqual(expect.arrayContaining([inherited, app.revision]));
   });
 
+  test('is not earned by pausing a deploy whose hook has failed', async ({ tenant }) => {
+    const app = await tenant.deployed([version('1')]);
+    const good = (await verified(app)).verified?.revision;
+    const check = annotated(job('check', 'crash'), { 'helm.sh/hook': 'post-upgrade' });
+    await (await app.push([version('2'), check])).failed('HookFailed');
+    const paused = await (await app.change({ paused: true })).describes(/^Paused/);
+    expect(paused).toMatchObject({ verified: { revision: good }, failedRevisions: [app.revision] });
+  });
+
+  test('is not earned by what someone changed by hand during a pause', async ({ tenant }) => {
+    const app = await tenant.deployed([version('1')], { promotion: { soak: '1h' } });
+    await (await app.change({ paused: true })).describes(/^Paused.*it soaks until/);
+    await tenant.patch(version('1'), { data: { key: 'by hand' } });
+    await unverified(app, 'Failed');
+    await unverified(await app.change({ paused: null }), 'Soaking');
+  });
+
+  test('waits for health under wait: false', async ({ tenant }) => {
+    const app = await tenant.deployed([version('1')], { deploy: [{ apply: { wait: false } }] });
+    const good = (await verified(app)).verified?.revision;
+    await app.push([job('broken', 'crash')]);
+    await app.until(({ failedRevisions }) => expect(failedRevisions).toEqual([app.revision]));
+    await verified(app, good);
+  });
+
   test('waits for the soak, which keeps out newer commits until it is forced or shortened', async ({ tenant }) => {
     const app = await tenant.deployed([version('1')], { promotion: { soak: '1h' } });
     const { verification, friendlyDescription } = await unverified(app, 'Soaking');

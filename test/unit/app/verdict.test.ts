@@ -8,6 +8,7 @@ import { decide } from '../../../src/app/decide/decide.ts';
 import { withCurrentDeploy } from '../../../src/app/decide/deploys.ts';
 import type { Facts, SourceVersion } from '../../../src/app/decide/facts.ts';
 import { openRequestOf } from '../../../src/app/decide/requests.ts';
+import { holdAndRequestsOf } from '../../../src/app/status/hold-and-requests.ts';
 import { nextStatus } from '../../../src/app/status/status.ts';
 import { SEEDED } from '../apply/objects.ts';
 import { applied, appWith, candidate, factsOf, JOB, NOW, TIMEOUT_MS } from './facts.ts';
@@ -22,6 +23,7 @@ class Stage {
   head = 'a';
   versions = 'v1';
   isHealthy = true;
+  hasRender = true;
   failure: 'fetch' | 'render' | undefined;
   plan: 'succeeds' | 'fails' | 'hangs' = 'succeeds';
   readonly attempts = new Set<string>();
@@ -67,11 +69,15 @@ class Stage {
     const isBad = state.deploys?.[0]?.revision.startsWith('bad');
     const components = [{ ...JOB, health: this.isHealthy && !isBad ? 'Healthy' : 'Failed' } as const];
     const result = applied({ components, awaited: components.filter(({ health }) => health !== 'Healthy') });
-    const conclusion = conclude(this.advancePlan(state), facts, decision, result);
+    this.hasRender ||= decision.starts !== undefined;
+    const conclusion = this.hasRender
+      ? conclude(this.advancePlan(state), facts, decision, result)
+      : conclude(state, facts, decision);
     this.state = JSON.parse(JSON.stringify(conclusion.state)) as ReleaseState;
     this.wasInterrupted = decision.mode !== 'all';
     for (const report of conclusion.reports) {
-      this.status = nextStatus(this.status, { ...report, generation: 1 }, String, new Date(this.now));
+      const holdAndRequests = holdAndRequestsOf(this.state, facts.app, this.status);
+      this.status = nextStatus(this.status, { ...report, holdAndRequests, generation: 1 }, String, new Date(this.now));
     }
     return conclusion.requeue.dueAt ?? Infinity;
   }
@@ -149,6 +155,34 @@ test.for<[string, Partial<Stage>]>([
   const stage = new Stage(SOAK).work(MINUTE).with({ head: 'b' }).with(change);
   expect([stage.status.attemptedRevision, stage.status.verified]).toEqual(['b', undefined]);
 });
+
+test('a lost render ends a soak and its plan, which nothing could finish', () => {
+  const stage = new Stage(SOAK).work(MINUTE).with({ head: 'b' }).with({ hasRender: false });
+  expect(stage.summary).toEqual(['b', undefined, 'Soaking']);
+  const planned = new Stage(SMOKE).with({ plan: 'hangs' }).with({ hasRender: false, failure: 'fetch' }, 2 * TIMEOUT_MS);
+  expect(planned.summary).toEqual(['a', undefined, 'Failed']);
+});
+
+test('a soak starts again after its cluster could not be reached', () => {
+  const stage = new Stage(SOAK).work(MINUTE);
+  const failure = { stage: 'access', reason: 'ClusterUnreachable', cause: '' } as const;
+  const report = { generation: 1, outcome: { phase: 'ReconcileFailed', failure } } as const;
+  stage.status = nextStatus(stage.status, report, String, new Date(stage.now));
+  expect(stage.with({ now: NOW + 20 * MINUTE }, 9 * MINUTE).summary).toEqual(['a', undefined, 'Soaking']);
+  expect(stage.work(MINUTE).summary).toEqual(['a', 'a', undefined]);
+});
+
+test.for([0, 10])(
+  'a branch that is reset to what a rollback has run for %i minutes makes that the latest',
+  (minutes) => {
+    const stage = new Stage(SOAK).work(10 * MINUTE).with({ head: 'b' }, 11 * MINUTE);
+    stage.with({ requests: { rollback: '1/x' } }, minutes * MINUTE);
+    const { now } = stage;
+    expect(stage.with({ head: 'a' }, 10 * MINUTE).status.verified?.sources).toMatchObject([
+      { revision: 'a', seen: now },
+    ]);
+  },
+);
 
 test('a commit that renders the same inherits the soak and the verdict, with no write of the record once verified', () => {
   const stage = new Stage(SOAK).work(MINUTE).with({ head: 'a@2' }, MINUTE).with({ head: 'b' }).restart();

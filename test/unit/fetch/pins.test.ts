@@ -1,12 +1,13 @@
 import { expect, test } from 'vitest';
 import type { Pin } from '../../../src/api/promotion.ts';
 import type { SourceSpec } from '../../../src/api/spec/sources.ts';
+import { pinnableSourcesOf } from '../../../src/app/promotion/sources.ts';
 import type { FetchedRevision } from '../../../src/fetch/source.ts';
 import { fieldOf } from '../../../src/fetch/sources.ts';
 import { ChartRepository } from '../../support/servers/charts.ts';
 import { sshSigner } from '../../support/servers/signers.ts';
 import { SshServer } from '../../support/servers/sshd.ts';
-import { failureOf, HOUR, LOGIN, referencesTo, serveFiles, startRig, textOf, type Rig } from './rig.ts';
+import { answerWith, failureOf, HOUR, LOGIN, referencesTo, serveFiles, startRig, textOf, type Rig } from './rig.ts';
 
 /** Fetches as a subscriber, at the pin if there is one. */
 async function fetchAt(rig: Rig, source: SourceSpec, pin?: Omit<Pin, 'field'>, secret = {}): Promise<FetchedRevision> {
@@ -34,6 +35,37 @@ test('a revision keeps the time at which it was first seen, until another comes 
   expect(third.revision).toBe(commit);
   expect(second.seen).toBeGreaterThan(first.seen ?? Infinity);
   expect(third.seen).toBeGreaterThan(second.seen ?? Infinity);
+});
+
+test('a later stage takes a commit of its own branch or tag, however each stage spells that', async () => {
+  const { repository, url, commit } = await serveFiles();
+  await repository.git('tag', '-m', 'one', 'v1', commit);
+  const rig = await startRig();
+  const groups = [[undefined, 'HEAD', 'main', 'origin/main', 'refs/heads/main'], ['v1', 'refs/tags/v1'], [commit]];
+  for (const group of groups) {
+    for (const earlier of group) {
+      const verified = await fetchAt(rig, { git: { url, ref: earlier } });
+      for (const ref of groups.flat()) {
+        const [later] = pinnableSourcesOf({ fetch: [{ git: { url, ref } }] });
+        expect(await later?.accepts(verified), `${earlier} to ${ref}`).toBe(group.includes(ref) || ref === commit);
+      }
+    }
+  }
+  // An App that leaves a commit id for a branch must take what is verified there, however long ago.
+  expect((await fetchAt(rig, { git: { url, ref: commit } })).seen).toBe(0);
+});
+
+test('a generator is not polled while the sources fail, since its entry or its Secret may have changed', async () => {
+  const url = await answerWith((_request, response) => response.writeHead(404).end());
+  const rig = await startRig();
+  const spec = { url: `${new URL(url).host}/shop`, semver: '1.x', targetPath: 'image' };
+  const inputs = { repository: undefined, clusterSecrets: [], signal: new AbortController().signal };
+  const generators = [{ kind: 'imageTag', field: 'imageTag', spec }] as const;
+  const request = { ...inputs, generators, references: referencesTo({}) };
+  await failureOf(rig.fetcher.generate(request, { subscriber: 'app', periodMs: HOUR }));
+  await failureOf(fetchAt(rig, { git: { url, ref: 'no such ref' } }));
+  await rig.fetcher.pollNow(['app']);
+  expect(rig.requests).toEqual(['failed poll']);
 });
 
 test('a pinned commit is fetched with no poll, though the branch has moved on', async () => {
