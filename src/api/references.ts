@@ -1,4 +1,5 @@
 import { isMap, textAt } from './json.ts';
+import type { KubeObject } from './object.ts';
 
 export type ReferenceKind = 'Secret' | 'ConfigMap';
 
@@ -38,4 +39,16 @@ export function referencesAt(part: unknown, path: string): (Reference & { where:
     if (name !== undefined && field === 'configMapRef') return [{ kind: 'ConfigMap', name, where }];
     return referencesAt(value, where);
   });
+}
+
+export function dataOf({ kind, metadata, data, binaryData }: KubeObject): ReferencedData {
+  const decoded = (map: unknown, encoding: BufferEncoding): [string, Buffer][] =>
+    Object.entries(isMap(map) ? map : {}).map(([key, text]) => [
+      key,
+      Buffer.from(typeof text === 'string' ? text : '', encoding),
+    ]);
+  return {
+    data: new Map([...decoded(data, kind === 'Secret' ? 'base64' : 'utf8'), ...decoded(binaryData, 'base64')]),
+    version: `${metadata.uid ?? ''}:${metadata.resourceVersion ?? ''}`,
+  };
 }

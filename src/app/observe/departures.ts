@@ -36,23 +36,30 @@ export async function departuresOf(job: RenderJob, release: Release, render: Ren
   const dropped = current && missingFrom(release, current);
   const before = (current ?? unopened)?.pullRequests;
   const former = before && dropped?.length !== 0 ? await renderWith(before, job, render) : undefined;
-  if (isEmptyRender(release.objects) && !mayBeEmpty(job, former))
-    throw emptyRender(release.objects, job.request.generated);
-
   // Other labels, or another repository, leave out pull requests that are still open.
   const hasSameQuery =
     before?.query === pullRequestListsOf(job)?.query ||
     context.store.record.deploys?.[0]?.recipe === specDigestOf(context.app.spec);
+  if (isEmptyRender(release.objects) && !mayBeEmpty(job, former, hasSameQuery))
+    throw emptyRender(release.objects, job.request.generated);
+
   const closed = former && hasSameQuery ? joinTags(missingFrom(release, former).map(tagOf)) : undefined;
   const all = current && countChildren(current.plan) > 0 ? joinTags(dropped?.map(tagOf) ?? []) : undefined;
   return (all ?? closed) ? { all, closed } : undefined;
 }
 
-/** With no open pull request, an App may stay empty, or become so if its templates still give objects for the former ones. */
-function mayBeEmpty({ context, current, request }: RenderJob, former: Release | undefined): boolean {
+/**
+ * An App with pull requests may stay empty, or become so if its templates still give objects for the former ones. Its
+ * templates may skip some that are open, but at an install, or after a change of the query, that is likelier a typo.
+ */
+function mayBeEmpty(
+  { context, current, request }: RenderJob,
+  former: Release | undefined,
+  hasSameQuery: boolean,
+): boolean {
   if (context.options.allowEmpty) return true;
   const lists = request.generated?.filter(isPullRequests) ?? [];
-  if (lists.length === 0 || lists.some(({ items }) => items.length > 0)) return false;
+  if (lists.length === 0 || (!hasSameQuery && lists.some(({ items }) => items.length > 0))) return false;
   const wasEmpty = current ? isEmptyRender(current.objects) : context.inventory.scopes.length === 0;
   return wasEmpty || (former !== undefined && !isEmptyRender(former.objects));
 }

@@ -57,7 +57,7 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
       adoptDigests(target.store, release, true);
     }
     const current = target.current?.release;
-    if (release !== current) checkRecordSize(access.context, release.plan, identity.manifestFiles);
+    if (release !== current) checkRecordSize(access.context, release, identity.manifestFiles);
 
     // Inline files come from the spec, or from Secrets and ConfigMaps, and a change to them is no commit.
     const committed = sources.filter((_, index) => spec.fetch[index]?.inline === undefined);

@@ -3,7 +3,7 @@ import { ANNOTATION } from '../../api/marks.ts';
 import type { ManifestFiles } from '../../api/record.ts';
 import type { ApplyContext } from '../../apply/context.ts';
 import { ttlOf } from '../../apply/hooks/marks.ts';
-import type { ApplyPlan } from '../../apply/plan/plan.ts';
+import type { Release } from '../../apply/release.ts';
 
 /** Kubernetes allows this much for all annotations of an object. */
 const MAX_ANNOTATION_BYTES = 256 * 1024;
@@ -14,8 +14,8 @@ const JOB_ENTRY_BYTES = 200;
 
 /** Refuses a release whose record would not fit on the App. Once begun, it could be neither finished nor cleaned up. */
 export function checkRecordSize(
-  { app, inventory }: ApplyContext,
-  plan: ApplyPlan,
+  { app, inventory, store }: ApplyContext,
+  { plan, departures }: Release,
   manifestFiles?: ManifestFiles,
 ): void {
   const planned = [...plan.objects.values(), ...plan.notDeployed.values()];
@@ -23,8 +23,10 @@ export function checkRecordSize(
   const steps = [...plan.notDeployed.keys()];
   const jobs = planned.flatMap(({ key, manifest }) => (ttlOf(manifest) === undefined ? [] : key));
   const annotations = { ...app.metadata.annotations, [ANNOTATION.record]: undefined };
+  // Each object that a parent drops may have its removal wait, beside those that already do.
+  const removals = [store.record.removals?.held, departures?.all];
   const bytes =
-    Buffer.byteLength(JSON.stringify([scopes, steps, jobs, annotations, manifestFiles])) +
+    Buffer.byteLength(JSON.stringify([scopes, steps, jobs, annotations, manifestFiles, removals])) +
     jobs.length * JOB_ENTRY_BYTES;
   if (bytes + RESERVED_BYTES <= MAX_ANNOTATION_BYTES) return;
   throw new Failure({
@@ -33,7 +35,7 @@ export function checkRecordSize(
     cause:
       `the App would have ${scopes.length} pairs of kind and namespace, ${steps.length} hooks and ${jobs.length} Jobs ` +
       `with a TTL, and their record does not fit in the ${MAX_ANNOTATION_BYTES / 1024} KiB of an App's annotations`,
-    hint: 'Split it into several Apps.',
+    hint: `Split it into several Apps${departures?.all ? ', or remove fewer objects at a time' : ''}.`,
     terminal: true,
   });
 }

@@ -3,7 +3,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { Failure } from '../../api/failure.ts';
 import { LABEL } from '../../api/marks.ts';
 import type { ObjectMeta } from '../../api/object.ts';
-import { clusterOf } from '../../fetch/generators/cluster-metadata.ts';
+import { dataOf } from '../../api/references.ts';
+import { clusterOf, withoutCopies } from '../../fetch/generators/cluster-metadata.ts';
 import { problem } from '../../fetch/problem.ts';
 import { mapInSlices } from '../../host/concurrency.ts';
 import type { KubeClient } from '../../kube/client.ts';
@@ -15,8 +16,8 @@ export type ClusterSecrets = readonly ObjectMeta[] | Failure;
 /** A refusal is returned and not thrown, since a rollback and a teardown do without the list. */
 export async function listClusterSecrets(client: KubeClient, namespace: string): Promise<ClusterSecrets> {
   try {
-    const secrets = await client.list(SECRETS, { namespace, labelSelector: LABEL.cluster, metadataOnly: true });
-    return await mapInSlices(secrets, ({ metadata }) => reduced(metadata));
+    const secrets = await client.list(SECRETS, { namespace, labelSelector: LABEL.cluster });
+    return await mapInSlices(secrets, (secret) => reduced(withoutCopies(secret.metadata, dataOf(secret).data)));
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     const hint = hasCode(error, 403) ? 'Grant the right to list Secrets there.' : 'Check the API server.';

@@ -1,7 +1,6 @@
 import { Failure } from '../../api/failure.ts';
-import { isMap } from '../../api/json.ts';
 import type { KubeObject, ObjectMeta } from '../../api/object.ts';
-import type { ReferencedData } from '../../api/references.ts';
+import { dataOf, type ReferencedData } from '../../api/references.ts';
 import { accountOf, type Account } from '../../cloud/service-account.ts';
 import { untilAborted } from '../../host/concurrency.ts';
 import { Slots } from '../../host/slots.ts';
@@ -182,16 +181,4 @@ export class ReferenceCache {
 
 function keyOf(kind: string, namespace: string | undefined, name: string): string {
   return `${kind}/${namespace ?? ''}/${name}`;
-}
-
-export function dataOf({ kind, metadata, data, binaryData }: KubeObject): ReferencedData {
-  const decoded = (map: unknown, encoding: BufferEncoding): [string, Buffer][] =>
-    Object.entries(isMap(map) ? map : {}).map(([key, text]) => [
-      key,
-      Buffer.from(typeof text === 'string' ? text : '', encoding),
-    ]);
-  return {
-    data: new Map([...decoded(data, kind === 'Secret' ? 'base64' : 'utf8'), ...decoded(binaryData, 'base64')]),
-    version: `${metadata.uid ?? ''}:${metadata.resourceVersion ?? ''}`,
-  };
 }

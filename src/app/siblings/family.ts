@@ -3,7 +3,7 @@ import { APP_KIND, appKey, type App } from '../../api/app.ts';
 import { ANNOTATION, annotationOf, provenOwnerOf } from '../../api/marks.ts';
 import { idOf, kindKey, objectKey } from '../../api/object.ts';
 import { LOCAL_TARGET, recordOf, type DeployRecord } from '../../api/record.ts';
-import { referencesIn } from '../../api/references.ts';
+import { dataOf, referencesIn } from '../../api/references.ts';
 import { splitTags, tagOf } from '../../api/removals.ts';
 import { runsToCompletion } from '../../apply/hooks/marks.ts';
 import { standsFor } from '../../apply/object/replace-digest.ts';
@@ -12,7 +12,6 @@ import type { PlannedObject } from '../../apply/plan/plan.ts';
 import type { Release } from '../../apply/release.ts';
 import { scopeKey } from '../../apply/scopes.ts';
 import { attempt } from '../../host/attempt.ts';
-import { dataOf } from '../services/referenced.ts';
 import type { Family, Member, Rendering, Unknown } from './moves.ts';
 import type { Peeked } from './peek.ts';
 

@@ -117,9 +117,13 @@ export function withHold(
   };
 }
 
-/** Children that the same change adds do not count, or they would make any removal look small. */
+/**
+ * Children that the same change adds do not count, or they would make any removal look small. Nor do those that an
+ * earlier change has just removed, although the record may still count them.
+ */
 function childrenBefore(record: RemovalsRecord, { rendered, children }: Removals): number {
-  return record.children ?? rendered + children.length;
+  if (record.children === undefined) return rendered + children.length;
+  return record.held ? record.children : Math.min(record.children, rendered + children.filter(isLive).length);
 }
 
 function tagOfObject(object: KubeObject): string {

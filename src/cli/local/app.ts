@@ -10,6 +10,7 @@ import type { References } from '../../api/references.ts';
 import { parseAppSpec, type AppSpec } from '../../api/spec/app.ts';
 import { objectName } from '../../api/spec/fields.ts';
 import { isApp } from '../../client/kinds.ts';
+import { withoutCopies } from '../../fetch/generators/cluster-metadata.ts';
 import { secretTextsOf } from '../../render/renderer.ts';
 import type { OfflineFlags } from '../flags.ts';
 import { readObjects } from './input.ts';
@@ -60,7 +61,9 @@ export async function appFromFiles(filenames: readonly string[], namespace?: str
   const references = referencesAmong(inNamespace);
   const secrets = inNamespace.filter((object) => kindKeyOf(object) === 'Secret');
   const secretTexts = secrets.map(dataInFile).flatMap(secretTextsOf);
-  const named = [...new Map(secrets.map((secret) => [secret.metadata.name, secret.metadata])).values()];
+  const named = [...new Map(secrets.map((secret) => [secret.metadata.name, secret])).values()].map((secret) =>
+    withoutCopies(secret.metadata, dataInFile(secret)),
+  );
   return {
     metadata,
     spec,

@@ -1,6 +1,6 @@
 import { Failure } from '../../api/failure.ts';
 import type { Notification } from '../../api/spec/notifications.ts';
-import { dataOf } from '../../app/services/referenced.ts';
+import { dataOf } from '../../api/references.ts';
 import { SourceSecret } from '../../fetch/net/secret.ts';
 import { EVERY_STATUS, type HttpClient } from '../../fetch/net/client.ts';
 import { Throttled } from '../../fetch/net/failures.ts';

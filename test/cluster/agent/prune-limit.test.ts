@@ -361,6 +361,16 @@ test.concurrent(
   },
 );
 
+test.concurrent('the last preview goes while pull requests that the template skips are open', async ({ tenant }) => {
+  const { parent, open } = await previewParent(tenant);
+  await parent.deploy(previewsOf(tenant, 'pr.number == 1'));
+  open(1, 2);
+  await deployedPreviews(tenant, 1);
+  open(2);
+  await previewGone(tenant, 1);
+  await parent.deploy(previewsOf(tenant, 'pr.number < 2'));
+});
+
 test.concurrent('no open pull request does not let a commit empty an App', async ({ tenant }) => {
   const { parent } = await previewParent(tenant);
   await parent.deploy(previewsOf(tenant, 'true', `---\n${toYaml(STAYS)}`));

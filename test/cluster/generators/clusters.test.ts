@@ -21,6 +21,10 @@ test.concurrent("a change to a cluster's Secret wakes the App, which sees none o
   const [tenant, neighbour] = await Promise.all([newTenant(), newTenant()]);
   const east = withMetadata(clusterSecret('east', { env: 'prod' }), { annotations: { region: 'us' } });
   await kubectl(['apply', '-n', tenant.namespace, '-f', '-'], { input: toYaml(east) });
+  await tenant.patch(east, {
+    metadata: { annotations: { copy: 'a-short-token' } },
+    stringData: { token: 'a-short-token' },
+  });
   await neighbour.create(clusterSecret('elsewhere', { env: 'prod' }));
   await tenant.create(withMetadata(secret('no-cluster'), { labels: { env: 'prod' } }));
   const template = 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: map}\ndata:\n  key: {{ values.clusters | dump }}';

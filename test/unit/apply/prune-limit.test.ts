@@ -23,6 +23,9 @@ test.for<[removed: number, of: number, limit: number | string | undefined, waits
   [4, 4, undefined, true],
   [4, 19, undefined, true],
   [4, 20, undefined, false],
+  [5, 20, undefined, true],
+  [20, 100, undefined, false],
+  [21, 100, undefined, true],
   [200, 1000, undefined, false],
   [201, 1000, undefined, true],
   [3, 100, '0%', false],
@@ -61,7 +64,8 @@ describe('what waits', () => {
 
   test.for<[string, RemovalsRecord, Partial<Removals>, string[]]>([
     ['four of ten, with all that left beside them', {}, { others: [map] }, [...four, 'map']],
-    ['nothing, of twenty', { children: 20 }, { others: [map] }, []],
+    ['nothing, of twenty', { children: 20 }, { others: [map], rendered: 16 }, []],
+    ['four of the sixteen that the last commit has just left', { children: 20 }, { rendered: 12 }, four],
     ['four of ten, although a hundred are added', {}, { rendered: 106 }, four],
     ['four of ten, with no count in the record', { children: undefined }, {}, four],
     ['nothing, if they are being deleted', {}, { children: apps(4, { deletionTimestamp: 'now' }) }, []],

@@ -46,6 +46,14 @@ describe('render', () => {
     expect((await towline(RENDER, { cwd })).stderr).toMatch(/2 folders found.*\ntowline: render: bad\.yaml\.njk/s);
   });
 
+  test('warns of two different Apps with one name', async () => {
+    const twin = toYaml(appOf('web', { fetch: [{ inline: {} }] }));
+    const { stderr } = await towline(RENDER, { cwd: await folderWith({ ...filesOf(FOLDERS), 'root/web.yaml': twin }) });
+    expect(stderr).toMatch(
+      /\ntowline: App.* web is in apps\.yaml\.njk.* and differently in web\.yaml.*DuplicateObject\n$/,
+    );
+  });
+
   test('takes clusters from the Secrets in the files, and refuses to take none for an empty list', async () => {
     const cluster = (name: string, ring: string, namespace?: string): string =>
       toYaml(withMetadata(secret(name), { namespace, labels: { 'towline.dev/cluster': '', ring } }));

@@ -2,7 +2,7 @@ import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import type { ObjectMeta } from '../../../src/api/object.ts';
 import { toYaml } from '../../../src/api/yaml.ts';
-import { clusterOf } from '../../../src/fetch/generators/cluster-metadata.ts';
+import { clusterOf, withoutCopies } from '../../../src/fetch/generators/cluster-metadata.ts';
 import { openClusters } from '../../../src/fetch/generators/clusters.ts';
 import { problem } from '../../../src/fetch/problem.ts';
 import { secret } from '../../support/manifests.ts';
@@ -22,6 +22,9 @@ test.for(
     'zip in base64url': gzipSync(json).toString('base64url'),
     'hex of a kubeconfig': Buffer.from(json.repeat(2)).toString('hex'),
     'a URL with a login': 'https://admin:Zq81xPw@example.com',
+    'a URL with a token': `https://${'Zq81xPw'.repeat(5)}@example.com`,
+    'base64 in lines': Buffer.from(toYaml(small)).toString('base64').replace(/.{64}/g, '$&\n'),
+    'lines of variables': 'user=admin\ntoken=Zq81xPw',
   }),
 )("an unknown tool's copy of the data as %s is left out", ([, copy]) => {
   expect(clusterOf({ name: 'a', annotations: { 'example.com/state': copy, state: copy } }).annotations).toEqual({});
@@ -64,9 +67,35 @@ test('what people note about a cluster is kept', () => {
     'example.com/kubernetes-version': '1.34',
     'towline.dev/ring': '2',
     cidrs: '["10.0.0.0/16", "10.1.0.0/16"]',
-    retires: '2030-01-01T00:00:00Z',
+    'example.com/retires': '2030-01-01T00:00:00Z',
+    'example.com/generation': '2',
+    'example.com/last-owner': 'shop',
+    addons_repo_url: 'ssh://git@example.com/team/addons.git',
+    workload_repo_url: 'https://team@example.com/team/shop/_git/shop',
+    karpenter_node_instance_profile_name: 'KarpenterNodeInstanceProfile-shop',
+    role_name: 'AmazonEKSLoadBalancerControllerRole',
+    subnets: Array.from({ length: 12 }, (_, index) => `subnet-0123456789abcde${index}`).join(),
+    hosts: '{app}.example.com',
+    note: 'Ask the platform team first.\nIt serves the shop: be careful.\n',
+    word: 'Production',
   };
   expect(clusterOf({ name: 'a', annotations }).annotations).toEqual(annotations);
+});
+
+test('an annotation that repeats a credential is left out, and one that repeats a name or an address is not', () => {
+  const server = 'https://east.example.com';
+  const data = {
+    name: 'production-east',
+    server,
+    token: 'short-token\n',
+    password: '',
+    config: '{"bearerToken":"from-argo-cd","tlsClientConfig":{"insecure":false}}',
+    value: `clusters:\n- cluster: {server: ${server}}\nusers:\n- user:\n    token: from-kubeconfig\n`,
+  };
+  const kept = { cluster_name: data.name, server };
+  const copies = { a: 'It is short-token', b: btoa(data.token), c: 'from-argo-cd', d: 'from-kubeconfig' };
+  const bytes = new Map(Object.entries(data).map(([key, text]) => [key, Buffer.from(text)]));
+  expect(withoutCopies({ name: 'a', annotations: { ...kept, ...copies } }, bytes).annotations).toEqual(kept);
 });
 
 test('the list is sorted, and lacks other Secrets and those that are being deleted', async () => {

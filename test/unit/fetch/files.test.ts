@@ -21,6 +21,7 @@ test('each file has a name, a path, a folder and its content, however it was sav
     ['a/comment.yaml', '---\n# nothing\n', 'comment', 'a', {}],
     ['a/empty.json', '', 'empty', 'a', {}],
     ['a/eu.prod.yml', '\ufeff---\r\na: |\r\n  x\r\nb:\r\n---\r\n', 'eu.prod', 'a', { a: 'x\n', b: null }],
+    ['a/later.yaml', '# licence\n---\n---\na: 1\n...\n--- # b: 2\n# c: 3\n', 'later', 'a', { a: 1 }],
     ['list.yaml', '- &a {b: 1}\n- *a', 'list', '.', [{ b: 1 }, { b: 1 }]],
   ];
   const source = inMemory(Object.fromEntries(rows.map(([path, text]) => [path, text])));

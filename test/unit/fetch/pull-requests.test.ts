@@ -8,7 +8,7 @@ import { quotaIn, restMs } from '../../../src/fetch/generators/pull-requests/rat
 import { Forge, commitOf } from '../../support/servers/forge.ts';
 import { APP_SECRET, GitHub } from '../../support/servers/github.ts';
 import { startNamedHosts } from '../../support/servers/named-hosts.ts';
-import { numbersOf, pullRequestsOf, upTo } from './pull-requests-rig.ts';
+import { type Query, numbersOf, pullRequestsOf, upTo } from './pull-requests-rig.ts';
 import { HOUR, type Rig, SOON, answerWith, failureOf, startRig } from './rig.ts';
 
 const A = { subscriber: 'a' };
@@ -102,7 +102,6 @@ describe.each(['github', 'gitlab'] as const)('%s', (provider) => {
     ['a null entry', (response) => response.end('[null]'), 'InvalidListing'],
     ['no commit', (response, body) => response.end(body.replaceAll('"sha"', '"id"')), 'InvalidListing'],
     ['a branch as commit', (response, body) => response.end(body.replace(commitOf(3), 'main')), 'InvalidListing'],
-    ['no labels', (response, body) => response.end(body.replaceAll('"labels"', '"tags"')), 'InvalidListing'],
     ['too much', (response) => response.end(`[${' '.repeat(5 * 2 ** 20)}]`), 'LimitExceeded'],
   ])('fails for %s as the second page, and recovers', async (_, fault, reason) => {
     const [rig, forge] = await start(provider, 5, 2);
@@ -165,6 +164,42 @@ test.each([
   forge.intercept = (_, response) => Boolean(response.writeHead(status, headers).end(body));
   await failureOf(numbersOf(rig, forge, A));
   expect([(await failureOf(afterPoll(rig, forge))).reason, forge.answers.length]).toEqual(['RateLimited', 1]);
+});
+
+const FROM = { ref: 'topic', sha: commitOf(1) };
+const MERGE_REQUEST = { iid: 1, source_branch: FROM.ref, sha: FROM.sha };
+
+test.for<[Query['provider'], entry: object, filter: Partial<Query>, listed: number[] | string]>([
+  ['github', { head: { ...FROM, repo: { full_name: 'Team/Shop', fork: true } } }, {}, [1]],
+  ['github', { head: { ...FROM, repo: { full_name: 'ann/shop', fork: false } } }, {}, []],
+  ['github', { head: { ...FROM, repo: { full_name: 'a/new' } }, base: { repo: { full_name: 'a/new' } } }, {}, [1]],
+  ['github', { head: { ...FROM, repo: { fork: false } } }, {}, [1]],
+  ['github', { head: { ...FROM, repo: null } }, {}, []],
+  ['github', { head: FROM }, {}, 'whether #1 comes from a fork'],
+  ['github', { head: FROM }, { allowForks: true }, [1]],
+  ['github', { head: FROM, labels: null }, { labels: ['a'] }, []],
+  ['github', { head: FROM }, { allowForks: true, labels: ['a'] }, 'which labels #1 has'],
+  ['gitea', { head: { ...FROM, repo: { id: 7 } }, base: { repo_id: 7 } }, {}, [1]],
+  ['gitea', { head: { ...FROM, repo_id: -1, repo: null }, base: { repo_id: 7 } }, {}, []],
+  ['gitea', { head: { ...FROM, ref: 'refs/pull/1/head', repo: { full_name: 'team/shop' } } }, {}, []],
+  ['gitlab', { ...MERGE_REQUEST, source_project_id: 7, project_id: 7, labels: null }, {}, [1]],
+  ['gitlab', { ...MERGE_REQUEST, source_project_id: 8, project_id: 7 }, {}, []],
+  ['gitlab', MERGE_REQUEST, {}, 'whether #1 comes from a fork'],
+])('%s may answer with only %j, for the filter %j: %j', async ([provider, entry, filter, listed]) => {
+  const url = `${await answerWith((_, response) => response.end(JSON.stringify([{ number: 1, ...entry }])))}/team/shop`;
+  const numbers = numbersOf(await startRig(), { provider, url, ...filter });
+  if (typeof listed === 'string') expect((await failureOf(numbers)).cause).toContain(listed);
+  else expect(await numbers).toEqual(listed);
+});
+
+test('follows a relative link, and takes a whole list that is longer than a page', async () => {
+  const [rig, forge] = await start('github', 3, 2);
+  forge.intercept = (page, response, body) =>
+    Boolean(response.writeHead(200, page === 1 ? { link: '<?page=2>; rel="next"' } : {}).end(body));
+  expect(await numbersOf(rig, forge)).toEqual(upTo(3));
+  const all = upTo(120).map((number) => ({ number, head: FROM }));
+  const url = `${await answerWith((_, response) => response.end(JSON.stringify(all)))}/team/shop`;
+  expect(await numbersOf(rig, { provider: 'gitea', url, allowForks: true })).toEqual(upTo(120));
 });
 
 test('goes on by itself after the reset', async () => {
@@ -237,7 +272,7 @@ test('a list that never ends is refused', async () => {
   expect((await failureOf(numbersOf(rig, forge))).reason).toBe('LimitExceeded');
 });
 
-test.each(['https://example.invalid/', 'team/shop', 'https://me:pass/word@example.com/team/shop'])(
+test.each(['https://127.0.0.1:1/', 'team/shop', 'https://me:pass/word@127.0.0.1:1/team/shop'])(
   '%s is no repository',
   async (url) => {
     const { message, terminal } = await failureOf(numbersOf(await startRig(), { provider: 'github', url }));

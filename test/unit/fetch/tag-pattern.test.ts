@@ -18,6 +18,9 @@ async function choiceAmong(tags: string[], pattern: string): Promise<string> {
 
 test.for<[pattern: string, newest: string, others: string]>([
   ['^build-', 'build-10', 'build-9 build-009 other-99 build-latest'],
+  ['^main-\\d+$', 'main-1000000', 'main-999999 main-9 main-9999999-rc main'],
+  ['main-*', 'main-10', 'main-9 main main-latest dev-11'],
+  ['^v\\d+', 'v10', 'v9 v1.2.3 v9.1-rc1 11'],
   ['^\\d+$', '90071992547409931', '90071992547409930 9'],
   ['^main-', 'main-0a1b2c3-1700000002', 'main-fedcba9-1700000001 main-9999999-1700000000'],
   ['^main-[a-f0-9]+-(?P<ts>[0-9]+)', 'main-0a1b2c3-1700000002', 'main-fedcba9-1700000001'],

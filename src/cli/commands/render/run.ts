@@ -1,8 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { describeObject, idOf, objectKey, type RenderedObject } from '../../../api/object.ts';
 import { markThatLeavesOut } from '../../../api/other-tools/hooks.ts';
 import { foundLine } from '../../../api/wording.ts';
 import { maskedObject } from '../../../apply/diff/mask.ts';
+import { runsOf } from '../../../apply/hooks/marks.ts';
 import { releaseNamespacesOf } from '../../../apply/plan/placement.ts';
 import { MASK, redactor, secretValuesOf, type Redact } from '../../../apply/redact.ts';
 import { describeVarying } from '../../../render/differences.ts';
@@ -49,6 +52,7 @@ export async function runRender(dir: string | undefined, flags: RenderFlags): Pr
       printError(`a chart's objects that name no namespace go to ${namespace}, its helmTemplate.namespace`);
     }
     if (varying !== undefined) printError(redact(varying));
+    for (const twice of describeTwins(rendered.objects)) printError(redact(twice));
     const values = flags.redact ? rendered.objects.flatMap(({ manifest }) => secretValuesOf(manifest)) : [];
     const masking = {
       redact: redactor([...renderer.secretTexts, ...values]),
@@ -68,6 +72,20 @@ function printAnswers(answers: readonly LocalAnswer[], redact: Redact): void {
     const heading = answer.isGiven ? describeGiven(answer) : foundLine({ ...answer, count: answer.items.length });
     printError([heading, ...answer.items].map((line) => oneLine(redact(line))).join('\n  '));
   }
+}
+
+/** The agent takes identical objects for one. Hooks of different events may share a name. */
+function describeTwins(objects: readonly RenderedObject[]): string[] {
+  const firsts = new Map<string, RenderedObject>();
+  return objects.flatMap((object) => {
+    const { manifest, origin, releaseNamespace } = object;
+    if (runsOf(object) !== undefined || markThatLeavesOut(manifest) !== undefined) return [];
+    const key = `${objectKey(idOf(manifest))} ${releaseNamespace}`;
+    const first = firsts.get(key) ?? object;
+    firsts.set(key, first);
+    if (isDeepStrictEqual(first.manifest, manifest)) return [];
+    return `${describeObject(idOf(manifest))} is in ${first.origin} and differently in ${origin}, so the agent would fail with DuplicateObject`;
+  });
 }
 
 async function appToRender(dir: string | undefined, flags: RenderFlags): Promise<LocalApp> {

@@ -50,17 +50,27 @@ async function readOnce(source: Pages, before: Listing | undefined): Promise<Lis
     const page = await source.read(url, before?.pages.get(url.href));
     if ((bytes += page.bytes) > MAX_BYTES) break;
     pages.set(url.href, page);
+    const known = open.size;
     for (const item of page.items) open.set(item.number, item);
     const isShort = open.size < (page.total ?? 0);
     if (page.items.length === 0 && (isShort || isAnnounced)) return undefined;
     isAnnounced = page.hasNext;
     // A 304 may come without headers, and says nothing of a page that has appeared after a full one.
     const mayGoOn = page.total === undefined && (page.items.length >= source.pageSize || page.hadNext);
-    if (!page.hasNext && !isShort && !mayGoOn) return { pages, open };
-    url = page.link ?? new URL(`${source.first.href}&page=${count + 1}`);
+    // A proxy that sends more than a page may be sending the whole list, whichever page is asked for.
+    const isRepeated = page.items.length > source.pageSize && open.size === known;
+    if (!page.hasNext && !isShort && (!mayGoOn || isRepeated)) return { pages, open };
+    url = withQueryOf(source.first, page.link ?? new URL(`?page=${count + 1}`, source.first));
   }
   const limits = `${MAX_PAGES} pages or ${describeBytes(MAX_BYTES)}`;
   throw problem('LimitExceeded', `${addressOf(source)} lists more than ${limits} of pull requests`, 'Close some.');
+}
+
+/** A link that has lost the order or the page size would skip pull requests. */
+function withQueryOf(first: URL, link: URL): URL {
+  const url = new URL(link);
+  for (const [name, value] of first.searchParams) if (!url.searchParams.has(name)) url.searchParams.set(name, value);
+  return url;
 }
 
 function addressOf({ first }: Pages): string {

@@ -9,7 +9,7 @@ import { type Access, mayCarryCredentials, quoteRemote } from '../../net/access.
 import type { HttpResponse } from '../../net/client.ts';
 import { Throttled, retryAfterMs, statusFailure } from '../../net/failures.ts';
 import { problem } from '../../problem.ts';
-import { type Listed, PULL_REQUESTS_APIS } from './forges.ts';
+import { type Listed, PULL_REQUESTS_APIS, differ } from './forges.ts';
 import type { Quota } from './rate-limit.ts';
 
 /** The statuses that `pageIn` reads besides 200 and 304. They count against the rate limit too. */
@@ -68,9 +68,13 @@ async function jsonIn({ body }: HttpResponse): Promise<unknown> {
 async function itemsIn(json: unknown, forge: Forge, access: Access): Promise<Listed[]> {
   if (json === undefined) throw notAList(access, 'sent something other than JSON, such as a login page or half a list');
   if (!Array.isArray(json)) throw notAList(access, 'sent JSON that is no list of pull requests');
+  const ownerAndName = access.url.pathname.split('/').slice(-2).join('/').toLowerCase();
   return mapInSlices(json, (item: unknown) => {
     const { data, error } = PULL_REQUESTS_APIS[forge].item.safeParse(item);
-    if (data) return { ...data, labels: data.labels.toSorted() };
+    if (data) {
+      const { source, ...listed } = data;
+      return { ...listed, isFork: listed.isFork ?? differ(source?.toLowerCase(), ownerAndName) };
+    }
     const field = error.issues[0]?.path.join('.');
     throw notAList(access, `sent an entry that is no pull request of ${forge}${field ? `: see its ${field}` : ''}`);
   });

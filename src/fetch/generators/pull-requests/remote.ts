@@ -1,7 +1,8 @@
+import type { Failure } from '../../../api/failure.ts';
 import { digestOf } from '../../../api/json.ts';
 import type { Forge, RepositoryApi } from '../../git/repository-api.ts';
 import { withDeadline } from '../../net/failures.ts';
-import { hasReason } from '../../problem.ts';
+import { hasReason, problem } from '../../problem.ts';
 import { type RefResolver, type RemoteContext, type Target, digestTarget, limitsFor } from '../../shared/remote.ts';
 import { type Listed, PULL_REQUESTS_APIS, type PullRequest } from './forges.ts';
 import { type Listing, listAll } from './listing.ts';
@@ -98,9 +99,17 @@ function withCommits({ open }: Listing, before: readonly Listed[]): Listed[] {
     .sort((a, b) => a.number - b.number);
 }
 
-function select(open: readonly Listed[], { labels, allowForks }: Filter): Selected {
-  const pullRequests = open.flatMap(({ isFork, ...pullRequest }) =>
-    (allowForks || !isFork) && labels.every((label) => pullRequest.labels.includes(label)) ? pullRequest : [],
-  );
+function select(open: readonly Listed[], { labels: wanted, allowForks }: Filter): Selected | Failure {
+  const pullRequests: PullRequest[] = [];
+  for (const { isFork, labels, ...fields } of open) {
+    if ((isFork && !allowForks) || wanted.some((label) => labels?.includes(label) === false)) continue;
+    if (labels === undefined && wanted.length > 0) return unsaid(`which labels #${fields.number} has`);
+    if (isFork === undefined && !allowForks) return unsaid(`whether #${fields.number} comes from a fork`);
+    pullRequests.push({ ...fields, labels: labels ?? [] });
+  }
   return { ...digestTarget(digestOf(pullRequests)), pullRequests };
+}
+
+function unsaid(what: string): Failure {
+  return problem('InvalidListing', `the forge does not say ${what}`, 'Check provider, and any proxy on the way.');
 }
