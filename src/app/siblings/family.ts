@@ -66,6 +66,7 @@ export function familyOf(
       isTerminating,
       isDropped,
       isSpared: isDropped && spared.has(tagOf(objectKey(idOf(app)))),
+      stage: stageOf(app),
       deployed: isDropped ? deployedBy(peeked.get(app)?.current) : undefined,
       target: peeked.get(app)?.target ?? readableRecordOf(app)?.target ?? (app.spec.cluster ? undefined : LOCAL_TARGET),
       rendering: release ? renderingOf(release) : isTerminating ? TERMINATING : whyUnknown(peeked.get(app)),
@@ -80,6 +81,11 @@ export function familyOf(
     unsettled: parent && whyUnsettled(parent, children, peeked, existing),
     unpromoted: parent && whyUnpromoted(parent, peeked.get(parent), existing),
   };
+}
+
+function stageOf(app: App): Member['stage'] {
+  if (!app.spec.promotion?.from?.length) return undefined;
+  return readableRecordOf(app)?.deploys?.length ? 'deployed' : 'new';
 }
 
 function whyUnpromoted(

@@ -2,6 +2,7 @@
 import { APP_KIND } from '../../api/app.ts';
 import { idOf, kindKeyOf, objectKey, type KubeObject } from '../../api/object.ts';
 import { LOCAL_TARGET } from '../../api/record.ts';
+import { scopeKey } from '../../apply/scopes.ts';
 import { whyRollbackKeeps, type Interest } from '../../apply/siblings.ts';
 
 /** The keys of the objects in an App's newest render. */
@@ -28,6 +29,8 @@ export interface Member {
   rendering: Rendering | Unknown;
   /** For an App that a promotion pins, the render of its head. An object may have moved there in a commit that it awaits. */
   unpinned?: Rendering | Unknown;
+  /** For an App with `promotion.from`: whether it has begun its first deploy. */
+  stage?: 'new' | 'deployed';
   /** For a dropped child, the keys of the objects of its current release, and of the workloads and custom objects among them. */
   deployed?: { all: readonly string[]; essential: readonly string[] };
 }
@@ -83,6 +86,7 @@ export function interestsOf(family: Family, asker: Asker): (object: KubeObject) 
       ? `it may have moved to the App ${key}, which ${rendering.unknown}`
       : [],
   );
+  const successors = self?.isDropped && self.stage ? successorsAmong(others) : undefined;
   return (object) => {
     const key = objectKey(idOf(object));
     const taker = find(({ deploys }) => deploys.has(key));
@@ -94,6 +98,9 @@ export function interestsOf(family: Family, asker: Asker): (object: KubeObject) 
     // A child that is pruned asks for itself before it deletes anything.
     const unknown = (isParent && kindKeyOf(object) === APP_KIND ? undefined : unrendered) ?? unsettled;
     if (unknown !== undefined) return { kind: 'unknown', why: unknown };
+    const successor = successors?.get(scopeKey(idOf(object)));
+    if (successor !== undefined)
+      return { kind: 'unknown', why: `the App ${successor} may replace it, and awaits its first promotion` };
     const why = isRolledBack ? whyRollbackKeeps(object) : undefined;
     return why === undefined ? undefined : { kind: 'needs', why };
   };
@@ -121,6 +128,20 @@ export function renamedIn(family: Family): Set<string> | Unknown {
     );
   };
   return new Set(family.children.filter(isRenamed).map(({ key }) => key));
+}
+
+/**
+ * By kind and namespace, a stage that will deploy such objects once it is first promoted. A renamed chart has other
+ * names for all its objects, and production must not be without them while the earlier stages soak.
+ */
+function successorsAmong(members: readonly Member[]): Map<string, string> {
+  return new Map(
+    members.flatMap(({ key, stage, isDropped, rendering }) =>
+      stage === 'new' && !isDropped && 'deploys' in rendering
+        ? [...rendering.deploys].map((object) => [object.slice(0, object.lastIndexOf('/')), key] as const)
+        : [],
+    ),
+  );
 }
 
 function membersOf({ parent, children }: Family): Member[] {

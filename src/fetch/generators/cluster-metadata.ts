@@ -63,12 +63,11 @@ export function clusterOf({ name, labels = {}, annotations = {} }: ObjectMeta): 
 }
 
 function mayCopyData(key: string, value: string): boolean {
-  const runs = value.match(/[A-Za-z\d+]+/g) ?? [];
   return (
     KEY_OF_COPY.test(key) ||
     FORMS_OF_DATA.some((form) => form.test(value)) ||
-    runs.some(({ length }) => length > MAX_RUN_LENGTH) ||
-    (/^[\w+/=\r\n-]+$/.test(value) && runs.some(isBase64))
+    value.split(/[^A-Za-z\d+]+/).some(({ length }) => length > MAX_RUN_LENGTH) ||
+    (/^[\w+/=\r\n-]+$/.test(value) && value.split(/[_=\s-]+/).some(isBase64))
   );
 }
 

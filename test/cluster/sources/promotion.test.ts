@@ -1,4 +1,5 @@
 import { describe, expect } from 'vitest';
+import { eventually } from '../../support/eventually.ts';
 import { Family } from '../../support/family.ts';
 import { showingTag, startImages } from '../../support/images.ts';
 import { configMap, secret } from '../../support/manifests.ts';
@@ -59,6 +60,26 @@ describe.concurrent('a promotion', () => {
     await promote(ours, production, '1.2.0');
     await production.until(({ history }) => expect(history?.[0]).toMatchObject({ promotedByHand: true }));
     expect(await liveVersion(ours)).toBe('1.2.0');
+  });
+
+  test('keeps the objects of a renamed stage until its successor, whose names differ, is promoted', async ({
+    tenant,
+  }) => {
+    const family = await Family.of(tenant);
+    const [old, renamed] = [
+      family.app('old', 'old', { promotion: from('staging') }),
+      family.app('new', 'new', { promotion: from('staging') }),
+    ];
+    await family.push({ root: [old.manifest], old: [configMap('of-old')] });
+    await tenant.create(family.parent.manifest);
+    await eventually(() => waits(old, /staging/));
+    await promote(tenant, old);
+    await old.ready();
+    await family.push({ root: [renamed.manifest], old: null, new: [configMap('of-new')] });
+    await old.until(({ deferred }) => expect(deferred?.[0]?.message).toContain('awaits its first promotion'));
+    await promote(tenant, renamed);
+    await tenant.gone(configMap('of-old'));
+    await renamed.ready();
   });
 
   test('keeps an object that moves between two Apps, whichever of them is promoted first', async ({ newTenant }) => {

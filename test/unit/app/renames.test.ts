@@ -49,3 +49,13 @@ test.for<[string, Member, string | undefined, string | undefined]>([
   const family = { children: [sibling], isClosed: (key: string) => key === closed };
   expect(interestsOf(family, { key: 'a', target: 'local' })(object('ConfigMap'))?.kind).toBe(kind);
 });
+
+test.for<[string, Partial<Member>, Member, string | undefined]>([
+  ['awaits its first promotion', {}, child('new', ['ConfigMap/team/new'], { stage: 'new' }), 'unknown'],
+  ['has been promoted', {}, child('new', ['ConfigMap/team/new'], { stage: 'deployed' }), undefined],
+  ['is for another namespace', {}, child('new', ['ConfigMap/other/new'], { stage: 'new' }), undefined],
+  ['replaces no stage', { stage: undefined }, child('new', ['ConfigMap/team/new'], { stage: 'new' }), undefined],
+])('the delete of a dropped child is judged rightly beside a new one that %s', ([, more, sibling, kind]) => {
+  const family: Family = { children: [{ ...OLD, stage: 'deployed', ...more }, sibling] };
+  expect(interestsOf(family, { key: 'old', target: 'local' })(object('ConfigMap'))?.kind).toBe(kind);
+});
