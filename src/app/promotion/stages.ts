@@ -22,6 +22,8 @@ export interface Stage extends Omit<EarlierStage, 'verified'> {
   waitsForThisApp?: boolean;
   verified: readonly SourceRevision[];
   failed: readonly string[];
+  /** It has been rolled back. Known only within a namespace. */
+  isHeld?: boolean;
 }
 
 /** `isPolled`: no watch reports the next verdict of one of the stages. */
@@ -60,14 +62,14 @@ export function stageOf(id: StageName, { app, problem }: Reading, namespace: str
   if (app === undefined || app.metadata.deletionTimestamp !== undefined) {
     return isNeighbour ? { ...unknown, problem: app ? 'it is being deleted' : 'it does not exist' } : unknown;
   }
-  const { verified: verdict, failedRevisions: failed = [] } = app.status ?? {};
+  const { verified: verdict, verification = failureOf(app), failedRevisions: failed = [], hold } = app.status ?? {};
   const verified = verdict?.sources.filter(({ source }) => own.includes(source)) ?? [];
   // A source that both Apps have just gained is in no verdict yet.
   const named = [...verified, ...pinnableSourcesOf(app.spec)].map(({ source }) => source);
   const common = new Set(named.filter((source) => own.includes(source)));
   if (!isNeighbour) return verified.length > 0 ? { ...id, common, verified, failed } : unknown;
   if (common.size === 0) return unrelated;
-  return { ...id, common, verified, failed, verification: app.status?.verification ?? failureOf(app) };
+  return { ...id, common, verified, failed, verification, isHeld: hold !== undefined };
 }
 
 /** Apps in different clusters often have one name. So each shows the other's UID in its status, and looks for its own. */
@@ -81,9 +83,9 @@ function wayBackFrom(
 
 /** All of an App that a later stage reads, besides its spec. */
 export function asStage(app: App): unknown {
-  const { verified, verification, failedRevisions, promotion } = app.status ?? {};
+  const { verified, verification, failedRevisions, hold, promotion } = app.status ?? {};
   const uids = promotion?.from?.flatMap(({ uid }) => uid ?? []);
-  return [app.metadata.generation, verified, verification ?? failureOf(app), failedRevisions, uids];
+  return [app.metadata.generation, verified, verification ?? failureOf(app), failedRevisions, !hold, uids];
 }
 
 /** A revision that never became Ready has no soak to tell of it. */

@@ -1,6 +1,6 @@
 // What the status says of an App with `promotion.from`. These functions are pure.
 import { clip } from '../../api/clip.ts';
-import type { EarlierStage, PromotionStatus } from '../../api/promotion.ts';
+import type { EarlierStage, Pin, PromotionStatus } from '../../api/promotion.ts';
 import type { ReleaseState } from '../../api/record.ts';
 import { requestOf } from '../../api/requests.ts';
 import { shortRevision } from '../../api/wording.ts';
@@ -50,11 +50,12 @@ function awaitedStagesOf(promotion: Promotion): Map<Stage, string> {
 }
 
 function awaitedOf(stage: Stage, { standings, pins }: Promotion): string | undefined {
-  const { problem, verification } = stage;
+  const { problem, verification, isHeld, failed } = stage;
   if (problem !== undefined) return `a revision: ${problem}`;
-  // After `towline promote`, the stage may still be at work on the revision that the App has.
-  const isRunAlready =
-    pins.length === standings.length && pins.every(({ revision }) => verification?.revision.includes(revision));
+  // The stage may be at work on the App's own revision, after `towline promote`, or on an earlier one, after a rollback.
+  const isAsFar = ({ revision }: Pin): boolean | undefined =>
+    verification?.revision.includes(revision) || (isHeld && failed.includes(revision));
+  const isRunAlready = pins.length === standings.length && pins.every(isAsFar);
   const waits = standings.flatMap(({ own: { field }, verdicts }) => {
     const verdict = verdicts.find((other) => other.stage === stage);
     if (verdict === undefined) return [];

@@ -1,4 +1,5 @@
 // What the status says of an App's verdict. These functions are pure.
+import { clip } from '../../api/clip.ts';
 import type { ReleaseState } from '../../api/record.ts';
 import { timeOf, type AppStatus, type Component } from '../../api/status.ts';
 import type { Verification, Verified } from '../../api/verdict.ts';
@@ -15,6 +16,7 @@ import {
 } from './verdict.ts';
 
 const MAX_FAILED_REVISIONS = 20;
+const MAX_CAUSE_LENGTH = 300;
 
 export type VerdictStatus = Pick<AppStatus, 'verified' | 'verification' | 'failedRevisions'>;
 
@@ -42,8 +44,7 @@ function verificationOf(state: ReleaseState, facts: Facts): Verification | undef
   const { revision } = soak.version;
   const plan = `the plan ${facts.spec.promotion?.plan}`;
   if (planResultOf(soak, facts) === 'Failed') {
-    const message = `${plan} failed. Push a fix, or try it again with towline run`;
-    return { revision, state: 'Failed', message };
+    return { revision, state: 'Failed', message: `${plan} failed${explainPlanFailure(state, facts)}` };
   }
   if (soak.since === undefined) {
     const cause = `the App is not Ready${haltOf(facts.app) ? ', or has drifted' : ''}`;
@@ -56,6 +57,13 @@ function verificationOf(state: ReleaseState, facts: Facts): Verification | undef
   const deadline = soak.plan?.result ? undefined : soak.plan?.deadline;
   const until = deadline === undefined ? undefined : timeAfter(deadline);
   return { revision, state: 'AwaitingPlan', until, message: `${plan} has yet to succeed` };
+}
+
+/** A failure without a key is not that of a step, as when the App has no such plan. */
+function explainPlanFailure({ runs, soak }: ReleaseState, { app, spec }: Facts): string {
+  const failure = runs?.plan?.attempt === soak?.plan?.attempt ? runs?.plan?.failure : undefined;
+  if (failure?.key === '') return `: ${clip(failure.cause, MAX_CAUSE_LENGTH).replace(/\.$/, '')}`;
+  return `. Push a fix, or try it again with towline run ${app.metadata.name} ${spec.promotion?.plan}`;
 }
 
 /**

@@ -102,7 +102,7 @@ describe.concurrent('the verdict', () => {
 
     await unverified(await app.push([version('2'), smoke('crash')]), 'Failed');
     await unverified(await app.push([version('3')]), 'Failed');
-    await app.event(/^PlanFailed: .*the App has no plan smoke/);
+    await app.describes(/is not verified: the plan smoke failed: the App has no plan smoke/);
     await app.change({ deploy: [{ apply: { timeout: '2s' } }] });
     await unverified(await app.push([version('4'), smoke('hang')]), 'Failed');
     const status = await app.until(({ plan }) => expect(plan?.message).toBe('it did not end within 2s'));

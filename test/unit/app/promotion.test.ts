@@ -5,7 +5,7 @@ import type { JsonMap } from '../../../src/api/json.ts';
 import type { PromotedRevision } from '../../../src/api/promotion.ts';
 import type { ReleaseState } from '../../../src/api/record.ts';
 import { parseAppSpec } from '../../../src/api/spec/app.ts';
-import type { AppStatus, Condition } from '../../../src/api/status.ts';
+import type { AppStatus, Condition, Hold } from '../../../src/api/status.ts';
 import type { SourceRevision } from '../../../src/api/verdict.ts';
 import { refuseCycle } from '../../../src/app/gates/cycles.ts';
 import { dependencyWait } from '../../../src/app/gates/dependencies.ts';
@@ -193,6 +193,7 @@ describe('an App with promotion.from', () => {
   }
 
   const soaking: AppStatus = { verification: { revision: 'c3', state: 'Soaking', message: 'it soaks until noon' } };
+  const rolledBack = (...failedRevisions: string[]): AppStatus => ({ ...soaking, failedRevisions, hold: {} as Hold });
   const running = (...sources: SourceRevision[]): ReleaseState => ({
     deploys: [deploy(1, 'c1', 'Deployed', { sources })],
   });
@@ -200,6 +201,8 @@ describe('an App with promotion.from', () => {
   test.each([
     [{ a: upstream([commit(2)]) }, 'c2', undefined],
     [{ a: upstream([], { verification: { revision: 'c1', state: 'Failed', message: '' } }) }, 'c1', undefined],
+    [{ a: upstream([], rolledBack('c1')) }, 'c1', undefined],
+    [{ a: upstream([], rolledBack('c4')) }, 'c1', 'a to verify c3: it soaks until noon'],
     [{ a: upstream([commit(2)], soaking) }, 'c2', 'a to verify c3: it soaks until noon'],
     [{ 'a.other': upstream([commit(2)], soaking) }, 'c2', undefined],
     [{ a: upstream([commit(3)]), b: upstream([commit(2)]) }, 'c2', 'b to verify c3'],
