@@ -4106,6 +4106,11 @@
                       revision:
                         type: string
                         description: The revision that is deployed and not verified.
+                      images:
+                        description: The images that imageTag chose, with tag and digest.
+                        type: array
+                        items:
+                          type: string
                       state:
                         type: string
                         enum:
@@ -4164,6 +4169,11 @@
                                 revision:
                                   type: string
                                   description: The revision that is deployed and not verified.
+                                images:
+                                  description: The images that imageTag chose, with tag and digest.
+                                  type: array
+                                  items:
+                                    type: string
                                 state:
                                   type: string
                                   enum:

@@ -4104,6 +4104,11 @@ spec:
                     revision:
                       type: string
                       description: The revision that is deployed and not verified.
+                    images:
+                      description: The images that imageTag chose, with tag and digest.
+                      type: array
+                      items:
+                        type: string
                     state:
                       type: string
                       enum:
@@ -4162,6 +4167,11 @@ spec:
                               revision:
                                 type: string
                                 description: The revision that is deployed and not verified.
+                              images:
+                                description: The images that imageTag chose, with tag and digest.
+                                type: array
+                                items:
+                                  type: string
                               state:
                                 type: string
                                 enum:

@@ -28,6 +28,7 @@ export const verified = version.extend({
 
 export const verification = z.object({
   revision: z.string().describe('The revision that is deployed and not verified.'),
+  images,
   state: z.enum(['Soaking', 'AwaitingPlan', 'Failed']).describe('Whether it is on its way to being verified.'),
   until: time.optional().describe('When the soak ends, or the plan times out.'),
   message: z.string().describe('The state, for people.'),

@@ -96,9 +96,14 @@ function rollBack(state: ReleaseState, facts: Facts): Transition {
 function reportSourceFailure(
   state: ReleaseState,
   { failure, revision, images }: SourceFailure,
-  { app }: Facts,
+  { app, promotion }: Facts,
 ): Transition {
   const { hold } = state;
+  // A parent that moves a folder gives all stages the new subPath at once, before the commit reaches them.
+  if (failure.reason === 'PathNotFound' && promotion?.pins.some(({ field }) => failure.where === `${field}: subPath`)) {
+    const message = `waiting for a verified revision that has the App's subPath: ${failure.cause}`;
+    return { state, wait: { reason: 'AwaitingPromotion', message } };
+  }
   // A revision that was rolled back from is known to be bad.
   const isSame = hold !== undefined && hold.revision === revision && isDeepStrictEqual(hold.images, images);
   const isHeldBack = isSame && hold.recipe === specDigestOf(app.spec);
@@ -106,7 +111,7 @@ function reportSourceFailure(
 }
 
 function waitsForSource({ wait }: Transition, { newest }: Facts): boolean {
-  return wait?.failure !== undefined && newest !== undefined && 'failure' in newest;
+  return wait !== undefined && newest !== undefined && 'failure' in newest;
 }
 
 /** A paused App does not consult its sources, so an unfinished deploy must remember that its prune has to wait. */

@@ -1,4 +1,5 @@
 // Reads the Apps in `promotion.from`, and keeps back what an App may not learn of another namespace.
+import { isDeepStrictEqual } from 'node:util';
 import { appKey, type App } from '../../api/app.ts';
 import { messageOf } from '../../api/failure.ts';
 import type { EarlierStage } from '../../api/promotion.ts';
@@ -92,10 +93,12 @@ export function asStage(app: App): unknown {
 function failureOf({ status }: App): Verification | undefined {
   const revision = status?.hold?.heldBack ?? status?.attemptedRevision;
   if (revision === undefined) return undefined;
-  if (status?.hold) return { revision, state: 'Failed', message: 'it was rolled back' };
+  if (status?.hold) return { revision, images: status.hold.images, state: 'Failed', message: 'it was rolled back' };
   const phase = phaseConditionOf(status);
-  const hasFailed = phase?.type === 'ReconcileFailed' && revision !== status?.verified?.revision;
-  return hasFailed ? { revision, state: 'Failed', message: `it has failed (${phase.reason})` } : undefined;
+  const { verified, history: [{ images } = {}] = [] } = status ?? {};
+  const isVerified = revision === verified?.revision && isDeepStrictEqual(images, verified.images);
+  if (phase?.type !== 'ReconcileFailed' || isVerified) return undefined;
+  return { revision, images, state: 'Failed', message: `it has failed (${phase.reason})` };
 }
 
 function readLocal({ services: { apps } }: Run, name: RemoteApp['name']): Reading {

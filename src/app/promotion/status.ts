@@ -3,7 +3,7 @@ import { clip } from '../../api/clip.ts';
 import type { EarlierStage, Pin, PromotionStatus } from '../../api/promotion.ts';
 import type { ReleaseState } from '../../api/record.ts';
 import { requestOf } from '../../api/requests.ts';
-import { shortRevision } from '../../api/wording.ts';
+import { shortRevision, shortVersion } from '../../api/wording.ts';
 import type { Facts } from '../decide/facts.ts';
 import type { Promotion } from './observe.ts';
 import type { Stage } from './stages.ts';
@@ -54,7 +54,7 @@ function awaitedOf(stage: Stage, { standings, pins }: Promotion): string | undef
   if (problem !== undefined) return `a revision: ${problem}`;
   // The stage may be at work on the App's own revision, after `towline promote`, or on an earlier one, after a rollback.
   const isAsFar = ({ revision }: Pin): boolean | undefined =>
-    verification?.revision.includes(revision) || (isHeld && failed.includes(revision));
+    [verification?.revision, verification?.images].join().includes(revision) || (isHeld && failed.includes(revision));
   const isRunAlready = pins.length === standings.length && pins.every(isAsFar);
   const waits = standings.flatMap(({ own: { field }, verdicts }) => {
     const verdict = verdicts.find((other) => other.stage === stage);
@@ -71,7 +71,7 @@ function awaitedOf(stage: Stage, { standings, pins }: Promotion): string | undef
   });
   const misfit = waits.find((wait) => 'isMisfit' in wait);
   if (misfit || verification === undefined || (isRunAlready && waits.length === 0)) return (misfit ?? waits[0])?.what;
-  return `${shortRevision(verification.revision)}: ${verification.message}`;
+  return `${shortVersion(verification)}: ${verification.message}`;
 }
 
 function earlierStageOf(stage: Stage, facts: StatusFacts): EarlierStage {

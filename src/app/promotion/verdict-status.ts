@@ -41,22 +41,22 @@ export function verdictStatusOf(
 function verificationOf(state: ReleaseState, facts: Facts): Verification | undefined {
   const soak = soakOf(state);
   if (soak === undefined) return undefined;
-  const { revision } = soak.version;
+  const version = { revision: soak.version.revision, images: soak.version.images };
   const plan = `the plan ${facts.spec.promotion?.plan}`;
   if (planResultOf(soak, facts) === 'Failed') {
-    return { revision, state: 'Failed', message: `${plan} failed${explainPlanFailure(state, facts)}` };
+    return { ...version, state: 'Failed', message: `${plan} failed${explainPlanFailure(state, facts)}` };
   }
   if (soak.since === undefined) {
     const cause = `the App is not Ready${haltOf(facts.app) ? ', or has drifted' : ''}`;
-    return { revision, state: 'Failed', message: `${cause}. The soak starts again once that is over` };
+    return { ...version, state: 'Failed', message: `${cause}. The soak starts again once that is over` };
   }
   const end = soakEndOf(soak, facts);
   if (facts.now < end) {
-    return { revision, state: 'Soaking', until: timeAfter(end), message: `it soaks until ${timeAfter(end)}` };
+    return { ...version, state: 'Soaking', until: timeAfter(end), message: `it soaks until ${timeAfter(end)}` };
   }
   const deadline = soak.plan?.result ? undefined : soak.plan?.deadline;
   const until = deadline === undefined ? undefined : timeAfter(deadline);
-  return { revision, state: 'AwaitingPlan', until, message: `${plan} has yet to succeed` };
+  return { ...version, state: 'AwaitingPlan', until, message: `${plan} has yet to succeed` };
 }
 
 /** A failure without a key is not that of a step, as when the App has no such plan. */

@@ -40,7 +40,7 @@ export function describePending(pending: Pending): string {
 
 function promotionLines({ verification, promotion }: AppStatus): (string | undefined)[] {
   return [
-    verification && `${shortRevision(verification.revision)} is not verified: ${verification.message}`,
+    verification && `${shortVersion(verification)} is not verified: ${verification.message}`,
     promotion?.message?.replace(/^waiting/, 'Waiting'),
   ];
 }

@@ -1,4 +1,5 @@
 import { describe, expect } from 'vitest';
+import type { JsonMap } from '../../../src/api/json.ts';
 import type { AppStatus } from '../../../src/api/status.ts';
 import { job } from '../../support/manifests.ts';
 import { from, promote, release, runs, stage, waits } from '../../support/stages.ts';
@@ -56,6 +57,19 @@ describe.concurrent('promotion.from', () => {
       undefined,
       'AwaitingPromotion',
     ]);
+  });
+
+  test('waits for the commit that has moved its folder', async ({ tenant }) => {
+    const repository = await tenant.repository('shop');
+    const first = await repository.commit(release('1', 'old/'));
+    const at = (subPath: string): JsonMap => ({ fetch: [{ git: { url: repository.url, subPath } }] });
+    const staging = await stage(tenant, 'staging', repository, at('old'));
+    const production = await stage(tenant, 'production', repository, { ...at('old'), promotion: from('staging') });
+    await runs(production, first);
+    await (await production.change(at('new'))).describes(/^Reconciling: waiting for a verified .* no folder "new"$/);
+    const moved = await repository.commit({ 'old/map.yaml.njk': null, ...release('2', 'new/') });
+    await staging.change(at('new'));
+    await runs(production, moved);
   });
 
   test('never goes back or aside by itself, but follows a force-push', async ({ tenant }) => {

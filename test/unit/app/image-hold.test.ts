@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import type { ReleaseState } from '../../../src/api/record.ts';
 import { decide } from '../../../src/app/decide/decide.ts';
 import { withCurrentDeploy } from '../../../src/app/decide/deploys.ts';
-import { appWith, candidate, factsOf } from './facts.ts';
+import { appWith, candidate, deploy, factsOf } from './facts.ts';
 
 /**
  * Plays changes to an App with the images `web` and `api`, and returns whether it is held in the end. `web=2` is a new
@@ -81,4 +81,15 @@ test.for([
   'commit=2 rollback=1 web=2 commit=3',
 ])('the hold ends with the last of %s', (story) => {
   expect([story.replace(/ \S+$/, ''), story].map(isHeldAfter)).toEqual([true, false]);
+});
+
+test.for([
+  ['web:2', undefined],
+  ['web:3', 'Broken'],
+] as const)('a hold on web:2 reports this of a terminal failure with %s: %s', ([image, reason]) => {
+  const current = deploy(3, 'a', 'Deployed', { kind: 'rollback', rollbackTo: 1 });
+  const hold = { revision: 'a', images: ['web:2'], release: 'held', recipe: current.recipe };
+  const failure = { stage: 'render', reason: 'Broken', cause: '', terminal: true } as const;
+  const facts = factsOf(appWith(), { newest: { revision: 'a', images: [image], failure } });
+  expect(decide({ deploys: [current], hold }, facts).wait?.reason).toBe(reason);
 });

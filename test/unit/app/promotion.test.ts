@@ -5,7 +5,7 @@ import type { JsonMap } from '../../../src/api/json.ts';
 import type { PromotedRevision } from '../../../src/api/promotion.ts';
 import type { ReleaseState } from '../../../src/api/record.ts';
 import { parseAppSpec } from '../../../src/api/spec/app.ts';
-import type { AppStatus, Condition, Hold } from '../../../src/api/status.ts';
+import type { AppStatus, Condition, HistoryEntry, Hold } from '../../../src/api/status.ts';
 import type { SourceRevision } from '../../../src/api/verdict.ts';
 import { refuseCycle } from '../../../src/app/gates/cycles.ts';
 import { dependencyWait } from '../../../src/app/gates/dependencies.ts';
@@ -215,6 +215,19 @@ describe('an App with promotion.from', () => {
     expect(promotionStatusOf({}, factsOf(app, { promotion }))?.message).toBe(
       awaited && `waiting for the App ${awaited}`,
     );
+  });
+
+  test('names the image that a stage soaks or has failed on', async () => {
+    const images = ['example.com/web:2@sha256:2'];
+    const failed = { type: 'ReconcileFailed', status: 'True', reason: 'Unhealthy' } as Condition;
+    const statuses: AppStatus[] = [
+      { verification: { revision: 'c1', images, state: 'Soaking', message: 'it soaks' } },
+      { attemptedRevision: 'c1', conditions: [failed], history: [{ images } as HistoryEntry] },
+    ];
+    for (const status of statuses) {
+      const { app, promotion } = await observed({ a: upstream([commit(1)], status) }, running(commit(2)));
+      expect(promotionStatusOf({}, factsOf(app, { promotion }))?.message).toMatch(/to verify c1 with web:2.*: it /);
+    }
   });
 
   test('cannot tell an App of another namespace that has verified none of its sources from a missing one', async () => {
