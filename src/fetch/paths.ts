@@ -6,7 +6,7 @@ export function cleanPath(path: string, where: string): string {
   const names = path.split('/').filter((name) => name !== '' && name !== '.');
   if (names.includes('..') || path.includes('\0')) {
     const cause = `the path ${JSON.stringify(path)} holds ${names.includes('..') ? '".."' : 'a NUL character'}`;
-    throw invalid('InvalidPath', cause, 'Write it from the top of the source downwards.', where);
+    throw invalid('InvalidPath', cause, 'Write it from the top of the repository or archive downwards.', where);
   }
   return names.join('/');
 }

@@ -157,12 +157,9 @@ test('pull requests are listed over several pages, by label, and without those o
     (await gitea.api<{ id: number }>('POST', `${api}/labels`, { name, color: '#ffffff' })).id;
   const labels = [await newLabel('web'), await newLabel('preview')];
   for (const [index, head] of branches.entries()) {
-    await gitea.api('POST', `${api}/pulls`, {
-      base: 'main',
-      head,
-      title: `a: ${head}`,
-      labels: index > 2 ? labels : [],
-    });
+    const pull = { base: 'main', head, title: `a: ${head}`, labels: index > 2 ? labels : [] };
+    // Gitea answers 404 until its queue has handled the pushes.
+    await eventually(() => gitea.api('POST', `${api}/pulls`, pull));
   }
   await gitea.api('POST', '/orgs', { username: 'strangers' });
   await gitea.api('POST', `${api}/forks`, { organization: 'strangers' });

@@ -17,6 +17,7 @@ export function isEmptyRender(objects: readonly RenderedObject[]): boolean {
 export function emptyRender(objects: readonly RenderedObject[], generated: readonly Generated[] = []): Failure {
   const fruitless = generated.find(({ kind, items }) => items.length === 0 && kind !== 'pullRequests');
   const cause = `the source holds no objects${objects.some(runsOf) ? ' but hooks and plans' : ''}`;
+  const query = fruitless?.isFromCommit ? 'the globs, which count from the top of the repository' : 'that';
   return new Failure({
     stage: 'render',
     reason: 'EmptyRender',
@@ -24,7 +25,7 @@ export function emptyRender(objects: readonly RenderedObject[], generated: reado
     cause: fruitless
       ? `nothing matches ${fruitless.query}, so the templates give no objects. Nothing is removed`
       : cause,
-    hint: `Check ${fruitless ? 'that' : 'subPath'}. If everything is meant to go, set deploy[0].apply.allowEmpty to true.`,
+    hint: `Check ${fruitless ? query : 'subPath'}. If everything is meant to go, set deploy[0].apply.allowEmpty to true.`,
     terminal: true,
   });
 }
