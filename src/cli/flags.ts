@@ -58,7 +58,10 @@ export function withValuesFlags(command: Command): Command {
 /** The flags that `render` and `diff` share. */
 export function withRenderFlags(command: Command): Command {
   return withValuesFlags(command)
-    .option('--name <name>', "the App's name (default: as in its file, else the folder's name)")
+    .option(
+      '--name <name>',
+      "the App's name, which also picks one of several in -f (default: as in its file, else the folder's name)",
+    )
     .addOption(new Option('--engine <engine>', 'use this engine instead').choices(ENGINES))
     .option('--kube-version <version>', "the cluster's version, such as v1.34.3")
     .option('--api-versions <list>', 'what the cluster serves, such as example.com/v1 (repeatable)', repeated);

@@ -62,8 +62,9 @@ export function deployResult(app: App, wanted?: string): RequestResult | undefin
   const phase = phaseConditionOf(status);
   if (phase === undefined || status.observedGeneration !== app.metadata.generation) return undefined;
   const waiting = pending && waitingFor(pending, app);
-  // While this release waits at a gate, the phase is the previous deploy's.
-  if (waiting && (wanted ?? pending.id) === pending.id) return waiting;
+  // While this release waits at a gate, the phase is the previous deploy's. Removals wait after their deploy instead.
+  const hasFailedSince = isPendingPrune(pending) && phase.type === 'ReconcileFailed';
+  if (waiting && !hasFailedSince && (wanted ?? pending.id) === pending.id) return waiting;
   if (phase.type === 'ReconcileFailed') return { result: 'Failed', message: phase.message };
   if (phase.reason === 'AwaitingPromotion') return { result: 'Blocked', message: phase.message };
   if (phase.type !== 'ReconcileSucceeded' && phase.reason !== pending?.reason) return undefined;
@@ -94,7 +95,9 @@ export function syncResult(app: App): RequestResult | undefined {
     const later = '. It takes a newer revision once the Apps in promotion.from have verified that';
     return { ...result, message: result.message + (app.spec.promotion?.from?.length ? later : '') };
   }
-  return { result: 'Blocked', message: `${wait}. It stays at ${shortRevision(app.status?.appliedRevision ?? '')}` };
+  const { status = {} } = app;
+  const applied = shortVersion({ revision: status.appliedRevision ?? '', images: appliedImagesOf(status) });
+  return { result: 'Blocked', message: `${wait}. It stays at ${applied}` };
 }
 
 export function promoteResult(app: App): RequestResult | undefined {

@@ -9,6 +9,7 @@ import { kindKeyOf, type KubeObject, type ObjectMeta } from '../../api/object.ts
 import type { References } from '../../api/references.ts';
 import { parseAppSpec, type AppSpec } from '../../api/spec/app.ts';
 import { objectName } from '../../api/spec/fields.ts';
+import { someOf } from '../../api/wording.ts';
 import { isApp } from '../../client/kinds.ts';
 import { withoutCopies } from '../../fetch/generators/cluster-metadata.ts';
 import { secretTextsOf } from '../../render/renderer.ts';
@@ -26,6 +27,8 @@ export interface LocalApp extends Inputs {
   fetch(downloader: Downloader): Promise<FetchedSource[]>;
 }
 
+type Choice = Pick<OfflineFlags, 'name' | 'namespace'>;
+
 export async function appFromFolder(dir: string): Promise<LocalApp> {
   const isFile = (await stat(dir).catch(() => undefined))?.isFile();
   const name = basename(isFile ? dirname(resolve(dir)) : resolve(dir));
@@ -40,19 +43,18 @@ export async function appFromFolder(dir: string): Promise<LocalApp> {
   };
 }
 
-/** `namespace` is the default for an instance that has none. */
-export async function appFromFiles(filenames: readonly string[], namespace?: string): Promise<LocalApp> {
+/** `choice` picks one of several Apps. `namespace` is the default for an instance that has none. */
+export async function appFromFiles(
+  filenames: readonly string[],
+  choice: Choice,
+  namespace = choice.namespace,
+): Promise<LocalApp> {
   const objects = await readObjects(filenames);
   const apps: KubeObject[] = objects.filter(isApp);
   if (objects.some(({ apiVersion, kind }) => apiVersion === APP_API_VERSION && kind !== 'App') && apps.length === 0) {
     apps.push((await import('./instance.ts')).appOfInstanceAmong(objects, namespace));
   }
-  const [app] = apps;
-  if (app === undefined || apps.length > 1) {
-    const found = `${filenames.join(', ')} must contain one App of ${APP_API_VERSION}, not ${apps.length}`;
-    const hint = '. For an instance, add its AppDefinition with another -f. For manifests or templates, leave out -f.';
-    throw new Error(app ? found : found + hint);
-  }
+  const app = chosenAmong(apps, choice, filenames.join(', '));
   const { metadata } = app;
   const spec = parseAppSpec(app.spec);
   const inNamespace = objects.filter(
@@ -73,6 +75,20 @@ export async function appFromFiles(filenames: readonly string[], namespace?: str
     clusterSecrets: async () => clusterSecretsAmong(named),
     fetch: (downloader) => fetchSources(spec.fetch, downloader),
   };
+}
+
+function chosenAmong(apps: readonly KubeObject[], { name, namespace }: Choice, files: string): KubeObject {
+  if (apps.length === 0) {
+    const hint = 'For an instance, add its AppDefinition with another -f. For manifests or templates, leave out -f.';
+    throw new Error(`${files} must contain one App of ${APP_API_VERSION}, not 0. ${hint}`);
+  }
+  const fits = ({ metadata }: KubeObject): boolean =>
+    metadata.name === (name ?? metadata.name) &&
+    (namespace === undefined || namespace === (metadata.namespace ?? namespace));
+  const [app, another] = apps.length === 1 ? apps : apps.filter(fits);
+  if (app !== undefined && another === undefined) return app;
+  const names = apps.map(({ metadata }) => [metadata.namespace, metadata.name].filter(Boolean).join('/'));
+  throw new Error(`there are ${apps.length} Apps in ${files}: ${someOf(names, 6)}. Choose one with --name and -n`);
 }
 
 /** Files without any such Secret say nothing about the clusters, and must not pass for an empty list. */

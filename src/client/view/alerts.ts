@@ -5,11 +5,12 @@ import { isPendingPrune } from '../../api/removals.ts';
 import { phaseConditionOf, type HistoryEntry, type Hold, type Pending, type PlanStatus } from '../../api/status.ts';
 import type { Verification } from '../../api/verdict.ts';
 import type { Alert } from '../../api/view.ts';
-import { objectLabel, shortRevision, shortVersion } from '../../api/wording.ts';
+import { objectLabel, shortVersion } from '../../api/wording.ts';
 import { isApp, referenceOf } from '../kinds.ts';
 import { whatEndsHold } from '../request-result.ts';
 import { revisionLine } from './facts.ts';
-import { statusOf } from './summary.ts';
+import { appliedImagesOf } from './images.ts';
+import { shownStatusOf, statusOf } from './summary.ts';
 
 const AWAITED: Readonly<Record<Pending['reason'], string>> = {
   AwaitingApproval: 'approval',
@@ -19,7 +20,8 @@ const AWAITED: Readonly<Record<Pending['reason'], string>> = {
 
 /** `app` is the object itself, or the App of an instance if the user may read it. */
 export function alertsOf(object: KubeObject, app: App | undefined): Alert[] {
-  const { pending, hold, plan, history = [], verification, promotion } = { ...app?.status, ...statusOf(object) };
+  const status = shownStatusOf(object, app);
+  const { pending, hold, plan, history = [], verification, promotion } = status;
   const { name, namespace } = object.metadata;
   const target = `${isApp(object) ? name : referenceOf({ kind: object.kind, name })} -n ${namespace}`;
   const alerts = [
@@ -27,7 +29,7 @@ export function alertsOf(object: KubeObject, app: App | undefined): Alert[] {
     plan && planAlert(plan),
     app && pauseAlert(app, target),
     hold && holdAlert(hold, history, target),
-    verification && verificationAlert(verification, app, target),
+    verification && verificationAlert(verification, appliedImagesOf(status), app, target),
     pending && pendingAlert(pending, target, namespace),
     promotionAlert(promotion?.message),
   ];
@@ -79,12 +81,17 @@ function holdAlert(
   return { tone: 'notice', title: `Held at ${at}`, lines, command: `towline resume ${target}` };
 }
 
-function verificationAlert({ revision, state, message }: Verification, app: App | undefined, target: string): Alert {
+function verificationAlert(
+  { revision, state, message }: Verification,
+  images: string[] | undefined,
+  app: App | undefined,
+  target: string,
+): Alert {
   const plan = app?.spec.promotion?.plan;
   const hasPlanFailed = state === 'Failed' && plan !== undefined && message.startsWith(`the plan ${plan} `);
   return {
     tone: 'notice',
-    title: `Not verified${state === 'Failed' ? '' : ' yet'}: ${shortRevision(revision)}`,
+    title: `Not verified${state === 'Failed' ? '' : ' yet'}: ${shortVersion({ revision, images })}`,
     lines: [`${capitalized(message)}.`],
     command: hasPlanFailed ? `towline run ${target} ${plan}` : undefined,
   };

@@ -9,7 +9,7 @@ import { foundItems, shortImages, shortRevision, shortVersion } from '../../api/
 import { projectedIn } from '../../controllers/definitions/instance-status.ts';
 import { appliedImagesOf } from './images.ts';
 import { isApp } from '../kinds.ts';
-import { sourcesOf, statusOf } from './summary.ts';
+import { shownStatusOf, sourcesOf, stateOf } from './summary.ts';
 
 export function revisionLine(revision: string, commit: Commit | undefined, images?: readonly string[]): string {
   const change = commit === undefined ? '' : ` "${commit.subject}" by ${commit.author}`;
@@ -30,7 +30,7 @@ export function factsFrom(entries: readonly (readonly [label: string, value: str
 }
 
 export function factsOf(object: KubeObject, app: App | undefined): Fact[] {
-  const status = { ...app?.status, ...statusOf(object) };
+  const status = shownStatusOf(object, app);
   const { appliedRevision: applied, attemptedRevision: attempted } = status;
   const instance = isApp(object) ? undefined : (object as Instance);
   const { serviceAccountName, cluster, defaultNamespace, windows, approval, promotion } = app?.spec ?? {};
@@ -40,7 +40,10 @@ export function factsOf(object: KubeObject, app: App | undefined): Fact[] {
   return factsFrom([
     ['Revision', applied ? revisionLine(applied, status.appliedCommit) : 'none has been deployed'],
     ['Image', appliedImagesOf(status)?.map(shortRevision).join('\n')],
-    ['Attempted', attempted !== applied && attempted && revisionLine(attempted, status.attemptedCommit)],
+    [
+      stateOf(object) === 'Waiting' ? 'Waiting' : 'Attempted',
+      attempted !== applied && attempted && revisionLine(attempted, status.attemptedCommit),
+    ],
     ['Verified', promotion && (verified ? `${shortVersion(verified)} at ${verified.time}` : 'none yet')],
     ['Source', app && sourcesOf(app.spec).join('\n')],
     ['App', instance?.status?.app && appKey(instance.status.app)],

@@ -31,6 +31,12 @@ export function statusOf(object: KubeObject): AppStatus {
   return Object.fromEntries(Object.entries(status).filter(([name]) => Object.hasOwn(instanceStatus.shape, name)));
 }
 
+/** With what only the App of an instance has. An App that is being deleted soaks and awaits nothing any more. */
+export function shownStatusOf(object: KubeObject, app: App | undefined): AppStatus {
+  const status = { ...app?.status, ...statusOf(object) };
+  return object.metadata.deletionTimestamp ? { ...status, verification: undefined, promotion: undefined } : status;
+}
+
 /** The status keeps its line short, which may cut off the cause that an App waits for. Its condition has all of that. */
 export function wholeDescription(line: string, status: AppStatus): string {
   const phase = phaseConditionOf(status);
@@ -42,7 +48,7 @@ export function wholeDescription(line: string, status: AppStatus): string {
 /** `instanceApp` is the App of an instance, if the user may read it. */
 export function summaryOf(object: KubeObject, instanceApp?: App): Summary {
   const app = isApp(object) ? object : instanceApp;
-  const status = { ...app?.status, ...statusOf(object) };
+  const status = shownStatusOf(object, app);
   const address = (object as Instance).status?.app;
   const { type, description, keywords = [], owners = [] } = app?.spec.descriptor ?? {};
   const labels = Object.entries(object.metadata.labels ?? {}).map((label) => label.join('='));
@@ -80,7 +86,7 @@ export function verifiedAppOf(instance: Instance, app: App | undefined): App | u
   return app && annotationOf(app, ANNOTATION.instance) === instanceKey(instance) ? app : undefined;
 }
 
-function stateOf(object: KubeObject): State {
+export function stateOf(object: KubeObject): State {
   const status = statusOf(object);
   const phase = phaseConditionOf(status);
   if (phase?.type === 'DeleteFailed') return 'Failed';

@@ -41,6 +41,28 @@ describe('render', () => {
     expect([code, namesIn(stdout)]).toEqual([0, ['db', 'web', expect.stringMatching(/^x-/)]]);
   });
 
+  test("names a child's mistake, which the API server would refuse", async () => {
+    const child = toYaml(appOf('web', { fetch: [{ git: { url: NO_HOST } }], promotion: { soak: 10 } }));
+    const cwd = await folderWith({ ...filesOf(FOLDERS), 'root/stage.yaml': child });
+    const { stderr } = await towline(RENDER, { cwd });
+    expect(stderr.match(/App .* is not valid.*/g)).toEqual([expect.stringMatching(/web \(stage.yaml.*promotion.soak/)]);
+  });
+
+  test('picks one of the stages in a file by its name and namespace', async () => {
+    const stage = (name: string, namespace: string): string => {
+      const fetch = [{ inline: { paths: { 'a.yaml': toYaml(configMap(`${namespace}-${name}`)) } } }];
+      return toYaml(withMetadata(appOf(name, { fetch }), { namespace }));
+    };
+    const cwd = await folderWith({ 'a.yaml': [stage('web', 'a'), stage('web', 'b'), stage('db', 'b')].join('---\n') });
+    const render = async (...flags: string[]): Promise<string> => {
+      const { stdout, stderr } = await towline(['render', '-f', 'a.yaml', ...flags], { cwd });
+      return namesIn(stdout).join() + stderr;
+    };
+    expect(await render('-n', 'a')).toBe('a-web');
+    expect(await render('-n', 'b', '--name', 'db')).toBe('b-db');
+    expect(await render('--name', 'web')).toMatch('3 Apps in a.yaml: a/web, b/web');
+  });
+
   test('says what was found before the error of a template', async () => {
     const cwd = await folderWith({ ...filesOf(FOLDERS), 'root/bad.yaml.njk': 'a: {{ values.apps[0].nmae }}' });
     expect((await towline(RENDER, { cwd })).stderr).toMatch(/2 folders found.*\ntowline: render: bad\.yaml\.njk/s);

@@ -1,11 +1,16 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import type { App } from '../../../src/api/app.ts';
 import type { Pending } from '../../../src/api/status.ts';
 import { shortVersion } from '../../../src/api/wording.ts';
 import { nextStatus, type StatusUpdate } from '../../../src/app/status/status.ts';
+import { changesSinceDeploy } from '../../../src/cli/commands/diff/deployed-answers.ts';
+import { tablePrinter } from '../../../src/cli/commands/inspect/table.ts';
+import type { LocalRenderer } from '../../../src/cli/local/renderer.ts';
 import { promoteResult, pruneResult, syncResult, type RequestResult } from '../../../src/client/request-result.ts';
 import { alertsOf } from '../../../src/client/view/alerts.ts';
+import { factsOf } from '../../../src/client/view/facts.ts';
 import { summaryOf } from '../../../src/client/view/summary.ts';
+import { withMetadata } from '../../support/manifests.ts';
 
 const UNTIL = '2030-01-01T00:00:00Z';
 const SOAKING = { revision: 'a', state: 'Soaking', until: UNTIL, message: `it soaks until ${UNTIL}` } as const;
@@ -39,6 +44,15 @@ test.for<[string, typeof syncResult, Partial<StatusUpdate>, RegExp]>([
     /^Blocked .*2030.*shop -n prod --force$/,
   ],
   ['sync behind an earlier stage', syncResult, AWAITING, /^Blocked waiting for staging.* stays at a$/],
+  [
+    'sync that fails while earlier removals wait',
+    syncResult,
+    {
+      pending: PRUNE,
+      outcome: { phase: 'ReconcileFailed', failure: { stage: 'render', reason: 'EmptyRender', cause: 'no objects' } },
+    },
+    /^Failed render: no objects/,
+  ],
   ['sync before any promotion', syncResult, NEVER_DEPLOYED, /^Blocked waiting for staging/],
   ['promote, with a newer revision behind it', promoteResult, AWAITING, /^Succeeded deployed a$/],
   [
@@ -73,6 +87,41 @@ test.for<[Partial<StatusUpdate>, state: string, titles: string[]]>([
   const [{ state, marks }, alerts] = [summaryOf(app), alertsOf(app, app)];
   expect([[state, ...marks].join(), alerts.map(({ title }) => title)]).toEqual([expected, titles]);
   expect(JSON.stringify(alerts)).not.toContain('window');
+});
+
+test('an App that is being deleted neither soaks nor awaits a promotion', () => {
+  const app = withMetadata(appAfter({ promotion: { verification: SOAKING, ...AWAITING.promotion } }), {
+    deletionTimestamp: UNTIL,
+  }) as App;
+  expect([summaryOf(app).marks, alertsOf(app, app)]).toEqual([[], []]);
+});
+
+test('a revision that only waits is not called attempted', () => {
+  const app = appAfter(NEVER_DEPLOYED);
+  expect(factsOf(app, app).filter(({ value }) => value === 'a')).toMatchObject([
+    { label: 'Waiting' },
+    { label: 'Account' },
+  ]);
+});
+
+test('a diff calls nothing new whose child a failed first deploy may have applied', async () => {
+  const app = appAfter({ ...NEVER_DEPLOYED, components: [{ ...CHILD, health: 'Failed' }] });
+  const answer = { kind: 'clusters', field: '', targetPath: 'a', value: [], digest: '', query: '' } as const;
+  const added = async (stored?: App): Promise<unknown> =>
+    (await changesSinceDeploy([{ ...answer, items: ['eu'] }], stored, {} as LocalRenderer, undefined))[0]?.added;
+  expect([await added(), await added(app)]).toEqual([['eu'], undefined]);
+});
+
+test('each mention of what an App runs names its image', () => {
+  const app = appAfter({ promotion: { verification: SOAKING, ...AWAITING.promotion } });
+  const images = [`example.com/shop:1.2@sha256:${'ab'.repeat(32)}`];
+  app.status = { ...app.status, history: [{ revision: 'a', images, result: 'Succeeded', generation: 1, time: UNTIL }] };
+  expect(alertsOf(app, app)[0]?.title).toBe('Not verified yet: a with shop:1.2@abababa');
+  expect(syncResult(app)?.message).toMatch(/stays at a with shop:1.2@abababa$/);
+  const log = vi.spyOn(console, 'log').mockImplementation(() => {});
+  onTestFinished(() => log.mockRestore());
+  tablePrinter({ of: 'apps', namespaces: false, kinds: false, wide: false })([app]);
+  expect(log.mock.lastCall?.[0]).toMatch(' a,shop:1.2@abababa ');
 });
 
 test('an image is shown without its registry, and with a short digest', () => {

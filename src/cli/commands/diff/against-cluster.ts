@@ -4,7 +4,7 @@ import { isKeyed, Key } from '../../../api/key.ts';
 import type { Deploy } from '../../../api/record.ts';
 import { parseAppSpec, type AppSpec } from '../../../api/spec/app.ts';
 import type { ApplyOptions } from '../../../api/spec/deploy.ts';
-import { shortRevision } from '../../../api/wording.ts';
+import { shortVersion } from '../../../api/wording.ts';
 import { adoptDigests } from '../../../app/observe/digests.ts';
 import { nextRelease, type NextRelease } from '../../../app/observe/next-release.ts';
 import type { RenderJob } from '../../../app/observe/render-release.ts';
@@ -17,6 +17,7 @@ import { loadRender } from '../../../app/storage/stored-render.ts';
 import { reportOf, type PlannedChange } from '../../../apply/diff/report.ts';
 import { Preview } from '../../../apply/preview/preview.ts';
 import { planRelease } from '../../../apply/release.ts';
+import { whatEndsHold } from '../../../client/request-result.ts';
 import type { KubeClient } from '../../../kube/client.ts';
 import { describeVarying } from '../../../render/differences.ts';
 import type { Layer } from '../../../render/values/merge.ts';
@@ -183,7 +184,8 @@ function describeWait({ spec, stored }: ProposedApp): string | undefined {
   if (paused || canceled) return 'the App is paused, so nothing happens until it is resumed';
   const hold = stored?.status?.hold;
   if (hold) {
-    return `the App is rolled back from ${shortRevision(hold.heldBack)}. A commit that changes its objects ends that hold, and so does towline resume`;
+    const heldBack = shortVersion({ revision: hold.heldBack, images: hold.images });
+    return `the App is rolled back from ${heldBack}. That hold ends with ${whatEndsHold(hold.images)}, or with towline resume`;
   }
   if (approval === 'manual') return 'a new revision waits for towline approve';
   return windows.length > 0 ? "a new revision waits for the App's windows" : undefined;

@@ -20,9 +20,9 @@ type Side = Rendered & { generated: LocalAnswer[] };
 
 /** Compares the renders of two refs, without a cluster. */
 export async function compare({ dir }: Operands, flags: DiffFlags): Promise<Comparison> {
-  const { filename, from, to, namespace } = flags;
+  const { filename, from, to } = flags;
   const overrides = await overridesOf(flags);
-  const app = await (filename ? appFromFiles(filename, namespace) : appFromFolder(dir ?? '.'));
+  const app = await (filename ? appFromFiles(filename, flags) : appFromFolder(dir ?? '.'));
   const request = { ...offlineRequest(app, flags), overrides };
   return withLocalRenderer(app, async (renderer) => {
     const absences: string[] = [];

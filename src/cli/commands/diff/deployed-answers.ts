@@ -13,10 +13,11 @@ export async function changesSinceDeploy(
   renderer: LocalRenderer,
   dir: string | undefined,
 ): Promise<GeneratedChange[]> {
-  if (stored?.status?.appliedRevision === undefined) {
+  // A first deploy that has not succeeded may still have applied some children.
+  if (!stored?.status?.appliedRevision && !stored?.status?.components?.length) {
     return answers.map((answer) => generatedChangeOf(answer, { ...answer, items: [] }));
   }
-  const { generated = [], pending, history = [], attemptedRevision, appliedRevision } = stored.status;
+  const { generated = [], pending, history = [], attemptedRevision, appliedRevision } = stored.status ?? {};
   // The status has the agent's last answers, which are not the deployed ones while a change waits or fails.
   const isDeployed = !pending && attemptedRevision === appliedRevision && history[0]?.result === 'Succeeded';
   const earlier: Earlier[] = isDeployed ? [...generated] : [];

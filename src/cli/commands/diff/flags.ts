@@ -14,7 +14,7 @@ export interface Operands {
   dir?: string;
 }
 
-const OFFLINE_FLAGS = { name: 'name', engine: 'engine', kubeVersion: 'kube-version', apiVersions: 'api-versions' };
+const OFFLINE_FLAGS = { engine: 'engine', kubeVersion: 'kube-version', apiVersions: 'api-versions' };
 
 /** Throws if the flags and arguments conflict. */
 export function operandsOf([first, second]: readonly string[], flags: DiffFlags): Operands {
@@ -32,6 +32,7 @@ export function operandsOf([first, second]: readonly string[], flags: DiffFlags)
   const offline = Object.entries(OFFLINE_FLAGS).find(([name]) => name in flags);
   if (offline !== undefined)
     throw new Error(`--${offline[1]} needs --from. Without it, the App and the cluster decide.`);
+  if (filename === undefined && flags.name !== undefined) throw new Error('--name needs -f or --from');
   if (filename !== undefined && second !== undefined) throw new Error('-f names the App, so name only a folder');
   if (filename === undefined && (first === undefined || /^[./]/.test(first))) {
     throw new Error('name an App first, as in "towline diff shop ." or "towline diff -f app.yaml ."');

@@ -30,17 +30,20 @@ export interface ProposedApp extends Inputs {
 export async function readProposedApp(
   cluster: ClusterSession,
   reference: string | undefined,
-  flags: Pick<DiffFlags, 'filename' | 'namespace'>,
+  flags: Pick<DiffFlags, 'filename' | 'name' | 'namespace'>,
 ): Promise<ProposedApp> {
   if (reference !== undefined) {
     const app = await findApp(cluster, reference);
     return { app, spec: parseAppSpec(app.spec), stored: app, ...(await inputsOf(cluster.client, app, app)) };
   }
-  const written = await appFromFiles(flags.filename ?? [], cluster.namespace);
+  const written = await appFromFiles(flags.filename ?? [], flags, cluster.namespace);
   const { spec, metadata } = written;
   const named = annotationOf(written, ANNOTATION.instance) === undefined ? metadata.namespace : spec.defaultNamespace;
   if (flags.namespace !== undefined && named !== undefined && named !== flags.namespace) {
     throw new Error(`the file names the namespace ${named}, and -n names ${flags.namespace}`);
+  }
+  if (flags.name !== undefined && flags.name !== metadata.name) {
+    throw new Error(`the file names the App ${metadata.name}, and --name names ${flags.name}`);
   }
   const address = { name: metadata.name, namespace: metadata.namespace ?? cluster.namespace };
   // A cluster without Towline also returns 404, so the diff works there too.

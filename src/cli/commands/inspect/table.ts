@@ -1,8 +1,10 @@
 import { PREDEFINED_KIND, type Definition } from '../../../api/definition.ts';
 import type { KubeObject } from '../../../api/object.ts';
+import type { Version } from '../../../api/verdict.ts';
 import type { Summary } from '../../../api/view.ts';
-import { shortRevision, spanOf } from '../../../api/wording.ts';
+import { shortImages, shortRevision, spanOf } from '../../../api/wording.ts';
 import { isApp, referenceOf } from '../../../client/kinds.ts';
+import { appliedImagesOf } from '../../../client/view/images.ts';
 import { statusOf, summaryOf } from '../../../client/view/summary.ts';
 import type { Selection } from '../../cluster/selection.ts';
 import { Columns, paintFor, STATE_COLOURS, type Cell } from '../../output/terminal.ts';
@@ -18,11 +20,14 @@ interface Layout {
 type Column = [heading: string, cell: (summary: Summary, object: KubeObject) => Cell | undefined];
 
 function columnsOf({ of, namespaces, kinds, wide }: Layout, hasStages: boolean): Column[] {
-  const shown = (revision?: string): string | undefined => (wide ? revision : revision && shortRevision(revision));
+  // A new image comes with no new commit. A cell has no spaces, so that a script can split the row.
+  const shown = ({ revision, images = [] }: Partial<Version> = {}): string | undefined =>
+    revision &&
+    (wide ? [revision, ...images] : [shortRevision(revision), ...images.map((one) => shortImages([one]))]).join();
   const definition = (object: KubeObject): Definition => object as Definition;
   const appColumns: Column[] = [
     ['OBJECTS', ({ ready }) => ready],
-    ['REVISION', ({ revision }) => shown(revision)],
+    ['REVISION', ({ revision }, object) => shown({ revision, images: appliedImagesOf(statusOf(object)) })],
   ];
   const definitionColumns: Column[] = [
     ['KIND', (_, object) => definition(object).spec.crd?.name ?? PREDEFINED_KIND],
@@ -34,7 +39,7 @@ function columnsOf({ of, namespaces, kinds, wide }: Layout, hasStages: boolean):
     ['NAME', (summary) => (kinds ? referenceOf(summary) : summary.name)],
     ['STATE', ({ state, marks }) => ({ text: [state, ...marks].join(','), colour: STATE_COLOURS[state] })],
     ...(of === 'definitions' ? definitionColumns : appColumns),
-    hasStages && ['VERIFIED', (_, object) => shown(statusOf(object).verified?.revision)],
+    hasStages && ['VERIFIED', (_, object) => shown(statusOf(object).verified)],
     ['AGE', ({ created }) => created && spanOf(Date.now() - Date.parse(created))],
     wide && of === 'apps' && ['SOURCE', ({ sources }) => sources.join(', ')],
     wide && of === 'instances' && ['APP', ({ app }) => app],

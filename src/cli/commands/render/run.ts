@@ -1,13 +1,16 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { messageOf } from '../../../api/failure.ts';
 import { describeObject, idOf, objectKey, type RenderedObject } from '../../../api/object.ts';
 import { markThatLeavesOut } from '../../../api/other-tools/hooks.ts';
+import { parseAppSpec } from '../../../api/spec/app.ts';
 import { foundLine } from '../../../api/wording.ts';
 import { maskedObject } from '../../../apply/diff/mask.ts';
 import { runsOf } from '../../../apply/hooks/marks.ts';
 import { releaseNamespacesOf } from '../../../apply/plan/placement.ts';
 import { MASK, redactor, secretValuesOf, type Redact } from '../../../apply/redact.ts';
+import { isApp } from '../../../client/kinds.ts';
 import { describeVarying } from '../../../render/differences.ts';
 import { STACK_FILE } from '../../../render/paths.ts';
 import type { OfflineFlags } from '../../flags.ts';
@@ -52,7 +55,8 @@ export async function runRender(dir: string | undefined, flags: RenderFlags): Pr
       printError(`a chart's objects that name no namespace go to ${namespace}, its helmTemplate.namespace`);
     }
     if (varying !== undefined) printError(redact(varying));
-    for (const twice of describeTwins(rendered.objects)) printError(redact(twice));
+    const mistakes = [...describeTwins(rendered.objects), ...rendered.objects.flatMap(mistakesInChild)];
+    for (const mistake of mistakes) printError(redact(mistake));
     const values = flags.redact ? rendered.objects.flatMap(({ manifest }) => secretValuesOf(manifest)) : [];
     const masking = {
       redact: redactor([...renderer.secretTexts, ...values]),
@@ -88,9 +92,19 @@ function describeTwins(objects: readonly RenderedObject[]): string[] {
   });
 }
 
+/** A template's mistake in a child App would otherwise show only once the agent applies it. */
+function mistakesInChild({ manifest, origin }: RenderedObject): string[] {
+  try {
+    if (isApp(manifest)) parseAppSpec(manifest.spec);
+    return [];
+  } catch (error) {
+    return [oneLine(`App ${manifest.metadata.name} (${origin}) is not valid: ${messageOf(error)}`)];
+  }
+}
+
 async function appToRender(dir: string | undefined, flags: RenderFlags): Promise<LocalApp> {
   const { engine, filename = [], local, namespace } = flags;
-  if (dir === undefined && filename.length > 0) return appFromFiles(filename, namespace);
+  if (dir === undefined && filename.length > 0) return appFromFiles(filename, flags);
   if (dir === undefined || (filename.length > 0 && !existsSync(join(dir, STACK_FILE)))) {
     throw new Error('name either a folder, as in "towline render .", or an App, as in "towline render -f app.yaml"');
   }
