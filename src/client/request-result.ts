@@ -3,7 +3,7 @@ import { isPendingPrune } from '../api/removals.ts';
 import { parseAppSpec } from '../api/spec/app.ts';
 import { applyOptionsOf } from '../api/spec/deploy.ts';
 import { phaseConditionOf, type Pending } from '../api/status.ts';
-import { shortRevision, shortVersion } from '../api/wording.ts';
+import { shortVersion } from '../api/wording.ts';
 import { describePending } from '../app/status/line.ts';
 import { describeNotice } from '../app/status/status.ts';
 import { appliedImagesOf } from './view/images.ts';
@@ -49,9 +49,7 @@ function waitingFor(pending: Pending, app: App): RequestResult {
 /** For a change that waits for a soak: how long that goes on, and how to end it. */
 export function soakHint({ metadata: { name, namespace }, status: { pending, verification } = {} }: App): string {
   if (pending?.reason !== 'Soaking') return '';
-  const state = verification
-    ? `. ${shortRevision(verification.revision)} is not verified: ${verification.message}`
-    : '';
+  const state = verification ? `. ${shortVersion(verification)} is not verified: ${verification.message}` : '';
   return `${state}. To deploy now, and leave it unverified: towline sync ${name} -n ${namespace} --force`;
 }
 

@@ -9,7 +9,6 @@ import { objectLabel, shortVersion } from '../../api/wording.ts';
 import { isApp, referenceOf } from '../kinds.ts';
 import { whatEndsHold } from '../request-result.ts';
 import { revisionLine } from './facts.ts';
-import { appliedImagesOf } from './images.ts';
 import { shownStatusOf, statusOf } from './summary.ts';
 
 const AWAITED: Readonly<Record<Pending['reason'], string>> = {
@@ -29,7 +28,7 @@ export function alertsOf(object: KubeObject, app: App | undefined): Alert[] {
     plan && planAlert(plan),
     app && pauseAlert(app, target),
     hold && holdAlert(hold, history, target),
-    verification && verificationAlert(verification, appliedImagesOf(status), app, target),
+    verification && verificationAlert(verification, app, target),
     pending && pendingAlert(pending, target, namespace),
     promotionAlert(promotion?.message),
   ];
@@ -82,8 +81,7 @@ function holdAlert(
 }
 
 function verificationAlert(
-  { revision, state, message }: Verification,
-  images: string[] | undefined,
+  { revision, images, state, message }: Verification,
   app: App | undefined,
   target: string,
 ): Alert {

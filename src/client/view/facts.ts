@@ -20,7 +20,7 @@ function earlierStageLine({ name, namespace, cluster, verified, verification, pr
   const place = cluster === undefined ? '' : ` in the cluster ${cluster}`;
   const verdict =
     problem ?? (verified === undefined ? 'has verified nothing' : `has verified ${shortRevision(verified)}`);
-  const next = verification ? `. ${shortRevision(verification.revision)} is not verified: ${verification.message}` : '';
+  const next = verification ? `. ${shortVersion(verification)} is not verified: ${verification.message}` : '';
   return `${namespace}/${name}${place}${problem ? ':' : ''} ${verdict}${next}`;
 }
 

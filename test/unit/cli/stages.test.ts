@@ -113,8 +113,8 @@ test('a diff calls nothing new whose child a failed first deploy may have applie
 });
 
 test('each mention of what an App runs names its image', () => {
-  const app = appAfter({ promotion: { verification: SOAKING, ...AWAITING.promotion } });
   const images = [`example.com/shop:1.2@sha256:${'ab'.repeat(32)}`];
+  const app = appAfter({ promotion: { verification: { ...SOAKING, images }, ...AWAITING.promotion } });
   app.status = { ...app.status, history: [{ revision: 'a', images, result: 'Succeeded', generation: 1, time: UNTIL }] };
   expect(alertsOf(app, app)[0]?.title).toBe('Not verified yet: a with shop:1.2@abababa');
   expect(syncResult(app)?.message).toMatch(/stays at a with shop:1.2@abababa$/);
