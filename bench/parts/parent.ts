@@ -27,14 +27,14 @@ export async function parent(rig: Rig, floorSeconds: number | undefined): Promis
   });
   await agent.start();
 
-  const before = agent.usage();
+  const [start, before] = [Date.now(), agent.usage()];
   const seconds = await secondsOf(async () => {
     const valuesFrom = [{ folders: { match: ['apps/*'], targetPath: 'apps' } }];
     await tenant.createApp(PARENT, repository.url, { valuesFrom });
     await tenant.apps.until([...names, PARENT], hasSucceeded);
   });
   const cpu = agent.usage().cpuSeconds - before.cpuSeconds;
-  await requestsUntilQuiet(auditLogOf(cluster), Date.now());
+  const requests = await requestsUntilQuiet(auditLogOf(cluster), start);
 
   const times: number[] = [];
   const earlier = new Set<string | undefined>(names);
@@ -54,6 +54,7 @@ export async function parent(rig: Rig, floorSeconds: number | undefined): Promis
     { name: 'until all have succeeded', value: seconds, unit: 's' },
     ...ratios.map((value) => atMost(3, { name: 'against the floor', value, unit: 'times' })),
     { name: 'CPU', value: cpu, unit: 's' },
+    { name: 'API requests for each App', value: requests.length / options.apps, detail: breakdownOf(requests) },
     under(2, slowest('a new folder has succeeded', times)),
     atMost(0, {
       name: "writes to other children's specs and objects",
