@@ -116,6 +116,9 @@ export async function applyRelease(ofRun: ApplyContext, request: ApplyRequest): 
       : Infinity;
   const hasUnknownKindFailed = release.plan.hasUnknownKinds && failures.length > 0;
   const waits = [...hooks.state.running, ...unhealthy.map(([, result]) => result)];
+  // Under `wait: false`, a pruned object that takes its time, as a Namespace does, is no ill health.
+  const going = pruning.terminating.map(terminatingComponent);
+  const deferred = [...pruning.deferred.map(deferredNotice), ...(options.wait ? [] : going)];
   return {
     failures: [...(hooks.state.failure ? [hooks.state.failure] : []), ...failures],
     awaited: [
@@ -128,9 +131,9 @@ export async function applyRelease(ofRun: ApplyContext, request: ApplyRequest): 
     stopsTimeout: waits.length > 0 && waits.every(({ health }) => health.isUnjudged || health.awaitsPromotion),
     awaitsUptime: waits.length > 0 && waits.every(({ health }) => health.mustStayUp),
     madeProgress,
-    components: [...results.map(componentOf), ...pruning.terminating.map(terminatingComponent)],
+    components: [...results.map(componentOf), ...(options.wait ? going : [])],
     drifted: results.flatMap(([{ manifest }, { drift }]) => (drift ? [{ ...nameOf(manifest), message: drift }] : [])),
-    deferred: mode === 'all' ? pruning.deferred.map(deferredNotice) : undefined,
+    deferred: mode === 'all' ? deferred : undefined,
     unapprovedPrune: unapprovedPruneOf(context),
     plan: plan?.status,
     dueAt: Math.min(await followUntracked(context, watched), rollout.dueAt(), recheckAt, pruning.dueAt ?? Infinity),

@@ -16,7 +16,7 @@ export function componentOf([{ manifest }, { health }]: readonly [PlannedObject,
   return Object.assign(nameOf(manifest), { health: health.state, message: health.message });
 }
 
-export function terminatingComponent({ object }: Owned): Component {
+export function terminatingComponent({ object }: Owned): Component & Notice {
   return { ...nameOf(object), health: 'Progressing', message: describeTerminating(object) };
 }
 

@@ -62,7 +62,9 @@ export const duration = durationFrom('1s');
 
 /** For what no API server has checked, and to fill in defaults. */
 export function parseSpec<S extends z.ZodType>(schema: S, spec: unknown): z.output<S> {
-  const { data, error } = schema.safeParse(spec);
+  const { data, error } = schema.safeParse(spec, {
+    error: ({ input }) => (input === undefined ? 'is required' : undefined),
+  });
   if (error === undefined) return data;
   const [issue] = error.issues;
   throw new Failure({

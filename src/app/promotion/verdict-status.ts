@@ -56,7 +56,12 @@ function verificationOf(state: ReleaseState, facts: Facts): Verification | undef
   }
   const deadline = soak.plan?.result ? undefined : soak.plan?.deadline;
   const until = deadline === undefined ? undefined : timeAfter(deadline);
-  return { ...version, state: 'AwaitingPlan', until, message: `${plan} has yet to succeed` };
+  return {
+    ...version,
+    state: 'AwaitingPlan',
+    until,
+    message: `${plan} has yet to succeed${until ? `, by ${until}` : ''}`,
+  };
 }
 
 /** A failure without a key is not that of a step, as when the App has no such plan. */

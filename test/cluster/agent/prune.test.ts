@@ -136,6 +136,15 @@ test.concurrent('an App restored from a backup resumes, and prunes just what lef
   expect(await tenant.uid(configMap('stays'))).toBe(uid);
 });
 
+test.concurrent('under wait: false, a pruned object that is slow to go leaves the App Ready', async ({ tenant }) => {
+  const slow = withMetadata(configMap('slow'), { finalizers: ['example.com/slow'] });
+  const app = await tenant.deployed([configMap('a'), slow], { apply: { wait: false } });
+  const { deferred } = await (await app.push([configMap('a')])).ready();
+  expect(deferred).toMatchObject([{ name: 'slow', message: expect.stringContaining('finalizer example.com/slow') }]);
+  await tenant.patch(slow, { metadata: { finalizers: null } });
+  await app.until((status) => expect(status.deferred).toBeUndefined());
+});
+
 test.concurrent('an App that loses its record and finalizer gets them back, and still prunes', async ({ tenant }) => {
   const app = await tenant.deployed([configMap('a'), secret('b')]);
   const scopes = await app.scopes();
