@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { APP_API_VERSION } from '../../src/api/app.ts';
 import { toYaml } from '../../src/api/yaml.ts';
 import type { AuditedRequest } from '../../test/support/audit-log.ts';
@@ -10,6 +11,8 @@ import { secondsOf } from '../rig/timing.ts';
 import { folderOf, foldersOf, namesOf } from '../workload.ts';
 
 const PARENT = 'root';
+/** For so long after a CRD is established, the API server delays each create of its kind by 2 s. */
+const NEW_CRD_MS = 2000;
 const NEW_FOLDERS = ['new-a', 'new-b', 'new-c'];
 
 /** One App whose template makes the fleet, with a child for each folder. Then folders are added, one at a time. */
@@ -25,7 +28,7 @@ export async function parent(rig: Rig, floorSeconds: number | undefined): Promis
     ...foldersOf(names.map((name) => `apps/${name}`)),
     [`${PARENT}/apps.yaml.njk`]: `{% for app in values.apps %}\n---\n${child}{% endfor %}\n`,
   });
-  await agent.start();
+  await Promise.all([agent.start(), delay(NEW_CRD_MS)]);
 
   const [start, before] = [Date.now(), agent.usage()];
   const seconds = await secondsOf(async () => {

@@ -136,7 +136,12 @@ export async function applyRelease(ofRun: ApplyContext, request: ApplyRequest): 
     deferred: mode === 'all' ? deferred : undefined,
     unapprovedPrune: unapprovedPruneOf(context),
     plan: plan?.status,
-    dueAt: Math.min(await followUntracked(context, watched), rollout.dueAt(), recheckAt, pruning.dueAt ?? Infinity),
+    dueAt: Math.min(
+      await followUntracked(context, watched),
+      Math.max(rollout.dueAt(), tracker.pause()),
+      recheckAt,
+      pruning.dueAt ?? Infinity,
+    ),
     shouldRetry: Boolean(pruning.failure || hooks.shouldRetry || plan?.shouldRetry || hasUnknownKindFailed),
   };
 }

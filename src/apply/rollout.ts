@@ -79,9 +79,8 @@ export class Rollout {
 
   /** When an object must next be read. */
   dueAt(): number {
-    const { syncPeriodMs, tracker } = this.context;
-    const first = this.tasks.reduce((dueAt, { tracked }) => Math.min(dueAt, tracked.dueAt(syncPeriodMs)), Infinity);
-    return Math.max(first, Date.now() + tracker.pauseMs);
+    const { syncPeriodMs } = this.context;
+    return this.tasks.reduce((dueAt, { tracked }) => Math.min(dueAt, tracked.dueAt(syncPeriodMs)), Infinity);
   }
 
   private async runTier(tier: readonly PlannedObject[], allowed: WriteMode): Promise<void> {
@@ -122,7 +121,10 @@ export class Rollout {
     if (!wasApplied && crdHealth !== undefined && crdHealth.state !== 'Healthy') {
       return void this.results.set(planned, AWAITING_CRD);
     }
-    return resource && { ...request, mode, context, planned, resource, tracked: context.tracker.of(planned.key) };
+    if (resource === undefined) return undefined;
+    // A spread of the request takes several times as long, and each run does this for every object.
+    const { release, deploy, mayPrune } = request;
+    return { release, deploy, mayPrune, mode, context, planned, resource, tracked: context.tracker.of(planned.key) };
   }
 
   /** A failure, or a result that left work undone, is valid only for the same mode and the same deploy. */

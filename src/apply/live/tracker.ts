@@ -7,7 +7,8 @@ import type { Watches } from './watches.ts';
 
 /** A rollout changes an object several times in a row, so the run waits this long to handle them together. */
 const BURST_MS = 100;
-const PAUSE_PER_OBJECT_MS = 0.5;
+const PAUSE_PER_OBJECT_MS = 1;
+const MAX_PAUSE_MS = 1000;
 
 /** One App's view of its live objects. */
 export class Tracker implements Subscriber {
@@ -18,6 +19,7 @@ export class Tracker implements Subscriber {
   readonly secretVersions = new Map<string, { version: string | undefined; seenAt: number }>();
   /** Counts the App's applies and deletes, apart from corrections of drift. */
   writes = 0;
+  private pausedUntil = 0;
   /** Each watch in use, with the forbidden cluster-wide watch that it replaces. */
   private readonly followed = new Map<KindWatch, KindWatch | undefined>();
 
@@ -28,9 +30,12 @@ export class Tracker implements Subscriber {
     private readonly wake: (delayMs: number) => void,
   ) {}
 
-  /** Each run goes over every object, so a large App whose objects keep changing pauses between its runs. */
-  get pauseMs(): number {
-    return this.objects.size * PAUSE_PER_OBJECT_MS;
+  /**
+   * Each run goes over every object, so a large App whose objects keep changing pauses between its runs. Call this at
+   * the end of one. Returns when the pause ends.
+   */
+  pause(): number {
+    return (this.pausedUntil = Date.now() + Math.min(this.objects.size * PAUSE_PER_OBJECT_MS, MAX_PAUSE_MS));
   }
 
   of(key: string): TrackedObject {
@@ -49,7 +54,8 @@ export class Tracker implements Subscriber {
   }
 
   noticed(key: string, version: string, deleted: boolean): void {
-    if (this.objects.get(key)?.notice(version) ?? true) this.wake(deleted ? 0 : Math.max(BURST_MS, this.pauseMs));
+    if (this.objects.get(key)?.notice(version) ?? true)
+      this.wake(deleted ? 0 : Math.max(BURST_MS, this.pausedUntil - Date.now()));
   }
 
   resync(): void {
