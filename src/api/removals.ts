@@ -25,8 +25,8 @@ export const removalsRecord = z.object({
   /** They left the render because pull requests were closed. */
   closed: tags,
   /** Their removal waits for approval. */
-  held: tags,
-  /** What the status shows of `held`. */
+  unapproved: tags,
+  /** What the status shows of `unapproved`. */
   request: z.object({ id: z.string(), summary: z.string(), objects: z.array(objectName) }).optional(),
 });
 

@@ -1,4 +1,5 @@
 import type { App } from '../api/app.ts';
+import { clip } from '../api/clip.ts';
 import { parseDuration } from '../api/duration.ts';
 import { asFailure, Failure, messageOf, type FailureDetails, type Stage } from '../api/failure.ts';
 import type { Key } from '../api/key.ts';
@@ -17,6 +18,7 @@ import { Redaction } from './redaction.ts';
 import type { Services } from './services/services.ts';
 import { SecretStorage } from './storage/secret-storage.ts';
 
+const MAX_REFUSAL_LENGTH = 1500;
 const DEFAULT_PERIOD_MS = 30_000;
 /** This many failed runs in a row may come from one lost connection to the agent's cluster, and are not reported. */
 const UNREPORTED_FAILURES = 2;
@@ -104,6 +106,11 @@ export class Run implements Reporter {
 
   redact(text: string): string {
     return this.redaction.all(text);
+  }
+
+  /** Why a request is refused, as the record and the status may hold it. */
+  refusal(cause: string): string {
+    return clip(this.redact(cause), MAX_REFUSAL_LENGTH);
   }
 
   kept(notice: Notice): void {

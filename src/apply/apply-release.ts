@@ -173,7 +173,7 @@ async function tryPrune(
     return NO_REMAINS;
   }
   try {
-    return isDue ? { ...(await prune(context, request)), dueAt: progress.held?.until } : NO_REMAINS;
+    return isDue ? { ...(await prune(context, request)), dueAt: progress.unapproved?.until } : NO_REMAINS;
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     return { ...NO_REMAINS, failure: error.details };

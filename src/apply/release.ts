@@ -23,7 +23,7 @@ export interface Release extends PlanInput {
     /** The objects that are not rendered and yet not pruned: the scope of each, by its key. */
     retained: Map<string, string>;
     /** All that is left to prune waits for approval under this `pruneLimit`, and need not be read again until then. */
-    held?: { limit: number | string | undefined; until: number };
+    unapproved?: { limit: number | string | undefined; until: number };
   };
 }
 

@@ -1,5 +1,4 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { clip } from '../../api/clip.ts';
 import { Failure } from '../../api/failure.ts';
 import { FORCE_PREFIX } from '../../api/marks.ts';
 import { describeObject, idOf } from '../../api/object.ts';
@@ -24,8 +23,6 @@ import { observeNewest, type Newest } from './newest.ts';
 import type { RenderedRelease } from './render-release.ts';
 import { fetchNewest, placementOf } from './sources.ts';
 import { loadCurrent, loadRelease } from './stored-release.ts';
-
-const MAX_REFUSAL_LENGTH = 1500;
 
 export interface Observation extends Access {
   facts: Facts;
@@ -133,7 +130,7 @@ async function loadRollback(
   const deploy = access.target.store.record.deploys?.find((other) => other.number === Number(number));
   if (deploy === undefined) return { refusal: `no render is stored for deploy ${number}` };
   const loaded = await loadRelease(run, access, { ...deploy, kind: 'rollback' });
-  return loaded instanceof Failure ? { refusal: clip(run.redact(loaded.details.cause), MAX_REFUSAL_LENGTH) } : loaded;
+  return loaded instanceof Failure ? { refusal: run.refusal(loaded.details.cause) } : loaded;
 }
 
 async function runningHookOf({ context, spec }: Access): Promise<string | undefined> {

@@ -24,7 +24,7 @@ export function checkRecordSize(
   const jobs = planned.flatMap(({ key, manifest }) => (ttlOf(manifest) === undefined ? [] : key));
   const annotations = { ...app.metadata.annotations, [ANNOTATION.record]: undefined };
   // Each object that a parent drops may have its removal wait, beside those that already do.
-  const removals = [store.record.removals?.held, departures?.all];
+  const removals = [store.record.removals?.unapproved, departures?.all];
   const bytes =
     Buffer.byteLength(JSON.stringify([scopes, steps, jobs, annotations, manifestFiles, removals])) +
     jobs.length * JOB_ENTRY_BYTES;

@@ -1,4 +1,3 @@
-import { clip } from '../../api/clip.ts';
 import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import { revisionInRequest, type PromotionRecord } from '../../api/promotion.ts';
 import type { Access } from '../observe/access.ts';
@@ -7,8 +6,6 @@ import { resolvePromote } from './request.ts';
 import type { PinnedRevision } from './sources.ts';
 import { readStages, type Stage } from './stages.ts';
 import { commonSourcesOf, pinsOf, standingsOf, withPromoted, type Standing } from './standing.ts';
-
-const MAX_REFUSAL_LENGTH = 1500;
 
 /** What an App with `promotion.from` may deploy, and why. */
 export interface Promotion {
@@ -33,7 +30,7 @@ export async function observePromotion(run: Run, access: Access, request?: strin
   const revision = revisionInRequest(annotationOf(run.app, ANNOTATION.promote) ?? '');
   const answer = request === undefined ? undefined : await resolvePromote(run, access, stored, revision);
   const standings = answer && 'promoted' in answer ? withPromoted(stored, answer.promoted) : stored;
-  const refusal = answer && 'refusal' in answer ? clip(run.redact(answer.refusal), MAX_REFUSAL_LENGTH) : undefined;
+  const refusal = answer && 'refusal' in answer ? run.refusal(answer.refusal) : undefined;
   return {
     stages,
     standings,

@@ -52,7 +52,7 @@ export function familyOf(
   const { newest, current } = (parent && peeked.get(parent)) ?? {};
   const record = parent && readableRecordOf(parent);
   const isHeld = parent && record?.hold !== undefined;
-  const [closed, spared] = [splitTags(record?.removals?.closed), splitTags(record?.removals?.held)];
+  const [closed, spared] = [splitTags(record?.removals?.closed), splitTags(record?.removals?.unapproved)];
   const wanted = isHeld ? current : (newest?.release ?? current);
   const wantedKeys = wanted && new Set(appsIn(wanted).map(({ id }) => appKey(id)));
   const memberOf = (app: App): Member => {

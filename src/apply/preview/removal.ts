@@ -43,11 +43,11 @@ export async function previewRemovals(
   const deleted = judged.filter(({ action }) => action !== 'keep').map(({ object }) => object);
   const dependents = await findDependents(context, lister, [...deleted, ...replaced]);
   const spared = dependents.map(({ object }) => object);
-  const hold = previewLimit(context, release, leftovers);
-  const held = new Set(hold?.objects);
-  const wait = `waits for towline approve, unless the children are only renamed: ${hold?.summary}`;
+  const overLimit = previewLimit(context, release, leftovers);
+  const unapproved = new Set(overLimit?.objects);
+  const wait = `waits for towline approve, unless the children are only renamed: ${overLimit?.summary}`;
   const withWait = (change: PlannedChange): PlannedChange =>
-    held.has(change.object) ? { ...change, note: [wait, change.note ?? []].flat().join('; ') } : change;
+    unapproved.has(change.object) ? { ...change, note: [wait, change.note ?? []].flat().join('; ') } : change;
   const gone: KubeObject[] = [];
   const changes = untouched.map(({ object }): PlannedChange => ({
     action: 'keep',

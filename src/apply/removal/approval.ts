@@ -9,7 +9,7 @@ import type { Release } from '../release.ts';
 import { countChildren, isChildKind } from './children.ts';
 import type { Fate } from './fate.ts';
 import type { Owned } from './find.ts';
-import { holdOf, unexcused, withHold, withNews, type News, type Removals } from './limit.ts';
+import { waitOf, unexcused, withWait, withNews, type News, type Removals } from './limit.ts';
 
 export type UnapprovedPrune = Pick<Pending, 'id' | 'summary' | 'changes'>;
 
@@ -17,7 +17,7 @@ export type UnapprovedPrune = Pick<Pending, 'id' | 'summary' | 'changes'>;
 export interface Limited {
   due: Owned[];
   /** They wait for approval. */
-  held: Owned[];
+  unapproved: Owned[];
   /** It is not known yet whether they need an approval. */
   undecided: Fate[];
 }
@@ -30,7 +30,8 @@ export async function noteApprovals(context: ApplyContext, { release, deploy }: 
   const isNew = !release.progress.visited && deploy.phase !== 'Deployed' && deploy.kind !== 'rollback';
   const isApproved = app.spec.approval === 'manual' && approval === deploy.release;
   const departures = isNew ? departuresOf(release, isApproved) : {};
-  if (!(removals.held ?? removals.approved ?? removals.closed ?? departures.approved ?? departures.closed)) return;
+  if (!(removals.unapproved ?? removals.approved ?? removals.closed ?? departures.approved ?? departures.closed))
+    return;
   save(context, withNews(removals, { ...departures, approval, rendered: renderedTagsOf(release) }));
   await store.flush();
 }
@@ -47,25 +48,25 @@ export async function applyLimit(
     return [leftovers.filter(({ object }) => set.has(object)), leftovers.filter(({ object }) => !set.has(object))];
   };
   // Finding renames takes a render of each sibling, so it is done only if they could matter.
-  const atMost = holdOf(record, removals);
+  const atMost = waitOf(record, removals);
   const renamed = atMost && (await context.siblings.renamedAmong?.(unexcused(record, removals.children)));
   if (atMost && renamed && 'unknown' in renamed) {
     const [unsure, due] = among(atMost.objects);
     const undecided = unsure.map((item): Fate => ({ ...item, action: 'wait', why: renamed.unknown }));
-    return record.request && record.held === withHold(record, removals, atMost, '').held
-      ? { due, held: unsure, undecided: [] }
-      : { due, held: [], undecided };
+    return record.request && record.unapproved === withWait(record, removals, atMost, '').unapproved
+      ? { due, unapproved: unsure, undecided: [] }
+      : { due, unapproved: [], undecided };
   }
-  const hold = renamed instanceof Set ? holdOf(record, { ...removals, renamed }) : atMost;
-  save(context, withHold(record, removals, hold, [deploy.number, deploy.time]));
-  const [held, due] = among(hold?.objects ?? []);
-  return { due, held, undecided: [] };
+  const wait = renamed instanceof Set ? waitOf(record, { ...removals, renamed }) : atMost;
+  save(context, withWait(record, removals, wait, [deploy.number, deploy.time]));
+  const [unapproved, due] = among(wait?.objects ?? []);
+  return { due, unapproved, undecided: [] };
 }
 
 /** For a dry run, which cannot see renames: the leftovers that would wait, and why. */
-export function previewLimit(context: ApplyContext, release: Release, leftovers: Owned[]): ReturnType<typeof holdOf> {
+export function previewLimit(context: ApplyContext, release: Release, leftovers: Owned[]): ReturnType<typeof waitOf> {
   const news = { ...departuresOf(release, context.app.spec.approval === 'manual'), rendered: renderedTagsOf(release) };
-  return holdOf(withNews(context.store.record.removals ?? {}, news), removalsOf(context, release, leftovers));
+  return waitOf(withNews(context.store.record.removals ?? {}, news), removalsOf(context, release, leftovers));
 }
 
 /** With `prune: false` nothing is removed, so nothing waits. */

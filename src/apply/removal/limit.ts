@@ -23,7 +23,7 @@ export interface Removals {
   limit: Limit;
 }
 
-export interface Hold {
+export interface RemovalWait {
   /** The children first. */
   objects: KubeObject[];
   summary: string;
@@ -50,13 +50,13 @@ export function withNews(record: RemovalsRecord, news: News): RemovalsRecord {
   const isApproved = record.request !== undefined && record.request.id === news.approval;
   const unrendered = (...lists: (string | undefined)[]): string | undefined =>
     joinTags([...splitTags(lists.join(''))].filter((tag) => !news.rendered.has(tag)));
-  const held = isApproved ? undefined : unrendered(record.held);
+  const unapproved = isApproved ? undefined : unrendered(record.unapproved);
   return {
     ...record,
-    approved: unrendered(record.approved, news.approved, isApproved ? record.held : undefined),
+    approved: unrendered(record.approved, news.approved, isApproved ? record.unapproved : undefined),
     closed: unrendered(record.closed, news.closed),
-    held,
-    request: held === record.held ? record.request : undefined,
+    unapproved,
+    request: unapproved === record.unapproved ? record.request : undefined,
   };
 }
 
@@ -70,7 +70,7 @@ export function unexcused(record: RemovalsRecord, leftovers: readonly KubeObject
  * What must wait, if too many children would go. Nobody can tell all that a child's pods depend on, so whatever left the
  * render together with the children waits with them. What leaves it later waits only if they are known to need it.
  */
-export function holdOf(record: RemovalsRecord, removals: Removals): Hold | undefined {
+export function waitOf(record: RemovalsRecord, removals: Removals): RemovalWait | undefined {
   const { renamed, limit = DEFAULT_PRUNE_LIMIT } = removals;
   const dropped = unexcused(record, removals.children).filter((child) => !renamed?.has(child));
   const others = unexcused(record, removals.others);
@@ -80,9 +80,9 @@ export function holdOf(record: RemovalsRecord, removals: Removals): Hold | undef
   const total = Math.max(childrenBefore(record, removals), counted.length);
   if (!exceedsLimit(counted.length, total, limit)) return undefined;
 
-  const heldBefore = splitTags(record.held);
-  const wasHeld = (object: KubeObject): boolean => heldBefore.has(tagOfObject(object));
-  const together = counted.every(wasHeld) ? others.filter(wasHeld) : others;
+  const waitedBefore = splitTags(record.unapproved);
+  const hasWaited = (object: KubeObject): boolean => waitedBefore.has(tagOfObject(object));
+  const together = counted.every(hasWaited) ? others.filter(hasWaited) : others;
   const rest = new Set([...together, ...neededBy([...dropped, ...together], removals.others.filter(isLive))]);
   const more = rest.size === 0 ? '' : ` and ${rest.size} other object${rest.size === 1 ? '' : 's'}`;
   return {
@@ -92,27 +92,27 @@ export function holdOf(record: RemovalsRecord, removals: Removals): Hold | undef
 }
 
 /** The record after a prune has judged its leftovers. `occasion` tells this wait from an earlier one for the same objects. */
-export function withHold(
+export function withWait(
   record: RemovalsRecord,
   removals: Removals,
-  hold: Hold | undefined,
+  wait: RemovalWait | undefined,
   occasion: unknown,
 ): RemovalsRecord {
   const left = new Set([...removals.children, ...removals.others].map(tagOfObject));
   const stillLeft = (tags: string | undefined): string | undefined =>
     joinTags([...splitTags(tags)].filter((tag) => left.has(tag)));
   const isSettled = unexcused(record, removals.children).length === 0;
-  const held = joinTags(hold?.objects.map(tagOfObject) ?? []);
-  const knownId = held === record.held ? record.request?.id : undefined;
+  const unapproved = joinTags(wait?.objects.map(tagOfObject) ?? []);
+  const knownId = unapproved === record.unapproved ? record.request?.id : undefined;
   return {
     children: (isSettled ? removals.rendered : childrenBefore(record, removals)) || undefined,
     approved: stillLeft(record.approved),
     closed: stillLeft(record.closed),
-    held,
-    request: hold && {
-      id: knownId ?? PRUNE_ID_PREFIX + digestOf([held, occasion]).slice(0, 16),
-      summary: hold.summary,
-      objects: hold.objects.slice(0, MAX_SHOWN).map(nameOf),
+    unapproved,
+    request: wait && {
+      id: knownId ?? PRUNE_ID_PREFIX + digestOf([unapproved, occasion]).slice(0, 16),
+      summary: wait.summary,
+      objects: wait.objects.slice(0, MAX_SHOWN).map(nameOf),
     },
   };
 }
@@ -123,7 +123,7 @@ export function withHold(
  */
 function childrenBefore(record: RemovalsRecord, { rendered, children }: Removals): number {
   if (record.children === undefined) return rendered + children.length;
-  return record.held ? record.children : Math.min(record.children, rendered + children.filter(isLive).length);
+  return record.unapproved ? record.children : Math.min(record.children, rendered + children.filter(isLive).length);
 }
 
 function tagOfObject(object: KubeObject): string {

@@ -25,8 +25,8 @@ interface Candidate {
   resource: Resource;
 }
 
-/** `held` are the leftovers that stay until a person approves, or a new release comes. */
-type Pruned = Remains & { held: Owned[] };
+/** `unapproved` are the leftovers that stay until a person approves, or a new release comes. */
+type Pruned = Remains & { unapproved: Owned[] };
 
 /**
  * Removes what the App owns and no longer renders. The release must be wholly applied. If the request does not allow
@@ -35,13 +35,13 @@ type Pruned = Remains & { held: Owned[] };
 export async function prune(context: ApplyContext, request: ApplyRequest): Promise<Remains> {
   const { inventory, tracker, options, store, syncPeriodMs } = context;
   const { plan, progress, isRebuilt } = request.release;
-  const { held: known } = progress;
+  const { unapproved: known } = progress;
   if (store.record.removals?.request && known && known.limit === options.pruneLimit && Date.now() < known.until)
     return NO_REMAINS;
-  progress.held = undefined;
+  progress.unapproved = undefined;
   // A deploy that has succeeded has pruned, but for what had to wait for approval. A rebuilt render may give other names
   // than the deployed objects have, so it prunes nothing else.
-  const { held: waited = '', approved = '' } = store.record.removals ?? {};
+  const { unapproved: waited = '', approved = '' } = store.record.removals ?? {};
   const only = isRebuilt && request.deploy.phase === 'Deployed' ? splitTags(waited + approved) : undefined;
   if (only?.size === 0) return NO_REMAINS;
   const rendered = new Map<string, Resource | undefined>();
@@ -61,15 +61,15 @@ export async function prune(context: ApplyContext, request: ApplyRequest): Promi
     const leftovers = await findLeftovers(context, request.release, [...listed], candidates);
     const isDue = ({ object }: Owned): boolean => only?.has(tagOf(objectKey(idOf(object)))) ?? true;
     const pruned = await removeLeftovers(context, request, leftovers.filter(isDue));
-    return { ...pruned, held: [...pruned.held, ...leftovers.filter((owned) => !isDue(owned))] };
+    return { ...pruned, unapproved: [...pruned.unapproved, ...leftovers.filter((owned) => !isDue(owned))] };
   };
-  const { held, ...remains } = await (listed.size + candidates.length === 0
+  const { unapproved, ...remains } = await (listed.size + candidates.length === 0
     ? work()
     : context.report.timed('prune', work));
-  const left = [...remains.terminating, ...remains.waiting, ...remains.deferred, ...held];
-  if (held.length > 0 && held.length === left.length) {
+  const left = [...remains.terminating, ...remains.waiting, ...remains.deferred, ...unapproved];
+  if (unapproved.length > 0 && unapproved.length === left.length) {
     const until = nextHealthCheckAt(Date.parse(request.deploy.time), Date.now(), syncPeriodMs);
-    progress.held = { limit: options.pruneLimit, until };
+    progress.unapproved = { limit: options.pruneLimit, until };
   }
   const occupied = new Set([...left.map(({ scope }) => scope), ...progress.retained.values()]);
   inventory.remove([...listed].filter((scope) => !rendered.has(scope) && !occupied.has(scope)));
@@ -117,9 +117,9 @@ async function findLeftovers(
 async function removeLeftovers(context: ApplyContext, request: ApplyRequest, leftovers: Owned[]): Promise<Pruned> {
   const { tracker } = context;
   const { release, mayPrune } = request;
-  if (!mayPrune) return { ...NO_REMAINS, waiting: leftovers, held: [] };
-  const { due, held, undecided } = await applyLimit(context, request, leftovers);
-  if (due.length === 0) return { ...NO_REMAINS, deferred: undecided, held };
+  if (!mayPrune) return { ...NO_REMAINS, waiting: leftovers, unapproved: [] };
+  const { due, unapproved, undecided } = await applyLimit(context, request, leftovers);
+  if (due.length === 0) return { ...NO_REMAINS, deferred: undecided, unapproved };
   const objects = leftovers.map(({ object }) => object);
   const remains = await removeAll(context, due, {
     stage: 'prune',
@@ -130,7 +130,7 @@ async function removeLeftovers(context: ApplyContext, request: ApplyRequest, lef
       release.progress.pruned.add(object.metadata.uid);
     },
   });
-  return { ...remains, deferred: [...remains.deferred, ...undecided], held };
+  return { ...remains, deferred: [...remains.deferred, ...undecided], unapproved };
 }
 
 /** Such an object stays the App's until teardown, although the release does not render it. */

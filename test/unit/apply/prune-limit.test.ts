@@ -6,7 +6,7 @@ import { joinTags, tagOf, type RemovalsRecord } from '../../../src/api/removals.
 import { parseAppSpec } from '../../../src/api/spec/app.ts';
 import { applyOptionsOf } from '../../../src/api/spec/deploy.ts';
 import { isChildKind, neededBy } from '../../../src/apply/removal/children.ts';
-import { exceedsLimit, holdOf, withHold, withNews, type Removals } from '../../../src/apply/removal/limit.ts';
+import { exceedsLimit, waitOf, withWait, withNews, type Removals } from '../../../src/apply/removal/limit.ts';
 import { object, SEEDED } from './objects.ts';
 
 const KEEP = { annotations: { 'towline.dev/prune': 'false' } };
@@ -77,18 +77,18 @@ describe('what waits', () => {
     ['a kept child, beside the others', {}, { children: [...apps(4), app('k', KEEP)] }, [...four, 'k']],
     ['no object of a closed pull request', { closed: tags(map) }, { others: [map] }, four],
     ['such an object, if a waiting child needs it', { closed: tags(account) }, { others: [account] }, [...four, 'c0']],
-    ['no object that leaves later', { held: tags(...apps(4)) }, { others: [map] }, four],
-    ['an object that leaves later with a child', { held: tags(...apps(3)) }, { others: [map] }, [...four, 'map']],
+    ['no object that leaves later', { unapproved: tags(...apps(4)) }, { others: [map] }, four],
+    ['an object that leaves later with a child', { unapproved: tags(...apps(3)) }, { others: [map] }, [...four, 'map']],
   ])('%s', ([, record, removals, names]) => {
     const all = { children: apps(4), others: [], rendered: 6, limit: undefined, ...removals };
-    expect(namesOf(holdOf({ children: 10, ...record }, all)?.objects)).toEqual(names);
+    expect(namesOf(waitOf({ children: 10, ...record }, all)?.objects)).toEqual(names);
   });
 
   test('no renamed child', () => {
     const children = apps(5);
     const heldWith = (renamed: number): string[] => {
       const removals = { children, others: [], rendered: 5, limit: undefined };
-      return namesOf(holdOf({ children: 5 }, { ...removals, renamed: new Set(children.slice(5 - renamed)) })?.objects);
+      return namesOf(waitOf({ children: 5 }, { ...removals, renamed: new Set(children.slice(5 - renamed)) })?.objects);
     };
     expect([heldWith(1), heldWith(2)]).toEqual([four, []]);
   });
@@ -161,8 +161,8 @@ describe('over any series of commits, approvals and crashes', () => {
           const left = (names: Set<string>): string[] => [...names].filter((name) => !rendered.includes(name));
           const children = left(live).map((name) => app(name));
           const removals = { children, others: left(accounts).map(accountOf), rendered: rendered.length, limit };
-          const hold = holdOf(record, removals);
-          const due = [...children, ...removals.others].filter((one) => !hold?.objects.includes(one));
+          const wait = waitOf(record, removals);
+          const due = [...children, ...removals.others].filter((one) => !wait?.objects.includes(one));
           const going = namesOf(due.filter(({ kind }) => kind === 'App'));
           const unasked = left(live).filter((name) => !allowed.has(name));
           expect(going.sort()).toEqual(
@@ -177,7 +177,7 @@ describe('over any series of commits, approvals and crashes', () => {
 
           // The verdict is saved only if the run reaches its end.
           if (deletes < due.length) continue;
-          record = withHold(record, removals, hold, deploy);
+          record = withWait(record, removals, wait, deploy);
           shown = record.request?.objects.flatMap(({ kind, name }) => (kind === 'App' ? name : [])) ?? [];
           if (record.request && ids.at(-1) !== record.request.id) {
             expect(ids).not.toContain(record.request.id);
