@@ -52,8 +52,9 @@ export const ANNOTATION = {
   approve: 'towline.dev/approve',
   /** On an App: `NUMBER/ANY-NEW-TEXT` returns to that deploy. */
   rollback: 'towline.dev/rollback',
-  /** On an App: any new text ends a hold. */
+  /** On an App: `ANY-NEW-TEXT` or `ANY-NEW-TEXT/REVISION` promotes by hand. */
   promote: 'towline.dev/promote',
+  /** On an App: any new text ends a hold. */
   resume: 'towline.dev/resume',
   /** On a generated CRD: the definition's whole name. */
   definition: 'towline.dev/definition',

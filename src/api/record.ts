@@ -241,3 +241,16 @@ export function recordOf(app: App): DeployRecord | undefined {
     });
   }
 }
+
+/** Each new child of a parent reads the records of all its siblings. */
+const records = new WeakMap<App, DeployRecord | undefined>();
+
+/** The record of an App, unless that is missing or damaged. */
+export function readableRecordOf(app: App): DeployRecord | undefined {
+  try {
+    if (!records.has(app)) records.set(app, recordOf(app));
+  } catch {
+    records.set(app, undefined);
+  }
+  return records.get(app);
+}

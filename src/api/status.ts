@@ -1,11 +1,9 @@
 import { z } from 'zod';
 import { promotionStatus } from './promotion.ts';
-import { images, verification, verified } from './verdict.ts';
+import { images, time, verification, verified } from './verdict.ts';
 
 export const PHASES = ['Reconciling', 'ReconcileSucceeded', 'ReconcileFailed', 'Deleting', 'DeleteFailed'] as const;
 export type Phase = (typeof PHASES)[number];
-
-const time = z.string().meta({ format: 'date-time' });
 
 /** To the second, as the API server keeps times. */
 export function timeOf(date: Date): string {

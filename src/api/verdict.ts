@@ -1,7 +1,7 @@
 // What an App has verified, as its status and its record hold it. Later stages of a promotion read the status.
 import { z } from 'zod';
 
-const time = z.string().meta({ format: 'date-time' });
+export const time = z.string().meta({ format: 'date-time' });
 
 export const sourceRevision = z.object({
   source: z.string().describe('A digest of where the source is. Apps with a common source have the same one.'),

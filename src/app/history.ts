@@ -1,5 +1,5 @@
 import type { App } from '../api/app.ts';
-import { recordOf, type Deploy } from '../api/record.ts';
+import { readableRecordOf, type Deploy } from '../api/record.ts';
 import type { AppStatus } from '../api/status.ts';
 import type { PastDeploy } from '../api/view.ts';
 
@@ -8,7 +8,8 @@ const RESULTS = { Deployed: 'Succeeded', Failed: 'Failed', Progressing: 'Unfinis
 
 /** The status's history, and the deploys that only the record knows of, as after a restore. The newest first. */
 export function pastDeploysOf(app: App): PastDeploy[] {
-  const deploys = recordedDeploysOf(app);
+  // A damaged record counts as empty here, so that the status which reports the damage can be shown.
+  const deploys = readableRecordOf(app)?.deploys ?? [];
   const { attemptedRevision, attemptedCommit } = app.status ?? {};
   const lines = (app.status?.history ?? []).map((entry): PastDeploy => ({
     ...entry,
@@ -31,15 +32,6 @@ export function pastDeploysOf(app: App): PastDeploy[] {
     lines.splice(older < 0 ? lines.length : older, 0, line);
   }
   return lines;
-}
-
-/** A damaged record counts as empty here, so that the status which reports the damage can be shown. */
-function recordedDeploysOf(app: App): Deploy[] {
-  try {
-    return recordOf(app)?.deploys ?? [];
-  } catch {
-    return [];
-  }
 }
 
 /** The newest entries. The newest success is always among them, however many failures follow it. */

@@ -13,7 +13,7 @@ import type { KubeClient } from '../kube/client.ts';
 import { ApiError, NotLeaderError, UnreachableError } from '../kube/errors.ts';
 import { AppWriter, Superseded } from './app-writer.ts';
 import type { AppCache } from './cache.ts';
-import type { Promotion } from './promotion/observe.ts';
+import type { PromotionFacts } from './promotion/observe.ts';
 import { Redaction } from './redaction.ts';
 import type { Services } from './services/services.ts';
 import { SecretStorage } from './storage/secret-storage.ts';
@@ -43,7 +43,7 @@ export class Run implements Reporter {
   /** The digest of the App's files, once they are fetched. */
   filesDigest: string | undefined;
   /** For an App with `promotion.from`, the revisions that it fetches, once the earlier stages have been read. */
-  promotion: Promotion | undefined;
+  promotion: PromotionFacts | undefined;
   private ticket: Ticket | undefined;
 
   constructor(

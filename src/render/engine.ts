@@ -1,7 +1,7 @@
+import type { SourceFile } from '../api/files.ts';
 import type { FileOutput } from './manifests/output.ts';
 import type { RenderRequest } from './request.ts';
 import type { DataKeyCache } from './sops/keys/cache.ts';
-import type { SourceFile } from './source-file.ts';
 import type { Tools } from './tools/tools.ts';
 import type { RandomCallIn, Trace } from './trace.ts';
 import type { Workers } from './worker/workers.ts';

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { FetchedSource } from '../api/files.ts';
+import type { FetchedSource, FileTree } from '../api/files.ts';
 
 export const CHART_FILE = 'Chart.yaml';
 export const STACK_FILE = 'stack.yaml';
@@ -14,6 +14,16 @@ export function cleanPath(path: string): string | undefined {
 
 export function joinPath(folder: string, path: string): string {
   return folder === '' || path === '' ? folder + path : `${folder}/${path}`;
+}
+
+/** A view of the tree that has `folder` as its top. */
+export function subtreeOf(tree: FileTree, folder: string): FileTree {
+  return {
+    kindOf: (path) => tree.kindOf(joinPath(folder, path)),
+    list: (path) => tree.list(joinPath(folder, path)),
+    read: (path) => tree.read(joinPath(folder, path)),
+    digest: (path) => tree.digest(joinPath(folder, path)),
+  };
 }
 
 /** `path` relative to `folder`, or undefined if it is outside that folder. */

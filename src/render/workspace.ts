@@ -1,11 +1,10 @@
 import { posix } from 'node:path';
 import type { Failure } from '../api/failure.ts';
-import type { FetchedSource, FileTree } from '../api/files.ts';
+import type { FetchedSource, FileTree, SourceFile } from '../api/files.ts';
 import { mapLimited } from '../host/concurrency.ts';
 import { retriable, invalid } from './errors.ts';
 import { MAX_FILES, MAX_INPUT_BYTES, MIB, tooLarge } from './limits.ts';
 import { displayPath, childOf, type Location, below, cleanPath, hasNameStartingWith, joinPath } from './paths.ts';
-import type { SourceFile } from './source-file.ts';
 
 const READS_AT_ONCE = 16;
 

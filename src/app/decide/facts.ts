@@ -6,7 +6,7 @@ import type { Deploy, ManifestFiles, PendingRecord } from '../../api/record.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
 import type { AppStatus, Commit, Pending } from '../../api/status.ts';
 import type { SourceRevision } from '../../api/verdict.ts';
-import type { Promotion } from '../promotion/observe.ts';
+import type { PromotionFacts } from '../promotion/observe.ts';
 
 export interface SourceVersion {
   revision: string;
@@ -63,7 +63,7 @@ export interface Facts {
   /** The answers of the App's generators. Undefined if they were not looked up, or one failed. */
   generated?: readonly Generated[];
   /** Undefined if the App has no `promotion.from`. */
-  promotion?: Promotion;
+  promotion?: PromotionFacts;
   /** The revision that the current deploy is reported as. Undefined if there is no deploy, or its render is lost. */
   current?: SourceVersion;
   /** Why the current deploy's render cannot be used. */

@@ -1,13 +1,13 @@
 import { appKey, type App, type AppName } from '../../api/app.ts';
 import { canonicalJson } from '../../api/json.ts';
 import { conditionOf } from '../../api/live-status.ts';
-import { recordOf } from '../../api/record.ts';
+import { readableRecordOf, type ReleaseState } from '../../api/record.ts';
 import { repositoryOf } from '../../api/repository-url.ts';
 import type { SourceSpec } from '../../api/spec/sources.ts';
 import { fieldOf } from '../../fetch/sources.ts';
-import { attempt } from '../../host/attempt.ts';
 import type { Candidate } from '../decide/facts.ts';
 import type { PinnedRevision } from '../promotion/sources.ts';
+import { soakOf } from '../promotion/verdict.ts';
 import { refuseCycle, type Lookup } from './cycles.ts';
 import type { Gate } from './gate.ts';
 
@@ -69,8 +69,8 @@ function isPinned({ spec, status }: App, source: SourceSpec): boolean {
 
 /** Whether the App runs a commit that was the newest no earlier than the pinned one. */
 function isAsFarAs(app: App, pin: PinnedRevision): boolean {
-  const { deploys: [deploy] = [], soak } = attempt(() => recordOf(app)) ?? {};
-  const versions = [deploy, soak?.number === deploy?.number ? soak?.version : undefined, app.status?.verified];
+  const state: ReleaseState = readableRecordOf(app) ?? {};
+  const versions = [state.deploys?.[0], soakOf(state)?.version, app.status?.verified];
   return versions.some((version) =>
     version?.sources?.some(({ source, seen }) => source === pin.source && seen >= pin.seen),
   );

@@ -8,7 +8,7 @@ import { readStages, type Stage } from './stages.ts';
 import { commonSourcesOf, pinsOf, standingsOf, withPromoted, type Standing } from './standing.ts';
 
 /** What an App with `promotion.from` may deploy, and why. */
-export interface Promotion {
+export interface PromotionFacts {
   stages: readonly Stage[];
   standings: readonly Standing[];
   pins: readonly PinnedRevision[];
@@ -20,7 +20,11 @@ export interface Promotion {
 }
 
 /** Undefined for an App without `promotion.from`. `request` is a promote request that has yet to be answered. */
-export async function observePromotion(run: Run, access: Access, request?: string): Promise<Promotion | undefined> {
+export async function observePromotion(
+  run: Run,
+  access: Access,
+  request?: string,
+): Promise<PromotionFacts | undefined> {
   const { spec, target } = access;
   const { record } = target.store;
   const { stages, isPolled } = await readStages(run, access);

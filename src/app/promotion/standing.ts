@@ -9,7 +9,7 @@ import { fieldOf } from '../../fetch/sources.ts';
 import { chooseRevision, offeredBy, type Choices, type Verdict } from './choose.ts';
 import { pinnableSourcesOf, type PinnableSource, type PinnedRevision } from './sources.ts';
 import type { Stage } from './stages.ts';
-import { isVerified, soakOf } from './verdict.ts';
+import { isVerified, knownVerdictOf, soakOf } from './verdict.ts';
 
 export interface StageVerdict extends Verdict {
   stage: Stage;
@@ -96,7 +96,7 @@ export function pinsOf(standings: readonly Standing[]): PinnedRevision[] {
 function deployedRevisionsOf(spec: AppSpec, state: ReleaseState, status: AppStatus): readonly SourceRevision[] {
   const [deploy] = state.deploys ?? [];
   if (deploy === undefined) return [];
-  const verdict = status.verified?.number === state.verified?.number ? status.verified : state.verified;
+  const verdict = knownVerdictOf(state, status);
   const { sources } = soakOf(state)?.version ?? (isVerified(state) ? verdict : undefined) ?? deploy;
   if (sources !== undefined) return sources;
   // A deploy from before there were promotions has only its revision, with one part for each entry of `spec.fetch`.

@@ -5,7 +5,7 @@ import type { ReleaseState } from '../../api/record.ts';
 import { requestOf } from '../../api/requests.ts';
 import { shortRevision, shortVersion } from '../../api/wording.ts';
 import type { Facts } from '../decide/facts.ts';
-import type { Promotion } from './observe.ts';
+import type { PromotionFacts } from './observe.ts';
 import type { Stage } from './stages.ts';
 
 const MAX_STAGES_SHOWN = 20;
@@ -40,7 +40,7 @@ export function promotionWaitOf(facts: StatusFacts): string | undefined {
 }
 
 /** The stages that keep the App from a revision, each with the text that follows "to verify". */
-function awaitedStagesOf(promotion: Promotion): Map<Stage, string> {
+function awaitedStagesOf(promotion: PromotionFacts): Map<Stage, string> {
   const awaited = promotion.stages.flatMap((stage) => {
     const what = awaitedOf(stage, promotion);
     return what === undefined ? [] : [[stage, what] as const];
@@ -49,7 +49,7 @@ function awaitedStagesOf(promotion: Promotion): Map<Stage, string> {
   return new Map(awaited.sort(([a], [b]) => isStuck(b) - isStuck(a)));
 }
 
-function awaitedOf(stage: Stage, { standings, pins }: Promotion): string | undefined {
+function awaitedOf(stage: Stage, { standings, pins }: PromotionFacts): string | undefined {
   const { problem, verification, isHeld, failed } = stage;
   if (problem !== undefined) return `a revision: ${problem}`;
   // The stage may be at work on the App's own revision, after `towline promote`, or on an earlier one, after a rollback.

@@ -8,6 +8,7 @@ import {
   healthySoakOf,
   isUndoneBy,
   isVerified,
+  knownVerdictOf,
   movedOn,
   planResultOf,
   soakEndOf,
@@ -76,9 +77,8 @@ function explainPlanFailure({ runs, soak }: ReleaseState, { app, spec }: Facts):
  * monorepo would otherwise rewrite the record of every App.
  */
 function verifiedOf(state: ReleaseState, facts: Facts, reported: SourceVersion | undefined): Verified | undefined {
-  const { status } = facts;
-  if (state.verified === undefined) return undefined;
-  const known = status.verified?.number === state.verified.number ? status.verified : state.verified;
+  const known = knownVerdictOf(state, facts.status);
+  if (known === undefined) return undefined;
   // A rollback is reported as the revision that its target was rendered from, which later commits have followed.
   const heir = isVerified(state) && state.hold === undefined ? versionOf(reported) : undefined;
   return { ...known, ...(heir && movedOn(known, heir, state, facts)) };

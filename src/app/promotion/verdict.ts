@@ -1,8 +1,8 @@
 // Whether an App has verified the revision that it runs. These functions are pure.
 import { parseDuration } from '../../api/duration.ts';
 import type { Deploy, ReleaseState, Soak } from '../../api/record.ts';
-import { phaseConditionOf, timeOf } from '../../api/status.ts';
-import type { Version } from '../../api/verdict.ts';
+import { phaseConditionOf, timeOf, type AppStatus } from '../../api/status.ts';
+import type { Version, Verified } from '../../api/verdict.ts';
 import type { Facts, SourceVersion } from '../decide/facts.ts';
 
 type Settings = Pick<Facts, 'spec'>;
@@ -46,6 +46,11 @@ export function judgeDeploy(
 /** Whether the current deploy has earned its verdict. A rollback to such a deploy need not earn it again. */
 export function isVerified({ deploys: [deploy] = [], verified }: ReleaseState): boolean {
   return verified !== undefined && [deploy?.number, deploy?.rollbackTo].includes(verified.number);
+}
+
+/** The record's verdict, with the later commits that only the status knows to have inherited it. */
+export function knownVerdictOf({ verified }: ReleaseState, status: AppStatus): Verified | undefined {
+  return status.verified?.number === verified?.number ? status.verified : verified;
 }
 
 /** The soak of the current deploy, from when that was first Ready until it is verified. */

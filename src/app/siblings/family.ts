@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { APP_KIND, appKey, type App } from '../../api/app.ts';
 import { ANNOTATION, annotationOf, provenOwnerOf } from '../../api/marks.ts';
 import { idOf, kindKey, objectKey } from '../../api/object.ts';
-import { LOCAL_TARGET, recordOf, type DeployRecord } from '../../api/record.ts';
+import { LOCAL_TARGET, readableRecordOf } from '../../api/record.ts';
 import { dataOf, referencesIn } from '../../api/references.ts';
 import { splitTags, tagOf } from '../../api/removals.ts';
 import { runsToCompletion } from '../../apply/hooks/marks.ts';
@@ -11,7 +11,6 @@ import { tierOf } from '../../apply/plan/order.ts';
 import type { PlannedObject } from '../../apply/plan/plan.ts';
 import type { Release } from '../../apply/release.ts';
 import { scopeKey } from '../../apply/scopes.ts';
-import { attempt } from '../../host/attempt.ts';
 import type { Family, Member, Rendering, Unknown } from './moves.ts';
 import type { Peeked } from './peek.ts';
 
@@ -19,19 +18,7 @@ const UNRENDERABLE: Unknown = { unknown: 'cannot be fetched or rendered' };
 const TERMINATING: Unknown = { unknown: 'is being deleted, and has yet to be created again' };
 const UNFINISHED: Unknown = { unknown: 'is still being fetched or rendered', isPassing: true };
 
-/** Each new child reads the records of all its siblings. */
-const records = new WeakMap<App, DeployRecord | undefined>();
 const renderings = new WeakMap<Release, Rendering>();
-
-/** The record of an App, unless that is missing or damaged. */
-export function readableRecordOf(app: App): DeployRecord | undefined {
-  if (!records.has(app))
-    records.set(
-      app,
-      attempt(() => recordOf(app)),
-    );
-  return records.get(app);
-}
 
 /**
  * The Apps that bear the parent's mark. Anyone can write that mark, so it counts only in a namespace where the parent
@@ -66,7 +53,7 @@ export function familyOf(
       isTerminating,
       isDropped,
       isSpared: isDropped && spared.has(tagOf(objectKey(idOf(app)))),
-      stage: stageOf(app),
+      stage: promotionStateOf(app),
       deployed: isDropped ? deployedBy(peeked.get(app)?.current) : undefined,
       target: peeked.get(app)?.target ?? readableRecordOf(app)?.target ?? (app.spec.cluster ? undefined : LOCAL_TARGET),
       rendering: release ? renderingOf(release) : isTerminating ? TERMINATING : whyUnknown(peeked.get(app)),
@@ -83,7 +70,7 @@ export function familyOf(
   };
 }
 
-function stageOf(app: App): Member['stage'] {
+function promotionStateOf(app: App): Member['stage'] {
   if (!app.spec.promotion?.from?.length) return undefined;
   return readableRecordOf(app)?.deploys?.length ? 'deployed' : 'new';
 }

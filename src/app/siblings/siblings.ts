@@ -3,14 +3,14 @@ import { APP_KIND, appKey, type App } from '../../api/app.ts';
 import { Failure } from '../../api/failure.ts';
 import { provenOwnerOf } from '../../api/marks.ts';
 import { idOf, kindKeyOf, objectKey, type KubeObject } from '../../api/object.ts';
-import { LOCAL_TARGET, type DeployRecord } from '../../api/record.ts';
+import { LOCAL_TARGET, readableRecordOf, type DeployRecord } from '../../api/record.ts';
 import { isMarkedAsPruned, type Interest, type Siblings } from '../../apply/siblings.ts';
 import { untilAborted } from '../../host/concurrency.ts';
 import type { ClusterCache } from '../cache.ts';
 import type { Run } from '../run.ts';
 import { SecretStorage } from '../storage/secret-storage.ts';
 import { loadRender } from '../storage/stored-render.ts';
-import { childrenOf, readableRecordOf } from './family.ts';
+import { childrenOf } from './family.ts';
 import { interestsOf, renamedIn, whyNotMoved, type Asker, type Family, type Member, type Unknown } from './moves.ts';
 
 /** When an App first asked about its siblings with a given render, or in its teardown. */

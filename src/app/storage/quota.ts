@@ -1,13 +1,12 @@
 // Stored renders count against a namespace's quota of Secrets. They give way to the Secrets that are needed now.
 import { setTimeout as delay } from 'node:timers/promises';
 import { appKey, type App } from '../../api/app.ts';
-import type { Deploy, ReleaseState } from '../../api/record.ts';
+import { readableRecordOf, type Deploy, type ReleaseState } from '../../api/record.ts';
 import { isAnswered, requestOf } from '../../api/requests.ts';
 import type { RecordStore } from '../../apply/context.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { rollbackTargetOf } from '../history.ts';
 import type { Run } from '../run.ts';
-import { readableRecordOf } from '../siblings/family.ts';
 import { SecretStorage, type StoredRef } from './secret-storage.ts';
 
 /** The quota controller counts a deleted Secret out a moment later. */

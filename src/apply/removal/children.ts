@@ -2,9 +2,8 @@ import { APP_KIND, GROUP, type App } from '../../api/app.ts';
 import { PREDEFINED_KIND } from '../../api/definition.ts';
 import { textAt } from '../../api/json.ts';
 import { groupOf, idOf, kindKey, kindKeyOf, objectKey, type KubeObject } from '../../api/object.ts';
-import { recordOf } from '../../api/record.ts';
+import { readableRecordOf } from '../../api/record.ts';
 import { referencesIn } from '../../api/references.ts';
-import { attempt } from '../../host/attempt.ts';
 import type { ServedResource } from '../../kube/discovery.ts';
 import type { ApplyPlan } from '../plan/plan.ts';
 import { CRD_KIND, NAMESPACE_KIND } from '../protection.ts';
@@ -28,7 +27,7 @@ export function countChildren({ objects }: ApplyPlan): number {
  */
 export function neededBy(users: readonly KubeObject[], candidates: readonly KubeObject[]): KubeObject[] {
   const apps = users.filter((object): object is App => kindKeyOf(object) === APP_KIND);
-  const deployed = apps.flatMap((app) => attempt(() => recordOf(app))?.scopes ?? []).map(parseScope);
+  const deployed = apps.flatMap((app) => readableRecordOf(app)?.scopes ?? []).map(parseScope);
   const places = [...users.map(idOf), ...deployed];
   const namespaces = new Set(places.map(({ namespace }) => namespace));
   const kinds = new Set(places.map(kindKey));

@@ -1,6 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
 import { messageOf } from '../../api/failure.ts';
+import type { SourceFile } from '../../api/files.ts';
 import { numberAt } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { typedValueOf } from '../../api/typed-text.ts';
@@ -8,7 +9,6 @@ import { DEFAULT_LIMITS, describeBytes } from '../../fetch/limits.ts';
 import { Output } from '../../render/manifests/output.ts';
 import { readManifests } from '../../render/manifests/read.ts';
 import type { Rendered } from '../../render/request.ts';
-import type { SourceFile } from '../../render/source-file.ts';
 import { nestedAt, type Layer } from '../../render/values/merge.ts';
 import type { ValuesFlags } from '../flags.ts';
 

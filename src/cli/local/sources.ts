@@ -7,7 +7,7 @@ import type { Pin } from '../../api/promotion.ts';
 import type { SourceSpec } from '../../api/spec/sources.ts';
 import { folderTree } from '../../fetch/folder.ts';
 import { cleanPath, mountsOf } from '../../fetch/paths.ts';
-import { joinPath } from '../../fetch/tree/nodes.ts';
+import { joinPath, subtreeOf } from '../../render/paths.ts';
 import { cannotRead } from './input.ts';
 
 export type Downloader = (source: SourceSpec, where: string, pins?: readonly Pin[]) => Promise<FetchedSource>;
@@ -21,15 +21,10 @@ export type CheckoutSource = FetchedSource & { base?: string };
 /** The source as a generator searches it. */
 export function repositoryIn({ base, ...source }: CheckoutSource): FetchedSource {
   if (!base) return source;
-  const whole = source.tree;
-  const entries = whole.entries?.bind(whole);
-  const at = (path: string): string => (path === '' ? base : joinPath(base, path));
+  const entries = source.tree.entries?.bind(source.tree);
   const tree: FileTree = {
-    kindOf: (path) => whole.kindOf(at(path)),
-    list: (path) => whole.list(at(path)),
-    read: (path) => whole.read(at(path)),
-    digest: (path) => whole.digest(at(path)),
-    entries: entries && ((path) => entries(at(path))),
+    ...subtreeOf(source.tree, base),
+    entries: entries && ((path) => entries(joinPath(base, path))),
   };
   return { ...source, tree };
 }

@@ -23,7 +23,7 @@ export function openPullRequests(
   const watch = shared.poller.watch({ labels, allowForks }, subscription);
   shared.acquire(watch);
   const conditions = [...labels.map((label) => `label ${label}`), ...(allowForks ? ['forks too'] : [])];
-  const query = oneLine([repositoryOf(url), ...conditions].join(', '));
+  const query = withoutControls([repositoryOf(url), ...conditions].join(', '));
   let last: { id: string; answer: Answer } | undefined;
   return {
     async answer({ signal }) {
@@ -43,10 +43,10 @@ export function openPullRequests(
 }
 
 function itemOf({ number, branch, title }: PullRequest): string {
-  return clip(oneLine(`#${number} ${branch}: ${title}`), MAX_ITEM_LENGTH);
+  return clip(withoutControls(`#${number} ${branch}: ${title}`), MAX_ITEM_LENGTH);
 }
 
 /** Anyone may write a title, so it must not bring line breaks, escape sequences or a change of direction to a terminal. */
-function oneLine(text: string): string {
+function withoutControls(text: string): string {
   return text.replace(/[\p{C}\s]+/gu, ' ');
 }

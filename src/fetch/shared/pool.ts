@@ -6,7 +6,7 @@ import { Store } from '../store/store.ts';
 import { Poller } from './poller.ts';
 import type { FetchServices, Remote, RemoteContext, Target } from './remote.ts';
 
-type Polled<Ref, T extends Target> = Pick<Remote<Ref, T>, 'poll'>;
+type Pollable<Ref, T extends Target> = Pick<Remote<Ref, T>, 'poll'>;
 
 /** The poller that all Apps with one URL and credential share. Closes a while after its last user leaves. */
 export class SharedPoller<Ref, T extends Target, R = unknown, User = object> {
@@ -15,7 +15,7 @@ export class SharedPoller<Ref, T extends Target, R = unknown, User = object> {
   private expiry: NodeJS.Timeout | undefined;
 
   constructor(
-    readonly remote: R & Polled<Ref, T>,
+    readonly remote: R & Pollable<Ref, T>,
     readonly services: RemoteContext,
     private readonly lifetime: AbortController,
   ) {
@@ -77,7 +77,7 @@ export class RemotePool {
   getPolled<Ref, T extends Target, R>(
     protocol: Protocol,
     identity: unknown,
-    connect: (context: RemoteContext) => R & Polled<Ref, T>,
+    connect: (context: RemoteContext) => R & Pollable<Ref, T>,
   ): SharedPoller<Ref, T, R> {
     return this.share(protocol, identity, (context, lifetime) => new SharedPoller(connect(context), context, lifetime));
   }

@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import type { Failure } from '../../api/failure.ts';
+import type { SourceFile } from '../../api/files.ts';
 import { isMap, textAt } from '../../api/json.ts';
 import { parseYamlDocuments } from '../../api/yaml.ts';
 import { invalid } from '../errors.ts';
-import { textOf, type SourceFile } from '../source-file.ts';
+import { textOf } from '../source-file.ts';
 
 export const BUILT_IN_ACTIONS = ['install', 'upgrade', 'uninstall'] as const;
 

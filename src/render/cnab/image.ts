@@ -1,6 +1,6 @@
+import type { SourceFile } from '../../api/files.ts';
 import { isMap, textAt } from '../../api/json.ts';
 import { someOf } from '../../api/wording.ts';
-import type { SourceFile } from '../source-file.ts';
 import { invalidBundle, parseJson, quoted, unsupported, type Bundle } from './bundle.ts';
 
 export interface InvocationImage {

@@ -1,12 +1,11 @@
 import { posix } from 'node:path';
-import { BUNDLE_FILE, RELOCATION_FILE } from '../../api/files.ts';
+import { BUNDLE_FILE, RELOCATION_FILE, type SourceFile } from '../../api/files.ts';
 import type { CnabSpec } from '../../api/spec/steps.ts';
 import type { Engine } from '../engine.ts';
 import { invalid, noFiles } from '../errors.ts';
 import { tooLarge } from '../limits.ts';
 import { cleanPath, joinPath } from '../paths.ts';
 import { releaseNameOf } from '../request.ts';
-import type { SourceFile } from '../source-file.ts';
 import { valuesOf } from '../values/layers.ts';
 import type { Workspace } from '../workspace.ts';
 

@@ -1,8 +1,9 @@
 import type { AppName } from '../../api/app.ts';
+import type { SourceFile } from '../../api/files.ts';
 import type { CnabSpec } from '../../api/spec/steps.ts';
 import { invalid } from '../errors.ts';
 import { Output, type FileOutput } from '../manifests/output.ts';
-import { textOf, type SourceFile } from '../source-file.ts';
+import { textOf } from '../source-file.ts';
 import type { ValuesInput } from '../values/layers.ts';
 import { mergeLayers } from '../values/merge.ts';
 import { loadSchemaCheck } from '../values/schema.ts';

@@ -1,9 +1,9 @@
+import type { SourceFile } from '../../api/files.ts';
 import type { CueSpec } from '../../api/spec/steps.ts';
 import type { Engine } from '../engine.ts';
 import { invalid } from '../errors.ts';
 import type { FileOutput } from '../manifests/output.ts';
 import { cleanPath } from '../paths.ts';
-import type { SourceFile } from '../source-file.ts';
 import { filesAt, valuesFileOf } from '../tools/inputs.ts';
 import { runTool } from '../tools/objects.ts';
 import type { Files } from '../tools/tool-folder.ts';

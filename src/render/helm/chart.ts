@@ -1,3 +1,4 @@
+import type { SourceFile } from '../../api/files.ts';
 import { textAt } from '../../api/json.ts';
 import { pauses } from '../../host/concurrency.ts';
 import { refuseErrorPage } from '../../host/error-page.ts';
@@ -5,7 +6,6 @@ import type { StepContext } from '../engine.ts';
 import { MAX_CHART_DEPTH, MAX_INPUT_BYTES, MIB, tooLarge } from '../limits.ts';
 import { displayPath, type Location, CHART_FILE, joinPath } from '../paths.ts';
 import { looksEncrypted, stillEncrypted } from '../sops/encrypted.ts';
-import type { SourceFile } from '../source-file.ts';
 import { parseConfig } from '../tools/inputs.ts';
 import type { RandomCallIn } from '../trace.ts';
 import { packChart, unpackChart, type ChartFiles } from './archive.ts';

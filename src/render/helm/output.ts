@@ -1,6 +1,7 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join, relative, sep } from 'node:path';
 import { clip } from '../../api/clip.ts';
+import type { SourceFile } from '../../api/files.ts';
 import { listAt, textAt, valueAt } from '../../api/json.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { meaningsOfWord } from '../../api/other-tools/read.ts';
@@ -9,7 +10,6 @@ import { MAX_OUTPUT_LENGTH, outputTooLarge } from '../limits.ts';
 import { byPath, type FileOutput } from '../manifests/output.ts';
 import { joinPath } from '../paths.ts';
 import type { CrdKind } from '../request.ts';
-import type { SourceFile } from '../source-file.ts';
 
 /** As helm 3 and helm 4 word it. */
 const DROPPED_HOOK = /skipping unknown hook(?:: |s" hookTypes=)(.*)/g;

@@ -1,5 +1,6 @@
+import type { SourceFile } from '../../api/files.ts';
 import { invalid } from '../errors.ts';
-import { textOf, type SourceFile } from '../source-file.ts';
+import { textOf } from '../source-file.ts';
 
 const REFERENCES = ['$ref', '$dynamicRef', '$recursiveRef'];
 /** The dialects that helm has built in. */

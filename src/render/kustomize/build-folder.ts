@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { FetchedSource } from '../../api/files.ts';
+import type { FetchedSource, SourceFile } from '../../api/files.ts';
 import { isMap, type JsonMap } from '../../api/json.ts';
 import { mapLimited } from '../../host/concurrency.ts';
 import type { StepContext } from '../engine.ts';
@@ -7,7 +7,6 @@ import { invalid } from '../errors.ts';
 import { MAX_FILES, MAX_INPUT_BYTES, MIB, tooLarge } from '../limits.ts';
 import { displayPath, type Location, below, joinPath, KUSTOMIZATION_FILES } from '../paths.ts';
 import { hasEncryptedKind, isEncryptedDotenv, stillEncrypted } from '../sops/encrypted.ts';
-import type { SourceFile } from '../source-file.ts';
 import { jsonAsYaml, streamOf } from '../tools/objects.ts';
 import type { Files } from '../tools/tool-folder.ts';
 import { fieldsOf, lowerCased, type Field } from './fields.ts';

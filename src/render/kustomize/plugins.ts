@@ -1,7 +1,7 @@
+import type { SourceFile } from '../../api/files.ts';
 import type { JsonMap } from '../../api/json.ts';
 import type { StepContext } from '../engine.ts';
 import { invalid } from '../errors.ts';
-import type { SourceFile } from '../source-file.ts';
 import { parseConfig } from '../tools/inputs.ts';
 import { fieldsOf } from './fields.ts';
 import { isInline, locate, readKustomization, type Referrer } from './locate.ts';

@@ -1,10 +1,10 @@
+import type { SourceFile } from '../../api/files.ts';
 import { listAt, type JsonMap } from '../../api/json.ts';
 import type { KustomizeSpec, Overlay } from '../../api/spec/steps.ts';
 import type { Engine, StepContext } from '../engine.ts';
 import { withoutObjects, type FileOutput } from '../manifests/output.ts';
 import { readPlainFiles, refuseOtherEngines } from '../manifests/step.ts';
 import { KUSTOMIZATION_FILES } from '../paths.ts';
-import type { SourceFile } from '../source-file.ts';
 import { filesAt, stepFolder } from '../tools/inputs.ts';
 import { runTool, objectsAsStream } from '../tools/objects.ts';
 import { isDefaultsFile, valuesFilesOf } from '../values/layers.ts';

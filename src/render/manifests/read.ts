@@ -1,6 +1,7 @@
+import type { SourceFile } from '../../api/files.ts';
 import { isMap } from '../../api/json.ts';
 import { parseYamlDocuments, refuseLookalikes } from '../../api/yaml.ts';
-import { textOf, type SourceFile } from '../source-file.ts';
+import { textOf } from '../source-file.ts';
 import { isMeantAsObject, looksLikeObject } from './objects.ts';
 import { Output, type FileOutput } from './output.ts';
 

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import type { AppName } from '../../api/app.ts';
 import { Failure } from '../../api/failure.ts';
+import type { SourceFile } from '../../api/files.ts';
 import { canonicalJson } from '../../api/json.ts';
 import { MAX_VALUES_LENGTH, valuesTooLarge } from '../limits.ts';
 import { type FileOutput, Output, type LocatedDocument, type PackedObject } from '../manifests/output.ts';
-import type { SourceFile } from '../source-file.ts';
 import type { ValuesInput } from '../values/layers.ts';
 import { mergeLayers } from '../values/merge.ts';
 import { loadSchemaCheck } from '../values/schema.ts';

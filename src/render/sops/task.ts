@@ -1,6 +1,6 @@
 // The sops program is not used, because a file's metadata could make it contact any host.
+import type { SourceFile } from '../../api/files.ts';
 import { tooLarge } from '../limits.ts';
-import type { SourceFile } from '../source-file.ts';
 import { Decryption } from './cipher.ts';
 import { writeForKey } from './formats/convert.ts';
 import type { Branch } from './formats/format.ts';

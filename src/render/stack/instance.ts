@@ -1,4 +1,3 @@
-import type { FileTree } from '../../api/files.ts';
 import { listAt, type JsonMap } from '../../api/json.ts';
 import { ANNOTATION, RUN_MARKS } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
@@ -8,7 +7,7 @@ import { inferStep } from '../infer.ts';
 import { runKustomize } from '../kustomize/step.ts';
 import { Output, withoutObjects, type FileOutput } from '../manifests/output.ts';
 import { runNunjucks } from '../nunjucks/step.ts';
-import { displayPath, childOf, type Location, joinPath, STACK_FILE } from '../paths.ts';
+import { displayPath, childOf, STACK_FILE, subtreeOf, type Location } from '../paths.ts';
 import { releaseNameOf } from '../request.ts';
 import { valuesFileOf } from '../tools/inputs.ts';
 import { valuesOf } from '../values/layers.ts';
@@ -39,12 +38,7 @@ export const runStackInstance: Engine<StackInstanceSpec> = async (spec, field, c
 /** Makes the directory the only source. References may reach the rest of the stack, but nothing outside it. */
 function directoryContext(context: StepContext, stack: Location, directory: string, layers: Layer[]): StepContext {
   const { tree, revision } = stack.source;
-  const subtree: FileTree = {
-    kindOf: (path) => tree.kindOf(joinPath(stack.path, path)),
-    list: (path) => tree.list(joinPath(stack.path, path)),
-    read: (path) => tree.read(joinPath(stack.path, path)),
-    digest: (path) => tree.digest(joinPath(stack.path, path)),
-  };
+  const subtree = subtreeOf(tree, stack.path);
   const source = { revision, tree: subtree, root: directory, mount: displayPath(childOf(stack, directory)) };
   const { metadata, spec } = context.request.app;
   const app = { metadata, spec: { ...spec, values: undefined, valuesFrom: undefined, template: undefined } };

@@ -1,8 +1,8 @@
+import type { SourceFile } from '../../api/files.ts';
 import { isMap, type JsonMap } from '../../api/json.ts';
 import type { StepContext } from '../engine.ts';
 import { invalid, noFiles } from '../errors.ts';
 import { kindAt, childOf, type Location, cleanPath, joinPath } from '../paths.ts';
-import type { SourceFile } from '../source-file.ts';
 import type { ValuesInput } from '../values/layers.ts';
 import type { Workspace } from '../workspace.ts';
 import { jsonAsYaml } from './objects.ts';

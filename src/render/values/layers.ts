@@ -1,3 +1,4 @@
+import type { SourceFile } from '../../api/files.ts';
 import { referencesIn, type ReferenceKind, type References } from '../../api/references.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
 import { generatorIn, originsOf } from '../../api/spec/origins.ts';
@@ -5,7 +6,7 @@ import type { ValuesOrigin, ValuesRef } from '../../api/spec/values.ts';
 import type { StepContext } from '../engine.ts';
 import { invalidValues } from '../errors.ts';
 import { cleanPath, decryptedName, joinPath } from '../paths.ts';
-import { textOf, type SourceFile } from '../source-file.ts';
+import { textOf } from '../source-file.ts';
 import { downwardValue, missingDownwardValue } from './downward.ts';
 import { nestedAt, type Layer } from './merge.ts';
 

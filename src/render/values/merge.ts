@@ -1,10 +1,10 @@
-import { isEncrypted } from '../../api/files.ts';
+import { isEncrypted, type SourceFile } from '../../api/files.ts';
 import { isMap, mergeValues, type JsonMap } from '../../api/json.ts';
 import { parseYamlDocuments } from '../../api/yaml.ts';
 import { refuseErrorPage } from '../../host/error-page.ts';
 import { invalidValues } from '../errors.ts';
 import { stillEncrypted } from '../sops/encrypted.ts';
-import { textOf, type SourceFile } from '../source-file.ts';
+import { textOf } from '../source-file.ts';
 
 /** Values, or a file of YAML documents that hold them. `isSecret`: they came from a Secret, or were decrypted. */
 export type Layer = ({ values: JsonMap } | { file: SourceFile }) & { isSecret?: boolean };

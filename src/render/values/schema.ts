@@ -1,10 +1,11 @@
 import type { Ajv, ErrorObject, Options, ValidateFunction } from 'ajv';
 import { messageOf } from '../../api/failure.ts';
+import type { SourceFile } from '../../api/files.ts';
 import { isMap, listAt, textAt, type JsonMap } from '../../api/json.ts';
 import { someOf } from '../../api/wording.ts';
 import { parseYamlDocuments } from '../../api/yaml.ts';
 import { invalidValues } from '../errors.ts';
-import { textOf, type SourceFile } from '../source-file.ts';
+import { textOf } from '../source-file.ts';
 import { Memo } from '../worker/memo.ts';
 
 type Dialect = new (options: Options) => Ajv;

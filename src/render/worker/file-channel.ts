@@ -1,7 +1,7 @@
 import { MessageChannel, receiveMessageOnPort, type MessagePort } from 'node:worker_threads';
 import { asFailure } from '../../api/failure.ts';
+import type { SourceFile } from '../../api/files.ts';
 import { unwrap, type Outcome } from '../../host/worker-thread.ts';
-import type { SourceFile } from '../source-file.ts';
 
 /** Lets a running template, which cannot await, request a file from the main thread. */
 export interface FileChannel {

@@ -1,4 +1,5 @@
 import { asFailure } from '../../api/failure.ts';
+import type { SourceFile } from '../../api/files.ts';
 import { TooSlowError, withinTimeLimit } from '../../host/time-limit.ts';
 import { serve, type Outcome } from '../../host/worker-thread.ts';
 import type { CnabTask } from '../cnab/task.ts';
@@ -9,7 +10,6 @@ import { PARSERS, type ParseTask } from '../manifests/read.ts';
 import type { NunjucksTask } from '../nunjucks/task.ts';
 import type { PrivateKeyTask } from '../sops/keys/private-key-task.ts';
 import type { SopsTask } from '../sops/task.ts';
-import type { SourceFile } from '../source-file.ts';
 import type { ValuesTask } from '../values/task.ts';
 import { requestFile, type FileChannel } from './file-channel.ts';
 

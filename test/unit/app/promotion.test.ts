@@ -10,7 +10,7 @@ import type { SourceRevision } from '../../../src/api/verdict.ts';
 import { refuseCycle } from '../../../src/app/gates/cycles.ts';
 import { dependencyWait } from '../../../src/app/gates/dependencies.ts';
 import { chooseRevision, offeredBy } from '../../../src/app/promotion/choose.ts';
-import type { Promotion } from '../../../src/app/promotion/observe.ts';
+import type { PromotionFacts } from '../../../src/app/promotion/observe.ts';
 import { pinnableSourcesOf, type PinnableSource } from '../../../src/app/promotion/sources.ts';
 import { stageOf } from '../../../src/app/promotion/stages.ts';
 import { commonSourcesOf, pinsOf, standingsOf } from '../../../src/app/promotion/standing.ts';
@@ -174,7 +174,7 @@ describe('an App with promotion.from', () => {
     from: Record<string, App | undefined>,
     state: ReleaseState = {},
     fields: JsonMap = {},
-  ): Promise<{ app: App; promotion: Promotion; pins: string[] }> {
+  ): Promise<{ app: App; promotion: PromotionFacts; pins: string[] }> {
     const ids = Object.keys(from).map((key) => ({
       name: key.split('.')[0] ?? '',
       namespace: key.split('.')[1] ?? 'team',

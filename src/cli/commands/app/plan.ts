@@ -1,8 +1,8 @@
 import type { App } from '../../../api/app.ts';
 import { ANNOTATION, annotationOf } from '../../../api/marks.ts';
+import { readableRecordOf } from '../../../api/record.ts';
 import { isAnswered } from '../../../api/requests.ts';
 import type { PlanStatus } from '../../../api/status.ts';
-import { readableRecordOf } from '../../../app/siblings/family.ts';
 import type { KubeClient } from '../../../kube/client.ts';
 import { APPS } from '../../../kube/resources.ts';
 import { newRequestId, patchApp, watchUntil } from '../../cluster/request.ts';

@@ -30,7 +30,7 @@ import { changesSinceDeploy, deployedCommitOf } from './deployed-answers.ts';
 import { withDryRun, type DryRunContext } from './dry-run.ts';
 import type { DiffFlags, Operands } from './flags.ts';
 import type { Comparison } from './generated.ts';
-import { describePromotion, pinsOf } from './promotion.ts';
+import { describePromotion, reportedPinsOf } from './promotion.ts';
 import { readProposedApp, type ProposedApp } from './proposed-app.ts';
 import { withSourcesAt, type SourceOverride } from './sources.ts';
 
@@ -64,7 +64,7 @@ export async function compare({ reference, dir }: Operands, flags: DiffFlags): P
         const fetch = isInlineStack && dir !== undefined ? [await inlineStackSource(dir)] : spec.fetch;
         const [deploy] = context.store.record.deploys ?? [];
         const known = (deploy && (await readRelease(renderContext, session.client, deploy))) ?? { current: undefined };
-        const source = { dir, ref: flags.ref, pins: pinsOf(proposed) };
+        const source = { dir, ref: flags.ref, pins: reportedPinsOf(proposed) };
         const next = await render(renderContext, { ...spec, fetch }, source, overrides, known);
         const { release, revision, generated } = next;
         const lookedUp = generated.filter(({ isGiven }) => !isGiven);

@@ -9,7 +9,7 @@ import type { ProposedApp } from './proposed-app.ts';
 type Stage = Pick<ProposedApp, 'spec' | 'stored'>;
 
 /** The revisions that the agent has chosen, but for a source that the proposed App takes from somewhere else. */
-export function pinsOf({ spec, stored }: Stage): Pin[] {
+export function reportedPinsOf({ spec, stored }: Stage): Pin[] {
   const pins = stored?.status?.promotion?.pins;
   if (!spec.promotion?.from?.length || stored === undefined || pins === undefined) return [];
   const [before, after] = [addressesOf(parseAppSpec(stored.spec)), addressesOf(spec)];
@@ -21,7 +21,7 @@ export function describePromotion(proposed: Stage, isOverridden: boolean): strin
   if (names.length === 0) return undefined;
   const stages = `${someOf(names, 3)} ${names.length === 1 ? 'has' : 'have'}`;
   if (isOverridden) return `this change is deployed only once ${stages} verified it`;
-  if (pinsOf(proposed).length === 0)
+  if (reportedPinsOf(proposed).length === 0)
     return `this is the newest revision, which is deployed only once ${stages} verified it`;
   const wait = proposed.stored?.status?.promotion?.message;
   return `this is the revision that has been promoted to the App${wait ? `, which is ${wait}` : ''}`;

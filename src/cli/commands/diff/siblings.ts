@@ -1,6 +1,6 @@
 import { appKey, type App } from '../../../api/app.ts';
 import { provenOwnerOf } from '../../../api/marks.ts';
-import { readableRecordOf } from '../../../app/siblings/family.ts';
+import { readableRecordOf } from '../../../api/record.ts';
 import type { Siblings } from '../../../apply/siblings.ts';
 import type { KubeClient } from '../../../kube/client.ts';
 import { ignoreCodes } from '../../../kube/errors.ts';

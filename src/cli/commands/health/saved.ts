@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { APP_API_VERSION } from '../../../api/app.ts';
+import type { SourceFile } from '../../../api/files.ts';
 import { HEALTH_RULE_KIND, healthRuleSpec, type HealthRule } from '../../../api/health-rule.ts';
 import { isMap, textAt } from '../../../api/json.ts';
 import { groupOf, type KubeObject } from '../../../api/object.ts';
 import { parseYamlDocuments } from '../../../api/yaml.ts';
-import { textOf, type SourceFile } from '../../../render/source-file.ts';
+import { textOf } from '../../../render/source-file.ts';
 
 /** What judging relies on. An object that was cut down to its status may lack a name, and YAML may read one as a number. */
 const savedObject = z.looseObject({
