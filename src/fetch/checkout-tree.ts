@@ -58,7 +58,7 @@ export class CheckoutTree extends NodeTree {
 }
 
 /** The files and folders that git ignores. There are none outside a repository, or where git cannot run. */
-async function ignoredIn(cwd: string): Promise<Set<string>> {
+export async function ignoredIn(cwd: string): Promise<Set<string>> {
   if (!existsSync(join(cwd, '.git'))) return new Set();
   const args = [
     '-c',

@@ -5,14 +5,34 @@ import { join } from 'node:path';
 import { messageOf } from '../api/failure.ts';
 import type { FileTree } from '../api/files.ts';
 import { textAt } from '../api/json.ts';
-import { CheckoutTree } from './checkout-tree.ts';
+import { CheckoutTree, ignoredIn } from './checkout-tree.ts';
 import { DEFAULT_LIMITS, type Limits } from './limits.ts';
 import { problem } from './problem.ts';
-import type { FolderNode, TreeNode } from './tree/nodes.ts';
+import { joinPath, type FolderNode, type TreeNode } from './tree/nodes.ts';
 
 /** A folder on disk without `.git`, under the same rules for links and sizes as a commit. */
 export function folderTree(dir: string, limits: Limits = DEFAULT_LIMITS): FileTree {
   return new CheckoutTree(dir, folderNode(dir, limits), limits);
+}
+
+/** Like `folderTree`, without the files that git ignores, which no commit would hold. */
+export async function workingTree(dir: string, limits: Limits = DEFAULT_LIMITS): Promise<FileTree> {
+  return new CheckoutTree(dir, without(await ignoredIn(dir), folderNode(dir, limits), ''), limits);
+}
+
+function without(paths: ReadonlySet<string>, folder: FolderNode, at: string): FolderNode {
+  const isKept = (name: string): boolean => !paths.has(joinPath(at, name));
+  const filtered = (name: string, node: TreeNode): TreeNode =>
+    node.kind === 'folder' ? without(paths, node, joinPath(at, name)) : node;
+  return {
+    kind: 'folder',
+    async child(name) {
+      const node = isKept(name) ? await folder.child(name) : undefined;
+      return node && filtered(name, node);
+    },
+    children: async () =>
+      (await folder.children()).filter(([name]) => isKept(name)).map(([name, node]) => [name, filtered(name, node)]),
+  };
 }
 
 function folderNode(dir: string, limits: Limits): FolderNode {

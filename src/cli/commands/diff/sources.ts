@@ -6,6 +6,7 @@ import type { SourceSpec } from '../../../api/spec/sources.ts';
 import { cleanPath } from '../../../fetch/paths.ts';
 import { problem } from '../../../fetch/problem.ts';
 import { joinPath } from '../../../render/paths.ts';
+import { withCommit } from '../../local/commits.ts';
 import {
   fetchSources,
   folderSource,
@@ -14,7 +15,6 @@ import {
   type Downloader,
   type FolderSource,
 } from '../../local/sources.ts';
-import { withCommit } from './commits.ts';
 
 /** What to use instead of an App's first git source. If both are given, `ref` is a ref of the repository at `dir`. */
 export interface SourceOverride {

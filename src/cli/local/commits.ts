@@ -1,13 +1,13 @@
 import { execFile, spawn } from 'node:child_process';
 import { promisify } from 'node:util';
-import { messageOf } from '../../../api/failure.ts';
-import type { FetchedSource } from '../../../api/files.ts';
-import { numberAt, textAt } from '../../../api/json.ts';
-import { DEFAULT_LIMITS } from '../../../fetch/limits.ts';
-import type { GitObject } from '../../../fetch/store/objects.ts';
-import { StoredTrees } from '../../../fetch/store/trees.ts';
-import { NodeTree } from '../../../fetch/tree/node-tree.ts';
-import { Sequence } from '../../../host/concurrency.ts';
+import { messageOf } from '../../api/failure.ts';
+import type { FetchedSource } from '../../api/files.ts';
+import { numberAt, textAt } from '../../api/json.ts';
+import { DEFAULT_LIMITS } from '../../fetch/limits.ts';
+import type { GitObject } from '../../fetch/store/objects.ts';
+import { StoredTrees } from '../../fetch/store/trees.ts';
+import { NodeTree } from '../../fetch/tree/node-tree.ts';
+import { Sequence } from '../../host/concurrency.ts';
 
 /** Reads a commit of a local repository as the agent would fetch it, with no filter and no conversion of line ends. */
 export async function withCommit<T>(
