@@ -1190,6 +1190,9 @@
                                 required:
                                   - url
                                 description: A repository and its login.
+                            skipCrds:
+                              description: Leave out the crds/ folders of the chart and of its subcharts.
+                              type: boolean
                             valuesFrom:
                               description: Values for this step alone, under spec.valuesFrom and spec.values.
                               maxItems: 32
@@ -1502,6 +1505,14 @@
                               description: "The folder to build. Default: the source whose root has a kustomization."
                               type: string
                               maxLength: 1024
+                            components:
+                              description: Components, after the kustomization's own. A path starts at the folder that is built.
+                              maxItems: 64
+                              type: array
+                              items:
+                                type: string
+                                minLength: 1
+                                maxLength: 1024
                             patches:
                               description: Patches, after the kustomization's own.
                               maxItems: 64
@@ -5649,6 +5660,9 @@
                                         required:
                                           - url
                                         description: A repository and its login.
+                                    skipCrds:
+                                      description: Leave out the crds/ folders of the chart and of its subcharts.
+                                      type: boolean
                                     valuesFrom:
                                       description: Values for this step alone, under spec.valuesFrom and spec.values.
                                       maxItems: 32
@@ -5961,6 +5975,14 @@
                                       description: "The folder to build. Default: the source whose root has a kustomization."
                                       type: string
                                       maxLength: 1024
+                                    components:
+                                      description: Components, after the kustomization's own. A path starts at the folder that is built.
+                                      maxItems: 64
+                                      type: array
+                                      items:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
                                     patches:
                                       description: Patches, after the kustomization's own.
                                       maxItems: 64

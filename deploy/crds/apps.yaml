@@ -1188,6 +1188,9 @@ spec:
                               required:
                                 - url
                               description: A repository and its login.
+                          skipCrds:
+                            description: Leave out the crds/ folders of the chart and of its subcharts.
+                            type: boolean
                           valuesFrom:
                             description: Values for this step alone, under spec.valuesFrom and spec.values.
                             maxItems: 32
@@ -1500,6 +1503,14 @@ spec:
                             description: "The folder to build. Default: the source whose root has a kustomization."
                             type: string
                             maxLength: 1024
+                          components:
+                            description: Components, after the kustomization's own. A path starts at the folder that is built.
+                            maxItems: 64
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
                           patches:
                             description: Patches, after the kustomization's own.
                             maxItems: 64

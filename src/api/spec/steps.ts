@@ -31,6 +31,7 @@ const helmTemplate = z.strictObject({
     .optional()
     .describe("The release's namespace, where its objects go if they name none. Default: spec.defaultNamespace."),
   repositories: z.array(chartRepository).max(16).optional().describe("Logins for the chart's private dependencies."),
+  skipCrds: z.boolean().optional().describe('Leave out the crds/ folders of the chart and of its subcharts.'),
   valuesFrom: ownValues,
 });
 
@@ -77,6 +78,11 @@ const replicas = z.strictObject({
 
 const kustomize = z.strictObject({
   path: filePath.optional().describe('The folder to build. Default: the source whose root has a kustomization.'),
+  components: z
+    .array(filePath.min(1))
+    .max(64)
+    .optional()
+    .describe("Components, after the kustomization's own. A path starts at the folder that is built."),
   patches: z.array(patch).max(64).optional().describe("Patches, after the kustomization's own."),
   images: z.array(image).max(64).optional().describe("Image changes, over the kustomization's own."),
   replicas: z.array(replicas).max(64).optional().describe("Replica counts, over the kustomization's own."),

@@ -32,7 +32,8 @@ export const runHelm: Engine<HelmSpec> = async (spec, field, context, previous) 
     helmTemplate(context, { folder, files, values, release, flags, apis: { crds, kindNames: loader.kindNames } });
 
   // As under helm install, crds/ comes first and templates see its kinds. Only helm knows the enabled subcharts.
-  const crdFiles = loader.hasCrds ? await template(await withoutTemplates(chart), ['--include-crds'], []) : [];
+  const wantsCrds = loader.hasCrds && spec.skipCrds !== true;
+  const crdFiles = wantsCrds ? await template(await withoutTemplates(chart), ['--include-crds'], []) : [];
   const crds = withoutRepeats(crdFiles);
   const { revision = 1, isUpgrade = false } = request.release ?? {};
   const numbered = await loader.withRevision(chart, revision, displayPath(childOf(folder, CHART_FILE)));

@@ -89,7 +89,8 @@ export class BuildFolder {
     return staged;
   }
 
-  private async base(reference: string, from: Referrer): Promise<string> {
+  /** Copies a resource, a base or a component, and returns the reference to the copy. */
+  async base(reference: string, from: Referrer): Promise<string> {
     const { location, kind } = await locate(this.context, reference, from, 'any');
     if (kind === 'file') return this.copy(location, from, 'resource');
     const target = this.pathOf(location);

@@ -1,15 +1,17 @@
+import { posix } from 'node:path';
 import type { SourceFile } from '../../api/files.ts';
 import { listAt, type JsonMap } from '../../api/json.ts';
 import type { KustomizeSpec, Overlay } from '../../api/spec/steps.ts';
 import type { Engine, StepContext } from '../engine.ts';
 import { withoutObjects, type FileOutput } from '../manifests/output.ts';
 import { readPlainFiles, refuseOtherEngines } from '../manifests/step.ts';
-import { KUSTOMIZATION_FILES } from '../paths.ts';
+import { below, cleanPath, KUSTOMIZATION_FILES, type Location } from '../paths.ts';
 import { filesAt, stepFolder } from '../tools/inputs.ts';
 import { runTool, objectsAsStream } from '../tools/objects.ts';
 import { isDefaultsFile, valuesFilesOf } from '../values/layers.ts';
 import { BuildFolder } from './build-folder.ts';
 import { kustomizationFilesIn, readKustomization, type Kustomization } from './locate.ts';
+import { isRemote } from './remote.ts';
 import { renderPatches, applySettings } from './settings.ts';
 
 const MAX_IGNORED_BYTES = 100;
@@ -24,7 +26,8 @@ export const runKustomize: Engine<KustomizeSpec & { amend?: Amend }> = async (sp
   const readsFiles = !hasOwn && (spec.path !== undefined || previous.length === 0);
   const input = readsFiles ? [...previous, ...(await plainFiles(context, spec, field))] : previous;
   const patches = await renderPatches(context, spec, field);
-  return build(context, { own, field, input }, (staged) => {
+  const components = spec.components ?? [];
+  return build(context, { own, folder, components, field, input }, (staged) => {
     if (patches.length > 0) staged.patches = [...listAt(staged, 'patches'), ...patches];
     applySettings(staged, spec);
     spec.amend?.(staged);
@@ -35,22 +38,35 @@ export const runKustomize: Engine<KustomizeSpec & { amend?: Amend }> = async (sp
 export const runOverlays: Engine<readonly Overlay[]> = (patches, field, context, input) =>
   build(context, { field, input }, (staged) => (staged.patches = patches));
 
-async function build(
-  context: StepContext,
-  { own, field, input }: { own?: Kustomization; field: string; input: readonly FileOutput[] },
-  amend: Amend,
-): Promise<FileOutput[]> {
-  const [source] = context.request.sources;
-  if (source === undefined) throw new Error('an App has at least one source');
-  // An empty kustomization refers to no file, so any folder will do.
-  const kustomization = own ?? { folder: { source, path: source.root }, where: field, content: {} };
-  const { folder, where } = kustomization;
+interface Build {
+  own?: Kustomization;
+  /** The folder that the step names. Without one, the paths of components start where the step's own `path` would. */
+  folder?: Location;
+  components?: readonly string[];
+  field: string;
+  input: readonly FileOutput[];
+}
+
+async function build(context: StepContext, options: Build, amend: Amend): Promise<FileOutput[]> {
+  const { own, folder: named, components = [], field, input } = options;
+  const [mount = ''] = context.workspace.roots;
+  const folder = named ?? context.workspace.locate(mount);
+  if (folder === undefined) throw new Error('an App has at least one source');
+  const kustomization = own ?? { folder, where: field, content: {} };
+  const { where } = kustomization;
   const buildFolder = new BuildFolder(context);
+  const added: string[] = [];
+  for (const [index, path] of components.entries()) {
+    const isFromTop = named === undefined && !isRemote(path) && !path.startsWith('/');
+    const reference = isFromTop ? posix.join(posix.relative(`/${mount}`, '/'), path) : path;
+    added.push(await buildFolder.base(reference, { folder, where: `${field}.components[${index}]` }));
+  }
   await buildFolder.add(kustomization, (staged) => {
     const stream = objectsAsStream(input);
     if (stream !== '' || own === undefined) {
       staged.resources = [buildFolder.addGenerated(folder, 'input.yaml', stream), ...listAt(staged, 'resources')];
     }
+    if (added.length > 0) staged.components = [...listAt(staged, 'components'), ...added];
     amend(staged);
   });
   const { files, resources, rewritePaths } = buildFolder;
@@ -78,9 +94,12 @@ function asReadByKustomize({ path, bytes }: SourceFile): FileOutput {
   return isIgnored ? { path, content: 'other' } : { path, objects: [], content: 'objects' };
 }
 
-async function plainFiles(context: StepContext, { path }: KustomizeSpec, field: string): Promise<FileOutput[]> {
+async function plainFiles(context: StepContext, spec: KustomizeSpec, field: string): Promise<FileOutput[]> {
   const { workspace, request } = context;
-  const paths = await filesAt(workspace, path ?? '', path === undefined ? field : `${field}.path`);
+  const { path, components = [] } = spec;
+  const ofComponents = components.flatMap((component) => cleanPath(posix.join(path ?? '', component)) ?? []);
+  const all = await filesAt(workspace, path ?? '', path === undefined ? field : `${field}.path`);
+  const paths = all.filter((file) => ofComponents.every((folder) => below(folder, file) === undefined));
   refuseOtherEngines(paths);
   const valuesFiles = valuesFilesOf(request.app.spec);
   const manifests = paths.filter(

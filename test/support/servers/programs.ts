@@ -6,6 +6,7 @@ const CONDA_PACKAGES = {
   helm: 'kubernetes-helm',
   crane: 'crane',
   cosign: 'cosign',
+  flux: 'flux=2.8.8',
   gitea: 'gitea',
   sshd: 'openssh',
   'ssh-keygen': 'openssh',
@@ -34,7 +35,7 @@ export function installedProgram(name: Name): string | undefined {
 async function obtain(name: Name): Promise<string> {
   const conda = CONDA_PACKAGES[name];
   const install = async (): Promise<string | undefined> => {
-    const set = conda && { title: conda, name: `test-${conda}`, packages: [conda], programs: [name] };
+    const set = conda && { title: conda, name: `test-${conda.replace('=', '-')}`, packages: [conda], programs: [name] };
     const folder = set && (await condaFolder(set, { env: process.env, progress: console.error }));
     return folder && findProgram(name, [folder]);
   };

@@ -121,6 +121,17 @@ describe.each(HELMS)('%s', (name, helm) => {
     expect(names(await helm.render(await requestFor(files)))).toEqual(['crd', 'a']);
   });
 
+  test('skipCrds leaves out every crds/, and keeps a CRD among the templates', async () => {
+    const files = {
+      'crds/a.json': JSON.stringify(widgetCrd('own.io')),
+      'templates/crd.yaml': JSON.stringify(widgetCrd('template.io')),
+      ...under('charts/db', chart({ 'crds/a.json': JSON.stringify(widgetCrd('db.io')) }, 'db')),
+    };
+    expect(names(await render(files, { template: [{ helmTemplate: { skipCrds: true } }] }))).toEqual([
+      'widgets.template.io',
+    ]);
+  });
+
   test("of two different copies of a CRD, the parent chart's wins", async () => {
     const copy = (from: string): Files => ({ 'crds/a.yaml': `${HEAD}from: ${from}` });
     const { objects } = await render({ ...copy('parent'), ...under('charts/db', chart(copy('db'), 'db')) });
