@@ -1,18 +1,50 @@
 import type { JsonMap } from '../../../api/json.ts';
+import type { KubeObject } from '../../../api/object.ts';
 import type { Field } from './field.ts';
+
+/** The namespace of the Apps in a written tree, and of their accounts. No pod runs there. */
+export const APPS_NAMESPACE = 'towline-apps';
+
+export interface ObjectName {
+  kind: string;
+  name: string;
+  namespace: string | undefined;
+}
+
+/** A Secret or ConfigMap that an App's spec names, and that is not simply the one in the draft's namespace. */
+export interface Need {
+  kind: 'Secret' | 'ConfigMap';
+  /** Its name in the spec. */
+  name: string;
+  /** The object to copy. Without it, the user has to make one, and `note` says how. */
+  from?: { name: string; namespace: string | undefined };
+  /** The only keys of the copy, each with its key in the original. By default all keys are copied. */
+  keys?: Record<string, string>;
+  note?: string;
+}
 
 /** An App before validation. Fields of its spec may be undefined. */
 export interface Draft {
   namespace: string | undefined;
   spec: JsonMap;
+  /** The App's name, if it is not that of the old object. */
+  name?: string;
+  /** The fields below count only in a checkout. */
+  needs?: Need[];
+  /** The old objects whose Apps this App waits for. They replace `spec.dependsOn`. */
+  after?: ObjectName[];
+  /** The Secrets and ConfigMaps that the checkout gives the App, so that it can be rendered. */
+  given?: KubeObject[];
+  /** The namespaces that the old tool created if they were missing, with any labels and annotations. */
+  createsNamespaces?: KubeObject['metadata'][];
 }
 
 export interface ConversionContext {
   /** The name and namespace of the old object. */
   name: string;
   namespace: string | undefined;
-  /** The service account to use if the old object names none. */
-  account: string;
+  /** The service account to use if the old object names none. In a checkout, each App gets its own later. */
+  account: string | undefined;
   /** Returns the spec of another input object. Its unread fields are reported too. */
   open(kind: string, namespace: string | undefined, name: string): Field | undefined;
 }
@@ -24,6 +56,7 @@ export function unlessEmpty<T>(items: T[]): T[] | undefined {
 }
 
 export function newAccount(field: Field, { account }: ConversionContext): JsonMap {
+  if (account === undefined) return {};
   field.note(`names no account, so the App acts as ${account}. Give that account the rights to deploy.`);
   return { serviceAccountName: account };
 }

@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
-import { isMap, mergeValues, type JsonMap } from '../../../api/json.ts';
-import { typedValueOf } from '../../../api/typed-text.ts';
-import { parseYamlDocuments } from '../../../api/yaml.ts';
-import { unlessEmpty } from './draft.ts';
-import type { Field } from './field.ts';
-import { subPathOf } from './kustomize.ts';
+import { isMap, mergeValues, type JsonMap } from '../../../../api/json.ts';
+import { typedValueOf } from '../../../../api/typed-text.ts';
+import { parseYamlDocuments } from '../../../../api/yaml.ts';
+import { unlessEmpty } from '../draft.ts';
+import type { Field } from '../field.ts';
+import { subPathOf } from '../kustomize.ts';
 
 const MAX_PARAMETER_DEPTH = 32;
 /** Helm reads such a number from `--set` as an integer, but from a values file as a float with an exponent. */

@@ -1,8 +1,8 @@
-import type { JsonMap } from '../../../api/json.ts';
-import { toYaml } from '../../../api/yaml.ts';
-import { newAccount, newKubeconfig, unlessEmpty, type ConversionContext, type Draft } from './draft.ts';
-import type { Field } from './field.ts';
-import { kustomizeSteps, subPathOf, type Image } from './kustomize.ts';
+import type { JsonMap } from '../../../../api/json.ts';
+import { toYaml } from '../../../../api/yaml.ts';
+import { newAccount, newKubeconfig, unlessEmpty, type ConversionContext, type Draft } from '../draft.ts';
+import type { Field } from '../field.ts';
+import { kustomizeSteps, subPathOf, type Image } from '../kustomize.ts';
 
 /** In Flux's order of precedence. */
 const REF_FIELDS = ['commit', 'name', 'semver', 'tag', 'branch'];

@@ -1,8 +1,8 @@
-import type { JsonMap } from '../../../api/json.ts';
-import { helmFieldsOf } from './argo-helm.ts';
-import { newAccount, newKubeconfig, unlessEmpty, type ConversionContext, type Draft } from './draft.ts';
-import type { Field } from './field.ts';
-import { kustomizeSteps, subPathOf, type Image } from './kustomize.ts';
+import type { JsonMap } from '../../../../api/json.ts';
+import { helmFieldsOf } from './helm.ts';
+import { newAccount, newKubeconfig, unlessEmpty, type ConversionContext, type Draft } from '../draft.ts';
+import type { Field } from '../field.ts';
+import { kustomizeSteps, subPathOf, type Image } from '../kustomize.ts';
 
 const VERSION_RANGE = /[*^~<>=|\s]|^v?\d+(\.\d+)?\.x\b/i;
 const IMAGE = /^(?:([^=]+)=)?(.+?)(?::([^:/@]+))?(?:@(.+))?$/;
