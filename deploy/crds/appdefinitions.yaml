@@ -285,6 +285,20 @@ spec:
                                 description: "Where steps see these files. Default: the root if alone, else 0/, 1/, ..."
                                 type: string
                                 maxLength: 1024
+                              include:
+                                description: Only the files that these patterns match are read as manifests or templates.
+                                maxItems: 64
+                                type: array
+                                items:
+                                  type: string
+                                  maxLength: 1024
+                              exclude:
+                                description: The files that these patterns match are not read as manifests or templates.
+                                maxItems: 64
+                                type: array
+                                items:
+                                  type: string
+                                  maxLength: 1024
                               git:
                                 description: A git repository.
                                 type: object

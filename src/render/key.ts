@@ -19,6 +19,9 @@ export async function renderKey(request: RenderRequest): Promise<string> {
   return digestOf({
     renderer: RENDERER,
     files: await Promise.all(sources.map((source, index) => filesKey(source, fetch[index], template))),
+    patterns: fetch.some(({ include, exclude }) => include ?? exclude)
+      ? fetch.map(({ include, exclude }) => ({ include, exclude }))
+      : undefined,
     release: releaseNameOf(app),
     template,
     overlays,

@@ -7,6 +7,7 @@ import { Output } from './manifests/output.ts';
 import { planSteps } from './plan.ts';
 import { withReleaseNamespacesOf } from './release-namespace.ts';
 import type { Rendered, RenderRequest } from './request.ts';
+import { applySourcePatterns } from './source-patterns.ts';
 import { DataKeyCache } from './sops/keys/cache.ts';
 import { decryptOrRefuse } from './sops/objects.ts';
 import { Tools, type ToolSettings } from './tools/tools.ts';
@@ -59,6 +60,7 @@ export class Renderer {
     const workspace = await Workspace.open(sources, request.signal, generatorFilesOf(request));
     const { workers, tools, dataKeys } = this;
     const context = { request, workspace, trace, stubs, workers, tools, dataKeys, decrypters: [] };
+    await applySourcePatterns(context);
     let output = new Output();
     try {
       for await (const step of planSteps(request, workspace)) {

@@ -22,6 +22,7 @@ export class Workspace {
     readonly generatorFiles: ReadonlySet<string>,
     /** The paths of the files that were decrypted as they were read. */
     readonly decrypted = new Set<string>(),
+    private readonly leftOut = new Set<string>(),
     private readonly total = { paths: new Set<string>(), bytes: 0 },
   ) {}
 
@@ -40,7 +41,7 @@ export class Workspace {
 
   /** A workspace with only this source. Its reads count towards the same limits. */
   narrowedTo(source: FetchedSource): Workspace {
-    return new Workspace([source], this.signal, this.generatorFiles, this.decrypted, this.total);
+    return new Workspace([source], this.signal, this.generatorFiles, this.decrypted, this.leftOut, this.total);
   }
 
   /** The folder at which each source is mounted. They are never nested. */
@@ -48,13 +49,17 @@ export class Workspace {
     return this.sources.map(({ mount }) => mount);
   }
 
-  /** The files that the source at `root` has at or below `path`, sorted. Dot files and `generatorFiles` count only when named. */
+  /** The files that the source at `root` has at or below `path`, sorted. Dot files, `generatorFiles` and those left out count only when named. */
   async list(root: string, path = root): Promise<string[]> {
     const source = this.sources.find(({ mount }) => mount === root);
     const start = below(path, root) === undefined ? below(root, path) : '';
     if (source === undefined || start === undefined) return [];
     const files = (await filesOf(source, start)).map((file) => joinPath(root, file));
-    return files.filter((file) => file === path || !this.generatorFiles.has(file));
+    return files.filter((file) => file === path || !(this.generatorFiles.has(file) || this.leftOut.has(file)));
+  }
+
+  leaveOut(paths: readonly string[]): void {
+    for (const path of paths) this.leftOut.add(path);
   }
 
   async find(path: string): Promise<SourceFile | undefined> {

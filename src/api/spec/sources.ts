@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { PROVIDERS } from '../cloud.ts';
-import { exactlyOneOf, filePath, localRef, objectName, withRules } from './fields.ts';
+import { exactlyOneOf, filePath, localRef, objectName, paths, withRules } from './fields.ts';
 import { cosignVerification } from './verification.ts';
 
 export const url = z.string().min(1).max(2048);
@@ -110,6 +110,8 @@ const inline = z.strictObject({
 export const source = withRules(
   z.strictObject({
     path: filePath.optional().describe('Where steps see these files. Default: the root if alone, else 0/, 1/, ...'),
+    include: paths.describe('Only the files that these patterns match are read as manifests or templates.'),
+    exclude: paths.describe('The files that these patterns match are not read as manifests or templates.'),
     git: git.optional().describe('A git repository.'),
     inline: inline.optional().describe('Files written in the App, or held in Secrets and ConfigMaps.'),
     http: http.optional().describe('An archive or a file on a web server.'),

@@ -61,7 +61,7 @@ export async function fetchSources(sources: readonly SourceSpec[], downloader: D
   const mounts = mountsOf(sources);
   const fetched: FetchedSource[] = [];
   for (const [index, source] of sources.entries()) {
-    const where = `spec.fetch[${index}].${Object.keys(source).find((key) => key !== 'path')}`;
+    const where = `spec.fetch[${index}].${Object.keys(source).find((key) => !['path', 'include', 'exclude'].includes(key))}`;
     const files = await downloader(source, where);
     fetched.push({ ...files, mount: mounts[index] ?? '' });
   }
