@@ -102,6 +102,12 @@ export function parseDnsLabel(text: string): string {
   throw new InvalidArgumentError('Use up to 63 lower-case letters, digits and dashes.');
 }
 
+/** Refuses what an unset shell variable leaves, such as "" or "name:", which would replace a working image. */
+export function parseImage(text: string): string {
+  if (!/^\w([\w.:/@[\]-]*\w)?$/.test(text)) throw new InvalidArgumentError('Give it as REGISTRY/NAME:TAG.');
+  return text;
+}
+
 /** An action whose module is loaded only when the command runs, so that --help stays quick. */
 export function lazy<Args extends unknown[]>(
   load: () => Promise<(...args: Args) => Promise<void>>,

@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { VERSION } from '../host/package.ts';
 import { addAgentCommand } from './commands/agent/command.ts';
 import { addAppCommands } from './commands/app/command.ts';
+import { addBootstrapCommand } from './commands/bootstrap/command.ts';
 import { addCompletionCommand } from './commands/completion/command.ts';
 import { addCreateCommand } from './commands/create/command.ts';
 import { addDevCommand } from './commands/dev/command.ts';
@@ -29,6 +30,7 @@ Examples:
 
   // Each command.ts has the flags and help, and loads the rest only to run, so that --help stays quick.
   addDevCommand(program);
+  addBootstrapCommand(program);
   addInstallCommand(program);
   addCreateCommand(program);
   addInspectCommands(program);

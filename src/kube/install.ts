@@ -9,7 +9,7 @@ import type { Resource } from './resources.ts';
 const ESTABLISH_TIMEOUT_MS = 30_000;
 
 /** Only for Towline's own manifests, whose kinds have regular plurals and which always name their namespace. */
-function resourceOf({ apiVersion, kind, metadata }: KubeObject): Resource {
+export function resourceOf({ apiVersion, kind, metadata }: KubeObject): Resource {
   return {
     apiVersion,
     kind,

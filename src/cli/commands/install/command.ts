@@ -1,5 +1,5 @@
-import { InvalidArgumentError, type Command } from 'commander';
-import { lazy, outputOption, parseDnsLabel, withClusterFlags } from '../../flags.ts';
+import type { Command } from 'commander';
+import { lazy, outputOption, parseDnsLabel, parseImage, withClusterFlags } from '../../flags.ts';
 
 export function addInstallCommand(program: Command): void {
   withClusterFlags(program.command('install'))
@@ -20,10 +20,4 @@ Examples:
   towline install --image registry.example.com/towline:1 --dry-run > towline.yaml`,
     )
     .action(lazy(async () => (await import('./run.ts')).runInstall));
-}
-
-/** Refuses what an unset shell variable leaves, such as "" or "name:", which would replace a working image. */
-function parseImage(text: string): string {
-  if (!/^\w([\w.:/@[\]-]*\w)?$/.test(text)) throw new InvalidArgumentError('Give it as REGISTRY/NAME:TAG.');
-  return text;
 }

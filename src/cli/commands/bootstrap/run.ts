@@ -1,0 +1,108 @@
+import { existsSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import type { KubeObject } from '../../../api/object.ts';
+import { parseAppSpec } from '../../../api/spec/app.ts';
+import type { GitSpec } from '../../../api/spec/sources.ts';
+import { isApp } from '../../../client/kinds.ts';
+import { parseSshUrl } from '../../../fetch/git/ssh/access.ts';
+import { installManifests } from '../../../host/manifests.ts';
+import { VERSION } from '../../../host/package.ts';
+import { imageOf, install, installedImage } from '../../../kube/install.ts';
+import { SECRETS } from '../../../kube/resources.ts';
+import { joinPath } from '../../../render/paths.ts';
+import { withCluster, type ClusterSession } from '../../cluster/target.ts';
+import type { ClusterFlags } from '../../flags.ts';
+import { askGit, openCheckout, type Checkout } from '../../local/checkout.ts';
+import { objectsIn } from '../../local/input.ts';
+import { sourceOf } from '../../new-app/source.ts';
+import { oneLine, shellWord } from '../../output/terminal.ts';
+import { FILE_NAMES, filesFor, ROOT, type Settings } from './files.ts';
+import { openClusterFolder, type ClusterFolder } from './folder.ts';
+import { objectsToInstall, refuseLostSettings } from './preflight.ts';
+
+interface BootstrapFlags extends ClusterFlags {
+  path: string;
+  image?: string;
+  repo?: string;
+  ref?: string;
+  secret?: string;
+  install: boolean;
+}
+
+/** An SSH host always needs a key, so the root App names a Secret for it unasked. */
+const SSH_SECRET = 'git';
+
+const say = (line: string): void => console.log(oneLine(line));
+
+export async function runBootstrap(dir: string, flags: BootstrapFlags): Promise<void> {
+  const checkout = await openCheckout(dir);
+  if (!existsSync(join(checkout.top, '.git'))) throw new Error(`${dir} is not in a git checkout`);
+  const folder = await openClusterFolder(checkout, flags.path);
+  const settings = settingsOf(checkout, folder, flags);
+  const bootstrap = async (cluster?: ClusterSession): Promise<void> => {
+    const isNew = folder.existing['deployment.yaml'] === undefined;
+    const image =
+      flags.image ?? (isNew && cluster ? await installedImage(cluster.client, installManifests()) : undefined);
+    const files = filesFor(folder.existing, { ...settings, image });
+    const sources = FILE_NAMES.map((name) => ({ path: joinPath(folder.own, name), bytes: Buffer.from(files[name]) }));
+    const objects = (await objectsIn(sources)).map(({ manifest }) => manifest);
+    const git = sourceOfRoot(objects, folder);
+    const wanted = cluster ? await objectsToInstall(cluster.client, objects) : [];
+    const written = await folder.write(files);
+    for (const path of written) say(`${path} written`);
+    if (cluster) await installInto(cluster, wanted, folder, git);
+    if (written.length > 0 && imageOf(objects.find(isDeployment)) === `towline:${VERSION}`) {
+      say('No image of Towline is published. Unless your nodes have one, run this again with --image.');
+    }
+    await sayHowToPush(checkout, folder, git);
+  };
+  await (flags.install ? withCluster(flags, bootstrap) : bootstrap());
+}
+
+function settingsOf({ remotes }: Checkout, folder: ClusterFolder, { repo, ref, secret }: BootstrapFlags): Settings {
+  const isNew = folder.existing['root.yaml'] === undefined;
+  const url = repo ?? (isNew ? remotes[0] : undefined);
+  if (isNew && url === undefined) throw new Error("the checkout has no remote. Give the repository's URL with --repo");
+  // This refuses a URL that the agent could not fetch, or that holds a password.
+  if (url !== undefined) sourceOf(url, { source: 'git' });
+  const needsKey = isNew && url !== undefined && parseSshUrl(url) !== undefined;
+  return { url, ref, secret: secret ?? (needsKey ? SSH_SECRET : undefined), subPath: folder.path };
+}
+
+function sourceOfRoot(objects: readonly KubeObject[], { own }: ClusterFolder): GitSpec {
+  const git = parseAppSpec(objects.findLast(isApp)?.spec).fetch[0]?.git;
+  if (git === undefined) throw new Error(`the first source of the App in ${own}/root.yaml must be a git repository`);
+  return git;
+}
+
+function isDeployment({ kind }: KubeObject): boolean {
+  return kind === 'Deployment';
+}
+
+async function installInto(
+  { client, server }: ClusterSession,
+  objects: readonly KubeObject[],
+  { own }: ClusterFolder,
+  { url, secretRef }: GitSpec,
+): Promise<void> {
+  const deployment = objects.find(isDeployment);
+  if (deployment !== undefined) await refuseLostSettings(client, deployment, `${own}/deployment.yaml`);
+  await install(client, objects);
+  const app = `${ROOT.namespace}/${ROOT.name}`;
+  if (objects.length > 0) say(`The agent and the App ${app} are installed at ${server}`);
+  else say(`The App ${app} at ${server} already deploys the agent from git, so the cluster is left as it is`);
+  if (secretRef === undefined || (await client.get(SECRETS, { ...ROOT, name: secretRef.name }))) return;
+  const keys = parseSshUrl(url)
+    ? '--from-file=ssh-privatekey=KEY_FILE --from-file=ssh-knownhosts=KNOWN_HOSTS_FILE'
+    : '--from-literal=token=TOKEN';
+  say('The root App waits for the credentials of the repository:');
+  say(`  kubectl -n ${ROOT.namespace} create secret generic ${secretRef.name} ${keys}`);
+}
+
+async function sayHowToPush({ top }: Checkout, { own }: ClusterFolder, { url, ref }: GitSpec): Promise<void> {
+  if (!(await askGit(top, '--literal-pathspecs', 'status', '--porcelain', '--untracked-files=all', '--', own))) return;
+  const git = top === process.cwd() ? 'git' : `git -C ${shellWord(relative(process.cwd(), top))}`;
+  say(`Commit the files, and get them into ${ref ?? 'the default branch'} of ${url}:`);
+  say(`  ${git} add -- ${shellWord(own)} && ${git} commit -m 'Deploy Towline from git' && ${git} push`);
+  say(`Then see: towline status ${ROOT.name} -n ${ROOT.namespace}`);
+}
