@@ -546,6 +546,9 @@
                               type: string
                               minLength: 1
                               maxLength: 1024
+                            optional:
+                              description: If it or its key is missing, it gives no values instead of an error.
+                              type: boolean
                           required:
                             - name
                           x-kubernetes-validations:
@@ -570,6 +573,9 @@
                               type: string
                               minLength: 1
                               maxLength: 1024
+                            optional:
+                              description: If it or its key is missing, it gives no values instead of an error.
+                              type: boolean
                           required:
                             - name
                           x-kubernetes-validations:
@@ -875,6 +881,9 @@
                                         type: string
                                         minLength: 1
                                         maxLength: 1024
+                                      optional:
+                                        description: If it or its key is missing, it gives no values instead of an error.
+                                        type: boolean
                                     required:
                                       - name
                                     x-kubernetes-validations:
@@ -899,6 +908,9 @@
                                         type: string
                                         minLength: 1
                                         maxLength: 1024
+                                      optional:
+                                        description: If it or its key is missing, it gives no values instead of an error.
+                                        type: boolean
                                     required:
                                       - name
                                     x-kubernetes-validations:
@@ -1233,6 +1245,9 @@
                                         type: string
                                         minLength: 1
                                         maxLength: 1024
+                                      optional:
+                                        description: If it or its key is missing, it gives no values instead of an error.
+                                        type: boolean
                                     required:
                                       - name
                                     x-kubernetes-validations:
@@ -1257,6 +1272,9 @@
                                         type: string
                                         minLength: 1
                                         maxLength: 1024
+                                      optional:
+                                        description: If it or its key is missing, it gives no values instead of an error.
+                                        type: boolean
                                     required:
                                       - name
                                     x-kubernetes-validations:
@@ -1683,6 +1701,9 @@
                                         type: string
                                         minLength: 1
                                         maxLength: 1024
+                                      optional:
+                                        description: If it or its key is missing, it gives no values instead of an error.
+                                        type: boolean
                                     required:
                                       - name
                                     x-kubernetes-validations:
@@ -1707,6 +1728,9 @@
                                         type: string
                                         minLength: 1
                                         maxLength: 1024
+                                      optional:
+                                        description: If it or its key is missing, it gives no values instead of an error.
+                                        type: boolean
                                     required:
                                       - name
                                     x-kubernetes-validations:
@@ -2050,6 +2074,9 @@
                                         type: string
                                         minLength: 1
                                         maxLength: 1024
+                                      optional:
+                                        description: If it or its key is missing, it gives no values instead of an error.
+                                        type: boolean
                                     required:
                                       - name
                                     x-kubernetes-validations:
@@ -2074,6 +2101,9 @@
                                         type: string
                                         minLength: 1
                                         maxLength: 1024
+                                      optional:
+                                        description: If it or its key is missing, it gives no values instead of an error.
+                                        type: boolean
                                     required:
                                       - name
                                     x-kubernetes-validations:
@@ -2373,6 +2403,9 @@
                                         type: string
                                         minLength: 1
                                         maxLength: 1024
+                                      optional:
+                                        description: If it or its key is missing, it gives no values instead of an error.
+                                        type: boolean
                                     required:
                                       - name
                                     x-kubernetes-validations:
@@ -2397,6 +2430,326 @@
                                         type: string
                                         minLength: 1
                                         maxLength: 1024
+                                      optional:
+                                        description: If it or its key is missing, it gives no values instead of an error.
+                                        type: boolean
+                                    required:
+                                      - name
+                                    x-kubernetes-validations:
+                                      - rule: "!has(self.targetPath) || has(self.key)"
+                                        message: targetPath needs key
+                                  path:
+                                    description: A YAML file among the fetched files.
+                                    type: string
+                                    maxLength: 1024
+                                  downwardAPI:
+                                    description: Facts about the App and its cluster.
+                                    type: object
+                                    properties:
+                                      items:
+                                        maxItems: 32
+                                        type: array
+                                        items:
+                                          type: object
+                                          properties:
+                                            name:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 1024
+                                              description: The dotted path of the value to set.
+                                            fieldPath:
+                                              description: "A field of the App: metadata.name, .namespace, .uid, .labels, .annotations, or .labels['key']."
+                                              type: string
+                                              maxLength: 512
+                                            kubernetesVersion:
+                                              description: The target cluster's version.
+                                              type: object
+                                              properties: {}
+                                            kubernetesAPIs:
+                                              description: The group versions that the target cluster serves.
+                                              type: object
+                                              properties: {}
+                                            kappControllerVersion:
+                                              description: Towline's version.
+                                              type: object
+                                              properties: {}
+                                          required:
+                                            - name
+                                          x-kubernetes-validations:
+                                            - rule: "(has(self.fieldPath) ? 1 : 0) + (has(self.kubernetesVersion) ? 1 : 0) + (has(self.kubernetesAPIs) ? 1 : 0) + (has(self.kappControllerVersion) ? 1 : 0) == 1"
+                                              message: "set exactly one of: fieldPath, kubernetesVersion, kubernetesAPIs, kappControllerVersion"
+                                        description: The values to set.
+                                    required:
+                                      - items
+                                  folders:
+                                    description: "A list of folders: name and path."
+                                    type: object
+                                    properties:
+                                      match:
+                                        minItems: 1
+                                        maxItems: 64
+                                        type: array
+                                        items:
+                                          type: string
+                                          minLength: 1
+                                          maxLength: 1024
+                                        description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                      targetPath:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                        description: The dotted path of the value to set.
+                                    required:
+                                      - match
+                                      - targetPath
+                                  files:
+                                    description: "A list of YAML or JSON files: name, path, folder and content."
+                                    type: object
+                                    properties:
+                                      match:
+                                        minItems: 1
+                                        maxItems: 64
+                                        type: array
+                                        items:
+                                          type: string
+                                          minLength: 1
+                                          maxLength: 1024
+                                        description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                      targetPath:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                        description: The dotted path of the value to set.
+                                    required:
+                                      - match
+                                      - targetPath
+                                  clusters:
+                                    description: "A list of the Secrets beside the App that have the label towline.dev/cluster: name, labels, annotations."
+                                    type: object
+                                    properties:
+                                      selector:
+                                        description: Only those with these labels.
+                                        type: object
+                                        properties:
+                                          matchLabels:
+                                            description: Labels that must have these values.
+                                            type: object
+                                            additionalProperties:
+                                              type: string
+                                          matchExpressions:
+                                            description: Requirements that must all hold.
+                                            maxItems: 64
+                                            type: array
+                                            items:
+                                              type: object
+                                              properties:
+                                                key:
+                                                  type: string
+                                                  minLength: 1
+                                                  maxLength: 317
+                                                  description: The label.
+                                                operator:
+                                                  type: string
+                                                  enum:
+                                                    - In
+                                                    - NotIn
+                                                    - Exists
+                                                    - DoesNotExist
+                                                  description: How it is compared.
+                                                values:
+                                                  description: For In and NotIn.
+                                                  maxItems: 256
+                                                  type: array
+                                                  items:
+                                                    type: string
+                                                    maxLength: 63
+                                              required:
+                                                - key
+                                                - operator
+                                      targetPath:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                        description: The dotted path of the value to set.
+                                    required:
+                                      - targetPath
+                                  pullRequests:
+                                    description: "A list of open pull requests: number, branch, commit, title, author and labels."
+                                    type: object
+                                    properties:
+                                      provider:
+                                        type: string
+                                        enum:
+                                          - github
+                                          - gitlab
+                                          - gitea
+                                        description: The kind of forge.
+                                      url:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 2048
+                                        description: The repository, as for a git source.
+                                      secretRef:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                            maxLength: 253
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                            description: Its name, in the App's namespace.
+                                        required:
+                                          - name
+                                        description: A Secret with a token or a GitHub App's keys, and optionally address and ca.crt.
+                                      labels:
+                                        description: Only those with all of these labels.
+                                        maxItems: 32
+                                        type: array
+                                        items:
+                                          type: string
+                                          minLength: 1
+                                          maxLength: 255
+                                      allowForks:
+                                        description: If true, pull requests from forks are listed too.
+                                        type: boolean
+                                      targetPath:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                        description: The dotted path of the value to set.
+                                    required:
+                                      - provider
+                                      - url
+                                      - targetPath
+                                  imageTag:
+                                    description: The tag and digest of the newest matching image.
+                                    type: object
+                                    properties:
+                                      url:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 2048
+                                        description: The image without a tag, as in example.com/shop.
+                                      secretRef:
+                                        type: object
+                                        properties:
+                                          name:
+                                            type: string
+                                            maxLength: 253
+                                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                            description: Its name, in the App's namespace.
+                                        required:
+                                          - name
+                                        description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                                      provider:
+                                        description: Sign in to this cloud's registry as the App's service account.
+                                        type: string
+                                        enum:
+                                          - aws
+                                          - gcp
+                                          - azure
+                                      semver:
+                                        description: The highest tag that is a fitting semantic version. Text stands for constraints.
+                                        properties:
+                                          constraints:
+                                            description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
+                                            type: string
+                                            maxLength: 256
+                                          prereleases:
+                                            description: If set, prereleases count too.
+                                            type: object
+                                            properties:
+                                              identifiers:
+                                                description: Only those with one of these, such as rc.
+                                                maxItems: 16
+                                                type: array
+                                                items:
+                                                  type: string
+                                                  maxLength: 64
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      pattern:
+                                        description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 256
+                                      targetPath:
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                        description: The dotted path of the value to set.
+                                    required:
+                                      - url
+                                      - targetPath
+                                    oneOf:
+                                      - required:
+                                          - semver
+                                      - required:
+                                          - pattern
+                                x-kubernetes-validations:
+                                  - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
+                                    message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                        substitute:
+                          description: Replace ${NAME} in the objects with values, as Flux does.
+                          type: object
+                          properties:
+                            allowMissing:
+                              description: A variable that is not set and has no default is empty, not an error.
+                              type: boolean
+                            valuesFrom:
+                              description: Values for this step alone, under spec.valuesFrom and spec.values. With no key, each key of a Secret or ConfigMap is one variable.
+                              maxItems: 32
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  secretRef:
+                                    description: A Secret whose keys hold YAML documents.
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: Its name, in the App's namespace.
+                                      key:
+                                        description: "Read only this key. Default: every key, in sorted order."
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 253
+                                      targetPath:
+                                        description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                      optional:
+                                        description: If it or its key is missing, it gives no values instead of an error.
+                                        type: boolean
+                                    required:
+                                      - name
+                                    x-kubernetes-validations:
+                                      - rule: "!has(self.targetPath) || has(self.key)"
+                                        message: targetPath needs key
+                                  configMapRef:
+                                    description: A ConfigMap whose keys hold YAML documents.
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: Its name, in the App's namespace.
+                                      key:
+                                        description: "Read only this key. Default: every key, in sorted order."
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 253
+                                      targetPath:
+                                        description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                        type: string
+                                        minLength: 1
+                                        maxLength: 1024
+                                      optional:
+                                        description: If it or its key is missing, it gives no values instead of an error.
+                                        type: boolean
                                     required:
                                       - name
                                     x-kubernetes-validations:
@@ -2808,6 +3161,9 @@
                                         type: string
                                         minLength: 1
                                         maxLength: 1024
+                                      optional:
+                                        description: If it or its key is missing, it gives no values instead of an error.
+                                        type: boolean
                                     required:
                                       - name
                                     x-kubernetes-validations:
@@ -2832,6 +3188,9 @@
                                         type: string
                                         minLength: 1
                                         maxLength: 1024
+                                      optional:
+                                        description: If it or its key is missing, it gives no values instead of an error.
+                                        type: boolean
                                     required:
                                       - name
                                     x-kubernetes-validations:
@@ -3089,8 +3448,8 @@
                           required:
                             - crd
                       x-kubernetes-validations:
-                        - rule: "(has(self.nunjucks) ? 1 : 0) + (has(self.helmTemplate) ? 1 : 0) + (has(self.kustomize) ? 1 : 0) + (has(self.ytt) ? 1 : 0) + (has(self.cue) ? 1 : 0) + (has(self.cnab) ? 1 : 0) + (has(self.sops) ? 1 : 0) + (has(self.stack) ? 1 : 0) + (has(self.stackInstance) ? 1 : 0) == 1"
-                          message: "set exactly one of: nunjucks, helmTemplate, kustomize, ytt, cue, cnab, sops, stack, stackInstance"
+                        - rule: "(has(self.nunjucks) ? 1 : 0) + (has(self.helmTemplate) ? 1 : 0) + (has(self.kustomize) ? 1 : 0) + (has(self.ytt) ? 1 : 0) + (has(self.cue) ? 1 : 0) + (has(self.substitute) ? 1 : 0) + (has(self.cnab) ? 1 : 0) + (has(self.sops) ? 1 : 0) + (has(self.stack) ? 1 : 0) + (has(self.stackInstance) ? 1 : 0) == 1"
+                          message: "set exactly one of: nunjucks, helmTemplate, kustomize, ytt, cue, substitute, cnab, sops, stack, stackInstance"
                   overlays:
                     description: Kustomize patches for what the steps give. They are no templates.
                     maxItems: 64
@@ -5030,6 +5389,9 @@
                                       type: string
                                       minLength: 1
                                       maxLength: 1024
+                                    optional:
+                                      description: If it or its key is missing, it gives no values instead of an error.
+                                      type: boolean
                                   required:
                                     - name
                                   x-kubernetes-validations:
@@ -5054,6 +5416,9 @@
                                       type: string
                                       minLength: 1
                                       maxLength: 1024
+                                    optional:
+                                      description: If it or its key is missing, it gives no values instead of an error.
+                                      type: boolean
                                   required:
                                     - name
                                   x-kubernetes-validations:
@@ -5359,6 +5724,9 @@
                                                 type: string
                                                 minLength: 1
                                                 maxLength: 1024
+                                              optional:
+                                                description: If it or its key is missing, it gives no values instead of an error.
+                                                type: boolean
                                             required:
                                               - name
                                             x-kubernetes-validations:
@@ -5383,6 +5751,9 @@
                                                 type: string
                                                 minLength: 1
                                                 maxLength: 1024
+                                              optional:
+                                                description: If it or its key is missing, it gives no values instead of an error.
+                                                type: boolean
                                             required:
                                               - name
                                             x-kubernetes-validations:
@@ -5717,6 +6088,9 @@
                                                 type: string
                                                 minLength: 1
                                                 maxLength: 1024
+                                              optional:
+                                                description: If it or its key is missing, it gives no values instead of an error.
+                                                type: boolean
                                             required:
                                               - name
                                             x-kubernetes-validations:
@@ -5741,6 +6115,9 @@
                                                 type: string
                                                 minLength: 1
                                                 maxLength: 1024
+                                              optional:
+                                                description: If it or its key is missing, it gives no values instead of an error.
+                                                type: boolean
                                             required:
                                               - name
                                             x-kubernetes-validations:
@@ -6167,6 +6544,9 @@
                                                 type: string
                                                 minLength: 1
                                                 maxLength: 1024
+                                              optional:
+                                                description: If it or its key is missing, it gives no values instead of an error.
+                                                type: boolean
                                             required:
                                               - name
                                             x-kubernetes-validations:
@@ -6191,6 +6571,9 @@
                                                 type: string
                                                 minLength: 1
                                                 maxLength: 1024
+                                              optional:
+                                                description: If it or its key is missing, it gives no values instead of an error.
+                                                type: boolean
                                             required:
                                               - name
                                             x-kubernetes-validations:
@@ -6534,6 +6917,9 @@
                                                 type: string
                                                 minLength: 1
                                                 maxLength: 1024
+                                              optional:
+                                                description: If it or its key is missing, it gives no values instead of an error.
+                                                type: boolean
                                             required:
                                               - name
                                             x-kubernetes-validations:
@@ -6558,6 +6944,9 @@
                                                 type: string
                                                 minLength: 1
                                                 maxLength: 1024
+                                              optional:
+                                                description: If it or its key is missing, it gives no values instead of an error.
+                                                type: boolean
                                             required:
                                               - name
                                             x-kubernetes-validations:
@@ -6857,6 +7246,9 @@
                                                 type: string
                                                 minLength: 1
                                                 maxLength: 1024
+                                              optional:
+                                                description: If it or its key is missing, it gives no values instead of an error.
+                                                type: boolean
                                             required:
                                               - name
                                             x-kubernetes-validations:
@@ -6881,6 +7273,326 @@
                                                 type: string
                                                 minLength: 1
                                                 maxLength: 1024
+                                              optional:
+                                                description: If it or its key is missing, it gives no values instead of an error.
+                                                type: boolean
+                                            required:
+                                              - name
+                                            x-kubernetes-validations:
+                                              - rule: "!has(self.targetPath) || has(self.key)"
+                                                message: targetPath needs key
+                                          path:
+                                            description: A YAML file among the fetched files.
+                                            type: string
+                                            maxLength: 1024
+                                          downwardAPI:
+                                            description: Facts about the App and its cluster.
+                                            type: object
+                                            properties:
+                                              items:
+                                                maxItems: 32
+                                                type: array
+                                                items:
+                                                  type: object
+                                                  properties:
+                                                    name:
+                                                      type: string
+                                                      minLength: 1
+                                                      maxLength: 1024
+                                                      description: The dotted path of the value to set.
+                                                    fieldPath:
+                                                      description: "A field of the App: metadata.name, .namespace, .uid, .labels, .annotations, or .labels['key']."
+                                                      type: string
+                                                      maxLength: 512
+                                                    kubernetesVersion:
+                                                      description: The target cluster's version.
+                                                      type: object
+                                                      properties: {}
+                                                    kubernetesAPIs:
+                                                      description: The group versions that the target cluster serves.
+                                                      type: object
+                                                      properties: {}
+                                                    kappControllerVersion:
+                                                      description: Towline's version.
+                                                      type: object
+                                                      properties: {}
+                                                  required:
+                                                    - name
+                                                  x-kubernetes-validations:
+                                                    - rule: "(has(self.fieldPath) ? 1 : 0) + (has(self.kubernetesVersion) ? 1 : 0) + (has(self.kubernetesAPIs) ? 1 : 0) + (has(self.kappControllerVersion) ? 1 : 0) == 1"
+                                                      message: "set exactly one of: fieldPath, kubernetesVersion, kubernetesAPIs, kappControllerVersion"
+                                                description: The values to set.
+                                            required:
+                                              - items
+                                          folders:
+                                            description: "A list of folders: name and path."
+                                            type: object
+                                            properties:
+                                              match:
+                                                minItems: 1
+                                                maxItems: 64
+                                                type: array
+                                                items:
+                                                  type: string
+                                                  minLength: 1
+                                                  maxLength: 1024
+                                                description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                              targetPath:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                                description: The dotted path of the value to set.
+                                            required:
+                                              - match
+                                              - targetPath
+                                          files:
+                                            description: "A list of YAML or JSON files: name, path, folder and content."
+                                            type: object
+                                            properties:
+                                              match:
+                                                minItems: 1
+                                                maxItems: 64
+                                                type: array
+                                                items:
+                                                  type: string
+                                                  minLength: 1
+                                                  maxLength: 1024
+                                                description: Globs, from the root of the first git source's repository. One that starts with ! excludes.
+                                              targetPath:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                                description: The dotted path of the value to set.
+                                            required:
+                                              - match
+                                              - targetPath
+                                          clusters:
+                                            description: "A list of the Secrets beside the App that have the label towline.dev/cluster: name, labels, annotations."
+                                            type: object
+                                            properties:
+                                              selector:
+                                                description: Only those with these labels.
+                                                type: object
+                                                properties:
+                                                  matchLabels:
+                                                    description: Labels that must have these values.
+                                                    type: object
+                                                    additionalProperties:
+                                                      type: string
+                                                  matchExpressions:
+                                                    description: Requirements that must all hold.
+                                                    maxItems: 64
+                                                    type: array
+                                                    items:
+                                                      type: object
+                                                      properties:
+                                                        key:
+                                                          type: string
+                                                          minLength: 1
+                                                          maxLength: 317
+                                                          description: The label.
+                                                        operator:
+                                                          type: string
+                                                          enum:
+                                                            - In
+                                                            - NotIn
+                                                            - Exists
+                                                            - DoesNotExist
+                                                          description: How it is compared.
+                                                        values:
+                                                          description: For In and NotIn.
+                                                          maxItems: 256
+                                                          type: array
+                                                          items:
+                                                            type: string
+                                                            maxLength: 63
+                                                      required:
+                                                        - key
+                                                        - operator
+                                              targetPath:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                                description: The dotted path of the value to set.
+                                            required:
+                                              - targetPath
+                                          pullRequests:
+                                            description: "A list of open pull requests: number, branch, commit, title, author and labels."
+                                            type: object
+                                            properties:
+                                              provider:
+                                                type: string
+                                                enum:
+                                                  - github
+                                                  - gitlab
+                                                  - gitea
+                                                description: The kind of forge.
+                                              url:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 2048
+                                                description: The repository, as for a git source.
+                                              secretRef:
+                                                type: object
+                                                properties:
+                                                  name:
+                                                    type: string
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    description: Its name, in the App's namespace.
+                                                required:
+                                                  - name
+                                                description: A Secret with a token or a GitHub App's keys, and optionally address and ca.crt.
+                                              labels:
+                                                description: Only those with all of these labels.
+                                                maxItems: 32
+                                                type: array
+                                                items:
+                                                  type: string
+                                                  minLength: 1
+                                                  maxLength: 255
+                                              allowForks:
+                                                description: If true, pull requests from forks are listed too.
+                                                type: boolean
+                                              targetPath:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                                description: The dotted path of the value to set.
+                                            required:
+                                              - provider
+                                              - url
+                                              - targetPath
+                                          imageTag:
+                                            description: The tag and digest of the newest matching image.
+                                            type: object
+                                            properties:
+                                              url:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 2048
+                                                description: The image without a tag, as in example.com/shop.
+                                              secretRef:
+                                                type: object
+                                                properties:
+                                                  name:
+                                                    type: string
+                                                    maxLength: 253
+                                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                    description: Its name, in the App's namespace.
+                                                required:
+                                                  - name
+                                                description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                                              provider:
+                                                description: Sign in to this cloud's registry as the App's service account.
+                                                type: string
+                                                enum:
+                                                  - aws
+                                                  - gcp
+                                                  - azure
+                                              semver:
+                                                description: The highest tag that is a fitting semantic version. Text stands for constraints.
+                                                properties:
+                                                  constraints:
+                                                    description: "A range, such as \">=1.2.0 <2.0.0\". Default: any version."
+                                                    type: string
+                                                    maxLength: 256
+                                                  prereleases:
+                                                    description: If set, prereleases count too.
+                                                    type: object
+                                                    properties:
+                                                      identifiers:
+                                                        description: Only those with one of these, such as rc.
+                                                        maxItems: 16
+                                                        type: array
+                                                        items:
+                                                          type: string
+                                                          maxLength: 64
+                                                x-kubernetes-preserve-unknown-fields: true
+                                              pattern:
+                                                description: The newest tag that this RE2 expression matches, by the numbers in its groups and then in the tag.
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 256
+                                              targetPath:
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                                description: The dotted path of the value to set.
+                                            required:
+                                              - url
+                                              - targetPath
+                                            oneOf:
+                                              - required:
+                                                  - semver
+                                              - required:
+                                                  - pattern
+                                        x-kubernetes-validations:
+                                          - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
+                                            message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                substitute:
+                                  description: Replace ${NAME} in the objects with values, as Flux does.
+                                  type: object
+                                  properties:
+                                    allowMissing:
+                                      description: A variable that is not set and has no default is empty, not an error.
+                                      type: boolean
+                                    valuesFrom:
+                                      description: Values for this step alone, under spec.valuesFrom and spec.values. With no key, each key of a Secret or ConfigMap is one variable.
+                                      maxItems: 32
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          secretRef:
+                                            description: A Secret whose keys hold YAML documents.
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                description: Its name, in the App's namespace.
+                                              key:
+                                                description: "Read only this key. Default: every key, in sorted order."
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 253
+                                              targetPath:
+                                                description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                              optional:
+                                                description: If it or its key is missing, it gives no values instead of an error.
+                                                type: boolean
+                                            required:
+                                              - name
+                                            x-kubernetes-validations:
+                                              - rule: "!has(self.targetPath) || has(self.key)"
+                                                message: targetPath needs key
+                                          configMapRef:
+                                            description: A ConfigMap whose keys hold YAML documents.
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                description: Its name, in the App's namespace.
+                                              key:
+                                                description: "Read only this key. Default: every key, in sorted order."
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 253
+                                              targetPath:
+                                                description: Use the key's text as the one value at this dotted path, instead of reading it as YAML.
+                                                type: string
+                                                minLength: 1
+                                                maxLength: 1024
+                                              optional:
+                                                description: If it or its key is missing, it gives no values instead of an error.
+                                                type: boolean
                                             required:
                                               - name
                                             x-kubernetes-validations:
@@ -7292,6 +8004,9 @@
                                                 type: string
                                                 minLength: 1
                                                 maxLength: 1024
+                                              optional:
+                                                description: If it or its key is missing, it gives no values instead of an error.
+                                                type: boolean
                                             required:
                                               - name
                                             x-kubernetes-validations:
@@ -7316,6 +8031,9 @@
                                                 type: string
                                                 minLength: 1
                                                 maxLength: 1024
+                                              optional:
+                                                description: If it or its key is missing, it gives no values instead of an error.
+                                                type: boolean
                                             required:
                                               - name
                                             x-kubernetes-validations:
@@ -7573,8 +8291,8 @@
                                   required:
                                     - crd
                               x-kubernetes-validations:
-                                - rule: "(has(self.nunjucks) ? 1 : 0) + (has(self.helmTemplate) ? 1 : 0) + (has(self.kustomize) ? 1 : 0) + (has(self.ytt) ? 1 : 0) + (has(self.cue) ? 1 : 0) + (has(self.cnab) ? 1 : 0) + (has(self.sops) ? 1 : 0) + (has(self.stack) ? 1 : 0) + (has(self.stackInstance) ? 1 : 0) == 1"
-                                  message: "set exactly one of: nunjucks, helmTemplate, kustomize, ytt, cue, cnab, sops, stack, stackInstance"
+                                - rule: "(has(self.nunjucks) ? 1 : 0) + (has(self.helmTemplate) ? 1 : 0) + (has(self.kustomize) ? 1 : 0) + (has(self.ytt) ? 1 : 0) + (has(self.cue) ? 1 : 0) + (has(self.substitute) ? 1 : 0) + (has(self.cnab) ? 1 : 0) + (has(self.sops) ? 1 : 0) + (has(self.stack) ? 1 : 0) + (has(self.stackInstance) ? 1 : 0) == 1"
+                                  message: "set exactly one of: nunjucks, helmTemplate, kustomize, ytt, cue, substitute, cnab, sops, stack, stackInstance"
                           overlays:
                             description: Kustomize patches for what the steps give. They are no templates.
                             maxItems: 64

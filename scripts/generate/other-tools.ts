@@ -27,6 +27,7 @@ const MEANINGS: Readonly<Record<Meaning, string>> = {
   test: 'Never run, and dropped from the output of a chart',
   'delete on success': 'A hook is deleted once all hooks of its event have succeeded',
   'delete on failure': 'A hook is deleted when it has failed',
+  'keep variables': 'The [`substitute` step](engines.md#substitute) leaves it as it is',
   'stay encrypted': 'Its values are deployed as they are, even if [SOPS has encrypted them](sops.md#encrypted-values)',
   'deployed by it': 'On a live object: that tool manages it, so an App takes it only with `adopt`',
 };

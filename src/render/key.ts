@@ -1,7 +1,7 @@
 import { Failure, type Stage } from '../api/failure.ts';
 import type { FetchedSource } from '../api/files.ts';
 import { digestOf } from '../api/json.ts';
-import { referencesAt, type References } from '../api/references.ts';
+import { readReference, referencesAt, type References } from '../api/references.ts';
 import { GENERATOR_LOGIN } from '../api/spec/secret-uses.ts';
 import type { SourceSpec } from '../api/spec/sources.ts';
 import type { StepSpec } from '../api/spec/steps.ts';
@@ -39,9 +39,9 @@ export async function renderKey(request: RenderRequest): Promise<string> {
 /** The versions of the Secrets and ConfigMaps that a field of the App names. A missing one is first noticed here. */
 function versionsOf(part: unknown, field: string, stage: Stage, references: References): string[] {
   const inputs = referencesAt(part, field).filter(({ where }) => !GENERATOR_LOGIN.test(where));
-  return inputs.map(({ kind, name, where }) => {
+  return inputs.map(({ where, ...reference }) => {
     try {
-      return references(kind, name).version;
+      return readReference(references, reference)?.version ?? 'missing';
     } catch (error) {
       throw error instanceof Failure ? new Failure({ ...error.details, stage, where }) : error;
     }

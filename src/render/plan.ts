@@ -15,6 +15,7 @@ const ENGINES: { [E in EngineName]: () => Promise<Engine<NonNullable<StepSpec[E]
   kustomize: async () => (await import('./kustomize/step.ts')).runKustomize,
   ytt: async () => (await import('./ytt/step.ts')).runYtt,
   cue: async () => (await import('./cue/step.ts')).runCue,
+  substitute: async () => (await import('./substitute/step.ts')).runSubstitute,
   cnab: async () => (await import('./cnab/step.ts')).runCnab,
   sops: async () => (await import('./sops/step.ts')).runSops,
   stack: async () => (await import('./stack/step.ts')).runStack,

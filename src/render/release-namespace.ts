@@ -20,7 +20,7 @@ export function withReleaseNamespacesOf(previous: readonly FileOutput[], files: 
   const earlier = new Set(previous);
   const placed = (object: PackedObject): PackedObject => ({
     ...object,
-    releaseNamespace: byName ? byName.get(nameOf(object)) : common,
+    releaseNamespace: object.releaseNamespace ?? (byName ? byName.get(nameOf(object)) : common),
   });
   return files.map((file) => (earlier.has(file) ? file : { ...file, objects: file.objects?.map(placed) }));
 }

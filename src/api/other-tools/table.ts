@@ -29,6 +29,7 @@ export type Meaning =
   | 'change group'
   | 'change rule'
   | 'stay encrypted'
+  | 'keep variables'
   | 'deployed by it';
 
 export interface Mark {
@@ -147,9 +148,15 @@ const FLUX: Omit<Mark, 'tool'>[] = [
   },
   { name: 'kustomize.toolkit.fluxcd.io/force', values: { enabled: ['replace'], disabled: [] }, orLabel: true },
   { name: 'kustomize.toolkit.fluxcd.io/decrypt', values: { disabled: ['stay encrypted'], enabled: [] } },
+  {
+    name: 'kustomize.toolkit.fluxcd.io/substitute',
+    values: { disabled: ['keep variables'], enabled: [] },
+    orLabel: true,
+    matchesCase: true,
+  },
   { name: 'kustomize.toolkit.fluxcd.io/name', ...DEPLOYER },
   { name: 'helm.toolkit.fluxcd.io/name', ...DEPLOYER },
-  ...meaningless('kustomize.toolkit.fluxcd.io/', ['namespace', 'substitute']),
+  ...meaningless('kustomize.toolkit.fluxcd.io/', ['namespace']),
   ...meaningless('helm.toolkit.fluxcd.io/', ['driftDetection', 'namespace']),
 ];
 

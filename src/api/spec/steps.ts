@@ -108,6 +108,16 @@ const cue = z.strictObject({
   valuesFrom: ownValues,
 });
 
+const substitute = z.strictObject({
+  allowMissing: z
+    .boolean()
+    .optional()
+    .describe('A variable that is not set and has no default is empty, not an error.'),
+  valuesFrom: ownValues.describe(
+    'Values for this step alone, under spec.valuesFrom and spec.values. With no key, each key of a Secret or ConfigMap is one variable.',
+  ),
+});
+
 const stackPath = filePath.optional().describe("The stack's folder. Default: the source whose root has a stack.yaml.");
 
 const stack = z.strictObject({
@@ -153,12 +163,24 @@ export const step = withRules(
     kustomize: kustomize.optional().describe('Build a kustomization, over the output of the step before.'),
     ytt: ytt.optional().describe('Render the files, or change the output of the step before, with ytt.'),
     cue: cue.optional().describe('Export objects from CUE.'),
+    substitute: substitute.optional().describe('Replace ${NAME} in the objects with values, as Flux does.'),
     cnab: cnab.optional().describe('Run the actions of a CNAB bundle as Jobs.'),
     sops: sops.optional().describe('Decrypt SOPS files for the steps that follow.'),
     stack: stack.optional().describe('Render a stack into AppDefinitions that are pinned to its revision.'),
     stackInstance: stackInstance.optional().describe("Render one instance of a stack's CRD. Its definitions use this."),
   }),
-  exactlyOneOf('nunjucks', 'helmTemplate', 'kustomize', 'ytt', 'cue', 'cnab', 'sops', 'stack', 'stackInstance'),
+  exactlyOneOf(
+    'nunjucks',
+    'helmTemplate',
+    'kustomize',
+    'ytt',
+    'cue',
+    'substitute',
+    'cnab',
+    'sops',
+    'stack',
+    'stackInstance',
+  ),
 );
 
 export type Overlay = z.output<typeof patch>;
@@ -168,6 +190,7 @@ export type HelmSpec = z.output<typeof helmTemplate>;
 export type KustomizeSpec = z.output<typeof kustomize>;
 export type YttSpec = z.output<typeof ytt>;
 export type CueSpec = z.output<typeof cue>;
+export type SubstituteSpec = z.output<typeof substitute>;
 export type CnabSpec = z.output<typeof cnab>;
 export type StackSpec = z.output<typeof stack>;
 export type StackInstanceSpec = z.output<typeof stackInstance>;

@@ -12,6 +12,7 @@ const valuesRef = withRules(
       .max(1024)
       .optional()
       .describe("Use the key's text as the one value at this dotted path, instead of reading it as YAML."),
+    optional: z.boolean().optional().describe('If it or its key is missing, it gives no values instead of an error.'),
   }),
   {
     cel: '!has(self.targetPath) || has(self.key)',

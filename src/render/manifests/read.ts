@@ -1,3 +1,4 @@
+import type { Schema } from 'js-yaml';
 import type { SourceFile } from '../../api/files.ts';
 import { isMap } from '../../api/json.ts';
 import { parseYamlDocuments, refuseLookalikes } from '../../api/yaml.ts';
@@ -39,12 +40,16 @@ export function isQuickToParse(files: readonly SourceFile[]): boolean {
   return size <= MAX_MAIN_THREAD_BYTES && !files.some(mayHaveAlias);
 }
 
-export function readManifests(files: readonly SourceFile[], onFile?: (path: string) => void): FileOutput[] {
+export function readManifests(
+  files: readonly SourceFile[],
+  onFile?: (path: string) => void,
+  schema?: Schema,
+): FileOutput[] {
   const output = new Output();
   for (const file of files) {
     onFile?.(file.path);
     const text = textOf(file);
-    const parsed = parseYamlDocuments(text, file.path, { isUsed: isMeantAsObject });
+    const parsed = parseYamlDocuments(text, file.path, { isUsed: isMeantAsObject, schema });
     const documents = parsed.map(({ value, line }) => ({ value, origin: `${file.path}:${line}` }));
     if (CONTENT.test(text) || documents.length > 0) output.addDocuments(file.path, documents);
     else output.add({ path: file.path });

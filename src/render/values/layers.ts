@@ -1,5 +1,5 @@
 import type { SourceFile } from '../../api/files.ts';
-import { referencesIn, type ReferenceKind, type References } from '../../api/references.ts';
+import { readReference, referencesIn, type ReferenceKind, type References } from '../../api/references.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
 import { generatorIn, originsOf } from '../../api/spec/origins.ts';
 import type { ValuesOrigin, ValuesRef } from '../../api/spec/values.ts';
@@ -12,12 +12,16 @@ import { nestedAt, type Layer } from './merge.ts';
 
 const DEFAULTS = 'values.yaml';
 const SCHEMA = 'values.schema.json';
+const VARIABLE_NAME = /^\w+$/;
 
 export interface ValuesInput {
   /** Later layers override earlier ones. */
   layers: Layer[];
   schemas: SourceFile[];
 }
+
+/** What the keys of a Secret or ConfigMap hold, if its entry names no `key`. */
+type Keys = 'documents' | 'variables';
 
 export function isDefaultsFile(root: string, path: string): boolean {
   return path === joinPath(root, DEFAULTS) || path === joinPath(root, SCHEMA);
@@ -35,6 +39,7 @@ export async function valuesOf(
   roots: readonly string[],
   stepOrigins: readonly ValuesOrigin[] | undefined,
   stepField: string,
+  stepKeys: Keys = 'documents',
 ): Promise<ValuesInput> {
   const { valuesFrom = [], values = {} } = context.request.app.spec;
   const atRoots = async (name: string): Promise<SourceFile[]> => {
@@ -42,9 +47,10 @@ export async function valuesOf(
     return files.filter((file) => file !== undefined);
   };
   const layers: Layer[] = (await atRoots(DEFAULTS)).map((file) => fileLayer(file, context));
-  for (const [field, origins] of [[stepField, stepOrigins ?? []] as const, ['spec', valuesFrom] as const]) {
+  const lists = [[stepField, stepOrigins ?? [], stepKeys] as const, ['spec', valuesFrom, 'documents'] as const];
+  for (const [field, origins, keys] of lists) {
     for (const [index, origin] of origins.entries()) {
-      layers.push(...(await layersOf(origin, `${field}.valuesFrom[${index}]`, context)));
+      layers.push(...(await layersOf(origin, `${field}.valuesFrom[${index}]`, keys, context)));
     }
   }
   layers.push({ values }, ...(context.request.overrides ?? []));
@@ -58,7 +64,7 @@ function fileLayer(file: SourceFile, { request, workspace }: StepContext): Layer
   return { file, isSecret };
 }
 
-async function layersOf(origin: ValuesOrigin, where: string, context: StepContext): Promise<Layer[]> {
+async function layersOf(origin: ValuesOrigin, where: string, keys: Keys, context: StepContext): Promise<Layer[]> {
   const { request, workspace } = context;
   const generator = generatorIn(origin, where);
   if (generator) {
@@ -66,8 +72,8 @@ async function layersOf(origin: ValuesOrigin, where: string, context: StepContex
     if (generated === undefined) throw new Error(`${generator.field} was not looked up`);
     return [{ values: nestedAt(generated.targetPath, generated.value, generator.field) }];
   }
-  if (origin.secretRef) return referencedLayers('Secret', origin.secretRef, where, request.references);
-  if (origin.configMapRef) return referencedLayers('ConfigMap', origin.configMapRef, where, request.references);
+  if (origin.secretRef) return referencedLayers('Secret', origin.secretRef, where, keys, request.references);
+  if (origin.configMapRef) return referencedLayers('ConfigMap', origin.configMapRef, where, keys, request.references);
   if (origin.path !== undefined) {
     const path = cleanPath(origin.path);
     const file = path === undefined ? undefined : await workspace.find(path);
@@ -82,11 +88,20 @@ async function layersOf(origin: ValuesOrigin, where: string, context: StepContex
   });
 }
 
-function referencedLayers(kind: ReferenceKind, ref: ValuesRef, where: string, references: References): Layer[] {
-  const { data } = references(kind, ref.name);
+function referencedLayers(
+  kind: ReferenceKind,
+  ref: ValuesRef,
+  where: string,
+  holding: Keys,
+  references: References,
+): Layer[] {
+  const { data } = readReference(references, { kind, ...ref }) ?? {};
+  if (data === undefined || (ref.optional && ref.key !== undefined && !data.has(ref.key))) return [];
   const isSecret = kind === 'Secret';
   const keys = [...data.keys()].sort();
-  return (ref.key === undefined ? keys : [ref.key]).map((key) => {
+  const areVariables = holding === 'variables' && ref.key === undefined;
+  const chosen = ref.key === undefined ? keys.filter((key) => !areVariables || VARIABLE_NAME.test(key)) : [ref.key];
+  const layers = chosen.map((key): Layer => {
     const bytes = data.get(key);
     if (bytes === undefined) {
       const hint = `Its keys are: ${keys.join(', ') || 'none'}.`;
@@ -94,9 +109,14 @@ function referencedLayers(kind: ReferenceKind, ref: ValuesRef, where: string, re
     }
     // A copy, since a small Buffer shares its memory with unrelated ones.
     const file = { path: `${kind} ${ref.name}, key ${key}`, bytes: new Uint8Array(bytes) };
-    if (ref.targetPath === undefined) return { file, isSecret };
+    const targetPath = areVariables ? key : ref.targetPath;
+    if (targetPath === undefined) return { file, isSecret };
     // The value must be text, but is not normalized, since it may be a password.
     textOf(file, 'values');
-    return { values: nestedAt(ref.targetPath, bytes.toString(), where), isSecret };
+    return { values: nestedAt(targetPath, bytes.toString(), where), isSecret };
   });
+  if (!areVariables) return layers;
+  // Merging a layer for each of many keys would take quadratic time.
+  const variables = layers.flatMap((layer) => ('values' in layer ? Object.entries(layer.values) : []));
+  return [{ values: Object.fromEntries(variables), isSecret }];
 }

@@ -10,6 +10,7 @@ import { PARSERS, type ParseTask } from '../manifests/read.ts';
 import type { NunjucksTask } from '../nunjucks/task.ts';
 import type { PrivateKeyTask } from '../sops/keys/private-key-task.ts';
 import type { SopsTask } from '../sops/task.ts';
+import type { SubstituteTask } from '../substitute/task.ts';
 import type { ValuesTask } from '../values/task.ts';
 import { requestFile, type FileChannel } from './file-channel.ts';
 
@@ -29,6 +30,8 @@ const TASKS = {
   chartSchema: (task: { file: SourceFile }) => () => withoutExternalRefs(task.file),
   values: async (task: ValuesTask, host: TaskHost) => (await import('../values/task.ts')).prepareValues(task, host),
   cnab: async (task: CnabTask, host: TaskHost) => (await import('../cnab/task.ts')).prepareCnab(task, host),
+  substitute: async (task: SubstituteTask, host: TaskHost) =>
+    (await import('../substitute/task.ts')).prepareSubstitute(task, host),
   sops: async (task: SopsTask) => (await import('../sops/task.ts')).prepareSops(task),
   sopsKeys: async (task: { files: [SourceFile] }) => (await import('../sops/task.ts')).prepareSopsKeys(task),
   sopsPrivateKey: async (task: PrivateKeyTask) =>

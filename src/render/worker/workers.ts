@@ -50,7 +50,7 @@ export class Workers {
     const { namespace, name } = caller.request.app.metadata;
     const key = `${namespace}/${name}/${kind}`;
     const size = files.reduce((sum, { bytes }) => sum + bytes.length, 0);
-    const timeMs = kind === 'manifests' || kind === 'generated' ? MANIFEST_TIME_MS : TEMPLATE_TIME_MS;
+    const timeMs = ['manifests', 'generated', 'substitute'].includes(kind) ? MANIFEST_TIME_MS : TEMPLATE_TIME_MS;
 
     const mayBeQuick = size <= MAX_QUICK_BYTES && !this.knownSlow.has(key);
     let response = mayBeQuick ? await send(this.quick, { kind, task, timeMs: QUICK_TIME_MS }, caller) : undefined;

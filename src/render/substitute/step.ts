@@ -1,0 +1,34 @@
+import type { SourceFile } from '../../api/files.ts';
+import type { SubstituteSpec } from '../../api/spec/steps.ts';
+import type { Engine, StepContext } from '../engine.ts';
+import { refuseOtherEngines } from '../manifests/step.ts';
+import { isManifestName } from '../paths.ts';
+import { filesAt } from '../tools/inputs.ts';
+import { isDefaultsFile, valuesFilesOf, valuesOf } from '../values/layers.ts';
+
+/** Works on the objects of the steps before, or else on all plain manifests. */
+export const runSubstitute: Engine<SubstituteSpec> = async (spec, field, context, previous) => {
+  const readsFiles = previous.length === 0;
+  const files = readsFiles ? await plainManifests(context, field) : [];
+  // After another step, a values.yaml is that step's: a chart's defaults, or the input of a configMapGenerator.
+  const values = await valuesOf(
+    context,
+    readsFiles ? context.workspace.roots : [],
+    spec.valuesFrom,
+    field,
+    'variables',
+  );
+  const task = { ...values, files, previous, allowMissing: spec.allowMissing };
+  const result = await context.workers.run('substitute', task, context);
+  for (const text of result.secretTexts) context.trace.secretTexts.add(text);
+  return result.files;
+};
+
+async function plainManifests({ workspace, request }: StepContext, field: string): Promise<SourceFile[]> {
+  const paths = await filesAt(workspace, '', field);
+  refuseOtherEngines(paths);
+  const valuesFiles = valuesFilesOf(request.app.spec);
+  const holdsValues = (path: string): boolean =>
+    valuesFiles.has(path) || workspace.roots.some((root) => isDefaultsFile(root, path));
+  return workspace.read(paths.filter((path) => isManifestName(path) && !holdsValues(path)));
+}

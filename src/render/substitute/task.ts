@@ -1,0 +1,65 @@
+import { Type } from 'js-yaml';
+import type { SourceFile } from '../../api/files.ts';
+import { canonicalJson } from '../../api/json.ts';
+import type { KubeObject } from '../../api/object.ts';
+import { KUBECTL_SCHEMA } from '../../api/yaml/schema.ts';
+import { MAX_VALUES_LENGTH, valuesTooLarge } from '../limits.ts';
+import { objectsIn } from '../manifests/objects.ts';
+import { Output, type FileOutput, type PackedObject } from '../manifests/output.ts';
+import { readManifests } from '../manifests/read.ts';
+import type { ValuesInput } from '../values/layers.ts';
+import { mergeLayers } from '../values/merge.ts';
+import { loadSchemaCheck } from '../values/schema.ts';
+import type { TaskHost } from '../worker/main.ts';
+import { PLAIN_MARK, substituteIn, withoutNewlines } from './object.ts';
+import { Substitution } from './substitution.ts';
+
+/** js-yaml offers an implicit type only the scalars that have no quotes. */
+const MARKING_SCHEMA = KUBECTL_SCHEMA.extend({
+  implicit: [
+    new Type('!plain', {
+      kind: 'scalar',
+      resolve: (text: string | null) => text?.includes('$') ?? false,
+      construct: (text: string) => PLAIN_MARK + text,
+    }),
+  ],
+});
+
+export interface SubstituteTask extends ValuesInput {
+  /** The plain manifests, if there is no step before. */
+  files: SourceFile[];
+  previous: readonly FileOutput[];
+  allowMissing: boolean | undefined;
+}
+
+/** The worker task that substitutes variables in objects. */
+export async function prepareSubstitute(
+  { files, previous, layers, schemas, allowMissing }: SubstituteTask,
+  host: TaskHost,
+): Promise<() => { files: FileOutput[]; secretTexts: string[] }> {
+  const checks = await Promise.all(schemas.map(loadSchemaCheck));
+  return () => {
+    const values = mergeLayers(layers);
+    for (const check of checks) check(values, host.onFile);
+    if (canonicalJson(values).length > MAX_VALUES_LENGTH) throw valuesTooLarge();
+    const texts = Object.entries(values).map(
+      ([name, value]) => [name, typeof value === 'string' ? value : canonicalJson(value)] as const,
+    );
+    const secretNames = new Set(Object.keys(mergeLayers(layers.filter(({ isSecret }) => isSecret))));
+    const substitution = new Substitution(withoutNewlines(new Map(texts)), { allowMissing, secretNames });
+
+    const output = new Output();
+    const isMarked = files.length > 0;
+    const substituted = (packed: PackedObject): PackedObject[] => {
+      const { json, origin } = packed;
+      if (!json.includes('$')) return [packed];
+      const object = substituteIn(JSON.parse(json) as KubeObject, substitution, { origin, isMarked });
+      return objectsIn(object, origin).map((checked) => ({ ...packed, json: JSON.stringify(checked) }));
+    };
+    for (const file of isMarked ? readManifests(files, host.onFile, MARKING_SCHEMA) : previous) {
+      host.onFile(file.path);
+      output.add({ ...file, objects: file.objects?.flatMap(substituted) });
+    }
+    return { files: output.files, secretTexts: [...substitution.secretTexts].filter((text) => text.trim() !== '') };
+  };
+}
