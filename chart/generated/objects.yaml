@@ -1194,7 +1194,7 @@
                                     type: string
                                     minLength: 1
                                     maxLength: 2048
-                                    description: The dependency's repository as Chart.yaml has it, or the start of that.
+                                    description: The repository as Chart.yaml or helmCharts has it, or the start of that.
                                   secretRef:
                                     type: object
                                     properties:
@@ -1545,6 +1545,39 @@
                                 type: string
                                 minLength: 1
                                 maxLength: 1024
+                            repositories:
+                              description: Logins for private charts in helmCharts.
+                              maxItems: 16
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  url:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 2048
+                                    description: The repository as Chart.yaml or helmCharts has it, or the start of that.
+                                  secretRef:
+                                    type: object
+                                    properties:
+                                      name:
+                                        type: string
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        description: Its name, in the App's namespace.
+                                    required:
+                                      - name
+                                    description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                                  provider:
+                                    description: Sign in to this cloud's registry as the App's service account.
+                                    type: string
+                                    enum:
+                                      - aws
+                                      - gcp
+                                      - azure
+                                required:
+                                  - url
+                                description: A repository and its login.
                             patches:
                               description: Patches, after the kustomization's own.
                               maxItems: 64
@@ -6037,7 +6070,7 @@
                                             type: string
                                             minLength: 1
                                             maxLength: 2048
-                                            description: The dependency's repository as Chart.yaml has it, or the start of that.
+                                            description: The repository as Chart.yaml or helmCharts has it, or the start of that.
                                           secretRef:
                                             type: object
                                             properties:
@@ -6388,6 +6421,39 @@
                                         type: string
                                         minLength: 1
                                         maxLength: 1024
+                                    repositories:
+                                      description: Logins for private charts in helmCharts.
+                                      maxItems: 16
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          url:
+                                            type: string
+                                            minLength: 1
+                                            maxLength: 2048
+                                            description: The repository as Chart.yaml or helmCharts has it, or the start of that.
+                                          secretRef:
+                                            type: object
+                                            properties:
+                                              name:
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                                description: Its name, in the App's namespace.
+                                            required:
+                                              - name
+                                            description: A Secret with username and password, token or a docker config, and optionally ca.crt.
+                                          provider:
+                                            description: Sign in to this cloud's registry as the App's service account.
+                                            type: string
+                                            enum:
+                                              - aws
+                                              - gcp
+                                              - azure
+                                        required:
+                                          - url
+                                        description: A repository and its login.
                                     patches:
                                       description: Patches, after the kustomization's own.
                                       maxItems: 64

@@ -4,7 +4,7 @@ import type { AppSpecInput } from './app.ts';
 type Spec = Partial<Pick<AppSpecInput, 'fetch' | 'template' | 'valuesFrom'>>;
 
 const SOURCE_LOGIN = /^spec\.fetch\[\d+\]\.(?!inline\.)/;
-const CHART_LOGIN = /\.helmTemplate\.repositories\[/;
+const CHART_LOGIN = /\.(helmTemplate|kustomize)\.repositories\[/;
 export const GENERATOR_LOGIN = /\.valuesFrom\[\d+\]\.\w+\.secretRef$/;
 
 /** The Secrets and ConfigMaps whose versions identify a render. */

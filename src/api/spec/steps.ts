@@ -20,7 +20,7 @@ const chartRepository = source.shape.helmChart
       .string()
       .min(1)
       .max(2048)
-      .describe("The dependency's repository as Chart.yaml has it, or the start of that."),
+      .describe('The repository as Chart.yaml or helmCharts has it, or the start of that.'),
   })
   .describe('A repository and its login.');
 
@@ -83,6 +83,7 @@ const kustomize = z.strictObject({
     .max(64)
     .optional()
     .describe("Components, after the kustomization's own. A path starts at the folder that is built."),
+  repositories: z.array(chartRepository).max(16).optional().describe('Logins for private charts in helmCharts.'),
   patches: z.array(patch).max(64).optional().describe("Patches, after the kustomization's own."),
   images: z.array(image).max(64).optional().describe("Image changes, over the kustomization's own."),
   replicas: z.array(replicas).max(64).optional().describe("Replica counts, over the kustomization's own."),

@@ -38,7 +38,8 @@ export function maskedSourceUrl(url: string): string {
 export function isSourceUrl(path: readonly string[]): boolean {
   return (
     path.at(-1) === 'url' &&
-    (path.includes('fetch') || (path.includes('helmTemplate') && path.includes('repositories')))
+    (path.includes('fetch') ||
+      (['helmTemplate', 'kustomize'].some((step) => path.includes(step)) && path.includes('repositories')))
   );
 }
 

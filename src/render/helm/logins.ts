@@ -3,14 +3,15 @@ import type { HelmChartSpec, SourceSpec } from '../../api/spec/sources.ts';
 
 export type ChartRepository = HelmChartSpec['repository'];
 
-const LOGIN_HINT = 'If it is private, add its url and a secretRef to the repositories of the helmTemplate step.';
+const LOGIN_HINT =
+  'If it is private, add its url and a secretRef to the repositories of the helmTemplate or kustomize step.';
 /** By the reason of a failed download. Some hosts answer 404 for what is private. */
 const HINTS: Readonly<Record<string, string>> = {
   AuthenticationFailed: LOGIN_HINT,
   AccessDenied: LOGIN_HINT,
   SourceNotFound: `Check the URL. ${LOGIN_HINT}`,
   CertificateRejected:
-    'If a private CA signed it, add its url and a secretRef with ca.crt to the repositories of the helmTemplate step.',
+    'If a private CA signed it, add its url and a secretRef with ca.crt to the repositories of the helmTemplate or kustomize step.',
 };
 
 /** A dependency's repository, with the login of the closest of the step's `repositories`, or else of a source. */

@@ -11,6 +11,10 @@ const RANDOM_FUNCTIONS = [
 const RANDOM_FUNCTION = new RegExp(`\\b(${RANDOM_FUNCTIONS.join('|')})\\b`);
 const HASH = ' | toJson | sha256sum';
 
+export function callsRandomFunction(template: string): boolean {
+  return [...tokensOf(template)].some(({ token }) => RANDOM_FUNCTION.exec(token)?.[0] === token);
+}
+
 /**
  * Replaces each call of a Sprig function that uses randomness or the clock by a stub that depends only on the call's
  * arguments. Stubs quote with backticks, so that they can stand in a YAML or JSON string that `tpl` renders.

@@ -1,6 +1,6 @@
 import { mkdir, readdir, readFile, stat } from 'node:fs/promises';
-import type { AppName } from '../../api/app.ts';
 import { Failure } from '../../api/failure.ts';
+import type { SourceFile } from '../../api/files.ts';
 import type { StepContext } from '../engine.ts';
 import { retriable } from '../errors.ts';
 import type { FileOutput } from '../manifests/output.ts';
@@ -11,23 +11,38 @@ import type { ChartFiles } from './archive.ts';
 import { droppedHooksIn, readOutputDir } from './output.ts';
 
 const TEMPLATE_IN_MESSAGE = /[\s(][\w.-]+\/((?:charts\/[\w.-]+\/)*templates\/[\w./-]+(?::\d+)?)/;
+const VALUES_IN_MESSAGE = /(?<=failed to parse )values-(\d+)\.yaml/;
 
 /** Major versions, by the program's path and change time. */
 const majors = new Map<string, number>();
 
-interface HelmRun {
+export interface HelmRun {
   /** Where the chart is in its source. */
   folder: Location;
   files: ChartFiles;
-  values: Uint8Array;
-  release: AppName;
+  /** Later files override earlier ones. */
+  values: readonly SourceFile[];
+  /** Without a name, helm takes that of `--name-template`, or `release-name`. */
+  release: { name: string | undefined; namespace: string };
   flags: readonly string[];
   apis: ChartApis;
 }
 
+export interface HelmOutput {
+  /** The text that each template gave. */
+  written: SourceFile[];
+  dropped: FileOutput[];
+}
+
 export async function helmTemplate(context: StepContext, run: HelmRun): Promise<FileOutput[]> {
+  const { written, dropped } = await helmOutput(context, run);
+  return [...(await context.workers.run('generated', { files: written, laterKeyWins: true }, context)), ...dropped];
+}
+
+export async function helmOutput(context: StepContext, run: HelmRun): Promise<HelmOutput> {
   const chartPath = displayPath(run.folder);
-  const files = asChartFolder(run.files).set('values.yaml', run.values);
+  const files = asChartFolder(run.files);
+  for (const [index, { bytes }] of run.values.entries()) files.set(`values-${index}.yaml`, bytes);
   const dropped: FileOutput[] = [];
   const onLog = (log: string): void => void dropped.push(...droppedHooksIn(log, chartPath));
   const written = await context.tools.use('helm', files, context.request, async (tool) => {
@@ -39,7 +54,7 @@ export async function helmTemplate(context: StepContext, run: HelmRun): Promise<
     });
     return readOutputDir(tool.path('out'), chartPath);
   });
-  return [...(await context.workers.run('generated', { files: written, laterKeyWins: true }, context)), ...dropped];
+  return { written, dropped };
 }
 
 /**
@@ -52,14 +67,17 @@ async function runTemplate(
   request: RenderRequest,
   onLog: Invocation['onLog'],
 ): Promise<void> {
-  const { folder, release, apis } = run;
+  const { folder, release, apis, values } = run;
   const where = joinPath(displayPath(folder), CHART_FILE);
   const major = await majorOf(tool, where);
   // The output goes one level down, since a chart may be named "..".
   await mkdir(tool.path('out/release'), { recursive: true });
-  const template = async (flags: readonly string[], rewritePaths?: (message: string) => string): Promise<void> => {
-    const input = [`--namespace=${release.namespace}`, '--values=values.yaml', '--', release.name, './chart'];
-    const args = ['template', '--output-dir=out/release', ...run.flags, ...flags, ...input];
+  const template = async (flags: readonly string[], hidden = ''): Promise<void> => {
+    const input = [`--namespace=${release.namespace}`, ...values.map((_, index) => `--values=values-${index}.yaml`)];
+    const names = release.name === undefined ? ['./chart'] : [release.name, './chart'];
+    const args = ['template', '--output-dir=out/release', ...run.flags, ...flags, ...input, '--', ...names];
+    const rewritePaths = (message: string): string =>
+      message.replaceAll(hidden, '').replace(VALUES_IN_MESSAGE, (name, at: string) => values[Number(at)]?.path ?? name);
     await tool.run({ args, where, rewritePaths, onLog });
   };
 
@@ -74,7 +92,7 @@ async function runTemplate(
     endpoint.setChartApis(apis);
     await tool.write(new Map([['kubeconfig', kubeconfigFor(endpoint.url)]]));
     const flags = ['--kubeconfig=kubeconfig', '--dry-run=server', '--disable-openapi-validation'];
-    await template(major === 3 ? [...flags, '--validate'] : flags, (message) => message.replaceAll(endpoint.url, ''));
+    await template(major === 3 ? [...flags, '--validate'] : flags, endpoint.url);
   } finally {
     await endpoint.close();
   }

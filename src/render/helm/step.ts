@@ -24,7 +24,7 @@ export const runHelm: Engine<HelmSpec> = async (spec, field, context, previous) 
   else await checkOwnValues(context, folder, chart.get(VALUES_FILE));
   // helm reads the chart's own values.yaml and schema.
   const merged = await valuesFileOf(context, await valuesOf(context, [], spec.valuesFrom, field), true);
-  const values = await loader.scan(Buffer.from(merged ?? '{}'), 'data');
+  const values = [{ path: VALUES_FILE, bytes: await loader.scan(Buffer.from(merged ?? '{}'), 'data') }];
   const { name, namespace } = releaseNameOf(request.app);
   const release = { name: spec.name ?? name, namespace: spec.namespace ?? namespace };
 

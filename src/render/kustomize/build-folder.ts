@@ -4,18 +4,34 @@ import { isMap, type JsonMap } from '../../api/json.ts';
 import { mapLimited } from '../../host/concurrency.ts';
 import type { StepContext } from '../engine.ts';
 import { invalid } from '../errors.ts';
+import type { ChartRepository } from '../helm/logins.ts';
 import { MAX_FILES, MAX_INPUT_BYTES, MIB, tooLarge } from '../limits.ts';
 import { displayPath, type Location, below, joinPath, KUSTOMIZATION_FILES } from '../paths.ts';
 import { hasEncryptedKind, isEncryptedDotenv, stillEncrypted } from '../sops/encrypted.ts';
 import { jsonAsYaml, streamOf } from '../tools/objects.ts';
 import type { Files } from '../tools/tool-folder.ts';
+import { asBase } from './charts/base.ts';
+import { CHART_GENERATOR, chartEntriesOf, chartEntryOfGenerator, type ChartEntry } from './charts/entries.ts';
+import { inflateChart, type InflatedChart } from './charts/inflate.ts';
 import { fieldsOf, lowerCased, type Field } from './fields.ts';
-import { isInline, locate, readKustomization, type Kustomization, type Referrer } from './locate.ts';
+import { isInline, locate, namespaceOf, readKustomization, type Kustomization, type Referrer } from './locate.ts';
 import { pluginsAt } from './plugins.ts';
 
 const GENERATED = '.towline';
 
+const MAX_CHARTS = 64;
+
 type FileUse = 'resource' | 'env';
+
+/** A kustomization while it is copied. */
+export interface Copy extends Referrer {
+  /** The folder of the copy. */
+  path: string;
+  /** Its own namespace, or else that of the closest kustomization above it. */
+  namespace: string | undefined;
+  /** It holds a chart, at any depth, whose output may depend on `namespace`. */
+  hasCharts?: boolean;
+}
 
 /**
  * The folder in which kustomize runs. kustomize would follow a reference to any folder or host, so every reference is
@@ -26,14 +42,19 @@ export class BuildFolder {
   readonly files: Files = new Map();
   /** The files that are listed as resources. */
   readonly resources: SourceFile[] = [];
+  readonly charts: InflatedChart[] = [];
+  /** The source of each numbered folder. A source has several if its files are needed in several forms. */
   private readonly sources: FetchedSource[] = [];
-  private readonly visited = new Set<string>();
+  private readonly copies = new Map<string, Copy[]>();
   private bytes = 0;
 
-  constructor(private readonly context: StepContext) {}
+  constructor(
+    private readonly context: StepContext,
+    private readonly repositories: readonly ChartRepository[] = [],
+  ) {}
 
   /** Each source and download has a numbered folder. */
-  pathOf({ source, path }: Location): string {
+  private pathOf({ source, path }: Location): string {
     if (!this.sources.includes(source)) this.sources.push(source);
     return joinPath(`source-${this.sources.indexOf(source)}`, path);
   }
@@ -45,35 +66,52 @@ export class BuildFolder {
       return source === undefined ? whole : displayPath({ source, path }) || '.';
     });
 
-  /** `amend` may add to the kustomization once its references are resolved. */
-  async add({ content, ...from }: Kustomization, amend?: (staged: JsonMap) => void): Promise<void> {
-    this.visited.add(this.pathOf(from.folder));
+  /** Copies a kustomization whose charts go to `namespace`. `amend` may add to it once its references are resolved. */
+  async add(
+    { content, folder, where }: Kustomization,
+    namespace: string | undefined,
+    amend?: (staged: JsonMap, copy: Copy) => Promise<void>,
+  ): Promise<Copy> {
+    const earlier = this.copies.get(this.pathOf(folder)) ?? [];
+    const path = earlier.length === 0 ? this.pathOf(folder) : this.newPathOf(folder);
+    const copy: Copy = { folder, where, path, namespace };
+    this.copies.set(this.pathOf(folder), [...earlier, copy]);
+    const fields = fieldsOf(content, where);
     const staged: JsonMap = {};
-    for (const field of fieldsOf(content, from.where)) staged[field.name] = await this.field(field, from);
-    amend?.(staged);
-    this.put(joinPath(this.pathOf(from.folder), 'kustomization.yaml'), jsonAsYaml(JSON.stringify(staged)));
+    const charts = chartEntriesOf(fields, namespace, where);
+    for (const field of fields) {
+      if (field.role !== 'helm') staged[field.name] = await this.field(field, copy, charts);
+    }
+    const bases = await mapLimited(charts, 1, (entry) => this.chart(entry, copy));
+    if (bases.length > 0) staged.resources = [staged.resources ?? [], bases].flat();
+    await amend?.(staged, copy);
+    this.put(joinPath(path, 'kustomization.yaml'), jsonAsYaml(JSON.stringify(staged)));
+    return copy;
   }
 
   /** Writes a generated file next to a kustomization, and returns the reference to that file. */
-  addGenerated(folder: Location, name: string, content: Uint8Array | string): string {
+  addGenerated(copy: Copy, name: string, content: Uint8Array | string): string {
     const path = `${GENERATED}/${this.files.size}/${name}`;
-    this.put(joinPath(this.pathOf(folder), path), content);
+    this.put(joinPath(copy.path, path), content);
     return `./${path}`;
   }
 
-  private async field({ name, role, value }: Field, from: Referrer): Promise<unknown> {
+  private newPathOf({ source, path }: Location): string {
+    return joinPath(`source-${this.sources.push(source) - 1}`, path);
+  }
+
+  /** Charts among the field's generators are added to `charts`. */
+  private async field({ name, role, value }: Field, from: Copy, charts: ChartEntry[]): Promise<unknown> {
     if (role === 'bases') return mapStrings(value, (entry) => this.base(entry, from));
-    if (role === 'plugins') return mapStrings(value, (entry) => this.plugins(entry, from));
+    if (role === 'plugins')
+      return mapStrings(value, (entry) => this.plugins(entry, from, name === 'generators' ? charts : undefined));
     if (role === 'files') return mapStrings(value, (entry) => this.file(entry, from));
     if (role === 'patchesOrFiles') return mapStrings(value, (entry) => this.patchOrFile(entry, from));
-    if (role === 'settings') return this.settings(value, from);
-    if (role === 'nothing') return value;
-    const hint = 'Fetch the chart as a source, and put a helmTemplate step before the kustomize step.';
-    throw invalid('PluginRefused', from.where, `${name} would have kustomize run helm`, hint);
+    return role === 'settings' ? this.settings(value, from) : value;
   }
 
   /** The fields that name files are the same in a kustomization's entries and in the built-in plugins. */
-  private async settings(value: unknown, from: Referrer): Promise<unknown> {
+  private async settings(value: unknown, from: Copy): Promise<unknown> {
     if (Array.isArray(value)) return mapLimited(value, 1, (item) => this.settings(item, from));
     if (!isMap(value)) return value;
     const staged: JsonMap = {};
@@ -90,37 +128,59 @@ export class BuildFolder {
   }
 
   /** Copies a resource, a base or a component, and returns the reference to the copy. */
-  async base(reference: string, from: Referrer): Promise<string> {
+  async base(reference: string, from: Copy): Promise<string> {
     const { location, kind } = await locate(this.context, reference, from, 'any');
     if (kind === 'file') return this.copy(location, from, 'resource');
-    const target = this.pathOf(location);
-    if (!this.visited.has(target)) await this.add(await readKustomization(this.context, location, from.where));
-    const path = posix.relative(`/${this.pathOf(from.folder)}`, `/${target}`);
-    return path.startsWith('../') ? path : `./${path}`;
+    const earlier = this.copies.get(this.pathOf(location)) ?? [];
+    // A chart takes the namespace of the overlay above it, so a base with charts is copied once for each namespace.
+    let copy = earlier.find(({ hasCharts }) => !hasCharts);
+    if (copy === undefined) {
+      const kustomization = await readKustomization(this.context, location, from.where);
+      const namespace = namespaceOf(kustomization) ?? from.namespace;
+      copy = earlier.find((other) => other.namespace === namespace) ?? (await this.add(kustomization, namespace));
+    }
+    from.hasCharts ||= copy.hasCharts;
+    return referenceTo(copy.path, from);
   }
 
-  private async plugins(entry: string, from: Referrer): Promise<string> {
-    const plugins = await pluginsAt(this.context, entry, from);
+  /** Renders a chart, and returns the reference to a base that holds its objects. */
+  private async chart(entry: ChartEntry, from: Copy): Promise<string> {
+    if (this.charts.length === MAX_CHARTS) throw tooLarge(entry.where, `there are more than ${MAX_CHARTS} charts`);
+    const chart = await inflateChart(this.context, entry, from.folder, this.repositories);
+    this.charts.push(chart);
+    from.hasCharts = true;
+    const path = this.newPathOf(chart.folder);
+    for (const [name, content] of asBase(chart)) this.put(joinPath(path, name), content);
+    return referenceTo(path, from);
+  }
+
+  private async plugins(entry: string, from: Copy, charts: ChartEntry[] | undefined): Promise<string> {
+    const all = await pluginsAt(this.context, entry, from);
+    const plugins = all.filter(({ kind }) => kind !== CHART_GENERATOR);
+    for (const generator of all.filter(({ kind }) => kind === CHART_GENERATOR)) {
+      if (!charts) throw invalid('InvalidKustomization', from.where, `a ${CHART_GENERATOR} belongs under generators`);
+      charts.push(chartEntryOfGenerator(generator, from.where));
+    }
     const staged = await mapLimited(plugins, 1, (plugin) => this.settings(plugin, from));
-    return this.addGenerated(from.folder, 'plugins.yaml', streamOf(staged.map((plugin) => JSON.stringify(plugin))));
+    return this.addGenerated(from, 'plugins.yaml', streamOf(staged.map((plugin) => JSON.stringify(plugin))));
   }
 
-  private async patchOrFile(entry: string, from: Referrer): Promise<string> {
-    return isInline(entry) ? this.addGenerated(from.folder, 'patch.yaml', entry) : this.file(entry, from);
+  private async patchOrFile(entry: string, from: Copy): Promise<string> {
+    return isInline(entry) ? this.addGenerated(from, 'patch.yaml', entry) : this.file(entry, from);
   }
 
   /** An entry is `key=path`, or a path whose base name is the key. */
-  private async keyedFile(entry: string, from: Referrer): Promise<string> {
+  private async keyedFile(entry: string, from: Copy): Promise<string> {
     const [, key = posix.basename(entry), path = entry] = /^([^=]*)=(.*)$/s.exec(entry) ?? [];
     return `${key}=${await this.file(path, from)}`;
   }
 
-  private async file(reference: string, from: Referrer, use?: FileUse): Promise<string> {
+  private async file(reference: string, from: Copy, use?: FileUse): Promise<string> {
     return this.copy((await locate(this.context, reference, from, 'file')).location, from, use);
   }
 
   /** A file outside the kustomization's folder is copied in, and a file named like a kustomization is renamed. */
-  private async copy(location: Location, { folder }: Referrer, use?: FileUse): Promise<string> {
+  private async copy(location: Location, from: Copy, use?: FileUse): Promise<string> {
     const file = await this.context.workspace.readAt(location);
     const { bytes } = file;
     if (use === 'resource') this.resources.push(file);
@@ -129,12 +189,12 @@ export class BuildFolder {
       throw stillEncrypted(displayPath(location));
     }
     const [path, name] = [this.pathOf(location), posix.basename(location.path)];
-    const inner = below(this.pathOf(folder), path);
+    const inner = below(this.pathOf(from.folder), path);
     if (KUSTOMIZATION_FILES.some((taken) => taken.toLowerCase() === name.toLowerCase())) {
-      return this.addGenerated(folder, `${name}.copy`, bytes);
+      return this.addGenerated(from, `${name}.copy`, bytes);
     }
-    if (inner === undefined || path.split('/').includes(GENERATED)) return this.addGenerated(folder, name, bytes);
-    if (!this.files.has(path)) this.put(path, bytes);
+    if (inner === undefined || path.split('/').includes(GENERATED)) return this.addGenerated(from, name, bytes);
+    if (!this.files.has(joinPath(from.path, inner))) this.put(joinPath(from.path, inner), bytes);
     return `./${inner}`;
   }
 
@@ -144,6 +204,11 @@ export class BuildFolder {
       throw tooLarge(undefined, `kustomize needs over ${MAX_FILES} files or ${(2 * MAX_INPUT_BYTES) / MIB} MiB`);
     }
   }
+}
+
+function referenceTo(path: string, from: Copy): string {
+  const relative = posix.relative(`/${from.path}`, `/${path}`);
+  return relative.startsWith('../') ? relative : `./${relative}`;
 }
 
 /** Maps a string, or the strings in a list. kustomize itself refuses other types. */

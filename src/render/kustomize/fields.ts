@@ -40,6 +40,6 @@ export function lowerCased(key: string, where: string): string {
   return key.toLowerCase();
 }
 
-function unknownField(key: string, where: string): Error {
+export function unknownField(key: string, where: string): Error {
   return invalid('InvalidKustomization', where, `there is no field ${JSON.stringify(key)}`, 'Check its spelling.');
 }

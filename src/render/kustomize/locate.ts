@@ -3,6 +3,7 @@ import type { StepContext } from '../engine.ts';
 import { invalid } from '../errors.ts';
 import { kindAt, displayPath, childOf, type Location, KUSTOMIZATION_FILES } from '../paths.ts';
 import { parseConfig } from '../tools/inputs.ts';
+import { fieldsOf } from './fields.ts';
 import { downloadBase, downloadFile, isRemote } from './remote.ts';
 
 /** The kustomization in which a reference appears. */
@@ -33,6 +34,11 @@ export async function locate(
   const kind = await kindAt(location);
   if (kind === 'file' || (kind === 'folder' && wanted === 'any')) return { location, kind };
   throw invalid('FileNotFound', where, `there is no ${wanted === 'any' ? 'file or folder' : 'file'} ${reference}`);
+}
+
+export function namespaceOf({ content, where }: Kustomization): string | undefined {
+  const { value } = fieldsOf(content, where).findLast(({ name }) => name === 'namespace') ?? {};
+  return typeof value === 'string' && value !== '' ? value : undefined;
 }
 
 export async function kustomizationFilesIn(folder: Location): Promise<Location[]> {

@@ -6,7 +6,8 @@ import { parseConfig } from '../tools/inputs.ts';
 import { fieldsOf } from './fields.ts';
 import { isInline, locate, readKustomization, type Referrer } from './locate.ts';
 
-const BUILT_IN = /^(ConfigMapGenerator|SecretGenerator|IAMPolicyGenerator|[A-Za-z0-9]+Transformer)$/;
+const BUILT_IN =
+  /^(ConfigMapGenerator|SecretGenerator|IAMPolicyGenerator|HelmChartInflationGenerator|[A-Za-z0-9]+Transformer)$/;
 const MAX_FOLDERS = 100;
 
 /**
@@ -41,6 +42,6 @@ async function builtInPlugins(context: StepContext, file: SourceFile): Promise<J
   const plugins = await parseConfig(context, file);
   const other = plugins.find(({ apiVersion, kind }) => apiVersion !== 'builtin' || !BUILT_IN.test(String(kind)));
   if (other === undefined) return plugins;
-  const hint = "Only kustomize's built-in generators and transformers run. For Helm and SOPS, put their steps first.";
+  const hint = "Only kustomize's built-in generators and transformers run. For SOPS, put a sops step first.";
   throw invalid('PluginRefused', file.path, `the plugin ${String(other.kind)} would run code`, hint);
 }

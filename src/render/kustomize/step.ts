@@ -10,7 +10,8 @@ import { filesAt, stepFolder } from '../tools/inputs.ts';
 import { runTool, objectsAsStream } from '../tools/objects.ts';
 import { isDefaultsFile, valuesFilesOf } from '../values/layers.ts';
 import { BuildFolder } from './build-folder.ts';
-import { kustomizationFilesIn, readKustomization, type Kustomization } from './locate.ts';
+import { noteSecretsOf } from './charts/base.ts';
+import { kustomizationFilesIn, namespaceOf, readKustomization, type Kustomization } from './locate.ts';
 import { isRemote } from './remote.ts';
 import { renderPatches, applySettings } from './settings.ts';
 
@@ -26,8 +27,7 @@ export const runKustomize: Engine<KustomizeSpec & { amend?: Amend }> = async (sp
   const readsFiles = !hasOwn && (spec.path !== undefined || previous.length === 0);
   const input = readsFiles ? [...previous, ...(await plainFiles(context, spec, field))] : previous;
   const patches = await renderPatches(context, spec, field);
-  const components = spec.components ?? [];
-  return build(context, { own, folder, components, field, input }, (staged) => {
+  return build(context, { own, folder, spec, field, input }, (staged) => {
     if (patches.length > 0) staged.patches = [...listAt(staged, 'patches'), ...patches];
     applySettings(staged, spec);
     spec.amend?.(staged);
@@ -42,42 +42,48 @@ interface Build {
   own?: Kustomization;
   /** The folder that the step names. Without one, the paths of components start where the step's own `path` would. */
   folder?: Location;
-  components?: readonly string[];
+  spec?: KustomizeSpec;
   field: string;
   input: readonly FileOutput[];
 }
 
 async function build(context: StepContext, options: Build, amend: Amend): Promise<FileOutput[]> {
-  const { own, folder: named, components = [], field, input } = options;
+  const { own, folder: named, spec = {}, field, input } = options;
   const [mount = ''] = context.workspace.roots;
   const folder = named ?? context.workspace.locate(mount);
   if (folder === undefined) throw new Error('an App has at least one source');
   const kustomization = own ?? { folder, where: field, content: {} };
   const { where } = kustomization;
-  const buildFolder = new BuildFolder(context);
-  const added: string[] = [];
-  for (const [index, path] of components.entries()) {
-    const isFromTop = named === undefined && !isRemote(path) && !path.startsWith('/');
-    const reference = isFromTop ? posix.join(posix.relative(`/${mount}`, '/'), path) : path;
-    added.push(await buildFolder.base(reference, { folder, where: `${field}.components[${index}]` }));
-  }
-  await buildFolder.add(kustomization, (staged) => {
-    const stream = objectsAsStream(input);
-    if (stream !== '' || own === undefined) {
-      staged.resources = [buildFolder.addGenerated(folder, 'input.yaml', stream), ...listAt(staged, 'resources')];
-    }
-    if (added.length > 0) staged.components = [...listAt(staged, 'components'), ...added];
-    amend(staged);
-  });
-  const { files, resources, rewritePaths } = buildFolder;
+  const buildFolder = new BuildFolder(context, spec.repositories);
+  const top = await buildFolder.add(
+    kustomization,
+    spec.namespace ?? namespaceOf(kustomization),
+    async (staged, copy) => {
+      const stream = objectsAsStream(input);
+      if (stream !== '' || own === undefined) {
+        staged.resources = [buildFolder.addGenerated(copy, 'input.yaml', stream), ...listAt(staged, 'resources')];
+      }
+      for (const [index, path] of (spec.components ?? []).entries()) {
+        const isFromTop = named === undefined && !isRemote(path) && !path.startsWith('/');
+        const reference = isFromTop ? posix.join(posix.relative(`/${mount}`, '/'), path) : path;
+        const added = await buildFolder.base(reference, { ...copy, where: `${field}.components[${index}]` });
+        staged.components = [...listAt(staged, 'components'), added];
+      }
+      amend(staged);
+    },
+  );
+  const { files, resources, charts, rewritePaths } = buildFolder;
   await context.workers.run('lookalikes', { files: resources }, context);
-  const args = ['build', `./${buildFolder.pathOf(folder)}`];
   const built = await runTool(context, 'kustomize', files, {
-    args,
+    args: ['build', `./${top.path}`],
     where,
     rewritePaths: (message) => withoutGeneratorValues(rewritePaths(message)),
+  }).catch(async (error: unknown) => {
+    await noteSecretsOf(context, charts);
+    throw error;
   });
-  return [...withoutObjects(input), ...resources.map(asReadByKustomize), ...built];
+  const dropped = charts.flatMap((chart) => chart.dropped);
+  return [...withoutObjects(input), ...resources.map(asReadByKustomize), ...dropped, ...built];
 }
 
 /** kustomize quotes all of a generator's literals if one is wrong, or the bad line of its env file. They may be secret. */

@@ -6,6 +6,7 @@ import type { CnabTask } from '../cnab/task.ts';
 import { withoutMatches } from '../exclude.ts';
 import { scanFile } from '../helm/scan.ts';
 import { withoutExternalRefs } from '../helm/schema.ts';
+import type { InlineValuesTask } from '../kustomize/charts/values.ts';
 import { PARSERS, type ParseTask } from '../manifests/read.ts';
 import type { NunjucksTask } from '../nunjucks/task.ts';
 import type { PrivateKeyTask } from '../sops/keys/private-key-task.ts';
@@ -29,6 +30,10 @@ const TASKS = {
   scan: (task: { bytes: Uint8Array }) => () => scanFile(task.bytes),
   chartSchema: (task: { file: SourceFile }) => () => withoutExternalRefs(task.file),
   values: async (task: ValuesTask, host: TaskHost) => (await import('../values/task.ts')).prepareValues(task, host),
+  inlineValues: async (task: InlineValuesTask) => {
+    const { mergeInlineValues } = await import('../kustomize/charts/values.ts');
+    return () => mergeInlineValues(task);
+  },
   cnab: async (task: CnabTask, host: TaskHost) => (await import('../cnab/task.ts')).prepareCnab(task, host),
   substitute: async (task: SubstituteTask, host: TaskHost) =>
     (await import('../substitute/task.ts')).prepareSubstitute(task, host),

@@ -31,7 +31,7 @@ test('a private dependency says how to give it a login, and takes that', async (
   files.set('index.yaml', 'entries: {db: [{version: 23.07.1, urls: [db.tgz]}]}');
   files.set('db.tgz', await packaged(chart({ 'templates/a.yaml': configMap('db') }, 'db')));
   const parent = chart({}, 'c', `dependencies: [{name: db, version: "*", repository: "${url}"}]`);
-  expect((await failureOf(render(parent))).hint).toContain('secretRef to the repositories of the helmTemplate step');
+  expect((await failureOf(render(parent))).hint).toContain('secretRef to the repositories of the helmTemplate');
 
   const template = [{ helmTemplate: { repositories: [login(url, 'login')] } }];
   const referenced = { 'Secret/login': { username: 'ci', password: 'open-sesame' } };

@@ -144,7 +144,7 @@ describe('a kustomization is refused', () => {
     [{ resources: ['.'] }, 'cycle detected'],
     [{ resources: ['sub'] }, 'sub has no kustomization file', { 'sub/a.yaml': '' }],
     [{ generators: ['exec.yaml'] }, 'the plugin Run would run code', { 'exec.yaml': exec }],
-    [{ helmCharts: [{ name: 'c' }] }, 'put a helmTemplate step before'],
+    [{ helmCharts: [{ name: 'c' }] }, 'there is no chart at charts/c'],
     [{ transformers: ['sub'] }, 'patches is not supported', { 'sub/kustomization.yaml': 'patches: []' }],
   ])('%j', async (kustomization, words, more = {}) => {
     const top = await folderWith(
