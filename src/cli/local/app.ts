@@ -116,7 +116,7 @@ function referencesAmong(objects: readonly KubeObject[]): References {
 }
 
 /** Unlike an object from the API server, one from a file may have `stringData`, or values that are not strings. */
-function dataInFile(object: KubeObject): Map<string, Buffer> {
+export function dataInFile(object: KubeObject): Map<string, Buffer> {
   const decoded = (field: string, encoding: BufferEncoding): [string, Buffer][] =>
     Object.entries(isMap(object[field]) ? object[field] : {}).map(([key, text]) => {
       if (typeof (text ?? '') === 'string') return [key, Buffer.from((text ?? '') as string, encoding)];

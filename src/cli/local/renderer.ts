@@ -29,7 +29,9 @@ export interface Inputs {
   clusterSecrets(): Promise<GeneratorInputs['clusterSecrets']>;
 }
 
-export type LocalRequest = Omit<RenderRequest, 'references' | 'download' | 'signal'>;
+/** A request's own `references` and `download` replace the renderer's. */
+export type LocalRequest = Omit<RenderRequest, 'references' | 'download' | 'signal'> &
+  Partial<Pick<RenderRequest, 'references' | 'download'>>;
 
 /** Fetches and renders with the agent's code, for the length of one command. */
 export interface LocalRenderer {
@@ -73,10 +75,10 @@ export async function withLocalRenderer<T>(inputs: Inputs, work: (renderer: Loca
     try {
       return await renderer.render(
         {
-          ...request,
-          generated: request.generated ?? (await generate(request)),
           references,
           download: downloader,
+          ...request,
+          generated: request.generated ?? (await generate(request)),
           decrypt: cloud?.decrypt,
           signal,
         },

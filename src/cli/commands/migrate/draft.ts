@@ -37,6 +37,17 @@ export interface Draft {
   given?: KubeObject[];
   /** The namespaces that the old tool created if they were missing, with any labels and annotations. */
   createsNamespaces?: KubeObject['metadata'][];
+  /** Where the HelmRelease that the App takes over is, and where Helm keeps its record. */
+  helmRelease?: { namespace: string; storageNamespace: string };
+  /** The account that this App's children name, which is written even if they cannot be rendered. */
+  childAccount?: {
+    name: string;
+    namespace: string;
+    /** A later child may deploy to a namespace that none does today. */
+    anyNamespace?: boolean;
+  };
+  /** The only namespaces that the old tool let it deploy to. They bound an account whose render is unknown. */
+  allowedNamespaces?: string[];
 }
 
 export interface ConversionContext {

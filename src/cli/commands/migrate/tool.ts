@@ -1,4 +1,5 @@
 import type { FileTree } from '../../../api/files.ts';
+import type { JsonMap } from '../../../api/json.ts';
 import type { KubeObject } from '../../../api/object.ts';
 import type { Converter, Draft, ObjectName } from './draft.ts';
 import type { Note } from './field.ts';
@@ -30,12 +31,19 @@ export interface Checkout {
   branch: string | undefined;
   /** Whether a git URL is one of the remotes, so that `render` reads it from the working tree. */
   isOwn(url: string): boolean;
-  /** Renders an App, which needs no account. `given` are the Secrets and ConfigMaps that it may read, by name alone. */
-  render(app: Pick<Draft, 'namespace' | 'spec'> & { name: string }, given?: readonly KubeObject[]): Promise<Render>;
+  /** The files of one entry of `fetch`, or undefined if they cannot be had. Read them at once: a download expires. */
+  open(source: JsonMap): Promise<FileTree | undefined>;
+  /**
+   * Renders an App, which needs no account. `given` are the Secrets and ConfigMaps that it may read, by name alone.
+   * Nothing is decrypted: each value of a SOPS file reads as `ENCRYPTED`.
+   */
+  render(app: NamedDraft, given?: readonly KubeObject[]): Promise<Render>;
 }
 
+export type NamedDraft = Pick<Draft, 'namespace' | 'spec'> & { name: string };
+
 /**
- * `unknown` means that the App may be right, but that a source cannot be reached, or that a Secret, a key or a program
+ * `unknown` means that the App may be right, but that a source cannot be reached, or that a Secret or a program
  * is missing here. `failed` means that the agent could not render it either.
  */
 export type Render = { state: 'rendered'; objects: KubeObject[] } | { state: 'unknown' | 'failed'; why: string };

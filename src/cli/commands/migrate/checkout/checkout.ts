@@ -1,0 +1,40 @@
+import { Failure } from '../../../../api/failure.ts';
+import { isRemoteOf, type Checkout as WorkingTree } from '../../../local/checkout.ts';
+import { withLocalRenderer } from '../../../local/renderer.ts';
+import type { Checkout } from '../tool.ts';
+import { objectsBelow } from './files.ts';
+import { referencesAmong, Renders } from './renders.ts';
+
+export interface OpenCheckout {
+  checkout: Checkout;
+  renders: Renders;
+  /** Why some files could not be searched for objects. */
+  problems: string[];
+}
+
+/** Gives the tools' readers a working tree, for the length of `work`. */
+export async function withCheckout<T>(local: WorkingTree, work: (opened: OpenCheckout) => Promise<T>): Promise<T> {
+  const { tree: files, folder, remotes, branch } = local;
+  const { found, problems } = await objectsBelow(files, folder);
+  const cause = 'the list of clusters is only in the cluster';
+  const clusterSecrets = async (): Promise<Failure> =>
+    new Failure({ stage: 'spec', reason: 'ReferenceNotFound', cause });
+  return withLocalRenderer({ references: referencesAmong([]), secretTexts: [], clusterSecrets }, (renderer) => {
+    const renders = new Renders(renderer, local);
+    const checkout: Checkout = {
+      files,
+      folder,
+      found,
+      remotes,
+      branch,
+      isOwn: (url) => isRemoteOf(local, url),
+      open: (source) => renders.open(source),
+      async render(app, given) {
+        const attempt = await renders.attempt(app, given);
+        if (attempt.state !== 'rendered') return attempt;
+        return { state: 'rendered', objects: attempt.objects.map(({ manifest }) => structuredClone(manifest)) };
+      },
+    };
+    return work({ checkout, renders, problems });
+  });
+}

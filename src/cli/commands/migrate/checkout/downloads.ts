@@ -1,0 +1,53 @@
+import type { FetchedSource } from '../../../../api/files.ts';
+import { digestOf } from '../../../../api/json.ts';
+import { parseRepositoryUrl } from '../../../../api/repository-url.ts';
+import type { SourceSpec } from '../../../../api/spec/sources.ts';
+import { DEFAULT_LIMITS } from '../../../../fetch/limits.ts';
+import { hasReason } from '../../../../fetch/problem.ts';
+import type { Downloader } from '../../../local/sources.ts';
+
+/** With these reasons, no other source on the same host would fare better. */
+const OF_THE_HOST = ['HostNotFound', 'ConnectionFailed', 'Timeout', 'ProxyRefused', 'CertificateRejected'];
+/** These fields need a cluster. */
+const LOGIN_FIELDS = ['secretRef', 'provider', 'verification'];
+/** The fetcher deletes a download that has gone unused for twice as long. */
+const REUSE_MS = DEFAULT_LIMITS.unusedMs / 2;
+
+export function hostOf({ git, http, image, helmChart }: SourceSpec): string | undefined {
+  const url = (git ?? http ?? image ?? helmChart?.repository)?.url;
+  const address = url === undefined ? undefined : parseRepositoryUrl(url);
+  return address && `${address.hostname}:${address.port}`;
+}
+
+/** Downloads without the App's logins. A host that fails its first download is not asked again. */
+export function sparingDownloader(download: Downloader): Downloader {
+  const firstTries = new Map<string, Promise<unknown>>();
+  const recent = new Map<string, { at: number; fetched: Promise<FetchedSource> }>();
+  const fetch: Downloader = async (source, where) => {
+    const host = hostOf(source);
+    if (host === undefined) return download(source, where);
+    const firstTry = firstTries.get(host);
+    const error = firstTry && (await firstTry);
+    if (hasReason(error, ...OF_THE_HOST)) throw error;
+    const fetched = download(withoutLogins(source), where);
+    if (firstTry === undefined)
+      firstTries.set(
+        host,
+        fetched.then(() => undefined).catch((cause: unknown) => cause),
+      );
+    return fetched;
+  };
+  return (source, where) => {
+    const key = digestOf(source);
+    const known = recent.get(key);
+    if (known !== undefined && Date.now() - known.at < REUSE_MS) return known.fetched;
+    const fetched = fetch(source, where);
+    recent.set(key, { at: Date.now(), fetched });
+    return fetched;
+  };
+}
+
+function withoutLogins(source: SourceSpec): SourceSpec {
+  const json = JSON.stringify(source, (key, value: unknown) => (LOGIN_FIELDS.includes(key) ? undefined : value));
+  return JSON.parse(json) as SourceSpec;
+}

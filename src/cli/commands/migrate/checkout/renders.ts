@@ -1,0 +1,102 @@
+import { Failure, messageOf } from '../../../../api/failure.ts';
+import type { FetchedSource, FileTree } from '../../../../api/files.ts';
+import { digestOf, listAt, valueAt, type JsonMap } from '../../../../api/json.ts';
+import { kindKeyOf, type KubeObject } from '../../../../api/object.ts';
+import type { References } from '../../../../api/references.ts';
+import { parseAppSpec, type AppSpec } from '../../../../api/spec/app.ts';
+import { redactor } from '../../../../apply/redact.ts';
+import { hasReason } from '../../../../fetch/problem.ts';
+import type { Rendered } from '../../../../render/request.ts';
+import { dataInFile } from '../../../local/app.ts';
+import { isRemoteOf, readFromCheckout } from '../../../local/checkout.ts';
+import type { LocalRenderer, LocalRequest } from '../../../local/renderer.ts';
+import { fetchSources, type Downloader } from '../../../local/sources.ts';
+import type { NamedDraft, Render } from '../tool.ts';
+import { withoutCiphertext } from './ciphertext.ts';
+import { sparingDownloader } from './downloads.ts';
+
+/** The agent may have what is missing here. */
+const MISSING_HERE = ['ReferenceNotFound', 'ToolNotFound', 'StillEncrypted', 'OutOfMemory', 'RenderTimeout'];
+/** The agent would get the same answer from a source. Any other may be for want of a route or a login. */
+const WRONG_SOURCE =
+  /^(PathNotFound|PathClash|LimitExceeded|Invalid(Source|Url|Ref|Constraint|Path|Link|Glob)|UnsupportedUrl)$/;
+
+export type Unrendered = Exclude<Render, { state: 'rendered' }>;
+export type Attempt = Unrendered | ({ state: 'rendered'; spec: AppSpec; sources: FetchedSource[] } & Rendered);
+export type Circumstances = Pick<LocalRequest, 'cluster' | 'release'>;
+
+/** Renders drafts with no cluster and no keys. The checkout's own repository is read from the working tree. */
+export class Renders {
+  private readonly attempts = new Map<string, Promise<Attempt>>();
+  private readonly remote: Downloader;
+
+  constructor(
+    private readonly renderer: LocalRenderer,
+    private readonly checkout: { tree: FileTree; remotes: string[] },
+  ) {
+    this.remote = sparingDownloader(renderer.downloader);
+  }
+
+  readonly download: Downloader = async (source, where) => {
+    const isOwn = source.git !== undefined && isRemoteOf(this.checkout, source.git.url);
+    const fetched = await (source.git && isOwn
+      ? readFromCheckout(this.checkout, source.git, where)
+      : this.remote(source, where));
+    return { ...fetched, tree: withoutCiphertext(fetched.tree) };
+  };
+
+  async open(source: JsonMap): Promise<FileTree | undefined> {
+    try {
+      const [fetched] = await fetchSources(specOf({ fetch: [source] }).fetch, this.download);
+      return fetched?.tree;
+    } catch (error) {
+      if (error instanceof Failure) return undefined;
+      throw error;
+    }
+  }
+
+  attempt(app: NamedDraft, given: readonly KubeObject[] = [], circumstances: Circumstances = {}): Promise<Attempt> {
+    const key = digestOf(JSON.parse(JSON.stringify([app.name, app.namespace, app.spec, given, circumstances])));
+    const attempt =
+      this.attempts.get(key) ??
+      this.render(app, given, circumstances).catch((error: unknown) => ({
+        state: isUnknown(error) ? ('unknown' as const) : ('failed' as const),
+        why: redactor(this.renderer.secretTexts)(messageOf(error)),
+      }));
+    this.attempts.set(key, attempt);
+    return attempt;
+  }
+
+  private async render(app: NamedDraft, given: readonly KubeObject[], circumstances: Circumstances): Promise<Attempt> {
+    const { download } = this;
+    const spec = specOf(app.spec);
+    const sources = await fetchSources(spec.fetch, download);
+    const metadata = { name: app.name, namespace: app.namespace ?? 'default' };
+    const request = { app: { metadata, spec }, sources, download, references: referencesAmong(given) };
+    return { state: 'rendered', spec, sources, ...(await this.renderer.render({ ...request, ...circumstances })) };
+  }
+}
+
+function specOf(draft: JsonMap): AppSpec {
+  const steps = listAt(draft, 'template').filter((step) => valueAt(step, 'sops') === undefined);
+  const template = steps.length > 0 ? steps : undefined;
+  return parseAppSpec({ serviceAccountName: 'any', ...JSON.parse(JSON.stringify({ ...draft, template })) });
+}
+
+export function referencesAmong(objects: readonly KubeObject[]): References {
+  return (kind, name) => {
+    const found = objects.findLast((object) => kindKeyOf(object) === kind && object.metadata.name === name);
+    if (found !== undefined) return { data: dataInFile(found), version: '' };
+    throw new Failure({
+      stage: 'spec',
+      reason: 'ReferenceNotFound',
+      cause: `the ${kind} ${name} is only in the cluster`,
+    });
+  };
+}
+
+function isUnknown(error: unknown): boolean {
+  if (!(error instanceof Failure)) return false;
+  const { stage, reason } = error.details;
+  return (stage === 'fetch' && !WRONG_SOURCE.test(reason)) || hasReason(error, ...MISSING_HERE);
+}
