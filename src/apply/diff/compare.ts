@@ -3,6 +3,7 @@ import { idOf, kindKeyOf, objectKey, type KubeObject } from '../../api/object.ts
 import { toYaml } from '../../api/yaml.ts';
 import { foldStringData } from '../plan/normalise.ts';
 import { MASK, redactor, secretValuesOf, type Redact } from '../redact.ts';
+import { highlightsOf, type Highlights } from './highlights.ts';
 import { LineComparer, type Hunk } from './hunks.ts';
 import { maskedObject, withPredecessorsMasked } from './mask.ts';
 
@@ -37,7 +38,7 @@ export function compareObjects(
 ): ObjectDiff[] {
   const comparer = new ObjectComparer([...before, ...after], secretTexts);
   return pairsOf(before, after).flatMap((pair): ObjectDiff[] => {
-    const [object, hunks] = [pair.after ?? pair.before, comparer.hunks(pair)];
+    const [object, hunks] = [pair.after ?? pair.before, comparer.compare(pair).hunks];
     if (object === undefined || hunks.length === 0) return [];
     const change = pair.before === undefined ? 'added' : pair.after === undefined ? 'removed' : 'changed';
     return [{ ...comparer.nameOf(object), change, hunks }];
@@ -72,21 +73,22 @@ export class ObjectComparer {
     return { apiVersion, kind, namespace: namespace && this.redactName(namespace), name: this.redactName(name) };
   }
 
-  hunks({ before, after }: ObjectPair): Hunk[] {
-    const [old, fresh] = [before && sorted(before), after && sorted(after)];
-    if (JSON.stringify(old) === JSON.stringify(fresh)) return [];
+  compare({ before, after }: ObjectPair): Highlights & { hunks: Hunk[] } {
+    const objects = [before && sorted(before), after && sorted(after)];
+    if (JSON.stringify(objects[0]) === JSON.stringify(objects[1])) return { hunks: [] };
     // Masks are numbered while lines are compared, so that different secrets differ.
     const numbers = new Map<string, number>();
     const maskFor = (hidden: string): string => {
       numbers.set(hidden, numbers.get(hidden) ?? numbers.size);
       return `[redacted#${numbers.get(hidden)}]`;
     };
+    const unnumbered = (text: string): string => text.replace(NUMBERED_MASK, MASK);
     const masking = { redact: this.redact, redactName: this.redactName, maskFor };
-    const textOf = (object?: KubeObject): string => (object ? toYaml(maskedObject(object, masking)) : '');
-    return this.lines.hunks(textOf(old), textOf(fresh)).map((hunk) => ({
-      ...hunk,
-      lines: withPredecessorsMasked(hunk.lines.map((line) => line.replace(NUMBERED_MASK, MASK))),
-    }));
+    const [old, fresh] = objects.map((object) => object && maskedObject(object, masking));
+    const hunks = this.lines
+      .hunks(old ? toYaml(old) : '', fresh ? toYaml(fresh) : '')
+      .map((hunk) => ({ ...hunk, lines: withPredecessorsMasked(hunk.lines.map(unnumbered)) }));
+    return { hunks, ...highlightsOf(old, fresh, unnumbered) };
   }
 }
 

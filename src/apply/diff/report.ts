@@ -5,6 +5,7 @@ import { withValueAt, type Path } from '../fields/path.ts';
 import { runsOf } from '../hooks/marks.ts';
 import { SERVER_METADATA } from '../plan/normalise.ts';
 import { ObjectComparer, pairsOf, type ObjectName, type ObjectPair } from './compare.ts';
+import type { Highlights } from './highlights.ts';
 import type { Hunk } from './hunks.ts';
 
 const ACTIONS = ['create', 'change', 'replace', 'prune', 'remove', 'keep', 'hook', 'unchanged', 'error'] as const;
@@ -22,7 +23,7 @@ export interface PlannedChange extends ObjectPair {
   note?: string;
 }
 
-export interface ReportedObject extends ObjectName {
+export interface ReportedObject extends ObjectName, Highlights {
   action: Action;
   pending: boolean;
   note?: string;
@@ -69,7 +70,7 @@ export function reportOf({ title, changes, notes, secretTexts }: DiffResult): Re
   );
   const comparer = new ObjectComparer(seen, secretTexts);
   const all = changes.map(({ action, object, pending, note, before, after }): ReportedObject => {
-    const hunks = comparer.hunks({
+    const { hunks, ...highlights } = comparer.compare({
       before: before && withoutBookkeeping(before),
       after: after && withoutBookkeeping(after),
     });
@@ -78,7 +79,7 @@ export function reportOf({ title, changes, notes, secretTexts }: DiffResult): Re
     if (action === 'change' && hunks.length === 0 && note === undefined) {
       return { action: 'unchanged', ...name, pending: false, hunks };
     }
-    return { action, ...name, pending, note: note && comparer.redact(note), hunks };
+    return { action, ...name, pending, note: note && comparer.redact(note), hunks, ...highlights };
   });
   const counts = ACTIONS.map((action) => [action, all.filter((object) => object.action === action).length] as const);
   return {

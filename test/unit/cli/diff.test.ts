@@ -4,7 +4,8 @@ import { expect, test } from 'vitest';
 import { toYaml } from '../../../src/api/yaml.ts';
 import { reportOf, type PlannedChange, type Report } from '../../../src/apply/diff/report.ts';
 import { operandsOf, type DiffFlags } from '../../../src/cli/commands/diff/flags.ts';
-import { markdownOf, MAX_MARKDOWN_LENGTH } from '../../../src/cli/commands/diff/markdown.ts';
+import { markdownOf } from '../../../src/cli/commands/diff/markdown.ts';
+import { MAX_MARKDOWN_LENGTH } from '../../../src/cli/output/markdown.ts';
 import { textOf } from '../../../src/cli/commands/diff/text.ts';
 import { towline } from '../../support/commands.ts';
 import { annotated, configMap, job, secret } from '../../support/manifests.ts';
@@ -88,7 +89,9 @@ test('text stays text in Markdown and on a terminal', () => {
   const report = reportWith(creating(configMap(hostile, { file: '```\n````\n@all\n' }), hostile));
   const markdown = markdownOf(report);
   const outsideCode = markdown.replace(/^(`{3,})diff\n.*?\n\1$/gms, '').replace(/(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)/g, '');
-  expect(outsideCode.replace(/\s+/g, ' ')).toBe('### Towline diff of 1 to create **create** : ');
+  expect(outsideCode.replace(/\s+/g, ' ')).toBe(
+    '### Towline diff of 1 to create <details><summary>Objects (1)</summary> - **create** : </details> ',
+  );
   expect(markdown).toContain('`````diff\n');
   expect(markdown + textOf(report, (_colour, text) => text)).not.toMatch(/[^\P{Cc}\n]|^# title/mu);
 });
@@ -96,8 +99,6 @@ test('text stays text in Markdown and on a terminal', () => {
 test('Markdown fits in a comment, and never leaves out a deletion', () => {
   const many = Array.from({ length: 2000 }, (_, index) => creating(configMap(`map-${index}`)));
   const markdown = markdownOf(reportWith(...many, { action: 'prune', object: configMap('last'), pending: true }));
-  expect(markdown.length).toBeLessThan(MAX_MARKDOWN_LENGTH + 200);
-  expect(markdown).toMatch(
-    /2000 to create, 1 to prune.*\*\*prune\*\* `ConfigMap last`.*2000 of the objects are left out/s,
-  );
+  expect(markdown.length).toBeLessThan(MAX_MARKDOWN_LENGTH);
+  expect(markdown).toMatch(/2000 to create, 1 to prune.*\*\*prune\*\* `ConfigMap last`.*2000 of these are left out/s);
 });

@@ -1,5 +1,6 @@
 import { describeObject } from '../../../api/object.ts';
 import { foundLine } from '../../../api/wording.ts';
+import type { ObjectName } from '../../../apply/diff/compare.ts';
 import { hunkHeader } from '../../../apply/diff/hunks.ts';
 import type { Action, Report, ReportedObject } from '../../../apply/diff/report.ts';
 import { oneLine, printable, type Colour, type Paint } from '../../output/terminal.ts';
@@ -33,7 +34,7 @@ export function textOf(report: DiffReport, paint: Paint): string {
   return [...blocks, ...generated, end].map((lines) => `${lines.join('\n')}\n`).join('\n');
 }
 
-export function nameOf({ kind, namespace = '', name }: ReportedObject): string {
+export function nameOf({ kind, namespace = '', name }: ObjectName): string {
   return oneLine(describeObject({ kind, namespace, name }));
 }
 
@@ -47,6 +48,9 @@ export function itemLinesOf({ added = [], removed = [], changed = [] }: Generate
 }
 
 export function summaryOf({ summary, changed }: Report): string {
-  const counts = Object.entries(summary).map(([action, count]) => `${count} ${COUNTED_AS[action as Action]}`);
-  return [...(changed || summary.error ? [] : ['no change']), ...counts].join(', ');
+  return [...(changed || summary.error ? [] : ['no change']), ...countsOf(summary)].join(', ');
+}
+
+export function countsOf(summary: Report['summary']): string[] {
+  return Object.entries(summary).map(([action, count]) => `${count} ${COUNTED_AS[action as Action]}`);
 }
