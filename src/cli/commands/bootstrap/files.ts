@@ -73,7 +73,7 @@ export function filesFor(existing: Partial<Files>, { image, url, ref, secret, su
     'root.yaml': edited('root.yaml', existing['root.yaml'] ?? ROOT_APP, () => [
       [[...git, 'url'], url],
       [[...git, 'ref'], ref],
-      [[...git, 'subPath'], subPath || undefined],
+      [[...git, 'subPath'], subPath || '.'],
       [[...git, 'secretRef', 'name'], secret],
     ]),
   };
