@@ -32,6 +32,10 @@ export const ANNOTATION = {
   origin: 'towline.dev/origin',
   /** On a deployed object: which entries of the lists and maps that it shares with controllers are whose. */
   shared: 'towline.dev/shared',
+  /** On a deployed object: its owner has it from a chart's `crds/`. */
+  chartCrd: 'towline.dev/chart-crd',
+  /** On a deployed object: a second App has had it from a chart's `crds/`, so it is never deleted. */
+  sharedCrd: 'towline.dev/shared-crd',
   record: 'towline.dev/record',
   pollRequested: 'towline.dev/poll-requested',
   prune: 'towline.dev/prune',
@@ -89,6 +93,7 @@ export const OWNER_ANNOTATIONS = [
   ANNOTATION.takenFrom,
   ANNOTATION.origin,
   ANNOTATION.shared,
+  ANNOTATION.chartCrd,
 ];
 
 export interface Owner extends AppName {

@@ -46,6 +46,8 @@ export interface RenderedObject {
   origin: string;
   /** Where it goes if it names no namespace, if that is not the App's default. */
   releaseNamespace?: string;
+  /** It comes from a chart's `crds/`, so other Apps may render it too. */
+  isChartCrd?: true;
 }
 
 export interface GroupKind {

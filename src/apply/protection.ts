@@ -2,6 +2,7 @@ import { textAt } from '../api/json.ts';
 import { ANNOTATION, annotationOf } from '../api/marks.ts';
 import { kindKeyOf, type KubeObject, type ObjectId } from '../api/object.ts';
 import { hasMarkMeaning, marksMeaning, namesMeaning } from '../api/other-tools/read.ts';
+import { isSharedCrd } from './chart-crds.ts';
 
 export const NAMESPACE_KIND = 'Namespace';
 export const CRD_KIND = 'CustomResourceDefinition.apiextensions.k8s.io';
@@ -9,7 +10,7 @@ export const CRD_KIND = 'CustomResourceDefinition.apiextensions.k8s.io';
 const STORAGE_KINDS = new Set(['PersistentVolumeClaim', 'PersistentVolume']);
 
 /** The names of the labels and annotations that can say "keep this", Towline's own and those of other deployers. */
-export const KEEP_MARK_NAMES: readonly string[] = [ANNOTATION.prune, ...namesMeaning('keep')];
+export const KEEP_MARK_NAMES: readonly string[] = [ANNOTATION.prune, ANNOTATION.sharedCrd, ...namesMeaning('keep')];
 
 export type Protection =
   | { verdict: 'none' }
@@ -18,6 +19,7 @@ export type Protection =
   | { verdict: 'unlessEmpty' };
 
 export function keepMarkOn(object: KubeObject): Protection | undefined {
+  if (isSharedCrd(object)) return { verdict: 'keep', why: "another App's chart has brought it too" };
   const { labels, annotations } = object.metadata;
   // Anything but "true", so that a typing error keeps the object.
   const own = [annotations?.[ANNOTATION.prune], labels?.[ANNOTATION.prune]].find((text = 'true') => text !== 'true');

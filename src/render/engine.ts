@@ -1,4 +1,5 @@
 import type { SourceFile } from '../api/files.ts';
+import type { ChartCrds } from './helm/crds.ts';
 import type { FileOutput } from './manifests/output.ts';
 import type { RenderRequest } from './request.ts';
 import type { DataKeyCache } from './sops/keys/cache.ts';
@@ -18,6 +19,8 @@ export interface StepContext {
   dataKeys: DataKeyCache;
   /** One for each sops step that has run. */
   decrypters: Decrypter[];
+  /** What the `crds/` of charts have given so far. */
+  chartCrds: ChartCrds;
   trace: Trace;
   /** Where charts get stubs in place of their random functions. */
   stubs: readonly RandomCallIn[];

@@ -1,6 +1,7 @@
 import { Failure } from '../api/failure.ts';
 import { MemoryBudget } from '../host/memory/budget.ts';
 import { differences, templateDigestOf } from './differences.ts';
+import { ChartCrds } from './helm/crds.ts';
 import { renderKey } from './key.ts';
 import { refuseLfsPointers } from './lfs.ts';
 import { Output } from './manifests/output.ts';
@@ -59,7 +60,8 @@ export class Renderer {
     const sources = request.sources.map((source, index) => ({ ...source, tree: trace.watch(source, index) }));
     const workspace = await Workspace.open(sources, request.signal, generatorFilesOf(request));
     const { workers, tools, dataKeys } = this;
-    const context = { request, workspace, trace, stubs, workers, tools, dataKeys, decrypters: [] };
+    const chartCrds = new ChartCrds();
+    const context = { request, workspace, trace, stubs, workers, tools, dataKeys, decrypters: [], chartCrds };
     await applySourcePatterns(context);
     let output = new Output();
     try {
@@ -76,6 +78,7 @@ export class Renderer {
       trace.releaseDownloads();
     }
     const rendered = await output.unpack();
+    chartCrds.mark(rendered.objects);
     await decryptOrRefuse(rendered.objects, output.files, context);
     return withGeneratorFiles(rendered, workspace.generatorFiles);
   }

@@ -53,6 +53,7 @@ export async function ifUnchanged(
     return keep(await planRender(job, { ...fresh.release, change, isRollback, isRebuilt }), true);
   }
   learnRandomFields(current, fresh.release, hasSameDigest);
+  learnChartCrds(current, fresh.release);
   // A rollback ran no hooks. The commit that ends its hold does, even if it gives the same objects.
   const endsRollback = deploy.kind === 'rollback' && context.store.record.hold !== undefined && !hasSameDigest;
   if (endsRollback && fresh.release.change !== undefined) return undefined;
@@ -116,6 +117,15 @@ function learnRandomFields(current: RenderedRelease, fresh: RenderedRelease, has
   if (!current.varying?.length || !known?.includes('')) return;
   const byField = new Map(fresh.varying?.map((field, at) => [JSON.stringify(field), learnt?.[at]]));
   current.templateDigest = current.varying.map((field, at) => known[at] || byField.get(JSON.stringify(field))).join();
+}
+
+/** An object can move into or out of a chart's `crds/` and stay the same, and older stored renders do not say where it was. */
+function learnChartCrds({ plan, objects }: RenderedRelease, fresh: RenderedRelease): void {
+  for (const [key, { isChartCrd }] of fresh.plan.objects) {
+    const planned = plan.objects.get(key);
+    if (planned === undefined || planned.isChartCrd === isChartCrd) continue;
+    for (const object of [planned, objects[planned.index]]) if (object !== undefined) object.isChartCrd = isChartCrd;
+  }
 }
 
 /** Whether new inputs, which leave an install as it is, change what an upgrade of it would render. */

@@ -2,6 +2,7 @@ import { ANNOTATION, annotationOf, isOfNamesake, ownerKey, provenOwnerOf } from 
 import { describeObject, type KubeObject } from '../../api/object.ts';
 import { retry, type RetryPolicy } from '../../host/retry.ts';
 import { hasCode, ignoreCodes } from '../../kube/errors.ts';
+import { claimWithSharing, isSharedCrd } from '../chart-crds.ts';
 import { isUnserved, ownershipFailure } from '../failures.ts';
 import type { Path } from '../fields/path.ts';
 import { checkHealth } from '../health/check.ts';
@@ -18,6 +19,7 @@ import { findExternal, passOver } from './external.ts';
 import { inheritJobRecord } from './moving-job.ts';
 import { hasLostName, randomFieldsToKeep } from './rebuilt.ts';
 import { replaceDigest, standsFor } from './replace-digest.ts';
+import { markAsShared, useShared } from './shared-crd.ts';
 import type { ObjectTask } from './task.ts';
 import { unmanagedFieldsOf } from './unmanaged.ts';
 import { create, restoreMarks, update, type Existing } from './write.ts';
@@ -93,9 +95,13 @@ async function convergeFound(task: ObjectTask, found: KubeObject): Promise<Objec
     : result;
 }
 
-async function convergeExisting(task: ObjectTask, live: KubeObject): Promise<ObjectResult> {
+async function convergeExisting(task: ObjectTask, found: KubeObject): Promise<ObjectResult> {
   const { context, deploy, planned, tracked, mode } = task;
-  const ownership = await claimFor(context, planned, live);
+  const claim = await claimFor(context, planned, found);
+  const ownership = claimWithSharing(claim, planned, found, mode === 'all' && deploy.phase !== 'Deployed');
+  if (ownership.verdict === 'share') return useShared(task, found, ownership);
+  // The App that a chart's CRD is taken from goes on using it.
+  const live = ownership === claim ? found : await markAsShared(task, found);
   if (ownership.verdict === 'yield') return yielded(task);
   const isOwn = ownership.verdict === 'own';
   if (isOwn) context.inventory.markFound(planned.scope);
@@ -121,7 +127,7 @@ async function convergeExisting(task: ObjectTask, live: KubeObject): Promise<Obj
     return mode === 'drift' ? NOT_YET_APPLIED : applyTo(task, existing);
   }
   // All Apps share one field manager, so what another App has written never shows as drift.
-  if ('isMove' in ownership && mode !== 'none') return applyTo(task, existing);
+  if (('isMove' in ownership || (!isOwn && isSharedCrd(live))) && mode !== 'none') return applyTo(task, existing);
   // A deploy takes the object up, as when the App has moved to another management cluster.
   const isDeploying = mode === 'all' && deploy.phase !== 'Deployed' && tracked.applied?.deploy !== deploy.number;
   if (isDeploying && isOfNamesake(context.owner, live)) return applyTo(task, existing);

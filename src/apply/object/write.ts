@@ -1,5 +1,5 @@
 import { Failure } from '../../api/failure.ts';
-import { ANNOTATION, FIELD_MANAGER, OWNER_ANNOTATIONS, ownerLabels } from '../../api/marks.ts';
+import { ANNOTATION, FIELD_MANAGER, OWNER_ANNOTATIONS, ownerLabels, withAnnotation } from '../../api/marks.ts';
 import { describeObject, type KubeObject, type ManagedFieldsEntry } from '../../api/object.ts';
 import { hasCode, isRefusal, ignoreCodes, type ApiError } from '../../kube/errors.ts';
 import { failureOf, whereIs } from '../failures.ts';
@@ -145,7 +145,9 @@ async function send(target: Target, manifest: KubeObject): Promise<KubeObject> {
   await inventory.save([planned.scope]);
   await noteSecretVersions(context, manifest);
   try {
-    const applied = await applyRecordingJob(target, withOrigin(manifest, context.owner));
+    // Like the origin, this mark is no part of the digest.
+    const marked = planned.isChartCrd ? withAnnotation(manifest, ANNOTATION.chartCrd, 'true') : manifest;
+    const applied = await applyRecordingJob(target, withOrigin(marked, context.owner));
     inventory.markWritten(planned.scope);
     if (tracked.correcting === undefined) tracker.writes++;
     return applied;

@@ -51,6 +51,7 @@ export function desiredOf(
   return {
     manifest: { ...plain, metadata },
     origin: rendered.origin,
+    isChartCrd: rendered.isChartCrd,
     id,
     key,
     digest,

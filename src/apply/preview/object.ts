@@ -1,5 +1,6 @@
 import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { claimWithSharing, describeShare } from '../chart-crds.ts';
 import { ownershipFailure } from '../failures.ts';
 import type { Path } from '../fields/path.ts';
 import { applyManifest } from '../object/apply.ts';
@@ -30,7 +31,8 @@ export async function previewObject(target: PreviewTarget): Promise<Outcome> {
     return { action: 'create', after: planned.manifest, note: await noteOn(target, dryRunCreate(target)) };
   }
   const isTerminating = live.metadata.deletionTimestamp !== undefined;
-  const ownership = await claimFor(context, planned, live);
+  const ownership = claimWithSharing(await claimFor(context, planned, live), planned, live, true);
+  if (ownership.verdict === 'share') return { action: 'unchanged', note: describeShare(ownership) };
   if (ownership.verdict === 'yield') return { action: 'unchanged', note: 'another App has taken it over' };
   if (isTerminating)
     return { action: 'create', after: planned.manifest, note: 'once the one that is being deleted is gone' };

@@ -1,6 +1,7 @@
 import { GROUP } from '../../api/app.ts';
 import type { Stage } from '../../api/failure.ts';
 import { describeObject, idOf, kindKeyOf, objectKey, type KubeObject } from '../../api/object.ts';
+import { isSharedCrd } from '../chart-crds.ts';
 import type { ApplyContext } from '../context.ts';
 import { contains, CRD_KIND, isContainer, NAMESPACE_KIND, protectionOf } from '../protection.ts';
 import type { Interest } from '../siblings.ts';
@@ -53,9 +54,9 @@ function whyAppNeeds({ app, owner }: ApplyContext, object: KubeObject): string |
   return !owner.remote && containers.includes(`${kindKeyOf(object)}/${name}`) ? 'it holds the App itself' : undefined;
 }
 
-/** An object that is kept anyway waits only for a sibling that is known to take it. */
+/** An object that is kept anyway waits only for a sibling that is known to take it. One that shares a CRD need not take it. */
 export function fateOf(item: Owned, whyKeep: string | undefined, interest: Interest | undefined): Fate {
-  if (interest?.kind === 'takes') return { ...item, action: 'wait', why: interest.why };
+  if (interest?.kind === 'takes' && !isSharedCrd(item.object)) return { ...item, action: 'wait', why: interest.why };
   if (whyKeep !== undefined) return { ...item, action: 'keep', why: whyKeep };
   if (interest === undefined) return { ...item, action: 'delete' };
   return { ...item, action: interest.kind === 'needs' ? 'keep' : 'wait', why: interest.why };

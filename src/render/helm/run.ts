@@ -8,6 +8,7 @@ import { displayPath, type Location, CHART_FILE, joinPath } from '../paths.ts';
 import type { ChartApis, RenderRequest } from '../request.ts';
 import type { Files, Invocation, ToolFolder } from '../tools/tool-folder.ts';
 import type { ChartFiles } from './archive.ts';
+import { inCrdsFolders } from './crds.ts';
 import { droppedHooksIn, readOutputDir } from './output.ts';
 
 const TEMPLATE_IN_MESSAGE = /[\s(][\w.-]+\/((?:charts\/[\w.-]+\/)*templates\/[\w./-]+(?::\d+)?)/;
@@ -35,11 +36,25 @@ export interface HelmOutput {
 }
 
 export async function helmTemplate(context: StepContext, run: HelmRun): Promise<FileOutput[]> {
-  const { written, dropped } = await helmOutput(context, run);
-  return [...(await context.workers.run('generated', { files: written, laterKeyWins: true }, context)), ...dropped];
+  const { written, dropped } = await runHelm(context, run);
+  return [...(await objectsOf(context, run, written)), ...dropped];
 }
 
+/** For a tool that reads helm's text itself. */
 export async function helmOutput(context: StepContext, run: HelmRun): Promise<HelmOutput> {
+  const output = await runHelm(context, run);
+  await objectsOf(context, run, inCrdsFolders(output.written, run.folder));
+  return output;
+}
+
+/** Also notes which of them come from `crds/`. */
+async function objectsOf(context: StepContext, { folder }: HelmRun, files: SourceFile[]): Promise<FileOutput[]> {
+  const objects = await context.workers.run('generated', { files, laterKeyWins: true }, context);
+  context.chartCrds.add(inCrdsFolders(objects, folder));
+  return objects;
+}
+
+async function runHelm(context: StepContext, run: HelmRun): Promise<HelmOutput> {
   const chartPath = displayPath(run.folder);
   const files = asChartFolder(run.files);
   for (const [index, { bytes }] of run.values.entries()) files.set(`values-${index}.yaml`, bytes);
