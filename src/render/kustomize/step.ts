@@ -4,15 +4,14 @@ import { listAt, type JsonMap } from '../../api/json.ts';
 import type { KustomizeSpec, Overlay } from '../../api/spec/steps.ts';
 import type { Engine, StepContext } from '../engine.ts';
 import { withoutObjects, type FileOutput } from '../manifests/output.ts';
-import { readPlainFiles, refuseOtherEngines } from '../manifests/step.ts';
-import { below, cleanPath, KUSTOMIZATION_FILES, type Location } from '../paths.ts';
-import { filesAt, stepFolder } from '../tools/inputs.ts';
+import { displayPath, KUSTOMIZATION_FILES, type Location } from '../paths.ts';
+import { stepFolder } from '../tools/inputs.ts';
 import { runTool, objectsAsStream } from '../tools/objects.ts';
-import { isDefaultsFile, valuesFilesOf } from '../values/layers.ts';
 import { BuildFolder } from './build-folder.ts';
 import { noteSecretsOf } from './charts/base.ts';
 import { kustomizationFilesIn, namespaceOf, readKustomization, type Kustomization } from './locate.ts';
 import { isRemote } from './remote.ts';
+import { scanFolder } from './scan.ts';
 import { renderPatches, applySettings } from './settings.ts';
 
 const MAX_IGNORED_BYTES = 100;
@@ -25,9 +24,10 @@ export const runKustomize: Engine<KustomizeSpec & { amend?: Amend }> = async (sp
   const hasOwn = folder !== undefined && (await kustomizationFilesIn(folder)).length > 0;
   const own = hasOwn ? await readKustomization(context, folder, field) : undefined;
   const readsFiles = !hasOwn && (spec.path !== undefined || previous.length === 0);
-  const input = readsFiles ? [...previous, ...(await plainFiles(context, spec, field))] : previous;
+  const { files = [], bases = [] } = readsFiles ? await scanFolder(context, spec, field) : {};
+  const input = [...previous, ...files];
   const patches = await renderPatches(context, spec, field);
-  return build(context, { own, folder, spec, field, input }, (staged) => {
+  return build(context, { own, folder, bases, spec, field, input }, (staged) => {
     if (patches.length > 0) staged.patches = [...listAt(staged, 'patches'), ...patches];
     applySettings(staged, spec);
     spec.amend?.(staged);
@@ -42,17 +42,20 @@ interface Build {
   own?: Kustomization;
   /** The folder that the step names. Without one, the paths of components start where the step's own `path` would. */
   folder?: Location;
+  /** More bases, by their paths in the workspace. */
+  bases?: readonly string[];
   spec?: KustomizeSpec;
   field: string;
   input: readonly FileOutput[];
 }
 
 async function build(context: StepContext, options: Build, amend: Amend): Promise<FileOutput[]> {
-  const { own, folder: named, spec = {}, field, input } = options;
+  const { own, folder: named, bases = [], spec = {}, field, input } = options;
   const [mount = ''] = context.workspace.roots;
   const folder = named ?? context.workspace.locate(mount);
   if (folder === undefined) throw new Error('an App has at least one source');
-  const kustomization = own ?? { folder, where: field, content: {} };
+  const resources = bases.map((base) => `./${posix.relative(`/${displayPath(folder)}`, `/${base}`)}`);
+  const kustomization = own ?? { folder, where: field, content: { resources } };
   const { where } = kustomization;
   const buildFolder = new BuildFolder(context, spec.repositories);
   const top = await buildFolder.add(
@@ -72,8 +75,8 @@ async function build(context: StepContext, options: Build, amend: Amend): Promis
       amend(staged);
     },
   );
-  const { files, resources, charts, rewritePaths } = buildFolder;
-  await context.workers.run('lookalikes', { files: resources }, context);
+  const { files, resources: manifests, charts, rewritePaths } = buildFolder;
+  await context.workers.run('lookalikes', { files: manifests }, context);
   const built = await runTool(context, 'kustomize', files, {
     args: ['build', `./${top.path}`],
     where,
@@ -83,7 +86,7 @@ async function build(context: StepContext, options: Build, amend: Amend): Promis
     throw error;
   });
   const dropped = charts.flatMap((chart) => chart.dropped);
-  return [...withoutObjects(input), ...resources.map(asReadByKustomize), ...dropped, ...built];
+  return [...withoutObjects(input), ...manifests.map(asReadByKustomize), ...dropped, ...built];
 }
 
 /** kustomize quotes all of a generator's literals if one is wrong, or the bad line of its env file. They may be secret. */
@@ -98,18 +101,4 @@ function asReadByKustomize({ path, bytes }: SourceFile): FileOutput {
   const isIgnored =
     bytes.length < MAX_IGNORED_BYTES && /^\s*(\{\s*\}|\[\s*\]|null)\s*$/.test(Buffer.from(bytes).toString());
   return isIgnored ? { path, content: 'other' } : { path, objects: [], content: 'objects' };
-}
-
-async function plainFiles(context: StepContext, spec: KustomizeSpec, field: string): Promise<FileOutput[]> {
-  const { workspace, request } = context;
-  const { path, components = [] } = spec;
-  const ofComponents = components.flatMap((component) => cleanPath(posix.join(path ?? '', component)) ?? []);
-  const all = await filesAt(workspace, path ?? '', path === undefined ? field : `${field}.path`);
-  const paths = all.filter((file) => ofComponents.every((folder) => below(folder, file) === undefined));
-  refuseOtherEngines(paths);
-  const valuesFiles = valuesFilesOf(request.app.spec);
-  const manifests = paths.filter(
-    (file) => !valuesFiles.has(file) && !workspace.roots.some((root) => isDefaultsFile(root, file)),
-  );
-  return readPlainFiles(context, manifests);
 }
