@@ -273,6 +273,25 @@ const deleteHooks: Scenario = async (tenant, name) => {
   };
 };
 
+/** A second, newer release extends the CRD that the released agent deployed, and outlives the first. */
+const chartWithCrds: Scenario = async (tenant, name) => {
+  const group = `${name}.${tenant.group}`;
+  const crd = (properties: JsonMap): string =>
+    JSON.stringify(widgetCrd(group, { schema: { openAPIV3Schema: { type: 'object', properties } } }));
+  const app = await tenant.deployed({ ...chartOf([version('1', `${name}-map`)]), 'crds/a.json': crd({}) }, { name });
+  return {
+    app,
+    async goOn() {
+      const spec = { type: 'object', properties: { size: { type: 'integer' } } };
+      const chart = { ...chartOf([widget(group, `${name}-widget`)]), 'crds/a.json': crd({ spec }) };
+      await tenant.deployed(chart, { name: `${name}-second` });
+      await app.barrier();
+      await app.remove();
+      expect((await tenant.live(widget(group, `${name}-widget`))).spec).toEqual({ size: 1 });
+    },
+  };
+};
+
 const instanceOfDefinition: Scenario = async (tenant, name) => {
   const definition = await TestDefinition.served(tenant, SHOWS_VALUES, { schema: schemaOf({}) });
   const instance = await definition.ready(name, { host: 'before.example.com' });
@@ -548,11 +567,12 @@ test.for(RELEASED_COMMITS)(
       name,
       ...(await scenario(tenant, name)),
     });
-    // These two come first, since a new CRD would make the released agent render every chart again.
+    // These come first, since a new CRD would make the released agent render every chart again.
     const shared = await deploy('shared', sharedFields);
     const instance = await deploy('instance', instanceOfDefinition);
+    const crds = await deploy('crds', chartWithCrds);
     const others = await Promise.all(Object.entries(SCENARIOS).map(([name, scenario]) => deploy(name, scenario)));
-    const deployed = [shared, instance, ...others];
+    const deployed = [shared, instance, crds, ...others];
     const apps = deployed.map(({ app }) => app);
     await releasedAgent.kill('SIGTERM');
     const [before, statuses] = [await objectsOf(tenant), await statusOf(apps)];

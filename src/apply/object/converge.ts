@@ -19,7 +19,7 @@ import { findExternal, passOver } from './external.ts';
 import { inheritJobRecord } from './moving-job.ts';
 import { hasLostName, randomFieldsToKeep } from './rebuilt.ts';
 import { replaceDigest, standsFor } from './replace-digest.ts';
-import { markAsShared, useShared } from './shared-crd.ts';
+import { markAsOfChart, markAsShared, useShared } from './shared-crd.ts';
 import type { ObjectTask } from './task.ts';
 import { unmanagedFieldsOf } from './unmanaged.ts';
 import { create, restoreMarks, update, type Existing } from './write.ts';
@@ -101,9 +101,10 @@ async function convergeExisting(task: ObjectTask, found: KubeObject): Promise<Ob
   const ownership = claimWithSharing(claim, planned, found, mode === 'all' && deploy.phase !== 'Deployed');
   if (ownership.verdict === 'share') return useShared(task, found, ownership);
   // The App that a chart's CRD is taken from goes on using it.
-  const live = ownership === claim ? found : await markAsShared(task, found);
+  const marked = ownership === claim ? found : await markAsShared(task, found);
   if (ownership.verdict === 'yield') return yielded(task);
   const isOwn = ownership.verdict === 'own';
+  const live = isOwn ? await markAsOfChart(task, marked) : marked;
   if (isOwn) context.inventory.markFound(planned.scope);
   const randomFields = isOwn ? randomFieldsToKeep(task, live) : undefined;
   const digest = isOwn ? annotationOf(live, ANNOTATION.digest) : undefined;

@@ -1,10 +1,13 @@
 import type { SourceFile } from '../../api/files.ts';
+import { readReference } from '../../api/references.ts';
+import { inputReferencesOf } from '../../api/spec/secret-uses.ts';
 import type { SubstituteSpec } from '../../api/spec/steps.ts';
 import type { Engine, StepContext } from '../engine.ts';
 import { refuseOtherEngines } from '../manifests/step.ts';
 import { isManifestName } from '../paths.ts';
 import { filesAt } from '../tools/inputs.ts';
 import { isDefaultsFile, valuesFilesOf, valuesOf } from '../values/layers.ts';
+import { readSecretTexts } from '../values/secret-texts.ts';
 
 /** Works on the objects of the steps before, or else on all plain manifests. */
 export const runSubstitute: Engine<SubstituteSpec> = async (spec, field, context, previous) => {
@@ -18,11 +21,27 @@ export const runSubstitute: Engine<SubstituteSpec> = async (spec, field, context
     field,
     'variables',
   );
-  const task = { ...values, files, previous, allowMissing: spec.allowMissing };
+  const task = {
+    ...values,
+    files,
+    previous,
+    allowMissing: spec.allowMissing,
+    secrets: await secretsWithSyntax(context),
+  };
   const result = await context.workers.run('substitute', task, context);
   for (const text of result.secretTexts) context.trace.secretTexts.add(text);
   return result.files;
 };
+
+async function secretsWithSyntax({ request, trace }: StepContext): Promise<string[]> {
+  const hasSyntax = (text: string | Buffer): boolean => text.includes('$$') || text.includes('${');
+  const texts = [[...trace.secretTexts]];
+  for (const reference of inputReferencesOf(request.app.spec).filter(({ kind }) => kind === 'Secret')) {
+    const { data } = readReference(request.references, { ...reference, optional: true }) ?? {};
+    if (data !== undefined && [...data.values()].some(hasSyntax)) texts.push(await readSecretTexts(data));
+  }
+  return texts.flat().filter(hasSyntax);
+}
 
 async function plainManifests({ workspace, request }: StepContext, field: string): Promise<SourceFile[]> {
   const paths = await filesAt(workspace, '', field);

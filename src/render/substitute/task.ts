@@ -3,7 +3,7 @@ import type { SourceFile } from '../../api/files.ts';
 import { canonicalJson } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { KUBECTL_SCHEMA } from '../../api/yaml/schema.ts';
-import { MAX_VALUES_LENGTH, valuesTooLarge } from '../limits.ts';
+import { MAX_VALUES_LENGTH, tooLarge, valuesTooLarge } from '../limits.ts';
 import { objectsIn } from '../manifests/objects.ts';
 import { Output, type FileOutput, type PackedObject } from '../manifests/output.ts';
 import { readManifests } from '../manifests/read.ts';
@@ -12,6 +12,7 @@ import { mergeLayers } from '../values/merge.ts';
 import { loadSchemaCheck } from '../values/schema.ts';
 import type { TaskHost } from '../worker/main.ts';
 import { PLAIN_MARK, substituteIn, withoutNewlines } from './object.ts';
+import { SubstitutionError } from './parse.ts';
 import { Substitution } from './substitution.ts';
 
 /** js-yaml offers an implicit type only the scalars that have no quotes. */
@@ -30,11 +31,13 @@ export interface SubstituteTask extends ValuesInput {
   files: SourceFile[];
   previous: readonly FileOutput[];
   allowMissing: boolean | undefined;
+  /** The secret texts that earlier steps or sources may have put into the objects, if a substitution changes them. */
+  secrets: string[];
 }
 
 /** The worker task that substitutes variables in objects. */
 export async function prepareSubstitute(
-  { files, previous, layers, schemas, allowMissing }: SubstituteTask,
+  { files, previous, layers, schemas, allowMissing, secrets }: SubstituteTask,
   host: TaskHost,
 ): Promise<() => { files: FileOutput[]; secretTexts: string[] }> {
   const checks = await Promise.all(schemas.map(loadSchemaCheck));
@@ -46,7 +49,8 @@ export async function prepareSubstitute(
       ([name, value]) => [name, typeof value === 'string' ? value : canonicalJson(value)] as const,
     );
     const secretNames = new Set(Object.keys(mergeLayers(layers.filter(({ isSecret }) => isSecret))));
-    const substitution = new Substitution(withoutNewlines(new Map(texts)), { allowMissing, secretNames });
+    const variables = withoutNewlines(new Map(texts));
+    const substitution = new Substitution(variables, { allowMissing, secretNames });
 
     const output = new Output();
     const isMarked = files.length > 0;
@@ -60,6 +64,20 @@ export async function prepareSubstitute(
       host.onFile(file.path);
       output.add({ ...file, objects: file.objects?.flatMap(substituted) });
     }
-    return { files: output.files, secretTexts: [...substitution.secretTexts].filter((text) => text.trim() !== '') };
+    const secretTexts = [...substitution.secretTexts, ...afterSubstitution(secrets, variables)];
+    return { files: output.files, secretTexts: secretTexts.filter((text) => text.trim() !== '') };
   };
+}
+
+/** The password `pa$$word` is deployed as `pa$word`, which must be masked too. */
+function afterSubstitution(secrets: readonly string[], variables: ReadonlyMap<string, string>): string[] {
+  const substitution = new Substitution(variables, { allowMissing: true });
+  return secrets.flatMap((text) => {
+    try {
+      return substitution.apply(text);
+    } catch (error) {
+      if (error instanceof SubstitutionError && error.reason !== 'TooLarge') return [];
+      throw error instanceof SubstitutionError ? tooLarge(undefined, error.message, error.hint) : error;
+    }
+  });
 }

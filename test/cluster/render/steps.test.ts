@@ -3,8 +3,10 @@ import { toYaml } from '../../../src/api/yaml.ts';
 import { sharedAgentLog } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { configMap, secret } from '../../support/manifests.ts';
+import { storedTextOf } from '../../support/secrets.ts';
 import { encrypted, newAgeKey } from '../../support/sops.ts';
 import { test } from '../../support/tenant.ts';
+import { otherNamespace } from '../secrets/rig.ts';
 
 const base = (colour: string): Record<string, string> => ({
   'base/kustomization.yaml': 'resources: [a.yaml]',
@@ -57,3 +59,33 @@ test.concurrent('decrypted values are deployed, and reach no status, Event or lo
   await app.until(({ usefulErrorMessage }) => expect(usefulErrorMessage).toContain('[redacted]_'));
   expect(JSON.stringify([tenant.seen, await app.events(), sharedAgentLog()])).not.toContain('sealed-word');
 });
+
+test.concurrent(
+  'substitute follows its Secrets, and what it makes of them is masked and sealed',
+  async ({ tenant }) => {
+    const [key, there] = [await newAgeKey(), await otherNamespace(tenant)];
+    await tenant.create(secret('keys', { 'key.txt': key.file }));
+    await tenant.create(secret('variables', { WORD: 'Canary-\nOne' }));
+    const out = there(configMap('out', { word: '${WORD^^}', part: '${WORD:2:7}', port: '${PORT:=80}' }));
+    const login = toYaml(there({ ...secret('login'), stringData: { url: 'db://${WORD}' } }));
+    const valuesFrom = [{ secretRef: { name: 'variables' } }, { configMapRef: { name: 'more', optional: true } }];
+    const app = await tenant.deployed(
+      { 'out.yaml': toYaml(out), 'login.yaml': await encrypted('a.yaml', login, [key]) },
+      { template: [{ sops: { age: { privateKeysSecretRef: { name: 'keys' } } } }, { substitute: { valuesFrom } }] },
+    );
+    expect((await tenant.live(out)).data).toEqual({ word: 'CANARY-ONE', part: 'nary-On', port: '80' });
+    expect((await tenant.live(there(secret('login')))).data).toEqual({ url: btoa('db://Canary-One') });
+
+    await tenant.create(configMap('more', { PORT: '81' }));
+    await eventually(async () => expect((await tenant.live(out)).data).toMatchObject({ port: '81' }));
+    await tenant.patch(secret('variables'), { stringData: { WORD: 'Canary-Two' } });
+    await eventually(async () => expect((await tenant.live(out)).data).toMatchObject({ word: 'CANARY-TWO' }));
+
+    await app.push({ 'bad.yaml': toYaml(configMap('${WORD^^}_')) });
+    await app.until(({ usefulErrorMessage }) => expect(usefulErrorMessage).toContain('[redacted]_'));
+    await app.push({ 'bad.yaml': toYaml(configMap('bad', { a: '${WORD}${TYPO}' })) });
+    expect(await app.failed('VariableNotSet')).toContain('ConfigMap bad, data.a: the variable TYPO is not set');
+    expect(JSON.stringify([tenant.seen, await app.events()])).not.toMatch(/nary-/i);
+    expect(await storedTextOf(tenant)).not.toMatch(/nary-On/i);
+  },
+);

@@ -4,6 +4,8 @@ import { parseYamlDocuments } from '../../../src/api/yaml.ts';
 import { MAX_LOOKUPS } from '../../../src/app/observe/lookup-server.ts';
 import { packagePath } from '../../../src/host/package.ts';
 import * as limits from '../../../src/render/limits.ts';
+import { MAX_NESTING } from '../../../src/render/substitute/parse.ts';
+import { Substitution } from '../../../src/render/substitute/substitution.ts';
 import { RENDER_TOOLS } from '../../../src/sandbox/render-tools.ts';
 import { towline } from '../../support/commands.ts';
 import { folderWith, outcomeOf, type Files } from './rig.ts';
@@ -45,6 +47,15 @@ test.each(rowsUnder('Template'))('%s', async (template, result) => {
 
 test.each(rowsUnder('YAML'))('the scalar %s', (text, result) => {
   expect(parseYamlDocuments(text, 'a.yaml')[0]?.value).toBe(result);
+});
+
+test('each form of substitute gives what its table says', () => {
+  const rows = groupsOf(enginesPage.slice(enginesPage.indexOf('| Form |')), /^\| `(\$.+?)` \| `(.+?)` \|/gm);
+  const substitution = new Substitution(new Map([['V', 'a.b.c']]));
+  expect(rows).toHaveLength(9);
+  expect(rows.map(([form]) => [form, substitution.apply(form)])).toEqual(rows);
+  expect(enginesPage).toContain(`nest at most ${MAX_NESTING} deep`);
+  expect(enginesPage).toContain(`read and write ${limits.MAX_OUTPUT_LENGTH / limits.MIB} MiB`);
 });
 
 test('the limits are those in force', () => {

@@ -121,6 +121,23 @@ describe.each(HELMS)('%s', (name, helm) => {
     expect(names(await helm.render(await requestFor(files)))).toEqual(['crd', 'a']);
   });
 
+  test("the objects of crds/ are known as such, also from a kustomization's helmCharts", async () => {
+    const files = chart({
+      'crds/a.json': JSON.stringify(widgetCrd('own.io')),
+      'templates/crds/a.yaml': JSON.stringify(widgetCrd('template.io')),
+      ...under('charts/db', chart({ 'crds/a.json': JSON.stringify(widgetCrd('db.io')) }, 'db')),
+    });
+    const inflated = {
+      'kustomization.yaml': 'helmCharts: [{name: c, includeCRDs: true}]',
+      ...under('charts/c', files),
+    };
+    for (const source of [files, inflated]) {
+      const rendered = await helm.render(await requestFor(source));
+      const objects = rendered.objects.filter(({ isChartCrd }) => isChartCrd);
+      expect(names({ ...rendered, objects }).sort()).toEqual(['widgets.db.io', 'widgets.own.io']);
+    }
+  });
+
   test('skipCrds leaves out every crds/, and keeps a CRD among the templates', async () => {
     const files = {
       'crds/a.json': JSON.stringify(widgetCrd('own.io')),

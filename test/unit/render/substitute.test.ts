@@ -136,6 +136,20 @@ describe('variables', () => {
     expect([...trace.secretTexts]).toEqual(['HUNTER-TWO', 'nter-t', 'hunter', 'huntery', '0xFFFF', '65535']);
   });
 
+  test('a secret that an earlier step put in stays secret when its $$ becomes $', async () => {
+    const valuesFrom = [{ secretRef: { name: 's', key: 'k', targetPath: 'p' } }];
+    const setting = {
+      template: [{ nunjucks: { valuesFrom } }, ...template],
+      referenced: { 'Secret/s': { k: 'pa$$word' } },
+    };
+    const trace = new Trace();
+    const { objects } = await renderer.render(
+      await requestFor({ 'a.yaml': `${HEAD}out: {{ values.p }}` }, setting),
+      trace,
+    );
+    expect([objects[0]?.manifest.out, ...trace.secretTexts]).toEqual(['pa$word', 'pa$word']);
+  });
+
   test('allowMissing makes a missing one empty', async () => {
     expect(await outOf('a${X}${X^^}b', {}, { template: [{ substitute: { allowMissing: true } }] })).toBe('ab');
   });
@@ -146,8 +160,8 @@ describe('errors', () => {
     ['${X}', 'VariableNotSet', 'out: the variable X is not set'],
     ['\n  - a.b: ${X^^}', 'VariableNotSet', 'out[0]["a.b"]: the variable X is not set'],
     ['${constructor}', 'VariableNotSet', 'out: the variable constructor is not set'],
-    ['${V-hunter}', 'InvalidSubstitution', 'out: ${V is not closed, or has an unknown form'],
-    ['hunter${', 'InvalidSubstitution', 'out: no variable name follows a ${'],
+    ['${V-hunter}', 'InvalidSubstitution', 'out: a ${ is not closed, or has an unknown form'],
+    ['|\n  ${V}\n  ${hunter', 'InvalidSubstitution', 'out: a ${ on line 2 is not closed, or has an unknown form'],
     ['${V:1}', 'InvalidSubstitution', 'out: a substring cuts a character in two'],
     ['\n  é: 1\n  ${V}: 2', 'InvalidSubstitution', 'out["${V}"]: two keys of this map become the same'],
     [`${'${X:='.repeat(33)}${'}'.repeat(33)}`, 'TooLarge', 'out: variables are nested more than 32 deep'],

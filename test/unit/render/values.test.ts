@@ -1,8 +1,9 @@
 import { describe, expect, test } from 'vitest';
+import { Failure } from '../../../src/api/failure.ts';
 import type { StepSpec } from '../../../src/api/spec/steps.ts';
 import { VERSION } from '../../../src/host/package.ts';
-import { needsClusterFacts, renderKey, secretTextsOf } from '../../../src/render/renderer.ts';
-import { failureOf, HEAD, render, requestFor, type Files, type Setting } from './rig.ts';
+import { needsClusterFacts, renderKey, secretTextsOf, type RenderRequest } from '../../../src/render/renderer.ts';
+import { failureOf, HEAD, render, renderer, requestFor, type Files, type Setting } from './rig.ts';
 
 const SHOW = { 'a.njk': `${HEAD}out: {{ values }}` };
 const facts = { version: 'v1.34.3', groupVersions: ['v1', 'apps/v1'] };
@@ -46,6 +47,25 @@ describe('valuesFrom', () => {
     expect(await valuesOf({}, { valuesFrom, referenced })).toEqual({
       db: { user: 'a', 'example.com': { pin: '007\r\n' } },
     });
+  });
+
+  test('an optional entry gives nothing if its object or key is missing, but must be readable', async () => {
+    const valuesFrom = [
+      { secretRef: { name: 'there', optional: true } },
+      { secretRef: { name: 'there', key: 'other', optional: true } },
+      { configMapRef: { name: 'gone', optional: true } },
+    ];
+    const request = await requestFor(SHOW, { valuesFrom, referenced: { 'Secret/there': { k: 'a: 1' } } });
+    const failingWith = (reason: string): RenderRequest => ({
+      ...request,
+      references(kind, name) {
+        if (name === 'gone') throw new Failure({ stage: 'values', reason, cause: 'no' });
+        return request.references(kind, name);
+      },
+    });
+    expect((await renderer.render(failingWith('ConfigMapNotFound'))).objects[0]?.manifest.out).toEqual({ a: 1 });
+    expect(await renderKey(failingWith('ConfigMapNotFound'))).not.toBe(await renderKey(request));
+    expect((await failureOf(renderer.render(failingWith('Forbidden')))).reason).toBe('Forbidden');
   });
 
   test('the downward API', async () => {
