@@ -4260,6 +4260,33 @@
                     type: array
                     items:
                       type: string
+                  helmReleases:
+                    description: Up to 20 Helm releases that the App has taken over.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: The name of the release.
+                        namespace:
+                          type: string
+                          description: The namespace of the release.
+                        record:
+                          type: string
+                          enum:
+                            - Active
+                            - Retired
+                            - NotFound
+                          description: Whether Helm can still act on the release. Never uninstall it while Helm's record is Active.
+                        message:
+                          type: string
+                          description: Why the record is still active, or where it is now.
+                      required:
+                        - name
+                        - namespace
+                        - record
+                        - message
                   plan:
                     description: The plan that was last asked for.
                     type: object

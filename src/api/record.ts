@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { App } from './app.ts';
 import { Failure } from './failure.ts';
+import { adoptedRelease } from './helm-release.ts';
 import { ANNOTATION, annotationOf } from './marks.ts';
 import { promotionRecord } from './promotion.ts';
 import { migrateRecord } from './record-migration.ts';
@@ -191,6 +192,7 @@ const deployRecord = releaseState.extend({
   /** A digest for each `helmTemplate.namespace` whose objects stay where Towline 0.1 put them. */
   formerPlacements: z.array(z.string()).optional(),
   removals: removalsRecord.optional(),
+  helmReleases: z.array(adoptedRelease).optional(),
   /** What Towline 0.1 left that is not yet sealed or keyed. */
   unmigrated: z.array(z.enum(['renders', 'hooks'])).optional(),
   /** Teardown has only the account's own rights left to delete. */
@@ -224,6 +226,10 @@ export type ManifestFiles = NonNullable<ReleaseState['manifestFiles']>;
 export type StoredRecord = z.output<typeof storedRecord>;
 /** All that the agent must know of an App after a restart. It is an annotation, because a restore drops status. */
 export type DeployRecord = z.output<typeof deployRecord>;
+
+export function hasSucceeded({ deploys = [] }: ReleaseState): boolean {
+  return deploys.some(({ phase }) => phase === 'Deployed');
+}
 
 export function recordOf(app: App): DeployRecord | undefined {
   const text = annotationOf(app, ANNOTATION.record);

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { helmReleaseStatus } from './helm-release.ts';
 import { promotionStatus } from './promotion.ts';
 import { images, time, verification, verified } from './verdict.ts';
 
@@ -135,6 +136,7 @@ export const appStatus = z.object({
   deferred: z.array(notice).optional().describe('Up to 20 objects that left the source, and whose delete waits.'),
   kept: z.array(notice).optional().describe('The last 20 objects that were released instead of deleted.'),
   skippedFiles: z.array(z.string()).optional().describe('Up to 20 files that hold no Kubernetes object.'),
+  helmReleases: z.array(helmReleaseStatus).optional().describe('Up to 20 Helm releases that the App has taken over.'),
   plan: planStatus.optional().describe('The plan that was last asked for.'),
   pending: pending.optional().describe('The change that waits for approval, a window or the end of a soak.'),
   hold: hold.optional().describe('The rollback that the App is held at.'),

@@ -7,6 +7,7 @@ import { Inventory } from '../apply/inventory.ts';
 import { Tracker } from '../apply/live/tracker.ts';
 import type { AppWriter } from './app-writer.ts';
 import type { SourceVersion } from './decide/facts.ts';
+import type { RetireAttempt } from './helm-releases.ts';
 import type { RenderInputs } from './observe/inputs.ts';
 import type { NextRelease } from './observe/next-release.ts';
 import type { RenderedRelease } from './observe/render-release.ts';
@@ -53,6 +54,7 @@ export interface ClusterCache {
   newest?: NewestRender;
   /** Masks the secrets of earlier releases, until their objects are pruned. */
   earlierSecrets?: Redaction;
+  retireAttempt?: RetireAttempt;
   /** See `Facts.wasInterrupted`. */
   wasInterrupted: boolean;
 }

@@ -8,6 +8,7 @@ import { unknownHealthReport } from './conclude/reports.ts';
 import type { Decision } from './decide/decide.ts';
 import { goesOnWhilePaused } from './decide/deploys.ts';
 import { haltOf } from './decide/facts.ts';
+import { announceHelmReleases } from './helm-releases.ts';
 import type { Run } from './run.ts';
 import { holdAndRequestsOf } from './status/hold-and-requests.ts';
 import { describePending } from './status/line.ts';
@@ -90,6 +91,7 @@ function announce(run: Run, before: AppStatus, after: AppStatus): void {
     run.event('Normal', pending.reason, `waiting ${describePending(pending)}`, 'background');
   }
   announceVerdict(run, before, after);
+  announceHelmReleases(run, before, after);
   const hasSucceeded = is.type === 'ReconcileSucceeded';
   const isNewFailure = is.type.endsWith('Failed') && is.message !== was?.message;
   const isNewSuccess = hasSucceeded && (was?.type !== is.type || after.appliedDigest !== before.appliedDigest);

@@ -2,6 +2,7 @@ import { applyRelease } from '../apply/apply-release.ts';
 import type { Requeue } from '../host/queue.ts';
 import { conclude } from './conclude/conclude.ts';
 import { decide } from './decide/decide.ts';
+import { retireHelmReleases } from './helm-releases.ts';
 import { factsAfterApply, observe } from './observe/observe.ts';
 import { persistConclusion, persistDecision } from './persist.ts';
 import { publish, publishError, publishFetching, publishStart } from './publish.ts';
@@ -30,13 +31,14 @@ export async function reconcile(run: Run): Promise<Requeue> {
     const result = request && (await applyRelease(context, request));
     run.signal.throwIfAborted();
 
-    // 5. Conclude: turn the result into the deploy's phase, and save that.
+    // 5. Conclude: turn the result into the deploy's phase, and save that. A success retires Helm's record.
     const conclusion = conclude(context.store.record, factsAfterApply(observation), decision, result);
     await persistConclusion(observation, decision, conclusion);
+    const { helmReleases, dueAt } = await retireHelmReleases(observation, request);
 
     // 6. Publish: status, Events and metrics.
-    for (const report of conclusion.reports) publish(run, report);
-    return conclusion.requeue;
+    for (const report of conclusion.reports) publish(run, { ...report, helmReleases });
+    return { ...conclusion.requeue, dueAt: Math.min(conclusion.requeue.dueAt ?? Infinity, dueAt) };
   } catch (error) {
     return publishError(run, error);
   }

@@ -7,7 +7,7 @@ export interface Release extends PlanInput {
   /** The keys of the objects that a chart looked up by name and found. This release does not prune them. */
   lookedUp: readonly string[];
   /** The fields that come out differently in each render, by the index of their object. */
-  varying?: readonly { index: number; path: string[] }[];
+  varying?: readonly { index: number; path: string[]; isCarried?: true }[];
   /** The deploy's own render was lost or never stored, and this one, from the same inputs, may have other random values. */
   isRebuilt?: boolean;
   /** For a parent: the tags of all the objects that it drops from the release before, and of those of closed pull requests. */

@@ -9,6 +9,8 @@ const MAX_FIELDS_SHOWN = 3;
 export interface Difference {
   index: number;
   path: string[];
+  /** The field is not random, but holds the checksum that a Helm release had in place of the rendered one. */
+  isCarried?: true;
 }
 
 interface Compared {
@@ -29,9 +31,12 @@ export async function differences(
 
 /** One short digest for each varying field: of its value in the render with stubs, or else of the render's key. */
 export function templateDigestOf(varying: readonly Difference[], inputs: Compared | string): string {
-  const valueOf = ({ index, path }: Difference): unknown =>
-    typeof inputs === 'string' ? inputs : valueAt(inputs.objects[index]?.manifest, ...path);
+  const valueOf = (field: Difference): unknown => (typeof inputs === 'string' ? inputs : valueOfField(inputs, field));
   return varying.map((field) => digestOf([valueOf(field)]).slice(0, 12)).join();
+}
+
+export function valueOfField({ objects }: Compared, { index, path }: Difference): unknown {
+  return valueAt(objects[index]?.manifest, ...path);
 }
 
 /**
@@ -40,8 +45,11 @@ export function templateDigestOf(varying: readonly Difference[], inputs: Compare
  */
 export async function isSameRender(before: Compared, after: Compared): Promise<boolean> {
   const [old, fresh] = [digestsByField(before), digestsByField(after)];
+  for (const field of before.varying ?? []) {
+    if (field.isCarried) fresh.set(fieldKey(field), templateDigestOf([field], after));
+  }
   return (await differences(before.objects, after.objects))
-    .map(keyOf)
+    .map(fieldKey)
     .every((key) => fresh.has(key) && (before.varying === undefined || old.get(key) === fresh.get(key)));
 }
 
@@ -68,8 +76,9 @@ export function withoutVarying({ objects, varying = [] }: Compared): KubeObject[
 
 /** Undefined if the render can be repeated. */
 export function describeVarying({ objects, varying = [] }: Compared): string | undefined {
-  if (varying.length === 0) return undefined;
-  const fields = varying.map(({ index, path }) => {
+  const random = varying.filter(({ isCarried }) => !isCarried);
+  if (random.length === 0) return undefined;
+  const fields = random.map(({ index, path }) => {
     const { kind = 'an object', metadata } = objects[index]?.manifest ?? {};
     return [kind, metadata?.name, path.join('.')].filter(Boolean).join(' ');
   });
@@ -81,10 +90,10 @@ export function describeVarying({ objects, varying = [] }: Compared): string | u
 
 function digestsByField({ varying = [], templateDigest = '' }: Compared): Map<string, string> {
   const digests = templateDigest.split(',');
-  return new Map(varying.map((field, position) => [keyOf(field), digests[position] ?? '']));
+  return new Map(varying.map((field, position) => [fieldKey(field), digests[position] ?? '']));
 }
 
-function keyOf({ index, path }: Difference): string {
+export function fieldKey({ index, path }: Difference): string {
   return JSON.stringify([index, path]);
 }
 

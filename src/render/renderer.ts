@@ -1,7 +1,7 @@
 import { Failure } from '../api/failure.ts';
 import { MemoryBudget } from '../host/memory/budget.ts';
-import { differences, templateDigestOf } from './differences.ts';
 import { ChartCrds } from './helm/crds.ts';
+import { differences, fieldKey, templateDigestOf, valueOfField } from './differences.ts';
 import { renderKey } from './key.ts';
 import { refuseLfsPointers } from './lfs.ts';
 import { Output } from './manifests/output.ts';
@@ -49,6 +49,7 @@ export class Renderer {
     // A stub in a value that `tpl` never runs shows in the output, where it would pass for a random field.
     const second = stubbed && trace.randomCalls.has('data') ? await withStubs(['template']) : stubbed;
     const varying = await differences(rendered.objects, (second ?? (await this.runSteps(request, trace))).objects);
+    for (const field of varying) trace.stubbedValues.set(fieldKey(field), stubbed && valueOfField(stubbed, field));
     return { ...rendered, varying, templateDigest: templateDigestOf(varying, stubbed ?? (await renderKey(request))) };
   }
 

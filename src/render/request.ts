@@ -2,6 +2,7 @@ import type { AppName } from '../api/app.ts';
 import type { CloudDecrypt } from '../api/cloud.ts';
 import type { FetchedSource } from '../api/files.ts';
 import type { Generated } from '../api/generated.ts';
+import type { JsonMap } from '../api/json.ts';
 import type { ObjectMeta, RenderedObject } from '../api/object.ts';
 import type { References } from '../api/references.ts';
 import type { AppSpec } from '../api/spec/app.ts';
@@ -51,6 +52,8 @@ export interface RenderRequest {
   signal: AbortSignal;
   /** What a chart sees in `.Release`. The default is an install at revision 1. It is no part of the render's key. */
   release?: { revision: number; isUpgrade: boolean };
+  /** By a release's `NAMESPACE/NAME`: values that its chart gets in place of the App's. Such a render is never deployed. */
+  helmValues?: ReadonlyMap<string, JsonMap>;
   /** Values that override the App's: from the command line, or from a stack instance for one of its directories. */
   overrides?: Layer[];
   /** For the command line: read plain manifests instead of inferring an engine. */

@@ -31,6 +31,8 @@ export class Trace {
   readsRelease = false;
   /** Where a chart calls a function that uses randomness or the clock. */
   readonly randomCalls = new Set<RandomCallIn>();
+  /** What each varying field holds when the random functions are stubs, by `fieldKey`. */
+  readonly stubbedValues = new Map<string, unknown>();
   private readonly probes = new Map<string, Probe>();
   private readonly downloads = new Map<string, Download & { revision: string }>();
   private readonly fetched = new Map<string, FetchedSource>();

@@ -1,4 +1,5 @@
 import { writeFile } from 'node:fs/promises';
+import { gzipSync } from 'node:zlib';
 import { expect, inject } from 'vitest';
 import { textAt, type JsonMap } from '../../src/api/json.ts';
 import { isKeyed } from '../../src/api/key.ts';
@@ -471,6 +472,23 @@ const chartWithNamespace: Scenario = async (tenant, name) => {
   };
 };
 
+/** The released agent left the record of a Helm release active, and did not note that it had adopted one. */
+const adoptedFromHelm: Scenario = async (tenant, name) => {
+  const marks = { 'meta.helm.sh/release-name': name, 'meta.helm.sh/release-namespace': tenant.namespace };
+  await tenant.create(annotated(version('0', `${name}-map`), marks));
+  const release = gzipSync(JSON.stringify({ namespace: tenant.namespace })).toString('base64');
+  const labels = { owner: 'helm', name, version: '1', status: 'deployed' };
+  const record = await tenant.create(withMetadata(secret(`sh.helm.release.v1.${name}.v1`, { release }), { labels }));
+  const app = await tenant.deployed(plainChart(name, '1'), { name, apply: { adopt: true } });
+  return {
+    app,
+    async goOn() {
+      expect((await app.deploy(plainChart(name, '2'))).helmReleases).toBeUndefined();
+      expect(await tenant.get(record)).toEqual(record);
+    },
+  };
+};
+
 /** By the App's name. No name may start with another. */
 const SCENARIOS: Record<string, Scenario> = {
   plain: plainApp,
@@ -493,6 +511,7 @@ const SCENARIOS: Record<string, Scenario> = {
   'locked-out': secretsElsewhere({ serviceAccountName: 'gone' }),
   jobs: jobsWithSecret,
   placed: chartWithNamespace,
+  adopted: adoptedFromHelm,
   approved: approvedWithDeployedValues,
 };
 

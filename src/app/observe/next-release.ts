@@ -4,7 +4,8 @@
 import { Failure } from '../../api/failure.ts';
 import { digestOf } from '../../api/json.ts';
 import { describeObject, idOf } from '../../api/object.ts';
-import type { Deploy } from '../../api/record.ts';
+import { hasSucceeded, type Deploy } from '../../api/record.ts';
+import { withGeneratedValues } from './generated-values/carry.ts';
 import { RenderInputs } from './inputs.ts';
 import {
   renderAs,
@@ -14,7 +15,7 @@ import {
   type RenderAttempt,
 } from './render-release.ts';
 import { changesOnlyAnUpgrade, ifUnchanged } from './same-release.ts';
-import { findTakeover, type Takeover } from './takeover.ts';
+import { findTakeover, helmReleasesOf, type Takeover } from './takeover.ts';
 
 /** Its `release` is `RenderJob.current` itself, if nothing has changed. */
 export type NextRelease = ProposedRelease & Pick<Deploy, 'kind' | 'releaseRevision'> & { id: string };
@@ -40,11 +41,11 @@ export async function nextRelease(job: RenderJob): Promise<RenderAttempt<NextRel
 
   const unchanged = await ifUnchanged(job, deploy, asDeployed);
   const changesUpgrade = unchanged && next.isUpgrade && (await changesOnlyAnUpgrade(job, deploy));
-  if (unchanged && !changesUpgrade) return asRelease(unchanged, next);
-  if (!dependsOnRelease(asDeployed)) return asRelease(asDeployed, next);
+  if (unchanged && !changesUpgrade) return asLaterRelease(job, unchanged, next);
+  if (!dependsOnRelease(asDeployed)) return asLaterRelease(job, asDeployed, next);
 
   const asNext = await renderAs(job, next);
-  return asRelease((await ifUnchanged(job, deploy, asNext)) ?? asNext, next);
+  return asLaterRelease(job, (await ifUnchanged(job, deploy, asNext)) ?? asNext, next);
 }
 
 /** An App is being installed until a first release has succeeded. */
@@ -53,22 +54,40 @@ export function releaseAfter(deploy: Deploy | undefined): RenderedAs {
   return { revision: deploy.releaseRevision + 1, isUpgrade: deploy.kind !== 'install' || deploy.phase === 'Deployed' };
 }
 
-/** Only hooks and charts can tell an install from an upgrade, so no other release costs these reads. */
+/** Only hooks and charts can tell an install from an upgrade, or have random values. No other release costs these reads. */
 async function takeoverBy({ context }: RenderJob, { inputs, result }: RenderAttempt): Promise<Takeover | undefined> {
-  if (result instanceof Failure || !(inputs.trace.readsRelease || result.release.change)) return undefined;
-  return findTakeover(context, result.release.plan);
+  if (result instanceof Failure) return undefined;
+  const hasRandomValues = context.options.adopt && inputs.trace.randomCalls.size > 0;
+  const canTell = inputs.trace.readsRelease || result.release.change !== undefined || hasRandomValues;
+  return canTell ? findTakeover(context, result.release.plan) : undefined;
+}
+
+/** A takeover goes on until a deploy has succeeded, so the release that mends a failed one keeps Helm's values too. */
+async function asLaterRelease(
+  job: RenderJob,
+  render: RenderAttempt,
+  next: RenderedAs,
+): Promise<RenderAttempt<NextRelease>> {
+  const { context, current } = job;
+  const { result } = render;
+  const isTakingOver =
+    next.isUpgrade && !hasSucceeded(context.store.record) && render.inputs.trace.randomCalls.size > 0;
+  if (!isTakingOver || result instanceof Failure || result.release.objects === current?.objects)
+    return asRelease(render, next);
+  const releases = (await findTakeover(context, result.release.plan))?.releases ?? (await helmReleasesOf(context, []));
+  return asRelease(await withGeneratedValues(job, render, releases), next);
 }
 
 /** An install that takes over objects is an upgrade, and goes on from their revision. */
 async function releaseThatTakesOver(
   job: RenderJob,
   asInstall: RenderAttempt,
-  { example, revision }: Takeover,
+  { example, revision, releases }: Takeover,
   install: RenderedAs,
 ): Promise<RenderAttempt<NextRelease>> {
   const upgrade = { revision: Math.max(install.revision, revision + 1), isUpgrade: true };
   const render = dependsOnRelease(asInstall) ? await renderAs(job, upgrade) : asInstall;
-  if (!(render.result instanceof Failure)) return asRelease(render, upgrade);
+  if (!(render.result instanceof Failure)) return asRelease(await withGeneratedValues(job, render, releases), upgrade);
   // The failure is retried, since deleting those objects mends it and changes no input.
   const hint = `This first release is an upgrade, because ${describeObject(idOf(example))} exists already.`;
   throw new Failure({ ...render.result.details, hint, terminal: false });

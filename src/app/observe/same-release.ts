@@ -3,7 +3,7 @@ import { Failure } from '../../api/failure.ts';
 import { haveDifferentKeys } from '../../api/key.ts';
 import type { Deploy } from '../../api/record.ts';
 import { releaseNamespacesOf } from '../../apply/plan/placement.ts';
-import { isSameRender } from '../../render/differences.ts';
+import { isSameRender, templateDigestOf } from '../../render/differences.ts';
 import { withLiveValues, withNamesOf, withRecoveredSpelling, withValuesOf } from '../storage/recover.ts';
 import { changedSettings } from './changes.ts';
 import { adoptDigests, objectsDigestOf } from './digests.ts';
@@ -116,6 +116,9 @@ function learnRandomFields(current: RenderedRelease, fresh: RenderedRelease, has
   const [known, learnt] = [current, fresh].map(({ templateDigest = '' }) => templateDigest.split(','));
   if (!current.varying?.length || !known?.includes('')) return;
   const byField = new Map(fresh.varying?.map((field, at) => [JSON.stringify(field), learnt?.[at]]));
+  for (const field of current.varying) {
+    if (field.isCarried) byField.set(JSON.stringify(field), templateDigestOf([field], fresh));
+  }
   current.templateDigest = current.varying.map((field, at) => known[at] || byField.get(JSON.stringify(field))).join();
 }
 

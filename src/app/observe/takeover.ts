@@ -1,19 +1,30 @@
-import { annotationOf } from '../../api/marks.ts';
+import { helmReleaseOf, releaseKey } from '../../api/helm-release.ts';
+import type { JsonMap } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../../apply/context.ts';
+import { findHelmReleases, storageNamespaceOf } from '../../apply/helm-release/flux.ts';
+import { findRecord, numberOf } from '../../apply/helm-release/storage.ts';
 import { claimOf } from '../../apply/ownership.ts';
 import type { ApplyPlan } from '../../apply/plan/plan.ts';
 import { isContainer } from '../../apply/protection.ts';
 import { otherOwnerOf } from '../../apply/siblings.ts';
 import { mapLimited } from '../../host/concurrency.ts';
 import { ignoreCodes } from '../../kube/errors.ts';
-import { SECRETS } from '../../kube/resources.ts';
 
 export interface Takeover {
   /** One of the objects that exist. */
   example: KubeObject;
   /** The revision of their Helm release or of the sibling that owns them, or else 1. */
   revision: number;
+  releases: FormerRelease[];
+}
+
+export interface FormerRelease {
+  /** From `releaseKey`. */
+  key: string;
+  revision: number;
+  /** The values that Helm was last given, if its record can be read. */
+  values: JsonMap | undefined;
 }
 
 /** Whether an install would take over objects that exist, Namespaces and CRDs aside. */
@@ -31,16 +42,19 @@ export async function findTakeover(context: ApplyContext, plan: ApplyPlan): Prom
   });
   const taken = found.flat().map(({ live }) => live);
   const ofSiblings = new Set(found.flat().map(({ revision }) => revision || 1));
-  return taken[0] && { example: taken[0], revision: Math.max(await helmRevisionOf(context, taken), ...ofSiblings) };
+  const releases = await helmReleasesOf(context, taken);
+  const revision = Math.max(1, ...releases.map((release) => release.revision), ...ofSiblings);
+  return taken[0] && { example: taken[0], revision, releases };
 }
 
-/** Helm keeps each revision of a release in a Secret, and labels it with the number. */
-async function helmRevisionOf({ client }: ApplyContext, objects: readonly KubeObject[]): Promise<number> {
-  const marked = objects.find((object) => annotationOf(object, 'meta.helm.sh/release-name'));
-  if (marked === undefined) return 1;
-  const namespace = annotationOf(marked, 'meta.helm.sh/release-namespace') ?? marked.metadata.namespace;
-  const labelSelector = `owner=helm,name=${annotationOf(marked, 'meta.helm.sh/release-name')}`;
-  const secrets = await ignoreCodes([400, 403], client.list(SECRETS, { namespace, labelSelector, metadataOnly: true }));
-  const revisions = (secrets ?? []).map(({ metadata }) => metadata.labels?.version ?? '');
-  return Math.max(1, ...revisions.filter((text) => /^\d{1,9}$/.test(text)).map(Number));
+/** The Helm releases that these objects are of, and those that the App has already adopted objects of. */
+export async function helmReleasesOf(context: ApplyContext, objects: readonly KubeObject[]): Promise<FormerRelease[]> {
+  const marked = [...(context.store.record.helmReleases ?? []), ...objects.flatMap((one) => helmReleaseOf(one) ?? [])];
+  const releases = new Map(marked.map((release) => [releaseKey(release), release]));
+  return mapLimited([...releases], 1, async ([key, release]) => {
+    const [helmRelease] = (release.flux && (await ignoreCodes([403], findHelmReleases(context, release)))) ?? [];
+    const storageNamespace = helmRelease ? storageNamespaceOf(helmRelease) : release.storageNamespace;
+    const record = await ignoreCodes([400, 403], findRecord(context.client, { ...release, storageNamespace }));
+    return { key, revision: record ? numberOf(record.revisions[0]) : 1, values: record?.newest?.values };
+  });
 }

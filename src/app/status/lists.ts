@@ -1,4 +1,5 @@
 import type { Generated } from '../../api/generated.ts';
+import type { HelmReleaseStatus } from '../../api/helm-release.ts';
 import { kindKeyOf } from '../../api/object.ts';
 import type { AppStatus, Component, GeneratedStatus, Notice, Pending, PlanStatus } from '../../api/status.ts';
 import type { Redact } from '../../apply/redact.ts';
@@ -14,6 +15,7 @@ export interface SeenLists {
   /** The objects that this run released from the App. */
   kept?: readonly Notice[];
   skippedFiles?: readonly string[];
+  helmReleases?: readonly HelmReleaseStatus[];
   plan?: PlanStatus;
   generated?: readonly Generated[];
   /** Unlike the other lists, this is removed from the status if it is left out. */
@@ -41,7 +43,7 @@ export function listsOf(previous: AppStatus, seen: SeenLists, clean: Redact, cle
   });
   const capped = <T>(items: readonly T[]): T[] | undefined =>
     items.length > 0 ? items.slice(0, MAX_NOTICES) : undefined;
-  const { components, drifted, deferred, skippedFiles, plan, pending, generated } = seen;
+  const { components, drifted, deferred, skippedFiles, plan, pending, generated, helmReleases } = seen;
   const found = ({ targetPath, kind, query, items }: Generated): GeneratedStatus => ({
     targetPath,
     kind,
@@ -63,6 +65,9 @@ export function listsOf(previous: AppStatus, seen: SeenLists, clean: Redact, cle
     ...(deferred && { deferred: capped(deferred)?.map(cleaned) }),
     ...(skippedFiles && { skippedFiles: capped(skippedFiles)?.map(clean) }),
     ...(generated && { generated: generated.length > 0 ? generated.map(found) : undefined }),
+    ...(helmReleases && {
+      helmReleases: capped(helmReleases)?.map((one) => ({ ...one, message: clean(one.message) })),
+    }),
     ...(plan && {
       plan: {
         ...plan,

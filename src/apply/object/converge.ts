@@ -1,5 +1,6 @@
 import { ANNOTATION, annotationOf, isOfNamesake, ownerKey, provenOwnerOf } from '../../api/marks.ts';
 import { describeObject, type KubeObject } from '../../api/object.ts';
+import { hasSucceeded } from '../../api/record.ts';
 import { retry, type RetryPolicy } from '../../host/retry.ts';
 import { hasCode, ignoreCodes } from '../../kube/errors.ts';
 import { claimWithSharing, isSharedCrd } from '../chart-crds.ts';
@@ -8,6 +9,7 @@ import type { Path } from '../fields/path.ts';
 import { checkHealth } from '../health/check.ts';
 import { describeTerminating } from '../health/health.ts';
 import { HEALTHY, progressing } from '../health/verdict.ts';
+import { noteHelmRelease } from '../helm-release/note.ts';
 import { stampPathsOf } from '../hooks/change.ts';
 import { isHookOfBothTools } from '../hooks/marks.ts';
 import type { ObjectResult } from '../live/tracked.ts';
@@ -111,6 +113,9 @@ async function convergeExisting(task: ObjectTask, found: KubeObject): Promise<Ob
   const hasManifest = digest === planned.digest || randomFields !== undefined;
   if (live.metadata.deletionTimestamp !== undefined) return terminating(task, live, hasManifest);
   if (ownership.verdict === 'refuse') throw ownershipFailure('apply', planned, ownership);
+  // The App's own objects are Helm's too if they were handed back to it, and the App has been created again since.
+  const isTakingOver = ownership.verdict === 'adopt' || !hasSucceeded(context.store.record);
+  if (isTakingOver && mode !== 'none') await noteHelmRelease(context.store, live);
 
   const existing: Existing = {
     live,

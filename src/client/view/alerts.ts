@@ -1,4 +1,5 @@
 import type { App } from '../../api/app.ts';
+import type { HelmReleaseStatus } from '../../api/helm-release.ts';
 import { conditionOf } from '../../api/live-status.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { isPendingPrune } from '../../api/removals.ts';
@@ -20,7 +21,7 @@ const AWAITED: Readonly<Record<Pending['reason'], string>> = {
 /** `app` is the object itself, or the App of an instance if the user may read it. */
 export function alertsOf(object: KubeObject, app: App | undefined): Alert[] {
   const status = shownStatusOf(object, app);
-  const { pending, hold, plan, history = [], verification, promotion } = status;
+  const { pending, hold, plan, history = [], verification, promotion, helmReleases = [] } = status;
   const { name, namespace } = object.metadata;
   const target = `${isApp(object) ? name : referenceOf({ kind: object.kind, name })} -n ${namespace}`;
   const alerts = [
@@ -31,6 +32,7 @@ export function alertsOf(object: KubeObject, app: App | undefined): Alert[] {
     verification && verificationAlert(verification, app, target),
     pending && pendingAlert(pending, target, namespace),
     promotionAlert(promotion?.message),
+    ...helmReleases.map(helmAlert),
   ];
   return alerts.filter((alert) => alert !== undefined);
 }
@@ -49,6 +51,11 @@ function failureAlert(object: KubeObject, app: App | undefined): Alert | undefin
   const stalled = conditionOf(object, 'Stalled')?.isTrue ? ['It is tried again when one of its inputs changes.'] : [];
   const what = phase.type === 'DeleteFailed' ? 'Deletion failed' : 'Failed';
   return { tone: 'failure', title: `${what}: ${phase.reason}`, lines: [message, ...stalled] };
+}
+
+function helmAlert({ name, record, message }: HelmReleaseStatus): Alert | undefined {
+  if (record !== 'Active') return undefined;
+  return { tone: 'notice', title: `Do not uninstall the Helm release ${name} yet`, lines: [message] };
 }
 
 function planAlert({ name, state, message }: PlanStatus): Alert | undefined {

@@ -1,4 +1,5 @@
 import type { HelmSpec } from '../../api/spec/steps.ts';
+import { toYaml } from '../../api/yaml.ts';
 import type { Engine, StepContext } from '../engine.ts';
 import { byPath, type FileOutput } from '../manifests/output.ts';
 import { displayPath, childOf, type Location, CHART_FILE } from '../paths.ts';
@@ -22,11 +23,14 @@ export const runHelm: Engine<HelmSpec> = async (spec, field, context, previous) 
   if (isPublished(request, folder)) chart.delete(IGNORE_FILE);
   // A published chart is read as helm reads it, since its user cannot mend it.
   else await checkOwnValues(context, folder, chart.get(VALUES_FILE));
-  // helm reads the chart's own values.yaml and schema.
-  const merged = await valuesFileOf(context, await valuesOf(context, [], spec.valuesFrom, field), true);
-  const values = [{ path: VALUES_FILE, bytes: await loader.scan(Buffer.from(merged ?? '{}'), 'data') }];
   const { name, namespace } = releaseNameOf(request.app);
   const release = { name: spec.name ?? name, namespace: spec.namespace ?? namespace };
+  const given = request.helmValues?.get(`${release.namespace}/${release.name}`);
+  // helm reads the chart's own values.yaml and schema.
+  const merged = given
+    ? toYaml(given)
+    : await valuesFileOf(context, await valuesOf(context, [], spec.valuesFrom, field), true);
+  const values = [{ path: VALUES_FILE, bytes: await loader.scan(Buffer.from(merged ?? '{}'), 'data') }];
 
   const template = (files: ChartFiles, flags: string[], crds: CrdKind[]): Promise<FileOutput[]> =>
     helmTemplate(context, { folder, files, values, release, flags, apis: { crds, kindNames: loader.kindNames } });

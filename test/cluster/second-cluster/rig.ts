@@ -11,7 +11,10 @@ export let sandbox: ControlPlane & { agent: AgentProcess };
 
 beforeAll(async () => {
   const plane = await startCluster({ programs: inject('programs'), apiServerFlags: auditFlags });
-  const agent = await startAgentProcess({ access: plane.access, env: { NODE_OPTIONS: process.env.NODE_OPTIONS } });
+  const agent = await startAgentProcess({
+    access: plane.access,
+    env: { PATH: process.env.PATH, NODE_OPTIONS: process.env.NODE_OPTIONS },
+  });
   const stopChecking = watchInvariants(plane.client);
   sandbox = { ...plane, agent };
   return async () => {

@@ -1,0 +1,187 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { describe, expect } from 'vitest';
+import { valueAt } from '../../../src/api/json.ts';
+import type { KubeObject } from '../../../src/api/object.ts';
+import { toYaml } from '../../../src/api/yaml.ts';
+import { chartOf, expectRelease, helmHook, kept, RANDOM, releaseInfo } from '../../support/charts.ts';
+import { auditedRequests, cluster, sharedAgentLog } from '../../support/cluster.ts';
+import { ADOPT, expectRecord, generatedState, GENERATING_CHART } from '../../support/helm-takeover.ts';
+import { helmProgram, retiredIn, revisionsIn } from '../../support/helm-takeover.ts';
+import { helm } from '../../support/helm.ts';
+import { configMap, deployment, role, secret, withMetadata } from '../../support/manifests.ts';
+import { temporaryFolder } from '../../support/processes.ts';
+import { ask, towlineIn } from '../../support/steering.ts';
+import { test, type Tenant } from '../../support/tenant.ts';
+import { shellBlocksOf, shellWithTowline } from '../../support/towline.ts';
+
+const [HAND_OVER = '', WAY_BACK = '', BY_HAND = ''] = shellBlocksOf('docs/helm-takeover.md');
+const PLAIN = chartOf([configMap('map')]);
+
+async function helmOk(tenant: Tenant, args: string, files = {}, major = 4): Promise<string> {
+  const { code, stdout, stderr } = await helm(tenant.namespace, args.split(' '), files, undefined, helmProgram(major));
+  expect(code, stderr).toBe(0);
+  return stdout;
+}
+
+async function follow(tenant: Tenant, script: string, cwd = temporaryFolder()): Promise<string> {
+  const local = script.replaceAll('team-a', tenant.namespace);
+  return (await shellWithTowline(local, { cwd, kubeconfig: cluster.kubeconfig })).stdout;
+}
+
+async function textsOf(tenant: Tenant, name: string): Promise<Record<string, string>> {
+  const data = Object.entries((await tenant.live(secret(name))).data as Record<string, string>);
+  return Object.fromEntries(data.map(([key, value]) => [key, Buffer.from(value, 'base64').toString()]));
+}
+
+function revision(number: number, prefix = ''): KubeObject {
+  return secret(`${prefix}sh.helm.release.v1.shop.v${number}`);
+}
+
+describe.concurrent('taking over a Helm release', () => {
+  test.for([3, 4])('with helm %i, the documented hand-over and way back lose nothing', async (major, { tenant }) => {
+    await helmOk(tenant, 'install shop . --set host=main', GENERATING_CHART, major);
+    const [before, record] = [await generatedState(tenant), await revisionsIn(tenant)];
+    const passwords = [(await textsOf(tenant, 'login')).password, (await textsOf(tenant, 'found')).password];
+    const repository = await tenant.repository('shop');
+    const spec = { fetch: [{ git: { url: repository.url } }], deploy: [{ apply: ADOPT.apply }] };
+    const app = await tenant.handle('shop', repository, { ...spec, values: { host: 'main' } }).push(GENERATING_CHART);
+    const cwd = temporaryFolder();
+    await writeFile(join(cwd, 'app.yaml'), toYaml(app.manifest));
+
+    const output = await follow(tenant, HAND_OVER, cwd);
+    const changedLines = output.split('\n').filter((line) => /^\s*[+-] /.test(line));
+    expect(changedLines.length, output).toBeGreaterThan(0);
+    expect(changedLines.filter((line) => !/helm|annotations:|labels:/i.test(line))).toEqual([]);
+    expect([await revisionsIn(tenant), await retiredIn(tenant)]).toEqual([{}, record]);
+    const uninstall = await helm(tenant.namespace, ['uninstall', 'shop'], {}, undefined, helmProgram(major));
+    expect(uninstall.stderr).toContain('release: not found');
+    await app.event(/^HelmRecordRetired: /);
+    expect((await app.barrier()).history).toHaveLength(1);
+    expect((await towlineIn(tenant, 'diff', 'shop')).code).toBe(0);
+    expect(await generatedState(tenant)).toEqual(before);
+    const shown = output + JSON.stringify([tenant.seen, await app.events()]) + sharedAgentLog();
+    expect(passwords.filter((password = '') => shown.includes(password))).toEqual([]);
+
+    await follow(tenant, WAY_BACK);
+    expect([await revisionsIn(tenant), await retiredIn(tenant)]).toEqual([record, {}]);
+    expect(await generatedState(tenant)).toEqual(before);
+    const upgrade = `upgrade shop . ${major === 4 ? '--force-conflicts' : '--take-ownership'}`;
+    expect(await helmOk(tenant, upgrade, GENERATING_CHART, major)).toContain('REVISION: 2');
+    await helmOk(tenant, 'uninstall shop', {}, major);
+    expect(await tenant.present(secret('login'), deployment('web'))).toEqual([]);
+  });
+
+  test("the App's values win, and only what is made from them is renewed", async ({ tenant }) => {
+    await helmOk(tenant, 'install shop . --set host=old-host', GENERATING_CHART);
+    const annotations = async (): Promise<unknown> =>
+      valueAt(await tenant.live(deployment('web')), 'spec', 'template', 'metadata', 'annotations', 'checksum/login');
+    const [before, checksum] = [await textsOf(tenant, 'login'), await annotations()];
+    await tenant.deployed(GENERATING_CHART, { ...ADOPT, values: { admin: 'second-admin-password' } });
+    expect(await textsOf(tenant, 'login')).toEqual({
+      ...before,
+      url: `postgres://shop:${before.password}@db/shop`,
+      admin: expect.not.stringContaining(before.admin ?? ''),
+    });
+    expect(await annotations()).not.toBe(checksum);
+  });
+
+  test('the release that mends a failed first deploy keeps the passwords too', async ({ tenant }) => {
+    const login = secret('login', { password: RANDOM });
+    await helmOk(tenant, 'install shop .', chartOf([login]));
+    const before = await textsOf(tenant, 'login');
+    const misplaced = withMetadata(configMap('lost'), { namespace: `${tenant.namespace}-missing` });
+    const app = await tenant.app(chartOf([login, misplaced]), ADOPT);
+    await app.failed('NotFound');
+    await expectRecord(app, 'Active', /has not succeeded/);
+    expect(Object.keys(await revisionsIn(tenant))).toEqual(['1']);
+
+    await app.deploy(chartOf([login]));
+    await expectRecord(app, 'Retired');
+    expect(await textsOf(tenant, 'login')).toEqual(before);
+    await app.deploy(chartOf([login, configMap('more')]));
+    expect(await textsOf(tenant, 'login')).not.toEqual(before);
+  });
+
+  test('the record stays while Helm is at work, or could delete what the App lacks', async ({ tenant }) => {
+    const spared = [kept(configMap('kept')), helmHook(configMap('hook'), 'post-install')];
+    await helmOk(tenant, 'install shop .', chartOf([releaseInfo(), configMap('old'), ...spared]));
+    const invalid = configMap('invalid', { 'no key': '' });
+    const failing = chartOf([releaseInfo(), configMap('new'), invalid]);
+    expect((await helm(tenant.namespace, ['upgrade', 'shop', '.'], failing)).code).toBe(1);
+    await tenant.patch(revision(2), { metadata: { labels: { status: 'pending-upgrade' } } });
+    const app = await tenant.deployed(chartOf([releaseInfo()]), ADOPT);
+    await expectRelease(tenant, 'upgrade', 3);
+    await expectRecord(app, 'Active', /revision 2 is pending-upgrade/);
+    expect((await towlineIn(tenant, 'status', 'shop')).stdout).toContain('Do not uninstall the Helm release shop yet');
+
+    await tenant.patch(revision(2), { metadata: { labels: { status: 'failed' } } });
+    const record = await revisionsIn(tenant);
+    for (const name of ['new', 'old']) {
+      await ask(tenant, app, 'sync', name);
+      await app.event(new RegExp(`^HelmRecordActive: .* does not own ConfigMap \\S+/${name}\\.`));
+      expect([await revisionsIn(tenant), await retiredIn(tenant)]).toEqual([record, {}]);
+      await tenant.delete(configMap(name));
+    }
+    await expectRecord(app, 'Retired');
+    await app.remove();
+    expect([await retiredIn(tenant), await tenant.present(...spared)]).toEqual([record, ['kept', 'hook']]);
+  });
+
+  test('a missing right or an earlier record keeps the record active, and fails no deploy', async ({ newTenant }) => {
+    const rules = (...verbs: string[]): Record<string, string[]>[] => [
+      { apiGroups: [''], resources: ['configmaps'], verbs: ['*'] },
+      { apiGroups: [''], resources: ['secrets'], verbs },
+      { apiGroups: ['helm.toolkit.fluxcd.io'], resources: ['helmreleases'], verbs: ['get', 'list'] },
+    ];
+    const tenant = await newTenant({ rules: rules('get', 'list', 'create', 'update') });
+    await helmOk(tenant, 'install shop .', PLAIN);
+    const earlier = await tenant.create(revision(1, 'towline-retired-'));
+    const app = await tenant.deployed(PLAIN, ADOPT);
+    await expectRecord(app, 'Active', /towline-retired-\S+ holds an earlier record/);
+    expect(await tenant.live(earlier)).toEqual(earlier);
+    await tenant.delete(earlier);
+    await expectRecord(app, 'Active', /cannot delete resource "secrets".*Grant/);
+
+    // The copy of revision 1 is out of date once Helm has superseded that.
+    await helmOk(tenant, 'upgrade shop .', PLAIN);
+    const record = await revisionsIn(tenant);
+    await tenant.patch(role('deployer', []), { rules: rules('get', 'list', 'create', 'update', 'delete') });
+    await expectRecord(app, 'Retired');
+    expect([await revisionsIn(tenant), await retiredIn(tenant)]).toEqual([{}, record]);
+  });
+
+  test('a record of the ConfigMap driver is retired to Secrets that Helm can have back', async ({ tenant }) => {
+    const cwd = temporaryFolder();
+    await writeFile(join(cwd, 'Chart.yaml'), PLAIN['Chart.yaml'] ?? '');
+    const template = `mkdir templates; echo '${JSON.stringify(configMap('map'))}' > templates/all.yaml`;
+    await follow(tenant, `${template}; HELM_DRIVER=configmap helm install shop . -n team-a`, cwd);
+    await expectRecord(await tenant.deployed(PLAIN, ADOPT), 'Retired');
+    expect(await tenant.list(configMap(''), 'owner=helm')).toEqual([]);
+    await follow(tenant, WAY_BACK);
+    expect(await helmOk(tenant, 'upgrade shop .', PLAIN)).toContain('REVISION: 2');
+
+    // The objects still have the marks of the App, which is now created again.
+    const repository = await tenant.repository('again');
+    const again = await tenant.handle('shop', repository, { fetch: [{ git: { url: repository.url } }] }).push(PLAIN);
+    await tenant.create(again.manifest);
+    await expectRecord(again, 'Retired');
+  });
+
+  test('a record that is retired by hand has the same form', async ({ tenant }) => {
+    await helmOk(tenant, 'install shop .', PLAIN);
+    const record = await revisionsIn(tenant);
+    await follow(tenant, BY_HAND);
+    expect([await revisionsIn(tenant), await retiredIn(tenant)]).toEqual([{}, record]);
+    expect((await tenant.live(revision(1, 'towline-retired-'))).type).toBe('towline-retired-helm.sh/release.v1');
+    await expectRecord(await tenant.deployed(PLAIN, ADOPT), 'Retired');
+  });
+
+  test('an App that has adopted nothing of Helm asks for no record', async ({ tenant }) => {
+    await tenant.create(configMap('map'));
+    const app = await tenant.deployed(chartOf([configMap('map'), secret('login', { password: RANDOM })]), ADOPT);
+    expect((await app.barrier()).helmReleases).toBeUndefined();
+    const uris = (await auditedRequests(tenant.namespace)).map(({ requestURI }) => requestURI);
+    expect(uris.filter((uri) => /owner%3D|helmreleases/.test(uri))).toEqual([]);
+  });
+});
