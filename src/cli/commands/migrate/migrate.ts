@@ -2,9 +2,7 @@ import { listAt, textAt } from '../../../api/json.ts';
 import { kindKeyOf, type KubeObject } from '../../../api/object.ts';
 import { convert, manifestOf, type Find } from './convert.ts';
 import type { Note } from './field.ts';
-import { TOOL_NAMESPACES, TOOLS } from './tools.ts';
-
-const CONVERTERS = new Map(TOOLS.flatMap(({ converters }) => [...converters]));
+import { CONVERTERS, TOOL_NAMESPACES } from './tools.ts';
 
 interface Options {
   /** The namespace of objects that name none. */

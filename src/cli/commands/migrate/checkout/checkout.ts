@@ -31,7 +31,7 @@ export async function withCheckout<T>(local: WorkingTree, work: (opened: OpenChe
       open: (source) => renders.open(source),
       async render(app, given) {
         const attempt = await renders.attempt(app, given);
-        if (attempt.state !== 'rendered') return attempt;
+        if (attempt.state !== 'rendered') return { state: attempt.state, why: attempt.why };
         return { state: 'rendered', objects: attempt.objects.map(({ manifest }) => structuredClone(manifest)) };
       },
     };

@@ -1,3 +1,4 @@
+import { Failure } from '../../../../api/failure.ts';
 import type { FetchedSource } from '../../../../api/files.ts';
 import { digestOf } from '../../../../api/json.ts';
 import { parseRepositoryUrl } from '../../../../api/repository-url.ts';
@@ -16,7 +17,7 @@ const REUSE_MS = DEFAULT_LIMITS.unusedMs / 2;
 export function hostOf({ git, http, image, helmChart }: SourceSpec): string | undefined {
   const url = (git ?? http ?? image ?? helmChart?.repository)?.url;
   const address = url === undefined ? undefined : parseRepositoryUrl(url);
-  return address && `${address.hostname}:${address.port}`;
+  return address && [address.hostname, address.port].filter(Boolean).join(':');
 }
 
 /** Downloads without the App's logins. A host that fails its first download is not asked again. */
@@ -29,7 +30,12 @@ export function sparingDownloader(download: Downloader): Downloader {
     const firstTry = firstTries.get(host);
     const error = firstTry && (await firstTry);
     if (hasReason(error, ...OF_THE_HOST)) throw error;
-    const fetched = download(withoutLogins(source), where);
+    const fetched = download(withoutLogins(source), where).catch((cause: unknown) => {
+      if (!hasReason(cause, ...OF_THE_HOST)) throw cause;
+      const { reason } = cause.details;
+      // The message is the same whichever source was first, so that two runs write the same notes.
+      throw new Failure({ stage: 'fetch', reason, cause: `${host} cannot be reached (${reason})` });
+    });
     if (firstTry === undefined)
       firstTries.set(
         host,

@@ -1,17 +1,17 @@
 import { Failure, messageOf } from '../../../../api/failure.ts';
-import type { FetchedSource, FileTree } from '../../../../api/files.ts';
-import { digestOf, listAt, valueAt, type JsonMap } from '../../../../api/json.ts';
-import { kindKeyOf, type KubeObject } from '../../../../api/object.ts';
+import type { FileTree } from '../../../../api/files.ts';
+import { digestOf, listAt, textAt, valueAt, type JsonMap } from '../../../../api/json.ts';
+import { kindKeyOf, type KubeObject, type RenderedObject } from '../../../../api/object.ts';
 import type { References } from '../../../../api/references.ts';
 import { parseAppSpec, type AppSpec } from '../../../../api/spec/app.ts';
 import { redactor } from '../../../../apply/redact.ts';
 import { hasReason } from '../../../../fetch/problem.ts';
-import type { Rendered } from '../../../../render/request.ts';
 import { dataInFile } from '../../../local/app.ts';
 import { isRemoteOf, readFromCheckout } from '../../../local/checkout.ts';
 import type { LocalRenderer, LocalRequest } from '../../../local/renderer.ts';
 import { fetchSources, type Downloader } from '../../../local/sources.ts';
 import type { NamedDraft, Render } from '../tool.ts';
+import { questionsOfChartsIn, type ChartQuestions } from './chart-questions.ts';
 import { withoutCiphertext } from './ciphertext.ts';
 import { sparingDownloader } from './downloads.ts';
 
@@ -21,8 +21,9 @@ const MISSING_HERE = ['ReferenceNotFound', 'ToolNotFound', 'StillEncrypted', 'Ou
 const WRONG_SOURCE =
   /^(PathNotFound|PathClash|LimitExceeded|Invalid(Source|Url|Ref|Constraint|Path|Link|Glob)|UnsupportedUrl)$/;
 
-export type Unrendered = Exclude<Render, { state: 'rendered' }>;
-export type Attempt = Unrendered | ({ state: 'rendered'; spec: AppSpec; sources: FetchedSource[] } & Rendered);
+type Outcome = Exclude<Render, { state: 'rendered' }> | { state: 'rendered'; spec: AppSpec; objects: RenderedObject[] };
+/** `questions` has an entry for each chart that the render got to. */
+export type Attempt = Outcome & { questions: ChartQuestions[] };
 export type Circumstances = Pick<LocalRequest, 'cluster' | 'release'>;
 
 /** Renders drafts with no cluster and no keys. The checkout's own repository is read from the working tree. */
@@ -57,23 +58,30 @@ export class Renders {
 
   attempt(app: NamedDraft, given: readonly KubeObject[] = [], circumstances: Circumstances = {}): Promise<Attempt> {
     const key = digestOf(JSON.parse(JSON.stringify([app.name, app.namespace, app.spec, given, circumstances])));
-    const attempt =
-      this.attempts.get(key) ??
-      this.render(app, given, circumstances).catch((error: unknown) => ({
-        state: isUnknown(error) ? ('unknown' as const) : ('failed' as const),
-        why: redactor(this.renderer.secretTexts)(messageOf(error)),
-      }));
+    const attempt = this.attempts.get(key) ?? this.render(app, given, circumstances);
     this.attempts.set(key, attempt);
     return attempt;
   }
 
   private async render(app: NamedDraft, given: readonly KubeObject[], circumstances: Circumstances): Promise<Attempt> {
-    const { download } = this;
-    const spec = specOf(app.spec);
-    const sources = await fetchSources(spec.fetch, download);
-    const metadata = { name: app.name, namespace: app.namespace ?? 'default' };
-    const request = { app: { metadata, spec }, sources, download, references: referencesAmong(given) };
-    return { state: 'rendered', spec, sources, ...(await this.renderer.render({ ...request, ...circumstances })) };
+    const questions: ChartQuestions[] = [];
+    const chartPaths = listAt(app.spec, 'template').flatMap((step) => textAt(step, 'helmTemplate', 'path') ?? []);
+    const download: Downloader = async (source, where) => {
+      const fetched = await this.download(source, where);
+      questions.push(...(await questionsOfChartsIn(fetched, chartPaths)));
+      return fetched;
+    };
+    try {
+      const spec = specOf(app.spec);
+      const sources = await fetchSources(spec.fetch, download);
+      const metadata = { name: app.name, namespace: app.namespace ?? 'default' };
+      const request = { app: { metadata, spec }, sources, download, references: referencesAmong(given) };
+      const { objects } = await this.renderer.render({ ...request, ...circumstances });
+      return { state: 'rendered', spec, objects, questions };
+    } catch (error) {
+      const why = redactor(this.renderer.secretTexts)(messageOf(error));
+      return { state: isUnknown(error) ? 'unknown' : 'failed', why, questions };
+    }
   }
 }
 

@@ -1,16 +1,13 @@
-import type { JsonMap } from '../../../api/json.ts';
-import { isSshUrl, newAccount, unlessEmpty, type ConversionContext, type Draft } from './draft.ts';
-import type { Field } from './field.ts';
-import type { Tool } from './tool.ts';
+import type { JsonMap } from '../../../../api/json.ts';
+import { isSshUrl, newAccount, unlessEmpty, type ConversionContext, type Draft } from '../draft.ts';
+import type { Field } from '../field.ts';
 
 /** kapp's flags that change only what it prints, or how fast it works. */
 const INCIDENTAL_FLAG =
   /^--(column|debug|json|tty|logs.*|kube-api-.*|diff-(?!run).*|app-changes-.*|apply-timeout|.*-(concurrency|interval))$/;
 
-export const KAPP: Tool = { converters: new Map([['App.kappctrl.k14s.io', fromKapp]]), read: async () => [] };
-
 /** An App has most of kapp-controller's fields, so every field that is not named here is copied. */
-function fromKapp(object: Field, context: ConversionContext): Draft {
+export function fromKapp(object: Field, context: ConversionContext): Draft {
   const spec = object.at('spec');
   const converted = {
     ...identityOf(spec, context),

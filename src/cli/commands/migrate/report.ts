@@ -1,0 +1,95 @@
+import { describeObject } from '../../../api/object.ts';
+import { joinPath } from '../../../render/paths.ts';
+import { formatManifest } from '../../output/format.ts';
+import { oneLine, shellWord } from '../../output/terminal.ts';
+import type { ObjectName } from './draft.ts';
+import type { Note } from './field.ts';
+import type { Conversion } from './tool.ts';
+import type { ClusterPlan } from './tree/plan.ts';
+import { SCRIPT_NAME } from './tree/script.ts';
+
+const RESULTS = ['converted', 'needs-edit', 'skipped'] as const;
+
+/** `folder` is the cluster's folder, as the user would type it. */
+export type Cluster = ClusterPlan & { name: string; folder: string };
+
+export function resultOf({ failure, notes }: Conversion): (typeof RESULTS)[number] {
+  if (failure !== undefined) return 'skipped';
+  return notes.some(({ pauses }) => pauses) ? 'needs-edit' : 'converted';
+}
+
+export function titleOf(from: ObjectName): string {
+  return describeObject({ ...from, namespace: from.namespace ?? '' });
+}
+
+function textOf({ field, text }: Note): string {
+  return oneLine(`${field} ${text}`.trim());
+}
+
+export function noteLineOf(note: Note): string {
+  return `${note.pauses ? '!' : '-'} ${textOf(note)}`;
+}
+
+function notesOf({ failure, notes }: Conversion): Note[] {
+  const all =
+    failure === undefined ? notes : [{ field: '', text: `No App, because ${failure}`, pauses: true }, ...notes];
+  return all.toSorted((a, b) => Number(b.pauses) - Number(a.pauses));
+}
+
+/** The Apps of each conversion, as `namespace/name`. */
+function appsOf({ members }: Cluster): Map<Conversion, string[]> {
+  const apps = new Map<Conversion, string[]>();
+  for (const { app, conversion } of members) {
+    apps.set(conversion, [...(apps.get(conversion) ?? []), `${app.namespace}/${app.name}`]);
+  }
+  return apps;
+}
+
+export function jsonOf(clusters: readonly Cluster[]): string {
+  const objects = clusters.flatMap((cluster) => {
+    const apps = appsOf(cluster);
+    return cluster.conversions.map((conversion) => ({
+      kind: conversion.from.kind,
+      name: conversion.from.name,
+      namespace: conversion.from.namespace ?? '',
+      result: resultOf(conversion),
+      notes: notesOf(conversion).map(textOf),
+      folder: cluster.folder,
+      apps: apps.get(conversion) ?? [],
+    }));
+  });
+  return formatManifest({ objects }, 'json');
+}
+
+export function reportOf(clusters: readonly Cluster[]): string {
+  const lines = clusters.flatMap((cluster) => {
+    const apps = appsOf(cluster);
+    const rank = (conversion: Conversion): number => RESULTS.indexOf(resultOf(conversion));
+    // What needs attention comes last, where a terminal still shows it.
+    const objects = cluster.conversions
+      .toSorted((a, b) => rank(a) - rank(b))
+      .flatMap((conversion) => {
+        const names = apps.get(conversion)?.join(', ');
+        const title = `${resultOf(conversion).padEnd(10)}  ${titleOf(conversion.from)}${names ? ` -> ${names}` : ''}`;
+        return [oneLine(title), ...notesOf(conversion).map((note) => `  ${noteLineOf(note)}`)];
+      });
+    return [
+      ...(clusters.length > 1 ? [oneLine(`Cluster ${cluster.name}, in ${cluster.folder}`)] : []),
+      ...objects,
+      '',
+      ...copiesOf(cluster),
+    ];
+  });
+  const results = clusters.flatMap(({ conversions }) => conversions.map(resultOf));
+  const counts = RESULTS.map((result) => `${results.filter((one) => one === result).length} ${result}`);
+  return [...lines, counts.join(', '), ''].join('\n');
+}
+
+function copiesOf({ copies, folder }: Cluster): string[] {
+  if (copies.length === 0) return [];
+  const lines = copies.map(({ kind, from, to }) => {
+    const origin = from ? `from ${from.namespace}/${from.name}` : 'which you have to create';
+    return `  ${oneLine(`${kind} ${to.namespace}/${to.name}, ${origin}`)}`;
+  });
+  return [oneLine(`To copy, with sh ${shellWord(joinPath(folder, SCRIPT_NAME))}:`), ...lines, ''];
+}

@@ -1,0 +1,86 @@
+import type { AppName } from '../../../../api/app.ts';
+import { textAt } from '../../../../api/json.ts';
+import { kindKeyOf, type KubeObject } from '../../../../api/object.ts';
+import { someOf } from '../../../../api/wording.ts';
+import { APPS_NAMESPACE } from '../draft.ts';
+import { familyOf, type Estimate } from './estimate.ts';
+import type { Kinds } from './kinds.ts';
+import { noteOn, type Member } from './member.ts';
+import { EVERYWHERE, grantsFor, RBAC, rulesOf, type Grant } from './rights.ts';
+
+export interface Account extends AppName {
+  grants: Grant[];
+  /** Where it is cluster-admin, because what it deploys is not known. */
+  adminOf: string[];
+}
+
+/** Gives each App that needs one its own account, and writes the accounts that generated children name. */
+export function accountsFor(members: readonly Member[], kinds: Kinds): Account[] {
+  const accounts = new Map<string, Account>();
+  const give = (member: Member, { name, namespace }: AppName, estimates: Estimate[], anyNamespace = false): void => {
+    const account = accounts.get(`${namespace}/${name}`) ?? { name, namespace, grants: [], adminOf: [] };
+    accounts.set(`${namespace}/${name}`, account);
+    for (const estimate of estimates) {
+      const grants = grantsFor(estimate, kinds, member.app.helmRelease);
+      for (const grant of grants) account.grants.push(anyNamespace ? { ...grant, namespace: EVERYWHERE } : grant);
+      if (estimate.unknown !== undefined) account.adminOf.push(...(member.app.allowedNamespaces ?? [EVERYWHERE]));
+      for (const text of doubtsAbout(name, estimate, member.app.allowedNamespaces, kinds)) noteOn(member, text);
+    }
+  };
+  for (const member of members) {
+    const { childAccount } = member.app;
+    if (childAccount === undefined) continue;
+    const children = familyOf(member.estimate)
+      .flatMap((estimate) => estimate.children)
+      .filter(({ app }) => textAt(app, 'spec', 'serviceAccountName') === childAccount.name)
+      .map(({ estimate }) => estimate);
+    give(member, childAccount, member.estimate.unknown ? [member.estimate] : children, childAccount.anyNamespace);
+  }
+  for (const member of members.filter(({ needsAccount }) => needsAccount)) {
+    const { app } = member;
+    let name = `${app.name}-deployer`;
+    while (accounts.has(`${app.namespace}/${name}`)) name += '-2';
+    app.spec.serviceAccountName = name;
+    give(member, { name, namespace: app.namespace }, [member.estimate]);
+  }
+  return [...accounts.values()];
+}
+
+function doubtsAbout(account: string, estimate: Estimate, allowed: string[] | undefined, kinds: Kinds): string[] {
+  if (estimate.unknown !== undefined) {
+    const rights = allowed ? `admin of ${someOf(allowed, 4)}` : 'cluster-admin';
+    return [`With the render unknown, the account ${account} is ${rights}, as the old tool was. Narrow it.`];
+  }
+  const missing = estimate.missing.map(({ kind, name }) => `${kind} ${name}`);
+  const guessed = new Set(
+    estimate.objects.flatMap(({ manifest }) => (kinds.of(manifest).isGuess ? kindKeyOf(manifest) : [])),
+  );
+  return [
+    ...(missing.length > 0 ? [`The rights of ${account} fit a render without ${someOf(missing, 4)}.`] : []),
+    ...[...guessed].map((kind) => `The checkout has no CRD for ${kind}, so ${account} may deploy it in any namespace.`),
+  ];
+}
+
+/** The ServiceAccount, and a role and a binding for each namespace in which it has rights. */
+export function objectsOfAccount({ name, namespace, grants, adminOf }: Account): KubeObject[] {
+  const apiVersion = `${RBAC}/v1`;
+  const roleName = namespace === APPS_NAMESPACE ? `towline:${name}` : `towline:${namespace}:${name}`;
+  const bound = (where: string, kind: string, role: string, bindingName: string): KubeObject => ({
+    apiVersion,
+    kind: where === EVERYWHERE ? 'ClusterRoleBinding' : 'RoleBinding',
+    metadata: { name: bindingName, namespace: where || undefined },
+    roleRef: { apiGroup: RBAC, kind, name: role },
+    subjects: [{ kind: 'ServiceAccount', name, namespace }],
+  });
+  const scopes = adminOf.includes(EVERYWHERE) ? [EVERYWHERE] : [...adminOf, ...grants.map((one) => one.namespace)];
+  const rights = [...new Set(scopes)].sort().flatMap((where): KubeObject[] => {
+    // A binding's role cannot be changed, so the binding that a fitting role replaces has another name.
+    if (adminOf.includes(where)) return [bound(where, 'ClusterRole', 'cluster-admin', `${roleName}:admin`)];
+    const kind = where === EVERYWHERE ? 'ClusterRole' : 'Role';
+    const rules = rulesOf(grants.filter((grant) => grant.namespace === where));
+    const role = { apiVersion, kind, metadata: { name: roleName, namespace: where || undefined }, rules };
+    return [role, bound(where, kind, roleName, roleName)];
+  });
+  const account = { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name, namespace } };
+  return [{ ...account, automountServiceAccountToken: false }, ...rights];
+}

@@ -1,0 +1,46 @@
+import { appNameFrom } from '../../../../api/app.ts';
+import type { JsonMap } from '../../../../api/json.ts';
+import { appSpec } from '../../../../api/spec/app.ts';
+import { SYSTEM_NAMESPACE } from '../../../../host/manifests.ts';
+import { joinPath } from '../../../../render/paths.ts';
+import { formatObjects } from '../../../output/format.ts';
+import { oneLine } from '../../../output/terminal.ts';
+import { manifestOf } from '../convert.ts';
+import { noteLineOf, titleOf } from '../report.ts';
+import { objectsOfAccount } from './accounts.ts';
+import type { Member } from './member.ts';
+import { takeName } from './names.ts';
+import type { ClusterPlan } from './plan.ts';
+import { SCRIPT_NAME, scriptFor } from './script.ts';
+
+/** The folder of each cluster. A lone cluster has the top. */
+export function foldersOf(clusters: readonly string[]): string[] {
+  const taken = new Set([`/${SYSTEM_NAMESPACE}`]);
+  return clusters.length === 1 ? [''] : clusters.map((cluster) => takeName(taken, '', [appNameFrom(cluster)]));
+}
+
+/** The files of a cluster, by path. Their suffixes keep an App's name from making a file a kustomization. */
+export function filesOf({ members, accounts, namespaces, copies }: ClusterPlan, folder: string): [string, string][] {
+  const files: [string, string][] = [
+    ['namespaces.yaml', formatObjects(namespaces)],
+    ...members.map((member): [string, string] => [appFileOf(member), textOfApp(member)]),
+    ...accounts.map((account): [string, string] => [
+      `accounts/${account.namespace}/${account.name}.rbac.yaml`,
+      formatObjects(objectsOfAccount(account)),
+    ]),
+  ];
+  if (copies.length > 0) files.push([SCRIPT_NAME, scriptFor(copies)]);
+  return files.map(([path, text]) => [joinPath(folder, path), text]);
+}
+
+function appFileOf({ app }: Member): string {
+  return `apps/${app.namespace}/${app.name}.app.yaml`;
+}
+
+function textOfApp({ app, conversion }: Member): string {
+  const comments = [`From ${titleOf(conversion.from)}.`, ...conversion.notes.map(noteLineOf)];
+  const spec: JsonMap = Object.fromEntries(Object.keys(appSpec.shape).map((key) => [key, app.spec[key]]));
+  // YAML takes these characters as line breaks, or refuses them.
+  const header = comments.map((text) => `# ${oneLine(text).replace(/[\u2028\u2029\uFEFF\uFFFE\uFFFF]/g, ' ')}\n`);
+  return header.join('') + formatObjects([manifestOf({ ...app, spec: { ...spec, ...app.spec } })]);
+}

@@ -1,0 +1,84 @@
+import { describeObject } from '../../../../api/object.ts';
+import { parseAppSpec } from '../../../../api/spec/app.ts';
+import type { SourceSpec } from '../../../../api/spec/sources.ts';
+import { messageOf } from '../../../../api/failure.ts';
+import { listAt, type JsonMap } from '../../../../api/json.ts';
+import type { KubeObject } from '../../../../api/object.ts';
+import { mapLimited } from '../../../../host/concurrency.ts';
+import type { OpenCheckout } from '../checkout/checkout.ts';
+import { hostOf } from '../checkout/downloads.ts';
+import type { Conversion } from '../tool.ts';
+import { accountsFor, type Account } from './accounts.ts';
+import { copiesFor, type Copy } from './copies.ts';
+import { estimateOf, familyOf, NOTHING } from './estimate.ts';
+import { Kinds } from './kinds.ts';
+import { noteOn, type Member } from './member.ts';
+import { link, rename } from './names.ts';
+import { namespacesFor, settleOwners } from './owners.ts';
+import { place } from './placement.ts';
+
+const PARALLEL_RENDERS = 8;
+const PARALLEL_HOSTS = 64;
+
+/** All that one cluster's folder holds. */
+export interface ClusterPlan {
+  conversions: Conversion[];
+  members: Member[];
+  accounts: Account[];
+  namespaces: KubeObject[];
+  copies: Copy[];
+}
+
+/** Turns the conversions of one cluster into Apps that can be deployed together. It adds notes to them. */
+export async function planCluster(conversions: Conversion[], opened: OpenCheckout): Promise<ClusterPlan> {
+  const members = conversions.flatMap((conversion) =>
+    conversion.apps.map((draft): Member => {
+      const home = draft.namespace ?? 'default';
+      const app = { ...structuredClone(draft), namespace: home };
+      return { app, home, conversion, estimate: NOTHING, needsAccount: false };
+    }),
+  );
+  const found = opened.checkout.found.map(({ object }) => object);
+  await estimateAll(members, opened, new Kinds(found));
+  const estimates = members.flatMap(({ estimate }) => familyOf(estimate));
+  const known = [...found, ...estimates.flatMap(({ objects }) => objects.map(({ manifest }) => manifest))];
+  const kinds = new Kinds(known);
+  settleOwners(members, conversions, kinds);
+  for (const member of members) place(member, kinds, known);
+  const names = rename(members);
+  link(members, conversions);
+  const namespaces = namespacesFor(members);
+  const { copies, mirrors } = copiesFor(members, names);
+  members.push(...mirrors);
+  const accounts = accountsFor(members, kinds);
+  for (const member of members) noteInvalid(member);
+  for (const { app, conversion } of members) if (conversion.notes.some(({ pauses }) => pauses)) app.spec.paused = true;
+  return { conversions, members, accounts, namespaces, copies };
+}
+
+async function estimateAll(members: readonly Member[], { renders }: OpenCheckout, kinds: Kinds): Promise<void> {
+  // All hosts are tried at once, so that those which do not answer cost one timeout together.
+  const sources = members.flatMap(({ app }) => listAt(app.spec, 'fetch') as SourceSpec[]);
+  const firsts = new Map(sources.toReversed().map((source) => [hostOf(source), source]));
+  await mapLimited([...firsts.values()], PARALLEL_HOSTS, (source) => renders.open(source as JsonMap));
+  await mapLimited(members, PARALLEL_RENDERS, async (member) => {
+    member.estimate = await estimateOf(member.app, member.app.given ?? [], { renders, kinds });
+  });
+  for (const member of members) {
+    const children = familyOf(member.estimate).flatMap((estimate) => estimate.children);
+    for (const { app, estimate } of [{ app: undefined, estimate: member.estimate }, ...children]) {
+      if (estimate.unknown === undefined) continue;
+      const { why, isFault } = estimate.unknown;
+      const subject = app ? `Its child ${describeObject({ ...app.metadata, kind: 'App', namespace: '' })}` : 'The App';
+      noteOn(member, `${subject} ${isFault ? 'does not render' : 'could not be rendered here'}: ${why}`, isFault);
+    }
+  }
+}
+
+function noteInvalid(member: Member): void {
+  try {
+    parseAppSpec(JSON.parse(JSON.stringify(member.app.spec)));
+  } catch (error) {
+    noteOn(member, `The App ${member.app.name} would be refused: ${messageOf(error)}`, true);
+  }
+}
