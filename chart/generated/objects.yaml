@@ -585,6 +585,9 @@
                           description: A YAML file among the fetched files.
                           type: string
                           maxLength: 1024
+                        optional:
+                          description: If the file at path is missing, it gives no values instead of an error.
+                          type: boolean
                         downwardAPI:
                           description: Facts about the App and its cluster.
                           type: object
@@ -830,6 +833,8 @@
                       x-kubernetes-validations:
                         - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                           message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                        - rule: "!has(self.optional) || has(self.path)"
+                          message: optional needs path. For a Secret or ConfigMap, put it beside the name
                   template:
                     description: "Steps, in order. Default: inferred from the files."
                     maxItems: 16
@@ -920,6 +925,9 @@
                                     description: A YAML file among the fetched files.
                                     type: string
                                     maxLength: 1024
+                                  optional:
+                                    description: If the file at path is missing, it gives no values instead of an error.
+                                    type: boolean
                                   downwardAPI:
                                     description: Facts about the App and its cluster.
                                     type: object
@@ -1165,6 +1173,8 @@
                                 x-kubernetes-validations:
                                   - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                     message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                  - rule: "!has(self.optional) || has(self.path)"
+                                    message: optional needs path. For a Secret or ConfigMap, put it beside the name
                         helmTemplate:
                           description: Render a Helm chart.
                           type: object
@@ -1284,6 +1294,9 @@
                                     description: A YAML file among the fetched files.
                                     type: string
                                     maxLength: 1024
+                                  optional:
+                                    description: If the file at path is missing, it gives no values instead of an error.
+                                    type: boolean
                                   downwardAPI:
                                     description: Facts about the App and its cluster.
                                     type: object
@@ -1529,6 +1542,8 @@
                                 x-kubernetes-validations:
                                   - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                     message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                  - rule: "!has(self.optional) || has(self.path)"
+                                    message: optional needs path. For a Secret or ConfigMap, put it beside the name
                         kustomize:
                           description: Build a kustomization, over the output of the step before.
                           type: object
@@ -1773,6 +1788,9 @@
                                     description: A YAML file among the fetched files.
                                     type: string
                                     maxLength: 1024
+                                  optional:
+                                    description: If the file at path is missing, it gives no values instead of an error.
+                                    type: boolean
                                   downwardAPI:
                                     description: Facts about the App and its cluster.
                                     type: object
@@ -2018,6 +2036,8 @@
                                 x-kubernetes-validations:
                                   - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                     message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                  - rule: "!has(self.optional) || has(self.path)"
+                                    message: optional needs path. For a Secret or ConfigMap, put it beside the name
                         ytt:
                           description: Render the files, or change the output of the step before, with ytt.
                           type: object
@@ -2146,6 +2166,9 @@
                                     description: A YAML file among the fetched files.
                                     type: string
                                     maxLength: 1024
+                                  optional:
+                                    description: If the file at path is missing, it gives no values instead of an error.
+                                    type: boolean
                                   downwardAPI:
                                     description: Facts about the App and its cluster.
                                     type: object
@@ -2391,6 +2414,8 @@
                                 x-kubernetes-validations:
                                   - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                     message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                  - rule: "!has(self.optional) || has(self.path)"
+                                    message: optional needs path. For a Secret or ConfigMap, put it beside the name
                         cue:
                           description: Export objects from CUE.
                           type: object
@@ -2475,6 +2500,9 @@
                                     description: A YAML file among the fetched files.
                                     type: string
                                     maxLength: 1024
+                                  optional:
+                                    description: If the file at path is missing, it gives no values instead of an error.
+                                    type: boolean
                                   downwardAPI:
                                     description: Facts about the App and its cluster.
                                     type: object
@@ -2720,6 +2748,8 @@
                                 x-kubernetes-validations:
                                   - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                     message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                  - rule: "!has(self.optional) || has(self.path)"
+                                    message: optional needs path. For a Secret or ConfigMap, put it beside the name
                         substitute:
                           description: Replace ${NAME} in the objects with values, as Flux does.
                           type: object
@@ -2792,6 +2822,9 @@
                                     description: A YAML file among the fetched files.
                                     type: string
                                     maxLength: 1024
+                                  optional:
+                                    description: If the file at path is missing, it gives no values instead of an error.
+                                    type: boolean
                                   downwardAPI:
                                     description: Facts about the App and its cluster.
                                     type: object
@@ -3037,6 +3070,8 @@
                                 x-kubernetes-validations:
                                   - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                     message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                  - rule: "!has(self.optional) || has(self.path)"
+                                    message: optional needs path. For a Secret or ConfigMap, put it beside the name
                         cnab:
                           description: Run the actions of a CNAB bundle as Jobs.
                           type: object
@@ -3233,6 +3268,9 @@
                                     description: A YAML file among the fetched files.
                                     type: string
                                     maxLength: 1024
+                                  optional:
+                                    description: If the file at path is missing, it gives no values instead of an error.
+                                    type: boolean
                                   downwardAPI:
                                     description: Facts about the App and its cluster.
                                     type: object
@@ -3478,6 +3516,8 @@
                                 x-kubernetes-validations:
                                   - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                     message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                  - rule: "!has(self.optional) || has(self.path)"
+                                    message: optional needs path. For a Secret or ConfigMap, put it beside the name
                           required:
                             - crd
                       x-kubernetes-validations:
@@ -5488,6 +5528,9 @@
                                   description: A YAML file among the fetched files.
                                   type: string
                                   maxLength: 1024
+                                optional:
+                                  description: If the file at path is missing, it gives no values instead of an error.
+                                  type: boolean
                                 downwardAPI:
                                   description: Facts about the App and its cluster.
                                   type: object
@@ -5733,6 +5776,8 @@
                               x-kubernetes-validations:
                                 - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                   message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                - rule: "!has(self.optional) || has(self.path)"
+                                  message: optional needs path. For a Secret or ConfigMap, put it beside the name
                           template:
                             description: "Steps, in order. Default: inferred from the files."
                             maxItems: 16
@@ -5823,6 +5868,9 @@
                                             description: A YAML file among the fetched files.
                                             type: string
                                             maxLength: 1024
+                                          optional:
+                                            description: If the file at path is missing, it gives no values instead of an error.
+                                            type: boolean
                                           downwardAPI:
                                             description: Facts about the App and its cluster.
                                             type: object
@@ -6068,6 +6116,8 @@
                                         x-kubernetes-validations:
                                           - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                             message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                          - rule: "!has(self.optional) || has(self.path)"
+                                            message: optional needs path. For a Secret or ConfigMap, put it beside the name
                                 helmTemplate:
                                   description: Render a Helm chart.
                                   type: object
@@ -6187,6 +6237,9 @@
                                             description: A YAML file among the fetched files.
                                             type: string
                                             maxLength: 1024
+                                          optional:
+                                            description: If the file at path is missing, it gives no values instead of an error.
+                                            type: boolean
                                           downwardAPI:
                                             description: Facts about the App and its cluster.
                                             type: object
@@ -6432,6 +6485,8 @@
                                         x-kubernetes-validations:
                                           - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                             message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                          - rule: "!has(self.optional) || has(self.path)"
+                                            message: optional needs path. For a Secret or ConfigMap, put it beside the name
                                 kustomize:
                                   description: Build a kustomization, over the output of the step before.
                                   type: object
@@ -6676,6 +6731,9 @@
                                             description: A YAML file among the fetched files.
                                             type: string
                                             maxLength: 1024
+                                          optional:
+                                            description: If the file at path is missing, it gives no values instead of an error.
+                                            type: boolean
                                           downwardAPI:
                                             description: Facts about the App and its cluster.
                                             type: object
@@ -6921,6 +6979,8 @@
                                         x-kubernetes-validations:
                                           - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                             message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                          - rule: "!has(self.optional) || has(self.path)"
+                                            message: optional needs path. For a Secret or ConfigMap, put it beside the name
                                 ytt:
                                   description: Render the files, or change the output of the step before, with ytt.
                                   type: object
@@ -7049,6 +7109,9 @@
                                             description: A YAML file among the fetched files.
                                             type: string
                                             maxLength: 1024
+                                          optional:
+                                            description: If the file at path is missing, it gives no values instead of an error.
+                                            type: boolean
                                           downwardAPI:
                                             description: Facts about the App and its cluster.
                                             type: object
@@ -7294,6 +7357,8 @@
                                         x-kubernetes-validations:
                                           - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                             message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                          - rule: "!has(self.optional) || has(self.path)"
+                                            message: optional needs path. For a Secret or ConfigMap, put it beside the name
                                 cue:
                                   description: Export objects from CUE.
                                   type: object
@@ -7378,6 +7443,9 @@
                                             description: A YAML file among the fetched files.
                                             type: string
                                             maxLength: 1024
+                                          optional:
+                                            description: If the file at path is missing, it gives no values instead of an error.
+                                            type: boolean
                                           downwardAPI:
                                             description: Facts about the App and its cluster.
                                             type: object
@@ -7623,6 +7691,8 @@
                                         x-kubernetes-validations:
                                           - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                             message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                          - rule: "!has(self.optional) || has(self.path)"
+                                            message: optional needs path. For a Secret or ConfigMap, put it beside the name
                                 substitute:
                                   description: Replace ${NAME} in the objects with values, as Flux does.
                                   type: object
@@ -7695,6 +7765,9 @@
                                             description: A YAML file among the fetched files.
                                             type: string
                                             maxLength: 1024
+                                          optional:
+                                            description: If the file at path is missing, it gives no values instead of an error.
+                                            type: boolean
                                           downwardAPI:
                                             description: Facts about the App and its cluster.
                                             type: object
@@ -7940,6 +8013,8 @@
                                         x-kubernetes-validations:
                                           - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                             message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                          - rule: "!has(self.optional) || has(self.path)"
+                                            message: optional needs path. For a Secret or ConfigMap, put it beside the name
                                 cnab:
                                   description: Run the actions of a CNAB bundle as Jobs.
                                   type: object
@@ -8136,6 +8211,9 @@
                                             description: A YAML file among the fetched files.
                                             type: string
                                             maxLength: 1024
+                                          optional:
+                                            description: If the file at path is missing, it gives no values instead of an error.
+                                            type: boolean
                                           downwardAPI:
                                             description: Facts about the App and its cluster.
                                             type: object
@@ -8381,6 +8459,8 @@
                                         x-kubernetes-validations:
                                           - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                             message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                          - rule: "!has(self.optional) || has(self.path)"
+                                            message: optional needs path. For a Secret or ConfigMap, put it beside the name
                                   required:
                                     - crd
                               x-kubernetes-validations:

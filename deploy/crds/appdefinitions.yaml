@@ -737,6 +737,9 @@ spec:
                                 description: A YAML file among the fetched files.
                                 type: string
                                 maxLength: 1024
+                              optional:
+                                description: If the file at path is missing, it gives no values instead of an error.
+                                type: boolean
                               downwardAPI:
                                 description: Facts about the App and its cluster.
                                 type: object
@@ -982,6 +985,8 @@ spec:
                             x-kubernetes-validations:
                               - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                 message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                              - rule: "!has(self.optional) || has(self.path)"
+                                message: optional needs path. For a Secret or ConfigMap, put it beside the name
                         template:
                           description: "Steps, in order. Default: inferred from the files."
                           maxItems: 16
@@ -1072,6 +1077,9 @@ spec:
                                           description: A YAML file among the fetched files.
                                           type: string
                                           maxLength: 1024
+                                        optional:
+                                          description: If the file at path is missing, it gives no values instead of an error.
+                                          type: boolean
                                         downwardAPI:
                                           description: Facts about the App and its cluster.
                                           type: object
@@ -1317,6 +1325,8 @@ spec:
                                       x-kubernetes-validations:
                                         - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                           message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                        - rule: "!has(self.optional) || has(self.path)"
+                                          message: optional needs path. For a Secret or ConfigMap, put it beside the name
                               helmTemplate:
                                 description: Render a Helm chart.
                                 type: object
@@ -1436,6 +1446,9 @@ spec:
                                           description: A YAML file among the fetched files.
                                           type: string
                                           maxLength: 1024
+                                        optional:
+                                          description: If the file at path is missing, it gives no values instead of an error.
+                                          type: boolean
                                         downwardAPI:
                                           description: Facts about the App and its cluster.
                                           type: object
@@ -1681,6 +1694,8 @@ spec:
                                       x-kubernetes-validations:
                                         - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                           message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                        - rule: "!has(self.optional) || has(self.path)"
+                                          message: optional needs path. For a Secret or ConfigMap, put it beside the name
                               kustomize:
                                 description: Build a kustomization, over the output of the step before.
                                 type: object
@@ -1925,6 +1940,9 @@ spec:
                                           description: A YAML file among the fetched files.
                                           type: string
                                           maxLength: 1024
+                                        optional:
+                                          description: If the file at path is missing, it gives no values instead of an error.
+                                          type: boolean
                                         downwardAPI:
                                           description: Facts about the App and its cluster.
                                           type: object
@@ -2170,6 +2188,8 @@ spec:
                                       x-kubernetes-validations:
                                         - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                           message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                        - rule: "!has(self.optional) || has(self.path)"
+                                          message: optional needs path. For a Secret or ConfigMap, put it beside the name
                               ytt:
                                 description: Render the files, or change the output of the step before, with ytt.
                                 type: object
@@ -2298,6 +2318,9 @@ spec:
                                           description: A YAML file among the fetched files.
                                           type: string
                                           maxLength: 1024
+                                        optional:
+                                          description: If the file at path is missing, it gives no values instead of an error.
+                                          type: boolean
                                         downwardAPI:
                                           description: Facts about the App and its cluster.
                                           type: object
@@ -2543,6 +2566,8 @@ spec:
                                       x-kubernetes-validations:
                                         - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                           message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                        - rule: "!has(self.optional) || has(self.path)"
+                                          message: optional needs path. For a Secret or ConfigMap, put it beside the name
                               cue:
                                 description: Export objects from CUE.
                                 type: object
@@ -2627,6 +2652,9 @@ spec:
                                           description: A YAML file among the fetched files.
                                           type: string
                                           maxLength: 1024
+                                        optional:
+                                          description: If the file at path is missing, it gives no values instead of an error.
+                                          type: boolean
                                         downwardAPI:
                                           description: Facts about the App and its cluster.
                                           type: object
@@ -2872,6 +2900,8 @@ spec:
                                       x-kubernetes-validations:
                                         - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                           message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                        - rule: "!has(self.optional) || has(self.path)"
+                                          message: optional needs path. For a Secret or ConfigMap, put it beside the name
                               substitute:
                                 description: Replace ${NAME} in the objects with values, as Flux does.
                                 type: object
@@ -2944,6 +2974,9 @@ spec:
                                           description: A YAML file among the fetched files.
                                           type: string
                                           maxLength: 1024
+                                        optional:
+                                          description: If the file at path is missing, it gives no values instead of an error.
+                                          type: boolean
                                         downwardAPI:
                                           description: Facts about the App and its cluster.
                                           type: object
@@ -3189,6 +3222,8 @@ spec:
                                       x-kubernetes-validations:
                                         - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                           message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                        - rule: "!has(self.optional) || has(self.path)"
+                                          message: optional needs path. For a Secret or ConfigMap, put it beside the name
                               cnab:
                                 description: Run the actions of a CNAB bundle as Jobs.
                                 type: object
@@ -3385,6 +3420,9 @@ spec:
                                           description: A YAML file among the fetched files.
                                           type: string
                                           maxLength: 1024
+                                        optional:
+                                          description: If the file at path is missing, it gives no values instead of an error.
+                                          type: boolean
                                         downwardAPI:
                                           description: Facts about the App and its cluster.
                                           type: object
@@ -3630,6 +3668,8 @@ spec:
                                       x-kubernetes-validations:
                                         - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                           message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                        - rule: "!has(self.optional) || has(self.path)"
+                                          message: optional needs path. For a Secret or ConfigMap, put it beside the name
                                 required:
                                   - crd
                             x-kubernetes-validations:

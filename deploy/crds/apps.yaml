@@ -583,6 +583,9 @@ spec:
                         description: A YAML file among the fetched files.
                         type: string
                         maxLength: 1024
+                      optional:
+                        description: If the file at path is missing, it gives no values instead of an error.
+                        type: boolean
                       downwardAPI:
                         description: Facts about the App and its cluster.
                         type: object
@@ -828,6 +831,8 @@ spec:
                     x-kubernetes-validations:
                       - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                         message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                      - rule: "!has(self.optional) || has(self.path)"
+                        message: optional needs path. For a Secret or ConfigMap, put it beside the name
                 template:
                   description: "Steps, in order. Default: inferred from the files."
                   maxItems: 16
@@ -918,6 +923,9 @@ spec:
                                   description: A YAML file among the fetched files.
                                   type: string
                                   maxLength: 1024
+                                optional:
+                                  description: If the file at path is missing, it gives no values instead of an error.
+                                  type: boolean
                                 downwardAPI:
                                   description: Facts about the App and its cluster.
                                   type: object
@@ -1163,6 +1171,8 @@ spec:
                               x-kubernetes-validations:
                                 - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                   message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                - rule: "!has(self.optional) || has(self.path)"
+                                  message: optional needs path. For a Secret or ConfigMap, put it beside the name
                       helmTemplate:
                         description: Render a Helm chart.
                         type: object
@@ -1282,6 +1292,9 @@ spec:
                                   description: A YAML file among the fetched files.
                                   type: string
                                   maxLength: 1024
+                                optional:
+                                  description: If the file at path is missing, it gives no values instead of an error.
+                                  type: boolean
                                 downwardAPI:
                                   description: Facts about the App and its cluster.
                                   type: object
@@ -1527,6 +1540,8 @@ spec:
                               x-kubernetes-validations:
                                 - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                   message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                - rule: "!has(self.optional) || has(self.path)"
+                                  message: optional needs path. For a Secret or ConfigMap, put it beside the name
                       kustomize:
                         description: Build a kustomization, over the output of the step before.
                         type: object
@@ -1771,6 +1786,9 @@ spec:
                                   description: A YAML file among the fetched files.
                                   type: string
                                   maxLength: 1024
+                                optional:
+                                  description: If the file at path is missing, it gives no values instead of an error.
+                                  type: boolean
                                 downwardAPI:
                                   description: Facts about the App and its cluster.
                                   type: object
@@ -2016,6 +2034,8 @@ spec:
                               x-kubernetes-validations:
                                 - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                   message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                - rule: "!has(self.optional) || has(self.path)"
+                                  message: optional needs path. For a Secret or ConfigMap, put it beside the name
                       ytt:
                         description: Render the files, or change the output of the step before, with ytt.
                         type: object
@@ -2144,6 +2164,9 @@ spec:
                                   description: A YAML file among the fetched files.
                                   type: string
                                   maxLength: 1024
+                                optional:
+                                  description: If the file at path is missing, it gives no values instead of an error.
+                                  type: boolean
                                 downwardAPI:
                                   description: Facts about the App and its cluster.
                                   type: object
@@ -2389,6 +2412,8 @@ spec:
                               x-kubernetes-validations:
                                 - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                   message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                - rule: "!has(self.optional) || has(self.path)"
+                                  message: optional needs path. For a Secret or ConfigMap, put it beside the name
                       cue:
                         description: Export objects from CUE.
                         type: object
@@ -2473,6 +2498,9 @@ spec:
                                   description: A YAML file among the fetched files.
                                   type: string
                                   maxLength: 1024
+                                optional:
+                                  description: If the file at path is missing, it gives no values instead of an error.
+                                  type: boolean
                                 downwardAPI:
                                   description: Facts about the App and its cluster.
                                   type: object
@@ -2718,6 +2746,8 @@ spec:
                               x-kubernetes-validations:
                                 - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                   message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                - rule: "!has(self.optional) || has(self.path)"
+                                  message: optional needs path. For a Secret or ConfigMap, put it beside the name
                       substitute:
                         description: Replace ${NAME} in the objects with values, as Flux does.
                         type: object
@@ -2790,6 +2820,9 @@ spec:
                                   description: A YAML file among the fetched files.
                                   type: string
                                   maxLength: 1024
+                                optional:
+                                  description: If the file at path is missing, it gives no values instead of an error.
+                                  type: boolean
                                 downwardAPI:
                                   description: Facts about the App and its cluster.
                                   type: object
@@ -3035,6 +3068,8 @@ spec:
                               x-kubernetes-validations:
                                 - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                   message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                - rule: "!has(self.optional) || has(self.path)"
+                                  message: optional needs path. For a Secret or ConfigMap, put it beside the name
                       cnab:
                         description: Run the actions of a CNAB bundle as Jobs.
                         type: object
@@ -3231,6 +3266,9 @@ spec:
                                   description: A YAML file among the fetched files.
                                   type: string
                                   maxLength: 1024
+                                optional:
+                                  description: If the file at path is missing, it gives no values instead of an error.
+                                  type: boolean
                                 downwardAPI:
                                   description: Facts about the App and its cluster.
                                   type: object
@@ -3476,6 +3514,8 @@ spec:
                               x-kubernetes-validations:
                                 - rule: "(has(self.secretRef) ? 1 : 0) + (has(self.configMapRef) ? 1 : 0) + (has(self.path) ? 1 : 0) + (has(self.downwardAPI) ? 1 : 0) + (has(self.folders) ? 1 : 0) + (has(self.files) ? 1 : 0) + (has(self.clusters) ? 1 : 0) + (has(self.pullRequests) ? 1 : 0) + (has(self.imageTag) ? 1 : 0) == 1"
                                   message: "set exactly one of: secretRef, configMapRef, path, downwardAPI, folders, files, clusters, pullRequests, imageTag"
+                                - rule: "!has(self.optional) || has(self.path)"
+                                  message: optional needs path. For a Secret or ConfigMap, put it beside the name
                         required:
                           - crd
                     x-kubernetes-validations:

@@ -10,7 +10,7 @@ import type { Polled } from './subscriptions.ts';
 
 /** Opens each kind of source, or throws a Failure for a spec that cannot be used. */
 const KINDS = { git: openGit, inline: openInline, http: openHttp, image: openImage, helmChart: openHelmChart };
-const KIND_NAMES = Object.keys(KINDS) as Exclude<keyof SourceSpec, 'path'>[];
+const KIND_NAMES = Object.keys(KINDS) as (keyof typeof KINDS)[];
 
 /** A source, with the field of the App that its errors belong to. */
 export class SourceOfApp implements Polled {

@@ -6,7 +6,7 @@ const WILDCARDS: Readonly<Record<string, string>> = { '**/': '(?:.*/)?', '**': '
  */
 export function withoutMatches(paths: readonly string[], patterns: readonly string[]): string[] {
   const matchers = patterns.map((pattern) => {
-    const body = pattern.replace(/\*\*\/|\*\*|\W/g, (sign) => WILDCARDS[sign] ?? `\\${sign}`);
+    const body = pattern.replace(/^\//, '').replace(/\*\*\/|\*\*|\W/g, (sign) => WILDCARDS[sign] ?? `\\${sign}`);
     const anywhere = /[*?]/.test(pattern) && !pattern.includes('/');
     return new RegExp(`${anywhere ? '(^|/)' : '^'}${body}(/|$)`, 's');
   });

@@ -9,7 +9,7 @@ export async function applySourcePatterns(context: StepContext): Promise<void> {
     if (include.length + exclude.length === 0) continue;
     const paths = (await workspace.list(root)).flatMap((path) => below(root, path) ?? []);
     const unmatched = async (written: readonly string[]): Promise<Set<string>> => {
-      const patterns = written.map((pattern) => cleanPath(pattern) ?? pattern);
+      const patterns = written.map((pattern) => (pattern.startsWith('/') ? pattern : (cleanPath(pattern) ?? pattern)));
       return new Set(await workers.run('exclude', { paths, patterns }, context));
     };
     const notExcluded = await unmatched(exclude);

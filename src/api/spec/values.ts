@@ -41,6 +41,10 @@ const valuesOrigin = withRules(
     secretRef: valuesRef.optional().describe('A Secret whose keys hold YAML documents.'),
     configMapRef: valuesRef.optional().describe('A ConfigMap whose keys hold YAML documents.'),
     path: filePath.optional().describe('A YAML file among the fetched files.'),
+    optional: z
+      .boolean()
+      .optional()
+      .describe('If the file at path is missing, it gives no values instead of an error.'),
     downwardAPI: z
       .strictObject({ items: z.array(downwardItem).max(32).describe('The values to set.') })
       .optional()
@@ -48,6 +52,11 @@ const valuesOrigin = withRules(
     ...generators,
   }),
   exactlyOneOf('secretRef', 'configMapRef', 'path', 'downwardAPI', ...GENERATOR_KINDS),
+  {
+    cel: '!has(self.optional) || has(self.path)',
+    holds: (origin) => origin.optional === undefined || origin.path !== undefined,
+    message: 'optional needs path. For a Secret or ConfigMap, put it beside the name',
+  },
 );
 
 export const valuesFrom = z.array(valuesOrigin).max(32);

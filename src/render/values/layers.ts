@@ -78,6 +78,7 @@ async function layersOf(origin: ValuesOrigin, where: string, keys: Keys, context
     const path = cleanPath(origin.path);
     const file = path === undefined ? undefined : await workspace.find(path);
     if (file !== undefined) return [fileLayer(file, context)];
+    if (origin.optional && path !== undefined) return [];
     const hint = 'The path starts where the steps see the fetched files.';
     throw invalidValues('ValuesNotFound', where, `there is no file ${origin.path}`, hint);
   }

@@ -14,6 +14,7 @@ test.each<[Patterns, string[]]>([
   [{ exclude: ['*/**'] }, ['a', 'b']],
   [{ include: ['*.yaml'] }, ['a', 'c']],
   [{ include: ['*.yaml'], exclude: ['./sub'] }, ['a']],
+  [{ include: ['/*.yaml'] }, ['a']],
   [{ include: [] }, ['a', 'b', 'c']],
 ])('%j reads %j', async (patterns, names) => {
   expect(await namesOf(FILES, fetching(FILES, patterns))).toEqual(names);

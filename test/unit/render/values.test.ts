@@ -13,6 +13,11 @@ async function valuesOf(files: Files, setting: Setting): Promise<unknown> {
 }
 
 describe('valuesFrom', () => {
+  test('an optional file counts if it is there', async () => {
+    const valuesFrom = ['there.yaml', 'absent.yaml'].map((path) => ({ path, optional: true }));
+    expect(await valuesOf({ 'there.yaml': 'a: 1' }, { valuesFrom })).toEqual({ a: 1 });
+  });
+
   test('later sources override earlier ones', async () => {
     const files = { 'values.yaml': '{a: 1, b: 1, c: 1, d: 1, e: 1}', 'step.yaml': '{b: 2, c: 2, d: 2, e: 2}' };
     const merged = await valuesOf(files, {
