@@ -72,7 +72,7 @@ test.for<[string, KubeObject[]]>([
   ['spec.postBuild', fluxPair(URL, { postBuild: { substitute: { a: 'a-password' } } })],
   ["its GitRepository's spec.ignore", fluxPair(URL, {}, { ignore: '/*' })],
   ['spec.novel', fluxPair(URL, { novel: { a: 'a-password' } })],
-  ['spec.source.directory.exclude', argo({}, { directory: { recurse: true, exclude: 'a' } })],
+  ['spec.source.directory.exclude', argo({}, { directory: { recurse: true, exclude: '[a].yaml' } })],
   ['spec.source.helm.parameters[0]', argo({}, { helm: { parameters: [{ name: 'a[0]', value: 'a-password' }] } })],
   ['spec.source.helm.parameters[0]', argo({}, { helm: { parameters: [{ name: 'tag', value: '20240131' }] } })],
   ['spec.images', fluxPair(URL, { images: [{ name: 'a', newName: 'b' }] })],

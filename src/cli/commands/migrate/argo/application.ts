@@ -1,15 +1,16 @@
 import type { JsonMap } from '../../../../api/json.ts';
-import { helmFieldsOf } from './helm.ts';
+import { slug } from '../../../../render/nunjucks/slug.ts';
 import { newAccount, newKubeconfig, unlessEmpty, type ConversionContext, type Draft } from '../draft.ts';
 import type { Field } from '../field.ts';
-import { kustomizeSteps, subPathOf, type Image } from '../kustomize.ts';
+import { sourceFieldsOf } from './sources.ts';
 
-const VERSION_RANGE = /[*^~<>=|\s]|^v?\d+(\.\d+)?\.x\b/i;
-const IMAGE = /^(?:([^=]+)=)?(.+?)(?::([^:/@]+))?(?:@(.+))?$/;
-const OWN_CLUSTER = /^(in-cluster|https:\/\/kubernetes\.default\.svc(\.cluster\.local)?(:443)?\/?)$/;
+export const OWN_CLUSTER = /^(in-cluster|https?:\/\/kubernetes\.default\.svc(\.cluster\.local)?(:443)?\/?)$/;
+const JQ_STEP = /(?:\.(\w+)|\."([^"\\]+)"|\.?\["([^"\\]+)"\]|\.?\[(\d+)\])\??/gy;
+const KUBECONFIG = "Put a kubeconfig for this destination of Argo CD's under the key value.";
+const CREATE_NAMESPACE = 'CreateNamespace=true';
 /** Sync options that ask for what every App does anyway. */
 const IMPLIED_OPTION =
-  /^(ServerSideApply|ApplyOutOfSyncOnly|RespectIgnoreDifferences|FailOnSharedResource|SkipDryRunOnMissingResource|Validate)=true$|^(CreateNamespace|PruneLast|Replace)=false$/;
+  /^(ServerSideApply|ApplyOutOfSyncOnly|RespectIgnoreDifferences|FailOnSharedResource|SkipDryRunOnMissingResource|Validate|Prune|Delete)=true$|^(CreateNamespace|PruneLast|Replace)=false$|^PrunePropagationPolicy=/;
 
 export function fromArgo(object: Field, context: ConversionContext): Draft {
   const spec = object.at('spec');
@@ -17,11 +18,15 @@ export function fromArgo(object: Field, context: ConversionContext): Draft {
   const defaultNamespace = destination.at('namespace').text();
   const cluster = destination.at(destination.at('server').isSet ? 'server' : 'name');
   const isLocal = OWN_CLUSTER.test(cluster.requiredText());
-  const project = spec.at('project');
-  if (project.text() !== 'default') project.drop("limit the App by its account's rights, and set its windows");
+  const [project, isInCheckout] = [spec.at('project'), context.account === undefined];
+  // In a checkout, all Apps of a cluster share its kubeconfig, and the AppProject itself is read.
+  const kubeconfig = isInCheckout && !isLocal ? slug(cluster.requiredText()) : undefined;
+  if (project.text() !== 'default' && !isInCheckout)
+    project.drop("limit the App by its account's rights, and set its windows");
   spec.at('revisionHistoryLimit').drop('an App keeps its last 10 deploys');
   object.at('operation').drop('it is a sync that Argo CD has yet to finish');
   const { apply, ...policy } = policyOf(spec.at('syncPolicy'), object.at('metadata', 'finalizers'));
+  const createsNamespaces = namespacesOf(spec.at('syncPolicy'), defaultNamespace, context);
   const ignoreFields = unlessEmpty(spec.at('ignoreDifferences').items().flatMap(ignoredOf));
   const options = spec.at('syncPolicy', 'syncOptions').items();
   if (ignoreFields !== undefined && !options.some((option) => option.text() === 'RespectIgnoreDifferences=true')) {
@@ -30,8 +35,11 @@ export function fromArgo(object: Field, context: ConversionContext): Draft {
   return {
     // Prefer the destination: Argo CD's own namespace contains its credentials, and is deleted with Argo CD.
     namespace: (isLocal && defaultNamespace) || context.namespace,
+    createsNamespaces,
+    needs: kubeconfig === undefined ? [] : [{ kind: 'Secret', name: kubeconfig, note: KUBECONFIG }],
     spec: {
-      ...(isLocal ? newAccount(spec, context) : newKubeconfig(cluster, context)),
+      ...(isLocal ? newAccount(spec, context) : !isInCheckout && newKubeconfig(cluster, context)),
+      ...(kubeconfig !== undefined && { cluster: { kubeconfigSecretRef: { name: kubeconfig } } }),
       defaultNamespace,
       paused: object.at('metadata', 'annotations', 'argocd.argoproj.io/skip-reconcile').text() === 'true' || undefined,
       ...sourceFieldsOf(spec),
@@ -53,26 +61,62 @@ function policyOf(policy: Field, finalizers: Field): JsonMap & { apply: JsonMap 
     if (text === 'PruneLast=true') apply.pruneWhenHealthy = true;
     else if (/^Prune=(false|confirm)$/.test(text)) apply.prune = false;
     else if (/^Delete=(false|confirm)$/.test(text)) cascades = false;
-    else if (text === 'CreateNamespace=true') option.drop('for a new cluster, add the Namespace to the source');
-    else if (!IMPLIED_OPTION.test(text))
+    else if (text !== CREATE_NAMESPACE && !IMPLIED_OPTION.test(text))
       option.drop('an App always uses a strict server-side apply and a plain delete');
   }
-  if (cascades && !apply.prune) finalizers.drop('an App that does not prune also keeps its objects at teardown');
   if (!prunes) automated.at('prune').note('is off, so the App deletes nothing, and neither does deleting the App');
   if (apply.drift === 'report') automated.at('selfHeal').note('is off, so drift stays until towline sync --force');
   if (!isAutomated) automated.note('is off, so each deploy waits for towline approve, the first one too');
   policy.at('retry').drop('retries start after 1s, double up to the syncPeriod, and never end');
-  policy.at('managedNamespaceMetadata').drop('add the Namespace to the source, with these labels and annotations');
   return { approval: isAutomated ? undefined : 'manual', noopDelete: !cascades || undefined, apply };
 }
 
-function ignoredOf(rule: Field): JsonMap[] {
-  for (const key of ['jqPathExpressions', 'managedFieldsManagers']) {
-    rule.at(key).dropAndPause('list those fields in ignoreFields, as JSON pointers');
+/** Only a written tree, where no account is given, has a place for the Namespace. */
+function namespacesOf(
+  policy: Field,
+  name: string | undefined,
+  { account }: ConversionContext,
+): Draft['createsNamespaces'] {
+  const metadata = policy.at('managedNamespaceMetadata');
+  const option = policy
+    .at('syncOptions')
+    .items()
+    .find((one) => one.text() === CREATE_NAMESPACE);
+  if (account !== undefined) {
+    option?.drop('for a new cluster, add the Namespace to the source');
+    metadata.drop('add the Namespace to the source, with these labels and annotations');
+    return undefined;
   }
-  for (const key of ['group', 'namespace']) rule.at(key).drop('ignoreFields chooses objects by kind and name');
-  const [kind, name, paths] = [rule.at('kind').text(), rule.at('name').text(), rule.at('jsonPointers').take()];
+  const [labels, annotations] = ['labels', 'annotations'].map(
+    (key) => metadata.at(key).map() as Record<string, string> | undefined,
+  );
+  return option && name !== undefined ? [{ name, labels, annotations }] : undefined;
+}
+
+function ignoredOf(rule: Field): JsonMap[] {
+  const advice = 'list those fields in ignoreFields, as JSON pointers';
+  rule.at('managedFieldsManagers').dropAndPause(advice);
+  rule.at('group').take();
+  rule.at('namespace').drop('ignoreFields chooses objects by kind and name');
+  const pointers = rule
+    .at('jsonPointers')
+    .items()
+    .map((pointer) => pointer.text());
+  for (const expression of rule.at('jqPathExpressions').items()) {
+    const pointer = pointerOf(expression.text() ?? '');
+    if (pointer === undefined) expression.dropAndPause(advice);
+    else pointers.push(pointer);
+  }
+  const [kind, name, paths] = [rule.at('kind').text(), rule.at('name').text(), unlessEmpty(pointers)];
   return paths === undefined ? [] : [{ kind: kind === '*' ? undefined : kind, name, paths }];
+}
+
+/** The JSON pointer for a jq path that only names keys and indexes. */
+function pointerOf(path: string): string | undefined {
+  const steps = [...path.trim().matchAll(JQ_STEP)];
+  if (steps.length === 0 || steps.map(([step]) => step).join('') !== path.trim()) return undefined;
+  const keys = steps.map(([, ...forms]) => forms.find((form) => form !== undefined) ?? '');
+  return keys.map((key) => `/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
 }
 
 function descriptorOf(info: Field): JsonMap | undefined {
@@ -81,76 +125,4 @@ function descriptorOf(info: Field): JsonMap | undefined {
   const links = entries.filter(isLink).map(([description, url]) => ({ description, url }));
   const lines = entries.filter((entry) => !isLink(entry)).map((entry) => entry.join(': '));
   return info.isSet ? { links: unlessEmpty(links), notes: unlessEmpty(lines)?.join('\n') } : undefined;
-}
-
-/** The App's `fetch`, `template` and `values`. */
-function sourceFieldsOf(spec: Field): JsonMap {
-  const listed = spec.at('sources').items();
-  if (listed.length > 0) spec.at('source').drop('sources overrides it');
-  else if (!spec.at('source').isSet) throw new Error('it has neither source nor sources');
-  const all = listed.length > 0 ? listed : [spec.at('source')];
-  const rendered = all.filter((one) => !one.at('ref').isSet || one.at('path').isSet || one.at('chart').isSet);
-  const [main, ...others] = rendered;
-  if (main === undefined) throw new Error('none of its sources has a path or a chart');
-  const usesTool = (source: Field): boolean => source.at('helm').isSet || source.at('kustomize').isSet;
-  if (others.length > 0 && rendered.some(usesTool)) {
-    throw new Error('it renders several sources, some with Helm or kustomize settings. Split it into one for each.');
-  }
-  if (main.at('helm').isSet) return helmFieldsOf(main, all, sourceOf);
-  if (!main.at('kustomize').isSet) return { fetch: rendered.map(inferredSourceOf) };
-  return { fetch: [sourceOf(main, subPathOf(main.at('path')))], template: unlessEmpty(stepsOf(main.at('kustomize'))) };
-}
-
-function inferredSourceOf(source: Field): JsonMap {
-  const directory = source.at('directory');
-  if (!source.at('chart').isSet && !directory.at('recurse').flag()) {
-    directory.at('recurse').note('is off, but an App reads plain manifests in subfolders too. The diff shows any.');
-  }
-  for (const key of ['include', 'exclude']) directory.at(key).dropAndPause('list the files in a kustomization');
-  if (directory.at('jsonnet').keys().length > 0) directory.at('jsonnet').dropAndPause('Towline has no Jsonnet');
-  return sourceOf(source, subPathOf(source.at('path')));
-}
-
-function sourceOf(source: Field, subPath: string | undefined): JsonMap {
-  if (source.at('plugin').isSet) throw new Error(`${source.at('plugin').name} is a program that Towline cannot run`);
-  const [url, revision] = [source.at('repoURL').requiredText(), source.at('targetRevision').text()];
-  source.at('name').drop("an App's sources have no names");
-  source.at('repoURL').note('comes without credentials. If it needs them, add a secretRef.');
-  const chart = source.at('chart').text();
-  const repository = { url: url.includes('://') ? url : `oci://${url}` };
-  if (chart !== undefined) return { helmChart: { name: chart, version: revision, repository } };
-  if (url.startsWith('oci://')) throw new Error('its source is an OCI artifact. Write an image or helmChart source.');
-  if (VERSION_RANGE.test(revision ?? '')) {
-    return { git: { url, refSelection: { semver: { constraints: revision } }, subPath } };
-  }
-  return { git: { url, ref: revision === 'HEAD' ? undefined : revision, subPath } };
-}
-
-function stepsOf(spec: Field): JsonMap[] {
-  for (const key of ['version', 'kubeVersion', 'apiVersions']) spec.at(key).drop('the agent has one kustomize');
-  for (const key of ['forceCommonLabels', 'forceCommonAnnotations']) spec.at(key).take();
-  spec.at('commonAnnotationsEnvsubst').dropAndPause("nothing fills in Argo CD's variables");
-  const pairs = spec.at('commonLabels').map();
-  if (JSON.stringify(pairs ?? {}).includes('$'))
-    spec.at('commonLabels').note('has variables that nothing fills in', true);
-  const includeSelectors = !spec.at('labelWithoutSelector').flag();
-  const includeTemplates = spec.at('labelIncludeTemplates').flag() ?? false;
-  return kustomizeSteps(spec, spec.at('images').items().map(imageOf), {
-    namespace: spec.at('namespace').text(),
-    labels: pairs && [{ pairs, includeSelectors, includeTemplates }],
-    commonAnnotations: spec.at('commonAnnotations').map(),
-    replicas: unlessEmpty(spec.at('replicas').items().map(replicasOf)),
-  });
-}
-
-function replicasOf(entry: Field): JsonMap {
-  return { name: entry.at('name').text(), count: Number(entry.at('count').take()) };
-}
-
-/** Parses an image as `kustomize edit set image` does. */
-function imageOf(field: Field): Image {
-  const text = field.requiredText();
-  if (/[$*]/.test(text)) field.note('has a variable or a wildcard, which nothing fills in', true);
-  const [, old, name, newTag, digest] = IMAGE.exec(text.slice(0, 2048)) ?? [];
-  return { name: old ?? name, newName: old && name, newTag, digest };
 }

@@ -10,60 +10,55 @@ const MAX_PARAMETER_DEPTH = 32;
 /** Helm reads such a number from `--set` as an integer, but from a values file as a float with an exponent. */
 const LONG_INTEGER = /^-?[1-9]\d{6,}$/;
 
-type SourceOf = (source: Field, subPath: string | undefined) => JsonMap;
-
 /** A values file, by its path from the top of a source. */
-interface ValuesFile {
+export interface ValuesFile {
   source: Field;
   path: string;
 }
 
+export interface HelmSettings {
+  options: JsonMap;
+  files: ValuesFile[];
+  /** True if a missing file gives no values. */
+  optional: true | undefined;
+  values: JsonMap | undefined;
+}
+
 /** `all` may include sources that only provide values files for `main`. */
-export function helmFieldsOf(main: Field, all: readonly Field[], sourceOf: SourceOf): JsonMap {
+export function helmSettingsOf(main: Field, all: readonly Field[]): HelmSettings {
   const helm = main.at('helm');
-  helm.at('skipTests').take();
-  helm.at('version').drop('the agent has one helm');
+  for (const key of ['skipTests', 'version']) helm.at(key).take();
   helm.at('passCredentials').drop("credentials go only to the repository's host");
   helm.at('skipSchemaValidation').drop('values are always checked');
-  helm.at('ignoreMissingValueFiles').drop('a missing file is an error');
-  helm.at('skipCrds').dropAndPause("the chart's crds/ are deployed");
   for (const key of ['kubeVersion', 'apiVersions']) helm.at(key).dropAndPause("a chart always sees the cluster's");
-
-  const chartPath = main.at('chart').isSet ? undefined : subPathOf(main.at('path'));
-  const valueFiles = helm.at('valueFiles').items();
-  const files = valueFiles.flatMap((file) => valuesFileOf(file, main, all, chartPath ?? ''));
-  const sources = [...new Set([main, ...files.map(({ source }) => source)])];
-  // Steps see only what is under subPath, so it is set only if every file is there.
-  const isWithin = files.every(({ source, path }) => source !== main || path.startsWith(`${chartPath}/`));
-  const subPath = isWithin ? chartPath : undefined;
-  const seenAt = ({ source, path }: ValuesFile): string => {
-    const inSource = source === main ? posix.relative(`/${subPath ?? ''}`, `/${path}`) : path;
-    return posix.join(sources.length > 1 ? String(sources.indexOf(source)) : '', inSource);
-  };
-  const path = seenAt({ source: main, path: chartPath ?? '' });
-  const helmTemplate = {
-    path: path === '.' ? undefined : path,
-    name: helm.at('releaseName').text(),
-    namespace: helm.at('namespace').text(),
-    valuesFrom: unlessEmpty(files.map((file) => ({ path: seenAt(file) }))),
-  };
   const layers = [...valuesOf(helm), ...helm.at('parameters').items().flatMap(parameterOf)];
   return {
-    fetch: sources.map((source) => sourceOf(source, source === main ? subPath : undefined)),
+    options: {
+      name: helm.at('releaseName').text(),
+      namespace: helm.at('namespace').text(),
+      skipCrds: helm.at('skipCrds').flag() || undefined,
+    },
+    files: helm
+      .at('valueFiles')
+      .items()
+      .flatMap((file) => valuesFileOf(file, main, all)),
+    optional: helm.at('ignoreMissingValueFiles').flag() || undefined,
     values: unlessEmpty(layers)?.reduce((under, over) => mergeValues(under, over, true)),
-    template: [{ helmTemplate }],
   };
 }
 
-function valuesFileOf(file: Field, main: Field, all: readonly Field[], chartPath: string): ValuesFile[] {
-  const text = file.requiredText();
-  const [, ref, path = ''] = /^(?:\$([\w-]+)(?=\/))?(.*)$/s.exec(text) ?? [];
+function valuesFileOf(file: Field, main: Field, all: readonly Field[]): ValuesFile[] {
+  const [, ref, written = ''] = /^(?:\$([\w-]+)(?=\/))?(.*)$/s.exec(file.requiredText()) ?? [];
   const source = ref === undefined ? main : all.find((one) => one.at('ref').text() === ref);
-  if (source !== undefined && !/[$*?[]|:\/\//.test(path)) {
-    return [{ source, path: posix.resolve(`/${chartPath}`, path).slice(1) }];
+  if (source === undefined || /[$*?[]|:\/\//.test(written)) {
+    file.dropAndPause('valuesFrom takes no URL, pattern or variable');
+    return [];
   }
-  file.dropAndPause('valuesFrom takes no URL, pattern or variable');
-  return [];
+  const [folder, path] = [main.at('chart').isSet ? undefined : subPathOf(main.at('path')), posix.normalize(written)];
+  // A `..` stays, since in an ApplicationSet the chart's path may be one expression that stands for several folders.
+  return [
+    { source, path: path.startsWith('/') || folder === undefined ? path.replace(/^\//, '') : `${folder}/${path}` },
+  ];
 }
 
 function valuesOf(helm: Field): JsonMap[] {

@@ -3,5 +3,5 @@ import { fromArgo } from './application.ts';
 
 export const ARGO: Tool = {
   converters: new Map([['Application.argoproj.io', fromArgo]]),
-  read: async () => [],
+  read: async (checkout) => (await import('./read.ts')).readArgo(checkout),
 };

@@ -1,0 +1,59 @@
+import { posix } from 'node:path';
+import type { KubeObject } from '../../../../api/object.ts';
+import { below, CHART_FILE, cleanPath } from '../../../../render/paths.ts';
+import { ARGO_NAMESPACE } from './app.ts';
+import type { Reader } from './deployment.ts';
+import { deploys, isArgoObject } from './repository.ts';
+
+const TEMPLATE_OF_ARGO =
+  /^apiVersion: *["']?argoproj\.io\/[^]*^kind: *["']?Application(Set)?\b|^kind: *["']?Application(Set)?\b[^]*argoproj\.io\//m;
+
+/** A file, a kustomization or a chart with Argo CD's objects, as someone could install it by hand. */
+export interface Start {
+  path: string;
+  kind: 'file' | 'kustomization' | 'chart';
+  objects: KubeObject[];
+  /** Why it could not be rendered. Its objects are then as its files have them. */
+  trouble?: string;
+}
+
+export async function startsOf({ repository, kustomizations }: Reader): Promise<Start[]> {
+  const { checkout, texts } = repository;
+  const charts = [...texts.keys()]
+    .filter((path) => posix.basename(path) === CHART_FILE)
+    .map((path) => cleanPath(posix.dirname(path)) ?? '');
+  const chartOf = (path: string): string | undefined =>
+    charts.find((chart) => below(chart, path)?.startsWith('templates/'));
+  const found = checkout.found.filter(
+    ({ object, path }) => isArgoObject(object) && !kustomizations.patches.has(path) && chartOf(path) === undefined,
+  );
+  const rendered = async (path: string, kind: Start['kind'], written: KubeObject[]): Promise<Start> => {
+    const url = checkout.remotes[0];
+    const step = kind === 'chart' ? 'helmTemplate' : 'kustomize';
+    const spec = { fetch: [{ git: { url, subPath: path || undefined } }], template: [{ [step]: {} }] };
+    const render =
+      url === undefined ? undefined : await checkout.render({ name: 'root', namespace: ARGO_NAMESPACE, spec });
+    if (render?.state === 'rendered') return { path, kind, objects: render.objects.filter((one) => isArgoObject(one)) };
+    return { path, kind, objects: written, trouble: render?.why ?? 'the checkout has no remote' };
+  };
+
+  const [starts, inKustomizations]: [Start[], Set<string>] = [[], new Set()];
+  const isWithin = (path: string): boolean => below(checkout.folder, path) !== undefined;
+  for (const folder of kustomizations.tops().filter(isWithin)) {
+    const reached = kustomizations.reachedFrom(folder);
+    for (const path of reached) inKustomizations.add(path);
+    const isOutside = (path: string): boolean => !isWithin(path) && TEMPLATE_OF_ARGO.test(texts.get(path) ?? '');
+    const written = found.filter(({ path }) => reached.has(path)).map(({ object }) => object);
+    if (written.some(deploys) || [...reached].some(isOutside))
+      starts.push(await rendered(folder, 'kustomization', written));
+  }
+  const templates = [...texts].filter(
+    ([path, text]) => isWithin(path) && chartOf(path) !== undefined && TEMPLATE_OF_ARGO.test(text),
+  );
+  for (const chart of new Set(templates.flatMap(([path]) => chartOf(path) ?? [])))
+    starts.push(await rendered(chart, 'chart', []));
+  for (const { path, object } of found) {
+    if (!inKustomizations.has(path)) starts.push({ path, kind: 'file', objects: [object] });
+  }
+  return starts;
+}

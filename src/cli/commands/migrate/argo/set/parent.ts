@@ -1,0 +1,191 @@
+// Makes the generating parent for an ApplicationSet, and checks its children against the Applications of today.
+import { messageOf } from '../../../../../api/failure.ts';
+import { canonicalJson, textAt, valueAt, type JsonMap } from '../../../../../api/json.ts';
+import type { KubeObject } from '../../../../../api/object.ts';
+import { convert } from '../../convert.ts';
+import { APPS_NAMESPACE, type Converter, type Need } from '../../draft.ts';
+import type { Field, Note } from '../../field.ts';
+import { ARGO_NAMESPACE, type Outcome } from '../app.ts';
+import type { Deployment } from '../deployment.ts';
+import { addLogins } from '../logins.ts';
+import { accountOf, childOf, childrenOf, type Children } from './children.ts';
+import { atom, literal } from './code.ts';
+import { enclosed, parentFieldsOf, renderParent, type Block, type Expansion } from './expand.ts';
+import { notesOf } from './notes.ts';
+import { Placeholders } from './placeholders.ts';
+import { Choice, isPlainMap, linesOf } from './shapes.ts';
+
+const SYSTEM_NAMESPACES = ['default', 'kube-system', APPS_NAMESPACE];
+
+/** A child whose App is not what the template gives, as for one with an `.argocd-source.yaml`. */
+interface Exception {
+  block: Block;
+  wanted: KubeObject;
+  /** Undefined if the template gives none. */
+  got: KubeObject | undefined;
+}
+
+/** `deployments` are those of `expansion.generated`. `namespaces` have an owner, and those of this parent are added. */
+export async function parentOf(
+  expansion: Expansion,
+  deployments: readonly Deployment[],
+  namespaces: Set<string>,
+): Promise<Outcome> {
+  const { object, set, failure } = expansion;
+  const from = { kind: object.kind, name: object.metadata.name, namespace: set.namespace };
+  if (failure !== undefined) return { from, apps: [], notes: [], failure };
+  const placeholders = new Placeholders();
+  let children: Map<Block, Children>;
+  try {
+    children = new Map(expansion.blocks.map((block) => [block, childrenOf(block, expansion, placeholders)]));
+  } catch (error) {
+    return { from, apps: [], notes: [], failure: `its template does not convert: ${messageOf(error)}` };
+  }
+  const apps = deployments.flatMap(({ outcome }) => outcome.apps);
+  const leftOut = deployments
+    .filter(({ outcome }) => outcome.apps.length === 0)
+    .map(({ outcome }) => outcome.from.name);
+  const created = apps
+    .filter(({ spec }) => !spec.cluster)
+    .flatMap((app) => (app.createsNamespaces ?? []).map(({ name }) => name));
+  const owned = [...new Set(created.filter((name) => namespaces.has(name) || SYSTEM_NAMESPACES.includes(name)))];
+  for (const name of created) namespaces.add(name);
+  const createsNamespaces = [...children.values()].some(({ namespace }) => namespace !== undefined);
+  const values = { ...(leftOut.length > 0 && { leftOut }), ...(createsNamespaces && { namespacesOfOthers: owned }) };
+  const context = Object.assign(Object.create(set) as typeof set, { values: { ...set.values, ...values } });
+  const templateWith = (exceptions: readonly Exception[]): string =>
+    [...children]
+      .flatMap(([block, made]) => blockLines(block, made, exceptions, placeholders, leftOut.length > 0))
+      .join('\n') + '\n';
+
+  const wanted = expansion.generated.flatMap(({ block }, index) =>
+    (deployments[index]?.outcome.apps ?? []).map((app) => ({ block, wanted: childOf(app, expansion) })),
+  );
+  const mismatches = async (template: string): Promise<{ exceptions: Exception[]; why?: string }> => {
+    const render = await renderParent(context, template);
+    const got = new Map(
+      (render.state === 'rendered' ? render.objects : [])
+        .filter(({ kind }) => kind === 'App')
+        .map((one) => [one.metadata.name, one]),
+    );
+    const all = wanted.map((one) => ({ ...one, got: got.get(one.wanted.metadata.name) }));
+    const exceptions = all.filter((one) => !isSame(one.wanted, one.got));
+    const isEqual = exceptions.length === 0 && got.size === wanted.length;
+    return {
+      exceptions,
+      why: render.state !== 'rendered' ? render.why : isEqual ? undefined : 'its children are not those of today',
+    };
+  };
+  const template = templateWith(expansion.isListed ? (await mismatches(templateWith([]))).exceptions : []);
+  const notes: Note[] = [...expansion.notes, ...notesOf([...children.values()], deployments, template)];
+  const { why } = expansion.isListed ? await mismatches(template) : {};
+  if (why !== undefined)
+    notes.push({ field: 'spec.template', text: `needs an edit in the parent: ${why}`, pauses: true });
+
+  const mayBeEmpty = wanted.length === 0 && set.valuesFrom.some(({ pullRequests }) => pullRequests === undefined);
+  const converter: Converter = (field) => ({
+    namespace: set.namespace,
+    spec: {
+      ...parentFieldsOf(context, template),
+      deploy: [{ apply: applyOf(field.at('spec'), mayBeEmpty || set.valuesFrom.length + wanted.length === 0) }],
+    },
+    childAccount: { name: accountOf(expansion), namespace: APPS_NAMESPACE },
+  });
+  const outcome = convert(object, converter, { find: () => undefined, namespace: ARGO_NAMESPACE });
+  for (const app of outcome.apps) {
+    const ofChildren = [...children.values(), ...apps].flatMap(({ needs = [] }) => needs);
+    const needs: Need[] = [...addLogins(app.spec, set.repository.logins), ...set.needs, ...ofChildren];
+    app.needs = [...new Map(needs.map((need) => [need.name, need])).values()];
+  }
+  return { ...outcome, notes: [...notes, ...outcome.notes] };
+}
+
+function applyOf(spec: Field, allowEmpty: boolean): JsonMap {
+  for (const key of [
+    'generators',
+    'template',
+    'templatePatch',
+    'goTemplate',
+    'goTemplateOptions',
+    'applyNestedSelectors',
+  ])
+    spec.at(key).take();
+  spec.at('syncPolicy', 'preserveResourcesOnDeletion').take();
+  for (const key of ['preservedFields', 'ignoreApplicationDifferences']) {
+    spec
+      .at(key)
+      .drop("a parent puts back the fields that its template sets. List others in the parent's ignoreFields.");
+  }
+  if (textAt(spec.at('strategy').take(), 'type') === 'RollingSync') {
+    spec
+      .at('strategy')
+      .dropAndPause('all children would deploy at once. Give each step a promotion.from in the template.');
+  }
+  const keeps = /^create-(only|update)$/.test(spec.at('syncPolicy', 'applicationsSync').text() ?? '');
+  return { adopt: true, prune: keeps ? false : undefined, allowEmpty: allowEmpty || undefined };
+}
+
+function blockLines(
+  block: Block,
+  children: Children,
+  all: readonly Exception[],
+  placeholders: Placeholders,
+  leavesOut: boolean,
+): string[] {
+  const name = atom(
+    /^(folder|cluster)\d*\.name$/.test(children.name) ? children.name : `${atom(children.name)} | string`,
+  );
+  const app = all
+    .filter((one) => one.block === block)
+    .reduceRight((shape, one) => excepted(shape, one, name), children.app);
+  const lines = [
+    ...linesOf('---', unlessOwned(children.namespace, placeholders), placeholders),
+    ...linesOf('---', app, placeholders),
+  ];
+  return enclosed(block.loop, leavesOut ? [`{% if ${name} not in values.leftOut %}`, ...lines, '{% endif %}'] : lines);
+}
+
+/** Branches at each field that differs, so that a later change to the other fields reaches this child too. */
+function excepted(shape: unknown, { wanted, got }: Exception, name: string): unknown {
+  const condition = `${name} == ${literal(wanted.metadata.name)}`;
+  const at = (inner: unknown, path: string[]): unknown => {
+    const value = valueAt(wanted, ...path);
+    if (isSame(value, valueAt(got, ...path))) return inner;
+    if (got === undefined || path.length === 2 || !isPlainMap(inner) || !isPlainMap(value))
+      return new Choice(condition, value, inner);
+    return Object.fromEntries(Object.keys({ ...inner, ...value }).map((key) => [key, at(inner[key], [...path, key])]));
+  };
+  return at(shape, []);
+}
+
+function unlessOwned(namespace: unknown, placeholders: Placeholders): unknown {
+  if (namespace instanceof Choice)
+    return new Choice(
+      namespace.condition,
+      unlessOwned(namespace.yes, placeholders),
+      unlessOwned(namespace.no, placeholders),
+    );
+  const nameIn = (name: unknown): string =>
+    name instanceof Choice
+      ? `${atom(nameIn(name.yes))} if ${atom(name.condition)} else ${atom(nameIn(name.no))}`
+      : (placeholders.codeOf(name) ?? literal(name));
+  return (
+    namespace &&
+    new Choice(
+      `${atom(nameIn(valueAt(namespace, 'metadata', 'name')))} not in values.namespacesOfOthers`,
+      namespace,
+      undefined,
+    )
+  );
+}
+
+/** `ref: HEAD` is the same as none. */
+function isSame(a: unknown, b: unknown): boolean {
+  const textOf = (value: unknown): string =>
+    canonicalJson(
+      JSON.parse(
+        JSON.stringify(value ?? null, (key, item: unknown) => (key === 'ref' && item === 'HEAD' ? undefined : item)),
+      ),
+    );
+  return textOf(a) === textOf(b);
+}
