@@ -7,7 +7,7 @@ import { appOf, configMap, secret } from '../support/manifests.ts';
 import { test } from '../support/tenant.ts';
 import { casesOf, startFaultyAgent } from './rig.ts';
 
-const REQUESTS = { atLeast: 36, atMost: 70 };
+const REQUESTS = { atLeast: 64, atMost: 90 };
 
 test.for(casesOf(REQUESTS))(
   'when request %i of a takeover from Helm %s, the password stays and every revision is retired',

@@ -4,7 +4,7 @@
 import { Failure } from '../../api/failure.ts';
 import { digestOf } from '../../api/json.ts';
 import { describeObject, idOf } from '../../api/object.ts';
-import { hasSucceeded, type Deploy } from '../../api/record.ts';
+import type { Deploy } from '../../api/record.ts';
 import { withGeneratedValues } from './generated-values/carry.ts';
 import { RenderInputs } from './inputs.ts';
 import {
@@ -62,19 +62,22 @@ async function takeoverBy({ context }: RenderJob, { inputs, result }: RenderAtte
   return canTell ? findTakeover(context, result.release.plan) : undefined;
 }
 
-/** A takeover goes on until a deploy has succeeded, so the release that mends a failed one keeps Helm's values too. */
+/** A later release may take over from Helm too: it adds the objects of a release, or mends a takeover that failed. */
 async function asLaterRelease(
   job: RenderJob,
   render: RenderAttempt,
   next: RenderedAs,
 ): Promise<RenderAttempt<NextRelease>> {
   const { context, current } = job;
-  const { result } = render;
-  const isTakingOver =
-    next.isUpgrade && !hasSucceeded(context.store.record) && render.inputs.trace.randomCalls.size > 0;
-  if (!isTakingOver || result instanceof Failure || result.release.objects === current?.objects)
+  const { inputs, result } = render;
+  const mayCarry = context.options.adopt && inputs.trace.randomCalls.size > 0;
+  if (!mayCarry || result instanceof Failure || result.release.objects === current?.objects)
     return asRelease(render, next);
-  const releases = (await findTakeover(context, result.release.plan))?.releases ?? (await helmReleasesOf(context, []));
+  const { plan } = result.release;
+  const isDeployed = context.store.record.deploys?.[0]?.phase === 'Deployed';
+  const unapplied = [...plan.objects].filter(([key]) => !isDeployed || !current?.plan.objects.has(key));
+  const takeover = await findTakeover(context, { ...plan, objects: new Map(unapplied) });
+  const releases = takeover?.releases ?? (isDeployed ? [] : await helmReleasesOf(context, []));
   return asRelease(await withGeneratedValues(job, render, releases), next);
 }
 

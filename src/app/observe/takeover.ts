@@ -47,9 +47,10 @@ export async function findTakeover(context: ApplyContext, plan: ApplyPlan): Prom
   return taken[0] && { example: taken[0], revision, releases };
 }
 
-/** The Helm releases that these objects are of, and those that the App has already adopted objects of. */
+/** The Helm releases that these objects are of, and those that the App is still taking over. */
 export async function helmReleasesOf(context: ApplyContext, objects: readonly KubeObject[]): Promise<FormerRelease[]> {
-  const marked = [...(context.store.record.helmReleases ?? []), ...objects.flatMap((one) => helmReleaseOf(one) ?? [])];
+  const open = context.store.record.helmReleases?.filter(({ outcome }) => outcome === undefined) ?? [];
+  const marked = [...open, ...objects.flatMap((one) => helmReleaseOf(one) ?? [])];
   const releases = new Map(marked.map((release) => [releaseKey(release), release]));
   return mapLimited([...releases], 1, async ([key, release]) => {
     const [helmRelease] = (release.flux && (await ignoreCodes([403], findHelmReleases(context, release)))) ?? [];

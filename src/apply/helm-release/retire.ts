@@ -41,8 +41,9 @@ export async function retire(
     release.storageNamespace = record.namespace;
     updateHelmRelease(store, { ...release });
     await store.flush();
-    const trouble = (await move(context, record)) ?? ((await findRecord(client, release)) && HELM_WROTE);
+    const trouble = await move(context, record);
     if (trouble !== undefined) return trouble;
+    if (await findRecord(client, release)) return HELM_WROTE;
   }
   const namespace = release.storageNamespace ?? release.namespace;
   const copies = await client.list(SECRETS, { namespace, labelSelector: retiredSelector(release), metadataOnly: true });

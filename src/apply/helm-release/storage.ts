@@ -30,12 +30,20 @@ export function numberOf({ metadata }: KubeObject): number {
 /** Throws if the account may not look at a place that could hold the record. */
 export async function findRecord(client: KubeClient, release: AdoptedRelease): Promise<HelmRecord | undefined> {
   const { flux, storageNamespace } = release;
+  const expected = storageNamespace ?? (flux ?? release).namespace;
   // Only its HelmRelease tells where Flux has put a record. Without that, the last resort is to search all namespaces.
-  const namespaces = flux && !storageNamespace ? [flux.namespace, undefined] : [storageNamespace ?? release.namespace];
+  const namespaces = new Set([expected, release.namespace, ...(flux && !storageNamespace ? [undefined] : [])]);
   for (const namespace of namespaces) {
     for (const resource of flux ? [SECRETS] : [SECRETS, CONFIG_MAPS]) {
-      const labelSelector = `owner=helm,name=${release.name}`;
-      const found = await client.list(resource, { namespace, labelSelector, metadataOnly: true });
+      const listing = client.list(resource, {
+        namespace,
+        labelSelector: `owner=helm,name=${release.name}`,
+        metadataOnly: true,
+      });
+      // A refusal leaves no doubt in a place other than the one where the record is known or expected to be.
+      const isUnlikely =
+        (namespace !== expected && namespace !== undefined) || (resource === CONFIG_MAPS && !!storageNamespace);
+      const found = (await ignoreCodes(isUnlikely ? [403] : [], listing)) ?? [];
       found.sort((a, b) => numberOf(b) - numberOf(a));
       for (const place of new Set(found.map(({ metadata }) => metadata.namespace ?? ''))) {
         const revisions = found.filter(({ metadata }) => metadata.namespace === place) as HelmRecord['revisions'];

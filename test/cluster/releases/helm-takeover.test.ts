@@ -66,7 +66,7 @@ describe.concurrent('taking over a Helm release', () => {
     await follow(tenant, WAY_BACK);
     expect([await revisionsIn(tenant), await retiredIn(tenant)]).toEqual([record, {}]);
     expect(await generatedState(tenant)).toEqual(before);
-    const upgrade = `upgrade shop . ${major === 4 ? '--force-conflicts' : '--take-ownership'}`;
+    const upgrade = major === 4 ? 'upgrade shop . --force-conflicts' : 'upgrade shop .';
     expect(await helmOk(tenant, upgrade, GENERATING_CHART, major)).toContain('REVISION: 2');
     await helmOk(tenant, 'uninstall shop', {}, major);
     expect(await tenant.present(secret('login'), deployment('web'))).toEqual([]);
@@ -101,6 +101,23 @@ describe.concurrent('taking over a Helm release', () => {
     expect(await textsOf(tenant, 'login')).toEqual(before);
     await app.deploy(chartOf([login, configMap('more')]));
     expect(await textsOf(tenant, 'login')).not.toEqual(before);
+  });
+
+  test('a later release that adds the objects of a Helm release keeps their passwords', async ({ tenant }) => {
+    const login = secret('login', { password: RANDOM });
+    await helmOk(tenant, 'install shop .', chartOf([login]));
+    const before = await textsOf(tenant, 'login');
+    const app = await tenant.deployed(PLAIN, ADOPT);
+    await app.deploy(chartOf([configMap('map'), login]));
+    await expectRecord(app, 'Retired');
+    expect(await textsOf(tenant, 'login')).toEqual(before);
+  });
+
+  test('an account needs no right on ConfigMaps for a record in Secrets', async ({ newTenant }) => {
+    const tenant = await newTenant({ rules: [{ apiGroups: [''], resources: ['secrets'], verbs: ['*'] }] });
+    const chart = chartOf([secret('login')]);
+    await helmOk(tenant, 'install shop .', chart);
+    await expectRecord(await tenant.deployed(chart, ADOPT), 'Retired');
   });
 
   test('the record stays while Helm is at work, or could delete what the App lacks', async ({ tenant }) => {
