@@ -22,6 +22,8 @@ export const TOOLS_AT_ONCE = 3;
 export const TOOLS_PER_NAMESPACE = 2;
 export const MAX_DOWNLOADS = 64;
 export const MAX_CHART_DEPTH = 10;
+/** In one kustomize step. */
+export const MAX_CHARTS = 64;
 
 export function tooLarge(where: string | undefined, cause: string, hint = 'Split the App into several.'): Failure {
   return invalid('TooLarge', where, cause, hint);

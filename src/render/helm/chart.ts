@@ -33,6 +33,8 @@ const MAX_SCANNED_BYTES = 4 * MIB;
 export class ChartLoader {
   /** The chart or one of its subcharts has a `crds/` folder. */
   hasCrds = false;
+  /** A file or a value calls a function that uses randomness or the clock. */
+  callsRandom = false;
   /** The words that could name a kind in `.Capabilities.APIVersions.Has`. */
   readonly kindNames = new Set<string>();
   /** No template of the chart or of its subcharts has more slashes in its path. */
@@ -84,6 +86,7 @@ export class ChartLoader {
     const found = isLarge ? await workers.run('scan', { bytes }, this.context) : scanFile(bytes);
     trace.readsRelease ||= found.readsRelease;
     for (const word of found.kindNames) if (this.kindNames.size < MAX_KIND_NAMES) this.kindNames.add(word);
+    this.callsRandom ||= found.stubbed !== undefined;
     if (found.stubbed !== undefined) trace.randomCalls.add(kind);
     return (stubs.includes(kind) && found.stubbed) || bytes;
   }

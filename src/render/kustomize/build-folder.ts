@@ -5,7 +5,7 @@ import { mapLimited } from '../../host/concurrency.ts';
 import type { StepContext } from '../engine.ts';
 import { invalid } from '../errors.ts';
 import type { ChartRepository } from '../helm/logins.ts';
-import { MAX_FILES, MAX_INPUT_BYTES, MIB, tooLarge } from '../limits.ts';
+import { MAX_CHARTS, MAX_FILES, MAX_INPUT_BYTES, MIB, tooLarge } from '../limits.ts';
 import { displayPath, type Location, below, joinPath, KUSTOMIZATION_FILES } from '../paths.ts';
 import { hasEncryptedKind, isEncryptedDotenv, stillEncrypted } from '../sops/encrypted.ts';
 import { jsonAsYaml, streamOf } from '../tools/objects.ts';
@@ -18,8 +18,6 @@ import { isInline, locate, namespaceOf, readKustomization, type Kustomization, t
 import { pluginsAt } from './plugins.ts';
 
 const GENERATED = '.towline';
-
-const MAX_CHARTS = 64;
 
 type FileUse = 'resource' | 'env';
 

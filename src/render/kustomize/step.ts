@@ -58,24 +58,23 @@ async function build(context: StepContext, options: Build, amend: Amend): Promis
   const kustomization = own ?? { folder, where: field, content: { resources } };
   const { where } = kustomization;
   const buildFolder = new BuildFolder(context, spec.repositories);
-  const top = await buildFolder.add(
-    kustomization,
-    spec.namespace ?? namespaceOf(kustomization),
-    async (staged, copy) => {
-      const stream = objectsAsStream(input);
-      if (stream !== '' || own === undefined) {
-        staged.resources = [buildFolder.addGenerated(copy, 'input.yaml', stream), ...listAt(staged, 'resources')];
-      }
-      for (const [index, path] of (spec.components ?? []).entries()) {
-        const isFromTop = named === undefined && !isRemote(path) && !path.startsWith('/');
-        const reference = isFromTop ? posix.join(posix.relative(`/${mount}`, '/'), path) : path;
-        const added = await buildFolder.base(reference, { ...copy, where: `${field}.components[${index}]` });
-        staged.components = [...listAt(staged, 'components'), added];
-      }
-      amend(staged);
-    },
-  );
   const { files, resources: manifests, charts, rewritePaths } = buildFolder;
+  const namespace = spec.namespace ?? namespaceOf(kustomization);
+  const top = await buildFolder.add(kustomization, namespace, async (staged, copy) => {
+    const stream = objectsAsStream(input);
+    if (stream !== '' || own === undefined) {
+      staged.resources = [buildFolder.addGenerated(copy, 'input.yaml', stream), ...listAt(staged, 'resources')];
+    }
+    for (const [index, path] of (spec.components ?? []).entries()) {
+      const isFromTop = named === undefined && !isRemote(path) && !path.startsWith('/');
+      const reference = isFromTop ? posix.join(posix.relative(`/${mount}`, '/'), path) : path;
+      const added = await buildFolder.base(reference, { ...copy, where: `${field}.components[${index}]` });
+      staged.components = [...listAt(staged, 'components'), added];
+    }
+    // Renders are compared by the position of their objects, and sorting would move one that has a random name.
+    if (charts.some(({ callsRandom }) => callsRandom)) staged.sortOptions = { order: 'fifo' };
+    amend(staged);
+  });
   await context.workers.run('lookalikes', { files: manifests }, context);
   const built = await runTool(context, 'kustomize', files, {
     args: ['build', `./${top.path}`],

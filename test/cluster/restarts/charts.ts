@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { textAt } from '../../../src/api/json.ts';
-import { chartOf } from '../../support/charts.ts';
+import { chartOf, helmHook, RANDOM } from '../../support/charts.ts';
 import { eventually } from '../../support/eventually.ts';
 import { configMap, secret, widget, widgetCrd } from '../../support/manifests.ts';
 import { storedRenders } from '../../support/steering.ts';
@@ -76,5 +76,32 @@ test.concurrent(
     await loseRenderAndPush(chartOf([random('b')]));
     await app.ready();
     expect(textAt(await tenant.live(secret('login')), 'data', 'extra')).toBe(btoa('b'));
+  },
+);
+
+test.concurrent(
+  "a kustomization's chart sees the cluster, runs its hooks but no test, and keeps a password across a restart",
+  async ({ own: tenant }) => {
+    const chart = chartOf([
+      `{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: "${RANDOM}"}}`,
+      configMap('out', { widgets: '{{ .Capabilities.APIVersions.Has (print .Values.group `/v1/Widget`) }}' }),
+      helmHook(configMap('hook', { namespace: '{{ .Release.Namespace }}' }), 'pre-install'),
+      helmHook(configMap('test'), 'test'),
+    ]);
+    const entry = { name: 'shop', includeCRDs: true, valuesInline: { group: tenant.group } };
+    const app = await tenant.deployed({
+      'kustomization.yaml': JSON.stringify({ helmCharts: [entry] }),
+      'charts/shop/crds/a.json': JSON.stringify(widgetCrd(tenant.group)),
+      ...Object.fromEntries(Object.entries(chart).map(([path, text]) => [`charts/shop/${path}`, text])),
+    });
+    const { data } = await tenant.live(secret('login'));
+    const { history } = await app.succeeded();
+    expect((await tenant.live(configMap('out'))).data).toEqual({ widgets: 'true' });
+    expect((await tenant.live(configMap('hook'))).data).toEqual({ namespace: tenant.namespace });
+    expect(await tenant.get(configMap('test'))).toBeUndefined();
+
+    await agent.restart(() => app.push({ 'README.md': 'new' }));
+    expect((await app.succeeded()).history).toHaveLength(history?.length ?? 0);
+    expect((await tenant.live(secret('login'))).data).toEqual(data);
   },
 );

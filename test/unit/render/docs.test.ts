@@ -15,6 +15,7 @@ const groupsOf = (text: string, pattern: RegExp): [string, string][] =>
   Array.from(text.matchAll(pattern), ([, first = '', second = '']) => [first, second]);
 
 const enginesPage = readFileSync(packagePath('docs/engines.md'), 'utf8');
+const kustomizePage = readFileSync(packagePath('docs/kustomize.md'), 'utf8');
 const filesOf = (text: string): Files => Object.fromEntries(groupsOf(text, /^```\w+ title="(.+)"\n([^]*?)^```$/gm));
 const files = filesOf(page);
 
@@ -27,19 +28,22 @@ function rowsUnder(heading: string): [string, unknown][] {
   });
 }
 
-describe.each(Object.entries({ templating: page, engines: enginesPage }))('%s.md', (_, text) => {
-  const commands = groupsOf(text, /^```console\n\$ towline (.+)\n([^]*?)^```$/gm);
+describe.each(Object.entries({ templating: page, engines: enginesPage, kustomize: kustomizePage }))(
+  '%s.md',
+  (_, text) => {
+    const commands = groupsOf(text, /^```console\n\$ towline (.+)\n([^]*?)^```$/gm);
 
-  test('every block of the page is a file or a command that is run here', () => {
-    expect(text.match(/^```\w/gm)).toHaveLength(Object.keys(filesOf(text)).length + commands.length);
-  });
+    test('every block of the page is a file or a command that is run here', () => {
+      expect(text.match(/^```\w/gm)).toHaveLength(Object.keys(filesOf(text)).length + commands.length);
+    });
 
-  test.each(commands)('towline %s', async (command, output) => {
-    const { code, stdout, stderr } = await towline(command.split(' '), { cwd: await folderWith(filesOf(text)) });
-    expect(stdout + stderr).toBe(output);
-    expect(code).toBe(output.startsWith('towline: ') ? 1 : 0);
-  });
-});
+    test.each(commands)('towline %s', async (command, output) => {
+      const { code, stdout, stderr } = await towline(command.split(' '), { cwd: await folderWith(filesOf(text)) });
+      expect(stdout + stderr).toBe(output);
+      expect(code).toBe(output.startsWith('towline: ') ? 1 : 0);
+    });
+  },
+);
 
 test.each(rowsUnder('Template'))('%s', async (template, result) => {
   expect(await outcomeOf(template, {}, { 'values.yaml': files['values.yaml'] ?? '' })).toEqual(result);
@@ -85,5 +89,6 @@ test("the tools' limits and versions are those in force, and the image has those
   ]) {
     expect(enginesPage).toContain(row);
   }
+  expect(kustomizePage).toContain(`at most ${limits.MAX_CHARTS} charts`);
   expect(readFileSync(packagePath('Dockerfile'), 'utf8')).toContain(`conda-forge ${RENDER_TOOLS.packages.join(' ')}\n`);
 });

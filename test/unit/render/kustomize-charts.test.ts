@@ -1,21 +1,18 @@
+import { chmod } from 'node:fs/promises';
 import { join } from 'node:path';
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import type { JsonMap } from '../../../src/api/json.ts';
 import { parseYamlDocuments } from '../../../src/api/yaml.ts';
+import { isSameRender } from '../../../src/render/differences.ts';
+import { MAX_VALUES_LENGTH } from '../../../src/render/limits.ts';
+import { Trace } from '../../../src/render/trace.ts';
 import { outputOf } from '../../support/run.ts';
+import { pushChart } from '../../support/servers/charts.ts';
+import { startRegistry } from '../../support/servers/registry.ts';
 import { basic, startWebServer } from '../../support/servers/web.ts';
 import { chart, HELMS, packaged, serve, under } from './engines.ts';
-import {
-  configMap,
-  failureOf,
-  folderWith,
-  namesOf,
-  render,
-  renderer,
-  requestFor,
-  type Files,
-  type Setting,
-} from './rig.ts';
+import { configMap, failureOf, folderWith, namesOf, render, renderer, requestFor, type Files } from './rig.ts';
 
 const hook = (name: string, events: string): string =>
   `${configMap(`{{ .Release.Name }}-${name}`)}  annotations: {helm.sh/hook: "${events}"}\n`;
@@ -52,12 +49,12 @@ const withChart = (entry: JsonMap, more: Files = {}): Files => ({
   ...more,
 });
 
-async function expectAsKustomize(files: Files, setting?: Setting): Promise<void> {
+async function expectAsKustomize(files: Files, ...flags: string[]): Promise<void> {
   const dir = await folderWith(files);
   const env = { KUBECONFIG: join(dir, 'none'), HELM_NAMESPACE: 'team' };
-  const args = ['build', '--enable-helm', '--load-restrictor=LoadRestrictionsNone', dir];
+  const args = ['build', '--enable-helm', '--load-restrictor=LoadRestrictionsNone', ...flags, dir];
   const expected = parseYamlDocuments(await outputOf('kustomize', args, { env }), 'kustomize');
-  const { objects } = await render(files, setting);
+  const { objects } = await render(files);
   expect(objects.length).toBeGreaterThan(0);
   expect(objects.map(({ manifest }) => manifest)).toEqual(expected.map(({ value }) => value));
 }
@@ -79,6 +76,44 @@ describe('gives what kustomize build --enable-helm gives', () => {
     ];
     const helmCharts = entries.map((entry) => ({ name: 'c', ...entry }));
     await expectAsKustomize({ ...kustomization({ helmCharts }), ...VENDORED, ...VALUES, 'odd.yaml': odd });
+  });
+
+  test('for generated pairs of a values file and inline values', async () => {
+    const none = fc.constantFrom('', 'null', '~');
+    const scalar = fc.oneof(none, fc.constantFrom('1', '1.5', 'text', '"1"', 'yes', 'true', '0x10', '""'));
+    const list = fc.oneof(none, fc.constantFrom('[]', '[a, null]', '[{name: a, b: null}]', '[{name: b}]'));
+    // A key has the same type on both sides, or kustomize would refuse to merge them.
+    const map = (depth: number): fc.Arbitrary<string> =>
+      fc.record({ scalar, list, ...(depth > 0 && { map: fc.oneof(none, map(depth - 1)) }) }, { requiredKeys: [] }).map(
+        (fields) =>
+          `{${Object.entries(fields)
+            .map(([key, text]) => `${key}: ${text}`)
+            .join(', ')}}`,
+      );
+    const [file, own] = [1, 2].map((seed) =>
+      fc
+        .sample(map(2), { seed, numRuns: 500 })
+        .map((text, at) => `k${at}: ${text}`)
+        .join('\n'),
+    );
+    const valuesInline = parseYamlDocuments(own ?? '', 'inline')[0]?.value;
+    const helmCharts = ['override', 'merge'].map((valuesMerge) => {
+      return { name: 'c', releaseName: valuesMerge, valuesFile: 'file.yaml', valuesInline, valuesMerge };
+    });
+    await expectAsKustomize({ ...kustomization({ helmCharts }), ...VENDORED, 'file.yaml': file ?? '' });
+  });
+
+  test('from a registry', async () => {
+    const registry = await startRegistry();
+    const { 'Chart.yaml': _, ...files } = PROBE;
+    await pushChart(registry, 'c', '1.2.0', files);
+    const script = '#!/bin/sh\n[ "$1" = pull ] && exec helm "$@" --plain-http\nexec helm "$@"\n';
+    const helm = join(await folderWith({ helm: script }), 'helm');
+    await chmod(helm, 0o755);
+    const helmCharts = ['1.2.0', '1.x'].map((version, at) => {
+      return { name: 'c', repo: `oci://${registry.host}/charts/`, version, releaseName: `r${at}` };
+    });
+    await expectAsKustomize(kustomization({ helmCharts }), `--helm-command=${helm}`);
   });
 
   test('in bases and components, with the namespace of the overlay above', async () => {
@@ -151,6 +186,33 @@ test.each(HELMS)("under %s, a chart takes the step's namespace", async (_, own) 
     name: 'release-name-placed',
     namespace: 'set',
   });
+});
+
+test('random values and names count as unchanged until what they are made from changes', async () => {
+  const named = [1, 2, 3, 4, 5, 6].map((at) => `${configMap(`t-{{ randAlpha 8 | lower }}-${at}`)}at: ${at}\n`);
+  const password = `${configMap('login')}password: {{ randAlphaNum (int .Values.length) }}\n`;
+  const templates = { 'charts/c/templates/random.yaml': [...named, password].join('---\n') };
+  const renderWith = (length: number, more?: Files): ReturnType<typeof render> =>
+    render({ ...withChart({ valuesInline: { length } }, templates), 'charts/c/templates/seen.yaml': '', ...more });
+  const before = await renderWith(8);
+  expect(before.varying).toHaveLength(7);
+  expect(await isSameRender(before, await renderWith(8, { 'README.md': 'new' }))).toBe(true);
+  expect(await isSameRender(before, await renderWith(9))).toBe(false);
+});
+
+test("a chart's Secrets are redacted from an error of kustomize", async () => {
+  const secret = 'apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {password: open-sesame}';
+  const files = { ...withChart({}), 'charts/c/templates/secret.yaml': secret };
+  const patches = [{ patch: configMap('missing') }];
+  const trace = new Trace();
+  await failureOf(renderer.render(await requestFor(files, { template: [{ kustomize: { patches } }] }), trace));
+  expect(trace.secretTexts).toContain('open-sesame');
+});
+
+test('values files count towards the limit each time that they are named', async () => {
+  const entry = { additionalValuesFiles: Array.from({ length: 64 }, () => 'large.yaml') };
+  const large = { 'large.yaml': `a: ${'x'.repeat(MAX_VALUES_LENGTH / 64)}` };
+  expect((await failureOf(render(withChart(entry, large)))).message).toContain('the values are too large');
 });
 
 test('a private chart says how to give it a login, and takes that', async () => {

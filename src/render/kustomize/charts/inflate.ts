@@ -13,6 +13,7 @@ import { locateDependency } from '../../helm/dependencies.ts';
 import type { ChartRepository } from '../../helm/logins.ts';
 import { kindsDefinedBy } from '../../helm/output.ts';
 import { helmOutput, helmTemplate, type HelmOutput, type HelmRun } from '../../helm/run.ts';
+import { MAX_VALUES_LENGTH, valuesTooLarge } from '../../limits.ts';
 import { CHART_FILE, childOf, displayPath, kindAt, type Location } from '../../paths.ts';
 import { releaseNameOf } from '../../request.ts';
 import { looksEncrypted, stillEncrypted } from '../../sops/encrypted.ts';
@@ -27,6 +28,7 @@ const FLAGS = { includeCRDs: '--include-crds', skipHooks: '--no-hooks', skipTest
 
 export interface InflatedChart extends HelmOutput {
   folder: Location;
+  callsRandom: boolean;
 }
 
 /** Does for one entry what kustomize's `--enable-helm` would. `home` is the folder of the entry's kustomization. */
@@ -66,7 +68,7 @@ export async function inflateChart(
   // Otherwise the chart could not look up a kind that it is about to install.
   const addsKinds = entry.includeCRDs && loader.hasCrds && own.request.openCluster !== undefined;
   const crds = addsKinds ? kindsDefinedBy(await helmTemplate(own, run(await withoutTemplates(files), []))) : [];
-  return { folder, ...(await helmOutput(own, run(files, crds))) };
+  return { folder, callsRandom: loader.callsRandom, ...(await helmOutput(own, run(files, crds))) };
 }
 
 /** As in kustomize, a copy in `chartHome` wins over the repository. */
@@ -124,5 +126,7 @@ async function valuesOf(
     return { path: `${where}.valuesInline`, bytes: Buffer.from(`${jsonAsYaml(json)}\n`) };
   };
   const first = await (Object.keys(inline).length > 0 ? withInline() : readFirst());
-  return [first, ...(await mapLimited(additionalValuesFiles, 1, read))];
+  const files = [first, ...(await mapLimited(additionalValuesFiles, 1, read))];
+  if (files.reduce((sum, { bytes }) => sum + bytes.length, 0) > MAX_VALUES_LENGTH) throw valuesTooLarge();
+  return files;
 }

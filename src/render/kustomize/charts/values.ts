@@ -5,7 +5,6 @@ import { canonicalJson, isMap, type JsonMap } from '../../../api/json.ts';
 import { parseYamlDocuments } from '../../../api/yaml.ts';
 import { floatOf, integerOf, KUBECTL_SCHEMA } from '../../../api/yaml/schema.ts';
 import { invalidValues } from '../../errors.ts';
-import { MAX_VALUES_LENGTH, valuesTooLarge } from '../../limits.ts';
 import { textOf } from '../../source-file.ts';
 
 /** A `null` that is spelt out. kustomize keeps it, but drops a key that has nothing after its colon. */
@@ -37,9 +36,7 @@ export function mergeInlineValues({ file, inline, inlineWins }: InlineValuesTask
   const own = parseYamlDocuments(textOf(file, 'values'), file.path, options)[0]?.value ?? {};
   if (!isMap(own)) throw invalidValues('InvalidValues', file.path, 'values must be a map');
   const written = replaceNulls(inline, null, WRITTEN_NULL) as JsonMap;
-  const json = canonicalJson(replaceNulls(inlineWins ? merge(own, written) : merge(written, own), WRITTEN_NULL, null));
-  if (json.length > MAX_VALUES_LENGTH) throw valuesTooLarge();
-  return json;
+  return canonicalJson(replaceNulls(inlineWins ? merge(own, written) : merge(written, own), WRITTEN_NULL, null));
 }
 
 /** A null in `over` removes the key, so that the chart's default applies again. */
