@@ -11,6 +11,7 @@ import { outputOf } from '../../support/run.ts';
 import { pushChart } from '../../support/servers/charts.ts';
 import { startRegistry } from '../../support/servers/registry.ts';
 import { basic, startWebServer } from '../../support/servers/web.ts';
+import { encrypted, newAgeKey } from '../../support/sops.ts';
 import { chart, HELMS, packaged, serve, under } from './engines.ts';
 import { configMap, failureOf, folderWith, namesOf, render, renderer, requestFor, type Files } from './rig.ts';
 
@@ -207,6 +208,16 @@ test("a chart's Secrets are redacted from an error of kustomize", async () => {
   const trace = new Trace();
   await failureOf(renderer.render(await requestFor(files, { template: [{ kustomize: { patches } }] }), trace));
   expect(trace.secretTexts).toContain('open-sesame');
+});
+
+test('an encrypted values file needs a sops step', async () => {
+  const key = await newAgeKey();
+  const files = withChart({ valuesFile: 'a.yaml' }, { 'a.yaml': await encrypted('a.yaml', 'a: open-sesame\n', [key]) });
+  expect((await failureOf(render(files))).message).toMatch(/a\.yaml.*encrypted/);
+
+  const template = [{ sops: { age: { privateKeysSecretRef: { name: 'keys' } } } }];
+  const { objects } = await render(files, { template, referenced: { 'Secret/keys': { key: key.file } } });
+  expect(JSON.stringify(objects)).toContain('open-sesame');
 });
 
 test('values files count towards the limit each time that they are named', async () => {
