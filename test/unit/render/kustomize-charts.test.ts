@@ -220,6 +220,13 @@ test('an encrypted values file needs a sops step', async () => {
   expect(JSON.stringify(objects)).toContain('open-sesame');
 });
 
+test("the values of a release that is taken over replace the entry's", async () => {
+  const request = await requestFor(withChart({ releaseName: 'r', valuesInline: { a: 'inline' } }));
+  const { objects } = await renderer.render({ ...request, helmValues: new Map([['team/r', { a: 'former' }]]) });
+  expect(JSON.stringify(objects)).toContain('former');
+  expect(JSON.stringify(objects)).not.toContain('inline');
+});
+
 test('values files count towards the limit each time that they are named', async () => {
   const entry = { additionalValuesFiles: Array.from({ length: 64 }, () => 'large.yaml') };
   const large = { 'large.yaml': `a: ${'x'.repeat(MAX_VALUES_LENGTH / 64)}` };

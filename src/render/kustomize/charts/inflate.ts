@@ -43,21 +43,25 @@ export async function inflateChart(
   const { readsRelease } = trace;
   const loader = new ChartLoader(context, repositories);
   const files = await loader.load(folder);
-  const values = await mapLimited(await valuesOf(context, entry, home, folder), 1, async ({ path, bytes }) => ({
+  const { releaseName, nameTemplate, kubeVersion, apiVersions } = entry;
+  const release = { name: releaseName, namespace: entry.namespace ?? releaseNameOf(request.app).namespace };
+  const given = request.helmValues?.get(`${release.namespace}/${releaseName ?? 'release-name'}`);
+  const unscanned = given
+    ? [asValuesFile(entry.where, canonicalJson(given))]
+    : await valuesOf(context, entry, home, folder);
+  const values = await mapLimited(unscanned, 1, async ({ path, bytes }) => ({
     path,
     bytes: await loader.scan(bytes, 'data'),
   }));
   // Under kustomize a chart always sees an install at revision 1.
   trace.readsRelease = readsRelease;
 
-  const { releaseName, nameTemplate, kubeVersion, apiVersions } = entry;
   const pinsCluster = kubeVersion !== undefined || apiVersions.length > 0;
   const cluster = {
     version: kubeVersion ?? request.cluster?.version,
     groupVersions: apiVersions.length > 0 ? apiVersions : request.cluster?.groupVersions,
   };
   const own = pinsCluster ? { ...context, request: { ...request, cluster, openCluster: undefined } } : context;
-  const release = { name: releaseName, namespace: entry.namespace ?? releaseNameOf(request.app).namespace };
   const flags = [
     ...Object.entries(FLAGS).flatMap(([field, flag]) => (entry[field as keyof typeof FLAGS] ? flag : [])),
     ...(nameTemplate === undefined ? [] : [`--name-template=${nameTemplate}`]),
@@ -123,10 +127,14 @@ async function valuesOf(
   const withInline = async (): Promise<SourceFile> => {
     const task = valuesMerge !== 'replace' && { file: await readFirst(), inline, inlineWins: valuesMerge !== 'merge' };
     const json = task ? await context.workers.run('inlineValues', task, context) : canonicalJson(inline);
-    return { path: `${where}.valuesInline`, bytes: Buffer.from(`${jsonAsYaml(json)}\n`) };
+    return asValuesFile(`${where}.valuesInline`, json);
   };
   const first = await (Object.keys(inline).length > 0 ? withInline() : readFirst());
   const files = [first, ...(await mapLimited(additionalValuesFiles, 1, read))];
   if (files.reduce((sum, { bytes }) => sum + bytes.length, 0) > MAX_VALUES_LENGTH) throw valuesTooLarge();
   return files;
+}
+
+function asValuesFile(path: string, json: string): SourceFile {
+  return { path, bytes: Buffer.from(`${jsonAsYaml(json)}\n`) };
 }
