@@ -7,6 +7,7 @@ import type { KubeObject } from '../../../src/api/object.ts';
 import { parseYamlDocuments } from '../../../src/api/yaml.ts';
 import { filesFor } from '../../../src/cli/commands/bootstrap/files.ts';
 import { obstacleTo } from '../../../src/cli/commands/bootstrap/preflight.ts';
+import { LIST_NAME } from '../../../src/cli/commands/migrate/tree/output-folder.ts';
 import { towline } from '../../support/commands.ts';
 import { annotated, binding, manifest, namespace, withMetadata } from '../../support/manifests.ts';
 import { temporaryFolder } from '../../support/processes.ts';
@@ -49,6 +50,16 @@ test('--path counts from the folder that is given, and subPath from the top of t
   await bootstrap(cwd, 'infra');
   const root = readFileSync(join(cwd, 'infra/prod/towline-system/root.yaml'), 'utf8');
   expect(gitOf(root)).toMatchObject({ subPath: 'infra/prod' });
+});
+
+test('the root App adopts only in a folder that migrate wrote', async () => {
+  const cwd = await checkoutOf(URL);
+  writeFileSync(join(cwd, LIST_NAME), '');
+  const adopts = async (path: string): Promise<boolean> => {
+    await bootstrap(cwd, '--path', path);
+    return readFileSync(join(cwd, path, 'towline-system/root.yaml'), 'utf8').includes('adopt: true');
+  };
+  expect([await adopts('.'), await adopts('prod')]).toEqual([true, false]);
 });
 
 test.for<[string, (cwd: string) => unknown, string[]]>([

@@ -18,6 +18,7 @@ export interface Settings {
   ref?: string;
   secret?: string;
   subPath: string;
+  adopt?: true;
 }
 
 const RBAC_GROUP = 'rbac.authorization.k8s.io';
@@ -52,7 +53,7 @@ spec:
 `;
 
 /** Returns the files as they should be. Only a new image replaces `agent.yaml`, and the others keep their edits. */
-export function filesFor(existing: Partial<Files>, { image, url, ref, secret, subPath }: Settings): Files {
+export function filesFor(existing: Partial<Files>, { image, url, ref, secret, subPath, adopt }: Settings): Files {
   // With this mark, a commit that removes the folder does not remove the agent that would have to put it back.
   const objects = [...installManifests({ image }), ...ROOT_ACCOUNT].map((object) =>
     withAnnotation(object, ANNOTATION.prune, 'false'),
@@ -75,6 +76,7 @@ export function filesFor(existing: Partial<Files>, { image, url, ref, secret, su
       [[...git, 'ref'], ref],
       [[...git, 'subPath'], subPath || '.'],
       [[...git, 'secretRef', 'name'], secret],
+      [['spec', 'deploy', 0, 'apply', 'adopt'], adopt],
     ]),
   };
 }
@@ -82,7 +84,7 @@ export function filesFor(existing: Partial<Files>, { image, url, ref, secret, su
 type Path = (string | number)[];
 
 /** Sets the defined values and keeps the comments. A text that has those values is returned as it is. */
-function edited(name: string, text: string, editsOf: (document: Document) => [Path, string | undefined][]): string {
+function edited(name: string, text: string, editsOf: (document: Document) => [Path, unknown][]): string {
   // Kubernetes reads YAML 1.1, in which a branch named "no" needs quotes.
   const document = parseDocument(text, { compat: 'yaml-1.1' });
   const [error] = document.errors;

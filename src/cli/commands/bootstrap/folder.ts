@@ -4,6 +4,7 @@ import { decoded } from '../../../api/files.ts';
 import { SYSTEM_NAMESPACE } from '../../../host/manifests.ts';
 import { CHART_FILE, joinPath, KUSTOMIZATION_FILES } from '../../../render/paths.ts';
 import { askGit, type Checkout } from '../../local/checkout.ts';
+import { LIST_NAME } from '../migrate/tree/output-folder.ts';
 import { FILE_NAMES, type Files } from './files.ts';
 
 /** The folder of one cluster in a checkout. Its paths count from the top of the repository. */
@@ -12,6 +13,8 @@ export interface ClusterFolder {
   /** The folder of the files that bootstrap writes. */
   own: string;
   existing: Partial<Files>;
+  /** Whether `towline migrate` wrote the folder. */
+  isMigrated: boolean;
   /** Writes the files that differ, and returns their paths. */
   write(files: Files): Promise<string[]>;
 }
@@ -41,7 +44,8 @@ export async function openClusterFolder(checkout: Checkout, given: string): Prom
     for (const name of changed) await writeFile(join(top, own, name), files[name]);
     return changed.map((name) => joinPath(own, name));
   };
-  return { path, own, existing, write };
+  const isMigrated = (await tree.kindOf(joinPath(path, LIST_NAME))) !== undefined;
+  return { path, own, existing, isMigrated, write };
 }
 
 async function refuseUncommittable(top: string, file: string): Promise<void> {

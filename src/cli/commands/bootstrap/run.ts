@@ -66,7 +66,9 @@ function settingsOf({ remotes }: Checkout, folder: ClusterFolder, { repo, ref, s
   // This refuses a URL that the agent could not fetch, or that holds a password.
   if (url !== undefined) sourceOf(url, { source: 'git' });
   const needsKey = isNew && url !== undefined && parseSshUrl(url) !== undefined;
-  return { url, ref, secret: secret ?? (needsKey ? SSH_SECRET : undefined), subPath: folder.path };
+  // A migrated folder holds Namespaces that carry the old tool's marks.
+  const adopt = (isNew && folder.isMigrated) || undefined;
+  return { url, ref, secret: secret ?? (needsKey ? SSH_SECRET : undefined), subPath: folder.path, adopt };
 }
 
 function sourceOfRoot(objects: readonly KubeObject[], { own }: ClusterFolder): GitSpec {
