@@ -3,6 +3,7 @@ import { VERSION } from '../host/package.ts';
 import { addAgentCommand } from './commands/agent/command.ts';
 import { addAppCommands } from './commands/app/command.ts';
 import { addBootstrapCommand } from './commands/bootstrap/command.ts';
+import { addCheckCommand } from './commands/check/command.ts';
 import { addCompletionCommand } from './commands/completion/command.ts';
 import { addCreateCommand } from './commands/create/command.ts';
 import { addDevCommand } from './commands/dev/command.ts';
@@ -38,6 +39,7 @@ Examples:
   addAppCommands(program);
   addRenderCommand(program);
   addDiffCommand(program);
+  addCheckCommand(program);
   addHealthCommand(program);
   addMigrateCommand(program);
   addStackCommand(program);

@@ -33,6 +33,8 @@ export class Trace {
   readonly randomCalls = new Set<RandomCallIn>();
   /** What each varying field holds when the random functions are stubs, by `fieldKey`. */
   readonly stubbedValues = new Map<string, unknown>();
+  /** The templates of charts that may ask the cluster, by `lookup` or for its APIs, with the lines that do. */
+  readonly clusterQuestions = new Map<string, number[]>();
   private readonly probes = new Map<string, Probe>();
   private readonly downloads = new Map<string, Download & { revision: string }>();
   private readonly fetched = new Map<string, FetchedSource>();

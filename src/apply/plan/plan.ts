@@ -60,7 +60,11 @@ interface Definition {
   resource: ServedResource;
 }
 
-export async function planFor(input: PlanInput, discovery: Discovery, refreshed?: ApiResources): Promise<ApplyPlan> {
+export async function planFor(
+  input: PlanInput,
+  discovery: Pick<Discovery, 'apis'>,
+  refreshed?: ApiResources,
+): Promise<ApplyPlan> {
   const { objects: rendered, placement, isRollback } = input;
   const change = input.keying?.unkeyedChange ?? input.change;
   const { options } = placement;

@@ -7,6 +7,7 @@ import { redactor } from '../../apply/redact.ts';
 import type { CloudIdentity } from '../../cloud/identity.ts';
 import type { Fetcher } from '../../fetch/fetcher.ts';
 import type { GeneratorInputs } from '../../fetch/generators/generator.ts';
+import type { Limits } from '../../fetch/limits.ts';
 import type { RegistryLogins } from '../../fetch/source.ts';
 import { MemoryBudget } from '../../host/memory/budget.ts';
 import { pathFolders } from '../../host/programs.ts';
@@ -48,10 +49,8 @@ export interface LocalRenderer {
 export async function withLocalRenderer<T>(inputs: Inputs, work: (renderer: LocalRenderer) => Promise<T>): Promise<T> {
   const { references, cloud } = inputs;
   const { signal } = new AbortController();
-  // Tools on PATH take precedence over those that towline dev has installed.
-  const toolFolders = [...pathFolders(process.env), folderOf(RENDER_TOOLS, process.env)];
   const memory = new MemoryBudget(memoryLimitFromEnvironment());
-  const renderer = new Renderer({ toolFolders, cacheDir: tmpdir(), memory });
+  const renderer = openRenderer(memory);
   const secretTexts = new Set(inputs.secretTexts);
   let opened: ReturnType<typeof openFetcher> | undefined;
   const fetcher = async (): Promise<Fetcher> => (await (opened ??= openFetcher(memory))).fetcher;
@@ -97,10 +96,19 @@ export async function withLocalRenderer<T>(inputs: Inputs, work: (renderer: Loca
   }
 }
 
+export function openRenderer(memory: MemoryBudget): Renderer {
+  // Tools on PATH take precedence over those that towline dev has installed.
+  const toolFolders = [...pathFolders(process.env), folderOf(RENDER_TOOLS, process.env)];
+  return new Renderer({ toolFolders, cacheDir: tmpdir(), memory });
+}
+
 /** The fetcher is loaded at the first download, and its cache lasts for one command. */
-async function openFetcher(memory: MemoryBudget): Promise<{ fetcher: Fetcher; close: () => Promise<void> }> {
+export async function openFetcher(
+  memory: MemoryBudget,
+  limits?: Partial<Limits>,
+): Promise<{ fetcher: Fetcher; close: () => Promise<void> }> {
   const { Fetcher } = await import('../../fetch/fetcher.ts');
   const cacheDir = await mkdtemp(join(tmpdir(), 'towline-render-'));
-  const fetcher = new Fetcher({ cacheDir, proxy: proxyFromEnvironment(), memory });
+  const fetcher = new Fetcher({ cacheDir, proxy: proxyFromEnvironment(), memory, limits });
   return { fetcher, close: () => fetcher.close().finally(() => rm(cacheDir, { recursive: true, force: true })) };
 }

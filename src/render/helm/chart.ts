@@ -13,7 +13,7 @@ import { dependenciesOf, locateDependency } from './dependencies.ts';
 import type { ChartRepository } from './logins.ts';
 import { BROAD_IGNORE_RULE, revisionTemplate } from './release.ts';
 import { packageChart } from './run.ts';
-import { MAX_KIND_NAMES, scanFile } from './scan.ts';
+import { linesAskingCluster, MAX_KIND_NAMES, scanFile } from './scan.ts';
 import { withoutExternalRefs } from './schema.ts';
 
 export const IGNORE_FILE = '.helmignore';
@@ -113,6 +113,8 @@ export class ChartLoader {
       if (VALUES.test(name)) refuseErrorPage({ path, bytes });
       if (SCHEMA.test(name)) files.set(name, await this.prepareSchema({ path, bytes }));
       else if (!PACKAGED.test(name)) files.set(name, await this.scan(bytes, TEMPLATE.test(name) ? 'template' : 'data'));
+      const asking = TEMPLATE.test(name) ? linesAskingCluster(bytes) : [];
+      if (asking.length > 0) this.context.trace.clusterQuestions.set(path, asking);
       this.hasCrds ||= CRD.test(name);
       const nesting = slashes + name.split('/').length;
       if (TEMPLATE.test(name)) this.templateDepth = Math.max(this.templateDepth, nesting);

@@ -1,3 +1,4 @@
+import { countNewlines } from '../../api/yaml/split.ts';
 import { stubRandomFunctions } from './random.ts';
 import { readsRelease } from './release.ts';
 
@@ -24,4 +25,19 @@ export function scanFile(bytes: Uint8Array): Scan {
     kindNames,
     stubbed: stubbed === text ? undefined : Buffer.from(stubbed, 'latin1'),
   };
+}
+
+const CLUSTER_QUESTION = /\blookup +["`$.(]|\.Capabilities\.APIVersions/g;
+const MAX_QUESTIONS = 100;
+
+/** The first lines of a template that call `lookup` or ask for the cluster's APIs. */
+export function linesAskingCluster(bytes: Uint8Array): number[] {
+  const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('latin1');
+  const lines: number[] = [];
+  let counted = 0;
+  for (const { index } of text.matchAll(CLUSTER_QUESTION)) {
+    if (lines.push((lines.at(-1) ?? 1) + countNewlines(text.slice(counted, index))) === MAX_QUESTIONS) break;
+    counted = index;
+  }
+  return lines;
 }

@@ -2,6 +2,7 @@
 import type { App } from '../../../api/app.ts';
 import type { KubeObject, ObjectId, RenderedObject } from '../../../api/object.ts';
 import type { AppSpec } from '../../../api/spec/app.ts';
+import type { AppRender } from './render/renders.ts';
 import type { Finding, Location } from './report.ts';
 
 /** A rendered object in its namespace, without the agent's marks. Its Secret values are not masked. */
@@ -15,7 +16,7 @@ export interface PlacedObject extends RenderedObject, Location {
 
 /** `file` and `line` say where the App, or its instance, is declared. */
 export interface CheckedApp extends Location {
-  /** `namespace/name`, after `scope` and a colon if the checkout has several Apps of that name. */
+  /** `namespace/name`, after `scope` and a colon if there are several scopes, and before `@` and `home` if it has one. */
   label: string;
   /** As its parent renders it. For an instance of a definition, the backing App. */
   manifest: App;
@@ -34,6 +35,15 @@ export interface CheckedApp extends Location {
   outcome: 'rendered' | 'failed' | 'notChecked';
   /** In the order of the render. */
   objects: PlacedObject[];
+  /** For a root: what no App deploys and is applied by hand, such as the objects in its file or folder. Roots share it. */
+  beside?: PlacedObject[];
+  /** Undefined if no render was tried. */
+  render?: AppRender;
+}
+
+/** An object as a file of the checkout has it. */
+export interface Declared extends Required<Location> {
+  manifest: KubeObject;
 }
 
 export interface Side {

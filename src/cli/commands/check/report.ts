@@ -15,6 +15,8 @@ export interface Finding extends Location {
   reason: string;
   /** The App's `label`. A finding about a file or the whole checkout has none. */
   app?: string;
+  /** For two owners, the `label` of the other. */
+  otherApp?: string;
   object?: ObjectName;
   message: string;
 }

@@ -23,7 +23,7 @@ export function textOf(report: DiffReport, paint: Paint): string {
   const blocks = report.objects.map((object) => [
     paint(object.action === 'error' ? 'red' : 'bold', `${object.action} ${nameOf(object)}`) +
       (object.note === undefined ? '' : ` (${oneLine(object.note)})`),
-    ...patchLinesOf(object).map((line) => paint(SIGN_COLOURS[line.charAt(0)], line)),
+    ...paintedPatchOf(object, paint),
   ]);
   const generated = (report.generated ?? []).map((change) => [
     paint('bold', oneLine(foundLine(change))),
@@ -40,6 +40,10 @@ export function nameOf({ kind, namespace = '', name }: ObjectName): string {
 
 export function patchLinesOf({ hunks }: ReportedObject): string[] {
   return hunks.flatMap((hunk) => [hunkHeader(hunk), ...hunk.lines.map(printable)]);
+}
+
+export function paintedPatchOf(object: ReportedObject, paint: Paint): string[] {
+  return patchLinesOf(object).map((line) => paint(SIGN_COLOURS[line.charAt(0)], line));
 }
 
 export function itemLinesOf({ added = [], removed = [], changed = [] }: GeneratedChange): string[] {

@@ -1,0 +1,127 @@
+// The whole path of a check: walk both sides, judge the working tree, compare, and mask.
+import type { FileTree } from '../../../api/files.ts';
+import { ObjectComparer } from '../../../apply/diff/compare.ts';
+import { compareText } from '../../../api/wording.ts';
+import { redactor } from '../../../apply/redact.ts';
+import { below } from '../../../render/paths.ts';
+import type { Checkout } from '../../local/checkout.ts';
+import type { CheckedApp, Trial } from './apps.ts';
+import type { Base } from './base.ts';
+import { changesOf } from './changes/changes.ts';
+import { Fates } from './changes/fates.ts';
+import { Pairs } from './changes/pairs.ts';
+import { failBrokenManifests, prunedReferences } from './changes/regressions.ts';
+import { brokenDependencies } from './dependencies.ts';
+import { twoOwners } from './owners.ts';
+import { remembering } from './render/reads.ts';
+import type { Renders } from './render/renders.ts';
+import type { CheckReport, Finding } from './report.ts';
+import { Kinds } from './walk/kinds.ts';
+import { survey, type Survey } from './walk/roots.ts';
+import { Scan } from './walk/scan.ts';
+import { Visitor } from './walk/visit.ts';
+
+export interface CheckRequest {
+  checkout: Checkout;
+  base?: Base & { tree: FileTree };
+  renders: Renders;
+  trials: readonly Trial[];
+  signal: AbortSignal;
+}
+
+export async function check({ checkout, base, renders, trials, signal }: CheckRequest): Promise<CheckReport> {
+  const shared = { renders, kinds: new Kinds(), folder: checkout.folder };
+  const visitor = new Visitor(remembering(checkout.tree), shared);
+  const baseVisitor = base && new Visitor(remembering(base.tree), shared);
+  const [head, old] = await surveyBoth(visitor, baseVisitor);
+  const pairs = new Pairs(old?.apps ?? [], head.apps);
+  const inBase = new Set(pairs.base);
+  const isAskedFor = (app: CheckedApp): boolean => ((inBase.has(app) && baseVisitor) || visitor).isAskedFor(app);
+  const apps = head.apps.filter(isAskedFor);
+  const labels = new Set<string | undefined>(apps.map(({ label }) => label));
+  const isInside = (file?: string): boolean => file !== undefined && below(checkout.folder, file) !== undefined;
+  const isRelevant = ({ app, otherApp, file }: Finding): boolean =>
+    labels.has(app) || labels.has(otherApp) || isInside(file) || (app ?? file) === undefined;
+
+  const broken = await failBrokenManifests(pairs, visitor);
+  const fates = new Fates(pairs);
+  const found = [
+    ...head.findings,
+    ...broken,
+    ...twoOwners(head.apps),
+    ...(await brokenDependencies(head.apps, visitor)),
+    ...(await prunedReferences(pairs, fates, visitor)),
+  ].filter(isRelevant);
+  if (apps.length === 0 && !pairs.base.some(isAskedFor) && !found.some(({ file }) => isInside(file))) {
+    throw new Error(`there is no App in ${[checkout.top, checkout.folder].filter(Boolean).join('/')}`);
+  }
+  found.push(...(base?.findings ?? []), ...unusedCheckout(checkout, head.apps, visitor));
+  for (const trial of trials)
+    found.push(...(await trial({ head, base: old, before: pairs.before }, signal)).filter(isRelevant));
+
+  const lists = new Set(
+    [...head.apps, ...pairs.base].flatMap((app) => [app.render?.rendered?.objects ?? [], app.beside ?? []]),
+  );
+  const comparer = new ObjectComparer(
+    [...lists].flat().map(({ manifest }) => manifest),
+    [...renders.secretTexts],
+  );
+  const redactName = redactor(renders.secretTexts);
+  const named = <T extends { app?: string; otherApp?: string; parent?: string }>(item: T): T => {
+    const [app, otherApp, parent] = [item.app, item.otherApp, item.parent].map((label) => label && redactName(label));
+    return { ...item, app, otherApp, parent };
+  };
+  const findings = found.sort(inOrder).map(({ object, message, ...finding }) => ({
+    ...named(finding),
+    object: object && comparer.nameOf({ ...object, metadata: object }),
+    message: comparer.redact(message),
+  }));
+  const report = {
+    apps: apps.map(({ label: app, parent, file, line, outcome, objects }) =>
+      named({ app, parent: parent?.label, file, line, outcome, objects: objects.length }),
+    ),
+    findings,
+  };
+  if (base === undefined) return report;
+  const { summary, apps: changed } = changesOf(pairs, fates, comparer, isAskedFor);
+  const masked = changed.map(({ objects, notes, ...change }) => ({
+    ...named(change),
+    objects: objects.map((object) => ({ ...object, note: object.note && comparer.redact(object.note) })),
+    notes: notes.map(comparer.redact),
+  }));
+  return { ...report, changes: { base: base.ref, commit: base.commit, summary, apps: masked } };
+}
+
+/** An App file that a parent deploys on one side and leaves out on the other is added or removed, and is no new root. */
+async function surveyBoth(visitor: Visitor, baseVisitor: Visitor | undefined): Promise<[Survey, Survey?]> {
+  if (baseVisitor === undefined) return [await survey(await Scan.of(visitor.tree), visitor)];
+  const [scan, baseScan] = await Promise.all([Scan.of(visitor.tree), Scan.of(baseVisitor.tree)]);
+  const [head, base] = [await survey(scan, visitor), await survey(baseScan, baseVisitor)];
+  const settled = async (first: Survey, other: Survey, files: Scan, side: Visitor): Promise<Survey> => {
+    const roots = new Set(first.apps.flatMap(({ parent, file }) => (parent ? [] : file)));
+    const leftOut = [...other.deployed].flatMap(([file, root]) =>
+      roots.has(file) && roots.has(root) && file !== root ? file : [],
+    );
+    const isSettled = leftOut.length === 0 && first.corrections === side.shared.kinds.corrections;
+    return isSettled ? first : survey(files, side, new Set(leftOut));
+  };
+  return [await settled(head, base, scan, visitor), await settled(base, head, baseScan, baseVisitor)];
+}
+
+/** The clone of a fork has another URL than its Apps name, and would pass with the files of the original. */
+function unusedCheckout({ remotes }: Checkout, apps: readonly CheckedApp[], visitor: Visitor): Finding[] {
+  const url = apps.flatMap(({ spec }) => spec?.fetch.flatMap(({ git }) => git?.url ?? []) ?? [])[0];
+  if (url === undefined || apps.some(({ manifest }) => visitor.sourcesOf(manifest).length > 0)) return [];
+  const own = remotes.length > 0 ? `it is a checkout of ${remotes.join(' and ')}` : 'it has no remote';
+  const message = `no App takes its files from the checkout: ${own}. If it stands for ${url}, give that with --repo`;
+  return [{ level: 'notChecked', reason: 'CheckoutNotUsed', message }];
+}
+
+function inOrder(a: Finding, b: Finding): number {
+  return (
+    compareText(b.level, a.level) ||
+    compareText(a.file, b.file) ||
+    (a.line ?? 0) - (b.line ?? 0) ||
+    compareText(a.app, b.app)
+  );
+}

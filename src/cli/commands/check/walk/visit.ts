@@ -1,0 +1,92 @@
+import { Failure } from '../../../../api/failure.ts';
+import type { FileTree } from '../../../../api/files.ts';
+import { listAt, textAt, valueAt } from '../../../../api/json.ts';
+import type { KubeObject } from '../../../../api/object.ts';
+import type { GitSpec } from '../../../../api/spec/sources.ts';
+import { below, cleanPath } from '../../../../render/paths.ts';
+import type { CheckedApp, PlacedObject } from '../apps.ts';
+import { findingOf } from '../findings.ts';
+import type { AppRender, Renders, Surroundings } from '../render/renders.ts';
+import { remarkOf } from '../render/unknown.ts';
+import type { Finding } from '../report.ts';
+import type { Kinds } from './kinds.ts';
+import { Locator, type Mounted } from './locate.ts';
+import { place } from './place.ts';
+
+/** What both sides share. */
+export interface Shared {
+  renders: Renders;
+  kinds: Kinds;
+  /** The folder that the command was given, from the top of the checkout. */
+  folder: string;
+}
+
+const placements = new WeakMap<AppRender, { corrections: number; result: Promise<PlacedObject[]> }>();
+
+/** Renders and places the Apps of one side. */
+export class Visitor {
+  constructor(
+    readonly tree: Required<FileTree>,
+    readonly shared: Shared,
+  ) {}
+
+  /** The sources that are read from the checkout. The App's spec need not be valid. */
+  sourcesOf(manifest: KubeObject): Mounted[] {
+    return listAt(manifest, 'spec', 'fetch').flatMap((source, index, all) => {
+      const [url, ref, subPath = ''] = ['url', 'ref', 'subPath'].map((field) => textAt(source, 'git', field));
+      const git = { url, ref, refSelection: valueAt(source, 'git', 'refSelection') } as GitSpec;
+      const [mount, root] = [textAt(source, 'path') ?? (all.length === 1 ? '' : String(index)), subPath].map(cleanPath);
+      const isOwn = url !== undefined && this.shared.renders.readsCheckout(git);
+      return isOwn && mount !== undefined && root !== undefined ? [{ mount, root }] : [];
+    });
+  }
+
+  /** Whether the App, or one above it, is declared in the folder that was given or deploys a part of that. */
+  isAskedFor(app: CheckedApp): boolean {
+    const isInside = (path: string | undefined): boolean => below(this.shared.folder, path ?? '') !== undefined;
+    return [app, ...ancestorsOf(app)].some(
+      ({ file, manifest }) => isInside(file) || this.sourcesOf(manifest).some(({ root }) => isInside(root)),
+    );
+  }
+
+  /** Sets the App's outcome, its render and its objects. */
+  async visit(app: CheckedApp, find: Surroundings['find']): Promise<Finding[]> {
+    const {
+      tree,
+      shared: { renders, kinds },
+    } = this;
+    const { manifest, spec } = app;
+    const sources = this.sourcesOf(manifest);
+    app.outcome = 'notChecked';
+    app.objects = [];
+    if (spec === undefined || (sources.length === 0 && !this.isAskedFor(app))) return [];
+    const render = (app.render = await renders.of(manifest, spec, { tree, find }));
+    const locator = new Locator(tree, sources, render.reads.files);
+    let { remarks } = render;
+    if (render.rendered !== undefined) {
+      let placement = placements.get(render);
+      if (placement?.corrections !== kinds.corrections) {
+        placement = { corrections: kinds.corrections, result: place(manifest, spec, render, kinds, locator) };
+        placements.set(render, placement);
+      }
+      try {
+        app.objects = await placement.result;
+        app.outcome = 'rendered';
+      } catch (error) {
+        if (!(error instanceof Failure)) throw error;
+        remarks = [remarkOf(error)];
+      }
+    }
+    if (remarks.some(({ level }) => level === 'problem')) app.outcome = 'failed';
+    return Promise.all(remarks.map((remark) => findingOf(tree, app, remark, locator.place(remark.where ?? ''))));
+  }
+}
+
+/** The parent first. */
+export function ancestorsOf({ parent }: CheckedApp): CheckedApp[] {
+  return parent === undefined ? [] : [parent, ...ancestorsOf(parent)];
+}
+
+export function rootOf(app: CheckedApp): CheckedApp {
+  return app.parent === undefined ? app : rootOf(app.parent);
+}
