@@ -69,7 +69,7 @@ test.for<[string, KubeObject[]]>([
   ['spec.template[0].kbld', kapp({ template: [{ kbld: {} }] })],
   ['spec.deploy[0].kapp.rawOptions[0]', kapp({ deploy: [{ kapp: { rawOptions: ['--filter-kind=Pod'] } }] })],
   ["the App's spec.novel", kapp({ novel: 1 })],
-  ['spec.postBuild', fluxPair(URL, { postBuild: { substitute: { a: 'a-password' } } })],
+  ['spec.postBuild.novel', fluxPair(URL, { postBuild: { novel: { a: 'a-password' } } })],
   ["its GitRepository's spec.ignore", fluxPair(URL, {}, { ignore: '/*' })],
   ['spec.novel', fluxPair(URL, { novel: { a: 'a-password' } })],
   ['spec.source.directory.exclude', argo({}, { directory: { recurse: true, exclude: '[a].yaml' } })],
@@ -92,7 +92,7 @@ test.for<[string, KubeObject[]]>([
 
 test.for<[string, KubeObject[]]>([
   ['the GitRepository team-a/shop is in none of the files', [fluxPair(URL)[0]]],
-  ['only a GitRepository converts', fluxPair(URL, { sourceRef: { kind: 'Bucket', name: 'shop' } })],
+  ['its source is a Bucket', fluxPair(URL, { sourceRef: { kind: 'Bucket', name: 'shop' } })],
   ['is a program that Towline cannot run', argo({}, { plugin: { name: 'a' } })],
   ['spec.fetch is not a list', kapp({ fetch: 'git' })],
 ])('there is no App if %s', ([words, objects]) => {

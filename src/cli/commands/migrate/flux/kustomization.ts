@@ -1,74 +1,109 @@
-import type { JsonMap } from '../../../../api/json.ts';
-import { toYaml } from '../../../../api/yaml.ts';
-import { newAccount, newKubeconfig, unlessEmpty, type ConversionContext, type Draft } from '../draft.ts';
+import { textAt, type JsonMap } from '../../../../api/json.ts';
+import { groupOf } from '../../../../api/object.ts';
+import { unlessEmpty, type ConversionContext, type Draft } from '../draft.ts';
 import type { Field } from '../field.ts';
-import { kustomizeSteps, subPathOf, type Image } from '../kustomize.ts';
+import { asTemplate } from '../kustomize.ts';
+import { Sources } from './artifact.ts';
+import { isFluxGroup } from './kinds.ts';
+import { layoutOf, type Layout } from './layout.ts';
+import * as settings from './settings.ts';
+import { scopeOf, substituteStepOf } from './variables.ts';
 
-/** In Flux's order of precedence. */
-const REF_FIELDS = ['commit', 'name', 'semver', 'tag', 'branch'];
-/** Flux's expressions see an object's fields as variables. String literals are matched only to skip them. */
-const STRING_OR_VARIABLE =
-  /("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|(?<![\w.])(?:apiVersion|kind|metadata|spec|status|data)\b/g;
-
+/** Converts a Kustomization without its repository, for `migrate -f`. */
 export function fromFlux(object: Field, context: ConversionContext): Draft {
   const spec = object.at('spec');
-  const { repository, isElsewhere } = repositoryOf(spec.at('sourceRef'), context);
-  const git = { ...gitOf(repository, isElsewhere), subPath: subPathOf(spec.at('path')) };
-  const namespace = spec.at('targetNamespace').text();
-  const template = kustomizeSteps(spec, spec.at('images').items().map(imageOf), { namespace });
-  spec.at('postBuild').dropAndPause('nothing fills in ${variables}. Use patches, or a nunjucks step with values.');
-  spec.at('interval').drop("drift is corrected at once, and the GitRepository's interval is the syncPeriod");
-  spec.at('retryInterval').drop('retries start after 1s, and double up to the syncPeriod');
-  spec.at('force').drop('annotate each object that may be recreated with towline.dev/replace');
-  const dependencyOf = (app: Field): JsonMap => ({
-    name: app.at('name').text(),
-    namespace: app.at('namespace').text(),
-  });
-  const dependsOn = spec.at('dependsOn').items().map(dependencyOf);
-  const prune = spec.at('prune').flag() ?? false;
-  const waiting = waitingOf(spec);
-  const ignoreFields = unlessEmpty(spec.at('ignore').items().map(ignoredOf));
+  const sources = new Sources(context);
+  const source = sources.open(spec.at('sourceRef'), context.namespace);
+  for (const key of ['ignore', 'sparseCheckout']) source.spec.at(key).dropAndPause('the App sees every file');
+  source.spec.at('include').take();
+  const { mounts } = sources.artifactOf(source);
+  for (const { name } of sources.needs) {
+    spec.at('sourceRef').note(`is in another namespace. Copy the Secret ${name} from there to the App's.`);
+  }
+  spec.at('ignoreMissingComponents').drop('remove the components that the repository lacks');
+  if (spec.at('healthChecks').isSet) {
+    spec.at('healthChecks').note('is left out: the App waits for all the objects that it deploys, and for no others');
+  }
+  const components = spec
+    .at('components')
+    .items()
+    .map((component) => component.requiredText());
+  const layout = layoutOf(mounts, spec.at('path'), components, undefined);
+  const app = appSpecOf(spec, context, { sources, layout, kustomize: kustomizeOf(spec, layout) });
+  return { namespace: context.namespace, spec: { ...app, dependsOn: unlessEmpty(settings.dependenciesOf(spec)) } };
+}
+
+/** `ownImages` are the images that the folder's kustomization changes, if that is known. */
+export function kustomizeOf(spec: Field, { path, components }: Layout, ownImages?: readonly string[]): JsonMap {
+  const images = spec.at('images').items().map(settings.imageOf);
+  const isAlsoOwn = (name = ''): boolean => ownImages?.includes(name) ?? true;
+  if (images.some(({ name, newTag, digest }) => (newTag ?? digest) === undefined && isAlsoOwn(name))) {
+    spec.at('images').note('has an entry with no tag, so a tag that the kustomization gives that image stays', true);
+  }
   return {
-    namespace: context.namespace,
-    spec: {
-      ...identityOf(spec, context),
-      defaultNamespace: namespace,
-      syncPeriod: repository.at('interval').text(),
-      paused: [spec, repository].map((part) => part.at('suspend').flag()).includes(true) || undefined,
-      noopDelete: isOrphaning(spec.at('deletionPolicy'), prune) || undefined,
-      fetch: [{ git }],
-      template: unlessEmpty([...decryptionOf(spec.at('decryption')), ...template]),
-      overlays: overlaysOf(spec.at('commonMetadata')),
-      deploy: [{ apply: { adopt: true, prune, ...waiting, ignoreFields } }],
-      dependsOn: unlessEmpty(dependsOn),
-    },
+    path,
+    namespace: spec.at('targetNamespace').text(),
+    namePrefix: spec.at('namePrefix').text(),
+    nameSuffix: spec.at('nameSuffix').text(),
+    components: unlessEmpty(components),
+    patches: unlessEmpty(settings.patchesIn(spec).map((one) => ({ ...one, patch: asTemplate(one.patch) }))),
+    // Flux replaces the kustomization's entry, while a step would keep its newName.
+    images: unlessEmpty(
+      images.map((one) => ({ ...one, newName: one.newName ?? (isAlsoOwn(one.name) ? one.name : undefined) })),
+    ),
   };
 }
 
-function repositoryOf(ref: Field, context: ConversionContext): { repository: Field; isElsewhere: boolean } {
-  ref.at('apiVersion').take();
-  const kind = ref.at('kind').requiredText();
-  if (kind !== 'GitRepository') throw new Error(`its source is of the kind ${kind}, and only a GitRepository converts`);
-  const [name, namespace] = [ref.at('name').requiredText(), ref.at('namespace').text() ?? context.namespace];
-  const repository = context.open('GitRepository.source.toolkit.fluxcd.io', namespace, name);
-  if (repository !== undefined) return { repository, isElsewhere: namespace !== context.namespace };
-  throw new Error(`the GitRepository ${namespace ? `${namespace}/` : ''}${name} is in none of the files`);
+/** Whether a patch can change only Flux's own objects. */
+export function patchesOnlyFlux(entry: unknown): boolean {
+  const [group, kind] = ['group', 'kind'].map((key) => textAt(entry, 'target', key));
+  if (group !== undefined || kind !== undefined) return group ? isFluxGroup(group) : kind === 'HelmRelease';
+  const versions = Array.from(textAt(entry, 'patch')?.matchAll(/^apiVersion: *["']?([\w./-]+)/gm) ?? []);
+  const hasTarget = (entry as JsonMap).target !== undefined;
+  return !hasTarget && versions.length > 0 && versions.every(([, version = '']) => isFluxGroup(groupOf(version)));
 }
 
-function imageOf(image: Field): Image {
-  const [name, newName, newTag, digest] = ['name', 'newName', 'newTag', 'digest'].map((key) => image.at(key).text());
-  return { name, newName, newTag, digest };
+export interface Parts {
+  sources: Sources;
+  layout: Layout;
+  kustomize: JsonMap;
+  /** They come before the Kustomization's common metadata. */
+  overlays?: JsonMap[];
+  /** Whether `healthChecks` names an object of the App's. By default any entry counts. */
+  checksOwn?: boolean;
 }
 
-function identityOf(spec: Field, context: ConversionContext): JsonMap {
-  const [account, kubeConfig] = [spec.at('serviceAccountName'), spec.at('kubeConfig')];
-  if (!kubeConfig.isSet) return account.isSet ? { serviceAccountName: account.text() } : newAccount(account, context);
-  account.dropAndPause("in another cluster the App has all the rights of the kubeconfig's user");
-  const secret = kubeConfig.at('secretRef');
-  if (!secret.isSet) return newKubeconfig(kubeConfig, context);
-  const key = secret.at('key').text();
-  if (key === undefined) secret.note('is read from the key value. If the Secret has value.yaml, set that as key.');
-  return { cluster: { kubeconfigSecretRef: { name: secret.at('name').text(), key } } };
+export function appSpecOf(spec: Field, context: ConversionContext, parts: Parts): JsonMap {
+  const { sources, layout, kustomize, overlays = [], checksOwn = spec.at('healthChecks').isSet } = parts;
+  const postBuild = spec.at('postBuild');
+  const read = ['substitute', 'substituteFrom', 'substituteStrategy'].map((key) => [key, postBuild.at(key).take()]);
+  const scope = scopeOf(Object.fromEntries(read), context.namespace);
+  spec.at('healthChecks').take();
+  spec.at('interval').drop("drift is corrected at once, and the source's interval is the syncPeriod");
+  spec.at('retryInterval').drop('retries start after 1s, and double up to the syncPeriod');
+  spec.at('force').drop('annotate each object that may be recreated with towline.dev/replace');
+  spec.at('validation').drop('the API server checks each object');
+  const prune = spec.at('prune').flag() ?? false;
+  const apply = {
+    adopt: true,
+    prune,
+    wait: spec.at('wait').flag() === true || checksOwn,
+    timeout: settings.timeoutOf(spec.at('timeout')),
+    healthChecks: settings.healthChecksOf(spec),
+    ignoreFields: settings.ignoredFieldsOf(spec.at('ignore')),
+  };
+  return {
+    ...settings.identityOf(spec, context),
+    defaultNamespace: spec.at('targetNamespace').text(),
+    syncPeriod: sources.syncPeriod,
+    paused: spec.at('suspend').flag() || sources.isSuspended || undefined,
+    noopDelete: isOrphaning(spec.at('deletionPolicy'), prune) || undefined,
+    fetch: layout.fetch,
+    values: scope?.fixed.size ? Object.fromEntries(scope.fixed) : undefined,
+    template: [...decryptionOf(spec.at('decryption')), { kustomize }, ...(scope ? [substituteStepOf(scope)] : [])],
+    overlays: unlessEmpty([...overlays, ...settings.commonMetadataOf(spec.at('commonMetadata'))]),
+    deploy: [{ apply }],
+  };
 }
 
 function isOrphaning(field: Field, prune: boolean): boolean {
@@ -85,85 +120,8 @@ function decryptionOf(decryption: Field): JsonMap[] {
     return [];
   }
   decryption.at('provider').take();
+  decryption.at('serviceAccountName').drop("the App's own account signs in to a key service");
   decryption.note("takes age and PGP keys from its Secret. For a cloud's key service, set provider on the sops step.");
   const keys = { privateKeysSecretRef: { name } };
   return [{ sops: { age: keys, pgp: keys } }];
-}
-
-/** Unlike kustomize's common labels and annotations, Flux's do not reach pod templates. */
-function overlaysOf(common: Field): JsonMap[] | undefined {
-  const [labels, annotations] = [common.at('labels').map(), common.at('annotations').map()];
-  if (labels === undefined && annotations === undefined) return undefined;
-  const metadata = { name: 'any', ...(labels && { labels }), ...(annotations && { annotations }) };
-  const patch = toYaml({ apiVersion: 'v1', kind: 'Any', metadata });
-  return [{ patch, target: { name: '.*' } }];
-}
-
-function waitingOf(spec: Field): JsonMap {
-  const [waitsForAll, listed] = [spec.at('wait').flag(), spec.at('healthChecks')];
-  listed.drop('the App waits for all the objects that it deploys, and for no others');
-  return {
-    wait: waitsForAll === true || listed.isSet,
-    timeout: spec.at('timeout').text(),
-    healthChecks: unlessEmpty(spec.at('healthCheckExprs').items().map(healthCheckOf)),
-  };
-}
-
-function healthCheckOf(check: Field): JsonMap {
-  const withSelf = (text?: string): string | undefined =>
-    text?.replace(STRING_OR_VARIABLE, (match, quoted?: string) => quoted ?? `self.${match}`);
-  const [current, failed, inProgress] = ['current', 'failed', 'inProgress'].map((key) =>
-    withSelf(check.at(key).text()),
-  );
-  const onceSettled = (expression: string | undefined): string | undefined =>
-    expression && inProgress ? `!(${inProgress}) && (${expression})` : expression;
-  const [apiVersion, kind] = [check.at('apiVersion').text(), check.at('kind').text()];
-  return { apiVersion, kind, ready: onceSettled(current), failed: onceSettled(failed) };
-}
-
-function ignoredOf(rule: Field): JsonMap {
-  const target = rule.at('target');
-  for (const key of ['group', 'version']) target.at(key).drop('ignoreFields chooses objects by kind and name');
-  const [kind, name] = ['kind', 'name'].map((key) => {
-    const pattern = target.at(key).text();
-    if (pattern && /[^\w.-]/.test(pattern)) target.at(key).note('is a pattern, and is taken as a plain name', true);
-    return pattern;
-  });
-  return { kind, name, paths: rule.at('paths').take() };
-}
-
-/** Converts the spec of a GitRepository. `isElsewhere` is true if it is not in the App's namespace. */
-function gitOf(spec: Field, isElsewhere: boolean): JsonMap {
-  const url = spec.at('url').requiredText();
-  const secretAt = (ref: Field): JsonMap | undefined => {
-    if (ref.isSet && isElsewhere) ref.note("is in another namespace. Copy that Secret to the App's.");
-    return ref.map();
-  };
-  const [login, verify] = [spec.at('secretRef'), spec.at('verify')];
-  verify.at('mode').drop('a signature on either the commit or its tag is enough');
-  if (!['generic', 'github'].includes(spec.at('provider').text() ?? ''))
-    spec.at('provider').drop('give the App a Secret with a token or a key');
-  if (!['60s', '1m', '1m0s'].includes(spec.at('timeout').text() ?? ''))
-    spec.at('timeout').drop("the agent's limits apply");
-  spec.at('serviceAccountName').drop('it goes with provider');
-  spec.at('proxySecretRef').drop('a proxy is set on the agent');
-  spec.at('gitImplementation').drop('Towline has only one');
-  spec.at('sparseCheckout').dropAndPause('the App sees the whole repository');
-  spec.at('ignore').dropAndPause('the App sees every file');
-  spec.at('include').dropAndPause('add each repository to fetch');
-  return {
-    url,
-    ...refOf(spec.at('ref')),
-    secretRef: secretAt(login),
-    submodules: spec.at('recurseSubmodules').flag() || undefined,
-    verification: verify.isSet ? { publicKeysSecretRef: secretAt(verify.at('secretRef')) } : undefined,
-  };
-}
-
-function refOf(ref: Field): JsonMap {
-  const [chosen, ...overridden] = REF_FIELDS.filter((key) => ref.at(key).isSet);
-  if (chosen === undefined) return { ref: 'master' };
-  for (const key of overridden) ref.at(key).drop(`${chosen} overrides it`);
-  const text = ref.at(chosen).text();
-  return chosen === 'semver' ? { refSelection: { semver: { constraints: text } } } : { ref: text };
 }

@@ -1,0 +1,161 @@
+import type { FileTree } from '../../../../api/files.ts';
+import { digestOf, isMap, listAt, textAt, type JsonMap } from '../../../../api/json.ts';
+import { parseYamlDocuments } from '../../../../api/yaml.ts';
+import { below, cleanPath, joinPath, KUSTOMIZATION_FILES } from '../../../../render/paths.ts';
+import { textOf } from '../../../../render/source-file.ts';
+import type { Checkout, NamedDraft, Render } from '../tool.ts';
+import { moved, type Mount } from './artifact.ts';
+import { ignoreRulesIn, ignoring, type IgnoreRule } from './ignore.ts';
+import { newReading, UnknownVariable, type Variables } from './variables.ts';
+
+/** A file of an artifact. `name` is relative to the folder that was listed, and `path` to the top of its source. */
+export interface ArtifactFile {
+  name: string;
+  path: string;
+  mount: Mount;
+  isIgnored: boolean;
+}
+
+/** Reads the sources of one cluster. */
+export class Files {
+  /** URLs that are none of the checkout's remotes, but that its own roots give for it, as in a fork or a mirror. */
+  readonly ownUrls = new Set<string>();
+  private readonly rules = new Map<string, Promise<IgnoreRule[]>>();
+
+  constructor(
+    private readonly checkout: Checkout,
+    private readonly variables: Variables,
+  ) {}
+
+  isOwn(source: JsonMap): boolean {
+    return this.checkout.isOwn(textAt(this.readable(source), 'git', 'url') ?? '');
+  }
+
+  async open(source: JsonMap): Promise<FileTree | undefined> {
+    const readable = this.readable(source);
+    return readable && this.checkout.open(readable);
+  }
+
+  async render(app: NamedDraft): Promise<Render> {
+    const fetch = listAt(app.spec, 'fetch').map((source) => this.readable(source as JsonMap));
+    if (fetch.includes(undefined)) return { state: 'unknown', why: 'its source has a variable of the cluster' };
+    return this.checkout.render({ ...app, spec: { ...app.spec, fetch } });
+  }
+
+  /** The files that the mounts have in a folder, ignored ones too. Undefined if one of their sources cannot be had. */
+  async list(mounts: readonly Mount[], folder: string): Promise<ArtifactFile[] | undefined> {
+    const files = new Map<string, ArtifactFile>();
+    for (const mount of mounts) {
+      const [part] = moved([mount], folder, '');
+      if (part === undefined) continue;
+      const tree = await this.open(mount.source);
+      if (tree === undefined) return undefined;
+      if ((await tree.kindOf(part.from)) !== 'folder') continue;
+      const isIgnoredPath = await this.ignoring(mount, tree);
+      for (const inner of await tree.list(part.from)) {
+        const [name, path] = [joinPath(part.at, inner), joinPath(part.from, inner)];
+        const isIgnored = isIgnoredPath(path) || mount.keeps?.(path) === false;
+        if (!isIgnored || !files.has(name)) files.set(name, { name, path, mount, isIgnored });
+      }
+    }
+    return [...files.values()];
+  }
+
+  async text({ mount, path }: Pick<ArtifactFile, 'mount' | 'path'>): Promise<string | undefined> {
+    const tree = await this.open(mount.source);
+    if ((await tree?.kindOf(path)) !== 'file' || tree === undefined) return undefined;
+    return Buffer.from(await tree.read(path)).toString();
+  }
+
+  /** The files of the source that a Kustomization on this folder reads. */
+  async named({ source }: Mount, folder: string): Promise<string[]> {
+    const tree = await this.open(source);
+    return tree === undefined ? [] : namedFiles(tree, folder);
+  }
+
+  /** The text of each file that a Kustomization on these folders reads. */
+  async texts(folders: readonly Mount[]): Promise<string[]> {
+    const texts: string[] = [];
+    for (const mount of folders) {
+      for (const path of await this.named(mount, mount.from)) texts.push((await this.text({ mount, path })) ?? '');
+    }
+    return texts;
+  }
+
+  private async ignoring({ source, ignore }: Mount, tree: FileTree): Promise<(path: string) => boolean> {
+    const key = digestOf(source);
+    const rules = this.rules.get(key) ?? ignoreRulesIn(tree);
+    this.rules.set(key, rules);
+    return ignoring(await rules, ignore);
+  }
+
+  private readable(written: JsonMap): JsonMap | undefined {
+    try {
+      const source = this.variables.filled(written, newReading(true));
+      if (!isMap(source.git) || !this.ownUrls.has(String(source.git.url))) return source;
+      return { ...source, git: { subPath: source.git.subPath, url: this.checkout.remotes[0] } };
+    } catch (error) {
+      if (error instanceof UnknownVariable) return undefined;
+      throw error;
+    }
+  }
+}
+
+/** What Flux lists for a folder with no kustomization: its YAML files, and the outermost folders that have one. */
+export function resourcesAmong(names: readonly string[]): string[] {
+  const folders = new Set(
+    names.flatMap((name) => {
+      const slash = name.lastIndexOf('/');
+      return slash > 0 && KUSTOMIZATION_FILES.includes(name.slice(slash + 1)) ? name.slice(0, slash) : [];
+    }),
+  );
+  const resources = names.flatMap(
+    (name) => foldersOf(name).find((folder) => folders.has(folder)) ?? (/\.ya?ml$/.test(name) ? name : []),
+  );
+  return [...new Set(resources)];
+}
+
+/** `a/b/c` gives `a` and `a/b`. */
+export function foldersOf(path: string): string[] {
+  return Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index));
+}
+
+/** The files that a folder leads to, without a build: any text in a kustomization that is a file's path counts. */
+export async function namedFiles(tree: FileTree, start: string): Promise<string[]> {
+  const files: string[] = [];
+  const paths = new Set([start]);
+  for (const path of paths) {
+    const kind = await tree.kindOf(path).catch(() => undefined);
+    if (kind === 'file') files.push(path);
+    if (kind !== 'folder') continue;
+    const references = await referencesIn(tree, path);
+    const names = references ?? (path === start ? resourcesAmong(await tree.list(path)) : []);
+    for (const name of names) paths.add(cleanPath(joinPath(path, name)) ?? start);
+  }
+  return files;
+}
+
+async function referencesIn(tree: FileTree, folder: string): Promise<string[] | undefined> {
+  const textsIn = (value: unknown, key: string): string[] => {
+    if (Array.isArray(value)) return value.flatMap((item) => textsIn(item, key));
+    if (isMap(value)) return Object.entries(value).flatMap(([name, inner]) => textsIn(inner, name));
+    const mayBePath = /^(resources|bases|components|path|files|envs|patches\w*)$/.test(key);
+    return typeof value === 'string' && mayBePath && !value.includes('\n') ? [value.replace(/^[^=]*=/, '')] : [];
+  };
+  for (const name of KUSTOMIZATION_FILES) {
+    const path = joinPath(folder, name);
+    try {
+      if ((await tree.kindOf(path)) !== 'file') continue;
+      const documents = parseYamlDocuments(textOf({ path, bytes: await tree.read(path) }), path);
+      return [name, ...documents.flatMap(({ value }) => textsIn(value, ''))];
+    } catch {
+      // The build says what is wrong with the file.
+      return [];
+    }
+  }
+  return undefined;
+}
+
+export function overlap(a: string, b: string): boolean {
+  return (below(a, b) ?? below(b, a)) !== undefined;
+}

@@ -1,0 +1,197 @@
+// Finds where Flux starts in a checkout.
+import { posix } from 'node:path';
+import { isMap, textAt, valueAt, type JsonMap } from '../../../../api/json.ts';
+import { groupOf, kindKeyOf, type KubeObject } from '../../../../api/object.ts';
+import { parseYamlDocuments } from '../../../../api/yaml.ts';
+import { below, cleanPath, joinPath } from '../../../../render/paths.ts';
+import { textOf } from '../../../../render/source-file.ts';
+import type { Checkout, FoundObject } from '../tool.ts';
+import type { Deployed } from './cluster.ts';
+import { namedFiles, overlap } from './files.ts';
+import { FLUX_SYSTEM, isDeployer, isFluxObject, keyOfObject, KUSTOMIZATION, SOURCE_GROUP } from './kinds.ts';
+
+const BOOTSTRAPPED = /^(?:(.*)\/)?([^/]+)\/gotk-(?:sync|components)\.yaml$/;
+const CLUSTER_FOLDER = /^(?:.*?\/)??clusters\/[^/]+(?=\/)/;
+const MAY_HOLD_VALUES = /flux.*values.*\.ya?ml$|values.*flux.*\.ya?ml$|(flux-)?instance[^/]*\.ya?ml$/;
+
+/** The objects with which Flux starts in one cluster. */
+export interface Root {
+  /** The folder that names the cluster. */
+  folder: string;
+  seeds: Deployed[];
+  /** The files that hold the seeds. */
+  paths: string[];
+  /** The URL that the root gives for the checkout's own repository. */
+  url?: string;
+}
+
+export async function rootsOf(checkout: Checkout): Promise<Root[]> {
+  const { files, folder } = checkout;
+  const found = checkout.found.filter(({ object }) => isFluxObject(object) && !isPatch(object));
+  if (found.length === 0) return [];
+  const paths = (await files.list(folder)).map((name) => joinPath(folder, name));
+  const named = new Map<string, Promise<Set<string>>>();
+  const namedBy = (start: string): Promise<Set<string>> => {
+    if (!named.has(start))
+      named.set(
+        start,
+        namedFiles(files, start).then((all) => new Set(all)),
+      );
+    return named.get(start) as Promise<Set<string>>;
+  };
+  const roots = new Map<string, Root>();
+  const add = (root: Root): void => {
+    if (!roots.has(root.folder)) roots.set(root.folder, root);
+  };
+
+  const kustomizations = found.filter(({ object }) => kindKeyOf(object) === KUSTOMIZATION);
+  for (const one of kustomizations) {
+    const root = rootFrom(pathOf(one.object), [one], found);
+    const isOwn = root.url === undefined || checkout.isOwn(root.url) || BOOTSTRAPPED.test(one.path);
+    const isFromGit = textAt(one.object, 'spec', 'sourceRef', 'kind') === 'GitRepository';
+    // A Kustomization on the top of an unknown repository would seem to deploy itself.
+    const isLikely = isOwn && isFromGit && (root.folder !== '' || root.url !== undefined);
+    if (isLikely && below(root.folder, one.path) !== undefined && (await namedBy(root.folder)).has(one.path)) add(root);
+  }
+  for (const path of paths) {
+    const [isMatch, top = '', namespace = FLUX_SYSTEM] = BOOTSTRAPPED.exec(path) ?? [];
+    const hasSync = kustomizations.some((one) => one.path === path.replace(/components(?=\.yaml$)/, 'sync'));
+    if (isMatch && !hasSync && namespace.startsWith('flux')) add(impliedRoot({ path: top }, namespace));
+  }
+  for (const [sync, namespace] of await syncsIn(checkout, paths)) {
+    const root = impliedRoot(sync, namespace);
+    if ((await files.kindOf(root.folder)) === 'folder') add(root);
+  }
+
+  const deployers = found.filter(({ object }) => isDeployer(object));
+  const folders = [...new Set(deployers.flatMap(({ path }) => CLUSTER_FOLDER.exec(path)?.[0] ?? []))];
+  const starts = [...new Set([...roots.keys(), ...folders, ...kustomizations.map(({ object }) => pathOf(object))])];
+  for (const candidate of folders.filter((one) => ![...roots.keys()].some((root) => overlap(root, one)))) {
+    const others = await Promise.all(starts.filter((start) => start && !overlap(start, candidate)).map(namedBy));
+    const own = deployers.filter(({ path }) => below(candidate, path) !== undefined);
+    // A folder such as clusters/base is a part of other clusters.
+    if (!own.some(({ path }) => others.some((other) => other.has(path))))
+      add(impliedRoot({ path: candidate }, FLUX_SYSTEM));
+  }
+
+  // With no Kustomization at all, every object was applied by hand.
+  if (kustomizations.length === 0 && roots.size === 0) return byCluster(deployers, found, folder);
+  return roots.size > 0
+    ? withoutInner([...roots.values()], kustomizations, namedBy)
+    : byCluster(await outermost(kustomizations, namedBy), found, folder);
+}
+
+/** A patch in a file has the kind of its target, but no source. */
+export function isPatch(object: KubeObject): boolean {
+  const sources = [['sourceRef'], ['chartRef'], ['chart', 'spec', 'sourceRef']];
+  return isDeployer(object) && !sources.some((path) => textAt(object, 'spec', ...path, 'name'));
+}
+
+type NamedBy = (start: string) => Promise<Set<string>>;
+
+/** A Kustomization that deploys itself is no root if another root also deploys it. */
+async function withoutInner(roots: Root[], kustomizations: readonly FoundObject[], namedBy: NamedBy): Promise<Root[]> {
+  const outer = new Set(roots);
+  for (const root of roots) {
+    if (!outer.has(root) || roots.length === 1) continue;
+    const starts = new Set([root.folder]);
+    for (const start of starts) {
+      const named = await namedBy(start);
+      for (const { object, path } of kustomizations) if (named.has(path) && pathOf(object)) starts.add(pathOf(object));
+    }
+    for (const other of roots) if (other !== root && starts.has(other.folder)) outer.delete(other);
+  }
+  return [...outer];
+}
+
+/** The Kustomizations that no other deploys. One that lies in another's folder and is not listed there is switched off. */
+async function outermost(kustomizations: readonly FoundObject[], namedBy: NamedBy): Promise<FoundObject[]> {
+  const starts = [...new Set(kustomizations.map(({ object }) => pathOf(object)))].filter(Boolean);
+  const named = new Set((await Promise.all(starts.map(namedBy))).flatMap((paths) => [...paths]));
+  return kustomizations.filter(
+    ({ path }) => !named.has(path) && !starts.some((start) => below(start, path) !== undefined),
+  );
+}
+
+/** Objects that share a name are for different clusters, and each folder then counts as one. */
+function byCluster(objects: readonly FoundObject[], found: readonly FoundObject[], top: string): Root[] {
+  const hasTwins = new Set(objects.map(({ object }) => keyOfObject(object))).size < objects.length;
+  const folderOf = ({ path }: FoundObject): string => (hasTwins ? posix.dirname(path) : top);
+  return [...new Set(objects.map(folderOf))].map((folder) => ({
+    ...rootFrom(
+      folder,
+      objects.filter((one) => folderOf(one) === folder),
+      found,
+    ),
+    url: undefined,
+  }));
+}
+
+/** The sources in the same files count as applied too. */
+function rootFrom(folder: string, objects: readonly FoundObject[], found: readonly FoundObject[]): Root {
+  const paths = objects.map(({ path }) => path);
+  const sources = found.filter(
+    ({ object, path }) => groupOf(object.apiVersion) === SOURCE_GROUP && paths.includes(path),
+  );
+  const seeds = [...sources, ...objects].map(({ object }) => ({
+    object: { ...object, metadata: { ...object.metadata, namespace: object.metadata.namespace ?? FLUX_SYSTEM } },
+    notes: [],
+  }));
+  const name = textAt(objects[0]?.object, 'spec', 'sourceRef', 'name');
+  const isSource = ({ object }: FoundObject): boolean =>
+    object.kind === 'GitRepository' && object.metadata.name === name;
+  return { folder, seeds, paths, url: textAt((sources.find(isSource) ?? found.find(isSource))?.object, 'spec', 'url') };
+}
+
+/** The source and the Kustomization that the `sync` of a FluxInstance stands for. */
+function impliedRoot(sync: JsonMap, namespace: string): Root {
+  const [kind, name] = [textAt(sync, 'kind') || 'GitRepository', textAt(sync, 'name') || namespace];
+  const [url, ref, secret, provider] = ['url', 'ref', 'pullSecret', 'provider'].map(
+    (key) => textAt(sync, key) || undefined,
+  );
+  const implied = (apiVersion: string, ownKind: string, spec: JsonMap): Deployed => ({
+    object: { apiVersion, kind: ownKind, metadata: { name, namespace }, spec },
+    isImplied: true,
+    notes: [],
+  });
+  const source = implied(`${SOURCE_GROUP}/v1`, kind, {
+    url,
+    ref: { [kind === 'GitRepository' ? 'name' : 'tag']: ref },
+    secretRef: secret && { name: secret },
+    provider,
+    interval: textAt(sync, 'interval') ?? '1m',
+  });
+  const kustomization = implied('kustomize.toolkit.fluxcd.io/v1', 'Kustomization', {
+    path: sync.path,
+    prune: true,
+    sourceRef: { kind, name },
+  });
+  const hasSource = url !== undefined && !JSON.stringify(source).includes('${');
+  const seeds = hasSource ? [source, kustomization] : [kustomization];
+  return { folder: pathOf(kustomization.object), seeds, paths: [], url: kind === 'GitRepository' ? url : undefined };
+}
+
+/** The `sync` of each FluxInstance, and of the values for its chart, with the instance's namespace. */
+async function syncsIn({ files, found }: Checkout, paths: readonly string[]): Promise<[JsonMap, string][]> {
+  const documents: unknown[] = found.flatMap(({ object }) => (isFluxObject(object) ? [object] : []));
+  for (const path of paths.filter((one) => MAY_HOLD_VALUES.test(one))) {
+    try {
+      documents.push(
+        ...parseYamlDocuments(textOf({ path, bytes: await files.read(path) }), path).map(({ value }) => value),
+      );
+    } catch {
+      // It may be a template.
+    }
+  }
+  return documents.flatMap((document): [JsonMap, string][] => {
+    const sync = [['spec'], ['spec', 'values', 'instance'], ['instance']]
+      .map((at) => valueAt(document, ...at, 'sync'))
+      .find(isMap);
+    const namespace = textAt(document, 'spec', 'targetNamespace') ?? textAt(document, 'metadata', 'namespace');
+    return sync && textAt(sync, 'url') ? [[sync, namespace ?? FLUX_SYSTEM]] : [];
+  });
+}
+
+function pathOf(kustomization: KubeObject): string {
+  return cleanPath(posix.join('/', textAt(kustomization, 'spec', 'path') ?? '')) ?? '';
+}
