@@ -55,7 +55,7 @@ export interface ApplyPlan {
   hasUnknownKinds: boolean;
 }
 
-interface Definition {
+export interface Definition {
   key: string;
   resource: ServedResource;
 }
@@ -139,7 +139,7 @@ function add(objects: Map<string, PlannedObject>, planned: PlannedObject): Map<s
 }
 
 /** The kinds that a CRD serves, by `apiVersion kind`. */
-function definitionsIn(crd: KubeObject): [string, Definition][] {
+export function definitionsIn(crd: KubeObject): [string, Definition][] {
   if (kindKeyOf(crd) !== CRD_KIND) return [];
   const key = objectKey({ ...idOf(crd), namespace: '' });
   const spec = (...path: string[]): string => textAt(crd, 'spec', ...path) ?? '';

@@ -144,7 +144,7 @@ export function isRetained({ lookedUp }: Release, object: KubeObject): boolean {
  */
 export async function pruneKeepReasons(
   { app, cluster, owner }: ApplyContext,
-  { plan, isRollback }: Release,
+  { plan, isRollback }: Pick<Release, 'plan' | 'isRollback'>,
   leftovers: readonly KubeObject[],
 ): Promise<RemovalOptions['keepReason']> {
   const account = { namespace: app.metadata.namespace, name: app.spec.serviceAccountName ?? '' };

@@ -13,6 +13,8 @@ export const CONTROLLER_USER = 'system:kube-controller-manager';
 export interface BackendOptions {
   /** More flags for the API server, without dashes. `dir` is where the API server sees the scratch folder. */
   apiServerFlags?: (scratch: Scratch, dir: string) => string[];
+  /** The controllers to run, if not all. They must include those that `areControllersReady` waits for. */
+  controllers?: readonly string[];
   /** More variables for the programs, where they are processes of this machine. */
   env?: Environment;
   /** Aborts the startup. */

@@ -18,6 +18,7 @@ export async function startK3sBackend({ docker }: DockerPrograms, setup: Backend
       '--disable=coredns,local-storage,metrics-server,servicelb,traefik',
       ...sharedApiServerFlags('/sandbox', setup).map((flag) => `--kube-apiserver-arg=${flag}`),
       ...CONTROLLER_SPEED_FLAGS.map((flag) => `--kube-controller-manager-arg=${flag}`),
+      ...(setup.controllers ? [`--kube-controller-manager-arg=controllers=${setup.controllers.join()}`] : []),
     ])
     .withBindMounts([{ source: setup.scratch.dir, target: '/sandbox' }])
     .withExposedPorts({ container: 6443, host: setup.port })

@@ -44,10 +44,10 @@ const CONTROLLER_FLAGS = [
   `root-ca-file=${CERTIFICATES}`,
   `service-account-private-key-file=${SIGNING_KEY}`,
   'flex-volume-plugin-dir=volume-plugins',
-  // The EndpointSlice controller would warn about every Service, since no pod has a node.
-  'controllers=*,-endpointslice-controller',
   ...CONTROLLER_SPEED_FLAGS,
 ];
+/** The EndpointSlice controller would warn about every Service, since no pod has a node. */
+const ALL_CONTROLLERS = ['*', '-endpointslice-controller'];
 
 /** etcd, kube-apiserver and kube-controller-manager as processes of this machine. */
 export async function startLocalBackend(programs: LocalPrograms, setup: BackendSetup): Promise<Backend> {
@@ -79,7 +79,8 @@ export async function startLocalBackend(programs: LocalPrograms, setup: BackendS
 
   const access = await accessAs(tokens.controller);
   await writeFile(scratch.path('controller.kubeconfig'), kubeconfigOf(access));
-  const controllers = start('kube-controller-manager', programs.controllerManager, CONTROLLER_FLAGS);
+  const controllerFlags = [...CONTROLLER_FLAGS, `controllers=${(setup.controllers ?? ALL_CONTROLLERS).join()}`];
+  const controllers = start('kube-controller-manager', programs.controllerManager, controllerFlags);
   await controllers.until('become ready', () => areControllersReady(access), signal);
   return { access: { ...access, token: tokens.admin }, startApiServer, stopApiServer };
 }

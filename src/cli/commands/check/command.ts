@@ -26,6 +26,7 @@ export function addCheckCommand(program: Command): void {
       repeated,
     )
     .option('--base <ref>', 'show the change since the checkout left this branch or commit')
+    .option('--sandbox', "also try the change on a throwaway control plane, as each App's account")
     .addOption(outputOption('the format', ['text', 'json', 'markdown', 'github']).default('text'))
     .addHelpText('after', EXAMPLES)
     // Exit code 1 means "there are problems", so errors must not use it.

@@ -20,7 +20,9 @@ const FORMATS = {
 } satisfies Record<string, Format>;
 
 /** By the flag that asks for each. */
-const TRIALS: Record<string, () => Promise<Trial>> = {};
+const TRIALS: Record<string, () => Promise<Trial>> = {
+  sandbox: async () => (await import('./sandbox/trial.ts')).trySandbox,
+};
 
 export interface CheckFlags extends Record<string, unknown> {
   repo?: string[];

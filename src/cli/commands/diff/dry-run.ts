@@ -23,7 +23,7 @@ export type DryRunContext = ApplyContext & { cluster: TargetCluster; cloud: Clou
 
 const ignore = (): void => undefined;
 const refuse = (): Promise<never> => Promise.reject(new Error('a diff writes nothing'));
-const SILENT: Reporter = {
+export const SILENT: Reporter = {
   event: ignore,
   drift: ignore,
   kept: ignore,

@@ -1,0 +1,78 @@
+import type { App } from '../../../../api/app.ts';
+import { ownerKey, type Owner } from '../../../../api/marks.ts';
+import type { DeployRecord } from '../../../../api/record.ts';
+import type { ApplyOptions } from '../../../../api/spec/deploy.ts';
+import type { ApplyContext } from '../../../../apply/context.ts';
+import { Inventory } from '../../../../apply/inventory.ts';
+import { Tracker } from '../../../../apply/live/tracker.ts';
+import { Watches } from '../../../../apply/live/watches.ts';
+import { recordForTarget } from '../../../../apply/scopes.ts';
+import { installManifests } from '../../../../host/manifests.ts';
+import type { KubeClient } from '../../../../kube/client.ts';
+import { Discovery } from '../../../../kube/discovery.ts';
+import { install } from '../../../../kube/install.ts';
+import { CLUSTER_ROLES, CRDS } from '../../../../kube/resources.ts';
+import { SILENT } from '../../diff/dry-run.ts';
+import { unrenderedSiblings } from '../../diff/siblings.ts';
+import { Settler } from './settle.ts';
+
+/** How many requests the sandbox's API server gets at once. */
+export const PARALLEL_REQUESTS = 16;
+
+/** One throwaway control plane. */
+export interface Sandbox {
+  /** A cluster admin's, whom no admission policy of the checkout judges. */
+  client: KubeClient;
+  discovery: Discovery;
+  settler: Settler;
+  /** The names of the ClusterRoles that every cluster has. */
+  builtInRoles: ReadonlySet<string>;
+  /** The API versions that it serves while it is empty. */
+  builtInVersions: readonly string[];
+  signal: AbortSignal;
+}
+
+/** Gives an empty control plane Towline's kinds, but no agent. */
+export async function sandboxOn(admin: KubeClient, signal: AbortSignal): Promise<Sandbox> {
+  const client = admin.with({ signal });
+  const discovery = new Discovery(client);
+  const { groupVersions } = await discovery.apis();
+  const roles = await client.list(CLUSTER_ROLES, { metadataOnly: true });
+  const settler = new Settler(client, discovery, signal);
+  const crds = installManifests().filter(({ kind }) => kind === CRDS.kind);
+  await Promise.all(crds.map((crd) => install(client, [crd])));
+  for (const crd of crds) settler.wrote(crd);
+  await settler.settle();
+  const builtInRoles = new Set(roles.map(({ metadata }) => metadata.name));
+  return { client, discovery, settler, builtInRoles, builtInVersions: groupVersions, signal };
+}
+
+interface Identity {
+  app: App;
+  owner: Owner;
+  options: ApplyOptions;
+  user: string;
+}
+
+/** An apply context like the agent's, whose record stays in memory. */
+export function contextOf({ client, discovery, signal }: Sandbox, { user, ...identity }: Identity): ApplyContext {
+  const done = (): Promise<void> => Promise.resolve();
+  const record = recordForTarget(undefined, 'sandbox');
+  const update = (change: Partial<DeployRecord>): void => void Object.assign(record, change);
+  const store = { record, savedScopes: new Set<string>(), update, flush: done };
+  const watches = new Watches({ client, isLocal: true, timeoutMs: 0 }, false);
+  return {
+    ...identity,
+    cluster: { client, discovery, watches, subject: () => Promise.resolve({ username: user, groups: [] }) },
+    client: client.with({ user }),
+    healthRules: [],
+    syncPeriodMs: Infinity,
+    store,
+    inventory: new Inventory(store),
+    tracker: new Tracker(ownerKey(identity.owner), watches, () => undefined),
+    siblings: unrenderedSiblings(client, undefined),
+    report: SILENT,
+    signal,
+    assertAppUnchanged: done,
+  };
+}
