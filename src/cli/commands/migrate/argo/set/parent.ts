@@ -9,7 +9,7 @@ import { ARGO_NAMESPACE, type Outcome } from '../app.ts';
 import type { Deployment } from '../deployment.ts';
 import { addLogins } from '../logins.ts';
 import { accountOf, childOf, childrenOf, type Children } from './children.ts';
-import { atom, literal } from './code.ts';
+import { atom, filter, literal } from './code.ts';
 import { enclosed, parentFieldsOf, renderParent, type Block, type Expansion } from './expand.ts';
 import { notesOf } from './notes.ts';
 import { Placeholders } from './placeholders.ts';
@@ -132,22 +132,21 @@ function blockLines(
   placeholders: Placeholders,
   leavesOut: boolean,
 ): string[] {
-  const name = atom(
-    /^(folder|cluster)\d*\.name$/.test(children.name) ? children.name : `${atom(children.name)} | string`,
+  const exceptions = all.filter((one) => one.block === block);
+  const app = exceptions.reduceRight(excepted, children.app);
+  const lines = [unlessOwned(children.namespace, placeholders), app].flatMap((shape) =>
+    linesOf('---', shape, placeholders),
   );
-  const app = all
-    .filter((one) => one.block === block)
-    .reduceRight((shape, one) => excepted(shape, one, name), children.app);
-  const lines = [
-    ...linesOf('---', unlessOwned(children.namespace, placeholders), placeholders),
-    ...linesOf('---', app, placeholders),
-  ];
-  return enclosed(block.loop, leavesOut ? [`{% if ${name} not in values.leftOut %}`, ...lines, '{% endif %}'] : lines);
+  const named = leavesOut || exceptions.length > 0 ? [`{% set name = ${filter(children.name, 'string')} %}`] : [];
+  return enclosed(block.loop, [
+    ...named,
+    ...(leavesOut ? ['{% if name not in values.leftOut %}', ...lines, '{% endif %}'] : lines),
+  ]);
 }
 
 /** Branches at each field that differs, so that a later change to the other fields reaches this child too. */
-function excepted(shape: unknown, { wanted, got }: Exception, name: string): unknown {
-  const condition = `${name} == ${literal(wanted.metadata.name)}`;
+function excepted(shape: unknown, { wanted, got }: Exception): unknown {
+  const condition = `name == ${literal(wanted.metadata.name)}`;
   const at = (inner: unknown, path: string[]): unknown => {
     const value = valueAt(wanted, ...path);
     if (isSame(value, valueAt(got, ...path))) return inner;
