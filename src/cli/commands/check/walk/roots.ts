@@ -60,6 +60,10 @@ export async function survey(scan: Scan, visitor: Visitor, excluded: ReadonlySet
     }
     const declared = (await mapLimited([GROUP, ...walk.groups], 1, (group) => scan.objectsOf(group))).flat();
     if (state() === before) {
+      const apps = byHand.filter(isApp).map((root) => ({ ...root, keys: keysOf(root, families.get(placeOf(root))) }));
+      for (const scope of furtherScopes(apps)) inferred.add(scope);
+    }
+    if (state() === before) {
       const left = declared.filter(
         (one) => !tried.has(one) && !excluded.has(one.file) && deployers.claiming(one).length === 0,
       );
@@ -68,10 +72,6 @@ export async function survey(scan: Scan, visitor: Visitor, excluded: ReadonlySet
         tried.add(root);
       }
       beside = await besideRoots([...roots.keys()], scan, deployers, walk.groups);
-    }
-    if (state() === before) {
-      const apps = byHand.filter(isApp).map((root) => ({ ...root, keys: keysOf(root, families.get(placeOf(root))) }));
-      for (const scope of furtherScopes(apps)) inferred.add(scope);
     }
     if (state() !== before || corrections !== kinds.corrections) continue;
 

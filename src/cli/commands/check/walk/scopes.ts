@@ -31,9 +31,11 @@ export function furtherScopes(families: readonly Family[]): string[] {
       firsts.set(`${family.scope}\0${key}`, first);
       if (first.file === family.file) continue;
       const { common, branches } = forkOf(first.file, family.file);
-      const areParents = first.keys.length > 1 && family.keys.length > 1;
+      const isSameRoot = first.keys[0] === family.keys[0];
+      // Of two roots with one name, only the first has been followed.
+      const areParents = first.keys.length > 1 && (isSameRoot || family.keys.length > 1);
       const areFiles = branches[0] === first.file && branches[1] === family.file;
-      if (areFiles && !(areParents && first.keys[0] === family.keys[0])) continue;
+      if (areFiles && !(areParents && isSameRoot)) continue;
       if (areParents) for (const branch of branches) found.add(branch);
       // A root that a parent also deploys has two owners.
       else if (first.keys.length + family.keys.length === 2)

@@ -1,0 +1,191 @@
+import { symlinkSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { toYaml } from '../../../../src/api/yaml.ts';
+import { furtherScopes } from '../../../../src/cli/commands/check/walk/scopes.ts';
+import { packagePath } from '../../../../src/host/package.ts';
+import { towline, towlineOutput } from '../../../support/commands.ts';
+import { configMap, manifest, withMetadata } from '../../../support/manifests.ts';
+import { app, checked, checkIn, checkoutOf, labelsOf, REPO, write, type Files } from './rig.ts';
+
+const WEB = { 'web/all.yaml': configMap('web') };
+
+test('the examples have no problem, and those that need a cluster or a forge say so', async () => {
+  const repos = ['towline', 'team/towline'].flatMap((name) => ['--repo', `git@git.example.com:${name}`]);
+  const result = await checkIn(packagePath('.'), 'examples', ...repos);
+  expect(result.findings).toEqual([
+    expect.stringMatching(/^notChecked NeedsForge previews\/previews /),
+    expect.stringMatching(/^notChecked NeedsCluster rings\/root /),
+  ]);
+  expect(labelsOf(result)).toContain('monorepo/root > monorepo/cache');
+});
+
+test('what bootstrap writes is one root that deploys itself, for each cluster', async () => {
+  const cwd = await checkoutOf(WEB);
+  for (const path of ['staging', 'production']) {
+    await towlineOutput(['bootstrap', '--path', path, '--image', 'towline:1', '--secret', 'git', '--no-install'], {
+      cwd,
+    });
+    write(cwd, { [`${path}/web.yaml`]: app('web') });
+  }
+  const result = await checkIn(cwd);
+  expect(result.findings).toEqual([]);
+  expect(labelsOf(result)).toEqual([
+    'production:towline-system/root',
+    'production:towline-system/root > production:ops/web',
+    'staging:towline-system/root',
+    'staging:towline-system/root > staging:ops/web',
+  ]);
+  expect(labelsOf(await checkIn(cwd, 'staging'))).toEqual(labelsOf(result).slice(2));
+});
+
+test('a child counts once, as its parent renders it, wherever its file is', async () => {
+  const patch = [{ op: 'replace', path: '/spec/fetch/0/git/subPath', value: 'web' }];
+  const result = await checked({
+    ...WEB,
+    'root.yaml': app('root', 'overlay'),
+    'overlay/kustomization.yaml': toYaml({
+      resources: ['../base'],
+      patches: [{ target: { kind: 'App' }, patch: toYaml(patch) }],
+    }),
+    'base/kustomization.yaml': 'resources: [app.yaml]',
+    'base/app.yaml': `# A comment\n${toYaml(app('web', 'set-by-the-overlay'))}`,
+  });
+  expect(result.findings).toEqual([]);
+  expect(result.report.apps).toEqual([
+    { app: 'ops/root', file: 'root.yaml', line: 1, outcome: 'rendered', objects: 1 },
+    { app: 'ops/web', parent: 'ops/root', file: 'base/app.yaml', line: 2, outcome: 'rendered', objects: 1 },
+  ]);
+});
+
+test('a root that gives itself a namespace is still one App', async () => {
+  const result = await checked({
+    ...WEB,
+    'all/kustomization.yaml': 'namespace: ops\nresources: [apps.yaml]',
+    'all/apps.yaml': [app('root', 'all'), app('web')].map((one) => withMetadata(one, { namespace: undefined })),
+  });
+  expect([result.findings, labelsOf(result)]).toEqual([[], ['ops/root', 'ops/root > ops/web']]);
+});
+
+test('Apps beside the chart that they deploy are each a root', async () => {
+  const result = await checked({
+    'Chart.yaml': 'apiVersion: v2\nname: web\nversion: 1.0.0',
+    'templates/all.yaml': toYaml(configMap('{{ .Release.Name }}')),
+    'deploy/a.yaml': app('a', ''),
+    'deploy/b.yaml': app('b', ''),
+  });
+  expect([result.findings, labelsOf(result)]).toEqual([[], ['ops/a', 'ops/b']]);
+});
+
+test('a folder is checked with its parents and dependencies outside it, and their problems are left out', async () => {
+  const cwd = await checkoutOf({
+    ...WEB,
+    'db/all.yaml': configMap('db'),
+    'root.yaml': app('root', 'apps'),
+    'apps/shop/web.yaml': app('web', 'web', { dependsOn: [{ name: 'db' }] }),
+    'apps/others.yaml': [app('db'), app('broken')],
+  });
+  for (const folder of ['apps/shop', 'web']) {
+    const result = await checkIn(cwd, folder);
+    expect([result.findings, labelsOf(result)]).toEqual([[], ['ops/root > ops/web']]);
+  }
+  expect((await checkIn(cwd)).findings).toEqual([expect.stringMatching(/^problem PathNotFound ops\/broken /)]);
+});
+
+test.for<[string, Files, string[]]>([
+  ['named clusters', { 'clusters/a/web.yaml': app('web-a', 'web'), 'clusters/b/web.yaml': app('web-b', 'web') }, []],
+  [
+    'folders with the same names',
+    { 'a/web.yaml': app('web'), 'b/web.yaml': app('web') },
+    ['notChecked SeveralClusters'],
+  ],
+  [
+    'two kubeconfigs',
+    { 'apps.yaml': ['a', 'b'].map((name) => app(name, 'web', { cluster: { kubeconfigSecretRef: { name } } })) },
+    [],
+  ],
+  [
+    'one cluster',
+    { 'a/web.yaml': app('a', 'web'), 'b/web.yaml': app('b', 'web') },
+    ['problem OwnedByOtherApp ops/b web/all.yaml:1'],
+  ],
+  [
+    'a copied file',
+    { 'apps/a.yaml': app('web'), 'apps/b.yaml': app('web') },
+    ['problem DuplicateObject ops/web apps/b.yaml:1'],
+  ],
+])('one object in %s', async ([, files, findings]) => {
+  expect((await checked({ ...WEB, ...files })).findings).toEqual(findings);
+});
+
+test.for<[string, Record<string, string>, string[]]>([
+  ['roots with the same children', { 'env/a/root.yaml': 'a web', 'env/b/root.yaml': 'b web' }, ['env/a', 'env/b']],
+  ['one root in two files', { 'a.yaml': 'root x', 'b.yaml': 'root y' }, ['a.yaml', 'b.yaml']],
+  ['two parents of a child in one folder', { 'a.yaml': 'a web', 'b.yaml': 'b web' }, []],
+  ['a root that a parent also deploys', { 'a/root.yaml': 'root web', 'b/web.yaml': 'web' }, []],
+  ['a copied folder among many', { 'a/app': 'a', 'b/app': 'a', 'c/app': 'c', 'd/app': 'd' }, []],
+])('the clusters of %s', ([, roots, scopes]) => {
+  const families = Object.entries(roots).map(([file, keys]) => ({ file, scope: '', keys: keys.split(' ') }));
+  expect(furtherScopes(families)).toEqual(scopes);
+});
+
+test('the instances of a definition are followed, and checked against their schema', async () => {
+  const template = { spec: app('', 'site').spec };
+  const schema = { type: 'object', properties: { size: { type: 'integer' } } };
+  const crd = { apiGroup: 'example.com', version: 'v1', name: 'Site' };
+  const site = (name: string, spec: object) =>
+    withMetadata(manifest('example.com/v1', 'Site', name, { spec }), { namespace: 'team' });
+  const result = await checked({
+    'roots.yaml': [app('sites'), app('platform')],
+    'platform/site.yaml': manifest('towline.dev/v1alpha1', 'AppDefinition', 'site', {
+      spec: { crd, schema, template },
+    }),
+    'site/all.yaml.njk': toYaml(configMap('site')).replace('name: site', 'name: {{ app.name }}'),
+    'sites/good.yaml': site('good', { size: 1 }),
+    'sites/bad.yaml': site('bad', { size: 'large' }),
+    'by-hand/odd.yaml': site('odd', { sise: 1 }),
+  });
+  expect(result.findings).toEqual([
+    'problem Invalid Site team/odd by-hand/odd.yaml:7',
+    'problem Invalid Site team/bad sites/bad.yaml:7',
+  ]);
+  expect(result.report.apps).toContainEqual(
+    expect.objectContaining({ app: 'Site team/good', parent: 'ops/sites', objects: 1 }),
+  );
+});
+
+test('a template that deploys itself under ever new names is stopped', async () => {
+  const child = toYaml(app('NAME', 'loop')).replace('NAME', '{{ app.name + "x" }}');
+  const result = await checked({ 'root.yaml': app('x', 'loop'), 'loop/app.yaml.njk': child });
+  expect(result.findings).toEqual([expect.stringMatching(/^problem LimitExceeded ops\/x{17} loop\/app.yaml.njk/)]);
+});
+
+test('files that git ignores are not read, and a link cannot lead outside', async () => {
+  const cwd = await checkoutOf(
+    { ...WEB, 'app.yaml': app('web'), '.gitignore': 'local*' },
+    { 'web/local.yaml': 'kind: [', 'local/app.yaml': app('gone') },
+  );
+  expect((await checkIn(cwd)).findings).toEqual([]);
+  const outside = await checkoutOf({ 'secret.yaml': configMap('outside') });
+  symlinkSync(`${outside}/secret.yaml`, `${cwd}/web/link.yaml`);
+  const result = await checkIn(cwd, '--base', 'HEAD');
+  expect(result.findings).toContainEqual(expect.stringMatching(/^problem InvalidLink ops\/web /));
+  expect(result.stdout).not.toContain('"outside"');
+});
+
+test('an error exits with 2', async () => {
+  const cwd = await checkoutOf(WEB);
+  const cases: [string[], string][] = [
+    [['.'], 'there is no App in'],
+    [['absent'], 'cannot read absent'],
+    [['.', '--base', 'absent'], 'has no commit "absent"'],
+    [['.', '--base', '--output=x'], 'has no commit'],
+    [['.', '-o', 'xml', '--repo', REPO], 'xml'],
+  ];
+  for (const [args, message] of cases) {
+    expect(await towline(['check', ...args], { cwd })).toMatchObject({
+      code: 2,
+      stdout: '',
+      stderr: expect.stringContaining(message),
+    });
+  }
+});
