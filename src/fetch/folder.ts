@@ -15,23 +15,23 @@ export function folderTree(dir: string, limits: Limits = DEFAULT_LIMITS): FileTr
   return new CheckoutTree(dir, folderNode(dir, limits), limits);
 }
 
-/** Like `folderTree`, without the files that git ignores, which no commit would hold. */
+/** Like `folderTree`, without the files that git ignores, which no commit would hold. It lists each folder once. */
 export async function workingTree(dir: string, limits: Limits = DEFAULT_LIMITS): Promise<FileTree> {
   return new CheckoutTree(dir, without(await ignoredIn(dir), folderNode(dir, limits), ''), limits);
 }
 
 function without(paths: ReadonlySet<string>, folder: FolderNode, at: string): FolderNode {
-  const isKept = (name: string): boolean => !paths.has(joinPath(at, name));
-  const filtered = (name: string, node: TreeNode): TreeNode =>
-    node.kind === 'folder' ? without(paths, node, joinPath(at, name)) : node;
+  const read = async (): Promise<Map<string, TreeNode>> => {
+    const kept = (await folder.children()).filter(([name]) => !paths.has(joinPath(at, name)));
+    return new Map(
+      kept.map(([name, node]) => [name, node.kind === 'folder' ? without(paths, node, joinPath(at, name)) : node]),
+    );
+  };
+  let entries: ReturnType<typeof read> | undefined;
   return {
     kind: 'folder',
-    async child(name) {
-      const node = isKept(name) ? await folder.child(name) : undefined;
-      return node && filtered(name, node);
-    },
-    children: async () =>
-      (await folder.children()).filter(([name]) => isKept(name)).map(([name, node]) => [name, filtered(name, node)]),
+    child: async (name) => (await (entries ??= read())).get(name),
+    children: async () => [...(await (entries ??= read()))],
   };
 }
 

@@ -94,8 +94,9 @@ export async function check({ checkout, base, renders, trials, signal }: CheckRe
 
 /** An App file that a parent deploys on one side and leaves out on the other is added or removed, and is no new root. */
 async function surveyBoth(visitor: Visitor, baseVisitor: Visitor | undefined): Promise<[Survey, Survey?]> {
-  if (baseVisitor === undefined) return [await survey(await Scan.of(visitor.tree), visitor)];
-  const [scan, baseScan] = await Promise.all([Scan.of(visitor.tree), Scan.of(baseVisitor.tree)]);
+  const { folder } = visitor.shared;
+  if (baseVisitor === undefined) return [await survey(await Scan.of(visitor.tree, folder), visitor)];
+  const [scan, baseScan] = await Promise.all([Scan.of(visitor.tree, folder), Scan.of(baseVisitor.tree, folder)]);
   const [head, base] = [await survey(scan, visitor), await survey(baseScan, baseVisitor)];
   const settled = async (first: Survey, other: Survey, files: Scan, side: Visitor): Promise<Survey> => {
     const roots = new Set(first.apps.flatMap(({ parent, file }) => (parent ? [] : file)));

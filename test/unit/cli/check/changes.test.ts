@@ -134,7 +134,7 @@ test.for<[string, Files, Files, string[]]>([
     {},
     { 'web/a.yaml': null, 'db/db.yaml': 'kind: [' },
     [
-      'ops/web: prune ConfigMap ops/a (waits until the App ops/db renders, since it may have moved there)',
+      'ops/web: prune ConfigMap ops/a (waits while the App ops/db fails)',
       'ops/db: it fails, so nothing of it is deployed or deleted',
     ],
   ],
@@ -214,7 +214,7 @@ test('the commands of the page print what it shows', async () => {
   const cwd = await checkoutOf({
     'root.yaml': app('root', 'apps'),
     'apps/shop.yaml': app('shop'),
-    'apps/web.yaml': app('web'),
+    'apps/web.yaml': app('web', 'web', { dependsOn: [{ name: 'shop' }] }),
     'shop/all.yaml': [deployment('shop'), claim('orders')],
     'web/settings.yaml': configMap('settings', { colour: 'red' }),
   });
@@ -222,7 +222,6 @@ test('the commands of the page print what it shows', async () => {
   write(cwd, {
     'apps/shop.yaml': null,
     'web/settings.yaml': configMap('settings', { colour: 'blue' }),
-    'apps/db.yaml': app('db', 'db', { dependOn: [] }),
   });
   const commands =
     shellBlocksOf('docs/check.md')

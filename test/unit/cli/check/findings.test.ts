@@ -121,6 +121,16 @@ test.for<[string, Files, string[]]>([
     ['notChecked NotDeployed apps/db.yaml:1'],
   ],
   [
+    'a base that no overlay uses',
+    {
+      'apps/web.yaml': '',
+      'apps/kustomization.yaml': 'resources: [../base/web]',
+      ...inFolder('base/web', { 'kustomization.yaml': 'resources: [app.yaml]', 'app.yaml': app('web') }),
+      ...inFolder('base/old', { 'kustomization.yaml': 'resources: [app.yaml]', 'app.yaml': app('old') }),
+    },
+    ['notChecked NotDeployed base/old/app.yaml:1'],
+  ],
+  [
     'a chart that fails after a lookup',
     {
       'web/all.yaml': '',

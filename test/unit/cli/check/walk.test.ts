@@ -1,5 +1,6 @@
 import { symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import type { KubeObject } from '../../../../src/api/object.ts';
 import { toYaml } from '../../../../src/api/yaml.ts';
 import { furtherScopes } from '../../../../src/cli/commands/check/walk/scopes.ts';
 import { packagePath } from '../../../../src/host/package.ts';
@@ -132,7 +133,7 @@ test('the instances of a definition are followed, and checked against their sche
   const template = { spec: app('', 'site').spec };
   const schema = { type: 'object', properties: { size: { type: 'integer' } } };
   const crd = { apiGroup: 'example.com', version: 'v1', name: 'Site' };
-  const site = (name: string, spec: object) =>
+  const site = (name: string, spec: object): KubeObject =>
     withMetadata(manifest('example.com/v1', 'Site', name, { spec }), { namespace: 'team' });
   const result = await checked({
     'roots.yaml': [app('sites'), app('platform')],

@@ -1,15 +1,15 @@
 // What becomes of the objects that an App of the base no longer renders, by the agent's rules as far as files can tell.
-import { APP_KIND, GROUP } from '../../../../api/app.ts';
-import { ANNOTATION, annotationOf } from '../../../../api/marks.ts';
-import { describeObject, idOf, kindKey, kindKeyOf, type KubeObject } from '../../../../api/object.ts';
+import { APP_KIND } from '../../../../api/app.ts';
+import { ANNOTATION } from '../../../../api/marks.ts';
+import { describeObject, kindKeyOf, type KubeObject } from '../../../../api/object.ts';
 import { applyOptionsOf } from '../../../../api/spec/deploy.ts';
 import { tierOf } from '../../../../apply/plan/order.ts';
-import { contains, CRD_KIND, isContainer, NAMESPACE_KIND, protectionOf } from '../../../../apply/protection.ts';
+import { contains, isContainer, protectionOf } from '../../../../apply/protection.ts';
 import { waitOf } from '../../../../apply/removal/limit.ts';
-import { accountUsername, rightsOf } from '../../../../apply/rights.ts';
 import type { CheckedApp, PlacedObject } from '../apps.ts';
 import { groupBy } from '../groups.ts';
 import { deployedBy, holdingsOf, takesFrom, type Holding } from '../owners.ts';
+import { keepReasonsOf } from './keep-reasons.ts';
 import type { Pairs } from './pairs.ts';
 
 export type Fate = { action: 'prune' | 'keep'; note?: string } | { action: 'move'; to: Holding; note?: undefined };
@@ -57,8 +57,12 @@ export class Fates {
     const leaving = deployedBy(app).filter(({ key }) => !staying.has(key));
     if (leaving.length === 0) return new Map();
     const whyKept = keepReasonsOf(now ?? app, now ? leaving : []);
-    const held = wait ?? this.waitForFamily(app);
-    const fates = new Map(leaving.map((object) => [object, this.fateOf({ app, object }, whyKept(object), held)]));
+    const fates = new Map(
+      leaving.map((object) => [
+        object,
+        this.fateOf({ app, object }, whyKept(object), wait ?? this.waitForFamily({ app, object })),
+      ]),
+    );
     const pruned = leaving.filter((object) => fates.get(object)?.action === 'prune');
     const limit =
       now &&
@@ -90,12 +94,14 @@ export class Fates {
     return { action: 'prune', note };
   }
 
-  private waitForFamily(app: CheckedApp): string | undefined {
+  /** A parent prunes a child App although another fails to render, but not while the API server refuses one. */
+  private waitForFamily({ app, object }: Holding): string | undefined {
     const family = this.unrendered.filter((other) => this.pairs.areFamily(app, other) && other.target === app.target);
-    const failed = family.find(({ outcome, spec }) => outcome === 'failed' && spec !== undefined);
-    if (failed) return `waits until the App ${failed.label} renders, since it may have moved there`;
-    const fresh = family.find((other) => !this.pairs.before.has(other));
-    return fresh && `unless it moves to the new App ${fresh.label}, which is not rendered`;
+    const isChild = kindKeyOf(object.manifest) === APP_KIND;
+    const failed = family.find(({ outcome, spec }) => outcome === 'failed' && !(isChild && spec));
+    if (failed) return `waits while the App ${failed.label} fails`;
+    const fresh = family.find((other) => other.outcome === 'notChecked' && !this.pairs.before.has(other));
+    return fresh && !isChild ? `unless it moves to the new App ${fresh.label}, which is not checked` : undefined;
   }
 
   private waitForApproval(
@@ -159,41 +165,4 @@ export class Fates {
         some.set(object, { action: 'prune', note: `it goes with ${describeObject(container.id)}` });
     }
   }
-}
-
-/** `leftovers` are those of a prune, which spares the App's own rights. A teardown does not. */
-function keepReasonsOf(
-  app: CheckedApp,
-  leftovers: readonly PlacedObject[],
-): (object: PlacedObject) => string | undefined {
-  const {
-    manifest: { metadata },
-    spec,
-    home,
-    target,
-  } = app;
-  const username = accountUsername({ namespace: metadata.namespace, name: spec?.serviceAccountName ?? '' });
-  const rights = new Set(
-    rightsOf(
-      { username, groups: [] },
-      leftovers.map(({ manifest }) => manifest),
-    ),
-  );
-  const own = [
-    `${APP_KIND}/${metadata.namespace}/${metadata.name}`,
-    `${NAMESPACE_KIND}//${metadata.namespace}`,
-    `${CRD_KIND}//apps.${GROUP}`,
-  ];
-  return ({ manifest, key }) => {
-    const protection = protectionOf(manifest);
-    if (!applyOptionsOf(spec ?? {}).prune) return 'the App has prune: false';
-    if (leftovers.length === 0 && spec?.noopDelete) return 'the App has noopDelete';
-    if (protection.verdict === 'keep') return protection.why;
-    if (home !== target) return undefined;
-    if (own.includes(key))
-      return kindKey(idOf(manifest)) === APP_KIND ? 'it is the App itself' : 'it holds the App itself';
-    return rights.has(manifest) && annotationOf(manifest, ANNOTATION.prune) !== 'true'
-      ? "the App's own rights rest on it"
-      : undefined;
-  };
 }

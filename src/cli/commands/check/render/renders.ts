@@ -40,7 +40,7 @@ export interface AppRender {
 export interface Surroundings {
   tree: Required<FileTree>;
   /** The Secret or ConfigMap with this key, in the cluster that holds the App. */
-  find(key: string): KubeObject | undefined;
+  find: (key: string) => KubeObject | undefined;
 }
 
 /** Fetches and renders with the agent's code, and only once for the same inputs. */

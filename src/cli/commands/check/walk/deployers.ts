@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { GROUP } from '../../../../api/app.ts';
 import type { CheckedApp, Declared } from '../apps.ts';
 import { append } from '../groups.ts';
+import { isKustomization, type Scan } from './scan.ts';
 import type { Visitor } from './visit.ts';
 
 /** The file and the folders that hold it, up to the top of the checkout. */
@@ -13,13 +14,23 @@ export function pathsAbove(file: string): string[] {
 export class Deployers {
   private readonly readers = new Map<string, CheckedApp[]>();
   private readonly byFolder = new Map<string, CheckedApp[]>();
+  /** By the folder of each kustomization that they read, and by the folder above that. */
+  private readonly byBase = new Map<string, CheckedApp[]>();
+  private readonly besideBase = new Map<string, CheckedApp[]>();
 
   constructor(
     apps: readonly CheckedApp[],
     private readonly visitor: Visitor,
+    private readonly scan: Scan,
   ) {
     for (const app of apps) {
-      for (const file of app.render?.reads.files ?? []) append(this.readers, file, app);
+      for (const file of app.render?.reads.files ?? []) {
+        append(this.readers, file, app);
+        if (!isKustomization(file) || !kindsOf(app).has(GROUP)) continue;
+        const [, folder = '', above = ''] = pathsAbove(file);
+        append(this.byBase, folder, app);
+        if (above !== '') append(this.besideBase, above, app);
+      }
       for (const { root } of visitor.sourcesOf(app.manifest)) append(this.byFolder, root, app);
     }
   }
@@ -45,7 +56,10 @@ export class Deployers {
   claiming(declared: Declared): CheckedApp[] {
     const above = pathsAbove(declared.file);
     const isInOwnFolder = this.visitor.sourcesOf(declared.manifest).some(({ root }) => above.includes(root));
-    const others = isInOwnFolder ? [] : this.around(declared.file);
+    const [, folder = '', parent = ''] = above;
+    const isInBase = this.scan.kustomizationFolders.has(folder);
+    const bases = isInBase ? [...(this.byBase.get(folder) ?? []), ...(this.besideBase.get(parent) ?? [])] : [];
+    const others = isInOwnFolder ? [] : [...this.around(declared.file), ...bases];
     return [
       ...this.deploying(declared),
       ...others.filter((app) => app.outcome !== 'rendered' || kindsOf(app).has(GROUP)),

@@ -40,7 +40,7 @@ export async function survey(scan: Scan, visitor: Visitor, excluded: ReadonlySet
       ([{ file, line }, manifest]) => ({ manifest, file, line, scope: scopeOf(file, scopes) }),
     );
     const walk = await new Walk(visitor, scopes.size > 1).from(byHand);
-    const deployers = new Deployers(walk.apps, visitor);
+    const deployers = new Deployers(walk.apps, visitor, scan);
     const families = groupBy(walk.apps, (app) => placeOf(rootOf(app)));
     const state = (): string => digestOf([tried.size, roots.size, rendered.size, inferred.size, beside.map(placeOf)]);
     const before = state();

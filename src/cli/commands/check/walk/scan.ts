@@ -6,7 +6,7 @@ import { groupOf, type KubeObject } from '../../../../api/object.ts';
 import { compareText } from '../../../../api/wording.ts';
 import { mapLimited } from '../../../../host/concurrency.ts';
 import { readManifests } from '../../../../render/manifests/read.ts';
-import { isManifestName, joinPath } from '../../../../render/paths.ts';
+import { below, isManifestName, joinPath, KUSTOMIZATION_FILES } from '../../../../render/paths.ts';
 import type { Declared } from '../apps.ts';
 import { append } from '../groups.ts';
 import { MAX_ENTRIES } from '../limits.ts';
@@ -18,19 +18,22 @@ const READS_AT_ONCE = 16;
 export class Scan {
   /** The files that were asked for, or may hold an App, and cannot be read or parsed. */
   readonly broken = new Map<string, { failure: Failure; isTemplate: boolean }>();
+  readonly kustomizationFolders = new Set<string>();
   private readonly byGroup = new Map<string, string[]>();
   private readonly byFolder = new Map<string, string[]>();
   private readonly parsed = new Map<string, Declared[]>();
 
   private constructor(private readonly tree: Required<FileTree>) {}
 
-  static async of(tree: Required<FileTree>): Promise<Scan> {
+  /** `wanted` is the folder that the command was given. */
+  static async of(tree: Required<FileTree>, wanted: string): Promise<Scan> {
     const scan = new Scan(tree);
-    const files = await manifestsIn(tree);
+    const files = await manifestsIn(tree, wanted);
     const groups = await mapLimited(files, READS_AT_ONCE, (file) => scan.groupsIn(file));
     for (const [index, file] of files.entries()) {
       for (const group of groups[index] ?? []) append(scan.byGroup, group, file);
       append(scan.byFolder, posix.dirname(file), file);
+      if (isKustomization(file)) scan.kustomizationFolders.add(posix.dirname(file).replace(/^\.$/, ''));
     }
     return scan;
   }
@@ -84,8 +87,12 @@ export class Scan {
   }
 }
 
-/** Leaves out dot files, as the agent does, and links to folders. */
-async function manifestsIn(tree: Required<FileTree>): Promise<string[]> {
+export function isKustomization(file: string): boolean {
+  return KUSTOMIZATION_FILES.some((name) => file === name || file.endsWith(`/${name}`));
+}
+
+/** Leaves out links to folders, and as the agent does, dot files, unless they lead to `wanted`. */
+async function manifestsIn(tree: Required<FileTree>, wanted: string): Promise<string[]> {
   const [folders, files] = [[''], [] as string[]];
   let count = 0;
   for (const folder of folders) {
@@ -96,7 +103,8 @@ async function manifestsIn(tree: Required<FileTree>): Promise<string[]> {
     });
     if ((count += kinds.length) > MAX_ENTRIES)
       throw new Error(`the checkout has more than ${MAX_ENTRIES} files and folders`);
-    for (const [name, kind] of kinds.filter(([one]) => !one.startsWith('.'))) {
+    for (const [name, kind] of kinds) {
+      if (name.startsWith('.') && below(joinPath(folder, name), wanted) === undefined) continue;
       if (kind === 'folder') folders.push(joinPath(folder, name));
       else if (isManifestName(name)) files.push(joinPath(folder, name));
     }

@@ -80,7 +80,9 @@ export class Walk {
     const cluster = `${scope}\0${home}\0`;
     if (['Secret', 'ConfigMap'].includes(kindKeyOf(manifest)))
       this.references.set(cluster + objectKey(idOf(manifest)), manifest);
-    if (groupOf(apiVersion) !== GROUP) return void (apiVersion.includes('.') && this.possibleInstances.push(member));
+    // The group of a definition's kind has a dot.
+    if (!apiVersion.includes('.')) return;
+    if (groupOf(apiVersion) !== GROUP) return void this.possibleInstances.push(member);
     if (apiVersion === APP_API_VERSION && kind === 'App') {
       return this.addApp(member, () => ({ manifest: manifest as App, spec: checkedSpecOf(manifest) as AppSpec }));
     }
