@@ -3,6 +3,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { messageOf } from '../src/api/failure.ts';
 import { findControlPlane } from '../src/sandbox/control-plane/find.ts';
 import { FLEET_PARTS, parseOptions, SCENARIOS } from './options.ts';
+import { check } from './parts/check.ts';
 import { commits, drift, idle, install, push, restart } from './parts/fleet.ts';
 import { floor } from './parts/floor.ts';
 import { limits } from './parts/limits.ts';
@@ -65,6 +66,10 @@ for (const part of SCENARIOS.filter(isChosen)) {
   await onNewRig((rig) =>
     record(rig, part, async () => [...(await scenario(rig, floorSeconds)), ...(await totals(rig))]),
   );
+}
+if (isChosen('check')) {
+  console.error('measuring: check');
+  keep('check', await check(options));
 }
 
 const machine = `${availableParallelism()} cores of ${cpus()[0]?.model ?? process.arch}, Node ${process.version}`;

@@ -5,13 +5,14 @@ import { INPUTS } from './inputs.ts';
 export const FLEET_PARTS = ['install', 'idle', 'drift', 'push', 'restart', 'commits'] as const;
 /** Each of these gets a cluster and an agent of its own. */
 export const SCENARIOS = ['parent', 'fairness', 'large-app', 'large-repo', 'secrets', 'limits'] as const;
-const PARTS: readonly string[] = ['floor', ...FLEET_PARTS, ...SCENARIOS];
+const PARTS: readonly string[] = ['floor', ...FLEET_PARTS, ...SCENARIOS, 'check'];
 
 export interface Options {
   apps: number;
   templates?: boolean;
   repoPerApp?: boolean;
   instances?: boolean;
+  checkApps: number;
   only: readonly string[];
   syncSeconds: number;
   idleSeconds: number;
@@ -44,6 +45,7 @@ export function parseOptions(): Options {
     .option('--sync-seconds <n>', "each App's syncPeriod", count, 30)
     .option('--idle-seconds <n>', 'the length of the idle part', count, 60)
     .option('--commits <n>', 'commits in the commits part', count, 200)
+    .option('--check-apps <n>', 'Apps in the checkout of the check part', count, 200)
     .option('--objects <n>', 'objects in the large App', count, 5000)
     .option('--repo-mib <n>', 'the size of the large repository', count, 100)
     .option('--secrets <n>', 'unrelated Secrets', count, 10_000)
