@@ -9,9 +9,13 @@ const START = `#!/bin/sh
 # A copy that exists is left as it is, so delete one to renew it.
 failed=0
 
+# has KIND NAMESPACE NAME
+has() { kubectl get "$1" --namespace "$2" --output name -- "$3" >/dev/null 2>&1; }
+need() { has "$@" || echo "Create the $1 $2/$3 yourself, as the comment in $0 says." >&2; }
+
 # copy KIND FROM_NAMESPACE FROM_NAME NAMESPACE NAME TEMPLATE
 copy() {
-  kubectl get "$1" --namespace "$4" --output name -- "$5" 2>/dev/null && return
+  has "$1" "$4" "$5" && return
   content=$(kubectl get "$1" --namespace "$2" --output "go-template=$6" -- "$3") &&
     printf '{"apiVersion":"v1","kind":"%s","metadata":{"namespace":"%s","name":"%s"},%s}' "$1" "$4" "$5" "$content" |
     kubectl create --filename - || failed=1
@@ -20,22 +24,18 @@ map='{{$comma := ""}}{{range $key, $value := .}}{{$comma}}"{{$key}}":{{printf "%
 secret='"type":"{{.type}}","data":{ {{with .data}}'$map'{{end}} }'
 configmap='"data":{ {{with .data}}'$map'{{end}} },"binaryData":{ {{with .binaryData}}'$map'{{end}} }'
 
-kubectl get namespace ${APPS_NAMESPACE} --output name 2>/dev/null || kubectl create namespace ${APPS_NAMESPACE} || exit
+has Namespace default ${APPS_NAMESPACE} || kubectl create namespace ${APPS_NAMESPACE} || exit
 `;
 
 /** The list of what to copy, as commands that hold names alone. */
 export function scriptFor(copies: readonly Copy[]): string {
-  const lines = copies.map(({ kind, from, to, keys, note }) => {
+  const lines = copies.map(({ kind, from, to, keys, note, isOptional }) => {
     const comment = note === undefined ? '' : `# ${oneLine(note)}\n`;
-    if (from === undefined) {
-      const missing = shellWord(
-        `Create the ${kind} ${to.namespace}/${to.name}, as the comment in ${SCRIPT_NAME} says.`,
-      );
-      const [namespace, name] = [to.namespace, to.name].map(shellWord);
-      return `${comment}kubectl get ${kind} --namespace ${namespace} --output name -- ${name} 2>/dev/null || echo ${missing} >&2`;
-    }
-    const words = [kind, from.namespace, from.name, to.namespace, to.name].map(shellWord).join(' ');
-    return `${comment}copy ${words} ${keys ? shellWord(templateOf(keys)) : `"$${kind.toLowerCase()}"`}`;
+    const words = (...texts: string[]): string => texts.map(shellWord).join(' ');
+    if (from === undefined) return `${comment}need ${words(kind, to.namespace, to.name)}`;
+    const condition = isOptional ? `! has ${words(kind, from.namespace, from.name)} || ` : '';
+    const template = keys ? shellWord(templateOf(keys)) : `"$${kind.toLowerCase()}"`;
+    return `${comment}${condition}copy ${words(kind, from.namespace, from.name, to.namespace, to.name)} ${template}`;
   });
   return `${START}\n${lines.join('\n')}\nexit $failed\n`;
 }
