@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -49,6 +50,8 @@ export interface LocalRenderer {
 export async function withLocalRenderer<T>(inputs: Inputs, work: (renderer: LocalRenderer) => Promise<T>): Promise<T> {
   const { references, cloud } = inputs;
   const { signal } = new AbortController();
+  // Renders that run side by side all listen to it.
+  setMaxListeners(0, signal);
   const memory = new MemoryBudget(memoryLimitFromEnvironment());
   const renderer = openRenderer(memory);
   const secretTexts = new Set(inputs.secretTexts);

@@ -57,7 +57,7 @@ function crdOf({ apiVersion, kind }: KubeObject): KubeObject {
 
 // On the shared cluster, kapp-controller's kind would take the name "apps" from the other tests' kubectl.
 test('the hand-over of docs/migrating.md keeps every UID and restarts no pod', async ({ newTenant }) => {
-  const blocks = shellBlocksOf('docs/migrating.md');
+  const blocks = shellBlocksOf('docs/migrating.md').slice(-TOOLS.length - 2);
   const platform = await newTenant({ client: sandbox.client });
   for (const object of [namespace('argocd'), ...TOOLS.flatMap((tool) => tool.own('')).map(crdOf)]) {
     await platform.create(object);

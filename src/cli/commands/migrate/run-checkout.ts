@@ -5,7 +5,7 @@ import { listAt, textAt, valueAt } from '../../../api/json.ts';
 import type { SourceSpec } from '../../../api/spec/sources.ts';
 import { compareText, someOf } from '../../../api/wording.ts';
 import { below, CHART_FILE, joinPath, KUSTOMIZATION_FILES } from '../../../render/paths.ts';
-import { isAtOtherRef, isRemoteOf, openCheckout, type Checkout as WorkingTree } from '../../local/checkout.ts';
+import { isRemoteOf, openCheckout, type Checkout as WorkingTree } from '../../local/checkout.ts';
 import { oneLine } from '../../output/terminal.ts';
 import { withCheckout, type OpenCheckout } from './checkout/checkout.ts';
 import { without } from './checkout/files.ts';
@@ -13,7 +13,6 @@ import { jsonOf, reportOf, resultOf, titleOf, type Cluster } from './report.ts';
 import type { Conversion } from './tool.ts';
 import { TOOLS } from './tools.ts';
 import { filesOf, foldersOf } from './tree/files.ts';
-import { noteOn } from './tree/member.ts';
 import { OutputFolder } from './tree/output-folder.ts';
 import { planCluster } from './tree/plan.ts';
 
@@ -35,7 +34,7 @@ export async function migrateCheckout(dir: string, flags: CheckoutFlags): Promis
   const hidden = inside === undefined ? [] : (await out.ownPaths()).map((path) => joinPath(inside, path));
   const tree = without(local.tree, new Set(hidden));
   const { clusters, problems } = await withCheckout({ ...local, tree }, async (opened) => ({
-    clusters: await clustersOf(opened, local, flags.out),
+    clusters: await clustersOf(opened, flags.out),
     problems: opened.problems,
   }));
   for (const problem of problems) console.error(oneLine(`Not searched for objects: ${problem}`));
@@ -56,14 +55,9 @@ export async function migrateCheckout(dir: string, flags: CheckoutFlags): Promis
   );
 }
 
-async function clustersOf(opened: OpenCheckout, local: WorkingTree, out: string): Promise<Cluster[]> {
+async function clustersOf(opened: OpenCheckout, out: string): Promise<Cluster[]> {
   const conversions: Conversion[] = [];
   for (const tool of TOOLS) conversions.push(...(await tool.read(opened.checkout)));
-  for (const conversion of conversions) {
-    const isBehind = ownSourcesOf(conversion, local).some(({ git }) => git && isAtOtherRef(local, git));
-    if (isBehind)
-      noteOn({ conversion }, 'It deploys another ref than is checked out, and was read from the working tree.');
-  }
   // What no root leads to belongs to the only cluster, if there is just one.
   const named = [...new Set(conversions.map(({ cluster }) => cluster))].filter(Boolean);
   const clusterOf = ({ cluster }: Conversion): string => cluster || (named.length === 1 && named[0]) || 'default';

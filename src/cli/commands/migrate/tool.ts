@@ -29,7 +29,7 @@ export interface Checkout {
   remotes: readonly string[];
   /** The branch that is checked out. */
   branch: string | undefined;
-  /** Whether a git URL is one of the remotes, so that `render` reads it from the working tree. */
+  /** Whether a git URL is one of the remotes, which `render` reads from the working tree unless it names another ref. */
   isOwn(url: string): boolean;
   /** The files of one entry of `fetch`, or undefined if they cannot be had. Read them at once: a download expires. */
   open(source: JsonMap): Promise<FileTree | undefined>;

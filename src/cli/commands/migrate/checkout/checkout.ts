@@ -1,5 +1,5 @@
 import { Failure } from '../../../../api/failure.ts';
-import { isRemoteOf, type Checkout as WorkingTree } from '../../../local/checkout.ts';
+import { askGit, isRemoteOf, type Checkout as WorkingTree } from '../../../local/checkout.ts';
 import { withLocalRenderer } from '../../../local/renderer.ts';
 import type { Checkout } from '../tool.ts';
 import { objectsBelow } from './files.ts';
@@ -16,11 +16,12 @@ export interface OpenCheckout {
 export async function withCheckout<T>(local: WorkingTree, work: (opened: OpenCheckout) => Promise<T>): Promise<T> {
   const { tree: files, folder, remotes, branch } = local;
   const { found, problems } = await objectsBelow(files, folder);
+  const head = await headOf(local);
   const cause = 'the list of clusters is only in the cluster';
   const clusterSecrets = async (): Promise<Failure> =>
     new Failure({ stage: 'spec', reason: 'ReferenceNotFound', cause });
   return withLocalRenderer({ references: referencesAmong([]), secretTexts: [], clusterSecrets }, (renderer) => {
-    const renders = new Renders(renderer, local);
+    const renders = new Renders(renderer, local, head);
     const checkout: Checkout = {
       files,
       folder,
@@ -37,4 +38,10 @@ export async function withCheckout<T>(local: WorkingTree, work: (opened: OpenChe
     };
     return work({ checkout, renders, problems });
   });
+}
+
+async function headOf({ top, refs }: WorkingTree): Promise<string[]> {
+  const commit = refs.length > 0 ? await askGit(top, 'rev-parse', '--verify', '--quiet', 'HEAD') : undefined;
+  if (commit === undefined) return [];
+  return [commit, ...((await askGit(top, 'tag', '--points-at', commit))?.match(/.+/g) ?? [])];
 }

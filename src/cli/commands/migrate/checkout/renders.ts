@@ -4,10 +4,13 @@ import { digestOf, listAt, textAt, valueAt, type JsonMap } from '../../../../api
 import { kindKeyOf, type KubeObject, type RenderedObject } from '../../../../api/object.ts';
 import type { References } from '../../../../api/references.ts';
 import { parseAppSpec, type AppSpec } from '../../../../api/spec/app.ts';
+import type { GitSpec } from '../../../../api/spec/sources.ts';
+import type { StepSpec } from '../../../../api/spec/steps.ts';
 import { redactor } from '../../../../apply/redact.ts';
 import { hasReason } from '../../../../fetch/problem.ts';
+import { releaseNameOf } from '../../../../render/request.ts';
 import { dataInFile } from '../../../local/app.ts';
-import { isRemoteOf, readFromCheckout } from '../../../local/checkout.ts';
+import { isAtOtherRef, isRemoteOf, readFromCheckout, type Checkout as WorkingTree } from '../../../local/checkout.ts';
 import type { LocalRenderer, LocalRequest } from '../../../local/renderer.ts';
 import { fetchSources, type Downloader } from '../../../local/sources.ts';
 import type { NamedDraft, Render } from '../tool.ts';
@@ -21,8 +24,10 @@ const MISSING_HERE = ['ReferenceNotFound', 'ToolNotFound', 'StillEncrypted', 'Ou
 const WRONG_SOURCE =
   /^(PathNotFound|PathClash|LimitExceeded|Invalid(Source|Url|Ref|Constraint|Path|Link|Glob)|UnsupportedUrl)$/;
 
-type Outcome = Exclude<Render, { state: 'rendered' }> | { state: 'rendered'; spec: AppSpec; objects: RenderedObject[] };
-/** `questions` has an entry for each chart that the render got to. */
+type Outcome =
+  | Exclude<Render, { state: 'rendered' }>
+  | { state: 'rendered'; spec: AppSpec; objects: RenderedObject[]; releases: string[] };
+/** `releases` are the namespaces of its Helm releases. `questions` has an entry for each chart that the render got to. */
 export type Attempt = Outcome & { questions: ChartQuestions[] };
 export type Circumstances = Pick<LocalRequest, 'cluster' | 'release'>;
 
@@ -33,16 +38,17 @@ export class Renders {
 
   constructor(
     private readonly renderer: LocalRenderer,
-    private readonly checkout: { tree: FileTree; remotes: string[] },
+    private readonly checkout: WorkingTree,
+    /** The id of the commit that is checked out, and its tags. */
+    private readonly head: readonly string[],
   ) {
     this.remote = sparingDownloader(renderer.downloader);
   }
 
   readonly download: Downloader = async (source, where) => {
-    const isOwn = source.git !== undefined && isRemoteOf(this.checkout, source.git.url);
-    const fetched = await (source.git && isOwn
-      ? readFromCheckout(this.checkout, source.git, where)
-      : this.remote(source, where));
+    const { git } = source;
+    const isHere = git !== undefined && this.isCheckedOut(git);
+    const fetched = await (isHere ? readFromCheckout(this.checkout, git, where) : this.remote(source, where));
     return { ...fetched, tree: withoutCiphertext(fetched.tree) };
   };
 
@@ -63,6 +69,11 @@ export class Renders {
     return attempt;
   }
 
+  private isCheckedOut(git: GitSpec): boolean {
+    const isHead = this.head.includes(git.ref?.replace(/^refs\/tags\//, '') ?? '');
+    return isRemoteOf(this.checkout, git.url) && (isHead || !isAtOtherRef(this.checkout, git));
+  }
+
   private async render(app: NamedDraft, given: readonly KubeObject[], circumstances: Circumstances): Promise<Attempt> {
     const questions: ChartQuestions[] = [];
     const chartPaths = listAt(app.spec, 'template').flatMap((step) => textAt(step, 'helmTemplate', 'path') ?? []);
@@ -74,10 +85,15 @@ export class Renders {
     try {
       const spec = specOf(app.spec);
       const sources = await fetchSources(spec.fetch, download);
+      const inferred = questions.length > 0 ? [{ helmTemplate: {} }] : [];
       const metadata = { name: app.name, namespace: app.namespace ?? 'default' };
       const request = { app: { metadata, spec }, sources, download, references: referencesAmong(given) };
       const { objects } = await this.renderer.render({ ...request, ...circumstances });
-      return { state: 'rendered', spec, objects, questions };
+      const steps: StepSpec[] = spec.template ?? inferred;
+      const releases = steps.flatMap(({ helmTemplate: chart }) =>
+        chart ? (chart.namespace ?? releaseNameOf(request.app).namespace) : [],
+      );
+      return { state: 'rendered', spec, objects, releases, questions };
     } catch (error) {
       const why = redactor(this.renderer.secretTexts)(messageOf(error));
       return { state: isUnknown(error) ? 'unknown' : 'failed', why, questions };

@@ -78,8 +78,7 @@ export async function estimateOf(
     const metadata = { ...manifest.metadata, namespace };
     return { app: { ...manifest, metadata }, estimate: await estimateOf(child, given, context, depth + 1) };
   });
-  const releases = [...new Set(main.objects.flatMap(({ releaseNamespace }) => releaseNamespace ?? []))];
-  return { objects, possible, lookups, releases, missing, children };
+  return { objects, possible, lookups, releases: main.releases, missing, children };
 }
 
 /** The estimate and those of all Apps below it. */
