@@ -1,8 +1,4 @@
 import { z } from 'zod';
-import { annotationOf } from './marks.ts';
-import type { KubeObject } from './object.ts';
-
-const NAME = /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/;
 
 const releaseName = z.object({
   name: z.string().describe('The name of the release.'),
@@ -30,22 +26,6 @@ export type ReleaseName = z.output<typeof releaseName>;
 export type HelmReleaseStatus = z.output<typeof helmReleaseStatus>;
 export type AdoptedRelease = z.output<typeof adoptedRelease>;
 
-/** The release that Helm's marks on a live object name. */
-export function helmReleaseOf(live: KubeObject): AdoptedRelease | undefined {
-  const { labels = {}, namespace } = live.metadata;
-  const release = validName(
-    annotationOf(live, 'meta.helm.sh/release-name'),
-    annotationOf(live, 'meta.helm.sh/release-namespace') ?? namespace,
-  );
-  const flux = validName(labels['helm.toolkit.fluxcd.io/name'], labels['helm.toolkit.fluxcd.io/namespace']);
-  return release && { ...release, ...(flux && { flux }) };
-}
-
 export function releaseKey({ namespace, name }: ReleaseName): string {
   return `${namespace}/${name}`;
-}
-
-/** Both names go into label selectors and paths. */
-function validName(name = '', namespace = ''): ReleaseName | undefined {
-  return NAME.test(name) && NAME.test(namespace) ? { name, namespace } : undefined;
 }

@@ -1,8 +1,9 @@
-import { helmReleaseOf, releaseKey } from '../../api/helm-release.ts';
+import { releaseKey } from '../../api/helm-release.ts';
 import type { JsonMap } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../../apply/context.ts';
 import { findHelmReleases, storageNamespaceOf } from '../../apply/helm-release/flux.ts';
+import { helmReleaseOf } from '../../apply/helm-release/marks.ts';
 import { findRecord, numberOf } from '../../apply/helm-release/storage.ts';
 import { claimOf } from '../../apply/ownership.ts';
 import type { ApplyPlan } from '../../apply/plan/plan.ts';

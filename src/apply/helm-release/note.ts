@@ -1,6 +1,7 @@
-import { helmReleaseOf, releaseKey, type AdoptedRelease } from '../../api/helm-release.ts';
+import { releaseKey, type AdoptedRelease } from '../../api/helm-release.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { RecordStore } from '../context.ts';
+import { helmReleaseOf } from './marks.ts';
 
 /** Saves which Helm release an object is of, before the write that removes Helm's marks from it. */
 export async function noteHelmRelease(store: RecordStore, live: KubeObject): Promise<void> {

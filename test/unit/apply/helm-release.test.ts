@@ -1,9 +1,9 @@
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { helmReleaseOf } from '../../../src/api/helm-release.ts';
 import type { JsonMap } from '../../../src/api/json.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
 import { manages } from '../../../src/apply/helm-release/flux.ts';
+import { helmReleaseOf } from '../../../src/apply/helm-release/marks.ts';
 import { decodeRevision, MAX_REVISION_MIB } from '../../../src/apply/helm-release/revision.ts';
 import { annotated, configMap, manifest, withMetadata } from '../../support/manifests.ts';
 

@@ -1,12 +1,12 @@
 // The release that takes over from Helm keeps what the chart generated: passwords, certificates and their checksums.
 // They are read from the live objects. Helm's values only tell whether a part was generated from the App's inputs.
 import { Failure } from '../../../api/failure.ts';
-import { helmReleaseOf } from '../../../api/helm-release.ts';
 import { valueAt } from '../../../api/json.ts';
 import { ownerKey, provenOwnerOf } from '../../../api/marks.ts';
 import type { KubeObject } from '../../../api/object.ts';
 import { PARALLEL_OBJECTS } from '../../../apply/context.ts';
 import { withValueAt, type Path } from '../../../apply/fields/path.ts';
+import { helmReleaseOf } from '../../../apply/helm-release/marks.ts';
 import { hasHookMark } from '../../../apply/hooks/marks.ts';
 import type { PlannedObject } from '../../../apply/plan/plan.ts';
 import { mapInSlices, mapLimited } from '../../../host/concurrency.ts';
