@@ -101,7 +101,8 @@ export class Sources {
       this.artifactOf(this.open(ref, namespace, innerKind), depth + 1);
     const whole = (source: JsonMap): Mount => ({ at: '', from: '', source, ignore: spec.at('ignore').text() });
     if (kind === 'OCIRepository') {
-      return { mounts: [whole(ociOf(spec, this.secretsIn(namespace), false).source)], merges: [] };
+      const { source, at } = ociOf(spec, this.secretsIn(namespace), false);
+      return { mounts: [{ ...whole(source), at }], merges: [] };
     }
     if (kind === 'GitRepository') {
       const sparse = spec.at('sparseCheckout').items().map(pathIn);

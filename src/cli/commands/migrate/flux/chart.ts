@@ -31,9 +31,9 @@ export async function chartOf(reader: SpecReader, cluster: Cluster): Promise<Cha
   const opened = sources.open(spec.at('chartRef'), context.namespace);
   if (opened.kind === 'HelmChart') return fromHelmChart(opened.spec, opened.namespace, reader, cluster);
   if (opened.kind !== 'OCIRepository') return fromArtifact(sources.artifactOf(opened), spec.at('chartRef'), cluster);
-  const { source, folder } = ociOf(opened.spec, sources.secretsIn(opened.namespace), true);
+  const { source } = ociOf(opened.spec, sources.secretsIn(opened.namespace), true);
   if (!cluster.hasFlag('DisableChartDigestTracking=true')) noteVersion(spec.at('chartRef'));
-  return { folder: { source, from: folder }, valuesFiles: [] };
+  return { folder: { source, from: '' }, valuesFiles: [] };
 }
 
 async function fromHelmChart(

@@ -40,12 +40,8 @@ export function keyOfObject(object: KubeObject): string {
 /** Whether the source of a chart's App is one of the charts that install Flux. */
 export function installsFlux(spec: JsonMap): boolean {
   const [source] = listAt(spec, 'fetch');
-  const names = [
-    textAt(source, 'helmChart', 'name'),
-    textAt(source, 'image', 'subPath'),
-    textAt(source, 'git', 'subPath'),
-  ];
-  return names.some((name) => INSTALLING_CHARTS.includes(name?.split('/').at(-1) ?? ''));
+  const names = [textAt(source, 'helmChart', 'name'), textAt(source, 'image', 'url'), textAt(source, 'git', 'subPath')];
+  return names.some((name) => INSTALLING_CHARTS.includes(name?.split('/').at(-1)?.split(/[:@]/)[0] ?? ''));
 }
 
 export function deletingOverlay(target: JsonMap): JsonMap {

@@ -15,7 +15,7 @@ export function fromFlux(object: Field, context: ConversionContext): Draft {
   const sources = new Sources(context);
   const source = sources.open(spec.at('sourceRef'), context.namespace);
   for (const key of ['ignore', 'sparseCheckout']) source.spec.at(key).dropAndPause('the App sees every file');
-  source.spec.at('include').take();
+
   const { mounts } = sources.artifactOf(source);
   for (const { name } of sources.needs) {
     spec.at('sourceRef').note(`is in another namespace. Copy the Secret ${name} from there to the App's.`);

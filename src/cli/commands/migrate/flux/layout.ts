@@ -44,8 +44,12 @@ export function layoutOf(
   const folder = pathIn(pathField);
   const kept = files?.filter(({ isIgnored }) => !isIgnored);
   const kustomization = kept?.find(({ name }) => KUSTOMIZATION_FILES.includes(name));
-  const used = mounts.filter((mount) => kept?.some((file) => file.mount === mount));
-  const first = kustomization?.mount ?? used[0] ?? mounts.findLast(({ at }) => below(at, folder) !== undefined);
+  const around = mounts.findLast(({ at }) => below(at, folder) !== undefined);
+  const used = mounts.filter(
+    (mount) =>
+      kept?.some((file) => file.mount === mount) ?? (mount === around || below(folder, mount.at) !== undefined),
+  );
+  const first = kustomization?.mount ?? used[0] ?? around;
   if (first === undefined || files?.length === 0) throw new Error(`its source has no folder ${folder || '.'}`);
 
   const place = (top: string): Mount[] => {

@@ -64,14 +64,16 @@ export async function rootsOf(checkout: Checkout): Promise<Root[]> {
   }
 
   const deployers = found.filter(({ object }) => isDeployer(object));
-  const folders = [...new Set(deployers.flatMap(({ path }) => CLUSTER_FOLDER.exec(path)?.[0] ?? []))];
+  const folders = [...new Set(paths.flatMap((path) => CLUSTER_FOLDER.exec(path)?.[0] ?? []))];
   const starts = [...new Set([...roots.keys(), ...folders, ...kustomizations.map(({ object }) => pathOf(object))])];
   for (const candidate of folders.filter((one) => ![...roots.keys()].some((root) => overlap(root, one)))) {
     const others = await Promise.all(starts.filter((start) => start && !overlap(start, candidate)).map(namedBy));
-    const own = deployers.filter(({ path }) => below(candidate, path) !== undefined);
+    const own = await namedBy(candidate);
     // A folder such as clusters/base is a part of other clusters.
-    if (!own.some(({ path }) => others.some((other) => other.has(path))))
-      add(impliedRoot({ path: candidate }, FLUX_SYSTEM));
+    const isShared = [...own].some(
+      (path) => below(candidate, path) !== undefined && others.some((other) => other.has(path)),
+    );
+    if (!isShared && deployers.some(({ path }) => own.has(path))) add(impliedRoot({ path: candidate }, FLUX_SYSTEM));
   }
 
   // With no Kustomization at all, every object was applied by hand.

@@ -34,8 +34,8 @@ export function gitOf(spec: Field, secretAt: SecretAt): JsonMap {
   return { git };
 }
 
-/** `folder` is where the source has Chart.yaml, if it `isChart`. */
-export function ociOf(spec: Field, secretAt: SecretAt, isChart: boolean): { source: JsonMap; folder: string } {
+/** `at` is where Flux has the files. It keeps the top folder of a chart's archive, which an App does not see. */
+export function ociOf(spec: Field, secretAt: SecretAt, isChart: boolean): { source: JsonMap; at: string } {
   const url = spec.at('url').requiredText();
   const [chosen, ref] = chosenRef(spec.at('ref'), OCI_REFS) ?? ['tag', 'latest'];
   const [login, verification] = [loginOf(spec, secretAt), verificationOf(spec.at('verify'), secretAt)];
@@ -56,14 +56,17 @@ export function ociOf(spec: Field, secretAt: SecretAt, isChart: boolean): { sour
   const isOfVersion = chosen === 'semver' || (chosen === 'tag' && (hasVariables(ref) || isVersion(version) !== null));
   if (isChart && isOfVersion && !isInsecure) {
     const repository = { url: url.slice(0, slash), ...login };
-    return { source: { helmChart: { name, version, repository, verification } }, folder: '' };
+    return { source: { helmChart: { name, version, repository, verification } }, at: name };
   }
   const address = isInsecure ? url.replace(/^oci:/, 'http:') : url;
   const image =
     chosen === 'semver'
       ? { url: address, tagSelection: { semver: { constraints: ref } } }
       : { url: `${address}${chosen === 'digest' ? '@' : ':'}${ref}` };
-  return { source: { image: { ...image, ...login, verification } }, folder: isChart ? name : '' };
+  return {
+    source: { image: { ...image, ...login, verification } },
+    at: layer.at('mediaType').text() === CHART_LAYER ? name : '',
+  };
 }
 
 export function helmRepositoryOf(spec: Field, secretAt: SecretAt): JsonMap {

@@ -1,0 +1,144 @@
+import { expect, test } from 'vitest';
+import type { JsonMap } from '../../../../src/api/json.ts';
+import { configMap, manifest } from '../../../support/manifests.ts';
+import { chart, under } from '../../render/engines.ts';
+import { CLOSED, helmRelease, kustomization, migrating, REMOTE, resultsOf, source, type Tree } from './rig.ts';
+
+const APP = { 'app/a.yaml': configMap('a') };
+const ENTRY = { 'start/app.yaml': kustomization('app', 'app'), 'spare/off.yaml': kustomization('off', 'app') };
+const STARTED = { 'Kustomization app': 'converted', 'Kustomization off': 'skipped' };
+const sync = { kind: 'GitRepository', url: REMOTE, ref: 'refs/heads/main', path: 'start' };
+const gotkSync = (url: string): object[] => [
+  source('GitRepository', 'flux-system', { url }),
+  kustomization('flux-system', './start'),
+];
+
+test.for<[string, Tree, Record<string, string>]>([
+  [
+    'gotk-sync',
+    { ...ENTRY, 'start/flux-system/gotk-sync.yaml': gotkSync(REMOTE) },
+    { ...STARTED, 'Kustomization flux-system': 'no App' },
+  ],
+  [
+    "a fork's gotk-sync",
+    { ...ENTRY, 'start/flux-system/gotk-sync.yaml': gotkSync(`http://${CLOSED}/upstream.git`) },
+    { ...STARTED, 'Kustomization flux-system': 'no App' },
+  ],
+  ['an empty gotk-sync', { ...ENTRY, 'start/flux-system/gotk-sync.yaml': '# later\n' }, STARTED],
+  [
+    'a FluxInstance',
+    { ...ENTRY, 'a.yaml': manifest('fluxcd.controlplane.io/v1', 'FluxInstance', 'flux', { spec: { sync } }) },
+    STARTED,
+  ],
+  ["the values of a FluxInstance's chart", { ...ENTRY, 'bootstrap/flux-values.yaml': { instance: { sync } } }, STARTED],
+  [
+    'folders of clusters, and one that they share',
+    {
+      'clusters/base/kustomization.yaml': { resources: ['app.yaml'] },
+      'clusters/base/app.yaml': kustomization('app', 'app'),
+      'clusters/one/kustomization.yaml': { resources: ['../base'] },
+      'clusters/two/kustomization.yaml': { resources: ['../base', 'more.yaml'] },
+      'clusters/two/more.yaml': kustomization('more', 'app'),
+    },
+    {
+      'one: Kustomization app': 'converted',
+      'two: Kustomization app': 'converted',
+      'two: Kustomization more': 'converted',
+    },
+  ],
+  [
+    'a Kustomization that nothing deploys, but not one that is switched off',
+    {
+      'root.yaml': kustomization('root', 'all'),
+      'all/kustomization.yaml': { resources: ['app.yaml'] },
+      'all/app.yaml': kustomization('app', 'app'),
+      'all/off.yaml': kustomization('off', 'app'),
+    },
+    { ...STARTED, 'Kustomization root': 'no App' },
+  ],
+  ['HelmReleases alone', { 'a.yaml': helmRelease('a'), ...under('chart', chart()) }, { 'HelmRelease a': 'converted' }],
+  [
+    'Kustomizations that deploy each other',
+    {
+      'clusters/one/a.yaml': kustomization('a', 'a'),
+      'a/b.yaml': kustomization('b', 'b'),
+      'b/a.yaml': kustomization('a', 'a'),
+    },
+    { 'Kustomization a': 'no App', 'Kustomization b': 'no App' },
+  ],
+  [
+    'a folder that is missing, and one that does not build',
+    {
+      'clusters/one/a.yaml': [kustomization('a', 'a'), kustomization('b', 'b')],
+      'b/kustomization.yaml': { resources: ['gone.yaml'] },
+    },
+    { 'Kustomization a': 'skipped', 'Kustomization b': 'needs-edit' },
+  ],
+  [
+    'a Kustomization for the Flux of another cluster',
+    {
+      'clusters/hub/a.yaml': kustomization('edge', 'start', { kubeConfig: { secretRef: { name: 'edge' } } }),
+      'start/app.yaml': kustomization('app', 'app'),
+    },
+    { 'hub: Kustomization edge': 'no App', 'hub-edge: Kustomization app': 'converted' },
+  ],
+])('Flux starts from %s', async ([, tree, results]) => {
+  await migrating({ ...APP, ...tree }, ({ conversions }) => expect(resultsOf(conversions)).toEqual(results));
+});
+
+test('a Kustomization that keeps making new ones is refused at the limit', async () => {
+  const postBuild = (name: string): JsonMap => ({ postBuild: { substitute: { NAME: name } } });
+  const tree = {
+    'clusters/one/a.yaml': kustomization('a', 'loop', postBuild('a')),
+    'loop/a.yaml': kustomization('${NAME}a', 'loop', postBuild('${NAME}a')),
+  };
+  await migrating(tree, ({ conversions }) => {
+    expect(conversions.flatMap(({ failure }) => failure ?? [])).toEqual(['it lies over 16 Kustomizations deep']);
+  });
+});
+
+test('an App waits for what its old object waited for', async () => {
+  const after = (...names: string[]): JsonMap => ({ dependsOn: names.map((name) => ({ name })) });
+  const tree = {
+    ...APP,
+    ...under('chart', chart()),
+    'clusters/one/a.yaml': [
+      kustomization('first', 'app'),
+      kustomization('empty', 'empty', after('first')),
+      kustomization('charts', 'charts', after('empty')),
+      kustomization('waiting', 'waiting', { wait: true, ...after('charts') }),
+      kustomization('hasty', 'hasty'),
+      kustomization('suspended', 'app', { suspend: true }),
+      kustomization('last', 'app', after('waiting', 'hasty', 'suspended', 'unknown')),
+    ],
+    'empty/README.md': 'Nothing yet.',
+    // Flux would start this release and let it wait. An App that waited both ways would never start.
+    'charts/a.yaml': [helmRelease('db'), helmRelease('cache', after('db')), helmRelease('late', after('web'))],
+    'waiting/a.yaml': [kustomization('inner', 'app'), helmRelease('web')],
+    'hasty/a.yaml': [kustomization('unwatched', 'app'), configMap('hasty')],
+  };
+  await migrating(tree, ({ conversions, of }) => {
+    const waits = conversions.flatMap(({ from, apps }) =>
+      apps.map((app) => [
+        from.name,
+        app.after
+          ?.map(({ name }) => name)
+          .sort()
+          .join(' '),
+      ]),
+    );
+    expect(Object.fromEntries(waits)).toEqual({
+      first: '',
+      db: 'first',
+      cache: 'db first',
+      late: 'first web',
+      web: 'cache db',
+      inner: 'cache db late',
+      hasty: '',
+      unwatched: '',
+      suspended: '',
+      last: 'hasty inner web',
+    });
+    expect(of('Kustomization last').notes.filter(({ field }) => field === 'spec.dependsOn')).toHaveLength(2);
+  });
+});
