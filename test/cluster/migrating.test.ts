@@ -180,6 +180,8 @@ test('the commands of docs/migrating.md hand a repository over from Flux, and re
     expect(records).toEqual(['Retired', 'Retired']);
   });
   await shell(remove);
+  await shell('towline sync root -n towline-system');
+  expect(await kubectl(['get', 'roles', '-A', '-o', 'name'], { on })).not.toContain('takeover');
   expect(await kubectl(['get', 'crds', '-o', 'name'], { on })).not.toContain('fluxcd');
   expect(await running()).toEqual(before);
   expect(await list('-n', 'fresh', 'deployments')).toHaveLength(1);
@@ -204,5 +206,6 @@ test('the commands of docs/migrating.md hand a repository over from Flux, and re
     'yes\n',
     'no\n',
   ]);
+  expect(await shell('towline status operator -n towline-apps')).not.toMatch(/Active|may still/);
   await agent.kill();
 }, 300_000);

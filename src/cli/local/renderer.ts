@@ -27,6 +27,8 @@ export interface Inputs {
   secretTexts: readonly string[];
   /** Only a command that reaches the App's cluster has this. */
   cloud?: CloudIdentity;
+  /** For the fetcher, over its defaults. */
+  limits?: Partial<Limits>;
   /** It is called only for an App that looks up clusters. */
   clusterSecrets(): Promise<GeneratorInputs['clusterSecrets']>;
 }
@@ -56,7 +58,7 @@ export async function withLocalRenderer<T>(inputs: Inputs, work: (renderer: Loca
   const renderer = openRenderer(memory);
   const secretTexts = new Set(inputs.secretTexts);
   let opened: ReturnType<typeof openFetcher> | undefined;
-  const fetcher = async (): Promise<Fetcher> => (await (opened ??= openFetcher(memory))).fetcher;
+  const fetcher = async (): Promise<Fetcher> => (await (opened ??= openFetcher(memory, inputs.limits))).fetcher;
   const logins = async (): Promise<RegistryLogins> => cloud ?? (await import('./registry-logins.ts')).USERS_LOGINS;
   const downloader: Downloader = async (source, where, pins) =>
     (await fetcher()).fetchOne({ source, where, pins, references, cloud: await logins(), signal });

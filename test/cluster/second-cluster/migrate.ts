@@ -95,4 +95,9 @@ test('the hand-over of docs/migrating.md keeps every UID and restarts no pod', a
     expect(await tenant.present(...OBJECTS)).toEqual(['web', 'web']);
   };
   await Promise.all(TOOLS.map(handOver));
+
+  const [stopAll = 'false'] = shellBlocksOf('docs/migrating.md').filter((block) => block.includes('k14s.io -A'));
+  const old = await platform.create(kappApp('http://127.0.0.1:9/shop.git'));
+  await shellWithTowline(stopAll, { kubeconfig: sandbox.kubeconfig });
+  expect(await platform.live(old)).toMatchObject({ spec: { paused: true, noopDelete: true } });
 });

@@ -143,7 +143,7 @@ describe('accounts', () => {
     expect(new Set(rights.filter((right) => right.startsWith('*')).map((right) => right.split(' ')[1])).size).toBe(3);
   });
 
-  test('cover what a chart renders only in a cluster, and the takeover of its release', async () => {
+  test('cover what a chart renders only in a cluster', async () => {
     const monitor = manifest('monitoring.coreos.com/v1', 'ServiceMonitor', 'a');
     const chart = chartOf([
       configMap('a'),
@@ -153,14 +153,7 @@ describe('accounts', () => {
     ]);
     const tree = await Tree.of({ 'apps.yaml': yaml(old('shop/web', 'chart')), ...under('chart', chart) });
     const rights = tree.rights('web-deployer');
-    expect(rights).toEqual(
-      expect.arrayContaining([
-        'shop servicemonitors create',
-        'shop deployments create',
-        'shop secrets update',
-        'shop helmreleases list',
-      ]),
-    );
+    expect(rights).toEqual(expect.arrayContaining(['shop servicemonitors create', 'shop deployments create']));
     expect(rights.filter((right) => right.startsWith('*'))).toEqual(['* nodes get', '* nodes list']);
   });
 

@@ -82,6 +82,12 @@ export function reportOf(clusters: readonly Cluster[]): string {
   });
   const results = clusters.flatMap(({ conversions }) => conversions.map(resultOf));
   const counts = RESULTS.map((result) => `${results.filter((one) => one === result).length} ${result}`);
+  const admins = clusters.flatMap(({ accounts }) => accounts).filter(({ adminOf }) => adminOf.length > 0).length;
+  if (admins > 0) {
+    lines.push(
+      `Accounts that are admins, since their Apps were not rendered: ${admins}. Run migrate where they can be, or narrow those.`,
+    );
+  }
   return [...lines, counts.join(', '), ''].join('\n');
 }
 

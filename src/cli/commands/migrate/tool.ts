@@ -31,7 +31,7 @@ export interface Checkout {
   branch: string | undefined;
   /** Whether a git URL is one of the remotes, which `render` reads from the working tree unless it names another ref. */
   isOwn(url: string): boolean;
-  /** The files of one entry of `fetch`, or undefined if they cannot be had. Read them at once: a download expires. */
+  /** The files of one entry of `fetch`, or undefined if they cannot be had. */
   open(source: JsonMap): Promise<FileTree | undefined>;
   /**
    * Renders an App, which needs no account. `given` are the Secrets and ConfigMaps that it may read, by name alone.

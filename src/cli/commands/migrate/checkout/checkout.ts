@@ -5,6 +5,8 @@ import type { Checkout } from '../tool.ts';
 import { objectsBelow } from './files.ts';
 import { referencesAmong, Renders } from './renders.ts';
 
+const DAY_MS = 24 * 3600 * 1000;
+
 export interface OpenCheckout {
   checkout: Checkout;
   renders: Renders;
@@ -17,10 +19,12 @@ export async function withCheckout<T>(local: WorkingTree, work: (opened: OpenChe
   const { tree: files, folder, remotes, branch } = local;
   const { found, problems } = await objectsBelow(files, folder);
   const head = await headOf(local);
+  // A reader may come back to a download at any time.
+  const limits = { unusedMs: DAY_MS };
   const cause = 'the list of clusters is only in the cluster';
   const clusterSecrets = async (): Promise<Failure> =>
     new Failure({ stage: 'spec', reason: 'ReferenceNotFound', cause });
-  return withLocalRenderer({ references: referencesAmong([]), secretTexts: [], clusterSecrets }, (renderer) => {
+  return withLocalRenderer({ references: referencesAmong([]), secretTexts: [], clusterSecrets, limits }, (renderer) => {
     const renders = new Renders(renderer, local, head);
     const checkout: Checkout = {
       files,

@@ -3,7 +3,6 @@ import type { FetchedSource } from '../../../../api/files.ts';
 import { digestOf } from '../../../../api/json.ts';
 import { parseRepositoryUrl } from '../../../../api/repository-url.ts';
 import type { SourceSpec } from '../../../../api/spec/sources.ts';
-import { DEFAULT_LIMITS } from '../../../../fetch/limits.ts';
 import { hasReason } from '../../../../fetch/problem.ts';
 import type { Downloader } from '../../../local/sources.ts';
 
@@ -11,8 +10,6 @@ import type { Downloader } from '../../../local/sources.ts';
 const OF_THE_HOST = ['HostNotFound', 'ConnectionFailed', 'Timeout', 'ProxyRefused', 'CertificateRejected'];
 /** These fields need a cluster. */
 const LOGIN_FIELDS = ['secretRef', 'provider', 'verification'];
-/** The fetcher deletes a download that has gone unused for twice as long. */
-const REUSE_MS = DEFAULT_LIMITS.unusedMs / 2;
 
 export function hostOf({ git, http, image, helmChart }: SourceSpec): string | undefined {
   const url = (git ?? http ?? image ?? helmChart?.repository)?.url;
@@ -23,7 +20,7 @@ export function hostOf({ git, http, image, helmChart }: SourceSpec): string | un
 /** Downloads without the App's logins. A host that fails its first download is not asked again. */
 export function sparingDownloader(download: Downloader): Downloader {
   const firstTries = new Map<string, Promise<unknown>>();
-  const recent = new Map<string, { at: number; fetched: Promise<FetchedSource> }>();
+  const downloads = new Map<string, Promise<FetchedSource>>();
   const fetch: Downloader = async (source, where) => {
     const host = hostOf(source);
     if (host === undefined) return download(source, where);
@@ -45,10 +42,8 @@ export function sparingDownloader(download: Downloader): Downloader {
   };
   return (source, where) => {
     const key = digestOf(source);
-    const known = recent.get(key);
-    if (known !== undefined && Date.now() - known.at < REUSE_MS) return known.fetched;
-    const fetched = fetch(source, where);
-    recent.set(key, { at: Date.now(), fetched });
+    const fetched = downloads.get(key) ?? fetch(source, where);
+    downloads.set(key, fetched);
     return fetched;
   };
 }

@@ -9,10 +9,12 @@ import type { StepSpec } from '../../../../api/spec/steps.ts';
 import { redactor } from '../../../../apply/redact.ts';
 import { hasReason } from '../../../../fetch/problem.ts';
 import { releaseNameOf } from '../../../../render/request.ts';
+import { Trace } from '../../../../render/trace.ts';
 import { dataInFile } from '../../../local/app.ts';
 import { isAtOtherRef, isRemoteOf, readFromCheckout, type Checkout as WorkingTree } from '../../../local/checkout.ts';
 import type { LocalRenderer, LocalRequest } from '../../../local/renderer.ts';
 import { fetchSources, type Downloader } from '../../../local/sources.ts';
+import { remarkOf } from '../../check/render/unknown.ts';
 import type { NamedDraft, Render } from '../tool.ts';
 import { questionsOfChartsIn, type ChartQuestions } from './chart-questions.ts';
 import { withoutCiphertext } from './ciphertext.ts';
@@ -82,21 +84,24 @@ export class Renders {
       questions.push(...(await questionsOfChartsIn(fetched, chartPaths)));
       return fetched;
     };
+    const trace = new Trace();
     try {
       const spec = specOf(app.spec);
       const sources = await fetchSources(spec.fetch, download);
       const inferred = questions.length > 0 ? [{ helmTemplate: {} }] : [];
       const metadata = { name: app.name, namespace: app.namespace ?? 'default' };
       const request = { app: { metadata, spec }, sources, download, references: referencesAmong(given) };
-      const { objects } = await this.renderer.render({ ...request, ...circumstances });
+      const { objects } = await this.renderer.render({ ...request, ...circumstances }, trace);
       const steps: StepSpec[] = spec.template ?? inferred;
       const releases = steps.flatMap(({ helmTemplate: chart }) =>
         chart ? (chart.namespace ?? releaseNameOf(request.app).namespace) : [],
       );
       return { state: 'rendered', spec, objects, releases, questions };
     } catch (error) {
+      // Without these two, no folder could be followed and every account would be an admin.
+      if (hasReason(error, 'ToolNotFound') && /helm|kustomize/.test(error.details.cause)) throw error;
       const why = redactor(this.renderer.secretTexts)(messageOf(error));
-      return { state: isUnknown(error) ? 'unknown' : 'failed', why, questions };
+      return { state: isUnknown(error, trace) ? 'unknown' : 'failed', why, questions };
     }
   }
 }
@@ -119,8 +124,9 @@ export function referencesAmong(objects: readonly KubeObject[]): References {
   };
 }
 
-function isUnknown(error: unknown): boolean {
+function isUnknown(error: unknown, trace: Trace): boolean {
   if (!(error instanceof Failure)) return false;
   const { stage, reason } = error.details;
+  if (reason === 'TemplateFailed') return remarkOf(error, trace).level === 'notChecked';
   return (stage === 'fetch' && !WRONG_SOURCE.test(reason)) || hasReason(error, ...MISSING_HERE);
 }

@@ -6,10 +6,12 @@ import { APPS_NAMESPACE } from '../draft.ts';
 import { familyOf, type Estimate } from './estimate.ts';
 import type { Kinds } from './kinds.ts';
 import { noteOn, type Member } from './member.ts';
-import { EVERYWHERE, grantsFor, RBAC, rulesOf, type Grant } from './rights.ts';
+import { EVERYWHERE, grantsFor, RBAC, rulesOf, takeoverGrantsFor, type Grant } from './rights.ts';
 
 export interface Account extends AppName {
   grants: Grant[];
+  /** These are needed only until Helm's record is retired. */
+  takeover: Grant[];
   /** Where it is cluster-admin, because what it deploys is not known. */
   adminOf: string[];
 }
@@ -18,10 +20,17 @@ export interface Account extends AppName {
 export function accountsFor(members: readonly Member[], kinds: Kinds): Account[] {
   const accounts = new Map<string, Account>();
   const give = (member: Member, { name, namespace }: AppName, estimates: Estimate[], anyNamespace = false): void => {
-    const account = accounts.get(`${namespace}/${name}`) ?? { name, namespace, grants: [], adminOf: [] };
+    const account = accounts.get(`${namespace}/${name}`) ?? { name, namespace, grants: [], takeover: [], adminOf: [] };
     accounts.set(`${namespace}/${name}`, account);
+    // A parent's HelmRelease is its child's to take over.
+    if (member.app.childAccount?.name === name || (!member.app.childAccount && member.estimate.children.length === 0)) {
+      account.takeover.push(...takeoverGrantsFor(member.app));
+    }
+    if (anyNamespace && estimates.some(({ objects }) => objects.length > 0)) {
+      noteOn(member, `The account ${name} may deploy its kinds in any namespace, so that a new child needs no edit.`);
+    }
     for (const estimate of estimates) {
-      const grants = grantsFor(estimate, kinds, member.app.helmRelease);
+      const grants = grantsFor(estimate, kinds);
       for (const grant of grants) account.grants.push(anyNamespace ? { ...grant, namespace: EVERYWHERE } : grant);
       if (estimate.unknown !== undefined) account.adminOf.push(...(member.app.allowedNamespaces ?? [EVERYWHERE]));
       for (const text of doubtsAbout(name, estimate, member.app.allowedNamespaces, kinds)) noteOn(member, text);
@@ -43,13 +52,18 @@ export function accountsFor(members: readonly Member[], kinds: Kinds): Account[]
     app.spec.serviceAccountName = name;
     give(member, { name, namespace: app.namespace }, [member.estimate]);
   }
-  return [...accounts.values()];
+  // An admin needs no further rights.
+  return Array.from(accounts.values(), (account) => {
+    const isCovered = (at: string): boolean => account.adminOf.includes(EVERYWHERE) || account.adminOf.includes(at);
+    const uncovered = (grants: Grant[]): Grant[] => grants.filter(({ namespace }) => !isCovered(namespace));
+    return { ...account, grants: uncovered(account.grants), takeover: uncovered(account.takeover) };
+  });
 }
 
 function doubtsAbout(account: string, estimate: Estimate, allowed: string[] | undefined, kinds: Kinds): string[] {
   if (estimate.unknown !== undefined) {
     const rights = allowed ? `admin of ${someOf(allowed, 4)}` : 'cluster-admin';
-    return [`With the render unknown, the account ${account} is ${rights}, as the old tool was. Narrow it.`];
+    return [`So the account ${account} is ${rights}, as the old tool was.`];
   }
   const missing = estimate.missing.map(({ kind, name }) => `${kind} ${name}`);
   const guessed = new Set(
@@ -62,9 +76,18 @@ function doubtsAbout(account: string, estimate: Estimate, allowed: string[] | un
 }
 
 /** The ServiceAccount, and a role and a binding for each namespace in which it has rights. */
-export function objectsOfAccount({ name, namespace, grants, adminOf }: Account): KubeObject[] {
+export function objectsOfAccount(account: Account): KubeObject[] {
+  const metadata = { name: account.name, namespace: account.namespace };
+  return [{ apiVersion: 'v1', kind: 'ServiceAccount', metadata }, ...rightsObjectsOf(account, '')];
+}
+
+export function takeoverObjectsOf(account: Account): KubeObject[] {
+  return rightsObjectsOf({ ...account, grants: account.takeover, adminOf: [] }, ':takeover');
+}
+
+function rightsObjectsOf({ name, namespace, grants, adminOf }: Account, suffix: string): KubeObject[] {
   const apiVersion = `${RBAC}/v1`;
-  const roleName = namespace === APPS_NAMESPACE ? `towline:${name}` : `towline:${namespace}:${name}`;
+  const roleName = `towline:${namespace === APPS_NAMESPACE ? '' : `${namespace}:`}${name}${suffix}`;
   const bound = (where: string, kind: string, role: string, bindingName: string): KubeObject => ({
     apiVersion,
     kind: where === EVERYWHERE ? 'ClusterRoleBinding' : 'RoleBinding',
@@ -73,7 +96,7 @@ export function objectsOfAccount({ name, namespace, grants, adminOf }: Account):
     subjects: [{ kind: 'ServiceAccount', name, namespace }],
   });
   const scopes = adminOf.includes(EVERYWHERE) ? [EVERYWHERE] : [...adminOf, ...grants.map((one) => one.namespace)];
-  const rights = [...new Set(scopes)].sort().flatMap((where): KubeObject[] => {
+  return [...new Set(scopes)].sort().flatMap((where): KubeObject[] => {
     // A binding's role cannot be changed, so the binding that a fitting role replaces has another name.
     if (adminOf.includes(where)) return [bound(where, 'ClusterRole', 'cluster-admin', `${roleName}:admin`)];
     const kind = where === EVERYWHERE ? 'ClusterRole' : 'Role';
@@ -81,6 +104,4 @@ export function objectsOfAccount({ name, namespace, grants, adminOf }: Account):
     const role = { apiVersion, kind, metadata: { name: roleName, namespace: where || undefined }, rules };
     return [role, bound(where, kind, roleName, roleName)];
   });
-  const account = { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name, namespace } };
-  return [{ ...account, automountServiceAccountToken: false }, ...rights];
 }

@@ -15,7 +15,7 @@ import type { NamedDraft } from '../tool.ts';
 import type { Kinds } from './kinds.ts';
 
 const PARALLEL_CHILDREN = 4;
-const MAX_DEPTH = 8;
+const MAX_DESCENDANTS = 5000;
 const UPGRADE = { revision: 2, isUpgrade: true };
 
 /** A rendered object, and the namespace that it goes to if its kind has one. */
@@ -45,7 +45,7 @@ export async function estimateOf(
   app: NamedDraft,
   given: readonly KubeObject[],
   context: { renders: Renders; kinds: Kinds },
-  depth = 0,
+  seen = new Set<string>(),
 ): Promise<Estimate> {
   const { renders, kinds } = context;
   const standIns = standInsFor(app.spec, given);
@@ -54,7 +54,7 @@ export async function estimateOf(
   const first = await renders.attempt(app, inputs);
   const tested = new Set(first.questions.flatMap(({ apiVersions }) => apiVersions));
   const groupVersions = [...tested].filter((version) => kinds.has(groupOf(version))).sort();
-  const isRetried = first.questions.length > 0 && first.state !== 'unknown';
+  const isRetried = first.questions.length > 0;
   const second = isRetried
     ? await renders.attempt(app, inputs, { cluster: { groupVersions }, release: UPGRADE })
     : first;
@@ -72,11 +72,17 @@ export async function estimateOf(
   } catch (error) {
     return { ...NOTHING, unknown: { why: messageOf(error), isFault: false } };
   }
-  const apps = depth < MAX_DEPTH ? objects.filter(({ manifest }) => isApp(manifest)) : [];
+  const isNew = (key: string): boolean => !seen.has(key) && seen.add(key).size > 0;
+  const apps = objects.filter(
+    ({ manifest, namespace }) => isApp(manifest) && isNew(`${namespace}/${manifest.metadata.name}`),
+  );
+  if (seen.size > MAX_DESCENDANTS) {
+    return { ...NOTHING, unknown: { why: `it leads to more than ${MAX_DESCENDANTS} Apps`, isFault: true } };
+  }
   const children = await mapLimited(apps, PARALLEL_CHILDREN, async ({ manifest, namespace }) => {
     const child = { name: manifest.metadata.name, namespace, spec: (manifest.spec ?? {}) as JsonMap };
     const metadata = { ...manifest.metadata, namespace };
-    return { app: { ...manifest, metadata }, estimate: await estimateOf(child, given, context, depth + 1) };
+    return { app: { ...manifest, metadata }, estimate: await estimateOf(child, given, context, seen) };
   });
   return { objects, possible, lookups, releases: main.releases, missing, children };
 }

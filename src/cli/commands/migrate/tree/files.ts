@@ -1,5 +1,6 @@
 import { appNameFrom } from '../../../../api/app.ts';
 import type { JsonMap } from '../../../../api/json.ts';
+import type { KubeObject } from '../../../../api/object.ts';
 import { appSpec } from '../../../../api/spec/app.ts';
 import { SYSTEM_NAMESPACE } from '../../../../host/manifests.ts';
 import { joinPath } from '../../../../render/paths.ts';
@@ -7,7 +8,7 @@ import { formatObjects } from '../../../output/format.ts';
 import { oneLine } from '../../../output/terminal.ts';
 import { manifestOf } from '../convert.ts';
 import { noteLineOf, titleOf } from '../report.ts';
-import { objectsOfAccount } from './accounts.ts';
+import { objectsOfAccount, takeoverObjectsOf } from './accounts.ts';
 import type { Member } from './member.ts';
 import { takeName } from './names.ts';
 import type { ClusterPlan } from './plan.ts';
@@ -21,13 +22,13 @@ export function foldersOf(clusters: readonly string[]): string[] {
 
 /** The files of a cluster, by path. Their suffixes keep an App's name from making a file a kustomization. */
 export function filesOf({ members, accounts, namespaces, copies }: ClusterPlan, folder: string): [string, string][] {
-  const files: [string, string][] = [
-    ['namespaces.yaml', formatObjects(namespaces)],
+  const manifests = (path: string, objects: KubeObject[]): [string, string][] =>
+    objects.length > 0 ? [[path, formatObjects(objects)]] : [];
+  const files = [
+    ...manifests('namespaces.yaml', namespaces.lasting),
     ...members.map((member): [string, string] => [appFileOf(member), textOfApp(member)]),
-    ...accounts.map((account): [string, string] => [
-      `accounts/${account.namespace}/${account.name}.rbac.yaml`,
-      formatObjects(objectsOfAccount(account)),
-    ]),
+    ...accounts.flatMap((one) => manifests(`accounts/${one.namespace}/${one.name}.rbac.yaml`, objectsOfAccount(one))),
+    ...manifests('takeover.yaml', [...namespaces.takeover, ...accounts.flatMap(takeoverObjectsOf)]),
   ];
   if (copies.length > 0) files.push([SCRIPT_NAME, scriptFor(copies)]);
   return files.map(([path, text]) => [joinPath(folder, path), text]);

@@ -1,16 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { canonicalJson, listAt, valueAt, type JsonMap } from '../../../../api/json.ts';
-import { ANNOTATION } from '../../../../api/marks.ts';
 import { describeObject, idOf, kindKeyOf, objectKey, type KubeObject, type ObjectId } from '../../../../api/object.ts';
 import { foreignHookOf, markThatLeavesOut } from '../../../../api/other-tools/hooks.ts';
 import { hasMarkMeaning } from '../../../../api/other-tools/read.ts';
-import { namespaceName } from '../../../../api/spec/fields.ts';
-import { someOf } from '../../../../api/wording.ts';
 import { toYaml } from '../../../../api/yaml.ts';
 import { CRD_KIND } from '../../../../apply/protection.ts';
 import { isApp } from '../../../../client/kinds.ts';
-import { SYSTEM_NAMESPACE } from '../../../../host/manifests.ts';
-import { APPS_NAMESPACE } from '../draft.ts';
 import type { Conversion } from '../tool.ts';
 import { CONVERTERS, TOOL_NAMESPACES } from '../tools.ts';
 import { familyOf, type Placed } from './estimate.ts';
@@ -18,7 +13,6 @@ import type { Kinds } from './kinds.ts';
 import { isRemote, noteOn, type Member } from './member.ts';
 
 const MAX_OVERLAYS = 64;
-const BUILT_IN_NAMESPACES = ['default', 'kube-system', 'kube-public', 'kube-node-lease'];
 export const DELETE_PATCH = toYaml({ apiVersion: 'v1', kind: 'Any', metadata: { name: 'any' }, $patch: 'delete' });
 
 export function idWith(kinds: Kinds, { manifest, namespace }: Placed): ObjectId {
@@ -114,40 +108,4 @@ function leaveOut(member: Member, objects: readonly Placed[]): void {
   member.estimate = { ...estimate, objects: estimate.objects.filter((object) => !gone.has(object)) };
   if (member.estimate.objects.length > 0) return;
   app.spec.deploy = [{ apply: { ...(valueAt(app.spec, 'deploy', '0', 'apply') as JsonMap), allowEmpty: true } }];
-}
-
-/** The Namespaces that the root deploys: that of the Apps, and those which the old tool created and no App renders. */
-export function namespacesFor(members: readonly Member[]): KubeObject[] {
-  const objects = members.flatMap(({ estimate }) => familyOf(estimate)).flatMap((estimate) => estimate.objects);
-  const rendered = objects.flatMap(({ manifest }) =>
-    kindKeyOf(manifest) === 'Namespace' ? manifest.metadata.name : [],
-  );
-  const owned = new Set([...BUILT_IN_NAMESPACES, SYSTEM_NAMESPACE, APPS_NAMESPACE, ...rendered]);
-  const created = new Map<string, KubeObject['metadata']>([[APPS_NAMESPACE, { name: APPS_NAMESPACE }]]);
-  for (const member of members) {
-    const wanted = member.app.createsNamespaces ?? [];
-    if (isRemote(member) && wanted.length > 0) {
-      const names = wanted.map(({ name }) => name);
-      noteOn(member, `Nothing creates the namespace ${someOf(names, 4)} in a new cluster. Add it to the source.`);
-    }
-    for (const { name, labels, annotations } of isRemote(member) ? [] : wanted) {
-      if (!namespaceName.safeParse(name).success) noteOn(member, 'The namespace that it creates is not valid.', true);
-      else if (!owned.has(name)) {
-        const before = created.get(name);
-        const merged = { ...before?.labels, ...labels };
-        const all = { ...before?.annotations, ...annotations };
-        created.set(name, { name, labels: Object.keys(merged).length > 0 ? merged : undefined, annotations: all });
-      } else if (Object.keys({ ...labels, ...annotations }).length > 0) {
-        noteOn(member, `The namespace ${name} has another owner, so add its labels and annotations there.`, true);
-      }
-    }
-  }
-  const namespaces = [...created.values()].map(({ annotations, ...metadata }) => ({
-    apiVersion: 'v1',
-    kind: 'Namespace',
-    metadata: { ...metadata, annotations: { ...annotations, [ANNOTATION.prune]: 'false' } },
-  }));
-  // A pod could mount the token of any account there.
-  const metadata = { name: 'no-pods', namespace: APPS_NAMESPACE };
-  return [...namespaces, { apiVersion: 'v1', kind: 'ResourceQuota', metadata, spec: { hard: { pods: '0' } } }];
 }

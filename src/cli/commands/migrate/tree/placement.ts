@@ -7,7 +7,7 @@ import { APPS_NAMESPACE } from '../draft.ts';
 import { TOOL_NAMESPACES } from '../tools.ts';
 import type { Kinds } from './kinds.ts';
 import { isRemote, noteOn, type Member } from './member.ts';
-import { grantsFor, RBAC } from './rights.ts';
+import { grantsFor, RBAC, takeoverGrantsFor } from './rights.ts';
 
 /** kustomize ends a generated name with a hash of the content, in these characters. */
 export const HASH_SUFFIX = /-[245-9bcdfghkmt]{10}$/;
@@ -22,6 +22,9 @@ export function place(member: Member, kinds: Kinds, known: readonly KubeObject[]
   if (named !== undefined && !(isDoomed && !isRemote(member) && isAdmin(named, home, known))) {
     const text = `The App stays beside its account ${named}. Keep the namespace ${home} when you uninstall the old tool.`;
     if (isDoomed) noteOn(member, text);
+    if ([APPS_NAMESPACE, SYSTEM_NAMESPACE].includes(home)) {
+      noteOn(member, `It names an account in ${home}, where the tree's own accounts are. Check whose it is.`, true);
+    }
     return;
   }
   if (named !== undefined) noteOn(member, `The account ${named} goes with ${home}, so the App gets one of its own.`);
@@ -47,7 +50,7 @@ function mayStayBesideInputs({ app, home, estimate }: Member, kinds: Kinds): boo
   if (estimate.unknown !== undefined) return false;
   // A key to SOPS files, or a login, that had to be copied there would be open to those pods too.
   if (app.needs?.some(({ from }) => from !== undefined && from.namespace !== home)) return false;
-  const grants = grantsFor(estimate, kinds, app.helmRelease);
+  const grants = [...grantsFor(estimate, kinds), ...takeoverGrantsFor(app)];
   return grants.every(({ namespace, group }) => namespace === home && group !== RBAC && group !== 'towline.dev');
 }
 

@@ -3,7 +3,6 @@ import { parseAppSpec } from '../../../../api/spec/app.ts';
 import type { SourceSpec } from '../../../../api/spec/sources.ts';
 import { messageOf } from '../../../../api/failure.ts';
 import { listAt, type JsonMap } from '../../../../api/json.ts';
-import type { KubeObject } from '../../../../api/object.ts';
 import { mapLimited } from '../../../../host/concurrency.ts';
 import type { OpenCheckout } from '../checkout/checkout.ts';
 import { hostOf } from '../checkout/downloads.ts';
@@ -14,7 +13,8 @@ import { estimateOf, familyOf, NOTHING } from './estimate.ts';
 import { Kinds } from './kinds.ts';
 import { noteOn, type Member } from './member.ts';
 import { link, rename } from './names.ts';
-import { namespacesFor, settleOwners } from './owners.ts';
+import { namespacesFor, type Namespaces } from './namespaces.ts';
+import { settleOwners } from './owners.ts';
 import { place } from './placement.ts';
 
 const PARALLEL_RENDERS = 8;
@@ -25,7 +25,7 @@ export interface ClusterPlan {
   conversions: Conversion[];
   members: Member[];
   accounts: Account[];
-  namespaces: KubeObject[];
+  namespaces: Namespaces;
   copies: Copy[];
 }
 
@@ -47,10 +47,10 @@ export async function planCluster(conversions: Conversion[], opened: OpenCheckou
   for (const member of members) place(member, kinds, known);
   const names = rename(members);
   link(members, conversions);
-  const namespaces = namespacesFor(members);
   const { copies, mirrors } = copiesFor(members, names);
   members.push(...mirrors);
   const accounts = accountsFor(members, kinds);
+  const namespaces = namespacesFor(members, accounts, found);
   for (const member of members) noteInvalid(member);
   for (const { app, conversion } of members) if (conversion.notes.some(({ pauses }) => pauses)) app.spec.paused = true;
   return { conversions, members, accounts, namespaces, copies };
@@ -70,7 +70,11 @@ async function estimateAll(members: readonly Member[], { renders }: OpenCheckout
       if (estimate.unknown === undefined) continue;
       const { why, isFault } = estimate.unknown;
       const subject = app ? `Its child ${describeObject({ ...app.metadata, kind: 'App', namespace: '' })}` : 'The App';
-      noteOn(member, `${subject} ${isFault ? 'does not render' : 'could not be rendered here'}: ${why}`, isFault);
+      noteOn(
+        member,
+        `${subject} ${isFault ? 'does not render' : 'could not be rendered here'}: ${why.replace(/^fetch: /, '')}`,
+        isFault,
+      );
     }
   }
 }

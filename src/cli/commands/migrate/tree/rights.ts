@@ -39,8 +39,8 @@ export interface PolicyRule {
   verbs: string[];
 }
 
-/** What an account needs in order to deploy, judge and prune an App's objects, and to retire its Helm releases. */
-export function grantsFor(estimate: Estimate, kinds: Kinds, helmRelease?: Draft['helmRelease']): Grant[] {
+/** What an account needs in order to deploy, judge and prune an App's objects. */
+export function grantsFor(estimate: Estimate, kinds: Kinds): Grant[] {
   const grants: Grant[] = [];
   const grant = (namespace: string, group: string, resource: string, verbs: readonly string[], name?: string): void =>
     void grants.push({ namespace, group, resource, verbs, name });
@@ -68,8 +68,6 @@ export function grantsFor(estimate: Estimate, kinds: Kinds, helmRelease?: Draft[
     if (mayOwnClaims && isNamespaced) grant(namespace, '', 'persistentvolumeclaims', ['get', 'patch']);
   }
   for (const release of estimate.releases) {
-    grant(helmRelease?.storageNamespace ?? release, '', 'secrets', ['get', 'list', 'create', 'update', 'delete']);
-    grant(helmRelease?.namespace ?? release, 'helm.toolkit.fluxcd.io', 'helmreleases', READ);
     for (const { apiVersion, kind, namespace = release } of estimate.lookups) {
       const { group, resource, isNamespaced } = kinds.of({ apiVersion, kind, metadata: { namespace } });
       // A look-up may never run, so it is no reason to hand out the Secrets of other namespaces.
@@ -78,6 +76,16 @@ export function grantsFor(estimate: Estimate, kinds: Kinds, helmRelease?: Draft[
     }
   }
   return grants;
+}
+
+/** What an account needs in order to retire the record of a HelmRelease. */
+export function takeoverGrantsFor({ helmRelease }: Draft): Grant[] {
+  if (helmRelease === undefined) return [];
+  const verbs = ['get', 'list', 'create', 'update', 'delete'];
+  return [
+    { namespace: helmRelease.storageNamespace, group: '', resource: 'secrets', verbs },
+    { namespace: helmRelease.namespace, group: 'helm.toolkit.fluxcd.io', resource: 'helmreleases', verbs: READ },
+  ];
 }
 
 /** The fewest rules that give these grants, in an order that does not depend on theirs. */
