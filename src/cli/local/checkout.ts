@@ -38,11 +38,18 @@ export async function openCheckout(dir: string, repositories: readonly string[] 
     const output = existsSync(join(top, '.git')) ? await askGit(top, ...args) : '';
     return (output?.match(/.+/g) ?? []).map((line) => line.split(' '));
   };
-  const [tree, urls, refs, head] = await Promise.all([
+  // This comes first, because its error names the cause if git refuses the repository.
+  const refs = await linesOf(
+    'for-each-ref',
+    '--format=%(refname) %(symref)',
+    'refs/heads',
+    'refs/remotes',
+    'refs/tags',
+  );
+  const [tree, urls, head] = await Promise.all([
     workingTree(top),
     // Unlike `git remote`, this gives a URL as it was written, before any `insteadOf`.
     linesOf('config', '--local', '--get-regexp', String.raw`^remote\..*\.url$`),
-    linesOf('for-each-ref', '--format=%(refname) %(symref)', 'refs/heads', 'refs/remotes', 'refs/tags'),
     linesOf('symbolic-ref', '--quiet', 'HEAD'),
   ]);
   const remotes = originFirst(urls, 'remote.origin.url').map(([, ...url]) => url.join(' '));

@@ -1,5 +1,6 @@
 import { appKey, GROUP, type App } from '../../../api/app.ts';
 import { Failure } from '../../../api/failure.ts';
+import { applyOptionsOf } from '../../../api/spec/deploy.ts';
 import { awaitedBy, refuseCycle } from '../../../app/gates/cycles.ts';
 import { mapLimited } from '../../../host/concurrency.ts';
 import { joinPath } from '../../../render/paths.ts';
@@ -38,11 +39,15 @@ export async function brokenDependencies(apps: readonly CheckedApp[], visitor: V
     const missing = entries.flatMap(({ name, namespace = manifest.metadata.namespace, cluster, where }): Remark[] => {
       const key = appKey({ namespace, name });
       if (cluster) return [notChecked('NeedsCluster', `the App ${key} is in another cluster`, where)];
-      if (find(app, key) !== undefined) return [];
+      const other = find(app, key);
+      if (other !== undefined) {
+        if (!where.includes('dependsOn') || !waitsForHealthOf(other, app)) return [];
+        const cause = `the App ${key} deploys this one and waits for it to be Ready, so each waits for the other`;
+        const hint = 'Remove this entry, or set deploy[0].apply.wait to false in that App.';
+        return [{ level: 'problem', reason: 'DependencyCycle', where, cause, hint }];
+      }
       // The cluster of a parent with an invalid spec is not known.
-      const parent = parents.find(
-        (other) => other !== app && meet(app, other) && (!other.spec || home.startsWith(other.target)),
-      );
+      const parent = parents.find((one) => one !== app && meet(app, one) && (!one.spec || home.startsWith(one.target)));
       if (parent)
         return [
           notChecked(
@@ -77,6 +82,12 @@ export async function brokenDependencies(apps: readonly CheckedApp[], visitor: V
   };
   const remarks = apps.flatMap((app) => remarksOf(app).map((remark) => ({ app, remark })));
   return mapLimited(remarks, 1, ({ app, remark }) => findingOf(visitor.tree, app, remark));
+}
+
+function waitsForHealthOf(ancestor: CheckedApp, { parent }: CheckedApp): boolean {
+  const { wait, healthChecks = [] } = applyOptionsOf(parent?.spec ?? {});
+  if (parent === undefined || !wait || healthChecks.some(({ kind }) => kind === 'App')) return false;
+  return parent === ancestor || waitsForHealthOf(ancestor, parent);
 }
 
 function appOf({ manifest, spec }: CheckedApp): App {

@@ -73,6 +73,16 @@ test.for<[string, Files, string[]]>([
     ['problem DependencyNotFound ops/web apps/web.yaml:13'],
   ],
   [
+    'a child that awaits its parent',
+    web({ dependsOn: [{ name: 'root' }] }),
+    ['problem DependencyCycle ops/web apps/web.yaml:12'],
+  ],
+  [
+    'a child that awaits a parent that does not wait',
+    { 'root.yaml': app('root', 'apps', applying({ wait: false })), ...web({ dependsOn: [{ name: 'root' }] }) },
+    [],
+  ],
+  [
     'a cycle',
     {
       ...DB,
@@ -202,6 +212,23 @@ test('an encrypted Secret is not checked, and all around it is', async () => {
   expect((await checked({ ...files, 'root.yaml': app('root', 'apps') })).findings[0]).toMatch(
     /^problem StillEncrypted ops\/root /,
   );
+});
+
+test('a parent that substitutes encrypted values is followed', async () => {
+  const flags = ['--encrypted-regex=^stringData$'];
+  const sops = { template: [{ sops: { age: { privateKeysSecretRef: { name: 'age' } } } }] };
+  const result = await checked({
+    'roots.yaml': [app('keys', 'keys', sops), app('root', 'apps', { template: [{ substitute: FROM_SECRET }] })],
+    'keys/a.yaml': await encrypted('a.yaml', toYaml(secret('settings', { WORD: 'a' })), [await newAgeKey()], flags),
+    ...TEMPLATE,
+    ...web({ values: { word: '${WORD}' } }),
+    'apps/db.yaml': app('db'),
+  });
+  expect(result.findings.map((finding) => finding.split(' ', 3).join(' '))).toEqual([
+    'problem PathNotFound ops/db',
+    ...['web', 'keys', 'root'].map((name) => `notChecked Encrypted ops/${name}`),
+  ]);
+  expect(result.report.apps).toContainEqual(expect.objectContaining({ app: 'ops/web', outcome: 'rendered' }));
 });
 
 test('a chart is fetched once for both sides, and a version that does not exist is a problem', async () => {

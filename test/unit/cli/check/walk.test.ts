@@ -1,4 +1,4 @@
-import { symlinkSync } from 'node:fs';
+import { cpSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import type { KubeObject } from '../../../../src/api/object.ts';
 import { toYaml } from '../../../../src/api/yaml.ts';
@@ -152,6 +152,24 @@ test('the instances of a definition are followed, and checked against their sche
   expect(result.report.apps).toContainEqual(
     expect.objectContaining({ app: 'Site team/good', parent: 'ops/sites', objects: 1 }),
   );
+});
+
+test("a stack's instances are rendered from the checkout, and its examples are not deployed", async () => {
+  const instance = manifest('wordpress.example.com/v1alpha1', 'WordpressInstance', 'blog', {
+    spec: { host: 'a.example.com', database: { passwordSecret: 'db' } },
+  });
+  const cwd = await checkoutOf({
+    'all/stack.yaml': app('stack', 'stack', { template: [{ stack: {} }] }),
+    'root.yaml': app('root', 'all'),
+    'all/blog.yaml': instance,
+  });
+  cpSync(packagePath('examples/wordpress/kustomize'), `${cwd}/stack`, { recursive: true });
+  const result = await checkIn(cwd);
+  expect([result.findings, labelsOf(result)]).toEqual([
+    [],
+    ['ops/root', 'ops/root > WordpressInstance ops/blog', 'ops/root > ops/stack'],
+  ]);
+  expect(result.report.apps.at(-1)?.objects).toBeGreaterThan(3);
 });
 
 test('a template that deploys itself under ever new names is stopped', async () => {

@@ -7,10 +7,14 @@ import { attempt } from '../../../../host/attempt.ts';
 import { below, cleanPath, displayPath, isManifestName } from '../../../../render/paths.ts';
 import { CIPHERTEXT_START, looksEncrypted } from '../../../../render/sops/encrypted.ts';
 
-const STAND_IN = 'towline-encrypted-';
+/** It is valid in a host's name. Its length is a multiple of three, so that it has one spelling in base64. */
+const STAND_IN = 'x0standin';
+const SPELLINGS = [STAND_IN, btoa(STAND_IN)];
 
-export function isStandIn(value: Buffer): boolean {
-  return value.subarray(0, STAND_IN.length).toString() === STAND_IN;
+/** Whether an object, or a part of one, has a stand-in where the cluster would have a decrypted value. */
+export function holdsStandIn(value: unknown): boolean {
+  const text = JSON.stringify(value);
+  return SPELLINGS.some((spelling) => text.includes(spelling));
 }
 
 export function withoutKeys(spec: AppSpec): AppSpec {
@@ -62,6 +66,8 @@ function standInFor(bytes: Uint8Array): string | undefined {
 function replaced(values: unknown, encoding: BufferEncoding): unknown {
   if (!isMap(values)) return values;
   const standIn = (value: unknown): unknown =>
-    String(value).startsWith(CIPHERTEXT_START) ? Buffer.from(STAND_IN + digestOf(value)).toString(encoding) : value;
+    String(value).startsWith(CIPHERTEXT_START)
+      ? Buffer.from(STAND_IN + digestOf(value).slice(0, 12)).toString(encoding)
+      : value;
   return Object.fromEntries(Object.entries(values).map(([key, value]) => [key, standIn(value)]));
 }

@@ -4,7 +4,7 @@ import type { FetchedSource, FileTree } from '../../../../api/files.ts';
 import type { Generated } from '../../../../api/generated.ts';
 import { digestOf } from '../../../../api/json.ts';
 import { objectKey, type KubeObject } from '../../../../api/object.ts';
-import type { References } from '../../../../api/references.ts';
+import { referencesIn, type References } from '../../../../api/references.ts';
 import type { AppSpec } from '../../../../api/spec/app.ts';
 import type { GitSpec } from '../../../../api/spec/sources.ts';
 import { generatorRequestOf } from '../../../../fetch/generators/generator.ts';
@@ -20,7 +20,7 @@ import { isAtOtherRef, isRemoteOf, readFromCheckout, type Checkout } from '../..
 import { openRenderer } from '../../../local/renderer.ts';
 import { fetchSources, type Downloader } from '../../../local/sources.ts';
 import { memoryLimitFromEnvironment } from '../../../memory-limit.ts';
-import { isStandIn, withoutKeys, withStandIns } from './encrypted.ts';
+import { holdsStandIn, withoutKeys, withStandIns } from './encrypted.ts';
 import { Hosts } from './hosts.ts';
 import { Reads } from './reads.ts';
 import { clusterQuestionsIn, notChecked, notKnown, refuseClusterInputs, remarkOf, type Remark } from './unknown.ts';
@@ -95,12 +95,13 @@ export class Renders {
   private async attempt(metadata: App['metadata'], spec: AppSpec, { tree, find }: Surroundings): Promise<AppRender> {
     const render: AppRender = { generated: [], remarks: [], reads: new Reads(tree), references: new Map() };
     const { signal } = this;
-    const references = this.referencesOf(render, metadata.namespace, find);
+    const references = this.referencesOf(render, metadata.namespace, spec, find);
     const download = this.downloaderOf(render, references);
     const encrypted = new Set<string>();
     const trace = new Trace();
     try {
       refuseClusterInputs(spec);
+      if (holdsStandIn(spec)) note(render, notChecked('Encrypted', 'its spec has values from an encrypted Secret'));
       const fetched = await fetchSources(spec.fetch, download);
       const { generators, repository } = generatorRequestOf(spec, fetched);
       const generated = (await mapLimited(generators, 1, (entry) => this.hosts.generate(entry, repository))).flat();
@@ -113,7 +114,7 @@ export class Renders {
       render.remarks.push(...clusterQuestionsIn(trace));
     } catch (error) {
       signal.throwIfAborted();
-      const lacking = render.remarks.filter(({ reason }) => reason === 'NeedsCluster').map(({ cause }) => cause);
+      const lacking = render.remarks.find(({ reason }) => ['NeedsCluster', 'Encrypted'].includes(reason));
       render.remarks = [remarkOf(asFailure(error, 'render'), trace, lacking)];
     } finally {
       for (const text of trace.secretTexts) this.secretTexts.add(text);
@@ -121,7 +122,7 @@ export class Renders {
     return render;
   }
 
-  private referencesOf(render: AppRender, namespace: string, find: Surroundings['find']): References {
+  private referencesOf(render: AppRender, namespace: string, spec: AppSpec, find: Surroundings['find']): References {
     return (kind, name) => {
       const key = objectKey({ group: '', kind, namespace, name });
       const object = find(key);
@@ -133,7 +134,12 @@ export class Renders {
         throw new Failure({ stage: 'spec', reason: 'ReferenceNotFound', cause });
       }
       const data = dataInFile(object);
-      if ([...data.values()].some(isStandIn)) throw notKnown('Encrypted', `it needs ${named}, which is encrypted`);
+      if (holdsStandIn(object)) {
+        const cause = `it reads ${named}, whose values are encrypted`;
+        // A stand-in can take the place of a value, but not of a file.
+        if (referencesIn(spec.fetch).some((one) => one.name === name)) throw notKnown('Encrypted', cause);
+        note(render, notChecked('Encrypted', cause));
+      }
       if (kind === 'Secret') for (const text of secretTextsOf(data)) this.secretTexts.add(text);
       return { data, version: digestOf(object) };
     };

@@ -12,7 +12,7 @@ export interface Remark extends Pick<Finding, 'level'>, Pick<FailureDetails, 're
 
 /** These are faults of the machine that runs the check. A check without helm must not pass each chart. */
 const OF_THIS_MACHINE = ['ToolNotFound', 'CacheUnavailable', 'InvalidProxy'];
-/** The values of an optional Secret or ConfigMap could mend these. */
+/** The values of an optional or encrypted Secret could mend these. */
 const OF_VALUES = ['VariableNotSet', 'MissingValue', 'TemplateError', 'TemplateFailed', 'InvalidValues'];
 /** A template that fails within so many lines after a question to the cluster may fail only for lack of an answer. */
 const LINES_AFTER_QUESTION = 10;
@@ -37,14 +37,14 @@ export function refuseClusterInputs(spec: AppSpec): void {
   }
 }
 
-/** Throws for a fault of this machine. `lacking` says which Secrets and ConfigMaps the render asked for in vain. */
-export function remarkOf({ details }: Failure, trace?: Trace, lacking: readonly string[] = []): Remark {
+/** Throws for a fault of this machine. `lacking` names values that the render had to do without. */
+export function remarkOf({ details }: Failure, trace?: Trace, lacking?: Remark): Remark {
   const { reason, where, cause, hint } = details;
   if (OF_THIS_MACHINE.includes(reason)) throw new Error([cause, hint].filter(Boolean).join('. '));
   if (reason.startsWith(NOT_KNOWN)) return notChecked(reason.slice(NOT_KNOWN.length), cause, where);
   if (reason === 'ReferenceNotFound') return notChecked('NeedsCluster', cause);
-  if (lacking.length > 0 && OF_VALUES.includes(reason)) {
-    return notChecked('NeedsCluster', `${cause.replace(/\.$/, '')}, maybe because ${lacking[0]}`, where);
+  if (lacking !== undefined && OF_VALUES.includes(reason)) {
+    return notChecked(lacking.reason, `${cause.replace(/\.$/, '')}, maybe because ${lacking.cause}`, where);
   }
   if (reason === 'DecryptionFailed' || (reason === 'StillEncrypted' && cause.includes("the step's keys"))) {
     return notChecked('Encrypted', 'this is encrypted, and the check has no keys', where);

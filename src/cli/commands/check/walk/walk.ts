@@ -47,11 +47,7 @@ export class Walk {
         findings.set(app, await this.visitor.visit(app, (key) => this.find(app, key))),
       );
       for (const app of batch) waiting.add(app);
-      // Once nothing else is left to do, an App goes on without what is optional.
-      const ready =
-        batch.length > 0
-          ? batch.filter((app) => lackedBy(app).length === 0)
-          : [...waiting].filter(({ outcome }) => outcome === 'rendered').slice(0, 1);
+      const ready = batch.length > 0 ? batch.filter((app) => lackedBy(app).length === 0) : goingOnAmong([...waiting]);
       if (batch.length + ready.length === 0) break;
       for (const parent of ready) {
         waiting.delete(parent);
@@ -178,6 +174,14 @@ export class Walk {
 }
 
 /** The keys of the Secrets and ConfigMaps that the App asked for in vain. */
-export function lackedBy({ render }: CheckedApp): string[] {
+function lackedBy({ render }: CheckedApp): string[] {
   return [...(render?.references ?? [])].flatMap(([key, found]) => (found ? [] : key));
+}
+
+/** Once nothing else is left to do, Apps go on without what is optional: first one that may lead to what others lack. */
+function goingOnAmong(waiting: readonly CheckedApp[]): CheckedApp[] {
+  const lacked = new Set(waiting.flatMap(lackedBy));
+  const rendered = waiting.filter(({ outcome }) => outcome === 'rendered');
+  const first = rendered.find(({ objects }) => objects.some(({ id, key }) => id.group === GROUP || lacked.has(key)));
+  return first === undefined ? rendered : [first];
 }
