@@ -63,7 +63,7 @@ export class KubeClient {
   }
 
   /** Undefined when there is no such object. */
-  get<T extends KubeObject = KubeObject>(resource: Resource, address: Named): Promise<T | undefined> {
+  async get<T extends KubeObject = KubeObject>(resource: Resource, address: Named): Promise<T | undefined> {
     return ignoreCodes([404], this.request<T>({ method: 'GET', path: pathOf(resource, address) }));
   }
 

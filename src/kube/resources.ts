@@ -1,4 +1,5 @@
 import { APP_API_VERSION } from '../api/app.ts';
+import { ApiError } from './errors.ts';
 
 /** A kind as one API version serves it. */
 export interface Resource {
@@ -49,8 +50,12 @@ export function pathOf(resource: Resource, { namespace, name }: Address = {}): s
   return `${group}${scope}/${segment(resource.plural)}${object}`;
 }
 
-/** Names come from manifests. An empty name, `.` or `..` would make the path point at something else. */
+/**
+ * Names come from manifests. An empty name, `.` or `..` would make the path point at something else. So would a slash,
+ * which the server decodes: the Service `web/proxy` would be a request to the pods of `web`.
+ */
 function segment(name: string): string {
-  if (name === '' || name === '.' || name === '..') throw new Error(`"${name}" is not a valid name`);
+  if (['', '.', '..'].includes(name) || name.includes('/'))
+    throw new ApiError(422, { kind: 'Status', reason: 'Invalid', message: `"${name}" is not a valid name` });
   return encodeURIComponent(name);
 }
