@@ -4,10 +4,12 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { JsonMap } from '../../src/api/json.ts';
 import type { KubeObject } from '../../src/api/object.ts';
+import { withValueAt } from '../../src/apply/fields/path.ts';
 import { eventually } from '../support/eventually.ts';
 import {
   account,
   annotated,
+  autoscaler,
   binding,
   claim,
   configMap,
@@ -32,6 +34,10 @@ import { MAIN } from '../support/towline.ts';
 const PASSWORD = 'correct-horse-battery';
 const RESTRICTED = { 'pod-security.kubernetes.io/enforce': 'restricted' };
 const ALL_VERBS = ['get', 'list', 'create', 'patch', 'delete'];
+const EXTERNAL_METRIC = {
+  type: 'External',
+  external: { metric: { name: 'queue' }, target: { type: 'Value', value: 1 } },
+};
 const SMALL = 'int(object.data.size) < 5';
 
 const replaced = (object: KubeObject): KubeObject => annotated(object, { 'towline.dev/replace': 'true' });
@@ -187,7 +193,7 @@ const CHANGES: Record<string, Case> = {
       /^notChecked UnknownKind Ingres\/web: .*The base has this fault too/,
     ],
   },
-  mended: { base: { objects: [service('web', { prots: [] })] }, objects: [service('web')], finds: [] },
+  mended: { base: { objects: [service('web', { prots: [] }), configMap('..')] }, objects: [service('web')], finds: [] },
   'schema-shrinks': {
     base: { platform: widgets('shrinks.example.com') },
     platform: widgets('shrinks.example.com', { count: { type: 'integer' } }),
@@ -334,6 +340,51 @@ const WITHOUT_BASE: Record<string, Case> = {
   'old-version': {
     objects: [manifest('extensions/v1beta1', 'Ingress', 'a'), manifest('policy/v1beta1', 'PodDisruptionBudget', 'b')],
     finds: [/^problem UnknownKind Ingress\/a/, /^problem UnknownKind PodDisruptionBudget\/b: .*Use policy\/v1\./],
+  },
+  gated: {
+    objects: [
+      withValueAt(withValueAt(autoscaler('web'), ['spec', 'metrics'], [EXTERNAL_METRIC]), ['spec', 'minReplicas'], 0),
+      manifest('admissionregistration.k8s.io/v1', 'MutatingAdmissionPolicy', 'newer'),
+    ],
+    finds: [
+      /^notChecked InvalidObject HorizontalPodAutoscaler\/web: .*feature gate/,
+      /^notChecked UnknownKind MutatingAdmissionPolicy\/newer: .*newer Kubernetes/,
+    ],
+  },
+  malformed: {
+    role: 'ClusterRole/admin',
+    platform: [
+      manifest('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', 'malformed', {
+        webhooks: [{ objectSelector: { matchExpressions: 'all' } }],
+      }),
+      { ...quota({}), spec: { hard: 'none' } },
+    ],
+    objects: [
+      configMap('Upper_Case'),
+      service('web/proxy'),
+      deployment('web', '1', { template: { metadata: 'none', spec: { volumes: 1 } } }),
+    ],
+    finds: [
+      /^problem InvalidObject ConfigMap\/Upper_Case/,
+      /^problem InvalidObject Deployment\/web/,
+      /^problem InvalidObject ResourceQuota\/limits/,
+      /^problem InvalidObject Service\/web\/proxy: .*is not a valid name/,
+      /^problem InvalidObject ValidatingWebhookConfiguration\/malformed/,
+    ],
+  },
+  adopts: {
+    role: null,
+    platform: [
+      role('labeller', [{ ...rule('namespaces', ['get', 'patch']), resourceNames: ['gitops'] }], 'ClusterRole'),
+      binding('labeller', 'ClusterRole/labeller', { namespace: 'adopts', name: 'deployer' }, 'ClusterRoleBinding'),
+    ],
+    objects: [withMetadata(namespace('gitops'), { labels: { team: 'platform' } })],
+    finds: [],
+  },
+  'hook-stays': {
+    ...mayOnly(rule('jobs', ['get', 'create', 'patch'], 'batch')),
+    objects: [hook(job('migrate')), job('once')],
+    finds: [/^problem Forbidden Job\/migrate: .*may not delete jobs\.batch/],
   },
   'no-binding': { role: null, objects: [sized(1)], finds: [/^problem Forbidden ConfigMap\/settings/] },
   'not-in-edit': { objects: [role('reader', [rule('pods', ['get'])])], finds: [/^problem Forbidden Role\/reader/] },

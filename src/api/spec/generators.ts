@@ -10,7 +10,7 @@ const match = z
   .max(64)
   .describe("Globs, from the root of the first git source's repository. One that starts with ! excludes.");
 
-const labelSelector = z.strictObject({
+export const labelSelector = z.strictObject({
   matchLabels: z.record(z.string(), z.string()).optional().describe('Labels that must have these values.'),
   matchExpressions: z
     .array(

@@ -6,7 +6,7 @@ import { declaredOfKind, type Entry, type Layout } from './layout.ts';
 import { isRule, OBJECT_TIERS, RULE_TIERS, tiersIn, type Tier } from './order.ts';
 import { tryPod, type PodResult } from './pods.ts';
 import { denialOf, leftoversOf, remove, type Leftover } from './removal.ts';
-import { DEPLOY_VERBS, Rights } from './rights.ts';
+import { Rights } from './rights.ts';
 import { PARALLEL_REQUESTS, type Sandbox } from './sandbox.ts';
 import { addStandIns } from './stand-ins.ts';
 import { crdOf, POLICY } from './stored.ts';
@@ -18,14 +18,14 @@ export class Deploy {
   /** The entries of the base. */
   readonly earlier: ReadonlyMap<string, Entry>;
   readonly refusals = new Map<string, Refusal>();
-  /** Of `DEPLOY_VERBS`, those that an entry's account may not use on it. */
+  /** The verbs that an entry's account needs for it, and lacks. */
   readonly lacking = new Map<string, string[]>();
   readonly pods: Map<string, PodResult>;
   /** The leftovers of the base that their Apps could not remove. */
   readonly stuck = new Map<Leftover, Refusal | string[]>();
   leftovers: Leftover[] = [];
   private readonly tierOf: (entry: Entry) => Tier;
-  private pending = new Set<Entry>();
+  private readonly pending = new Set<Entry>();
   private unpruned = new Set<Leftover>();
   private changedTiers = new Set<Tier>();
 
@@ -60,7 +60,7 @@ export class Deploy {
     this.leftovers = base === undefined ? [] : await leftoversOf(sandbox, base.layout, layout);
     const changed = [...served.filter((entry) => this.isChanged(entry)), ...this.leftovers.map(({ entry }) => entry)];
     this.changedTiers = new Set(changed.map(this.tierOf));
-    [this.pending, this.unpruned] = [new Set(due), new Set(this.leftovers)];
+    this.unpruned = new Set(this.leftovers);
 
     // An App is torn down before its parent prunes its account. An object that an unrelated App takes must go first.
     const tornDown = this.leftovers.filter(({ successor }) => successor === undefined);
@@ -69,7 +69,11 @@ export class Deploy {
     await this.remove(this.leftovers.filter(goesFirst));
     await addStandIns(sandbox, layout, this.accounts, base?.accounts);
     // The server would take half a minute to find a kind of parameters that came after the first policy.
-    await this.repeat(RULE_TIERS.filter((tier) => tier !== 'admission'));
+    const beforePolicies = RULE_TIERS.filter((tier) => tier !== 'admission');
+    for (const isByHand of [true, false]) {
+      for (const entry of due) if (entry.deployer.isByHand === isByHand) this.pending.add(entry);
+      await this.repeat(beforePolicies, isByHand ? new Set() : this.unpruned);
+    }
     await this.converge(RULE_TIERS);
     await this.converge(OBJECT_TIERS);
 
@@ -104,8 +108,8 @@ export class Deploy {
   }
 
   /** Goes through the tiers until nothing more succeeds. */
-  private async repeat(tiers: readonly Tier[]): Promise<void> {
-    const { sandbox, layout, refusals, pending, unpruned, tierOf } = this;
+  private async repeat(tiers: readonly Tier[], unpruned = this.unpruned): Promise<void> {
+    const { sandbox, layout, refusals, pending, tierOf } = this;
     const attempt = async (entry: Entry): Promise<void> => {
       const refusal = await write(sandbox, layout, entry);
       if (refusal !== undefined) return void refusals.set(entry.id, refusal);
@@ -157,18 +161,18 @@ export class Deploy {
   }
 
   private async judgeRights(entries: readonly Entry[]): Promise<void> {
-    const rights = new Rights();
+    const rights = new Rights(this.sandbox.client);
     await inParallel(entries, async (entry) => {
       const account = this.accounts.get(entry.deployer.user);
       if (account === undefined || account.undeclared !== undefined) return;
       const isSame = !this.haveRolesChanged() && this.earlier.get(entry.id)?.deployer.user === entry.deployer.user;
       const known = isSame ? this.base?.lacking.get(entry.id) : undefined;
-      this.lacking.set(entry.id, known ?? (await rights.lacking(entry.deployer, entry, DEPLOY_VERBS)));
+      this.lacking.set(entry.id, known ?? (await rights.lackingToDeploy(entry)));
     });
   }
 
   private async judgeRemovalRights(leftovers: readonly Leftover[]): Promise<void> {
-    const rights = new Rights();
+    const rights = new Rights(this.sandbox.client);
     await inParallel(leftovers, async (leftover) => {
       const { entry, successor, verbs } = leftover;
       const lacking = await rights.lacking(successor ?? entry.deployer, entry, verbs);

@@ -1,6 +1,8 @@
 // The refusals that may come from what the sandbox lacks, and so prove nothing about a real cluster.
+import { distance } from 'fastest-levenshtein';
 import { canonicalJson, listAt, textAt, valueAt } from '../../../../api/json.ts';
 import { describeObject, idOf, objectKey, type KubeObject } from '../../../../api/object.ts';
+import { namespaceName } from '../../../../api/spec/fields.ts';
 import { ttlOf } from '../../../../apply/hooks/marks.ts';
 import type { Deploy } from './deploy.ts';
 import type { Entry, Layout } from './layout.ts';
@@ -18,8 +20,17 @@ interface Case {
   webhooks: readonly KubeObject[];
 }
 
+const MAX_TYPING_ERRORS = 2;
+/** The only complaint is about what a feature gate allows. Several complaints would be in brackets. */
+const NEEDS_GATE = /is invalid: (spec\.minReplicas: Invalid value: 0: |[^[].*(feature[ -]gate|feature is disabled))/i;
+
 const DOUBTS: ((given: Case) => string | false | undefined)[] = [
-  ({ refusal }) => ['NotFound', 'UnknownKind'].includes(refusal.reason) && 'The real cluster may have what is missing.',
+  ({ refusal, entry }) =>
+    ['NotFound', 'UnknownKind'].includes(refusal.reason) &&
+    namespaceName.safeParse(entry.planned.id.namespace || 'none').success &&
+    'The real cluster may have what is missing.',
+  ({ refusal }) => NEEDS_GATE.test(refusal.cause) && 'A feature gate of the real cluster may allow that.',
+  ({ refusal }) => /^Timeout: |context deadline exceeded/.test(refusal.cause) && 'The sandbox was too slow.',
   ({ refusal }) => refusal.cause.includes('status unknown for quota') && 'The sandbox cannot count for that quota.',
   ({ refusal, webhooks }) => {
     const webhook = webhooks.find(({ kind }) => kind === MUTATING);
@@ -56,11 +67,14 @@ export function doubtAbout(given: Case): string | undefined {
   return DOUBTS.map((doubt) => doubt(given)).find((text) => typeof text === 'string');
 }
 
-/** Whether a cluster may serve a kind that the sandbox does not: from a CRD, an APIService or a feature gate. */
-export function mayBeServed({ apis }: Layout, { planned: { id, manifest } }: Entry): boolean {
-  // A CRD's group has a dot, and the groups that Kubernetes serves take no CRD.
-  if (apis.versionsOf(id).length > 0 || !id.group.includes('.')) return false;
-  return !apis.groupVersions.includes(manifest.apiVersion);
+/** Why a real cluster may serve a kind that the sandbox does not. Undefined if the kind or its version is wrong. */
+export function whyMayBeServed({ apis }: Layout, { planned: { id, manifest } }: Entry): string | undefined {
+  const kind = `${id.kind} in ${manifest.apiVersion}`;
+  // The group of a CRD has a dot, and Kubernetes adds no kinds to its own groups that have none.
+  if (apis.versionsOf(id).length > 0 || !id.group.includes('.')) return undefined;
+  if (!apis.builtInGroups.has(id.group)) return `the checkout has no CRD for the kind ${kind}`;
+  const isMistyped = apis.builtInKinds.some((known) => distance(known, id.kind) <= MAX_TYPING_ERRORS);
+  return isMistyped ? undefined : `the kind ${kind} needs a newer Kubernetes than the sandbox's, or a feature gate`;
 }
 
 /** Whether the policy that denied a request looks at more of a Namespace than its name. */

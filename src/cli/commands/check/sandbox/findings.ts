@@ -7,7 +7,7 @@ import { accountNotFound } from '../../../../cloud/service-account.ts';
 import type { CheckedApp } from '../apps.ts';
 import type { Finding } from '../report.ts';
 import type { Deploy } from './deploy.ts';
-import { doubtAbout, mayBeServed } from './doubts.ts';
+import { doubtAbout, whyMayBeServed } from './doubts.ts';
 import type { Deployer, Entry } from './layout.ts';
 import { excessesIn, replicasOf } from './quota.ts';
 import { describeLack } from './rights.ts';
@@ -33,7 +33,10 @@ export function findingsOf(deploy: Deploy, builtInRoles: ReadonlySet<string>): F
       if (refusal === undefined) return [];
       const doubt = doubtAbout({ deploy, entry, refusal, webhooks });
       if (doubt !== undefined) return [about(entry, 'notChecked', { ...refusal, hint: doubt })];
-      return [blamed(deploy, entry, refusal, earlier?.reason === refusal.reason)];
+      const mayDiffer = deploy.isAffected(entry) || deploy.haveRolesChanged();
+      return [
+        blamed(deploy, entry, refusal, earlier !== undefined && (earlier.reason === refusal.reason || !mayDiffer)),
+      ];
     };
     const [refusal, ofPod] = [deploy.refusals.get(entry.id), deploy.pods.get(entry.id)?.refusal];
     const isIdle = replicasOf(entry) === 0 && ofPod?.cause.includes('exceeded quota');
@@ -83,12 +86,12 @@ function blamed(deploy: Deploy, entry: Entry, said: Said, isInBase: boolean): Fi
 
 function ofUnknownKind(deploy: Deploy, entry: Entry): Finding[] {
   const { layout, earlier } = deploy;
-  if (!mayBeServed(layout, entry)) {
+  const why = whyMayBeServed(layout, entry);
+  if (why === undefined) {
     const { details } = unknownKind(entry.planned, layout.apis);
     return [blamed(deploy, entry, details, earlier.get(entry.id)?.planned.resource === undefined)];
   }
-  const { kind, apiVersion } = entry.planned.manifest;
-  const cause = `the checkout has no CRD for the kind ${kind} in ${apiVersion}, so neither the fields nor the rights were checked`;
+  const cause = `${why}, so neither the fields nor the rights were checked`;
   return deploy.isAffected(entry) ? [about(entry, 'notChecked', { reason: 'UnknownKind', cause })] : [];
 }
 
@@ -171,12 +174,10 @@ function ofQuotas(deploy: Deploy): Finding[] {
   });
 }
 
-function about(
-  { deployer, planned, placed: { file, line } }: Entry,
-  level: Finding['level'],
-  { reason, cause, hint }: Said,
-): Finding {
+function about({ deployer, planned, placed }: Entry, level: Finding['level'], { reason, cause, hint }: Said): Finding {
   const { apiVersion, kind, metadata } = planned.manifest;
+  // What another source gave has no place of its own in the checkout.
+  const { file, line } = placed.file === undefined ? deployer.app : placed;
   const object = { apiVersion, kind, namespace: metadata.namespace, name: metadata.name };
   const message = hint === undefined ? cause : `${cause.replace(/\.$/, '')}. ${hint}`;
   return { level, reason, app: deployer.app.label || undefined, object, file, line, message };

@@ -1,5 +1,5 @@
 import { Failure, type FailureDetails } from '../../../../api/failure.ts';
-import { kindKey, kindKeyOf, type GroupKind, type KubeObject } from '../../../../api/object.ts';
+import { groupOf, kindKey, kindKeyOf, type GroupKind, type KubeObject } from '../../../../api/object.ts';
 import { applyOptionsOf } from '../../../../api/spec/deploy.ts';
 import type { ApplyContext } from '../../../../apply/context.ts';
 import { changeIdOf } from '../../../../apply/hooks/change.ts';
@@ -41,10 +41,9 @@ export interface Layout {
   entries: Entry[];
   /** The entries of the base whose Apps the change does not deploy again. */
   untouched: Entry[];
-  /** By key, the first of the entries and of the untouched ones that has it. */
+  /** By key, the first of the entries and of the untouched ones that has it. An App's comes before one applied by hand. */
   declared: ReadonlyMap<string, Entry>;
-  /** The kinds that the cluster serves once its CRDs are applied. Its `groupVersions` are only those of an empty one. */
-  apis: ApiResources;
+  apis: DeclaredApis;
   /** The ids of the Apps that have no render. */
   unrendered: ReadonlySet<string>;
   /** The Apps whose renders the agent would refuse as a whole. */
@@ -60,7 +59,7 @@ export async function layoutOf(
 ): Promise<Layout> {
   const rendered = apps.filter(({ outcome }) => outcome === 'rendered');
   const manifests = rendered.flatMap(({ objects }) => objects.map(({ manifest }) => manifest));
-  const apis = new DeclaredApis(await sandbox.discovery.apis(0), sandbox.builtInVersions, manifests);
+  const apis = new DeclaredApis(await sandbox.discovery.apis(0), sandbox.builtInApis, manifests);
   const deployers: Deployer[] = [];
   const refused: Layout['refused'] = [];
   const staying = new Set(untouchedApps.map(idOfApp));
@@ -75,7 +74,13 @@ export async function layoutOf(
   }
   const entries = deployers.flatMap((deployer) => deployer.entries);
   const untouched = base?.entries.filter(({ deployer }) => staying.has(deployer.id)) ?? [];
-  const declared = new Map([...entries, ...untouched].reverse().map((entry) => [entry.planned.key, entry]));
+  const byHandLast = (a: Entry, b: Entry): number => Number(a.deployer.isByHand) - Number(b.deployer.isByHand);
+  const declared = new Map(
+    [...entries, ...untouched]
+      .sort(byHandLast)
+      .reverse()
+      .map((entry) => [entry.planned.key, entry]),
+  );
   const unrendered = new Set(apps.filter(({ outcome }) => outcome !== 'rendered').map(idOfApp));
   return { deployers, entries, untouched, declared, apis, unrendered, refused };
 }
@@ -112,16 +117,19 @@ async function deployerOf(sandbox: Sandbox, app: CheckedApp, apis: ApiResources)
 }
 
 /** What a server serves, with the kinds that these objects define in place of any that it has of the same name. */
-class DeclaredApis extends ApiResources {
+export class DeclaredApis extends ApiResources {
+  readonly builtInGroups: ReadonlySet<string>;
+  readonly builtInKinds: readonly string[];
   private readonly defined = new Map<string, ServedResource[]>();
 
   constructor(
     private readonly served: ApiResources,
-    builtInVersions: readonly string[],
+    builtIn: ApiResources,
     manifests: readonly KubeObject[],
   ) {
     super([]);
-    this.groupVersions.push(...builtInVersions);
+    this.builtInGroups = new Set(builtIn.groupVersions.map(groupOf));
+    this.builtInKinds = builtIn.preferredVersions().map(({ kind }) => kind);
     for (const manifest of manifests.toReversed()) {
       const versions = definitionsIn(crdOf(manifest) ?? manifest).map(([, { resource }]) => resource);
       if (versions[0] !== undefined) this.defined.set(kindKeyOf(versions[0]), versions);

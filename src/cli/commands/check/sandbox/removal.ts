@@ -36,7 +36,11 @@ export async function leftoversOf({ client }: Sandbox, base: Layout, head: Layou
     for (const entry of deployer.entries) {
       const { resource, manifest } = entry.planned;
       if (resource === undefined || entry.isRun || untouched.has(entry) || stays(entry, successor, head)) continue;
-      found.push({ entry, resource, live: (await client.get(resource, manifest.metadata)) ?? manifest });
+      found.push({
+        entry,
+        resource,
+        live: (await ignoreCodes([422], client.get(resource, manifest.metadata))) ?? manifest,
+      });
     }
     const objects = found.map(({ live }) => live).filter(({ metadata }) => metadata.uid !== undefined);
     const whyNeeded = successor && (await pruneKeepReasons(context, successor, objects));

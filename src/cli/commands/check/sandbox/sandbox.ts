@@ -9,7 +9,7 @@ import { Watches } from '../../../../apply/live/watches.ts';
 import { recordForTarget } from '../../../../apply/scopes.ts';
 import { installManifests } from '../../../../host/manifests.ts';
 import type { KubeClient } from '../../../../kube/client.ts';
-import { Discovery } from '../../../../kube/discovery.ts';
+import { Discovery, type ApiResources } from '../../../../kube/discovery.ts';
 import { install } from '../../../../kube/install.ts';
 import { CLUSTER_ROLES, CRDS } from '../../../../kube/resources.ts';
 import { SILENT } from '../../diff/dry-run.ts';
@@ -27,8 +27,8 @@ export interface Sandbox {
   settler: Settler;
   /** The names of the ClusterRoles that every cluster has. */
   builtInRoles: ReadonlySet<string>;
-  /** The API versions that it serves while it is empty. */
-  builtInVersions: readonly string[];
+  /** What it serves while it is empty. */
+  builtInApis: ApiResources;
   signal: AbortSignal;
 }
 
@@ -36,7 +36,7 @@ export interface Sandbox {
 export async function sandboxOn(admin: KubeClient, signal: AbortSignal): Promise<Sandbox> {
   const client = admin.with({ signal });
   const discovery = new Discovery(client);
-  const { groupVersions } = await discovery.apis();
+  const builtInApis = await discovery.apis();
   const roles = await client.list(CLUSTER_ROLES, { metadataOnly: true });
   const settler = new Settler(client, discovery, signal);
   const crds = installManifests().filter(({ kind }) => kind === CRDS.kind);
@@ -44,7 +44,7 @@ export async function sandboxOn(admin: KubeClient, signal: AbortSignal): Promise
   for (const crd of crds) settler.wrote(crd);
   await settler.settle();
   const builtInRoles = new Set(roles.map(({ metadata }) => metadata.name));
-  return { client, discovery, settler, builtInRoles, builtInVersions: groupVersions, signal };
+  return { client, discovery, settler, builtInRoles, builtInApis, signal };
 }
 
 interface Identity {

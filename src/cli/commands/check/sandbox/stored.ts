@@ -15,13 +15,14 @@ export const DEFINITION = 'AppDefinition.towline.dev';
 /** Webhooks and APIServices would make the API server call out, and flow control could lock the check out. */
 const NEVER_STORED_GROUPS = ['admissionregistration.k8s.io', 'apiregistration.k8s.io', 'flowcontrol.apiserver.k8s.io'];
 const NEVER_STORED_KINDS = ['ServiceCIDR.networking.k8s.io', 'IPAddress.networking.k8s.io'];
-const NOT_THE_ADMIN = { name: 'towline.dev/sandbox', expression: "request.userInfo.username != 'admin'" };
+/** The sandbox's admin and its controllers must get past every policy. */
+const NO_ADMIN = { name: 'towline.dev/sandbox', expression: "!('system:masters' in request.userInfo.groups)" };
 
 /** The manifest itself for most objects, and undefined for one that is only judged. */
 export function storedFormOf(manifest: KubeObject, apis: ApiResources): KubeObject | undefined {
   const kind = kindKeyOf(manifest);
   if (kind === POLICY) {
-    const conditions = [NOT_THE_ADMIN, ...listAt(manifest, 'spec', 'matchConditions')];
+    const conditions = [NO_ADMIN, ...listAt(manifest, 'spec', 'matchConditions')];
     // A policy whose parameters are of an unknown kind would deny everything.
     return lacksParamKind(manifest, apis) ? undefined : withValueAt(manifest, ['spec', 'matchConditions'], conditions);
   }

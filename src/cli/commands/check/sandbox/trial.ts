@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { startControlPlane } from '../../../../sandbox/control-plane.ts';
 import { findControlPlane, type ControlPlanePrograms } from '../../../../sandbox/control-plane/find.ts';
 import { printable } from '../../../output/terminal.ts';
@@ -29,6 +30,8 @@ export const trySandbox: Trial = async (sides, signal) => {
     progress('No App deploys anything new, so the sandbox has nothing to try.');
     return [];
   }
+  // Each request that is under way listens.
+  setMaxListeners(0, signal);
   const programs = await findControlPlane({ env: process.env, progress, signal });
   const findings: Finding[][] = [];
   for (const [index, cluster] of clusters.slice(0, MAX_CLUSTERS).entries()) {

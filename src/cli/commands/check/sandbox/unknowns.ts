@@ -1,8 +1,6 @@
 // What an object needs of a real cluster that the checkout does not tell.
 import { listAt, textAt, valueAt } from '../../../../api/json.ts';
-import { selects } from '../../../../api/label-selector.ts';
 import { describeObject, kindKeyOf, objectKey, type KubeObject, type ObjectId } from '../../../../api/object.ts';
-import type { LabelSelector } from '../../../../api/spec/generators.ts';
 import { podSpecPathOf } from '../../../../apply/fields/pod-spec.ts';
 import { CRD_KIND } from '../../../../apply/protection.ts';
 import { roleBoundBy } from './accounts.ts';
@@ -10,6 +8,7 @@ import { declaredOfKind, type Entry, type Layout } from './layout.ts';
 import { rangesNeededBy } from './services.ts';
 import { declaredNamespace } from './stand-ins.ts';
 import { hasConversionWebhook, lacksParamKind, paramKindOf, POLICY, POLICY_BINDING } from './stored.ts';
+import { isSelectedBy } from './webhooks.ts';
 
 export interface Unknown {
   reason: string;
@@ -94,7 +93,7 @@ function whyNotInForce(layout: Layout, manifest: KubeObject): string | undefined
   const isReferred = ({ planned: { id, manifest: other } }: Entry): boolean =>
     (textAt(ref, 'name') ?? id.name) === id.name &&
     (textAt(ref, 'namespace') ?? id.namespace) === id.namespace &&
-    selects((valueAt(ref, 'selector') ?? {}) as LabelSelector, other.metadata.labels ?? {});
+    isSelectedBy(valueAt(ref, 'selector'), other.metadata.labels ?? {});
   return declaredOfKind(layout, kindKeyOf(params)).some(isReferred)
     ? undefined
     : notApplied(`${params.kind} for its paramRef`);

@@ -2,7 +2,7 @@
 import { selects } from '../../../../api/label-selector.ts';
 import { listAt, textAt, valueAt } from '../../../../api/json.ts';
 import { groupOf, kindKey, type KubeObject } from '../../../../api/object.ts';
-import type { LabelSelector } from '../../../../api/spec/generators.ts';
+import { labelSelector } from '../../../../api/spec/generators.ts';
 import { NAMESPACE_KIND } from '../../../../apply/protection.ts';
 import { PODS } from '../../../../kube/resources.ts';
 import { declaredOfKind, type Entry, type Layout } from './layout.ts';
@@ -42,12 +42,17 @@ export function webhooksIn(layout: Layout): (entry: Entry) => KubeObject[] {
   };
 }
 
+/** A missing selector selects everything. So does a malformed one, which the server reports. */
+export function isSelectedBy(selector: unknown, labels: Readonly<Record<string, string>>): boolean {
+  return selects(labelSelector.safeParse(selector).data ?? {}, labels);
+}
+
 /** Versions and `matchConditions` are left out, so this errs towards yes. */
 export function maySee(webhook: unknown, { object, plural, namespaceLabels }: Request): boolean {
   const has = (rule: unknown, field: string, ...wanted: string[]): boolean =>
     listAt(rule, field).some((item) => item === '*' || wanted.includes(String(item)));
   const isSelected = (field: string, labels: Record<string, string> | undefined): boolean =>
-    labels === undefined || selects((valueAt(webhook, field) ?? {}) as LabelSelector, labels);
+    labels === undefined || isSelectedBy(valueAt(webhook, field), labels);
   const otherScope = object.metadata.namespace === undefined ? 'Namespaced' : 'Cluster';
   const matches = (rule: unknown): boolean =>
     has(rule, 'operations', 'CREATE', 'UPDATE') &&

@@ -12,6 +12,7 @@ import { previewUpdate } from '../../../../apply/preview/update.ts';
 import { retry } from '../../../../host/retry.ts';
 import { ApiError, hasCode } from '../../../../kube/errors.ts';
 import { CLAIMS, CRDS } from '../../../../kube/resources.ts';
+import { UNKNOWN_USER } from './by-hand.ts';
 import type { Entry, Layout } from './layout.ts';
 import type { Sandbox } from './sandbox.ts';
 import { crdOf, storedFormOf } from './stored.ts';
@@ -50,7 +51,7 @@ export function write(sandbox: Sandbox, layout: Layout, entry: Entry): Promise<R
   const target = targetOf(entry);
   return refusalOf(sandbox, entry, async () => {
     // Of two Apps that render one object, the first writes it.
-    if (entry.isRun || layout.declared.get(key) !== entry) return checkAsNew(target);
+    if (entry.isRun || (layout.declared.get(key) !== entry && !entry.deployer.isByHand)) return checkAsNew(target);
     const existing = await existingOf(sandbox, target);
     if (storedFormOf(manifest, layout.apis) !== manifest) {
       await (existing ? previewUpdate(target, existing) : applyManifest(target, manifest, 'All'));
@@ -92,7 +93,8 @@ async function existingOf({ client }: Sandbox, target: Target): Promise<Existing
   if (live === undefined) return undefined;
   const from = provenOwnerOf(live);
   const unmanaged = await unmanagedFieldsOf(target, live);
-  if (from === undefined) return { live, unmanaged, ownership: { verdict: 'adopt' } };
+  if (from === undefined || from.endsWith(`/${UNKNOWN_USER}`))
+    return { live, unmanaged, ownership: { verdict: 'adopt' } };
   const isOwn = from === ownerKey(target.context.owner);
   return { live, unmanaged, ownership: isOwn ? { verdict: 'own' } : { verdict: 'take', from, isMove: true } };
 }
