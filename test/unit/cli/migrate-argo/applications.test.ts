@@ -1,10 +1,24 @@
+import { symlink } from 'node:fs/promises';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { JsonMap } from '../../../../src/api/json.ts';
+import { toYaml } from '../../../../src/api/yaml.ts';
 import { ARGO } from '../../../../src/cli/commands/migrate/argo/tool.ts';
 import type { Conversion } from '../../../../src/cli/commands/migrate/tool.ts';
+import { deployment } from '../../../support/manifests.ts';
 import { chart, under } from '../../render/engines.ts';
-import { configMap, type Files } from '../../render/rig.ts';
-import { application, argo, conversionsOf, inCheckout, namesOf, objectsOf, specOf, troubleOf } from './rig.ts';
+import { configMap, folderWith, type Files } from '../../render/rig.ts';
+import {
+  application,
+  argo,
+  conversionsOf,
+  inCheckout,
+  inFolder,
+  namesOf,
+  objectsOf,
+  specOf,
+  troubleOf,
+} from './rig.ts';
 import { URL } from './sets.ts';
 
 const WEB = { 'web/a.yaml': configMap('a') };
@@ -180,11 +194,46 @@ test('a repository Secret is named, and its password is not', async () => {
   expect(JSON.stringify(conversion)).not.toContain('a-password');
 });
 
-test('a jq path that only names keys becomes a pointer', async () => {
+test.for([
+  [[], /^$/],
+  [['RespectIgnoreDifferences=true'], /^\S+jqPathExpressions\[1\] is left out[^\n]*$/],
+] as const)('with the options %j, a jq path that only names keys becomes a pointer', async ([syncOptions, trouble]) => {
   const ignoreDifferences = [{ kind: 'A', jqPathExpressions: ['.spec.a[0]["b/c"]', '.spec.items[] | .name'] }];
-  const conversion = await only({ ...WEB, 'app.yaml': application('web', 'web', {}, { ignoreDifferences }) });
+  const more = { ignoreDifferences, syncPolicy: { automated: { selfHeal: true }, syncOptions } };
+  const conversion = await only({ ...WEB, 'app.yaml': application('web', 'web', {}, more) });
   expect(conversion.apps[0]?.spec).toMatchObject({
-    deploy: [{ apply: { ignoreFields: [{ paths: ['/spec/a/0/b~1c'] }] } }],
+    deploy: [{ apply: { drift: 'report', ignoreFields: [{ paths: ['/spec/a/0/b~1c'] }] } }],
   });
-  expect(troubleOf(conversion)).toMatch(/^\S+jqPathExpressions\[1\] is left out[^\n]*$/);
+  expect(troubleOf(conversion)).toMatch(trouble);
+});
+
+test('roots in two folders that run the same workload are clusters of their own', async () => {
+  const files = {
+    'web/a.yaml': toYaml(deployment('a')),
+    'dev/a.yaml': application('web-dev', 'web'),
+    'prod/a.yaml': application('web-prod', 'web'),
+  };
+  expect(await conversionsOf(files)).toMatchObject(['dev', 'prod'].map((cluster) => ({ cluster, apps: [{}] })));
+});
+
+test('a chart of Applications that cannot be rendered needs an edit', async () => {
+  const dependencies = 'dependencies: [{name: d, version: 1.0.0, repository: "http://127.0.0.1:1"}]';
+  const files = under('apps', chart({ 'templates/a.yaml': application('web', 'web') }, 'c', dependencies));
+  expect(troubleOf(await only({ ...files, 'root.yaml': application('root', 'apps') }))).toContain(
+    'those are not converted',
+  );
+});
+
+test('a broken link elsewhere does not end the search', async () => {
+  const top = await folderWith({ ...WEB, 'app.yaml': application('web', 'web') });
+  await symlink('nowhere', join(top, 'broken.yaml'));
+  expect((await inFolder(top, (checkout) => ARGO.read(checkout))).map(troubleOf)).toEqual(['']);
+});
+
+test('a second definition that nothing deploys is named', async () => {
+  const files = { ...WEB, 'root.yaml': application('root', 'apps'), 'apps/a.yaml': application('web', 'web') };
+  const conversions = await conversionsOf({ ...files, 'old/a.yaml': application('web', 'other') });
+  expect(conversions[1]?.notes.map(({ text }) => text)).toEqual([
+    expect.stringContaining('other settings in old/a.yaml'),
+  ]);
 });

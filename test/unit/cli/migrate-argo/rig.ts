@@ -28,7 +28,10 @@ export function application(name: string, ...spec: Parameters<typeof specOf>): s
 }
 
 export async function inCheckout<T>(files: Files, work: (checkout: Checkout) => Promise<T>): Promise<T> {
-  const top = await folderWith(files);
+  return inFolder(await folderWith(files), work);
+}
+
+export function inFolder<T>(top: string, work: (checkout: Checkout) => Promise<T>): Promise<T> {
   const local = { top, folder: '', tree: folderTree(top), remotes: [URL], refs: [] };
   return withCheckout(local, ({ checkout }) => work(checkout));
 }

@@ -1,7 +1,10 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { textAt, valueAt, type JsonMap } from '../../../../src/api/json.ts';
 import type { KubeObject } from '../../../../src/api/object.ts';
+import { FUNCTIONS } from '../../../../src/cli/commands/migrate/argo/set/functions.ts';
 import type { Conversion } from '../../../../src/cli/commands/migrate/tool.ts';
+import { packagePath } from '../../../../src/host/package.ts';
 import { configMap, type Files } from '../../render/rig.ts';
 import { argo, conversionsOf, draftOf, inCheckout, namesOf, objectsOf, specOf, troubleOf } from './rig.ts';
 import { ADDED, FILES, SETS, URL } from './sets.ts';
@@ -53,6 +56,9 @@ test('the functions of a Go template', async () => {
     '{{ $n := index .list 1 }}{{- /* a comment */ -}} {{ ternary "on" "off" (has $n .list) }} {{ (.map).k }}': 'on v',
     '{{ regexReplaceAll "^(.)/.*" .path "${1}1" }} {{ join "," .list }} {{ cat .path (substr 0 2 .name) }}':
       'x1 p,q x/y/z My',
+    '{{ slugify .name }} {{ slugify 6 .name }} {{ sub 3 1 }} {{ regexFind "[0-9]+" .name }}': 'my-app-v1 my-app 2 1',
+    '{{ rest .list | join "" }}{{ initial .list | join "" }} {{ add 1 2 }} {{ .name | b64enc | b64dec }}':
+      'qp 3 My_App.v1',
     '{{ `{{ kept }}` }} {% a %} {# b #}': '{{ kept }} {% a %} {# b #}',
   };
   const generators = [
@@ -62,6 +68,11 @@ test('the functions of a Go template', async () => {
   const template = { metadata: { name: 'a', annotations }, spec: specOf('apps/a') };
   const { objects } = await parentOf({ goTemplate: true, generators, template });
   expect(Object.values(objects[0]?.metadata.annotations ?? {})).toEqual(Object.values(texts));
+});
+
+test('the docs list every function', () => {
+  const [listed = ''] = /^`add`.*/m.exec(readFileSync(packagePath('docs/migrating-argo.md'), 'utf8')) ?? [];
+  expect(listed.match(/\w+/g)).toEqual([...FUNCTIONS.keys()].sort());
 });
 
 test("clusters become Secrets, and Argo CD's own cluster counts unless there is a selector", async () => {
@@ -159,6 +170,18 @@ test.for<[string, number, JsonMap]>([
   const conversion = await parentOf({ ...EACH_FOLDER, ...change });
   expect(troubleOf(conversion)).toContain(words);
   expect(conversion.apps).toHaveLength(apps);
+});
+
+test('a parameter that pull requests lack needs an edit', async () => {
+  const generators = [{ pullRequest: { gitea: { owner: 'o', repo: 'r', api: 'http://127.0.0.1:1' } } }];
+  for (const [goTemplate, tag] of [
+    [true, '{{ .target_branch }}'],
+    [false, '{{target_branch}}'],
+  ] as const) {
+    const template = { metadata: { name: 'a', annotations: { a: tag } }, spec: specOf('apps/a') };
+    const conversion = await parentOf({ goTemplate, generators, template }, APPS, { pullRequests: [] });
+    expect(troubleOf(conversion)).toContain('prints target_branch, a parameter that the parent does not have');
+  }
 });
 
 test('a password in the URL of a list is written nowhere', async () => {

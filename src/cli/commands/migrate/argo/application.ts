@@ -2,10 +2,10 @@ import type { JsonMap } from '../../../../api/json.ts';
 import { slug } from '../../../../render/nunjucks/slug.ts';
 import { newAccount, newKubeconfig, unlessEmpty, type ConversionContext, type Draft } from '../draft.ts';
 import type { Field } from '../field.ts';
+import { ignoringOf } from './differences.ts';
 import { sourceFieldsOf } from './sources.ts';
 
 export const OWN_CLUSTER = /^(in-cluster|https?:\/\/kubernetes\.default\.svc(\.cluster\.local)?(:443)?\/?)$/;
-const JQ_STEP = /(?:\.(\w+)|\."([^"\\]+)"|\.?\["([^"\\]+)"\]|\.?\[(\d+)\])\??/gy;
 const KUBECONFIG = "Put a kubeconfig for this destination of Argo CD's under the key value.";
 const CREATE_NAMESPACE = 'CreateNamespace=true';
 /** Sync options that ask for what every App does anyway. */
@@ -27,11 +27,7 @@ export function fromArgo(object: Field, context: ConversionContext): Draft {
   object.at('operation').drop('it is a sync that Argo CD has yet to finish');
   const { apply, ...policy } = policyOf(spec.at('syncPolicy'), object.at('metadata', 'finalizers'));
   const createsNamespaces = namespacesOf(spec.at('syncPolicy'), defaultNamespace, context);
-  const ignoreFields = unlessEmpty(spec.at('ignoreDifferences').items().flatMap(ignoredOf));
-  const options = spec.at('syncPolicy', 'syncOptions').items();
-  if (ignoreFields !== undefined && !options.some((option) => option.text() === 'RespectIgnoreDifferences=true')) {
-    spec.at('ignoreDifferences').note('is taken as with RespectIgnoreDifferences: no commit changes those fields');
-  }
+  const ignoring = ignoringOf(spec, apply.drift);
   return {
     // Prefer the destination: Argo CD's own namespace contains its credentials, and is deleted with Argo CD.
     namespace: (isLocal && defaultNamespace) || context.namespace,
@@ -44,7 +40,7 @@ export function fromArgo(object: Field, context: ConversionContext): Draft {
       paused: object.at('metadata', 'annotations', 'argocd.argoproj.io/skip-reconcile').text() === 'true' || undefined,
       ...sourceFieldsOf(spec),
       ...policy,
-      deploy: [{ apply: { adopt: true, ...apply, ignoreFields } }],
+      deploy: [{ apply: { adopt: true, ...apply, ...ignoring } }],
       descriptor: descriptorOf(spec.at('info')),
     },
   };
@@ -91,32 +87,6 @@ function namespacesOf(
     (key) => metadata.at(key).map() as Record<string, string> | undefined,
   );
   return option && name !== undefined ? [{ name, labels, annotations }] : undefined;
-}
-
-function ignoredOf(rule: Field): JsonMap[] {
-  const advice = 'list those fields in ignoreFields, as JSON pointers';
-  rule.at('managedFieldsManagers').dropAndPause(advice);
-  rule.at('group').take();
-  rule.at('namespace').drop('ignoreFields chooses objects by kind and name');
-  const pointers = rule
-    .at('jsonPointers')
-    .items()
-    .map((pointer) => pointer.text());
-  for (const expression of rule.at('jqPathExpressions').items()) {
-    const pointer = pointerOf(expression.text() ?? '');
-    if (pointer === undefined) expression.dropAndPause(advice);
-    else pointers.push(pointer);
-  }
-  const [kind, name, paths] = [rule.at('kind').text(), rule.at('name').text(), unlessEmpty(pointers)];
-  return paths === undefined ? [] : [{ kind: kind === '*' ? undefined : kind, name, paths }];
-}
-
-/** The JSON pointer for a jq path that only names keys and indexes. */
-function pointerOf(path: string): string | undefined {
-  const steps = [...path.trim().matchAll(JQ_STEP)];
-  if (steps.length === 0 || steps.map(([step]) => step).join('') !== path.trim()) return undefined;
-  const keys = steps.map(([, ...forms]) => forms.find((form) => form !== undefined) ?? '');
-  return keys.map((key) => `/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
 }
 
 function descriptorOf(info: Field): JsonMap | undefined {

@@ -5,9 +5,11 @@ import { below } from '../../../../render/paths.ts';
 import type { Note } from '../field.ts';
 import type { Deployment } from './deployment.ts';
 import { nameOf, reachedFrom, type Node } from './graph.ts';
+import { keyOf } from './owners.ts';
 import type { Start } from './roots.ts';
 
 const ONLY_CLUSTER = 'default';
+const WORKLOADS = ['Deployment', 'StatefulSet', 'DaemonSet'];
 
 export interface Root {
   start: Start;
@@ -25,7 +27,6 @@ export interface Placed {
 /** `candidates` are the objects of every start. Returns, for each cluster, all that its roots lead to. */
 export function clustersOf(candidates: readonly Root[]): Map<string, Placed[]> {
   const roots = rootsAmong(candidates);
-  const folderOf = ({ start }: Root): string => (start.kind === 'file' ? posix.dirname(start.path) : start.path);
   const namings: ((root: Root) => string)[] = [
     () => ONLY_CLUSTER,
     (root) => posix.basename(folderOf(root)),
@@ -34,16 +35,32 @@ export function clustersOf(candidates: readonly Root[]): Map<string, Placed[]> {
   ];
   const dormant = new Map(roots.map((root) => [root, dormancyOf(root, roots)]));
   const live = roots.filter((root) => dormant.get(root) === undefined);
-  // Roots that give one name different meanings cannot be in one cluster.
   const clusterOf = namings.find((naming) => [...grouped(live, naming).values()].every(agree)) ?? folderOf;
   const [first = ONLY_CLUSTER] = live.map(clusterOf);
   const groups = grouped([...live, ...roots.filter((root) => !live.includes(root))], (root) =>
     dormant.get(root) ? first : clusterOf(root),
   );
-  return new Map([...groups].map(([name, group]) => [name.replace(/^\.?$/, ONLY_CLUSTER), placed(group, dormant)]));
+  const clusters = new Map(
+    [...groups].map(([name, group]) => [name.replace(/^\.?$/, ONLY_CLUSTER), placed(group, dormant)]),
+  );
+  noteUnusedFiles(candidates, [...clusters.values()].flat());
+  return clusters;
 }
 
-/** A candidate is no root if another deploys it. Of those that deploy each other, the first is one. */
+/** A file that no Application reads may define one that is deployed from elsewhere, as a copy to start from does. */
+function noteUnusedFiles(candidates: readonly Root[], all: readonly Placed[]): void {
+  const folders = all.flatMap(({ node }) => node.deployments.flatMap((one) => one.folders));
+  const specs = new Set(all.map(({ node }) => nameOf(node.object) + specOf(node)));
+  for (const { start, node } of candidates) {
+    if (start.kind !== 'file' || specs.has(nameOf(node.object) + specOf(node))) continue;
+    const namesake = all.find((one) => nameOf(one.node.object) === nameOf(node.object));
+    if (namesake === undefined || folders.some((folder) => posix.dirname(start.path) === (folder || '.'))) continue;
+    const text = `has other settings in ${start.path}, which no Application deploys, and which is not converted`;
+    namesake.notes = [...namesake.notes, { field: '', text, pauses: false }];
+  }
+}
+
+/** A candidate is no root if another deploys it. Those that deploy each other all are. */
 function rootsAmong(candidates: readonly Root[]): Root[] {
   const covered = new Map<Node, Set<string>>();
   const coveredBy = ({ node }: Root): Set<string> => {
@@ -116,23 +133,37 @@ function placed(roots: readonly Root[], dormant: ReadonlyMap<Root, Note | undefi
   return [...all.values()];
 }
 
+/** Roots cannot share a cluster if they give one name two meanings, or if those of two folders run the same workload. */
 function agree(roots: readonly Root[]): boolean {
-  const specs = new Map<string, [string, Root]>();
+  const claims = new Map<string, { meaning: string; by: unknown }>();
+  const holds = (key: string, meaning: string, by: unknown): boolean => {
+    const first = claims.get(key) ?? { meaning, by };
+    claims.set(key, first);
+    return first.by === by || first.meaning === meaning;
+  };
+  const runsAlone = ({ application, objects, outcome }: Deployment, root: Root): boolean =>
+    objects
+      .filter(({ kind }) => WORKLOADS.includes(kind))
+      .every((object) =>
+        outcome.apps.every((app) => holds(keyOf(object, app), application.metadata.name, folderOf(root))),
+      );
   return roots.every((root) =>
-    [...reachedFrom(root.node)].every((node) => {
-      const [spec, by] = specs.get(nameOf(node.object)) ?? [specOf(node), root];
-      specs.set(nameOf(node.object), [spec, by]);
-      return by === root || spec === specOf(node);
-    }),
+    [...reachedFrom(root.node)].every(
+      (node) => holds(nameOf(node.object), specOf(node), root) && node.deployments.every((one) => runsAlone(one, root)),
+    ),
   );
+}
+
+function folderOf({ start }: Root): string {
+  return start.kind === 'file' ? posix.dirname(start.path) : start.path;
 }
 
 function specOf({ object }: Node): string {
   return canonicalJson(object.spec ?? null);
 }
 
-function grouped(roots: readonly Root[], keyOf: (root: Root) => string): Map<string, Root[]> {
+function grouped(roots: readonly Root[], naming: (root: Root) => string): Map<string, Root[]> {
   const groups = new Map<string, Root[]>();
-  for (const root of roots) groups.set(keyOf(root), [...(groups.get(keyOf(root)) ?? []), root]);
+  for (const root of roots) groups.set(naming(root), [...(groups.get(naming(root)) ?? []), root]);
   return groups;
 }

@@ -3,7 +3,8 @@ import type { KubeObject } from '../../../../api/object.ts';
 import type { ConvertedApp, Render } from '../tool.ts';
 import { appOf, leaveOutArgo, readsGit, type Outcome } from './app.ts';
 import { SUBFOLDERS } from './directory.ts';
-import { installsArgo, resolve, type Resolved } from './folders.ts';
+import { resolve, type Resolved } from './folders.ts';
+import { installsArgo, mayGiveApplications } from './installation.ts';
 import type { Kustomizations } from './kustomizations.ts';
 import { folderOf, isArgoObject, sourcesOf, type Repository } from './repository.ts';
 
@@ -12,7 +13,7 @@ export interface Deployment {
   application: KubeObject;
   /** It has no App if the Application has no objects of its own. */
   outcome: Outcome;
-  /** The objects that its App deploys. Where it cannot be rendered, those that its files show. */
+  /** The objects that its App deploys. Where it cannot be rendered, the Namespaces among its files. */
   objects: KubeObject[];
   /** The Applications, ApplicationSets and AppProjects that it deploys. */
   gives: KubeObject[];
@@ -41,7 +42,9 @@ export async function deploymentOf(application: KubeObject, isGenerated: boolean
   if (app !== undefined) adjustPatterns(app, resolved, isGenerated);
   const render: Render = app === undefined ? { state: 'unknown', why: '' } : await repository.checkout.render(app);
   const shown = (): KubeObject[] =>
-    repository.checkout.found.filter(({ path }) => reached.has(path)).map(({ object }) => object);
+    repository.checkout.found.flatMap(({ path, object }) =>
+      reached.has(path) && (isArgoObject(object) || object.kind === 'Namespace') ? object : [],
+    );
   const all = render.state === 'rendered' ? render.objects : shown();
   const [gives, objects] = [all.filter((one) => isArgoObject(one)), all.filter((one) => !isArgoObject(one))];
   const apply = valueAt(app?.spec, 'deploy', '0', 'apply');
@@ -54,8 +57,8 @@ export async function deploymentOf(application: KubeObject, isGenerated: boolean
   if (app === undefined) return deployment;
 
   if (isGenerated && render.state === 'failed') note(`does not render: ${render.why}`, true);
-  if (render.state !== 'rendered' && sourcesOf(application).some(({ chart }) => chart === 'argocd-apps')) {
-    note('deploys Applications from a chart that cannot be had here, so those are not converted', true);
+  if (render.state !== 'rendered' && mayGiveApplications(application, repository)) {
+    note('deploys Applications from a chart that does not render here, so those are not converted', true);
   }
   if (outcome.notes.some(({ pauses }) => pauses)) {
     app.spec.paused = true;
@@ -66,7 +69,7 @@ export async function deploymentOf(application: KubeObject, isGenerated: boolean
     return deployment;
   }
   if (isGenerated || readsGit(app) || gives.length > 0) leaveOutArgo(app);
-  if (isMap(apply) && installsArgo(application, render.state === 'rendered' ? objects : [], repository)) {
+  if (isMap(apply) && installsArgo(application, render.state === 'rendered' ? objects : undefined, repository)) {
     apply.prune = false;
     app.spec.noopDelete = true;
     note('installs Argo CD, so its App deletes nothing. Uninstall Argo CD yourself, once no Application is left.');

@@ -1,9 +1,9 @@
 // What the files in an Application's folders add to its sources.
 import { messageOf } from '../../../../api/failure.ts';
-import { isMap, mergeValues, textAt, valueAt, type JsonMap } from '../../../../api/json.ts';
+import { isMap, mergeValues, valueAt, type JsonMap } from '../../../../api/json.ts';
 import type { KubeObject } from '../../../../api/object.ts';
 import { parseYamlDocuments } from '../../../../api/yaml.ts';
-import { below, CHART_FILE, joinPath, KUSTOMIZATION_FILES } from '../../../../render/paths.ts';
+import { CHART_FILE, joinPath, KUSTOMIZATION_FILES } from '../../../../render/paths.ts';
 import { textOf } from '../../../../render/source-file.ts';
 import type { Note } from '../field.ts';
 import { sourceField } from './app.ts';
@@ -50,7 +50,7 @@ export async function resolve(written: KubeObject, repository: Repository): Prom
       await has(CHART_FILE),
       (await Promise.all(KUSTOMIZATION_FILES.map(has))).includes(true),
     ];
-    if (source.plugin !== undefined) continue;
+    if (source.plugin) continue;
     if (isChart && isKustomization && source.helm === undefined) source.kustomize ??= {};
     kinds[index] = isKustomization ? 'kustomize' : isChart ? 'helm' : undefined;
     resolved.usesTool[index] = isChart || isKustomization;
@@ -79,30 +79,6 @@ export async function resolve(written: KubeObject, repository: Repository): Prom
     }
   }
   return resolved;
-}
-
-/** Whether the Application deploys Argo CD itself. The files tell that where its chart cannot be had. */
-export function installsArgo(application: KubeObject, objects: readonly KubeObject[], repository: Repository): boolean {
-  const isPart = ({ kind, metadata }: KubeObject): boolean =>
-    metadata.name === 'applications.argoproj.io' ||
-    (kind !== 'ServiceMonitor' && /^argocd-(cm|secret)$/.test(metadata.name)) ||
-    kind === 'ArgoCD';
-  const names = /\bname: *["']?argo-cd\b|argoproj\/argo-cd\b.*manifests/;
-  const isNamedBy = (source: JsonMap): boolean => {
-    const folder = folderOf(source, repository);
-    if (folder === undefined)
-      return (
-        source.chart === 'argo-cd' ||
-        /argo-cd(\.git)?\/(charts\/argo-cd|manifests)|\/charts\/argo-cd$/.test(
-          `${textAt(source, 'repoURL')}/${textAt(source, 'path')}`,
-        )
-      );
-    return [...repository.texts].some(
-      ([path, text]) =>
-        below(folder, path) !== undefined && /(Chart|kustomization)\.ya?ml$/.test(path) && names.test(text),
-    );
-  };
-  return objects.length > 0 ? objects.some(isPart) : sourcesOf(application).some(isNamedBy);
 }
 
 function override(source: JsonMap, patch: unknown): void {

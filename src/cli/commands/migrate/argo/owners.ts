@@ -1,5 +1,6 @@
 import { canonicalJson, textAt } from '../../../../api/json.ts';
 import { describeObject, groupOf, idOf, kindKeyOf, type KubeObject } from '../../../../api/object.ts';
+import type { ConvertedApp } from '../tool.ts';
 import { leaveOut } from './app.ts';
 import type { Deployment } from './deployment.ts';
 
@@ -18,13 +19,7 @@ export function settleOwners(deployments: readonly Deployment[]): void {
     const [app] = outcome.apps;
     if (app === undefined) continue;
     const shared = objects.flatMap((object) => {
-      const namespace = CLUSTER_WIDE.test(object.kind) ? '' : object.metadata.namespace || app.spec.defaultNamespace;
-      const key = canonicalJson([
-        textAt(app.spec, 'cluster', 'kubeconfigSecretRef', 'name') ?? '',
-        kindKeyOf(object),
-        namespace,
-        object.metadata.name,
-      ]);
+      const key = keyOf(object, app);
       const owner = owners.get(key) ?? { by: deployment, object };
       owners.set(key, owner);
       return owner.by === deployment ? [] : [{ object, owner }];
@@ -34,12 +29,20 @@ export function settleOwners(deployments: readonly Deployment[]): void {
     const differs = shared.some(({ object, owner }) => canonicalJson(object) !== canonicalJson(owner.object));
     const names = shared.slice(0, LISTED).map(({ object }) => describeObject(idOf(object)));
     const more = shared.length > LISTED ? ` and ${shared.length - LISTED} more` : '';
-    const text = `shares ${names.join(', ')}${more} with ${first.owner.by.application.metadata.name}${differs ? ', which has other content' : ''}. An object has one owner, so this App leaves that out.`;
+    const isAll = shared.length === objects.length && deployment.isRendered && !differs;
+    const text = `shares ${names.join(', ')}${more} with ${first.owner.by.application.metadata.name}${differs ? ', which has other content' : ''}. An object has one owner, so ${isAll ? 'it gets no App' : 'its App leaves that out'}.`;
     const targets = targetsOf(shared.map(({ object }) => object));
-    outcome.notes.push({ field: '', text, pauses: differs || targets.length > MAX_LEFT_OUT });
+    outcome.notes.push({ field: '', text, pauses: differs || isAll || targets.length > MAX_LEFT_OUT });
     for (const target of targets.slice(0, MAX_LEFT_OUT)) leaveOut(app, target);
-    if (shared.length === objects.length && deployment.isRendered) outcome.apps = [];
+    if (isAll) outcome.apps = [];
   }
+}
+
+/** Equal for the same object in the same cluster. */
+export function keyOf(object: KubeObject, { spec }: ConvertedApp): string {
+  const namespace = CLUSTER_WIDE.test(object.kind) ? '' : object.metadata.namespace || spec.defaultNamespace;
+  const cluster = textAt(spec, 'cluster', 'kubeconfigSecretRef', 'name') ?? '';
+  return canonicalJson([cluster, kindKeyOf(object), namespace, object.metadata.name]);
 }
 
 /** A target's name is a regular expression of at most 1,024 characters. */

@@ -5,10 +5,14 @@ import { kindKeyOf, type KubeObject } from '../../../../api/object.ts';
 import { parseYamlDocuments } from '../../../../api/yaml.ts';
 import { mapLimited } from '../../../../host/concurrency.ts';
 import { textOf } from '../../../../render/source-file.ts';
+import { filesBelow } from '../checkout/files.ts';
 import type { Checkout } from '../tool.ts';
 import { loginsAmong, type Login } from './logins.ts';
 
 export const ARGO_KINDS = ['Application', 'ApplicationSet', 'AppProject'];
+/** Matches the text of a manifest or a template that has an Application or an ApplicationSet. */
+export const TEMPLATE_OF_ARGO =
+  /(?<![^])(?=[^]*^apiVersion: *["']?argoproj\.io\/)(?=[^]*^kind: *["']?Application(Set)?\b)/m;
 const PARALLEL_READS = 16;
 const MAX_EMBEDDING = 3;
 const NEW_GLOBBING =
@@ -35,7 +39,9 @@ export function deploys(object: KubeObject): boolean {
 }
 
 export async function readRepository(checkout: Checkout): Promise<Repository> {
-  const paths = (await checkout.files.list('')).filter((path) => /\.ya?ml$|(^|\/)Kustomization$/.test(path));
+  // Argo CD's settings may lie outside the folder, unless the whole repository is too large to search.
+  const all = await filesBelow(checkout.files, '').catch(() => filesBelow(checkout.files, checkout.folder));
+  const paths = all.filter((path) => /\.ya?ml$|(^|\/)Kustomization$/.test(path));
   const entries = await mapLimited(paths, PARALLEL_READS, async (path): Promise<[string, string][]> => {
     try {
       return [[path, textOf({ path, bytes: await checkout.files.read(path) })]];
@@ -55,7 +61,7 @@ export async function readRepository(checkout: Checkout): Promise<Repository> {
     plugins,
     logins: loginsAmong(checkout.found.map(({ object }) => object)),
     hasNewGlobbing: [...texts.values()].some((text) => NEW_GLOBBING.test(text)),
-    hasSubmodules: (await checkout.files.kindOf('.gitmodules')) === 'file',
+    hasSubmodules: all.includes('.gitmodules'),
   };
 }
 

@@ -3,10 +3,7 @@ import type { KubeObject } from '../../../../api/object.ts';
 import { below, CHART_FILE, cleanPath } from '../../../../render/paths.ts';
 import { ARGO_NAMESPACE } from './app.ts';
 import type { Reader } from './deployment.ts';
-import { deploys, isArgoObject } from './repository.ts';
-
-const TEMPLATE_OF_ARGO =
-  /^apiVersion: *["']?argoproj\.io\/[^]*^kind: *["']?Application(Set)?\b|^kind: *["']?Application(Set)?\b[^]*argoproj\.io\//m;
+import { deploys, isArgoObject, TEMPLATE_OF_ARGO } from './repository.ts';
 
 /** A file, a kustomization or a chart with Argo CD's objects, as someone could install it by hand. */
 export interface Start {

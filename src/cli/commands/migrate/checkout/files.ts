@@ -58,7 +58,7 @@ export async function objectsBelow(
 }
 
 /** Links are passed over: what one leads to is found under its own path, and a broken one must not end the search. */
-async function filesBelow(tree: FileTree, folder: string): Promise<string[]> {
+export async function filesBelow(tree: FileTree, folder: string): Promise<string[]> {
   const files: string[] = [];
   const folders = [folder];
   for (const current of folders) {

@@ -43,6 +43,11 @@ export function member(code: Code, path: readonly string[]): Code {
   return path.length === 0 ? code : atom(code) + path.map(step).join('');
 }
 
+/** Stands for a parameter that no generator gives. No template sets that variable, so printing it fails. */
+export function absent(path: readonly string[]): Code {
+  return member('parameters', path);
+}
+
 export function filter(code: Code, name: string, ...args: Code[]): Code {
   return `${atom(code)} | ${name}${args.length > 0 ? `(${args.join(', ')})` : ''}`;
 }

@@ -1,5 +1,5 @@
 // The functions of Go and Sprig that an ApplicationSet's template may call.
-import { atom, filter, joined, literal, matches, normalized, regex, textIn, type Code } from './code.ts';
+import { atom, filter, joined, literal, matches, normalized, regex, slugged, textIn, type Code } from './code.ts';
 
 /** Gets the arguments in Go's order, in which a piped value is the last. */
 type Translation = (...args: Code[]) => Code;
@@ -72,6 +72,14 @@ export const FUNCTIONS: ReadonlyMap<string, Translation> = new Map(
     print: between('~'),
     printf,
     normalize: normalized,
+    slugify: (first, ...rest) => {
+      if (rest.length > 1 && rest[0] !== 'true') throw new Error('slugify converts only if it cuts at a word');
+      return slugged(rest.at(-1) ?? first, rest.length > 0 ? countIn(first) : 50);
+    },
+    sub: (left, right) => joined([filter(left, 'int'), filter(right, 'int')], '-'),
+    rest: (items) => `${atom(items)}.slice(1)`,
+    initial: (items) => `${atom(items)}.slice(0, -1)`,
+    regexFind: (pattern, text) => `(${atom(text)}.match(${regex(fixed(pattern))}) or [""])[0]`,
     regexMatch: (pattern, text) => matches(text, fixed(pattern)),
     regexReplaceAll: (pattern, text, replacement) =>
       filter(

@@ -3,7 +3,7 @@ import { parseYamlDocuments } from '../../../../../api/yaml.ts';
 import { dataWithoutCredentials } from '../../../../../apply/redact/credentials.ts';
 import type { Field } from '../../field.ts';
 import { fromClusters } from './clusters.ts';
-import { filter, joined, literal, mapOf, type Code } from './code.ts';
+import { absent, filter, joined, literal, mapOf, type Code } from './code.ts';
 import { fromGit } from './git.ts';
 import { conditionsOf, each, only, type GeneratorConverter, type Loop, type SetContext } from './loop.ts';
 import { keysOf, lookupIn, pathOf, wholeOf, type Layer } from './parameters.ts';
@@ -100,5 +100,5 @@ export function loopOf(generator: Field, set: SetContext, outer: readonly Layer[
 }
 
 function flatOf(layers: readonly Layer[], key: string, { isGo }: SetContext): Code {
-  return lookupIn(layers, isGo)(isGo ? pathOf(key) : [key]) ?? 'values.missing';
+  return lookupIn(layers, isGo)(isGo ? pathOf(key) : [key]) ?? absent([key]);
 }

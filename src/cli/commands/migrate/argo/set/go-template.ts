@@ -1,4 +1,4 @@
-import { atom, literal, member, textIn, type Code } from './code.ts';
+import { absent, atom, literal, member, textIn, type Code } from './code.ts';
 import { FUNCTIONS } from './functions.ts';
 import type { Lookup, Part } from './parts.ts';
 
@@ -8,13 +8,14 @@ const TOKEN = /\s*("(?:[^"\\\n]|\\.)*"|`[^`]*`|\/\*[^]*?\*\/|-?\}\}|:=|[|(),=]|[
 const PRINTS_YAML = /\btoYaml\b/;
 
 /** A value whose fields are looked up only when they are named, since the parameters are no map in the result. */
-type Value = Lookup;
+type Value = (path: readonly string[]) => Code;
 
 /** The values of `.`, `$` and the variables. */
 type Scope = Map<string, Value>;
 
 /** Translates a Go template. `loopName` gives each `range` a variable of its own. Throws if it has no counterpart. */
-export function goParts(text: string, parameters: Lookup, loopName: () => string): Part[] {
+export function goParts(text: string, lookup: Lookup, loopName: () => string): Part[] {
+  const parameters: Value = (path) => lookup(path) ?? absent(path);
   const translator = new Translator(text, loopName);
   const { parts, end } = translator.block(
     new Map([
@@ -161,7 +162,6 @@ function fieldOf(value: Value, path: readonly string[]): Value {
   return (deeper) => value([...path, ...deeper]);
 }
 
-/** A parameter that no generator gives is missing, as it is in Go. */
 function codeOf(value: Value): Code {
-  return value([]) ?? 'values.missing';
+  return value([]);
 }

@@ -4,16 +4,27 @@ import type { Children } from './children.ts';
 
 const LISTED = 8;
 
-/** The notes on an ApplicationSet's template, and then those that only some of its Applications have, each once. */
-export function notesOf(children: readonly Children[], deployments: readonly Deployment[], template: string): Note[] {
+/**
+ * The notes on an ApplicationSet's template, and then those that only some of its Applications have, each once.
+ * `isFixed` says that all parameters are in the parent, so that no other child can come without an edit.
+ */
+export function notesOf(
+  children: readonly Children[],
+  deployments: readonly Deployment[],
+  template: string,
+  isFixed: boolean,
+): Note[] {
   const keyOf = ({ field, text }: Note): string => `${field} ${text}`;
   const general = new Map(children.flatMap(({ notes }) => notes).map((note) => [keyOf(note), note]));
-  const notes = [...general.values()].map((note) => ({ ...note, field: `spec.template.${note.field}` }));
+  const notes = [...general.values()].map((note) => ({
+    ...note,
+    field: note.field.replace(/^(?=spec|metadata)/, 'spec.template.'),
+  }));
   const note = (text: string, pauses: boolean): unknown => notes.push({ field: 'spec.template', text, pauses });
   for (const why of new Set(children.flatMap(({ refusals }) => refusals)))
-    note(`gives no App for some parameters: ${why}`, true);
-  if (/\{\{ [^}]*values\.missing(?! \| default)/.test(template))
-    note('prints a parameter that the parent does not have', true);
+    note(`gives no App for some parameters: ${why}`, !isFixed);
+  const [, absent] = /\{\{ \(*parameters\.([\w.]+)(?![\w.]| \| default)/.exec(template) ?? [];
+  if (absent !== undefined) note(`prints ${absent}, a parameter that the parent does not have`, true);
 
   const particular = new Map<string, { note: Note; names: string[] }>();
   for (const { outcome } of deployments) {

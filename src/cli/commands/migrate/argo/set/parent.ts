@@ -77,7 +77,10 @@ export async function parentOf(
     };
   };
   const template = templateWith(expansion.isListed ? (await mismatches(templateWith([]))).exceptions : []);
-  const notes: Note[] = [...expansion.notes, ...notesOf([...children.values()], deployments, template)];
+  const notes: Note[] = [
+    ...expansion.notes,
+    ...notesOf([...children.values()], deployments, template, set.valuesFrom.length === 0),
+  ];
   const { why } = expansion.isListed ? await mismatches(template) : {};
   if (why !== undefined)
     notes.push({ field: 'spec.template', text: `needs an edit in the parent: ${why}`, pauses: true });

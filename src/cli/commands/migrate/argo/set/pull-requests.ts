@@ -1,6 +1,6 @@
 import type { Field } from '../../field.ts';
 import { unlessEmpty } from '../../draft.ts';
-import { filter, joined, matches, slugged } from './code.ts';
+import { absent, filter, joined, matches, slugged } from './code.ts';
 import { each, only, withValues, type GeneratorConverter } from './loop.ts';
 
 /** For each forge, the URL of the repository that its settings name. */
@@ -53,6 +53,7 @@ export const fromPullRequests: GeneratorConverter = (spec, set, outer) => {
     ...Object.fromEntries(['title', 'branch', 'author', 'labels'].map((name) => [name, `${request}.${name}`])),
     number: filter(`${request}.number`, 'string'),
     branch_slug: slugged(`${request}.branch`, 50),
+    ...Object.fromEntries(['target_branch', 'target_branch_slug'].map((name) => [name, absent([name])])),
     head_sha: `${request}.commit`,
     head_short_sha: filter(`${request}.commit`, 'trunc', '8'),
     head_short_sha_7: filter(`${request}.commit`, 'trunc', '7'),
