@@ -139,6 +139,18 @@ test.for<[string, Files, Files, string[]]>([
     ],
   ],
   [
+    'a change to an App that is not checked',
+    web({ valuesFrom: [{ clusters: { targetPath: 'all' } }] }),
+    { 'web/a.yaml': null },
+    ['ops/web: it is not checked, so what it would create, change or delete is not known'],
+  ],
+  [
+    'a change beside an App that is not checked',
+    web({ valuesFrom: [{ clusters: { targetPath: 'all' } }] }),
+    { 'README.md': '' },
+    [],
+  ],
+  [
     'removals wait for pruneLimit',
     { 'root.yaml': app('root', 'apps', applying({ pruneLimit: 0 })) },
     NO_WEB,

@@ -79,13 +79,15 @@ test('Apps beside the chart that they deploy are each a root', async () => {
 
 test('a folder is checked with its parents and dependencies outside it, and their problems are left out', async () => {
   const cwd = await checkoutOf({
-    ...WEB,
+    'web/kustomization.yaml': 'resources: [../base]',
+    'base/kustomization.yaml': 'resources: [all.yaml]',
+    'base/all.yaml': configMap('web'),
     'db/all.yaml': configMap('db'),
     'root.yaml': app('root', 'apps'),
     'apps/shop/web.yaml': app('web', 'web', { dependsOn: [{ name: 'db' }] }),
     'apps/others.yaml': [app('db'), app('broken')],
   });
-  for (const folder of ['apps/shop', 'web']) {
+  for (const folder of ['apps/shop', 'web', 'base']) {
     const result = await checkIn(cwd, folder);
     expect([result.findings, labelsOf(result)]).toEqual([[], ['ops/root > ops/web']]);
   }

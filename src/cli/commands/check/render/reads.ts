@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { messageOf } from '../../../../api/failure.ts';
 import type { FileTree, FolderEntries } from '../../../../api/files.ts';
 import { digestOf } from '../../../../api/json.ts';
+import { joinPath } from '../../../../render/paths.ts';
 
 const MAX_KEPT_BYTES = 64 * 2 ** 20;
 
@@ -46,10 +47,18 @@ export class Reads {
     kindOf: (path) => this.recorded('kindOf', path, this.source.kindOf(path)),
     list: (path) => this.recorded('list', path, this.source.list(path)),
     entries: (path) => this.recorded('entries', path, this.source.entries(path)),
-    read: (path) => this.recorded('read', path, this.source.read(path)),
+    read: (path) => (this.files.add(path), this.recorded('read', path, this.source.read(path))),
     // A digest reaches no object, and differs between a commit and a folder.
     digest: (path) => this.source.digest(path),
   };
+
+  /** Makes any change at or below `root` count, for a render that ended before it knew what to read. */
+  async include(root: string): Promise<void> {
+    for (const name of await this.tree.list(root).catch(() => [''])) {
+      const path = joinPath(root, name);
+      await this.recorded('read', path, this.source.read(path)).catch(() => undefined);
+    }
+  }
 
   async areSameIn(tree: Tree): Promise<boolean> {
     const compare = async (): Promise<boolean> => {
@@ -64,7 +73,6 @@ export class Reads {
   }
 
   private async recorded<T extends Answer>(method: Method, path: string, answer: Promise<T>): Promise<T> {
-    if (method === 'read') this.files.add(path);
     const digest = digestOfAnswer(answer);
     this.answers.set(`${method} ${path}`, { method, path, digest });
     await digest;

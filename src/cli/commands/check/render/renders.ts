@@ -12,7 +12,7 @@ import { parseGitmodules } from '../../../../fetch/git/gitmodules.ts';
 import { mapLimited } from '../../../../host/concurrency.ts';
 import { MemoryBudget } from '../../../../host/memory/budget.ts';
 import { isSameRender } from '../../../../render/differences.ts';
-import { below } from '../../../../render/paths.ts';
+import { below, cleanPath } from '../../../../render/paths.ts';
 import { secretTextsOf, type Rendered } from '../../../../render/renderer.ts';
 import { Trace } from '../../../../render/trace.ts';
 import { dataInFile } from '../../../local/app.ts';
@@ -75,6 +75,9 @@ export class Renders {
       if (hasSame && (await render.reads.areSameIn(around.tree))) return render;
     }
     const render = await this.attempt(metadata, spec, around);
+    for (const { git } of render.remarks[0]?.level === 'notChecked' && !render.rendered ? spec.fetch : []) {
+      if (this.readsCheckout(git)) await render.reads.include(cleanPath(git.subPath ?? '') ?? '');
+    }
     // The agent starts no release for a render that differs only in random values.
     for (const { rendered } of earlier) {
       const fresh = render.rendered;
@@ -170,10 +173,7 @@ function note({ remarks }: AppRender, remark: Remark): void {
 /** A commit holds no file of a submodule, and a checkout may lack them too. */
 async function fromCheckout(tree: FileTree, git: GitSpec, where: string): Promise<FetchedSource> {
   if (git.submodules && (await tree.kindOf('.gitmodules')) === 'file') {
-    const root = (git.subPath ?? '')
-      .split('/')
-      .filter((name) => name !== '' && name !== '.')
-      .join('/');
+    const root = cleanPath(git.subPath ?? '') ?? '';
     const paths = [...parseGitmodules(new TextDecoder().decode(await tree.read('.gitmodules'))).keys()];
     const path = paths.find((one) => (below(root, one) ?? below(one, root)) !== undefined);
     if (path !== undefined) throw notKnown('Submodule', `it takes files from the submodule ${path}`, where);

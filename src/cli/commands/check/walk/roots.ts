@@ -163,7 +163,7 @@ function leftOut(declared: Declared, deployers: Deployers): Finding[] {
 /** An App reports the files that it reads, but stops at the first that is broken. */
 function brokenFiles({ broken }: Scan, deployers: Deployers): Finding[] {
   return [...broken].flatMap(([file, { failure, isTemplate }]): Finding[] => {
-    if (deployers.readersOf(file).length > 0) return [];
+    if ((isTemplate ? deployers.around(file) : deployers.readersOf(file)).length > 0) return [];
     const { stage, reason, where = '', cause, hint } = failure.details;
     const line = Number(where.slice(file.length + 1)) || undefined;
     if (isTemplate)

@@ -1,3 +1,4 @@
+import { GROUP } from '../../../../api/app.ts';
 import { Failure } from '../../../../api/failure.ts';
 import type { FileTree } from '../../../../api/files.ts';
 import { listAt, textAt, valueAt } from '../../../../api/json.ts';
@@ -41,11 +42,15 @@ export class Visitor {
     });
   }
 
-  /** Whether the App, or one above it, is declared in the folder that was given or deploys a part of that. */
+  /** Whether the App, or one above it, is declared in the given folder or deploys a part of it. A leaf may also use it as a base. */
   isAskedFor(app: CheckedApp): boolean {
     const isInside = (path: string | undefined): boolean => below(this.shared.folder, path ?? '') !== undefined;
-    return [app, ...ancestorsOf(app)].some(
-      ({ file, manifest }) => isInside(file) || this.sourcesOf(manifest).some(({ root }) => isInside(root)),
+    const readsInside = (): boolean => [...(app.render?.reads.files ?? [])].some(isInside);
+    return (
+      [app, ...ancestorsOf(app)].some(
+        ({ file, manifest }) => isInside(file) || this.sourcesOf(manifest).some(({ root }) => isInside(root)),
+      ) ||
+      (!app.objects.some(({ id }) => id.group === GROUP) && readsInside())
     );
   }
 
