@@ -372,6 +372,26 @@ const WITHOUT_BASE: Record<string, Case> = {
       /^problem InvalidObject ValidatingWebhookConfiguration\/malformed/,
     ],
   },
+  'stand-in': {
+    objects: [
+      { ...secret('pull', { '.dockerconfigjson': 'x0standin0' }), type: 'kubernetes.io/dockerconfigjson' },
+      service('web', { externalName: 'x0standin0', prots: [] }),
+    ],
+    finds: [/^notChecked InvalidObject Secret\/pull: .*stand-in/, /^problem InvalidObject Service\/web/],
+  },
+  'built-in-role': {
+    platform: [
+      withMetadata(
+        binding('reader', 'Role/extension-apiserver-authentication-reader', {
+          namespace: 'built-in-role',
+          name: 'deployer',
+        }),
+        { namespace: 'kube-system' },
+      ),
+    ],
+    objects: [sized(1)],
+    finds: [],
+  },
   adopts: {
     role: null,
     platform: [

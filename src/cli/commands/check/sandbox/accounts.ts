@@ -17,14 +17,14 @@ export interface Account {
   undeclared?: ObjectId;
 }
 
-/** By username. `builtInRoles` are the names of the ClusterRoles that every cluster has. */
+/** By username. `builtInRoles` are the keys of the roles that every cluster has. */
 export function accountsOf(layout: Layout, builtInRoles: ReadonlySet<string>): Map<string, Account> {
   const { declared, deployers } = layout;
   const rbac = [...declared.values()].filter(({ planned }) => planned.id.group === RBAC);
   const entries = new Map(rbac.map((entry) => [entry.planned.manifest, entry]));
   const manifests = [...entries.keys()];
   const isUndeclared = (role: ObjectId): boolean =>
-    !declared.has(objectKey(role)) && !(role.kind === 'ClusterRole' && builtInRoles.has(role.name));
+    !declared.has(objectKey(role)) && !builtInRoles.has(objectKey(role));
   const accounts = new Map<string, Account>();
   for (const { user, app } of deployers) {
     if (user === UNKNOWN_USER || accounts.has(user)) continue;

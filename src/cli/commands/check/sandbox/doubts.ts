@@ -4,6 +4,7 @@ import { canonicalJson, listAt, textAt, valueAt } from '../../../../api/json.ts'
 import { describeObject, idOf, objectKey, type KubeObject } from '../../../../api/object.ts';
 import { namespaceName } from '../../../../api/spec/fields.ts';
 import { ttlOf } from '../../../../apply/hooks/marks.ts';
+import { holdsStandIn } from '../render/encrypted.ts';
 import type { Deploy } from './deploy.ts';
 import type { Entry, Layout } from './layout.ts';
 import { nodePortsOf } from './services.ts';
@@ -29,6 +30,11 @@ const DOUBTS: ((given: Case) => string | false | undefined)[] = [
     ['NotFound', 'UnknownKind'].includes(refusal.reason) &&
     namespaceName.safeParse(entry.planned.id.namespace || 'none').success &&
     'The real cluster may have what is missing.',
+  ({ refusal, entry }) =>
+    refusal.reason !== 'Forbidden' &&
+    !/field not declared|unknown field/.test(refusal.cause) &&
+    holdsStandIn(entry.planned.manifest) &&
+    'It has a stand-in for an encrypted value, which may be the cause.',
   ({ refusal }) => NEEDS_GATE.test(refusal.cause) && 'A feature gate of the real cluster may allow that.',
   ({ refusal }) => /^Timeout: |context deadline exceeded/.test(refusal.cause) && 'The sandbox was too slow.',
   ({ refusal }) => refusal.cause.includes('status unknown for quota') && 'The sandbox cannot count for that quota.',

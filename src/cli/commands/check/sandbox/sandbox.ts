@@ -1,5 +1,6 @@
 import type { App } from '../../../../api/app.ts';
 import { ownerKey, type Owner } from '../../../../api/marks.ts';
+import { idOf, objectKey } from '../../../../api/object.ts';
 import type { DeployRecord } from '../../../../api/record.ts';
 import type { ApplyOptions } from '../../../../api/spec/deploy.ts';
 import type { ApplyContext } from '../../../../apply/context.ts';
@@ -19,13 +20,15 @@ import { Settler } from './settle.ts';
 /** How many requests the sandbox's API server gets at once. */
 export const PARALLEL_REQUESTS = 16;
 
+const ROLES = { ...CLUSTER_ROLES, kind: 'Role', plural: 'roles', namespaced: true };
+
 /** One throwaway control plane. */
 export interface Sandbox {
   /** A cluster admin's, whom no admission policy of the checkout judges. */
   client: KubeClient;
   discovery: Discovery;
   settler: Settler;
-  /** The names of the ClusterRoles that every cluster has. */
+  /** The keys of the roles that every cluster has. */
   builtInRoles: ReadonlySet<string>;
   /** What it serves while it is empty. */
   builtInApis: ApiResources;
@@ -37,13 +40,13 @@ export async function sandboxOn(admin: KubeClient, signal: AbortSignal): Promise
   const client = admin.with({ signal });
   const discovery = new Discovery(client);
   const builtInApis = await discovery.apis();
-  const roles = await client.list(CLUSTER_ROLES, { metadataOnly: true });
+  const roles = await Promise.all([CLUSTER_ROLES, ROLES].map((kind) => client.list(kind, { metadataOnly: true })));
   const settler = new Settler(client, discovery, signal);
   const crds = installManifests().filter(({ kind }) => kind === CRDS.kind);
   await Promise.all(crds.map((crd) => install(client, [crd])));
   for (const crd of crds) settler.wrote(crd);
   await settler.settle();
-  const builtInRoles = new Set(roles.map(({ metadata }) => metadata.name));
+  const builtInRoles = new Set(roles.flat().map((role) => objectKey(idOf(role))));
   return { client, discovery, settler, builtInRoles, builtInApis, signal };
 }
 

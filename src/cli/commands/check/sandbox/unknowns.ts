@@ -25,8 +25,7 @@ export function isNamespaceUnknown(layout: Layout, name: string): boolean {
 export function unknownsOf(layout: Layout, entry: Entry, builtInRoles: ReadonlySet<string>): Unknown[] {
   const { manifest, id } = entry.planned;
   const role = roleBoundBy(manifest);
-  const isBuiltIn = role?.kind === 'ClusterRole' && builtInRoles.has(role.name);
-  const undeclared = [...namedBy(manifest), ...(role && !isBuiltIn ? [role] : [])].filter(
+  const undeclared = [...namedBy(manifest), ...(role && !builtInRoles.has(objectKey(role)) ? [role] : [])].filter(
     (other) => !layout.declared.has(objectKey(other)),
   );
   const crd = layout.declared.get(`${CRD_KIND}//${entry.planned.resource?.plural}.${id.group}`)?.planned.manifest;
