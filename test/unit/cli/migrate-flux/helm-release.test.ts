@@ -178,7 +178,8 @@ test('what might deploy something else needs an edit, and Flux is never taken ov
     'spec.novel': { novel: true },
     'spec.upgrade.preserveValues': { upgrade: { preserveValues: true } },
     'spec.install.disableHooks': { install: { disableHooks: true } },
-    'spec.valuesFrom[0]': targeting('replicas', 'number'),
+    'spec.valuesFrom[0]  ': { valuesFrom: [{ kind: 'Secret', name: 'a', valuesKey: 'key', targetPath: 'a' }] },
+    'spec.valuesFrom[0] ': targeting('replicas', 'number'),
     'spec.valuesFrom[0] ': targeting('hosts[0]', 'text'),
     'spec.chart.spec.valuesFiles': {
       chart: { spec: { chart: 'chart', sourceRef: OWN_SOURCE, valuesFiles: ['chart/values-live.yaml'] } },
@@ -187,6 +188,7 @@ test('what might deploy something else needs an edit, and Flux is never taken ov
   const tree = inCluster(
     ...Object.values(specs).map((spec, index) => helmRelease(`r${index}`, spec)),
     configMap('a', { number: '3', text: 'a' }),
+    secret('a', { key: 'a,b' }),
     helmRelease('operator', { chartRef: { kind: 'OCIRepository', name: 'a' } }),
     source('OCIRepository', 'a', { url: `oci://${CLOSED}/charts/flux-operator`, ref: { tag: '1.0.0' } }),
   );

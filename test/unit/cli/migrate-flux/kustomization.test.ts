@@ -5,7 +5,7 @@ import { valueAt } from '../../../../src/api/json.ts';
 import type { KubeObject } from '../../../../src/api/object.ts';
 import { toYaml } from '../../../../src/api/yaml.ts';
 import { ignoring } from '../../../../src/cli/commands/migrate/flux/ignore.ts';
-import { configMap, deployment, namespace } from '../../../support/manifests.ts';
+import { configMap, deployment, namespace, secret } from '../../../support/manifests.ts';
 import { outputOf } from '../../../support/run.ts';
 import { towlineOutput } from '../../../support/commands.ts';
 import { startRegistry } from '../../../support/servers/registry.ts';
@@ -96,6 +96,7 @@ const LOOSE = {
 
 test.for([
   ['ignored and nested files', LOOSE, ['a', 'd', 'part']],
+  ['a yes with no quotes', { 'a.yaml': toYaml(configMap('a')) + '  other: yes\n' }, ['a', 'part']],
   [
     'a dot folder and a values.yaml',
     { ...LOOSE, '.more/e.yaml': configMap('e'), 'values.yaml': configMap('v') },
@@ -263,5 +264,22 @@ test("the root's App leaves out all that flux install writes, and its tenants ke
     const app = appOf('Kustomization flux-system');
     expect(namesOf(await render(app))).toEqual(['own']);
     expect(app.spec).toMatchObject({ serviceAccountName: 'tenant', deploy: [{ apply: { timeout: '9m' } }] });
+  });
+});
+
+test('decryption with no Secret takes the cloud of the files, and is left out if none is encrypted', async () => {
+  const sealed = (keys: object): object => ({
+    ...secret('a', { key: 'ENC[AES256_GCM,data:YQ==,iv:YQ==,tag:YQ==,type:str]' }),
+    sops: { ...keys, mac: 'ENC[AES256_GCM,data:YQ==,iv:YQ==,tag:YQ==,type:str]' },
+  });
+  const tree = {
+    'all.yaml': ['aws', 'age', 'plain'].map((name) => kustomization(name, name, { decryption: { provider: 'sops' } })),
+    'aws/a.yaml': sealed({ kms: [{ arn: 'arn:aws:kms:eu-west-1:1:key/a' }] }),
+    'age/a.yaml': sealed({ age: [{ recipient: 'age1a' }] }),
+    'plain/a.yaml': configMap('a'),
+  };
+  await migrating(tree, ({ conversions, appOf }) => {
+    expect(Object.values(resultsOf(conversions))).toEqual(['converted', 'needs-edit', 'converted']);
+    expect(appOf('Kustomization aws').spec.template).toMatchObject([{ sops: { provider: 'aws' } }, {}]);
   });
 });

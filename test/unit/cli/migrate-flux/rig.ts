@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { JsonMap } from '../../../../src/api/json.ts';
+import { textAt, type JsonMap } from '../../../../src/api/json.ts';
 import { idOf, objectKey, type KubeObject } from '../../../../src/api/object.ts';
 import { compareText } from '../../../../src/api/wording.ts';
 import { parseYamlDocuments, toYaml } from '../../../../src/api/yaml.ts';
@@ -9,6 +9,7 @@ import type { Conversion, ConvertedApp, NamedDraft } from '../../../../src/cli/c
 import { openCheckout } from '../../../../src/cli/local/checkout.ts';
 import { manifest, withMetadata } from '../../../support/manifests.ts';
 import { outputOf } from '../../../support/run.ts';
+import { folderOf, type Files } from '../../../support/servers/files.ts';
 import { program } from '../../../support/servers/programs.ts';
 import { folderWith } from '../../render/rig.ts';
 
@@ -17,7 +18,7 @@ export const CLOSED = '127.0.0.1:1';
 export const REMOTE = `http://${CLOSED}/fleet.git`;
 export const OWN_SOURCE = { kind: 'GitRepository', name: 'flux-system', namespace: 'flux-system' };
 
-/** A file is text, or one document, or a list of them. */
+/** A file is text, one document, a list of them, or `{link}`. */
 export type Tree = Record<string, string | object>;
 
 function flux(group: string, kind: string, address: string, spec: JsonMap): KubeObject {
@@ -53,14 +54,15 @@ export interface Migrated {
   dir: string;
   conversions: Conversion[];
   /** By `Kind name`. */
-  of(name: string): Conversion;
-  appOf(name: string): ConvertedApp;
-  render(app: NamedDraft, given?: KubeObject[]): Promise<KubeObject[]>;
+  of: (name: string) => Conversion;
+  appOf: (name: string) => ConvertedApp;
+  render: (app: NamedDraft, given?: KubeObject[]) => Promise<KubeObject[]>;
 }
 
 /** Reads a checkout of these files, whose remote is `REMOTE`. */
 export async function migrating(tree: Tree, check: (migrated: Migrated) => unknown): Promise<void> {
-  const dir = await folderWith(filesOf(tree));
+  const links = Object.entries(tree).filter(([, content]) => textAt(content, 'link'));
+  const dir = await folderOf({ ...filesOf(tree), ...(Object.fromEntries(links) as Files) });
   await withCheckout(await openCheckout(dir, [REMOTE]), async ({ checkout }) => {
     const conversions = await readFlux(checkout);
     const of = (name: string): Conversion =>

@@ -30,6 +30,16 @@ test.for<[string, Tree, Record<string, string>]>([
     { ...ENTRY, 'a.yaml': manifest('fluxcd.controlplane.io/v1', 'FluxInstance', 'flux', { spec: { sync } }) },
     STARTED,
   ],
+  [
+    'an artifact that is out of reach',
+    {
+      ...ENTRY,
+      'flux-values.yaml': {
+        instance: { sync: { ...sync, kind: 'OCIRepository', url: `oci://${CLOSED}/a`, ref: 'latest' } },
+      },
+    },
+    STARTED,
+  ],
   ["the values of a FluxInstance's chart", { ...ENTRY, 'bootstrap/flux-values.yaml': { instance: { sync } } }, STARTED],
   [
     'folders of clusters, and one that they share',
@@ -55,6 +65,28 @@ test.for<[string, Tree, Record<string, string>]>([
       'all/off.yaml': kustomization('off', 'app'),
     },
     { ...STARTED, 'Kustomization root': 'no App' },
+  ],
+  [
+    'kustomizations that list nothing',
+    {
+      'all.yaml': [kustomization('a', 'a'), kustomization('b', 'b')],
+      'a/kustomization.yaml': 'resources: []',
+      'b/kustomization.yaml': 'kind: Kustomization\nresources:\n# - a.yaml',
+    },
+    { 'Kustomization a': 'no App', 'Kustomization b': 'no App' },
+  ],
+  [
+    'a variable that is a map',
+    {
+      'a.yaml': kustomization('a', 'a', { postBuild: { substitute: { A: '{b: c}' } } }),
+      'a/a.yaml': manifest('v1', 'ConfigMap', 'a', { data: '${A}' }),
+    },
+    { 'Kustomization a': 'needs-edit' },
+  ],
+  [
+    'a checkout with a broken link',
+    { 'a.yaml': kustomization('app', 'app'), 'docs/gone': { link: 'nowhere' } },
+    { 'Kustomization app': 'converted' },
   ],
   ['HelmReleases alone', { 'a.yaml': helmRelease('a'), ...under('chart', chart()) }, { 'HelmRelease a': 'converted' }],
   [
@@ -94,6 +126,24 @@ test('a Kustomization that keeps making new ones is refused at the limit', async
   };
   await migrating(tree, ({ conversions }) => {
     expect(conversions.flatMap(({ failure }) => failure ?? [])).toEqual(['it lies over 16 Kustomizations deep']);
+  });
+});
+
+test('what lies below a suspended Kustomization is paused, and below a guessed path needs an edit', async () => {
+  const postBuild = { substituteFrom: [{ kind: 'ConfigMap', name: 'only-in-the-cluster' }] };
+  const tree = {
+    ...APP,
+    'clusters/one/a.yaml': [kustomization('a', 'a', { suspend: true }), kustomization('b', 'b', { postBuild })],
+    'a/a.yaml': kustomization('paused', 'app'),
+    'b/a.yaml': kustomization('guessed', '${FOLDER:=c}'),
+    'c/a.yaml': kustomization('below', 'app'),
+  };
+  await migrating(tree, ({ conversions, appOf }) => {
+    expect(resultsOf(conversions)).toMatchObject({
+      'Kustomization paused': 'converted',
+      'Kustomization below': 'needs-edit',
+    });
+    expect(appOf('Kustomization paused').spec.paused).toBe(true);
   });
 });
 

@@ -1,29 +1,20 @@
 // Makes the Apps of a cluster whose roots have been followed.
-import { listAt, textAt, valueAt } from '../../../../api/json.ts';
+import { textAt, valueAt } from '../../../../api/json.ts';
 import { kindKeyOf, type KubeObject } from '../../../../api/object.ts';
 import { hasMarkMeaning } from '../../../../api/other-tools/read.ts';
 import { convert } from '../convert.ts';
-import { unlessEmpty, type Draft, type ObjectName } from '../draft.ts';
+import type { Draft, ObjectName } from '../draft.ts';
 import type { Conversion } from '../tool.ts';
-import { SpecReader, type Build, type Cluster, type Deployed } from './cluster.ts';
-import { renamingOverlays, withStableNames } from './generated.ts';
+import { SpecReader, type Cluster, type Deployed } from './cluster.ts';
+import { withStableNames } from './generated.ts';
 import { fromHelmRelease } from './helm-release.ts';
-import { HELM_RELEASE, installsFlux, isDeployer, isFluxObject, KUSTOMIZATION, withoutFlux } from './kinds.ts';
-import { appSpecOf, patchesOnlyFlux } from './kustomization.ts';
+import { HELM_RELEASE, installsFlux, isDeployer, KUSTOMIZATION, STAYS } from './kinds.ts';
+import { fromBuild } from './manifests-app.ts';
 import { orderOf } from './order.ts';
-import { givenBy, withVariables } from './parent.ts';
+import { withVariables } from './parent.ts';
 import { dependenciesOf } from './settings.ts';
-import { hasVariables, scopeOf, substituteStepOf } from './variables.ts';
-import { guarded } from './walk.ts';
-
-const STAYS = "Flux's own installation stays with Flux, so that no App can delete it or bring it back";
-/** What to do about the objects of Flux that no App replaces, by group or kind. */
-const UNREPLACED: readonly [RegExp, string][] = [
-  [/^(Alert|Provider)\.notification\./, "Alerts or Providers, which are left out. Use an App's notifications."],
-  [/^Receiver\.notification\./, "a Receiver, which is left out. Point the webhook at the agent's."],
-  [/\.image\.toolkit\./, 'image automation, which is left out. Use the imageTag generator.'],
-  [/^FluxInstance\./, `a FluxInstance, which is left out. ${STAYS}.`],
-];
+import { scopeOf } from './variables.ts';
+import { ancestorsOf, guarded } from './walk.ts';
 
 export async function conversionsOf(cluster: Cluster): Promise<Conversion[]> {
   const all = [...cluster.objects.values()];
@@ -52,7 +43,7 @@ export async function conversionsOf(cluster: Cluster): Promise<Conversion[]> {
   }
   for (const one of kustomizations) {
     const { build } = one;
-    if (build) await make(one, async () => [fromBuild(one, build, cluster), build.reading]);
+    if (build) await make(one, async () => [await fromBuild(one, build, cluster), build.reading]);
   }
 
   const isActive = (one: Deployed): boolean => (made.get(one)?.apps.length ?? 0) > 0 && !isSuspended.has(one);
@@ -78,51 +69,6 @@ export async function conversionsOf(cluster: Cluster): Promise<Conversion[]> {
   });
 }
 
-/** Undefined if the Kustomization has nothing but Flux's objects. */
-function fromBuild({ object }: Deployed, build: Build, cluster: Cluster): Draft | undefined {
-  const { reading, layout, objects } = build;
-  const { spec, context, sources } = reading;
-  const { own, overlays, hasInstallation } = withoutFlux(objects ?? []);
-  const path = spec.at('path');
-  for (const [kinds, text] of UNREPLACED)
-    if (objects?.some((one) => kinds.test(kindKeyOf(one)))) path.note(`has ${text}`);
-  if (hasInstallation) path.note(`has Flux's controllers, which are left out. ${STAYS}.`);
-  if (build.renames.size > 0)
-    path.note('has generated values or variables, which lose the hash in their name so that Apps can follow them');
-
-  const checked = listAt(object, 'spec', 'healthChecks').filter(
-    (entry) => !/fluxcd\.io\//.test(textAt(entry, 'apiVersion') ?? ''),
-  );
-  const isOwn = (entry: unknown): boolean =>
-    objects === undefined ||
-    own.some(({ kind, metadata }) => kind === textAt(entry, 'kind') && metadata.name === textAt(entry, 'name'));
-  if (!checked.every(isOwn)) {
-    spec
-      .at('healthChecks')
-      .note('names objects that it does not deploy. Its dependents wait for its HelmReleases instead.');
-  }
-  const patches = unlessEmpty(listAt(build.kustomize, 'patches').filter((patch) => !patchesOnlyFlux(patch)));
-  const parts = { sources, layout, kustomize: { ...build.kustomize, patches }, checksOwn: checked.some(isOwn) };
-  const app = appSpecOf(spec, context, { ...parts, overlays: [...overlays, ...renamingOverlays(build)] });
-  if (objects !== undefined && own.length === 0) {
-    const hasFlux = objects.some(isFluxObject);
-    path.note(`has ${hasFlux ? "only Flux's own objects" : 'no objects'}, so it needs no App until others are added`);
-    return undefined;
-  }
-  const scope = scopeOf(valueAt(object, 'spec', 'postBuild'), context.namespace);
-  if (scope === undefined) return { namespace: context.namespace, needs: sources.needs, spec: app };
-  const template = [...listAt(app, 'template').slice(0, -1), substituteStepOf(withStableNames(scope, cluster))];
-  // A stand-in for a Secret's value must not decide where the App gets rights.
-  const isPlaced = !own.some(({ kind, metadata }) => hasVariables([kind, metadata.namespace]));
-  const given = givenBy(scope, cluster, cluster.variables.usesIn(own));
-  return {
-    namespace: context.namespace,
-    needs: sources.needs,
-    given: given.filter(({ kind }) => isPlaced || kind !== 'Secret'),
-    spec: { ...app, template },
-  };
-}
-
 function finished(
   deployed: Deployed,
   cluster: Cluster,
@@ -143,6 +89,14 @@ function finished(
   // Flux would not have deleted it when it left git, and so none of its objects either.
   if (hasMarkMeaning(object, 'keep') || (parent && valueAt(parent.object, 'spec', 'prune') !== true))
     draft.spec.noopDelete = true;
+  for (const { object: outer, notes: doubts } of ancestorsOf(deployed)) {
+    const where = `the Kustomization ${outer.metadata.name} above it`;
+    if (doubts.some(({ pauses }) => pauses))
+      notes.push({ field: '', text: `It may differ, as ${where} may.`, pauses: true });
+    if (valueAt(outer, 'spec', 'suspend') !== true) continue;
+    draft.spec.paused = true;
+    notes.push({ field: '', text: `Its App is paused, since ${where} is suspended.`, pauses: false });
+  }
   if (draft.spec.cluster === undefined) draft.spec.serviceAccountName ??= cluster.defaultAccount();
   const { apps, failure, notes: more } = convert({ ...object, spec: undefined }, () => draft, { find: cluster.find });
   const all = [...notes, ...more];

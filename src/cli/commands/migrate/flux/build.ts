@@ -4,16 +4,19 @@ import { cleanPath, joinPath, KUSTOMIZATION_FILES } from '../../../../render/pat
 import { moved, pathIn } from './artifact.ts';
 import { SpecReader, type Build, type Cluster, type Deployed } from './cluster.ts';
 import { withoutCopiedSecrets } from './copied-secrets.ts';
-import type { ArtifactFile } from './files.ts';
+import { overlap, resourcesAmong, type ArtifactFile } from './files.ts';
 import { kustomizeOf } from './kustomization.ts';
 import { layoutOf } from './layout.ts';
 import { newReading, scopeOf } from './variables.ts';
+
+/** With no quotes, these mean one thing to kustomize, and another to kubectl and among an App's plain manifests. */
+const AMBIGUOUS_SCALAR = /(^|[:,-] |[[{]) *(y|n|yes|no|on|off|\d{4}-\d\d-\d\d) *($|[:,\]}#])/im;
 
 /**
  * Builds a Kustomization as Flux would, with the step that its App gets. Throws a MissingSource, or unless `isLastTry`
  * an UnknownVariable, if another Kustomization must come first.
  */
-export async function buildOf({ object }: Deployed, cluster: Cluster, isLastTry: boolean): Promise<Build> {
+export async function buildOf({ object, notes }: Deployed, cluster: Cluster, isLastTry: boolean): Promise<Build> {
   const { name, namespace } = object.metadata;
   const reading = new SpecReader(object, cluster);
   const { spec, sources } = reading;
@@ -37,9 +40,13 @@ export async function buildOf({ object }: Deployed, cluster: Cluster, isLastTry:
     if (found?.length === 0) entry.note('is left out: its folder is missing. Add it to the App once it is there.');
     else components.push(component);
   }
-  const layout = layoutOf(mounts, spec.at('path'), components, files);
+  const layout = layoutOf(mounts, spec.at('path'), components, files, await hasAmbiguousScalars(files ?? [], cluster));
   const kustomize = kustomizeOf(spec, layout, files && (await imagesOfKustomization(files, cluster)));
-  const build = { reading, layout, kustomize, folders: moved(mounts, folder, ''), renames: new Map() };
+  // With several sources, a reference such as ../base leads to another of them.
+  const neighbours = layout.fetch.length > 1 ? mounts.filter(({ at }) => !overlap(at, folder)) : [];
+  const parts = components.flatMap((component) => moved(mounts, cleanPath(joinPath(folder, component)) ?? folder, ''));
+  const folders = [...moved(mounts, folder, ''), ...parts, ...neighbours];
+  const build = { reading, layout, kustomize, folders, renames: new Map() };
   if (components.length === 0 && files?.every((file) => file.isIgnored || !/\.ya?ml$|Kustomization$/.test(file.name))) {
     return { ...build, objects: [] };
   }
@@ -49,21 +56,40 @@ export async function buildOf({ object }: Deployed, cluster: Cluster, isLastTry:
     namespace,
     spec: { fetch: layout.fetch, template: [{ kustomize }] },
   });
+  // Flux builds a kustomization that lists nothing.
+  if (render.state === 'failed' && /kustomize: kustomization\.yaml is empty/.test(render.why))
+    return { ...build, objects: [] };
   if (render.state !== 'rendered') {
     const text = 'could not be built, so any Kustomization or HelmRelease in it has no App';
+    const isOwn = files === undefined && mounts.some(({ source }) => cluster.files.isOwn(source));
+    const hint = cluster.checkout.remotes.length > 0 ? 'Check out that ref' : 'Name its URL with --repo';
     // A repository that is out of reach may be right. A folder of the checkout must not lose its HelmReleases.
-    spec.at('path').note(`${text}: ${render.why}`, render.state === 'failed' || files !== undefined);
+    spec
+      .at('path')
+      .note(
+        `${text}: ${render.why}${isOwn ? `. ${hint}, to read it from the checkout.` : ''}`,
+        render.state === 'failed' || files !== undefined,
+      );
     return build;
   }
   const objects = await withoutCopiedSecrets(render.objects, () => cluster.files.texts(build.folders));
-  const postBuild = spec.at('postBuild');
+
   const scope = scopeOf(valueAt(object, 'spec', 'postBuild'), namespace);
-  const onDoubt = (variable: string): void =>
-    postBuild.note(`changes the variable ${variable}, whose value only the cluster has. Check where it is used.`, true);
+  const onDoubt = (text: string): void => void notes.push({ field: 'spec.postBuild', text, pauses: true });
   return {
     ...build,
     objects: objects.map((one) => (scope ? cluster.variables.defer(one, scope, onDoubt) : one)),
   };
+}
+
+async function hasAmbiguousScalars(files: readonly ArtifactFile[], cluster: Cluster): Promise<boolean> {
+  const kept = files.filter(({ isIgnored }) => !isIgnored);
+  if (kept.some(({ name }) => KUSTOMIZATION_FILES.includes(name))) return false;
+  const loose = new Set(resourcesAmong(kept.map(({ name }) => name)));
+  for (const file of kept.filter(({ name }) => loose.has(name))) {
+    if (AMBIGUOUS_SCALAR.test((await cluster.files.text(file)) ?? '')) return true;
+  }
+  return false;
 }
 
 async function imagesOfKustomization(files: readonly ArtifactFile[], cluster: Cluster): Promise<string[]> {

@@ -29,7 +29,7 @@ export interface Build {
   reading: SpecReader;
   layout: Layout;
   kustomize: JsonMap;
-  /** Its folder in each source that has a part of it. */
+  /** The folders that its build may read. */
   folders: Mount[];
   /** Undefined if it could not be built. */
   objects?: KubeObject[];

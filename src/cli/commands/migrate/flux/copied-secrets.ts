@@ -1,6 +1,6 @@
 import { isMap } from '../../../../api/json.ts';
 import { kindKeyOf, type KubeObject } from '../../../../api/object.ts';
-import { isFluxObject } from './kinds.ts';
+import { ENCRYPTED, isFluxObject } from './kinds.ts';
 
 /**
  * kustomize's `replacements` and `vars` can copy a Secret's value into a HelmRelease, from where it would reach an App.
@@ -21,7 +21,7 @@ export async function withoutCopiedSecrets(
   const documents = files.flatMap((text) => text.split(/^---/m)).filter((text) => !/^kind: *["']?Secret\b/m.test(text));
   const copied = values.filter((value) => !documents.some((text) => text.includes(value)));
   const masked = (_key: string, value: unknown): unknown =>
-    typeof value === 'string' && copied.some((secret) => value.includes(secret)) ? 'ENCRYPTED' : value;
+    typeof value === 'string' && copied.some((secret) => value.includes(secret)) ? ENCRYPTED : value;
   return objects.map((one) =>
     isFluxObject(one) && one.spec ? { ...one, spec: JSON.parse(JSON.stringify(one.spec, masked)) as unknown } : one,
   );

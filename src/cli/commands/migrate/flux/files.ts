@@ -3,6 +3,7 @@ import { digestOf, isMap, listAt, textAt, type JsonMap } from '../../../../api/j
 import { parseYamlDocuments } from '../../../../api/yaml.ts';
 import { below, cleanPath, joinPath, KUSTOMIZATION_FILES } from '../../../../render/paths.ts';
 import { textOf } from '../../../../render/source-file.ts';
+import { filesBelow } from '../checkout/files.ts';
 import type { Checkout, NamedDraft, Render } from '../tool.ts';
 import { moved, type Mount } from './artifact.ts';
 import { ignoreRulesIn, ignoring, type IgnoreRule } from './ignore.ts';
@@ -18,8 +19,8 @@ export interface ArtifactFile {
 
 /** Reads the sources of one cluster. */
 export class Files {
-  /** URLs that are none of the checkout's remotes, but that its own roots give for it, as in a fork or a mirror. */
-  readonly ownUrls = new Set<string>();
+  /** The URL that the root gives for the checkout, if that is none of its remotes. */
+  private rootUrl: string | undefined;
   private readonly rules = new Map<string, Promise<IgnoreRule[]>>();
 
   constructor(
@@ -27,8 +28,16 @@ export class Files {
     private readonly variables: Variables,
   ) {}
 
+  /** The checkout stands in for the root's source if it is a fork or a mirror of that, or if an artifact is out of reach. */
+  async standInFor(url: string): Promise<boolean> {
+    if (this.checkout.isOwn(url)) return false;
+    if (url.startsWith('oci://') && (await this.open({ image: { url } })) !== undefined) return false;
+    this.rootUrl = url;
+    return this.checkout.remotes.length > 0;
+  }
+
   isOwn(source: JsonMap): boolean {
-    return this.checkout.isOwn(textAt(this.readable(source), 'git', 'url') ?? '');
+    return this.isOfRoot(source) || this.checkout.isOwn(textAt(this.readable(source), 'git', 'url') ?? '');
   }
 
   async open(source: JsonMap): Promise<FileTree | undefined> {
@@ -52,7 +61,7 @@ export class Files {
       if (tree === undefined) return undefined;
       if ((await tree.kindOf(part.from)) !== 'folder') continue;
       const isIgnoredPath = await this.ignoring(mount, tree);
-      for (const inner of await tree.list(part.from)) {
+      for (const inner of await namesIn(tree, part.from)) {
         const [name, path] = [joinPath(part.at, inner), joinPath(part.from, inner)];
         const isIgnored = isIgnoredPath(path) || mount.keeps?.(path) === false;
         if (!isIgnored || !files.has(name)) files.set(name, { name, path, mount, isIgnored });
@@ -67,17 +76,26 @@ export class Files {
     return Buffer.from(await tree.read(path)).toString();
   }
 
-  /** The files of the source that a Kustomization on this folder reads. */
-  async named({ source }: Mount, folder: string): Promise<string[]> {
-    const tree = await this.open(source);
-    return tree === undefined ? [] : namedFiles(tree, folder);
+  /** The files of the source that a Kustomization on the mount's folder reads. */
+  async named(mount: Mount): Promise<string[]> {
+    const tree = await this.open(mount.source);
+    if (tree === undefined) return [];
+    const isIgnored = await this.ignoring(mount, tree);
+    return (await namedFiles(tree, mount.from, isIgnored)).filter((path) => !isIgnored(path));
   }
 
-  /** The text of each file that a Kustomization on these folders reads. */
+  /** The text of each file that a Kustomization on these folders reads. Those of the checkout keep their ciphertext. */
   async texts(folders: readonly Mount[]): Promise<string[]> {
     const texts: string[] = [];
     for (const mount of folders) {
-      for (const path of await this.named(mount, mount.from)) texts.push((await this.text({ mount, path })) ?? '');
+      for (const path of await this.named(mount)) {
+        const isHere = this.isOwn(mount.source) && (await this.checkout.files.kindOf(path)) === 'file';
+        texts.push(
+          isHere
+            ? Buffer.from(await this.checkout.files.read(path)).toString()
+            : ((await this.text({ mount, path })) ?? ''),
+        );
+      }
     }
     return texts;
   }
@@ -89,16 +107,29 @@ export class Files {
     return ignoring(await rules, ignore);
   }
 
+  private isOfRoot(source: JsonMap): boolean {
+    const url = textAt(source.git ?? source.image, 'url');
+    return url !== undefined && url === this.rootUrl;
+  }
+
   private readable(written: JsonMap): JsonMap | undefined {
     try {
       const source = this.variables.filled(written, newReading(true));
-      if (!isMap(source.git) || !this.ownUrls.has(String(source.git.url))) return source;
-      return { ...source, git: { subPath: source.git.subPath, url: this.checkout.remotes[0] } };
+      const [url] = this.checkout.remotes;
+      if (url === undefined || !this.isOfRoot(source)) return source;
+      return { ...source, image: undefined, git: { url, subPath: textAt(source.git ?? source.image, 'subPath') } };
     } catch (error) {
       if (error instanceof UnknownVariable) return undefined;
       throw error;
     }
   }
+}
+
+/** A broken link matters only to a build that reads it. */
+function namesIn(tree: FileTree, folder: string): Promise<string[]> {
+  return tree
+    .list(folder)
+    .catch(async () => (await filesBelow(tree, folder)).flatMap((path) => below(folder, path) ?? []));
 }
 
 /** What Flux lists for a folder with no kustomization: its YAML files, and the outermost folders that have one. */
@@ -121,7 +152,11 @@ export function foldersOf(path: string): string[] {
 }
 
 /** The files that a folder leads to, without a build: any text in a kustomization that is a file's path counts. */
-export async function namedFiles(tree: FileTree, start: string): Promise<string[]> {
+export async function namedFiles(
+  tree: FileTree,
+  start: string,
+  isIgnored?: (path: string) => boolean,
+): Promise<string[]> {
   const files: string[] = [];
   const paths = new Set([start]);
   for (const path of paths) {
@@ -129,7 +164,11 @@ export async function namedFiles(tree: FileTree, start: string): Promise<string[
     if (kind === 'file') files.push(path);
     if (kind !== 'folder') continue;
     const references = await referencesIn(tree, path);
-    const names = references ?? (path === start ? resourcesAmong(await tree.list(path)) : []);
+    const names =
+      references ??
+      (path === start
+        ? resourcesAmong((await namesIn(tree, path)).filter((name) => !isIgnored?.(joinPath(path, name))))
+        : []);
     for (const name of names) paths.add(cleanPath(joinPath(path, name)) ?? start);
   }
   return files;

@@ -4,7 +4,7 @@ import { textAt, valueAt, type JsonMap } from '../../../../api/json.ts';
 import { HASH_SUFFIX } from '../tree/placement.ts';
 import type { Mount } from './artifact.ts';
 import type { Build, Cluster, Deployed } from './cluster.ts';
-import { keyOf } from './kinds.ts';
+import { ENCRYPTED, keyOf } from './kinds.ts';
 import { scopeOf, type Scope } from './variables.ts';
 
 /** The one file that a generated ConfigMap has this text from, if its Kustomization changes nothing in it. */
@@ -14,10 +14,10 @@ export async function fileBehind(
   { files }: Cluster,
 ): Promise<Pick<Mount, 'source' | 'from'> | undefined> {
   const isSubstituted = scopeOf(valueAt(parent?.object, 'spec', 'postBuild'), undefined) !== undefined;
-  if (!HASH_SUFFIX.test(object.metadata.name) || isSubstituted || text.includes('ENCRYPTED')) return undefined;
+  if (!HASH_SUFFIX.test(object.metadata.name) || isSubstituted || text.includes(ENCRYPTED)) return undefined;
   const matches = [];
   for (const mount of parent?.build?.folders ?? []) {
-    for (const path of await files.named(mount, mount.from)) {
+    for (const path of await files.named(mount)) {
       if ((await files.text({ mount, path })) === text) matches.push({ source: mount.source, from: path });
     }
   }

@@ -83,7 +83,7 @@ export async function fromHelmRelease(reader: SpecReader, cluster: Cluster): Pro
   };
 }
 
-export function shortened(name: string): string {
+function shortened(name: string): string {
   if (name.length <= MAX_RELEASE_NAME) return name;
   return `${name.slice(0, MAX_RELEASE_NAME - HASH_LENGTH - 1)}-${hash('sha256', name).slice(0, HASH_LENGTH)}`;
 }

@@ -2,6 +2,7 @@
 import { Minimatch } from 'minimatch';
 import type { FileTree } from '../../../../api/files.ts';
 import { below, joinPath } from '../../../../render/paths.ts';
+import { filesBelow } from '../checkout/files.ts';
 
 const IGNORE_FILE = '.sourceignore';
 const ALWAYS = ['.git/', '.gitignore', '.gitmodules', '.gitattributes'];
@@ -30,7 +31,7 @@ export interface IgnoreRule {
 
 /** The patterns of a source's `.sourceignore` files, outer ones first. */
 export async function ignoreRulesIn(tree: FileTree): Promise<IgnoreRule[]> {
-  const files = (await tree.list('')).filter((path) => `/${path}`.endsWith(`/${IGNORE_FILE}`));
+  const files = (await filesBelow(tree, '')).filter((path) => `/${path}`.endsWith(`/${IGNORE_FILE}`));
   const rules: IgnoreRule[] = [];
   for (const path of files.toSorted((a, b) => a.length - b.length)) {
     const text = new TextDecoder().decode(await tree.read(path));

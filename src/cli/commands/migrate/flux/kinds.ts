@@ -7,6 +7,9 @@ export const ARTIFACT_GENERATOR = 'ArtifactGenerator.source.extensions.fluxcd.io
 export const SOURCE_GROUP = 'source.toolkit.fluxcd.io';
 /** The default name of Flux's namespace, and of its first source and Kustomization. */
 export const FLUX_SYSTEM = 'flux-system';
+/** What a checkout's render has in place of each value that SOPS encrypts. */
+export const ENCRYPTED = 'ENCRYPTED';
+export const STAYS = "Flux's own installation stays with Flux, so that no App can delete it or bring it back";
 
 const GROUPS = String.raw`.+\.(toolkit|extensions)\.fluxcd\.io|fluxcd\.controlplane\.io`;
 const GROUP = new RegExp(`^(${GROUPS})$`);

@@ -4,6 +4,7 @@ import { unlessEmpty, type ConversionContext, type Draft } from '../draft.ts';
 import type { Field } from '../field.ts';
 import { asTemplate } from '../kustomize.ts';
 import { Sources } from './artifact.ts';
+import { decryptionOf } from './decryption.ts';
 import { isFluxGroup } from './kinds.ts';
 import { layoutOf, type Layout } from './layout.ts';
 import * as settings from './settings.ts';
@@ -71,6 +72,8 @@ export interface Parts {
   overlays?: JsonMap[];
   /** Whether `healthChecks` names an object of the App's. By default any entry counts. */
   checksOwn?: boolean;
+  /** The files that it reads, as git has them. */
+  texts?: readonly string[];
 }
 
 export function appSpecOf(spec: Field, context: ConversionContext, parts: Parts): JsonMap {
@@ -100,7 +103,11 @@ export function appSpecOf(spec: Field, context: ConversionContext, parts: Parts)
     noopDelete: isOrphaning(spec.at('deletionPolicy'), prune) || undefined,
     fetch: layout.fetch,
     values: scope?.fixed.size ? Object.fromEntries(scope.fixed) : undefined,
-    template: [...decryptionOf(spec.at('decryption')), { kustomize }, ...(scope ? [substituteStepOf(scope)] : [])],
+    template: [
+      ...decryptionOf(spec.at('decryption'), parts.texts),
+      { kustomize },
+      ...(scope ? [substituteStepOf(scope)] : []),
+    ],
     overlays: unlessEmpty([...overlays, ...settings.commonMetadataOf(spec.at('commonMetadata'))]),
     deploy: [{ apply }],
   };
@@ -111,17 +118,4 @@ function isOrphaning(field: Field, prune: boolean): boolean {
   if (policy === 'Orphan') return true;
   if (policy !== 'MirrorPrune' && !prune) field.drop('an App that does not prune also keeps its objects at teardown');
   return false;
-}
-
-function decryptionOf(decryption: Field): JsonMap[] {
-  const name = decryption.at('secretRef', 'name').text();
-  if (name === undefined) {
-    decryption.dropAndPause("add a sops step with the provider of the keys' cloud");
-    return [];
-  }
-  decryption.at('provider').take();
-  decryption.at('serviceAccountName').drop("the App's own account signs in to a key service");
-  decryption.note("takes age and PGP keys from its Secret. For a cloud's key service, set provider on the sops step.");
-  const keys = { privateKeysSecretRef: { name } };
-  return [{ sops: { age: keys, pgp: keys } }];
 }

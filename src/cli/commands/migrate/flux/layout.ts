@@ -34,12 +34,13 @@ export function fetchOf({ source, from }: Pick<Mount, 'source' | 'from'>, path?:
   return { path, [kind]: { ...(source[kind] as JsonMap), subPath: from || undefined } };
 }
 
-/** `files` are those in the folder at `pathField`, if they are known. */
+/** `files` are those in the folder at `pathField`, if they are known. With `needsList`, kustomize must read them itself. */
 export function layoutOf(
   mounts: readonly Mount[],
   pathField: Field,
   components: string[],
   files: readonly ArtifactFile[] | undefined,
+  needsList = false,
 ): Layout {
   const folder = pathIn(pathField);
   const kept = files?.filter(({ isIgnored }) => !isIgnored);
@@ -66,7 +67,11 @@ export function layoutOf(
   const holdsFolder = below(first.at, folder) !== undefined;
   const resources = resourcesAmong(kept?.map(({ name }) => name) ?? []);
   const isWhole = files === undefined || kustomization !== undefined;
-  const exclude = isWhole ? [] : holdsFolder && used.length <= 1 ? excludedAmong(files, resources) : undefined;
+  const exclude = isWhole
+    ? []
+    : holdsFolder && used.length <= 1 && !needsList
+      ? excludedAmong(files, resources)
+      : undefined;
   if (exclude !== undefined) {
     if (!isWhole && exclude.some((pattern) => pattern !== '*.json')) {
       pathField.note("has files that Flux ignores. The App's exclude lists them: add any that you ignore later.");

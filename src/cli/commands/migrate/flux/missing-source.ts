@@ -7,12 +7,12 @@ import type { MissingSource } from './artifact.ts';
 import type { Cluster, Deployed } from './cluster.ts';
 import { FLUX_SYSTEM, SOURCE_GROUP } from './kinds.ts';
 
-/** A source that no Kustomization deploys was applied by hand, or by `flux bootstrap`. */
+/** A source that no Kustomization deploys was applied by hand, or by `flux bootstrap`. A string says why there is none. */
 export async function standInFor(
   missing: MissingSource,
   user: Deployed,
   { checkout }: Cluster,
-): Promise<Deployed | undefined> {
+): Promise<Deployed | string | undefined> {
   const { kind, namespace, sourceName: name } = missing;
   const matches = checkout.found.filter(
     ({ object }) =>
@@ -33,6 +33,8 @@ export async function standInFor(
     return standIn(first.object.spec, `is taken from ${first.path}, which nothing deploys`, isDoubtful || hasVariable);
   }
   const [url] = checkout.remotes;
+  if (isBootstrapped && url === undefined)
+    return 'its source is the checkout, which has no remote. Name its URL with --repo.';
   if (kind !== 'GitRepository' || url === undefined) return undefined;
   const spec = { url, ref: { name: 'HEAD' }, secretRef: isSshUrl(url) ? { name } : undefined };
   const text = "is in no file, so the App follows the default branch of the checkout's remote";

@@ -15,7 +15,8 @@ export function orderOf(
 ): Map<Deployed, Deployed[]> {
   const children = new Map<Deployed | undefined, Deployed[]>();
   for (const one of cluster.objects.values()) {
-    if (isDeployer(one.object)) children.set(one.parent, [...(children.get(one.parent) ?? []), one]);
+    if (!children.has(one.parent)) children.set(one.parent, []);
+    if (isDeployer(one.object)) children.get(one.parent)?.push(one);
   }
   const named = ({ object }: Deployed, field: string): Deployed[] =>
     listAt(object, 'spec', field).flatMap((entry) => {

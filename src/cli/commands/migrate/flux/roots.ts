@@ -3,8 +3,9 @@ import { posix } from 'node:path';
 import { isMap, textAt, valueAt, type JsonMap } from '../../../../api/json.ts';
 import { groupOf, kindKeyOf, type KubeObject } from '../../../../api/object.ts';
 import { parseYamlDocuments } from '../../../../api/yaml.ts';
-import { below, cleanPath, joinPath } from '../../../../render/paths.ts';
+import { below, cleanPath } from '../../../../render/paths.ts';
 import { textOf } from '../../../../render/source-file.ts';
+import { filesBelow } from '../checkout/files.ts';
 import type { Checkout, FoundObject } from '../tool.ts';
 import type { Deployed } from './cluster.ts';
 import { namedFiles, overlap } from './files.ts';
@@ -29,7 +30,7 @@ export async function rootsOf(checkout: Checkout): Promise<Root[]> {
   const { files, folder } = checkout;
   const found = checkout.found.filter(({ object }) => isFluxObject(object) && !isPatch(object));
   if (found.length === 0) return [];
-  const paths = (await files.list(folder)).map((name) => joinPath(folder, name));
+  const paths = await filesBelow(files, folder);
   const named = new Map<string, Promise<Set<string>>>();
   const namedBy = (start: string): Promise<Set<string>> => {
     if (!named.has(start))
@@ -170,7 +171,13 @@ function impliedRoot(sync: JsonMap, namespace: string): Root {
   });
   const hasSource = url !== undefined && !JSON.stringify(source).includes('${');
   const seeds = hasSource ? [source, kustomization] : [kustomization];
-  return { folder: pathOf(kustomization.object), seeds, paths: [], url: kind === 'GitRepository' ? url : undefined };
+  const folder = pathOf(kustomization.object);
+  return {
+    folder,
+    seeds,
+    paths: [],
+    url: kind === 'GitRepository' ? url : folder && kind === 'OCIRepository' ? `${url}:${ref ?? 'latest'}` : undefined,
+  };
 }
 
 /** The `sync` of each FluxInstance, and of the values for its chart, with the instance's namespace. */

@@ -7,12 +7,13 @@ import { substituteIn, withoutNewlines } from '../../../../render/substitute/obj
 import { readPlain } from '../../../../render/substitute/scalars.ts';
 import { Substitution } from '../../../../render/substitute/substitution.ts';
 import type { Find } from '../convert.ts';
-import { HELM_RELEASE, KUSTOMIZATION, SOURCE_GROUP } from './kinds.ts';
+import { ENCRYPTED, HELM_RELEASE, KUSTOMIZATION, SOURCE_GROUP } from './kinds.ts';
 
 /** It is random, so that no text of a repository can pass for a placeholder. */
 const PREFIX = `var${randomInt(1e8, 1e9)}n`;
 const PLACEHOLDER = new RegExp(`${PREFIX}(\\d+)x`, 'g');
 const MAX_DEPTH = 8;
+const FLOW_MAP = /^[\s[]*\{[^:]*:/;
 /** Takes the place of a value that only the cluster has. */
 export const STAND_IN = 'encrypted';
 /** The fields of a spec where a variable stays one. Any other decides what there is to convert, and needs its value. */
@@ -74,17 +75,30 @@ export class Variables {
   constructor(private readonly find: Find) {}
 
   /** Substitutes the fixed variables, and puts placeholders for the others. `onDoubt` is called if that may be wrong. */
-  defer(object: KubeObject, scope: Scope, onDoubt: (name: string) => void): KubeObject {
+  defer(object: KubeObject, scope: Scope, onDoubt: (why: string) => void): KubeObject {
     const placeholderOf = (text: string): string => {
       const names = Array.from(text.matchAll(/\$\{#?(\w+)/g), ([, name = '']) => name);
       const changed = names.find((name) => hasVariables(scope.fixed.get(name)));
-      if (changed !== undefined && !/^\$\{\w+(\}|:?=|:-)/.test(text)) onDoubt(changed);
+      if (changed !== undefined && !/^\$\{\w+(\}|:?=|:-)/.test(text))
+        onDoubt(`changes the variable ${changed}, whose value only the cluster has`);
       const isFixed = scope.from.length === 0 || names.every((name) => scope.fixed.has(name));
       return isFixed ? text : `${PREFIX}${this.uses.push({ text, names, scope }) - 1}x`;
     };
     const substitution = new Substitution(scope.fixed, { allowMissing: true });
     const apply = substitution.apply.bind(substitution);
-    substitution.apply = (text) => apply(replaceUses(text, placeholderOf));
+    substitution.apply = (text) => {
+      const [, name] = /^\$\{(\w+)[^]*\}$/.exec(text) ?? [];
+      const values =
+        name === undefined
+          ? []
+          : [
+              apply(text),
+              ...scope.from.map((ref) => textAt(this.find(ref.kind, scope.namespace, ref.name), 'data', name)),
+            ];
+      if (values.some((value) => FLOW_MAP.test(value ?? '')))
+        onDoubt(`makes a map of the variable ${name}, which an App keeps as text`);
+      return apply(replaceUses(text, placeholderOf));
+    };
     return substituteIn(object, substitution);
   }
 
@@ -101,7 +115,14 @@ export class Variables {
 
   /** For a render that only has to show an App's kinds and namespaces. */
   withStandIns<T>(value: T): T {
-    return hasVariables(value) ? (JSON.parse(JSON.stringify(value).replace(PLACEHOLDER, STAND_IN)) as T) : value;
+    const standIn = (placeholder: string): string => {
+      try {
+        return JSON.stringify(this.fill(placeholder, newReading(true), 0)).slice(1, -1);
+      } catch {
+        return STAND_IN;
+      }
+    };
+    return hasVariables(value) ? (JSON.parse(JSON.stringify(value).replace(PLACEHOLDER, standIn)) as T) : value;
   }
 
   /** Fills in the fields of a Flux object that need a value now. */
@@ -110,7 +131,7 @@ export class Variables {
     const isKept = (path: string): boolean =>
       path.startsWith('spec.')
         ? (kept?.test(path.slice(5)) ?? false)
-        : /^(data|stringData|metadata\.annotations)$/.test(path);
+        : /^(data|stringData|metadata\.(annotations|labels))$/.test(path);
     return this.filled(object, reading, isKept);
   }
 
@@ -154,6 +175,7 @@ export class Variables {
       isSure &&= object !== undefined;
       if (kind === 'Secret' && keysOf(object).includes(name)) throw new UnknownVariable(name);
       value = kind === 'Secret' ? undefined : textAt(object, 'data', name);
+      if (value === ENCRYPTED) throw new UnknownVariable(name);
       if (value !== undefined) break;
     }
     const hasDefault = /^\$\{\w+(:?=|:-)/.test(text);

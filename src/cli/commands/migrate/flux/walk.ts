@@ -9,12 +9,13 @@ import { MissingSource } from './artifact.ts';
 import { buildOf } from './build.ts';
 import type { Cluster, Deployed } from './cluster.ts';
 import { artifactsOf } from './generator.ts';
-import { ARTIFACT_GENERATOR, isFluxObject, keyOfObject, KUSTOMIZATION } from './kinds.ts';
+import { ARTIFACT_GENERATOR, ENCRYPTED, isFluxObject, keyOfObject, KUSTOMIZATION } from './kinds.ts';
 import { standInFor } from './missing-source.ts';
+import { isParsedByHelm, PARSED } from './values.ts';
 import { newReading, UnknownVariable } from './variables.ts';
 
-export const MAX_DEPTH = 16;
-export const MAX_KUSTOMIZATIONS = 5000;
+const MAX_DEPTH = 16;
+const MAX_KUSTOMIZATIONS = 5000;
 const BUILDS_AT_ONCE = 3;
 
 /** Throws if it must wait. Otherwise it returns the work that it has led to. */
@@ -55,7 +56,8 @@ export async function walk(cluster: Cluster, roots: readonly Deployed[]): Promis
     const results = await mapLimited(tried, BUILDS_AT_ONCE, (task) =>
       task(isLastTry).catch((error: unknown) => (mustWait(error) && !isLastTry ? undefined : Promise.reject(error))),
     );
-    isStalled = results.every((result) => result === undefined);
+    // After a last try that has led to nothing new, the next task gets its own.
+    isStalled = results.every((result) => result === undefined || (isLastTry && result.length === 0));
     tasks = [...results.flatMap((result, index) => result ?? tried[index] ?? []), ...tasks.slice(tried.length)];
   }
 }
@@ -68,7 +70,7 @@ export function ancestorsOf({ parent }: Deployed): Deployed[] {
   return parent === undefined ? [] : [parent, ...ancestorsOf(parent)];
 }
 
-/** The objects of a Kustomization that other Flux objects may need. Of a Secret, only the keys are kept. */
+/** The objects of a Kustomization that other Flux objects may need. A Secret keeps its keys, but none of its values. */
 export function childrenOf({ object: kustomization, build }: Deployed): Deployed[] {
   const namespace = textAt(kustomization, 'spec', 'targetNamespace') ?? kustomization.metadata.namespace;
   return (build?.objects ?? []).flatMap((one) => {
@@ -78,7 +80,13 @@ export function childrenOf({ object: kustomization, build }: Deployed): Deployed
       metadata: { ...one.metadata, namespace: one.metadata.namespace ?? namespace },
     };
     for (const field of one.kind === 'Secret' ? ['data', 'stringData'] : []) {
-      object[field] = Object.fromEntries(Object.keys(one[field] ?? {}).map((key) => [key, '']));
+      const textOf = (value: unknown): string =>
+        Buffer.from(String(value), field === 'data' ? 'base64' : 'utf8').toString();
+      const entries = Object.entries(one[field] ?? {}).map(([key, value]) => [
+        key,
+        isParsedByHelm(textOf(value)) ? PARSED : '',
+      ]);
+      object[field] = Object.fromEntries(entries);
     }
     return [{ object, notes: [] }];
   });
@@ -92,8 +100,8 @@ export function guarded(deployed: Deployed, cluster: Cluster, work: Task): Task 
     } catch (error) {
       if (mustWait(error) && !isLastTry) throw error;
       const standIn = error instanceof MissingSource ? await standInFor(error, deployed, cluster) : undefined;
-      if (standIn !== undefined && cluster.add(standIn)) return task(true);
-      deployed.failure = messageOf(error);
+      if (typeof standIn === 'object' && cluster.add(standIn)) return task(true);
+      deployed.failure = typeof standIn === 'string' ? standIn : messageOf(error);
       return [];
     }
   };
@@ -118,7 +126,7 @@ function settle(deployed: Deployed, cluster: Cluster, isLastTry: boolean): void 
   };
   note(reading.read, "the App has today's value of this variable, and does not follow a change", false);
   note(reading.guessed, 'a Secret or ConfigMap that only the cluster has may give this variable another value', true);
-  if (isFluxObject(deployed.object) && JSON.stringify(deployed.object.spec ?? {}).includes('"ENCRYPTED"')) {
+  if (isFluxObject(deployed.object) && JSON.stringify(deployed.object.spec ?? {}).includes(`"${ENCRYPTED}"`)) {
     const text =
       'has secret values, for which the App has the word ENCRYPTED. Read them from a Secret with valuesFrom.';
     deployed.notes.push({ field: 'spec', text, pauses: true });
