@@ -174,29 +174,28 @@ test('what might deploy something else needs an edit, and Flux is never taken ov
   const targeting = (targetPath: string, valuesKey: string): JsonMap => ({
     valuesFrom: [{ kind: 'ConfigMap', name: 'a', valuesKey, targetPath }],
   });
-  const specs: Record<string, JsonMap> = {
-    'spec.novel': { novel: true },
-    'spec.upgrade.preserveValues': { upgrade: { preserveValues: true } },
-    'spec.install.disableHooks': { install: { disableHooks: true } },
-    'spec.valuesFrom[0]  ': { valuesFrom: [{ kind: 'Secret', name: 'a', valuesKey: 'key', targetPath: 'a' }] },
-    'spec.valuesFrom[0] ': targeting('replicas', 'number'),
-    'spec.valuesFrom[0] ': targeting('hosts[0]', 'text'),
-    'spec.chart.spec.valuesFiles': {
-      chart: { spec: { chart: 'chart', sourceRef: OWN_SOURCE, valuesFiles: ['chart/values-live.yaml'] } },
-    },
-  };
+  const cases: [field: string, spec: JsonMap][] = [
+    ['spec.novel', { novel: true }],
+    ['spec.upgrade.preserveValues', { upgrade: { preserveValues: true } }],
+    ['spec.install.disableHooks', { install: { disableHooks: true } }],
+    ['spec.valuesFrom[0]', targeting('replicas', 'number')],
+    ['spec.valuesFrom[0]', targeting('hosts[0]', 'text')],
+    ['spec.valuesFrom[0]', { valuesFrom: [{ kind: 'Secret', name: 'a', valuesKey: 'key', targetPath: 'a' }] }],
+    [
+      'spec.chart.spec.valuesFiles',
+      { chart: { spec: { chart: 'chart', sourceRef: OWN_SOURCE, valuesFiles: ['chart/values-live.yaml'] } } },
+    ],
+  ];
   const tree = inCluster(
-    ...Object.values(specs).map((spec, index) => helmRelease(`r${index}`, spec)),
+    ...cases.map(([, spec], index) => helmRelease(`r${index}`, spec)),
     configMap('a', { number: '3', text: 'a' }),
     secret('a', { key: 'a,b' }),
     helmRelease('operator', { chartRef: { kind: 'OCIRepository', name: 'a' } }),
     source('OCIRepository', 'a', { url: `oci://${CLOSED}/charts/flux-operator`, ref: { tag: '1.0.0' } }),
   );
   await migrating(tree, ({ of }) => {
-    const pausing = Object.keys(specs).map((_, index) =>
-      of(`HelmRelease r${index}`).notes.filter(({ pauses }) => pauses),
-    );
-    expect(pausing).toMatchObject(Object.keys(specs).map((field) => [{ field: field.trim() }]));
+    const pausing = cases.map((_, index) => of(`HelmRelease r${index}`).notes.filter(({ pauses }) => pauses));
+    expect(pausing).toMatchObject(cases.map(([field]) => [{ field }]));
     expect(of('HelmRelease operator')).toMatchObject({ apps: [], failure: expect.stringContaining('stays with Flux') });
   });
 });

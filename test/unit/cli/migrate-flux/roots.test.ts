@@ -88,6 +88,17 @@ test.for<[string, Tree, Record<string, string>]>([
     { 'a.yaml': kustomization('app', 'app'), 'docs/gone': { link: 'nowhere' } },
     { 'Kustomization app': 'converted' },
   ],
+  [
+    "a cluster's folder, and not from a tenant on the top of another branch",
+    {
+      'clusters/one/a.yaml': kustomization('tenants', 'tenants'),
+      'tenants/a.yaml': [
+        source('GitRepository', 'team', { url: REMOTE, ref: { tag: 'v1.0.0' } }),
+        kustomization('team', './', { sourceRef: { kind: 'GitRepository', name: 'team' } }),
+      ],
+    },
+    { 'Kustomization tenants': 'no App', 'Kustomization team': 'converted' },
+  ],
   ['HelmReleases alone', { 'a.yaml': helmRelease('a'), ...under('chart', chart()) }, { 'HelmRelease a': 'converted' }],
   [
     'Kustomizations that deploy each other',

@@ -24,6 +24,17 @@ export interface Deployed {
   build?: Build;
 }
 
+/** The objects with which Flux starts in one cluster. */
+export interface Root {
+  /** The folder that names the cluster. */
+  folder: string;
+  seeds: Deployed[];
+  /** The files that hold the seeds. */
+  paths: string[];
+  /** The URL that the root gives for the checkout's own repository. */
+  url?: string;
+}
+
 /** What a Kustomization gives. */
 export interface Build {
   reading: SpecReader;

@@ -4,10 +4,10 @@ import { textAt } from '../../../../api/json.ts';
 import { kindKeyOf } from '../../../../api/object.ts';
 import type { Checkout, Conversion } from '../tool.ts';
 import { conversionsOf } from './apps.ts';
-import { Cluster, type Deployed } from './cluster.ts';
+import { Cluster, type Deployed, type Root } from './cluster.ts';
 import { isDeployer, isFluxObject, keyOfObject } from './kinds.ts';
 import { withoutRepeats } from './repeats.ts';
-import { isPatch, rootsOf, type Root } from './roots.ts';
+import { isPatch, rootsOf } from './roots.ts';
 import { childrenOf, isRemote, walk } from './walk.ts';
 
 /** Reads a checkout as Flux would, one cluster after the other. */

@@ -1,30 +1,17 @@
 // Finds where Flux starts in a checkout.
 import { posix } from 'node:path';
-import { isMap, textAt, valueAt, type JsonMap } from '../../../../api/json.ts';
+import { textAt } from '../../../../api/json.ts';
 import { groupOf, kindKeyOf, type KubeObject } from '../../../../api/object.ts';
-import { parseYamlDocuments } from '../../../../api/yaml.ts';
-import { below, cleanPath } from '../../../../render/paths.ts';
-import { textOf } from '../../../../render/source-file.ts';
+import { below } from '../../../../render/paths.ts';
 import { filesBelow } from '../checkout/files.ts';
 import type { Checkout, FoundObject } from '../tool.ts';
-import type { Deployed } from './cluster.ts';
+import type { Root } from './cluster.ts';
 import { namedFiles, overlap } from './files.ts';
 import { FLUX_SYSTEM, isDeployer, isFluxObject, keyOfObject, KUSTOMIZATION, SOURCE_GROUP } from './kinds.ts';
+import { impliedRoot, pathOf, syncsIn } from './sync.ts';
 
 const BOOTSTRAPPED = /^(?:(.*)\/)?([^/]+)\/gotk-(?:sync|components)\.yaml$/;
 const CLUSTER_FOLDER = /^(?:.*?\/)??clusters\/[^/]+(?=\/)/;
-const MAY_HOLD_VALUES = /flux.*values.*\.ya?ml$|values.*flux.*\.ya?ml$|(flux-)?instance[^/]*\.ya?ml$/;
-
-/** The objects with which Flux starts in one cluster. */
-export interface Root {
-  /** The folder that names the cluster. */
-  folder: string;
-  seeds: Deployed[];
-  /** The files that hold the seeds. */
-  paths: string[];
-  /** The URL that the root gives for the checkout's own repository. */
-  url?: string;
-}
 
 export async function rootsOf(checkout: Checkout): Promise<Root[]> {
   const { files, folder } = checkout;
@@ -50,8 +37,11 @@ export async function rootsOf(checkout: Checkout): Promise<Root[]> {
     const root = rootFrom(pathOf(one.object), [one], found);
     const isOwn = root.url === undefined || checkout.isOwn(root.url) || BOOTSTRAPPED.test(one.path);
     const isFromGit = textAt(one.object, 'spec', 'sourceRef', 'kind') === 'GitRepository';
-    // A Kustomization on the top of an unknown repository would seem to deploy itself.
-    const isLikely = isOwn && isFromGit && (root.folder !== '' || root.url !== undefined);
+    // A tenant's Kustomization on the top of another repository or branch would seem to deploy itself.
+    const mayBeTop =
+      BOOTSTRAPPED.test(one.path) ||
+      (root.url !== undefined && !paths.some((path) => CLUSTER_FOLDER.test(path) || BOOTSTRAPPED.test(path)));
+    const isLikely = isOwn && isFromGit && (root.folder !== '' || mayBeTop);
     if (isLikely && below(root.folder, one.path) !== undefined && (await namedBy(root.folder)).has(one.path)) add(root);
   }
   for (const path of paths) {
@@ -144,63 +134,4 @@ function rootFrom(folder: string, objects: readonly FoundObject[], found: readon
   const isSource = ({ object }: FoundObject): boolean =>
     object.kind === 'GitRepository' && object.metadata.name === name;
   return { folder, seeds, paths, url: textAt((sources.find(isSource) ?? found.find(isSource))?.object, 'spec', 'url') };
-}
-
-/** The source and the Kustomization that the `sync` of a FluxInstance stands for. */
-function impliedRoot(sync: JsonMap, namespace: string): Root {
-  const [kind, name] = [textAt(sync, 'kind') || 'GitRepository', textAt(sync, 'name') || namespace];
-  const [url, ref, secret, provider] = ['url', 'ref', 'pullSecret', 'provider'].map(
-    (key) => textAt(sync, key) || undefined,
-  );
-  const implied = (apiVersion: string, ownKind: string, spec: JsonMap): Deployed => ({
-    object: { apiVersion, kind: ownKind, metadata: { name, namespace }, spec },
-    isImplied: true,
-    notes: [],
-  });
-  const source = implied(`${SOURCE_GROUP}/v1`, kind, {
-    url,
-    ref: { [kind === 'GitRepository' ? 'name' : 'tag']: ref },
-    secretRef: secret && { name: secret },
-    provider,
-    interval: textAt(sync, 'interval') ?? '1m',
-  });
-  const kustomization = implied('kustomize.toolkit.fluxcd.io/v1', 'Kustomization', {
-    path: sync.path,
-    prune: true,
-    sourceRef: { kind, name },
-  });
-  const hasSource = url !== undefined && !JSON.stringify(source).includes('${');
-  const seeds = hasSource ? [source, kustomization] : [kustomization];
-  const folder = pathOf(kustomization.object);
-  return {
-    folder,
-    seeds,
-    paths: [],
-    url: kind === 'GitRepository' ? url : folder && kind === 'OCIRepository' ? `${url}:${ref ?? 'latest'}` : undefined,
-  };
-}
-
-/** The `sync` of each FluxInstance, and of the values for its chart, with the instance's namespace. */
-async function syncsIn({ files, found }: Checkout, paths: readonly string[]): Promise<[JsonMap, string][]> {
-  const documents: unknown[] = found.flatMap(({ object }) => (isFluxObject(object) ? [object] : []));
-  for (const path of paths.filter((one) => MAY_HOLD_VALUES.test(one))) {
-    try {
-      documents.push(
-        ...parseYamlDocuments(textOf({ path, bytes: await files.read(path) }), path).map(({ value }) => value),
-      );
-    } catch {
-      // It may be a template.
-    }
-  }
-  return documents.flatMap((document): [JsonMap, string][] => {
-    const sync = [['spec'], ['spec', 'values', 'instance'], ['instance']]
-      .map((at) => valueAt(document, ...at, 'sync'))
-      .find(isMap);
-    const namespace = textAt(document, 'spec', 'targetNamespace') ?? textAt(document, 'metadata', 'namespace');
-    return sync && textAt(sync, 'url') ? [[sync, namespace ?? FLUX_SYSTEM]] : [];
-  });
-}
-
-function pathOf(kustomization: KubeObject): string {
-  return cleanPath(posix.join('/', textAt(kustomization, 'spec', 'path') ?? '')) ?? '';
 }

@@ -51,9 +51,9 @@ export async function walk(cluster: Cluster, roots: readonly Deployed[]): Promis
 
   let tasks = roots.map(admit);
   for (let isStalled = false; tasks.length > 0;) {
-    const tried = isStalled ? tasks.slice(0, 1) : tasks;
+    const tried: Task[] = isStalled ? tasks.slice(0, 1) : tasks;
     const isLastTry: boolean = isStalled;
-    const results = await mapLimited(tried, BUILDS_AT_ONCE, (task) =>
+    const results: (Task[] | undefined)[] = await mapLimited(tried, BUILDS_AT_ONCE, (task) =>
       task(isLastTry).catch((error: unknown) => (mustWait(error) && !isLastTry ? undefined : Promise.reject(error))),
     );
     // After a last try that has led to nothing new, the next task gets its own.
