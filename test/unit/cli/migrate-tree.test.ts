@@ -204,6 +204,7 @@ test('an App that does not render, or waits for something unknown, is paused, an
     'skipped',
   ]);
   for (const name of ['gone', 'waits']) expect(tree.spec(`towline-apps/${name}`)).toMatchObject({ paused: true });
+  expect(tree.rights('gone-deployer')).toEqual([]);
 });
 
 test('Apps of one name are renamed, and dependsOn follows', async () => {

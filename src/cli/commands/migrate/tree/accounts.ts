@@ -32,7 +32,7 @@ export function accountsFor(members: readonly Member[], kinds: Kinds): Account[]
     for (const estimate of estimates) {
       const grants = grantsFor(estimate, kinds);
       for (const grant of grants) account.grants.push(anyNamespace ? { ...grant, namespace: EVERYWHERE } : grant);
-      if (estimate.unknown !== undefined) account.adminOf.push(...(member.app.allowedNamespaces ?? [EVERYWHERE]));
+      if (estimate.unknown?.isFault === false) account.adminOf.push(...(member.app.allowedNamespaces ?? [EVERYWHERE]));
       for (const text of doubtsAbout(name, estimate, member.app.allowedNamespaces, kinds)) noteOn(member, text);
     }
   };
@@ -61,6 +61,7 @@ export function accountsFor(members: readonly Member[], kinds: Kinds): Account[]
 }
 
 function doubtsAbout(account: string, estimate: Estimate, allowed: string[] | undefined, kinds: Kinds): string[] {
+  if (estimate.unknown?.isFault) return [`So the account ${account} lacks its rights. Add them, or run migrate again.`];
   if (estimate.unknown !== undefined) {
     const rights = allowed ? `admin of ${someOf(allowed, 4)}` : 'cluster-admin';
     return [`So the account ${account} is ${rights}, as the old tool was.`];
