@@ -157,6 +157,19 @@ describe('accounts', () => {
     expect(rights.filter((right) => right.startsWith('*'))).toEqual(['* nodes get', '* nodes list']);
   });
 
+  test("replace an admin that goes with the old tool's namespace, which the root then owns if it is still used", async () => {
+    const admin = { namespace: 'kapp-controller', name: 'admin' };
+    const tree = await Tree.of({
+      'apps.yaml': yaml(
+        old('kapp-controller/web', 'web', { serviceAccountName: 'admin' }),
+        binding('admin', 'ClusterRole/cluster-admin', admin, 'ClusterRoleBinding'),
+      ),
+      'web/all.yaml': yaml(configMap('a')),
+    });
+    expect(tree.spec('towline-apps/web')).toMatchObject({ serviceAccountName: 'web-deployer' });
+    expect(tree.files['namespaces.yaml']).toContain('name: kapp-controller');
+  });
+
   test('are kept if the old object names one', async () => {
     const tree = await Tree.of({
       'apps.yaml': yaml(old('shop/web', 'web', { serviceAccountName: 'tenant' })),
@@ -303,6 +316,28 @@ describe('the inputs of an App', () => {
       { metadata: { name: 'values', namespace: 'towline-apps' }, data: { 'values.yaml': 'a: 2' } },
     ]);
     expect(tree.files['copy-secrets.sh']).toBeUndefined();
+  });
+
+  test('come from a second ExternalSecret, if its store serves every namespace', async () => {
+    const external = (name: string, kind: string): KubeObject =>
+      manifest('external-secrets.io/v1', 'ExternalSecret', `for-${name}`, {
+        spec: { secretStoreRef: { kind, name: 'vault' }, target: { name } },
+      });
+    const files = {
+      'apps.yaml': yaml(
+        old('a/secrets', 'secrets'),
+        old('a/web', 'web', reading({ secretRef: { name: 'one' } }, { secretRef: { name: 'two' } })),
+      ),
+      'secrets/all.yaml': yaml(external('one', 'ClusterSecretStore'), external('two', 'SecretStore')),
+      'web/all.yaml': yaml(namespace('a')),
+    };
+    const tree = await Tree.of(files);
+    expect(await rendered(files, tree, 'one-copy')).toMatchObject([
+      { kind: 'ExternalSecret', metadata: { namespace: 'towline-apps' }, spec: { target: { name: 'one' } } },
+    ]);
+    expect(tree.files['copy-secrets.sh']?.match(/^copy \w.*/gm)).toEqual([
+      'copy Secret a two towline-apps two "$secret"',
+    ]);
   });
 
   test('need no key to give the rights for an encrypted file', async () => {

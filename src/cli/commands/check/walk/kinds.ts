@@ -4,7 +4,7 @@ import { CRD_KIND } from '../../../../apply/protection.ts';
 import { ApiResources, type ServedResource } from '../../../../kube/discovery.ts';
 
 /** The kinds without a namespace that Kubernetes and Towline have, by group. */
-const CLUSTER_SCOPED: Readonly<Record<string, string>> = {
+export const CLUSTER_SCOPED: Readonly<Record<string, string>> = {
   '': 'ComponentStatus Namespace Node PersistentVolume',
   'admissionregistration.k8s.io':
     'MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration',

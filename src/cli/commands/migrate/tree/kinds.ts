@@ -1,28 +1,18 @@
 import { textAt } from '../../../../api/json.ts';
 import { groupOf, kindKey, kindKeyOf, type KubeObject } from '../../../../api/object.ts';
 import { CRD_KIND } from '../../../../apply/protection.ts';
+import { CLUSTER_SCOPED } from '../../check/walk/kinds.ts';
 
-/** For each well-known API group, the kinds that have no namespace. `*` is all of them. */
+/** For each well-known API group, the kinds that have no namespace. */
 const CLUSTER_KINDS = new Map(
   Object.entries({
-    '': 'Namespace Node PersistentVolume',
-    'admissionregistration.k8s.io': '*',
-    'apiextensions.k8s.io': '*',
-    'apiregistration.k8s.io': '*',
+    ...CLUSTER_SCOPED,
     apps: '',
     autoscaling: '',
     batch: '',
-    'certificates.k8s.io': 'CertificateSigningRequest ClusterTrustBundle',
     'coordination.k8s.io': '',
     'discovery.k8s.io': '',
-    'flowcontrol.apiserver.k8s.io': '*',
-    'networking.k8s.io': 'IngressClass IPAddress ServiceCIDR',
-    'node.k8s.io': '*',
-    policy: 'PodSecurityPolicy',
-    'rbac.authorization.k8s.io': 'ClusterRole ClusterRoleBinding',
-    'resource.k8s.io': 'DeviceClass DeviceTaintRule ResourceSlice',
-    'scheduling.k8s.io': 'PriorityClass',
-    'storage.k8s.io': 'CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass',
+    policy: '',
 
     'autoscaling.k8s.io': '',
     'bitnami.com': '',
@@ -35,7 +25,6 @@ const CLUSTER_KINDS = new Map(
     'networking.istio.io': '',
     'postgresql.cnpg.io': 'ClusterImageCatalog',
     'snapshot.storage.k8s.io': 'VolumeSnapshotClass VolumeSnapshotContent',
-    'towline.dev': 'AppDefinition HealthRule',
     'traefik.io': '',
   }),
 );
@@ -82,7 +71,7 @@ export class Kinds {
     if (defined !== undefined) return defined;
     const known = CLUSTER_KINDS.get(group);
     if (known !== undefined) {
-      const isNamespaced = known !== '*' && !known.split(' ').includes(kind);
+      const isNamespaced = !known.split(' ').includes(kind);
       return { group, resource: pluralOf(kind), isNamespaced, isGuess: false };
     }
     // kustomize gives a namespace to every kind that it does not know, so the name counts too.

@@ -14,10 +14,11 @@ has() { kubectl get "$1" --namespace "$2" --output name -- "$3" >/dev/null 2>&1;
 need() { has "$@" || echo "Create the $1 $2/$3 yourself, as the comment in $0 says." >&2; }
 
 # copy KIND FROM_NAMESPACE FROM_NAME NAMESPACE NAME TEMPLATE
+# The --- has kubectl read YAML, which knows the escapes of Go's %q.
 copy() {
   has "$1" "$4" "$5" && return
   content=$(kubectl get "$1" --namespace "$2" --output "go-template=$6" -- "$3") &&
-    printf '{"apiVersion":"v1","kind":"%s","metadata":{"namespace":"%s","name":"%s"},%s}' "$1" "$4" "$5" "$content" |
+    printf -- '---\\n{"apiVersion":"v1","kind":"%s","metadata":{"namespace":"%s","name":"%s"},%s}' "$1" "$4" "$5" "$content" |
     kubectl create --filename - || failed=1
 }
 map='{{$comma := ""}}{{range $key, $value := .}}{{$comma}}"{{$key}}":{{printf "%q" $value}}{{$comma = ","}}{{end}}'
