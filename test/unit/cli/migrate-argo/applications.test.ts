@@ -230,6 +230,12 @@ test('a broken link elsewhere does not end the search', async () => {
   expect((await inFolder(top, (checkout) => ARGO.read(checkout))).map(troubleOf)).toEqual(['']);
 });
 
+test('Applications that come from another branch need an edit', async () => {
+  const files = { ...WEB, 'root.yaml': application('root', 'apps', { targetRevision: 'live' }) };
+  const conversions = await conversionsOf({ ...files, 'apps/a.yaml': application('web', 'web') });
+  expect(conversions.map(troubleOf)).toEqual([expect.stringContaining('reads live'), '']);
+});
+
 test('a second definition that nothing deploys is named', async () => {
   const files = { ...WEB, 'root.yaml': application('root', 'apps'), 'apps/a.yaml': application('web', 'web') };
   const conversions = await conversionsOf({ ...files, 'old/a.yaml': application('web', 'other') });

@@ -32,7 +32,7 @@ export async function inCheckout<T>(files: Files, work: (checkout: Checkout) => 
 }
 
 export function inFolder<T>(top: string, work: (checkout: Checkout) => Promise<T>): Promise<T> {
-  const local = { top, folder: '', tree: folderTree(top), remotes: [URL], refs: [] };
+  const local = { top, folder: '', tree: folderTree(top), remotes: [URL], branch: 'main', refs: [] };
   return withCheckout(local, ({ checkout }) => work(checkout));
 }
 

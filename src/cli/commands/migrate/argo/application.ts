@@ -6,7 +6,8 @@ import { ignoringOf } from './differences.ts';
 import { sourceFieldsOf } from './sources.ts';
 
 export const OWN_CLUSTER = /^(in-cluster|https?:\/\/kubernetes\.default\.svc(\.cluster\.local)?(:443)?\/?)$/;
-const KUBECONFIG = "Put a kubeconfig for this destination of Argo CD's under the key value.";
+const KUBECONFIG =
+  "Put a kubeconfig for this destination of Argo CD's under the key value. If it is the agent's own cluster, give the App an account instead.";
 const CREATE_NAMESPACE = 'CreateNamespace=true';
 /** Sync options that ask for what every App does anyway. */
 const IMPLIED_OPTION =

@@ -60,11 +60,16 @@ export async function deploymentOf(application: KubeObject, isGenerated: boolean
   if (render.state !== 'rendered' && mayGiveApplications(application, repository)) {
     note('deploys Applications from a chart that does not render here, so those are not converted', true);
   }
+  const revision = otherRevisionOf(application, repository);
+  if (revision !== undefined && (gives.length > 0 || (facts.isRendered && objects.length === 0))) {
+    const text = `reads ${revision}, but what it deploys was taken from the working tree. Migrate a checkout of that revision.`;
+    note(text, repository.checkout.branch !== undefined);
+  }
   if (outcome.notes.some(({ pauses }) => pauses)) {
     app.spec.paused = true;
   } else if (render.state === 'rendered' && objects.length === 0) {
     outcome.apps = [];
-    outcome.notes = [];
+    outcome.notes = outcome.notes.filter(({ field }) => field === '');
     note(`deploys ${gives.length > 0 ? "only Argo CD's own objects" : 'nothing'}, and so gets no App`);
     return deployment;
   }
@@ -75,6 +80,13 @@ export async function deploymentOf(application: KubeObject, isGenerated: boolean
     note('installs Argo CD, so its App deletes nothing. Uninstall Argo CD yourself, once no Application is left.');
   }
   return deployment;
+}
+
+/** A revision of the checkout's repository that the working tree does not stand for. */
+function otherRevisionOf(application: KubeObject, repository: Repository): string | undefined {
+  const own = sourcesOf(application).filter((source) => folderOf(source, repository) !== undefined);
+  const revisions = own.map((source) => textAt(source, 'targetRevision')?.replace('refs/heads/', '') || 'HEAD');
+  return revisions.find((revision) => !['HEAD', 'main', 'master', repository.checkout.branch].includes(revision));
 }
 
 function adjustPatterns(

@@ -77,7 +77,7 @@ export async function expand(object: KubeObject, repository: Repository): Promis
 }
 
 /** The parent's `fetch`, `template`, `values` and `valuesFrom`. */
-export function parentFieldsOf({ git, values, valuesFrom }: SetContext, template: string): JsonMap {
+export function parentFieldsOf({ git, valuesFrom }: SetContext, template: string, values: JsonMap): JsonMap {
   return {
     fetch: [
       ...(git ? [{ path: 'repository', git }] : []),
@@ -90,13 +90,13 @@ export function parentFieldsOf({ git, values, valuesFrom }: SetContext, template
 }
 
 /** Renders with no cluster Secrets and no pull requests, which a checkout does not have. */
-export function renderParent(set: SetContext, template: string): Promise<Render> {
+export function renderParent(set: SetContext, template: string, given = set.values): Promise<Render> {
   const absent = set.valuesFrom.flatMap(
     ({ clusters, pullRequests }) => textAt(clusters ?? pullRequests, 'targetPath') ?? [],
   );
-  const values = { ...set.values, ...Object.fromEntries(absent.map((name) => [name, []])) };
+  const values = { ...given, ...Object.fromEntries(absent.map((name) => [name, []])) };
   const valuesFrom = unlessEmpty(set.valuesFrom.filter(({ folders, files }) => folders ?? files));
-  const spec = { ...parentFieldsOf(set, template), values, valuesFrom };
+  const spec = { ...parentFieldsOf(set, template, values), valuesFrom };
   return set.repository.checkout.render({ name: 'parent', namespace: set.namespace, spec });
 }
 

@@ -16,6 +16,14 @@ import { Placeholders } from './placeholders.ts';
 import { Choice, isPlainMap, linesOf } from './shapes.ts';
 
 const SYSTEM_NAMESPACES = ['default', 'kube-system', APPS_NAMESPACE];
+const READ_ELSEWHERE = [
+  'generators',
+  'template',
+  'templatePatch',
+  'goTemplate',
+  'goTemplateOptions',
+  'applyNestedSelectors',
+];
 
 /** A child whose App is not what the template gives, as for one with an `.argocd-source.yaml`. */
 interface Exception {
@@ -51,8 +59,11 @@ export async function parentOf(
   const owned = [...new Set(created.filter((name) => namespaces.has(name) || SYSTEM_NAMESPACES.includes(name)))];
   for (const name of created) namespaces.add(name);
   const createsNamespaces = [...children.values()].some(({ namespace }) => namespace !== undefined);
-  const values = { ...(leftOut.length > 0 && { leftOut }), ...(createsNamespaces && { namespacesOfOthers: owned }) };
-  const context = Object.assign(Object.create(set) as typeof set, { values: { ...set.values, ...values } });
+  const values = {
+    ...set.values,
+    ...(leftOut.length > 0 && { leftOut }),
+    ...(createsNamespaces && { namespacesOfOthers: owned }),
+  };
   const templateWith = (exceptions: readonly Exception[]): string =>
     [...children]
       .flatMap(([block, made]) => blockLines(block, made, exceptions, placeholders, leftOut.length > 0))
@@ -62,7 +73,7 @@ export async function parentOf(
     (deployments[index]?.outcome.apps ?? []).map((app) => ({ block, wanted: childOf(app, expansion) })),
   );
   const mismatches = async (template: string): Promise<{ exceptions: Exception[]; why?: string }> => {
-    const render = await renderParent(context, template);
+    const render = await renderParent(set, template, values);
     const got = new Map(
       (render.state === 'rendered' ? render.objects : [])
         .filter(({ kind }) => kind === 'App')
@@ -85,12 +96,16 @@ export async function parentOf(
   if (why !== undefined)
     notes.push({ field: 'spec.template', text: `needs an edit in the parent: ${why}`, pauses: true });
 
-  const mayBeEmpty = wanted.length === 0 && set.valuesFrom.some(({ pullRequests }) => pullRequests === undefined);
+  // A parent of pull requests alone may be empty anyway.
+  const ofPullRequests = set.valuesFrom.length > 0 && set.valuesFrom.every(({ pullRequests }) => pullRequests);
+  const allowEmpty = (wanted.length === 0 && !ofPullRequests) || undefined;
+  // A child that waits for approval would fail its parent's deploy.
+  const wait = /^ +approval: manual$/m.test(template) ? false : undefined;
   const converter: Converter = (field) => ({
     namespace: set.namespace,
     spec: {
-      ...parentFieldsOf(context, template),
-      deploy: [{ apply: applyOf(field.at('spec'), mayBeEmpty || set.valuesFrom.length + wanted.length === 0) }],
+      ...parentFieldsOf(set, template, values),
+      deploy: [{ apply: { ...applyOf(field.at('spec')), allowEmpty, wait } }],
     },
     childAccount: { name: accountOf(expansion), namespace: APPS_NAMESPACE },
   });
@@ -103,16 +118,8 @@ export async function parentOf(
   return { ...outcome, notes: [...notes, ...outcome.notes] };
 }
 
-function applyOf(spec: Field, allowEmpty: boolean): JsonMap {
-  for (const key of [
-    'generators',
-    'template',
-    'templatePatch',
-    'goTemplate',
-    'goTemplateOptions',
-    'applyNestedSelectors',
-  ])
-    spec.at(key).take();
+function applyOf(spec: Field): JsonMap {
+  for (const key of READ_ELSEWHERE) spec.at(key).take();
   spec.at('syncPolicy', 'preserveResourcesOnDeletion').take();
   for (const key of ['preservedFields', 'ignoreApplicationDifferences']) {
     spec
@@ -125,7 +132,7 @@ function applyOf(spec: Field, allowEmpty: boolean): JsonMap {
       .dropAndPause('all children would deploy at once. Give each step a promotion.from in the template.');
   }
   const keeps = /^create-(only|update)$/.test(spec.at('syncPolicy', 'applicationsSync').text() ?? '');
-  return { adopt: true, prune: keeps ? false : undefined, allowEmpty: allowEmpty || undefined };
+  return { adopt: true, prune: keeps ? false : undefined };
 }
 
 function blockLines(
