@@ -70,6 +70,16 @@ test('the functions of a Go template', async () => {
   expect(Object.values(objects[0]?.metadata.annotations ?? {})).toEqual(Object.values(texts));
 });
 
+test.for([
+  [['apps/a/*', 'apps/*'], 'apps'],
+  [['*/a'], undefined],
+  [['absent/*'], undefined],
+] as const)('for the paths %j, the subPath of the parent is %s', async ([paths, subPath]) => {
+  const generators = [{ git: { repoURL: URL, directories: paths.map((path) => ({ path })) } }];
+  const { apps } = await parentOf({ ...EACH_FOLDER, generators });
+  expect(valueAt(apps[0]?.spec, 'fetch', '0', 'git', 'subPath')).toBe(subPath);
+});
+
 test('the docs list every function', () => {
   const [listed = ''] = /^`add`.*/m.exec(readFileSync(packagePath('docs/migrating-argo.md'), 'utf8')) ?? [];
   expect(listed.match(/\w+/g)).toEqual([...FUNCTIONS.keys()].sort());

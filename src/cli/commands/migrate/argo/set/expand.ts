@@ -8,6 +8,7 @@ import { Field, type Note } from '../../field.ts';
 import type { Render } from '../../tool.ts';
 import { ARGO_NAMESPACE } from '../app.ts';
 import type { Repository } from '../repository.ts';
+import { searchedFolderOf } from './git.ts';
 import { loopOf } from './generators.ts';
 import { SetContext, type Loop } from './loop.ts';
 import { isPlainText, statementsOf, type Part } from './parts.ts';
@@ -65,6 +66,8 @@ export async function expand(object: KubeObject, repository: Repository): Promis
       generated.push({ block, application: applicationOf(block, object, (text) => texts.get(text) ?? text) });
     }
     expansion.isListed = true;
+    // The parent then renders again only if something there changes.
+    if (set.git) set.git = { ...set.git, subPath: await searchedFolderOf(set) };
   } catch (error) {
     const cause = messageOf(error).replace(new RegExp(`\\S*${TEMPLATE_FILE}:\\d+: `), '');
     notes.push({

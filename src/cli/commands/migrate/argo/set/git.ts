@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { listAt } from '../../../../../api/json.ts';
 import type { Field } from '../../field.ts';
 import { refOf } from '../sources.ts';
 import { atom, filter, joined, literal, matches, normalized, type Code } from './code.ts';
@@ -19,6 +20,24 @@ export const fromGit: GeneratorConverter = (spec, set, outer) => {
   const loop = spec.at('directories').isSet ? folders(spec, set, outer) : files(spec, set, outer);
   return withValues(loop, spec, set, outer);
 };
+
+/** The deepest folder of the checkout that holds all that the globs can match. Undefined for the top. */
+export async function searchedFolderOf({
+  git,
+  valuesFrom,
+  repository: { checkout },
+}: SetContext): Promise<string | undefined> {
+  const globs = valuesFrom.flatMap((entry) => listAt(entry.folders ?? entry.files, 'match').map(String));
+  const [first = [], ...others] = globs
+    .filter((glob) => !glob.startsWith('!'))
+    .map((glob) => glob.split('/').slice(0, -1));
+  const end = first.findIndex(
+    (name, index) => !/^\w[\w.-]*$/.test(name) || others.some((other) => other[index] !== name),
+  );
+  const folder = first.slice(0, end < 0 ? undefined : end).join('/');
+  const isThere = checkout.isOwn(String(git?.url)) && (await checkout.files.kindOf(folder)) === 'folder';
+  return (isThere && folder) || undefined;
+}
 
 function folders(spec: Field, set: SetContext, outer: readonly Layer[]): Loop {
   const [folder, targetPath] = [set.name('folder'), set.name('folders')];
