@@ -1,11 +1,13 @@
 // Every release of a chart brings the same `crds/`, and a cluster can hold only one copy. One App owns it. The others
 // use it as it is, and mark it so that its owner does not delete it. Only a copy that adds and takes nothing away
 // changes the owner, so two Apps cannot pass a CRD back and forth.
-import { isMap, listAt, textAt, valueAt } from '../api/json.ts';
+import { isMap, listAt, textAt, valueAt, type JsonMap } from '../api/json.ts';
 import { ANNOTATION, annotationOf, provenOwnerOf } from '../api/marks.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Claim } from './ownership.ts';
 import type { Desired } from './plan/desired.ts';
+
+const KEEPS_UNKNOWN = 'x-kubernetes-preserve-unknown-fields';
 
 /** The App uses the live object, and does not apply its own copy. `isBehind`: the live one lacks something of that copy. */
 export interface Share {
@@ -47,30 +49,32 @@ export function describeShare({ isBehind }: Share): string {
 
 /** What a copy has and lacks, beside the live CRD. The API server refuses one without a version that objects are stored in. */
 function compare(copy: KubeObject, live: KubeObject): Record<'adds' | 'lacks' | 'lacksStored', boolean> {
-  const [own, served] = [fieldsOf(copy), fieldsOf(live)];
+  const [own, served] = [schemaOf(copy), schemaOf(live)];
   const versions = new Set<unknown>(listAt(copy, 'spec', 'versions').map((version) => textAt(version, 'name')));
   return {
-    adds: [...own].some((field) => !served.has(field)),
-    lacks: [...served].some((field) => !own.has(field)),
+    adds: !covers(served, own),
+    lacks: !covers(own, served),
     lacksStored: listAt(live, 'status', 'storedVersions').some((version) => !versions.has(version)),
   };
 }
 
-/** The served versions, and the path of each field that they keep. */
-function fieldsOf(crd: KubeObject): Set<string> {
-  const fields = new Set<string>();
-  const add = (path: string, schema: unknown): void => {
-    fields.add(path);
-    if (!isMap(schema)) return;
-    if (schema['x-kubernetes-preserve-unknown-fields'] === true) fields.add(`${path} unknown`);
-    for (const inner of ['items', 'additionalProperties']) if (schema[inner]) add(`${path} ${inner}`, schema[inner]);
-    for (const [name, inner] of Object.entries(isMap(schema.properties) ? schema.properties : {})) {
-      add(`${path}.${name}`, inner);
-    }
-  };
-  for (const version of listAt(crd, 'spec', 'versions')) {
-    if (valueAt(version, 'served') !== true) continue;
-    add(textAt(version, 'name') ?? '', valueAt(version, 'schema', 'openAPIV3Schema'));
-  }
-  return fields;
+/** The served versions, as the fields of one schema. */
+function schemaOf(crd: KubeObject): JsonMap {
+  const served = listAt(crd, 'spec', 'versions').filter((version) => valueAt(version, 'served') === true);
+  const entries = served.map((version) => [textAt(version, 'name'), valueAt(version, 'schema', 'openAPIV3Schema')]);
+  return { properties: Object.fromEntries(entries) };
+}
+
+/** Whether a schema keeps every field that `other` keeps. */
+function covers(schema: unknown, other: unknown): boolean {
+  if (!isMap(other)) return true;
+  const own = isMap(schema) ? schema : {};
+  if (other[KEEPS_UNKNOWN] === true && own[KEEPS_UNKNOWN] !== true) return false;
+  const fields = isMap(own.properties) ? own.properties : {};
+  return (
+    ['items', 'additionalProperties'].every((key) => !other[key] || (own[key] && covers(own[key], other[key]))) &&
+    Object.entries(isMap(other.properties) ? other.properties : {}).every(
+      ([name, inner]) => Object.hasOwn(fields, name) && covers(fields[name], inner),
+    )
+  );
 }

@@ -58,3 +58,19 @@ test.each<[keyof typeof MARKS, boolean, string]>([
 test('a CRD from anywhere but crds/ has one owner', () => {
   expect(verdictOf("another chart's", crd('ab'), true, false)).toBe('refuse');
 });
+
+test('many fields below a long name are compared without building their paths', () => {
+  const below = (count: number): KubeObject => {
+    const properties = Object.fromEntries(Array.from({ length: count }, (_, index) => [`f${1e5 + index}`, {}]));
+    const openAPIV3Schema = { properties: { ['x'.repeat(20_000)]: { properties } } };
+    return widgetCrd('example.com', { name: 'v1', schema: { openAPIV3Schema } });
+  };
+  const verdictWith = (count: number): unknown =>
+    claimWithSharing(
+      { verdict: 'yield' },
+      { manifest: below(count), digest: '', isChartCrd: true },
+      below(20_000),
+      true,
+    );
+  expect([20_000, 20_001].map(verdictWith)).toEqual([false, true].map((isBehind) => ({ verdict: 'share', isBehind })));
+});
