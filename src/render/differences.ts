@@ -88,7 +88,8 @@ export function describeVarying({ objects, varying = [] }: Compared): string | u
   );
 }
 
-function digestsByField({ varying = [], templateDigest = '' }: Compared): Map<string, string> {
+/** What each varying field was made from, by `fieldKey`. */
+export function digestsByField({ varying = [], templateDigest = '' }: Compared): Map<string, string> {
   const digests = templateDigest.split(',');
   return new Map(varying.map((field, position) => [fieldKey(field), digests[position] ?? '']));
 }

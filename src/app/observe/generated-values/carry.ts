@@ -11,13 +11,19 @@ import { hasHookMark } from '../../../apply/hooks/marks.ts';
 import type { PlannedObject } from '../../../apply/plan/plan.ts';
 import { mapInSlices, mapLimited } from '../../../host/concurrency.ts';
 import { ignoreCodes } from '../../../kube/errors.ts';
-import { fieldKey, templateDigestOf, valueOfField, type Difference } from '../../../render/differences.ts';
+import {
+  digestsByField,
+  fieldKey,
+  templateDigestOf,
+  valueOfField,
+  type Difference,
+} from '../../../render/differences.ts';
 import { Redaction } from '../../redaction.ts';
 import { digestsFor, planRender, renderAs, type ProposedRelease, type RenderAttempt } from '../render-release.ts';
 import type { RenderedRelease, RenderJob } from '../render-release.ts';
 import type { FormerRelease } from '../takeover.ts';
 import { checksumPathsOf, codecOf, hasSettingsOf, holdsSettings, liveTextAt } from './fields.ts';
-import { joinParts, partsOf } from './parts.ts';
+import { joinParts, partsOf, withoutDerived } from './parts.ts';
 
 /** What a field of the object with this key holds in a render with stubs. */
 type StubbedValue = (key: string, path: Path) => unknown;
@@ -31,6 +37,9 @@ interface Item extends Pick<PlannedObject, 'key' | 'index'> {
   paths: Path[];
 }
 
+/** Whether the live object may have a field from other inputs than the render's. */
+type IsOutdated = (item: Item, path: Path) => boolean;
+
 export async function withGeneratedValues(
   job: RenderJob,
   render: RenderAttempt,
@@ -42,7 +51,7 @@ export async function withGeneratedValues(
   const items = await itemsOf(job, release);
   const stubbed = stubbedValuesOf({ inputs, result });
   const asBefore = (await stubbedAsBefore(job, result, releases)) ?? stubbed;
-  await carryParts(items, stubbed, asBefore);
+  await carryParts(items, stubbed, asBefore, outdatedFieldsOf(job, release));
   const carried = carryChecksums(items, release, stubbed, asBefore);
 
   const manifests = new Map(items.map(({ index, manifest }) => [index, manifest]));
@@ -101,7 +110,25 @@ async function stubbedAsBefore(
   return result instanceof Failure ? undefined : stubbedValuesOf({ inputs, result });
 }
 
-async function carryParts(items: readonly Item[], stubbed: StubbedValue, asBefore: StubbedValue): Promise<void> {
+/** Helm's values do not tell what an object was made from once the App has written it. Only the current release does. */
+function outdatedFieldsOf({ context, current }: RenderJob, release: RenderedRelease): IsOutdated {
+  const indexes = new Map(current && plannedOf(current).map(({ key, index }) => [key, index]));
+  const [before, now] = [current && digestsByField(current), digestsByField(release)];
+  return ({ key, index, live }, path) => {
+    if (live === undefined || helmReleaseOf(live) || provenOwnerOf(live) !== ownerKey(context.owner)) return false;
+    const field = { index: indexes.get(key) ?? -1, path: [...path] };
+    const manifest = current?.objects[field.index]?.manifest;
+    if (manifest === undefined || before?.get(fieldKey(field)) !== now.get(fieldKey({ ...field, index }))) return true;
+    return liveTextAt(live, manifest, path) !== codecOf(manifest, path).decode(valueAt(manifest, ...path));
+  };
+}
+
+async function carryParts(
+  items: readonly Item[],
+  stubbed: StubbedValue,
+  asBefore: StubbedValue,
+  isOutdated: IsOutdated,
+): Promise<void> {
   const texts = items.flatMap((item) =>
     item.paths.flatMap((path) => {
       const { key, manifest, live } = item;
@@ -111,7 +138,11 @@ async function carryParts(items: readonly Item[], stubbed: StubbedValue, asBefor
       return { item, path, rendered, stubbed: withStubs, stubbedAsBefore, live: liveTextAt(live, manifest, path) };
     }),
   );
-  const joined = joinParts(await mapInSlices(texts, (one) => ({ ...one.item, parts: partsOf(one) })));
+  const fields = await mapInSlices(texts, (one) => {
+    const isStale = one.stubbed !== undefined && isOutdated(one.item, one.path);
+    return { ...one.item, parts: isStale ? withoutDerived(partsOf(one)) : partsOf(one) };
+  });
+  const joined = joinParts(fields);
   for (const [at, { item, path, rendered }] of texts.entries()) {
     const text = joined[at] ?? rendered;
     if (text === rendered) continue;

@@ -28,6 +28,7 @@ export interface Part {
 const WORD = /2001-?02-?03(?:[T ]?04:?05(?::?06)?)?|[A-Za-z0-9]+(?:={1,2}(?![A-Za-z0-9]))?/g;
 /** The start of a certificate or a key, also in base64. */
 const PEM = /-----BEGIN |LS0tLS1CRUdJTi/;
+const BCRYPT = /\$2[aby]\$/;
 const MAX_LINES_SOUGHT = 100;
 /** Two shorter parts may be equal by chance. */
 const MIN_UNIQUE_LENGTH = 6;
@@ -48,6 +49,13 @@ export function partsOf({ rendered, stubbed, stubbedAsBefore, live }: FieldTexts
     const part = text === undefined ? [] : [{ rendered: text, isGenerated: true, live: byStub.get(stub)?.pop() }];
     return [{ rendered: fixed, isGenerated: false }, ...part];
   });
+}
+
+/** For a live text that may have been made from other values. Certificates and hashes depend on those, passwords do not. */
+export function withoutDerived(parts: readonly Part[]): Part[] {
+  return parts.map((part) =>
+    PEM.test(part.rendered) || BCRYPT.test(part.rendered) ? { ...part, live: undefined } : part,
+  );
 }
 
 /** Each generated part of a live text, with its stub. If the chart has changed the text, single lines may still match. */
