@@ -1,6 +1,5 @@
 import { ANNOTATION, annotationOf, isOfNamesake, ownerKey, provenOwnerOf } from '../../api/marks.ts';
 import { describeObject, type KubeObject } from '../../api/object.ts';
-import { hasSucceeded } from '../../api/record.ts';
 import { retry, type RetryPolicy } from '../../host/retry.ts';
 import { hasCode, ignoreCodes } from '../../kube/errors.ts';
 import { claimWithSharing, isSharedCrd } from '../chart-crds.ts';
@@ -113,9 +112,7 @@ async function convergeExisting(task: ObjectTask, found: KubeObject): Promise<Ob
   const hasManifest = digest === planned.digest || randomFields !== undefined;
   if (live.metadata.deletionTimestamp !== undefined) return terminating(task, live, hasManifest);
   if (ownership.verdict === 'refuse') throw ownershipFailure('apply', planned, ownership);
-  // The App's own objects are Helm's too if they were handed back to it, and the App has been created again since.
-  const isTakingOver = ownership.verdict === 'adopt' || !hasSucceeded(context.store.record);
-  if (isTakingOver && mode !== 'none') await noteHelmRelease(context.store, live);
+  if (mode !== 'none') await noteHelmRelease(context.store, planned.manifest, live, ownership);
 
   const existing: Existing = {
     live,

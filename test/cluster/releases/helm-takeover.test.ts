@@ -103,6 +103,27 @@ describe.concurrent('taking over a Helm release', () => {
     expect(await textsOf(tenant, 'login')).not.toEqual(before);
   });
 
+  test('the release that mends a failed first deploy renews what that made from wrong values', async ({ tenant }) => {
+    const chart = (admin: string, ...more: KubeObject[]): Record<string, string> => ({
+      ...GENERATING_CHART,
+      'values.yaml': `host: db\nadmin: ${admin}\n`,
+      'templates/more.yaml': more.map((object) => JSON.stringify(object)).join('\n---\n'),
+    });
+    await helmOk(tenant, 'install shop . --set admin=right-password', chart('default-password'));
+    const before = await textsOf(tenant, 'login');
+    const misplaced = withMetadata(deployment('lost'), { namespace: `${tenant.namespace}-missing` });
+    const app = await tenant.app(chart('default-password', misplaced), ADOPT);
+    await app.failed('NotFound');
+    const wrong = await textsOf(tenant, 'login');
+    expect(wrong.admin).not.toBe(before.admin);
+
+    await app.deploy(chart('right-password'));
+    expect(await textsOf(tenant, 'login')).toEqual({
+      ...before,
+      admin: expect.not.stringContaining(wrong.admin ?? ''),
+    });
+  });
+
   test('a later release that adds the objects of a Helm release keeps their passwords', async ({ tenant }) => {
     const login = secret('login', { password: RANDOM });
     await helmOk(tenant, 'install shop .', chartOf([login]));
@@ -192,6 +213,12 @@ describe.concurrent('taking over a Helm release', () => {
     expect([await revisionsIn(tenant), await retiredIn(tenant)]).toEqual([{}, record]);
     expect((await tenant.live(revision(1, 'towline-retired-'))).type).toBe('towline-retired-helm.sh/release.v1');
     await expectRecord(await tenant.deployed(PLAIN, ADOPT), 'Retired');
+  });
+
+  test("an object that the App creates with Helm's marks is of no release", async ({ tenant }) => {
+    const marks = { 'meta.helm.sh/release-name': 'other', 'meta.helm.sh/release-namespace': 'kube-system' };
+    const app = await tenant.deployed(chartOf([withMetadata(deployment('web'), { annotations: marks })]));
+    expect((await app.barrier()).helmReleases).toBeUndefined();
   });
 
   test('an App that has adopted nothing of Helm asks for no record', async ({ tenant }) => {
