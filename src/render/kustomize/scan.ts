@@ -5,7 +5,7 @@ import type { FileOutput } from '../manifests/output.ts';
 import { readPlainFiles, refuseOtherEngines } from '../manifests/step.ts';
 import { below, cleanPath, KUSTOMIZATION_FILES } from '../paths.ts';
 import { filesAt } from '../tools/inputs.ts';
-import { isDefaultsFile, valuesFilesOf } from '../values/layers.ts';
+import { withoutValuesFiles } from '../values/layers.ts';
 
 /** Reads a folder that has no kustomization. As under Flux, a subfolder that has one is a base, and is not entered. */
 export async function scanFolder(
@@ -13,9 +13,8 @@ export async function scanFolder(
   { path, components = [] }: KustomizeSpec,
   field: string,
 ): Promise<{ files: FileOutput[]; bases: string[] }> {
-  const { workspace, request } = context;
   const ofComponents = components.flatMap((component) => cleanPath(posix.join(path ?? '', component)) ?? []);
-  const all = await filesAt(workspace, path ?? '', path === undefined ? field : `${field}.path`);
+  const all = await filesAt(context.workspace, path ?? '', path === undefined ? field : `${field}.path`);
   const paths = all.filter((file) => ofComponents.every((folder) => below(folder, file) === undefined));
   // A path that names a kustomization's file, in place of its folder, is refused below.
   const kustomizations = paths.filter((file) => isKustomization(file) && file !== cleanPath(path ?? ''));
@@ -26,11 +25,8 @@ export async function scanFolder(
   };
   const loose = paths.filter((file) => !isInBase(file));
   refuseOtherEngines(loose);
-  const valuesFiles = valuesFilesOf(request.app.spec);
-  const manifests = loose.filter(
-    (file) => !valuesFiles.has(file) && !workspace.roots.some((root) => isDefaultsFile(root, file)),
-  );
-  return { files: await readPlainFiles(context, manifests), bases: [...folders].filter((folder) => !isInBase(folder)) };
+  const files = await readPlainFiles(context, withoutValuesFiles(context, loose));
+  return { files, bases: [...folders].filter((folder) => !isInBase(folder)) };
 }
 
 function isKustomization(path: string): boolean {

@@ -3,15 +3,17 @@ import { readReference } from '../../api/references.ts';
 import { inputReferencesOf } from '../../api/spec/secret-uses.ts';
 import type { SubstituteSpec } from '../../api/spec/steps.ts';
 import type { Engine, StepContext } from '../engine.ts';
+import { invalid } from '../errors.ts';
 import { refuseOtherEngines } from '../manifests/step.ts';
-import { isManifestName } from '../paths.ts';
+import { isManifestName, isTemplateName } from '../paths.ts';
 import { filesAt } from '../tools/inputs.ts';
-import { isDefaultsFile, valuesFilesOf, valuesOf } from '../values/layers.ts';
+import { valuesOf, withoutValuesFiles } from '../values/layers.ts';
 import { readSecretTexts } from '../values/secret-texts.ts';
 
 /** Works on the objects of the steps before, or else on all plain manifests. */
 export const runSubstitute: Engine<SubstituteSpec> = async (spec, field, context, previous) => {
-  const readsFiles = previous.length === 0;
+  // A step before this one has chosen the files, even if they gave nothing.
+  const readsFiles = context.request.app.spec.template?.find(({ sops }) => sops === undefined)?.substitute === spec;
   const files = readsFiles ? await plainManifests(context, field) : [];
   // After another step, a values.yaml is that step's: a chart's defaults, or the input of a configMapGenerator.
   const values = await valuesOf(
@@ -43,11 +45,14 @@ async function secretsWithSyntax({ request, trace }: StepContext): Promise<strin
   return texts.flat().filter(hasSyntax);
 }
 
-async function plainManifests({ workspace, request }: StepContext, field: string): Promise<SourceFile[]> {
-  const paths = await filesAt(workspace, '', field);
+async function plainManifests(context: StepContext, field: string): Promise<SourceFile[]> {
+  const paths = await filesAt(context.workspace, '', field);
   refuseOtherEngines(paths);
-  const valuesFiles = valuesFilesOf(request.app.spec);
-  const holdsValues = (path: string): boolean =>
-    valuesFiles.has(path) || workspace.roots.some((root) => isDefaultsFile(root, path));
-  return workspace.read(paths.filter((path) => isManifestName(path) && !holdsValues(path)));
+  // With no step these templates are rendered, so passing over them would prune their objects.
+  const template = paths.find(isTemplateName);
+  if (template !== undefined) {
+    const hint = 'Put a nunjucks step before the substitute step, or leave it out.';
+    throw invalid('UnsupportedEngine', template, 'this is a template, among files that are read as manifests', hint);
+  }
+  return context.workspace.read(withoutValuesFiles(context, paths.filter(isManifestName)));
 }

@@ -23,6 +23,12 @@ export interface ValuesInput {
 /** What the keys of a Secret or ConfigMap hold, if its entry names no `key`. */
 type Keys = 'documents' | 'variables';
 
+/** The paths of the files that give no values. */
+export function withoutValuesFiles({ request, workspace }: StepContext, paths: readonly string[]): string[] {
+  const valuesFiles = valuesFilesOf(request.app.spec);
+  return paths.filter((path) => !valuesFiles.has(path) && !workspace.roots.some((root) => isDefaultsFile(root, path)));
+}
+
 export function isDefaultsFile(root: string, path: string): boolean {
   return path === joinPath(root, DEFAULTS) || path === joinPath(root, SCHEMA);
 }

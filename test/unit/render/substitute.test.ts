@@ -183,3 +183,21 @@ describe('errors', () => {
     expect(failure.cause).toBe('metadata.name is missing');
   });
 });
+
+test.each([{ nunjucks: { paths: ['apps'] } }, { helmTemplate: { path: 'chart' } }])(
+  'after %j, which gives nothing, no other file is deployed',
+  async (step) => {
+    const chartFile = 'helmTemplate' in step && { 'chart/Chart.yaml': 'apiVersion: v2\nname: a\nversion: 1.0.0' };
+    const files = { 'apps/README.md': '', 'other/a.yaml': configMap('other'), ...chartFile };
+    expect(await namesOf(files, { template: [step, ...template] })).toEqual([]);
+  },
+);
+
+test('a template among the plain manifests is refused, since its objects would be pruned', async () => {
+  const files = { 'a.yaml': configMap('a'), 'b.yaml.njk': configMap('b') };
+  expect(await failureOf(render(files, { template }))).toMatchObject({
+    reason: 'UnsupportedEngine',
+    where: 'b.yaml.njk',
+  });
+  expect(await namesOf(files, { template: [{ nunjucks: {} }, ...template] })).toEqual(['a', 'b']);
+});
