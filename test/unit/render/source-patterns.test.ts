@@ -15,6 +15,9 @@ test.each<[Patterns, string[]]>([
   [{ include: ['*.yaml'] }, ['a', 'c']],
   [{ include: ['*.yaml'], exclude: ['./sub'] }, ['a']],
   [{ include: ['/*.yaml'] }, ['a']],
+  [{ exclude: ['/sub/'] }, ['a', 'b']],
+  [{ include: ['/sub/', 'a.yaml'] }, ['a', 'c']],
+  [{ include: ['.'] }, ['a', 'b', 'c']],
   [{ include: [] }, ['a', 'b', 'c']],
 ])('%j reads %j', async (patterns, names) => {
   expect(await namesOf(FILES, fetching(FILES, patterns))).toEqual(names);
