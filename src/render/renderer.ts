@@ -14,7 +14,6 @@ import { decryptOrRefuse } from './sops/objects.ts';
 import { Tools, type ToolSettings } from './tools/tools.ts';
 import { Trace, type RandomCallIn } from './trace.ts';
 import { generatorFilesOf, withGeneratorFiles } from './values/generator-files.ts';
-import { leavesOf } from './values/secret-texts.ts';
 import { Workers } from './worker/workers.ts';
 import { Workspace } from './workspace.ts';
 
@@ -71,9 +70,7 @@ export class Renderer {
       }
     } catch (error) {
       // A tool that fails may quote the objects that it was given.
-      const secrets = (await output.unpack()).objects.filter(({ manifest }) => manifest.kind === 'Secret');
-      const texts = secrets.flatMap(({ manifest }) => leavesOf([manifest.data, manifest.stringData]));
-      for (const text of texts) trace.secretTexts.add(text);
+      trace.noteSecretsIn((await output.unpack()).objects);
       throw error;
     } finally {
       trace.releaseDownloads();

@@ -1,9 +1,11 @@
 import type { FetchedSource, FileTree } from '../api/files.ts';
 import { digestOf } from '../api/json.ts';
+import type { RenderedObject } from '../api/object.ts';
 import type { SourceSpec } from '../api/spec/sources.ts';
 import { MAX_DOWNLOADS, tooLarge } from './limits.ts';
 import { below } from './paths.ts';
 import type { RenderRequest } from './request.ts';
+import { leavesOf } from './values/secret-texts.ts';
 
 interface Probe {
   /** The index of the source. */
@@ -52,6 +54,12 @@ export class Trace {
 
   get followsDownloads(): boolean {
     return [...this.downloads.values()].some(({ pinned }) => !pinned);
+  }
+
+  noteSecretsIn(objects: readonly RenderedObject[]): void {
+    for (const { kind, data, stringData } of objects.map(({ manifest }) => manifest)) {
+      if (kind === 'Secret') for (const text of leavesOf([data, stringData])) this.secretTexts.add(text);
+    }
   }
 
   /** Wraps a source's tree to record each access outside the source's root. */

@@ -1,4 +1,5 @@
 import { kindKeyOf, type KubeObject, type RenderedObject } from '../../api/object.ts';
+import { forEachInSlices } from '../../host/concurrency.ts';
 import type { FileOutput } from '../manifests/output.ts';
 import { below, displayPath, type Location } from '../paths.ts';
 
@@ -14,10 +15,9 @@ export function inCrdsFolders<T extends { path: string }>(files: readonly T[], c
 export class ChartCrds {
   private readonly names = new Set<string>();
 
-  add(files: readonly FileOutput[]): void {
-    for (const { json } of files.flatMap(({ objects = [] }) => objects)) {
-      this.names.add(nameOf(JSON.parse(json) as KubeObject));
-    }
+  add(files: readonly FileOutput[]): Promise<void> {
+    const packed = files.flatMap(({ objects = [] }) => objects);
+    return forEachInSlices(packed, ({ json }) => this.names.add(nameOf(JSON.parse(json) as KubeObject)));
   }
 
   mark(objects: readonly RenderedObject[]): void {

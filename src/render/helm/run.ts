@@ -50,7 +50,7 @@ export async function helmOutput(context: StepContext, run: HelmRun): Promise<He
 /** Also notes which of them come from `crds/`. */
 async function objectsOf(context: StepContext, { folder }: HelmRun, files: SourceFile[]): Promise<FileOutput[]> {
   const objects = await context.workers.run('generated', { files, laterKeyWins: true }, context);
-  context.chartCrds.add(inCrdsFolders(objects, folder));
+  await context.chartCrds.add(inCrdsFolders(objects, folder));
   return objects;
 }
 

@@ -1,9 +1,8 @@
-import type { KubeObject } from '../../../api/object.ts';
 import type { StepContext } from '../../engine.ts';
+import { Output } from '../../manifests/output.ts';
 import { below, displayPath } from '../../paths.ts';
 import { jsonAsYaml } from '../../tools/objects.ts';
 import type { Files } from '../../tools/tool-folder.ts';
-import { leavesOf } from '../../values/secret-texts.ts';
 import type { InflatedChart } from './inflate.ts';
 
 /** kustomize's own mark on the objects of a chart. It keeps a `namespace` off them, and is gone from the output. */
@@ -30,9 +29,6 @@ export function asBase({ folder, written }: InflatedChart): Files {
 export async function noteSecretsOf(context: StepContext, charts: readonly InflatedChart[]): Promise<void> {
   const files = charts.flatMap(({ written }) => written).filter(({ bytes }) => Buffer.from(bytes).includes('Secret'));
   // If this refuses a file, its error takes the place of kustomize's.
-  for (const { objects = [] } of await context.workers.run('generated', { files, laterKeyWins: true }, context)) {
-    for (const { kind, data, stringData } of objects.map(({ json }) => JSON.parse(json) as KubeObject)) {
-      if (kind === 'Secret') for (const text of leavesOf([data, stringData])) context.trace.secretTexts.add(text);
-    }
-  }
+  const output = new Output(await context.workers.run('generated', { files, laterKeyWins: true }, context));
+  context.trace.noteSecretsIn((await output.unpack()).objects);
 }
