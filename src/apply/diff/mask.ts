@@ -5,6 +5,7 @@ import { COPIES, isSourceUrl, maskedSourceUrl } from '../redact/credentials.ts';
 
 const FIELD_NAME = /^[a-zA-Z]+$/;
 const SECRET_DATA = ['data', 'stringData'];
+const SECRET_IN_TEXT = /\bkind["']? *: *["']?Secret\b/;
 /** Maps whose keys are the user's own. */
 const USER_MAPS = ['labels', 'annotations', 'data', 'matchLabels', 'selector', 'nodeSelector'];
 /** A secret of fewer letters may be the name of a field by chance. */
@@ -39,7 +40,7 @@ export function* maskingSteps(object: KubeObject, masking: Masking): Generator<s
     for (const name of Object.keys(original)) {
       const path = [...parent, name];
       let value = (original as JsonMap)[name];
-      const isHidden = value !== undefined && isHiddenWhole(value, path, isSecret);
+      const isHidden = value !== undefined && (isHiddenWhole(value, path, isSecret) || isInnerSecret(original, path));
       yield !isHidden && typeof value === 'string' ? value : undefined;
       if (isHidden) {
         value = masking.maskFor(canonicalJson(value));
@@ -63,6 +64,13 @@ function isHiddenWhole(value: unknown, [top = '', field, key = '']: readonly str
   // The redactor no longer knows the secrets of an older copy.
   if (top === 'metadata' && field === 'annotations' && COPIES.includes(key)) return true;
   return isSecret && SECRET_DATA.includes(top) && (field !== undefined || (value !== null && !isMap(value)));
+}
+
+/** A Secret inside another object, such as in an App's values or inline files, which the redactor knows only once it is rendered. */
+function isInnerSecret(holder: object, path: readonly string[]): boolean {
+  const [name = '', fields] = [path.at(-1), holder as JsonMap];
+  if (path.at(-3) === 'inline' && path.at(-2) === 'paths') return SECRET_IN_TEXT.test(String(fields[name]));
+  return path.length > 1 && fields.kind === 'Secret' && SECRET_DATA.includes(name);
 }
 
 function isField(name: string, parent: readonly string[], { redact }: Masking): boolean {

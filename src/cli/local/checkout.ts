@@ -13,6 +13,8 @@ import { cleanPath } from '../../fetch/paths.ts';
 import { problem } from '../../fetch/problem.ts';
 import { folderSource } from './sources.ts';
 
+const USUAL_DEFAULTS = ['main', 'master'];
+
 /** A working tree, and what git knows of it. A folder outside any repository has no remotes and no refs. */
 export interface Checkout {
   /** The absolute path of the repository's top. */
@@ -84,12 +86,29 @@ export function isAtOtherRef(
   target?: string,
 ): boolean {
   if (refSelection !== undefined || isCommitId(ref) || /^refs\/(?!heads\/)/.test(ref)) return true;
-  const name = ref.replace(/^(refs\/heads|origin)\//, '');
-  if (['HEAD', branch, target, ...(defaultBranch ? [defaultBranch] : ['main', 'master'])].includes(name)) return false;
+  const name = shortName(ref);
+  if (['HEAD', branch, target, ...(defaultBranch ? [defaultBranch] : USUAL_DEFAULTS)].includes(name)) return false;
   // A shallow clone has no tags, so a version counts as one.
-  return (
-    /^v?\d+\.\d+\.\d+/.test(name) || refs.some((known) => known === `refs/tags/${name}` || branchOf(known) === name)
-  );
+  return /^v?\d+\.\d+\.\d+/.test(name) || hasRef(refs, name);
+}
+
+/** Whether nothing in the clone shows that the branch exists. It may be misspelt, or only not fetched. */
+export function isUnknownRef(
+  { branch, defaultBranch, refs }: Pick<Checkout, 'branch' | 'defaultBranch' | 'refs'>,
+  { ref = 'HEAD' }: Pick<GitSpec, 'ref'>,
+): boolean {
+  const isKnown = (name: string): boolean => ['HEAD', branch, defaultBranch].includes(name) || hasRef(refs, name);
+  const isUsualDefault =
+    defaultBranch === undefined && USUAL_DEFAULTS.includes(shortName(ref)) && !USUAL_DEFAULTS.some(isKnown);
+  return !isKnown(shortName(ref)) && !isUsualDefault;
+}
+
+function shortName(ref: string): string {
+  return ref.replace(/^(refs\/heads|origin)\//, '');
+}
+
+function hasRef(refs: readonly string[], name: string): boolean {
+  return refs.some((known) => known === `refs/tags/${name}` || branchOf(known) === name);
 }
 
 /** A git source as the working tree has it, or as any other tree of the repository does. `where` is the source's field. */

@@ -20,7 +20,12 @@ function reported(pairs: readonly Pair[], secretTexts: string[] = []): ReportedO
 
 function checkOf(apps: Partial<AppChange>[], findings: Finding[] = []): CheckReport {
   const changed = apps.map((app): AppChange => ({ app: 'a/shop', action: 'change', objects: [], notes: [], ...app }));
-  return { apps: [], findings, changes: { base: 'main', commit: '', summary: { prune: 1 }, apps: changed } };
+  return {
+    apps: [],
+    findings,
+    sandbox: false,
+    changes: { base: 'main', commit: '', summary: { prune: 1 }, apps: changed },
+  };
 }
 
 const custom = (spec: JsonMap, name = 'web'): KubeObject => manifest('example.com/v1', 'Widget', name, { spec });

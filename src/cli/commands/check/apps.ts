@@ -44,6 +44,8 @@ export interface CheckedApp extends Location {
 /** An object as a file of the checkout has it. */
 export interface Declared extends Required<Location> {
   manifest: KubeObject;
+  /** A template or a kustomize patch, which nobody applies as it is. */
+  isTemplate?: boolean;
 }
 
 export interface Side {

@@ -10,7 +10,7 @@ import type { Base } from './base.ts';
 import { changesOf } from './changes/changes.ts';
 import { Fates } from './changes/fates.ts';
 import { Pairs } from './changes/pairs.ts';
-import { failBrokenManifests, prunedReferences } from './changes/regressions.ts';
+import { failBrokenManifests, lostDefinitions, prunedReferences, unfollowedRoots } from './changes/regressions.ts';
 import { brokenDependencies } from './dependencies.ts';
 import { twoOwners } from './owners.ts';
 import { remembering } from './render/reads.ts';
@@ -20,6 +20,7 @@ import { Kinds } from './walk/kinds.ts';
 import { survey, type Survey } from './walk/roots.ts';
 import { Scan } from './walk/scan.ts';
 import { Visitor } from './walk/visit.ts';
+import { sparseCheckout, withCommittedLineEnds } from './working-tree.ts';
 
 export interface CheckRequest {
   checkout: Checkout;
@@ -31,7 +32,7 @@ export interface CheckRequest {
 
 export async function check({ checkout, base, renders, trials, signal }: CheckRequest): Promise<CheckReport> {
   const shared = { renders, kinds: new Kinds(), folder: checkout.folder };
-  const visitor = new Visitor(remembering(checkout.tree), shared);
+  const visitor = new Visitor(remembering(withCommittedLineEnds(checkout)), shared);
   const baseVisitor = base && new Visitor(remembering(base.tree), shared);
   const [head, old] = await surveyBoth(visitor, baseVisitor);
   const pairs = new Pairs(old?.apps ?? [], head.apps);
@@ -44,10 +45,12 @@ export async function check({ checkout, base, renders, trials, signal }: CheckRe
     labels.has(app) || labels.has(otherApp) || isInside(file) || (app ?? file) === undefined;
 
   const broken = await failBrokenManifests(pairs, visitor);
-  const fates = new Fates(pairs);
+  const fates = new Fates(pairs, await unfollowedRoots(pairs, head.scan));
   const found = [
+    ...(await sparseCheckout(checkout, [...apps, ...pairs.base.filter(isAskedFor)], visitor)),
     ...head.findings,
     ...broken,
+    ...lostDefinitions(fates, pairs, head.findings),
     ...twoOwners(head.apps),
     ...(await brokenDependencies(head.apps, visitor)),
     ...(await prunedReferences(pairs, fates, visitor)),
@@ -81,6 +84,7 @@ export async function check({ checkout, base, renders, trials, signal }: CheckRe
       named({ app, parent: parent?.label, file, line, outcome, objects: objects.length }),
     ),
     findings,
+    sandbox: trials.length > 0,
   };
   if (base === undefined) return report;
   const { summary, apps: changed } = changesOf(pairs, fates, comparer, isAskedFor);
@@ -98,15 +102,16 @@ async function surveyBoth(visitor: Visitor, baseVisitor: Visitor | undefined): P
   if (baseVisitor === undefined) return [await survey(await Scan.of(visitor.tree, folder), visitor)];
   const [scan, baseScan] = await Promise.all([Scan.of(visitor.tree, folder), Scan.of(baseVisitor.tree, folder)]);
   const [head, base] = [await survey(scan, visitor), await survey(baseScan, baseVisitor)];
-  const settled = async (first: Survey, other: Survey, files: Scan, side: Visitor): Promise<Survey> => {
+  const settled = async (first: Survey, other: Survey, side: Visitor): Promise<Survey> => {
     const roots = new Set(first.apps.flatMap(({ parent, file }) => (parent ? [] : file)));
     const leftOut = [...other.deployed].flatMap(([file, root]) =>
-      roots.has(file) && roots.has(root) && file !== root ? file : [],
+      // The children of a root that is new may have been applied by hand before.
+      roots.has(file) && (first === head || roots.has(root)) && file !== root ? file : [],
     );
     const isSettled = leftOut.length === 0 && first.corrections === side.shared.kinds.corrections;
-    return isSettled ? first : survey(files, side, new Set(leftOut));
+    return isSettled ? first : survey(first.scan, side, new Set(leftOut));
   };
-  return [await settled(head, base, scan, visitor), await settled(base, head, baseScan, baseVisitor)];
+  return [await settled(head, base, visitor), await settled(base, head, baseVisitor)];
 }
 
 /** The clone of a fork has another URL than its Apps name, and would pass with the files of the original. */

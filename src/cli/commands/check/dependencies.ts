@@ -113,10 +113,9 @@ async function mayBeParent(app: CheckedApp, visitor: Visitor): Promise<boolean> 
   const { manifest, spec, render, instance } = app;
   if (instance !== undefined && spec === undefined) return false;
   if (JSON.stringify(manifest.spec ?? {}).includes(`${GROUP}/v`)) return true;
-  const roots = visitor.sourcesOf(manifest).map(({ root }) => root);
   const others = spec?.fetch.filter(({ helmChart, inline }) => !helmChart && !(inline && !inline.pathsFrom)) ?? [];
-  if (others.length > roots.length) return true;
-  const listed = await mapLimited(roots, 1, async (root) => {
+  if (others.length > visitor.sourcesOf(manifest).length) return true;
+  const listed = await mapLimited(visitor.foldersOf(manifest), 1, async (root) => {
     const names = await visitor.tree.list(root).catch(() => undefined);
     return names?.map((name) => joinPath(root, name)) ?? [root];
   });

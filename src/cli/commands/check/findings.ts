@@ -24,7 +24,7 @@ export function messageOf({ where, cause, hint }: Pick<Remark, 'where' | 'cause'
 /** A remark about an App, or about another object that is declared at `at`. `place` is the file that the remark names. */
 export async function findingOf(
   tree: FileTree,
-  at: Location & { label?: string },
+  at: Location & { label?: string; manifest?: KubeObject },
   remark: Remark,
   place?: Location,
 ): Promise<Finding> {
@@ -32,7 +32,7 @@ export async function findingOf(
   const misspelt = /^Unrecognized keys?: "([\w-]+)"/.exec(cause)?.[1] ?? '';
   // An instance's violations each start with their field.
   const field = /^[\w.[\]]+(: \w+$)?/.exec(where || (cause.startsWith('spec.') ? cause : ''))?.[0];
-  const { file, line } = place ?? (await fieldIn(tree, at, `${field ?? ''} ${misspelt}`));
+  const { file, line } = place ?? (await fieldIn(tree, at, `${field ?? ''} ${misspelt}`, at.manifest?.metadata.name));
   const isOnlyPlace = place !== undefined && /^[^\s:]+(:\d+)?$/.test(where);
   return {
     level,

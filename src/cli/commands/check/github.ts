@@ -1,21 +1,22 @@
 // Workflow commands of GitHub Actions, which show as annotations on the files of a pull request.
 import { someOf } from '../../../api/wording.ts';
 import { printable } from '../../output/terminal.ts';
-import { countsOf, nameOf } from '../diff/text.ts';
+import { nameOf } from '../diff/text.ts';
 import type { AppChange, CheckReport, Finding, Location } from './report.ts';
+import { summaryOf, WITHOUT_SANDBOX } from './summary.ts';
 
 const MAX_NAMED = 20;
 
 /** GitHub shows ten annotations of each level, so problems, deletions and what is not checked have a level each. */
-export function githubOf({ apps, findings, changes }: CheckReport): string {
+export function githubOf({ apps, findings, changes, sandbox }: CheckReport): string {
   const having = (wanted: Finding['level']): Finding[] => findings.filter(({ level }) => level === wanted);
   const [problems, notChecked] = [having('problem'), having('notChecked')];
   const counts = [`Apps: ${apps.length}`, `problems: ${problems.length}`, `not checked: ${notChecked.length}`];
-  const change = changes ? `. Against the base: ${countsOf(changes.summary).join(', ') || 'no change'}` : '';
+  const change = changes ? `. Against the base: ${summaryOf(changes)}` : '';
   return [
     ...problems.map((finding) => commandOf('error', finding.reason, finding, textOf(finding))),
     ...(changes?.apps ?? []).flatMap(deletionsOf),
-    commandOf('notice', 'Towline check', {}, counts.join(', ') + change),
+    commandOf('notice', 'Towline check', {}, counts.join(', ') + change + (sandbox ? '' : `. ${WITHOUT_SANDBOX}`)),
     ...notChecked.map((finding) => commandOf('notice', 'Not checked', finding, textOf(finding))),
   ].join('');
 }

@@ -1,13 +1,14 @@
 import { commentOf, span, type Item } from '../../output/markdown.ts';
 import { sectionsOf } from '../diff/sections.ts';
-import { countsOf, nameOf } from '../diff/text.ts';
+import { nameOf } from '../diff/text.ts';
 import type { AppChange, CheckReport, Finding } from './report.ts';
+import { summaryOf, WITHOUT_SANDBOX } from './summary.ts';
 
 const APP_ACTIONS = { add: 'added', remove: 'removed', change: 'changed' };
 /** A longer list of what was not checked is folded. Its title still counts it. */
 const MAX_UNFOLDED = 10;
 
-export function markdownOf({ apps, findings, changes }: CheckReport): string {
+export function markdownOf({ apps, findings, changes, sandbox }: CheckReport): string {
   const itemsOf = (wanted: Finding['level']): Item[] => findings.filter(({ level }) => level === wanted).map(itemOf);
   const [problems, notChecked] = [itemsOf('problem'), itemsOf('notChecked')];
   const changed = changes?.apps ?? [];
@@ -16,7 +17,8 @@ export function markdownOf({ apps, findings, changes }: CheckReport): string {
   const top = [
     `### Towline check: ${problems.length || 'no'} problem${problems.length === 1 ? '' : 's'}`,
     `Apps rendered: ${rendered} of ${apps.length}.${notChecked.length > 0 ? ` Not checked: ${notChecked.length}.` : ''}`,
-    ...(changes ? [`Against ${span(changes.base)}: ${countsOf(changes.summary).join(', ') || 'no change'}.`] : []),
+    ...(changes ? [`Against ${span(changes.base)}: ${summaryOf(changes)}.`] : []),
+    ...(sandbox ? [] : [`${WITHOUT_SANDBOX}.`]),
   ];
   return commentOf(top, [
     { title: 'Problems', items: problems },

@@ -65,6 +65,8 @@ export interface CheckReport {
   apps: ReportedApp[];
   /** Problems first. */
   findings: Finding[];
+  /** Whether the objects were also tried on a control plane. */
+  sandbox: boolean;
   /** Undefined without `--base`. */
   changes?: Changes;
 }

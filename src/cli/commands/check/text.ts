@@ -1,12 +1,13 @@
 import { shortRevision } from '../../../api/wording.ts';
 import { oneLine, paintFor, type Paint } from '../../output/terminal.ts';
-import { countsOf, nameOf, paintedPatchOf } from '../diff/text.ts';
+import { nameOf, paintedPatchOf } from '../diff/text.ts';
 import type { AppChange, ChangedObject, CheckReport, Finding, Location } from './report.ts';
+import { summaryOf, WITHOUT_SANDBOX } from './summary.ts';
 
 const DONE = { add: 'added', remove: 'removed', change: 'changed' };
 
 /** Deletions come first, and the findings last, where a terminal leaves them in sight. */
-export function textOf({ apps, findings, changes }: CheckReport, paint = paintFor(process.stdout)): string {
+export function textOf({ apps, findings, changes, sandbox }: CheckReport, paint = paintFor(process.stdout)): string {
   const isLeaving = ({ action }: ChangedObject): boolean => action === 'prune' || action === 'keep';
   const parts = (changes?.apps ?? []).map((change) => {
     const [leaving, others] = [change.objects.filter(isLeaving), change.objects.filter((one) => !isLeaving(one))];
@@ -28,13 +29,13 @@ export function textOf({ apps, findings, changes }: CheckReport, paint = paintFo
     `${notChecked.length} not checked`,
   ];
   const against =
-    changes &&
-    `Against ${oneLine(changes.base)} (${shortRevision(changes.commit)}): ${[...(changes.apps.length > 0 ? [] : ['no change']), ...countsOf(changes.summary)].join(', ')}`;
+    changes && `Against ${oneLine(changes.base)} (${shortRevision(changes.commit)}): ${summaryOf(changes)}`;
   const blocks = [
     ...parts.map(([leaving = []]) => leaving),
     ...parts.map(([, others = []]) => others),
     notChecked.map((finding) => `${paint('yellow', 'not checked')}: ${lineOf(finding)}`),
     problems.map((finding) => `${paint('red', 'problem')}: ${lineOf(finding)}`),
+    sandbox ? [] : [`${WITHOUT_SANDBOX}.`],
     [against ?? [], totals.join(', ')].flat().map((line) => paint('bold', line)),
   ];
   return blocks.flatMap((lines) => (lines.length > 0 ? `${lines.join('\n')}\n` : [])).join('\n');

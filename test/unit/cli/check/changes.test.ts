@@ -2,10 +2,20 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import type { JsonMap } from '../../../../src/api/json.ts';
 import type { KubeObject } from '../../../../src/api/object.ts';
+import { toYaml } from '../../../../src/api/yaml.ts';
 import { packagePath } from '../../../../src/host/package.ts';
 import { chartOf, RANDOM } from '../../../support/charts.ts';
 import { towline } from '../../../support/commands.ts';
-import { annotated, claim, configMap, deployment, job, namespace, withMetadata } from '../../../support/manifests.ts';
+import {
+  annotated,
+  claim,
+  configMap,
+  deployment,
+  job,
+  manifest,
+  namespace,
+  withMetadata,
+} from '../../../support/manifests.ts';
 import { commitAll, git, shellBlocksOf } from '../../../support/towline.ts';
 import { folderWith } from '../../render/rig.ts';
 import { app, applying, changed, checkIn, checkoutOf, REPO, write, type Files } from './rig.ts';
@@ -139,6 +149,22 @@ test.for<[string, Files, Files, string[]]>([
     ],
   ],
   [
+    'a root that no longer parses',
+    {},
+    { 'root.yaml': `${toYaml(app('root', 'apps'))}\tx: [` },
+    ['ops/root: it is not checked, so what it would create, change or delete is not known'],
+  ],
+  [
+    'a removed root whose children keep their files',
+    { 'apps/db.yaml': null },
+    { 'root.yaml': null },
+    [
+      WEB_GOES[0] ?? '',
+      'ops/root: no other App deploys it, so this happens only once someone deletes it',
+      ...WEB_GOES.slice(1),
+    ],
+  ],
+  [
     'a change to an App that is not checked',
     web({ valuesFrom: [{ clusters: { targetPath: 'all' } }] }),
     { 'web/a.yaml': null },
@@ -220,6 +246,46 @@ test('an App on another branch is not read from the working tree', async () => {
   const result = await checkIn(cwd, '--base', 'main');
   expect([result.findings, result.changes]).toEqual([['notChecked OtherRef ops/web apps/web.yaml:9'], []]);
   expect((await checkIn(cwd, '--base', 'production')).changes).toEqual(['ops/web: prune ConfigMap ops/a']);
+});
+
+test('line ends that git converts are no change, and others are', async () => {
+  const generator = {
+    'web/kustomization.yaml': 'configMapGenerator: [{name: a, files: [a.conf]}]',
+    'web/a.conf': 'a\n',
+  };
+  const cwd = await checkoutOf({ ...FLEET, ...generator }, { 'web/a.conf': 'a\r\n' });
+  expect((await checkIn(cwd, '--base', 'HEAD')).changes).toHaveLength(2);
+  await git(cwd, 'config', 'core.autocrlf', 'true');
+  expect((await checkIn(cwd, '--base', 'HEAD')).changes).toEqual([]);
+});
+
+test('what a sparse checkout lacks is no deletion', async () => {
+  const cwd = await checkoutOf({ ...FLEET, 'docs/a.md': '', 'web/more/c.yaml': configMap('c') });
+  await git(cwd, 'sparse-checkout', 'set', 'apps', 'db', 'web');
+  expect(await checkIn(cwd, '--base', 'HEAD')).toMatchObject({ findings: ['notChecked SparseCheckout'], changes: [] });
+  await git(cwd, 'sparse-checkout', 'set', 'apps', 'db', 'web/other');
+  expect(await towline(['check', '--base', 'HEAD'], { cwd })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('lacks web/more/c.yaml'),
+  });
+});
+
+test('the instances of a definition that is removed are not checked, and not deleted', async () => {
+  const crd = { apiGroup: 'example.com', version: 'v1', name: 'Site' };
+  const spec = { crd, template: { spec: app('', 'site').spec } };
+  const result = await changed(
+    {
+      ...FLEET,
+      'apps/site.yaml': manifest('towline.dev/v1alpha1', 'AppDefinition', 'site', { spec }),
+      'site/a.yaml': configMap('site'),
+      'web/site.yaml': manifest('example.com/v1', 'Site', 'blog'),
+    },
+    { 'apps/site.yaml': null },
+  );
+  expect(result).toMatchObject({
+    findings: ['notChecked NeedsCluster ops/web web/site.yaml:1'],
+    changes: ['ops/root: prune AppDefinition site'],
+  });
 });
 
 test('the commands of the page print what it shows', async () => {

@@ -1,6 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import type { JsonMap } from '../../../../src/api/json.ts';
+import type { KubeObject } from '../../../../src/api/object.ts';
 import { toYaml } from '../../../../src/api/yaml.ts';
 import { findProgram, pathFolders } from '../../../../src/host/programs.ts';
 import { chartOf } from '../../../support/charts.ts';
@@ -36,6 +37,90 @@ const FROM_SECRET = { valuesFrom: [{ secretRef: { name: 'settings' } }] };
 test.for<[string, Files, string[]]>([
   ['broken YAML', { 'web/all.yaml': 'kind: ConfigMap\ndata: [' }, ['problem InvalidYaml ops/web web/all.yaml:2']],
   ['a misspelt field', web({ dependOn: [] }), ['problem InvalidSpec ops/web apps/web.yaml:12']],
+  [
+    'a misspelt subPath, which leaves the whole checkout as the source',
+    {
+      'other.yaml': app('db'),
+      'db/all.yaml': configMap('db'),
+      ...web({ fetch: [{ git: { url: REPO, subpath: 'web' } }] }),
+    },
+    ['problem InvalidSpec ops/web apps/web.yaml:11'],
+  ],
+  [
+    'a misspelt field of the metadata',
+    { 'apps/web.yaml': toYaml(app('web')).replace('namespace', 'namspace') },
+    ['problem InvalidSpec ops/web apps/web.yaml:5'],
+  ],
+  [
+    'a misspelt group',
+    { 'apps/web.yaml': { ...app('web'), apiVersion: 'towline.io/v1alpha1' } },
+    ['problem InvalidSpec ops/root apps/web.yaml:1'],
+  ],
+  [
+    'a mistake in a later item of a list',
+    { ...DB, ...web({ dependsOn: [{ name: 'db' }, { name: 'cache' }] }) },
+    ['problem DependencyNotFound ops/web apps/web.yaml:14'],
+  ],
+  [
+    'a mistake in an item of a List',
+    { 'apps/web.yaml': toYaml({ apiVersion: 'v1', kind: 'List', items: [app('web'), app('db')] }) },
+    ['problem PathNotFound ops/db apps/web.yaml:25'],
+  ],
+  [
+    'a file with a byte order mark, CRLF and empty documents',
+    { 'apps/web.yaml': `\uFEFF---\n# Web\n---\n${toYaml(app('web', 'wbe'))}---\n`.replaceAll('\n', '\r\n') },
+    ['problem PathNotFound ops/web apps/web.yaml:14'],
+  ],
+  [
+    'a branch that the clone lacks',
+    web({ fetch: [{ git: { url: REPO, ref: 'mian', subPath: 'web' } }] }),
+    ['notChecked UnknownRef ops/web apps/web.yaml:11'],
+  ],
+  ['the usual default branch', web({ fetch: [{ git: { url: REPO, ref: 'main', subPath: 'web' } }] }), []],
+  [
+    'a submodule',
+    {
+      '.gitmodules': '[submodule "lib"]\n\tpath = web/lib\n\turl = ../lib',
+      ...web({ fetch: [{ git: { url: REPO, subPath: 'web', submodules: true } }] }),
+    },
+    ['notChecked Submodule ops/web apps/web.yaml:9'],
+  ],
+  [
+    'templates and patches that no App renders',
+    {
+      ...inFolder('chart', chartOf([app('child', '{{ .Values.path }}')])),
+      'other/app.yaml': app('${NAME}'),
+      'overlay/kustomization.yaml': 'patches: [{path: root.yaml}]',
+      'overlay/root.yaml': { ...app('root'), spec: { paused: true } },
+    },
+    ['chart/templates/all.yaml', 'other/app.yaml', 'overlay/root.yaml'].map(
+      (file) => `notChecked NotDeployed ${file}:1`,
+    ),
+  ],
+  [
+    'a root beside an unchecked App whose step names its folder',
+    {
+      'other.yaml': app('db'),
+      'db/all.yaml': configMap('db'),
+      ...TEMPLATE,
+      'apps/web.yaml': app('web', '', { ...FROM_SECRET, template: [{ nunjucks: { paths: ['web'] } }] }),
+    },
+    ['notChecked NeedsCluster ops/web apps/web.yaml:1'],
+  ],
+  [
+    'a root beside a parent whose steps read none of the checkout',
+    {
+      'other.yaml': app('parent', '', {
+        fetch: [
+          { path: 'repository', git: { url: REPO } },
+          { path: 'template', inline: { paths: { 'app.yaml': toYaml(app('db')) } } },
+        ],
+        template: [{ nunjucks: { paths: ['template'] } }],
+      }),
+      'db/all.yaml': configMap('db'),
+    },
+    [],
+  ],
   ['a field without a value', web({ values: null }), []],
   [
     'a misspelt kind',
@@ -65,17 +150,17 @@ test.for<[string, Files, string[]]>([
   [
     'a missing dependency',
     web({ dependsOn: [{ name: 'db' }] }),
-    ['problem DependencyNotFound ops/web apps/web.yaml:12'],
+    ['problem DependencyNotFound ops/web apps/web.yaml:13'],
   ],
   [
     'a missing stage',
     web({ promotion: { from: [{ name: 'db' }] } }),
-    ['problem DependencyNotFound ops/web apps/web.yaml:13'],
+    ['problem DependencyNotFound ops/web apps/web.yaml:14'],
   ],
   [
     'a child that awaits its parent',
     web({ dependsOn: [{ name: 'root' }] }),
-    ['problem DependencyCycle ops/web apps/web.yaml:12'],
+    ['problem DependencyCycle ops/web apps/web.yaml:13'],
   ],
   [
     'a child that awaits a parent that does not wait',
@@ -98,12 +183,12 @@ test.for<[string, Files, string[]]>([
       'db/a.yaml.njk': toYaml(app('x')),
       ...web({ dependsOn: [{ name: 'db' }] }),
     },
-    ['notChecked NeedsCluster ops/fleet apps/db.yaml:13', 'notChecked ParentNotRendered ops/web apps/web.yaml:12'],
+    ['notChecked NeedsCluster ops/fleet apps/db.yaml:13', 'notChecked ParentNotRendered ops/web apps/web.yaml:13'],
   ],
   [
     'a missing dependency beside an unchecked App that is no parent',
     { ...TEMPLATE, ...web(FROM_SECRET), ...DB, 'apps/db.yaml': app('db', 'db', { dependsOn: [{ name: 'cache' }] }) },
-    ['problem DependencyNotFound ops/db apps/db.yaml:12', 'notChecked NeedsCluster ops/web apps/web.yaml:1'],
+    ['problem DependencyNotFound ops/db apps/db.yaml:13', 'notChecked NeedsCluster ops/web apps/web.yaml:1'],
   ],
   [
     'the children of an unchecked parent',
@@ -187,6 +272,19 @@ test('a Secret that another App renders is used, masked, and missed once it is d
   ]);
   expect(result.stdout).not.toMatch(/-password|d29yZD/);
   expect((await changed(files, DB)).findings).toContain('problem ReferenceNotFound ops/web apps/web.yaml:13');
+});
+
+test('a Secret inside an App that is not rendered is masked', async () => {
+  const inner = (word: string): KubeObject =>
+    manifest('v1', 'Secret', 'a', { stringData: { key: `${word}-password` } });
+  const spec = {
+    fetch: [{ inline: { paths: { 'a.yaml': toYaml(inner('first')) } } }],
+    values: { extra: [inner('second')] },
+  };
+  const cwd = await checkoutOf(FLEET, web({ ...spec, misspelt: true }));
+  const { stdout } = await towline(['check', '--base', 'HEAD', '-o', 'json'], { cwd });
+  expect(stdout).toContain('misspelt');
+  expect(stdout).not.toContain('-password');
 });
 
 test('an encrypted Secret is not checked, and all around it is', async () => {

@@ -2,7 +2,11 @@ import { cpSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import type { KubeObject } from '../../../../src/api/object.ts';
 import { toYaml } from '../../../../src/api/yaml.ts';
+import { MAX_APPS, MAX_ENTRIES } from '../../../../src/cli/commands/check/limits.ts';
+import { remembering } from '../../../../src/cli/commands/check/render/reads.ts';
+import { Scan } from '../../../../src/cli/commands/check/walk/scan.ts';
 import { furtherScopes } from '../../../../src/cli/commands/check/walk/scopes.ts';
+import { folderTree } from '../../../../src/fetch/folder.ts';
 import { packagePath } from '../../../../src/host/package.ts';
 import { towline, towlineOutput } from '../../../support/commands.ts';
 import { configMap, manifest, withMetadata } from '../../../support/manifests.ts';
@@ -10,10 +14,11 @@ import { app, checked, checkIn, checkoutOf, labelsOf, REPO, write, type Files } 
 
 const WEB = { 'web/all.yaml': configMap('web') };
 
-test('the examples have no problem, and those that need a cluster or a forge say so', async () => {
+test('the examples have no problem, and those that need a branch, a cluster or a forge say so', async () => {
   const repos = ['towline', 'team/towline'].flatMap((name) => ['--repo', `git@git.example.com:${name}`]);
   const result = await checkIn(packagePath('.'), 'examples', ...repos);
   expect(result.findings).toEqual([
+    expect.stringMatching(/^notChecked UnknownRef production\/hello /),
     expect.stringMatching(/^notChecked NeedsForge previews\/previews /),
     expect.stringMatching(/^notChecked NeedsCluster rings\/root /),
   ]);
@@ -146,10 +151,16 @@ test('the instances of a definition are followed, and checked against their sche
     'sites/good.yaml': site('good', { size: 1 }),
     'sites/bad.yaml': site('bad', { size: 'large' }),
     'by-hand/odd.yaml': site('odd', { sise: 1 }),
+    'sites/field.yaml': { ...site('field', {}), sepc: {} },
+    'sites/kind.yaml': { ...site('kind', {}), kind: 'Stie' },
+    'sites/version.yaml': { ...site('version', {}), apiVersion: 'example.com/v2' },
   });
   expect(result.findings).toEqual([
     'problem Invalid Site team/odd by-hand/odd.yaml:7',
     'problem Invalid Site team/bad sites/bad.yaml:7',
+    'problem InvalidSpec Site team/field sites/field.yaml:7',
+    'notChecked NeedsCluster ops/sites sites/kind.yaml:1',
+    'notChecked NeedsCluster ops/sites sites/version.yaml:1',
   ]);
   expect(result.report.apps).toContainEqual(
     expect.objectContaining({ app: 'Site team/good', parent: 'ops/sites', objects: 1 }),
@@ -191,6 +202,22 @@ test('files that git ignores are not read, and a link cannot lead outside', asyn
   const result = await checkIn(cwd, '--base', 'HEAD');
   expect(result.findings).toContainEqual(expect.stringMatching(/^problem InvalidLink ops\/web /));
   expect(result.stdout).not.toContain('"outside"');
+});
+
+test('too many Apps are refused before any is rendered', async () => {
+  const cwd = await checkoutOf({
+    'apps.yaml': Array.from({ length: MAX_APPS + 1 }, (_, index) => app(`a${index}`, 'web')),
+  });
+  expect(await towline(['check'], { cwd })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining(`more than ${MAX_APPS} Apps`),
+  });
+});
+
+test('too many files are refused', async () => {
+  const kinds = Array.from({ length: MAX_ENTRIES + 1 }, (_, index): [string, 'file'] => [`${index}`, 'file']);
+  const tree = { ...remembering(folderTree('.')), entries: async () => ({ realPath: '', kinds }) };
+  await expect(Scan.of(tree, '')).rejects.toThrow(`more than ${MAX_ENTRIES} files`);
 });
 
 test('an error exits with 2', async () => {

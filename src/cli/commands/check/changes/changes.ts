@@ -12,6 +12,7 @@ import type { Fates } from './fates.ts';
 import type { Pairs } from './pairs.ts';
 
 const ORDER: readonly Action[] = ['prune', 'keep', 'create', 'change', 'hook', 'unchanged'];
+const NOT_CHECKED = 'it is not checked, so what it would create, change or delete is not known';
 
 interface Step {
   action: Action;
@@ -32,7 +33,10 @@ export function changesOf(
   const apps = [...pairs.head, ...fates.ends.keys()].filter(isAskedFor).flatMap((app): AppChange[] => {
     const end = fates.ends.get(app);
     const [old, now] = end ? [app, undefined] : [pairs.before.get(app), app];
-    if (end?.action === 'unknown') return [];
+    const { label, parent, file, line } = app;
+    // The parent's note stands in for a child.
+    if (end?.action === 'unknown')
+      return parent ? [] : [{ app: label, action: 'change', file, line, objects: [], notes: [NOT_CHECKED] }];
     const leaving = [...((old && fates.objects.get(old)) ?? [])].flatMap(([before, { action, note }]): Step[] =>
       action === 'move' ? [] : [{ action, before, note }],
     );
@@ -48,7 +52,6 @@ export function changesOf(
       ? notesOf(old, now, objects.length > 0, pairs)
       : notesOfRemoved(app, end?.action === 'keep' ? end.note : undefined);
     if (old && now && objects.length + notes.length === 0) return [];
-    const { label, parent, file, line } = app;
     return [
       {
         app: label,
@@ -131,7 +134,7 @@ function notesOf(old: CheckedApp | undefined, now: CheckedApp, hasChanges: boole
   const parentBefore = parent && pairs.before.get(parent);
   const notes = [
     outcome === 'failed' && 'it fails, so nothing of it is deployed or deleted',
-    outcome === 'notChecked' && 'it is not checked, so what it would create, change or delete is not known',
+    outcome === 'notChecked' && NOT_CHECKED,
     outcome === 'rendered' &&
       old &&
       old.outcome !== 'rendered' &&

@@ -29,13 +29,17 @@ export class Fates {
   /** The Apps of the working tree that are not rendered. */
   private readonly unrendered: CheckedApp[];
 
-  constructor(private readonly pairs: Pairs) {
+  /** `unfollowed` are roots of the base that the working tree may still have. */
+  constructor(
+    private readonly pairs: Pairs,
+    unfollowed: ReadonlySet<CheckedApp>,
+  ) {
     this.holders = groupBy(holdingsOf(pairs.head), ({ app, object }) => pairs.clusterOf(app) + object.key);
     this.children = groupBy(pairs.base, ({ instance, manifest }) => instance ?? manifest);
     this.unrendered = pairs.head.filter(({ outcome }) => outcome !== 'rendered');
     for (const app of pairs.base) {
       const now = pairs.after.get(app);
-      const end = now ? undefined : this.endOf(app);
+      const end: End | undefined = unfollowed.has(app) ? { action: 'unknown' } : now ? undefined : this.endOf(app);
       if (end) this.ends.set(app, end);
       if (now ? now.outcome === 'rendered' : end?.action === 'prune')
         this.objects.set(app, this.fatesOf(app, now, end?.note));

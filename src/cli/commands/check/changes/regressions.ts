@@ -1,11 +1,13 @@
-// The problems that show only beside the base.
+// What shows only beside the base.
 import { Failure } from '../../../../api/failure.ts';
-import { describeObject } from '../../../../api/object.ts';
+import { describeObject, groupOf, type KubeObject } from '../../../../api/object.ts';
 import { referencesAt } from '../../../../api/references.ts';
 import { refuseBrokenManifests } from '../../../../render/manifests/reading.ts';
-import { findingOf } from '../findings.ts';
+import type { CheckedApp } from '../apps.ts';
+import { findingOf, nameOf } from '../findings.ts';
 import { remarkOf } from '../render/unknown.ts';
 import type { Finding } from '../report.ts';
+import type { Scan } from '../walk/scan.ts';
 import type { Visitor } from '../walk/visit.ts';
 import { Locator } from '../walk/locate.ts';
 import type { Fates } from './fates.ts';
@@ -26,6 +28,35 @@ export async function failBrokenManifests({ before }: Pairs, visitor: Visitor): 
     }
   }
   return findings;
+}
+
+/** A root is not removed by a mistake in its file, nor because the working tree cannot be followed as far as it. */
+export async function unfollowedRoots({ base, head, after }: Pairs, scan: Scan): Promise<Set<CheckedApp>> {
+  const identityOf = ({ apiVersion, metadata: { namespace, name } }: KubeObject): string =>
+    `${groupOf(apiVersion)} ${namespace || 'default'}/${name}`;
+  const followed = new Set(head.map(({ file, instance, manifest }) => `${file} ${identityOf(instance ?? manifest)}`));
+  const roots = new Set<CheckedApp>();
+  for (const app of base.filter((one) => one.parent === undefined && !after.has(one))) {
+    const [file = '', identity] = [app.file, identityOf(app.instance ?? app.manifest)];
+    const declared = scan.filesBeside(file).includes(file) ? await scan.objectsIn(file) : [];
+    const isDeclared = declared.some(({ manifest }) => identityOf(manifest) === identity);
+    if (scan.broken.has(file) || (isDeclared && !followed.has(`${file} ${identity}`))) roots.add(app);
+  }
+  return roots;
+}
+
+/** A definition that is deleted goes on serving its instances, but the working tree no longer tells what they render. */
+export function lostDefinitions({ ends }: Fates, pairs: Pairs, known: readonly Finding[]): Finding[] {
+  const listed = new Set(known.map(({ object }) => JSON.stringify(object)));
+  return [...ends].flatMap(([{ instance, parent, file, line }, { action }]): Finding[] => {
+    const now = parent && pairs.after.get(parent);
+    if (instance === undefined || action !== 'unknown' || (parent && now?.outcome !== 'rendered')) return [];
+    const object = nameOf(instance);
+    if (listed.has(JSON.stringify(object))) return [];
+    const message =
+      'its AppDefinition is no longer in the checkout. A deleted definition stays until its last instance is gone';
+    return [{ level: 'notChecked', reason: 'NeedsCluster', app: now?.label, object, file, line, message }];
+  });
 }
 
 /** A Secret or ConfigMap that is not in the checkout may be in the cluster, but not one that the change deletes. */

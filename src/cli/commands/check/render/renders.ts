@@ -16,7 +16,7 @@ import { below, cleanPath } from '../../../../render/paths.ts';
 import { secretTextsOf, type Rendered } from '../../../../render/renderer.ts';
 import { Trace } from '../../../../render/trace.ts';
 import { dataInFile } from '../../../local/app.ts';
-import { isAtOtherRef, isRemoteOf, readFromCheckout, type Checkout } from '../../../local/checkout.ts';
+import { isAtOtherRef, isRemoteOf, isUnknownRef, readFromCheckout, type Checkout } from '../../../local/checkout.ts';
 import { openRenderer } from '../../../local/renderer.ts';
 import { fetchSources, type Downloader } from '../../../local/sources.ts';
 import { memoryLimitFromEnvironment } from '../../../memory-limit.ts';
@@ -153,7 +153,11 @@ export class Renders {
       const { git, image, helmChart } = source;
       if ((git ?? image ?? helmChart)?.verification)
         note(render, notChecked('Signature', 'the signature is not verified', where));
-      if (this.readsCheckout(git)) return fromCheckout(render.reads.tree, git, where);
+      if (this.readsCheckout(git)) {
+        const cause = `this clone has no branch ${git.ref}, so the working tree stands in for it`;
+        if (isUnknownRef(this.checkout, git)) note(render, notChecked('UnknownRef', cause, `${where}.ref`));
+        return fromCheckout(render.reads.tree, git, where);
+      }
       if (source.git === undefined || !isRemoteOf(this.checkout, source.git.url))
         return this.hosts.download(source, where, references);
       const cause = `it takes ${source.git.ref ?? 'a tag'} of this repository, and not the files of the checkout`;

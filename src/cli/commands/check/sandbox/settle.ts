@@ -124,10 +124,10 @@ export function isAggregated(roles: readonly KubeObject[]): boolean {
     new Set(some.flatMap((role) => listAt(role, 'rules').map(canonicalJson)));
   return roles.every((role) => {
     const selectors = listAt(role, 'aggregationRule', 'clusterRoleSelectors') as LabelSelector[];
-    const isPart = (other: KubeObject): boolean =>
+    const isTemplate = (other: KubeObject): boolean =>
       other !== role && selectors.some((selector) => selects(selector, other.metadata.labels ?? {}));
     if (selectors.length === 0) return true;
-    const wanted = rulesOf(roles.filter(isPart));
+    const wanted = rulesOf(roles.filter(isTemplate));
     // The controller leaves the rules of a role's own manifest alone until it has something to put there.
     return wanted.size === 0 || isDeepStrictEqual(wanted, rulesOf([role]));
   });

@@ -31,7 +31,7 @@ export class Deployers {
         append(this.byBase, folder, app);
         if (above !== '') append(this.besideBase, above, app);
       }
-      for (const { root } of visitor.sourcesOf(app.manifest)) append(this.byFolder, root, app);
+      for (const folder of visitor.foldersOf(app.manifest)) append(this.byFolder, folder, app);
     }
   }
 
@@ -39,7 +39,7 @@ export class Deployers {
     return this.readers.get(file) ?? [];
   }
 
-  /** The Apps that read the file, or whose subPath holds it. */
+  /** The Apps that read the file, or whose folders hold it. */
   around(file: string): CheckedApp[] {
     return [...this.readersOf(file), ...pathsAbove(file).flatMap((path) => this.byFolder.get(path) ?? [])];
   }
@@ -55,7 +55,7 @@ export class Deployers {
    */
   claiming(declared: Declared): CheckedApp[] {
     const above = pathsAbove(declared.file);
-    const isInOwnFolder = this.visitor.sourcesOf(declared.manifest).some(({ root }) => above.includes(root));
+    const isInOwnFolder = this.visitor.foldersOf(declared.manifest).some((folder) => above.includes(folder));
     const [, folder = '', parent = ''] = above;
     const isInBase = this.scan.kustomizationFolders.has(folder);
     const bases = isInBase ? [...(this.byBase.get(folder) ?? []), ...(this.besideBase.get(parent) ?? [])] : [];

@@ -46,6 +46,10 @@ export class Kinds extends ApiResources {
     }
   }
 
+  hasCrd(manifest: KubeObject): boolean {
+    return this.defined.has(kindKeyOf(manifest));
+  }
+
   isNamespaced(id: GroupKind): boolean {
     const listed = Object.hasOwn(CLUSTER_SCOPED, id.group) ? CLUSTER_SCOPED[id.group] : undefined;
     const guess = !(listed?.split(' ').includes(id.kind) ?? LOOKS_CLUSTER_SCOPED.test(id.kind));

@@ -6,6 +6,9 @@ import { countNewlines, splitDocuments } from '../../../../api/yaml/split.ts';
 import { below, cleanPath, isManifestName } from '../../../../render/paths.ts';
 import type { Location } from '../report.ts';
 
+/** A field further down than this is shown at the field that holds it. */
+const MAX_OBJECT_LINES = 1000;
+
 /** A source of the App that is read from the checkout. */
 export interface Mounted {
   mount: string;
@@ -65,21 +68,28 @@ export class Locator {
   }
 }
 
-/** The line of a field such as `spec.fetch[0].git` in the object that starts at `at`, or of as much of it as is found. */
-export async function fieldIn(tree: FileTree, at: Location, field: string): Promise<Location> {
+/** The line of a field such as `spec.fetch[1].git` in the object that starts at `at`, or of as much of it as is found. */
+export async function fieldIn(tree: FileTree, at: Location, field: string, name?: string): Promise<Location> {
   const { file, line } = at;
-  if (file === undefined || line === undefined) return { file, line };
-  const lines = (await textIn(tree, file)).split('\n', line + 1000).slice(line - 1);
-  const end = lines.findIndex((text) => text.startsWith('---'));
-  let found = 0;
-  // Which lines belong to a later item of a list cannot be told without parsing.
-  for (const key of field.replace(/\[[1-9].*/s, '').match(/[A-Za-z][\w-]*/g) ?? []) {
-    const pattern = new RegExp(`(^|[\\s{,"])${key}"?:`);
-    const next = lines.findIndex((text, index) => index >= found && (end < 0 || index < end) && pattern.test(text));
-    if (next < 0) break;
-    found = next;
+  const path = field.match(/[\w-]+/g) ?? [];
+  if (file === undefined || line === undefined || path.length === 0) return { file, line };
+  const lines = (await textIn(tree, file)).split('\n', line + MAX_OBJECT_LINES).slice(line - 1);
+  const end = lines.findIndex((text, index) => index > 0 && text.startsWith('---'));
+  const text = lines.slice(0, end < 0 ? undefined : end).join('\n');
+  // This parser knows positions, and reads on past the tags of a template.
+  const { isMap, isNode, isScalar, isSeq, parseDocument } = await import('yaml');
+  let node: unknown = parseDocument(text, { uniqueKeys: false }).contents;
+  const items = isMap(node) && node.get('kind') === 'List' && node.get('items');
+  if (isSeq(items)) node = items.items.find((item) => isMap(item) && item.getIn(['metadata', 'name']) === name);
+  let offset = 0;
+  for (const key of path) {
+    const pair = isMap(node) ? node.items.find((item) => isScalar(item.key) && item.key.value === key) : undefined;
+    const start = isSeq(node) ? node.items[Number(key)] : pair?.key;
+    if (!isNode(start)) break;
+    offset = start.range?.[0] ?? offset;
+    node = pair ? pair.value : start;
   }
-  return { file, line: line + found };
+  return { file, line: line + countNewlines(text.slice(0, offset)) };
 }
 
 function textIn(tree: FileTree, file: string): Promise<string> {

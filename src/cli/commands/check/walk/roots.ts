@@ -17,6 +17,7 @@ import { Walk } from './walk.ts';
 export interface Survey extends Side {
   /** For each file with an App or instance that another App deploys, the file of that App's root. */
   deployed: Map<string, string>;
+  scan: Scan;
   /** The value of `Kinds.corrections` with which its objects were placed. */
   corrections: number;
 }
@@ -46,7 +47,10 @@ export async function survey(scan: Scan, visitor: Visitor, excluded: ReadonlySet
     const before = state();
 
     const dropped = new Set<string>();
-    for (const [root, manifest] of [...roots].reverse()) {
+    // A root that another App is known to deploy goes first, so that it cannot push out its own parent.
+    const isDeployed = (root: Declared): number =>
+      Number(deployers.deploying(root).some((app) => placeOf(rootOf(app)) !== placeOf(root)));
+    for (const [root, manifest] of [...roots].reverse().sort(([a], [b]) => isDeployed(b) - isDeployed(a))) {
       const isOther = (app: CheckedApp): boolean =>
         placeOf(rootOf(app)) !== placeOf(root) && !dropped.has(placeOf(rootOf(app)));
       if (deployers.claiming(root).some(isOther)) {
@@ -65,7 +69,7 @@ export async function survey(scan: Scan, visitor: Visitor, excluded: ReadonlySet
     }
     if (state() === before) {
       const left = declared.filter(
-        (one) => !tried.has(one) && !excluded.has(one.file) && deployers.claiming(one).length === 0,
+        (one) => !tried.has(one) && !one.isTemplate && !excluded.has(one.file) && deployers.claiming(one).length === 0,
       );
       for (const root of likeliestRoots(left, visitor)) {
         roots.set(root, kinds.placedByHand(root.manifest));
@@ -94,7 +98,7 @@ export async function survey(scan: Scan, visitor: Visitor, excluded: ReadonlySet
       const objects = loose.filter((one) => [scope, ''].includes(one.scope)).map(asPlaced);
       for (const app of apps) app.beside = objects;
     }
-    return { apps: walk.apps, findings, deployed: new Map(deployed), corrections };
+    return { apps: walk.apps, findings, deployed: new Map(deployed), scan, corrections };
   }
 }
 
@@ -115,7 +119,7 @@ function asRenderedBy(apps: readonly CheckedApp[], root: Declared): KubeObject |
 /** Parents are tried before what may be their children, so that few Apps are rendered in vain. */
 function likeliestRoots(declared: readonly Declared[], visitor: Visitor): Declared[] {
   const byFolder = new Map<string, Declared[]>();
-  for (const one of declared) for (const { root } of visitor.sourcesOf(one.manifest)) append(byFolder, root, one);
+  for (const one of declared) for (const folder of visitor.foldersOf(one.manifest)) append(byFolder, folder, one);
   const holdersOf = ({ file }: Declared): Declared[] => pathsAbove(file).flatMap((path) => byFolder.get(path) ?? []);
   const holders = new Map(declared.map((one) => [one, new Set(holdersOf(one))]));
   const parents = new Set([...holders.values()].flatMap((some) => [...some]));
@@ -151,12 +155,10 @@ function leftOut(declared: Declared, deployers: Deployers): Finding[] {
   const isExample = claiming.some(({ spec }) => spec?.template?.some(({ stack }) => stack)) && !isApp(declared);
   if (deployers.deploying(declared).length > 0 || isExample) return [];
   const parent = claiming.find(({ outcome }) => outcome !== 'rendered');
+  const among = claiming[0] ? `, although it is among the files of the App ${claiming[0].label}` : '';
   const [reason, message] = parent
     ? ['ParentNotRendered', `the App ${parent.label}, which may deploy this, is not rendered`]
-    : [
-        'NotDeployed',
-        `no App deploys this${claiming[0] ? `, although it is among the files of the App ${claiming[0].label}` : ''}`,
-      ];
+    : ['NotDeployed', `no App ${declared.isTemplate ? 'renders this template or patch' : 'deploys this'}${among}`];
   return [{ level: 'notChecked', reason, object: nameOf(manifest), file, line, message }];
 }
 

@@ -2,16 +2,20 @@ import { posix } from 'node:path';
 import { GROUP } from '../../../../api/app.ts';
 import { asFailure, Failure } from '../../../../api/failure.ts';
 import type { FileTree } from '../../../../api/files.ts';
+import { listAt, textAt } from '../../../../api/json.ts';
 import { groupOf, type KubeObject } from '../../../../api/object.ts';
 import { compareText } from '../../../../api/wording.ts';
+import { parseYamlDocuments } from '../../../../api/yaml.ts';
+import { attempt } from '../../../../host/attempt.ts';
 import { mapLimited } from '../../../../host/concurrency.ts';
 import { readManifests } from '../../../../render/manifests/read.ts';
-import { below, isManifestName, joinPath, KUSTOMIZATION_FILES } from '../../../../render/paths.ts';
+import { below, CHART_FILE, isManifestName, joinPath, KUSTOMIZATION_FILES } from '../../../../render/paths.ts';
 import type { Declared } from '../apps.ts';
 import { append } from '../groups.ts';
 import { MAX_ENTRIES } from '../limits.ts';
 
 const API_GROUP = /apiVersion["']? *: *["']?([\w.-]+)\/v/g;
+const PLACEHOLDER = /\{\{|\$\{/;
 const READS_AT_ONCE = 16;
 
 /** The manifests of one side, whether or not an App reads them. A file is parsed only when it is asked for. */
@@ -21,6 +25,7 @@ export class Scan {
   readonly kustomizationFolders = new Set<string>();
   private readonly byGroup = new Map<string, string[]>();
   private readonly byFolder = new Map<string, string[]>();
+  private readonly patches = new Set<string>();
   private readonly parsed = new Map<string, Declared[]>();
 
   private constructor(private readonly tree: Required<FileTree>) {}
@@ -60,7 +65,9 @@ export class Scan {
 
   private async groupsIn(file: string): Promise<Set<string>> {
     try {
-      const text = Buffer.from(await this.tree.read(file)).toString('latin1');
+      const bytes = Buffer.from(await this.tree.read(file));
+      if (isKustomization(file)) for (const patch of patchesIn(file, bytes.toString())) this.patches.add(patch);
+      const text = bytes.toString('latin1');
       // In UTF-16, which the agent refuses, every other byte of ASCII text is zero.
       return new Set([...text.replaceAll('\0', '').matchAll(API_GROUP)].map(([, group = '']) => group));
     } catch (error) {
@@ -73,18 +80,33 @@ export class Scan {
     let bytes: Uint8Array = new Uint8Array();
     try {
       bytes = await this.tree.read(file);
-      return (readManifests([{ path: file, bytes }])[0]?.objects ?? []).map(({ json, origin }) => ({
-        manifest: JSON.parse(json) as KubeObject,
-        file,
-        line: Number(origin.slice(file.length + 1)),
-      }));
+      return (readManifests([{ path: file, bytes }])[0]?.objects ?? []).map(({ json, origin }) => {
+        const manifest = JSON.parse(json) as KubeObject;
+        const { name, namespace } = manifest.metadata;
+        const isTemplate = this.patches.has(file) || this.isInChart(file) || PLACEHOLDER.test(`${name} ${namespace}`);
+        return { manifest, file, line: Number(origin.slice(file.length + 1)), isTemplate };
+      });
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
-      const isTemplate = /\{\{|^#@/m.test(Buffer.from(bytes).toString());
+      const isTemplate = this.patches.has(file) || /\{[{%]|\$\{|^#@/m.test(Buffer.from(bytes).toString());
       if (this.filesOf(GROUP).includes(file)) this.broken.set(file, { failure: error, isTemplate });
       return [];
     }
   }
+
+  private isInChart(file: string): boolean {
+    const chart = file.replace(/(?<=^|\/)templates\/.*/s, CHART_FILE);
+    return chart !== file && this.filesBeside(chart).includes(chart);
+  }
+}
+
+function patchesIn(kustomization: string, text: string): string[] {
+  const value = text.includes('patches') && attempt(() => parseYamlDocuments(text, kustomization)[0]?.value);
+  const paths = [
+    ...listAt(value, 'patches').map((patch) => textAt(patch, 'path')),
+    ...listAt(value, 'patchesStrategicMerge'),
+  ];
+  return paths.flatMap((path) => (typeof path === 'string' ? posix.join(kustomization, '..', path) : []));
 }
 
 export function isKustomization(file: string): boolean {

@@ -8,6 +8,7 @@ import type { KubeObject } from '../../../../api/object.ts';
 import { appSpec, parseAppSpec, type AppSpec } from '../../../../api/spec/app.ts';
 import { definitionSpec, predefinedSpec } from '../../../../api/spec/definition.ts';
 import { namespaceName, objectName, parseSpec } from '../../../../api/spec/fields.ts';
+import { SERVER_METADATA } from '../../../../apply/plan/normalise.ts';
 import type { Validator } from '../../../../controllers/definitions/validate.ts';
 
 const SPECS = new Map(
@@ -19,6 +20,16 @@ const SPECS = new Map(
   }),
 );
 const FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status'];
+const METADATA = [
+  ...SERVER_METADATA,
+  'name',
+  'generateName',
+  'namespace',
+  'labels',
+  'annotations',
+  'finalizers',
+  'ownerReferences',
+];
 /** These hold the user's own data, in which a null has a meaning. */
 const FREE_FORM = ['values', 'defaults', 'schema'];
 
@@ -26,17 +37,31 @@ const validators = new WeakMap<Definition, Validator>();
 
 /** For any object of Towline's API group. Returns its spec, with defaults. */
 export function checkedSpecOf(object: KubeObject): unknown {
-  const { apiVersion, kind, metadata } = object;
-  const schema = apiVersion === APP_API_VERSION ? SPECS.get(kind) : undefined;
-  if (schema === undefined) throw invalidAt('kind', `Towline has no ${kind} of ${apiVersion}`);
-  const unknown = Object.keys(object).find((field) => !FIELDS.includes(field));
+  const { apiVersion, kind } = object;
+  const schema = SPECS.get(kind);
+  if (schema === undefined) throw invalidAt('kind', `Towline has no kind ${kind}`);
+  if (apiVersion !== APP_API_VERSION) throw invalidAt('apiVersion', `must be ${APP_API_VERSION}`);
+  checkOutsideSpec(object);
+  return parseSpec(schema, withoutNulls(object.spec));
+}
+
+/** Whether an object of another group is one of Towline's with a misspelt `apiVersion`. */
+export function isMeantForTowline({ apiVersion, kind }: KubeObject): boolean {
+  return SPECS.has(kind) && /^towline\b/i.test(apiVersion);
+}
+
+function checkOutsideSpec(object: KubeObject): void {
+  const { metadata } = object;
+  const [unknown] = [
+    ...Object.keys(object).filter((field) => !FIELDS.includes(field)),
+    ...Object.keys(metadata).flatMap((field) => (METADATA.includes(field) ? [] : `metadata.${field}`)),
+  ];
   if (unknown !== undefined) throw invalidAt(unknown, 'there is no such field');
   if (!objectName.safeParse(metadata.name).success)
     throw invalidAt('metadata.name', 'must be lower-case letters, digits, - and .');
   if (!namespaceName.optional().safeParse(metadata.namespace).success) {
     throw invalidAt('metadata.namespace', 'must be at most 63 lower-case letters, digits and -');
   }
-  return parseSpec(schema, withoutNulls(object.spec));
 }
 
 export async function checkedDefinition(object: KubeObject): Promise<Definition> {
@@ -54,6 +79,7 @@ export async function backingOf(definition: Definition, object: KubeObject): Pro
     import('../../../../controllers/definitions/validate.ts'),
   ]);
   if (object.apiVersion === APP_API_VERSION) checkedSpecOf(object);
+  else checkOutsideSpec(object);
   const validate = validators.get(definition) ?? validatorOf(valuesSchemaOf(definition.spec));
   validators.set(definition, validate);
   const instance = object as Instance;

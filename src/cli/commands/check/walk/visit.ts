@@ -1,10 +1,10 @@
 import { GROUP } from '../../../../api/app.ts';
 import { Failure } from '../../../../api/failure.ts';
 import type { FileTree } from '../../../../api/files.ts';
-import { listAt, textAt, valueAt } from '../../../../api/json.ts';
+import { isMap, listAt, textAt, valueAt } from '../../../../api/json.ts';
 import type { KubeObject } from '../../../../api/object.ts';
-import type { GitSpec } from '../../../../api/spec/sources.ts';
-import { below, cleanPath } from '../../../../render/paths.ts';
+import { source as sourceSchema, type GitSpec } from '../../../../api/spec/sources.ts';
+import { below, cleanPath, joinPath } from '../../../../render/paths.ts';
 import type { CheckedApp, PlacedObject } from '../apps.ts';
 import { findingOf } from '../findings.ts';
 import type { AppRender, Renders, Surroundings } from '../render/renders.ts';
@@ -21,6 +21,9 @@ export interface Shared {
   /** The folder that the command was given, from the top of the checkout. */
   folder: string;
 }
+
+/** These work on the files of another step, or on what it gives. */
+const STEPS_WITHOUT_OWN_FILES = ['sops', 'substitute'];
 
 const placements = new WeakMap<AppRender, { corrections: number; result: Promise<PlacedObject[]> }>();
 
@@ -40,6 +43,22 @@ export class Visitor {
       const isOwn = url !== undefined && this.shared.renders.readsCheckout(git);
       return isOwn && mount !== undefined && root !== undefined ? [{ mount, root }] : [];
     });
+  }
+
+  /** The files and folders of the checkout from which the App may deploy, told without a render. */
+  foldersOf(manifest: KubeObject): string[] {
+    // A misspelt subPath would make it the whole checkout.
+    const isValid = (source: unknown): boolean => sourceSchema.safeParse(source).success;
+    const sources = this.sourcesOf(manifest).filter(
+      ({ root }) => root !== '' || listAt(manifest, 'spec', 'fetch').every(isValid),
+    );
+    const named = pathsOfSteps(manifest);
+    return sources.flatMap(({ mount, root }) =>
+      named.flatMap((path) => {
+        const inner = below(path, mount) === undefined ? below(mount, path) : '';
+        return inner === undefined ? [] : inner === '' ? root : joinPath(root, inner);
+      }),
+    );
   }
 
   /** Whether the App, or one above it, is declared in the given folder or deploys a part of it. A leaf may also use it as a base. */
@@ -85,6 +104,17 @@ export class Visitor {
     if (remarks.some(({ level }) => level === 'problem')) app.outcome = 'failed';
     return Promise.all(remarks.map((remark) => findingOf(tree, app, remark, locator.place(remark.where ?? ''))));
   }
+}
+
+/** What the App's steps read, as they name it. The empty path is all sources. */
+function pathsOfSteps(manifest: KubeObject): string[] {
+  const steps = listAt(manifest, 'spec', 'template').flatMap((step) => (isMap(step) ? Object.entries(step) : []));
+  const paths = steps.flatMap(([name, step]) => {
+    if (STEPS_WITHOUT_OWN_FILES.includes(name)) return [];
+    const listed = listAt(step, 'paths').map(String);
+    return listed.length > 0 ? listed : (textAt(step, 'path') ?? '');
+  });
+  return paths.length > 0 ? paths.flatMap((path) => cleanPath(path) ?? []) : [''];
 }
 
 /** The parent first. */

@@ -12,7 +12,7 @@ import { APPS_AT_ONCE, MAX_APPS, MAX_GENERATIONS } from '../limits.ts';
 import { notChecked, remarkOf, type Remark } from '../render/unknown.ts';
 import type { Finding, Location } from '../report.ts';
 import { ancestorsOf, type Visitor } from './visit.ts';
-import { backingOf, checkedDefinition, checkedSpecOf } from './specs.ts';
+import { backingOf, checkedDefinition, checkedSpecOf, isMeantForTowline } from './specs.ts';
 
 /** An object in a cluster. One that is applied by hand has no parent. */
 type Member = Location & Pick<CheckedApp, 'scope' | 'home' | 'parent'> & { manifest: KubeObject };
@@ -58,11 +58,19 @@ export class Walk {
       }
     }
     for (const app of this.apps) this.findings.push(...(findings.get(app) ?? []));
-    for (const member of this.possibleInstances.filter(({ manifest }) => isPredefined(manifest))) {
-      const cause = `the AppDefinition ${textAt(member.manifest, 'spec', 'definitionRef', 'name')} is not in the checkout`;
-      await this.remark(member, notChecked('NeedsCluster', cause));
+    for (const member of this.possibleInstances) {
+      const cause = this.whyNoInstance(member.manifest);
+      if (cause !== undefined) await this.remark(member, notChecked('NeedsCluster', cause));
     }
     return this;
+  }
+
+  /** Undefined for an object that does not look like an instance. */
+  private whyNoInstance(manifest: KubeObject): string | undefined {
+    if (isPredefined(manifest))
+      return `the AppDefinition ${textAt(manifest, 'spec', 'definitionRef', 'name')} is not in the checkout`;
+    const isStray = this.groups.has(groupOf(manifest.apiVersion)) && !this.visitor.shared.kinds.hasCrd(manifest);
+    return isStray ? 'no AppDefinition or CRD of the checkout gives this kind' : undefined;
   }
 
   /** What is applied by hand outside all scopes is taken to be in each. */
@@ -76,9 +84,11 @@ export class Walk {
     const cluster = `${scope}\0${home}\0`;
     if (['Secret', 'ConfigMap'].includes(kindKeyOf(manifest)))
       this.references.set(cluster + objectKey(idOf(manifest)), manifest);
-    // The group of a definition's kind has a dot.
-    if (!apiVersion.includes('.')) return;
-    if (groupOf(apiVersion) !== GROUP) return void this.possibleInstances.push(member);
+    if (groupOf(apiVersion) !== GROUP && !isMeantForTowline(manifest)) {
+      // The group of a definition's kind has a dot.
+      if (apiVersion.includes('.')) this.possibleInstances.push(member);
+      return;
+    }
     if (apiVersion === APP_API_VERSION && kind === 'App') {
       return this.addApp(member, () => ({ manifest: manifest as App, spec: checkedSpecOf(manifest) as AppSpec }));
     }
@@ -109,8 +119,14 @@ export class Walk {
       if (key === undefined) this.possibleInstances.push(member);
       else if (definition === undefined)
         await this.remark(member, notChecked('InvalidDefinition', 'its AppDefinition is not valid'));
-      else if (isInstanceOf(definition, manifest))
+      else if (isInstanceOf(definition, manifest)) {
+        const { crd } = definition.spec;
+        if (crd && manifest.apiVersion !== `${crd.apiGroup}/${crd.version}`) {
+          const cause = `its AppDefinition has the version ${crd.version}, and serves another only if it once had that`;
+          await this.remark(member, notChecked('NeedsCluster', cause, 'apiVersion'));
+        }
         await this.addApp(member, () => backingOf(definition, manifest), manifest);
+      }
     }
   }
 
@@ -168,7 +184,7 @@ export class Walk {
   }
 
   private async remark({ manifest, parent, file, line }: Member, remark: Remark): Promise<void> {
-    const finding = await findingOf(this.visitor.tree, { file, line, label: parent?.label }, remark);
+    const finding = await findingOf(this.visitor.tree, { manifest, file, line, label: parent?.label }, remark);
     this.findings.push({ ...finding, object: nameOf(manifest) });
   }
 }
