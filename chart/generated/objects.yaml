@@ -1593,6 +1593,9 @@
                                 required:
                                   - url
                                 description: A repository and its login.
+                            clientOnly:
+                              description: If true, helmCharts see helm's built-in capabilities, and lookup finds nothing.
+                              type: boolean
                             patches:
                               description: Patches, after the kustomization's own.
                               maxItems: 64
@@ -6536,6 +6539,9 @@
                                         required:
                                           - url
                                         description: A repository and its login.
+                                    clientOnly:
+                                      description: If true, helmCharts see helm's built-in capabilities, and lookup finds nothing.
+                                      type: boolean
                                     patches:
                                       description: Patches, after the kustomization's own.
                                       maxItems: 64

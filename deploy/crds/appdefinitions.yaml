@@ -1745,6 +1745,9 @@ spec:
                                       required:
                                         - url
                                       description: A repository and its login.
+                                  clientOnly:
+                                    description: If true, helmCharts see helm's built-in capabilities, and lookup finds nothing.
+                                    type: boolean
                                   patches:
                                     description: Patches, after the kustomization's own.
                                     maxItems: 64

@@ -84,6 +84,10 @@ const kustomize = z.strictObject({
     .optional()
     .describe("Components, after the kustomization's own. A path starts at the folder that is built."),
   repositories: z.array(chartRepository).max(16).optional().describe('Logins for private charts in helmCharts.'),
+  clientOnly: z
+    .boolean()
+    .optional()
+    .describe("If true, helmCharts see helm's built-in capabilities, and lookup finds nothing."),
   patches: z.array(patch).max(64).optional().describe("Patches, after the kustomization's own."),
   images: z.array(image).max(64).optional().describe("Image changes, over the kustomization's own."),
   replicas: z.array(replicas).max(64).optional().describe("Replica counts, over the kustomization's own."),

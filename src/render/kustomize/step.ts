@@ -27,7 +27,9 @@ export const runKustomize: Engine<KustomizeSpec & { amend?: Amend }> = async (sp
   const { files = [], bases = [] } = readsFiles ? await scanFolder(context, spec, field) : {};
   const input = [...previous, ...files];
   const patches = await renderPatches(context, spec, field);
-  return build(context, { own, folder, bases, spec, field, input }, (staged) => {
+  const { request } = context;
+  const seen = spec.clientOnly ? { ...request, cluster: undefined, openCluster: undefined } : request;
+  return build({ ...context, request: seen }, { own, folder, bases, spec, field, input }, (staged) => {
     if (patches.length > 0) staged.patches = [...listAt(staged, 'patches'), ...patches];
     applySettings(staged, spec);
     spec.amend?.(staged);

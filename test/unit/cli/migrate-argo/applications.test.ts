@@ -2,12 +2,13 @@ import { symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { JsonMap } from '../../../../src/api/json.ts';
+import type { StepSpec } from '../../../../src/api/spec/steps.ts';
 import { toYaml } from '../../../../src/api/yaml.ts';
 import { ARGO } from '../../../../src/cli/commands/migrate/argo/tool.ts';
 import type { Conversion } from '../../../../src/cli/commands/migrate/tool.ts';
 import { deployment } from '../../../support/manifests.ts';
 import { chart, under } from '../../render/engines.ts';
-import { configMap, folderWith, type Files } from '../../render/rig.ts';
+import { configMap, folderWith, render, type Files } from '../../render/rig.ts';
 import {
   application,
   argo,
@@ -241,5 +242,27 @@ test('a second definition that nothing deploys is named', async () => {
   const conversions = await conversionsOf({ ...files, 'old/a.yaml': application('web', 'other') });
   expect(conversions[1]?.notes.map(({ text }) => text)).toEqual([
     expect.stringContaining('other settings in old/a.yaml'),
+  ]);
+});
+
+test("a plugin's charts see none of the cluster's APIs", async () => {
+  const asking = '{{ if .Capabilities.APIVersions.Has "a.io/v1" }}seen{{ else }}unseen{{ end }}';
+  const files = {
+    ...under('charts/c', chart({ 'templates/a.yaml': configMap(asking) })),
+    'kustomization.yaml': 'helmCharts: [{name: c}]',
+  };
+  const { apps } = await only({
+    ...under('web', files),
+    'values.yaml': 'p: {generate: {command: [kustomize, build, --enable-helm]}}',
+    'app.yaml': application('web', 'web', { plugin: { name: 'p' } }),
+  });
+  const namesWith = async (template: unknown): Promise<string[]> => {
+    const facts = { version: 'v1.34.3', groupVersions: ['v1', 'a.io/v1'] };
+    const { objects } = await render(files, { template: template as StepSpec[], facts });
+    return namesOf(objects.map(({ manifest }) => manifest));
+  };
+  expect([await namesWith([{ kustomize: {} }]), await namesWith(apps[0]?.spec.template)]).toEqual([
+    ['seen'],
+    ['unseen'],
   ]);
 });

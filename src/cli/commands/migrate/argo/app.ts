@@ -19,7 +19,14 @@ export function appOf(written: KubeObject, repository: Repository): Outcome {
     return replacePlugin(source, sourceField(application, index), repository);
   });
   const outcome = convert(application, fromArgo, { find: () => undefined, namespace: ARGO_NAMESPACE });
+  const hadPlugin = sourcesOf(written).some(({ plugin }) => plugin);
   for (const app of outcome.apps) {
+    // A plugin's kustomize knows nothing of the cluster, and a repository may add by hand what a chart then leaves out.
+    for (const step of listAt(app.spec, 'template')
+      .map((one) => valueAt(one, 'kustomize'))
+      .filter(isMap)) {
+      if (hadPlugin) step.clientOnly = true;
+    }
     app.spec.defaultNamespace ??= outcome.from.namespace;
     app.namespace = outcome.from.namespace;
     app.needs = [...(app.needs ?? []), ...addLogins(app.spec, repository.logins)];
