@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
 import { expect } from 'vitest';
+import type { KubeObject } from '../../../src/api/object.ts';
 import type { Copy } from '../../../src/cli/commands/migrate/tree/copies.ts';
 import { scriptFor } from '../../../src/cli/commands/migrate/tree/script.ts';
 import { cluster } from '../../support/cluster.ts';
@@ -12,7 +13,7 @@ test("migrate's script copies whole or by key, replaces nothing and prints no va
   const [home, target] = [await newTenant(), await newTenant()];
   const login = { identity: 'a "secret" key\n', known_hosts: 'hosts', other: '$(x) %s \\' };
   await home.create({ ...secret('login', login), type: 'example.com/login' });
-  const settings = {
+  const settings: KubeObject = {
     ...configMap('settings', { a: 'x: "ü"\n\t%s \\ \u001b 😀 \u{e0001}', b: '' }),
     binaryData: { c: '/w==' },
   };

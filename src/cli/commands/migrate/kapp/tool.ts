@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { textAt } from '../../../../api/json.ts';
 import { kindKeyOf, type KubeObject } from '../../../../api/object.ts';
+import { mapLimited } from '../../../../host/concurrency.ts';
 import { convert } from '../convert.ts';
 import type { Checkout, Conversion, Tool } from '../tool.ts';
 import { fromKapp } from './app.ts';
@@ -9,6 +10,8 @@ import { fromKapp } from './app.ts';
 const APP = 'App.kappctrl.k14s.io';
 const PACKAGE_INSTALL = 'PackageInstall.packaging.carvel.dev';
 const MAX_APPS = 5000;
+/** So many hosts that do not answer cost one timeout together. */
+const PARALLEL_RENDERS = 64;
 
 export const KAPP: Tool = { converters: new Map([[APP, fromKapp]]), read };
 
@@ -16,13 +19,13 @@ export const KAPP: Tool = { converters: new Map([[APP, fromKapp]]), read };
 async function read(checkout: Checkout): Promise<Conversion[]> {
   const found = checkout.found.filter(({ object }) => deploys(object));
   const generated = new Set<string>();
-  for (const { object } of found) {
+  await mapLimited(found, PARALLEL_RENDERS, async ({ object }) => {
     for (const child of await childrenOf(object, checkout)) {
       // The file may leave the namespace to the parent. An App that deploys itself is still a root.
       const keys = [keyOf(child), `/${child.metadata.name}`];
       if (!keys.includes(keyOf(object))) for (const key of keys) generated.add(key);
     }
-  }
+  });
   const roots = found.filter(({ object }) => !generated.has(keyOf(object)));
   // Two Apps of one name can only be in two clusters, which are then told apart by their folders.
   const isSeveral = new Set(roots.map(({ object }) => keyOf(object))).size < roots.length;

@@ -24,7 +24,12 @@ export function usesOf({ app, home, estimate }: Member): Use[] {
     };
     const key = `${kind}/${namespace}/${name}`;
     const found = uses.get(key) ?? {
-      ...{ kind, keys, note, fields: [], isFixed: false, isOptional: field !== undefined },
+      kind,
+      keys,
+      note,
+      fields: [],
+      isFixed: false,
+      isOptional: field !== undefined,
       from: from && { name: from.name, namespace: from.namespace ?? home },
       to: { name, namespace },
     };
