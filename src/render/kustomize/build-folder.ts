@@ -81,7 +81,9 @@ export class BuildFolder {
       if (field.role !== 'helm') staged[field.name] = await this.field(field, copy, charts);
     }
     const bases = await mapLimited(charts, 1, (entry) => this.chart(entry, copy));
-    if (bases.length > 0) staged.resources = [staged.resources ?? [], bases].flat();
+    // With only `helmCharts: []`, kustomize would refuse the copy as empty.
+    if (bases.length > 0 || fields.some(({ role }) => role === 'helm'))
+      staged.resources = [staged.resources ?? [], bases].flat();
     await amend?.(staged, copy);
     this.put(joinPath(path, 'kustomization.yaml'), jsonAsYaml(JSON.stringify(staged)));
     return copy;

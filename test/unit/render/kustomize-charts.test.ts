@@ -271,3 +271,8 @@ test.each<[JsonMap, string, Files?]>([
   expect(message).toContain(words);
   expect(terminal).toBe(true);
 });
+
+test('a base whose only field is an empty list of charts gives nothing', async () => {
+  const files = { 'kustomization.yaml': 'resources: [base]', 'base/kustomization.yaml': 'helmCharts: []' };
+  expect((await render(files)).objects).toEqual([]);
+});
