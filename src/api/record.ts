@@ -67,6 +67,8 @@ const deploy = z.object({
   sources: z.array(sourceRevision).optional(),
   /** `towline promote` let the release through. */
   promotedByHand: z.boolean().optional(),
+  /** The release was rendered with `adopt`, and so has the generated values of the Helm releases that it takes over. */
+  adopts: z.boolean().optional(),
   /** The id of the release, which an approval names. */
   release: z.string(),
   /** The digest of the spec, from `specDigestOf`. */

@@ -26,6 +26,7 @@ export function beginRelease(state: ReleaseState, candidate: Candidate, facts: F
     sources: candidate.sources,
     statedInputs: candidate.statedInputs,
     promotedByHand: isPromotedByHand(facts) || undefined,
+    adopts: applyOptionsOf(facts.spec).adopt || undefined,
     files,
     inputs,
     externalInputs,
@@ -37,13 +38,18 @@ export function beginRelease(state: ReleaseState, candidate: Candidate, facts: F
 }
 
 /** For new inputs that render the same: they are recorded on the current deploy, and a hold ends. */
-export function keepRelease(state: ReleaseState, candidate: Candidate, { app }: Facts): ReleaseState {
+export function keepRelease(state: ReleaseState, candidate: Candidate, { app, spec }: Facts): ReleaseState {
   const { id: release, inputs, statedInputs, externalInputs, versions, objects, images } = candidate;
   const [deploy] = state.deploys ?? [];
   // For some Apps `files` changes with every commit, which is not worth a write.
   const files = deploy?.inputs === inputs && !images ? deploy.files : candidate.files;
   const identity = { release, recipe: specDigestOf(app.spec), versions, files, inputs, externalInputs, objects };
-  return { ...withCurrentDeploy(state, { ...identity, statedInputs, images }), hold: undefined, forced: undefined };
+  const adopts = applyOptionsOf(spec).adopt || undefined;
+  return {
+    ...withCurrentDeploy(state, { ...identity, statedInputs, images, adopts }),
+    hold: undefined,
+    forced: undefined,
+  };
 }
 
 export function beginRollback(state: ReleaseState, facts: Facts): ReleaseState {

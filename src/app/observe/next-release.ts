@@ -5,7 +5,9 @@ import { Failure } from '../../api/failure.ts';
 import { digestOf } from '../../api/json.ts';
 import { describeObject, idOf } from '../../api/object.ts';
 import type { Deploy } from '../../api/record.ts';
+import type { ApplyContext } from '../../apply/context.ts';
 import { withGeneratedValues } from './generated-values/carry.ts';
+import { refuseUnreadable } from './generated-values/readable.ts';
 import { RenderInputs } from './inputs.ts';
 import {
   renderAs,
@@ -57,7 +59,8 @@ export function releaseAfter(deploy: Deploy | undefined): RenderedAs {
 /** Only hooks and charts can tell an install from an upgrade, or have random values. No other release costs these reads. */
 async function takeoverBy({ context }: RenderJob, { inputs, result }: RenderAttempt): Promise<Takeover | undefined> {
   if (result instanceof Failure) return undefined;
-  const hasRandomValues = context.options.adopt && inputs.trace.randomCalls.size > 0;
+  const hasRandomValues = mayCarry(context, inputs);
+  if (hasRandomValues) await refuseUnreadable(context, result.release);
   const canTell = inputs.trace.readsRelease || result.release.change !== undefined || hasRandomValues;
   return canTell ? findTakeover(context, result.release.plan) : undefined;
 }
@@ -70,15 +73,24 @@ async function asLaterRelease(
 ): Promise<RenderAttempt<NextRelease>> {
   const { context, current } = job;
   const { inputs, result } = render;
-  const mayCarry = context.options.adopt && inputs.trace.randomCalls.size > 0;
-  if (!mayCarry || result instanceof Failure || result.release.objects === current?.objects)
-    return asRelease(render, next);
+  if (result instanceof Failure || !mayCarry(context, inputs)) return asRelease(render, next);
+  const [deploy] = context.store.record.deploys ?? [];
+  const isDeployed = deploy?.phase === 'Deployed';
+  // An unfinished deploy that began without `adopt` has not carried anything over, so its objects may still change.
+  const isSettled = result.release.objects === current?.objects && (isDeployed || deploy?.adopts);
+  if (isSettled || (isDeployed && result.replacesLost)) return asRelease(render, next);
+
   const { plan } = result.release;
-  const isDeployed = context.store.record.deploys?.[0]?.phase === 'Deployed';
-  const unapplied = [...plan.objects].filter(([key]) => !isDeployed || !current?.plan.objects.has(key));
+  const deployed = isDeployed ? current?.plan : undefined;
+  await refuseUnreadable(context, result.release, deployed);
+  const unapplied = [...plan.objects].filter(([key]) => !deployed?.objects.has(key));
   const takeover = await findTakeover(context, { ...plan, objects: new Map(unapplied) });
   const releases = takeover?.releases ?? (isDeployed ? [] : await helmReleasesOf(context, []));
   return asRelease(await withGeneratedValues(job, render, releases), next);
+}
+
+function mayCarry({ options }: ApplyContext, { trace }: RenderInputs): boolean {
+  return options.adopt && trace.randomCalls.size > 0;
 }
 
 /** An install that takes over objects is an upgrade, and goes on from their revision. */

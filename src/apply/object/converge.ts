@@ -112,7 +112,7 @@ async function convergeExisting(task: ObjectTask, found: KubeObject): Promise<Ob
   const hasManifest = digest === planned.digest || randomFields !== undefined;
   if (live.metadata.deletionTimestamp !== undefined) return terminating(task, live, hasManifest);
   if (ownership.verdict === 'refuse') throw ownershipFailure('apply', planned, ownership);
-  if (mode !== 'none') await noteHelmRelease(context.store, planned.manifest, live, ownership);
+  if (mode !== 'none') await noteHelmRelease(task, live, ownership);
 
   const existing: Existing = {
     live,

@@ -6,12 +6,13 @@ import type { KubeObject } from '../../../src/api/object.ts';
 import { toYaml } from '../../../src/api/yaml.ts';
 import { chartOf, expectRelease, helmHook, kept, RANDOM, releaseInfo } from '../../support/charts.ts';
 import { auditedRequests, cluster, sharedAgentLog } from '../../support/cluster.ts';
+import { eventually } from '../../support/eventually.ts';
 import { ADOPT, expectRecord, generatedState, GENERATING_CHART } from '../../support/helm-takeover.ts';
 import { helmProgram, retiredIn, revisionsIn } from '../../support/helm-takeover.ts';
 import { helm } from '../../support/helm.ts';
-import { configMap, deployment, role, secret, withMetadata } from '../../support/manifests.ts';
+import { annotated, configMap, deployment, role, secret, withMetadata } from '../../support/manifests.ts';
 import { temporaryFolder } from '../../support/processes.ts';
-import { ask, towlineIn } from '../../support/steering.ts';
+import { ask, CLOSED, towlineIn } from '../../support/steering.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
 import { shellBlocksOf, shellWithTowline } from '../../support/towline.ts';
 
@@ -132,6 +133,67 @@ describe.concurrent('taking over a Helm release', () => {
     await app.deploy(chartOf([configMap('map'), login]));
     await expectRecord(app, 'Retired');
     expect(await textsOf(tenant, 'login')).toEqual(before);
+  });
+
+  test.for(['first', 'later'])(
+    'adopt, set once a %s release was refused, keeps the passwords',
+    async (which, { tenant }) => {
+      await helmOk(tenant, 'install shop .', GENERATING_CHART);
+      const before = await generatedState(tenant);
+      const app = await tenant.app(which === 'first' ? GENERATING_CHART : PLAIN, { name: 'shop' });
+      if (which === 'later') {
+        await app.succeeded();
+        await app.push(GENERATING_CHART);
+      }
+      await app.failed('OwnedByOtherDeployer');
+      await app.change({ deploy: [{ apply: ADOPT.apply }] });
+      await expectRecord(app, 'Retired');
+      expect(await generatedState(tenant)).toEqual(before);
+    },
+  );
+
+  test('a refused deploy does not adopt with new passwords while the release with adopt waits', async ({ tenant }) => {
+    const chart = chartOf([secret('login', { password: RANDOM })]);
+    await helmOk(tenant, 'install shop .', chart);
+    const before = await textsOf(tenant, 'login');
+    const app = await tenant.app(chart, { name: 'shop' });
+    await app.failed('OwnedByOtherDeployer');
+    await app.change({ deploy: [{ apply: ADOPT.apply }], windows: CLOSED });
+    await app.until(({ pending }) => expect(pending).toBeDefined());
+    await app.change({ windows: [] });
+    await expectRecord(app, 'Retired');
+    expect(await textsOf(tenant, 'login')).toEqual(before);
+  });
+
+  test('rights that are granted after the App was created keep the passwords', async ({ newTenant }) => {
+    const rules = (resource: string): Record<string, string[]>[] => [
+      { apiGroups: [''], resources: [resource], verbs: ['*'] },
+    ];
+    const tenant = await newTenant({ rules: rules('configmaps') });
+    const chart = chartOf([secret('login', { password: RANDOM })]);
+    await helmOk(tenant, 'install shop .', chart);
+    const before = await textsOf(tenant, 'login');
+    const app = await tenant.app(chart, ADOPT);
+    await app.failed('Forbidden');
+    await tenant.patch(role('deployer', []), { rules: rules('secrets') });
+    await expectRecord(app, 'Retired');
+    expect(await textsOf(tenant, 'login')).toEqual(before);
+  });
+
+  test("an App that grants its account's rights itself is not held up by them", async ({ newTenant }) => {
+    const rbac = { apiGroups: ['rbac.authorization.k8s.io'], resources: ['*'], verbs: ['*'] };
+    const tenant = await newTenant({ rules: [rbac] });
+    const rights = role('secrets', [{ apiGroups: [''], resources: ['secrets'], verbs: ['*'] }]);
+    const binding = {
+      apiVersion: rights.apiVersion,
+      kind: 'RoleBinding',
+      metadata: rights.metadata,
+      roleRef: { apiGroup: rbac.apiGroups[0], kind: 'Role', name: 'secrets' },
+      subjects: [{ kind: 'ServiceAccount', name: 'deployer', namespace: tenant.namespace }],
+    };
+    const login = annotated(secret('login', { password: RANDOM }), { 'towline.dev/wave': '1' });
+    await tenant.app(chartOf([rights, binding, login]), ADOPT);
+    await eventually(() => tenant.live(login));
   });
 
   test('an account needs no right on ConfigMaps for a record in Secrets', async ({ newTenant }) => {
