@@ -163,6 +163,42 @@ test.for<[JsonMap, boolean | undefined, boolean | undefined, boolean]>([
   expect([prune, valueAt(objects[0], 'spec', 'noopDelete'), isWrittenOnce]).toEqual(wanted);
 });
 
+test.for<[string, JsonMap, false | undefined]>([
+  ['params: {applicationsetcontroller.policy: create-update}', {}, false],
+  ['args:\n- --policy\n- create-only', { applicationsSync: 'sync' }, false],
+  ['env:\n- name: ARGOCD_APPLICATIONSET_CONTROLLER_POLICY\n  value: "create-update"', {}, false],
+  ['# applicationsetcontroller.policy: create-update', {}, undefined],
+  [
+    'applicationsetcontroller.policy: create-update\napplicationsetcontroller.enable.policy.override: "true"',
+    { applicationsSync: 'sync' },
+    undefined,
+  ],
+])("with the controller's setting %j and %j, the parent's prune is %s", async ([settings, syncPolicy, prune]) => {
+  const { apps } = await parentOf({ ...EACH_FOLDER, syncPolicy }, { ...APPS, 'argocd/values.yaml': settings });
+  expect(valueAt(apps[0]?.spec, 'deploy', '0', 'apply', 'prune')).toBe(prune);
+});
+
+test('no text of an ApplicationSet or of a file becomes a tag of the parent', async () => {
+  const text = '{{ 6 * 7 }}{% set a = 1 %}{# "\\ #}{';
+  const annotations = {
+    ofFile: '{{ .text }}',
+    ofString: `{{ ${JSON.stringify(text)} }}`,
+    ofDefault: `{{ .absent | default ${JSON.stringify(text)} }}`,
+    backslash: String.raw`{{ regexMatch "\\\\" .text }} {{ regexMatch "/ }}" .text }}`,
+  };
+  const generators = [{ git: { repoURL: URL, files: [{ path: 'a.json' }] } }];
+  const template = { metadata: { name: 'a', annotations }, spec: specOf('apps/a') };
+  const files = { ...APPS, 'a.json': JSON.stringify({ text }) };
+  const conversion = await parentOf({ goTemplate: true, generators, template }, files);
+  expect(troubleOf(conversion)).toBe('');
+  expect(conversion.objects[0]?.metadata.annotations).toEqual({
+    ofFile: text,
+    ofString: text,
+    ofDefault: text,
+    backslash: 'true false',
+  });
+});
+
 const naming = (name: string): JsonMap => ({
   goTemplate: true,
   template: { metadata: { name }, spec: specOf('apps/a') },

@@ -4,6 +4,7 @@ import type { KubeObject } from '../../../../api/object.ts';
 import { convert } from '../convert.ts';
 import type { Conversion, ConvertedApp } from '../tool.ts';
 import { fromArgo } from './application.ts';
+import { isForArgo } from './installation.ts';
 import { addLogins } from './logins.ts';
 import { replacePlugin } from './plugins.ts';
 import { ARGO_KINDS, sourcesOf, type Repository } from './repository.ts';
@@ -18,6 +19,10 @@ export function appOf(written: KubeObject, repository: Repository): Outcome {
     fillVariables(source, application);
     return replacePlugin(source, sourceField(application, index), repository);
   });
+  // The App leaves those kinds out. An empty rule keeps the place of the others.
+  const { spec } = application;
+  if (isMap(spec) && Array.isArray(spec.ignoreDifferences))
+    spec.ignoreDifferences = spec.ignoreDifferences.map((rule: unknown) => (isForArgo(rule) ? {} : rule));
   const outcome = convert(application, fromArgo, { find: () => undefined, namespace: ARGO_NAMESPACE });
   const hadPlugin = sourcesOf(written).some(({ plugin }) => plugin);
   for (const app of outcome.apps) {

@@ -11,7 +11,7 @@ const KUBECONFIG =
 const CREATE_NAMESPACE = 'CreateNamespace=true';
 /** Sync options that ask for what every App does anyway. */
 const IMPLIED_OPTION =
-  /^(ServerSideApply|ApplyOutOfSyncOnly|RespectIgnoreDifferences|FailOnSharedResource|SkipDryRunOnMissingResource|Validate|Prune|Delete)=true$|^(CreateNamespace|PruneLast|Replace)=false$|^PrunePropagationPolicy=/;
+  /^(ServerSideApply|ApplyOutOfSyncOnly|RespectIgnoreDifferences|FailOnSharedResource|SkipDryRunOnMissingResource|Validate|Prune|Delete)=true$|^(CreateNamespace|PruneLast|Replace|Force)=false$|^PrunePropagationPolicy=/;
 
 export function fromArgo(object: Field, context: ConversionContext): Draft {
   const spec = object.at('spec');
@@ -59,7 +59,7 @@ function policyOf(policy: Field, finalizers: Field): JsonMap & { apply: JsonMap 
     else if (/^Prune=(false|confirm)$/.test(text)) apply.prune = false;
     else if (/^Delete=(false|confirm)$/.test(text)) cascades = false;
     else if (text !== CREATE_NAMESPACE && !IMPLIED_OPTION.test(text))
-      option.drop('an App always uses a strict server-side apply and a plain delete');
+      option.drop(`an App has no ${text}, and always uses a strict server-side apply and a plain delete`);
   }
   if (!prunes) automated.at('prune').note('is off, so the App deletes nothing, and neither does deleting the App');
   if (apply.drift === 'report') automated.at('selfHeal').note('is off, so drift stays until towline sync --force');

@@ -71,7 +71,7 @@ function rootsAmong(candidates: readonly Root[]): Root[] {
     return covered.get(node) ?? covered.set(node, new Set([...names(), ...folders()])).get(node) ?? new Set();
   };
   const covers = (a: Root, b: Root): boolean =>
-    coveredBy(a).has(`/${b.start.path}`) || (b.start.kind === 'file' && coveredBy(a).has(nameOf(b.node.object)));
+    coveredBy(a).has(`/${b.start.path}`) || (isFile(b.start) && coveredBy(a).has(nameOf(b.node.object)));
   const parents = candidates.filter(({ node }) => node.next.length > 0);
   const roots = candidates.filter(
     (one) => !parents.some((other) => other !== one && covers(other, one) && !covers(one, other)),
@@ -128,7 +128,15 @@ function placed(roots: readonly Root[], dormant: ReadonlyMap<Root, Note | undefi
       });
     else if (kind === 'chart')
       notes.push({ field: '', text: `is what the chart ${path || '.'} gives with its default values`, pauses: false });
-    add(root.node, notes, false);
+    else if (kind === 'values') {
+      const text = `is read from the values in ${path}, whose chart is not in the checkout. Compare its App with the cluster.`;
+      notes.push({ field: '', text, pauses: true });
+    }
+    const edges = [...reachedFrom(root.node)].flatMap(({ next }) => next);
+    const prunesItself = edges.some(
+      ({ node, through }) => through.prunes && nameOf(node.object) === nameOf(root.node.object),
+    );
+    add(root.node, notes, !prunesItself);
   }
   return [...all.values()];
 }
@@ -155,7 +163,11 @@ function agree(roots: readonly Root[]): boolean {
 }
 
 function folderOf({ start }: Root): string {
-  return start.kind === 'file' ? posix.dirname(start.path) : start.path;
+  return isFile(start) ? posix.dirname(start.path) : start.path;
+}
+
+function isFile({ kind }: Start): boolean {
+  return kind === 'file' || kind === 'values';
 }
 
 function specOf({ object }: Node): string {

@@ -3,9 +3,10 @@ import type { KubeObject } from '../../../../api/object.ts';
 import type { ConvertedApp, Render } from '../tool.ts';
 import { appOf, leaveOutArgo, readsGit, type Outcome } from './app.ts';
 import { SUBFOLDERS } from './directory.ts';
-import { resolve, type Resolved } from './folders.ts';
+import { resolve, treeOf, type Resolved } from './folders.ts';
 import { installsArgo, mayGiveApplications } from './installation.ts';
 import type { Kustomizations } from './kustomizations.ts';
+import { mirrorNotes } from './mirrors.ts';
 import { folderOf, isArgoObject, sourcesOf, type Repository } from './repository.ts';
 
 /** One Application, whether it is written out or generated, with what it deploys. */
@@ -58,7 +59,12 @@ export async function deploymentOf(application: KubeObject, isGenerated: boolean
 
   if (isGenerated && render.state === 'failed') note(`does not render: ${render.why}`, true);
   if (render.state !== 'rendered' && mayGiveApplications(application, repository)) {
-    note('deploys Applications from a chart that does not render here, so those are not converted', true);
+    note('deploys Applications, but does not render here, so those are not converted unless they are listed too', true);
+  }
+  for (const source of render.state === 'unknown' ? sourcesOf(application) : []) {
+    const [url = '', path] = [textAt(source, 'repoURL'), textAt(source, 'path')];
+    if (source.chart === undefined && (await treeOf(source, repository)) === undefined)
+      outcome.notes.push(...(await mirrorNotes(url, path === undefined ? [] : [path], repository)));
   }
   const revision = otherRevisionOf(application, repository);
   if (revision !== undefined && (gives.length > 0 || (facts.isRendered && objects.length === 0))) {

@@ -1,8 +1,9 @@
 // Tells what an Application deploys where its chart cannot be rendered.
-import { textAt } from '../../../../api/json.ts';
+import { listAt, textAt } from '../../../../api/json.ts';
 import type { KubeObject } from '../../../../api/object.ts';
 import { below } from '../../../../render/paths.ts';
-import { folderOf, sourcesOf, TEMPLATE_OF_ARGO, type Repository } from './repository.ts';
+import { embeddedIn, embeddedInFile } from './embedded.ts';
+import { ARGO_KINDS, deploys, folderOf, sourcesOf, TEMPLATE_OF_ARGO, type Repository } from './repository.ts';
 
 const PART_OF_ARGO = /^(CustomResourceDefinition applications\.argoproj\.io|ConfigMap argocd-cm|ArgoCD .*)$/;
 const ARGO_MANIFESTS = /argoproj\/argo-cd\b.*manifests|\/charts\/argo-cd$/m;
@@ -17,8 +18,22 @@ export function installsArgo(
   return referencesOf(application, repository).some((text) => namesChart(text, 'argo-cd') || ARGO_MANIFESTS.test(text));
 }
 
+/** Whether a rule of `ignoreDifferences` is for Argo CD's own kinds. */
+export function isForArgo(rule: unknown): boolean {
+  return textAt(rule, 'group') === 'argoproj.io' && ARGO_KINDS.includes(textAt(rule, 'kind') ?? '');
+}
+
 export function mayGiveApplications(application: KubeObject, repository: Repository): boolean {
+  const sources = sourcesOf(application);
+  const isElsewhere = sources.every((source) => folderOf(source, repository) === undefined);
   return (
+    (isElsewhere &&
+      !installsArgo(application, undefined, repository) &&
+      listAt(application, 'spec', 'ignoreDifferences').some(isForArgo)) ||
+    sources.some(({ helm }) => embeddedIn(helm).some(deploys)) ||
+    textsOf(application, repository, /^(values|kustomization)\.ya?ml$/).some((text) =>
+      embeddedInFile(text).some(deploys),
+    ) ||
     referencesOf(application, repository).some((text) => namesChart(text, 'argocd-apps')) ||
     textsOf(application, repository, /^templates\//).some((text) => TEMPLATE_OF_ARGO.test(text))
   );

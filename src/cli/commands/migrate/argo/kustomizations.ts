@@ -8,6 +8,8 @@ export class Kustomizations {
   private readonly resources = new Map<string, string[]>();
   /** The files that are patches, and so hold no whole objects. */
   readonly patches = new Set<string>();
+  /** For each folder, the files that hold the values of its `helmCharts`. */
+  readonly values = new Map<string, string[]>();
 
   constructor({ texts }: Repository) {
     for (const [path, text] of texts) {
@@ -18,6 +20,10 @@ export class Kustomizations {
           .flatMap((field) => listAt(content, field))
           .flatMap((entry) => (typeof entry === 'string' ? entry : (textAt(entry, 'path') ?? [])))
           .flatMap((entry) => cleanPath(posix.join(folder, entry)) ?? []);
+      const files = listAt(content, 'helmCharts')
+        .flatMap((chart) => [textAt(chart, 'valuesFile'), ...listAt(chart, 'additionalValuesFiles')])
+        .flatMap((file) => (typeof file === 'string' ? (cleanPath(posix.join(folder, file)) ?? []) : []));
+      this.values.set(folder, [path, ...files]);
       this.resources.set(folder, named('resources', 'bases', 'components'));
       for (const patch of named('patches', 'patchesStrategicMerge')) this.patches.add(patch);
     }

@@ -3,12 +3,12 @@ import type { KubeObject } from '../../../../api/object.ts';
 import type { Checkout, Conversion } from '../tool.ts';
 import { ARGO_NAMESPACE, type Outcome } from './app.ts';
 import { clustersOf, type Placed, type Root } from './clusters.ts';
-import { Graph } from './graph.ts';
+import { Graph, nameOf, reachedFrom } from './graph.ts';
 import { Kustomizations } from './kustomizations.ts';
 import { settleOwners } from './owners.ts';
 import { limitsOf } from './projects.ts';
 import { deploys, isArgoObject, readRepository } from './repository.ts';
-import { startsOf } from './roots.ts';
+import { startsOf, type Start } from './roots.ts';
 import { KEEP } from './set/children.ts';
 import { parentOf } from './set/parent.ts';
 
@@ -18,14 +18,26 @@ export async function readArgo(checkout: Checkout): Promise<Conversion[]> {
   const reader = { repository, kustomizations: new Kustomizations(repository) };
   const [graph, starts] = [new Graph(reader), await startsOf(reader)];
   const candidates: Root[] = [];
-  for (const start of starts) {
-    for (const object of start.objects.filter(deploys)) candidates.push({ start, node: await graph.follow(object) });
-  }
+  const follow = async (among: readonly Start[], known?: ReadonlySet<string>): Promise<void> => {
+    for (const start of among) {
+      for (const object of start.objects.filter((one) => deploys(one) && !known?.has(nameOf(one))))
+        candidates.push({ start, node: await graph.follow(object) });
+    }
+  };
+  await follow(starts.filter(({ kind }) => kind !== 'values'));
+  // What a render has given counts for more than a reading of values.
+  const known = candidates.flatMap(({ node }) => [...reachedFrom(node)].map(({ object }) => nameOf(object)));
+  await follow(
+    starts.filter(({ kind }) => kind === 'values'),
+    new Set(known),
+  );
   const written = [...starts.flatMap(({ objects }) => objects), ...checkout.found.map(({ object }) => object)];
   const conversions: Conversion[] = [];
   const clusters = clustersOf(candidates);
   for (const [cluster, placed] of clusters) {
-    for (const outcome of await outcomesOf(placed, written)) conversions.push({ ...outcome, cluster });
+    const outcomes = await outcomesOf(placed, written);
+    outcomes[0]?.notes.push(...repository.settings.notes);
+    for (const outcome of outcomes) conversions.push({ ...outcome, cluster });
   }
   const read = new Set(
     [...clusters.values()].flat().flatMap(({ node }) => node.deployments.flatMap(({ folders }) => folders)),

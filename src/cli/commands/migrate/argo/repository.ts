@@ -8,6 +8,7 @@ import { textOf } from '../../../../render/source-file.ts';
 import { filesBelow } from '../checkout/files.ts';
 import type { Checkout } from '../tool.ts';
 import { loginsAmong, type Login } from './logins.ts';
+import { settingsOf, type Settings } from './settings.ts';
 
 export const ARGO_KINDS = ['Application', 'ApplicationSet', 'AppProject'];
 /** Matches the text of a manifest or a template that has an Application or an ApplicationSet. */
@@ -25,6 +26,7 @@ export interface Repository {
   /** The definitions of each config management plugin, by name. */
   plugins: ReadonlyMap<string, JsonMap[]>;
   logins: Login[];
+  settings: Settings;
   hasNewGlobbing: boolean;
   hasSubmodules: boolean;
 }
@@ -60,6 +62,7 @@ export async function readRepository(checkout: Checkout): Promise<Repository> {
     texts,
     plugins,
     logins: loginsAmong(checkout.found.map(({ object }) => object)),
+    settings: settingsOf(texts),
     hasNewGlobbing: [...texts.values()].some((text) => NEW_GLOBBING.test(text)),
     hasSubmodules: all.includes('.gitmodules'),
   };

@@ -9,6 +9,7 @@ import type { ConvertedApp } from '../../tool.ts';
 import { appOf, leaveOutArgo } from '../app.ts';
 import { OWN_CLUSTER } from '../application.ts';
 import { sourcesOf } from '../repository.ts';
+import { applicationsSyncOf } from '../settings.ts';
 import { filter, literal, matches, type Code } from './code.ts';
 import { applicationOf, type Block, type Expansion } from './expand.ts';
 import { expressionOf } from './parts.ts';
@@ -41,9 +42,7 @@ export function accountOf({ object }: Expansion): string {
 }
 
 export function childOf(app: ConvertedApp, expansion: Expansion): KubeObject {
-  const isWrittenOnce = /^create-(only|delete)$/.test(
-    textAt(expansion.object, 'spec', 'syncPolicy', 'applicationsSync') ?? '',
-  );
+  const isWrittenOnce = /^create-(only|delete)$/.test(applicationsSyncOf(expansion.object, expansion.set.repository));
   const annotations = isWrittenOnce ? { ...app.annotations, ...WRITE_ONCE } : app.annotations;
   const spec = { serviceAccountName: app.spec.cluster ? undefined : accountOf(expansion), ...app.spec };
   return manifestOf({ ...app, namespace: APPS_NAMESPACE, annotations, spec });

@@ -60,7 +60,12 @@ export function joined(codes: readonly Code[], operator: string): Code {
 export function regex(source: string, flags = ''): Code {
   if (/\(\?[a-zA-Z]|\[\[:|\\[AzpPQ]|\n/.test(source))
     throw new Error('a regular expression has syntax that only Go has');
-  return `r/${source.replace(/\\.|\//gs, (sign) => (sign === '/' ? '\\/' : sign))}/${flags}`;
+  // nunjucks ends the expression at the first slash with no backslash before it, so none may come last.
+  const body = source.replace(/\\.?|\//gs, (sign) => {
+    if (sign === '\\') throw new Error('a regular expression ends in a backslash');
+    return sign === '/' ? '\\/' : sign === '\\\\' ? '\\x5c' : sign;
+  });
+  return `r/${body || '(?:)'}/${flags}`;
 }
 
 export function matches(code: Code, source: string): Code {

@@ -7,6 +7,7 @@ import { unlessEmpty } from '../../draft.ts';
 import { Field, type Note } from '../../field.ts';
 import type { Render } from '../../tool.ts';
 import { ARGO_NAMESPACE } from '../app.ts';
+import { mirrorNotes } from '../mirrors.ts';
 import type { Repository } from '../repository.ts';
 import { searchedFolderOf } from './git.ts';
 import { loopOf } from './generators.ts';
@@ -75,6 +76,9 @@ export async function expand(object: KubeObject, repository: Repository): Promis
       text: `generates Applications that cannot be listed here: ${cause}`,
       pauses: render.state !== 'unknown',
     });
+    const globs = set.valuesFrom.flatMap(({ folders, files }) => listAt(folders ?? files, 'match').map(String));
+    if (set.git && render.state === 'unknown')
+      notes.push(...(await mirrorNotes(String(set.git.url), globs, repository)));
   }
   return expansion;
 }

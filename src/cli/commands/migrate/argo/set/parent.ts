@@ -8,6 +8,7 @@ import type { Field, Note } from '../../field.ts';
 import { ARGO_NAMESPACE, type Outcome } from '../app.ts';
 import type { Deployment } from '../deployment.ts';
 import { addLogins } from '../logins.ts';
+import { applicationsSyncOf } from '../settings.ts';
 import { accountOf, childOf, childrenOf, type Children } from './children.ts';
 import { atom, filter, literal } from './code.ts';
 import { enclosed, parentFieldsOf, renderParent, type Block, type Expansion } from './expand.ts';
@@ -105,7 +106,9 @@ export async function parentOf(
     namespace: set.namespace,
     spec: {
       ...parentFieldsOf(set, template, values),
-      deploy: [{ apply: { ...applyOf(field.at('spec')), allowEmpty, wait } }],
+      deploy: [
+        { apply: { ...applyOf(field.at('spec'), applicationsSyncOf(object, set.repository)), allowEmpty, wait } },
+      ],
     },
     childAccount: { name: accountOf(expansion), namespace: APPS_NAMESPACE },
   });
@@ -118,7 +121,7 @@ export async function parentOf(
   return { ...outcome, notes: [...notes, ...outcome.notes] };
 }
 
-function applyOf(spec: Field): JsonMap {
+function applyOf(spec: Field, policy: string): JsonMap {
   for (const key of READ_ELSEWHERE) spec.at(key).take();
   spec.at('syncPolicy', 'preserveResourcesOnDeletion').take();
   for (const key of ['preservedFields', 'ignoreApplicationDifferences']) {
@@ -131,7 +134,9 @@ function applyOf(spec: Field): JsonMap {
       .at('strategy')
       .dropAndPause('all children would deploy at once. Give each step a promotion.from in the template.');
   }
-  const keeps = /^create-(only|update)$/.test(spec.at('syncPolicy', 'applicationsSync').text() ?? '');
+  const written = spec.at('syncPolicy', 'applicationsSync');
+  if ((written.text() ?? 'sync') !== policy) written.note(`is taken as ${policy}, which is the controller's policy`);
+  const keeps = /^create-(only|update)$/.test(policy);
   return { adopt: true, prune: keeps ? false : undefined };
 }
 
