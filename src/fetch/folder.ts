@@ -15,16 +15,28 @@ export function folderTree(dir: string, limits: Limits = DEFAULT_LIMITS): FileTr
   return new CheckoutTree(dir, folderNode(dir, limits), limits);
 }
 
-/** Like `folderTree`, without the files that git ignores, which no commit would hold. It lists each folder once. */
-export async function workingTree(dir: string, limits: Limits = DEFAULT_LIMITS): Promise<FileTree> {
-  return new CheckoutTree(dir, without(await ignoredIn(dir), folderNode(dir, limits), ''), limits);
+/**
+ * Like `folderTree`, without the files that git ignores, which no commit would hold. It lists each folder once.
+ * `replaced` gives other nodes for some paths.
+ */
+export async function workingTree(dir: string, replaced: ReadonlyMap<string, TreeNode> = new Map()): Promise<FileTree> {
+  const top = without(await ignoredIn(dir), replaced, folderNode(dir, DEFAULT_LIMITS), '');
+  return new CheckoutTree(dir, top, DEFAULT_LIMITS);
 }
 
-function without(paths: ReadonlySet<string>, folder: FolderNode, at: string): FolderNode {
+function without(
+  paths: ReadonlySet<string>,
+  replaced: ReadonlyMap<string, TreeNode>,
+  folder: FolderNode,
+  at: string,
+): FolderNode {
   const read = async (): Promise<Map<string, TreeNode>> => {
     const kept = (await folder.children()).filter(([name]) => !paths.has(joinPath(at, name)));
     return new Map(
-      kept.map(([name, node]) => [name, node.kind === 'folder' ? without(paths, node, joinPath(at, name)) : node]),
+      kept.map(([name, node]) => {
+        const path = joinPath(at, name);
+        return [name, replaced.get(path) ?? (node.kind === 'folder' ? without(paths, replaced, node, path) : node)];
+      }),
     );
   };
   let entries: ReturnType<typeof read> | undefined;

@@ -92,6 +92,15 @@ test('the commands of docs/getting-started.md take an empty cluster to one that 
   await shell('git commit -am Upgrade && git push && towline sync root -n towline-system');
   expect(await container()).toBe('example.com/towline:2 ');
 
+  await bootstrap('--ref', 'misspelt');
+  await shell('git commit -am Mistake && git push && { towline sync root -n towline-system || true; }');
+  await shell(
+    `kubectl -n towline-system wait app/root --for='jsonpath={.status.conditions[?(@.type=="Ready")].reason}=RefNotFound'`,
+  );
+  await shell('git revert --no-edit HEAD && git push');
+  expect((await bootstrap()).stdout).toContain('could not fetch');
+  await shell('towline sync root -n towline-system');
+
   expect(await next()).toContain('prune Deployment shop/shop');
   expect(blocks).toEqual([]);
   expect(await kubectl(['-n', 'shop', 'get', 'deployments,services,ingresses', '-o', 'name'], { on })).toBe('');

@@ -1,6 +1,6 @@
 import { forEachInSlices, mapInSlices } from '../../host/concurrency.ts';
 import type { Limits } from '../limits.ts';
-import { type FolderNode, type Summary, type TreeNode, tooDeep, tooMany } from '../tree/nodes.ts';
+import { submoduleNode, type FolderNode, type Summary, type TreeNode, tooDeep, tooMany } from '../tree/nodes.ts';
 import { asyncCache } from './async-cache.ts';
 import { type GitObject, type TreeEntry, entriesOfTree, malformed } from './objects.ts';
 
@@ -41,8 +41,7 @@ export class StoredTrees {
     if (kind === 'file') return { kind, read, id: async () => id };
     // A link whose blob is missing gets the target NUL, which matches no file.
     if (kind === 'link') return { kind, target: async () => (await read())?.toString() ?? '\0' };
-    const hint = 'Set submodules: true and list it in .gitmodules, or deploy a subPath that does not hold it.';
-    return { kind: 'unreadable', cause: 'this is a submodule, which is not fetched', hint, commit: id };
+    return submoduleNode(id);
   }
 
   private entries(objects: ObjectSource, id: string): Promise<Map<string, TreeEntry>> {

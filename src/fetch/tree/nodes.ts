@@ -44,3 +44,8 @@ export function tooMany({ files }: Limits, path?: string): Failure {
 export function tooDeep({ depth }: Limits, path?: string): Failure {
   return problem('LimitExceeded', `folders nest deeper than the limit of ${depth}`, 'Flatten them.', path);
 }
+
+export function submoduleNode(commit: string): TreeNode {
+  const hint = 'Set submodules: true and list it in .gitmodules, or deploy a subPath that does not hold it.';
+  return { kind: 'unreadable', cause: 'this is a submodule, which is not fetched', hint, commit };
+}

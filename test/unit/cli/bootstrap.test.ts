@@ -54,12 +54,13 @@ test('--path counts from the folder that is given, and subPath from the top of t
 
 test('the root App adopts only in a folder that migrate wrote', async () => {
   const cwd = await checkoutOf(URL);
-  writeFileSync(join(cwd, LIST_NAME), '');
+  mkdirSync(join(cwd, 'moved'));
+  writeFileSync(join(cwd, 'moved', LIST_NAME), '');
   const adopts = async (path: string): Promise<boolean> => {
     await bootstrap(cwd, '--path', path);
     return readFileSync(join(cwd, path, 'towline-system/root.yaml'), 'utf8').includes('adopt: true');
   };
-  expect([await adopts('.'), await adopts('prod')]).toEqual([true, false]);
+  expect([await adopts('moved'), await adopts('prod')]).toEqual([true, false]);
 });
 
 test.for<[string, (cwd: string) => unknown, string[]]>([
@@ -70,6 +71,10 @@ test.for<[string, (cwd: string) => unknown, string[]]>([
   ['secretRef.name', () => undefined, ['--secret', 'Not a name']],
   ['symbolic link', (cwd) => symlinkSync(temporaryFolder(), join(cwd, 'prod')), []],
   ['git ignores prod/towline-system', (cwd) => writeFileSync(join(cwd, '.gitignore'), '*-system/'), []],
+  ['so give --repo', (cwd) => git(cwd, 'remote', 'set-url', 'origin', '/srv/platform.git'), []],
+  ['is a file', (cwd) => writeFileSync(join(cwd, 'prod'), ''), []],
+  ['side by side', (cwd) => bootstrap(cwd, '--path', '.'), []],
+  ['side by side', (cwd) => bootstrap(cwd, '--path', 'prod/europe'), []],
   ['holds kustomization.yaml', (cwd) => writeFileSync(join(cwd, 'kustomization.yaml'), ''), ['--path', '.']],
 ])('a refusal says "%s", and nothing is written', async ([words, prepare, args]) => {
   const cwd = await checkoutOf(URL);

@@ -1,6 +1,6 @@
 import { lstat, mkdir, writeFile } from 'node:fs/promises';
 import { isAbsolute, join, posix, relative, sep } from 'node:path';
-import { decoded } from '../../../api/files.ts';
+import { decoded, type FileTree } from '../../../api/files.ts';
 import { SYSTEM_NAMESPACE } from '../../../host/manifests.ts';
 import { CHART_FILE, joinPath, KUSTOMIZATION_FILES } from '../../../render/paths.ts';
 import { askGit, type Checkout } from '../../local/checkout.ts';
@@ -30,14 +30,7 @@ export async function openClusterFolder(checkout: Checkout, given: string): Prom
     await refuseUncommittable(top, file);
     if ((await tree.kindOf(file)) !== undefined) existing[name] = decoded({ path: file, bytes: await tree.read(file) });
   }
-  if (existing['root.yaml'] === undefined && (await tree.kindOf(path)) === 'folder') {
-    const engines: readonly string[] = [CHART_FILE, ...KUSTOMIZATION_FILES];
-    const other = (await tree.list(path)).find((file) => engines.includes(posix.basename(file)));
-    if (other !== undefined) {
-      const hint = 'Give --path a folder for Apps, and let an App there deploy this one';
-      throw new Error(`the root App deploys plain manifests, and --path holds ${joinPath(path, other)}. ${hint}`);
-    }
-  }
+  if (existing['root.yaml'] === undefined) await refuseUnfitFolder(tree, path);
   const write = async (files: Files): Promise<string[]> => {
     const changed = FILE_NAMES.filter((name) => files[name] !== existing[name]);
     await mkdir(join(top, own), { recursive: true });
@@ -46,6 +39,27 @@ export async function openClusterFolder(checkout: Checkout, given: string): Prom
   };
   const isMigrated = (await tree.kindOf(joinPath(path, LIST_NAME))) !== undefined;
   return { path, own, existing, isMigrated, write };
+}
+
+/** The root App deploys every file in the folder and below it. */
+async function refuseUnfitFolder(tree: FileTree, path: string): Promise<void> {
+  const kind = await tree.kindOf(path);
+  if (kind === 'file') throw new Error(`${path} is a file, and --path must be a folder`);
+  const files = kind === undefined ? [] : (await tree.list(path)).map((file) => joinPath(path, file));
+  const rootFile = joinPath(SYSTEM_NAMESPACE, 'root.yaml');
+  const names = path.split('/');
+  const above = names.map((_, depth) => [...names.slice(0, depth), rootFile].join('/'));
+  for (const file of [...above, ...files.filter((one) => one.endsWith(`/${rootFile}`))]) {
+    if ((await tree.kindOf(file)) !== 'file') continue;
+    throw new Error(
+      `${file} is another cluster's, and one root App would deploy the other. Put their folders side by side`,
+    );
+  }
+  const engines: readonly string[] = [CHART_FILE, ...KUSTOMIZATION_FILES];
+  const other = files.find((file) => engines.includes(posix.basename(file)));
+  if (other === undefined) return;
+  const hint = 'Give --path a folder for Apps, and let an App there deploy this one';
+  throw new Error(`the root App deploys plain manifests, and --path holds ${other}. ${hint}`);
 }
 
 async function refuseUncommittable(top: string, file: string): Promise<void> {

@@ -1,5 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import type { App } from '../../../api/app.ts';
+import { messageOf } from '../../../api/failure.ts';
 import type { KubeObject } from '../../../api/object.ts';
 import { parseAppSpec } from '../../../api/spec/app.ts';
 import type { GitSpec } from '../../../api/spec/sources.ts';
@@ -18,6 +20,7 @@ import { sourceOf } from '../../new-app/source.ts';
 import { oneLine, shellWord } from '../../output/terminal.ts';
 import { FILE_NAMES, filesFor, ROOT, type Settings } from './files.ts';
 import { openClusterFolder, type ClusterFolder } from './folder.ts';
+import { mendSources } from './mend.ts';
 import { objectsToInstall, refuseLostSettings } from './preflight.ts';
 
 interface BootstrapFlags extends ClusterFlags {
@@ -50,7 +53,7 @@ export async function runBootstrap(dir: string, flags: BootstrapFlags): Promise<
     const wanted = cluster ? await objectsToInstall(cluster.client, objects) : [];
     const written = await folder.write(files);
     for (const path of written) say(`${path} written`);
-    if (cluster) await installInto(cluster, wanted, folder, git);
+    if (cluster) await installInto(cluster, wanted, folder, objects.findLast(isApp), git);
     if (written.length > 0 && imageOf(objects.find(isDeployment)) === `towline:${VERSION}`) {
       say('No image of Towline is published. Unless your nodes have one, run this again with --image.');
     }
@@ -64,7 +67,14 @@ function settingsOf({ remotes }: Checkout, folder: ClusterFolder, { repo, ref, s
   const url = repo ?? (isNew ? remotes[0] : undefined);
   if (isNew && url === undefined) throw new Error("the checkout has no remote. Give the repository's URL with --repo");
   // This refuses a URL that the agent could not fetch, or that holds a password.
-  if (url !== undefined) sourceOf(url, { source: 'git' });
+  try {
+    if (url !== undefined) sourceOf(url, { source: 'git' });
+  } catch (error) {
+    if (repo !== undefined) throw error;
+    throw new Error(`the agent cannot fetch the checkout's remote, so give --repo: ${messageOf(error)}`, {
+      cause: error,
+    });
+  }
   const needsKey = isNew && url !== undefined && parseSshUrl(url) !== undefined;
   // A migrated folder holds Namespaces that carry the old tool's marks.
   const adopt = (isNew && folder.isMigrated) || undefined;
@@ -85,13 +95,16 @@ async function installInto(
   { client, server }: ClusterSession,
   objects: readonly KubeObject[],
   { own }: ClusterFolder,
+  root: App | undefined,
   { url, secretRef }: GitSpec,
 ): Promise<void> {
   const deployment = objects.find(isDeployment);
   if (deployment !== undefined) await refuseLostSettings(client, deployment, `${own}/deployment.yaml`);
   await install(client, objects);
   const app = `${ROOT.namespace}/${ROOT.name}`;
-  if (objects.length > 0) say(`The agent and the App ${app} are installed at ${server}`);
+  if (root && (await mendSources(client, root)))
+    say(`The App ${app} at ${server} could not fetch, and now has the source of root.yaml`);
+  else if (objects.length > 0) say(`The agent and the App ${app} are installed at ${server}`);
   else say(`The App ${app} at ${server} already deploys the agent from git, so the cluster is left as it is`);
   if (secretRef === undefined || (await client.get(SECRETS, { ...ROOT, name: secretRef.name }))) return;
   const keys = parseSshUrl(url)

@@ -17,10 +17,9 @@ import { remembering } from './render/reads.ts';
 import type { Renders } from './render/renders.ts';
 import type { CheckReport, Finding } from './report.ts';
 import { Kinds } from './walk/kinds.ts';
-import { survey, type Survey } from './walk/roots.ts';
-import { Scan } from './walk/scan.ts';
+import { surveyBoth } from './walk/sides.ts';
 import { Visitor } from './walk/visit.ts';
-import { sparseCheckout, withCommittedLineEnds } from './working-tree.ts';
+import { asCommitted, sparseCheckout } from './working-tree.ts';
 
 export interface CheckRequest {
   checkout: Checkout;
@@ -32,7 +31,7 @@ export interface CheckRequest {
 
 export async function check({ checkout, base, renders, trials, signal }: CheckRequest): Promise<CheckReport> {
   const shared = { renders, kinds: new Kinds(), folder: checkout.folder };
-  const visitor = new Visitor(remembering(withCommittedLineEnds(checkout)), shared);
+  const visitor = new Visitor(remembering(await asCommitted(checkout)), shared);
   const baseVisitor = base && new Visitor(remembering(base.tree), shared);
   const [head, old] = await surveyBoth(visitor, baseVisitor);
   const pairs = new Pairs(old?.apps ?? [], head.apps);
@@ -56,7 +55,9 @@ export async function check({ checkout, base, renders, trials, signal }: CheckRe
     ...(await prunedReferences(pairs, fates, visitor)),
   ].filter(isRelevant);
   if (apps.length === 0 && !pairs.base.some(isAskedFor) && !found.some(({ file }) => isInside(file))) {
-    throw new Error(`there is no App in ${[checkout.top, checkout.folder].filter(Boolean).join('/')}`);
+    throw new Error(
+      `there is no App in ${[checkout.top, checkout.folder].filter(Boolean).join('/')}. A folder whose name starts with a dot is searched only if you give it`,
+    );
   }
   found.push(...(base?.findings ?? []), ...unusedCheckout(checkout, head.apps, visitor));
   for (const trial of trials)
@@ -94,24 +95,6 @@ export async function check({ checkout, base, renders, trials, signal }: CheckRe
     notes: notes.map(comparer.redact),
   }));
   return { ...report, changes: { base: base.ref, commit: base.commit, summary, apps: masked } };
-}
-
-/** An App file that a parent deploys on one side and leaves out on the other is added or removed, and is no new root. */
-async function surveyBoth(visitor: Visitor, baseVisitor: Visitor | undefined): Promise<[Survey, Survey?]> {
-  const { folder } = visitor.shared;
-  if (baseVisitor === undefined) return [await survey(await Scan.of(visitor.tree, folder), visitor)];
-  const [scan, baseScan] = await Promise.all([Scan.of(visitor.tree, folder), Scan.of(baseVisitor.tree, folder)]);
-  const [head, base] = [await survey(scan, visitor), await survey(baseScan, baseVisitor)];
-  const settled = async (first: Survey, other: Survey, side: Visitor): Promise<Survey> => {
-    const roots = new Set(first.apps.flatMap(({ parent, file }) => (parent ? [] : file)));
-    const leftOut = [...other.deployed].flatMap(([file, root]) =>
-      // The children of a root that is new may have been applied by hand before.
-      roots.has(file) && (first === head || roots.has(root)) && file !== root ? file : [],
-    );
-    const isSettled = leftOut.length === 0 && first.corrections === side.shared.kinds.corrections;
-    return isSettled ? first : survey(first.scan, side, new Set(leftOut));
-  };
-  return [await settled(head, base, visitor), await settled(base, head, baseVisitor)];
 }
 
 /** The clone of a fork has another URL than its Apps name, and would pass with the files of the original. */

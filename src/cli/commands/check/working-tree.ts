@@ -2,14 +2,23 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { FileTree } from '../../../api/files.ts';
+import { workingTree } from '../../../fetch/folder.ts';
+import { submoduleNode } from '../../../fetch/tree/nodes.ts';
 import { askGit, type Checkout } from '../../local/checkout.ts';
 import type { CheckedApp } from './apps.ts';
 import type { Finding } from './report.ts';
 import { pathsAbove } from './walk/deployers.ts';
 import type { Visitor } from './walk/visit.ts';
 
-/** Gives a file the line ends that git would commit. Others would change each checksum of it against the base. */
-export function withCommittedLineEnds({ top, tree }: Checkout): Required<FileTree> {
+/** The working tree without the files of submodules, and with the line ends that git would commit. */
+export async function asCommitted(checkout: Checkout): Promise<Required<FileTree>> {
+  const { top } = checkout;
+  const entries = existsSync(join(top, '.gitmodules')) ? await linesOf(top, 'ls-files', '-z', '--stage') : [];
+  const submodules = entries.flatMap((line) => {
+    const [, commit = '', path] = /^160000 (\w+) \d\t(.+)/s.exec(line) ?? [];
+    return path === undefined ? [] : [[path, submoduleNode(commit)] as const];
+  });
+  const tree = submodules.length > 0 ? await workingTree(top, new Map(submodules)) : checkout.tree;
   let converted: Promise<Set<string>> | undefined;
   return {
     kindOf: (path) => tree.kindOf(path),

@@ -31,6 +31,7 @@ const FLEET = {
 const web = (spec: JsonMap): Files => ({ 'apps/web.yaml': app('web', 'web', spec) });
 const pruning = (value: string, object: KubeObject): KubeObject => annotated(object, { 'towline.dev/prune': value });
 const inShop = (object: KubeObject): KubeObject => withMetadata(object, { namespace: 'shop' });
+const SELF = { 'root.yaml': null, 'apps/root.yaml': app('root', 'apps') };
 const NO_WEB = { 'apps/web.yaml': null };
 const WEB_GOES = ['ops/root: prune App ops/web', 'ops/web: prune ConfigMap ops/a', 'ops/web: prune ConfigMap ops/b'];
 
@@ -149,6 +150,21 @@ test.for<[string, Files, Files, string[]]>([
     ],
   ],
   [
+    'a root that deploys itself, and loses its file and a child',
+    SELF,
+    { 'apps/root.yaml': null, ...NO_WEB },
+    [WEB_GOES[0] ?? '', 'ops/root: keep App ops/root (it is the App itself)', ...WEB_GOES.slice(1)],
+  ],
+  [
+    'a root that moves with its folder',
+    SELF,
+    { apps: null, 'all/apps.yaml': [app('root', 'all'), app('web'), app('db')] },
+    [
+      'ops/root: change App ops/root',
+      'ops/root: in the cluster it still reads its old folder, so its file must be applied by hand',
+    ],
+  ],
+  [
     'a root that no longer parses',
     {},
     { 'root.yaml': `${toYaml(app('root', 'apps'))}\tx: [` },
@@ -257,6 +273,18 @@ test('line ends that git converts are no change, and others are', async () => {
   expect((await checkIn(cwd, '--base', 'HEAD')).changes).toHaveLength(2);
   await git(cwd, 'config', 'core.autocrlf', 'true');
   expect((await checkIn(cwd, '--base', 'HEAD')).changes).toEqual([]);
+});
+
+test('the files of a submodule are not those of the checkout', async () => {
+  const library = await checkoutOf({ 'app.yaml': app('other') });
+  const cwd = await checkoutOf(FLEET);
+  const add = (path: string): Promise<string> =>
+    git(cwd, '-c', 'protocol.file.allow=always', 'submodule', 'add', library, path);
+  await add('vendor/library');
+  await commitAll(cwd);
+  expect(await checkIn(cwd, '--base', 'HEAD')).toMatchObject({ findings: [], changes: [] });
+  await add('web/library');
+  expect((await checkIn(cwd)).findings).toEqual([expect.stringMatching(/^problem UnreadableFile ops\/web /)]);
 });
 
 test('what a sparse checkout lacks is no deletion', async () => {

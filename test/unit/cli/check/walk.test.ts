@@ -1,3 +1,4 @@
+import { EventEmitter, once } from 'node:events';
 import { cpSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import type { KubeObject } from '../../../../src/api/object.ts';
@@ -10,6 +11,9 @@ import { folderTree } from '../../../../src/fetch/folder.ts';
 import { packagePath } from '../../../../src/host/package.ts';
 import { towline, towlineOutput } from '../../../support/commands.ts';
 import { configMap, manifest, withMetadata } from '../../../support/manifests.ts';
+import { start } from '../../../support/run.ts';
+import { answerWith } from '../../../support/servers/web.ts';
+import { MAIN } from '../../../support/towline.ts';
 import { app, checked, checkIn, checkoutOf, labelsOf, REPO, write, type Files } from './rig.ts';
 
 const WEB = { 'web/all.yaml': configMap('web') };
@@ -117,6 +121,18 @@ test.for<[string, Files, string[]]>([
     ['problem OwnedByOtherApp ops/b web/all.yaml:1'],
   ],
   [
+    'a root that a parent also deploys',
+    { 'root.yaml': app('root', 'apps'), 'apps/web.yaml': app('web', 'wbe'), 'first/web.yaml': app('web') },
+    ['problem PathNotFound ops/web apps/web.yaml:11', 'notChecked NotDeployed first/web.yaml:1'],
+  ],
+  [
+    'a copied cluster whose root still names the original',
+    Object.fromEntries(
+      ['a', 'b'].map((name) => [`clusters/${name}/all.yaml`, [app('root', 'clusters/a'), app('web')]]),
+    ),
+    ['notChecked NotDeployed clusters/b/all.yaml:13'],
+  ],
+  [
     'a copied file',
     { 'apps/a.yaml': app('web'), 'apps/b.yaml': app('web') },
     ['problem DuplicateObject ops/web apps/b.yaml:1'],
@@ -218,6 +234,16 @@ test('too many files are refused', async () => {
   const kinds = Array.from({ length: MAX_ENTRIES + 1 }, (_, index): [string, 'file'] => [`${index}`, 'file']);
   const tree = { ...remembering(folderTree('.')), entries: async () => ({ realPath: '', kinds }) };
   await expect(Scan.of(tree, '')).rejects.toThrow(`more than ${MAX_ENTRIES} files`);
+});
+
+test('an interruption ends a fetch that hangs, and is no pass', async () => {
+  const asked = new EventEmitter();
+  const url = await answerWith(() => asked.emit('request'));
+  const cwd = await checkoutOf({ 'app.yaml': app('web', '', { fetch: [{ http: { url } }] }) });
+  const { child, done } = start(process.execPath, [MAIN, 'check'], { cwd });
+  await once(asked, 'request');
+  child.kill('SIGINT');
+  expect(await done).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining('interrupted') });
 });
 
 test('an error exits with 2', async () => {

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { appKey } from '../../../../api/app.ts';
 import { compareText } from '../../../../api/wording.ts';
 import type { ObjectComparer } from '../../../../apply/diff/compare.ts';
 import { describeHook, type Action } from '../../../../apply/diff/report.ts';
@@ -129,8 +130,8 @@ function notesOf(old: CheckedApp | undefined, now: CheckedApp, hasChanges: boole
   const isSame =
     old !== undefined && old.outcome === outcome && old.render === render && isDeepStrictEqual(old.manifest, manifest);
   if (isSame && !hasChanges) return [];
-  const isByHand =
-    parent === undefined && !objects.some((object) => isDeepStrictEqual(object.manifest.spec, manifest.spec));
+  const deploysItself = objects.some(({ id }) => id.kind === 'App' && appKey(id) === appKey(manifest.metadata));
+  const hasMoved = old !== undefined && old.file !== now.file && !isDeepStrictEqual(old.spec?.fetch, spec?.fetch);
   const parentBefore = parent && pairs.before.get(parent);
   const notes = [
     outcome === 'failed' && 'it fails, so nothing of it is deployed or deleted',
@@ -144,7 +145,12 @@ function notesOf(old: CheckedApp | undefined, now: CheckedApp, hasChanges: boole
       parentBefore.outcome !== 'rendered' &&
       'its parent is not rendered in the base, so it may exist already',
     old && old.target !== now.target && 'its cluster changes, and the agent stalls an App whose objects are in another',
-    isByHand &&
+    !parent &&
+      deploysItself &&
+      hasMoved &&
+      'in the cluster it still reads its old folder, so its file must be applied by hand',
+    !parent &&
+      !deploysItself &&
       !isDeepStrictEqual((old?.instance ?? old?.manifest)?.spec, (now.instance ?? manifest).spec) &&
       'no App deploys it, so its file must be applied by hand',
   ];

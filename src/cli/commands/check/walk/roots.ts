@@ -5,7 +5,7 @@ import { groupOf, idOf, kindKeyOf, objectKey, type KubeObject } from '../../../.
 import { someOf } from '../../../../api/wording.ts';
 import { mapLimited } from '../../../../host/concurrency.ts';
 import type { CheckedApp, Declared, PlacedObject, Side } from '../apps.ts';
-import { messageOf, nameOf } from '../findings.ts';
+import { keyOf, messageOf, nameOf } from '../findings.ts';
 import { append, groupBy } from '../groups.ts';
 import type { Finding } from '../report.ts';
 import { Deployers, pathsAbove } from './deployers.ts';
@@ -25,11 +25,16 @@ export interface Survey extends Side {
 const isApp = ({ manifest }: { manifest: KubeObject }): boolean => kindKeyOf(manifest) === APP_KIND;
 const placeOf = ({ file, line }: Partial<Declared>): string => `${file}:${line}`;
 
-/** No App in one of the `excluded` files is a root. */
-export async function survey(scan: Scan, visitor: Visitor, excluded: ReadonlySet<string> = new Set()): Promise<Survey> {
+/** No App in one of the `excluded` files is a root. Those that are `running` are roots, although no file has them. */
+export async function survey(
+  scan: Scan,
+  visitor: Visitor,
+  excluded: ReadonlySet<string> = new Set(),
+  running: readonly Declared[] = [],
+): Promise<Survey> {
   const { kinds } = visitor.shared;
   /** With each root, its manifest as it is applied. */
-  const roots = new Map<Declared, KubeObject>();
+  const roots = new Map(running.map((root) => [root, root.manifest]));
   const [tried, rendered] = [new Set<Declared>(), new Set<Declared>()];
   const inferred = new Set<string>();
   let beside: Declared[] = [];
@@ -53,7 +58,12 @@ export async function survey(scan: Scan, visitor: Visitor, excluded: ReadonlySet
     for (const [root, manifest] of [...roots].reverse().sort(([a], [b]) => isDeployed(b) - isDeployed(a))) {
       const isOther = (app: CheckedApp): boolean =>
         placeOf(rootOf(app)) !== placeOf(root) && !dropped.has(placeOf(rootOf(app)));
-      if (deployers.claiming(root).some(isOther)) {
+      // The copy of a cluster's folder deploys the original until its subPath is changed.
+      const isCopy = (app: CheckedApp): boolean =>
+        !app.parent &&
+        keyOf(app) === appKey((manifest as App).metadata) &&
+        deployers.deploying(root).some((own) => placeOf(own) === placeOf(root));
+      if (deployers.claiming(root).some((app) => isOther(app) && !isCopy(app))) {
         roots.delete(root);
         dropped.add(placeOf(root));
       }
@@ -66,6 +76,10 @@ export async function survey(scan: Scan, visitor: Visitor, excluded: ReadonlySet
     if (state() === before) {
       const apps = byHand.filter(isApp).map((root) => ({ ...root, keys: keysOf(root, families.get(placeOf(root))) }));
       for (const scope of furtherScopes(apps)) inferred.add(scope);
+    }
+    if (state() === before) {
+      const replaced = new Set([...walk.replacedRoots].map(placeOf));
+      for (const root of roots.keys()) if (replaced.has(placeOf(root))) roots.delete(root);
     }
     if (state() === before) {
       const left = declared.filter(

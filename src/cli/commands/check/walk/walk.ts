@@ -11,7 +11,7 @@ import { findingOf, keyOf, nameOf } from '../findings.ts';
 import { APPS_AT_ONCE, MAX_APPS, MAX_GENERATIONS } from '../limits.ts';
 import { notChecked, remarkOf, type Remark } from '../render/unknown.ts';
 import type { Finding, Location } from '../report.ts';
-import { ancestorsOf, type Visitor } from './visit.ts';
+import { ancestorsOf, rootOf, type Visitor } from './visit.ts';
 import { backingOf, checkedDefinition, checkedSpecOf, isMeantForTowline } from './specs.ts';
 
 /** An object in a cluster. One that is applied by hand has no parent. */
@@ -22,7 +22,9 @@ export class Walk {
   readonly findings: Finding[] = [];
   /** The API groups of the definitions that were found. */
   readonly groups = new Set<string>();
-  private readonly keys = new Set<string>();
+  /** The roots that a parent also deploys, from another file. */
+  readonly replacedRoots = new Set<CheckedApp>();
+  private readonly byKey = new Map<string, CheckedApp>();
   private readonly references = new Map<string, KubeObject>();
   /** Undefined for a definition that is not valid. */
   private readonly definitions = new Map<string, Definition | undefined>();
@@ -153,17 +155,21 @@ export class Walk {
       remark = remarkOf(error);
     }
     const key = instance ? `${instance.kind} ${keyOf({ home, manifest: instance as App })}` : keyOf(app);
+    const first = this.byKey.get(`${scope}:${key}`);
     // An App that deploys itself is followed once. So is one that has two parents, which is a problem of theirs.
-    if (this.keys.has(`${scope}:${key}`) && parent !== undefined) return;
+    if (first !== undefined && parent !== undefined) {
+      if (first.parent === undefined && first !== rootOf(parent) && !this.replacedRoots.has(rootOf(parent)))
+        this.replacedRoots.add(first);
+      return;
+    }
     app.label = this.hasScopes && scope !== '' ? `${scope}:${key}` : key;
-    if (this.keys.has(`${scope}:${key}`)) {
-      const first = this.apps.find(({ label }) => label === app.label);
-      const cause = `this App is also declared in ${first?.file}:${first?.line}`;
+    if (first !== undefined) {
+      const cause = `this App is also declared in ${first.file}:${first.line}`;
       return void this.findings.push(
         await findingOf(this.visitor.tree, app, { level: 'problem', reason: 'DuplicateObject', cause }),
       );
     }
-    this.keys.add(`${scope}:${key}`);
+    this.byKey.set(`${scope}:${key}`, app);
     if (this.apps.push(app) > MAX_APPS) throw new Error(`the checkout leads to more than ${MAX_APPS} Apps`);
     const secret = app.spec?.cluster?.kubeconfigSecretRef;
     if (secret)
