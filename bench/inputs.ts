@@ -135,6 +135,27 @@ export const INPUTS: Record<string, (trial: Trial) => Promise<void>> = {
     await trial.deploy({ ...chart, ...filesOf(templates, trial.size(100), 'templates/') }, UNSERVED);
   },
 
+  async 'chart-crds'(trial) {
+    const spec = times(trial.size(2500), () => keys(90));
+    const files = filesOf(
+      times(8, (index) => unserved(`t${index}`, spec)),
+      8,
+      'crds/',
+    );
+    await trial.deploy({ ...chartOf([]), ...files }, UNSERVED);
+  },
+
+  async substitute(trial) {
+    const count = trial.size(20_000);
+    const stringData = Object.fromEntries(times(count, (index) => [`V${index}`, `secret-$$-${index}`]));
+    await trial.tenant.create(SECRETS, 'variables', { stringData });
+    const objects = times(trial.size(MAX_OBJECTS - 1), (index) =>
+      unserved(`t${index}`, keys(20, `\${V${index % count}^^}`)),
+    );
+    const template = [{ substitute: { valuesFrom: [{ secretRef: { name: 'variables' } }] } }];
+    await trial.deploy(filesOf(objects, 100), UNSERVED, { template });
+  },
+
   waves(trial) {
     const count = trial.size(MAX_OBJECTS - 1);
     const marks = (index: number): JsonMap => ({
@@ -187,6 +208,19 @@ export const INPUTS: Record<string, (trial: Trial) => Promise<void>> = {
     await trial.tenant.create(SECRETS, 'values', { stringData: { 'values.yaml': list } });
     const valuesFrom = [...names.map((name) => ({ configMapRef: { name } })), { secretRef: { name: 'values' } }];
     await trial.deploy(chartOf([configMap('a')]), 'Succeeded', { valuesFrom });
+  },
+
+  async takeover(trial) {
+    const count = trial.size(20_000);
+    const metadata = {
+      name: 'a',
+      namespace: trial.tenant.namespace,
+      annotations: { 'meta.helm.sh/release-name': 'a' },
+    };
+    await trial.tenant.create(SECRETS, 'a', { metadata, stringData: keys(count) });
+    const stringData = keys(count, '{{ randAlphaNum 12 }}');
+    const secret = JSON.stringify({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'a' }, stringData });
+    await trial.deploy(chartOf([secret]), 'Succeeded', { deploy: [{ apply: { adopt: true } }] });
   },
 
   async lookup(trial) {
