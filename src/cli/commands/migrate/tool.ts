@@ -31,6 +31,8 @@ export interface Checkout {
   branch: string | undefined;
   /** Whether a git URL is one of the remotes, which `render` reads from the working tree unless it names another ref. */
   isOwn(url: string): boolean;
+  /** The folders of the working tree that are read in place of git and image sources, by URL. A reader may add some. */
+  standIns: Map<string, string>;
   /** The files of one entry of `fetch`, or undefined if they cannot be had. */
   open(source: JsonMap): Promise<FileTree | undefined>;
   /**

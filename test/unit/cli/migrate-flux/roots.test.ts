@@ -2,12 +2,14 @@ import { expect, test } from 'vitest';
 import type { JsonMap } from '../../../../src/api/json.ts';
 import { configMap, manifest } from '../../../support/manifests.ts';
 import { chart, under } from '../../render/engines.ts';
-import { CLOSED, helmRelease, kustomization, migrating, REMOTE, resultsOf, source, type Tree } from './rig.ts';
+import { CLOSED, filesOf, helmRelease, kustomization, migrating, REMOTE, resultsOf, source, type Tree } from './rig.ts';
 
 const APP = { 'app/a.yaml': configMap('a') };
 const ENTRY = { 'start/app.yaml': kustomization('app', 'app'), 'spare/off.yaml': kustomization('off', 'app') };
 const STARTED = { 'Kustomization app': 'converted', 'Kustomization off': 'skipped' };
 const sync = { kind: 'GitRepository', url: REMOTE, ref: 'refs/heads/main', path: 'start' };
+const ARTIFACT = { kind: 'OCIRepository', name: 'flux-system' };
+const artifactSync = { kind: 'OCIRepository', url: `oci://${CLOSED}/a`, ref: 'main', path: './start' };
 const gotkSync = (url: string): object[] => [
   source('GitRepository', 'flux-system', { url }),
   kustomization('flux-system', './start'),
@@ -37,6 +39,56 @@ test.for<[string, Tree, Record<string, string>]>([
       'flux-values.yaml': {
         instance: { sync: { ...sync, kind: 'OCIRepository', url: `oci://${CLOSED}/a`, ref: 'latest' } },
       },
+    },
+    STARTED,
+  ],
+  [
+    'an artifact of one folder that is out of reach',
+    {
+      ...under('k8s', filesOf({ ...APP, 'start/app.yaml': kustomization('app', 'app', { sourceRef: ARTIFACT }) })),
+      'k8s/spare/off.yaml': kustomization('off', 'app'),
+      'k8s/flux-values.yaml': { instance: { sync: artifactSync } },
+      'docs/start/README.md': 'Another folder of that name.',
+    },
+    STARTED,
+  ],
+  [
+    'a Kustomization that deploys itself from such an artifact',
+    {
+      'k8s/only-here/a.yaml': configMap('a'),
+      'k8s/start/all.yaml': [
+        source('OCIRepository', 'flux-system', { url: `oci://${CLOSED}/a`, ref: { semver: '1.x' } }),
+        kustomization('root', 'start', { sourceRef: ARTIFACT }),
+      ],
+      'k8s/start/app.yaml': kustomization('app', 'only-here', { sourceRef: ARTIFACT }),
+    },
+    { 'Kustomization root': 'no App', 'Kustomization app': 'converted' },
+  ],
+  [
+    "a cluster's folder, into an artifact with the repository's name but not into another",
+    {
+      ...under('chart', chart()),
+      'clusters/one/a.yaml': ['fleet', 'other'].flatMap((name) => [
+        source('OCIRepository', name, { url: `oci://${CLOSED}/team/${name}` }),
+        kustomization(name, `of-${name}`, { sourceRef: { ...ARTIFACT, name } }),
+      ]),
+      'k8s/of-fleet/a.yaml': helmRelease('a'),
+      'k8s/of-other/b.yaml': helmRelease('b'),
+    },
+    {
+      'Kustomization fleet': 'needs-edit',
+      'HelmRelease a': 'needs-edit',
+      'Kustomization other': 'converted',
+      'HelmRelease b': 'skipped',
+    },
+  ],
+  [
+    'a root, and not from an archive that it ignores',
+    {
+      ...ENTRY,
+      '.sourceignore': '/.archive\n/spare',
+      '.archive/old.yaml': kustomization('old', 'app'),
+      'start/flux-system/gotk-sync.yaml': '# later\n',
     },
     STARTED,
   ],
@@ -127,6 +179,65 @@ test.for<[string, Tree, Record<string, string>]>([
   ],
 ])('Flux starts from %s', async ([, tree, results]) => {
   await migrating({ ...APP, ...tree }, ({ conversions }) => expect(resultsOf(conversions)).toEqual(results));
+});
+
+test("a FluxInstance's patches give the root its variables, and every Kustomization its keys", async () => {
+  const decryption = { provider: 'sops' };
+  const patches = [
+    {
+      target: { kind: 'Kustomization' },
+      patch: JSON.stringify(kustomization('any', 'start', { postBuild: { substitute: { A: 'filled' } } })),
+    },
+    {
+      target: { kind: 'Deployment', name: 'kustomize-controller' },
+      patch: '[{op: add, path: /spec/template/spec/containers/0/args/-, value: --sops-age-secret=keys}]',
+    },
+  ];
+  const tree = {
+    'flux-values.yaml': { instance: { sync, kustomize: { patches } } },
+    'start/a.yaml': [configMap('a', { a: '${A}' }), kustomization('team/app', 'app', { decryption })],
+    'app/a.yaml': {
+      ...manifest('v1', 'Secret', 'a', { stringData: { a: 'ENC[AES256_GCM,data:YQ==,iv:YQ==,tag:YQ==,type:str]' } }),
+      sops: { mac: 'ENC[AES256_GCM,data:YQ==,iv:YQ==,tag:YQ==,type:str]', version: '3.9.0' },
+    },
+  };
+  await migrating(tree, async ({ conversions, appOf, render }) => {
+    expect(resultsOf(conversions)).toEqual({
+      'Kustomization flux-system': 'converted',
+      'Kustomization app': 'converted',
+    });
+    expect(await render(appOf('Kustomization flux-system'))).toMatchObject([{ data: { a: 'filled' } }]);
+    expect(appOf('Kustomization app')).toMatchObject({
+      needs: [{ name: 'keys', from: { name: 'keys', namespace: 'flux-system' } }],
+      spec: { template: [{ sops: { age: { privateKeysSecretRef: { name: 'keys' } } } }, {}] },
+    });
+  });
+});
+
+test('a variable that only a Kustomization further up is given needs an edit', async () => {
+  const postBuild = { substituteFrom: [{ kind: 'ConfigMap', name: 'settings' }] };
+  const tree = {
+    ...under('chart', chart()),
+    'clusters/one/a.yaml': [configMap('settings', { DOMAIN: 'a.test' }), kustomization('all', 'all', { postBuild })],
+    'all/a.yaml': [
+      kustomization('bare', 'uses'),
+      kustomization('given', 'uses', { postBuild }),
+      kustomization('script', 'script'),
+      kustomization('charts', 'charts'),
+    ],
+    'uses/a.yaml': configMap('a', { a: '${DOMAIN}' }),
+    'script/a.yaml': configMap('a', { a: '${HOME} $${DOMAIN}' }),
+    'charts/a.yaml': [helmRelease('uses', { values: { a: '${DOMAIN}' } }), helmRelease('plain')],
+  };
+  await migrating(tree, ({ conversions }) => {
+    expect(resultsOf(conversions)).toMatchObject({
+      'Kustomization bare': 'needs-edit',
+      'Kustomization given': 'converted',
+      'Kustomization script': 'converted',
+      'HelmRelease uses': 'needs-edit',
+      'HelmRelease plain': 'converted',
+    });
+  });
 });
 
 test('a Kustomization that keeps making new ones is refused at the limit', async () => {

@@ -34,6 +34,7 @@ export async function withCheckout<T>(local: WorkingTree, work: (opened: OpenChe
       remotes,
       branch,
       isOwn: (url) => isRemoteOf(local, url),
+      standIns: renders.standIns,
       open: (source) => renders.open(source),
       async render(app, given) {
         const attempt = await renders.attempt(app, given);

@@ -19,6 +19,7 @@ import type { NamedDraft, Render } from '../tool.ts';
 import { questionsOfChartsIn, type ChartQuestions } from './chart-questions.ts';
 import { withoutCiphertext } from './ciphertext.ts';
 import { sparingDownloader } from './downloads.ts';
+import { treeAt } from './files.ts';
 
 /** The agent may have what is missing here. */
 const MISSING_HERE = ['ReferenceNotFound', 'ToolNotFound', 'StillEncrypted', 'OutOfMemory', 'RenderTimeout'];
@@ -35,6 +36,8 @@ export type Circumstances = Pick<LocalRequest, 'cluster' | 'release'>;
 
 /** Renders drafts with no cluster and no keys. The checkout's own repository is read from the working tree. */
 export class Renders {
+  /** The folders of the working tree that are read in place of other sources, by URL. */
+  readonly standIns = new Map<string, string>();
   private readonly attempts = new Map<string, Promise<Attempt>>();
   private readonly remote: Downloader;
 
@@ -48,9 +51,15 @@ export class Renders {
   }
 
   readonly download: Downloader = async (source, where) => {
-    const { git } = source;
-    const isHere = git !== undefined && this.isCheckedOut(git);
-    const fetched = await (isHere ? readFromCheckout(this.checkout, git, where) : this.remote(source, where));
+    const { git, image } = source;
+    const folder = git && this.isCheckedOut(git) ? '' : this.standIns.get((git ?? image)?.url ?? '');
+    const fetched = await (folder === undefined
+      ? this.remote(source, where)
+      : readFromCheckout(
+          folder ? { tree: treeAt(this.checkout.tree, folder) } : this.checkout,
+          git ?? image ?? {},
+          where,
+        ));
     return { ...fetched, tree: withoutCiphertext(fetched.tree) };
   };
 

@@ -13,6 +13,7 @@ import { fromBuild } from './manifests-app.ts';
 import { orderOf } from './order.ts';
 import { withVariables } from './parent.ts';
 import { dependenciesOf } from './settings.ts';
+import { unfilledNotesOf } from './unfilled.ts';
 import { scopeOf } from './variables.ts';
 import { ancestorsOf, guarded } from './walk.ts';
 
@@ -86,6 +87,7 @@ function finished(
         ({ field, pauses }) => (pauses && field !== 'spec.decryption') || /^spec\.(path|components)/.test(field),
       ),
     };
+  notes.push(...unfilledNotesOf(deployed, cluster));
   // Flux would not have deleted it when it left git, and so none of its objects either.
   if (hasMarkMeaning(object, 'keep') || (parent && valueAt(parent.object, 'spec', 'prune') !== true))
     draft.spec.noopDelete = true;

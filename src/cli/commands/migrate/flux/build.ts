@@ -29,6 +29,11 @@ export async function buildOf({ object, notes }: Deployed, cluster: Cluster, isL
   if (merges.length > 0) spec.at('sourceRef').note('has files that are merged, which an App cannot do', true);
 
   const folder = pathIn(spec.at('path'));
+  for (const { source, from } of moved(mounts, folder, '')) {
+    const top = await cluster.standIns.guess(cluster.files.readable(source), from);
+    const text = `cannot be reached, and was taken for ${top ? `the folder ${top}` : 'the checkout'}. Check that it holds those files.`;
+    if (top !== undefined) notes.push({ field: 'spec.sourceRef', text, pauses: true });
+  }
   const files = await cluster.files.list(mounts, folder);
   const components: string[] = [];
   const mayBeMissing = spec.at('ignoreMissingComponents').flag();
@@ -78,6 +83,7 @@ export async function buildOf({ object, notes }: Deployed, cluster: Cluster, isL
   const onDoubt = (text: string): void => void notes.push({ field: 'spec.postBuild', text, pauses: true });
   return {
     ...build,
+    written: objects,
     objects: objects.map((one) => (scope ? cluster.variables.defer(one, scope, onDoubt) : one)),
   };
 }

@@ -7,8 +7,9 @@ import { Field, type Note } from '../field.ts';
 import type { Checkout } from '../tool.ts';
 import { Sources, type Mount } from './artifact.ts';
 import { Files } from './files.ts';
-import { keyOf, keyOfObject } from './kinds.ts';
+import { FLUX_SYSTEM, keyOf, keyOfObject } from './kinds.ts';
 import type { Layout } from './layout.ts';
+import type { StandIns } from './stand-ins.ts';
 import { Variables } from './variables.ts';
 
 /** A Flux object, ConfigMap or Secret, as the cluster would hold it. */
@@ -33,6 +34,10 @@ export interface Root {
   paths: string[];
   /** The URL that the root gives for the checkout's own repository. */
   url?: string;
+  /** The folder of the checkout that is the top of the root's source. An artifact may hold only a part. */
+  top?: string;
+  /** The spec of the FluxInstance that makes the seeds. */
+  instance?: JsonMap;
 }
 
 /** What a Kustomization gives. */
@@ -44,6 +49,8 @@ export interface Build {
   folders: Mount[];
   /** Undefined if it could not be built. */
   objects?: KubeObject[];
+  /** The same objects, before their variables are substituted. */
+  written?: KubeObject[];
   /** The stable names that its App gives to generated objects, which other Apps read. */
   renames: Map<KubeObject, string>;
 }
@@ -59,6 +66,8 @@ export class Cluster {
   constructor(
     readonly name: string,
     readonly checkout: Checkout,
+    readonly standIns: StandIns,
+    private readonly instance?: JsonMap,
   ) {
     this.files = new Files(checkout, this.variables);
   }
@@ -92,6 +101,13 @@ export class Cluster {
     return named ?? (installation.includes('"multitenant":true') ? 'default' : undefined);
   }
 
+  /** The Secret with which Flux decrypts for a Kustomization that names none. It lies in Flux's namespace. */
+  defaultKeys(): { name: string; namespace: string } | undefined {
+    const [, name] = /--sops-age-secret=([a-z0-9.-]+)/.exec(this.installation()) ?? [];
+    const [root] = this.objects.values();
+    return name === undefined ? undefined : { name, namespace: root?.object.metadata.namespace ?? FLUX_SYSTEM };
+  }
+
   /** The objects that install Flux, as JSON. Call this only once all roots have been followed. */
   private installation(): string {
     const installs = (object: KubeObject): boolean =>
@@ -99,7 +115,7 @@ export class Cluster {
       (object.kind === 'Deployment' && /^(helm|kustomize)-controller$/.test(object.metadata.name)) ||
       (object.kind === 'HelmRelease' && valueAt(object, 'spec', 'values', 'instance', 'sync') !== undefined);
     const objects = (): KubeObject[] => [...this.objects.values()].flatMap(({ build }) => build?.objects ?? []);
-    return (this.installationJson ??= JSON.stringify(objects().filter(installs)));
+    return (this.installationJson ??= JSON.stringify([this.instance, ...objects().filter(installs)]));
   }
 }
 

@@ -5,11 +5,11 @@ import type { Field } from '../field.ts';
 /** What a SOPS file's metadata has for a key of each cloud. */
 const KEYS = { aws: /\barn:aws[\w-]*:kms:/, gcp: /resource_id"?[:=] ?"?projects\//, azure: /vault_url"?[:=]/ };
 
-/** `texts` are the files that the Kustomization reads, if they are known. */
-export function decryptionOf(decryption: Field, texts?: readonly string[]): JsonMap[] {
+/** `texts` are the files that the Kustomization reads, if they are known. `defaultKeys` is the controller's own Secret. */
+export function decryptionOf(decryption: Field, texts?: readonly string[], defaultKeys?: string): JsonMap[] {
   if (!decryption.isSet) return [];
-  const name = decryption.at('secretRef', 'name').text();
   const encrypted = texts?.filter((text) => looksEncrypted(Buffer.from(text)));
+  const name = decryption.at('secretRef', 'name').text() ?? (encrypted?.length === 0 ? undefined : defaultKeys);
   const [provider] = Object.entries(KEYS).find(([, key]) => encrypted?.some((text) => key.test(text))) ?? [];
   decryption.take();
   if (provider !== undefined)

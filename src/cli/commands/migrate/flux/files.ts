@@ -19,8 +19,6 @@ export interface ArtifactFile {
 
 /** Reads the sources of one cluster. */
 export class Files {
-  /** The URL that the root gives for the checkout, if that is none of its remotes. */
-  private rootUrl: string | undefined;
   private readonly rules = new Map<string, Promise<IgnoreRule[]>>();
 
   constructor(
@@ -28,16 +26,15 @@ export class Files {
     private readonly variables: Variables,
   ) {}
 
-  /** The checkout stands in for the root's source if it is a fork or a mirror of that, or if an artifact is out of reach. */
-  async standInFor(url: string): Promise<boolean> {
-    if (this.checkout.isOwn(url)) return false;
-    if (url.startsWith('oci://') && (await this.open({ image: { url } })) !== undefined) return false;
-    this.rootUrl = url;
-    return this.checkout.remotes.length > 0;
+  isOwn(source: JsonMap): boolean {
+    return this.topOf(source) !== undefined;
   }
 
-  isOwn(source: JsonMap): boolean {
-    return this.isOfRoot(source) || this.checkout.isOwn(textAt(this.readable(source), 'git', 'url') ?? '');
+  /** The folder of the checkout that is the top of this source, if any is. */
+  topOf(source: JsonMap): string | undefined {
+    const { git, image } = this.readable(source) ?? {};
+    const url = textAt(git ?? image, 'url') ?? '';
+    return this.checkout.isOwn(url) ? '' : this.checkout.standIns.get(url);
   }
 
   async open(source: JsonMap): Promise<FileTree | undefined> {
@@ -88,11 +85,12 @@ export class Files {
   async texts(folders: readonly Mount[]): Promise<string[]> {
     const texts: string[] = [];
     for (const mount of folders) {
+      const top = this.topOf(mount.source);
       for (const path of await this.named(mount)) {
-        const isHere = this.isOwn(mount.source) && (await this.checkout.files.kindOf(path)) === 'file';
+        const here = joinPath(top ?? '', path);
         texts.push(
-          isHere
-            ? Buffer.from(await this.checkout.files.read(path)).toString()
+          top !== undefined && (await this.checkout.files.kindOf(here)) === 'file'
+            ? Buffer.from(await this.checkout.files.read(here)).toString()
             : ((await this.text({ mount, path })) ?? ''),
         );
       }
@@ -107,17 +105,10 @@ export class Files {
     return ignoring(await rules, ignore);
   }
 
-  private isOfRoot(source: JsonMap): boolean {
-    const url = textAt(source.git ?? source.image, 'url');
-    return url !== undefined && url === this.rootUrl;
-  }
-
-  private readable(written: JsonMap): JsonMap | undefined {
+  /** The source with its variables filled in, or undefined if only the cluster has one of them. */
+  readable(written: JsonMap): JsonMap | undefined {
     try {
-      const source = this.variables.filled(written, newReading(true));
-      const [url] = this.checkout.remotes;
-      if (url === undefined || !this.isOfRoot(source)) return source;
-      return { ...source, image: undefined, git: { url, subPath: textAt(source.git ?? source.image, 'subPath') } };
+      return this.variables.filled(written, newReading(true));
     } catch (error) {
       if (error instanceof UnknownVariable) return undefined;
       throw error;

@@ -74,6 +74,8 @@ export interface Parts {
   checksOwn?: boolean;
   /** The files that it reads, as git has them. */
   texts?: readonly string[];
+  /** The Secret that decrypts them if the Kustomization names none. */
+  defaultKeys?: string;
 }
 
 export function appSpecOf(spec: Field, context: ConversionContext, parts: Parts): JsonMap {
@@ -104,7 +106,7 @@ export function appSpecOf(spec: Field, context: ConversionContext, parts: Parts)
     fetch: layout.fetch,
     values: scope?.fixed.size ? Object.fromEntries(scope.fixed) : undefined,
     template: [
-      ...decryptionOf(spec.at('decryption'), parts.texts),
+      ...decryptionOf(spec.at('decryption'), parts.texts, parts.defaultKeys),
       { kustomize },
       ...(scope ? [substituteStepOf(scope)] : []),
     ],

@@ -82,7 +82,9 @@ export function layoutOf(
     const fetch = [{ ...main, exclude: unlessEmpty(exclude) }, ...(isAlone ? [] : others)];
     return { fetch, path: isAlone ? '.' : folder, components };
   }
-  pathField.note("has no kustomization, so the App's own lists its files. Add new ones there.");
+  // No file can appear beside the folders that an artifact is made of.
+  if (!used.every(({ at }) => resources.includes(below(folder, at) ?? '')))
+    pathField.note("has no kustomization, so the App's own lists its files. Add new ones there.");
   const paths = components.map((component) => cleanPath(joinPath(folder, component)) ?? '');
   const top = [folder, ...foldersOf(folder).toReversed()].find((one) =>
     paths.every((path) => below(one, path) !== undefined),

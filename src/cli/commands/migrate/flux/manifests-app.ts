@@ -45,7 +45,15 @@ export async function fromBuild({ object }: Deployed, build: Build, cluster: Clu
   const texts =
     objects && isOwnSource && spec.at('decryption').isSet ? await cluster.files.texts(build.folders) : undefined;
   const parts = { texts, sources, layout, kustomize: { ...build.kustomize, patches }, checksOwn: checked.some(isOwn) };
-  const app = appSpecOf(spec, context, { ...parts, overlays: [...overlays, ...renamingOverlays(build)] });
+  const keys = spec.at('decryption', 'secretRef').isSet ? undefined : cluster.defaultKeys();
+  const app = appSpecOf(spec, context, {
+    ...parts,
+    defaultKeys: keys?.name,
+    overlays: [...overlays, ...renamingOverlays(build)],
+  });
+  if (keys && keys.namespace !== context.namespace && valueAt(app, 'template', '0', 'sops', 'age')) {
+    sources.needs.push({ kind: 'Secret', name: keys.name, from: keys });
+  }
   if (objects !== undefined && own.length === 0) {
     const hasFlux = objects.some(isFluxObject);
     path.note(`has ${hasFlux ? "only Flux's own objects" : 'no objects'}, so it needs no App until others are added`);

@@ -1,13 +1,15 @@
 import { posix } from 'node:path';
 import { appNameFrom } from '../../../../api/app.ts';
 import { textAt } from '../../../../api/json.ts';
-import { kindKeyOf } from '../../../../api/object.ts';
+import type { KubeObject } from '../../../../api/object.ts';
+import { joinPath } from '../../../../render/paths.ts';
 import type { Checkout, Conversion } from '../tool.ts';
 import { conversionsOf } from './apps.ts';
 import { Cluster, type Deployed, type Root } from './cluster.ts';
-import { isDeployer, isFluxObject, keyOfObject } from './kinds.ts';
 import { withoutRepeats } from './repeats.ts';
-import { isPatch, rootsOf } from './roots.ts';
+import { rootsOf } from './roots.ts';
+import { StandIns } from './stand-ins.ts';
+import { withUnreached } from './unreached.ts';
 import { childrenOf, isRemote, walk } from './walk.ts';
 
 /** Reads a checkout as Flux would, one cluster after the other. */
@@ -15,15 +17,24 @@ export async function readFlux(checkout: Checkout): Promise<Conversion[]> {
   const roots = await rootsOf(checkout);
   const reached = new Set(roots.flatMap(({ paths }) => paths));
   const conversions: Conversion[] = [];
-  const read = async (name: string, { seeds, url }: Pick<Root, 'seeds' | 'url'>): Promise<Cluster> => {
-    const cluster = new Cluster(name, checkout);
-    const isStandIn = url !== undefined && (await cluster.files.standInFor(url));
+  const standIns = new StandIns(checkout);
+  const elsewhere = new Set<string>();
+  const read = async (
+    name: string,
+    { seeds, url, top = '', instance }: Omit<Root, 'folder' | 'paths'>,
+  ): Promise<Cluster> => {
+    const cluster = new Cluster(name, checkout, standIns, instance);
+    const isStandIn = url !== undefined && (await standIns.addRoot(url, top)) && checkout.remotes.length > 0;
     await walk(cluster, seeds);
     const made = withoutRepeats(await conversionsOf(cluster));
-    const text = "is none of the checkout's remotes. The Apps keep it, and its files were read from the checkout.";
-    if (isStandIn) made[0]?.notes.push({ field: "the root's URL", text, pauses: false });
+    const why = url?.startsWith('oci://') ? 'cannot be reached' : "is none of the checkout's remotes";
+    const text = `${why}. The Apps keep it, and its files were read from ${top ? `the folder ${top}` : 'the checkout'}.`;
+    if (isStandIn) made[0]?.notes.push({ field: "The root's source", text, pauses: false });
     conversions.push(...made);
     for (const path of await filesReadIn(cluster)) reached.add(path);
+    for (const { object, parent } of cluster.objects.values()) {
+      if (parent?.build?.folders.some(({ source }) => !cluster.files.isOwn(source))) elsewhere.add(titleOf(object));
+    }
     return cluster;
   };
   const names = roots.map((root) => clusterNameOf(root, roots));
@@ -31,7 +42,9 @@ export async function readFlux(checkout: Checkout): Promise<Conversion[]> {
     const cluster = await read(names[index] ?? '', root);
     for (const [name, seeds] of remotesOf(cluster)) await read(name, { seeds });
   }
-  return [...conversions, ...unreached(checkout, reached, names[0] ?? 'default')];
+  // An artifact or a mirror that was downloaded may hold the very files of the checkout.
+  const rest = checkout.found.filter(({ object, path }) => !reached.has(path) && !elsewhere.has(titleOf(object)));
+  return withUnreached(conversions, rest, checkout, names[0] ?? 'default');
 }
 
 function clusterNameOf({ folder }: Root, roots: readonly Root[]): string {
@@ -59,23 +72,14 @@ async function filesReadIn({ objects, files }: Cluster): Promise<string[]> {
   const paths: string[][] = [];
   for (const { build } of objects.values()) {
     for (const mount of build?.objects === undefined ? [] : build.folders) {
-      if (files.isOwn(mount.source)) paths.push(await files.named(mount));
+      const top = files.topOf(mount.source);
+      if (top !== undefined) paths.push((await files.named(mount)).map((path) => joinPath(top, path)));
     }
   }
   return paths.flat();
 }
 
-/** The objects that would deploy something, if a root led to their files. */
-function unreached(checkout: Checkout, reached: ReadonlySet<string>, cluster: string): Conversion[] {
-  const conversions = new Map<string, Conversion>();
-  for (const { object, path } of checkout.found) {
-    const { kind, metadata } = object;
-    const isOfVersion1 = kindKeyOf(object) === 'HelmRelease.helm.fluxcd.io';
-    const deploys = (isDeployer(object) && !isPatch(object)) || (kind === 'ResourceSet' && isFluxObject(object));
-    if (!isOfVersion1 && (!deploys || reached.has(path))) continue;
-    const failure = isOfVersion1 ? 'it is for the Helm Operator of Flux 1' : `no root leads to ${path}`;
-    const from = { kind, name: metadata.name, namespace: metadata.namespace };
-    conversions.set(`${keyOfObject(object)} ${path}`, { from, cluster, apps: [], failure, notes: [] });
-  }
-  return [...conversions.values()];
+/** A file may leave an object's namespace to its kustomization. */
+function titleOf({ kind, metadata }: KubeObject): string {
+  return `${kind} ${metadata.name}`;
 }

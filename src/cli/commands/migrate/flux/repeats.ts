@@ -2,7 +2,7 @@ import type { Note } from '../field.ts';
 import type { Conversion } from '../tool.ts';
 
 const MAX_REPEATS = 2;
-const COMMON_FIELD = /^(its .*|spec|spec\.(interval|retryInterval|decryption|upgrade\.crds|chartRef))$/;
+const COMMON_FIELD = /^(its .*|spec|spec\.(interval|retryInterval|decryption|upgrade\.crds|chartRef|test))$/;
 
 /** A note on a setting that nearly every object has is given once. */
 export function withoutRepeats(conversions: readonly Conversion[]): Conversion[] {

@@ -2,13 +2,14 @@
 import { posix } from 'node:path';
 import { textAt } from '../../../../api/json.ts';
 import { groupOf, kindKeyOf, type KubeObject } from '../../../../api/object.ts';
-import { below } from '../../../../render/paths.ts';
+import { below, joinPath } from '../../../../render/paths.ts';
 import { filesBelow } from '../checkout/files.ts';
 import type { Checkout, FoundObject } from '../tool.ts';
 import type { Root } from './cluster.ts';
 import { namedFiles, overlap } from './files.ts';
 import { FLUX_SYSTEM, isDeployer, isFluxObject, keyOfObject, KUSTOMIZATION, SOURCE_GROUP } from './kinds.ts';
-import { impliedRoot, pathOf, syncsIn } from './sync.ts';
+import { impliedRoot, instanceRootsIn, pathOf } from './sync.ts';
+import { topOfArtifact } from './stand-ins.ts';
 
 const BOOTSTRAPPED = /^(?:(.*)\/)?([^/]+)\/gotk-(?:sync|components)\.yaml$/;
 const CLUSTER_FOLDER = /^(?:.*?\/)??clusters\/[^/]+(?=\/)/;
@@ -35,6 +36,12 @@ export async function rootsOf(checkout: Checkout): Promise<Root[]> {
   const kustomizations = found.filter(({ object }) => kindKeyOf(object) === KUSTOMIZATION);
   for (const one of kustomizations) {
     const root = rootFrom(pathOf(one.object), [one], found);
+    if (root.url?.startsWith('oci://')) {
+      const top = topOfArtifact(root.folder, [one.path]);
+      const start = joinPath(top ?? '', root.folder);
+      if (top !== undefined && (await namedBy(start)).has(one.path)) add({ ...root, folder: start, top });
+      continue;
+    }
     const isOwn = root.url === undefined || checkout.isOwn(root.url) || BOOTSTRAPPED.test(one.path);
     const isFromGit = textAt(one.object, 'spec', 'sourceRef', 'kind') === 'GitRepository';
     // A tenant's Kustomization on the top of another repository or branch would seem to deploy itself.
@@ -49,10 +56,7 @@ export async function rootsOf(checkout: Checkout): Promise<Root[]> {
     const hasSync = kustomizations.some((one) => one.path === path.replace(/components(?=\.yaml$)/, 'sync'));
     if (isMatch && !hasSync && namespace.startsWith('flux')) add(impliedRoot({ path: top }, namespace));
   }
-  for (const [sync, namespace] of await syncsIn(checkout, paths)) {
-    const root = impliedRoot(sync, namespace);
-    if ((await files.kindOf(root.folder)) === 'folder') add(root);
-  }
+  for (const root of await instanceRootsIn(checkout, paths)) add(root);
 
   const deployers = found.filter(({ object }) => isDeployer(object));
   const folders = [...new Set(paths.flatMap((path) => CLUSTER_FOLDER.exec(path)?.[0] ?? []))];
@@ -130,8 +134,15 @@ function rootFrom(folder: string, objects: readonly FoundObject[], found: readon
     object: { ...object, metadata: { ...object.metadata, namespace: object.metadata.namespace ?? FLUX_SYSTEM } },
     notes: [],
   }));
-  const name = textAt(objects[0]?.object, 'spec', 'sourceRef', 'name');
-  const isSource = ({ object }: FoundObject): boolean =>
-    object.kind === 'GitRepository' && object.metadata.name === name;
-  return { folder, seeds, paths, url: textAt((sources.find(isSource) ?? found.find(isSource))?.object, 'spec', 'url') };
+  const [kind, name] = ['kind', 'name'].map((key) => textAt(objects[0]?.object, 'spec', 'sourceRef', key));
+  const isSource = ({ object }: FoundObject): boolean => object.kind === kind && object.metadata.name === name;
+  return { folder, seeds, paths, url: urlOf((sources.find(isSource) ?? found.find(isSource))?.object) };
+}
+
+/** The URL that the App of this source gets. */
+function urlOf(source: KubeObject | undefined): string | undefined {
+  const url = textAt(source, 'spec', 'url');
+  const [digest, semver, tag = 'latest'] = ['digest', 'semver', 'tag'].map((key) => textAt(source, 'spec', 'ref', key));
+  if (url === undefined || source?.kind !== 'OCIRepository') return url;
+  return digest ? `${url}@${digest}` : semver ? url : `${url}:${tag}`;
 }

@@ -1,12 +1,14 @@
 // The roots that no Kustomization in a file stands for.
 import { posix } from 'node:path';
-import { isMap, textAt, valueAt, type JsonMap } from '../../../../api/json.ts';
+import { isMap, listAt, textAt, valueAt, type JsonMap } from '../../../../api/json.ts';
 import type { KubeObject } from '../../../../api/object.ts';
-import { parseYamlDocuments } from '../../../../api/yaml.ts';
-import { cleanPath } from '../../../../render/paths.ts';
+import { parseYamlDocuments, toYaml } from '../../../../api/yaml.ts';
+import { cleanPath, joinPath } from '../../../../render/paths.ts';
 import { textOf } from '../../../../render/source-file.ts';
+import { asTemplate } from '../kustomize.ts';
 import type { Checkout } from '../tool.ts';
 import type { Deployed, Root } from './cluster.ts';
+import { topOfArtifact } from './stand-ins.ts';
 import { FLUX_SYSTEM, isFluxObject, SOURCE_GROUP } from './kinds.ts';
 
 const MAY_HOLD_VALUES = /flux.*values.*\.ya?ml$|values.*flux.*\.ya?ml$|(flux-)?instance[^/]*\.ya?ml$/;
@@ -45,24 +47,56 @@ export function impliedRoot(sync: JsonMap, namespace: string): Root {
   };
 }
 
-/** The `sync` of each FluxInstance, and of the values for its chart, with the instance's namespace. */
-export async function syncsIn({ files, found }: Checkout, paths: readonly string[]): Promise<[JsonMap, string][]> {
-  const documents: unknown[] = found.flatMap(({ object }) => (isFluxObject(object) ? [object] : []));
+/** The roots of each FluxInstance, and of the values for its chart. */
+export async function instanceRootsIn(checkout: Checkout, paths: readonly string[]): Promise<Root[]> {
+  const { files, found } = checkout;
+  const documents: { value: unknown; path: string }[] = found.flatMap(({ object, path }) =>
+    isFluxObject(object) ? [{ value: object, path }] : [],
+  );
   for (const path of paths.filter((one) => MAY_HOLD_VALUES.test(one))) {
     try {
-      documents.push(
-        ...parseYamlDocuments(textOf({ path, bytes: await files.read(path) }), path).map(({ value }) => value),
-      );
+      const parsed = parseYamlDocuments(textOf({ path, bytes: await files.read(path) }), path);
+      documents.push(...parsed.map(({ value }) => ({ value, path })));
     } catch {
       // It may be a template.
     }
   }
-  return documents.flatMap((document): [JsonMap, string][] => {
-    const sync = [['spec'], ['spec', 'values', 'instance'], ['instance']]
-      .map((at) => valueAt(document, ...at, 'sync'))
-      .find(isMap);
-    const namespace = textAt(document, 'spec', 'targetNamespace') ?? textAt(document, 'metadata', 'namespace');
-    return sync && textAt(sync, 'url') ? [[sync, namespace ?? FLUX_SYSTEM]] : [];
+  const roots: Root[] = [];
+  for (const { value, path } of documents) {
+    const instance = [['spec'], ['spec', 'values', 'instance'], ['instance']]
+      .map((at) => valueAt(value, ...at))
+      .find((one) => textAt(one, 'sync', 'url'));
+    if (!isMap(instance) || !isMap(instance.sync)) continue;
+    const namespace = textAt(value, 'spec', 'targetNamespace') ?? textAt(value, 'metadata', 'namespace');
+    const root = impliedRoot(instance.sync, namespace ?? FLUX_SYSTEM);
+    const isArtifact = root.url?.startsWith('oci://') ?? false;
+    const top = isArtifact ? topOfArtifact(root.folder, paths, path) : '';
+    if (top === undefined || (await files.kindOf(joinPath(top, root.folder))) !== 'folder') continue;
+    const seeds = await patched(root.seeds, instance, checkout);
+    roots.push({ ...root, folder: joinPath(top, root.folder), top, instance, seeds });
+  }
+  return roots;
+}
+
+/** An instance's patches are for Flux's controllers, but also give the root its decryption, variables and the like. */
+async function patched(seeds: Deployed[], instance: JsonMap, checkout: Checkout): Promise<Deployed[]> {
+  const kinds = seeds.map(({ object }) => object.kind);
+  const patches = listAt(instance, 'kustomize', 'patches').flatMap((entry) => {
+    const [patch = '', target] = [textAt(entry, 'patch'), valueAt(entry, 'target')];
+    const isForSeed = target !== undefined || kinds.includes(/^kind: *["']?(\w+)/m.exec(patch)?.[1] ?? '');
+    return isForSeed && textAt(target, 'kind') !== 'Deployment' ? [{ patch: asTemplate(patch), target }] : [];
+  });
+  if (patches.length === 0) return seeds;
+  const paths = Object.fromEntries(
+    seeds.map(({ object }) => [`${object.kind}.yaml`, toYaml(JSON.parse(JSON.stringify(object)))]),
+  );
+  const spec = { fetch: [{ inline: { paths } }], template: [{ kustomize: { patches } }] };
+  const render = await checkout.render({ name: FLUX_SYSTEM, namespace: undefined, spec });
+  return seeds.map((seed) => {
+    if (render.state === 'rendered')
+      return { ...seed, object: render.objects.find(({ kind }) => kind === seed.object.kind) ?? seed.object };
+    const text = `lacks the patches of the FluxInstance, which could not be applied: ${render.why}`;
+    return { ...seed, notes: [{ field: 'spec', text, pauses: true }] };
   });
 }
 
