@@ -22,6 +22,7 @@ import {
 import { temporaryFolder } from '../../support/processes.ts';
 import type { RunResult } from '../../support/run.ts';
 import { onTestFinished } from '../../support/test-end.ts';
+import { git } from '../../support/towline.ts';
 import { under } from '../render/engines.ts';
 import { folderWith, type Files } from '../render/rig.ts';
 
@@ -199,6 +200,14 @@ test('a host that cannot be reached is tried once, and its Apps are converted wi
   expect([forOne > 0, connections, tree.run.code]).toEqual([true, 2 * forOne, 0]);
   expect(tree.entries[11]?.notes.join()).toMatch(/cannot be reached.*cluster-admin/);
   expect(tree.rights('a11-deployer')).toEqual(['* cluster-admin']);
+  const dir = await folderWith({ 'apps.yaml': yaml(...appsOf(1)) });
+  const { stdout } = await towline(['migrate', dir, '--out', join(dir, 'out')]);
+  expect(stdout.split('\n').slice(-4)).toEqual([
+    `  ${dir}/out/accounts/towline-apps/a0-deployer.rbac.yaml: cluster-admin`,
+    '',
+    '1 converted, 0 needs-edit, 0 skipped. Accounts with admin rights: 1',
+    '',
+  ]);
 });
 
 test('an App that does not render, or waits for something unknown, is paused, and the exit code is 1', async () => {
@@ -218,6 +227,18 @@ test('an App that does not render, or waits for something unknown, is paused, an
   ]);
   for (const name of ['gone', 'waits']) expect(tree.spec(`towline-apps/${name}`)).toMatchObject({ paused: true });
   expect(tree.rights('gone-deployer')).toEqual([]);
+  expect(tree.entries[0]?.notes.join()).toMatch(/lacks its rights.*run migrate again.*check --sandbox/);
+});
+
+test("the namespaces of the root's bindings that it does not own are listed for bootstrap, with their labels", async () => {
+  const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
+  const tree = await Tree.of({
+    'apps.yaml': yaml(old('shop/web', 'web'), old('other/web', 'plain'), old('default/web', 'plain')),
+    'web/all.yaml': yaml(withMetadata(namespace('shop'), { labels }), namespace('unused'), configMap('a')),
+    'plain/all.yaml': yaml(configMap('a')),
+  });
+  const listed = parseYamlDocuments(tree.files['namespaces.bootstrap'] ?? '', '');
+  expect(listed.map(({ value }) => valueAt(value, 'metadata'))).toEqual([{ name: 'other' }, { name: 'shop', labels }]);
 });
 
 test('Apps of one name are renamed, and dependsOn follows', async () => {
@@ -423,6 +444,10 @@ describe('--out', () => {
         .filter((path) => path.endsWith(APP))
         .sort(),
     ).toEqual([`prod/${APP}`, `stage/${APP}`]);
+    const checkout = await folderWith(tree.files);
+    await git(checkout, 'init');
+    await towline(['bootstrap', checkout, '--path', 'stage', '--repo', URL, '--no-install']);
+    expect(filesIn(join(checkout, 'stage'))['towline-system/root.yaml']).toContain('adopt: true');
   });
 });
 

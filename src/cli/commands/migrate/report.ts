@@ -5,6 +5,7 @@ import { oneLine, shellWord } from '../../output/terminal.ts';
 import type { ObjectName } from './draft.ts';
 import type { Note } from './field.ts';
 import type { Conversion } from './tool.ts';
+import { accountFileOf, adminRightsOf } from './tree/accounts.ts';
 import type { ClusterPlan } from './tree/plan.ts';
 import { SCRIPT_NAME } from './tree/script.ts';
 
@@ -82,13 +83,22 @@ export function reportOf(clusters: readonly Cluster[]): string {
   });
   const results = clusters.flatMap(({ conversions }) => conversions.map(resultOf));
   const counts = RESULTS.map((result) => `${results.filter((one) => one === result).length} ${result}`);
-  const admins = clusters.flatMap(({ accounts }) => accounts).filter(({ adminOf }) => adminOf.length > 0).length;
-  if (admins > 0) {
-    lines.push(
-      `Accounts that are admins, since their Apps were not rendered: ${admins}. Run migrate where they can be, or narrow those.`,
-    );
-  }
-  return [...lines, counts.join(', '), ''].join('\n');
+  const admins = clusters.flatMap(adminsOf);
+  if (admins.length === 0) return [...lines, counts.join(', '), ''].join('\n');
+  return [
+    ...lines,
+    'These accounts are admins, since their Apps could not be rendered here. Run migrate where they can be, or narrow:',
+    ...admins,
+    '',
+    `${counts.join(', ')}. Accounts with admin rights: ${admins.length}`,
+    '',
+  ].join('\n');
+}
+
+function adminsOf({ accounts, folder }: Cluster): string[] {
+  return accounts
+    .filter(({ adminOf }) => adminOf.length > 0)
+    .map((account) => `  ${oneLine(`${joinPath(folder, accountFileOf(account))}: ${adminRightsOf(account.adminOf)}`)}`);
 }
 
 function copiesOf({ copies, folder }: Cluster): string[] {

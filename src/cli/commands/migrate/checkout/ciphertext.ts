@@ -2,7 +2,7 @@ import { isEncrypted, type FileTree } from '../../../../api/files.ts';
 import { isMap, type JsonMap } from '../../../../api/json.ts';
 import { parseYamlDocuments, toYaml } from '../../../../api/yaml.ts';
 
-const STAND_IN = 'ENCRYPTED';
+export const STAND_IN = 'ENCRYPTED';
 const START = 'ENC[AES256_GCM,';
 const CIPHERTEXT = /ENC\[AES256_GCM,[^\]\n]*\]/g;
 const DOTENV_METADATA = /^sops_\w+=.*\r?\n?/gm;

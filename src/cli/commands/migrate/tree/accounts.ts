@@ -61,10 +61,13 @@ export function accountsFor(members: readonly Member[], kinds: Kinds): Account[]
 }
 
 function doubtsAbout(account: string, estimate: Estimate, allowed: string[] | undefined, kinds: Kinds): string[] {
-  if (estimate.unknown?.isFault) return [`So the account ${account} lacks its rights. Add them, or run migrate again.`];
+  if (estimate.unknown?.isFault) {
+    const mend = 'Mend the source or the old object, and run migrate again';
+    const byHand = 'If you mend the App instead, give the account the rights that towline check --sandbox asks for';
+    return [`So the account ${account} lacks its rights. ${mend}. ${byHand}.`];
+  }
   if (estimate.unknown !== undefined) {
-    const rights = allowed ? `admin of ${someOf(allowed, 4)}` : 'cluster-admin';
-    return [`So the account ${account} is ${rights}, as the old tool was.`];
+    return [`So the account ${account} is ${adminRightsOf(allowed ?? [EVERYWHERE])}, as the old tool was.`];
   }
   const missing = estimate.missing.map(({ kind, name }) => `${kind} ${name}`);
   const guessed = new Set(
@@ -74,6 +77,14 @@ function doubtsAbout(account: string, estimate: Estimate, allowed: string[] | un
     ...(missing.length > 0 ? [`The rights of ${account} fit a render without ${someOf(missing, 4)}.`] : []),
     ...[...guessed].map((kind) => `The checkout has no CRD for ${kind}, so ${account} may deploy it in any namespace.`),
   ];
+}
+
+export function adminRightsOf(adminOf: readonly string[]): string {
+  return adminOf.includes(EVERYWHERE) ? 'cluster-admin' : `admin of ${someOf([...new Set(adminOf)], 4)}`;
+}
+
+export function accountFileOf({ namespace, name }: AppName): string {
+  return `accounts/${namespace}/${name}.rbac.yaml`;
 }
 
 /** The ServiceAccount, and a role and a binding for each namespace in which it has rights. */

@@ -8,9 +8,11 @@ import { formatObjects } from '../../../output/format.ts';
 import { oneLine } from '../../../output/terminal.ts';
 import { manifestOf } from '../convert.ts';
 import { noteLineOf, titleOf } from '../report.ts';
-import { objectsOfAccount, takeoverObjectsOf } from './accounts.ts';
+import { accountFileOf, objectsOfAccount, takeoverObjectsOf } from './accounts.ts';
+import { FIRST_NAMESPACES_NAME, textOfFirstNamespaces } from './first-namespaces.ts';
 import type { Member } from './member.ts';
 import { takeName } from './names.ts';
+import { LIST_NAME } from './output-folder.ts';
 import type { ClusterPlan } from './plan.ts';
 import { SCRIPT_NAME, scriptFor } from './script.ts';
 
@@ -27,9 +29,12 @@ export function filesOf({ members, accounts, namespaces, copies }: ClusterPlan, 
   const files = [
     ...manifests('namespaces.yaml', namespaces.lasting),
     ...members.map((member): [string, string] => [appFileOf(member), textOfApp(member)]),
-    ...accounts.flatMap((one) => manifests(`accounts/${one.namespace}/${one.name}.rbac.yaml`, objectsOfAccount(one))),
+    ...accounts.flatMap((one) => manifests(accountFileOf(one), objectsOfAccount(one))),
     ...manifests('takeover.yaml', [...namespaces.takeover, ...accounts.flatMap(takeoverObjectsOf)]),
   ];
+  if (namespaces.first.length > 0) files.push([FIRST_NAMESPACES_NAME, textOfFirstNamespaces(namespaces.first)]);
+  // By this name, bootstrap knows that the root App has to adopt.
+  if (folder !== '') files.push([LIST_NAME, `# The digests are in ../${LIST_NAME}.\n`]);
   if (copies.length > 0) files.push([SCRIPT_NAME, scriptFor(copies)]);
   return files.map(([path, text]) => [joinPath(folder, path), text]);
 }

@@ -4,11 +4,13 @@ import { namespaceName } from '../../../../api/spec/fields.ts';
 import { someOf } from '../../../../api/wording.ts';
 import { NAMESPACE_KIND } from '../../../../apply/protection.ts';
 import { SYSTEM_NAMESPACE } from '../../../../host/manifests.ts';
+import { STAND_IN } from '../checkout/ciphertext.ts';
 import { APPS_NAMESPACE } from '../draft.ts';
 import { TOOL_NAMESPACES } from '../tools.ts';
 import type { Account } from './accounts.ts';
 import { familyOf } from './estimate.ts';
 import { isRemote, noteOn, type Member } from './member.ts';
+import { EVERYWHERE } from './rights.ts';
 
 const BUILT_IN = ['default', 'kube-system', 'kube-public', 'kube-node-lease'];
 
@@ -16,6 +18,8 @@ const BUILT_IN = ['default', 'kube-system', 'kube-public', 'kube-node-lease'];
 export interface Namespaces {
   lasting: KubeObject[];
   takeover: KubeObject[];
+  /** The others in which the root has objects. It does not own them. */
+  first: KubeObject[];
 }
 
 /**
@@ -68,10 +72,30 @@ export function namespacesFor(
   // A pod could mount the token of any account there.
   const metadata = { name: 'no-pods', namespace: APPS_NAMESPACE };
   const quota = { apiVersion: 'v1', kind: 'ResourceQuota', metadata, spec: { hard: { pods: '0' } } };
+  const takeovers = accounts.flatMap(({ takeover }) => takeover);
+  const takeover = ofTools(takeovers);
+  const ofRoot = new Set([EVERYWHERE, ...BUILT_IN, SYSTEM_NAMESPACE, ...created.keys()]);
+  for (const { name } of takeover) ofRoot.add(name);
+  const used = [...lasting, ...takeovers, ...accounts].map(({ namespace }) => namespace);
+  const first = [...new Set([...used, ...accounts.flatMap(({ adminOf }) => adminOf)])].filter(
+    (one) => !ofRoot.has(one),
+  );
+  const known = new Map(rendered.map(({ metadata }) => [metadata.name, metadata]));
   return {
     lasting: [...[...created.values()].map(keptNamespace), quota],
-    takeover: ofTools(accounts.flatMap(({ takeover }) => takeover)).map(keptNamespace),
+    takeover: takeover.map(keptNamespace),
+    first: first.sort().map((name) => firstNamespace(known.get(name) ?? { name })),
   };
+}
+
+/** It has its labels from the start, since they decide how its first pods are admitted. */
+function firstNamespace({ name, labels, annotations }: ObjectMeta): KubeObject {
+  const plain = (marks: ObjectMeta['labels']): ObjectMeta['labels'] => {
+    const entries = Object.entries(marks ?? {}).filter(([, value]) => !`${value}`.includes(STAND_IN));
+    return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+  };
+  const metadata = { name, labels: plain(labels), annotations: plain(annotations) };
+  return { apiVersion: 'v1', kind: NAMESPACE_KIND, metadata };
 }
 
 function keptNamespace({ name, labels = {}, annotations }: ObjectMeta): KubeObject {

@@ -56,7 +56,7 @@ export class OutputFolder {
     if (blocked.length > 0) {
       const names = someOf(blocked, 5);
       throw new Error(
-        `nothing is written, since that would replace your ${names} in ${this.path}. Choose another --out`,
+        `nothing is written, since that would replace your ${names} in ${this.path}. Move that away, run migrate again, and carry your changes over`,
       );
     }
     const stale: string[] = [];
