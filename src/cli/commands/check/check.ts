@@ -3,6 +3,7 @@ import type { FileTree } from '../../../api/files.ts';
 import { ObjectComparer } from '../../../apply/diff/compare.ts';
 import { compareText } from '../../../api/wording.ts';
 import { redactor } from '../../../apply/redact.ts';
+import { mapLimited } from '../../../host/concurrency.ts';
 import { below } from '../../../render/paths.ts';
 import type { Checkout } from '../../local/checkout.ts';
 import type { CheckedApp, Trial } from './apps.ts';
@@ -12,6 +13,7 @@ import { Fates } from './changes/fates.ts';
 import { Pairs } from './changes/pairs.ts';
 import { failBrokenManifests, lostDefinitions, prunedReferences, unfollowedRoots } from './changes/regressions.ts';
 import { brokenDependencies } from './dependencies.ts';
+import { atUnknownField } from './findings.ts';
 import { twoOwners } from './owners.ts';
 import { remembering } from './render/reads.ts';
 import type { Renders } from './render/renders.ts';
@@ -60,8 +62,10 @@ export async function check({ checkout, base, renders, trials, signal }: CheckRe
     );
   }
   found.push(...(base?.findings ?? []), ...unusedCheckout(checkout, head.apps, visitor));
-  for (const trial of trials)
-    found.push(...(await trial({ head, base: old, before: pairs.before }, signal)).filter(isRelevant));
+  for (const trial of trials) {
+    const tried = await trial({ head, base: old, before: pairs.before }, signal);
+    found.push(...(await mapLimited(tried.filter(isRelevant), 1, (finding) => atUnknownField(visitor.tree, finding))));
+  }
 
   const lists = new Set(
     [...head.apps, ...pairs.base].flatMap((app) => [app.render?.rendered?.objects ?? [], app.beside ?? []]),

@@ -21,6 +21,12 @@ export function messageOf({ where, cause, hint }: Pick<Remark, 'where' | 'cause'
   return hint === undefined ? text : `${text.trimEnd().replace(/\.$/, '')}. ${hint}`;
 }
 
+/** Moves a finding about a field that the API server does not know from the object's first line to that field. */
+export async function atUnknownField(tree: FileTree, finding: Finding): Promise<Finding> {
+  const [, field] = /(\S+): field not declared/.exec(finding.message) ?? [];
+  return field === undefined ? finding : { ...finding, ...(await fieldIn(tree, finding, field, finding.object?.name)) };
+}
+
 /** A remark about an App, or about another object that is declared at `at`. `place` is the file that the remark names. */
 export async function findingOf(
   tree: FileTree,

@@ -18,7 +18,7 @@ import {
 } from '../../../support/manifests.ts';
 import { commitAll, git, shellBlocksOf } from '../../../support/towline.ts';
 import { folderWith } from '../../render/rig.ts';
-import { app, applying, changed, checkIn, checkoutOf, REPO, write, type Files } from './rig.ts';
+import { app, applying, changed, checkIn, checkoutOf, REPO, UNREACHABLE, write, type Files } from './rig.ts';
 
 const FLEET = {
   'root.yaml': app('root', 'apps'),
@@ -163,6 +163,17 @@ test.for<[string, Files, Files, string[]]>([
       'ops/root: change App ops/root',
       'ops/root: in the cluster it still reads its old folder, so its file must be applied by hand',
     ],
+  ],
+  [
+    'nothing, with an unchecked App in two clusters',
+    Object.fromEntries(
+      ['a', 'b'].map((name) => [
+        `clusters/${name}/far.yaml`,
+        app('far', '', { fetch: [{ http: { url: UNREACHABLE } }] }),
+      ]),
+    ),
+    {},
+    [],
   ],
   [
     'a root that no longer parses',

@@ -3,6 +3,8 @@ import { expect, test } from 'vitest';
 import type { JsonMap } from '../../../../src/api/json.ts';
 import type { KubeObject } from '../../../../src/api/object.ts';
 import { toYaml } from '../../../../src/api/yaml.ts';
+import { atUnknownField } from '../../../../src/cli/commands/check/findings.ts';
+import { folderTree } from '../../../../src/fetch/folder.ts';
 import { findProgram, pathFolders } from '../../../../src/host/programs.ts';
 import { chartOf } from '../../../support/charts.ts';
 import { towline } from '../../../support/commands.ts';
@@ -367,6 +369,14 @@ test('a checkout that no App reads does not pass in silence', async () => {
   expect((await checkIn(cwd, '--repo', 'https://user:token@fork.invalid/fleet')).findings).toContain(
     'notChecked CheckoutNotUsed',
   );
+});
+
+test('a field that the API server does not know is shown at its line', async () => {
+  const tree = folderTree(
+    await checkoutOf({ 'a.yaml': [configMap('a', { a: 'b' }), manifest('v1', 'Pod', 'b', { spec: { a: 1, b: 2 } })] }),
+  );
+  const finding = { level: 'problem', reason: 'InvalidObject', file: 'a.yaml', line: 8 } as const;
+  expect((await atUnknownField(tree, { ...finding, message: '.spec.b: field not declared in schema' })).line).toBe(14);
 });
 
 test('a missing tool is an error, and no pass', async () => {

@@ -9,7 +9,7 @@ import type { AppSpec } from '../../../../api/spec/app.ts';
 import type { GitSpec } from '../../../../api/spec/sources.ts';
 import { generatorRequestOf } from '../../../../fetch/generators/generator.ts';
 import { parseGitmodules } from '../../../../fetch/git/gitmodules.ts';
-import { mapLimited } from '../../../../host/concurrency.ts';
+import { mapLimited, Sequence } from '../../../../host/concurrency.ts';
 import { MemoryBudget } from '../../../../host/memory/budget.ts';
 import { isSameRender } from '../../../../render/differences.ts';
 import { below, cleanPath } from '../../../../render/paths.ts';
@@ -50,7 +50,7 @@ export class Renders {
   private readonly memory = new MemoryBudget(memoryLimitFromEnvironment());
   private readonly renderer = openRenderer(this.memory);
   private readonly hosts: Hosts;
-  private readonly known = new Map<string, AppRender[]>();
+  private readonly known = new Map<string, { renders: AppRender[]; turns: Sequence }>();
 
   /** `target` is the branch that the change is meant for. */
   constructor(
@@ -65,11 +65,25 @@ export class Renders {
     return git !== undefined && isRemoteOf(this.checkout, git.url) && !isAtOtherRef(this.checkout, git, this.target);
   }
 
-  async of({ metadata }: App, spec: AppSpec, around: Surroundings): Promise<AppRender> {
-    this.signal.throwIfAborted();
+  of({ metadata }: App, spec: AppSpec, around: Surroundings): Promise<AppRender> {
     const key = digestOf([metadata, spec]);
-    const earlier = this.known.get(key) ?? [];
-    this.known.set(key, earlier);
+    const known = this.known.get(key) ?? { renders: [], turns: new Sequence() };
+    this.known.set(key, known);
+    // Two clusters may have the same App. With a render each, one would differ from the render that the base reuses.
+    return known.turns.run(() => this.reusedOrNew(known.renders, metadata, spec, around));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.renderer.close(), this.hosts.close()]);
+  }
+
+  private async reusedOrNew(
+    earlier: AppRender[],
+    metadata: App['metadata'],
+    spec: AppSpec,
+    around: Surroundings,
+  ): Promise<AppRender> {
+    this.signal.throwIfAborted();
     for (const render of earlier) {
       const hasSame = [...render.references].every(([name, was]) => digestOf([was]) === digestOf([around.find(name)]));
       if (hasSame && (await render.reads.areSameIn(around.tree))) return render;
@@ -89,10 +103,6 @@ export class Renders {
     }
     earlier.push(render);
     return render;
-  }
-
-  async close(): Promise<void> {
-    await Promise.all([this.renderer.close(), this.hosts.close()]);
   }
 
   private async attempt(metadata: App['metadata'], spec: AppSpec, { tree, find }: Surroundings): Promise<AppRender> {
