@@ -261,7 +261,7 @@ test('a change is tried on top of its base', async () => {
   expect(finding).toMatchObject({
     object: { apiVersion: 'apps/v1', kind: 'Deployment', namespace: 'misspelt', name: 'web' },
   });
-  expect(readFileSync(join(dir, file), 'utf8').split('\n')[line - 1]).toBe('apiVersion: apps/v1');
+  expect(readFileSync(join(dir, file), 'utf8').split('\n')[line - 1]).toContain('replica:');
 });
 
 function casesCalling(port: number): Record<string, Case> {
