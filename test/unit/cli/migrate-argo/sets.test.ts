@@ -199,6 +199,16 @@ test('no text of an ApplicationSet or of a file becomes a tag of the parent', as
   });
 });
 
+test('a child that differs gets a branch around only those fields', async () => {
+  const files = { ...APPS, 'apps/cd/a.yaml': configMap('argocd-cm'), 'apps/cd/a.jsonnet': '{}' };
+  const { apps } = await parentOf(EACH_FOLDER, files);
+  const template = textAt(apps[0]?.spec, 'fetch', '1', 'inline', 'paths', 'apps.yaml.njk') ?? '';
+  expect(template.replace(/^ +/gm, '').match(/\{% if name[^]*?endif %\}/g)).toEqual([
+    '{% if name == "cd" %}\nprune: false\n{% else %}\nprune: true\n{% endif %}',
+    '{% if name == "cd" %}\npaused: true\nnoopDelete: true\n{% endif %}',
+  ]);
+});
+
 const naming = (name: string): JsonMap => ({
   goTemplate: true,
   template: { metadata: { name }, spec: specOf('apps/a') },

@@ -164,8 +164,13 @@ function excepted(shape: unknown, { wanted, got }: Exception): unknown {
   const condition = `name == ${literal(wanted.metadata.name)}`;
   const at = (inner: unknown, path: string[]): unknown => {
     const value = valueAt(wanted, ...path);
-    if (isSame(value, valueAt(got, ...path))) return inner;
-    if (got === undefined || path.length === 2 || !isPlainMap(inner) || !isPlainMap(value))
+    const made = valueAt(got, ...path);
+    if (isSame(value, made)) return inner;
+    // Below a field of the spec, a key or an item may stand for several.
+    const isAlike = isSame(Object.keys(inner ?? {}), Object.keys(made ?? {}));
+    if (Array.isArray(inner) && Array.isArray(value) && isAlike && inner.length === value.length)
+      return inner.map((item, index) => at(item, [...path, String(index)]));
+    if (got === undefined || (path.length >= 2 && !isAlike) || !isPlainMap(inner) || !isPlainMap(value))
       return new Choice(condition, value, inner);
     return Object.fromEntries(Object.keys({ ...inner, ...value }).map((key) => [key, at(inner[key], [...path, key])]));
   };

@@ -115,14 +115,24 @@ export function linesOf(head: string, shape: unknown, placeholders: Placeholders
   const deeper = head === '---' ? '' : `${indent}  `;
   const lines = Array.isArray(shape)
     ? shape.flatMap((item) => linesOf('-', item, placeholders, deeper))
-    : Object.entries(isMap(shape) ? shape : {}).flatMap(([key, item]) =>
-        linesOf(`${scalarOf(key, placeholders)}:`, item, placeholders, deeper),
-      );
+    : Object.entries(isMap(shape) ? shape : {}).flatMap(([key, item], index, all) => {
+        const own = linesOf(`${scalarOf(key, placeholders)}:`, item, placeholders, deeper);
+        // Neighbours that one condition adds share its tags.
+        const joins = (other: unknown): boolean =>
+          conditionOf(item) !== undefined && conditionOf(other) === conditionOf(item);
+        return own.slice(joins(all[index - 1]?.[1]) ? 1 : 0, joins(all[index + 1]?.[1]) ? -1 : undefined);
+      });
   const [first, ...others] = lines;
   if (first === undefined) return [`${indent}${head} ${scalarOf(shape, placeholders)}`];
   return head === '-' && !first.trimStart().startsWith('{%')
     ? [`${indent}- ${first.trimStart()}`, ...others]
     : [indent + head, ...lines];
+}
+
+/** The condition of a branch that only adds a text, a number or a flag. */
+function conditionOf(shape: unknown): Code | undefined {
+  const adds = shape instanceof Choice && shape.no === undefined && /^(string|number|boolean)$/.test(typeof shape.yes);
+  return adds ? shape.condition : undefined;
 }
 
 function scalarOf(value: unknown, placeholders: Placeholders): string {
