@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { createServer, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import type { JsonMap } from '../../../../src/api/json.ts';
 import { parseYamlDocuments, toYaml } from '../../../../src/api/yaml.ts';
@@ -152,4 +155,23 @@ test("another repository's override files, skip markers and Jsonnet count too", 
     expect(namesOf(await objectsOf(checkout, plain?.apps[0]))).toEqual(['a']);
     expect(troubleOf(jsonnet as Conversion)).toContain('has Jsonnet files');
   });
+});
+
+test('two hosts are waited for together', async () => {
+  const waiting: ServerResponse[] = [];
+  let [asked, answered] = [0, 0];
+  const applications = ['a', 'b'].map(async (name) => {
+    // Neither answers before both have been asked.
+    const server = createServer((_, response) => {
+      response.on('close', () => (answered += Number(response.writableEnded)));
+      waiting.push(response);
+      if (++asked >= 2) for (const one of waiting.splice(0)) one.writeHead(404).end();
+    }).listen(0, '127.0.0.1');
+    onTestFinished(() => void server.close());
+    await once(server, 'listening');
+    const repoURL = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+    return application(name, '', { repoURL, chart: 'c', targetRevision: '1.0.0' });
+  });
+  await conversionsOf({ 'apps.yaml': (await Promise.all(applications)).join('') });
+  expect([asked, answered]).toEqual([2, 2]);
 });

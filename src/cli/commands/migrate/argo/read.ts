@@ -3,7 +3,7 @@ import type { KubeObject } from '../../../../api/object.ts';
 import type { Checkout, Conversion } from '../tool.ts';
 import { ARGO_NAMESPACE, type Outcome } from './app.ts';
 import { clustersOf, type Placed, type Root } from './clusters.ts';
-import { Graph, nameOf, reachedFrom } from './graph.ts';
+import { Graph, nameOf, reachedFrom, type Node } from './graph.ts';
 import { Kustomizations } from './kustomizations.ts';
 import { settleOwners } from './owners.ts';
 import { limitsOf } from './projects.ts';
@@ -19,10 +19,11 @@ export async function readArgo(checkout: Checkout): Promise<Conversion[]> {
   const [graph, starts] = [new Graph(reader), await startsOf(reader)];
   const candidates: Root[] = [];
   const follow = async (among: readonly Start[], known?: ReadonlySet<string>): Promise<void> => {
-    for (const start of among) {
-      for (const object of start.objects.filter((one) => deploys(one) && !known?.has(nameOf(one))))
-        candidates.push({ start, node: await graph.follow(object) });
-    }
+    const all = among.flatMap((start) =>
+      start.objects.filter((one) => deploys(one) && !known?.has(nameOf(one))).map((object) => ({ start, object })),
+    );
+    const nodes = await graph.follow(all.map(({ object }) => object));
+    for (const [index, { start }] of all.entries()) candidates.push({ start, node: nodes[index] as Node });
   };
   await follow(starts.filter(({ kind }) => kind !== 'values'));
   // What a render has given counts for more than a reading of values.
