@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -171,6 +171,33 @@ describe('accounts', () => {
     expect(tree.files['namespaces.yaml']).toContain('name: kapp-controller');
   });
 
+  test("have no right that the old tool's project refused, and say so if they have none", async () => {
+    const argo = (kind: string, name: string, spec: JsonMap): KubeObject =>
+      withMetadata(manifest('argoproj.io/v1alpha1', kind, name, { spec }), { namespace: 'argocd' });
+    const destination = { server: 'https://kubernetes.default.svc', namespace: 'shop' };
+    const application = (path: string): KubeObject =>
+      argo('Application', path, { project: 'shop', destination, source: { repoURL: URL, path } });
+    const tree = await Tree.of({
+      'argo/all.yaml': yaml(
+        argo('AppProject', 'shop', { destinations: [destination], sourceRepos: ['*'] }),
+        ...['inside', 'jsonnet', 'outside'].map(application),
+      ),
+      'inside/all.yaml': yaml(configMap('a'), manifest('other.example.com/v1', 'ClusterPolicy', 'a')),
+      'jsonnet/all.jsonnet': '[]',
+      'outside/all.yaml': yaml(
+        configMap('b'),
+        withMetadata(deployment('a'), { namespace: 'kube-system' }),
+        binding('a', 'ClusterRole/cluster-admin', { namespace: 'shop', name: 'default' }, 'ClusterRoleBinding'),
+      ),
+    });
+    const entry = (name: string): Entry | undefined => tree.entries.find((one) => one.name === name);
+    expect([entry('inside')?.result, entry('outside')?.result]).toEqual(['converted', 'needs-edit']);
+    expect(entry('outside')?.notes[0]).toMatch(/ClusterRoleBinding a, Deployment kube-system\/a/);
+    expect(new Set(tree.rights('inside-deployer').map((right) => right.split(' ')[0]))).toEqual(new Set(['shop']));
+    expect(tree.rights('outside-deployer').filter((right) => !right.startsWith('shop configmaps'))).toEqual([]);
+    expect(entry('jsonnet')?.notes.join()).toMatch(/has no rights.*run migrate again/);
+  });
+
   test('are kept if the old object names one', async () => {
     const tree = await Tree.of({
       'apps.yaml': yaml(old('shop/web', 'web', { serviceAccountName: 'tenant' })),
@@ -239,6 +266,11 @@ test("the namespaces of the root's bindings that it does not own are listed for 
   });
   const listed = parseYamlDocuments(tree.files['namespaces.bootstrap'] ?? '', '');
   expect(listed.map(({ value }) => valueAt(value, 'metadata'))).toEqual([{ name: 'other' }, { name: 'shop', labels }]);
+});
+
+test('nothing is written if there is no App', async () => {
+  const tree = await Tree.of({ 'apps.yaml': yaml(old('a/empty', '', { fetch: [] })) });
+  expect([tree.run.code, tree.entries.length, tree.files]).toEqual([1, 1, {}]);
 });
 
 test('Apps of one name are renamed, and dependsOn follows', async () => {
@@ -398,7 +430,7 @@ describe('--out', () => {
     writeFileSync(join(dir, 'web/more.yaml'), yaml(deployment('web')));
     expect(await migrate(dir, other)).toMatchObject({
       code: 0,
-      stderr: expect.stringContaining(`edited them: ${APP}`),
+      stderr: expect.stringContaining(`deleted them: ${APP}`),
     });
     expect(filesIn(other)['accounts/towline-apps/web-deployer.rbac.yaml']).toContain('deployments');
     writeFileSync(join(dir, 'apps.yaml'), yaml(old('shop/web', 'web', { syncPeriod: '1h' })));
@@ -406,6 +438,18 @@ describe('--out', () => {
     writeFileSync(join(dir, 'apps.yaml'), yaml(old('shop/renamed', 'web')));
     expect((await migrate(dir, other)).stderr).toMatch(/From an earlier run.*web\.app\.yaml/);
     expect(filesIn(other)).toMatchObject({ 'mine.yaml': 'mine', [APP]: 'edited' });
+  });
+
+  test('does not get back an App that the user has deleted, unless all files are gone', async () => {
+    const [dir, out] = [await folderWith(FILES), temporaryFolder()];
+    await migrate(dir, out);
+    const first = filesIn(out);
+    rmSync(join(out, APP));
+    expect((await migrate(dir, out)).stderr).toContain(`deleted them: ${APP}`);
+    expect(filesIn(out)[APP]).toBeUndefined();
+    for (const name of readdirSync(out)) if (!name.startsWith('.')) rmSync(join(out, name), { recursive: true });
+    await migrate(dir, out);
+    expect(filesIn(out)).toEqual(first);
   });
 
   test('is left by no name and no link', async () => {

@@ -46,7 +46,7 @@ export interface Draft {
     /** A later child may deploy to a namespace that none does today. */
     anyNamespace?: boolean;
   };
-  /** The only namespaces that the old tool let it deploy to. They bound an account whose render is unknown. */
+  /** The only namespaces that the old tool let it deploy to. They bound its account, or for a parent that of its children. */
   allowedNamespaces?: string[];
 }
 

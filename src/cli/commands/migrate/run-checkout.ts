@@ -13,7 +13,7 @@ import { jsonOf, reportOf, resultOf, titleOf, type Cluster } from './report.ts';
 import type { Conversion } from './tool.ts';
 import { TOOLS } from './tools.ts';
 import { filesOf, foldersOf } from './tree/files.ts';
-import { OutputFolder } from './tree/output-folder.ts';
+import { LIST_NAME, OutputFolder } from './tree/output-folder.ts';
 import { planCluster } from './tree/plan.ts';
 
 export interface CheckoutFlags {
@@ -43,10 +43,19 @@ export async function migrateCheckout(dir: string, flags: CheckoutFlags): Promis
 
   const folders = foldersOf(clusters.map(({ name }) => name));
   const files = new Map(clusters.flatMap((cluster, index) => filesOf(cluster, folders[index] ?? '')));
+  const report = flags.output === 'json' ? jsonOf(clusters) : reportOf(clusters);
+  if (clusters.every(({ conversions }) => conversions.every((one) => resultOf(one) === 'skipped'))) {
+    process.stdout.write(report);
+    console.error('Nothing is written, since there is no App.');
+    return false;
+  }
   const { written, edited, stale } = await out.write(files);
-  process.stdout.write(flags.output === 'json' ? jsonOf(clusters) : reportOf(clusters));
+  process.stdout.write(report);
   console.error(oneLine(`${flags.out} has ${files.size} files, ${written} of them new or changed.`));
-  if (edited.length > 0) console.error(`Left as you edited them: ${someOf(edited, 10)}`);
+  if (edited.length > 0) {
+    const hint = `To get one anew, delete it and its line in ${LIST_NAME}`;
+    console.error(`Left as you edited or deleted them: ${someOf(edited, 10)}. ${hint}`);
+  }
   if (stale.length > 0)
     console.error(`From an earlier run, and still deployed unless you delete them: ${stale.join(', ')}`);
   return (

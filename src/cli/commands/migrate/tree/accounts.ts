@@ -3,10 +3,14 @@ import { textAt } from '../../../../api/json.ts';
 import { kindKeyOf, type KubeObject } from '../../../../api/object.ts';
 import { someOf } from '../../../../api/wording.ts';
 import { APPS_NAMESPACE } from '../draft.ts';
+import { confinedGrantsFor } from './confine.ts';
 import { familyOf, type Estimate } from './estimate.ts';
 import type { Kinds } from './kinds.ts';
 import { noteOn, type Member } from './member.ts';
-import { EVERYWHERE, grantsFor, RBAC, rulesOf, takeoverGrantsFor, type Grant } from './rights.ts';
+import { EVERYWHERE, RBAC, rulesOf, takeoverGrantsFor, type Grant } from './rights.ts';
+
+const HOW_TO_GET_RIGHTS =
+  'Mend the source or the old object, and run migrate again. If you mend the App instead, add the rights that towline check --sandbox asks for.';
 
 export interface Account extends AppName {
   grants: Grant[];
@@ -29,11 +33,18 @@ export function accountsFor(members: readonly Member[], kinds: Kinds): Account[]
     if (anyNamespace && estimates.some(({ objects }) => objects.length > 0)) {
       noteOn(member, `The account ${name} may deploy its kinds in any namespace, so that a new child needs no edit.`);
     }
+    // The limits of a parent are those of its children.
+    const isOfParent = member.app.childAccount !== undefined && member.app.childAccount.name !== name;
+    const allowed = isOfParent ? undefined : member.app.allowedNamespaces;
     for (const estimate of estimates) {
-      const grants = grantsFor(estimate, kinds);
+      const { grants, refused } = confinedGrantsFor(estimate, kinds, allowed);
+      if (refused.length > 0) {
+        const text = `The old tool did not let it deploy ${someOf(refused, 4)}, and neither may ${name}.`;
+        noteOn(member, `${text} Change the source, or add the rights.`, true);
+      }
       for (const grant of grants) account.grants.push(anyNamespace ? { ...grant, namespace: EVERYWHERE } : grant);
-      if (estimate.unknown?.isFault === false) account.adminOf.push(...(member.app.allowedNamespaces ?? [EVERYWHERE]));
-      for (const text of doubtsAbout(name, estimate, member.app.allowedNamespaces, kinds)) noteOn(member, text);
+      if (estimate.unknown?.isFault === false) account.adminOf.push(...(allowed ?? [EVERYWHERE]));
+      for (const text of doubtsAbout(name, estimate, allowed, kinds)) noteOn(member, text);
     }
   };
   for (const member of members) {
@@ -51,6 +62,10 @@ export function accountsFor(members: readonly Member[], kinds: Kinds): Account[]
     while (accounts.has(`${app.namespace}/${name}`)) name += '-2';
     app.spec.serviceAccountName = name;
     give(member, { name, namespace: app.namespace }, [member.estimate]);
+    const { objects, unknown } = member.estimate;
+    if (objects.length === 0 && unknown === undefined && member.conversion.notes.some(({ pauses }) => pauses)) {
+      noteOn(member, `It renders nothing yet, so the account ${name} has no rights. ${HOW_TO_GET_RIGHTS}`);
+    }
   }
   // An admin needs no further rights.
   return Array.from(accounts.values(), (account) => {
@@ -61,17 +76,13 @@ export function accountsFor(members: readonly Member[], kinds: Kinds): Account[]
 }
 
 function doubtsAbout(account: string, estimate: Estimate, allowed: string[] | undefined, kinds: Kinds): string[] {
-  if (estimate.unknown?.isFault) {
-    const mend = 'Mend the source or the old object, and run migrate again';
-    const byHand = 'If you mend the App instead, give the account the rights that towline check --sandbox asks for';
-    return [`So the account ${account} lacks its rights. ${mend}. ${byHand}.`];
-  }
+  if (estimate.unknown?.isFault) return [`So the account ${account} lacks its rights. ${HOW_TO_GET_RIGHTS}`];
   if (estimate.unknown !== undefined) {
     return [`So the account ${account} is ${adminRightsOf(allowed ?? [EVERYWHERE])}, as the old tool was.`];
   }
   const missing = estimate.missing.map(({ kind, name }) => `${kind} ${name}`);
   const guessed = new Set(
-    estimate.objects.flatMap(({ manifest }) => (kinds.of(manifest).isGuess ? kindKeyOf(manifest) : [])),
+    estimate.objects.flatMap(({ manifest }) => (kinds.of(manifest).isGuess && !allowed ? kindKeyOf(manifest) : [])),
   );
   return [
     ...(missing.length > 0 ? [`The rights of ${account} fit a render without ${someOf(missing, 4)}.`] : []),

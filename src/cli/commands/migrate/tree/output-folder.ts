@@ -10,7 +10,7 @@ export const LIST_NAME = '.towline-migrate';
 
 export interface Outcome {
   written: number;
-  /** The files that the user has changed, and for which migrate has nothing new. */
+  /** The files that the user has changed or deleted, and for which migrate has nothing new. */
   edited: string[];
   /** The files of an earlier run that this one does not give. */
   stale: string[];
@@ -46,12 +46,16 @@ export class OutputFolder {
   /** Writes all the files, or none if one of them would replace the user's work. */
   async write(files: ReadonlyMap<string, string>): Promise<Outcome> {
     const [changed, edited, blocked]: [string[], string[], string[]] = [[], [], []];
+    const contents = new Map<string, string | undefined>();
+    for (const file of files.keys()) contents.set(file, await contentAt(this.path, file));
+    // Whoever has deleted all the files wants to start over.
+    const isEmptied = [...contents.values()].every((content) => content === undefined);
     for (const [file, text] of files) {
-      const existing = await contentAt(this.path, file);
+      const existing = contents.get(file);
       const [before, now] = [this.digests.get(file), existing === undefined ? undefined : digestOf(existing)];
       if (now === digestOf(text)) continue;
-      if (now === undefined || now === before) changed.push(file);
-      else (before === digestOf(text) ? edited : blocked).push(file);
+      if (before === digestOf(text) && !isEmptied) edited.push(file);
+      else (now === undefined || now === before ? changed : blocked).push(file);
     }
     if (blocked.length > 0) {
       const names = someOf(blocked, 5);
