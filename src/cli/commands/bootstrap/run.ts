@@ -18,6 +18,7 @@ import { askGit, openCheckout, type Checkout } from '../../local/checkout.ts';
 import { objectsIn } from '../../local/input.ts';
 import { sourceOf } from '../../new-app/source.ts';
 import { oneLine, shellWord } from '../../output/terminal.ts';
+import { createFirstNamespaces } from '../migrate/tree/first-namespaces.ts';
 import { FILE_NAMES, filesFor, ROOT, type Settings } from './files.ts';
 import { openClusterFolder, type ClusterFolder } from './folder.ts';
 import { mendSources } from './mend.ts';
@@ -53,6 +54,7 @@ export async function runBootstrap(dir: string, flags: BootstrapFlags): Promise<
     const wanted = cluster ? await objectsToInstall(cluster.client, objects) : [];
     const written = await folder.write(files);
     for (const path of written) say(`${path} written`);
+    if (cluster && wanted.length > 0) await createFirstNamespaces(cluster.client, checkout.tree, folder.path);
     if (cluster) await installInto(cluster, wanted, folder, objects.findLast(isApp), git);
     if (written.length > 0 && imageOf(objects.find(isDeployment)) === `towline:${VERSION}`) {
       say('No image of Towline is published. Unless your nodes have one, run this again with --image.');

@@ -48,6 +48,19 @@ test('what bootstrap writes is one root that deploys itself, for each cluster', 
   expect(labelsOf(await checkIn(cwd, 'staging'))).toEqual(labelsOf(result).slice(2));
 });
 
+test('of two migrated clusters, one may be bootstrapped first', async () => {
+  const result = await checked({
+    ...WEB,
+    'all/staging/towline-system/root.yaml': app('root', 'all/staging'),
+    'all/staging/apps/ops/web.app.yaml': app('web'),
+    'all/production/apps/ops/web.app.yaml': app('web'),
+  });
+  expect([result.findings, labelsOf(result)]).toEqual([
+    [],
+    ['all/production:ops/web', 'all/staging:ops/root', 'all/staging:ops/root > all/staging:ops/web'],
+  ]);
+});
+
 test('a child counts once, as its parent renders it, wherever its file is', async () => {
   const patch = [{ op: 'replace', path: '/spec/fetch/0/git/subPath', value: 'web' }];
   const result = await checked({

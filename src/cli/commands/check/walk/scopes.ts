@@ -9,9 +9,15 @@ export interface Family {
   keys: readonly string[];
 }
 
-/** `clusters/NAME` is the usual place for a cluster, and `towline bootstrap` writes `FOLDER/towline-system`. */
+/** The folder of a cluster: as `towline bootstrap` writes it, in its usual place, and as `towline migrate` writes it. */
+const LAYOUTS = [
+  /^(.+)\/towline-system\/[^/]+$/,
+  /^((?:.*\/)?clusters\/[^/]+)/,
+  /^(.+)\/apps\/[^/]+\/[^/]+\.app\.yaml$/,
+];
+
 export function namedScopeOf(file: string): string | undefined {
-  return (/^(.+)\/towline-system\/[^/]+$/.exec(file) ?? /^((?:.*\/)?clusters\/[^/]+)/.exec(file))?.[1];
+  return LAYOUTS.map((layout) => layout.exec(file)?.[1]).find((scope) => scope !== undefined);
 }
 
 /** The innermost of the scopes that holds the file. If there is only one, all files are of that. */
