@@ -246,7 +246,7 @@ test('the commands of docs/diff.md work', async ({ tenant }) => {
   const changing = (pattern: RegExp): object => ({ code: 1, stderr: '', stdout: expect.stringMatching(pattern) });
   expect(results).toEqual([
     changing(/^change ConfigMap \S+settings\n@@.*\n-  key: old\n\+  key: new\n.*shop with \.: 1 to change\n$/s),
-    changing(/^### .*\*\*change\*\* `ConfigMap \S+`\n\n```diff\n.*\+  key: new\n```\n$/s),
+    changing(/^### .*\*\*change\*\* `ConfigMap \S+`\n\n```diff\n.*\+  key: new\n```\n\n<\/details>\n$/s),
     { code: 0, stderr: '', stdout: expect.stringContaining('"changed": false') },
     changing(/\+  key: new\n\nconfig from main to next: 1 to change/),
     changing(/\+  key: new\n\nshop from main to next: 1 to change/),

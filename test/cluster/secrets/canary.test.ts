@@ -1,7 +1,8 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { text as bodyOf } from 'node:stream/consumers';
 import { expect } from 'vitest';
+import { APP_API_VERSION } from '../../../src/api/app.ts';
 import { textAt, type JsonMap } from '../../../src/api/json.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
 import { toYaml } from '../../../src/api/yaml.ts';
@@ -22,10 +23,12 @@ import {
   job,
   manifest,
   podSpec,
+  role,
   secret,
   withMetadata,
 } from '../../support/manifests.ts';
 import { temporaryFolder } from '../../support/processes.ts';
+import { outputOf } from '../../support/run.ts';
 import { ChartRepository } from '../../support/servers/charts.ts';
 import { REGISTRY_LOGIN, startRegistry } from '../../support/servers/registry.ts';
 import { answerWith, basic, startWebServer } from '../../support/servers/web.ts';
@@ -34,7 +37,7 @@ import { pendingOn } from '../../support/steering.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
 import type { TestApp } from '../../support/test-app.ts';
 import { onTestFinished } from '../../support/test-end.ts';
-import { MAIN } from '../../support/towline.ts';
+import { commitAll, git, MAIN } from '../../support/towline.ts';
 import { startUi } from '../../support/ui.ts';
 import { readerOf } from '../../support/user.ts';
 import { canary, leaksIn, shows } from './canaries.ts';
@@ -281,6 +284,25 @@ async function deployInstance(platform: Tenant, tenant: Tenant): Promise<[KubeOb
   return [instance, definition.manifest];
 }
 
+/** A checkout whose change rotates a Secret, uses another's value in an image and a role, and fails with it. */
+async function writeCheckout(dir: string, url: string): Promise<void> {
+  const write = (path: string, text: string): void => {
+    mkdirSync(dirname(join(dir, path)), { recursive: true });
+    writeFileSync(join(dir, path), text);
+  };
+  const apps = ['good', 'bad'].map((subPath) => {
+    const spec = { fetch: [{ git: { url, subPath } }], valuesFrom: [{ secretRef: { name: 'values' } }] };
+    return manifest(APP_API_VERSION, 'App', subPath, { spec: { serviceAccountName: 'deployer', ...spec } });
+  });
+  write('apps.yaml', yaml(...apps, secret('values', { 'values.yaml': `password: ${C.values}` })));
+  write('good/secret.yaml.njk', secretsInGit(C.rotated));
+  write('bad/fault.yaml.njk', '{% include values.password %}');
+  await commitAll(dir);
+  await git(dir, 'remote', 'add', 'origin', url);
+  write('good/secret.yaml.njk', secretsInGit(C.stringData));
+  write('good/web.yaml.njk', yaml(deployment('web', ENGINE), role('web', [{ resources: [ENGINE], verbs: ['get'] }])));
+}
+
 /** For each command, what runs it with the flags of one format. */
 type Runs = Record<string, (format: string[]) => Promise<unknown>>;
 
@@ -320,6 +342,7 @@ test('no output shows a secret of any input', { timeout: 400_000 }, async ({ ten
   writeFileSync(join(cwd, 'argo.yaml'), yaml(manifest('argoproj.io/v1alpha1', 'Application', 'old', { spec })));
   const quoting = manifest('example.com/v1', 'Widget', 'w', { status: { error: `${C.data} at ${privateUrl}` } });
   writeFileSync(join(cwd, 'saved.yaml'), yaml(secret('quoted', { key: C.data }), quoting));
+  await writeCheckout(join(cwd, 'checkout'), privateUrl);
   const KUBECONFIG = join(cwd, 'kubeconfig');
   writeFileSync(
     KUBECONFIG,
@@ -362,7 +385,14 @@ test('no output shows a secret of any input', { timeout: 400_000 }, async ({ ten
     },
     render: (format) => run('render -f shop.yaml --redact', format, MASK),
     health: (format) => run('health -f saved.yaml', format, MASK),
-    migrate: (format) => run('migrate -f argo.yaml', format, MASK),
+    check: (format) => run('check checkout --base HEAD', format, MASK),
+    bootstrap: (format) => run('bootstrap checkout --path prod --no-install', format, shop.repository.url),
+    async migrate(format) {
+      if (format[1] !== 'text') await run('migrate -f argo.yaml', format, MASK);
+      if (format[1] === 'yaml') return;
+      await run('migrate . --out migrated', format, 'needs-edit');
+      expect(record('the migrated tree', await outputOf('grep', ['-rh', '', 'migrated'], { cwd }))).toContain(MASK);
+    },
     create: (format) => run(`create ${privateUrl} --service-account deployer`, format, 'contains credentials'),
     'stack install': (format) => run(`stack install ${privateUrl} --export`, format, 'contains credentials'),
     'stack uninstall': (format) => run('stack uninstall shop', format, 'stack'),
