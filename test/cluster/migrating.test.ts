@@ -74,7 +74,10 @@ const worker = (tag: string): KubeObject[] =>
     make.binding('worker', 'Role/worker', OPERATOR),
   ].map((object) => within('shop', object));
 const SETTINGS = within('flux-system', make.configMap('settings', { TAG: '3' }));
-const FRESH = [make.namespace('fresh'), within('fresh', make.deployment('fresh'))];
+const FRESH = [
+  make.withMetadata(make.namespace('fresh'), { labels: { team: 'a' } }),
+  within('fresh', make.deployment('fresh')),
+];
 const KUSTOMIZATIONS = [
   kustomization('base', './base'),
   kustomization('fresh', './fresh'),
@@ -170,9 +173,12 @@ test('the commands of docs/migrating.md hand a repository over from Flux, and re
   // The control plane runs no pod, so the agent that bootstrap installs is started here.
   const [install, ...rest] = bootstrap?.split(/(?<=\n)/) ?? [];
   await shell(install);
+  expect(await list('namespaces', '-l', 'team=a')).toHaveLength(1);
   const agent = await startAgent({ access: on.access });
   onTestFinished(watchInvariants(on.client));
   await shell(rest.join(''));
+  expect(agent.log()).not.toMatch(/namespaces \S+fresh\S+ not found/);
+  expect(await list('namespaces', '-l', 'team=a,towline.dev/app=fresh')).toHaveLength(1);
   await eventually(async () => {
     const records = (await list('apps.towline.dev', '-A')).flatMap(
       (app) => textAt(app, 'status', 'helmReleases', '0', 'record') ?? [],
