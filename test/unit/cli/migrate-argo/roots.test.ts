@@ -175,3 +175,24 @@ test('two hosts are waited for together', async () => {
   await conversionsOf({ 'apps.yaml': (await Promise.all(applications)).join('') });
   expect([asked, answered]).toEqual([2, 2]);
 });
+
+test.for<[string, string, boolean, string[] | undefined, boolean]>([
+  ['live', '', false, ['live'], false],
+  ['team-*', '', false, undefined, true],
+  ['live', 'Namespace', false, undefined, true],
+  ['live', '*', true, undefined, false],
+  ['*', '', true, undefined, false],
+])(
+  'a project for the namespace %s and the cluster kind %j gives no wider account',
+  async ([namespace, kind, ...wanted]) => {
+    const clusterResourceWhitelist = kind ? [{ group: '*', kind }] : [];
+    const project = argo('AppProject', 'p', { destinations: [{ namespace }], clusterResourceWhitelist });
+    const spec = specOf('a', { repoURL: `${UNREACHABLE}/b` }, { project: 'p' });
+    const generators = [{ list: { elements: [{ name: 'a' }] } }];
+    const set = argo('ApplicationSet', 'set', { generators, template: { metadata: { name: '{{name}}' }, spec } });
+    const [conversion] = (await conversionsOf({ 'set.yaml': set + project })) as [Conversion];
+    const [app] = conversion.apps;
+    const needsEdit = troubleOf(conversion).includes('allowed less than the account has');
+    expect([app?.childAccount?.anyNamespace, app?.allowedNamespaces, needsEdit]).toEqual(wanted);
+  },
+);

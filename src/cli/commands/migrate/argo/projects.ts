@@ -9,13 +9,15 @@ export interface Limits {
   notes: Note[];
   /** The project's namespaces, if it allows nothing outside them. */
   namespaces?: string[];
+  /** True if it allows every namespace, or a ClusterRoleBinding, which can grant that. */
+  isOpen: boolean;
 }
 
 export function limitsOf(name: string, projects: readonly KubeObject[]): Limits {
   const spec = projects.find(({ metadata }) => metadata.name === name)?.spec;
   if (spec === undefined) {
     const text = `${name} is not in the repository, so what it restricts is not carried over`;
-    return { notes: name === 'default' ? [] : [{ field: FIELD, text, pauses: false }] };
+    return { notes: name === 'default' ? [] : [{ field: FIELD, text, pauses: false }], isOpen: true };
   }
   const has = (key: string): boolean => listAt(spec, key).length > 0;
   const destinations = listAt(spec, 'destinations');
@@ -45,5 +47,14 @@ export function limitsOf(name: string, projects: readonly KubeObject[]): Limits 
     note("asks for signed commits. Put the keys into the git source's verification.", true);
   const isConfined =
     !has('clusterResourceWhitelist') && namespaces.length > 0 && namespaces.every((one) => /^[a-z0-9-]+$/.test(one));
-  return { notes, namespaces: isConfined ? namespaces : undefined };
+  const bindsClusterRoles = listAt(spec, 'clusterResourceWhitelist').some(
+    (one) =>
+      ['*', 'rbac.authorization.k8s.io'].includes(textAt(one, 'group') ?? '') &&
+      ['*', 'ClusterRoleBinding'].includes(textAt(one, 'kind') ?? ''),
+  );
+  return {
+    notes,
+    namespaces: isConfined ? namespaces : undefined,
+    isOpen: bindsClusterRoles || namespaces.includes('*'),
+  };
 }

@@ -1,5 +1,6 @@
 import { textAt } from '../../../../api/json.ts';
 import type { KubeObject } from '../../../../api/object.ts';
+import type { Note } from '../field.ts';
 import type { Checkout, Conversion } from '../tool.ts';
 import { ARGO_NAMESPACE, type Outcome } from './app.ts';
 import { clustersOf, type Placed, type Root } from './clusters.ts';
@@ -11,6 +12,12 @@ import { deploys, isArgoObject, readRepository } from './repository.ts';
 import { startsOf, type Start } from './roots.ts';
 import { KEEP } from './set/children.ts';
 import { parentOf } from './set/parent.ts';
+
+const WIDER_THAN_PROJECT: Note = {
+  field: 'spec.project',
+  text: 'allowed less than the account has, whose rights come from no render. Narrow them.',
+  pauses: true,
+};
 
 /** Converts what a checkout's root Applications and ApplicationSets lead to. */
 export async function readArgo(checkout: Checkout): Promise<Conversion[]> {
@@ -89,10 +96,13 @@ async function outcomesOf(placed: readonly Placed[], written: readonly KubeObjec
     const names = specs.map((spec) => textAt(spec, 'project') ?? textAt(spec, 'spec', 'project') ?? 'default');
     const limits = [...new Set(names)].map((name) => limitsOf(name, projects));
     const allowed = limits.every((one) => one.namespaces) ? limits.flatMap((one) => one.namespaces ?? []) : undefined;
+    const isOpen = limits.every((one) => one.isOpen);
+    const isUnknown = expansion?.isListed === false || deployments.some((one) => !one.isRendered && !one.isRemote);
     for (const app of outcome.apps) {
       outcome.notes.push(...limits.flatMap((one) => one.notes));
-      if (app.childAccount === undefined) app.allowedNamespaces = allowed;
-      else app.childAccount.anyNamespace = allowed === undefined;
+      app.allowedNamespaces = allowed;
+      if (app.childAccount !== undefined) app.childAccount.anyNamespace = isOpen;
+      if (isUnknown && !isOpen && allowed === undefined) outcome.notes.push(WIDER_THAN_PROJECT);
       if (isKept) app.annotations = { ...app.annotations, ...KEEP };
     }
     outcomes.push(outcome);
