@@ -6,6 +6,8 @@ export interface SubstitutionOptions {
   allowMissing?: boolean;
   /** The variables whose values are secret. */
   secretNames?: ReadonlySet<string>;
+  /** Secret texts that the objects may hold. What looks like a variable in one may be part of a password. */
+  secrets?: readonly string[];
 }
 
 /** Puts one set of variables into any number of texts, which share one limit. */
@@ -41,8 +43,10 @@ export class Substitution {
     const secretReads = this.secretReads;
     const operands = part.operands.map((operand) => this.evaluate(operand));
     if (!this.variables.has(name) && operator !== 'default' && !this.options.allowMissing) {
-      const hint = `Give it a value or a default, write $\${${name}} to keep the text, or set allowMissing.`;
-      throw new SubstitutionError(`the variable ${name} is not set`, hint, 'VariableNotSet');
+      const isInSecret = this.options.secrets?.some((text) => text.includes(`{${name}`) || text.includes(`#${name}`));
+      const shown = isInSecret ? '[redacted]' : name;
+      const hint = `Give it a value or a default, write $\${${shown}} to keep the text, or set allowMissing.`;
+      throw new SubstitutionError(`the variable ${shown} is not set`, hint, 'VariableNotSet');
     }
     const value = this.variables.get(name) ?? '';
     if (value !== '' && this.options.secretNames?.has(name)) this.secretReads++;

@@ -50,7 +50,7 @@ export async function prepareSubstitute(
     );
     const secretNames = new Set(Object.keys(mergeLayers(layers.filter(({ isSecret }) => isSecret))));
     const variables = withoutNewlines(new Map(texts));
-    const substitution = new Substitution(variables, { allowMissing, secretNames });
+    const substitution = new Substitution(variables, { allowMissing, secretNames, secrets });
 
     const output = new Output();
     const isMarked = files.length > 0;

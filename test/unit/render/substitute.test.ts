@@ -150,6 +150,14 @@ describe('variables', () => {
     expect([objects[0]?.manifest.out, ...trace.secretTexts]).toEqual(['pa$word', 'pa$word']);
   });
 
+  test.each(['pa${hunter}word', 'pa${#hunter}word'])('the error does not name a part of the secret %s', async (k) => {
+    const valuesFrom = [{ secretRef: { name: 's', key: 'k', targetPath: 'p' } }];
+    const setting = { template: [{ nunjucks: { valuesFrom } }, ...template], referenced: { 'Secret/s': { k } } };
+    const failure = await failureOf(render({ 'a.yaml': `${HEAD}out: {{ values.p }}` }, setting));
+    expect(failure.cause).toBe('ConfigMap a, out: the variable [redacted] is not set');
+    expect(JSON.stringify(failure)).not.toContain('hunter');
+  });
+
   test('allowMissing makes a missing one empty', async () => {
     expect(await outOf('a${X}${X^^}b', {}, { template: [{ substitute: { allowMissing: true } }] })).toBe('ab');
   });
