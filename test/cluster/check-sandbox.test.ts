@@ -109,7 +109,7 @@ const CHANGES: Record<string, Case> = {
     ...mayOnly(rule('configmaps')),
     base: { objects: [sized(1)] },
     objects: [sized(1), service('web')],
-    finds: [/^problem Forbidden Service\/web: .*no-create:deployer" cannot patch resource "services".*Grant/],
+    finds: [/^problem Forbidden Service\/web: .*no-create\/deployer may not get, create or patch services.*Grant/],
   },
   'no-prune': {
     ...mayOnly(rule('configmaps', ['get', 'list', 'create', 'patch'])),

@@ -48,7 +48,7 @@ export function findingsOf(deploy: Deploy, builtInRoles: ReadonlySet<string>): F
       })),
     ];
     return [
-      ...judge(refusal, deploy.base?.refusals.get(entry.id)),
+      ...judge(refusal && withAllVerbs(deploy, entry, refusal), deploy.base?.refusals.get(entry.id)),
       ...(refusal?.lacksRight ? [] : ofRights(deploy, entry)),
       ...(isIdle ? [] : judge(ofPod, deploy.base?.pods.get(entry.id)?.refusal)),
       ...ofClusterIp(deploy, entry),
@@ -72,6 +72,14 @@ export function findingsOf(deploy: Deploy, builtInRoles: ReadonlySet<string>): F
       return { ...about(entry, 'problem', said), app: (successor ?? entry.deployer).app.label || undefined };
     }),
   ]);
+}
+
+/** The server names only the first verb that it refuses, and each further one would cost another check. */
+function withAllVerbs({ lacking }: Deploy, entry: Entry, refusal: Refusal): Refusal {
+  const verbs = lacking.get(entry.id) ?? [];
+  return refusal.lacksRight && verbs.length > 0
+    ? { ...refusal, cause: describeLack(entry.deployer, entry, verbs) }
+    : refusal;
 }
 
 /** A fault counts against the change unless the base has it too, in the same object. */
