@@ -240,6 +240,17 @@ test('a variable that only a Kustomization further up is given needs an edit', a
   });
 });
 
+test('a ResourceSet is skipped, and one that installs Flux needs nothing', async () => {
+  const sets = ['flux-operator', 'web'].map((name) => {
+    const resources = [source('OCIRepository', name, { url: `oci://${CLOSED}/${name}` }), helmRelease(name)];
+    return manifest('fluxcd.controlplane.io/v1', 'ResourceSet', name, { spec: { resources } });
+  });
+  await migrating({ 'a.yaml': kustomization('a', 'a'), 'a/a.yaml': sets }, ({ of }) => {
+    expect(of('ResourceSet flux-operator').failure).toContain('stays with Flux');
+    expect(of('ResourceSet web').failure).toContain('nothing that it deploys has moved');
+  });
+});
+
 test('a Kustomization that keeps making new ones is refused at the limit', async () => {
   const postBuild = (name: string): JsonMap => ({ postBuild: { substitute: { NAME: name } } });
   const tree = {

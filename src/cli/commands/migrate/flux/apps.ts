@@ -8,7 +8,7 @@ import type { Conversion } from '../tool.ts';
 import { SpecReader, type Cluster, type Deployed } from './cluster.ts';
 import { withStableNames } from './generated.ts';
 import { fromHelmRelease } from './helm-release.ts';
-import { HELM_RELEASE, installsFlux, isDeployer, KUSTOMIZATION, STAYS } from './kinds.ts';
+import { HELM_RELEASE, installsFlux, isDeployer, isInstallingSet, KUSTOMIZATION, STAYS } from './kinds.ts';
 import { fromBuild } from './manifests-app.ts';
 import { orderOf } from './order.ts';
 import { withVariables } from './parent.ts';
@@ -16,6 +16,8 @@ import { dependenciesOf } from './settings.ts';
 import { unfilledNotesOf } from './unfilled.ts';
 import { scopeOf } from './variables.ts';
 import { ancestorsOf, guarded } from './walk.ts';
+
+const UNINSTALL = `${STAYS}. Uninstall it once everything has moved.`;
 
 export async function conversionsOf(cluster: Cluster): Promise<Conversion[]> {
   const all = [...cluster.objects.values()];
@@ -38,7 +40,7 @@ export async function conversionsOf(cluster: Cluster): Promise<Conversion[]> {
     await make(release, async () => {
       const reader = new SpecReader(release.object, cluster);
       const draft = await fromHelmRelease(reader, cluster);
-      if (installsFlux(draft.spec)) throw new Error(`${STAYS}. Uninstall it once everything has moved.`);
+      if (installsFlux(draft.spec)) throw new Error(UNINSTALL);
       return [draft, reader];
     });
   }
@@ -58,7 +60,9 @@ export async function conversionsOf(cluster: Cluster): Promise<Conversion[]> {
   return all.flatMap((one): Conversion[] => {
     const from = nameOf(one.object, cluster);
     if (from.kind === 'ResourceSet') {
-      const failure = "an App cannot read a ResourceSet's templates. Write a parent with generators.";
+      const failure = isInstallingSet(one.object)
+        ? UNINSTALL
+        : "an App cannot read a ResourceSet's templates, so nothing that it deploys has moved. Write a parent with generators.";
       return [{ from, cluster: cluster.name, apps: [], failure, notes: [] }];
     }
     if (!isDeployer(one.object)) return [];

@@ -47,6 +47,14 @@ export function installsFlux(spec: JsonMap): boolean {
   return names.some((name) => INSTALLING_CHARTS.includes(name?.split('/').at(-1)?.split(/[:@]/)[0] ?? ''));
 }
 
+/** Whether a ResourceSet has nothing but such charts and their HelmReleases. */
+export function isInstallingSet({ spec }: KubeObject): boolean {
+  const others = listAt(spec, 'resources').filter((one) => textAt(one, 'kind') !== 'HelmRelease');
+  const isChart = (one: unknown): boolean => installsFlux({ fetch: [{ image: valueAt(one, 'spec') }] });
+  const isPaired = others.length > 0 && listAt(spec, 'resources').length === others.length * 2;
+  return isPaired && others.every(isChart) && valueAt(spec, 'resourcesTemplate') === undefined;
+}
+
 export function deletingOverlay(target: JsonMap): JsonMap {
   return { target, patch: '{$patch: delete, apiVersion: v1, kind: Any, metadata: {name: any}}' };
 }
