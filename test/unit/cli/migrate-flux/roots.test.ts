@@ -1,8 +1,19 @@
 import { expect, test } from 'vitest';
-import type { JsonMap } from '../../../../src/api/json.ts';
+import { valueAt, type JsonMap } from '../../../../src/api/json.ts';
 import { configMap, manifest } from '../../../support/manifests.ts';
 import { chart, under } from '../../render/engines.ts';
-import { CLOSED, filesOf, helmRelease, kustomization, migrating, REMOTE, resultsOf, source, type Tree } from './rig.ts';
+import {
+  CLOSED,
+  filesOf,
+  fluxBuild,
+  helmRelease,
+  kustomization,
+  migrating,
+  REMOTE,
+  resultsOf,
+  source,
+  type Tree,
+} from './rig.ts';
 
 const APP = { 'app/a.yaml': configMap('a') };
 const ENTRY = { 'start/app.yaml': kustomization('app', 'app'), 'spare/off.yaml': kustomization('off', 'app') };
@@ -250,6 +261,20 @@ test('a ResourceSet is skipped, and one that installs Flux needs nothing', async
     expect(of('ResourceSet web').failure).toContain('nothing that it deploys has moved');
   });
 });
+
+test.for([{}, { 'a/kustomization.yaml': { resources: ['a.yaml'] } }])(
+  'a patch drops the values that are empty, as in Flux, and keeps those that are null: %j',
+  async (more) => {
+    const patches = [{ target: { kind: 'HelmRelease' }, patch: JSON.stringify(helmRelease('any', { timeout: '9m' })) }];
+    const root = kustomization('a', 'a', { patches });
+    const { a: text = '' } = filesOf({ a: helmRelease('a', { values: { empty: 'EMPTY', unset: null } }) });
+    const tree = { ...under('chart', chart()), ...more, 'a.yaml': root, 'a/a.yaml': text.replace(' EMPTY', '') };
+    await migrating(tree, async ({ dir, appOf }) => {
+      expect(valueAt(await fluxBuild(root, dir), '0', 'spec', 'values')).toEqual({ unset: null });
+      expect(appOf('HelmRelease a').spec.values).toEqual({ unset: null });
+    });
+  },
+);
 
 test('a Kustomization that keeps making new ones is refused at the limit', async () => {
   const postBuild = (name: string): JsonMap => ({ postBuild: { substitute: { NAME: name } } });

@@ -1,10 +1,13 @@
 import { listAt, textAt, valueAt } from '../../../../api/json.ts';
 import { parseYamlDocuments } from '../../../../api/yaml.ts';
 import { cleanPath, joinPath, KUSTOMIZATION_FILES } from '../../../../render/paths.ts';
+import { unlessEmpty } from '../draft.ts';
+import { Field } from '../field.ts';
 import { moved, pathIn } from './artifact.ts';
 import { SpecReader, type Build, type Cluster, type Deployed } from './cluster.ts';
 import { withoutCopiedSecrets } from './copied-secrets.ts';
 import { overlap, resourcesAmong, type ArtifactFile } from './files.ts';
+import { isFluxObject } from './kinds.ts';
 import { kustomizeOf } from './kustomization.ts';
 import { layoutOf } from './layout.ts';
 import { newReading, scopeOf } from './variables.ts';
@@ -77,7 +80,21 @@ export async function buildOf({ object, notes }: Deployed, cluster: Cluster, isL
       );
     return build;
   }
-  const objects = await withoutCopiedSecrets(render.objects, () => cluster.files.texts(build.folders));
+  let built = render.objects;
+  // A patch makes kustomize drop a key with no value, but not one with `null`, and an App's plain manifests have only
+  // that. To a chart the two differ, so the values come from a build in which kustomize reads the files itself.
+  const hasNulls = built.some((one) => isFluxObject(one) && JSON.stringify(one.spec ?? {}).includes(':null'));
+  if (hasNulls && (kustomize.patches !== undefined || components.length > 0)) {
+    const listed = layoutOf(mounts, new Field(folder, []), components, files, true);
+    const step = { ...kustomize, path: listed.path, components: unlessEmpty(listed.components) };
+    const exact = await cluster.files.render({
+      name,
+      namespace,
+      spec: { fetch: listed.fetch, template: [{ kustomize: step }] },
+    });
+    if (exact.state === 'rendered') built = exact.objects;
+  }
+  const objects = await withoutCopiedSecrets(built, () => cluster.files.texts(build.folders));
 
   const scope = scopeOf(valueAt(object, 'spec', 'postBuild'), namespace);
   const onDoubt = (text: string): void => void notes.push({ field: 'spec.postBuild', text, pauses: true });
