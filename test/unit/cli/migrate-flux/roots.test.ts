@@ -262,7 +262,7 @@ test('a ResourceSet is skipped, and one that installs Flux needs nothing', async
   });
 });
 
-test.for([{}, { 'a/kustomization.yaml': { resources: ['a.yaml'] } }])(
+test.for<Tree>([{}, { 'a/kustomization.yaml': { resources: ['a.yaml'] } }])(
   'a patch drops the values that are empty, as in Flux, and keeps those that are null: %j',
   async (more) => {
     const patches = [{ target: { kind: 'HelmRelease' }, patch: JSON.stringify(helmRelease('any', { timeout: '9m' })) }];
