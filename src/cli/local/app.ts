@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
 import { APP_API_VERSION, appNameFrom } from '../../api/app.ts';
-import { Failure } from '../../api/failure.ts';
+import { Failure, type FailureDetails } from '../../api/failure.ts';
 import type { FetchedSource } from '../../api/files.ts';
 import { isMap } from '../../api/json.ts';
 import { LABEL } from '../../api/marks.ts';
@@ -102,16 +102,17 @@ function clusterSecretsAmong(secrets: readonly ObjectMeta[]): readonly ObjectMet
   });
 }
 
-function referencesAmong(objects: readonly KubeObject[]): References {
+const notInFiles = (named: string): Pick<FailureDetails, 'cause' | 'hint'> => ({
+  cause: `the App names ${named}, which is in none of the files`,
+  hint: 'No cluster is contacted, so add it with another -f.',
+});
+
+/** `whyMissing` words the failure for a Secret or ConfigMap that is not among the objects. */
+export function referencesAmong(objects: readonly KubeObject[], whyMissing = notInFiles): References {
   return (kind, name) => {
     const found = objects.findLast((object) => kindKeyOf(object) === kind && object.metadata.name === name);
     if (found !== undefined) return { data: dataInFile(found), version: '' };
-    throw new Failure({
-      stage: 'spec',
-      reason: 'ReferenceNotFound',
-      cause: `the App names ${kind} ${name}, which is in none of the files`,
-      hint: 'No cluster is contacted, so add it with another -f.',
-    });
+    throw new Failure({ stage: 'spec', reason: 'ReferenceNotFound', ...whyMissing(`${kind} ${name}`) });
   };
 }
 

@@ -3,7 +3,7 @@ import { askGit, isRemoteOf, type Checkout as WorkingTree } from '../../../local
 import { withLocalRenderer } from '../../../local/renderer.ts';
 import type { Checkout } from '../tool.ts';
 import { objectsBelow } from './files.ts';
-import { referencesAmong, Renders } from './renders.ts';
+import { givenReferences, Renders } from './renders.ts';
 
 const SILENCE_MS = 10_000;
 const DAY_MS = 24 * 3600 * 1000;
@@ -25,7 +25,7 @@ export async function withCheckout<T>(local: WorkingTree, work: (opened: OpenChe
   const cause = 'the list of clusters is only in the cluster';
   const clusterSecrets = async (): Promise<Failure> =>
     new Failure({ stage: 'spec', reason: 'ReferenceNotFound', cause });
-  return withLocalRenderer({ references: referencesAmong([]), secretTexts: [], clusterSecrets, limits }, (renderer) => {
+  return withLocalRenderer({ references: givenReferences([]), secretTexts: [], clusterSecrets, limits }, (renderer) => {
     const renders = new Renders(renderer, local, head);
     const checkout: Checkout = {
       files,

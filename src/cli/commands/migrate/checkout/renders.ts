@@ -1,7 +1,7 @@
 import { Failure, messageOf } from '../../../../api/failure.ts';
 import type { FileTree } from '../../../../api/files.ts';
 import { digestOf, listAt, textAt, valueAt, type JsonMap } from '../../../../api/json.ts';
-import { kindKeyOf, type KubeObject, type RenderedObject } from '../../../../api/object.ts';
+import type { KubeObject, RenderedObject } from '../../../../api/object.ts';
 import type { References } from '../../../../api/references.ts';
 import { parseAppSpec, type AppSpec } from '../../../../api/spec/app.ts';
 import type { GitSpec } from '../../../../api/spec/sources.ts';
@@ -10,7 +10,7 @@ import { redactor } from '../../../../apply/redact.ts';
 import { hasReason } from '../../../../fetch/problem.ts';
 import { releaseNameOf } from '../../../../render/request.ts';
 import { Trace } from '../../../../render/trace.ts';
-import { dataInFile } from '../../../local/app.ts';
+import { referencesAmong } from '../../../local/app.ts';
 import { isAtOtherRef, isRemoteOf, readFromCheckout, type Checkout as WorkingTree } from '../../../local/checkout.ts';
 import type { LocalRenderer, LocalRequest } from '../../../local/renderer.ts';
 import { fetchSources, type Downloader } from '../../../local/sources.ts';
@@ -99,7 +99,7 @@ export class Renders {
       const sources = await fetchSources(spec.fetch, download);
       const inferred = questions.length > 0 ? [{ helmTemplate: {} }] : [];
       const metadata = { name: app.name, namespace: app.namespace ?? 'default' };
-      const request = { app: { metadata, spec }, sources, download, references: referencesAmong(given) };
+      const request = { app: { metadata, spec }, sources, download, references: givenReferences(given) };
       const { objects } = await this.renderer.render({ ...request, ...circumstances }, trace);
       const steps: StepSpec[] = spec.template ?? inferred;
       const releases = steps.flatMap(({ helmTemplate: chart }) =>
@@ -121,16 +121,8 @@ function specOf(draft: JsonMap): AppSpec {
   return parseAppSpec({ serviceAccountName: 'any', ...JSON.parse(JSON.stringify({ ...draft, template })) });
 }
 
-export function referencesAmong(objects: readonly KubeObject[]): References {
-  return (kind, name) => {
-    const found = objects.findLast((object) => kindKeyOf(object) === kind && object.metadata.name === name);
-    if (found !== undefined) return { data: dataInFile(found), version: '' };
-    throw new Failure({
-      stage: 'spec',
-      reason: 'ReferenceNotFound',
-      cause: `the ${kind} ${name} is only in the cluster`,
-    });
-  };
+export function givenReferences(objects: readonly KubeObject[]): References {
+  return referencesAmong(objects, (named) => ({ cause: `the ${named} is only in the cluster` }));
 }
 
 function isUnknown(error: unknown, trace: Trace): boolean {
