@@ -47,7 +47,7 @@ spec:
     - git:
         url:
   deploy:
-    # Each App reports its own health, so a failing one does not fail this one.
+    # A deploy of this App ends once the other Apps are written, and does not wait for theirs.
     - apply:
         wait: false
 `;

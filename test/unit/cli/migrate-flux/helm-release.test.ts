@@ -141,7 +141,7 @@ const LONG = 'a-namespace-with-a-long-name';
 const applying = (apply: JsonMap): JsonMap => ({ spec: { deploy: [{ apply }] } });
 const templating = (helm: JsonMap): JsonMap => ({ spec: { template: [{ helmTemplate: helm }] } });
 const SETTINGS: Record<string, [JsonMap, JsonMap]> = {
-  plain: [{}, { ...applying({ adopt: true, drift: 'ignore' }), helmRelease: { storageNamespace: 'flux-system' } }],
+  plain: [{}, { ...applying({ adopt: true, drift: 'report' }), helmRelease: { storageNamespace: 'flux-system' } }],
   target: [{ targetNamespace: 'live' }, templating({ name: 'live-target', namespace: 'live' })],
   // The hash is the start of what sha256sum gives for the whole name.
   'a-release-with-a-long-name': [{ targetNamespace: LONG }, templating({ name: `${LONG}-a-release-w-45c07b72bfd8` })],

@@ -164,7 +164,7 @@ function applyOf(spec: Field): JsonMap {
     adopt: true,
     wait: waitsNot ? false : undefined,
     timeout: timeouts.find(Boolean),
-    drift: mode === 'enabled' ? 'correct' : mode === 'warn' ? 'report' : 'ignore',
+    drift: mode === 'enabled' ? 'correct' : 'report',
     ignoreFields:
       mode === 'enabled' || mode === 'warn' ? settings.ignoredFieldsOf(drift.at('ignore')) : void drift.take(),
     healthChecks: settings.healthChecksOf(spec),
