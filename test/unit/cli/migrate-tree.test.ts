@@ -55,6 +55,19 @@ function filesIn(dir: string): Files {
   return Object.fromEntries(paths.map((path) => [path.slice(dir.length + 1), readFileSync(path, 'utf8')]));
 }
 
+test('a note that many Apps have is printed once, and each of them has it in JSON and in its file', async () => {
+  const names = ['a', 'b', 'c'];
+  const apps = names.map((name) =>
+    old(`shop/${name}`, name, { fetch: [{ git: { url: URL, subPath: name, depth: 1 } }] }),
+  );
+  const folders = Object.fromEntries(names.map((name) => [`${name}/map.yaml`, yaml(configMap(name))]));
+  const dir = await folderWith({ 'apps.yaml': yaml(...apps), ...folders });
+  const { stdout } = await towline(['migrate', dir, '--out', join(dir, 'out'), '--repo', URL]);
+  expect(stdout.match(/.*depth.*/g)).toEqual([expect.stringContaining('(App shop/a, App shop/b and 1 more)')]);
+  expect((await migrate(dir, join(dir, 'out'))).stdout.match(/depth/g)).toHaveLength(3);
+  expect(Object.values(filesIn(join(dir, 'out'))).filter((text) => text.includes('depth'))).toHaveLength(3);
+});
+
 class Tree {
   readonly objects: KubeObject[];
   readonly entries: Entry[];

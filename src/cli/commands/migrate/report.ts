@@ -1,4 +1,5 @@
 import { describeObject } from '../../../api/object.ts';
+import { someOf } from '../../../api/wording.ts';
 import { joinPath } from '../../../render/paths.ts';
 import { formatManifest } from '../../output/format.ts';
 import { oneLine, shellWord } from '../../output/terminal.ts';
@@ -10,6 +11,8 @@ import type { ClusterPlan } from './tree/plan.ts';
 import { SCRIPT_NAME } from './tree/script.ts';
 
 const RESULTS = ['converted', 'needs-edit', 'skipped'] as const;
+/** A note that more objects than this have is printed once, unless it asks for an edit. */
+const MAX_REPEATS = 2;
 
 /** `folder` is the cluster's folder, as the user would type it. */
 export type Cluster = ClusterPlan & { name: string; folder: string };
@@ -34,7 +37,8 @@ export function noteLineOf(note: Note): string {
 function notesOf({ failure, notes }: Conversion): Note[] {
   const all =
     failure === undefined ? notes : [{ field: '', text: `No App, because ${failure}`, pauses: true }, ...notes];
-  return all.toSorted((a, b) => Number(b.pauses) - Number(a.pauses));
+  const distinct = new Map(all.map((note) => [noteLineOf(note), note]));
+  return [...distinct.values()].sort((a, b) => Number(b.pauses) - Number(a.pauses));
 }
 
 /** The Apps of each conversion, as `namespace/name`. */
@@ -65,6 +69,7 @@ export function jsonOf(clusters: readonly Cluster[]): string {
 export function reportOf(clusters: readonly Cluster[]): string {
   const lines = clusters.flatMap((cluster) => {
     const apps = appsOf(cluster);
+    const common = commonNotesOf(cluster);
     const rank = (conversion: Conversion): number => RESULTS.indexOf(resultOf(conversion));
     // What needs attention comes last, where a terminal still shows it.
     const objects = cluster.conversions
@@ -72,10 +77,14 @@ export function reportOf(clusters: readonly Cluster[]): string {
       .flatMap((conversion) => {
         const names = apps.get(conversion)?.join(', ');
         const title = `${resultOf(conversion).padEnd(10)}  ${titleOf(conversion.from)}${names ? ` -> ${names}` : ''}`;
-        return [oneLine(title), ...notesOf(conversion).map((note) => `  ${noteLineOf(note)}`)];
+        const own = notesOf(conversion)
+          .map(noteLineOf)
+          .filter((line) => !common.has(line));
+        return [oneLine(title), ...own.map((line) => `  ${line}`)];
       });
     return [
       ...(clusters.length > 1 ? [oneLine(`Cluster ${cluster.name}, in ${cluster.folder}`)] : []),
+      ...[...common].map(([line, titles]) => `${line} (${oneLine(someOf(titles, 2))})`),
       ...objects,
       '',
       ...copiesOf(cluster),
@@ -93,6 +102,20 @@ export function reportOf(clusters: readonly Cluster[]): string {
     `${counts.join(', ')}. Accounts with admin rights: ${admins.length}`,
     '',
   ].join('\n');
+}
+
+/** Maps the line of each note that is printed once to the objects that have it. */
+function commonNotesOf({ conversions }: Cluster): Map<string, string[]> {
+  const titles = new Map<string, string[]>();
+  for (const conversion of conversions) {
+    for (const line of notesOf(conversion).flatMap((note) => (note.pauses ? [] : noteLineOf(note)))) {
+      titles
+        .set(line, titles.get(line) ?? [])
+        .get(line)
+        ?.push(titleOf(conversion.from));
+    }
+  }
+  return new Map([...titles].filter(([, { length }]) => length > MAX_REPEATS));
 }
 
 function adminsOf({ accounts, folder }: Cluster): string[] {

@@ -6,7 +6,6 @@ import { joinPath } from '../../../../render/paths.ts';
 import type { Checkout, Conversion } from '../tool.ts';
 import { conversionsOf } from './apps.ts';
 import { Cluster, type Deployed, type Root } from './cluster.ts';
-import { withoutRepeats } from './repeats.ts';
 import { rootsOf } from './roots.ts';
 import { StandIns } from './stand-ins.ts';
 import { withUnreached } from './unreached.ts';
@@ -26,7 +25,7 @@ export async function readFlux(checkout: Checkout): Promise<Conversion[]> {
     const cluster = new Cluster(name, checkout, standIns, instance);
     const isStandIn = url !== undefined && (await standIns.addRoot(url, top)) && checkout.remotes.length > 0;
     await walk(cluster, seeds);
-    const made = withoutRepeats(await conversionsOf(cluster));
+    const made = await conversionsOf(cluster);
     const why = url?.startsWith('oci://') ? 'cannot be reached' : "is none of the checkout's remotes";
     const text = `${why}. The Apps keep it, and its files were read from ${top ? `the folder ${top}` : 'the checkout'}.`;
     if (isStandIn) made[0]?.notes.push({ field: "The root's source", text, pauses: false });

@@ -44,7 +44,7 @@ function appFileOf({ app }: Member): string {
 }
 
 function textOfApp({ app, conversion }: Member): string {
-  const comments = [`From ${titleOf(conversion.from)}.`, ...conversion.notes.map(noteLineOf)];
+  const comments = [`From ${titleOf(conversion.from)}.`, ...new Set(conversion.notes.map(noteLineOf))];
   const spec: JsonMap = Object.fromEntries(Object.keys(appSpec.shape).map((key) => [key, app.spec[key]]));
   // YAML takes these characters as line breaks, or refuses them.
   const header = comments.map((text) => `# ${oneLine(text).replace(/[\u2028\u2029\uFEFF\uFFFE\uFFFF]/g, ' ')}\n`);
