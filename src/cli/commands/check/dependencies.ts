@@ -6,7 +6,7 @@ import { mapLimited } from '../../../host/concurrency.ts';
 import { joinPath } from '../../../render/paths.ts';
 import type { CheckedApp } from './apps.ts';
 import { findingOf } from './findings.ts';
-import { groupBy } from './groups.ts';
+import { groupBy } from '../../../host/groups.ts';
 import { notChecked, remarkOf, type Remark } from './render/unknown.ts';
 import type { Finding } from './report.ts';
 import type { Visitor } from './walk/visit.ts';

@@ -2,7 +2,7 @@ import { appKey } from '../../../api/app.ts';
 import { ANNOTATION, annotationOf } from '../../../api/marks.ts';
 import type { CheckedApp, PlacedObject } from './apps.ts';
 import { nameOf } from './findings.ts';
-import { groupBy } from './groups.ts';
+import { groupBy } from '../../../host/groups.ts';
 import type { Finding } from './report.ts';
 
 export interface Holding {

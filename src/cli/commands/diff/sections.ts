@@ -1,6 +1,7 @@
 import { someOf } from '../../../api/wording.ts';
 import type { Difference } from '../../../apply/diff/highlights.ts';
 import type { ReportedObject } from '../../../apply/diff/report.ts';
+import { append } from '../../../host/groups.ts';
 import { diffBlock, span, type Item, type Section } from '../../output/markdown.ts';
 import { oneLine } from '../../output/terminal.ts';
 import { nameOf, patchLinesOf } from './text.ts';
@@ -56,9 +57,7 @@ function imageItemsOf(objects: readonly ReviewedObject[]): Item[] {
   const users = new Map<string, string[]>();
   for (const object of objects) {
     for (const change of object.images ? imageChangesOf(object.images) : []) {
-      const labels = users.get(change) ?? [];
-      labels.push(labelOf(object));
-      users.set(change, labels);
+      append(users, change, labelOf(object));
     }
   }
   return [...users].map(([change, labels]) => ({ text: `- ${change} in ${someOf(labels, MAX_NAMED)}` }));

@@ -1,5 +1,6 @@
 import { describeObject } from '../../../api/object.ts';
 import { someOf } from '../../../api/wording.ts';
+import { append } from '../../../host/groups.ts';
 import { joinPath } from '../../../render/paths.ts';
 import { formatManifest } from '../../output/format.ts';
 import { oneLine, shellWord } from '../../output/terminal.ts';
@@ -45,7 +46,7 @@ function notesOf({ failure, notes }: Conversion): Note[] {
 function appsOf({ members }: Cluster): Map<Conversion, string[]> {
   const apps = new Map<Conversion, string[]>();
   for (const { app, conversion } of members) {
-    apps.set(conversion, [...(apps.get(conversion) ?? []), `${app.namespace}/${app.name}`]);
+    append(apps, conversion, `${app.namespace}/${app.name}`);
   }
   return apps;
 }
@@ -109,10 +110,7 @@ function commonNotesOf({ conversions }: Cluster): Map<string, string[]> {
   const titles = new Map<string, string[]>();
   for (const conversion of conversions) {
     for (const line of notesOf(conversion).flatMap((note) => (note.pauses ? [] : noteLineOf(note)))) {
-      titles
-        .set(line, titles.get(line) ?? [])
-        .get(line)
-        ?.push(titleOf(conversion.from));
+      append(titles, line, titleOf(conversion.from));
     }
   }
   return new Map([...titles].filter(([, { length }]) => length > MAX_REPEATS));

@@ -6,7 +6,7 @@ import { describeHook, type Action } from '../../../../apply/diff/report.ts';
 import { runsOf } from '../../../../apply/hooks/marks.ts';
 import { describeVarying } from '../../../../render/differences.ts';
 import type { CheckedApp, PlacedObject } from '../apps.ts';
-import { groupBy } from '../groups.ts';
+import { groupBy } from '../../../../host/groups.ts';
 import { takesFrom, type Holding } from '../owners.ts';
 import type { AppChange, ChangedObject, Changes } from '../report.ts';
 import type { Fates } from './fates.ts';

@@ -7,7 +7,7 @@ import { tierOf } from '../../../../apply/plan/order.ts';
 import { contains, isContainer, protectionOf } from '../../../../apply/protection.ts';
 import { waitOf } from '../../../../apply/removal/limit.ts';
 import type { CheckedApp, PlacedObject } from '../apps.ts';
-import { groupBy } from '../groups.ts';
+import { groupBy } from '../../../../host/groups.ts';
 import { deployedBy, holdingsOf, takesFrom, type Holding } from '../owners.ts';
 import { keepReasonsOf } from './keep-reasons.ts';
 import type { Pairs } from './pairs.ts';

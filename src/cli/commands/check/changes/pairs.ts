@@ -1,7 +1,7 @@
 import { instanceKey } from '../../../../api/definition.ts';
 import type { CheckedApp } from '../apps.ts';
 import { keyOf } from '../findings.ts';
-import { groupBy } from '../groups.ts';
+import { groupBy } from '../../../../host/groups.ts';
 
 /** What is the same App, and the same cluster, on both sides. */
 export class Pairs {

@@ -2,6 +2,7 @@
 import { listAt, numberAt, textAt, valueAt } from '../../../../api/json.ts';
 import { kindKey, type KubeObject } from '../../../../api/object.ts';
 import { REPLICAS } from '../../../../apply/fields/unmanaged.ts';
+import { append } from '../../../../host/groups.ts';
 import { declaredOfKind, type Entry, type Layout } from './layout.ts';
 import type { PodResult } from './pods.ts';
 
@@ -45,7 +46,7 @@ export function excessesIn(layout: Layout, pods: ReadonlyMap<string, PodResult>)
   for (const entry of layout.declared.values()) {
     const { id } = entry.planned;
     if (entry.isRun || !REPLICATED.includes(kindKey(id))) continue;
-    workloadsIn.set(id.namespace, [...(workloadsIn.get(id.namespace) ?? []), entry]);
+    append(workloadsIn, id.namespace, entry);
   }
   return declaredOfKind(layout, 'ResourceQuota').flatMap((quota) => {
     const { manifest, id } = quota.planned;

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { GROUP } from '../../../../api/app.ts';
 import type { CheckedApp, Declared } from '../apps.ts';
-import { append } from '../groups.ts';
+import { append } from '../../../../host/groups.ts';
 import { isKustomization, type Scan } from './scan.ts';
 import type { Visitor } from './visit.ts';
 

@@ -6,7 +6,7 @@ import { someOf } from '../../../../api/wording.ts';
 import { mapLimited } from '../../../../host/concurrency.ts';
 import type { CheckedApp, Declared, PlacedObject, Side } from '../apps.ts';
 import { keyOf, messageOf, nameOf } from '../findings.ts';
-import { append, groupBy } from '../groups.ts';
+import { append, groupBy } from '../../../../host/groups.ts';
 import type { Finding } from '../report.ts';
 import { Deployers, pathsAbove } from './deployers.ts';
 import type { Scan } from './scan.ts';

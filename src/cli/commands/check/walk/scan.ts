@@ -11,7 +11,7 @@ import { mapLimited } from '../../../../host/concurrency.ts';
 import { readManifests } from '../../../../render/manifests/read.ts';
 import { below, CHART_FILE, isManifestName, joinPath, KUSTOMIZATION_FILES } from '../../../../render/paths.ts';
 import type { Declared } from '../apps.ts';
-import { append } from '../groups.ts';
+import { append } from '../../../../host/groups.ts';
 import { MAX_ENTRIES } from '../limits.ts';
 
 const API_GROUP = /apiVersion["']? *: *["']?([\w.-]+)\/v/g;

@@ -1,6 +1,6 @@
 // Nothing in a repository says to which cluster a root App is applied, so that is told from the layout. This file is pure.
 import { below } from '../../../../render/paths.ts';
-import { append } from '../groups.ts';
+import { append } from '../../../../host/groups.ts';
 
 /** A root, with the keys of itself and of the Apps that it leads to. */
 export interface Family {

@@ -1,6 +1,7 @@
 // Decides which of a checkout's Applications are roots, and which of those share a cluster.
 import { posix } from 'node:path';
 import { canonicalJson, textAt } from '../../../../api/json.ts';
+import { groupBy } from '../../../../host/groups.ts';
 import { below } from '../../../../render/paths.ts';
 import type { Note } from '../field.ts';
 import type { Deployment } from './deployment.ts';
@@ -35,9 +36,9 @@ export function clustersOf(candidates: readonly Root[]): Map<string, Placed[]> {
   ];
   const dormant = new Map(roots.map((root) => [root, dormancyOf(root, roots)]));
   const live = roots.filter((root) => dormant.get(root) === undefined);
-  const clusterOf = namings.find((naming) => [...grouped(live, naming).values()].every(agree)) ?? folderOf;
+  const clusterOf = namings.find((naming) => [...groupBy(live, naming).values()].every(agree)) ?? folderOf;
   const [first = ONLY_CLUSTER] = live.map(clusterOf);
-  const groups = grouped([...live, ...roots.filter((root) => !live.includes(root))], (root) =>
+  const groups = groupBy([...live, ...roots.filter((root) => !live.includes(root))], (root) =>
     dormant.get(root) ? first : clusterOf(root),
   );
   const clusters = new Map(
@@ -172,10 +173,4 @@ function isFile({ kind }: Start): boolean {
 
 function specOf({ object }: Node): string {
   return canonicalJson(object.spec ?? null);
-}
-
-function grouped(roots: readonly Root[], naming: (root: Root) => string): Map<string, Root[]> {
-  const groups = new Map<string, Root[]>();
-  for (const root of roots) groups.set(naming(root), [...(groups.get(naming(root)) ?? []), root]);
-  return groups;
 }

@@ -3,6 +3,7 @@ import { posix } from 'node:path';
 import { isMap, listAt, textAt, valueAt, type JsonMap } from '../../../../api/json.ts';
 import { kindKeyOf, type KubeObject } from '../../../../api/object.ts';
 import { parseYamlDocuments } from '../../../../api/yaml.ts';
+import { append } from '../../../../host/groups.ts';
 import { mapLimited } from '../../../../host/concurrency.ts';
 import { textOf } from '../../../../render/source-file.ts';
 import { filesBelow } from '../checkout/files.ts';
@@ -55,7 +56,7 @@ export async function readRepository(checkout: Checkout): Promise<Repository> {
   const texts = new Map(entries.flat());
   const plugins = new Map<string, JsonMap[]>();
   for (const text of texts.values()) {
-    for (const [name, plugin] of pluginsIn(text, '', 0)) plugins.set(name, [...(plugins.get(name) ?? []), plugin]);
+    for (const [name, plugin] of pluginsIn(text, '', 0)) append(plugins, name, plugin);
   }
   return {
     checkout,

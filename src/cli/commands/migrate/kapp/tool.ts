@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { textAt } from '../../../../api/json.ts';
 import { kindKeyOf, type KubeObject } from '../../../../api/object.ts';
+import { append } from '../../../../host/groups.ts';
 import { mapLimited } from '../../../../host/concurrency.ts';
 import { convert } from '../convert.ts';
 import type { Checkout, Conversion, Tool } from '../tool.ts';
@@ -32,7 +33,7 @@ async function read(checkout: Checkout): Promise<Conversion[]> {
   const clusters = new Map<string, KubeObject[]>();
   for (const { object, path } of roots.length > 0 ? roots : found) {
     const cluster = isSeveral ? posix.dirname(path) : '';
-    clusters.set(cluster, [...(clusters.get(cluster) ?? []), object]);
+    append(clusters, cluster, object);
   }
   const conversions: Conversion[] = [];
   for (const [cluster, queue] of clusters) {

@@ -76,9 +76,12 @@ export function accountsFor(members: readonly Member[], kinds: Kinds): Account[]
 }
 
 function doubtsAbout(account: string, estimate: Estimate, allowed: string[] | undefined, kinds: Kinds): string[] {
-  if (estimate.unknown?.isFault) return [`So the account ${account} lacks its rights. ${HOW_TO_GET_RIGHTS}`];
+  if (estimate.unknown?.isFault)
+    return [`Without a render, the account ${account} lacks its rights. ${HOW_TO_GET_RIGHTS}`];
   if (estimate.unknown !== undefined) {
-    return [`So the account ${account} is ${adminRightsOf(allowed ?? [EVERYWHERE])}, as the old tool was.`];
+    return [
+      `Without a render, the account ${account} is ${adminRightsOf(allowed ?? [EVERYWHERE])}, as the old tool was.`,
+    ];
   }
   const missing = estimate.missing.map(({ kind, name }) => `${kind} ${name}`);
   const guessed = new Set(
@@ -86,7 +89,11 @@ function doubtsAbout(account: string, estimate: Estimate, allowed: string[] | un
   );
   return [
     ...(missing.length > 0 ? [`The rights of ${account} fit a render without ${someOf(missing, 4)}.`] : []),
-    ...[...guessed].map((kind) => `The checkout has no CRD for ${kind}, so ${account} may deploy it in any namespace.`),
+    ...(guessed.size > 0
+      ? [
+          `${account} may deploy these in any namespace, as the checkout has no CRD for them: ${[...guessed].join(', ')}.`,
+        ]
+      : []),
   ];
 }
 

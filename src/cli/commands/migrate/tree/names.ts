@@ -1,5 +1,6 @@
 import { digestOf, listAt, textAt } from '../../../../api/json.ts';
 import { describeObject } from '../../../../api/object.ts';
+import { append } from '../../../../host/groups.ts';
 import type { ObjectName } from '../draft.ts';
 import type { Conversion } from '../tool.ts';
 import { familyOf } from './estimate.ts';
@@ -64,7 +65,7 @@ export function link(members: readonly Member[], conversions: readonly Conversio
   const keyOf = ({ kind, namespace, name }: ObjectName): string => `${kind}/${namespace ?? ''}/${name}`;
   const converted = new Map(conversions.map((conversion) => [keyOf(conversion.from), conversion]));
   const appsOf = new Map<Conversion, Member[]>();
-  for (const member of members) appsOf.set(member.conversion, [...(appsOf.get(member.conversion) ?? []), member]);
+  for (const member of members) append(appsOf, member.conversion, member);
   for (const member of members) {
     const { app, conversion } = member;
     const listed = listAt(app.spec, 'dependsOn').map((entry) => ({

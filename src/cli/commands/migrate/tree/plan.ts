@@ -1,15 +1,16 @@
-import { describeObject } from '../../../../api/object.ts';
 import { parseAppSpec } from '../../../../api/spec/app.ts';
 import type { SourceSpec } from '../../../../api/spec/sources.ts';
 import { messageOf } from '../../../../api/failure.ts';
 import { listAt, type JsonMap } from '../../../../api/json.ts';
+import { someOf } from '../../../../api/wording.ts';
 import { mapLimited } from '../../../../host/concurrency.ts';
+import { groupBy } from '../../../../host/groups.ts';
 import type { OpenCheckout } from '../checkout/checkout.ts';
 import { hostOf } from '../checkout/downloads.ts';
 import type { Conversion } from '../tool.ts';
 import { accountsFor, type Account } from './accounts.ts';
 import { copiesFor, type Copy } from './copies.ts';
-import { estimateOf, familyOf, NOTHING } from './estimate.ts';
+import { estimateOf, familyOf, NOTHING, type Estimate } from './estimate.ts';
 import { Kinds } from './kinds.ts';
 import { noteOn, type Member } from './member.ts';
 import { link, rename } from './names.ts';
@@ -66,15 +67,18 @@ async function estimateAll(members: readonly Member[], { renders }: OpenCheckout
   });
   for (const member of members) {
     const children = familyOf(member.estimate).flatMap((estimate) => estimate.children);
-    for (const { app, estimate } of [{ app: undefined, estimate: member.estimate }, ...children]) {
-      if (estimate.unknown === undefined) continue;
-      const { why, isFault } = estimate.unknown;
-      const subject = app ? `Its child ${describeObject({ ...app.metadata, kind: 'App', namespace: '' })}` : 'The App';
-      noteOn(
-        member,
-        `${subject} ${isFault ? 'does not render' : 'could not be rendered here'}: ${why.replace(/^fetch: /, '')}`,
-        isFault,
+    const note = (subject: string, { unknown }: Estimate): void => {
+      if (unknown === undefined) return;
+      const outcome = unknown.isFault ? 'failed to render' : 'could not be rendered here';
+      noteOn(member, `${subject} ${outcome}: ${unknown.why.replace(/^fetch: /, '')}`, unknown.isFault);
+    };
+    note('The App', member.estimate);
+    for (const alike of groupBy(children, ({ estimate }) => estimate.unknown?.why).values()) {
+      const names = someOf(
+        alike.map(({ app }) => app.metadata.name),
+        4,
       );
+      note(`Its ${alike.length > 1 ? 'children' : 'child'} ${names}`, alike[0]?.estimate ?? NOTHING);
     }
   }
 }
