@@ -85,7 +85,8 @@ export function reportOf(clusters: readonly Cluster[]): string {
       });
     return [
       ...(clusters.length > 1 ? [oneLine(`Cluster ${cluster.name}, in ${cluster.folder}`)] : []),
-      ...[...common].map(([line, titles]) => `${line} (${oneLine(someOf(titles, 2))})`),
+      ...(common.size > 0 ? ['Notes that many objects have:'] : []),
+      ...[...common].map(([line, titles]) => `  ${line} (${oneLine(someOf(titles, 2))})`),
       ...objects,
       '',
       ...copiesOf(cluster),
