@@ -7,7 +7,7 @@ import type { KubeObject } from '../../../src/api/object.ts';
 import { parseYamlDocuments } from '../../../src/api/yaml.ts';
 import { filesFor } from '../../../src/cli/commands/bootstrap/files.ts';
 import { obstacleTo } from '../../../src/cli/commands/bootstrap/preflight.ts';
-import { LIST_NAME } from '../../../src/cli/commands/migrate/tree/output-folder.ts';
+import { LIST_NAME } from '../../../src/cli/local/migrated-folder.ts';
 import { towline } from '../../support/commands.ts';
 import { annotated, binding, manifest, namespace, withMetadata } from '../../support/manifests.ts';
 import { temporaryFolder } from '../../support/processes.ts';

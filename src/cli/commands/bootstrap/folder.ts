@@ -4,7 +4,7 @@ import { decoded, type FileTree } from '../../../api/files.ts';
 import { SYSTEM_NAMESPACE } from '../../../host/manifests.ts';
 import { CHART_FILE, joinPath, KUSTOMIZATION_FILES } from '../../../render/paths.ts';
 import { askGit, type Checkout } from '../../local/checkout.ts';
-import { LIST_NAME } from '../migrate/tree/output-folder.ts';
+import { LIST_NAME } from '../../local/migrated-folder.ts';
 import { FILE_NAMES, type Files } from './files.ts';
 
 /** The folder of one cluster in a checkout. Its paths count from the top of the repository. */

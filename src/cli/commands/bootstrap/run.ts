@@ -18,7 +18,7 @@ import { askGit, openCheckout, type Checkout } from '../../local/checkout.ts';
 import { objectsIn } from '../../local/input.ts';
 import { sourceOf } from '../../new-app/source.ts';
 import { oneLine, shellWord } from '../../output/terminal.ts';
-import { createFirstNamespaces } from '../migrate/tree/first-namespaces.ts';
+import { createFirstNamespaces } from '../../local/migrated-folder.ts';
 import { FILE_NAMES, filesFor, ROOT, type Settings } from './files.ts';
 import { openClusterFolder, type ClusterFolder } from './folder.ts';
 import { mendSources } from './mend.ts';

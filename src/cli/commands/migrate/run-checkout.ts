@@ -6,6 +6,7 @@ import type { SourceSpec } from '../../../api/spec/sources.ts';
 import { compareText, someOf } from '../../../api/wording.ts';
 import { below, CHART_FILE, joinPath, KUSTOMIZATION_FILES } from '../../../render/paths.ts';
 import { isRemoteOf, openCheckout, type Checkout as WorkingTree } from '../../local/checkout.ts';
+import { LIST_NAME } from '../../local/migrated-folder.ts';
 import { oneLine } from '../../output/terminal.ts';
 import { withCheckout, type OpenCheckout } from './checkout/checkout.ts';
 import { without } from './checkout/files.ts';
@@ -13,7 +14,7 @@ import { jsonOf, reportOf, resultOf, titleOf, type Cluster } from './report.ts';
 import type { Conversion } from './tool.ts';
 import { TOOLS } from './tools.ts';
 import { filesOf, foldersOf } from './tree/files.ts';
-import { LIST_NAME, OutputFolder } from './tree/output-folder.ts';
+import { OutputFolder } from './tree/output-folder.ts';
 import { planCluster } from './tree/plan.ts';
 
 export interface CheckoutFlags {

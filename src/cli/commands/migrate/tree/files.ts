@@ -4,15 +4,14 @@ import type { KubeObject } from '../../../../api/object.ts';
 import { appSpec } from '../../../../api/spec/app.ts';
 import { SYSTEM_NAMESPACE } from '../../../../host/manifests.ts';
 import { joinPath } from '../../../../render/paths.ts';
+import { FIRST_NAMESPACES_NAME, LIST_NAME, textOfFirstNamespaces } from '../../../local/migrated-folder.ts';
 import { formatObjects } from '../../../output/format.ts';
 import { oneLine } from '../../../output/terminal.ts';
 import { manifestOf } from '../convert.ts';
 import { noteLineOf, titleOf } from '../report.ts';
 import { accountFileOf, objectsOfAccount, takeoverObjectsOf } from './accounts.ts';
-import { FIRST_NAMESPACES_NAME, textOfFirstNamespaces } from './first-namespaces.ts';
 import type { Member } from './member.ts';
 import { takeName } from './names.ts';
-import { LIST_NAME } from './output-folder.ts';
 import type { ClusterPlan } from './plan.ts';
 import { SCRIPT_NAME, scriptFor } from './script.ts';
 

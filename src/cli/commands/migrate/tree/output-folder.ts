@@ -4,9 +4,7 @@ import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { textAt } from '../../../../api/json.ts';
 import { someOf } from '../../../../api/wording.ts';
 import { SYSTEM_NAMESPACE } from '../../../../host/manifests.ts';
-
-/** The list of the files that migrate wrote, as `sha256sum` prints it. */
-export const LIST_NAME = '.towline-migrate';
+import { LIST_NAME } from '../../../local/migrated-folder.ts';
 
 export interface Outcome {
   written: number;

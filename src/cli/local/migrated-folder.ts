@@ -1,15 +1,21 @@
-// The root App has bindings in namespaces that its children own. In an empty cluster, bootstrap creates those first.
-import type { FileTree } from '../../../../api/files.ts';
-import { FIELD_MANAGER } from '../../../../api/marks.ts';
-import { kindKeyOf, type KubeObject } from '../../../../api/object.ts';
-import { NAMESPACE_KIND } from '../../../../apply/protection.ts';
-import type { KubeClient } from '../../../../kube/client.ts';
-import { NAMESPACES } from '../../../../kube/resources.ts';
-import { joinPath } from '../../../../render/paths.ts';
-import { objectsIn } from '../../../local/input.ts';
-import { formatObjects } from '../../../output/format.ts';
+// The files that `towline migrate` writes into a cluster's folder, and `towline bootstrap` reads.
+import type { FileTree } from '../../api/files.ts';
+import { FIELD_MANAGER } from '../../api/marks.ts';
+import { kindKeyOf, type KubeObject } from '../../api/object.ts';
+import { NAMESPACE_KIND } from '../../apply/protection.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { NAMESPACES } from '../../kube/resources.ts';
+import { joinPath } from '../../render/paths.ts';
+import { formatObjects } from '../output/format.ts';
+import { objectsIn } from './input.ts';
 
-/** It is not named as a manifest, so that the root App does not deploy it. */
+/** The list of the files that migrate wrote, as `sha256sum` prints it. */
+export const LIST_NAME = '.towline-migrate';
+
+/**
+ * The root App has bindings in namespaces that its children own. In an empty cluster, bootstrap creates those first.
+ * The file that lists them is not named as a manifest, so that the root App does not deploy it.
+ */
 export const FIRST_NAMESPACES_NAME = 'namespaces.bootstrap';
 
 export function textOfFirstNamespaces(namespaces: readonly KubeObject[]): string {
