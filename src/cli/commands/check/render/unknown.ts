@@ -5,6 +5,7 @@ import { generatorsOf } from '../../../../api/spec/origins.ts';
 import { someOf } from '../../../../api/wording.ts';
 import type { Trace } from '../../../../render/trace.ts';
 import { downwardItemsOf, needsClusterFacts } from '../../../../render/values/downward.ts';
+import { mayLackAnswer } from '../../../local/cluster-questions.ts';
 import type { Finding } from '../report.ts';
 
 /** A finding that has no App and no file yet. `where` is as in a Failure. */
@@ -14,8 +15,6 @@ export interface Remark extends Pick<Finding, 'level'>, Pick<FailureDetails, 're
 const OF_THIS_MACHINE = ['ToolNotFound', 'CacheUnavailable', 'InvalidProxy'];
 /** The values of an optional or encrypted Secret could mend these. */
 const OF_VALUES = ['VariableNotSet', 'MissingValue', 'TemplateError', 'TemplateFailed', 'InvalidValues'];
-/** A template that fails within so many lines after a question to the cluster may fail only for lack of an answer. */
-const LINES_AFTER_QUESTION = 10;
 const NOT_KNOWN = 'NotKnown';
 
 /** Ends a render that cannot go on offline. It is a Failure, since engines pass those on. */
@@ -53,13 +52,6 @@ export function remarkOf({ details }: Failure, trace?: Trace, lacking?: Remark):
     return notChecked('NeedsCluster', `the chart fails without the cluster that it asks: ${cause}`, where);
   }
   return { level: 'problem', reason, where, cause, hint };
-}
-
-function mayLackAnswer({ where = '', cause }: FailureDetails, trace: Trace | undefined): boolean {
-  if (cause.includes('chart requires kubeVersion')) return true;
-  const [, path = '', line = 0] = /^(.*):(\d+)$/s.exec(where) ?? [];
-  const isNear = (asked: number): boolean => asked <= Number(line) && Number(line) <= asked + LINES_AFTER_QUESTION;
-  return !cause.includes('parse error') && (trace?.clusterQuestions.get(path)?.some(isNear) ?? false);
 }
 
 export function clusterQuestionsIn({ clusterQuestions }: Trace): Remark[] {

@@ -12,9 +12,9 @@ import { releaseNameOf } from '../../../../render/request.ts';
 import { Trace } from '../../../../render/trace.ts';
 import { referencesAmong } from '../../../local/app.ts';
 import { isAtOtherRef, isRemoteOf, readFromCheckout, type Checkout as WorkingTree } from '../../../local/checkout.ts';
+import { mayLackAnswer } from '../../../local/cluster-questions.ts';
 import type { LocalRenderer, LocalRequest } from '../../../local/renderer.ts';
 import { fetchSources, type Downloader } from '../../../local/sources.ts';
-import { remarkOf } from '../../check/render/unknown.ts';
 import type { NamedDraft, Render } from '../tool.ts';
 import { questionsOfChartsIn, type ChartQuestions } from './chart-questions.ts';
 import { withoutCiphertext } from './ciphertext.ts';
@@ -128,6 +128,6 @@ export function givenReferences(objects: readonly KubeObject[]): References {
 function isUnknown(error: unknown, trace: Trace): boolean {
   if (!(error instanceof Failure)) return false;
   const { stage, reason } = error.details;
-  if (reason === 'TemplateFailed') return remarkOf(error, trace).level === 'notChecked';
+  if (reason === 'TemplateFailed') return mayLackAnswer(error.details, trace);
   return (stage === 'fetch' && !WRONG_SOURCE.test(reason)) || hasReason(error, ...MISSING_HERE);
 }

@@ -1,7 +1,7 @@
 import { textAt } from '../../../../api/json.ts';
 import { groupOf, kindKey, kindKeyOf, type KubeObject } from '../../../../api/object.ts';
 import { CRD_KIND } from '../../../../apply/protection.ts';
-import { CLUSTER_SCOPED } from '../../check/walk/kinds.ts';
+import { CLUSTER_SCOPED } from '../../../local/cluster-scoped.ts';
 
 /** For each well-known API group, the kinds that have no namespace. */
 const CLUSTER_KINDS = new Map(
