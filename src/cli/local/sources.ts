@@ -20,13 +20,13 @@ export type CheckoutSource = FetchedSource & { base?: string };
 
 /** The source as a generator searches it. */
 export function repositoryIn({ base, ...source }: CheckoutSource): FetchedSource {
-  if (!base) return source;
-  const entries = source.tree.entries?.bind(source.tree);
-  const tree: FileTree = {
-    ...subtreeOf(source.tree, base),
-    entries: entries && ((path) => entries(joinPath(base, path))),
-  };
-  return { ...source, tree };
+  return base ? { ...source, tree: treeAt(source.tree, base) } : source;
+}
+
+/** A folder as a source of its own. */
+export function treeAt(tree: FileTree, folder: string): FileTree {
+  const entries = tree.entries?.bind(tree);
+  return { ...subtreeOf(tree, folder), entries: entries && ((path) => entries(joinPath(folder, path))) };
 }
 
 /** Opens a folder or a file. As for the agent, symlinks and `../base` may lead anywhere within its repository. */

@@ -5,7 +5,7 @@ import type { KubeObject } from '../../../../api/object.ts';
 import { parseYamlDocuments } from '../../../../api/yaml.ts';
 import { DEFAULT_LIMITS } from '../../../../fetch/limits.ts';
 import { mapLimited } from '../../../../host/concurrency.ts';
-import { joinPath, subtreeOf } from '../../../../render/paths.ts';
+import { joinPath } from '../../../../render/paths.ts';
 import { textOf } from '../../../../render/source-file.ts';
 import type { FoundObject } from '../tool.ts';
 
@@ -31,12 +31,6 @@ export function without(tree: FileTree, paths: ReadonlySet<string>): FileTree {
         return { realPath, kinds: kinds.filter(([name]) => isShown(joinPath(folder, name))) };
       }),
   };
-}
-
-/** A folder as a source of its own. */
-export function treeAt(tree: FileTree, folder: string): FileTree {
-  const entries = tree.entries?.bind(tree);
-  return { ...subtreeOf(tree, folder), entries: entries && ((path) => entries(joinPath(folder, path))) };
 }
 
 /** `problems` are the files that may hold an old tool's objects, and cannot be read. */

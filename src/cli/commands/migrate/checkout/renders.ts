@@ -14,12 +14,11 @@ import { referencesAmong } from '../../../local/app.ts';
 import { isAtOtherRef, isRemoteOf, readFromCheckout, type Checkout as WorkingTree } from '../../../local/checkout.ts';
 import { mayLackAnswer } from '../../../local/cluster-questions.ts';
 import type { LocalRenderer, LocalRequest } from '../../../local/renderer.ts';
-import { fetchSources, type Downloader } from '../../../local/sources.ts';
+import { fetchSources, treeAt, type Downloader } from '../../../local/sources.ts';
 import type { NamedDraft, Render } from '../tool.ts';
 import { questionsOfChartsIn, type ChartQuestions } from './chart-questions.ts';
 import { withoutCiphertext } from './ciphertext.ts';
 import { sparingDownloader } from './downloads.ts';
-import { treeAt } from './files.ts';
 
 /** The agent may have what is missing here. */
 const MISSING_HERE = ['ReferenceNotFound', 'ToolNotFound', 'StillEncrypted', 'OutOfMemory', 'RenderTimeout'];
