@@ -4,6 +4,8 @@ import type { Field } from './field.ts';
 
 /** The namespace of the Apps in a written tree, and of their accounts. No pod runs there. */
 export const APPS_NAMESPACE = 'towline-apps';
+/** The most entries that an App's `dependsOn` may have. */
+export const MAX_DEPENDENCIES = 64;
 
 export interface ObjectName {
   kind: string;

@@ -4,7 +4,7 @@ import { parseRepositoryUrl, repositoryOf } from '../../../../api/repository-url
 import { slug } from '../../../../render/nunjucks/slug.ts';
 import { isSshUrl, type Need } from '../draft.ts';
 
-const SECRET_TYPE = 'argocd.argoproj.io/secret-type';
+export const SECRET_TYPE = 'argocd.argoproj.io/secret-type';
 /** Where a Secret, a SealedSecret and an ExternalSecret describe the Secret. */
 const SECRET_AT = [[], ['spec', 'template'], ['spec', 'target', 'template']];
 const KNOWN_HOSTS = "Add the host's keys under ssh_known_hosts, from the ConfigMap argocd-ssh-known-hosts-cm.";

@@ -1,9 +1,9 @@
 import { isEncrypted, type FileTree } from '../../../../api/files.ts';
 import { isMap, type JsonMap } from '../../../../api/json.ts';
 import { parseYamlDocuments, toYaml } from '../../../../api/yaml.ts';
+import { CIPHERTEXT_START } from '../../../../render/sops/encrypted.ts';
 
 export const STAND_IN = 'ENCRYPTED';
-const START = 'ENC[AES256_GCM,';
 const CIPHERTEXT = /ENC\[AES256_GCM,[^\]\n]*\]/g;
 const DOTENV_METADATA = /^sops_\w+=.*\r?\n?/gm;
 
@@ -16,7 +16,7 @@ export function withoutCiphertext(tree: FileTree): FileTree {
     entries: tree.entries?.bind(tree),
     async read(path) {
       const bytes = Buffer.from(await tree.read(path));
-      return bytes.includes(START) ? Buffer.from(plainTextOf(bytes.toString(), path)) : bytes;
+      return bytes.includes(CIPHERTEXT_START) ? Buffer.from(plainTextOf(bytes.toString(), path)) : bytes;
     },
   };
 }
@@ -36,7 +36,7 @@ function plainTextOf(text: string, path: string): string {
 
 function plainOf({ sops: _metadata, ...document }: JsonMap): JsonMap {
   const replaced = (value: unknown, standIn: string): unknown => {
-    if (typeof value === 'string') return value.startsWith(START) ? standIn : value;
+    if (typeof value === 'string') return value.startsWith(CIPHERTEXT_START) ? standIn : value;
     if (Array.isArray(value)) return value.map((item) => replaced(item, standIn));
     if (!isMap(value)) return value;
     return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, replaced(inner, standIn)]));

@@ -1,11 +1,10 @@
 // Flux orders by nesting and by `dependsOn`. A flat tree of Apps has only `dependsOn`.
 import { listAt, textAt, valueAt } from '../../../../api/json.ts';
 import { groupOf, kindKeyOf } from '../../../../api/object.ts';
+import { MAX_DEPENDENCIES } from '../draft.ts';
 import type { Cluster, Deployed } from './cluster.ts';
 import { HELM_RELEASE, isDeployer, keyOf } from './kinds.ts';
 import { ancestorsOf } from './walk.ts';
-
-const MAX_DEPENDENCIES = 64;
 
 /** For each object that has an App, the others that it waits for. `isActive` is false for a paused App or none. */
 export function orderOf(

@@ -1,7 +1,7 @@
 import { digestOf, listAt, textAt } from '../../../../api/json.ts';
 import { describeObject } from '../../../../api/object.ts';
 import { append } from '../../../../host/groups.ts';
-import type { ObjectName } from '../draft.ts';
+import { MAX_DEPENDENCIES, type ObjectName } from '../draft.ts';
 import type { Conversion } from '../tool.ts';
 import { familyOf } from './estimate.ts';
 import { noteOn, type Member } from './member.ts';
@@ -9,7 +9,6 @@ import { readsOwnName } from './placement.ts';
 
 /** A name goes into labels. */
 const MAX_NAME_LENGTH = 63;
-const MAX_DEPENDENCIES = 64;
 
 /** Takes the first of the names that is free, or else the last one with a number. `taken` has `namespace/name`. */
 export function takeName(taken: Set<string>, namespace: string, names: readonly string[]): string {

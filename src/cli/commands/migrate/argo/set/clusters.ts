@@ -1,8 +1,8 @@
+import { SECRET_TYPE } from '../logins.ts';
 import { filter, literal, member, normalized } from './code.ts';
 import { conditionsOf, each, only, withValues, type GeneratorConverter } from './loop.ts';
 
 const OWN_SERVER = 'https://kubernetes.default.svc';
-const SECRET_TYPE = 'argocd.argoproj.io/secret-type';
 
 /** A cluster's name is that of its Secret. The one named in-cluster is the agent's own, and needs no kubeconfig. */
 export const fromClusters: GeneratorConverter = (spec, set, outer) => {
