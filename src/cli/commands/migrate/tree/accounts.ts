@@ -4,7 +4,7 @@ import { kindKeyOf, type KubeObject } from '../../../../api/object.ts';
 import { someOf } from '../../../../api/wording.ts';
 import { APPS_NAMESPACE } from '../draft.ts';
 import { confinedGrantsFor } from './confine.ts';
-import { familyOf, type Estimate } from './estimate.ts';
+import { descendantsOf, type Estimate } from './estimate.ts';
 import type { Kinds } from './kinds.ts';
 import { noteOn, type Member } from './member.ts';
 import { EVERYWHERE, RBAC, rulesOf, takeoverGrantsFor, type Grant } from './rights.ts';
@@ -50,8 +50,7 @@ export function accountsFor(members: readonly Member[], kinds: Kinds): Account[]
   for (const member of members) {
     const { childAccount } = member.app;
     if (childAccount === undefined) continue;
-    const children = familyOf(member.estimate)
-      .flatMap((estimate) => estimate.children)
+    const children = descendantsOf(member.estimate)
       .filter(({ app }) => textAt(app, 'spec', 'serviceAccountName') === childAccount.name)
       .map(({ estimate }) => estimate);
     give(member, childAccount, member.estimate.unknown ? [member.estimate] : children, childAccount.anyNamespace);

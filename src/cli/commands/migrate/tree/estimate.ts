@@ -92,6 +92,11 @@ export function familyOf(estimate: Estimate): Estimate[] {
   return [estimate, ...estimate.children.flatMap((child) => familyOf(child.estimate))];
 }
 
+/** The Apps that an App deploys, those that they deploy, and so on. */
+export function descendantsOf(estimate: Estimate): Estimate['children'] {
+  return familyOf(estimate).flatMap(({ children }) => children);
+}
+
 /** Each Secret and ConfigMap that a spec names, with the part of the spec that names it. */
 export function referenceFieldsOf(spec: JsonMap): (Reference & { field: JsonMap })[] {
   return referencesAt(spec, '').map(({ kind, name, where }) => {

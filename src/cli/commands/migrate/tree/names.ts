@@ -3,7 +3,7 @@ import { describeObject } from '../../../../api/object.ts';
 import { append } from '../../../../host/groups.ts';
 import { MAX_DEPENDENCIES, type ObjectName } from '../draft.ts';
 import type { Conversion } from '../tool.ts';
-import { familyOf } from './estimate.ts';
+import { descendantsOf } from './estimate.ts';
 import { noteOn, type Member } from './member.ts';
 import { readsOwnName } from './placement.ts';
 
@@ -28,7 +28,7 @@ function shortened(name: string): string {
 export function rename(members: readonly Member[]): Set<string> {
   const taken = new Set<string>();
   for (const member of members) {
-    for (const { app } of familyOf(member.estimate).flatMap(({ children }) => children)) {
+    for (const { app } of descendantsOf(member.estimate)) {
       const key = `${app.metadata.namespace}/${app.metadata.name}`;
       if (taken.has(key)) noteOn(member, `Another parent also generates the App ${key}. Rename one of them.`, true);
       taken.add(key);

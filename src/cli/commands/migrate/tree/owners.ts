@@ -8,7 +8,7 @@ import { CRD_KIND } from '../../../../apply/protection.ts';
 import { isApp } from '../../../../client/kinds.ts';
 import type { Conversion } from '../tool.ts';
 import { CONVERTERS, TOOL_NAMESPACES } from '../tools.ts';
-import { familyOf, type Placed } from './estimate.ts';
+import { descendantsOf, type Placed } from './estimate.ts';
 import type { Kinds } from './kinds.ts';
 import { isRemote, noteOn, type Member } from './member.ts';
 
@@ -57,7 +57,7 @@ export function settleOwners(members: readonly Member[], conversions: readonly C
   };
   // No overlay reaches the objects of a generated child, so those come first.
   for (const member of members) {
-    for (const { app, estimate } of familyOf(member.estimate).flatMap(({ children }) => children)) {
+    for (const { app, estimate } of descendantsOf(member.estimate)) {
       for (const object of estimate.objects) {
         const owner = claim(member, app.spec, object, estimate.releases.length > 0);
         const name = describeObject(idWith(kinds, object));

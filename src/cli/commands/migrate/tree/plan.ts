@@ -10,7 +10,7 @@ import { hostOf } from '../checkout/downloads.ts';
 import type { Conversion } from '../tool.ts';
 import { accountsFor, type Account } from './accounts.ts';
 import { copiesFor, type Copy } from './copies.ts';
-import { estimateOf, familyOf, NOTHING, type Estimate } from './estimate.ts';
+import { descendantsOf, estimateOf, familyOf, NOTHING, type Estimate } from './estimate.ts';
 import { Kinds } from './kinds.ts';
 import { noteOn, type Member } from './member.ts';
 import { link, rename } from './names.ts';
@@ -66,7 +66,7 @@ async function estimateAll(members: readonly Member[], { renders }: OpenCheckout
     member.estimate = await estimateOf(member.app, member.app.given ?? [], { renders, kinds });
   });
   for (const member of members) {
-    const children = familyOf(member.estimate).flatMap((estimate) => estimate.children);
+    const children = descendantsOf(member.estimate);
     const note = (subject: string, { unknown }: Estimate): void => {
       if (unknown === undefined) return;
       const outcome = unknown.isFault ? 'failed to render' : 'could not be rendered here';

@@ -1,7 +1,7 @@
 import type { AppName } from '../../../../api/app.ts';
 import type { JsonMap } from '../../../../api/json.ts';
 import type { Need } from '../draft.ts';
-import { familyOf, referenceFieldsOf } from './estimate.ts';
+import { descendantsOf, referenceFieldsOf } from './estimate.ts';
 import type { Member } from './member.ts';
 
 /** A Secret or ConfigMap that an App or one of its children reads. */
@@ -39,7 +39,7 @@ export function usesOf({ app, home, estimate }: Member): Use[] {
   };
   const own = referenceFieldsOf(app.spec);
   for (const reference of own) use(reference, app.namespace, reference.field).fields.push(reference.field);
-  for (const { app: child } of familyOf(estimate).flatMap(({ children }) => children)) {
+  for (const { app: child } of descendantsOf(estimate)) {
     for (const reference of referenceFieldsOf({ spec: child.spec })) {
       use(reference, child.metadata.namespace ?? home, reference.field).isFixed = true;
     }
