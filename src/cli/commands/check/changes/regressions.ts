@@ -1,4 +1,4 @@
-// What shows only beside the base.
+// The problems that show only when the working tree is compared with the base.
 import { Failure } from '../../../../api/failure.ts';
 import { describeObject, groupOf, type KubeObject } from '../../../../api/object.ts';
 import { referencesAt } from '../../../../api/references.ts';

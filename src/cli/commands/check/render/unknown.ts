@@ -13,7 +13,7 @@ export interface Remark extends Pick<Finding, 'level'>, Pick<FailureDetails, 're
 
 /** These are faults of the machine that runs the check. A check without helm must not pass each chart. */
 const OF_THIS_MACHINE = ['ToolNotFound', 'CacheUnavailable', 'InvalidProxy'];
-/** The values of an optional or encrypted Secret could mend these. */
+/** The values of an optional or encrypted Secret could mend a failure with one of these reasons. */
 const OF_VALUES = ['VariableNotSet', 'MissingValue', 'TemplateError', 'TemplateFailed', 'InvalidValues'];
 const NOT_KNOWN = 'NotKnown';
 

@@ -1,4 +1,5 @@
-// Nothing in a repository says to which cluster a root App is applied, so that is told from the layout. This file is pure.
+// Nothing in a repository says to which cluster a root App is applied, so that is told from the layout. A scope is the
+// folder or file whose roots are taken to share a cluster. This file is pure.
 import { below } from '../../../../render/paths.ts';
 import { append } from '../../../../host/groups.ts';
 

@@ -8,7 +8,7 @@ import type { Downloader } from '../../../local/sources.ts';
 
 /** With these reasons, no other source on the same host would fare better. */
 const OF_THE_HOST = ['HostNotFound', 'ConnectionFailed', 'Timeout', 'ProxyRefused', 'CertificateRejected'];
-/** These fields need a cluster. */
+/** These fields of a source name Secrets or a cloud identity, which only the cluster has. */
 const LOGIN_FIELDS = ['secretRef', 'provider', 'verification'];
 
 export function hostOf({ git, http, image, helmChart }: SourceSpec): string | undefined {

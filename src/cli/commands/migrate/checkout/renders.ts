@@ -20,7 +20,7 @@ import { questionsOfChartsIn, type ChartQuestions } from './chart-questions.ts';
 import { withoutCiphertext } from './ciphertext.ts';
 import { sparingDownloader } from './downloads.ts';
 
-/** The agent may have what is missing here. */
+/** A render that fails for one of these reasons may succeed in the agent, which has the cluster and its own limits. */
 const MISSING_HERE = ['ReferenceNotFound', 'ToolNotFound', 'StillEncrypted', 'OutOfMemory', 'RenderTimeout'];
 /** The agent would get the same answer from a source. Any other may be for want of a route or a login. */
 const WRONG_SOURCE =
@@ -106,7 +106,7 @@ export class Renders {
       );
       return { state: 'rendered', spec, objects, releases, questions };
     } catch (error) {
-      // Without these two, no folder could be followed and every account would be an admin.
+      // Without helm or kustomize, no folder could be followed and every account would be an admin.
       if (hasReason(error, 'ToolNotFound') && /helm|kustomize/.test(error.details.cause)) throw error;
       const why = redactor(this.renderer.secretTexts)(messageOf(error));
       return { state: isUnknown(error, trace) ? 'unknown' : 'failed', why, questions };

@@ -81,8 +81,8 @@ export function settleOwners(members: readonly Member[], conversions: readonly C
       return true;
     });
     if (leftOut.length > 0) leaveOut(member, leftOut);
-    const doomed = member.estimate.objects.map((object) => idWith(kinds, object).namespace);
-    for (const namespace of TOOL_NAMESPACES.filter((one) => doomed.includes(one))) {
+    const namespaces = member.estimate.objects.map((object) => idWith(kinds, object).namespace);
+    for (const namespace of TOOL_NAMESPACES.filter((one) => namespaces.includes(one))) {
       noteOn(member, `It deploys objects to ${namespace}. Keep that namespace while it does.`);
     }
   }

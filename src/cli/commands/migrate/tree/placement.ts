@@ -18,10 +18,10 @@ const CONTROLLER_ACCOUNTS = ['kustomize-controller', 'helm-controller'];
 export function place(member: Member, kinds: Kinds, known: readonly KubeObject[]): void {
   const { app, home } = member;
   const named = textAt(app.spec, 'serviceAccountName');
-  const isDoomed = TOOL_NAMESPACES.includes(home);
-  if (named !== undefined && !(isDoomed && !isRemote(member) && isAdmin(named, home, known))) {
+  const isInToolNamespace = TOOL_NAMESPACES.includes(home);
+  if (named !== undefined && !(isInToolNamespace && !isRemote(member) && isAdmin(named, home, known))) {
     const text = `The App stays beside its account ${named}. Keep the namespace ${home} when you uninstall the old tool.`;
-    if (isDoomed) noteOn(member, text);
+    if (isInToolNamespace) noteOn(member, text);
     if ([APPS_NAMESPACE, SYSTEM_NAMESPACE].includes(home)) {
       noteOn(member, `It names an account in ${home}, where the tree's own accounts are. Check whose it is.`, true);
     }
@@ -29,7 +29,8 @@ export function place(member: Member, kinds: Kinds, known: readonly KubeObject[]
   }
   if (named !== undefined) noteOn(member, `The account ${named} goes with ${home}, so the App gets one of its own.`);
   member.needsAccount = !isRemote(member);
-  if (!isDoomed && home !== SYSTEM_NAMESPACE && (isRemote(member) || mayStayBesideInputs(member, kinds))) return;
+  if (!isInToolNamespace && home !== SYSTEM_NAMESPACE && (isRemote(member) || mayStayBesideInputs(member, kinds)))
+    return;
   if (valueAt(app.spec, 'cluster', 'namespace') === undefined && home !== APPS_NAMESPACE) {
     app.spec.defaultNamespace ??= home;
   }
