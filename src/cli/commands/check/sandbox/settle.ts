@@ -119,7 +119,7 @@ function isCounted(quota: KubeObject): boolean {
 }
 
 /** Whether each aggregated role, such as `edit`, has exactly the rules of the roles that it selects. */
-export function isAggregated(roles: readonly KubeObject[]): boolean {
+function isAggregated(roles: readonly KubeObject[]): boolean {
   const rulesOf = (some: readonly KubeObject[]): Set<string> =>
     new Set(some.flatMap((role) => listAt(role, 'rules').map(canonicalJson)));
   return roles.every((role) => {

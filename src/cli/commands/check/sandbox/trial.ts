@@ -11,7 +11,7 @@ import { layoutOf } from './layout.ts';
 import { sandboxOn } from './sandbox.ts';
 
 /** Each cluster takes a control plane of its own, one after another. */
-export const MAX_CLUSTERS = 20;
+const MAX_CLUSTERS = 20;
 
 const API_SERVER_FLAGS = [
   // The first two would call other hosts. The others would refuse a pod for what only the real cluster has.
