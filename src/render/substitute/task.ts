@@ -1,4 +1,5 @@
 import { Type } from 'js-yaml';
+import { Failure } from '../../api/failure.ts';
 import type { SourceFile } from '../../api/files.ts';
 import { canonicalJson } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
@@ -58,7 +59,11 @@ export async function prepareSubstitute(
       const { json, origin } = packed;
       if (!json.includes('$')) return [packed];
       const object = substituteIn(JSON.parse(json) as KubeObject, substitution, { origin, isMarked });
-      return objectsIn(object, origin).map((checked) => ({ ...packed, json: JSON.stringify(checked) }));
+      try {
+        return objectsIn(object, origin).map((checked) => ({ ...packed, json: JSON.stringify(checked) }));
+      } catch (error) {
+        throw error instanceof Failure ? masked(error, substitution.secretTexts) : error;
+      }
     };
     for (const file of isMarked ? readManifests(files, host.onFile, MARKING_SCHEMA) : previous) {
       host.onFile(file.path);
@@ -67,6 +72,14 @@ export async function prepareSubstitute(
     const secretTexts = [...substitution.secretTexts, ...afterSubstitution(secrets, variables)];
     return { files: output.files, secretTexts: secretTexts.filter((text) => text.trim() !== '') };
   };
+}
+
+/** A failed task returns no secret texts, so nothing else could mask those that it has made. */
+function masked({ details }: Failure, secrets: ReadonlySet<string>): Failure {
+  const longestFirst = [...secrets].filter(Boolean).sort((a, b) => b.length - a.length);
+  const spellings = longestFirst.flatMap((text) => [text, JSON.stringify(text).slice(1, -1)]);
+  const cause = spellings.reduce((text, secret) => text.replaceAll(secret, '\0'), details.cause);
+  return new Failure({ ...details, cause: cause.replaceAll('\0', '[redacted]') });
 }
 
 /** The password `pa$$word` is deployed as `pa$word`, which must be masked too. */

@@ -150,6 +150,13 @@ describe('variables', () => {
     expect([objects[0]?.manifest.out, ...trace.secretTexts]).toEqual(['pa$word', 'pa$word']);
   });
 
+  test('an error about the object does not quote what was made of a secret', async () => {
+    const setting = { ...from({ secretRef: { name: 's' } }), referenced: { 'Secret/s': { P: 'hunter-two' } } };
+    const file = 'apiVersion: kapp.${SUFFIX:=k14s.io}/v1\nkind: ${P^^}\nmetadata: {name: a}\n';
+    const failure = await failureOf(render({ 'a.yaml': file }, { template, ...setting }));
+    expect(failure.cause).toMatch(/^\[redacted\] of kapp/);
+  });
+
   test.each(['pa${hunter}word', 'pa${#hunter}word'])('the error does not name a part of the secret %s', async (k) => {
     const valuesFrom = [{ secretRef: { name: 's', key: 'k', targetPath: 'p' } }];
     const setting = { template: [{ nunjucks: { valuesFrom } }, ...template], referenced: { 'Secret/s': { k } } };
