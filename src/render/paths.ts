@@ -68,3 +68,7 @@ export function kindAt({ source, path }: Location): Promise<'file' | 'folder' | 
 export function displayPath({ source, path }: Location): string {
   return joinPath(source.mount, posix.relative(`/${source.root}`, `/${path}`));
 }
+
+export function isKustomization(path: string): boolean {
+  return KUSTOMIZATION_FILES.includes(posix.basename(path));
+}

@@ -46,12 +46,13 @@ export function manages(helmRelease: KubeObject, release: AdoptedRelease): boole
   const wanted = textAt(helmRelease, 'spec', 'releaseName') || (target ? `${target}-${name}` : name);
   const last = (field: string): string => textAt(helmRelease, 'status', 'history', '0', field) ?? '';
   return [
-    { name: shortened(wanted), namespace: target || namespace },
+    { name: shortReleaseName(wanted), namespace: target || namespace },
     { name: last('name'), namespace: last('namespace') },
   ].some((one) => releaseKey(one) === releaseKey(release));
 }
 
-function shortened(name: string): string {
+/** The name that Flux gives a release whose own is too long for Helm. */
+export function shortReleaseName(name: string): string {
   if (name.length <= MAX_RELEASE_NAME_LENGTH) return name;
   return `${name.slice(0, 40)}-${createHash('sha256').update(name).digest('hex').slice(0, 12)}`;
 }

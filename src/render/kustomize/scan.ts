@@ -3,7 +3,7 @@ import type { KustomizeSpec } from '../../api/spec/steps.ts';
 import type { StepContext } from '../engine.ts';
 import type { FileOutput } from '../manifests/output.ts';
 import { readPlainFiles, refuseOtherEngines } from '../manifests/step.ts';
-import { below, cleanPath, KUSTOMIZATION_FILES } from '../paths.ts';
+import { below, cleanPath, isKustomization } from '../paths.ts';
 import { filesAt } from '../tools/inputs.ts';
 import { withoutValuesFiles } from '../values/layers.ts';
 
@@ -27,8 +27,4 @@ export async function scanFolder(
   refuseOtherEngines(loose);
   const files = await readPlainFiles(context, withoutValuesFiles(context, loose));
   return { files, bases: [...folders].filter((folder) => !isInBase(folder)) };
-}
-
-function isKustomization(path: string): boolean {
-  return KUSTOMIZATION_FILES.includes(posix.basename(path));
 }

@@ -1,5 +1,5 @@
 import type { JsonMap } from '../../../api/json.ts';
-import type { KubeObject } from '../../../api/object.ts';
+import { describeObject, type KubeObject } from '../../../api/object.ts';
 import type { Field } from './field.ts';
 
 /** The namespace of the Apps in a written tree, and of their accounts. No pod runs there. */
@@ -63,6 +63,10 @@ export interface ConversionContext {
 }
 
 export type Converter = (object: Field, context: ConversionContext) => Draft;
+
+export function titleOf(from: ObjectName): string {
+  return describeObject({ ...from, namespace: from.namespace ?? '' });
+}
 
 export function unlessEmpty<T>(items: T[]): T[] | undefined {
   return items.length > 0 ? items : undefined;

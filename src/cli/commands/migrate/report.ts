@@ -1,10 +1,9 @@
-import { describeObject } from '../../../api/object.ts';
 import { someOf } from '../../../api/wording.ts';
 import { append } from '../../../host/groups.ts';
 import { joinPath } from '../../../render/paths.ts';
 import { formatManifest } from '../../output/format.ts';
 import { oneLine, shellWord } from '../../output/terminal.ts';
-import type { ObjectName } from './draft.ts';
+import { titleOf } from './draft.ts';
 import type { Note } from './field.ts';
 import type { Conversion } from './tool.ts';
 import { accountFileOf, adminRightsOf } from './tree/accounts.ts';
@@ -21,10 +20,6 @@ export type Cluster = ClusterPlan & { name: string; folder: string };
 export function resultOf({ failure, notes }: Conversion): (typeof RESULTS)[number] {
   if (failure !== undefined) return 'skipped';
   return notes.some(({ pauses }) => pauses) ? 'needs-edit' : 'converted';
-}
-
-export function titleOf(from: ObjectName): string {
-  return describeObject({ ...from, namespace: from.namespace ?? '' });
 }
 
 function textOf({ field, text }: Note): string {

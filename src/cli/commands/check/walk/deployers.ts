@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
 import { GROUP } from '../../../../api/app.ts';
+import { isKustomization } from '../../../../render/paths.ts';
 import type { CheckedApp, Declared } from '../apps.ts';
 import { append } from '../../../../host/groups.ts';
-import { isKustomization, type Scan } from './scan.ts';
+import type { Scan } from './scan.ts';
 import type { Visitor } from './visit.ts';
 
 /** The file and the folders that hold it, up to the top of the checkout. */

@@ -9,7 +9,7 @@ import { parseYamlDocuments } from '../../../../api/yaml.ts';
 import { attempt } from '../../../../host/attempt.ts';
 import { mapLimited } from '../../../../host/concurrency.ts';
 import { readManifests } from '../../../../render/manifests/read.ts';
-import { below, CHART_FILE, isManifestName, joinPath, KUSTOMIZATION_FILES } from '../../../../render/paths.ts';
+import { below, CHART_FILE, isKustomization, isManifestName, joinPath } from '../../../../render/paths.ts';
 import type { Declared } from '../apps.ts';
 import { append } from '../../../../host/groups.ts';
 import { MAX_ENTRIES } from '../limits.ts';
@@ -107,10 +107,6 @@ function patchesIn(kustomization: string, text: string): string[] {
     ...listAt(value, 'patchesStrategicMerge'),
   ];
   return paths.flatMap((path) => (typeof path === 'string' ? posix.join(kustomization, '..', path) : []));
-}
-
-export function isKustomization(file: string): boolean {
-  return KUSTOMIZATION_FILES.some((name) => file === name || file.endsWith(`/${name}`));
 }
 
 /** Leaves out links to folders, and as the agent does, dot files, unless they lead to `wanted`. */

@@ -1,7 +1,7 @@
-import { hash } from 'node:crypto';
 import { posix } from 'node:path';
 import { numberAt, valueAt, type JsonMap } from '../../../../api/json.ts';
 import { HELM_HOOK } from '../../../../api/other-tools/table.ts';
+import { shortReleaseName } from '../../../../apply/helm-release/flux.ts';
 import { joinPath } from '../../../../render/paths.ts';
 import { unlessEmpty, type Draft } from '../draft.ts';
 import type { Field } from '../field.ts';
@@ -13,8 +13,6 @@ import { fetchOf } from './layout.ts';
 import * as settings from './settings.ts';
 import { valuesOf, type Values } from './values.ts';
 
-const MAX_RELEASE_NAME = 53;
-const HASH_LENGTH = 12;
 const CHART = 'chart';
 const DELETE_HOOKS = '(pre-delete,post-delete)';
 /** The settings of Helm's actions that change no object, and that an App has nothing for. */
@@ -46,7 +44,7 @@ export async function fromHelmRelease(reader: SpecReader, cluster: Cluster): Pro
   const target = spec.at('targetNamespace').text();
   const helmTemplate = {
     path,
-    name: shortened(spec.at('releaseName').text() ?? (target ? `${target}-${name}` : name)),
+    name: shortReleaseName(spec.at('releaseName').text() ?? (target ? `${target}-${name}` : name)),
     namespace: target ?? namespace,
     skipCrds: skipsCrds(install, upgrade) || undefined,
   };
@@ -81,11 +79,6 @@ export async function fromHelmRelease(reader: SpecReader, cluster: Cluster): Pro
       values,
     },
   };
-}
-
-function shortened(name: string): string {
-  if (name.length <= MAX_RELEASE_NAME) return name;
-  return `${name.slice(0, MAX_RELEASE_NAME - HASH_LENGTH - 1)}-${hash('sha256', name).slice(0, HASH_LENGTH)}`;
 }
 
 /** A values file from outside the chart is a source of its own. */

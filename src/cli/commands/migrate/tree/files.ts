@@ -8,7 +8,8 @@ import { FIRST_NAMESPACES_NAME, LIST_NAME, textOfFirstNamespaces } from '../../.
 import { formatObjects } from '../../../output/format.ts';
 import { oneLine } from '../../../output/terminal.ts';
 import { manifestOf } from '../convert.ts';
-import { noteLineOf, titleOf } from '../report.ts';
+import { titleOf } from '../draft.ts';
+import { noteLineOf } from '../report.ts';
 import { accountFileOf, objectsOfAccount, takeoverObjectsOf } from './accounts.ts';
 import type { Member } from './member.ts';
 import { takeName } from './names.ts';

@@ -1,7 +1,6 @@
 import { digestOf, listAt, textAt } from '../../../../api/json.ts';
-import { describeObject } from '../../../../api/object.ts';
 import { append } from '../../../../host/groups.ts';
-import { MAX_DEPENDENCIES, type ObjectName } from '../draft.ts';
+import { MAX_DEPENDENCIES, titleOf, type ObjectName } from '../draft.ts';
 import type { Conversion } from '../tool.ts';
 import { descendantsOf } from './estimate.ts';
 import { noteOn, type Member } from './member.ts';
@@ -75,7 +74,7 @@ export function link(members: readonly Member[], conversions: readonly Conversio
     const needed = (app.after ?? listed).flatMap((old) => {
       const found = converted.get(keyOf(old));
       if (found !== undefined && found.failure === undefined) return appsOf.get(found) ?? [];
-      const name = describeObject({ ...old, namespace: old.namespace ?? '' });
+      const name = titleOf(old);
       const why = found === undefined ? 'is not in the checkout' : 'has no App';
       noteOn(member, `It waited for ${name}, which ${why}. Add the App that replaces that to dependsOn.`, true);
       return [];

@@ -6,6 +6,7 @@ import { hasMarkMeaning } from '../../../../api/other-tools/read.ts';
 import { toYaml } from '../../../../api/yaml.ts';
 import { CRD_KIND } from '../../../../apply/protection.ts';
 import { isApp } from '../../../../client/kinds.ts';
+import { titleOf } from '../draft.ts';
 import type { Conversion } from '../tool.ts';
 import { CONVERTERS, TOOL_NAMESPACES } from '../tools.ts';
 import { descendantsOf, type Placed } from './estimate.ts';
@@ -34,7 +35,7 @@ export function targetOf(manifest: KubeObject): JsonMap & { name: string } {
 
 /** Leaves each object to one App, and takes the objects that have become Apps out of every render. */
 export function settleOwners(members: readonly Member[], conversions: readonly Conversion[], kinds: Kinds): void {
-  const replaced = new Set(conversions.map(({ from }) => describeObject({ ...from, namespace: from.namespace ?? '' })));
+  const replaced = new Set(conversions.map(({ from }) => titleOf(from)));
   const owners = new Map<string, { member: Member; manifest: KubeObject; isOfChart: boolean }>();
   const claim = (member: Member, spec: unknown, object: Placed, isOfChart: boolean): Member | undefined => {
     const { manifest } = object;
@@ -89,7 +90,7 @@ export function settleOwners(members: readonly Member[], conversions: readonly C
 }
 
 function nameOf({ conversion: { from } }: Member): string {
-  return describeObject({ ...from, namespace: from.namespace ?? '' });
+  return titleOf(from);
 }
 
 function contentOf(manifest: KubeObject): unknown {
