@@ -2,13 +2,18 @@ import { readdir, readFile } from 'node:fs/promises';
 import { expect, test } from 'vitest';
 import { FLEET_PARTS, SCENARIOS } from '../../bench/options.ts';
 import type { Row } from '../../bench/report.ts';
+import { textAt } from '../../src/api/json.ts';
 import { packagePath } from '../../src/host/package.ts';
 import { Scratch } from '../../src/host/scratch.ts';
 import { outputOf } from '../support/run.ts';
 import { onTestFinished } from '../support/test-end.ts';
 
-function bench(...args: string[]): Promise<string> {
-  return outputOf('npm', ['run', 'bench', '--', ...args], { cwd: packagePath('.') });
+/** Runs `npm run bench` without its build, which would rewrite `dist/` while other tests load it. */
+async function bench(...args: string[]): Promise<string> {
+  const script = textAt(JSON.parse(await readFile(packagePath('package.json'), 'utf8')), 'scripts', 'bench') ?? '';
+  const [build, command] = script.split(' && ');
+  expect(build).toBe('node scripts/ensure-built.js');
+  return outputOf('sh', ['-c', `exec ${command} "$@"`, 'bench', ...args], { cwd: packagePath('.') });
 }
 
 test('the benchmark counts what a small fleet costs', { timeout: 300_000 }, async () => {
