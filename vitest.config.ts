@@ -39,6 +39,7 @@ export default defineConfig({
       { name: 'fast', include: [`test/unit/${FAST}/**/*.test.ts`, 'test/unit/*.test.ts'], env },
       { name: 'unit', include: ['test/unit/**/*.test.ts'], globalSetup: TOOLS, env },
       { name: 'main', include: ['test/{unit,cluster}/**/*.test.ts'], globalSetup: CLUSTER, env },
+      { name: 'page', include: ['test/page/**/*.test.ts'], globalSetup: CLUSTER, maxWorkers: 3, env },
       { name: 'faults', include: ['test/faults/**/*.test.ts'], globalSetup: CLUSTER, env },
       { name: 'release', include: ['test/release/**/*.test.ts'], globalSetup: CLUSTER },
       // The files share one agent, and some of them replace or kill it.

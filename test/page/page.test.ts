@@ -1,17 +1,17 @@
 import type { Locator, Page } from 'playwright-core';
 import { request } from 'undici';
 import { expect } from 'vitest';
-import { freePort } from '../../../src/sandbox/control-plane/backend.ts';
-import { openPage, shows } from '../../support/browser.ts';
-import { auditedRequests, cluster } from '../../support/cluster.ts';
-import { towline } from '../../support/commands.ts';
-import { schemaOf, SHOWS_VALUES, TestDefinition } from '../../support/definitions.ts';
-import { appOf, configMap, deployment, secret, withMetadata } from '../../support/manifests.ts';
-import { answerWith } from '../../support/servers/web.ts';
-import { test, type Tenant } from '../../support/tenant.ts';
-import { MAIN } from '../../support/towline.ts';
-import { startUi } from '../../support/ui.ts';
-import { readerOf } from '../../support/user.ts';
+import { freePort } from '../../src/sandbox/control-plane/backend.ts';
+import { openPage, shows } from '../support/browser.ts';
+import { auditedRequests, cluster } from '../support/cluster.ts';
+import { towline } from '../support/commands.ts';
+import { schemaOf, SHOWS_VALUES, TestDefinition } from '../support/definitions.ts';
+import { appOf, configMap, deployment, secret, withMetadata } from '../support/manifests.ts';
+import { answerWith } from '../support/servers/web.ts';
+import { test, type Tenant } from '../support/tenant.ts';
+import { MAIN } from '../support/towline.ts';
+import { startUi } from '../support/ui.ts';
+import { readerOf } from '../support/user.ts';
 
 const MARKUP = '<img src=x onerror=alert(1)>';
 
