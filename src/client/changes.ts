@@ -1,38 +1,75 @@
 import type { App } from '../api/app.ts';
 import { Failure } from '../api/failure.ts';
-import type { KubeObject } from '../api/object.ts';
-import type { Changes } from '../api/view.ts';
-import { pastDeploysOf } from '../app/history.ts';
+import { recordOf } from '../api/record.ts';
+import type { ChangedObject, Changes } from '../api/view.ts';
 import { readSealedRender, type StoredRender } from '../app/storage/stored-render.ts';
-import { compareObjects } from '../apply/diff/compare.ts';
 import { hunkHeader } from '../apply/diff/hunks.ts';
+import { changesBetweenRenders, reportOf, type Action, type Report } from '../apply/diff/report.ts';
 import type { KubeClient } from '../kube/client.ts';
 
 const MAX_LINES = 10_000;
+const CHANGES: Partial<Record<Action, ChangedObject['change']>> = {
+  create: 'added',
+  remove: 'removed',
+  prune: 'removed',
+};
 
-/** Compares the stored render of a deploy with the render of the previous deploy. */
-export async function readChanges(client: KubeClient, app: App, number: number): Promise<Changes> {
-  const after = await readSealedRender(client, app, { number });
-  const earlier = pastDeploysOf(app).find((entry) => entry.number !== undefined && entry.number < number);
-  const before = earlier && (await readSealedRender(client, app, earlier).catch(ignoreMissingRender));
-  const manifestsOf = (render?: StoredRender): KubeObject[] => render?.objects.map(({ manifest }) => manifest) ?? [];
-  const secretTexts = [...(before?.secretTexts ?? []), ...after.secretTexts];
+interface Baseline {
+  number?: number;
+  render?: StoredRender;
+  notes: string[];
+}
+
+/** Compares the stored render of deploy `to` with that of `from`, or else of the deploy before it. Secrets are masked. */
+export async function compareDeploys(client: KubeClient, app: App, to: number, from?: number): Promise<Report> {
+  const after = await readSealedRender(client, app, { number: to });
+  const before: Baseline =
+    from === undefined
+      ? await baselineOf(client, app, to)
+      : { number: from, render: await readSealedRender(client, app, { number: from }), notes: [] };
+  return reportOf({
+    title: `${app.metadata.name} ${before.render ? `from deploy ${before.number} to` : 'at'} deploy ${to}`,
+    changes: changesBetweenRenders(before.render?.objects ?? [], after.objects),
+    notes: [...before.notes, ...(before.render ? [`Compared with deploy ${before.number}.`] : [])],
+    secretTexts: [...(before.render?.secretTexts ?? []), ...after.secretTexts],
+  });
+}
+
+/** `compareDeploys`, for the page. */
+export async function readChanges(client: KubeClient, app: App, to: number, from?: number): Promise<Changes> {
+  return changesOf(await compareDeploys(client, app, to, from));
+}
+
+/** The objects of a diff whose lines differ, with as many of those as a page can show. */
+export function changesOf(report: Report): Changes {
   let linesLeft = MAX_LINES;
-  const objects = compareObjects(manifestsOf(before), manifestsOf(after), secretTexts).map(({ hunks, ...object }) => {
+  const differing = report.objects.filter(({ hunks }) => hunks.length > 0);
+  const objects = differing.map(({ apiVersion, kind, namespace, name, action, hunks }): ChangedObject => {
     const lines = hunks.flatMap((hunk) => [hunkHeader(hunk), ...hunk.lines]);
     const shown = lines.slice(0, Math.max(0, linesLeft));
     linesLeft -= lines.length;
-    return { ...object, lines: shown };
+    return { apiVersion, kind, namespace, name, change: CHANGES[action] ?? 'changed', lines: shown };
   });
   const notes = [
-    before ? `Compared with deploy ${earlier?.number}.` : 'No earlier render is stored, so all of this one is shown.',
+    ...report.notes,
     ...(objects.length === 0 ? ['The manifests are the same.'] : []),
-    ...(linesLeft < 0 ? [`Only the first ${MAX_LINES} lines are shown. towline history prints whole renders.`] : []),
+    ...(linesLeft < 0 ? [`Only the first ${MAX_LINES} lines are shown. The command line prints all of them.`] : []),
   ];
   return { objects, notes };
 }
 
+/** The newest render before deploy `to` that is still stored. Deploys are numbered with no gaps. */
+async function baselineOf(client: KubeClient, app: App, to: number): Promise<Baseline> {
+  if (to === 1) return { notes: ['This is the first deploy.'] };
+  const lost = `The render of deploy ${to - 1} is no longer stored`;
+  for (const { number } of (recordOf(app)?.deploys ?? []).filter((deploy) => deploy.number < to)) {
+    const render = await readSealedRender(client, app, { number }).catch(ignoreMissingRender);
+    if (render !== undefined) return { number, render, notes: number === to - 1 ? [] : [`${lost}.`] };
+  }
+  return { notes: [`${lost}, so what deploy ${to} changed is unknown. All of its objects are shown as new.`] };
+}
+
 function ignoreMissingRender(error: unknown): undefined {
-  if (!(error instanceof Failure)) throw error;
+  if (!(error instanceof Failure && error.details.reason === 'RenderUnavailable')) throw error;
   return undefined;
 }
