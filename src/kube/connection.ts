@@ -16,6 +16,8 @@ export interface Connection {
   proxyUrl?: string;
   /** Resolves the host name of the server, or of the proxy if there is one. It may refuse the address. */
   lookup?: LookupFunction;
+  /** The name of the kubeconfig's context. */
+  context?: string;
   /** The namespace of the kubeconfig's context, or of the pod. */
   namespace?: string;
   /** Called for each request, so that credentials can rotate. */

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { delimiter, dirname } from 'node:path';
 import { expect, inject } from 'vitest';
-import { shellWord } from '../../src/cli/output/terminal.ts';
 import { packagePath } from '../../src/host/package.ts';
 import type { Environment } from '../../src/host/subprocess.ts';
+import { shellWord } from '../../src/host/suggest.ts';
 import { KubeClient } from '../../src/kube/client.ts';
 import { connectionFromKubeconfig } from '../../src/kube/kubeconfig/connect.ts';
 import { Transport } from '../../src/kube/transport.ts';

@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, join } from 'node:path';
+import { delimiter, join, resolve } from 'node:path';
 import type { App } from '../../api/app.ts';
 import type { Instance } from '../../api/definition.ts';
 import { groupOf } from '../../api/object.ts';
 import { isApp } from '../../client/kinds.ts';
+import { suggestForCluster } from '../../host/suggest.ts';
 import { KubeClient } from '../../kube/client.ts';
 import type { Connection } from '../../kube/connection.ts';
 import { Discovery } from '../../kube/discovery.ts';
@@ -29,19 +30,29 @@ export interface Target {
   object: App | Instance;
 }
 
-export async function connectionFromFlags({ kubeconfig, context }: ClusterFlags): Promise<Connection> {
-  const candidates = (process.env.KUBECONFIG || join(homedir(), '.kube', 'config')).split(delimiter);
+function usualKubeconfig(): string {
+  return join(homedir(), '.kube', 'config');
+}
+
+function kubeconfigsOf({ kubeconfig }: ClusterFlags): string[] {
+  const candidates = (process.env.KUBECONFIG || usualKubeconfig()).split(delimiter);
   const files = kubeconfig === undefined ? candidates.filter((file) => existsSync(file)) : [kubeconfig];
-  if (files.length === 0) {
-    throw new Error(
-      `there is no kubeconfig at ${candidates.join(' or ')}. Name one with --kubeconfig, or try: towline dev`,
-    );
-  }
-  return connectionFromKubeconfig({ files, context, env: process.env });
+  if (files.length > 0) return files;
+  throw new Error(
+    `there is no kubeconfig at ${candidates.join(' or ')}. Name one with --kubeconfig, or try: towline dev`,
+  );
+}
+
+export async function connectionFromFlags(flags: ClusterFlags): Promise<Connection> {
+  return connectionFromKubeconfig({ files: kubeconfigsOf(flags), context: flags.context, env: process.env });
 }
 
 export async function withCluster<T>(flags: NamespaceFlags, work: (cluster: ClusterSession) => Promise<T>): Promise<T> {
   const connection = await connectionFromFlags(flags);
+  const [file, ...others] = kubeconfigsOf(flags).map((path) => resolve(path));
+  // No flag can name several files, so those are left to KUBECONFIG.
+  const needsFlag = others.length === 0 && file !== usualKubeconfig();
+  suggestForCluster({ context: connection.context, kubeconfig: needsFlag ? file : undefined });
   const client = new KubeClient(new Transport(connection));
   try {
     const namespace = flags.namespace ?? connection.namespace ?? 'default';

@@ -64,8 +64,3 @@ export class Columns {
     return table.map((row) => row.map(padded).join(this.gap).trimEnd());
   }
 }
-
-/** `text` as one word of a POSIX shell command. */
-export function shellWord(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}

@@ -7,7 +7,7 @@ import { phaseConditionOf, type HistoryEntry, type Hold, type Pending, type Plan
 import type { Verification } from '../../api/verdict.ts';
 import type { Alert } from '../../api/view.ts';
 import { objectLabel, shortVersion } from '../../api/wording.ts';
-import { isApp, referenceOf } from '../kinds.ts';
+import { suggestFor } from '../../host/suggest.ts';
 import { whatEndsHold } from '../request-result.ts';
 import { revisionLine } from './facts.ts';
 import { shownStatusOf, statusOf } from './summary.ts';
@@ -22,15 +22,13 @@ const AWAITED: Readonly<Record<Pending['reason'], string>> = {
 export function alertsOf(object: KubeObject, app: App | undefined): Alert[] {
   const status = shownStatusOf(object, app);
   const { pending, hold, plan, history = [], verification, promotion, helmReleases = [] } = status;
-  const { name, namespace } = object.metadata;
-  const target = `${isApp(object) ? name : referenceOf({ kind: object.kind, name })} -n ${namespace}`;
   const alerts = [
     failureAlert(object, app),
     plan && planAlert(plan),
-    app && pauseAlert(app, target),
-    hold && holdAlert(hold, history, target),
-    verification && verificationAlert(verification, app, target),
-    pending && pendingAlert(pending, target, namespace),
+    app && pauseAlert(app, object),
+    hold && holdAlert(hold, history, object),
+    verification && verificationAlert(verification, app, object),
+    pending && pendingAlert(pending, object),
     promotionAlert(promotion?.message),
     ...helmReleases.map(helmAlert),
   ];
@@ -64,16 +62,16 @@ function planAlert({ name, state, message }: PlanStatus): Alert | undefined {
   return state === 'Succeeded' ? undefined : { tone: 'notice', title: `The plan ${name} is under way`, lines };
 }
 
-function pauseAlert({ spec }: App, target: string): Alert | undefined {
+function pauseAlert({ spec }: App, target: KubeObject): Alert | undefined {
   if (!spec.paused && !spec.canceled) return undefined;
   const lines = ['Nothing is deployed, and no drift is corrected.'];
-  return { tone: 'notice', title: spec.canceled ? 'Canceled' : 'Paused', lines, command: `towline resume ${target}` };
+  return { tone: 'notice', title: spec.canceled ? 'Canceled' : 'Paused', lines, command: suggestFor(target, 'resume') };
 }
 
 function holdAlert(
   { reason, revision, heldBack, images, number, rollbackTo, since }: Hold,
   history: readonly HistoryEntry[],
-  target: string,
+  target: KubeObject,
 ): Alert {
   const cause = reason === 'RollbackOnFailure' ? 'After a failure it was' : 'It was';
   const held = history.find((entry) => entry.number === number || entry.number === rollbackTo);
@@ -84,13 +82,13 @@ function holdAlert(
     `${cause} rolled back to deploy ${rollbackTo} at ${since}.`,
     `${what} is held back. Unless the App is paused, the hold ends with ${whatEndsHold(images)}.`,
   ];
-  return { tone: 'notice', title: `Held at ${at}`, lines, command: `towline resume ${target}` };
+  return { tone: 'notice', title: `Held at ${at}`, lines, command: suggestFor(target, 'resume') };
 }
 
 function verificationAlert(
   { revision, images, state, message }: Verification,
   app: App | undefined,
-  target: string,
+  target: KubeObject,
 ): Alert {
   const plan = app?.spec.promotion?.plan;
   const hasPlanFailed = state === 'Failed' && plan !== undefined && message.startsWith(`the plan ${plan} `);
@@ -98,7 +96,7 @@ function verificationAlert(
     tone: 'notice',
     title: `Not verified${state === 'Failed' ? '' : ' yet'}: ${shortVersion({ revision, images })}`,
     lines: [`${capitalized(message)}.`],
-    command: hasPlanFailed ? `towline run ${target} ${plan}` : undefined,
+    command: hasPlanFailed ? suggestFor(target, 'run', plan) : undefined,
   };
 }
 
@@ -115,7 +113,7 @@ export function changeLines({ changes }: Pending, namespace: string | undefined)
   return changes.map((one) => `  ${one.action} ${objectLabel(one, namespace)}${one.message ? `: ${one.message}` : ''}`);
 }
 
-function pendingAlert(pending: Pending, target: string, namespace: string | undefined): Alert {
+function pendingAlert(pending: Pending, target: KubeObject): Alert {
   const { reason, revision, commit, images, summary, nextWindow } = pending;
   const isApproval = reason === 'AwaitingApproval';
   const closed = reason === 'OutsideWindow' ? ['No window opens within a year.'] : [];
@@ -126,8 +124,8 @@ function pendingAlert(pending: Pending, target: string, namespace: string | unde
   return {
     tone: 'notice',
     title: `${what}: ${revisionLine(revision, commit, images)}`,
-    lines: [...soak, ...window, summary, ...changeLines(pending, namespace)],
+    lines: [...soak, ...window, summary, ...changeLines(pending, target.metadata.namespace)],
     // The id stops a command that is pasted later from approving a newer change that nobody has reviewed.
-    command: isApproval ? `towline approve ${target} ${pending.id}` : `towline sync ${target} --force`,
+    command: isApproval ? suggestFor(target, 'approve', pending.id) : suggestFor(target, 'sync', '--force'),
   };
 }

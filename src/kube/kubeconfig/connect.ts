@@ -33,6 +33,7 @@ export async function connectionFromKubeconfig({ files, context: chosen, env }: 
   const route = {
     server: `${server.origin}${server.pathname.replace(/\/$/, '')}`,
     proxyUrl: textAt(cluster.fields, 'proxy-url') || proxyFor(server, env),
+    context: name,
     namespace: textAt(context, 'namespace') || undefined,
     impersonation: impersonationOf(user.fields),
   };

@@ -2,11 +2,12 @@ import { dirname } from 'node:path';
 import type { App } from '../../../api/app.ts';
 import { untilAborted } from '../../../host/concurrency.ts';
 import { findProgram, pathFolders } from '../../../host/programs.ts';
+import { shellWord } from '../../../host/suggest.ts';
 import { Informer, type Change } from '../../../kube/informer.ts';
 import { APPS } from '../../../kube/resources.ts';
 import { DEV_ACCOUNT, withDevSandbox, type DevSandbox } from '../../../sandbox/dev-sandbox.ts';
 import { UiServer } from '../../../ui/server.ts';
-import { printable, shellWord } from '../../output/terminal.ts';
+import { printable } from '../../output/terminal.ts';
 import { runTour } from './tour.ts';
 
 function log(text: string): void {

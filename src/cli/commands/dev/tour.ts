@@ -5,10 +5,11 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import type { App } from '../../../api/app.ts';
 import { phaseConditionOf, type AppStatus, type Phase } from '../../../api/status.ts';
+import { shellWord } from '../../../host/suggest.ts';
 import { APPS } from '../../../kube/resources.ts';
 import type { DevSandbox } from '../../../sandbox/dev-sandbox.ts';
 import { gitIn } from '../../../sandbox/git.ts';
-import { printable, shellWord } from '../../output/terminal.ts';
+import { printable } from '../../output/terminal.ts';
 
 /** Deploys the bundled example, pushes four changes to it, and shows the result of each. */
 export async function runTour(sandbox: DevSandbox, signal: AbortSignal): Promise<void> {

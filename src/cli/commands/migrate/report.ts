@@ -1,8 +1,9 @@
 import { someOf } from '../../../api/wording.ts';
 import { append } from '../../../host/groups.ts';
+import { shellWord } from '../../../host/suggest.ts';
 import { joinPath } from '../../../render/paths.ts';
 import { formatManifest } from '../../output/format.ts';
-import { oneLine, shellWord } from '../../output/terminal.ts';
+import { oneLine } from '../../output/terminal.ts';
 import { titleOf } from './draft.ts';
 import type { Note } from './field.ts';
 import type { Conversion } from './tool.ts';

@@ -1,4 +1,5 @@
-import { oneLine, shellWord } from '../../../output/terminal.ts';
+import { shellWord } from '../../../../host/suggest.ts';
+import { oneLine } from '../../../output/terminal.ts';
 import { APPS_NAMESPACE } from '../draft.ts';
 import type { Copy } from './copies.ts';
 

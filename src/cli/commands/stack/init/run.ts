@@ -5,11 +5,12 @@ import { pluralOf } from '../../../../api/definition.ts';
 import { valueAt } from '../../../../api/json.ts';
 import { objectName } from '../../../../api/spec/fields.ts';
 import { parseYamlDocuments, toYaml } from '../../../../api/yaml.ts';
+import { shellWord } from '../../../../host/suggest.ts';
 import { STACK_FILE } from '../../../../render/paths.ts';
 import { textOf } from '../../../../render/source-file.ts';
 import type { StackEngine } from '../../../../render/stack/behaviors.ts';
 import { readInput } from '../../../local/input.ts';
-import { oneLine, shellWord } from '../../../output/terminal.ts';
+import { oneLine } from '../../../output/terminal.ts';
 import { readChart, type Chart } from './chart.ts';
 import { crdText, emptyStack, exampleText, STARTER_SCHEMA, starterFor, type NewKind } from './starters.ts';
 
