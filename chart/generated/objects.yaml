@@ -4078,7 +4078,7 @@
                         events:
                           description: "What to tell of. Default: all."
                           minItems: 1
-                          maxItems: 3
+                          maxItems: 5
                           type: array
                           items:
                             type: string
@@ -4086,6 +4086,11 @@
                               - failure
                               - recovery
                               - revision
+                              - pending
+                              - rollback
+                        children:
+                          description: If true, also tells of the Apps that this App deploys.
+                          type: boolean
                       required:
                         - type
                         - secretRef
@@ -9024,7 +9029,7 @@
                                 events:
                                   description: "What to tell of. Default: all."
                                   minItems: 1
-                                  maxItems: 3
+                                  maxItems: 5
                                   type: array
                                   items:
                                     type: string
@@ -9032,6 +9037,11 @@
                                       - failure
                                       - recovery
                                       - revision
+                                      - pending
+                                      - rollback
+                                children:
+                                  description: If true, also tells of the Apps that this App deploys.
+                                  type: boolean
                               required:
                                 - type
                                 - secretRef

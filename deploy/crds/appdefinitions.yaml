@@ -4230,7 +4230,7 @@ spec:
                               events:
                                 description: "What to tell of. Default: all."
                                 minItems: 1
-                                maxItems: 3
+                                maxItems: 5
                                 type: array
                                 items:
                                   type: string
@@ -4238,6 +4238,11 @@ spec:
                                     - failure
                                     - recovery
                                     - revision
+                                    - pending
+                                    - rollback
+                              children:
+                                description: If true, also tells of the Apps that this App deploys.
+                                type: boolean
                             required:
                               - type
                               - secretRef

@@ -4076,7 +4076,7 @@ spec:
                       events:
                         description: "What to tell of. Default: all."
                         minItems: 1
-                        maxItems: 3
+                        maxItems: 5
                         type: array
                         items:
                           type: string
@@ -4084,6 +4084,11 @@ spec:
                             - failure
                             - recovery
                             - revision
+                            - pending
+                            - rollback
+                      children:
+                        description: If true, also tells of the Apps that this App deploys.
+                        type: boolean
                     required:
                       - type
                       - secretRef

@@ -41,6 +41,7 @@ export interface AppControllerOptions extends ClustersOptions {
   apps: AppStore;
   key: Key;
   shard?: string;
+  clusterName: string;
   cacheDir: string;
   /** Where helm and the other tools are looked for. */
   toolFolders: readonly string[];

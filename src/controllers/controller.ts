@@ -11,6 +11,8 @@ import type { HostPolicy } from '../fetch/net/policy.ts';
 export interface ControllerContext {
   services: Services;
   shard?: string;
+  /** What notifications call the agent's cluster. */
+  clusterName: string;
   /** The agent has rights in some namespaces only. */
   confined: boolean;
   watchTimeoutMs: number;

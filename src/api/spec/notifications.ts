@@ -1,14 +1,20 @@
 import { z } from 'zod';
 import { localRef } from './fields.ts';
 
-const EVENT_TYPES = ['failure', 'recovery', 'revision'] as const;
+export const EVENT_TYPES = ['failure', 'recovery', 'revision', 'pending', 'rollback'] as const;
 
 const notification = z.strictObject({
   type: z
     .enum(['webhook', 'slack', 'github', 'gitlab', 'gitea'])
     .describe('A signed webhook, Slack, or commit statuses.'),
   secretRef: localRef("A Secret with address, token or a GitHub App's keys, and perhaps ca.crt."),
-  events: z.array(z.enum(EVENT_TYPES)).min(1).max(3).optional().describe('What to tell of. Default: all.'),
+  events: z
+    .array(z.enum(EVENT_TYPES))
+    .min(1)
+    .max(EVENT_TYPES.length)
+    .optional()
+    .describe('What to tell of. Default: all.'),
+  children: z.boolean().optional().describe('If true, also tells of the Apps that this App deploys.'),
 });
 
 export const notifications = z.array(notification).max(8);

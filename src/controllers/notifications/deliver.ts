@@ -7,14 +7,16 @@ import { Throttled } from '../../fetch/net/failures.ts';
 import { hasReason } from '../../fetch/problem.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { SECRETS } from '../../kube/resources.ts';
-import { NOT_HERE_STATUSES, REQUESTS, type Delivery, type Post, type Receiver } from './requests.ts';
+import type { Message } from './message.ts';
+import { NOT_HERE_STATUSES, type Destination, type Post } from './receivers/receiver.ts';
+import { RECEIVERS } from './receivers/receivers.ts';
 
 const DEADLINE_MS = 10_000;
 const MAX_RESPONSE_BYTES = 64 * 1024;
 const RETRIABLE_STATUSES = [408, 409, 425, 429];
 
 /** Why a delivery failed. It never contains a webhook's URL, which for some receivers is the credential. */
-interface DeliveryError {
+export interface DeliveryError {
   cause: string;
   hint?: string;
   status?: number;
@@ -27,13 +29,14 @@ interface DeliveryError {
 export async function deliver(
   { kube, http }: { kube: KubeClient; http: HttpClient },
   { type, secretRef: { name } }: Notification,
-  delivery: Delivery,
+  message: Message,
   signal: AbortSignal,
 ): Promise<DeliveryError | undefined> {
   try {
-    const found = await kube.with({ signal }).get(SECRETS, { namespace: delivery.app.metadata.namespace, name });
+    const { namespace } = message.parent ?? message.app;
+    const found = await kube.with({ signal }).get(SECRETS, { namespace, name });
     if (found === undefined) return { cause: 'there is no such Secret', final: false };
-    return await send(type, delivery, { secret: new SourceSecret(name, () => dataOf(found)), http }, signal);
+    return await send(type, message, { secret: new SourceSecret(name, () => dataOf(found)), http }, signal);
   } catch (error) {
     const reason = error instanceof Failure ? error.details.reason : (error as Error).name;
     return { cause: `it cannot be sent: ${reason}`, final: false };
@@ -43,14 +46,14 @@ export async function deliver(
 /** Tries each address at which the receiver may be, until one is its own. */
 export async function send(
   type: Notification['type'],
-  delivery: Delivery,
-  receiver: Receiver,
+  message: Message,
+  to: Destination,
   signal: AbortSignal,
 ): Promise<DeliveryError | undefined> {
   let first: DeliveryError | undefined;
   try {
-    for (const request of REQUESTS[type](delivery, receiver, new Date())) {
-      const error = await post(receiver.http, request, signal);
+    for (const request of RECEIVERS[type].requests(message, to, new Date())) {
+      const error = await post(to.http, request, signal);
       if (!NOT_HERE_STATUSES.includes(error?.status ?? 0)) return error;
       first ??= error;
     }

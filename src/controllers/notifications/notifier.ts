@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { appKey, type App } from '../../api/app.ts';
 import type { Notification } from '../../api/spec/notifications.ts';
 import type { AppChange } from '../../app/services/app-store.ts';
@@ -6,15 +5,22 @@ import { DEFAULT_LIMITS } from '../../fetch/limits.ts';
 import { HttpClient } from '../../fetch/net/client.ts';
 import { KeyedQueue, type Requeue } from '../../host/queue.ts';
 import { isInShard, type Controller, type ControllerContext } from '../controller.ts';
+import { messageFor } from './compose.ts';
 import { deliver } from './deliver.ts';
 import { eventBetween, resultOf, lastResultOf, type AppResult } from './events.ts';
-import { eventTypeFor, type Delivery } from './requests.ts';
+import type { Message } from './message.ts';
 
 const MAX_WAITING = 20;
 const MAX_RETRY_MS = 5 * 60_000;
 const GIVE_UP_MS = 60 * 60_000;
 /** Failed attempts before an Event is recorded. */
 const QUIET_FAILURES = 2;
+
+interface Delivery {
+  app: App;
+  message: Message;
+  time: Date;
+}
 
 interface Outbox {
   receiver: Notification;
@@ -45,8 +51,9 @@ export class Notifier implements Controller {
     const event = now && eventBetween(notified, now);
     if (event === undefined) return;
     for (const receiver of after.spec.notifications ?? []) {
-      const eventType = eventTypeFor(receiver, after, event);
-      if (eventType) this.enqueue(receiver, { id: randomUUID(), app: after, eventType, event, time: new Date() });
+      const time = new Date();
+      const message = messageFor(receiver, after, event, { cluster: this.context.clusterName, time });
+      if (message) this.enqueue(receiver, { app: after, message, time });
     }
   }
 
@@ -70,7 +77,7 @@ export class Notifier implements Controller {
     if (outbox === undefined || delivery === undefined) return {};
     if (Date.now() < outbox.notBefore) return { dueAt: outbox.notBefore };
     const kube = this.context.services.clusters.local.client;
-    const error = await deliver({ kube, http: this.http }, outbox.receiver, delivery, signal);
+    const error = await deliver({ kube, http: this.http }, outbox.receiver, delivery.message, signal);
     if (signal.aborted) return {};
     const isOver = error === undefined || error.final || Date.now() - delivery.time.getTime() > GIVE_UP_MS;
     if (error !== undefined && (isOver || failures === QUIET_FAILURES)) {

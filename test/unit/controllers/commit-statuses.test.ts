@@ -2,6 +2,7 @@ import type { RequestListener } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import type { App } from '../../../src/api/app.ts';
+import { messageOf } from '../../../src/controllers/notifications/compose.ts';
 import { send } from '../../../src/controllers/notifications/deliver.ts';
 import { DEFAULT_LIMITS } from '../../../src/fetch/limits.ts';
 import { type Forge, repositoryApis } from '../../../src/fetch/git/repository-api.ts';
@@ -27,9 +28,14 @@ async function senderTo(hosts: Record<string, RequestListener>): Promise<Send> {
     const spec = { fetch: [{ inline: {} }, { git: { url } }] };
     const app: App = { apiVersion: '', kind: 'App', metadata: { namespace: 'team', name: 'shop' }, spec };
     const result = { failed: true, revision: `inline,${COMMIT}`, digest: '', reason: 'Unhealthy', message: '' };
-    const delivery = { id: '', app, event: { ...result, types: [], unchanged: false }, time: new Date() };
+    const message = messageOf(
+      app,
+      'failure',
+      { ...result, types: [], unchanged: false },
+      { cluster: 'prod', time: new Date() },
+    );
     const secret = new SourceSecret('forge', referencesTo({ ...keys, 'ca.crt': ca }));
-    return send(type, { ...delivery, eventType: 'failure' }, { secret, http }, new AbortController().signal);
+    return send(type, message, { secret, http }, new AbortController().signal);
   };
 }
 

@@ -41,8 +41,10 @@ export async function runAgent(flags: AgentFlags): Promise<never> {
     destination({ dest: process.stderr.fd, sync: true }),
   );
   await loadEngines();
+  const connection = await connect(flags);
   const agent = new Agent({
-    connection: await connect(flags),
+    connection,
+    clusterName: connection.context ?? new URL(connection.server).host,
     listen: flags.listen,
     leaderElect: flags.leaderElect,
     shard: flags.shard,

@@ -1,0 +1,9 @@
+import type { Notification } from '../../../api/spec/notifications.ts';
+import { gitea } from './gitea.ts';
+import { github } from './github.ts';
+import { gitlab } from './gitlab.ts';
+import type { Receiver } from './receiver.ts';
+import { slack } from './slack.ts';
+import { webhook } from './webhook.ts';
+
+export const RECEIVERS: Readonly<Record<Notification['type'], Receiver>> = { webhook, slack, github, gitlab, gitea };

@@ -1,0 +1,24 @@
+import { createHmac } from 'node:crypto';
+import { EVENT_TYPES } from '../../../api/spec/notifications.ts';
+import { addressIn, isNews, required, type Receiver } from './receiver.ts';
+
+/** JSON that is signed as Standard Webhooks says. */
+export const webhook: Receiver = {
+  events: EVENT_TYPES,
+  takes: isNews,
+  takesGroups: true,
+  requests({ id, time, event, app, revision, reason, text }, { secret }, now) {
+    const data = { app, revision, reason, message: text };
+    const body = JSON.stringify({ type: `app.${event}`, timestamp: time, data });
+    const timestamp = String(Math.floor(now.getTime() / 1000));
+    const signature = signatureOf(required(secret, 'token'), `${id}.${timestamp}.${body}`);
+    const headers = { 'webhook-id': id, 'webhook-timestamp': timestamp, 'webhook-signature': signature };
+    return [{ ...addressIn(secret), headers, body }];
+  },
+};
+
+/** A token that starts with `whsec_` is base64. */
+export function signatureOf(token: string, content: string): string {
+  const key = token.startsWith('whsec_') ? Buffer.from(token.slice('whsec_'.length), 'base64') : token;
+  return `v1,${createHmac('sha256', key).update(content).digest('base64')}`;
+}
