@@ -12,20 +12,14 @@ import { mapLimited } from '../host/concurrency.ts';
 import { named } from '../kube/lists.ts';
 import { APPS, DEFINITIONS, type Resource } from '../kube/resources.ts';
 import type { CatalogueUpdate, DetailUpdate, ListUpdate } from './protocol.ts';
+import type { Feed, NamespaceScope, PageRequest } from './route.ts';
 
-export interface NamespaceScope {
-  namespace: string;
-  /** List across all namespaces if the user may, and otherwise fall back to `namespace`. */
-  allNamespaces: boolean;
+export function catalogueFeed({ scope }: PageRequest): Feed {
+  return (reader) => readCatalogue(reader, scope);
 }
 
-/** Reads the next update for one connection. */
-export type Feed = (reader: ClusterReader) => Promise<ListUpdate | DetailUpdate | CatalogueUpdate>;
-
-export function feedFor({ pathname, searchParams }: URL, scope: NamespaceScope): Feed | undefined {
-  if (pathname === '/live/apps') return listFeed(scope);
-  if (pathname === '/live/app') return (reader) => readApp(reader, searchParams, scope);
-  return pathname === '/live/catalogue' ? (reader) => readCatalogue(reader, scope) : undefined;
+export function appFeed({ query, scope }: PageRequest): Feed {
+  return (reader) => readApp(reader, query, scope);
 }
 
 async function readCatalogue(reader: ClusterReader, scope: NamespaceScope): Promise<CatalogueUpdate> {
@@ -37,7 +31,7 @@ async function readCatalogue(reader: ClusterReader, scope: NamespaceScope): Prom
 }
 
 /** Sends only the rows that changed. */
-function listFeed(scope: NamespaceScope): Feed {
+export function listFeed({ scope }: PageRequest): Feed {
   let sent: Map<string, string> | undefined;
   return async (reader): Promise<ListUpdate> => {
     const [apps, instances] = await Promise.all([readApps(reader, scope), readInstances(reader, scope)]);

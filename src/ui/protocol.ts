@@ -20,5 +20,12 @@ export interface CatalogueUpdate {
   gaps: string[];
 }
 
-/** One server-sent event. The stream continues after an error. */
-export type Message<T> = { cluster: string } & ({ update: T } | { error: string });
+/** What a feed sends. */
+export interface FeedUpdate<T> {
+  cluster: string;
+  data?: T;
+  error?: string;
+}
+
+/** One server-sent event. A stream ends with `end` or `error`. */
+export type Message<T> = { update: T } | { end: true } | { error: string };

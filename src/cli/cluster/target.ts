@@ -20,6 +20,8 @@ export interface ClusterSession {
   client: KubeClient;
   discovery: Discovery;
   server: string;
+  /** The name of the kubeconfig's context. */
+  context?: string;
   /** From `-n`, else from the context. */
   namespace: string;
 }
@@ -56,7 +58,8 @@ export async function withCluster<T>(flags: NamespaceFlags, work: (cluster: Clus
   const client = new KubeClient(new Transport(connection));
   try {
     const namespace = flags.namespace ?? connection.namespace ?? 'default';
-    return await work({ client, discovery: new Discovery(client), server: connection.server, namespace });
+    const { server, context } = connection;
+    return await work({ client, discovery: new Discovery(client), server, context, namespace });
   } finally {
     await client.transport.close();
   }

@@ -430,7 +430,7 @@ test('no output shows a secret of any input', { timeout: 400_000 }, async ({ ten
       const apps = await admin.list(APPS, { namespace: tenant.namespace });
       const queries = apps.map(({ metadata: { name } }) => `namespace=${tenant.namespace}&name=${name}`);
       for (const feed of ['apps', 'catalogue', ...queries.map((query) => `app?kind=App.towline.dev&${query}`)]) {
-        expect(record(`live/${feed}`, await firstMessage(`${url}live/${feed}`))).toContain('"update"');
+        expect(record(`live/${feed}`, await firstMessage(`${url}live/${feed}`))).toContain('"data"');
       }
       for (const changes of queries.flatMap((query) => [1, 2, 3, 4].map((number) => `${query}&number=${number}`))) {
         record(`changes?${changes}`, await (await fetch(`${url}changes?${changes}`)).text());

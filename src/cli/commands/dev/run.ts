@@ -21,7 +21,9 @@ export function runDev(dir: string | undefined, tour: boolean, signal: AbortSign
     if (tour) await runTour(sandbox, signal);
     // Only a person at a terminal wants the sandbox to stay up after the tour.
     if (tour && !process.stdout.isTTY) return;
-    const page = new UiServer(sandbox.cluster.client, { namespace: sandbox.app.namespace, allNamespaces: true });
+    const page = new UiServer(sandbox.cluster.client, {
+      scope: { namespace: sandbox.app.namespace, allNamespaces: true },
+    });
     try {
       printInstructions(sandbox, await page.listen(0));
       await followApps(sandbox, signal);

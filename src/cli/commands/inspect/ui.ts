@@ -6,9 +6,12 @@ import type { NamespaceFlags } from '../../flags.ts';
 import { printable } from '../../output/terminal.ts';
 
 export function runUi(flags: NamespaceFlags & { port?: number }): Promise<void> {
-  return withCluster(flags, async ({ client, discovery, namespace }) => {
+  return withCluster(flags, async ({ client, discovery, namespace, context }) => {
     assertInstalled(await discovery.apis());
-    const server = new UiServer(client, { namespace, allNamespaces: flags.namespace === undefined });
+    const server = new UiServer(client, {
+      scope: { namespace, allNamespaces: flags.namespace === undefined },
+      context,
+    });
     const url = await server.listen(flags.port ?? 0);
     const stopped = Promise.race(['SIGINT', 'SIGTERM'].map((name) => once(process, name)));
     console.error(printable(`Showing ${client.transport.origin} with your own rights, read-only. Ctrl-C ends it.`));
