@@ -1,11 +1,8 @@
-import { randomBytes } from 'node:crypto';
 import { appKey, type App } from '../../api/app.ts';
-import type { JsonMap } from '../../api/json.ts';
-import { CLI_FIELD_MANAGER } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { requestOf } from '../../api/requests.ts';
-import { timeOf } from '../../api/status.ts';
 import { shortRevision } from '../../api/wording.ts';
+import type { Action, ActionArguments, Proposal } from '../../client/actions/action.ts';
+import { send } from '../../client/actions/send.ts';
 import type { RequestResult } from '../../client/request-result.ts';
 import { summaryOf } from '../../client/view/summary.ts';
 import type { KubeClient } from '../../kube/client.ts';
@@ -19,17 +16,6 @@ import { oneLine, paintFor, printError } from '../output/terminal.ts';
 import type { Target } from './target.ts';
 
 const EXIT_CODES = { Succeeded: 0, Failed: 1, Blocked: 2, TimedOut: 3 };
-
-/** A unique value for a request annotation. */
-export function newRequestId(): string {
-  return `${timeOf(new Date())}-${randomBytes(3).toString('hex')}`;
-}
-
-/** The UID in the patch makes it fail if the App was deleted and created again. */
-export function patchApp(client: KubeClient, { metadata }: App, annotations: JsonMap, spec?: JsonMap): Promise<App> {
-  const patch = { metadata: { uid: metadata.uid, annotations }, spec };
-  return client.patch<App>(APPS, metadata, patch, { fieldManager: CLI_FIELD_MANAGER });
-}
 
 /** Prints a line about the App, or with `format` the App itself. */
 export function printApp(app: Target['object'], text: string, format?: Format): void {
@@ -64,32 +50,30 @@ export function watchUntil<T extends KubeObject, Result>(
   });
 }
 
-/**
- * Prints an App's progress on stderr until `resultOf` returns a result, and sets the exit code. `answered` is true
- * once the status reflects the App's newest request of that name.
- */
-export async function followRequest(
+/** Plans an action, sends it, and prints its progress on stderr until it has a result, which sets the exit code. */
+export async function carryOut<Planned extends Proposal>(
   client: KubeClient,
-  requested: App,
-  name: 'sync' | 'approve' | 'rollback' | 'promote',
+  app: App,
+  request: { action: Action<Planned>; args: ActionArguments; target?: string; announce?: (sent: Planned) => string[] },
   flags: FollowFlags,
-  resultOf: (app: App, answered: boolean) => RequestResult | undefined,
 ): Promise<void> {
-  if (!flags.wait) return printApp(requested, `${name} requested`);
+  const { action, args, target, announce } = request;
+  const planned = action.plan(app, args, target);
+  if ('refusal' in planned) return printResult(app, planned.refusal, flags);
+  const requested = await send(client, app, planned);
+  for (const line of announce?.(planned) ?? []) console.error(oneLine(line));
+  if (!flags.wait) return printApp(requested, `${action.name} requested`);
   const paint = paintFor(process.stderr);
-  let [app, lastLine] = [requested, ''];
+  let [latest, lastLine] = [requested, ''];
   const result = await watchUntil(client, { resource: APPS, object: requested }, flags.timeout, (version) => {
-    app = version;
-    const request = requestOf(app, name);
-    if (request === undefined) throw new Error('the request was withdrawn');
-    const answered = app.status?.requests?.[name] === request;
-    const found = resultOf(app, answered);
-    const line = (answered && app.status?.friendlyDescription) || 'Waiting for the agent';
-    if (found === undefined && line !== lastLine) console.error(paint('dim', oneLine(line)));
+    latest = version;
+    const progress = action.progress(requested, latest);
+    const [line = lastLine] = progress.lines;
+    if (line !== lastLine) console.error(paint('dim', oneLine(line)));
     lastLine = line;
-    return found;
+    return progress.result;
   });
-  printResult(app, result ?? timedOut(lastLine), flags);
+  printResult(latest, result ?? timedOut(lastLine), flags);
 }
 
 export function timedOut(state: string): RequestResult {

@@ -1,21 +1,23 @@
-import { ANNOTATION } from '../../../api/marks.ts';
-import { newRequestId, patchApp, printApp } from '../../cluster/request.ts';
+import type { Action } from '../../../client/actions/action.ts';
+import { pause } from '../../../client/actions/pause.ts';
+import { resume } from '../../../client/actions/resume.ts';
+import { send } from '../../../client/actions/send.ts';
+import { printApp } from '../../cluster/request.ts';
 import { withApp } from '../../cluster/target.ts';
 import type { OutputFlags } from '../../flags.ts';
 
 export function runPause(reference: string, flags: OutputFlags): Promise<void> {
-  return withApp(reference, flags, async (app, cluster) => {
-    if (app.spec.paused) return printApp(app, 'already paused', flags.output);
-    printApp(await patchApp(cluster.client, app, {}, { paused: true }), 'paused', flags.output);
-  });
+  return change(pause, 'paused', reference, flags);
 }
 
 export function runResume(reference: string, flags: OutputFlags): Promise<void> {
-  return withApp(reference, flags, async (app, cluster) => {
-    // Withdraw a rollback request that the agent has not seen yet, or it would take effect after the resume.
-    const annotations = { [ANNOTATION.resume]: newRequestId(), [ANNOTATION.rollback]: null };
-    // Remove the fields instead of setting them to false, so that a parent App can manage them again.
-    const spec = { paused: app.spec.paused ? null : undefined, canceled: app.spec.canceled ? null : undefined };
-    printApp(await patchApp(cluster.client, app, annotations, spec), 'resumed', flags.output);
+  return change(resume, 'resumed', reference, flags);
+}
+
+function change(action: Action, done: string, reference: string, flags: OutputFlags): Promise<void> {
+  return withApp(reference, flags, async (app, { client }) => {
+    const planned = action.plan(app, {});
+    if ('refusal' in planned) throw new Error(planned.refusal.message);
+    printApp(await send(client, app, planned), planned.change ? done : `already ${done}`, flags.output);
   });
 }

@@ -1,8 +1,8 @@
-import { ANNOTATION, FORCE_PREFIX } from '../../../api/marks.ts';
 import { phaseConditionOf } from '../../../api/status.ts';
+import { sync } from '../../../client/actions/sync.ts';
 import { isApp } from '../../../client/kinds.ts';
-import { blockerOf, syncResult } from '../../../client/request-result.ts';
-import { followRequest, newRequestId, patchApp, printResult, timedOut, watchUntil } from '../../cluster/request.ts';
+import { blockerOf } from '../../../client/request-result.ts';
+import { carryOut, printResult, timedOut, watchUntil } from '../../cluster/request.ts';
 import { appOf, findTarget, withCluster, type Target } from '../../cluster/target.ts';
 import type { FollowFlags } from '../../flags.ts';
 
@@ -27,16 +27,8 @@ export function runSync(reference: string, flags: FollowFlags & { force?: boolea
       ['Invalid', 'NamespaceNotAllowed'].includes(own.reason);
     if (isRefused && ofApp?.type !== own.type) throw new Error(own.message);
 
-    const request = (flags.force ? FORCE_PREFIX : '') + newRequestId();
-    const requested = await patchApp(cluster.client, app, { [ANNOTATION.sync]: request });
     const timeout = Math.max(1, flags.timeout - (Date.now() - started));
-    await followRequest(
-      cluster.client,
-      requested,
-      'sync',
-      { ...flags, timeout },
-      (latest, answered) => blockerOf(latest) ?? (answered ? syncResult(latest) : undefined),
-    );
+    await carryOut(cluster.client, app, { action: sync, args: { force: flags.force } }, { ...flags, timeout });
   });
 }
 

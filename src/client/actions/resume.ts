@@ -1,0 +1,36 @@
+import { ANNOTATION } from '../../api/marks.ts';
+import { shortVersion } from '../../api/wording.ts';
+import type { Action } from './action.ts';
+import { definitionEffects, gateEffects, parentOf } from './effects.ts';
+
+export const resume: Action = {
+  name: 'resume',
+  plan(app) {
+    const stopped = (['paused', 'canceled'] as const).filter((field) => app.spec[field]);
+    const [hold, parent] = [app.status?.hold, parentOf(app)];
+    const heldBack = hold && shortVersion({ revision: hold.heldBack, images: hold.images });
+    const effects = [
+      stopped.length > 0 && `The App is no longer ${stopped.join(' or ')}: it deploys and corrects drift again.`,
+      hold && `The hold at ${shortVersion(hold)} ends, and ${heldBack}, or what is newer, is deployed.`,
+      hold?.reason === 'RollbackOnFailure' && `${heldBack} has failed before.`,
+      stopped.length === 0 && !hold && 'The App is neither paused nor held.',
+      ...gateEffects(app, ['approval', 'windows']),
+      stopped.length > 0 &&
+        parent &&
+        `If its parent ${parent} sets ${stopped[0]}, it does so again when the App's manifest changes.`,
+      ...definitionEffects(app, stopped),
+    ];
+    return {
+      title: 'Resume',
+      effects: effects.filter((effect) => typeof effect === 'string'),
+      pinned: {},
+      change: (id) => ({
+        // Withdraw a rollback request that the agent has not seen yet, or it would take effect after the resume.
+        annotations: { [ANNOTATION.resume]: id, [ANNOTATION.rollback]: null },
+        // Remove the fields instead of setting them to false, so that a parent App can manage them again.
+        spec: Object.fromEntries(stopped.map((field) => [field, null])),
+      }),
+    };
+  },
+  progress: () => ({ lines: [], result: { result: 'Succeeded', message: 'resumed' } }),
+};
