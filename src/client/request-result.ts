@@ -6,6 +6,7 @@ import { phaseConditionOf, type Pending } from '../api/status.ts';
 import { shortVersion } from '../api/wording.ts';
 import { describePending } from '../app/status/line.ts';
 import { describeNotice } from '../app/status/status.ts';
+import { suggestFor } from '../host/suggest.ts';
 import { appliedImagesOf } from './view/images.ts';
 
 /** `images` are those of the deploy that the App is held at. */
@@ -20,14 +21,15 @@ export interface RequestResult {
 }
 
 /** The result for an App that the agent does not deploy at all, because it is paused, canceled or being deleted. */
-export function blockerOf({ metadata, spec }: App): RequestResult | undefined {
+export function blockerOf(app: App): RequestResult | undefined {
+  const { metadata, spec } = app;
   if (metadata.deletionTimestamp !== undefined) return { result: 'Failed', message: 'the App is being deleted' };
   const state = spec.canceled ? 'canceled' : spec.paused && 'paused';
-  return state ? { result: 'Blocked', message: `the App is ${state}. ${resumeHint(metadata)}` } : undefined;
+  return state ? { result: 'Blocked', message: `the App is ${state}. ${resumeHint(app)}` } : undefined;
 }
 
-function resumeHint({ name, namespace }: App['metadata']): string {
-  return `To go on: towline resume ${name} -n ${namespace}`;
+function resumeHint(app: App): string {
+  return `To go on: ${suggestFor(app, 'resume')}`;
 }
 
 /** The agent handles no request while it cannot use the App's account or kubeconfig. */
@@ -40,17 +42,16 @@ export function accessFailureOf(
 }
 
 function waitingFor(pending: Pending, app: App): RequestResult {
-  const { name, namespace } = app.metadata;
-  const hint =
-    pending.reason === 'AwaitingApproval' ? `. To see it: towline status ${name} -n ${namespace}` : soakHint(app);
+  const hint = pending.reason === 'AwaitingApproval' ? `. To see it: ${suggestFor(app, 'status')}` : soakHint(app);
   return { result: 'Blocked', message: `waiting ${describePending(pending)}${hint}` };
 }
 
 /** For a change that waits for a soak: how long that goes on, and how to end it. */
-export function soakHint({ metadata: { name, namespace }, status: { pending, verification } = {} }: App): string {
+export function soakHint(app: App): string {
+  const { pending, verification } = app.status ?? {};
   if (pending?.reason !== 'Soaking') return '';
   const state = verification ? `. ${shortVersion(verification)} is not verified: ${verification.message}` : '';
-  return `${state}. To deploy now, and leave it unverified: towline sync ${name} -n ${namespace} --force`;
+  return `${state}. To deploy now, and leave it unverified: ${suggestFor(app, 'sync', '--force')}`;
 }
 
 /** The result of deploying the newest revision, or the release `wanted`. Undefined while the deploy is in progress. */
@@ -71,7 +72,7 @@ export function deployResult(app: App, wanted?: string): RequestResult | undefin
   if (hold !== undefined) {
     return {
       result: 'Blocked',
-      message: `held at ${shortVersion({ revision: hold.revision, images })}. ${resumeHint(app.metadata)}`,
+      message: `held at ${shortVersion({ revision: hold.revision, images })}. ${resumeHint(app)}`,
     };
   }
   const [worst] = status.components ?? [];
@@ -115,7 +116,8 @@ export function pruneResult(app: App, id: string): RequestResult | undefined {
 }
 
 /** The result of the last rollback request. The phase is ignored, because the sources may be failing. */
-export function rollbackResult({ status = {} }: App): RequestResult | undefined {
+export function rollbackResult(app: App): RequestResult | undefined {
+  const { status = {} } = app;
   const { requests, hold, history = [], usefulErrorMessage } = status;
   if (requests?.refusal !== undefined) return { result: 'Failed', message: requests.refusal };
   if (phaseConditionOf(status)?.reason === 'HookRunning') return undefined;
@@ -124,6 +126,6 @@ export function rollbackResult({ status = {} }: App): RequestResult | undefined 
   if (entry?.result === 'Failed') {
     return { result: 'Failed', message: `the rollback has failed. ${usefulErrorMessage ?? entry.reason ?? ''}` };
   }
-  const message = `rolled back to ${shortVersion({ revision: hold.revision, images: entry?.images })}, and is held there until ${whatEndsHold(entry?.images)}, or towline resume`;
+  const message = `rolled back to ${shortVersion({ revision: hold.revision, images: entry?.images })}, and is held there until ${whatEndsHold(entry?.images)}, or ${suggestFor(app, 'resume')}`;
   return entry && { result: 'Succeeded', message };
 }

@@ -1,15 +1,13 @@
 import { appKey, type App } from '../../api/app.ts';
-import type { KubeObject } from '../../api/object.ts';
 import { shortRevision } from '../../api/wording.ts';
 import type { Action, ActionArguments, Proposal } from '../../client/actions/action.ts';
+import { watchUntil } from '../../client/actions/follow.ts';
 import { send } from '../../client/actions/send.ts';
 import type { RequestResult } from '../../client/request-result.ts';
 import { summaryOf } from '../../client/view/summary.ts';
+import { suggestFor } from '../../host/suggest.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { UnreachableError } from '../../kube/errors.ts';
-import { named, type Lister } from '../../kube/lists.ts';
-import { withLiveLists } from '../../kube/live-lists.ts';
-import { APPS, type Resource } from '../../kube/resources.ts';
+import { APPS } from '../../kube/resources.ts';
 import type { FollowFlags } from '../flags.ts';
 import { formatObject, withoutManagedFields, type Format } from '../output/format.ts';
 import { oneLine, paintFor, printError } from '../output/terminal.ts';
@@ -23,56 +21,34 @@ export function printApp(app: Target['object'], text: string, format?: Format): 
   else process.stdout.write(formatObject(app, format));
 }
 
-/** Calls `check` with each version of an object until it returns a result. Returns undefined after the timeout. */
-export function watchUntil<T extends KubeObject, Result>(
-  client: KubeClient,
-  { resource, object }: { resource: Resource; object: T },
-  timeoutMs: number,
-  check: (version: T) => Result | undefined,
-): Promise<Result | undefined> {
-  let last = object;
-  const read = async (list: Lister): Promise<T> => {
-    try {
-      const [found] = await list(resource, named(object.metadata));
-      if (found?.metadata.uid !== object.metadata.uid) throw new Error(`the ${resource.kind} was deleted`);
-      last = found as T;
-    } catch (error) {
-      if (!(error instanceof UnreachableError)) throw error;
-    }
-    return last;
-  };
-  return withLiveLists(client, async (lists) => {
-    for await (const version of lists.follow(read, AbortSignal.timeout(timeoutMs))) {
-      const result = check(version);
-      if (result !== undefined) return result;
-    }
-    return undefined;
-  });
-}
-
 /** Plans an action, sends it, and prints its progress on stderr until it has a result, which sets the exit code. */
 export async function carryOut<Planned extends Proposal>(
   client: KubeClient,
   app: App,
-  request: { action: Action<Planned>; args: ActionArguments; target?: string; announce?: (sent: Planned) => string[] },
+  request: { action: Action<Planned>; args: ActionArguments; announce?: (sent: Planned) => string[] },
   flags: FollowFlags,
 ): Promise<void> {
-  const { action, args, target, announce } = request;
-  const planned = action.plan(app, args, target);
+  const { action, args, announce } = request;
+  const planned = action.plan(app, args);
   if ('refusal' in planned) return printResult(app, planned.refusal, flags);
   const requested = await send(client, app, planned);
   for (const line of announce?.(planned) ?? []) console.error(oneLine(line));
   if (!flags.wait) return printApp(requested, `${action.name} requested`);
   const paint = paintFor(process.stderr);
   let [latest, lastLine] = [requested, ''];
-  const result = await watchUntil(client, { resource: APPS, object: requested }, flags.timeout, (version) => {
-    latest = version;
-    const progress = action.progress(requested, latest);
-    const [line = lastLine] = progress.lines;
-    if (line !== lastLine) console.error(paint('dim', oneLine(line)));
-    lastLine = line;
-    return progress.result;
-  });
+  const result = await watchUntil(
+    client,
+    { resource: APPS, object: requested },
+    AbortSignal.timeout(flags.timeout),
+    (version) => {
+      latest = version;
+      const progress = action.progress(requested, latest);
+      const [line = lastLine] = progress.lines;
+      if (line !== lastLine) console.error(paint('dim', oneLine(line)));
+      lastLine = line;
+      return progress.result;
+    },
+  );
   printResult(latest, result ?? timedOut(lastLine), flags);
 }
 
@@ -100,19 +76,23 @@ export async function followNewApp(client: KubeClient, written: App, flags: Foll
 }
 
 async function untilReady(client: KubeClient, written: App, flags: FollowFlags): Promise<App> {
-  const { namespace, name } = written.metadata;
-  const advice = `The App stays, and the agent keeps trying. See: towline status ${name} -n ${namespace}`;
+  const advice = `The App stays, and the agent keeps trying. See: ${suggestFor(written, 'status')}`;
   let [app, lastLine] = [written, ''];
-  const summary = await watchUntil(client, { resource: APPS, object: written }, flags.timeout, (version) => {
-    app = version;
-    const { state, description, revision = '', ready = '' } = summaryOf(app);
-    if (state === 'Failed') throw new Error(`${app.status?.usefulErrorMessage ?? description}\n${advice}`);
-    if (state === 'Ready') return `is Ready at ${shortRevision(revision)}, with ${ready} objects`;
-    const line = state === 'Pending' ? 'Waiting for the agent' : description;
-    if (line !== lastLine) console.error(oneLine(line));
-    lastLine = line;
-    return undefined;
-  });
+  const summary = await watchUntil(
+    client,
+    { resource: APPS, object: written },
+    AbortSignal.timeout(flags.timeout),
+    (version) => {
+      app = version;
+      const { state, description, revision = '', ready = '' } = summaryOf(app);
+      if (state === 'Failed') throw new Error(`${app.status?.usefulErrorMessage ?? description}\n${advice}`);
+      if (state === 'Ready') return `is Ready at ${shortRevision(revision)}, with ${ready} objects`;
+      const line = state === 'Pending' ? 'Waiting for the agent' : description;
+      if (line !== lastLine) console.error(oneLine(line));
+      lastLine = line;
+      return undefined;
+    },
+  );
   const cause = app.status?.friendlyDescription ?? 'no agent has seen it. Is one running?';
   if (summary === undefined) throw new Error(`the App is not Ready within --timeout: ${cause}\n${advice}`);
   reportLine(oneLine(`App ${appKey(app.metadata)} ${summary}`), flags);

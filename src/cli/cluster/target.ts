@@ -5,7 +5,7 @@ import type { App } from '../../api/app.ts';
 import type { Instance } from '../../api/definition.ts';
 import { groupOf } from '../../api/object.ts';
 import { isApp } from '../../client/kinds.ts';
-import { suggestForCluster } from '../../host/suggest.ts';
+import { suggest, suggestForCluster } from '../../host/suggest.ts';
 import { KubeClient } from '../../kube/client.ts';
 import type { Connection } from '../../kube/connection.ts';
 import { Discovery } from '../../kube/discovery.ts';
@@ -87,7 +87,7 @@ export async function resourceNamed({ discovery }: ClusterSession, name: string)
 export async function findTarget(cluster: ClusterSession, reference: string): Promise<Target> {
   const [kind = '', name = ''] = reference.includes('/') ? reference.split(/\/(.*)/s) : ['app', reference];
   if (/^(app)?definitions?$/i.test(kind))
-    throw new Error(`${reference} is neither an App nor an instance. See: towline get ${reference}`);
+    throw new Error(`${reference} is neither an App nor an instance. See: ${suggest('towline', 'get', reference)}`);
   const resource = await resourceNamed(cluster, kind).catch(async (error: unknown) => {
     const app = await cluster.client.get(APPS, { namespace: kind, name }).catch(() => undefined);
     throw app ? new Error(`name the namespace with a flag: ${name} -n ${kind}`) : error;

@@ -41,8 +41,8 @@ export interface Progress {
 
 export interface Action<Planned extends Proposal = Proposal> {
   name: ActionName;
-  /** Pure. `target` names the App in suggested commands, if the user named it otherwise, as for an instance. */
-  plan: (app: App, args: ActionArguments, target?: string) => Planned | Refusal;
+  /** Pure. */
+  plan: (app: App, args: ActionArguments) => Planned | Refusal;
   /** Pure. `requested` is what `send` returned, and `latest` that or a later version of the same App. */
   progress: (requested: App, latest: App) => Progress;
 }
@@ -53,10 +53,6 @@ export function failure(message: string): RequestResult {
 
 export function refuse(message: string): Refusal {
   return { refusal: failure(message) };
-}
-
-export function targetOf({ metadata: { name, namespace } }: App): string {
-  return `${name} -n ${namespace}`;
 }
 
 /**

@@ -1,19 +1,20 @@
 import { ANNOTATION } from '../../api/marks.ts';
 import { promoteRequest } from '../../api/promotion.ts';
 import { shortRevision } from '../../api/wording.ts';
+import { suggestFor } from '../../host/suggest.ts';
 import { accessFailureOf, blockerOf, promoteResult } from '../request-result.ts';
-import { progressOfRequest, refuse, targetOf, type Action } from './action.ts';
+import { progressOfRequest, refuse, type Action } from './action.ts';
 import { gateEffects } from './effects.ts';
 
 /** The agent resolves the revision, since it has the login to the App's sources. */
 export const promote: Action = {
   name: 'promote',
-  plan(app, { revision }, target = targetOf(app)) {
+  plan(app, { revision }) {
     // An unset variable in a pipeline must not promote the newest revision.
     if (revision?.trim() === '') return refuse('the revision is empty. Name one, or leave it out for the newest');
     if (!app.spec.promotion?.from?.length) {
       return refuse(
-        `the App has no promotion.from, so it waits for no other App. To deploy now: towline sync ${target}`,
+        `the App has no promotion.from, so it waits for no other App. To deploy now: ${suggestFor(app, 'sync')}`,
       );
     }
     const refusal = blockerOf(app);

@@ -2,18 +2,19 @@ import type { App } from '../../api/app.ts';
 import { ANNOTATION } from '../../api/marks.ts';
 import { recordOf, type Deploy } from '../../api/record.ts';
 import { lastDeployIfStillApplied, rollbackTargetOf, whyNoRollbackTarget } from '../../app/history.ts';
+import { suggestFor } from '../../host/suggest.ts';
 import { accessFailureOf, blockerOf, rollbackResult, whatEndsHold, type RequestResult } from '../request-result.ts';
 import { revisionLine } from '../view/facts.ts';
-import { progressOfRequest, refuse, targetOf, type Action, type Proposal, type Refusal } from './action.ts';
+import { progressOfRequest, refuse, type Action, type Proposal, type Refusal } from './action.ts';
 
 /** `subject` names the deploy that the App returns to. */
 export const rollback: Action<Proposal & { subject: string }> = {
   name: 'rollback',
-  plan(app, { number }, target = targetOf(app)) {
+  plan(app, { number }) {
     const refusal = rollbackBlockerOf(app);
     if (refusal !== undefined) return { refusal };
     const deploys = recordOf(app)?.deploys ?? [];
-    const deploy = deployToReturnTo(app, deploys, number, target);
+    const deploy = deployToReturnTo(app, deploys, number);
     if ('refusal' in deploy) return deploy;
     const [subject, current = deploy] = [describe(app, deploy), deploys[0]];
     const hold = app.spec.paused
@@ -50,14 +51,15 @@ function describe({ status }: App, { number, revision, images }: Deploy): string
   return `deploy ${number}: ${revisionLine(revision, commit, images)}`;
 }
 
-function deployToReturnTo(app: App, deploys: Deploy[], number: number | undefined, target: string): Deploy | Refusal {
+function deployToReturnTo(app: App, deploys: Deploy[], number: number | undefined): Deploy | Refusal {
   const deploy = number === undefined ? rollbackTargetOf(deploys) : deploys.find((entry) => entry.number === number);
   const untouched = number === undefined ? lastDeployIfStillApplied(app.status ?? {}) : undefined;
   if (untouched !== undefined) {
-    const further = deploy === undefined ? '' : ` To go back further: towline rollback ${target} ${deploy.number}`;
+    const further =
+      deploy === undefined ? '' : ` To go back further: ${suggestFor(app, 'rollback', `${deploy.number}`)}`;
     return refuse(`what failed last applied nothing, so deploy ${untouched} is still in place.${further}`);
   }
   if (deploy?.render !== undefined) return deploy;
   const cause = number === undefined ? whyNoRollbackTarget(deploys) : `no render is stored for deploy ${number}`;
-  return refuse(`${cause}. See: towline history ${target}`);
+  return refuse(`${cause}. See: ${suggestFor(app, 'history')}`);
 }

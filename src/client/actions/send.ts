@@ -6,10 +6,18 @@ import type { KubeClient } from '../../kube/client.ts';
 import { APPS } from '../../kube/resources.ts';
 import type { Proposal } from './action.ts';
 
-/** Makes the change with the client's rights, and returns the App. It fails if the App was deleted and created again. */
-export async function send(client: KubeClient, app: App, { change }: Pick<Proposal, 'change'>): Promise<App> {
+/**
+ * Makes the change with the client's rights, and returns the App. It fails if the App was deleted and created again,
+ * and with `resourceVersion` also if the App has changed, with 409.
+ */
+export async function send(
+  client: KubeClient,
+  app: App,
+  { change }: Pick<Proposal, 'change'>,
+  resourceVersion?: string,
+): Promise<App> {
   if (change === undefined) return app;
   const { annotations, spec } = change(`${timeOf(new Date())}-${randomBytes(3).toString('hex')}`);
-  const patch = { metadata: { uid: app.metadata.uid, annotations }, spec };
+  const patch = { metadata: { uid: app.metadata.uid, resourceVersion, annotations }, spec };
   return client.patch<App>(APPS, app.metadata, patch, { fieldManager: CLI_FIELD_MANAGER });
 }

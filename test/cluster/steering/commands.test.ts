@@ -108,7 +108,7 @@ describe.concurrent('the commands', () => {
       ['approve app 1234567', /what waits for approval is \w{7} "Change files" by Towline sandbox, not 1234567/],
       ['rollback app', /no earlier deploy has succeeded/],
       [`status ${tenant.namespace}/app`, /name the namespace with a flag: app -n t-/],
-      ['status definition/a', /See: towline get definition\/a$/],
+      ['status definition/a', /See: towline get definition\/a --context /],
       ['history app 7', /no render is stored for deploy 7/],
     ];
     for (const [words, cause] of refusals) {

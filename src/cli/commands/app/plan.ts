@@ -1,8 +1,8 @@
 import { ANNOTATION, annotationOf } from '../../../api/marks.ts';
+import { watchUntil } from '../../../client/actions/follow.ts';
 import { run } from '../../../client/actions/run.ts';
 import { send } from '../../../client/actions/send.ts';
 import { APPS } from '../../../kube/resources.ts';
-import { watchUntil } from '../../cluster/request.ts';
 import { withApp } from '../../cluster/target.ts';
 import type { FollowFlags } from '../../flags.ts';
 import { formatObject } from '../../output/format.ts';
@@ -15,12 +15,17 @@ export function runPlan(reference: string, plan: string, flags: FollowFlags): Pr
     const requested = await send(client, app, planned);
     if (!flags.wait) return console.log(`plan ${plan} requested`);
     const shown = new Set<string>();
-    const ended = await watchUntil(client, { resource: APPS, object: requested }, flags.timeout, (latest) => {
-      const { lines, result } = run.progress(requested, latest);
-      for (const line of lines) if (!shown.has(line)) console.error(printable(line));
-      for (const line of lines) shown.add(line);
-      return result && { ...result, status: latest.status?.plan };
-    });
+    const ended = await watchUntil(
+      client,
+      { resource: APPS, object: requested },
+      AbortSignal.timeout(flags.timeout),
+      (latest) => {
+        const { lines, result } = run.progress(requested, latest);
+        for (const line of lines) if (!shown.has(line)) console.error(printable(line));
+        for (const line of lines) shown.add(line);
+        return result && { ...result, status: latest.status?.plan };
+      },
+    );
     if (ended === undefined) {
       throw new Error("the plan has not ended within --timeout. It goes on: see the App's status.plan");
     }

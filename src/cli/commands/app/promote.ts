@@ -4,7 +4,7 @@ import { withApp } from '../../cluster/target.ts';
 import type { FollowFlags } from '../../flags.ts';
 
 export function runPromote(reference: string, revision: string | undefined, flags: FollowFlags): Promise<void> {
-  return withApp(reference, flags, (app, { client, namespace }) =>
-    carryOut(client, app, { action: promote, args: { revision }, target: `${reference} -n ${namespace}` }, flags),
+  return withApp(reference, flags, (app, { client }) =>
+    carryOut(client, app, { action: promote, args: { revision } }, flags),
   );
 }

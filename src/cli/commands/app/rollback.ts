@@ -4,14 +4,13 @@ import { withApp } from '../../cluster/target.ts';
 import type { FollowFlags } from '../../flags.ts';
 
 export function runRollback(reference: string, number: number | undefined, flags: FollowFlags): Promise<void> {
-  return withApp(reference, flags, (app, { client, namespace }) =>
+  return withApp(reference, flags, (app, { client }) =>
     carryOut(
       client,
       app,
       {
         action: rollback,
         args: { number },
-        target: `${reference} -n ${namespace}`,
         announce: ({ subject }) => [`Returning to ${subject}`],
       },
       flags,

@@ -1,8 +1,9 @@
 import { phaseConditionOf } from '../../../api/status.ts';
+import { watchUntil } from '../../../client/actions/follow.ts';
 import { sync } from '../../../client/actions/sync.ts';
 import { isApp } from '../../../client/kinds.ts';
 import { blockerOf } from '../../../client/request-result.ts';
-import { carryOut, printResult, timedOut, watchUntil } from '../../cluster/request.ts';
+import { carryOut, printResult, timedOut } from '../../cluster/request.ts';
 import { appOf, findTarget, withCluster, type Target } from '../../cluster/target.ts';
 import type { FollowFlags } from '../../flags.ts';
 
@@ -14,7 +15,9 @@ export function runSync(reference: string, flags: FollowFlags & { force?: boolea
     const observed = (object: Target['object']): Target | undefined =>
       isObserved(object) ? { ...found, object } : undefined;
     const target =
-      isApp(found.object) || !flags.wait ? found : await watchUntil(cluster.client, found, flags.timeout, observed);
+      isApp(found.object) || !flags.wait
+        ? found
+        : await watchUntil(cluster.client, found, AbortSignal.timeout(flags.timeout), observed);
     if (target === undefined) return printResult(found.object, timedOut('No agent has seen its last edit.'), flags);
     const app = await appOf(cluster, target, reference);
     const blocker = blockerOf(app);
