@@ -45,6 +45,9 @@ const runRecord = z.object({
   failure: z.object({ key: z.string(), cause: z.string(), generation: z.number() }).optional(),
 });
 
+/** Names the Secrets that hold a render, and proves their content. */
+const render = z.object({ digest: z.string(), parts: z.int().min(1).max(MAX_RENDER_PARTS).optional() });
+
 /** One attempt to bring a release into the cluster. */
 const deploy = z.object({
   number: z.int(),
@@ -93,8 +96,7 @@ const deploy = z.object({
   releaseRevision: z.int(),
   /** What charts saw as `.Release`. A deploy that reuses an earlier render has that render's values. */
   renderedAs: z.object({ revision: z.int(), isUpgrade: z.boolean() }),
-  /** Names the Secrets that hold the render, and proves their content. */
-  render: z.object({ digest: z.string(), parts: z.int().min(1).max(MAX_RENDER_PARTS).optional() }).optional(),
+  render: render.optional(),
   /** `rollbackOnFailure` leaves this deploy alone: only its prune failed, or the render to return to cannot be used. */
   cannotRollBack: z.boolean().optional(),
 });
@@ -127,6 +129,15 @@ const pending = deploy.pick({ revision: true, versions: true }).partial().extend
   digest: z.string().optional(),
 });
 
+/** The render of the release that waits for approval. It is there to be reviewed, and is never deployed from. */
+const pendingRender = z.object({
+  id: z.string(),
+  /** The digest of what can give the same id another render: the agent's key, and `.Release`. */
+  variant: z.string(),
+  /** Absent if it is too large, was refused, or gave way to a quota. */
+  render: render.optional(),
+});
+
 /** How far a deploy is with being verified. */
 const soak = z.object({
   number: z.int(),
@@ -152,6 +163,7 @@ const releaseState = z.object({
   deploys: z.array(deploy).optional(),
   hold: hold.optional(),
   pending: pending.optional(),
+  pendingRender: pendingRender.optional(),
   /** The progress of the last hooks of each event, and of the last plan. */
   runs: z.record(z.string(), runRecord).optional(),
   /** Hooks or a plan were given up, and one of their Jobs or Pods may not have ended. */

@@ -52,6 +52,8 @@ export interface ClusterCache {
   /** In place of `current`: its stored render, if that has sealed values which no key and no live object gave. */
   unopened?: StoredRender;
   newest?: NewestRender;
+  /** The digest of the record's `pendingRender`, once its Secrets are known to exist. */
+  savedPending?: string;
   /** Masks the secrets of earlier releases, until their objects are pruned. */
   earlierSecrets?: Redaction;
   retireAttempt?: RetireAttempt;

@@ -20,7 +20,7 @@ import { StateStore } from './state.ts';
 import { resealDeleteHooks } from './storage/delete-hooks.ts';
 import { excessOf, withRoom } from './storage/quota.ts';
 import { seal, type StorageContext } from './storage/seal.ts';
-import { deleteStoredSecrets } from './storage/secret-storage.ts';
+import { deleteStoredSecrets, refOf } from './storage/secret-storage.ts';
 import { loadRender, packRender, readsSecrets } from './storage/stored-render.ts';
 
 type Step = NonNullable<DeployRecord['unmigrated']>[number];
@@ -144,9 +144,8 @@ async function sealRender(run: Run, context: StorageContext, { number }: Deploy)
     const claim = { namespace: app.metadata.namespace, isNeeded: false, hasMadeRoom: true };
     await run.renders.put(packed, (create) => withRoom(run, store, claim, create));
   });
-  const ref = { digest: packed.digest, parts: packed.parts.length > 1 ? packed.parts.length : undefined };
   const deploys = store.record.deploys?.map((deploy) =>
-    deploy.render?.digest === old.digest ? { ...deploy, render: ref } : deploy,
+    deploy.render?.digest === old.digest ? { ...deploy, render: refOf(packed) } : deploy,
   );
   store.update({ deploys });
   await store.flush();

@@ -12,14 +12,17 @@ import type { Observation } from './observe/observe.ts';
 import { Redaction } from './redaction.ts';
 import type { Run } from './run.ts';
 import { storeDeleteHooks } from './storage/delete-hooks.ts';
+import { preparePendingRender, savePendingRender } from './storage/pending-render.ts';
 import { deleteUnusedRenders, prepareRender, saveRender } from './storage/save-render.ts';
 
 /** Saves a decision. Returns what to apply, unless the App has no release. */
 export async function persistDecision(
   run: Run,
-  { context, target, releases }: Observation,
-  { state, starts, version, mode, mayPrune, events }: Decision,
+  observation: Observation,
+  decision: Decision,
 ): Promise<ApplyRequest | undefined> {
+  const { context, target, releases } = observation;
+  const { state, starts, version, mode, mayPrune, events } = decision;
   const { store } = context;
   const before = store.record;
   const started = starts && releases[starts];
@@ -45,12 +48,14 @@ export async function persistDecision(
   const saves = mode === 'all' && current?.needsSaving;
   if (saves) await prepareRender(run, context, current);
   await deleteUnusedRenders(run, before.deploys, store.record.deploys);
+  const pending = await preparePendingRender(run, observation, decision);
   // The first wave's scopes go into the same write.
   if (saves) await saveScopesOf(context, current.release.plan.waves[0] ?? []);
   // A paused App does not get back a finalizer that someone has removed.
   const hasFinalizer = run.app.metadata.finalizers?.includes(FINALIZER);
   if (mode !== 'none' || state !== before || hasFinalizer) await store.flush();
-  if (saves) await saveRender(run, store, current);
+  if (saves) await saveRender(run, store, current, pending.hasMadeRoom);
+  await savePendingRender(run, observation, pending);
   // Hooks that a lost key sealed are stored again at once, also while a release waits.
   if (current && mode !== 'none' && !current.release.progress.visited)
     await storeDeleteHooks(run, context, current.release);

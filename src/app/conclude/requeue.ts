@@ -33,7 +33,8 @@ export function requeueOf(state: ReleaseState, facts: Facts, decision: Decision,
   const hasFailed =
     (wait?.failure !== undefined && !wait.failure.terminal) ||
     (mode !== 'none' && result?.shouldRetry) ||
-    (mode === 'all' && facts.hasUnsavedRender);
+    (mode === 'all' && facts.hasUnsavedRender) ||
+    (wait?.pending !== undefined && facts.hasUnsavedPending);
   return { dueAt: Math.min(...times.map((time) => time ?? Infinity)), retryWithinMs: hasFailed ? periodMs : undefined };
 }
 

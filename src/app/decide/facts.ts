@@ -80,6 +80,8 @@ export interface Facts {
   wasInterrupted: boolean;
   /** The current deploy's render has yet to be stored. */
   hasUnsavedRender?: boolean;
+  /** So has the render of the release that waits for approval. */
+  hasUnsavedPending?: boolean;
   /** An input can change with no watch to report it. */
   needsPolling: boolean;
   findApp: (key: string) => App | undefined;

@@ -96,7 +96,9 @@ export async function observe(run: Run): Promise<Observation> {
 }
 
 export function factsAfterApply({ facts, target }: Observation): Facts {
-  return { ...facts, now: Date.now(), hasUnsavedRender: target.current?.needsSaving };
+  const pending = target.store.record.pendingRender?.render;
+  const hasUnsavedPending = pending !== undefined && pending.digest !== target.savedPending;
+  return { ...facts, now: Date.now(), hasUnsavedRender: target.current?.needsSaving, hasUnsavedPending };
 }
 
 /** Undefined if a rollback is under way and the sources are slow to answer. */

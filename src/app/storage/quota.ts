@@ -17,13 +17,16 @@ const MAX_ROUNDS = 2;
 interface StoredFor {
   app: App;
   render: StoredRef;
-  deploy: Deploy;
+  /** Undefined for the render of a release that waits for approval. */
+  deploy?: Deploy;
 }
 
 interface Claim {
   namespace: string;
   /** An App's own Secret or hook, which counts for more than all of that App's renders. */
   isNeeded: boolean;
+  /** The render of a release that waits for approval, to which no other such render gives way. */
+  isPending?: boolean;
   /** A Secret was just deleted to make the room. */
   hasMadeRoom?: boolean;
 }
@@ -61,10 +64,10 @@ export function forgetEvicted({ services, cache }: Run, store: RecordStore): voi
   const digests = services.evictedRenders.get(cache.key);
   if (digests === undefined) return;
   services.evictedRenders.delete(cache.key);
-  const deploys = store.record.deploys?.map((deploy) =>
-    digests.has(deploy.render?.digest ?? '') ? { ...deploy, render: undefined } : deploy,
-  );
-  store.update({ deploys });
+  const forget = <T extends { render?: StoredRef }>(one: T): T =>
+    digests.has(one.render?.digest ?? '') ? { ...one, render: undefined } : one;
+  const { deploys, pendingRender } = store.record;
+  store.update({ deploys: deploys?.map(forget), pendingRender: pendingRender && forget(pendingRender) });
 }
 
 /**
@@ -97,7 +100,8 @@ async function evict(run: Run, store: RecordStore, claim: Claim, excess: number)
     const key = appKey(app.metadata);
     await new SecretStorage(run.agentClient, app.metadata, 'render').remove(render);
     services.evictedRenders.set(key, (services.evictedRenders.get(key) ?? new Set<string>()).add(render.digest));
-    const message = `the render of deploy ${deploy.number} gave way to the namespace's quota of Secrets`;
+    const whose = deploy ? `deploy ${deploy.number}` : 'the change that waits for approval';
+    const message = `the render of ${whose} gave way to the namespace's quota of Secrets`;
     services.events.record(app, { type: 'Normal', reason: 'RenderDeleted', message }, 'background');
     if (key !== cache.key) services.wake(key, 0);
   }
@@ -106,16 +110,23 @@ async function evict(run: Run, store: RecordStore, claim: Claim, excess: number)
   return true;
 }
 
-function candidatesOf({ app: own, services }: Run, store: RecordStore, { namespace, isNeeded }: Claim): StoredFor[] {
-  const storedFor = (app: App, state: ReleaseState, withNewest: boolean): StoredFor[] =>
-    expendableDeploysOf(app, state, withNewest).flatMap(({ render, ...deploy }) =>
-      render && !services.evictedRenders.get(appKey(app.metadata))?.has(render.digest) ? { app, render, deploy } : [],
-    );
-  const isOwn = (app: App): boolean => appKey(app.metadata) === appKey(own.metadata);
-  const old = [...services.apps.all()]
-    .filter((app) => app.metadata.namespace === namespace)
-    .flatMap((app) => storedFor(app, isOwn(app) ? store.record : (readableRecordOf(app) ?? {}), false))
-    .sort((a, b) => Date.parse(a.deploy.time) - Date.parse(b.deploy.time));
-  const last = isNeeded && own.metadata.namespace === namespace ? storedFor(own, store.record, true) : [];
-  return [...old, ...last.filter(({ render }) => !old.some((other) => other.render.digest === render.digest))];
+/** First the renders of old deploys, then those that wait for approval, and last the App's own newest. */
+function candidatesOf({ app: own, services }: Run, store: RecordStore, claim: Claim): StoredFor[] {
+  const { namespace, isNeeded, isPending } = claim;
+  const stored = (app: App, render: StoredRef | undefined, deploy?: Deploy): StoredFor[] =>
+    render && !services.evictedRenders.get(appKey(app.metadata))?.has(render.digest) ? [{ app, render, deploy }] : [];
+  const stateOf = (app: App): ReleaseState =>
+    appKey(app.metadata) === appKey(own.metadata) ? store.record : (readableRecordOf(app) ?? {});
+  const ofDeploys = (app: App, withNewest: boolean): StoredFor[] =>
+    expendableDeploysOf(app, stateOf(app), withNewest).flatMap((deploy) => stored(app, deploy.render, deploy));
+  const apps = [...services.apps.all()].filter((app) => app.metadata.namespace === namespace);
+  const began = ({ deploy }: StoredFor): number => Date.parse(deploy?.time ?? '');
+  const old = apps.flatMap((app) => ofDeploys(app, false)).sort((a, b) => began(a) - began(b));
+  const waiting = isPending ? [] : apps.flatMap((app) => stored(app, stateOf(app).pendingRender?.render));
+  const last = isNeeded && own.metadata.namespace === namespace ? ofDeploys(own, true) : [];
+  return [
+    ...old,
+    ...waiting,
+    ...last.filter(({ render }) => !old.some((other) => other.render.digest === render.digest)),
+  ];
 }

@@ -1,19 +1,35 @@
 import { MAX_RENDER_PARTS, type Deploy } from '../../api/record.ts';
+import type { Commit } from '../../api/status.ts';
 import type { ApplyContext, RecordStore } from '../../apply/context.ts';
 import { secretsShownIn } from '../../apply/redact.ts';
 import { ApiError, isRefusal } from '../../kube/errors.ts';
 import type { CurrentRelease } from '../cache.ts';
 import { withCurrentDeploy } from '../decide/deploys.ts';
+import type { RenderedRelease } from '../observe/render-release.ts';
 import type { Run } from '../run.ts';
 import { withRoom } from './quota.ts';
 import { seal } from './seal.ts';
+import { refOf, type Packed } from './secret-storage.ts';
 import { settingsOf, packRender } from './stored-render.ts';
+
+export const TOO_LARGE = `it takes more than ${MAX_RENDER_PARTS} MB when compressed`;
 
 /** Seals and compresses the current deploy's render, and names its Secrets in the record. */
 export async function prepareRender(run: Run, context: ApplyContext, current: CurrentRelease): Promise<void> {
   const { store } = context;
   if (current.packed !== undefined) return;
-  const { objects, lookedUp, ownLookups, varying, templateDigest, upgradeDigest, ...release } = current.release;
+  current.packed = await packRelease(run, context, current.release, current.version.commit);
+  if (current.packed === undefined) reportUnsaved(run, current, TOO_LARGE);
+  else store.update(withCurrentDeploy(store.record, { render: refOf(current.packed) }));
+}
+
+/** Seals and compresses a release's render. Undefined if it is too large to store. */
+export async function packRelease(
+  run: Run,
+  context: ApplyContext,
+  { objects, lookedUp, ownLookups, varying, templateDigest, upgradeDigest, ...release }: RenderedRelease,
+  commit: Commit | undefined,
+): Promise<Packed | undefined> {
   // Each compression takes a quarter of a megabyte, and a thousand Apps can get here at once.
   await run.admit();
   const { inputTexts } = release.redaction;
@@ -31,23 +47,20 @@ export async function prepareRender(run: Run, context: ApplyContext, current: Cu
     secretTexts: await secretsShownIn(objects, inputTexts),
     readsSecrets: release.readsSecrets,
     layout: settingsOf(release.placement),
-    commit: current.version.commit,
+    commit,
   };
   const packed = await packRender(await seal(render, context, run.key, inputTexts));
-  const parts = packed.parts.length;
-  if (parts > MAX_RENDER_PARTS) {
-    reportUnsaved(run, current, `it takes more than ${MAX_RENDER_PARTS} MB when compressed`);
-    return;
-  }
-  current.packed = packed;
-  store.update(
-    withCurrentDeploy(store.record, { render: { digest: packed.digest, parts: parts > 1 ? parts : undefined } }),
-  );
+  return packed.parts.length > MAX_RENDER_PARTS ? undefined : packed;
 }
 
 /** A render that cannot be stored is still deployed. Unless the API server refused it, the next run tries again. */
-export async function saveRender(run: Run, store: RecordStore, current: CurrentRelease): Promise<void> {
-  const claim = { namespace: run.app.metadata.namespace, isNeeded: false };
+export async function saveRender(
+  run: Run,
+  store: RecordStore,
+  current: CurrentRelease,
+  hasMadeRoom = false,
+): Promise<void> {
+  const claim = { namespace: run.app.metadata.namespace, isNeeded: false, hasMadeRoom };
   try {
     if (current.packed) await run.renders.put(current.packed, (create) => withRoom(run, store, claim, create));
   } catch (error) {
@@ -72,7 +85,11 @@ export async function resealRender(run: Run, context: ApplyContext, current: Cur
   await saveRender(run, store, current);
 }
 
-export async function deleteUnusedRenders(run: Run, before: Deploy[] = [], after: Deploy[] = []): Promise<void> {
+export async function deleteUnusedRenders(
+  run: Run,
+  before: Pick<Deploy, 'render'>[] = [],
+  after: Deploy[] = [],
+): Promise<void> {
   // A rollback shares the render of the deploy that it returned to.
   const used = new Set(after.map(({ render }) => render?.digest));
   for (const { render } of before) {

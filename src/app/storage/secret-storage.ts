@@ -30,6 +30,10 @@ export interface Packed {
   parts: Buffer[];
 }
 
+export function refOf({ digest, parts }: Packed): StoredRef {
+  return { digest, parts: parts.length > 1 ? parts.length : undefined };
+}
+
 export async function pack(content: object): Promise<Packed> {
   const bytes = await stringifyInSlices(content);
   const zipped = bytes.length <= SMALL_BYTES ? gzipSync(bytes) : await promisify(gzip)(bytes);
@@ -92,7 +96,8 @@ export class SecretStorage {
 
 /** Deletes all that is stored for an App, whether or not its record still knows of it, but for what `kept` names. */
 export async function deleteStoredSecrets(client: KubeClient, app: AppName, kept?: DeployRecord): Promise<void> {
-  const digests = [kept?.deleteHooks, ...(kept?.deploys ?? []).map(({ render }) => render?.digest)];
+  const renders = [kept?.pendingRender, ...(kept?.deploys ?? [])].map((one) => one?.render?.digest);
+  const digests = [kept?.deleteHooks, ...renders];
   const isKept = (name: string): boolean => digests.some((digest) => digest && name.includes(digest.slice(0, 12)));
   const prefixes = Object.keys(TYPES).map((kind) => prefixOf(kind, app));
   const labelSelector = `${LABEL.storedFor}=${fitLabel(app.name)}`;

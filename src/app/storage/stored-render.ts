@@ -76,26 +76,37 @@ export async function readSealedRender(
 ): Promise<StoredRender> {
   if (number === undefined) throw renderUnavailable('that attempt applied nothing, so it has no stored render');
   const deploy = recordOf(app)?.deploys?.find((other) => other.number === number);
-  const forbidden = `renders are Secrets in the namespace ${app.metadata.namespace}, which you may not read`;
-  return loadRender(new SecretStorage(client, app.metadata, 'render'), deploy ?? { number }, undefined, forbidden);
+  return loadRender(new SecretStorage(client, app.metadata, 'render'), deploy ?? { number }, undefined, notYours(app));
 }
 
-/** Without the key that sealed it, the render has placeholders. */
+/** The same for the release `id`, which waits for approval. */
+export async function readPendingRender(client: KubeClient, app: App, id: string): Promise<StoredRender> {
+  const { pendingRender } = recordOf(app) ?? {};
+  const render = pendingRender?.id === id ? pendingRender.render : undefined;
+  return loadRender(new SecretStorage(client, app.metadata, 'render'), { render }, undefined, notYours(app));
+}
+
+function notYours({ metadata }: App): string {
+  return `renders are Secrets in the namespace ${metadata.namespace}, which you may not read`;
+}
+
+/** Without the key that sealed it, the render has placeholders. A release that waits has no number. */
 export async function loadRender(
   storage: SecretStorage,
-  { number, render }: Pick<Deploy, 'number' | 'render'>,
+  { number, render }: Partial<Pick<Deploy, 'number' | 'render'>>,
   key: Key | undefined,
   ifForbidden = `the agent may not read the Secret of deploy ${number}`,
 ): Promise<StoredRender> {
-  if (render === undefined) throw renderUnavailable(`no render is stored for deploy ${number}`);
+  const whose = number === undefined ? 'the change that waits' : `deploy ${number}`;
+  if (render === undefined) throw renderUnavailable(`no render is stored for ${whose}`);
   const stored = await storage.get(render).catch((error: unknown) => {
     throw hasCode(error, 403) ? renderUnavailable(ifForbidden) : error;
   });
   if (stored === undefined) {
-    throw renderUnavailable(`the Secret ${storage.nameOf(render.digest)} of deploy ${number} is gone or was changed`);
+    throw renderUnavailable(`the Secret ${storage.nameOf(render.digest)} of ${whose} is gone or was changed`);
   }
   if (Object.values(VERSIONS).includes(numberAt(stored, 'version') ?? 0)) return unseal(stored as SealedRender, key);
-  throw renderUnavailable(`a newer Towline stored the render of deploy ${number}`);
+  throw renderUnavailable(`a newer Towline stored the render of ${whose}`);
 }
 
 export function renderUnavailable(cause: string): Failure {

@@ -1,9 +1,10 @@
 import { expect } from 'vitest';
+import { recordOf } from '../../../src/api/record.ts';
 import { pastDeploysOf } from '../../../src/app/history.ts';
 import { helmHook } from '../../support/charts.ts';
 import { eventually } from '../../support/eventually.ts';
 import { manifest, secret } from '../../support/manifests.ts';
-import { storedRenders, version } from '../../support/steering.ts';
+import { ask, pendingOn, storedRenders, version } from '../../support/steering.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
 import type { TestApp } from '../../support/test-app.ts';
 
@@ -51,4 +52,32 @@ test.concurrent("another App's old renders give way, but not those that it needs
   await app.push([secret('first'), secret('second'), secret('third')]);
   expect(await app.failed('Forbidden')).toContain('exceeded quota');
   expect([await storedOf(other), (await storedRenders(tenant)).length]).toEqual([[4, 3], 2]);
+});
+
+test.concurrent(
+  'the render that waits for approval takes only spare room, and hands it to its deploy',
+  async ({ tenant }) => {
+    await limitSecrets(tenant, { secrets: '2' });
+    const app = await tenant.deployed([version('1')]);
+    await (await app.change({ approval: 'manual' })).ready();
+    const waitingRender = async (): Promise<unknown> => recordOf(await app.get())?.pendingRender?.render;
+    const { pending } = await pendingOn(await app.push([version('2')]), 'AwaitingApproval');
+    expect(await waitingRender()).toBeDefined();
+    await ask(tenant, app, 'approve', pending?.id ?? '');
+    await app.succeeded();
+    expect(await storedOf(app)).toEqual([2, 1]);
+
+    await pendingOn(await app.push([version('3')]), 'AwaitingApproval');
+    await app.event(/^RenderNotStored: the change that waits for approval has no diff to show: .*quota/);
+    expect([await waitingRender(), await storedOf(app)]).toEqual([undefined, [2, 1]]);
+  },
+);
+
+test.concurrent("the render that waits for approval gives way to another App's Secret", async ({ tenant }) => {
+  await limitSecrets(tenant, { secrets: '2' });
+  const waiting = await tenant.app([version('1')], { name: 'waiting', approval: 'manual' });
+  await pendingOn(waiting, 'AwaitingApproval');
+  expect(await storedOf(await tenant.deployed([secret('first')]))).toEqual([1]);
+  await waiting.event(/^RenderDeleted: the render of the change that waits for approval gave way/);
+  await eventually(async () => expect(recordOf(await waiting.get())?.pendingRender).not.toHaveProperty('render'));
 });
