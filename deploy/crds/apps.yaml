@@ -4496,6 +4496,19 @@ spec:
                     heldBack:
                       type: string
                       description: The revision that is not deployed meanwhile.
+                    heldBackCommit:
+                      description: Its commit in the first git source.
+                      type: object
+                      properties:
+                        author:
+                          type: string
+                          description: The name of the commit's author.
+                        subject:
+                          type: string
+                          description: The first line of its message.
+                      required:
+                        - author
+                        - subject
                     images:
                       description: The images from imageTag that are held back with it.
                       type: array
@@ -4769,6 +4782,63 @@ spec:
                       promotedByHand:
                         description: towline promote let the revision through, verified or not.
                         type: boolean
+                      causes:
+                        description: Why the deploy began. A cause that is not known is left out.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            kind:
+                              type: string
+                              enum:
+                                - Install
+                                - Commit
+                                - Chart
+                                - Artifact
+                                - Image
+                                - Generator
+                                - Secret
+                                - ConfigMap
+                                - Spec
+                                - Parent
+                                - Definition
+                                - Instance
+                                - Promotion
+                                - PromotionByHand
+                                - Approval
+                                - Sync
+                                - ForcedSync
+                                - Resume
+                                - Rollback
+                                - RollbackOnFailure
+                              description: What changed, or what was asked for.
+                            name:
+                              description: Which one, such as the Secret, the image or the parent.
+                              type: string
+                            revision:
+                              description: The new revision, the parent's, or the one that a rollback undid.
+                              type: string
+                            commit:
+                              description: The commit of that revision.
+                              type: object
+                              properties:
+                                author:
+                                  type: string
+                                  description: The name of the commit's author.
+                                subject:
+                                  type: string
+                                  description: The first line of its message.
+                              required:
+                                - author
+                                - subject
+                            user:
+                              description: Who sent the request, as the client stated it. The audit log is the proof.
+                              type: string
+                            manager:
+                              description: The field manager that wrote the spec or the request.
+                              type: string
+                          required:
+                            - kind
                       generation:
                         type: integer
                         description: The generation of the App that was deployed.

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { cause, commit } from './cause.ts';
 import { helmReleaseStatus } from './helm-release.ts';
 import { promotionStatus } from './promotion.ts';
 import { images, time, verification, verified } from './verdict.ts';
@@ -35,11 +36,6 @@ const component = z.object({
 
 const notice = z.object({ ...objectFields, message: z.string().describe('What happened to it, and why.') });
 
-const commit = z.object({
-  author: z.string().describe("The name of the commit's author."),
-  subject: z.string().describe('The first line of its message.'),
-});
-
 const historyEntry = z.object({
   number: z.int().optional().describe('Names the deploy and its stored render. Absent if nothing was applied.'),
   rollbackTo: z.int().optional().describe('For a rollback, the number of the deploy that it returned to.'),
@@ -47,6 +43,7 @@ const historyEntry = z.object({
   commit: commit.optional().describe('Its commit in the first git source.'),
   images,
   promotedByHand: z.boolean().optional().describe('towline promote let the revision through, verified or not.'),
+  causes: z.array(cause).optional().describe('Why the deploy began. A cause that is not known is left out.'),
   generation: z.int().describe('The generation of the App that was deployed.'),
   result: z.enum(['Succeeded', 'Failed']).describe('How the deploy ended.'),
   reason: z.string().optional().describe('Why it failed.'),
@@ -76,6 +73,7 @@ const hold = z.object({
   rollbackTo: z.int().describe('The number of the deploy that it returned to.'),
   revision: z.string().describe('The revision that the App is held at.'),
   heldBack: z.string().describe('The revision that is not deployed meanwhile.'),
+  heldBackCommit: commit.optional().describe('Its commit in the first git source.'),
   images: images.describe('The images from imageTag that are held back with it.'),
   since: time.describe('When the rollback began.'),
 });
@@ -170,4 +168,17 @@ export type HistoryEntry = z.output<typeof historyEntry>;
 /** The one condition whose type is a phase. */
 export function phaseConditionOf(status: AppStatus | undefined): Condition | undefined {
   return status?.conditions?.find(({ type }) => (PHASES as readonly string[]).includes(type));
+}
+
+/** The subject and author of a revision that was tried, was deployed, waits or is held back. */
+export function commitOf(status: AppStatus, revision: string | undefined): Commit | undefined {
+  const { pending, hold, history = [] } = status;
+  const known = [
+    { revision: status.attemptedRevision, commit: status.attemptedCommit },
+    { revision: status.appliedRevision, commit: status.appliedCommit },
+    { revision: hold?.heldBack, commit: hold?.heldBackCommit },
+    pending,
+    ...history.flatMap((entry) => [entry, ...(entry.causes ?? [])]),
+  ];
+  return known.find((one) => one?.commit !== undefined && one.revision === revision)?.commit;
 }

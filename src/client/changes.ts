@@ -27,12 +27,19 @@ export async function compareDeploys(client: KubeClient, app: App, to: number, f
     from === undefined
       ? await baselineOf(client, app, to)
       : { number: from, render: await readSealedRender(client, app, { number: from }), notes: [] };
-  return reportOf({
-    title: `${app.metadata.name} ${before.render ? `from deploy ${before.number} to` : 'at'} deploy ${to}`,
-    changes: changesBetweenRenders(before.render?.objects ?? [], after.objects),
-    notes: [...before.notes, ...(before.render ? [`Compared with deploy ${before.number}.`] : [])],
-    secretTexts: [...(before.render?.secretTexts ?? []), ...after.secretTexts],
-  });
+  const title = `${app.metadata.name} ${before.render ? `from deploy ${before.number} to` : 'at'} deploy ${to}`;
+  const notes = [...before.notes, ...(before.render ? [`Compared with deploy ${before.number}.`] : [])];
+  return compareRenders(before.render, after, { title, notes });
+}
+
+/** Compares two renders from `readSealedRender`. The secrets of either are masked in both. */
+export function compareRenders(
+  before: StoredRender | undefined,
+  after: StoredRender,
+  { title = '', notes = [] }: Partial<Pick<Report, 'title' | 'notes'>> = {},
+): Report {
+  const changes = changesBetweenRenders(before?.objects ?? [], after.objects);
+  return reportOf({ title, notes, changes, secretTexts: [...(before?.secretTexts ?? []), ...after.secretTexts] });
 }
 
 /** `compareDeploys`, for the page. */

@@ -20,7 +20,7 @@ export function loadAssets(): Map<string, { type: string; body: Buffer }> {
   for (const name of readdirSync(packagePath(STATIC)))
     add(name === 'index.html' ? '/' : `/${name}`, `${STATIC}/${name}`);
   for (const name of readdirSync(packagePath('dist/ui/page'))) add(`/code/ui/page/${name}`, `dist/ui/page/${name}`);
-  // The only module outside ui/page that the page imports.
-  add('/code/api/wording.js', 'dist/api/wording.js');
+  // The only modules outside ui/page that the page imports.
+  for (const name of ['wording.js', 'cause-wording.js']) add(`/code/api/${name}`, `dist/api/${name}`);
   return assets;
 }

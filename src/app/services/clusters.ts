@@ -16,6 +16,7 @@ import type { Connection } from '../../kube/connection.ts';
 import { Discovery } from '../../kube/discovery.ts';
 import { connectionFromInlineKubeconfig } from '../../kube/inline-kubeconfig.ts';
 import { proxyFor } from '../../kube/kubeconfig/proxy.ts';
+import { subjectOf } from '../../kube/subject.ts';
 import { Transport, type TransportHooks } from '../../kube/transport.ts';
 
 const MAX_KEYS_SHOWN = 10;
@@ -124,13 +125,4 @@ export function kubeconfigIn({ data }: ReferencedData, key: string): string {
   const keys =
     data.size === 0 ? 'It is empty' : `Set key to one that it has: ${someOf([...data.keys()], MAX_KEYS_SHOWN)}`;
   throw new Error(`the Secret has no key named "${key}". ${keys}`);
-}
-
-async function subjectOf(client: KubeClient): Promise<Subject> {
-  const { status } = await client.request<{ status: { userInfo: { username: string; groups?: string[] } } }>({
-    method: 'POST',
-    path: '/apis/authentication.k8s.io/v1/selfsubjectreviews',
-    body: { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' },
-  });
-  return { username: status.userInfo.username, groups: status.userInfo.groups ?? [] };
 }

@@ -1,15 +1,18 @@
 import type { ChangedObject, Changes, Summary } from '../../api/view.ts';
 import { objectLabel } from '../../api/wording.ts';
 import { h, type View } from './dom.ts';
+import { fetchJson, urlOf } from './server.ts';
 
 const MAX_OPEN_OBJECTS = 20;
+const RETRY_MS = 3000;
 const LINE_CLASSES: Readonly<Record<string, string>> = { '+': '.added', '-': '.removed', '@': '.muted' };
 const LOADING = h('p.changes.muted.small', { role: 'status' }, 'Loading…');
 
-/** One diff, which is fetched when it is first shown. A failure lasts only until the next `load`. */
+/** One diff, which is fetched when it is first shown, and again after a failure for as long as it is shown. */
 export class Diff {
   view: View = LOADING;
   state: 'unloaded' | 'loading' | 'loaded' | 'failed' = 'unloaded';
+  private retry: ReturnType<typeof setTimeout> | undefined;
 
   /** `url` answers with `Changes`. Objects in `namespace` are named without it. */
   constructor(
@@ -21,22 +24,25 @@ export class Diff {
   /** Does nothing if the diff is loaded or on its way. */
   async load(): Promise<void> {
     if (this.state === 'loading' || this.state === 'loaded') return;
+    clearTimeout(this.retry);
     this.show('loading', LOADING);
+    await this.fetch();
+  }
+
+  private async fetch(): Promise<void> {
+    this.state = 'loading';
     try {
-      const response = await fetch(this.url);
-      if (response.ok) this.show('loaded', changesView((await response.json()) as Changes, this.namespace));
-      else this.fail(await response.text());
-    } catch {
-      this.fail('towline ui does not answer');
+      this.show('loaded', changesView(await fetchJson<Changes>(this.url), this.namespace));
+    } catch (error) {
+      const text = `The diff could not be read: ${(error as Error).message}. Trying again…`;
+      this.show('failed', h('p.changes.muted.small', { role: 'status', 'data-failed': this.url }, text));
+      this.retry = setTimeout(() => this.retryIfShown(), RETRY_MS);
     }
   }
 
-  private fail(cause: string): void {
-    const retry = h('button.box', { type: 'button', onclick: () => void this.load() }, 'Try again');
-    this.show(
-      'failed',
-      h('p.changes.muted.small', { role: 'status' }, `The diff could not be read: ${cause}. `, retry),
-    );
+  private retryIfShown(): void {
+    if (document.querySelector(`[data-failed="${CSS.escape(this.url)}"]`)?.checkVisibility()) void this.fetch();
+    else this.show('unloaded', LOADING);
   }
 
   private show(state: Diff['state'], view: View): void {
@@ -49,8 +55,7 @@ export class Diff {
 /** The address of the diff of deploy `to` against `from`, or else against the deploy before it. */
 export function deployDiffUrl(summary: Summary, to: number, from?: number): string {
   const [namespace = '', name = ''] = summary.app?.split('/') ?? [summary.namespace, summary.name];
-  const query = new URLSearchParams({ namespace, name, number: `${to}`, ...(from && { from: `${from}` }) });
-  return `changes?${query.toString()}`;
+  return urlOf('changes', { namespace, name, number: `${to}`, ...(from && { from: `${from}` }) });
 }
 
 export function changesView({ objects, notes }: Changes, namespace: string | undefined): View {

@@ -10,7 +10,8 @@ export class HistoryView {
 
   constructor(private readonly redraw: () => void) {}
 
-  view(history: readonly PastDeploy[], summary: Summary): View {
+  /** `extra` is drawn above the diff of an open entry. */
+  view(history: readonly PastDeploy[], summary: Summary, extra?: (entry: PastDeploy) => Content): View {
     const items = history.map((entry) => {
       const key = `${entry.number} ${entry.time}`;
       if (entry.number === undefined) return h('li', { key }, h('div.node.inline', {}, lineOf(entry)));
@@ -20,7 +21,17 @@ export class HistoryView {
       const ontoggle = (event: Event): void => {
         if ((event.target as HTMLDetailsElement).open) void diff.load();
       };
-      return h('li', { key }, h('details', { ontoggle }, h('summary.node.inline', {}, lineOf(entry)), diff.view));
+      return h(
+        'li',
+        { key },
+        h(
+          'details',
+          { ontoggle },
+          h('summary.node.inline', {}, lineOf(entry)),
+          h('div', {}, extra?.(entry)),
+          diff.view,
+        ),
+      );
     });
     return h('ul.tree.history', {}, items);
   }

@@ -1,0 +1,41 @@
+// Why a deploy began, as the status and the record hold it.
+import { z } from 'zod';
+
+export const commit = z.object({
+  author: z.string().describe("The name of the commit's author."),
+  subject: z.string().describe('The first line of its message.'),
+});
+
+const KINDS = [
+  'Install',
+  'Commit',
+  'Chart',
+  'Artifact',
+  'Image',
+  'Generator',
+  'Secret',
+  'ConfigMap',
+  'Spec',
+  'Parent',
+  'Definition',
+  'Instance',
+  'Promotion',
+  'PromotionByHand',
+  'Approval',
+  'Sync',
+  'ForcedSync',
+  'Resume',
+  'Rollback',
+  'RollbackOnFailure',
+] as const;
+
+export const cause = z.object({
+  kind: z.enum(KINDS).describe('What changed, or what was asked for.'),
+  name: z.string().optional().describe('Which one, such as the Secret, the image or the parent.'),
+  revision: z.string().optional().describe("The new revision, the parent's, or the one that a rollback undid."),
+  commit: commit.optional().describe('The commit of that revision.'),
+  user: z.string().optional().describe('Who sent the request, as the client stated it. The audit log is the proof.'),
+  manager: z.string().optional().describe('The field manager that wrote the spec or the request.'),
+});
+
+export type Cause = z.output<typeof cause>;
