@@ -6,7 +6,7 @@ const TOOLS = 'test/support/tools-setup.ts';
 const CLUSTER = [TOOLS, 'test/support/global-setup.ts'];
 const NODE = 'test/support/node/global-setup.ts';
 /** The folders of `test/unit` whose tests need no cluster and no installed tool. */
-const FAST = '{agent,api,app,apply,controllers,host,kube}';
+const FAST = '{agent,api,app,apply,client,controllers,host,kube}';
 
 /** Makes the many starts of Node cheaper. The release tests and the shared agent run without it. */
 const env = {

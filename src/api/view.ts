@@ -109,6 +109,9 @@ export interface CatalogueValue {
   /** Such as `image.tag`. */
   path: string;
   type: string;
+  /** Such as `at least 1`. */
+  constraints: string[];
+  /** For a field of an object or of a list's items: wherever that object is given. */
   required: boolean;
   /** The default value, as JSON. */
   default?: string;

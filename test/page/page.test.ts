@@ -123,7 +123,8 @@ test("a deploy opens as its diff against the one before, with a Secret's values 
 });
 
 test('the catalogue leads to instances, and a tenant sees only what RBAC allows', async ({ tenant, newTenant }) => {
-  const schema = schemaOf({ host: { type: 'string', description: MARKUP } }, { required: ['host'] });
+  const ports = { type: 'array', items: { type: 'object', properties: { port: { type: 'integer', maximum: 9 } } } };
+  const schema = schemaOf({ host: { type: 'string', description: MARKUP }, ports }, { required: ['host'] });
   const [ui, definition, stranger] = await Promise.all([
     uiOf(tenant),
     TestDefinition.served(tenant, SHOWS_VALUES, { schema, defaults: { size: 2 } }),
@@ -131,7 +132,10 @@ test('the catalogue leads to instances, and a tenant sees only what RBAC allows'
   ]);
   await Promise.all([definition.ready('blog', { host: 'a.test' }), stranger.deployed([configMap('a')])]);
   const page = await openPage(`${ui.url}#/catalogue`);
-  await shows(card(page, tenant.namespace), `host ${MARKUP} string required size integer 2`);
+  await shows(
+    card(page, tenant.namespace),
+    `host ${MARKUP} string required ports array of object ports[].port integer at most 9 size integer 2`,
+  );
   await card(page, tenant.namespace).getByRole('link', { name: 'blog' }).click();
   await shows(page.getByRole('main'), /blog Site Ready .*ConfigMap blog/);
 

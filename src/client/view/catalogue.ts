@@ -1,8 +1,9 @@
 import { APP_API_VERSION } from '../../api/app.ts';
 import { isPredefined, PREDEFINED_KIND, type Definition, type Instance } from '../../api/definition.ts';
-import { isMap, listAt, textAt, valueAt } from '../../api/json.ts';
+import { textAt } from '../../api/json.ts';
 import { kindKeyOf } from '../../api/object.ts';
-import type { CatalogueEntry, CatalogueValue } from '../../api/view.ts';
+import type { CatalogueEntry } from '../../api/view.ts';
+import { catalogueValuesOf } from './catalogue-values.ts';
 import { factsFrom } from './facts.ts';
 import { byName, sourcesOf, summaryOf } from './summary.ts';
 
@@ -41,7 +42,7 @@ function entriesWithoutDefinitions(kinds: readonly Kind[], instances: readonly I
 }
 
 function entryOf(definition: Definition): Entry {
-  const { crd, schema, defaults, template, appNamespace, allowedNamespaces } = definition.spec;
+  const { crd, schema, template, appNamespace, allowedNamespaces } = definition.spec;
   const { descriptor } = template.spec;
   return {
     name: definition.metadata.name,
@@ -54,29 +55,6 @@ function entryOf(definition: Definition): Entry {
       ['Offered in', allowedNamespaces?.join(', ')],
       ['Up to date', definition.status?.instancesUpdated],
     ]),
-    values: valuesIn(schema, defaults, ''),
+    values: catalogueValuesOf(definition.spec),
   };
-}
-
-/** Lists the leaf fields of a schema or, if there is no schema, the keys of the defaults. */
-function valuesIn(schema: unknown, defaults: unknown, prefix: string): CatalogueValue[] {
-  const properties = valueAt(schema, 'properties');
-  const names = Object.keys(isMap(properties) ? properties : isMap(defaults) ? defaults : {});
-  return names.flatMap((name) => {
-    const property = valueAt(properties, name);
-    const fallback = valueAt(defaults, name) ?? valueAt(property, 'default');
-    const isRequired = listAt(schema, 'required').includes(name);
-    if (isMap(valueAt(property, 'properties'))) {
-      const inner = valuesIn(property, fallback, `${prefix}${name}.`);
-      return inner.map((value) => ({ ...value, required: value.required && isRequired }));
-    }
-    const choices = listAt(property, 'enum').map((choice) => JSON.stringify(choice));
-    return {
-      path: prefix + name,
-      type: choices.join(' | ') || (textAt(property, 'type') ?? 'any'),
-      required: isRequired && fallback === undefined,
-      default: JSON.stringify(fallback) as string | undefined,
-      description: textAt(property, 'description'),
-    };
-  });
 }

@@ -42,9 +42,9 @@ function entryView(entry: CatalogueEntry): View {
 }
 
 function valueTable(values: readonly CatalogueValue[]): View {
-  const rows = values.map(({ path, type, required, default: fallback, description }) => [
+  const rows = values.map(({ path, type, constraints, required, default: fallback, description }) => [
     h('td', {}, h('code', {}, path), detailLine(description)),
-    h('td.muted', {}, type),
+    h('td.muted', {}, type, detailLine(constraints.join(', '))),
     h('td', {}, required ? h('span.tag.wait', {}, 'required') : fallback && h('code', {}, fallback)),
   ]);
   const body = rows.map((cells) => h('tr', {}, cells));
