@@ -67,8 +67,11 @@ test('the metrics follow deploys, failures, drift and teardown', async ({ newTen
   expect(namesOf(table.match(/\b(towline|process|nodejs)_\w+/g) ?? [])).toEqual(namesOf(served));
 
   const rules = readFileSync(packagePath('deploy/alerts.yaml'), 'utf8');
-  const selectors = [...rules.matchAll(/\b((?:towline|process|nodejs)_\w+)(?:\{(.*?)\})?/g)];
-  expect(selectors.length).toBeGreaterThan(5);
+  const dashboard = readFileSync(packagePath('deploy/dashboard.json'), 'utf8').replaceAll('\\"', '"');
+  // Prometheus adds the label job.
+  const queries = `${rules}\n${dashboard}`.replace(/job=~"\$job"(, )?/g, '');
+  const selectors = [...queries.matchAll(/\b((?:towline|process|nodejs)_\w+)(?:\{(.*?)\})?/g)];
+  expect(selectors.length).toBeGreaterThan(25);
   for (const [selector, name = '', matchers = ''] of selectors) {
     // An exact matcher must find its value, and a pattern at least its label.
     const parts = matchers.split(', ').map((matcher) => matcher.replace(/(=~|!=|!~).*/, '='));

@@ -8,6 +8,7 @@ const CONDA_PACKAGES = {
   cosign: 'cosign',
   flux: 'flux=2.8.8',
   gitea: 'gitea',
+  prometheus: 'prometheus=2.34.0',
   sshd: 'openssh',
   'ssh-keygen': 'openssh',
   gpg: 'gnupg',
