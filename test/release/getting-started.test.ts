@@ -1,4 +1,4 @@
-import { cpSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, inject, test } from 'vitest';
 import { valueAt } from '../../src/api/json.ts';
@@ -125,12 +125,15 @@ test('the commands of docs/install.md install the agent by hand, and bootstrap t
   await kubectl(['-n', 'towline-system', 'set', 'env', 'deployment/towline', 'TZ=UTC'], { on });
   await git(cwd, 'init');
   const args = ['bootstrap', '--kubeconfig', on.kubeconfig, '--path', 'prod', '--repo', 'http://127.0.0.1:9/platform'];
+  mkdirSync(join(cwd, 'prod'));
+  writeFileSync(join(cwd, 'prod/namespaces.bootstrap'), '{apiVersion: v1, kind: Namespace, metadata: {name: early}}');
   const refused = await towline(args, { cwd });
   expect(refused).toMatchObject({
     code: 1,
     stderr: expect.stringContaining('has other env than prod/towline-system/'),
   });
   expect(await kubectl(['get', 'apps', '-A', '-o', 'name'], { on })).toBe('');
+  expect(await kubectl(['get', 'namespace', 'early', '--ignore-not-found'], { on })).toBe('');
   await shell(
     `sed -i '/image: ${IMAGE.replace('/', '.')}/a\\          env: [{name: TZ, value: UTC}]' prod/*/deployment.yaml`,
   );

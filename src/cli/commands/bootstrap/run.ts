@@ -9,7 +9,7 @@ import { isApp } from '../../../client/kinds.ts';
 import { parseSshUrl } from '../../../fetch/git/ssh/access.ts';
 import { installManifests } from '../../../host/manifests.ts';
 import { VERSION } from '../../../host/package.ts';
-import { shellWord } from '../../../host/suggest.ts';
+import { shellWord, suggest } from '../../../host/suggest.ts';
 import { imageOf, install, installedImage } from '../../../kube/install.ts';
 import { SECRETS } from '../../../kube/resources.ts';
 import { joinPath } from '../../../render/paths.ts';
@@ -55,8 +55,12 @@ export async function runBootstrap(dir: string, flags: BootstrapFlags): Promise<
     const wanted = cluster ? await objectsToInstall(cluster.client, objects) : [];
     const written = await folder.write(files);
     for (const path of written) say(`${path} written`);
-    if (cluster && wanted.length > 0) await createFirstNamespaces(cluster.client, checkout.tree, folder.path);
-    if (cluster) await installInto(cluster, wanted, folder, objects.findLast(isApp), git);
+    if (cluster) {
+      const deployment = wanted.find(isDeployment);
+      if (deployment) await refuseLostSettings(cluster.client, deployment, `${folder.own}/deployment.yaml`);
+      if (wanted.length > 0) await createFirstNamespaces(cluster.client, checkout.tree, folder.path);
+      await installInto(cluster, wanted, objects.findLast(isApp), git);
+    }
     if (written.length > 0 && imageOf(objects.find(isDeployment)) === `towline:${VERSION}`) {
       say('No image of Towline is published. Unless your nodes have one, run this again with --image.');
     }
@@ -97,12 +101,9 @@ function isDeployment({ kind }: KubeObject): boolean {
 async function installInto(
   { client, server }: ClusterSession,
   objects: readonly KubeObject[],
-  { own }: ClusterFolder,
   root: App | undefined,
   { url, secretRef }: GitSpec,
 ): Promise<void> {
-  const deployment = objects.find(isDeployment);
-  if (deployment !== undefined) await refuseLostSettings(client, deployment, `${own}/deployment.yaml`);
   await install(client, objects);
   const app = `${ROOT.namespace}/${ROOT.name}`;
   if (root && (await mendSources(client, root)))
@@ -111,10 +112,10 @@ async function installInto(
   else say(`The App ${app} at ${server} already deploys the agent from git, so the cluster is left as it is`);
   if (secretRef === undefined || (await client.get(SECRETS, { ...ROOT, name: secretRef.name }))) return;
   const keys = parseSshUrl(url)
-    ? '--from-file=ssh-privatekey=KEY_FILE --from-file=ssh-knownhosts=KNOWN_HOSTS_FILE'
-    : '--from-literal=token=TOKEN';
+    ? ['--from-file=ssh-privatekey=KEY_FILE', '--from-file=ssh-knownhosts=KNOWN_HOSTS_FILE']
+    : ['--from-literal=token=TOKEN'];
   say('The root App waits for the credentials of the repository:');
-  say(`  kubectl -n ${ROOT.namespace} create secret generic ${secretRef.name} ${keys}`);
+  say(`  ${suggest('kubectl', '-n', ROOT.namespace, 'create', 'secret', 'generic', secretRef.name, ...keys)}`);
 }
 
 async function sayHowToPush({ top }: Checkout, { own }: ClusterFolder, { url, ref }: GitSpec): Promise<void> {
@@ -122,5 +123,5 @@ async function sayHowToPush({ top }: Checkout, { own }: ClusterFolder, { url, re
   const git = top === process.cwd() ? 'git' : `git -C ${shellWord(relative(process.cwd(), top))}`;
   say(`Commit the files, and get them into ${ref ?? 'the default branch'} of ${url}:`);
   say(`  ${git} add -- ${shellWord(own)} && ${git} commit -m 'Deploy Towline from git' && ${git} push`);
-  say(`Then see: towline status ${ROOT.name} -n ${ROOT.namespace}`);
+  say(`Then see: ${suggest('towline', 'status', ROOT.name, '-n', ROOT.namespace)}`);
 }
