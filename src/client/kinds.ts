@@ -1,12 +1,15 @@
 import type { App } from '../api/app.ts';
 import type { KubeObject } from '../api/object.ts';
+import { suggest } from '../host/suggest.ts';
 import type { ApiResources } from '../kube/discovery.ts';
 import { APPS, type Resource } from '../kube/resources.ts';
 
-export const NOT_INSTALLED = 'Towline is not installed in this cluster. Install it with: towline install';
+export function notInstalled(): Error {
+  return new Error(`Towline is not installed in this cluster. Install it with: ${suggest('towline', 'install')}`);
+}
 
 export function assertInstalled(apis: ApiResources, { apiVersion, kind } = APPS): void {
-  if (apis.find(apiVersion, kind) === undefined) throw new Error(NOT_INSTALLED);
+  if (apis.find(apiVersion, kind) === undefined) throw notInstalled();
 }
 
 /** Takes an object or a resource. */

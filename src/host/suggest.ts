@@ -24,6 +24,11 @@ export function suggestFor({ apiVersion, kind, metadata }: KubeObject, command: 
   return suggest('towline', command, reference, '-n', namespace, ...rest);
 }
 
+/** Adds the cluster to the command with which a message of the agent ends, if it has one. */
+export function withClusterNamed(message: string): string {
+  return /try it again with: towline [\w ./-]+$/.test(message) ? `${message} ${suggest()}`.trimEnd() : message;
+}
+
 /** `text` as one word of a POSIX shell command. */
 export function shellWord(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;

@@ -3,6 +3,7 @@ import { clip } from '../../api/clip.ts';
 import type { ReleaseState } from '../../api/record.ts';
 import { timeOf, type AppStatus, type Component } from '../../api/status.ts';
 import type { Verification, Verified } from '../../api/verdict.ts';
+import { suggestFor } from '../../host/suggest.ts';
 import { haltOf, type Facts, type SourceVersion } from '../decide/facts.ts';
 import {
   healthySoakOf,
@@ -69,7 +70,7 @@ function verificationOf(state: ReleaseState, facts: Facts): Verification | undef
 function explainPlanFailure({ runs, soak }: ReleaseState, { app, spec }: Facts): string {
   const failure = runs?.plan?.attempt === soak?.plan?.attempt ? runs?.plan?.failure : undefined;
   if (failure?.key === '') return `: ${clip(failure.cause, MAX_CAUSE_LENGTH).replace(/\.$/, '')}`;
-  return `. Push a fix, or try it again with towline run ${app.metadata.name} ${spec.promotion?.plan}`;
+  return `. Push a fix, or try it again with: ${suggestFor(app, 'run', spec.promotion?.plan ?? '')}`;
 }
 
 /**

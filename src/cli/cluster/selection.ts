@@ -1,5 +1,5 @@
 import type { KubeObject } from '../../api/object.ts';
-import { instanceKinds, isApp, NOT_INSTALLED } from '../../client/kinds.ts';
+import { instanceKinds, isApp, notInstalled } from '../../client/kinds.ts';
 import { byName, objectNameOf } from '../../client/view/summary.ts';
 import type { ListOptions } from '../../kube/client.ts';
 import { hasCode } from '../../kube/errors.ts';
@@ -50,7 +50,7 @@ export async function listSelected(
   const errors = results.map((result): unknown => (result.status === 'rejected' ? result.reason : undefined));
   const fatal = errors.every(Boolean) ? errors[0] : errors.find((error) => error && !hasCode(error, 403, 404));
   const isOwnKind = mixed || resources[0]?.apiVersion === APPS.apiVersion;
-  if (resources.length === 0 || (hasCode(fatal, 404) && isOwnKind)) throw new Error(NOT_INSTALLED);
+  if (resources.length === 0 || (hasCode(fatal, 404) && isOwnKind)) throw notInstalled();
   if (fatal !== undefined) throw fatal;
   const objects = results.flatMap((result) => (result.status === 'fulfilled' ? result.value : []));
   return {

@@ -1,5 +1,6 @@
 import { installManifests } from '../../../host/manifests.ts';
 import { VERSION } from '../../../host/package.ts';
+import { suggest } from '../../../host/suggest.ts';
 import { imageOf, install, installedImage } from '../../../kube/install.ts';
 import { withCluster } from '../../cluster/target.ts';
 import type { OutputFlags } from '../../flags.ts';
@@ -19,6 +20,7 @@ export async function runInstall(flags: OutputFlags & { image?: string; dryRun?:
     } else if (image !== undefined && flags.image === undefined) {
       console.error(printable(`The image is still ${image}. Change it with --image.`));
     }
-    console.error(`To wait for the agent: kubectl -n ${namespace} rollout status deployment/towline`);
+    const wait = suggest('kubectl', '-n', namespace, 'rollout', 'status', 'deployment/towline');
+    console.error(printable(`To wait for the agent: ${wait}`));
   });
 }

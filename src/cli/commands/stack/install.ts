@@ -6,6 +6,7 @@ import { parseAppSpec, type AppSpecInput } from '../../../api/spec/app.ts';
 import { objectName } from '../../../api/spec/fields.ts';
 import type { SourceSpec } from '../../../api/spec/sources.ts';
 import { assertInstalled } from '../../../client/kinds.ts';
+import { suggest } from '../../../host/suggest.ts';
 import { APPS, DEFINITIONS } from '../../../kube/resources.ts';
 import { followNewApp, reportLine } from '../../cluster/request.ts';
 import { isStackApp, withCluster, type ClusterSession } from '../../cluster/target.ts';
@@ -13,6 +14,7 @@ import { inlineStackSource } from '../../local/stack.ts';
 import type { NewAppFlags } from '../../new-app/flags.ts';
 import { nameFromUrl, sourceOf } from '../../new-app/source.ts';
 import { formatManifest } from '../../output/format.ts';
+import { printable } from '../../output/terminal.ts';
 
 const WRITE = { fieldManager: 'towline-stack', fieldValidation: 'Strict' };
 const URL_FLAGS = ['ref', 'semver', 'path', 'source', 'secret', 'provider'] as const;
@@ -37,7 +39,10 @@ export async function runInstall(location: string, flags: InstallFlags): Promise
   }
   await withCluster(flags, async (cluster) => {
     await followNewApp(cluster.client, await write(cluster, name, source, flags), flags);
-    if (flags.upgrade) console.error("The stack's instances are upgraded next. See: towline get instances -A");
+    if (flags.upgrade)
+      console.error(
+        printable(`The stack's instances are upgraded next. See: ${suggest('towline', 'get', 'instances', '-A')}`),
+      );
   });
 }
 
