@@ -9,6 +9,9 @@ image:
 # Each as {name: SECRET}.
 imagePullSecrets: []
 
+# What notifications call this cluster, such as prod-eu.
+clusterName: ''
+
 # One replica leads, and the others stand by.
 replicas: 1
 # To use more than 1Gi of memory, also put --memory-limit into extraArgs.

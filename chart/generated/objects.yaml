@@ -4060,10 +4060,12 @@
                           enum:
                             - webhook
                             - slack
+                            - teams
+                            - alertmanager
                             - github
                             - gitlab
                             - gitea
-                          description: A signed webhook, Slack, or commit statuses.
+                          description: A signed webhook, Slack, Teams, an alert, or commit statuses.
                         secretRef:
                           type: object
                           properties:
@@ -9081,10 +9083,12 @@
                                   enum:
                                     - webhook
                                     - slack
+                                    - teams
+                                    - alertmanager
                                     - github
                                     - gitlab
                                     - gitea
-                                  description: A signed webhook, Slack, or commit statuses.
+                                  description: A signed webhook, Slack, Teams, an alert, or commit statuses.
                                 secretRef:
                                   type: object
                                   properties:

@@ -45,6 +45,9 @@ spec:
             {{- range concat (list "agent" "--listen" ":8080" "--cache-dir" "/cache" "--leader-elect" "--deny-host" "loopback") (.Values.extraArgs | default list) }}
             - {{ toJson . }}
             {{- end }}
+            {{- with .Values.clusterName }}
+            - {{ printf "--cluster-name=%s" . | toJson }}
+            {{- end }}
           {{- with .Values.extraEnv }}
           env: {{ toJson . }}
           {{- end }}

@@ -100,6 +100,18 @@ test('edits survive, as they were saved, and only a new image replaces the gener
   expect(next['root.yaml']).toMatch(/# Ours.*name: git.*syncPeriod: 5m/s);
 });
 
+test("the cluster's name is set beside other variables, and replaces no generated file", () => {
+  const first = { ...filesFor({}, { ...SETTINGS, clusterName: 'prod' }), 'agent.yaml': '# Of an older version\n' };
+  expect(filesFor(first, { subPath: SETTINGS.subPath })).toEqual(first);
+  const other = { ...first, 'deployment.yaml': first['deployment.yaml'].replace('TOWLINE_CLUSTER_NAME', 'OTHER') };
+  const renamed = [first, other].map((files) => filesFor(files, { ...SETTINGS, clusterName: 'no' }));
+  expect(renamed.map((files) => files['agent.yaml'])).toEqual([first['agent.yaml'], first['agent.yaml']]);
+  expect(renamed.map((files) => /env:(.*"no")/s.exec(files['deployment.yaml'])?.[1]?.replace(/\s+/g, ' '))).toEqual([
+    ' - name: TOWLINE_CLUSTER_NAME value: "no"',
+    ' - name: OTHER value: prod - name: TOWLINE_CLUSTER_NAME value: "no"',
+  ]);
+});
+
 test('a folder that is copied elsewhere gets its new subPath', () => {
   expect(gitOf(filesFor(filesFor({}, SETTINGS), { subPath: '' })['root.yaml'])).toEqual({ url: URL, subPath: '.' });
 });

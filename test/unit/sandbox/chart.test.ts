@@ -15,6 +15,7 @@ const TEXT = 'a: "b" #{{ c }}\n- <d>';
 const EVERY_VALUE = {
   image: { repository: 'example.com:5000/towline', tag: '1.10', digest: DIGEST, pullPolicy: 'Always' },
   imagePullSecrets: [{ name: 'pull' }],
+  clusterName: 'prod-eu',
   replicas: 2,
   resources: { limits: { memory: '2Gi' } },
   nodeSelector: { pool: 'true' },
@@ -79,12 +80,13 @@ describe.for([3, 4])('helm %i', (major) => {
     const container = {
       image: `example.com:5000/towline:1.10@${DIGEST}`,
       imagePullPolicy: 'Always',
-      args: expect.arrayContaining(['--leader-elect', ...EVERY_VALUE.extraArgs]) as unknown,
+      args: expect.arrayContaining(['--leader-elect', '--cluster-name=prod-eu', ...EVERY_VALUE.extraArgs]) as unknown,
       env: EVERY_VALUE.extraEnv,
       resources: { requests: { cpu: '100m' }, limits: { memory: '2Gi' } },
       volumeMounts: [{ name: 'cache' }, ...EVERY_VALUE.extraVolumeMounts],
     };
     expect(valueAt(ofKind('Deployment'), 'spec')).toMatchObject({
+      clusterName: 'prod-eu',
       replicas: 2,
       template: {
         metadata: { labels: { ...labels, tier: 'no' }, annotations: { pod: TEXT } },

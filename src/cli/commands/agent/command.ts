@@ -3,6 +3,7 @@ import { messageOf } from '../../../api/failure.ts';
 import { HostPolicy } from '../../../fetch/net/policy.ts';
 import { DEFAULT_MEMORY_LIMIT } from '../../../host/memory/pressure.ts';
 import { SERVICE_ACCOUNT_DIR } from '../../../kube/in-pod.ts';
+import { CLUSTER_NAME_VARIABLE, parseClusterName } from '../../cluster-name.ts';
 import { durationBetween, lazy, parseDnsLabel, repeated, wholeNumberBetween, withClusterFlags } from '../../flags.ts';
 import { MEMORY_LIMIT_VARIABLE, parseMemoryLimit } from '../../memory-limit.ts';
 
@@ -18,6 +19,11 @@ export function addAgentCommand(program: Command): void {
         .default(parseAddress('127.0.0.1:8080'), '127.0.0.1:8080'),
     )
     .option('--cache-dir <dir>', 'keep fetched repositories here (default: the temporary folder)')
+    .addOption(
+      new Option('--cluster-name <name>', 'what notifications call this cluster')
+        .env(CLUSTER_NAME_VARIABLE)
+        .argParser(parseClusterName),
+    )
     .option('--leader-elect', 'serve Apps only while holding a Lease', false)
     .option(
       '--shard <name>',

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
 import { destination, pino, stdTimeFunctions } from 'pino';
 import { Agent, type AgentOptions } from '../../../agent/agent.ts';
+import { defaultClusterName } from '../../../agent/cluster-name.ts';
 import { messageOf } from '../../../api/failure.ts';
 import { HostPolicy } from '../../../fetch/net/policy.ts';
 import { MemoryBudget } from '../../../host/memory/budget.ts';
@@ -16,6 +17,7 @@ import { proxyFromEnvironment } from '../../local/proxy.ts';
 
 interface AgentFlags extends ClusterFlags, Pick<AgentOptions, 'listen' | 'leaderElect' | 'shard' | 'concurrency'> {
   cacheDir?: string;
+  clusterName?: string;
   namespace?: string[];
   webhookSecretFile?: string;
   allowHost?: string[];
@@ -44,7 +46,7 @@ export async function runAgent(flags: AgentFlags): Promise<never> {
   const connection = await connect(flags);
   const agent = new Agent({
     connection,
-    clusterName: connection.context ?? new URL(connection.server).host,
+    clusterName: flags.clusterName ?? (await defaultClusterName(connection)),
     listen: flags.listen,
     leaderElect: flags.leaderElect,
     shard: flags.shard,

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { parseClusterName } from '../../cluster-name.ts';
 import { lazy, parseImage, withClusterFlags } from '../../flags.ts';
 
 const HELP = `
@@ -19,6 +20,11 @@ export function addBootstrapCommand(program: Command): void {
     .option('--repo <url>', "the URL at which the agent reads the repository (default: the checkout's remote)")
     .option('--ref <ref>', "the branch or tag to deploy (default: the repository's default branch)")
     .option('--secret <name>', "a Secret in towline-system with the repository's credentials")
+    .option(
+      '--cluster-name <name>',
+      'what notifications call the cluster (default: prod for clusters/prod)',
+      parseClusterName,
+    )
     .option('--no-install', 'only write the files, and contact no cluster')
     .addHelpText('after', HELP)
     .action(lazy(async () => (await import('./run.ts')).runBootstrap));

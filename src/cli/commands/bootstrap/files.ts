@@ -1,9 +1,10 @@
-import { isSeq, parseDocument, type Document } from 'yaml';
+import { isAlias, isSeq, parseDocument, type Document } from 'yaml';
 import { APP_API_VERSION } from '../../../api/app.ts';
 import { ANNOTATION, withAnnotation } from '../../../api/marks.ts';
 import type { KubeObject } from '../../../api/object.ts';
 import { toYaml } from '../../../api/yaml.ts';
 import { installManifests, SYSTEM_NAMESPACE } from '../../../host/manifests.ts';
+import { CLUSTER_NAME_VARIABLE } from '../../cluster-name.ts';
 import { formatObjects } from '../../output/format.ts';
 
 export const ROOT = { name: 'root', namespace: SYSTEM_NAMESPACE };
@@ -14,6 +15,7 @@ export type Files = Record<(typeof FILE_NAMES)[number], string>;
 /** What the command line sets. A setting that is undefined stays as the files have it. */
 export interface Settings {
   image?: string;
+  clusterName?: string;
   url?: string;
   ref?: string;
   secret?: string;
@@ -53,7 +55,8 @@ spec:
 `;
 
 /** Returns the files as they should be. Only a new image replaces `agent.yaml`, and the others keep their edits. */
-export function filesFor(existing: Partial<Files>, { image, url, ref, secret, subPath, adopt }: Settings): Files {
+export function filesFor(existing: Partial<Files>, settings: Settings): Files {
+  const { image, clusterName, url, ref, secret, subPath, adopt } = settings;
   // With this mark, a commit that removes the folder does not remove the agent that would have to put it back.
   const objects = [...installManifests({ image }), ...ROOT_ACCOUNT].map((object) =>
     withAnnotation(object, ANNOTATION.prune, 'false'),
@@ -63,10 +66,10 @@ export function filesFor(existing: Partial<Files>, { image, url, ref, secret, su
   const deployment = edited(
     'deployment.yaml',
     written ?? `# The agent's settings are yours to edit.\n${toYaml(objects.find(isDeployment))}`,
-    (document) => [[[...agentContainerIn(document), 'image'], image]],
+    (document) => [[[...agentContainerIn(document), 'image'], image], clusterNameEdit(document, clusterName)],
   );
   const header = '# towline bootstrap writes this file anew with each new --image.\n';
-  const kept = deployment === written ? existing['agent.yaml'] : undefined;
+  const kept = written !== undefined && imageIn(written) === imageIn(deployment) ? existing['agent.yaml'] : undefined;
   const git = ['spec', 'fetch', 0, 'git'];
   return {
     'agent.yaml': kept ?? header + formatObjects(objects.filter((object) => !isDeployment(object))),
@@ -92,6 +95,23 @@ function edited(name: string, text: string, editsOf: (document: Document) => [Pa
   const edits = editsOf(document).filter(([path, value]) => value !== undefined && document.getIn(path) !== value);
   for (const [path, value] of edits) document.setIn(path, document.createNode(value));
   return edits.length === 0 ? text : document.toString({ lineWidth: 0 });
+}
+
+function imageIn(deployment: string): unknown {
+  const document = parseDocument(deployment);
+  return document.getIn([...agentContainerIn(document), 'image']);
+}
+
+/** It is a variable and not a flag, so that an image from before the setting starts all the same. */
+function clusterNameEdit(document: Document, value: string | undefined): [Path, unknown] {
+  const path = [...agentContainerIn(document), 'env'];
+  const env = document.getIn(path);
+  const entry = value === undefined ? undefined : { name: CLUSTER_NAME_VARIABLE, value };
+  if (entry && isAlias(env))
+    throw new Error(`the agent's env in deployment.yaml is an alias. Add ${entry.name} yourself`);
+  if (!isSeq(env)) return [path, entry && [entry]];
+  const index = env.items.findIndex((_, at) => env.getIn([at, 'name']) === CLUSTER_NAME_VARIABLE);
+  return index < 0 ? [[...path, env.items.length], entry] : [[...path, index, 'value'], value];
 }
 
 function agentContainerIn(document: Document): Path {

@@ -10,6 +10,7 @@ import { cleanPath } from '../../../fetch/paths.ts';
 import { SYSTEM_NAMESPACE } from '../../../host/manifests.ts';
 import type { KubeClient } from '../../../kube/client.ts';
 import { resourceOf } from '../../../kube/install.ts';
+import { CLUSTER_NAME_VARIABLE } from '../../cluster-name.ts';
 import { nameOf } from '../../output/format.ts';
 import { ROOT } from './files.ts';
 
@@ -65,5 +66,8 @@ function settingsOf(deployment: KubeObject): Record<string, unknown> {
   const pod = valueAt(deployment, 'spec', 'template', 'spec');
   const [agent, ...sidecars] = listAt(pod, 'containers');
   const replicas = valueAt(deployment, 'spec', 'replicas');
-  return { ...(isMap(pod) ? pod : {}), ...(isMap(agent) ? agent : {}), containers: sidecars, replicas };
+  // The cluster's name is bootstrap's to set.
+  const env = listAt(agent, 'env').filter((entry) => textAt(entry, 'name') !== CLUSTER_NAME_VARIABLE);
+  const container = { ...(isMap(agent) ? agent : {}), ...(env.length > 0 && { env }) };
+  return { ...(isMap(pod) ? pod : {}), ...container, containers: sidecars, replicas };
 }

@@ -13,6 +13,7 @@ import { shellWord, suggest } from '../../../host/suggest.ts';
 import { imageOf, install, installedImage } from '../../../kube/install.ts';
 import { SECRETS } from '../../../kube/resources.ts';
 import { joinPath } from '../../../render/paths.ts';
+import { isClusterName } from '../../cluster-name.ts';
 import { withCluster, type ClusterSession } from '../../cluster/target.ts';
 import type { ClusterFlags } from '../../flags.ts';
 import { askGit, openCheckout, type Checkout } from '../../local/checkout.ts';
@@ -31,6 +32,7 @@ interface BootstrapFlags extends ClusterFlags {
   repo?: string;
   ref?: string;
   secret?: string;
+  clusterName?: string;
   install: boolean;
 }
 
@@ -48,7 +50,9 @@ export async function runBootstrap(dir: string, flags: BootstrapFlags): Promise<
     const isNew = folder.existing['deployment.yaml'] === undefined;
     const image =
       flags.image ?? (isNew && cluster ? await installedImage(cluster.client, installManifests()) : undefined);
-    const files = filesFor(folder.existing, { ...settings, image });
+    const clusterName =
+      flags.clusterName ?? (isNew ? folder.path.split('/').slice(1).findLast(isClusterName) : undefined);
+    const files = filesFor(folder.existing, { ...settings, image, clusterName });
     const sources = FILE_NAMES.map((name) => ({ path: joinPath(folder.own, name), bytes: Buffer.from(files[name]) }));
     const objects = (await objectsIn(sources)).map(({ manifest }) => manifest);
     const git = sourceOfRoot(objects, folder);
