@@ -4058,10 +4058,12 @@ spec:
                         enum:
                           - webhook
                           - slack
+                          - teams
+                          - alertmanager
                           - github
                           - gitlab
                           - gitea
-                        description: A signed webhook, Slack, or commit statuses.
+                        description: A signed webhook, Slack, Teams, an alert, or commit statuses.
                       secretRef:
                         type: object
                         properties:

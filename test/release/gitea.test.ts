@@ -135,7 +135,9 @@ test("Gitea's webhook wakes the agent for a push and a force push, and each comm
   expect(await agent.metrics()).toMatchObject({ 'towline_webhooks_total{result="unauthorized"}': 0 });
 
   await eventually(async () => expect(await statusesOf(rewritten)).toMatchObject([{ status: 'success', context }]));
-  expect(await statusesOf(broken)).toMatchObject([{ status: 'failure', context, description: 'Failed: InvalidYaml' }]);
+  expect(await statusesOf(broken)).toMatchObject([
+    { status: 'failure', context, description: expect.stringMatching(/^Failed on .*: InvalidYaml$/) },
+  ]);
   await apps[1]?.event(/^NotificationFailed: .*HTTP 403.*scope write:repository/);
 });
 

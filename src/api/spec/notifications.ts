@@ -5,8 +5,8 @@ export const EVENT_TYPES = ['failure', 'recovery', 'revision', 'pending', 'rollb
 
 const notification = z.strictObject({
   type: z
-    .enum(['webhook', 'slack', 'github', 'gitlab', 'gitea'])
-    .describe('A signed webhook, Slack, or commit statuses.'),
+    .enum(['webhook', 'slack', 'teams', 'alertmanager', 'github', 'gitlab', 'gitea'])
+    .describe('A signed webhook, Slack, Teams, an alert, or commit statuses.'),
   secretRef: localRef("A Secret with address, token or a GitHub App's keys, and perhaps ca.crt."),
   events: z
     .array(z.enum(EVENT_TYPES))

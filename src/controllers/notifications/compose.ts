@@ -1,9 +1,29 @@
+// Makes a message of an App and of what has happened to it.
 import { randomUUID } from 'node:crypto';
 import type { App } from '../../api/app.ts';
+import { describeCauses } from '../../api/cause-wording.ts';
+import { readableRecordOf } from '../../api/record.ts';
+import { isPendingPrune } from '../../api/removals.ts';
+import { parseRepositoryUrl } from '../../api/repository-url.ts';
 import type { EventType, Notification } from '../../api/spec/notifications.ts';
+import type { Hold, Pending } from '../../api/status.ts';
 import { withoutLog } from '../../api/wording.ts';
-import type { Message } from './message.ts';
+import { withoutCredentials } from '../../apply/redact/credentials.ts';
+import { suggestFor } from '../../host/suggest.ts';
+import { MAX_LINKS, MAX_URL_LENGTH, type Message } from './message.ts';
 import { RECEIVERS } from './receivers/receivers.ts';
+import { plainLine, plainText } from './text.ts';
+import { repositoryUrlOf, versionOf } from './version.ts';
+
+const MAX_TEXT_LENGTH = 2000;
+const MAX_TRIGGER_LENGTH = 400;
+const MAX_LABEL_LENGTH = 63;
+
+const AWAITED: Readonly<Record<Pending['reason'], string>> = {
+  AwaitingApproval: 'approval',
+  OutsideWindow: 'a window',
+  Soaking: 'the soak to end',
+};
 
 /** What has happened to an App. The details of `pending` and `rollback` are read from its status. */
 export interface Occurrence {
@@ -35,24 +55,102 @@ export function messageFor(entry: Notification, app: App, what: Occurrence, orig
 }
 
 export function messageOf(app: App, event: EventType, what: Occurrence, { cluster, time, parent }: Origin): Message {
-  const { failed, revision, reason } = what;
   const nameOf = ({ metadata: { namespace, name } }: App): Message['app'] => ({ namespace, name });
-  const index = app.spec.fetch.findIndex(({ git }) => git !== undefined);
-  const id = revision?.split(',')[index];
-  const isToBlame = revision !== undefined && !/^(fetch|access|teardown):/.test(what.message);
-  return {
+  const { pending, hold } = app.status ?? {};
+  const common: Message = {
     id: randomUUID(),
     time: time.toISOString(),
     event,
     app: nameOf(app),
     parent: parent && nameOf(parent),
     cluster,
-    failed,
-    revision,
-    reason,
-    text: withoutLog(what.message),
-    version: isToBlame ? { revision, commit: id === undefined ? undefined : { id }, others: [] } : undefined,
-    repository: app.spec.fetch[index]?.git?.url,
-    links: [],
+    target: targetOf(app),
+    failed: what.failed,
+    revision: what.revision,
+    reason: what.reason,
+    // A container's log stays in the cluster.
+    text: plainText(withoutLog(what.message), MAX_TEXT_LENGTH),
+    repository: statusRepositoryOf(app, parent),
+    command: what.failed ? suggestFor(app, 'status') : undefined,
+    links: linksOf(parent ? [app, parent] : [app]),
   };
+  if (event === 'pending' && pending) return { ...common, ...pendingDetails(app, pending) };
+  if (what.types.includes('rollback') && hold) return { ...common, ...rollbackDetails(app, hold) };
+  return { ...common, ...resultDetails(app, what) };
+}
+
+function resultDetails(app: App, { revision, message, failed, unchanged }: Occurrence): Partial<Message> {
+  // A failure to fetch, to get access or to tear down is not the revision's fault.
+  if (revision === undefined || (failed && /^(fetch|access|teardown):/.test(message))) return {};
+  const [last] = app.status?.history ?? [];
+  const entry = last?.revision === revision ? last : undefined;
+  // A workload that fails or recovers long after its deploy does not do so for that deploy's cause.
+  const isDeployResult = entry?.result === (failed ? 'Failed' : 'Succeeded') && !unchanged;
+  const trigger = isDeployResult ? describeCauses(entry.causes, revision) : '';
+  return {
+    version: versionOf(app, revision, entry?.images),
+    trigger: plainLine(trigger, MAX_TRIGGER_LENGTH) || undefined,
+  };
+}
+
+function rollbackDetails(app: App, hold: Hold): Partial<Message> {
+  const { history = [] } = app.status ?? {};
+  const restored = history.find(({ number }) => number === hold.number || number === hold.rollbackTo);
+  const causes = restored?.number === hold.number ? restored.causes : undefined;
+  // `heldBack` moves on with later commits that leave the App's files alone.
+  const undone = causes?.find(({ kind }) => kind.startsWith('Rollback'))?.revision ?? hold.heldBack;
+  const trigger = describeCauses(causes, undone) || (hold.reason === 'Rollback' ? 'a rollback' : 'rollbackOnFailure');
+  return {
+    version: versionOf(app, undone, hold.images),
+    restored: versionOf(app, hold.revision, restored?.images),
+    trigger: plainLine(trigger, MAX_TRIGGER_LENGTH),
+    command: suggestFor(app, 'status'),
+  };
+}
+
+function pendingDetails(app: App, pending: Pending): Partial<Message> {
+  const { id, reason, revision, images, summary, nextWindow } = pending;
+  const closed = reason === 'OutsideWindow' ? '. No window opens within a year' : '';
+  const version = versionOf(app, revision, images);
+  const isDeployed = version.commit !== undefined && app.status?.appliedRevision?.includes(version.commit.id);
+  return {
+    failed: false,
+    reason,
+    text: plainText(summary + (nextWindow ? `. The next window opens at ${nextWindow}` : closed), MAX_TEXT_LENGTH),
+    version,
+    waitsFor: isPendingPrune(pending) ? 'approval of removals' : AWAITED[reason],
+    // The id stops a command that is pasted later from approving a newer change that nobody has reviewed.
+    command: reason === 'AwaitingApproval' ? suggestFor(app, 'approve', id) : suggestFor(app, 'sync', '--force'),
+    // When only values, an image or removals wait, the commit is deployed, and its status stays.
+    ...(isDeployed && { repository: undefined }),
+  };
+}
+
+/** The token for commit statuses goes to the repository's host, so a child may not name another than its parent does. */
+function statusRepositoryOf(app: App, parent: App | undefined): string | undefined {
+  const [own, entrys] = [repositoryUrlOf(app), repositoryUrlOf(parent ?? app)];
+  const hostOf = (url = ''): string => {
+    const { scheme, hostname, port } = parseRepositoryUrl(url);
+    return scheme === 'ssh' ? `https://${hostname}:` : `${scheme}://${hostname}:${port}`;
+  };
+  return entrys !== undefined && hostOf(own) === hostOf(entrys) ? own : undefined;
+}
+
+/** The cloud's name for the cluster, or else that of its kubeconfig's Secret, or else its server. */
+function targetOf(app: App): string | undefined {
+  if (app.spec.cluster === undefined) return undefined;
+  const { name, kubeconfigSecretRef: secret } = app.spec.cluster;
+  const known = name?.split('/').at(-1) ?? secret.name.replace(/[-.]?kubeconfig[-.]?/, '');
+  return plainLine(known || (URL.parse(readableRecordOf(app)?.target ?? '')?.host ?? secret.name), MAX_LABEL_LENGTH);
+}
+
+/** Only web addresses, and none that holds a credential. */
+function linksOf(apps: readonly App[]): Message['links'] {
+  const links = new Map<string, string>();
+  for (const { description = '', url = '' } of apps.flatMap(({ spec }) => spec.descriptor?.links ?? [])) {
+    const { href = '', host = '' } = URL.parse(url) ?? {};
+    const isFit = /^https?:/.test(href) && href.length <= MAX_URL_LENGTH && withoutCredentials(href) === href;
+    if (isFit && !links.has(href)) links.set(href, plainLine(description, MAX_LABEL_LENGTH) || host);
+  }
+  return [...links].slice(0, MAX_LINKS).map(([url, label]) => ({ label, url }));
 }

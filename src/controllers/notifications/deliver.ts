@@ -1,3 +1,4 @@
+import { text } from 'node:stream/consumers';
 import { Failure } from '../../api/failure.ts';
 import type { Notification } from '../../api/spec/notifications.ts';
 import { dataOf } from '../../api/references.ts';
@@ -67,13 +68,17 @@ export async function send(
   }
 }
 
-function post(http: HttpClient, { hint, ...post }: Post, signal: AbortSignal): Promise<DeliveryError | undefined> {
+function post(
+  http: HttpClient,
+  { hint, isRepeat, ...post }: Post,
+  signal: AbortSignal,
+): Promise<DeliveryError | undefined> {
   const headers = { 'content-type': 'application/json', ...post.headers };
   // As a Failure, a 401 makes a GitHub App replace its token, and is retried.
   const accept = post.access.issuer ? EVERY_STATUS.filter((status) => status !== 401) : EVERY_STATUS;
   const limits = { accept, maxBytes: MAX_RESPONSE_BYTES, deadlineMs: DEADLINE_MS, signal };
-  return http.request({ ...post, headers, ...limits }, async ({ status, header }) => {
-    if (status < 300) return undefined;
+  return http.request({ ...post, headers, ...limits }, async ({ status, header, body }) => {
+    if (status < 300 || (status === 400 && isRepeat?.(await text(body)))) return undefined;
     const retryAfterMs = Number(header('retry-after')) * 1000 || undefined;
     const isLimited = retryAfterMs !== undefined || header('x-ratelimit-remaining') === '0';
     const final = status < 500 && !RETRIABLE_STATUSES.includes(status) && !isLimited;

@@ -2,7 +2,9 @@
 import { z } from 'zod';
 import { EVENT_TYPES } from '../../api/spec/notifications.ts';
 
-export const MAX_LINKS = 5;
+export const MAX_LINKS = 6;
+export const MAX_URL_LENGTH = 1024;
+export const MAX_OTHER_SOURCES = 8;
 export const MAX_NAMED_APPS = 5;
 
 const appName = z.object({ namespace: z.string(), name: z.string() });
@@ -20,7 +22,7 @@ const version = z.object({
     })
     .optional(),
   /** The other sources and the chosen images, such as `chart redis 19.0.1`. */
-  others: z.array(z.string()),
+  others: z.array(z.string()).max(MAX_OTHER_SOURCES),
 });
 
 export const message = z.object({

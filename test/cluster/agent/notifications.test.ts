@@ -119,7 +119,7 @@ test('each receiver gets each event once and in order, whatever the others do, a
     );
   }
   expect(receiver.under('/slack').map(parsed)).toMatchObject([
-    { text: expect.stringMatching(/app failed: .*&lt;!channel&gt;.yaml/) },
+    { text: expect.stringMatching(/app on .* failed: InvalidYaml\n.*‹!channel›.yaml/) },
   ]);
   for (const [forge, failure] of [
     ['github', 'failure'],

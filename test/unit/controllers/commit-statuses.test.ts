@@ -77,7 +77,7 @@ test.for([
   });
   const url = 'https://example.com/a/b/c/shop.git';
   expect(await post('gitlab', url, { token: 'T\n' })).toBeUndefined();
-  expect(statuses).toEqual([{ state: 'failed', name: 'towline/team/shop', description: 'Failed: Unhealthy' }]);
+  expect(statuses).toEqual([{ state: 'failed', name: 'towline/team/shop', description: 'Failed on prod: Unhealthy' }]);
   const refused = { status: 401, final: true, hint: 'The token is wrong or has expired.' };
   expect(await post('gitlab', url, { token: 'other' })).toMatchObject(refused);
   const hint = expect.stringMatching(
@@ -97,7 +97,7 @@ test.for<[string, string, Keys]>([
   const post = await senderTo(github.hostsFor(host));
   const secret = { ...APP_SECRET, ...keys };
   expect([await post('github', url, secret), await post('github', url, secret)]).toEqual([undefined, undefined]);
-  const body = { state: 'failure', context: 'towline/team/shop', description: 'Failed: Unhealthy' };
+  const body = { state: 'failure', context: 'towline/team/shop', description: 'Failed on prod: Unhealthy' };
   expect(github.statuses).toEqual(Array(2).fill([`/repos/team/shop/statuses/${COMMIT}`, body]));
   expect([...github.tokens.values()].map(({ permissions }) => permissions)).toEqual([{ statuses: 'write' }]);
 });

@@ -3,15 +3,18 @@ import { clip } from '../../../api/clip.ts';
 import { EVENT_TYPES } from '../../../api/spec/notifications.ts';
 import { type Forge, repositoryApis } from '../../../fetch/git/repository-api.ts';
 import type { Message } from '../message.ts';
-import { NOT_HERE_STATUSES, type Receiver } from './receiver.ts';
+import { NOT_HERE_STATUSES, type Post, type Receiver } from './receiver.ts';
 
 const MAX_NAME_LENGTH = 255;
 const MAX_DESCRIPTION_LENGTH = 140;
+/** GitLab's limit, which is the lowest. */
+const MAX_URL_LENGTH = 255;
 
 interface Status {
   state: 'pending' | 'success' | 'failure';
   name: string;
   description: string;
+  url: string | undefined;
 }
 
 interface StatusApi {
@@ -21,10 +24,11 @@ interface StatusApi {
   /** Completes "Check that the token". */
   needs: string;
   body: (status: Status) => object;
+  isRepeat?: Post['isRepeat'];
 }
 
 /** A receiver that sets a status on the commit of the first git source. */
-export function commitStatus({ forge, root, needs, body }: StatusApi): Receiver {
+export function commitStatus({ forge, root, needs, body, isRepeat }: StatusApi): Receiver {
   return {
     events: EVENT_TYPES,
     takes: ({ repository, version }) => repository !== undefined && version?.commit !== undefined,
@@ -36,6 +40,7 @@ export function commitStatus({ forge, root, needs, body }: StatusApi): Receiver 
         access,
         headers,
         body: JSON.stringify(body(statusOf(message))),
+        isRepeat,
         hint(status) {
           if (status === 401) return 'The token is wrong or has expired.';
           const rights = access.issuer?.hint ?? `Check that the token ${needs}.`;
@@ -49,10 +54,19 @@ export function commitStatus({ forge, root, needs, body }: StatusApi): Receiver 
 }
 
 /** Anyone who can read the repository sees a commit status, so it has the reason but not the failure's text. */
-function statusOf({ app, failed, reason }: Message): Status {
+function statusOf(message: Message): Status {
+  const [state, description] = stateOf(message, message.target ?? message.cluster);
   return {
-    state: failed ? 'failure' : 'success',
-    name: clip(`towline/${appKey(app)}`, MAX_NAME_LENGTH),
-    description: clip(failed ? `Failed: ${reason}` : 'Deployed', MAX_DESCRIPTION_LENGTH),
+    state,
+    name: clip(`towline/${appKey(message.app)}`, MAX_NAME_LENGTH),
+    description: clip(description, MAX_DESCRIPTION_LENGTH),
+    url: message.links.find(({ url }) => url.length <= MAX_URL_LENGTH)?.url,
   };
+}
+
+function stateOf({ failed, reason, version, restored, waitsFor }: Message, cluster: string): [Status['state'], string] {
+  if (waitsFor !== undefined) return ['pending', `Waits for ${waitsFor} on ${cluster}`];
+  // A rollback of values or of an image returns to the same commit.
+  if (restored && restored.commit?.id !== version?.commit?.id) return ['failure', `Rolled back on ${cluster}`];
+  return failed ? ['failure', `Failed on ${cluster}: ${reason}`] : ['success', `Deployed on ${cluster}`];
 }

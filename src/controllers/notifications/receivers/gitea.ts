@@ -4,5 +4,5 @@ export const gitea = commitStatus({
   forge: 'gitea',
   root: 'api/v1',
   needs: 'has the scope write:repository',
-  body: ({ state, name, description }) => ({ state, context: name, description }),
+  body: ({ state, name, description, url }) => ({ state, context: name, description, target_url: url }),
 });

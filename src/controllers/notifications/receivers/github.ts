@@ -4,5 +4,5 @@ export const github = commitStatus({
   forge: 'github',
   root: 'api/v3',
   needs: 'may write commit statuses',
-  body: ({ state, name, description }) => ({ state, context: name, description }),
+  body: ({ state, name, description, url }) => ({ state, context: name, description, target_url: url }),
 });

@@ -34,6 +34,8 @@ export interface Post {
   body: string;
   /** What to check if the receiver refuses it with this status. */
   hint?: (status: number) => string;
+  /** Whether the body of an HTTP 400 says that the receiver already has what was sent. */
+  isRepeat?: (body: string) => boolean;
 }
 
 /** A commit that changes nothing is no news to a person. */

@@ -1,5 +1,6 @@
 import { createHmac } from 'node:crypto';
 import { EVENT_TYPES } from '../../../api/spec/notifications.ts';
+import { titleOf } from '../wording.ts';
 import { addressIn, isNews, required, type Receiver } from './receiver.ts';
 
 /** JSON that is signed as Standard Webhooks says. */
@@ -7,8 +8,9 @@ export const webhook: Receiver = {
   events: EVENT_TYPES,
   takes: isNews,
   takesGroups: true,
-  requests({ id, time, event, app, revision, reason, text }, { secret }, now) {
-    const data = { app, revision, reason, message: text };
+  requests(message, { secret }, now) {
+    const { id, time, event, text, repository: _, ...fields } = message;
+    const data = { title: titleOf(message), message: text, ...fields };
     const body = JSON.stringify({ type: `app.${event}`, timestamp: time, data });
     const timestamp = String(Math.floor(now.getTime() / 1000));
     const signature = signatureOf(required(secret, 'token'), `${id}.${timestamp}.${body}`);
