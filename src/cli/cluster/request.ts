@@ -1,7 +1,7 @@
 import { appKey, type App } from '../../api/app.ts';
 import { shortRevision } from '../../api/wording.ts';
 import type { Action, ActionArguments, Proposal } from '../../client/actions/action.ts';
-import { watchUntil } from '../../client/actions/follow.ts';
+import { watchUntil, type Until } from '../../client/actions/follow.ts';
 import { send } from '../../client/actions/send.ts';
 import type { RequestResult } from '../../client/request-result.ts';
 import { summaryOf } from '../../client/view/summary.ts';
@@ -13,7 +13,7 @@ import { formatObject, withoutManagedFields, type Format } from '../output/forma
 import { oneLine, paintFor, printError } from '../output/terminal.ts';
 import type { Target } from './target.ts';
 
-const EXIT_CODES = { Succeeded: 0, Failed: 1, Blocked: 2, TimedOut: 3 };
+export const EXIT_CODES = { Succeeded: 0, Failed: 1, Blocked: 2, TimedOut: 3 };
 
 /** Prints a line about the App, or with `format` the App itself. */
 export function printApp(app: Target['object'], text: string, format?: Format): void {
@@ -34,22 +34,32 @@ export async function carryOut<Planned extends Proposal>(
   const requested = await send(client, app, planned);
   for (const line of announce?.(planned) ?? []) console.error(oneLine(line));
   if (!flags.wait) return printApp(requested, `${action.name} requested`);
-  const paint = paintFor(process.stderr);
-  let [latest, lastLine] = [requested, ''];
-  const result = await watchUntil(
-    client,
-    { resource: APPS, object: requested },
-    AbortSignal.timeout(flags.timeout),
-    (version) => {
-      latest = version;
-      const progress = action.progress(requested, latest);
-      const [line = lastLine] = progress.lines;
-      if (line !== lastLine) console.error(paint('dim', oneLine(line)));
-      lastLine = line;
-      return progress.result;
-    },
-  );
-  printResult(latest, result ?? timedOut(lastLine), flags);
+  const until: Until = (watched, check) => watchUntil(client, watched, AbortSignal.timeout(flags.timeout), check);
+  const ended = await followRequest(until, action, requested, printProgress);
+  printResult(ended.object, ended, flags);
+}
+
+/** The result of a request, with the App as it was then. `onLine` is told of each step on the way. */
+export async function followRequest(
+  until: Until,
+  action: Action,
+  requested: App,
+  onLine?: (line: string) => void,
+): Promise<RequestResult & { object: App }> {
+  let [object, lastLine] = [requested, ''];
+  const result = await until({ resource: APPS, object }, (version) => {
+    object = version;
+    const progress = action.progress(requested, version);
+    const [line = lastLine] = progress.lines;
+    if (line !== lastLine) onLine?.(line);
+    lastLine = line;
+    return progress.result;
+  });
+  return { ...(result ?? timedOut(lastLine)), object };
+}
+
+export function printProgress(line: string): void {
+  console.error(paintFor(process.stderr)('dim', oneLine(line)));
 }
 
 export function timedOut(state: string): RequestResult {

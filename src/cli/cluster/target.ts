@@ -4,7 +4,8 @@ import { delimiter, join, resolve } from 'node:path';
 import type { App } from '../../api/app.ts';
 import type { Instance } from '../../api/definition.ts';
 import { groupOf } from '../../api/object.ts';
-import { isApp } from '../../client/kinds.ts';
+import { isApp, referenceOf } from '../../client/kinds.ts';
+import { verifiedAppOf } from '../../client/view/summary.ts';
 import { suggest, suggestForCluster } from '../../host/suggest.ts';
 import { KubeClient } from '../../kube/client.ts';
 import type { Connection } from '../../kube/connection.ts';
@@ -104,7 +105,7 @@ export function isStackApp({ spec }: App): boolean {
 
 /** Finds the named App, or the App that deploys the named instance. */
 export async function findApp(cluster: ClusterSession, reference: string): Promise<App> {
-  return appOf(cluster, await findTarget(cluster, reference), reference);
+  return appOf(cluster, await findTarget(cluster, reference));
 }
 
 export function withApp(
@@ -115,11 +116,12 @@ export function withApp(
   return withCluster(flags, async (cluster) => work(await findApp(cluster, reference), cluster));
 }
 
-export async function appOf(cluster: ClusterSession, { object }: Target, reference: string): Promise<App> {
+export async function appOf(cluster: ClusterSession, { object }: Target): Promise<App> {
   if (isApp(object)) return object;
   const address = object.status?.app;
+  const reference = referenceOf({ kind: object.kind, name: object.metadata.name });
   try {
-    const app = address && (await cluster.client.get<App>(APPS, address));
+    const app = verifiedAppOf(object, address && (await cluster.client.get<App>(APPS, address)));
     if (app !== undefined) return app;
   } catch (error) {
     if (!hasCode(error, 403)) throw error;

@@ -1,4 +1,4 @@
-import { InvalidArgumentError, type Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 import { PLAN_NAME } from '../../../api/marks.ts';
 import { lazy, outputOption, timeoutOption, withNamespaceFlags } from '../../flags.ts';
 
@@ -9,21 +9,21 @@ Exit codes:
   2  Blocked by a pause, a hold, a window, a soak, an earlier stage or a missing approval
   3  Not finished within --timeout`;
 
-/** Adds the commands that act on one App. */
+/** Adds the commands that act on Apps. */
 export function addAppCommands(program: Command): void {
-  withFollowFlags(appCommand(program, 'sync', 'shop -n team-a', 'shop --force'))
+  withFollowFlags(manyAppsCommand(program, 'sync', 'shop -n team-a', 'shop --force'))
     .description("Fetch an App's sources now, and follow the deploy")
     .option('--force', 'deploy even if the windows are closed, and correct drift that is only reported')
     .action(lazy(async () => (await import('./sync.ts')).runSync));
 
-  appCommand(program, 'pause', 'shop -n team-a')
+  manyAppsCommand(program, 'pause', 'shop -n team-a')
     .description('Stop deploying an App and correcting its drift')
-    .addOption(outputOption('print the App'))
+    .addOption(outputOption('print the App, or the result for each App'))
     .action(lazy(async () => (await import('./pause.ts')).runPause));
 
-  appCommand(program, 'resume', 'shop -n team-a')
+  manyAppsCommand(program, 'resume', 'shop -n team-a')
     .description('End a pause, and the hold of a rollback')
-    .addOption(outputOption('print the App'))
+    .addOption(outputOption('print the App, or the result for each App'))
     .action(lazy(async () => (await import('./pause.ts')).runResume));
 
   withFollowFlags(appCommand(program, 'approve', 'shop -n team-a', 'shop 3f2a9c1'))
@@ -67,6 +67,16 @@ function appCommand(program: Command, name: string, ...examples: string[]): Comm
   return withNamespaceFlags(program.command(name))
     .argument('<app>', 'the name of an App, or KIND/NAME for an instance')
     .addHelpText('after', ['\nExamples:', ...examples.map((words) => `  towline ${name} ${words}`)].join('\n'));
+}
+
+/** Like `appCommand`, for a command that takes a selector in place of the name. */
+function manyAppsCommand(program: Command, name: string, ...examples: string[]): Command {
+  const command = appCommand(program, name, ...examples, '-l team=shop -A', '--all -n team-a');
+  command.registeredArguments[0]?.argOptional();
+  return command
+    .option('-l, --selector <labels>', 'every App and instance with these labels, such as team=shop')
+    .addOption(new Option('--all', 'every App and instance').conflicts('selector'))
+    .addOption(new Option('-A, --all-namespaces', 'with -l or --all: in every namespace').conflicts('namespace'));
 }
 
 function withFollowFlags(command: Command): Command {

@@ -1,38 +1,63 @@
+import type { App } from '../../../api/app.ts';
 import { phaseConditionOf } from '../../../api/status.ts';
-import { watchUntil } from '../../../client/actions/follow.ts';
+import { withWatches, type Until } from '../../../client/actions/follow.ts';
+import { send } from '../../../client/actions/send.ts';
 import { sync } from '../../../client/actions/sync.ts';
 import { isApp } from '../../../client/kinds.ts';
-import { blockerOf } from '../../../client/request-result.ts';
-import { carryOut, printResult, timedOut } from '../../cluster/request.ts';
-import { appOf, findTarget, withCluster, type Target } from '../../cluster/target.ts';
+import { named } from '../../../kube/lists.ts';
+import { followRequest, printProgress, printResult, timedOut } from '../../cluster/request.ts';
+import { appOf, findTarget, withCluster, type ClusterSession, type Target } from '../../cluster/target.ts';
 import type { FollowFlags } from '../../flags.ts';
+import { assertOneChoice, steerMany, type Limit, type SelectFlags, type Steered } from './many.ts';
 
-export function runSync(reference: string, flags: FollowFlags & { force?: boolean }): Promise<void> {
-  return withCluster(flags, async (cluster) => {
-    const started = Date.now();
-    const found = await findTarget(cluster, reference);
-    // Wait for the last edit of an instance to reach its App, because pipelines sync right after an edit.
-    const observed = (object: Target['object']): Target | undefined =>
-      isObserved(object) ? { ...found, object } : undefined;
-    const target =
-      isApp(found.object) || !flags.wait
-        ? found
-        : await watchUntil(cluster.client, found, AbortSignal.timeout(flags.timeout), observed);
-    if (target === undefined) return printResult(found.object, timedOut('No agent has seen its last edit.'), flags);
-    const app = await appOf(cluster, target, reference);
-    const blocker = blockerOf(app);
-    if (blocker !== undefined) return printResult(app, blocker, flags);
-    // An instance whose values the definition refuses has failed, although its App is fine with the old values.
-    const [own, ofApp] = [phaseConditionOf(target.object.status), phaseConditionOf(app.status)];
-    const isRefused =
-      isObserved(target.object) &&
-      own?.type === 'ReconcileFailed' &&
-      ['Invalid', 'NamespaceNotAllowed'].includes(own.reason);
-    if (isRefused && ofApp?.type !== own.type) throw new Error(own.message);
+type SyncFlags = FollowFlags & SelectFlags & { force?: boolean };
 
-    const timeout = Math.max(1, flags.timeout - (Date.now() - started));
-    await carryOut(cluster.client, app, { action: sync, args: { force: flags.force } }, { ...flags, timeout });
-  });
+export async function runSync(reference: string | undefined, flags: SyncFlags): Promise<void> {
+  assertOneChoice(reference, flags);
+  await withCluster(flags, (cluster) =>
+    withWatches(
+      cluster.client,
+      AbortSignal.timeout(flags.timeout),
+      // The watch of many Apps has no selector, since an instance's App lacks its labels, and a deploy may change them.
+      ({ metadata }) =>
+        reference === undefined ? { namespace: flags.allNamespaces ? undefined : metadata.namespace } : named(metadata),
+      async (until) => {
+        if (reference === undefined) {
+          return steerMany(cluster, flags, (target, limit) => syncOne(cluster, target, flags, { until, limit }));
+        }
+        const target = await findTarget(cluster, reference);
+        const ended = await syncOne(cluster, target, flags, { until, limit: (work) => work(), onLine: printProgress });
+        printResult(ended.object, ended, flags);
+      },
+    ),
+  );
+}
+
+async function syncOne(
+  cluster: ClusterSession,
+  found: Target,
+  { wait, force }: SyncFlags,
+  { until, limit, onLine }: { until: Until; limit: Limit; onLine?: (line: string) => void },
+): Promise<Steered> {
+  // Wait for the last edit of an instance to reach its App, because pipelines sync right after an edit.
+  const object =
+    isApp(found.object) || !wait ? found.object : await until(found, (one) => (isObserved(one) ? one : undefined));
+  if (object === undefined) return { ...timedOut('No agent has seen its last edit.'), object: found.object };
+  const app = await limit(() => appOf(cluster, { ...found, object }));
+  const planned = sync.plan(app, { force });
+  if ('refusal' in planned) return { ...planned.refusal, object: app };
+  assertValuesAccepted(object, app);
+  const requested = await limit(() => send(cluster.client, app, planned));
+  if (!wait) return { result: 'Succeeded', message: 'sync requested', object: requested };
+  return followRequest(until, sync, requested, onLine);
+}
+
+/** An instance whose values the definition refuses has failed, although its App is fine with the old values. */
+function assertValuesAccepted(object: Target['object'], app: App): void {
+  const [own, ofApp] = [phaseConditionOf(object.status), phaseConditionOf(app.status)];
+  const isRefused =
+    isObserved(object) && own?.type === 'ReconcileFailed' && ['Invalid', 'NamespaceNotAllowed'].includes(own.reason);
+  if (isRefused && ofApp?.type !== own.type) throw new Error(own.message);
 }
 
 function isObserved({ metadata, status }: Target['object']): boolean {

@@ -49,7 +49,9 @@ export function completionOf(program: Command, words: readonly string[]): Comple
     .visibleCommands(command)
     .map((one) => ({ word: one.name(), description: one.description() }));
   const parameters = command.registeredArguments;
-  const parameter = parameters[operands.length];
+  // A selector takes the place of a name.
+  const isSelecting = flags.selector !== undefined || words.some((word) => /^(-A|--all(-namespaces)?)$/.test(word));
+  const parameter = isSelecting && parameters[0]?.name() === 'app' ? undefined : parameters[operands.length];
   const candidates = [...(operands.length === 0 ? subcommands : []), ...plain(parameter?.argChoices)];
   return { ...base, candidates, names: namesFor(parameter?.name(), parameters[0]?.name(), operands[0]) };
 }
