@@ -136,7 +136,7 @@ export class KubeClient {
     resource: Resource,
     address: Named,
     preconditions?: { uid?: string; resourceVersion?: string },
-    propagationPolicy: 'Background' | 'Foreground' = 'Background',
+    propagationPolicy: 'Background' | 'Foreground' | 'Orphan' = 'Background',
   ): Promise<KubeObject | undefined> {
     const body = { apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy, preconditions };
     const request = this.request<KubeObject>({ method: 'DELETE', path: pathOf(resource, address), body });

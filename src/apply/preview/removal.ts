@@ -107,7 +107,7 @@ async function previewRelease(context: ApplyContext, dependent: Dependent): Prom
   return { action: 'error', object, pending: false, note };
 }
 
-function may({ client }: ApplyContext, verb: string, { object, resource }: Listed): Promise<boolean> {
+export function may({ client }: ApplyContext, verb: string, { object, resource }: Listed): Promise<boolean> {
   const { namespace, name } = object.metadata;
   return isAllowed(client, { verb, group: groupOf(resource.apiVersion), resource: resource.plural, namespace, name });
 }

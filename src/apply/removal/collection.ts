@@ -15,17 +15,24 @@ export interface Deletion {
   owners: Owners;
 }
 
-/** A dependent that the garbage collector would take, and that must be released from its owners first. */
-export interface Spared {
+/** A dependent that the garbage collector would take. */
+export interface Collected {
   object: KubeObject;
-  why: string;
+  /** Why it must be released from its owners first. Undefined if it may go. */
+  why?: string;
   /** Its owners that are about to go. */
   from: OwnerReference[];
   /** A deleted object that it would go with. */
   goesWith: KubeObject;
 }
 
-export function sparedFrom({ owner, deleted, candidates, owners }: Deletion): Spared[] {
+export type Spared = Collected & { why: string };
+
+export function isSpared<T extends Collected>(dependent: T): dependent is T & Spared {
+  return dependent.why !== undefined;
+}
+
+export function collectedBy({ owner, deleted, candidates, owners }: Deletion): Collected[] {
   const causes = new Map(deleted.map((object): [unknown, KubeObject | undefined] => [object.metadata.uid, object]));
   const deletedUids = new Set(causes.keys());
   // Any other CRD is deleted only if it has no objects.
@@ -53,11 +60,11 @@ export function sparedFrom({ owner, deleted, candidates, owners }: Deletion): Sp
       // Owner references can form a cycle, which the garbage collector leaves alone.
       causes.set(uid, undefined);
       const live = owners.get(uid);
-      const isSpared = live === undefined || (candidateUids.has(uid) && whySpared(live) !== undefined);
+      const stays = live === undefined || (candidateUids.has(uid) && whySpared(live) !== undefined);
       const definition = definitions.find((crd) =>
         contains(crd, { group: groupOf(apiVersion), kind, namespace: '', name }),
       );
-      causes.set(uid, definition ?? (isSpared ? undefined : collectionOf(live)?.goesWith));
+      causes.set(uid, definition ?? (stays ? undefined : collectionOf(live)?.goesWith));
     }
     return causes.get(uid);
   };
@@ -72,8 +79,7 @@ export function sparedFrom({ owner, deleted, candidates, owners }: Deletion): Sp
 
   return candidates.flatMap((object) => {
     const collection = object.metadata.deletionTimestamp === undefined ? collectionOf(object) : undefined;
-    const why = collection && whySpared(object);
-    return collection && why !== undefined ? [{ object, why, ...collection }] : [];
+    return collection ? [{ object, why: whySpared(object), ...collection }] : [];
   });
 }
 

@@ -8,17 +8,26 @@ import { CLAIMS, NAMESPACES, VOLUMES } from '../../kube/resources.ts';
 import { nameOf } from '../components.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import { failureOf } from '../failures.ts';
-import { sparedFrom, type Spared } from './collection.ts';
+import { collectedBy, isSpared, type Collected, type Spared } from './collection.ts';
 import { RETRY_ON_SERVER_ERROR, type Listed, type Lister } from './lister.ts';
 
 export type Dependent = Spared & Listed;
 
 /** What the garbage collector would take with these objects, and must not. */
 export async function findDependents(
-  { owner }: ApplyContext,
+  context: ApplyContext,
   lister: Lister,
   deleted: readonly KubeObject[],
 ): Promise<Dependent[]> {
+  return (await findCollected(context, lister, deleted)).filter(isSpared);
+}
+
+/** The claims, volumes, Namespaces and own objects that the garbage collector would take with these objects. */
+export async function findCollected(
+  { owner }: ApplyContext,
+  lister: Lister,
+  deleted: readonly KubeObject[],
+): Promise<(Collected & Listed)[]> {
   // An object owns only what is in its namespace, unless it is cluster-scoped.
   const namespaces = [...new Set(deleted.map((object) => idOf(object).namespace))];
   const lists = await mapLimited(namespaces, PARALLEL_OBJECTS, async (namespace) => {
@@ -33,9 +42,9 @@ export async function findDependents(
     ...deleted.map((object) => [object.metadata.uid, object] as const),
   ]);
   const candidates = [...byUid.values()].map(({ object }) => object);
-  return sparedFrom({ owner, deleted, candidates, owners }).flatMap((spared) => {
-    const listed = byUid.get(spared.object.metadata.uid);
-    return listed ? [{ ...listed, ...spared }] : [];
+  return collectedBy({ owner, deleted, candidates, owners }).flatMap((dependent) => {
+    const listed = byUid.get(dependent.object.metadata.uid);
+    return listed ? [{ ...listed, ...dependent }] : [];
   });
 }
 

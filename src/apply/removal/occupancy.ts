@@ -28,10 +28,25 @@ export async function whyOccupied(
   if (protectionOf(container).verdict !== 'unlessEmpty' || container.metadata.deletionTimestamp) return undefined;
   const inside = spared.filter((object) => contains(container, idOf(object)));
   if (inside.length > 0) return describeOccupants(inside);
-  const deletedLater = new Set(deleted.map(({ metadata }) => metadata.uid));
-  const occupancy = kindKeyOf(container) === NAMESPACE_KIND ? namespaceOccupancy : crdOccupancy;
+  const occupancy = await occupancyOf(context, container, new Set(deleted.map(({ metadata }) => metadata.uid)), 'some');
+  return typeof occupancy === 'string' ? occupancy : describeOccupants(occupancy);
+}
+
+/** The objects in a Namespace or CRD that somebody may miss, or why they are not known. */
+type Occupancy = KubeObject[] | string;
+
+export async function occupancyOf(
+  context: ApplyContext,
+  container: KubeObject,
+  deletedLater: ReadonlySet<unknown>,
+  wanted: 'some' | 'all',
+): Promise<Occupancy> {
+  const read = (): Promise<Occupancy> =>
+    kindKeyOf(container) === NAMESPACE_KIND
+      ? namespaceOccupancy(context, container, deletedLater)
+      : crdOccupancy(context, container, deletedLater, wanted);
   try {
-    return await retry({ ...RETRY, signal: context.signal }, () => occupancy(context, container, deletedLater));
+    return await retry({ ...RETRY, signal: context.signal }, read);
   } catch (error) {
     // A token that is refused now may be accepted, or replaced, by the next request.
     if (!(error instanceof ApiError) || error.code === 401) throw error;
@@ -43,7 +58,7 @@ async function namespaceOccupancy(
   { cluster, client, owner }: ApplyContext,
   { metadata: { name: namespace } }: KubeObject,
   deletedLater: ReadonlySet<unknown>,
-): Promise<string | undefined> {
+): Promise<Occupancy> {
   const apis = await cluster.discovery.completeApis();
   const [unavailable] = apis.unavailableGroups;
   if (unavailable !== undefined) return `${UNCHECKED}: the API group ${unavailable} does not answer`;
@@ -52,21 +67,24 @@ async function namespaceOccupancy(
     client.list(resource, { namespace, metadataOnly: true }),
   );
   const contents = lists.flat().filter(({ metadata }) => !deletedLater.has(metadata.uid));
-  return describeOccupants(occupantsOf(owner, contents, new Set(resources.map(kindKeyOf))));
+  return occupantsOf(owner, contents, new Set(resources.map(kindKeyOf)));
 }
 
 async function crdOccupancy(
   { cluster, client }: ApplyContext,
   crd: KubeObject,
   deletedLater: ReadonlySet<unknown>,
-): Promise<string | undefined> {
+  wanted: 'some' | 'all',
+): Promise<Occupancy> {
   const kind = { group: textAt(crd, 'spec', 'group') ?? '', kind: textAt(crd, 'spec', 'names', 'kind') ?? '' };
   const [resource] = (await cluster.discovery.completeApis()).versionsOf(kind);
   if (resource === undefined) return `${UNCHECKED}: no version of it is served`;
-  const page = await client.firstPage(resource, { metadataOnly: true, pageSize: deletedLater.size + 2 });
-  return describeOccupants(page.filter(({ metadata }) => !deletedLater.has(metadata.uid)));
+  const objects = await (wanted === 'all'
+    ? client.list(resource, { metadataOnly: true })
+    : client.firstPage(resource, { metadataOnly: true, pageSize: deletedLater.size + 2 }));
+  return objects.filter(({ metadata }) => !deletedLater.has(metadata.uid));
 }
 
-function describeOccupants([first, ...others]: readonly KubeObject[]): string | undefined {
+export function describeOccupants([first, ...others]: readonly KubeObject[]): string | undefined {
   return first && `it holds ${describeObject(idOf(first))}${others.length > 0 ? ' and more' : ''}`;
 }

@@ -13,9 +13,9 @@ import { forgetFirstInstall } from '../installation/known.ts';
 import { jobsYetToMove } from '../object/moving-job.ts';
 import type { ApplyPlan } from '../plan/plan.ts';
 import { isContainer, protectionOf } from '../protection.ts';
-import { accountSubject, agentPartsOf, handoverOf, rightsOf } from '../rights.ts';
+import { accountSubject, agentPartsOf, handoverOf, rightsOf, type Subject } from '../rights.ts';
 import { parseScope } from '../scopes.ts';
-import { fateOf, type Fate } from './fate.ts';
+import { fateOf, type Fate, type RemovalOptions } from './fate.ts';
 import { listOwned, type Owned } from './find.ts';
 import { NO_REMAINS, removeAll, type Remains } from './remove.ts';
 
@@ -80,15 +80,30 @@ async function hasHandedOver({ client, cluster, inventory, owner }: ApplyContext
   return lists.flat().some((object) => annotationOf(object, ANNOTATION.takenFrom) === appKey(owner));
 }
 
-/** If `isNeeded` is given, the objects that it selects and the account's rights are not deleted yet. */
-async function removeOwned(context: ApplyContext, isNeeded?: (object: KubeObject) => boolean): Promise<Remains> {
-  const { app, cluster, inventory, options, owner } = context;
-  const listed = await listOwned(context, inventory.scopes, 'teardown');
+/** What a teardown removes first, and on what terms. The account's own `rights` go last. */
+interface TeardownPlan {
+  due: Owned[];
+  options: RemovalOptions;
+  rights: KubeObject[];
+}
+
+/**
+ * `subject` gives the user that the agent reaches the App's cluster as. If `isNeeded` is given, the objects that it
+ * selects are not due yet.
+ */
+export async function planTeardown(
+  context: ApplyContext,
+  listed: readonly Owned[],
+  subject: () => Promise<Subject>,
+  isNeeded?: (object: KubeObject) => boolean,
+): Promise<TeardownPlan> {
+  const { app, options, owner } = context;
   const owned = listed.filter(({ object }) => object.metadata.uid !== app.metadata.uid);
-  if (!options.prune) return removeAll(context, owned, { stage: 'teardown', keepReason: () => 'prune is off' });
+  if (!options.prune)
+    return { due: owned, options: { stage: 'teardown', keepReason: () => 'prune is off' }, rights: [] };
 
   const objects = owned.map(({ object }) => object);
-  const connected = await cluster.subject();
+  const connected = await subject();
   const agentParts = new Set(owner.remote ? [] : agentPartsOf(connected, objects));
   const agentUids = new Set([...agentParts].map(({ metadata }) => metadata.uid));
   const account = { namespace: app.metadata.namespace, name: app.spec.serviceAccountName ?? '' };
@@ -97,17 +112,24 @@ async function removeOwned(context: ApplyContext, isNeeded?: (object: KubeObject
   const interests = await context.siblings.interestsIn(ownRights);
   const rights = ownRights.filter((_, index) => interests[index] === undefined);
   const later = new Set([...rights, ...deletable.filter((object) => isNeeded?.(object))]);
-
-  const removed = await removeAll(
-    context,
-    owned.filter(({ object }) => !later.has(object) && !isNeeded?.(object)),
-    {
+  return {
+    due: owned.filter(({ object }) => !later.has(object) && !isNeeded?.(object)),
+    options: {
       stage: 'teardown',
       deletedLater: [...later],
       keepReason: ({ metadata }) => (agentUids.has(metadata.uid) ? 'the agent needs it to run' : undefined),
     },
-  );
-  const liveKeys = new Set(objects.map((object) => objectKey(idOf(object))));
+    rights,
+  };
+}
+
+/** If `isNeeded` is given, the objects that it selects and the account's rights are not deleted yet. */
+async function removeOwned(context: ApplyContext, isNeeded?: (object: KubeObject) => boolean): Promise<Remains> {
+  const owned = await listOwned(context, context.inventory.scopes, 'teardown');
+  const { due, options, rights } = await planTeardown(context, owned, () => context.cluster.subject(), isNeeded);
+  const removed = await removeAll(context, due, options);
+  if (!context.options.prune) return removed;
+  const liveKeys = new Set(owned.map(({ object }) => objectKey(idOf(object))));
   const expired = await jobsYetToMove(context, (key) => liveKeys.has(key));
   const remains = { ...removed, deferred: [...removed.deferred, ...expired] };
   if (isNeeded === undefined && isDone(remains) && rights.length > 0) await removeRights(context, rights, owned);

@@ -1,6 +1,7 @@
 // The sentences that the confirmations of several actions share.
 import type { App } from '../../api/app.ts';
 import { ANNOTATION, annotationOf, provenOwnerOf } from '../../api/marks.ts';
+import type { KubeObject } from '../../api/object.ts';
 import { shortVersion } from '../../api/wording.ts';
 import { originOf } from '../../controllers/definitions/backing.ts';
 
@@ -26,6 +27,6 @@ export function definitionEffects(app: App, fields: readonly string[]): string[]
 }
 
 /** The App that deploys this one, as NAMESPACE/NAME. */
-export function parentOf(app: App): string | undefined {
+export function parentOf(app: KubeObject): string | undefined {
   return provenOwnerOf(app)?.replace(/@remote$/, ' in another cluster');
 }

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { JsonMap } from '../../../src/api/json.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
-import { sparedFrom, type Spared } from '../../../src/apply/removal/collection.ts';
+import { collectedBy, isSpared, type Spared } from '../../../src/apply/removal/collection.ts';
 import { fateOf, withUsers, type Fate } from '../../../src/apply/removal/fate.ts';
 import { usedBy } from '../../../src/apply/removal/users.ts';
 import { CONFIG_MAPS } from '../../../src/kube/resources.ts';
@@ -29,7 +29,7 @@ function node(
 
 function spared(deleted: KubeObject[], candidates: KubeObject[], others: KubeObject[] = []): Spared[] {
   const owners = new Map([...candidates, ...others, ...deleted].map((item) => [item.metadata.uid, item]));
-  return sparedFrom({ owner: SHOP, deleted, candidates, owners });
+  return collectedBy({ owner: SHOP, deleted, candidates, owners }).filter(isSpared);
 }
 
 const db = ownedBy(SHOP, node('Widget', 'db'));

@@ -9,6 +9,12 @@ Exit codes:
   2  Blocked by a pause, a hold, a window, a soak, an earlier stage or a missing approval
   3  Not finished within --timeout`;
 
+const DELETE_EXIT_CODES = `
+Exit codes:
+  0  Deleted
+  1  Not confirmed, or the teardown or the command failed
+  3  Not gone within --timeout`;
+
 /** Adds the commands that act on Apps. */
 export function addAppCommands(program: Command): void {
   withFollowFlags(manyAppsCommand(program, 'sync', 'shop -n team-a', 'shop --force'))
@@ -55,6 +61,20 @@ export function addAppCommands(program: Command): void {
     .addOption(timeoutOption('1h'))
     .addOption(outputOption("print the plan's status when it has ended"))
     .action(lazy(async () => (await import('./plan.ts')).runPlan));
+
+  addDeleteCommand(program);
+}
+
+function addDeleteCommand(program: Command): void {
+  appCommand(program, 'delete', 'shop -n team-a', 'shop --dry-run', 'shop --orphan --yes')
+    .description('Delete an App with its objects, after saying what would go and what would stay')
+    .option('--orphan', 'delete only the App, and leave its objects and child Apps as they are')
+    .option('-y, --yes', 'do not ask')
+    .option('--dry-run', 'only print what would go and what would stay')
+    .option('--no-wait', 'do not follow the teardown')
+    .addOption(timeoutOption('10m'))
+    .addHelpText('after', DELETE_EXIT_CODES)
+    .action(lazy(async () => (await import('./delete/run.ts')).runDelete));
 }
 
 function parsePlanName(text: string): string {

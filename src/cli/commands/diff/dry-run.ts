@@ -31,59 +31,80 @@ export const SILENT: Reporter = {
   timed: (_stage, work) => work(),
 };
 
-/** Calls `work` with an apply context like the agent's, in which every write is a dry run. */
-export async function withDryRun<T>(
+type Proposed = Pick<ProposedApp, 'app' | 'spec' | 'stored' | 'references'>;
+/** Gives an apply context like the agent's, in which every write is a dry run. The note says if it has the user's rights. */
+export type OpenDryRun = (proposed: Proposed) => Promise<{ context: DryRunContext; rightsNote: string | undefined }>;
+
+export function withDryRun<T>(
   session: ClusterSession,
   proposed: ProposedApp,
   work: (context: DryRunContext, rightsNote: string | undefined) => Promise<T>,
 ): Promise<T> {
-  const { app, spec, stored } = proposed;
-  const { namespace, name } = app.metadata;
+  return withDryRuns(session, async (open) => {
+    const { context, rightsNote } = await open(proposed);
+    return work(context, rightsNote);
+  });
+}
+
+/** The contexts that `work` opens share their connections, and last until it ends. */
+export async function withDryRuns<T>(session: ClusterSession, work: (open: OpenDryRun) => Promise<T>): Promise<T> {
   const settings = { hooks: {}, confined: false, concurrency: PARALLEL_OBJECTS, watchTimeoutMs: 0 };
   const [proxy, hosts] = [proxyFromEnvironment(), new HostPolicy()];
   const clusters = new Clusters({ ...settings, client: session.client, proxy, hosts });
   const http = new HttpClient(proxy, hosts, DEFAULT_LIMITS);
-  const cloud = cloudIdentityOf(session.client, http, proposed);
-  const cluster = targetOf(clusters, proposed, cloud);
-  clusters.acquire(cluster);
+  const acquired: TargetCluster[] = [];
   try {
-    const { signal } = new AbortController();
-    await cluster.signIn?.(signal);
-    const account = { namespace, name: spec.serviceAccountName ?? '' };
-    const problem = spec.cluster ? undefined : await impersonationProblem(session.client, account);
-    const user = spec.cluster || problem ? undefined : accountUsername(account);
-    const record = recordForTarget(recordOf(stored ?? app), cluster.name);
-    const update = (change: Partial<DeployRecord>): void => void Object.assign(record, change);
-    const owner = { namespace, name, remote: spec.cluster !== undefined, origin: record.origin };
-    const store = { record, savedScopes: new Set<string>(), update, flush: refuse };
-    const context = {
-      app,
-      owner,
-      cluster,
-      cloud,
-      client: cluster.client.with({ user, dryRun: true }),
-      options: applyOptionsOf(spec),
-      healthRules: [],
-      syncPeriodMs: Infinity,
-      store,
-      inventory: new Inventory(store),
-      tracker: new Tracker(ownerKey(owner), cluster.watches, ignore),
-      siblings: unrenderedSiblings(session.client, stored),
-      report: SILENT,
-      signal,
-      assertAppUnchanged: refuse,
-    };
-    return await work(
-      context,
-      problem && `${problem}, so this was checked with your rights, which may differ from the App's`,
-    );
+    return await work(async (proposed) => {
+      const cloud = cloudIdentityOf(session.client, http, proposed);
+      const cluster = targetOf(clusters, proposed, cloud);
+      clusters.acquire(cluster);
+      acquired.push(cluster);
+      return dryRunIn(session, proposed, cluster, cloud);
+    });
   } finally {
-    clusters.release(cluster);
+    for (const cluster of acquired) clusters.release(cluster);
     await http.close();
   }
 }
 
-function targetOf(clusters: Clusters, { spec, references }: ProposedApp, identity: CloudIdentity): TargetCluster {
+async function dryRunIn(
+  session: ClusterSession,
+  { app, spec, stored }: Proposed,
+  cluster: TargetCluster,
+  cloud: CloudIdentity,
+): ReturnType<OpenDryRun> {
+  const { namespace, name } = app.metadata;
+  const { signal } = new AbortController();
+  await cluster.signIn?.(signal);
+  const account = { namespace, name: spec.serviceAccountName ?? '' };
+  const problem = spec.cluster ? undefined : await impersonationProblem(session.client, account);
+  const user = spec.cluster || problem ? undefined : accountUsername(account);
+  const record = recordForTarget(recordOf(stored ?? app), cluster.name);
+  const update = (change: Partial<DeployRecord>): void => void Object.assign(record, change);
+  const owner = { namespace, name, remote: spec.cluster !== undefined, origin: record.origin };
+  const store = { record, savedScopes: new Set<string>(), update, flush: refuse };
+  const context = {
+    app,
+    owner,
+    cluster,
+    cloud,
+    client: cluster.client.with({ user, dryRun: true }),
+    options: applyOptionsOf(spec),
+    healthRules: [],
+    syncPeriodMs: Infinity,
+    store,
+    inventory: new Inventory(store),
+    tracker: new Tracker(ownerKey(owner), cluster.watches, ignore),
+    siblings: unrenderedSiblings(session.client, stored),
+    report: SILENT,
+    signal,
+    assertAppUnchanged: refuse,
+  };
+  const rightsNote = problem && `${problem}, so this was checked with your rights, which may differ from the App's`;
+  return { context, rightsNote };
+}
+
+function targetOf(clusters: Clusters, { spec, references }: Proposed, identity: CloudIdentity): TargetCluster {
   if (spec.cluster === undefined) return clusters.local;
   const { kubeconfigSecretRef, provider, name: clusterName } = spec.cluster;
   const { name, key } = kubeconfigSecretRef;

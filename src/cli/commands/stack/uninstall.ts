@@ -1,31 +1,20 @@
-import { createInterface } from 'node:readline';
-import { setTimeout as delay } from 'node:timers/promises';
 import { appKey, type App } from '../../../api/app.ts';
-import { isInstanceOf, pluralOf, type Definition, type Instance } from '../../../api/definition.ts';
-import { textAt } from '../../../api/json.ts';
+import type { Definition } from '../../../api/definition.ts';
 import { ownerSelector, provenOwnerOf } from '../../../api/marks.ts';
 import { describeObject, idOf, type KubeObject } from '../../../api/object.ts';
 import { parseAppSpec } from '../../../api/spec/app.ts';
 import { applyOptionsOf } from '../../../api/spec/deploy.ts';
 import { protectionOf } from '../../../apply/protection.ts';
-import { isCrdOf, resourceOf } from '../../../controllers/definitions/crd.ts';
 import { mapLimited } from '../../../host/concurrency.ts';
 import type { KubeClient } from '../../../kube/client.ts';
 import { ignoreCodes } from '../../../kube/errors.ts';
-import { APPS, CRDS, DEFINITIONS, PREDEFINED_APPS, type Resource } from '../../../kube/resources.ts';
+import { APPS, DEFINITIONS } from '../../../kube/resources.ts';
+import { followDeletion, instancesOf, whyNotConfirmed, type Batch } from '../../cluster/deletion.ts';
 import { findTarget, isStackApp, withCluster } from '../../cluster/target.ts';
 import type { NamespaceFlags } from '../../flags.ts';
 import { nameOf } from '../../output/format.ts';
-import { oneLine } from '../../output/terminal.ts';
 
-const POLL_MS = 500;
 const DELETES_AT_ONCE = 8;
-
-/** Objects of one kind. */
-interface Batch {
-  resource: Resource;
-  objects: KubeObject[];
-}
 
 export function runUninstall(name: string, flags: NamespaceFlags & { yes?: boolean; timeout: number }): Promise<void> {
   return withCluster(flags, async (cluster) => {
@@ -43,8 +32,8 @@ export function runUninstall(name: string, flags: NamespaceFlags & { yes?: boole
 
     console.error('This deletes, with all that they deploy:');
     for (const object of [...instances, ...definitions, app]) console.error(`  ${nameOf(object)}`);
-    if (!flags.yes && !process.stdin.isTTY) throw refusal('there is no terminal to ask on. Add --yes');
-    if (!flags.yes && !(await isConfirmed())) throw refusal('you did not answer yes');
+    const unconfirmed = await whyNotConfirmed(flags);
+    if (unconfirmed !== undefined) throw refusal(unconfirmed);
 
     const deadline = Date.now() + flags.timeout;
     // Delete the instances first, because their teardown may need an account that the App deploys.
@@ -53,25 +42,6 @@ export function runUninstall(name: string, flags: NamespaceFlags & { yes?: boole
     await remove(client, unowned, deadline);
     await remove(client, [{ resource: APPS, objects: [app] }], deadline);
   });
-}
-
-/** Returns nothing if the CRD of that name belongs to something other than this definition. */
-async function instancesOf(client: KubeClient, definition: Definition): Promise<Batch[]> {
-  const { crd } = definition.spec;
-  const live = crd && (await client.get(CRDS, { name: `${pluralOf(crd)}.${crd.apiGroup}` }));
-  if (crd !== undefined && (live === undefined || !isCrdOf(definition, live))) return [];
-  const resource = live ? resourceOf(live) : PREDEFINED_APPS;
-  const objects = (await ignoreCodes([404], client.list<Instance>(resource))) ?? [];
-  return [{ resource, objects: objects.filter((object) => isInstanceOf(definition, object)) }];
-}
-
-/** End of input counts as no. */
-async function isConfirmed(): Promise<boolean> {
-  process.stderr.write('Go on? [y/N] ');
-  const lines = createInterface({ input: process.stdin });
-  const { value = '' } = (await lines[Symbol.asyncIterator]().next()) as { value?: string };
-  lines.close();
-  return /^y(es)?$/i.test(value.trim());
 }
 
 /** Deletes by UID, so that an object created after the confirmation survives. */
@@ -83,20 +53,9 @@ async function remove(client: KubeClient, batches: readonly Batch[], deadline: n
   }
   for (const { resource, objects } of batches) {
     for (const object of objects) {
-      await untilGone(client, resource, object, deadline);
-      console.log(`${nameOf(object)} deleted`);
+      const left = await followDeletion(client, { resource, object }, deadline);
+      if (left) throw new Error(`not gone within --timeout: ${left.state}\nRun this command again to go on.`);
     }
-  }
-}
-
-async function untilGone(client: KubeClient, resource: Resource, object: KubeObject, deadline: number): Promise<void> {
-  for (let lastState = ''; ; await delay(POLL_MS)) {
-    const live = await client.get(resource, object.metadata);
-    if (live === undefined || live.metadata.uid !== object.metadata.uid) return;
-    const state = `${nameOf(object)}: ${textAt(live, 'status', 'friendlyDescription') ?? 'no agent has seen it'}`;
-    if (Date.now() > deadline) throw new Error(`not gone within --timeout: ${state}\nRun this command again to go on.`);
-    if (state !== lastState && /: Delet/.test(state)) console.error(oneLine(state));
-    lastState = state;
   }
 }
 
