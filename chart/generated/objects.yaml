@@ -4425,6 +4425,63 @@
                         type: array
                         items:
                           type: string
+                      causes:
+                        description: What has changed since the last release.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            kind:
+                              type: string
+                              enum:
+                                - Install
+                                - Commit
+                                - Chart
+                                - Artifact
+                                - Image
+                                - Generator
+                                - Secret
+                                - ConfigMap
+                                - Spec
+                                - Parent
+                                - Definition
+                                - Instance
+                                - Promotion
+                                - PromotionByHand
+                                - Approval
+                                - Sync
+                                - ForcedSync
+                                - Resume
+                                - Rollback
+                                - RollbackOnFailure
+                              description: What changed, or what was asked for.
+                            name:
+                              description: Which one, such as the Secret, the image or the parent.
+                              type: string
+                            revision:
+                              description: The new revision, the parent's, or the one that a rollback undid.
+                              type: string
+                            commit:
+                              description: The commit of that revision.
+                              type: object
+                              properties:
+                                author:
+                                  type: string
+                                  description: The name of the commit's author.
+                                subject:
+                                  type: string
+                                  description: The first line of its message.
+                              required:
+                                - author
+                                - subject
+                            user:
+                              description: Who sent the request, as the client stated it. The audit log is the proof.
+                              type: string
+                            manager:
+                              description: The field manager that wrote the spec or the request.
+                              type: string
+                          required:
+                            - kind
                       reason:
                         type: string
                         enum:
@@ -4751,13 +4808,13 @@
                         description: Why that rollback was not carried out.
                         type: string
                   history:
-                    description: The last 10 deploys, the newest first.
+                    description: The last 10 results of deploys, the newest first.
                     type: array
                     items:
                       type: object
                       properties:
                         number:
-                          description: Names the deploy and its stored render. Absent if nothing was applied.
+                          description: The deploy that this is a result of. It names the stored render. Absent if nothing was applied.
                           type: integer
                         rollbackTo:
                           description: For a rollback, the number of the deploy that it returned to.

@@ -1,5 +1,7 @@
 // Why a deploy began, as the status and the record hold it.
 import { z } from 'zod';
+import { ANNOTATION, jsonAnnotationOf } from './marks.ts';
+import type { KubeObject } from './object.ts';
 
 export const commit = z.object({
   author: z.string().describe("The name of the commit's author."),
@@ -39,3 +41,10 @@ export const cause = z.object({
 });
 
 export type Cause = z.output<typeof cause>;
+
+const parentMark = cause.pick({ revision: true, commit: true });
+
+/** The parent's revision that last changed a child App, if that is known. */
+export function parentMarkOf(child: KubeObject): z.output<typeof parentMark> | undefined {
+  return parentMark.safeParse(jsonAnnotationOf(child, ANNOTATION.parent)).data;
+}

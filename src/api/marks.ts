@@ -36,6 +36,8 @@ export const ANNOTATION = {
   chartCrd: 'towline.dev/chart-crd',
   /** On a deployed object: a second App has had it from a chart's `crds/`, so it is never deleted. */
   sharedCrd: 'towline.dev/shared-crd',
+  /** On a child App, as JSON: the deploy of its parent that last changed it, and the commit that caused that deploy. */
+  parent: 'towline.dev/parent-deploy',
   record: 'towline.dev/record',
   pollRequested: 'towline.dev/poll-requested',
   prune: 'towline.dev/prune',
@@ -94,6 +96,7 @@ export const OWNER_ANNOTATIONS = [
   ANNOTATION.origin,
   ANNOTATION.shared,
   ANNOTATION.chartCrd,
+  ANNOTATION.parent,
 ];
 
 export interface Owner extends AppName {
@@ -137,6 +140,16 @@ export function isOfNamesake({ origin }: Owner, object: KubeObject): boolean {
 
 export function annotationOf(object: Pick<KubeObject, 'metadata'>, name: string): string | undefined {
   return object.metadata.annotations?.[name];
+}
+
+/** Undefined if the annotation is missing, or is no JSON. */
+export function jsonAnnotationOf(object: Pick<KubeObject, 'metadata'>, name: string): unknown {
+  const text = annotationOf(object, name);
+  try {
+    return text === undefined ? undefined : JSON.parse(text);
+  } catch {
+    return undefined;
+  }
 }
 
 export function withAnnotation(manifest: KubeObject, name: string, value: string): KubeObject {

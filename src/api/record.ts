@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { App } from './app.ts';
+import { cause } from './cause.ts';
 import { Failure } from './failure.ts';
 import { adoptedRelease } from './helm-release.ts';
 import { ANNOTATION, annotationOf } from './marks.ts';
@@ -68,6 +69,8 @@ const deploy = z.object({
   /** The images that `imageTag` chose. */
   images: z.array(z.string()).optional(),
   sources: z.array(sourceRevision).optional(),
+  /** Why the deploy began. Causes that a newer Towline knows must not make the record unreadable. */
+  causes: z.array(cause).optional().catch(undefined),
   /** `towline promote` let the release through. */
   promotedByHand: z.boolean().optional(),
   /** The release was rendered with `adopt`, and so has the generated values of the Helm releases that it takes over. */
@@ -182,6 +185,8 @@ const releaseState = z.object({
   refusal: z.object({ request: z.string(), message: z.string() }).optional(),
   /** The files that gave objects in the last render: short digests of their paths, joined, and the digest of all files. */
   manifestFiles: z.object({ paths: z.string(), of: z.string() }).optional(),
+  /** The inputs that last gave a release, as `Input` in app/causes/ has them, and the number of its deploy. */
+  seenInputs: z.object({ number: z.int(), versions: z.record(z.string(), z.string()) }).optional(),
   /** The id of the release that `sync --force` lets through closed windows. */
   forced: z.string().optional(),
   soak: soak.optional(),

@@ -2,7 +2,7 @@
 import type { App } from './app.ts';
 import { clip } from './clip.ts';
 import { digestOf, textAt, type JsonMap } from './json.ts';
-import { ANNOTATION, annotationOf } from './marks.ts';
+import { ANNOTATION, annotationOf, jsonAnnotationOf } from './marks.ts';
 import type { ReleaseState } from './record.ts';
 
 const MAX_REQUEST_LENGTH = 128;
@@ -50,14 +50,8 @@ export function withRequester(annotations: JsonMap, user: string | undefined): J
 
 /** The user whom the client named for the App's present request. */
 export function requesterOf(app: Pick<App, 'metadata'>, name: AttributedRequest): string | undefined {
-  try {
-    const stated: unknown = JSON.parse(annotationOf(app, requesterAnnotation(name)) ?? '{}');
-    return textAt(stated, 'request') === (annotationOf(app, ANNOTATION[name]) ?? '')
-      ? textAt(stated, 'user')
-      : undefined;
-  } catch {
-    return undefined;
-  }
+  const stated = jsonAnnotationOf(app, requesterAnnotation(name));
+  return textAt(stated, 'request') === (annotationOf(app, ANNOTATION[name]) ?? '') ? textAt(stated, 'user') : undefined;
 }
 
 function requesterAnnotation(name: AttributedRequest): string {

@@ -37,7 +37,10 @@ const component = z.object({
 const notice = z.object({ ...objectFields, message: z.string().describe('What happened to it, and why.') });
 
 const historyEntry = z.object({
-  number: z.int().optional().describe('Names the deploy and its stored render. Absent if nothing was applied.'),
+  number: z
+    .int()
+    .optional()
+    .describe('The deploy that this is a result of. It names the stored render. Absent if nothing was applied.'),
   rollbackTo: z.int().optional().describe('For a rollback, the number of the deploy that it returned to.'),
   revision: z.string().describe('The revision that was deployed.'),
   commit: commit.optional().describe('Its commit in the first git source.'),
@@ -61,6 +64,7 @@ const pending = z.object({
   revision: z.string().describe('The revision that waits.'),
   commit: commit.optional().describe('Its commit in the first git source.'),
   images,
+  causes: z.array(cause).optional().describe('What has changed since the last release.'),
   reason: z.enum(['AwaitingApproval', 'OutsideWindow', 'Soaking']).describe('The first gate that it has to pass.'),
   nextWindow: time.optional().describe('While the windows are closed: when the next one opens, if within a year.'),
   summary: z.string().describe('How many objects it adds, changes and removes.'),
@@ -149,7 +153,7 @@ export const appStatus = z.object({
     .describe('The last 20 revisions that the App failed on or rolled back.'),
   promotion: promotionStatus.optional().describe('With promotion.from: what the App waits for.'),
   requests: requests.optional().describe('The steering requests that this status answers.'),
-  history: z.array(historyEntry).optional().describe('The last 10 deploys, the newest first.'),
+  history: z.array(historyEntry).optional().describe('The last 10 results of deploys, the newest first.'),
 });
 
 export type AppStatus = z.output<typeof appStatus>;

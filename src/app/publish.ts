@@ -78,8 +78,8 @@ function reportOfError({ app, cache, stage }: Run, failure: FailureDetails): Rep
   }
   const [deploy] = state.deploys ?? [];
   const { revision, commit } = cache.target?.current?.version ?? {};
-  const ofDeploy =
-    stage === 'apply' ? { revision, commit, number: deploy?.number, rollbackTo: deploy?.rollbackTo } : {};
+  const { number, rollbackTo, causes } = deploy ?? {};
+  const ofDeploy = stage === 'apply' ? { revision, commit, number, rollbackTo, causes } : {};
   return { halted, outcome: { phase: 'ReconcileFailed', failure }, answersSync: !halted, ...ofDeploy };
 }
 

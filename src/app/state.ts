@@ -7,6 +7,7 @@ import type { RecordStore } from '../apply/context.ts';
 import { recordForTarget, withScopes } from '../apply/scopes.ts';
 import { Sequence } from '../host/concurrency.ts';
 import { Superseded, type AppWriter } from './app-writer.ts';
+import { fitRecord } from './observe/record-size.ts';
 
 /** The only code that writes an App's record. It keeps the record in memory between runs. */
 export class StateStore implements RecordStore {
@@ -21,7 +22,7 @@ export class StateStore implements RecordStore {
   private readonly writes = new Sequence();
 
   constructor(
-    app: App,
+    private app: App,
     private readonly target: string,
     private writer: AppWriter,
   ) {
@@ -40,6 +41,7 @@ export class StateStore implements RecordStore {
   open(app: App, writer: AppWriter): void {
     const text = annotationOf(app, ANNOTATION.record);
     const isIntact = !this.isUncertain && text !== undefined && app.metadata.finalizers?.includes(FINALIZER);
+    this.app = app;
     this.writer = writer;
     if (isIntact && text === this.saved) return;
     const { scopes } = recordForTarget(recordOf(app), this.target);
@@ -56,7 +58,7 @@ export class StateStore implements RecordStore {
   flush(): Promise<void> {
     return this.writes.run(async () => {
       const { scopes, deploys, runs, answered, pending, deleteHooks } = this.record;
-      const text = canonicalJson(this.record);
+      const text = canonicalJson(fitRecord(this.record, this.app));
       const isBlank = scopes.length === 0 && !(deploys ?? runs ?? answered ?? pending ?? deleteHooks);
       if (text === this.saved || (isBlank && this.saved === undefined && !this.isUncertain)) return;
       try {

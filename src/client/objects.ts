@@ -24,8 +24,6 @@ interface TreeOwner {
   status: AppStatus;
   /** The namespace of the App or the instance. */
   namespace: string;
-  /** Of an App with more objects, child Apps are not listed. Those that its status names are still shown. */
-  maxChildApps?: number;
 }
 
 /** `listed` has the live objects behind the nodes, as far as the user may list them. */
@@ -46,8 +44,7 @@ export async function readTree(
   return { tree, listed: [...owned, ...[...children.values()].flat()] };
 }
 
-async function listOwned(reader: ClusterReader, owner: TreeOwner): Promise<KubeObject[]> {
-  const { address, app, status, namespace, maxChildApps = Infinity } = owner;
+async function listOwned(reader: ClusterReader, { address, app, status, namespace }: TreeOwner): Promise<KubeObject[]> {
   if (address === undefined) return [];
   const { components = [] } = status;
   const recorded = recordedScopes(app);
@@ -60,8 +57,7 @@ async function listOwned(reader: ClusterReader, owner: TreeOwner): Promise<KubeO
   const lists = await mapLimited([...new Set([...known, ...guessed])], PARALLEL_LISTS, async (key) => {
     const scope = parseScope(key);
     const [resource] = reader.apis.versionsOf(scope);
-    if (resource === undefined || (totalOf(status) > maxChildApps && resource.categories?.includes('towline')))
-      return [];
+    if (resource === undefined) return [];
     const metadataOnly = METADATA_ONLY_KINDS.has(kindKeyOf(resource));
     const options = { namespace: scope.namespace, labelSelector: ownerSelector(address), metadataOnly };
     return (await reader.list(resource, options, !known.has(key))) ?? [];

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { KubeObject } from '../api/object.ts';
+import type { KubeObject, ObjectMeta } from '../api/object.ts';
 import type { KubeClient } from './client.ts';
 import { Reflector, type WatchOptions } from './reflector.ts';
 import type { Resource } from './resources.ts';
@@ -12,8 +12,8 @@ export interface Change<T> {
 }
 
 export interface InformerOptions<T> extends WatchOptions {
-  /** Removes what need not be kept in memory. `managedFields` is always removed. */
-  transform?(object: KubeObject): T;
+  /** Removes what need not be kept in memory. The object has lost its `managedFields` already. */
+  transform?(object: KubeObject, managedFields: ObjectMeta['managedFields']): T;
   onChange(change: Change<T>): void;
   /** Called after each list, once its changes have been reported. */
   onSynced?(): void;
@@ -81,9 +81,9 @@ export class Informer<T extends KubeObject = KubeObject> {
   }
 
   private transform(object: KubeObject): T {
-    const { managedFields: _managedFields, ...metadata } = object.metadata;
+    const { managedFields, ...metadata } = object.metadata;
     const stripped = { ...object, metadata };
-    return this.options.transform?.(stripped) ?? (stripped as T);
+    return this.options.transform?.(stripped, managedFields) ?? (stripped as T);
   }
 
   /** A list overrides newer cached versions too, since etcd may have been restored from a backup. */

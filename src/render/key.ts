@@ -52,7 +52,7 @@ function versionsOf(part: unknown, field: string, stage: Stage, references: Refe
  * A stack's AppDefinitions pin a revision. An old commit can still be fetched, so a git stack's key follows only its
  * files. An old archive or image may be gone, so their key follows the revision.
  */
-async function filesKey(
+export async function filesKey(
   source: FetchedSource,
   spec: SourceSpec | undefined,
   steps: readonly StepSpec[],

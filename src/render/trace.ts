@@ -52,6 +52,12 @@ export class Trace {
     return digestOf([...probes, ...[...this.downloads].map(([key, { revision }]) => `${key} ${revision}`)].sort());
   }
 
+  /** A digest of the files that were read outside one source's root. */
+  digestOutside(source: number): string {
+    const probes = [...this.probes.values()].filter((one) => one.source === source);
+    return digestOf(probes.map(({ method, path, result }) => `${method} ${path} ${result}`).sort());
+  }
+
   get followsDownloads(): boolean {
     return [...this.downloads.values()].some(({ pinned }) => !pinned);
   }

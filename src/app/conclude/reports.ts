@@ -5,8 +5,9 @@ import { phaseConditionOf, type Pending, type PlanStatus } from '../../api/statu
 import type { ApplyResult } from '../../apply/apply-release.ts';
 import { planNameOf } from '../../apply/hooks/marks.ts';
 import { suggestFor } from '../../host/suggest.ts';
+import { changeCauses } from '../causes/causes.ts';
 import type { Decision } from '../decide/decide.ts';
-import { haltOf, type Facts, type SourceVersion } from '../decide/facts.ts';
+import { candidateOf, haltOf, type Facts, type SourceVersion } from '../decide/facts.ts';
 import { whyPlanWaits } from '../decide/plans.ts';
 import { openRequestOf } from '../decide/requests.ts';
 import { promotionStatusOf } from '../promotion/status.ts';
@@ -25,7 +26,8 @@ export function reportsOf(
   const { version, wait, mode } = decision;
   const common = {
     halted: haltOf(facts.app),
-    pending: wait?.pending ?? pendingPruneOf(version, result),
+    pending: wait?.pending ? withChangeCauses(wait.pending, state, facts) : pendingPruneOf(version, result),
+    newest: facts.newest,
     generated: facts.generated,
     promotion: {
       ...verdictStatusOf(state, facts, version, result?.components),
@@ -43,6 +45,7 @@ export function reportsOf(
     revision: version?.revision,
     commit: version?.commit,
     images: version?.images,
+    causes: deploy?.causes,
     promotedByHand: deploy?.promotedByHand,
     number: deploy?.number,
     rollbackTo: deploy?.rollbackTo,
@@ -134,6 +137,12 @@ function isMissingFromHistory({ number, phase }: Deploy, { status }: Facts): boo
   return (
     phase !== 'Progressing' && !status.history?.some((entry) => entry.number === number && entry.result === result)
   );
+}
+
+function withChangeCauses(pending: Pending, state: ReleaseState, facts: Facts): Pending {
+  const candidate = candidateOf(facts);
+  const causes = candidate ? changeCauses(candidate, state, facts) : [];
+  return causes.length > 0 ? { ...pending, causes } : pending;
 }
 
 function pendingPruneOf(version: SourceVersion | undefined, result: ApplyResult | undefined): Pending | undefined {

@@ -2,6 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { specDigestOf } from '../../api/app.ts';
 import type { ReleaseState } from '../../api/record.ts';
 import type { WriteMode } from '../../apply/object/task.ts';
+import { withCauses } from '../causes/causes.ts';
+import { withInputsSeen } from '../causes/changed.ts';
 import type { Wait } from '../gates/gate.ts';
 import { firstWait } from '../gates/gates.ts';
 import { holdRecordOf } from '../gates/hold.ts';
@@ -34,8 +36,10 @@ type Transition = Pick<Decision, 'state' | 'starts' | 'version' | 'wait'>;
 
 /** Decides whether a deploy starts, and what may be written for the current one. This function is pure. */
 export function decide(stored: ReleaseState, facts: Facts): Decision {
-  const transition = transitionFor(answerRequests(withManifestFiles(stored, facts), facts), facts);
-  const state = startPlan(withSourceState(transition, facts), facts);
+  const answered = answerRequests(withManifestFiles(stored, facts), facts);
+  const transition = transitionFor(answered, facts);
+  const next = startPlan(withSourceState(transition, facts), facts);
+  const state = transition.starts ? withCauses(next, { stored, answered }, facts) : next;
   return {
     ...transition,
     state,
@@ -76,9 +80,10 @@ function release(stored: ReleaseState, candidate: Candidate, facts: Facts): Tran
   const { revision, commit, images, sources, skippedFiles } = candidate;
   const version = { revision, commit, images, sources, skippedFiles };
   const passed = wait === undefined ? withPinsTaken(state, facts) : state;
-  if (!candidate.isCurrent) return { state: beginRelease(passed, candidate, facts), starts: 'release', version };
+  const next = withInputsSeen((candidate.isCurrent ? keepRelease : beginRelease)(passed, candidate, facts), candidate);
+  if (!candidate.isCurrent) return { state: next, starts: 'release', version };
   // The App keeps its revision until its dependencies are ready, or its own dependents would deploy first.
-  return { state: keepRelease(passed, candidate, facts), version: wait === undefined ? version : undefined };
+  return { state: next, version: wait === undefined ? version : undefined };
 }
 
 /** A rollback skips the gates, but lets a running hook end. */

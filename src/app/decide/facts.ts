@@ -6,6 +6,8 @@ import type { Deploy, ManifestFiles, PendingRecord } from '../../api/record.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
 import type { AppStatus, Commit, Pending } from '../../api/status.ts';
 import type { SourceRevision } from '../../api/verdict.ts';
+import type { Input } from '../causes/inputs.ts';
+import type { Writer } from '../causes/writers.ts';
 import type { PromotionFacts } from '../promotion/observe.ts';
 
 export interface SourceVersion {
@@ -29,6 +31,8 @@ export interface Candidate
     > {
   id: string;
   inputs: string;
+  /** The same inputs one by one. */
+  inputList?: readonly Input[];
   files: string;
   manifestFiles?: ManifestFiles;
   /** See `Deploy.objects`. */
@@ -54,6 +58,8 @@ export interface Facts {
   /** Its annotations hold the requests. */
   app: App;
   spec: AppSpec;
+  /** Who wrote the App's spec and annotations. */
+  writers?: readonly Writer[];
   /** The status that was last published. A restore drops it. */
   status: AppStatus;
   /** What the `approve` annotation stands for, if it names an id that Towline 0.1 gave. */
@@ -87,6 +93,8 @@ export interface Facts {
   findApp: (key: string) => App | undefined;
   /** Masks secrets in text that goes into the state. */
   redact(text: string): string;
+  /** Masks only the secrets that a render read, as is done in a commit's subject. */
+  redactInputs: (text: string) => string;
 }
 
 export function haltOf({ spec }: Pick<App, 'spec'>): 'Paused' | 'Canceled' | undefined {

@@ -8,6 +8,7 @@ import { describeVarying } from '../../render/differences.ts';
 import type { Rendered, RenderRequest } from '../../render/request.ts';
 import type { Trace } from '../../render/trace.ts';
 import { isNewestDeployed, type NewestRender } from '../cache.ts';
+import { inputsOf } from '../causes/inputs.ts';
 import type { Candidate, SourceFailure } from '../decide/facts.ts';
 import { sourceRevisionsOf } from '../promotion/sources.ts';
 import { Redaction } from '../redaction.ts';
@@ -34,7 +35,7 @@ export interface Newest {
 
 /** Finds the release that the newest revision gives. It renders only if an input has changed. */
 export async function observeNewest(run: Run, access: Access, sources: FetchedSource[]): Promise<Newest> {
-  const { spec, target } = access;
+  const { spec, target, loaded } = access;
   const revisions = sources.map((source) => source.revision);
   const revision = revisions.join(',');
   const commit = sources.find((source) => source.commit !== undefined)?.commit;
@@ -72,6 +73,7 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
     const isFormer = release !== current && known && !known.digest && known.id === (await inputs.formerIdOf(release));
     const named = { digest: identity.id, revision, versions };
     const pending = isFormer ? { ...known, ...named } : pendingRecordOf(known, named, run.cache.status.latest);
+    const writers = run.services.apps.writersOf(run.app);
     const facts: Candidate = {
       ...identity,
       id: release === current ? identity.id : pending.id,
@@ -86,6 +88,7 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
       skippedFiles,
       revisions: sources,
       inputs: inputs.digest,
+      inputList: await inputsOf({ ...request, app: run.app, spec, writers, loaded, trace: inputs.trace }, run.key),
       statedInputs:
         generated.length > 0 ? run.key.keyed(await inputsDigestOf({ ...request, generated: [] }, spec)) : undefined,
       files: run.key.keyed(digestOf(files)),

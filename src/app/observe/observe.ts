@@ -65,6 +65,7 @@ export async function observe(run: Run): Promise<Observation> {
   const facts: Facts = {
     app,
     spec,
+    writers: services.apps.writersOf(app),
     status,
     keyedApproval: isUnkeyedId(approved) ? run.key.keyed(approved) : undefined,
     newest: newest?.facts,
@@ -86,6 +87,7 @@ export async function observe(run: Run): Promise<Observation> {
     ].some(Boolean),
     findApp: (key) => services.apps.get(key),
     redact: run.redaction.all,
+    redactInputs: run.redaction.ofInputs,
     now: Date.now(),
   };
   return {

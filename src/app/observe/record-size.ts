@@ -1,6 +1,7 @@
+import type { App } from '../../api/app.ts';
 import { Failure } from '../../api/failure.ts';
 import { ANNOTATION } from '../../api/marks.ts';
-import type { ManifestFiles } from '../../api/record.ts';
+import type { DeployRecord, ManifestFiles } from '../../api/record.ts';
 import type { ApplyContext } from '../../apply/context.ts';
 import { ttlOf } from '../../apply/hooks/marks.ts';
 import type { Release } from '../../apply/release.ts';
@@ -11,6 +12,14 @@ const MAX_ANNOTATION_BYTES = 256 * 1024;
 const RESERVED_BYTES = 24 * 1024;
 /** What the record holds of a Job with a TTL, besides its key. */
 const JOB_ENTRY_BYTES = 200;
+
+/** The causes of deploys have no room reserved, and give way to all else. */
+export function fitRecord(record: DeployRecord, { metadata }: App): DeployRecord {
+  const annotations = Object.entries({ ...metadata.annotations, [ANNOTATION.record]: JSON.stringify(record) });
+  if (annotations.flat().reduce((sum, text) => sum + Buffer.byteLength(text), 0) <= MAX_ANNOTATION_BYTES) return record;
+  const deploys = record.deploys?.map((deploy) => ({ ...deploy, causes: undefined }));
+  return { ...record, deploys, seenInputs: undefined };
+}
 
 /** Refuses a release whose record would not fit on the App. Once begun, it could be neither finished nor cleaned up. */
 export function checkRecordSize(

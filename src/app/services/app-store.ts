@@ -7,6 +7,7 @@ import type { KubeClient } from '../../kube/client.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { Informer, type Change } from '../../kube/informer.ts';
 import { APPS } from '../../kube/resources.ts';
+import { writersOf, type Writer } from '../causes/writers.ts';
 import { awaitedBy } from '../gates/cycles.ts';
 
 export const FAILURES_BEFORE_UNREADY = 3;
@@ -29,6 +30,7 @@ export class AppStore {
 
   private readonly informers: Informer<App>[] = [];
   private readonly dependents = new Map<string, Set<string>>();
+  private readonly writers = new WeakMap<KubeObject, Writer[]>();
   private readonly orphaning = new Set<string | undefined>();
 
   constructor(private readonly options: AppStoreOptions) {
@@ -63,6 +65,11 @@ export class AppStore {
     return this.orphaning.has(metadata.uid);
   }
 
+  /** Who wrote the spec and the annotations of this version of an App. */
+  writersOf(app: App): readonly Writer[] {
+    return this.writers.get(app) ?? [];
+  }
+
   /** Stores the response to a write. */
   update(app: KubeObject): void {
     for (const informer of this.informers) informer.update(app);
@@ -77,6 +84,10 @@ export class AppStore {
     const informer = new Informer<App>(client, APPS, {
       namespace,
       timeoutMs,
+      transform: (app, managedFields) => {
+        this.writers.set(app, writersOf(managedFields));
+        return app as App;
+      },
       onSynced: onStarted,
       onChange: (change) => {
         this.indexDependents(change);

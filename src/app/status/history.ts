@@ -7,7 +7,11 @@ import { trimmed } from '../history.ts';
 export function nextHistory({ history }: AppStatus, ended: HistoryEntry): HistoryEntry[] | undefined {
   const earlier = history ?? [];
   const isNew = ended.result === 'Failed' ? !repeatsFailure(earlier, ended) : !isListed(earlier, ended);
-  return isNew ? trimmed([ended, ...earlier], ({ result }) => result === 'Succeeded') : history;
+  if (!isNew) return history;
+  // What happens to a deploy's objects after it has succeeded has other causes than the deploy.
+  const hasSucceeded = earlier.some(({ number, result }) => number === ended.number && result === 'Succeeded');
+  const entry = hasSucceeded ? { ...ended, causes: undefined } : ended;
+  return trimmed([entry, ...earlier], ({ result }) => result === 'Succeeded');
 }
 
 function repeatsFailure([last]: readonly HistoryEntry[], ended: HistoryEntry): boolean {

@@ -1,7 +1,9 @@
+import type { Cause } from '../../api/cause.ts';
 import { clip } from '../../api/clip.ts';
 import { describeFailure, type FailureDetails } from '../../api/failure.ts';
 import { describeObject } from '../../api/object.ts';
 import {
+  commitOf,
   phaseConditionOf,
   timeOf,
   type AppStatus,
@@ -15,12 +17,11 @@ import type { Redact } from '../../apply/redact.ts';
 import { nextHistory } from './history.ts';
 import { statusLine } from './line.ts';
 import { listsOf, type SeenLists } from './lists.ts';
+import { cleanCommit, printable } from './text.ts';
 
 const MAX_MESSAGE_LENGTH = 2000;
 const MAX_LINE_LENGTH = 240;
 const MAX_NAME_LENGTH = 253;
-const MAX_COMMIT_LENGTH = 120;
-const CONTROL_CHARACTERS = /[^\P{Cc}\n\t]/gu;
 
 export type Outcome =
   | { phase: 'Reconciling' | 'Deleting'; reason: string; message: string }
@@ -36,6 +37,9 @@ export interface Report extends SeenLists {
   revision?: string;
   commit?: Commit;
   images?: string[];
+  causes?: Cause[];
+  /** The newest revision of the sources, which may be held back. */
+  newest?: { revision?: string; commit?: Commit };
   promotedByHand?: boolean;
   promotion?: Pick<AppStatus, 'verified' | 'verification' | 'failedRevisions' | 'promotion'>;
   /** The number of the deploy that `outcome` tells of. */
@@ -66,13 +70,10 @@ export function nextStatus(
 ): AppStatus {
   const time = timeOf(now);
   const clean = (text: string): string => printable(redact(text), MAX_MESSAGE_LENGTH);
-  const cleanCommit = (commit: Commit | undefined): Commit | undefined => {
-    const line = (text: string): string => clip(printable(redactInputs(text), Infinity), MAX_COMMIT_LENGTH);
-    return commit && { author: line(commit.author), subject: line(commit.subject) };
-  };
   const { outcome, generation } = seen;
-  const pending = seen.pending && { ...seen.pending, commit: cleanCommit(seen.pending.commit) };
-  const attemptedCommit = seen.revision === undefined ? previous.attemptedCommit : cleanCommit(seen.commit);
+  const pending = seen.pending && { ...seen.pending, commit: cleanCommit(seen.pending.commit, redactInputs) };
+  const attemptedCommit =
+    seen.revision === undefined ? previous.attemptedCommit : cleanCommit(seen.commit, redactInputs);
   const succeeded = outcome.phase === 'ReconcileSucceeded';
   const status: AppStatus = {
     ...previous,
@@ -86,6 +87,11 @@ export function nextStatus(
     appliedCommit: succeeded && seen.revision !== undefined ? attemptedCommit : previous.appliedCommit,
     appliedDigest: (succeeded ? outcome.digest : undefined) ?? previous.appliedDigest,
   };
+  if (status.hold) {
+    const { heldBack } = status.hold;
+    const newest = seen.newest?.revision === heldBack ? cleanCommit(seen.newest.commit, redactInputs) : undefined;
+    status.hold = { ...status.hold, heldBackCommit: newest ?? commitOf(previous, heldBack) };
+  }
   const phase = phaseOf(previous, seen, status, clean);
   const ready = readinessOf(phase, status);
   const condition = (type: string, holds: boolean, { reason, message }: Verdict): Condition => {
@@ -175,7 +181,7 @@ function historyOf(
   seen: StatusUpdate,
   time: string,
 ): HistoryEntry[] | undefined {
-  const { outcome, revision, images, promotedByHand, generation, number, rollbackTo } = seen;
+  const { outcome, revision, images, causes, promotedByHand, generation, number, rollbackTo } = seen;
   if (revision === undefined || !(outcome.phase === 'ReconcileSucceeded' || outcome.phase === 'ReconcileFailed'))
     return previous.history;
   const reason = outcome.phase === 'ReconcileFailed' ? asReason(outcome.failure.reason) : undefined;
@@ -186,6 +192,7 @@ function historyOf(
     revision,
     commit: status.attemptedCommit,
     images,
+    causes,
     promotedByHand,
     generation,
     result,
@@ -193,11 +200,4 @@ function historyOf(
     time,
   } as const;
   return nextHistory(previous, ended);
-}
-
-/** Removes control characters. A long text loses its middle, since the advice comes last. */
-function printable(text: string, length: number): string {
-  const plain = text.replace(CONTROL_CHARACTERS, ' ');
-  const tail = Math.floor(length / 4);
-  return clip(plain.length <= length ? plain : clip(plain, length - tail) + plain.slice(-tail), length);
 }

@@ -16,6 +16,7 @@ import { deleteObject } from '../removal/delete.ts';
 import { applyManifest } from './apply.ts';
 import { applyRecordingJob } from './expiring-job.ts';
 import { mergeOf, type Merge } from './merge.ts';
+import { withParentMark } from './parent-mark.ts';
 import type { Target } from './task.ts';
 
 /** No object has this version. An apply that names it makes a missing object, and conflicts with an existing one. */
@@ -31,7 +32,7 @@ export interface Existing {
 
 /** Creates the object. An object that exists is never changed: the request conflicts. */
 export async function create(target: Target): Promise<KubeObject> {
-  const manifest = withSharedRecord(target.planned.manifest, target.planned.manifest);
+  const manifest = withParentMark(target, withSharedRecord(target.planned.manifest, target.planned.manifest));
   const write = (): Promise<KubeObject> =>
     send(target, { ...manifest, metadata: { ...manifest.metadata, resourceVersion: NO_SUCH_VERSION } });
   const created = await (target.context.withRoom?.(target.planned.id, write) ?? write());
@@ -113,7 +114,7 @@ async function applyOver(target: Target, existing: Existing): Promise<KubeObject
     return managedFields && context.client.patch(resource, live.metadata, patch, { fieldManager: FIELD_MANAGER });
   };
   const apply = (live: KubeObject): Promise<KubeObject> =>
-    send(target, manifestOver(target, { ...existing, live }, merge));
+    send(target, withParentMark(target, manifestOver(target, { ...existing, live }, merge), existing.live));
 
   const patch = strategyPatchOf(manifestOver(target, existing, merge), existing.live);
   const ready = patch

@@ -75,8 +75,7 @@ export function messageOf(app: App, event: EventType, what: Occurrence, { cluste
     links: linksOf(parent ? [app, parent] : [app]),
   };
   if (event === 'pending' && pending) return { ...common, ...pendingDetails(app, pending) };
-  if (what.types.includes('rollback') && hold)
-    return { ...common, ...rollbackDetails(app, hold, what.revision ?? hold.heldBack) };
+  if (what.types.includes('rollback') && hold) return { ...common, ...rollbackDetails(app, hold) };
   return { ...common, ...resultDetails(app, what) };
 }
 
@@ -94,10 +93,12 @@ function resultDetails(app: App, { revision, message, failed, unchanged }: Occur
   };
 }
 
-function rollbackDetails(app: App, hold: Hold, undone: string): Partial<Message> {
+function rollbackDetails(app: App, hold: Hold): Partial<Message> {
   const { history = [] } = app.status ?? {};
   const restored = history.find(({ number }) => number === hold.number || number === hold.rollbackTo);
   const causes = restored?.number === hold.number ? restored.causes : undefined;
+  // `heldBack` moves on with later commits that leave the App's files alone.
+  const undone = causes?.find(({ kind }) => kind.startsWith('Rollback'))?.revision ?? hold.heldBack;
   const trigger = describeCauses(causes, undone) || (hold.reason === 'Rollback' ? 'a rollback' : 'rollbackOnFailure');
   return {
     version: versionOf(app, undone, hold.images),

@@ -44,6 +44,7 @@ test.concurrent('a new image ends the hold on an image, but not the hold on a co
   expect(await liveVersion(tenant)).toBe('1.0.0');
   const { history } = await runs(app, images.push('1.2.0'));
   expect(history?.map((entry) => entry.images?.[0]).slice(1)).toEqual([first, second, first]);
+  expect(history?.[0]?.causes).toContainEqual({ kind: 'Image', name: history?.[0]?.images?.[0] });
 
   await app.deploy({ 'base/a.yaml': object('b') });
   await ask(tenant, app, 'rollback', '4/commit');

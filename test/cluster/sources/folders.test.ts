@@ -52,6 +52,7 @@ test.concurrent(
     await family.push({ 'apps/c': [configMap('of-c')] });
     await Promise.all([c.succeeded(), parent.succeeded()]);
     expect(await newWrites()).toEqual(['+c', '+of-c']);
+    expect((await parent.succeeded()).history?.[0]?.causes).toEqual([{ kind: 'Generator', name: 'apps' }]);
 
     await family.push({ 'apps/a': [configMap('of-a', { key: 'new' })], apps: { 'README.md': '' } });
     await a.succeeded();

@@ -26,7 +26,10 @@ describe.concurrent('a promotion', () => {
       expect(await liveVersion(tenant, 'production')).toBe('1');
 
       await staging.change({ paused: null });
-      await runs(production, second);
+      expect((await runs(production, second)).history?.[0]?.causes).toMatchObject([
+        { kind: kind === 'image' ? 'Artifact' : 'Chart', revision: second },
+        { kind: 'Promotion', name: `${tenant.namespace}/staging` },
+      ]);
       expect((await promote(tenant, production, '1.9.9')).promotion?.refusal).toMatch(/has no (tag|version)/);
       await promote(tenant, production, first);
       await runs(production, first);

@@ -1,7 +1,8 @@
 import { specDigestOf, type App } from '../../../src/api/app.ts';
 import type { JsonMap } from '../../../src/api/json.ts';
-import type { Deploy } from '../../../src/api/record.ts';
+import type { Deploy, ReleaseState } from '../../../src/api/record.ts';
 import { parseAppSpec } from '../../../src/api/spec/app.ts';
+import type { AppStatus } from '../../../src/api/status.ts';
 import type { Candidate, Facts } from '../../../src/app/decide/facts.ts';
 import type { ApplyResult } from '../../../src/apply/apply-release.ts';
 
@@ -22,9 +23,14 @@ export function appWith(spec: JsonMap = {}, requests: Record<string, string> = {
   };
 }
 
+export function appWithRecord(state: ReleaseState, status?: AppStatus): App {
+  return { ...appWith({}, { record: JSON.stringify({ ...state, version: 1, target: 'local', scopes: [] }) }), status };
+}
+
 export function factsOf(app: App, facts: Partial<Facts> = {}): Facts {
   const defaults = { now: NOW, status: {}, hasChangedSettings: false, wasInterrupted: false, needsPolling: false };
-  return { ...defaults, app, spec: parseAppSpec(app.spec), findApp: () => undefined, redact: String, ...facts };
+  const masks = { redact: String, redactInputs: String };
+  return { ...defaults, ...masks, app, spec: parseAppSpec(app.spec), findApp: () => undefined, ...facts };
 }
 
 /** A release whose id, files and hooks all derive from `name`. */

@@ -1,0 +1,25 @@
+import { APP_KIND } from '../../api/app.ts';
+import { ANNOTATION, annotationOf, withAnnotation } from '../../api/marks.ts';
+import { kindKeyOf, type KubeObject } from '../../api/object.ts';
+import type { Target } from './task.ts';
+
+const OF_SOURCES = ['Install', 'Commit', 'Chart', 'Artifact'];
+
+/**
+ * Tells a child App which deploy of its parent changed it. The mark is no part of the digest, so it goes only into a
+ * write that happens anyway. A correction of drift keeps the mark that `live` has.
+ */
+export function withParentMark({ context, planned }: Target, manifest: KubeObject, live?: KubeObject): KubeObject {
+  const [deploy] = context.store.record.deploys ?? [];
+  if (kindKeyOf(manifest) !== APP_KIND || deploy === undefined) return manifest;
+  if (deploy.phase === 'Deployed' || (live && annotationOf(live, ANNOTATION.digest) === planned.digest)) {
+    const kept = live && annotationOf(live, ANNOTATION.parent);
+    return kept === undefined ? manifest : withAnnotation(manifest, ANNOTATION.parent, kept);
+  }
+  const { number, kind, causes = [] } = deploy;
+  // A deploy that only a Secret or a generator caused has a revision too, which must not be blamed.
+  const sources = causes.filter((cause) => OF_SOURCES.includes(cause.kind));
+  const { revision, commit } =
+    kind === 'rollback' ? { ...deploy, commit: undefined } : sources.length === 1 ? { ...sources[0] } : {};
+  return withAnnotation(manifest, ANNOTATION.parent, JSON.stringify({ number, revision, commit }));
+}
