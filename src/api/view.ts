@@ -24,14 +24,6 @@ export interface ObjectName {
   name: string;
 }
 
-/** A revision, with what is known of its commit and its images. */
-export interface NamedRevision {
-  revision: string;
-  subject?: string;
-  author?: string;
-  images?: string[];
-}
-
 /** One row of a list of Apps, instances or definitions. */
 export interface Summary extends ObjectName {
   state: State;
@@ -39,15 +31,9 @@ export interface Summary extends ObjectName {
   description: string;
   /** How many objects are healthy, such as 3/4. */
   ready?: string;
-  /** A change waits for an approval, a window, a soak, an earlier stage or the end of a hold. The App may be Ready. */
-  waiting: boolean;
-  /** The applied revision, with its commit and its images. */
+  /** The applied revision, and the subject of its commit. */
   revision?: string;
   subject?: string;
-  author?: string;
-  images?: string[];
-  /** The revisions that have failed, are being deployed or wait. */
-  undeployed: NamedRevision[];
   /** The source URLs, without credentials. */
   sources: string[];
   /** Search terms from the labels and the descriptor. */
@@ -55,7 +41,7 @@ export interface Summary extends ObjectName {
   /** The App of an instance, as `namespace/name`. */
   app?: string;
   created?: string;
-  /** When the last deploy that succeeded ended. */
+  /** When the last deploy ended. */
   deployed?: string;
 }
 
@@ -158,10 +144,14 @@ export interface Changes {
   notes: string[];
 }
 
-/** One line of an App's history. */
+/** One line of an App's history. No two have the same number, and a line without one is no deploy. */
 export interface PastDeploy extends Omit<HistoryEntry, 'result' | 'generation'> {
   /** Unfinished means that the deploy is in progress, or was superseded before it ended. */
   result: HistoryEntry['result'] | 'Unfinished';
+  /** For a deploy that succeeded when it was retried: why it had failed. */
+  failedFirst?: string;
+  /** For a later result of a deploy's objects, such as a commit that ends a failure and changes none: that deploy. */
+  objectsOf?: number;
   /** True if the deploy's render is still stored. */
   stored: boolean;
 }

@@ -1,10 +1,9 @@
 // What the server sends to the page.
-import type { CatalogueEntry, Detail } from '../api/view.ts';
-import type { FleetRow, Relatives } from './fleet/protocol.ts';
+import type { CatalogueEntry, Detail, RelatedApp, Summary } from '../api/view.ts';
 
 export interface ListUpdate {
   /** The rows that changed. The first update of a connection has all rows. */
-  changed: FleetRow[];
+  changed: [key: string, summary: Summary][];
   gone: string[];
   isFirst: boolean;
   gaps: string[];
@@ -12,8 +11,7 @@ export interface ListUpdate {
 
 export interface DetailUpdate {
   /** Absent while there is no such App or instance. */
-  detail?: Detail;
-  relatives?: Relatives;
+  detail?: Detail & { neededBy: RelatedApp[] };
   gaps: string[];
 }
 

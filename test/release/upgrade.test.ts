@@ -146,6 +146,8 @@ const chartWithSeveralCommits: Scenario = async (tenant, name) => {
       const { history } = await app.deploy(releaseChart(name, '4'));
       await expectRelease(tenant, 'upgrade', 2, `${name}-release`);
       expect(history?.map(({ number }) => number)).toEqual([4, 3, 2, 1]);
+      expect(history?.map(({ causes }) => causes?.[0]?.kind)).toEqual(['Commit', undefined, undefined, undefined]);
+      expect(await upgraded.towline('history', name, '3', '--diff')).toMatch(/^- +key: .2.\n\+ +key: .3.$/m);
       expect(hooksIn(await upgraded.writes())).toEqual([`+${name}-pre-upgrade`, `+${name}-post-upgrade`]);
     },
   };
@@ -489,6 +491,27 @@ const adoptedFromHelm: Scenario = async (tenant, name) => {
   };
 };
 
+/** The released agent left no mark of a parent's deploy on a child, and listed a number twice after a revert. */
+const parentAndChild: Scenario = async (tenant, name) => {
+  const repository = await tenant.repository(`${name}-child`);
+  await repository.commit({ 'map.yaml.njk': JSON.stringify(version('{{ values.key }}', `${name}-map`)) });
+  const child = (key: string): TestApp =>
+    tenant.handle(`${name}-child`, repository, { fetch: [{ git: { url: repository.url } }], values: { key } });
+  const app = await tenant.deployed([child('1').manifest], { name });
+  await (await app.push({ 'app.yaml': 'a: [' })).failed('InvalidYaml');
+  expect((await app.deploy([child('1').manifest])).history?.map(({ number }) => number)).toEqual([1, undefined, 1]);
+  return {
+    app,
+    async goOn(upgraded) {
+      expect(await upgraded.towline('history', name)).toMatch(/^- .* same objects as 1\n- .*\n1 /m);
+      await ask(tenant, child('1'), 'sync', 'after the upgrade');
+      await app.deploy([child('2').manifest]);
+      const causes = [{ kind: 'Parent', revision: app.revision }];
+      await child('2').until(({ history }) => expect(history?.[0]).toMatchObject({ number: 2, causes }));
+    },
+  };
+};
+
 /** By the App's name. No name may start with another. */
 const SCENARIOS: Record<string, Scenario> = {
   plain: plainApp,
@@ -503,6 +526,7 @@ const SCENARIOS: Record<string, Scenario> = {
   'pending-chart': pendingApproval(plainChart),
   closed: closedWindow,
   stage: earlierStage,
+  family: parentAndChild,
   teardown: deleteHooks,
   reread: rereadInputs,
   local: localConfig,
@@ -547,7 +571,8 @@ async function statusOf(apps: readonly TestApp[]): Promise<JsonMap> {
     const { appliedRevision, history, hold, pending, plan } = status;
     const conditions = status.conditions?.map(({ type, status: value, reason }) => `${type}=${value} ${reason}`).sort();
     const waiting = pending && { revision: pending.revision, reason: pending.reason };
-    return [metadata.name, { conditions, appliedRevision, history, hold, pending: waiting, plan }];
+    const held = hold && { ...hold, heldBackCommit: undefined };
+    return [metadata.name, { conditions, appliedRevision, history, hold: held, pending: waiting, plan }];
   });
   return Object.fromEntries(await Promise.all(entries));
 }

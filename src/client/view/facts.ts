@@ -1,4 +1,5 @@
 import { appKey, type App } from '../../api/app.ts';
+import { describeCauses } from '../../api/cause-wording.ts';
 import type { Instance } from '../../api/definition.ts';
 import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
@@ -6,6 +7,7 @@ import type { EarlierStage } from '../../api/promotion.ts';
 import type { Commit } from '../../api/status.ts';
 import type { Fact } from '../../api/view.ts';
 import { foundItems, shortImages, shortRevision, shortVersion } from '../../api/wording.ts';
+import { pastDeploysOf } from '../../app/history.ts';
 import { projectedIn } from '../../controllers/definitions/instance-status.ts';
 import { appliedImagesOf } from './images.ts';
 import { isApp } from '../kinds.ts';
@@ -34,7 +36,9 @@ export function factsOf(object: KubeObject, app: App | undefined): Fact[] {
   const { appliedRevision: applied, attemptedRevision: attempted } = status;
   const instance = isApp(object) ? undefined : (object as Instance);
   const { serviceAccountName, cluster, defaultNamespace, windows, approval, promotion } = app?.spec ?? {};
-  const { verified } = status;
+  const { verified, pending } = status;
+  const last = app && pastDeploysOf(app).find(({ number }) => number !== undefined);
+  const shown = last?.revision === attempted ? attempted : applied;
   const earlier = { items: status.promotion?.from?.map(earlierStageLine) ?? [], count: promotion?.from?.length ?? 0 };
   const projected = Object.entries(instance ? projectedIn(instance) : {});
   return factsFrom([
@@ -44,6 +48,8 @@ export function factsOf(object: KubeObject, app: App | undefined): Fact[] {
       stateOf(object) === 'Waiting' ? 'Waiting' : 'Attempted',
       attempted !== applied && attempted && revisionLine(attempted, status.attemptedCommit),
     ],
+    ['Last deploy', last?.causes && `#${last.number}, caused by ${describeCauses(last.causes, shown)}`],
+    ['Next deploy', pending?.causes && `caused by ${describeCauses(pending.causes, pending.revision)}`],
     ['Verified', promotion && (verified ? `${shortVersion(verified)} at ${verified.time}` : 'none yet')],
     ['Source', app && sourcesOf(app.spec).join('\n')],
     ['App', instance?.status?.app && appKey(instance.status.app)],

@@ -1,6 +1,5 @@
 import type { Connection } from './connection.ts';
 import { h, type Content, type View } from './dom.ts';
-import { showKeys } from './keys.ts';
 import { empty, icon } from './parts.ts';
 import type { Route } from './route.ts';
 
@@ -41,7 +40,6 @@ function topBar({ page }: Route, { cluster, state }: Connection, listHref: strin
     h('nav.inline', { 'aria-label': 'Pages' }, tabs),
     h('span.cluster.muted.small', { title: 'The API server' }, cluster),
     h(`span.connection.small.${CONNECTION_TONES[state]}`, {}, state),
-    h('button.help.box.muted', { onclick: showKeys, 'aria-label': 'Show the keys' }, '?'),
     h('button.theme.inline.box.muted', themeSwitch, icon('theme')),
   ]);
 }

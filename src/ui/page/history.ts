@@ -1,8 +1,9 @@
+import { describeCauses } from '../../api/cause-wording.ts';
 import type { PastDeploy, Summary } from '../../api/view.ts';
 import { shortImages, shortRevision } from '../../api/wording.ts';
 import { deployDiffUrl, Diff } from './diff.ts';
 import { h, type Content, type View } from './dom.ts';
-import { nodeRow } from './parts.ts';
+import { detailLine, nodeRow } from './parts.ts';
 
 /** The history of one App. Each diff is fetched when it is opened. */
 export class HistoryView {
@@ -13,41 +14,27 @@ export class HistoryView {
   /** `extra` is drawn above the diff of an open entry. */
   view(history: readonly PastDeploy[], summary: Summary, extra?: (entry: PastDeploy) => Content): View {
     const items = history.map((entry) => {
-      const key = `${entry.number} ${entry.time}`;
-      if (entry.number === undefined) return h('li', { key }, h('div.node.inline', {}, lineOf(entry)));
-      const diff =
-        this.diffs.get(key) ?? new Diff(deployDiffUrl(summary, entry.number), summary.namespace, this.redraw);
-      this.diffs.set(key, diff);
+      const { number, stored } = entry;
+      // A deploy's time changes when it ends, and an App that is created again starts its numbers again.
+      const key = `${summary.created} ${number}`;
+      const diff = this.diffs.get(key);
+      if (number === undefined || (!stored && diff?.state !== 'loaded')) {
+        return h('li', {}, h('div.node.inline', {}, lineOf(entry)));
+      }
+      const shown = diff ?? new Diff(deployDiffUrl(summary, number), summary.namespace, this.redraw);
+      this.diffs.set(key, shown);
       const ontoggle = (event: Event): void => {
-        if ((event.target as HTMLDetailsElement).open) void diff.load();
+        if ((event.target as HTMLDetailsElement).open) void shown.load();
       };
-      return h(
-        'li',
-        { key },
-        h(
-          'details',
-          { ontoggle },
-          h('summary.node.inline', {}, lineOf(entry)),
-          h('div', {}, extra?.(entry)),
-          diff.view,
-        ),
-      );
+      const body = [h('div', {}, extra?.(entry)), shown.view];
+      return h('li', { key }, h('details', { ontoggle }, h('summary.node.inline', {}, lineOf(entry)), body));
     });
     return h('ul.tree.history', {}, items);
   }
 }
 
-function lineOf({
-  number,
-  revision,
-  commit,
-  images,
-  promotedByHand,
-  result,
-  reason,
-  rollbackTo,
-  time,
-}: PastDeploy): Content {
+function lineOf(entry: PastDeploy): Content {
+  const { number, revision, commit, images, promotedByHand, result, reason, failedFirst, rollbackTo, time } = entry;
   const label = [
     number !== undefined && h('span.muted', {}, `#${number} `),
     h('code.revision.muted', { title: revision }, shortRevision(revision)),
@@ -56,6 +43,15 @@ function lineOf({
     promotedByHand && h('span.tag.wait', {}, 'promoted by hand'),
     rollbackTo !== undefined && h('span.tag.wait', {}, `rollback to #${rollbackTo}`),
     reason && h('span.tag.bad', {}, reason),
+    failedFirst && h('span.tag', {}, `retried after ${failedFirst}`),
+    detailLine(explanationOf(entry)),
   ];
   return nodeRow(result, label, commit?.author, time);
+}
+
+function explanationOf({ number, objectsOf, causes, revision, stored }: PastDeploy): string {
+  if (objectsOf !== undefined) return `No deploy: the objects are those of #${objectsOf}.`;
+  if (number === undefined) return 'Nothing was applied.';
+  const cause = causes && `Caused by ${describeCauses(causes, revision)}.`;
+  return [cause, !stored && 'Its render is not stored.'].filter(Boolean).join(' ');
 }

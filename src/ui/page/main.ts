@@ -1,58 +1,76 @@
+import type { Summary } from '../../api/view.ts';
 import type { CatalogueUpdate, DetailUpdate, ListUpdate } from '../protocol.ts';
 import { appPage } from './app.ts';
+import { appsPage } from './apps.ts';
 import { cataloguePage } from './catalogue.ts';
 import { Connection } from './connection.ts';
 import { patch, type Content } from './dom.ts';
-import { Fleet } from './fleet.ts';
 import { frame, restoreTheme } from './frame.ts';
 import { HistoryView } from './history.ts';
-import { handleKeys, KEYS_DIALOG } from './keys.ts';
-import { keepingPlace, lastList, navigate, rememberList } from './places.ts';
+import { handleKeys } from './keys.ts';
 import { feedOf, listHref, routeOf, type Filter } from './route.ts';
 
 /** How often ages such as "3m ago" are redrawn. */
 const TICK_MS = 10_000;
 
 const connection = new Connection(draw);
-const fleet = new Fleet(changeFilter);
+/** The list is kept while an App's page is open, so that it shows at once on the way back. */
+let list: { rows: Map<string, Summary>; gaps: string[] } | undefined;
 let route = routeOf(location.hash);
+let lastList = '#/';
 let page = (): Content => undefined;
+/** The address of the previous page. Once the new page has content, its link to that address gets the focus. */
+let cameFrom: string | undefined;
 
 function draw(): void {
-  keepingPlace(() => {
-    const content = page();
-    patch(document.body, [frame(route, connection, lastList(), content), KEYS_DIALOG]);
-    return content !== undefined;
-  });
+  const focused = document.activeElement;
+  const content = page();
+  patch(document.body, frame(route, connection, lastList, content));
+  if (cameFrom !== undefined && content !== undefined) {
+    const row = document.querySelector<HTMLElement>(`.apps a[href="${CSS.escape(cameFrom)}"]`);
+    (row ?? document.querySelector('h1'))?.focus({ preventScroll: row === null });
+    cameFrom = undefined;
+  } else if (focused instanceof HTMLElement && focused !== document.activeElement) {
+    // An element loses focus when it is moved, as a row is when its state changes.
+    focused.focus({ preventScroll: true });
+  }
+}
+
+function updateList({ changed, gone, isFirst, gaps }: ListUpdate): void {
+  const rows = isFirst || list === undefined ? new Map<string, Summary>() : list.rows;
+  for (const [key, summary] of changed) rows.set(key, summary);
+  for (const key of gone) rows.delete(key);
+  list = { rows, gaps };
 }
 
 function changeFilter(change: Partial<Filter>): void {
   if (route.page !== 'apps') return;
   route = { page: 'apps', filter: { ...route.filter, page: '', ...change } };
-  rememberList(listHref(route.filter));
+  lastList = listHref(route.filter);
   draw();
-  if (location.hash !== lastList()) history.replaceState(history.state, '', lastList());
+  history.replaceState(null, '', lastList);
 }
 
 function open(from?: string): void {
-  const wasList = from !== undefined && route.page === 'apps';
-  navigate(from, !wasList && location.hash === lastList());
   const opened = (route = routeOf(location.hash));
   const url = feedOf(opened);
   page = () => undefined;
   if (opened.page === 'apps') {
-    rememberList(listHref(opened.filter));
-    page = () => route.page === 'apps' && fleet.page(route.filter);
-    if (!wasList) connection.follow(url, (update: ListUpdate) => fleet.update(update));
+    lastList = listHref(opened.filter);
+    page = () =>
+      list && route.page === 'apps' && appsPage([...list.rows.values()], list.gaps, route.filter, changeFilter);
+    connection.follow(url, updateList);
   } else if (opened.page === 'catalogue') {
     connection.follow(url, (update: CatalogueUpdate) => (page = () => cataloguePage(update)));
   } else {
     const historyView = new HistoryView(draw);
-    const place = { ...opened, back: lastList(), redraw: draw };
+    const place = { ...opened, back: lastList };
     connection.follow(url, (update: DetailUpdate) => (page = () => appPage(update, place, historyView)));
   }
   const title = opened.page === 'app' ? opened.name : opened.page === 'apps' ? 'Apps' : 'Catalogue';
   document.title = `${title} · Towline`;
+  cameFrom = from;
+  scrollTo(0, 0);
   draw();
 }
 
@@ -62,7 +80,7 @@ addEventListener('hashchange', ({ oldURL }) => open(new URL(oldURL).hash));
 handleKeys(() => {
   if (route.page === 'apps') return;
   const from = location.hash;
-  history.pushState(null, '', lastList());
+  history.pushState(null, '', lastList);
   open(from);
 });
 setInterval(draw, TICK_MS);

@@ -1,10 +1,9 @@
 import type { ObjectName } from '../../api/view.ts';
 
 const APP_KIND = 'App.towline.dev';
-const FILTER_FIELDS = ['q', 'state', 'namespace', 'mark', 'sort', 'under', 'page'] as const;
+const FILTER_FIELDS = ['q', 'state', 'namespace', 'mark', 'sort', 'page'] as const;
 
-/** `view` is empty for the list. `under` is the key of the App whose branch or chain alone is shown. */
-export type Filter = Record<(typeof FILTER_FIELDS)[number], string> & { view: '' | 'tree' | 'promotions' };
+export type Filter = Record<(typeof FILTER_FIELDS)[number], string>;
 
 export type Route =
   | { page: 'apps'; filter: Filter }
@@ -18,13 +17,12 @@ export function routeOf(hash: string): Route {
   if (first && namespace && name) return { page: 'app', kind: first === 'apps' ? APP_KIND : first, namespace, name };
   const parameters = new URLSearchParams(query);
   const entries = FILTER_FIELDS.map((field) => [field, parameters.get(field) ?? '']);
-  const view = first === 'tree' || first === 'promotions' ? first : '';
-  return { page: 'apps', filter: { ...Object.fromEntries(entries), view } as Filter };
+  return { page: 'apps', filter: Object.fromEntries(entries) as Filter };
 }
 
-export function listHref({ view = '', ...filter }: Partial<Filter>): string {
+export function listHref(filter: Partial<Filter>): string {
   const query = new URLSearchParams(Object.entries(filter).filter(([, value]) => value)).toString();
-  return `#/${view}${query && `?${query}`}`;
+  return query === '' ? '#/' : `#/?${query}`;
 }
 
 export function hrefOf({ apiVersion, kind, namespace = '', name }: ObjectName): string {

@@ -143,7 +143,7 @@ describe.concurrent('the command line', () => {
     expect(await said(tenant, `promote production ${two}`)).toMatch(new RegExp(`: deployed ${two}\n$`));
     expect(await liveVersion(tenant, 'production')).toBe('2');
     expect(await said(tenant, 'history production')).toMatch(
-      new RegExp(`^2 +${two} .* promoted by hand\n1 +${one} (?!.*hand)`, 'm'),
+      new RegExp(`^2 +${two} .* promoted by hand +a commit; a manual promotion by .*\n1 +${one} (?!.*hand)`, 'm'),
     );
     await production.change({ paused: true });
     expect(await said(tenant, 'promote production', 2)).toMatch('the App is paused');

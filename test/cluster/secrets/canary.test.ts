@@ -373,6 +373,8 @@ test('no output shows a secret of any input', { timeout: 400_000 }, async ({ ten
       await run('status remote', format, 'InvalidKubeconfig');
     },
     async history(format) {
+      await run('history shop 1 --diff', format, MASK);
+      if (format[1] === 'markdown') return;
       await run('history shop', format, 'HookFailed');
       await run('history shop 1', format, MASK);
       if (format[1] !== 'json') return;

@@ -50,8 +50,9 @@ describe.concurrent('the commands', () => {
     expect((await shell(pause)).stdout).toMatch(/paused\n.*resumed\n$/);
 
     const [masked = '', shown = ''] = (await shell(history)).stdout.split(/^(?=\{)/m);
-    expect(masked).toMatch(/^2 +\w{7} +Succeeded +\d+\w +Towline sandbox +Add +\[31mweb\n1 /m);
+    expect(masked).toMatch(/^2 +\w{7} +Succeeded +\d+\w +Towline sandbox +Add +\[31mweb +a commit.*\n1 /m);
     expect(masked).toMatch(/key: .?\[redacted\].*key: .?a \[redacted\]/s);
+    expect(masked).toContain('shop from deploy 1 to deploy 2: 1 to create, 1 to change, 1 to remove');
     expect(masked).not.toMatch(/not-for-show|token-from-values/);
     expect(JSON.parse(shown)).toMatchObject({
       items: [version('1'), secret('s'), version('a token-from-values', 'token')],
@@ -134,7 +135,9 @@ describe.concurrent('the commands', () => {
       expect.stringContaining(`deploy 2 is still in place. To go back further: ${further}`),
     ]);
     await app.deploy([version('2')]);
-    expect((await towlineIn(tenant, 'history', 'app')).stdout).toMatch(/^2 .* same objects\n- .* nothing applied\n2 /m);
+    expect((await towlineIn(tenant, 'history', 'app')).stdout).toMatch(
+      /^- .* same objects as 2\n- .* nothing applied\n2 /m,
+    );
   });
 
   test('are no drift to a parent App', async ({ tenant }) => {

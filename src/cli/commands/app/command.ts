@@ -42,11 +42,12 @@ export function addAppCommands(program: Command): void {
     .argument('[revision]', 'a commit, a branch, a tag, a chart version or an image tag (default: the newest)')
     .action(lazy(async () => (await import('./promote.ts')).runPromote));
 
-  appCommand(program, 'history', 'shop -n team-a', 'shop 4')
-    .description("List an App's deploys, or print the manifests of one")
+  appCommand(program, 'history', 'shop -n team-a', 'shop 4', 'shop 4 --diff')
+    .description("List an App's deploys and their causes, or print the manifests or the diff of one")
     .argument('[number]', 'print the manifests of this deploy', parseDeploy)
     .option('--show-secrets', 'do not mask secrets in the manifests')
-    .addOption(outputOption('print the result as data'))
+    .addOption(new Option('--diff', 'compare that deploy with the one before it').conflicts('showSecrets'))
+    .addOption(outputOption('print the result as data, or a diff as markdown', ['yaml', 'json', 'markdown']))
     .action(lazy(async () => (await import('./history.ts')).runHistory));
 
   withFollowFlags(appCommand(program, 'rollback', 'shop -n team-a', 'shop 4'))

@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { pastDeploysOf } from '../../../../src/app/history.ts';
 import { SEEDED } from '../../apply/objects.ts';
+import { appWithRecord } from '../facts.ts';
 import { changeOf, World, type CrashPoint, type Quality } from './world.ts';
 
 /** Something that happens to the App. `index` makes a commit or a request unique. */
@@ -18,6 +20,16 @@ function work(world: World, durationMs: number): void {
     world.now = Math.max(dueAt, world.now + 50);
   }
   world.now = Math.max(end, world.now);
+}
+
+function expectOneLineForEachDeploy({ state, status }: World): void {
+  const lines = pastDeploysOf(appWithRecord(state, status));
+  const numbers = lines.flatMap(({ number }) => number ?? []);
+  expect(numbers).toEqual([...new Set(numbers)].sort((a, b) => b - a));
+  for (const { number, revision, phase } of state.deploys ?? []) {
+    const line = lines.find((other) => other.number === number);
+    expect([line?.revision, line?.result === 'Succeeded']).toEqual([revision, phase === 'Deployed']);
+  }
 }
 
 const durations = fc.constantFrom(1000, 15_000, 45_000, 290_000, 400_000);
@@ -65,6 +77,7 @@ test('whatever happens, nothing runs or is answered twice, nothing healthy is un
     for (const [index, [event, workMs]] of history.entries()) {
       event(world, index);
       if (workMs !== undefined) work(world, workMs);
+      expectOneLineForEachDeploy(world);
     }
 
     world.isSourceDown = world.deniesCorrections = false;
