@@ -25,7 +25,7 @@ const WORDINGS: Readonly<Record<Cause['kind'], Wording>> = {
   ForcedSync: () => 'a forced sync',
   Resume: () => 'a resume',
   Rollback: () => 'a rollback',
-  RollbackOnFailure: (_, version) => `rollbackOnFailure${version ? `, after ${version} failed` : ''}`,
+  RollbackOnFailure: (_, version) => `${version ? `the failure of ${version}` : 'a failed deploy'} (rollbackOnFailure)`,
 };
 
 /**

@@ -21,7 +21,7 @@ export function pastDeploysOf(app: App): PastDeploy[] {
 
   const lines = history.flatMap((entry, index): PastDeploy[] => {
     const { number, rollbackTo: _to, causes: _causes, promotedByHand: _byHand, ...result } = entry;
-    if (number === undefined) return [{ ...result, stored: false }];
+    if (number === undefined) return isEchoOfRollback(entry) ? [] : [{ ...result, stored: false }];
     const deploy = deploys.find((other) => other.number === number);
     const results = history.filter((other) => other.number === number);
     // The first success ends a deploy. What the status lists after that has happened to its objects since.
@@ -46,6 +46,11 @@ export function pastDeploysOf(app: App): PastDeploy[] {
     lines.splice(older < 0 ? lines.length : older, 0, { ...line, result: RESULTS[phase], time, stored: !!render });
   }
   return lines;
+}
+
+/** An App that was rolled back goes on reporting that while its next revision waits. That revision has not failed. */
+export function isEchoOfRollback({ number, reason }: HistoryEntry): boolean {
+  return number === undefined && reason === 'RolledBack';
 }
 
 function isSuccess({ result }: HistoryEntry): boolean {

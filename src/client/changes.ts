@@ -21,15 +21,19 @@ interface Baseline {
 }
 
 /** Compares the stored render of deploy `to` with that of `from`, or else of the deploy before it. Secrets are masked. */
-export async function compareDeploys(client: KubeClient, app: App, to: number, from?: number): Promise<Report> {
+export async function compareDeploys(
+  client: KubeClient,
+  app: App,
+  to: number,
+  from?: number,
+): Promise<Report & { from?: number; to: number }> {
   const after = await readSealedRender(client, app, { number: to });
-  const before: Baseline =
+  const { number, render, notes }: Baseline =
     from === undefined
       ? await baselineOf(client, app, to)
       : { number: from, render: await readSealedRender(client, app, { number: from }), notes: [] };
-  const title = `${app.metadata.name} ${before.render ? `from deploy ${before.number} to` : 'at'} deploy ${to}`;
-  const notes = [...before.notes, ...(before.render ? [`Compared with deploy ${before.number}.`] : [])];
-  return compareRenders(before.render, after, { title, notes });
+  const title = `${app.metadata.name} ${render ? `from deploy ${number} to` : 'at'} deploy ${to}`;
+  return { ...compareRenders(render, after, { title, notes }), from: number, to };
 }
 
 /** Compares two renders from `readSealedRender`. The secrets of either are masked in both. */
@@ -44,7 +48,9 @@ export function compareRenders(
 
 /** `compareDeploys`, for the page. */
 export async function readChanges(client: KubeClient, app: App, to: number, from?: number): Promise<Changes> {
-  return changesOf(await compareDeploys(client, app, to, from));
+  const report = await compareDeploys(client, app, to, from);
+  const baseline = report.from === undefined ? [] : [`Compared with deploy ${report.from}.`];
+  return changesOf({ ...report, notes: [...report.notes, ...baseline] });
 }
 
 /** The objects of a diff whose lines differ, with as many of those as a page can show. */

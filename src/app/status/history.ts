@@ -1,5 +1,5 @@
 import type { AppStatus, HistoryEntry } from '../../api/status.ts';
-import { trimmed } from '../history.ts';
+import { isEchoOfRollback, trimmed } from '../history.ts';
 
 /**
  * Adds an entry for each deploy that ends. A retry adds none, and nor does a commit that changes no object.
@@ -7,7 +7,7 @@ import { trimmed } from '../history.ts';
 export function nextHistory({ history }: AppStatus, ended: HistoryEntry): HistoryEntry[] | undefined {
   const earlier = history ?? [];
   const isNew = ended.result === 'Failed' ? !repeatsFailure(earlier, ended) : !isListed(earlier, ended);
-  if (!isNew) return history;
+  if (!isNew || isEchoOfRollback(ended)) return history;
   // What happens to a deploy's objects after it has succeeded has other causes than the deploy.
   const hasSucceeded = earlier.some(({ number, result }) => number === ended.number && result === 'Succeeded');
   const entry = hasSucceeded ? { ...ended, causes: undefined } : ended;

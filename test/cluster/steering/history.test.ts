@@ -1,10 +1,12 @@
 import { describe, expect } from 'vitest';
 import { describeCauses } from '../../../src/api/cause-wording.ts';
-import type { AppStatus } from '../../../src/api/status.ts';
+import type { KubeObject } from '../../../src/api/object.ts';
+import type { AppStatus, HistoryEntry } from '../../../src/api/status.ts';
 import type { PastDeploy } from '../../../src/api/view.ts';
 import { subjectOf } from '../../../src/kube/subject.ts';
 import { admin } from '../../support/cluster.ts';
 import { appBehind, SHOWS_VALUES, TestDefinition } from '../../support/definitions.ts';
+import type { FileChange } from '../../support/git-repository.ts';
 import { configMap, secret } from '../../support/manifests.ts';
 import { CLOSED, heldAt, pendingOn, storedRenders, towlineIn, version } from '../../support/steering.ts';
 import { test } from '../../support/tenant.ts';
@@ -12,13 +14,15 @@ import { filesOf, TestApp } from '../../support/test-app.ts';
 import { writesOf } from '../../support/writes.ts';
 
 const AUTHOR = 'Towline sandbox';
-const SHOWS = (text: string, name = 'map'): Record<string, string> => ({
-  'map.yaml.njk': JSON.stringify(version(text, name)),
-});
+
+function showing(text: string, name = 'map'): Record<string, string> {
+  return { 'map.yaml.njk': JSON.stringify(version(text, name)) };
+}
 
 /** Waits until this deploy has ended, and words its causes. */
 async function causeOf(app: TestApp, number: number): Promise<string> {
-  const entryIn = ({ history }: AppStatus) => history?.find((entry) => entry.number === number);
+  const entryIn = ({ history }: AppStatus): HistoryEntry | undefined =>
+    history?.find((entry) => entry.number === number);
   const entry = entryIn(await app.until((status) => expect(entryIn(status)).toBeDefined()));
   return describeCauses(entry?.causes, entry?.revision);
 }
@@ -32,7 +36,7 @@ describe.concurrent('the history', () => {
     await Promise.all([tenant.create(values), tenant.create(settings)]);
     const valuesFrom = [{ secretRef: { name: 'db' } }, { configMapRef: { name: 'sizes' } }];
     const template = '{{ values.a }} {{ values.b }} {{ values.c }} {{ values.d | default(0) }}';
-    const app = await tenant.deployed(SHOWS(template), { valuesFrom, values: { c: 1, d: 1 } });
+    const app = await tenant.deployed(showing(template), { valuesFrom, values: { c: 1, d: 1 } });
     expect(await causeOf(app, 1)).toBe('the first install via test');
 
     // Neither a commit nor a Secret that changes no object is blamed for the deploy after it.
@@ -49,7 +53,7 @@ describe.concurrent('the history', () => {
     await (await app.change({ paused: true })).describes(/^Paused/);
     await tenant.patch(values, { metadata: { labels: { only: 'metadata' } } });
     await tenant.patch(settings, { data: { 'v.yaml': 'b: 2' } });
-    app.revision = await app.repository.commit(SHOWS(`${template}!`), { message: 'Quote second-password' });
+    app.revision = await app.repository.commit(showing(`${template}!`), { message: 'Quote second-password' });
     const metadata = { annotations: { 'towline.dev/sync': 'now' } };
     await tenant.patch(app.manifest, { metadata, spec: { paused: null, values: { c: 3 } } }, 'terraform');
     expect(await causeOf(app, 5)).toBe(
@@ -84,16 +88,21 @@ describe.concurrent('the history', () => {
 
     const bad = await app.repository.commit(filesOf([configMap('map', { 'no spaces': '' })]), { message: 'Break it' });
     expect(await causeOf(app, 6)).toBe('a commit');
-    expect(await causeOf(app, 7)).toBe(`rollbackOnFailure, after ${bad.slice(0, 7)} "Break it" by ${AUTHOR} failed`);
+    expect(await causeOf(app, 7)).toBe(`the failure of ${bad.slice(0, 7)} "Break it" by ${AUTHOR} (rollbackOnFailure)`);
     expect((await heldAt(app, good)).hold?.heldBackCommit).toEqual({ author: AUTHOR, subject: 'Break it' });
+
+    // The App still reports that failure while the fix waits, which is no failure of the fix.
+    await (await app.change({ approval: 'manual' })).push([version('3')]);
+    expect((await pendingOn(app, 'AwaitingApproval')).history?.[0]?.number).toBe(7);
   });
 
   test("names the parent's commit that changed a child, at no write to the others", async ({ tenant }) => {
     const repository = await tenant.repository('child');
-    await repository.commit(SHOWS('{{ values.key }}', '{{ app.name }}-map'));
+    await repository.commit(showing('{{ values.key }}', '{{ app.name }}-map'));
     const child = (name: string, key: string): TestApp =>
       tenant.handle(name, repository, { fetch: [{ git: { url: repository.url } }], values: { key } });
-    const children = (a: string, b: string) => filesOf([child('a', a).manifest, child('b', b).manifest]);
+    const children = (a: string, b: string): Record<string, FileChange> =>
+      filesOf([child('a', a).manifest, child('b', b).manifest]);
     const parent = await tenant.deployed(children('1', '1'), { name: 'root' });
     const [a, b] = [child('a', '1'), child('b', '1')];
     const at = (subject: string): string =>
@@ -125,7 +134,7 @@ describe.concurrent('the history', () => {
   });
 
   test('has each number once, and prints its diff like towline diff', async ({ tenant }) => {
-    const objects = (key: string) => [version(key), secret('s', { key: `password-${key}` })];
+    const objects = (key: string): KubeObject[] => [version(key), secret('s', { key: `password-${key}` })];
     const app = await tenant.deployed(objects('1'));
     await app.deploy(objects('2'));
     const second = app.revision;

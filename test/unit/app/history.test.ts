@@ -53,6 +53,7 @@ test.for<[string, string[], Deploy[], string[]]>([
     [deploy(3, 'c', 'Progressing'), B],
     ['3 c Unfinished', '- b Succeeded of 2', '- b Failed of 2', '2 b Succeeded'],
   ],
+  ['a fix that waited after a rollback', ['- c RolledBack', '1 a ok'], [A], ['1 a Succeeded']],
   ['a success that was trimmed away', ['2 b Denied'], [B, A], ['- b Failed of 2', '2 b Succeeded', '1 a Succeeded']],
   ['a restore, after which only a later commit is reported', ['2 z ok'], [B, A], ['2 b Succeeded', '1 a Succeeded']],
   ['a deploy that the record has forgotten', ['1 z ok', '1 a Timeout'], [], ['1 a Succeeded after Timeout']],

@@ -2,8 +2,8 @@ import { applyPatch } from 'diff';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { KubeObject } from '../../../src/api/object.ts';
-import { compareObjects } from '../../../src/apply/diff/compare.ts';
 import { hunkHeader, LineComparer, type Hunk } from '../../../src/apply/diff/hunks.ts';
+import { compareObjects } from '../../support/compare.ts';
 import { annotated, configMap, deployment, manifest, secret } from '../../support/manifests.ts';
 
 const base64 = (text: string): string => Buffer.from(text).toString('base64');
