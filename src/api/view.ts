@@ -68,6 +68,8 @@ export interface Alert {
   tone: 'failure' | 'notice';
   title: string;
   lines: string[];
+  /** The hook, step or workload whose logs explain a failure. */
+  logsOf?: ObjectName;
   /** The command that resolves the alert. */
   command?: string;
 }

@@ -11,6 +11,7 @@ import { addDiffCommand } from './commands/diff/command.ts';
 import { addHealthCommand } from './commands/health/command.ts';
 import { addInspectCommands } from './commands/inspect/command.ts';
 import { addInstallCommand } from './commands/install/command.ts';
+import { addLogsCommand } from './commands/logs/command.ts';
 import { addMigrateCommand } from './commands/migrate/command.ts';
 import { addRenderCommand } from './commands/render/command.ts';
 import { addStackCommand } from './commands/stack/command.ts';
@@ -35,6 +36,7 @@ Examples:
   addInstallCommand(program);
   addCreateCommand(program);
   addInspectCommands(program);
+  addLogsCommand(program);
   addCompletionCommand(program);
   addAppCommands(program);
   addRenderCommand(program);

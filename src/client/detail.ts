@@ -12,6 +12,7 @@ import { readTree } from './objects.ts';
 import { PARALLEL_LISTS, type ClusterReader } from './reader.ts';
 import { readRedactor } from './secrets.ts';
 import { alertsOf } from './view/alerts.ts';
+import { withCulprits } from './view/culprits.ts';
 import { mergedEvents } from './view/events.ts';
 import { factsOf } from './view/facts.ts';
 import { maskedMessages } from './view/masking.ts';
@@ -40,7 +41,7 @@ export async function readDetail(reader: ClusterReader, target: App | Instance):
     reader.addGap(`A message is ${MASK} if it may quote a Secret that cannot be read with your rights.`);
   return {
     summary: { ...summary, description: wholeDescription(summary.description, statusOf(target)) },
-    alerts: alertsOf(target, app),
+    alerts: withCulprits(alertsOf(target, app), app, objects),
     facts: factsOf(target, app),
     descriptor: app?.spec.descriptor,
     dependsOn,
@@ -59,7 +60,7 @@ export async function readDetail(reader: ClusterReader, target: App | Instance):
   };
 }
 
-async function readAppOf(reader: ClusterReader, instance: Instance): Promise<App | undefined> {
+export async function readAppOf(reader: ClusterReader, instance: Instance): Promise<App | undefined> {
   const address = instance.status?.app;
   const found = address ? await reader.list<App>(APPS, named(address), true) : [];
   if (address && found === undefined) {

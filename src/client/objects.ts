@@ -4,9 +4,11 @@ import { groupOf, kindKeyOf, type KubeObject } from '../api/object.ts';
 import { recordOf } from '../api/record.ts';
 import type { AppStatus } from '../api/status.ts';
 import type { TreeNode } from '../api/view.ts';
+import { isCustom } from '../apply/health/health.ts';
 import { leftoversOf, NOTHING_APPLIED } from '../apply/removal/leftovers.ts';
 import { parseScope, scopeKey } from '../apply/scopes.ts';
 import { mapLimited } from '../host/concurrency.ts';
+import { append } from '../host/groups.ts';
 import { APPS } from '../kube/resources.ts';
 import { healthsOf, totalOf } from './health.ts';
 import { instanceKinds } from './kinds.ts';
@@ -16,7 +18,7 @@ import { childKindsOf, treeOf } from './view/tree.ts';
 /** Only the metadata of these kinds is listed: their data does not affect health, and may be large or secret. */
 const METADATA_ONLY_KINDS = new Set(['Secret', 'ConfigMap']);
 
-interface TreeOwner {
+export interface TreeOwner {
   /** Undefined for an instance that has no App yet. */
   address: AppName | undefined;
   /** Also undefined if the user may not read the App. */
@@ -84,21 +86,66 @@ async function listChildren(reader: ClusterReader, roots: readonly KubeObject[])
   const children = new Map<string, KubeObject[]>();
   const placed = new Set(roots.map(({ metadata }) => metadata.uid));
   for (let parents = roots; parents.length > 0;) {
-    const scopes = parents.flatMap((parent) =>
-      childKindsOf(parent).map((kind) => scopeKey({ ...kind, namespace: parent.metadata.namespace ?? '' })),
-    );
-    const lists = await mapLimited([...new Set(scopes)].map(parseScope), PARALLEL_LISTS, async (scope) => {
-      const [resource] = reader.apis.versionsOf(scope);
-      return (resource && (await reader.list(resource, { namespace: scope.namespace }))) ?? [];
-    });
-    const uids = new Set(parents.map(({ metadata }) => metadata.uid));
-    parents = lists.flat().filter((object) => {
-      const parent = object.metadata.ownerReferences?.find(({ uid }) => uids.has(uid))?.uid;
+    const candidates = await listScopes(reader, parents.flatMap(childScopesOf));
+    const ancestors = await ancestorsOf(reader, parents, candidates);
+    parents = candidates.filter((object) => {
+      const parent = object.metadata.ownerReferences?.map(({ uid }) => ancestors.get(uid)).find(Boolean);
       if (parent === undefined || placed.has(object.metadata.uid)) return false;
       placed.add(object.metadata.uid);
-      children.set(parent, [...(children.get(parent) ?? []), object]);
+      append(children, parent, object);
       return true;
     });
   }
   return children;
+}
+
+function childScopesOf(parent: KubeObject): string[] {
+  return childKindsOf(parent).map((kind) => scopeKey({ ...kind, namespace: parent.metadata.namespace ?? '' }));
+}
+
+/**
+ * The UID of the one of `parents` that each UID stands for. An operator may put custom objects of its own between an
+ * App's object and the workloads, and those stand for the App's object.
+ */
+async function ancestorsOf(
+  reader: ClusterReader,
+  parents: readonly KubeObject[],
+  candidates: readonly KubeObject[],
+): Promise<Map<string | undefined, string | undefined>> {
+  const ancestors = new Map(parents.map(({ metadata: { uid } }) => [uid, uid]));
+  const operated = new Set(parents.filter(isCustom).map(({ metadata }) => metadata.namespace));
+  const tried = new Set<string>();
+  const between: KubeObject[] = [];
+  for (let owned = candidates.filter(({ metadata }) => operated.has(metadata.namespace)); owned.length > 0;) {
+    const scopes = owned.flatMap(({ metadata: { namespace = '', ownerReferences = [] } }) =>
+      ownerReferences
+        .filter((owner) => !ancestors.has(owner.uid) && isCustom({ ...owner, metadata: owner }))
+        .map(({ apiVersion, kind }) => scopeKey({ group: groupOf(apiVersion), kind, namespace })),
+    );
+    const untried = scopes.filter((scope) => !tried.has(scope) && tried.add(scope));
+    owned = await listScopes(reader, untried, true);
+    between.push(...owned);
+  }
+  for (let known = 0; known < ancestors.size;) {
+    known = ancestors.size;
+    for (const { uid, ownerReferences = [] } of between.map(({ metadata }) => metadata)) {
+      const ancestor = ownerReferences.map((owner) => ancestors.get(owner.uid)).find(Boolean);
+      if (ancestor !== undefined && !ancestors.has(uid)) ancestors.set(uid, ancestor);
+    }
+  }
+  return ancestors;
+}
+
+/** With `areOwners`, only metadata is listed, and a refusal is no gap: the objects may be another App's. */
+async function listScopes(reader: ClusterReader, scopes: readonly string[], areOwners = false): Promise<KubeObject[]> {
+  const lists = await mapLimited(
+    [...new Set(scopes)].map(parseScope),
+    PARALLEL_LISTS,
+    async ({ namespace, ...kind }) => {
+      const [resource] = reader.apis.versionsOf(kind);
+      if (!resource?.namespaced) return [];
+      return (await reader.list(resource, { namespace, metadataOnly: areOwners }, areOwners)) ?? [];
+    },
+  );
+  return lists.flat();
 }

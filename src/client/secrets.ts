@@ -2,10 +2,11 @@ import { LRUCache } from 'lru-cache';
 import type { App } from '../api/app.ts';
 import { LABEL } from '../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../api/object.ts';
+import { readableRecordOf } from '../api/record.ts';
 import { dataOf, type ReferencedData } from '../api/references.ts';
 import { renderReferencesOf } from '../api/spec/secret-uses.ts';
 import type { ObjectName } from '../api/view.ts';
-import { pastDeploysOf } from '../app/history.ts';
+import { compareText } from '../api/wording.ts';
 import { Redaction } from '../app/redaction.ts';
 import { readRender } from '../app/storage/stored-render.ts';
 import type { Redact } from '../apply/redact.ts';
@@ -21,80 +22,115 @@ const MAX_NAMED_LISTS = 20;
 
 /** The page reads an App again at each change. These keep it from indexing the same secrets each time. */
 const referencedData = new WeakMap<KubeObject, ReferencedData>();
-const pastRenders = new LRUCache<string, Redaction>({ max: 100 });
+const pastRenders = new LRUCache<string, PastRender>({ max: 100 });
 
-/**
- * Masks, with the user's own rights, each Secret that an App reads or deploys, or that one of the `listed` objects uses.
- * Undefined if the user may not read one of them.
- */
-export async function readRedactor(
+interface PastRender {
+  redaction: Redaction;
+  /** When its deploy began. */
+  time: string;
+  /** The Secrets whose values it holds. They are in the App's namespace. */
+  secrets: ReadonlySet<string>;
+}
+
+/** What the user's rights reveal of the secrets that an App's objects may quote. Each key is from `secretKey`. */
+export interface KnownSecrets {
+  redaction: Redaction;
+  /** Changes whenever `redaction` may mask something new. */
+  version: string;
+  /** The Secrets that exist and could be read. */
+  found: ReadonlyMap<string, KubeObject>;
+  refused: ReadonlySet<string>;
+  /** Those of `refused` that the App renders from, and whose values can so be in any object. */
+  refusedInputs: string[];
+  renders: readonly PastRender[];
+}
+
+export function secretKey({ namespace, name }: SecretName): string {
+  return `${namespace}/${name}`;
+}
+
+/** Reads, with the user's own rights, each Secret that an App reads or deploys, or that one of the `listed` objects uses. */
+export async function readKnownSecrets(
   reader: ClusterReader,
   app: App | undefined,
   nodes: readonly ObjectName[],
   listed: readonly KubeObject[],
-): Promise<Redact | undefined> {
+): Promise<KnownSecrets> {
   const { namespace = '' } = app?.metadata ?? {};
-  const inputs = renderReferencesOf(app?.spec ?? {});
-  const [read, used] = await Promise.all([
-    readSecrets(
-      reader,
-      inputs.flatMap(({ kind, name }) => (kind === 'Secret' ? { namespace, name } : [])),
-    ),
-    readSecrets(reader, [...nodes.flatMap(nameIfSecret), ...secretsUsedBy(listed)]),
-  ]);
-  if (read === undefined || used === undefined) return undefined;
+  const references = renderReferencesOf(app?.spec ?? {});
+  const inputs = references.flatMap(({ kind, name }) => (kind === 'Secret' ? { namespace, name } : []));
+  const used = [...nodes.flatMap(nameIfSecret), ...secretsUsedBy(listed)];
+  const { found, refused } = await readSecrets(reader, [...inputs, ...used]);
   const redaction = new Redaction();
-  for (const secret of used) await redaction.addSecret(secret);
-  if (app === undefined) return redaction.all;
+  for (const secret of used.flatMap((one) => found.get(secretKey(one)) ?? [])) await redaction.addSecret(secret);
   const find = (_kind: string, name: string): ReferencedData | undefined => {
-    const secret = read.find(({ metadata }) => metadata.name === name);
+    const secret = found.get(secretKey({ namespace, name }));
     if (secret !== undefined && !referencedData.has(secret)) referencedData.set(secret, dataOf(secret));
     return secret && referencedData.get(secret);
   };
-  await redaction.addReferences(app.spec, { find });
-  for (const past of await readPastRenders(reader, app)) redaction.include(past);
-  return redaction.all;
+  if (app !== undefined) await redaction.addReferences(app.spec, { find });
+  // Stored renders are Secrets too.
+  const isDenied = [...refused].some((key) => key.startsWith(`${namespace}/`));
+  const renders = app === undefined || isDenied ? [] : await readPastRenders(reader, app);
+  for (const past of renders) redaction.include(past.redaction);
+  const versions = [...found.values()].map(({ metadata }) => metadata.resourceVersion);
+  const version = [...versions, ...renders.map(({ time }) => time)].sort(compareText).join();
+  const refusedInputs = inputs.map(secretKey).filter((key) => refused.has(key));
+  return { redaction, version, found, refused, refusedInputs, renders };
+}
+
+/** Masks those Secrets. Undefined if the user may not read one of them. */
+export async function readRedactor(...source: Parameters<typeof readKnownSecrets>): Promise<Redact | undefined> {
+  const { redaction, refused } = await readKnownSecrets(...source);
+  return refused.size === 0 ? redaction.all : undefined;
 }
 
 function nameIfSecret({ namespace = '', name, ...kind }: ObjectName): SecretName[] {
   return kindKeyOf(kind) === 'Secret' ? [{ namespace, name }] : [];
 }
 
-/** Those of the Secrets that exist. Undefined if the server refuses one. */
-async function readSecrets(reader: ClusterReader, wanted: readonly SecretName[]): Promise<KubeObject[] | undefined> {
-  const found: KubeObject[] = [];
-  try {
-    for (const namespace of new Set(wanted.map((secret) => secret.namespace))) {
-      const names = new Set(wanted.flatMap((secret) => (secret.namespace === namespace ? secret.name : [])));
-      const options = { namespace, labelSelector: `!${LABEL.storedFor}` };
-      const all = names.size > MAX_NAMED_LISTS ? await reader.list(SECRETS, options, true) : undefined;
-      const secrets =
-        all?.filter(({ metadata }) => names.has(metadata.name)) ??
-        (await mapLimited([...names], PARALLEL_LISTS, async (name) => {
-          const listed = await reader.list(SECRETS, named({ namespace, name }), true);
-          return listed ? listed[0] : reader.client.get(SECRETS, { namespace, name });
-        }));
-      found.push(...secrets.filter((secret) => secret !== undefined));
-    }
-  } catch (error) {
-    if (error instanceof ApiError) return undefined;
-    throw error;
+async function readSecrets(
+  reader: ClusterReader,
+  wanted: readonly SecretName[],
+): Promise<Pick<KnownSecrets, 'found' | 'refused'>> {
+  const [found, refused] = [new Map<string, KubeObject>(), new Set<string>()];
+  for (const namespace of new Set(wanted.map((secret) => secret.namespace))) {
+    const names = new Set(wanted.flatMap((secret) => (secret.namespace === namespace ? secret.name : [])));
+    const options = { namespace, labelSelector: `!${LABEL.storedFor}` };
+    const all = names.size > MAX_NAMED_LISTS ? await reader.list(SECRETS, options, true) : undefined;
+    const secrets =
+      all?.filter(({ metadata }) => names.has(metadata.name)) ??
+      (await mapLimited([...names], PARALLEL_LISTS, async (name) => {
+        const listed = await reader.list(SECRETS, named({ namespace, name }), true);
+        if (listed !== undefined) return listed[0];
+        return reader.client.get(SECRETS, { namespace, name }).catch((error: unknown) => {
+          if (!(error instanceof ApiError)) throw error;
+          refused.add(secretKey({ namespace, name }));
+        });
+      }));
+    for (const secret of secrets) if (secret) found.set(secretKey({ namespace, name: secret.metadata.name }), secret);
   }
-  return found;
+  return { found, refused };
 }
 
 /** An Event or a running pod can outlast the value that it quotes, which then is only in a stored render. */
-async function readPastRenders({ client }: ClusterReader, app: App): Promise<Redaction[]> {
-  const stored = pastDeploysOf(app).filter((deploy) => deploy.stored);
-  return mapLimited(stored, PARALLEL_LISTS, async (deploy) => {
+async function readPastRenders({ client }: ClusterReader, app: App): Promise<PastRender[]> {
+  const stored = (readableRecordOf(app)?.deploys ?? []).filter(({ render }) => render !== undefined);
+  const renders = await mapLimited(stored, PARALLEL_LISTS, async (deploy) => {
     const key = `${app.metadata.uid}/${deploy.number}`;
     const known = pastRenders.get(key);
     if (known !== undefined) return known;
-    const redaction = new Redaction();
     const render = await readRender(client, app, deploy).catch(() => undefined);
-    if (render === undefined) return redaction;
+    if (render === undefined) return [];
+    const redaction = new Redaction();
     await redaction.addRendered(render.objects);
-    pastRenders.set(key, redaction);
-    return redaction;
+    await redaction.addTexts(render.secretTexts);
+    const secrets = render.objects.flatMap(({ manifest: { kind, metadata } }, index) =>
+      kind === 'Secret' && !render.masked?.includes(index) ? secretKey({ ...app.metadata, name: metadata.name }) : [],
+    );
+    const past = { redaction, time: deploy.time, secrets: new Set(secrets) };
+    pastRenders.set(key, past);
+    return past;
   });
+  return renders.flat();
 }

@@ -75,17 +75,22 @@ export class Transport {
 
   /** Yields the lines of a streamed response, and fails if nothing arrives for `silenceMs`. */
   async *lines(request: ApiRequest, silenceMs: number, onOpen?: () => void): AsyncGenerator<string> {
+    let rest = '';
+    for await (const chunk of this.chunks(request, silenceMs, onOpen)) {
+      const lines = chunk.split('\n');
+      lines[0] = rest + (lines[0] ?? '');
+      rest = lines.pop() ?? '';
+      yield* lines;
+    }
+  }
+
+  /** The same, in pieces of text as they arrive. */
+  async *chunks(request: ApiRequest, silenceMs: number, onOpen?: () => void): AsyncGenerator<string> {
     try {
       const body = await this.send(request, silenceMs);
       onOpen?.();
       const decoder = new TextDecoder();
-      let rest = '';
-      for await (const chunk of body) {
-        const lines = decoder.decode(chunk as Buffer, { stream: true }).split('\n');
-        lines[0] = rest + (lines[0] ?? '');
-        rest = lines.pop() ?? '';
-        yield* lines;
-      }
+      for await (const chunk of body) yield decoder.decode(chunk as Buffer, { stream: true });
     } catch (error) {
       throw this.classify(error, request);
     }

@@ -1,4 +1,5 @@
 // What the server sends to the page.
+import type { LogLine, LogNote, ObjectDetail } from '../api/object-view.ts';
 import type { CatalogueEntry, Detail, RelatedApp, Summary } from '../api/view.ts';
 
 export interface ListUpdate {
@@ -13,6 +14,20 @@ export interface DetailUpdate {
   /** Absent while there is no such App or instance. */
   detail?: Detail & { neededBy: RelatedApp[] };
   gaps: string[];
+}
+
+export interface ObjectUpdate {
+  /** Absent while the App has no such object. */
+  object?: ObjectDetail;
+  gaps: string[];
+}
+
+export interface LogUpdate {
+  /** The first update of a connection replaces all that the page has. */
+  isFirst: boolean;
+  lines: (LogLine & { label: string })[];
+  /** All notes that hold now. */
+  notes: (LogNote & { label: string })[];
 }
 
 export interface CatalogueUpdate {

@@ -45,10 +45,15 @@ export function isContainerOutput(answer: string): boolean {
 /** The end of a log, masked and safe to print. It is masked before it is cut, since half a secret is not recognised. */
 export function tailOf(log: string, redact: Redact): string | undefined {
   const whole = Buffer.byteLength(log) < MAX_LOG_BYTES ? log : log.slice(0, log.lastIndexOf('\n') + 1);
-  // A secret may hold control characters, or be split by a colour code.
-  const plain = redact(stripVTControlCharacters(redact(whole)).replace(/\r\n?/g, '\n'));
-  const safe = plain.replace(/[^\P{Cc}\n\t]|[\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, ' ');
-  const tail = safe.trim().split('\n').slice(-TAIL_LINES).join('\n');
+  const tail = safeOutput(whole, redact).trim().split('\n').slice(-TAIL_LINES).join('\n');
   const cut = tail.length > MAX_TAIL_LENGTH ? `…${tail.slice(1 - MAX_TAIL_LENGTH)}` : tail;
   return Buffer.from(cut).toString() || undefined;
+}
+
+/** A container's output, masked, and without escape sequences and control characters. */
+export function safeOutput(output: string, redact: Redact): string {
+  // A secret may hold control characters, or be split by a colour code.
+  const masked = redact(output);
+  const plain = stripVTControlCharacters(masked).replace(/\r\n?/g, '\n');
+  return (plain === masked ? plain : redact(plain)).replace(/[^\P{Cc}\n\t]|[\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, ' ');
 }

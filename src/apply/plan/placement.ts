@@ -28,7 +28,10 @@ export function releaseNamespacesOf(objects: readonly RenderedObject[]): string[
   );
 }
 
-export function namespaceFor(object: RenderedObject, { defaultNamespace, options }: Placement): string {
+export function namespaceFor(
+  object: RenderedObject,
+  { defaultNamespace, options }: { defaultNamespace: string; options: Pick<ApplyOptions, 'intoNs' | 'mapNs'> },
+): string {
   const { manifest, origin, releaseNamespace } = object;
   const namespace = options.intoNs ?? (manifest.metadata.namespace || (releaseNamespace ?? defaultNamespace));
   if (options.mapNs === undefined || options.mapNs.length === 0) return namespace;

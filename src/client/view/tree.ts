@@ -1,15 +1,17 @@
 import { listAt, numberAt, textAt } from '../../api/json.ts';
-import { countOf } from '../../api/live-status.ts';
+import { conditionOf, countOf } from '../../api/live-status.ts';
 import { groupOf, kindKeyOf, type GroupKind, type KubeObject } from '../../api/object.ts';
 import type { AppStatus } from '../../api/status.ts';
 import type { ObjectName, TreeNode } from '../../api/view.ts';
 import { worstFirst } from '../../app/status/lists.ts';
 import { builtInHealth } from '../../apply/health/health.ts';
-import type { Health } from '../../apply/health/verdict.ts';
+import { describeTrouble, troubleOf } from '../../apply/health/pod-trouble.ts';
+import { hasEnded } from '../../apply/health/pods.ts';
+import { failed, type Health } from '../../apply/health/verdict.ts';
 import { wantedReplicas } from '../../apply/health/workloads.ts';
 import { hasHookMark } from '../../apply/hooks/marks.ts';
 import { tierOf } from '../../apply/plan/order.ts';
-import { byName, objectNameOf } from './summary.ts';
+import { byName, objectNameOf, stateOf } from './summary.ts';
 
 const POD = { group: '', kind: 'Pod' };
 const JOB = { group: 'batch', kind: 'Job' };
@@ -49,6 +51,11 @@ export function childKindsOf(object: KubeObject): readonly GroupKind[] {
   return CHILD_KINDS[kindKeyOf(object)] ?? (tierOf(object) === 'custom' ? OPERATOR_CHILD_KINDS : []);
 }
 
+/** Whether an object is a pod or a workload, even if it has no pod now. */
+export function mayHavePods(object: ObjectName): boolean {
+  return kindKeyOf(object) === 'Pod' || kindKeyOf(object) in CHILD_KINDS;
+}
+
 export function nameKey({ apiVersion, kind, namespace = '', name }: ObjectName): string {
   return [groupOf(apiVersion), kind, namespace, name].join('/');
 }
@@ -66,12 +73,13 @@ export function flatten(nodes: readonly TreeNode[]): TreeNode[] {
   return nodes.flatMap((node) => [node, ...flatten(node.children)]);
 }
 
-function nodeOf(object: KubeObject, { state, message }: Health, input: TreeInput): TreeNode {
+function nodeOf(object: KubeObject, health: Health, input: TreeInput): TreeNode {
   const children = (input.children.get(object.metadata.uid) ?? [])
     .map((child) => ({ child, node: nodeOf(child, builtInHealth(child), input) }))
     // A Deployment keeps its old ReplicaSets, empty.
     .filter(({ child, node }) => child.kind !== 'ReplicaSet' || wantedReplicas(child) > 0 || node.children.length > 0);
   const info = infoOf(object);
+  const { state, message } = shownHealth(object, health, input);
   return {
     ...objectNameOf(object),
     health: state,
@@ -82,6 +90,30 @@ function nodeOf(object: KubeObject, { state, message }: Health, input: TreeInput
     created: object.metadata.creationTimestamp,
     children: sorted(children.map(({ node }) => node)),
   };
+}
+
+/** The agent waits for a crashing pod or a failing child App, as it may recover. A person must see that it is the cause. */
+function shownHealth(object: KubeObject, health: Health, { children, appKinds }: TreeInput): Health {
+  if (health.state === 'Failed') return health;
+  const isBrokenApp = appKinds.has(kindKeyOf(object)) && ['Failed', 'Unhealthy'].includes(stateOf(object));
+  if (isBrokenApp && health.state === 'Progressing') return failed(health.message ?? '');
+  const pods = kindKeyOf(object) === 'ReplicaSet.apps' ? (children.get(object.metadata.uid) ?? []) : [];
+  if (health.state === 'Progressing' && pods.some(faultOf)) return failed(health.message ?? '');
+  const fault = kindKeyOf(object) === 'Pod' ? faultOf(object) : undefined;
+  return fault === undefined ? health : failed(health.message ?? fault);
+}
+
+function faultOf(pod: KubeObject): string | undefined {
+  const trouble = pod.metadata.deletionTimestamp || hasEnded(pod) ? undefined : troubleOf(pod, Date.now());
+  // A container with no probe is ready for a moment between its crashes.
+  const hasRecovered = conditionOf(pod, 'Ready')?.isTrue && restartsOf(pod) < 2;
+  const isOfContainer = listAt(pod, 'status', 'containerStatuses').length > 0;
+  return trouble && !trouble.isVague && isOfContainer && !hasRecovered ? describeTrouble(trouble) : undefined;
+}
+
+function restartsOf(pod: KubeObject): number {
+  const statuses = [...listAt(pod, 'status', 'initContainerStatuses'), ...listAt(pod, 'status', 'containerStatuses')];
+  return statuses.reduce<number>((sum, one) => sum + (numberAt(one, 'restartCount') ?? 0), 0);
 }
 
 function infoOf(object: KubeObject): string | undefined {
@@ -95,8 +127,7 @@ function infoOf(object: KubeObject): string | undefined {
     case 'CronJob.batch':
       return textAt(object, 'spec', 'schedule');
     case 'Pod': {
-      const counts = listAt(object, 'status', 'containerStatuses').map((one) => numberAt(one, 'restartCount') ?? 0);
-      const restarts = counts.reduce((sum, one) => sum + one, 0);
+      const restarts = restartsOf(object);
       const phase = textAt(object, 'status', 'phase') ?? 'Pending';
       return restarts === 0 ? phase : `${phase}, ${restarts} ${restarts === 1 ? 'restart' : 'restarts'}`;
     }

@@ -4,6 +4,7 @@ import { foundItems, foundLine, objectLabel } from '../../api/wording.ts';
 import type { DetailUpdate } from '../protocol.ts';
 import { h, type Content, type View } from './dom.ts';
 import type { HistoryView } from './history.ts';
+import { logsLink } from './object-route.ts';
 import {
   badge,
   card,
@@ -46,7 +47,7 @@ export function appPage({ detail, gaps }: DetailUpdate, place: Place, historyVie
     detail;
   const tree = objects.length > 0 ? treeView(objects, namespace) : empty('There are no objects.');
   const main = [
-    card('Objects', summary.ready && `${summary.ready} healthy`, tree),
+    card('Objects', [summary.ready && `${summary.ready} healthy · `, logsLink()], tree),
     generatedCard(detail.generated),
     noticeCard('Drifted', drifted, namespace),
     noticeCard('Not deleted yet', deferred, namespace),
@@ -76,8 +77,8 @@ function progressAlerts({ state, description }: Summary, alerts: readonly Alert[
   return isExplained ? [] : [{ tone: 'notice', title: description, lines: [] }];
 }
 
-function alertView({ tone, title, lines, command }: Alert): View {
-  const paragraphs = lines.map((line) => h('p', {}, line));
+function alertView({ tone, title, lines, command, logsOf }: Alert): View {
+  const paragraphs = [lines.map((line) => h('p', {}, line)), logsOf && logsLink(logsOf)];
   const body = h('div', {}, h('h2', {}, title), paragraphs, command && h('code.command.box', {}, command));
   if (tone === 'failure') return h('section.alert.bad', { role: 'alert' }, icon('warning'), body);
   return h('section.alert.wait', { role: 'status' }, icon('clock'), body);

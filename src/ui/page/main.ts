@@ -8,6 +8,8 @@ import { patch, type Content } from './dom.ts';
 import { frame, restoreTheme } from './frame.ts';
 import { HistoryView } from './history.ts';
 import { handleKeys } from './keys.ts';
+import { objectQueryOf } from './object-route.ts';
+import { ObjectPage } from './object.ts';
 import { feedOf, listHref, routeOf, type Filter } from './route.ts';
 
 /** How often ages such as "3m ago" are redrawn. */
@@ -21,6 +23,7 @@ let lastList = '#/';
 let page = (): Content => undefined;
 /** The address of the previous page. Once the new page has content, its link to that address gets the focus. */
 let cameFrom: string | undefined;
+let objectPage: ObjectPage | undefined;
 
 function draw(): void {
   const focused = document.activeElement;
@@ -54,7 +57,9 @@ function changeFilter(change: Partial<Filter>): void {
 function open(from?: string): void {
   const opened = (route = routeOf(location.hash));
   const url = feedOf(opened);
+  const objectQuery = objectQueryOf(location.hash);
   page = () => undefined;
+  objectPage?.close();
   if (opened.page === 'apps') {
     lastList = listHref(opened.filter);
     page = () =>
@@ -62,6 +67,9 @@ function open(from?: string): void {
     connection.follow(url, updateList);
   } else if (opened.page === 'catalogue') {
     connection.follow(url, (update: CatalogueUpdate) => (page = () => cataloguePage(update)));
+  } else if (objectQuery !== undefined) {
+    objectPage = new ObjectPage({ ...opened, back: lastList }, objectQuery, connection, draw);
+    page = () => objectPage?.view();
   } else {
     const historyView = new HistoryView(draw);
     const place = { ...opened, back: lastList };

@@ -1,5 +1,6 @@
 import type { TreeNode } from '../../api/view.ts';
 import { h, type Content, type View } from './dom.ts';
+import { objectHref } from './object-route.ts';
 import { detailLine, nodeRow } from './parts.ts';
 import { hrefOf } from './route.ts';
 
@@ -27,7 +28,8 @@ function lineOf(node: TreeNode, usual: string | undefined): Content {
   const { kind, name, namespace, health, message, role, info, created } = node;
   const label = [
     h('span.muted', {}, `${kind} `),
-    role === 'app' ? h('a', { href: hrefOf(node) }, name) : h('b', {}, name),
+    h('a.object', { href: role === 'app' ? hrefOf(node) : objectHref(node) }, name),
+    role === 'app' && h('a.tag', { href: objectHref(node) }, 'manifest'),
     namespace && namespace !== usual && h('span.tag', {}, namespace),
     role === 'hook' && h('span.tag', {}, 'hook'),
     detailLine(message),

@@ -5,7 +5,9 @@ import { expect } from 'vitest';
 import { APP_API_VERSION } from '../../../src/api/app.ts';
 import { textAt, type JsonMap } from '../../../src/api/json.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
+import type { Detail } from '../../../src/api/view.ts';
 import { toYaml } from '../../../src/api/yaml.ts';
+import { flatten } from '../../../src/client/view/tree.ts';
 import { APPS, EVENTS } from '../../../src/kube/resources.ts';
 import { issueToken } from '../../../src/sandbox/agent-process.ts';
 import { kubeconfigOf } from '../../../src/sandbox/control-plane/access.ts';
@@ -372,6 +374,10 @@ test('no output shows a secret of any input', { timeout: 400_000 }, async ({ ten
         await run(`status ${name}`, format, MASK);
       await run('status remote', format, 'InvalidKubeconfig');
     },
+    async logs(format) {
+      await run('logs shop --allow-unmasked', format, MASKED_CHATTER);
+      await run('logs shop', format, 'which you may not read', viewer);
+    },
     async history(format) {
       await run('history shop 1 --diff', format, MASK);
       if (format[1] === 'markdown') return;
@@ -436,6 +442,12 @@ test('no output shows a secret of any input', { timeout: 400_000 }, async ({ ten
       }
       for (const changes of queries.flatMap((query) => [1, 2, 3, 4].map((number) => `${query}&number=${number}`))) {
         record(`changes?${changes}`, await (await fetch(`${url}changes?${changes}`)).text());
+      }
+      const { stdout } = await towline(['status', 'shop', '-o', 'json'], { env: { KUBECONFIG } });
+      for (const { kind, name } of flatten((JSON.parse(stdout) as Detail).objects)) {
+        const query = `kind=App.towline.dev&namespace=${tenant.namespace}&name=shop&object=${kind}/${name}`;
+        expect(record('a manifest', await firstMessage(`${url}live/object?${query}&tab=manifest`))).toContain('"rows"');
+        record('the logs of the page', await firstMessage(`${url}logs?${query}&previous&unmasked`));
       }
       record('towline ui', output);
     },

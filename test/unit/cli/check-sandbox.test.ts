@@ -6,7 +6,8 @@ import { parseAppSpec } from '../../../src/api/spec/app.ts';
 import type { CheckedApp } from '../../../src/cli/commands/check/apps.ts';
 import { changedClusters } from '../../../src/cli/commands/check/sandbox/clusters.ts';
 import { podOf } from '../../../src/cli/commands/check/sandbox/pods.ts';
-import { amountOf, usageOf } from '../../../src/cli/commands/check/sandbox/quota.ts';
+import { amountOf } from '../../../src/api/quantity.ts';
+import { usageOf } from '../../../src/cli/commands/check/sandbox/quota.ts';
 import { maySee } from '../../../src/cli/commands/check/sandbox/webhooks.ts';
 import { appOf, configMap, manifest, podSpec, withMetadata } from '../../support/manifests.ts';
 

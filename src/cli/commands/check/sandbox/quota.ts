@@ -1,14 +1,13 @@
 // The server judges one pod at a time. This adds up those that a namespace's workloads ask for, which is the least it uses.
 import { listAt, numberAt, textAt, valueAt } from '../../../../api/json.ts';
 import { kindKey, type KubeObject } from '../../../../api/object.ts';
+import { amountOf } from '../../../../api/quantity.ts';
 import { REPLICAS } from '../../../../apply/fields/unmanaged.ts';
 import { append } from '../../../../host/groups.ts';
 import { declaredOfKind, type Entry, type Layout } from './layout.ts';
 import type { PodResult } from './pods.ts';
 
 const REPLICATED = ['Deployment.apps', 'StatefulSet.apps', 'ReplicaSet.apps', 'ReplicationController'];
-const QUANTITY = /^\+?(\d+\.?\d*|\.\d+)(?:[eE]([-+]?\d+)|([KMGTPE])i|([numkMGTPE]))?$/;
-const DECIMAL = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'];
 /** Allows for the rounding of sums such as ten times 100m. */
 const TOLERANCE = 1 + 1e-9;
 
@@ -20,13 +19,6 @@ export interface Excess {
   /** The need, as a multiple of the limit. */
   ratio: number;
   workloads: Entry[];
-}
-
-/** A Kubernetes quantity as a number, and NaN for anything else. */
-export function amountOf(quantity: unknown): number {
-  const [, digits, exponent, binary, decimal = ''] = QUANTITY.exec(String(quantity)) ?? [];
-  if (binary !== undefined) return Number(digits) * 1024 ** ('KMGTPE'.indexOf(binary) + 1);
-  return Number(`${digits}e${exponent ?? 3 * (DECIMAL.indexOf(decimal) - DECIMAL.indexOf(''))}`);
 }
 
 /** How much of a quota's resource a pod uses. */

@@ -1,0 +1,64 @@
+// What the logs and the manifests of an App have in common: which objects are its own, and what must be masked.
+import type { App } from '../api/app.ts';
+import type { Instance } from '../api/definition.ts';
+import { digestOf } from '../api/json.ts';
+import type { KubeObject } from '../api/object.ts';
+import type { ObjectName, TreeNode } from '../api/view.ts';
+import { someOf } from '../api/wording.ts';
+import { readAppOf } from './detail.ts';
+import { isApp } from './kinds.ts';
+import { readTree } from './objects.ts';
+import type { ClusterReader } from './reader.ts';
+import { readSealedValues } from './sealed-values.ts';
+import { readKnownSecrets, type KnownSecrets } from './secrets.ts';
+import { endedStepsOf } from './steps.ts';
+import { objectNameOf, statusOf } from './view/summary.ts';
+import { flatten, nameKey } from './view/tree.ts';
+
+export interface Inspection {
+  /** Undefined for an instance whose App the user may not read. */
+  app: App | undefined;
+  /** The App's objects, all that they own, and the hooks that are gone. */
+  nodes: TreeNode[];
+  /** The live objects behind `nodes`, by `nameKey`. Of Secrets and ConfigMaps it has only the metadata. */
+  live: ReadonlyMap<string, KubeObject>;
+  secrets: KnownSecrets;
+}
+
+export async function inspect(reader: ClusterReader, target: App | Instance): Promise<Inspection> {
+  const { namespace, name } = target.metadata;
+  const address = isApp(target) ? { namespace, name } : target.status?.app;
+  const app = isApp(target) ? target : await readAppOf(reader, target);
+  const status = { ...statusOf(target), ...app?.status };
+  const { tree, listed } = await readTree(reader, { address, app, status, namespace });
+  const present = flatten(tree);
+  const keys = new Set(present.map(nameKey));
+  const nodes = [
+    ...present,
+    ...endedStepsOf(app).filter((step) => !keys.has(nameKey(step)) && keys.add(nameKey(step))),
+  ];
+  const live = new Map(listed.map((object) => [nameKey(objectNameOf(object)), object]));
+  const secrets = await readKnownSecrets(reader, app, app?.spec.cluster ? [] : present, listed);
+  const sealed = app && (await readSealedValues(reader, app, live));
+  if (sealed?.length) await secrets.redaction.addTexts(sealed);
+  return { app, nodes, live, secrets: { ...secrets, version: [secrets.version, digestOf(sealed ?? [])].join() } };
+}
+
+/** The node that `KIND/NAME` or `KIND/NAMESPACE/NAME` names. The kind may have its group, and be in any case. */
+export function nodesNamed(nodes: readonly TreeNode[], reference: string): TreeNode[] {
+  const [type = '', ...rest] = reference.split('/');
+  const [kind, group] = type.toLowerCase().split(/\.(.*)/s);
+  const isNamed = (node: ObjectName): boolean =>
+    node.kind.toLowerCase() === kind &&
+    (group === undefined || node.apiVersion.startsWith(`${group}/`)) &&
+    [node.name, `${node.namespace ?? ''}/${node.name}`].includes(rest.join('/'));
+  return nodes.filter(isNamed);
+}
+
+/** Why text cannot be masked that may quote what the App renders from, or one of the Secrets with these keys. */
+export function refusalAmong({ app, secrets }: Inspection, keys: Iterable<string>): string | undefined {
+  if (app === undefined) return 'the Secrets of an App that you may not read';
+  const refused = [...new Set([...secrets.refusedInputs, ...keys])].filter((key) => secrets.refused.has(key));
+  if (refused.length === 0) return undefined;
+  return `the ${refused.length === 1 ? 'Secret' : 'Secrets'} ${someOf(refused, 3)}, which you may not read`;
+}

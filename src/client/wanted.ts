@@ -1,0 +1,48 @@
+import { LRUCache } from 'lru-cache';
+import type { App } from '../api/app.ts';
+import { Failure } from '../api/failure.ts';
+import { idOf, type KubeObject } from '../api/object.ts';
+import { readableRecordOf } from '../api/record.ts';
+import { readRender, type StoredRender } from '../app/storage/stored-render.ts';
+import { normalise } from '../apply/plan/normalise.ts';
+import { namespaceFor } from '../apply/plan/placement.ts';
+import { attempt } from '../host/attempt.ts';
+import type { ClusterReader } from './reader.ts';
+import { objectNameOf } from './view/summary.ts';
+import { nameKey } from './view/tree.ts';
+
+export interface Wanted {
+  deploy: number;
+  /** By `nameKey`. A sealed manifest has masks in the place of its secret values. */
+  objects: ReadonlyMap<string, { manifest: KubeObject; isSealed: boolean }>;
+}
+
+/** The page reads an App again at each change, and a stored render never changes. */
+const cache = new LRUCache<string, Wanted>({ max: 10 });
+
+/** The objects of the App's current deploy, each in its namespace. A string says why they cannot be had. */
+export async function readWanted(reader: ClusterReader, app: App): Promise<Wanted | string> {
+  const [deploy] = readableRecordOf(app)?.deploys ?? [];
+  if (deploy === undefined) return 'the App has deployed nothing yet';
+  const key = `${app.metadata.uid}/${deploy.number}/${deploy.render?.digest}`;
+  try {
+    const wanted = cache.get(key) ?? wantedIn(await readRender(reader.client, app, deploy), deploy.number, reader);
+    cache.set(key, wanted);
+    return wanted;
+  } catch (error) {
+    if (error instanceof Failure) return error.details.cause;
+    throw error;
+  }
+}
+
+function wantedIn({ objects, layout, masked }: StoredRender, deploy: number, { apis }: ClusterReader): Wanted {
+  const sealed = new Set(masked);
+  const placement = { defaultNamespace: layout.defaultNamespace, options: layout };
+  const entries = objects.map((object, index) => {
+    const isNamespaced = apis.versionsOf(idOf(object.manifest))[0]?.namespaced ?? true;
+    const namespace = isNamespaced ? attempt(() => namespaceFor(object, placement)) : undefined;
+    const manifest = normalise(object.manifest, namespace);
+    return [nameKey(objectNameOf(manifest)), { manifest, isSealed: sealed.has(index) }] as const;
+  });
+  return { deploy, objects: new Map(entries) };
+}

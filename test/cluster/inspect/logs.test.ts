@@ -1,0 +1,198 @@
+import { expect } from 'vitest';
+import type { KubeObject } from '../../../src/api/object.ts';
+import { cluster } from '../../support/cluster.ts';
+import { towline } from '../../support/commands.ts';
+import { eventually } from '../../support/eventually.ts';
+import { annotated, manifest, podSpec, secret, widget, widgetCrd, withMetadata } from '../../support/manifests.ts';
+import { PodLogs } from '../../support/pod-logs.ts';
+import { start, type Running, type RunResult } from '../../support/run.ts';
+import { test, type Tenant } from '../../support/tenant.ts';
+import { onTestFinished } from '../../support/test-end.ts';
+import { MAIN, shellBlocksOf, shellWithTowline } from '../../support/towline.ts';
+import { readerOf } from '../../support/user.ts';
+
+const POD = manifest('v1', 'Pod', '');
+const USES_DB = { volumes: [{ name: 'db', secret: { secretName: 'db' } }] };
+
+/** Pod names lose their random part. */
+function plain(text: string): string[] {
+  return text
+    .replace(/(?<=\b(?:web|migrate|api|missing))(-[a-z\d]+)+/g, '')
+    .split('\n')
+    .slice(0, -1);
+}
+
+async function logsOf(
+  tenant: Tenant,
+  line: string,
+  kubeconfig = cluster.kubeconfig,
+): Promise<RunResult & Record<'lines' | 'notes', string[]>> {
+  const result = await towline(['logs', ...line.split(' '), '-n', tenant.namespace, '--kubeconfig', kubeconfig]);
+  return { ...result, lines: plain(result.stdout).sort(), notes: plain(result.stderr).sort() };
+}
+
+function follow({ namespace }: Tenant, ...flags: string[]): Running {
+  const running = start(process.execPath, [
+    MAIN,
+    'logs',
+    'app',
+    '-f',
+    '-n',
+    namespace,
+    '--kubeconfig',
+    cluster.kubeconfig,
+    ...flags,
+  ]);
+  onTestFinished(async () => {
+    running.child.kill();
+    await running.done;
+  });
+  return running;
+}
+
+function ownedBy({ apiVersion, kind, metadata: { name, uid = '' } }: KubeObject, object: KubeObject): KubeObject {
+  return withMetadata(object, { ownerReferences: [{ apiVersion, kind, name, uid }] });
+}
+
+test('logs prints what the pods of an App have written, masked, and says what it cannot print', async ({
+  tenant,
+  newTenant,
+}) => {
+  const [logs, away] = await Promise.all([PodLogs.start(tenant), newTenant(), tenant.create(widgetCrd(tenant.group))]);
+  const setup = { ...USES_DB, initContainers: [{ name: 'setup', image: 'example.com/setup:1' }] };
+  const hook = annotated(logs.job('migrate'), { 'towline.dev/hook': 'pre-install' });
+  const removed = annotated(logs.job('seed'), {
+    'helm.sh/hook': 'pre-install',
+    'helm.sh/hook-delete-policy': 'hook-succeeded',
+  });
+  const api = withMetadata(logs.deployment('api', 'crash'), { namespace: away.namespace });
+  const objects = [logs.deployment('web', '1', setup), api, logs.deployment('missing', 'missing'), hook, removed];
+  const key = { key: 'not-for-show', pem: 'first-line-of-a-key\nsecond-line-of-it' };
+  await tenant.deployed([...objects, secret('db', key), widget(tenant.group, 'db')], {
+    name: 'shop',
+    apply: { wait: false },
+  });
+  const pod = (name: string): KubeObject =>
+    manifest('v1', 'Pod', name, { spec: { ...podSpec(), nodeName: tenant.namespace } });
+  const set = await tenant.create(ownedBy(await tenant.live(widget(tenant.group, 'db')), widget(tenant.group, 'set')));
+  await tenant.create(ownedBy(set, pod('operated')));
+  const { labels, annotations } = (await tenant.live(logs.deployment('web'))).metadata;
+  await tenant.create(withMetadata(pod('copy'), { labels, annotations }));
+  logs.write('web/main', 'old', new Date(Date.now() - 3_600_000));
+  logs.write('web/main', `\x1b[31mnot-for\x1b[0m-show\x1b]0;title\x07\x00\u202e\n${key.pem}`);
+  logs.write('api/main', 'panic');
+  logs.restart('api/main');
+  for (const name of ['web/setup', 'migrate/main', 'operated/main', 'copy/main', 'api/main']) logs.write(name, 'hello');
+
+  await eventually(async () => {
+    const { lines, notes, code } = await logsOf(tenant, 'shop --since 10m');
+    expect([lines, notes, code]).toEqual([
+      [
+        '[migrate] hello',
+        '[operated] hello',
+        `[${away.namespace}/api] hello`,
+        '[web/main] [redacted]',
+        '[web/main] [redacted]',
+        '[web/main] [redacted]  ',
+        '[web/setup] hello',
+      ],
+      [
+        'Job/seed: It succeeded in pre-install, and its pod is gone. Only the output of a failure is kept.',
+        'missing: The container has not started (ImagePullBackOff).',
+        `${away.namespace}/api: The container waits (CrashLoopBackOff). This is the log of its last run (Error, exit code 1).`,
+      ],
+      0,
+    ]);
+  });
+  const previous = await logsOf(tenant, 'shop --previous');
+  expect(previous.lines).toEqual([`[${away.namespace}/api] panic`]);
+  expect(previous.notes).toContain('web/main: The container has not restarted, so it has no previous log.');
+  expect((await logsOf(tenant, 'shop deployment/web -c main --tail 1 --timestamps')).stdout).toMatch(
+    /^\S+ 20\S+Z \[redacted\]\n$/,
+  );
+  expect(await logsOf(tenant, 'shop pod/copy')).toMatchObject({
+    code: 1,
+    stdout: '',
+    stderr: expect.stringContaining('not an object of shop'),
+  });
+  expect((await logsOf(tenant, 'shop -c mian')).stderr).toMatch(/no container mian\. The pods have .*setup/);
+
+  const status = await towline(['status', 'shop', '-n', tenant.namespace, '--kubeconfig', cluster.kubeconfig]);
+  for (const name of ['api', 'missing']) {
+    expect(status.stdout).toMatch(new RegExp(`ReplicaSet/${name}-.* Failed .*\n.*Pod/${name}-.* Failed `));
+  }
+  expect(status.stdout).toMatch(/Widget\/db .*\n└─ Pod\/operated|Widget\/db .*\n +└─ Pod\/operated/);
+
+  const viewer = await readerOf(tenant, 'apps', 'deployments', 'replicasets', 'jobs', 'pods', 'pods/log');
+  const limited = await logsOf(tenant, 'shop', viewer);
+  expect([limited.lines, limited.code]).toEqual([['[migrate] hello'], 1]);
+  expect(limited.stderr).toContain(`may quote the Secret ${tenant.namespace}/db, which you may not read. To print it`);
+  expect((await logsOf(tenant, 'shop --allow-unmasked', viewer)).stdout).toContain('not-for-show');
+  await tenant.patch(manifest('rbac.authorization.k8s.io/v1', 'Role', 'reader'), [
+    { op: 'remove', path: '/rules/0/resources/5' },
+  ]);
+  await eventually(async () =>
+    expect((await logsOf(tenant, 'shop', viewer)).stderr).toContain('You may not read this log.'),
+  );
+
+  const [example = ''] = shellBlocksOf('docs/logs.md');
+  const script = example.replaceAll('team-a', tenant.namespace).replace(/^.* -f .*$/m, '');
+  expect((await shellWithTowline(script, { kubeconfig: cluster.kubeconfig })).stdout).toContain('panic');
+});
+
+test('logs -f loses and repeats no line through a cut, a restart and a new pod, and ends with its pipe', async ({
+  tenant,
+}) => {
+  const logs = await PodLogs.start(tenant);
+  const app = await tenant.deployed([logs.deployment('web', '1', USES_DB), secret('db')]);
+  const now = new Date();
+  logs.write('web/main', 'before the tail', new Date(now.getTime() - 1));
+  logs.write('web/main', 'same\nsame', now);
+  const { output, child, done } = follow(tenant, '--tail', '2');
+  const expected = ['[web] same', '[web] same'];
+  const prints = (...lines: string[]): Promise<void> => {
+    expected.push(...lines);
+    return eventually(() => expect(plain(output.stdout), output.stderr).toEqual(expected));
+  };
+  await prints();
+  logs.cut('web/main', `${now.toISOString()} half a line: not-for`);
+  logs.write('web/main', 'same\nhalf a line: not-for-show', now);
+  await prints('[web] same', '[web] half a line: [redacted]');
+
+  logs.cut('web/main');
+  logs.write('web/main', 'last words');
+  logs.restart('web/main');
+  logs.write('web/main', 'next run', new Date(Date.now() + 1));
+  await prints('[web] last words', '[web] next run');
+
+  logs.write('api/main', 'one\ntwo\nthree');
+  await app.deploy([
+    logs.deployment('web', '1', USES_DB),
+    logs.deployment('api'),
+    secret('db', { key: 'the-next-value' }),
+  ]);
+  await prints('[api] one', '[api] two', '[api] three');
+  logs.write('web/main', 'not-for-show, the-next-value');
+  await prints('[web] [redacted], [redacted]');
+  expect(output.stderr).toBe('');
+
+  child.stdout?.destroy();
+  logs.write('web/main', 'unread');
+  expect(await done).toMatchObject({ code: 0, stderr: '' });
+});
+
+test('a log is withheld if its pod may have a value that the Secret no longer has', async ({ tenant }) => {
+  const [logs] = await Promise.all([PodLogs.start(tenant), tenant.create(secret('db'))]);
+  const optional = { volumes: [{ name: 'none', secret: { secretName: 'none', optional: true } }] };
+  await tenant.deployed([logs.deployment('web', '1', USES_DB), logs.deployment('api', '1', optional)]);
+  logs.write('web/main', 'not-for-show');
+  logs.write('api/main', 'hello');
+  expect((await logsOf(tenant, 'app')).lines).toEqual(['[api] hello', '[web] [redacted]']);
+  const created = (await tenant.list(POD)).map(({ metadata }) => Date.parse(metadata.creationTimestamp ?? ''));
+  await eventually(() => Date.now() > Math.max(...created) + 1000);
+  await tenant.patch(secret('db'), { stringData: { key: 'the-next-value' } });
+  const { lines, stderr } = await logsOf(tenant, 'app');
+  expect([lines, stderr]).toEqual([['[api] hello'], expect.stringContaining('may quote a former value of the Secret')]);
+  const { output } = follow(tenant);
+  await eventually(() => expect([plain(output.stdout), output.stderr]).toEqual([lines, stderr]));
+});
