@@ -105,6 +105,8 @@ export interface Detail extends Pick<AppStatus, 'verified' | 'verification' | 'p
   events: EventLine[];
   /** Sentences that say what is not shown, and why. */
   gaps: string[];
+  /** True if some could not be read, so that an empty list does not mean that there are none. */
+  unread: { objects: boolean; events: boolean };
 }
 
 export interface CatalogueValue {

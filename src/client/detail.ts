@@ -29,6 +29,7 @@ export async function readDetail(reader: ClusterReader, target: App | Instance):
     readTree(reader, { address, app, status, namespace }),
     mapLimited(app ? dependenciesOf(app) : [], PARALLEL_LISTS, (other) => readDependency(reader, other)),
   ]);
+  const isTreeWhole = reader.gaps.length === 0;
   const targets = app === undefined || app === target ? [target] : [target, app];
   const nodes = app?.spec.cluster ? [] : flatten(tree);
   const [lines, redact] = await Promise.all([
@@ -57,6 +58,8 @@ export async function readDetail(reader: ClusterReader, target: App | Instance):
     history: app ? pastDeploysOf(app) : [],
     events,
     gaps: reader.gaps,
+    // The Events are those of the objects that were found.
+    unread: { objects: !isTreeWhole, events: !isTreeWhole || reader.hasGap(EVENTS) },
   };
 }
 

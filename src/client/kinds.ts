@@ -1,5 +1,5 @@
 import type { App } from '../api/app.ts';
-import type { KubeObject } from '../api/object.ts';
+import { groupOf, type KubeObject } from '../api/object.ts';
 import { suggest } from '../host/suggest.ts';
 import type { ApiResources } from '../kube/discovery.ts';
 import { APPS, type Resource } from '../kube/resources.ts';
@@ -9,7 +9,9 @@ export function notInstalled(): Error {
 }
 
 export function assertInstalled(apis: ApiResources, { apiVersion, kind } = APPS): void {
-  if (apis.find(apiVersion, kind) === undefined) throw notInstalled();
+  if (apis.find(apiVersion, kind) !== undefined) return;
+  if (!apis.unavailableGroups.has(groupOf(apiVersion))) throw notInstalled();
+  throw new Error(`the API server cannot say now which kinds ${apiVersion} has`);
 }
 
 /** Takes an object or a resource. */

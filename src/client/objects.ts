@@ -59,6 +59,9 @@ async function listOwned(reader: ClusterReader, { address, app, status, namespac
   const lists = await mapLimited([...new Set([...known, ...guessed])], PARALLEL_LISTS, async (key) => {
     const scope = parseScope(key);
     const [resource] = reader.apis.versionsOf(scope);
+    if (resource === undefined && reader.apis.unavailableGroups.has(scope.group)) {
+      reader.addGap(`The kind ${scope.kind} cannot be listed: the API of ${scope.group} is unavailable.`);
+    }
     if (resource === undefined) return [];
     const metadataOnly = METADATA_ONLY_KINDS.has(kindKeyOf(resource));
     const options = { namespace: scope.namespace, labelSelector: ownerSelector(address), metadataOnly };

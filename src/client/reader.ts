@@ -1,9 +1,10 @@
-import type { KubeObject } from '../api/object.ts';
+import { kindKeyOf, type KubeObject } from '../api/object.ts';
 import type { KubeClient, ListOptions } from '../kube/client.ts';
 import type { ApiResources } from '../kube/discovery.ts';
-import { ApiError } from '../kube/errors.ts';
+import { ApiError, isOutage } from '../kube/errors.ts';
 import type { Lister } from '../kube/lists.ts';
 import type { Resource } from '../kube/resources.ts';
+import { isApp } from './kinds.ts';
 
 export const PARALLEL_LISTS = 8;
 
@@ -13,6 +14,7 @@ const AND = new Intl.ListFormat('en-GB');
 export class ClusterReader {
   private readonly notes = new Set<string>();
   private readonly forbidden = new Map<string | undefined, Set<string>>();
+  private readonly unlisted = new Set<string>();
 
   constructor(
     /** For what cannot be listed. The page does not see changes to what is read with it. */
@@ -33,7 +35,15 @@ export class ClusterReader {
     this.notes.add(gap);
   }
 
-  /** Returns undefined if the server refuses. With `quiet`, the refusal is not recorded as a gap. */
+  /** Whether a list of this kind has left a gap. */
+  hasGap(resource: Resource): boolean {
+    return this.unlisted.has(kindKeyOf(resource));
+  }
+
+  /**
+   * Returns undefined if the server refuses or fails. With `quiet`, a refusal is not recorded as a gap. A failure for
+   * Apps throws, since nothing can be said without them.
+   */
   async list<T extends KubeObject = KubeObject>(
     resource: Resource,
     options: ListOptions,
@@ -42,13 +52,15 @@ export class ClusterReader {
     try {
       return (await this.lister(resource, options)) as T[];
     } catch (error) {
-      if (!(error instanceof ApiError) || error.code === 401) throw error;
+      if (!(error instanceof ApiError) || error.code === 401 || (isOutage(error) && isApp(resource))) throw error;
       // The kind is gone, and its objects with it.
       if (error.code === 404) return [];
+      if (quiet && !isOutage(error)) return undefined;
+      this.unlisted.add(kindKeyOf(resource));
       const namespace = resource.namespaced ? options.namespace : undefined;
-      if (error.code === 403 && !quiet) {
+      if (error.code === 403) {
         this.forbidden.set(namespace, (this.forbidden.get(namespace) ?? new Set<string>()).add(resource.plural));
-      } else if (!quiet) this.addGap(`The ${resource.plural} cannot be listed: ${error.message}`);
+      } else this.addGap(`The ${resource.plural} cannot be listed: ${error.message}`);
       return undefined;
     }
   }

@@ -28,6 +28,8 @@ interface ClientScope {
   admit?: () => Promise<void>;
   /** Every write is a dry run, and nothing can be deleted. */
   dryRun?: boolean;
+  /** Tells the person who waits why a read does not go on. */
+  warn?: (line: string) => void;
 }
 
 type Named = Address & { name: string };
@@ -40,6 +42,10 @@ export class KubeClient {
 
   with(scope: ClientScope): KubeClient {
     return new KubeClient(this.transport, { ...this.scope, ...scope });
+  }
+
+  warn(line: string): void {
+    this.scope.warn?.(line);
   }
 
   async request<T>(request: ApiRequest): Promise<T> {

@@ -44,6 +44,15 @@ export function isRefusal(error: unknown): error is ApiError {
   return hasCode(error, 400, 401, 403, 404, 405, 413, 415, 422);
 }
 
+/** Whether an error says nothing about what exists or what is allowed, so that the request is worth repeating. */
+export function isOutage(error: unknown): boolean {
+  return (
+    error instanceof UnreachableError ||
+    hasCode(error, 401, 408, 429) ||
+    (error instanceof ApiError && error.code >= 500)
+  );
+}
+
 /** Turns the given HTTP errors into undefined. */
 export async function ignoreCodes<T>(codes: number[], request: Promise<T>): Promise<T | undefined> {
   try {

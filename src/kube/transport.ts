@@ -31,6 +31,8 @@ export interface TransportHooks {
 /** Raw JSON over pooled HTTP/1.1: typed clients drop fields, and HTTP/2 reuses dead connections. */
 export class Transport {
   private dispatcher: Dispatcher;
+  /** Replaced pools that still have requests under way. */
+  private readonly draining = new Set<Dispatcher>();
   private certificate: Connection['tls']['cert'];
   readonly origin: string;
   private readonly prefix: string;
@@ -97,7 +99,16 @@ export class Transport {
   }
 
   async close(): Promise<void> {
-    await this.dispatcher.destroy();
+    await Promise.all([this.dispatcher, ...this.draining].map((dispatcher) => dispatcher.destroy()));
+  }
+
+  /** Sends later requests over new connections. */
+  reconnect(): void {
+    const old = this.dispatcher;
+    const forget = (): boolean => this.draining.delete(old);
+    this.draining.add(old);
+    old.close().then(forget, forget);
+    this.dispatcher = dispatcherOf(this.connection);
   }
 
   private async send(request: ApiRequest, silenceMs: number): Promise<Dispatcher.ResponseData['body']> {
@@ -148,10 +159,9 @@ export class Transport {
   /** An open connection keeps its client certificate, so a renewed one needs new connections. */
   private currentDispatcher(): Dispatcher {
     const { cert } = this.connection.tls;
-    if (cert === this.certificate) return this.dispatcher;
-    void this.dispatcher.close();
+    if (cert !== this.certificate) this.reconnect();
     this.certificate = cert;
-    return (this.dispatcher = dispatcherOf(this.connection));
+    return this.dispatcher;
   }
 
   private classify(error: unknown, request: ApiRequest): unknown {

@@ -79,6 +79,7 @@ async function listWithin<T extends KubeObject>(
 ): Promise<readonly T[]> {
   const all = allNamespaces ? await reader.list<T>(resource, {}, true) : undefined;
   if (all === undefined && allNamespaces) {
+    if (reader.hasGap(resource)) return [];
     reader.addGap(`What you may not list in all namespaces is shown for ${namespace} only. Choose another with -n.`);
   }
   return all ?? (await reader.list<T>(resource, { namespace })) ?? [];

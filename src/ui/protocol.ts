@@ -39,7 +39,12 @@ export interface CatalogueUpdate {
 export interface FeedUpdate<T> {
   cluster: string;
   data?: T;
+  /** Why the data, or the last that was sent, may be out of date. */
   error?: string;
+  /** When the data was last known to be current, in milliseconds since the epoch. */
+  since?: number;
+  /** Why the statuses in the cluster may be out of date. */
+  warnings?: string[];
 }
 
 /** One server-sent event. A stream ends with `end` or `error`. */

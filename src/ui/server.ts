@@ -2,28 +2,21 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { ClusterReader } from '../client/reader.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { Discovery } from '../kube/discovery.ts';
-import { plainLister, type Lister } from '../kube/lists.ts';
-import { LiveLists } from '../kube/live-lists.ts';
 import { loadAssets } from './assets.ts';
 import { refusalOf } from './guard.ts';
 import { causeOf, readJson, send, sendJson, sendStream } from './http.ts';
-import type { FeedUpdate } from './protocol.ts';
-import { HttpError, type Feed, type PageRequest, type Route, type UiOptions } from './route.ts';
+import { LiveFeeds } from './live-feeds.ts';
+import { HttpError, type PageRequest, type Route, type UiOptions } from './route.ts';
 import { ROUTES } from './routes.ts';
 
 const HOST = '127.0.0.1';
-/** A new kind shows on the page once discovery has been read again. */
-const DISCOVERY_MAX_AGE_MS = 10_000;
 
 /** Serves the web page and its data. Every request to the API server has the user's credentials. */
 export class UiServer {
   private readonly root = `/${randomBytes(16).toString('hex')}/`;
   private readonly assets = loadAssets();
-  private readonly lists: LiveLists;
-  private readonly discovery: Discovery;
+  private readonly feeds: LiveFeeds;
   private readonly server = createServer((request, response) => {
     this.handle(request, response).catch((error: unknown) => {
       if (response.headersSent) response.destroy();
@@ -35,8 +28,7 @@ export class UiServer {
     private readonly client: KubeClient,
     private readonly options: UiOptions,
   ) {
-    this.lists = new LiveLists(client);
-    this.discovery = new Discovery(client);
+    this.feeds = new LiveFeeds(client, options.context ?? new URL(client.transport.origin).host);
   }
 
   /** Resolves with the page's address, which holds the token. Port 0 picks a free port. */
@@ -48,7 +40,7 @@ export class UiServer {
   }
 
   close(): void {
-    this.lists.close();
+    this.feeds.close();
     this.server.close().closeAllConnections();
   }
 
@@ -66,15 +58,14 @@ export class UiServer {
     const pageRequest: PageRequest = {
       ...this.options,
       client,
-      discovery: this.discovery,
+      discovery: this.feeds.discovery,
       query: searchParams,
       body: request.method === 'POST' ? await readJson(request) : undefined,
       signal,
-      reader: async () =>
-        new ClusterReader(client, plainLister(client), await this.discovery.apis(DISCOVERY_MAX_AGE_MS)),
+      reader: () => this.feeds.reader(client),
     };
     if ('json' in route) return sendJson(response, await route.json(pageRequest));
-    const updates = 'feed' in route ? this.follow(route.feed(pageRequest), signal) : route.stream(pageRequest);
+    const updates = 'feed' in route ? this.feeds.follow(route.feed(pageRequest), signal) : route.stream(pageRequest);
     return sendStream(response, updates, signal);
   }
 
@@ -87,23 +78,5 @@ export class UiServer {
     if (allowed === undefined) throw new HttpError(404, 'There is no such page.');
     response.setHeader('allow', allowed);
     throw new HttpError(405, `This address takes only ${allowed}.`);
-  }
-
-  private async *follow(feed: Feed, signal: AbortSignal): AsyncGenerator<FeedUpdate<unknown>> {
-    const cluster = this.options.context ?? new URL(this.client.transport.origin).host;
-    const read = async (list: Lister): Promise<FeedUpdate<unknown>> => {
-      try {
-        const apis = await this.discovery.apis(DISCOVERY_MAX_AGE_MS);
-        return { cluster, data: await feed(new ClusterReader(this.client, list, apis)) };
-      } catch (error) {
-        return { cluster, error: causeOf(error) };
-      }
-    };
-    let last = '';
-    for await (const update of this.lists.follow(read, signal)) {
-      const text = JSON.stringify(update);
-      if (text !== last) yield update;
-      last = text;
-    }
   }
 }

@@ -62,7 +62,7 @@ test('the list is live, filtered, paged and worked by keyboard, and outlasts its
   expect(await background()).toBe('rgb(245, 246, 248)');
 
   ui.child.kill('SIGINT');
-  await shows(page.getByRole('alert'), 'This may be out of date: towline ui does not answer');
+  await shows(page.getByRole('alert'), /^Stale since .*: towline ui does not answer/);
   await shows(count, /^1 of 51$/);
   const [, restarted] = await Promise.all([web.remove(), uiOf(tenant, '--port', port)]);
   await shows(page.getByRole('alert'), 'towline ui was restarted. Open its new address');

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { JsonMap } from '../../src/api/json.ts';
 import { issueToken } from '../../src/sandbox/agent-process.ts';
-import { kubeconfigOf } from '../../src/sandbox/control-plane/access.ts';
+import { kubeconfigOf, type ClusterAccess } from '../../src/sandbox/control-plane/access.ts';
 import { admin, cluster } from './cluster.ts';
 import { account, binding, role } from './manifests.ts';
 import { temporaryFolder } from './processes.ts';
@@ -15,8 +15,11 @@ export async function readerOf(tenant: Tenant, ...resources: string[]): Promise<
   for (const object of [account('reader'), role('reader', rules), binding('reader', 'Role/reader', reader)]) {
     await tenant.create(object);
   }
-  const text = kubeconfigOf({ ...cluster.access, token: await issueToken(admin, reader) });
+  return kubeconfigFile({ ...cluster.access, token: await issueToken(admin, reader) }, tenant.namespace);
+}
+
+export function kubeconfigFile(access: ClusterAccess, namespace = 'default'): string {
   const file = join(temporaryFolder(), 'kubeconfig');
-  writeFileSync(file, text.replace('namespace: default', `namespace: ${tenant.namespace}`));
+  writeFileSync(file, kubeconfigOf(access).replace('namespace: default', `namespace: ${namespace}`));
   return file;
 }

@@ -5,13 +5,12 @@ import { isInstanceOf, pluralOf, type Definition, type Instance } from '../../ap
 import { messageOf } from '../../api/failure.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { phaseConditionOf } from '../../api/status.ts';
-import { isOutage } from '../../client/actions/follow.ts';
 import { isApp } from '../../client/kinds.ts';
 import { statusOf } from '../../client/view/summary.ts';
 import { isCrdOf, resourceOf } from '../../controllers/definitions/crd.ts';
 import { untilAborted } from '../../host/concurrency.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { ignoreCodes } from '../../kube/errors.ts';
+import { ignoreCodes, isOutage } from '../../kube/errors.ts';
 import { APPS, CRDS, PREDEFINED_APPS, type Resource } from '../../kube/resources.ts';
 import { nameOf } from '../output/format.ts';
 import { printProgress } from './request.ts';
@@ -73,9 +72,9 @@ export async function followDeletion(
       return { state: signal.aborted ? 'the API server does not answer' : messageOf(error), hasFailed: false };
     });
     if (deleting === undefined) {
-console.log(`${nameOf(object)} deleted`);
-return undefined;
-}
+      console.log(`${nameOf(object)} deleted`);
+      return undefined;
+    }
     if (Date.now() > deadline || isOver(deleting)) return deleting;
     if (deleting.state !== lastState) printProgress(deleting.state);
     lastState = deleting.state;

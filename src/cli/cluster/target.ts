@@ -13,8 +13,9 @@ import { Discovery } from '../../kube/discovery.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { connectionFromKubeconfig } from '../../kube/kubeconfig/connect.ts';
 import { APPS, type Resource } from '../../kube/resources.ts';
-import { Transport } from '../../kube/transport.ts';
+import { UserTransport } from '../../kube/user-transport.ts';
 import type { ClusterFlags, NamespaceFlags } from '../flags.ts';
+import { oneLine } from '../output/terminal.ts';
 
 /** A connection to the cluster with the user's credentials, for the length of one command. */
 export interface ClusterSession {
@@ -56,7 +57,7 @@ export async function withCluster<T>(flags: NamespaceFlags, work: (cluster: Clus
   // No flag can name several files, so those are left to KUBECONFIG.
   const needsFlag = others.length === 0 && file !== usualKubeconfig();
   suggestForCluster({ context: connection.context, kubeconfig: needsFlag ? file : undefined });
-  const client = new KubeClient(new Transport(connection));
+  const client = new KubeClient(new UserTransport(connection, warn), { warn });
   try {
     const namespace = flags.namespace ?? connection.namespace ?? 'default';
     const { server, context } = connection;
@@ -64,6 +65,10 @@ export async function withCluster<T>(flags: NamespaceFlags, work: (cluster: Clus
   } finally {
     await client.transport.close();
   }
+}
+
+function warn(line: string): void {
+  console.error(oneLine(line));
 }
 
 /** `name` is a kind, a plural or a short name, with or without its group, as for kubectl. */

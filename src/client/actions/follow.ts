@@ -1,6 +1,6 @@
 import type { KubeObject } from '../../api/object.ts';
 import type { KubeClient, ListOptions } from '../../kube/client.ts';
-import { ApiError, UnreachableError } from '../../kube/errors.ts';
+import { isOutage } from '../../kube/errors.ts';
 import { listKey, named } from '../../kube/lists.ts';
 import { withLiveLists, type LiveLists } from '../../kube/live-lists.ts';
 import type { Resource } from '../../kube/resources.ts';
@@ -16,11 +16,6 @@ export type Until = <T extends KubeObject, Result>(
   watched: Watched<T>,
   check: (version: T) => Result | undefined,
 ) => Promise<Result | undefined>;
-
-/** An outage passes, and a request goes on through it. */
-export function isOutage(error: unknown): boolean {
-  return error instanceof UnreachableError || (error instanceof ApiError && error.code >= 500);
-}
 
 /** Follows one object until `signal` aborts. */
 export function watchUntil<T extends KubeObject, Result>(
@@ -92,7 +87,7 @@ class Snapshots {
       (list) =>
         list(resource, options).then(
           (objects) => ({ byUid: new Map(objects.map((object) => [object.metadata.uid, object])) }),
-          (error: unknown) => ({ error }),
+          (error: unknown) => (isOutage(error) ? Promise.reject(error as Error) : { error }),
         ),
       signal,
     );

@@ -34,6 +34,8 @@ export interface Backend {
   stopApiServer(): Promise<unknown>;
   /** Starts the API server again on the same port, and resolves once it is ready. */
   startApiServer(): Promise<void>;
+  /** Absent if the API server runs in a container. */
+  apiServerPid?(): number | undefined;
   /** Stops anything that removing the scratch folder does not stop. */
   stop?(): Promise<unknown>;
 }

@@ -82,5 +82,10 @@ export async function startLocalBackend(programs: LocalPrograms, setup: BackendS
   const controllerFlags = [...CONTROLLER_FLAGS, `controllers=${(setup.controllers ?? ALL_CONTROLLERS).join()}`];
   const controllers = start('kube-controller-manager', programs.controllerManager, controllerFlags);
   await controllers.until('become ready', () => areControllersReady(access), signal);
-  return { access: { ...access, token: tokens.admin }, startApiServer, stopApiServer };
+  return {
+    access: { ...access, token: tokens.admin },
+    startApiServer,
+    stopApiServer,
+    apiServerPid: () => apiServer?.pid,
+  };
 }

@@ -45,7 +45,10 @@ export function appPage({ detail, gaps }: DetailUpdate, place: Place, historyVie
   }
   const { summary, alerts, facts, descriptor, objects, drifted, deferred, kept, history, events, dependsOn, neededBy } =
     detail;
-  const tree = objects.length > 0 ? treeView(objects, namespace) : empty('There are no objects.');
+  const tree =
+    objects.length > 0
+      ? treeView(objects, namespace)
+      : empty(detail.unread.objects ? 'Its objects could not all be read.' : 'There are no objects.');
   const main = [
     card('Objects', [summary.ready && `${summary.ready} healthy · `, logsLink()], tree),
     generatedCard(detail.generated),
@@ -53,7 +56,7 @@ export function appPage({ detail, gaps }: DetailUpdate, place: Place, historyVie
     noticeCard('Not deleted yet', deferred, namespace),
     noticeCard('Kept', kept, namespace),
     history.length > 0 && card('History', 'open a deploy for its diff', historyView.view(history, summary)),
-    card('Events', 'newest first', eventList(events, namespace)),
+    card('Events', 'newest first', eventList(events, namespace, detail.unread.events)),
   ];
   const about = factList(descriptorFacts(descriptor));
   const side = [
@@ -104,8 +107,8 @@ function relatedCard(title: string, apps: readonly RelatedApp[], usual: string):
   return items.length > 0 && card(title, undefined, h('ul.list', {}, items));
 }
 
-function eventList(events: readonly EventLine[], namespace: string): Content {
-  if (events.length === 0) return empty('There are no recent Events.');
+function eventList(events: readonly EventLine[], namespace: string, isUnread: boolean): Content {
+  if (events.length === 0) return empty(isUnread ? 'Its Events could not all be read.' : 'There are no recent Events.');
   const items = events.map(({ time, type, reason, object, message, count }) => {
     const text = [
       type === 'Warning' ? h('b.poor', {}, icon('warning'), reason) : h('b', {}, reason),

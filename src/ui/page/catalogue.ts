@@ -18,15 +18,22 @@ import { hrefOf } from './route.ts';
 const FIRST_INSTANCES = 24;
 
 export function cataloguePage({ entries, gaps }: CatalogueUpdate): Content {
-  const nothing = empty('There is no AppDefinition yet. An AppDefinition publishes the template of an App as a kind.');
+  const nothing = empty(
+    gaps.length > 0 ? 'No AppDefinition is among what could be read.' : 'There is no AppDefinition yet.',
+    ' An AppDefinition publishes the template of an App as a kind.',
+  );
   return [
     pageTitle('Catalogue', h('span.count.muted', {}, String(entries.length))),
     gapList(gaps),
-    h('div.stack', { key: 'entries' }, entries.length > 0 ? entries.map(entryView) : h('div.card.box', {}, nothing)),
+    h(
+      'div.stack',
+      { key: 'entries' },
+      entries.length > 0 ? entries.map((entry) => entryView(entry, gaps.length > 0)) : h('div.card.box', {}, nothing),
+    ),
   ];
 }
 
-function entryView(entry: CatalogueEntry): View {
+function entryView(entry: CatalogueEntry, hasGaps: boolean): View {
   const { name, apiVersion, kind, definition, descriptor, facts, values } = entry;
   const problem = definition?.state !== 'Ready' && definition?.description;
   const type = `${apiVersion} ${kind}`;
@@ -37,7 +44,7 @@ function entryView(entry: CatalogueEntry): View {
     descriptor?.description && h('p', {}, descriptor.description),
     problem && h('p.poor', {}, problem),
     h('div.halves', { key: 'halves' }, details),
-    instanceList(entry),
+    instanceList(entry, hasGaps),
   ]);
 }
 
@@ -52,13 +59,14 @@ function valueTable(values: readonly CatalogueValue[]): View {
   return h('table.values.small', {}, h('thead', {}, h('tr', {}, headings)), h('tbody', {}, body));
 }
 
-function instanceList({ instances }: CatalogueEntry): View {
+function instanceList({ instances }: CatalogueEntry, hasGaps: boolean): View {
   const items = sorted(instances, '').map((instance) => {
     const { namespace, name, state, description } = instance;
     const href = hrefOf(instance);
     const link = h('a.chip.inline.box.small', { href, title: description }, statusIcon(state), `${namespace}/${name}`);
     return h('li', { key: href }, link);
   });
-  const heading = h('h3.muted', {}, instances.length === 1 ? '1 instance' : `${instances.length} instances`);
+  const count = instances.length === 1 ? '1 instance' : `${instances.length} instances`;
+  const heading = h('h3.muted', {}, count, hasGaps && ' among what could be read');
   return h('footer', { key: 'instances' }, heading, foldedList('ul.chips.inline.wrap', items, FIRST_INSTANCES, 'more'));
 }

@@ -1,3 +1,4 @@
+import { spanOf } from '../../api/wording.ts';
 import type { Connection } from './connection.ts';
 import { h, type Content, type View } from './dom.ts';
 import { empty, icon } from './parts.ts';
@@ -19,12 +20,30 @@ function switchTheme(): void {
 }
 
 export function frame(route: Route, connection: Connection, listHref: string, page: Content): Content {
-  const { error } = connection;
-  const stale = error && `${page ? 'This may be out of date' : 'Nothing can be shown yet'}: ${error}`;
+  const { error, since, warnings } = connection;
   return [
     topBar(route, connection, listHref),
-    stale && h('p.stale', { key: 'stale', role: 'alert' }, stale),
-    h('main.stack', { key: route.page }, page || (!stale && empty('Loading…'))),
+    error &&
+      h(
+        'p.stale',
+        { key: 'stale', role: 'alert' },
+        page ? staleSince(since) : 'Nothing can be shown yet',
+        `: ${error}`,
+      ),
+    warnings.map((warning, index) => h('p.stale.no-agent', { key: `warning ${index}`, role: 'alert' }, warning)),
+    h('main.stack', { key: route.page }, page || (!error && empty('Loading…'))),
+  ];
+}
+
+function staleSince(since: number | undefined): Content {
+  if (since === undefined) return h('b', {}, 'Stale');
+  const date = new Date(since);
+  const isToday = date.toDateString() === new Date().toDateString();
+  const time = h('time', { datetime: date.toISOString() }, isToday ? date.toLocaleTimeString() : date.toLocaleString());
+  // A screen reader would read the whole alert again whenever the age changes.
+  return [
+    h('b', {}, 'Stale since ', time),
+    h('span', { 'aria-hidden': 'true' }, ` (${spanOf(Date.now() - since)} ago)`),
   ];
 }
 
@@ -38,7 +57,7 @@ function topBar({ page }: Route, { cluster, state }: Connection, listHref: strin
   return h('header.top.inline', {}, [
     h('a.brand.inline', { href: '#/' }, logo, 'Towline'),
     h('nav.inline', { 'aria-label': 'Pages' }, tabs),
-    h('span.cluster.muted.small', { title: 'The API server' }, cluster),
+    h('span.cluster.muted.small', { title: 'The cluster' }, cluster),
     h(`span.connection.small.${CONNECTION_TONES[state]}`, {}, state),
     h('button.theme.inline.box.muted', themeSwitch, icon('theme')),
   ]);

@@ -8,9 +8,10 @@ import { patch, type Content } from './dom.ts';
 import { frame, restoreTheme } from './frame.ts';
 import { HistoryView } from './history.ts';
 import { handleKeys } from './keys.ts';
+import { knownAppPage } from './known-app.ts';
 import { objectQueryOf } from './object-route.ts';
 import { ObjectPage } from './object.ts';
-import { feedOf, listHref, routeOf, type Filter } from './route.ts';
+import { feedOf, hrefOf, listHref, routeOf, type Filter } from './route.ts';
 
 /** How often ages such as "3m ago" are redrawn. */
 const TICK_MS = 10_000;
@@ -66,14 +67,18 @@ function open(from?: string): void {
       list && route.page === 'apps' && appsPage([...list.rows.values()], list.gaps, route.filter, changeFilter);
     connection.follow(url, updateList);
   } else if (opened.page === 'catalogue') {
-    connection.follow(url, (update: CatalogueUpdate) => (page = () => cataloguePage(update)));
+    connection.follow(url, (update: CatalogueUpdate) => (page = () => cataloguePage(update)), { isWhole: true });
   } else if (objectQuery !== undefined) {
     objectPage = new ObjectPage({ ...opened, back: lastList }, objectQuery, connection, draw);
     page = () => objectPage?.view();
   } else {
     const historyView = new HistoryView(draw);
+    const row = [...(list?.rows.values() ?? [])].find((summary) => hrefOf(summary) === location.hash);
+    page = () => (connection.state === 'Stale' && row ? knownAppPage(row) : undefined);
     const place = { ...opened, back: lastList };
-    connection.follow(url, (update: DetailUpdate) => (page = () => appPage(update, place, historyView)));
+    connection.follow(url, (update: DetailUpdate) => (page = () => appPage(update, place, historyView)), {
+      isWhole: true,
+    });
   }
   const title = opened.page === 'app' ? opened.name : opened.page === 'apps' ? 'Apps' : 'Catalogue';
   document.title = `${title} · Towline`;

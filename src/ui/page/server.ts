@@ -86,8 +86,8 @@ interface Follower<T> {
   onUpdate(update: T): void;
   /** The stream has failed, and is opened again after a second. */
   onError(error: Error): void;
-  /** The stream was closed because the tab is hidden, and is opened again when the tab shows. */
-  onHidden?(): void;
+  /** Called at the start, and whenever the tab shows again. */
+  onOpening?(): void;
   onHeard?(): void;
   onEnd?(): void;
 }
@@ -114,8 +114,9 @@ export function follow<T>(follower: Follower<T>): () => void {
   };
   const restart = (): void => {
     attempt.abort();
-    if (document.hidden) follower.onHidden?.();
-    else void run((attempt = new AbortController()));
+    if (document.hidden) return;
+    follower.onOpening?.();
+    void run((attempt = new AbortController()));
   };
   const stop = (): void => {
     attempt.abort();

@@ -1,5 +1,5 @@
-import { messageOf } from '../../../api/failure.ts';
 import { idOf, objectKey, type KubeObject } from '../../../api/object.ts';
+import { warnOfAgents } from '../../../client/agents.ts';
 import { referenceOf } from '../../../client/kinds.ts';
 import { objectNameOf, summaryOf } from '../../../client/view/summary.ts';
 import type { ListOptions } from '../../../kube/client.ts';
@@ -35,11 +35,14 @@ export function runGet(kind: string | undefined, name: string | undefined, flags
         : named({ namespace, name: selection.name });
     const print = printerFor(selection, flags);
     const objects = await readOnce(cluster, selection, options);
+    const warned = warnOfAgents(cluster.client, objects);
     if (flags.watch) return watch(cluster, (list) => listSelected(list, selection, options), flags, print);
-    if (flags.output !== 'yaml' && flags.output !== 'json') return print(objects);
-    const items = objects.map(withoutManagedFields);
-    const result = selection.name === undefined ? { apiVersion: 'v1', kind: 'List', items } : items[0];
-    process.stdout.write(formatObject(result, flags.output));
+    if (flags.output === 'yaml' || flags.output === 'json') {
+      const items = objects.map(withoutManagedFields);
+      const result = selection.name === undefined ? { apiVersion: 'v1', kind: 'List', items } : items[0];
+      process.stdout.write(formatObject(result, flags.output));
+    } else print(objects);
+    await warned;
   });
 }
 
@@ -53,7 +56,8 @@ async function readOnce(cluster: ClusterSession, selection: Selection, options: 
   const { objects, forbidden } = await listSelected(plainLister(cluster.client), selection, options);
   if (forbidden.length > 0)
     console.error(`You may not list ${forbidden.map(({ plural }) => plural).join(', ')}${place}.`);
-  if (objects.length === 0) console.error(printable(`No ${mixed ? of : resource?.plural} were found${place}.`));
+  if (objects.length === 0 && forbidden.length === 0)
+    console.error(printable(`No ${mixed ? of : resource?.plural} were found${place}.`));
   return objects;
 }
 
@@ -81,11 +85,7 @@ function watch({ client }: ClusterSession, read: Read, { output }: GetFlags, pri
   process.stdout.once('error', () => stdoutClosed.abort());
   return withLiveLists(client, async (lists) => {
     let shown = new Map<string, KubeObject>();
-    let failing = false;
-    for await (const result of lists.follow((list) => read(list).catch(messageOf), stdoutClosed.signal)) {
-      if (typeof result === 'string' && !failing) console.error(printable(`Trying again: ${result}`));
-      failing = typeof result === 'string';
-      if (typeof result === 'string') continue;
+    for await (const result of lists.follow(read, stdoutClosed.signal)) {
       const current = new Map(result.objects.map((object) => [objectKey(idOf(object)), object]));
       const hasChanged = ([key, object]: [string, KubeObject]): boolean => {
         const before = shown.get(key);

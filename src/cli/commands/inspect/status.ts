@@ -1,3 +1,4 @@
+import { warnOfAgents } from '../../../client/agents.ts';
 import { readDetail } from '../../../client/detail.ts';
 import { ClusterReader } from '../../../client/reader.ts';
 import { plainLister } from '../../../kube/lists.ts';
@@ -14,5 +15,6 @@ export function runStatus(reference: string, flags: OutputFlags & { events: numb
     const detail = { ...whole, events: whole.events.slice(0, flags.events) };
     const text = flags.output ? formatObject(detail, flags.output) : statusText(detail, paintFor(process.stdout));
     process.stdout.write(text);
+    await warnOfAgents(cluster.client, [object]);
   });
 }
