@@ -1,7 +1,6 @@
 // Why a deploy began, as the status and the record hold it.
+// The browser imports these types, so nothing here may need Node.
 import { z } from 'zod';
-import { ANNOTATION, jsonAnnotationOf } from './marks.ts';
-import type { KubeObject } from './object.ts';
 
 export const commit = z.object({
   author: z.string().describe("The name of the commit's author."),
@@ -40,11 +39,7 @@ export const cause = z.object({
   manager: z.string().optional().describe('The field manager that wrote the spec or the request.'),
 });
 
+/** What a child App's `parent-deploy` annotation tells. */
+export const parentMark = cause.pick({ revision: true, commit: true });
+
 export type Cause = z.output<typeof cause>;
-
-const parentMark = cause.pick({ revision: true, commit: true });
-
-/** The parent's revision that last changed a child App, if that is known. */
-export function parentMarkOf(child: KubeObject): z.output<typeof parentMark> | undefined {
-  return parentMark.safeParse(jsonAnnotationOf(child, ANNOTATION.parent)).data;
-}

@@ -1,10 +1,10 @@
 // Lists the inputs of a release one by one, so that the next release can tell which of them has changed.
 import { createHash } from 'node:crypto';
 import { specDigestOf, type App } from '../../api/app.ts';
-import { parentMarkOf, type Cause } from '../../api/cause.ts';
+import { parentMark, type Cause } from '../../api/cause.ts';
 import { digestOf } from '../../api/json.ts';
 import type { Key } from '../../api/key.ts';
-import { ANNOTATION, annotationOf, LABEL, provenOwnerOf } from '../../api/marks.ts';
+import { ANNOTATION, annotationOf, jsonAnnotationOf, LABEL, provenOwnerOf } from '../../api/marks.ts';
 import type { ReferencedData } from '../../api/references.ts';
 import type { AppSpec } from '../../api/spec/app.ts';
 import { applyOptionsOf } from '../../api/spec/deploy.ts';
@@ -65,7 +65,8 @@ function specInputs({ app, spec, writers }: InputFacts): Described[] {
   ];
   const parent = provenOwnerOf(app)?.replace(/@remote$/, '');
   if (parent !== undefined) {
-    const cause: Cause = { kind: 'Parent', name: parent, ...parentMarkOf(app) };
+    const mark = parentMark.safeParse(jsonAnnotationOf(app, ANNOTATION.parent)).data;
+    const cause: Cause = { kind: 'Parent', name: parent, ...mark };
     inputs.push({ cause, id: ['Parent', parent], version: annotationOf(app, ANNOTATION.parent) });
   }
   const instance = annotationOf(app, ANNOTATION.instance);
