@@ -75,7 +75,8 @@ export function messageOf(app: App, event: EventType, what: Occurrence, { cluste
     links: linksOf(parent ? [app, parent] : [app]),
   };
   if (event === 'pending' && pending) return { ...common, ...pendingDetails(app, pending) };
-  if (what.types.includes('rollback') && hold) return { ...common, ...rollbackDetails(app, hold) };
+  if (what.types.includes('rollback') && hold)
+    return { ...common, ...rollbackDetails(app, hold, what.revision ?? hold.heldBack) };
   return { ...common, ...resultDetails(app, what) };
 }
 
@@ -93,12 +94,10 @@ function resultDetails(app: App, { revision, message, failed, unchanged }: Occur
   };
 }
 
-function rollbackDetails(app: App, hold: Hold): Partial<Message> {
+function rollbackDetails(app: App, hold: Hold, undone: string): Partial<Message> {
   const { history = [] } = app.status ?? {};
   const restored = history.find(({ number }) => number === hold.number || number === hold.rollbackTo);
   const causes = restored?.number === hold.number ? restored.causes : undefined;
-  // `heldBack` moves on with later commits that leave the App's files alone.
-  const undone = causes?.find(({ kind }) => kind.startsWith('Rollback'))?.revision ?? hold.heldBack;
   const trigger = describeCauses(causes, undone) || (hold.reason === 'Rollback' ? 'a rollback' : 'rollbackOnFailure');
   return {
     version: versionOf(app, undone, hold.images),

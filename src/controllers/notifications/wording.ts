@@ -47,7 +47,7 @@ export function factsOf(message: Message): Fact[] {
     ...versionFacts('Back at', restored),
     ...fact('Change', waitsFor && text),
     // The commit above says as much.
-    ...fact('Cause', trigger === 'a commit' ? undefined : trigger),
+    ...fact(restored ? 'Cause' : 'Cause of the deploy', trigger === 'a commit' ? undefined : trigger),
   ];
 }
 

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { defaultClusterName } from '../../../src/agent/cluster-name.ts';
 import type { App } from '../../../src/api/app.ts';
@@ -6,13 +7,14 @@ import { messageFor } from '../../../src/controllers/notifications/compose.ts';
 import { joined, type Message } from '../../../src/controllers/notifications/message.ts';
 import { versionOf } from '../../../src/controllers/notifications/version.ts';
 import { factsOf, lineOf, titleOf } from '../../../src/controllers/notifications/wording.ts';
+import { packagePath } from '../../../src/host/package.ts';
 import type { Connection } from '../../../src/kube/connection.ts';
 import { BAD, GOOD, messageIn, ORIGIN, shop, situation, SITUATIONS, type Situation } from '../../support/messages.ts';
 
 const COMMIT = 'bbbbbbb "Raise the limit" by Ann';
 const ERROR = 'Error: health: Deployment/web: its pod keeps crashing';
 const BOTH = [`Rolled back: ${COMMIT}`, 'Back at: 1111111 "Add a cart" by Bo'];
-const CAUSE = 'Cause: a commit; an approval by Ann';
+const CAUSE = 'Cause of the deploy: a commit; an approval by Ann';
 
 const linesOf = (message: Message): string[] => [titleOf(message), ...factsOf(message).map(lineOf)];
 const fromGit = (url: string): Partial<App['spec']> => ({ fetch: [{ git: { url } }] });
@@ -45,6 +47,11 @@ test.for<[Situation, string[], string?]>([
   const message = messageIn(situation(name));
   expect(linesOf(message)).toEqual(lines);
   expect(message.command).toBe(command && `towline ${command}`);
+});
+
+test("the manual's example is what a rollback says", () => {
+  const lines = linesOf(messageIn(situation('rollback')));
+  expect(readFileSync(packagePath('docs/notifications.md'), 'utf8')).toContain(`\n${lines.join('\n')}\nRunbook\n`);
 });
 
 test('a change that waits for a window says when that opens, and how to deploy now', () => {

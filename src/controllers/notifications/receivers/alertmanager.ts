@@ -1,3 +1,4 @@
+import { appKey } from '../../../api/app.ts';
 import { accessAs, loginIn, parseHttpUrl } from '../../../fetch/net/access.ts';
 import type { Message } from '../message.ts';
 import { withoutMarkup } from '../text.ts';
@@ -35,7 +36,7 @@ function hint(status: number): string {
 }
 
 function alertOf(message: Message, now: Date): object {
-  const { app, cluster, time, failed, reason, version, command, links } = message;
+  const { app, parent, cluster, time, failed, reason, version, command, links } = message;
   // A route's template puts the annotations into a chat or a mail as they are.
   const annotations = {
     summary: withoutMarkup(titleOf(message)),
@@ -54,10 +55,11 @@ function alertOf(message: Message, now: Date): object {
       cluster,
       app_namespace: app.namespace,
       app_name: app.name,
+      parent: parent && appKey(parent),
     },
     annotations,
     startsAt: time,
-    endsAt: failed ? new Date(now.getTime() + LIFETIME_MS).toISOString() : time,
+    endsAt: new Date(now.getTime() + (failed ? LIFETIME_MS : 0)).toISOString(),
     generatorURL: links[0]?.url ?? version?.commit?.url,
   };
 }
