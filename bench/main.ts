@@ -7,6 +7,7 @@ import { check } from './parts/check.ts';
 import { commits, drift, idle, install, push, restart } from './parts/fleet.ts';
 import { floor } from './parts/floor.ts';
 import { limits } from './parts/limits.ts';
+import { page } from './parts/page.ts';
 import { parent } from './parts/parent.ts';
 import { fairness, largeApp, largeRepo, secrets } from './parts/scenarios.ts';
 import { tableOf, type Figure, type Row } from './report.ts';
@@ -71,6 +72,7 @@ if (isChosen('check')) {
   console.error('measuring: check');
   keep('check', await check(options));
 }
+if (isChosen('page')) await onNewRig((rig) => record(rig, 'page', () => page(rig)));
 
 const machine = `${availableParallelism()} cores of ${cpus()[0]?.model ?? process.arch}, Node ${process.version}`;
 console.log(`\n${['npm run bench --', ...process.argv.slice(2)].join(' ')}\n${machine}\n\n${tableOf(rows)}`);

@@ -5,7 +5,7 @@ import { INPUTS } from './inputs.ts';
 export const FLEET_PARTS = ['install', 'idle', 'drift', 'push', 'restart', 'commits'] as const;
 /** Each of these gets a cluster and an agent of its own. */
 export const SCENARIOS = ['parent', 'fairness', 'large-app', 'large-repo', 'secrets', 'limits'] as const;
-const PARTS: readonly string[] = ['floor', ...FLEET_PARTS, ...SCENARIOS, 'check'];
+const PARTS: readonly string[] = ['floor', ...FLEET_PARTS, ...SCENARIOS, 'check', 'page'];
 
 export interface Options {
   apps: number;
@@ -13,6 +13,9 @@ export interface Options {
   repoPerApp?: boolean;
   instances?: boolean;
   checkApps: number;
+  pageApps: number;
+  pageChanges: number;
+  pageSeconds: number;
   only: readonly string[];
   syncSeconds: number;
   idleSeconds: number;
@@ -46,6 +49,9 @@ export function parseOptions(): Options {
     .option('--idle-seconds <n>', 'the length of the idle part', count, 60)
     .option('--commits <n>', 'commits in the commits part', count, 200)
     .option('--check-apps <n>', 'Apps in the checkout of the check part', count, 200)
+    .option('--page-apps <n>', 'Apps in the page part', count, 5000)
+    .option('--page-changes <n>', 'Apps that change each second in the page part', count, 200)
+    .option('--page-seconds <n>', 'how long they do so for each view', count, 10)
     .option('--objects <n>', 'objects in the large App', count, 5000)
     .option('--repo-mib <n>', 'the size of the large repository', count, 100)
     .option('--secrets <n>', 'unrelated Secrets', count, 10_000)

@@ -24,6 +24,14 @@ export interface ObjectName {
   name: string;
 }
 
+/** A revision, with what is known of its commit and its images. */
+export interface NamedRevision {
+  revision: string;
+  subject?: string;
+  author?: string;
+  images?: string[];
+}
+
 /** One row of a list of Apps, instances or definitions. */
 export interface Summary extends ObjectName {
   state: State;
@@ -31,9 +39,15 @@ export interface Summary extends ObjectName {
   description: string;
   /** How many objects are healthy, such as 3/4. */
   ready?: string;
-  /** The applied revision, and the subject of its commit. */
+  /** A change waits for an approval, a window, a soak, an earlier stage or the end of a hold. The App may be Ready. */
+  waiting: boolean;
+  /** The applied revision, with its commit and its images. */
   revision?: string;
   subject?: string;
+  author?: string;
+  images?: string[];
+  /** The revisions that have failed, are being deployed or wait. */
+  undeployed: NamedRevision[];
   /** The source URLs, without credentials. */
   sources: string[];
   /** Search terms from the labels and the descriptor. */
@@ -41,7 +55,7 @@ export interface Summary extends ObjectName {
   /** The App of an instance, as `namespace/name`. */
   app?: string;
   created?: string;
-  /** When the last deploy ended. */
+  /** When the last deploy that succeeded ended. */
   deployed?: string;
 }
 

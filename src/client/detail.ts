@@ -20,13 +20,17 @@ import { statusOf, summaryOf, verifiedAppOf, wholeDescription } from './view/sum
 import { flatten } from './view/tree.ts';
 
 /** Reads the full status of an App or instance, for `towline status` and the web page. */
-export async function readDetail(reader: ClusterReader, target: App | Instance): Promise<Detail> {
+export async function readDetail(
+  reader: ClusterReader,
+  target: App | Instance,
+  maxChildApps?: number,
+): Promise<Detail> {
   const { namespace, name } = target.metadata;
   const address = isApp(target) ? { namespace, name } : target.status?.app;
   const app = isApp(target) ? target : await readAppOf(reader, target);
   const status = { ...statusOf(target), ...app?.status };
   const [{ tree, listed }, dependsOn] = await Promise.all([
-    readTree(reader, { address, app, status, namespace }),
+    readTree(reader, { address, app, status, namespace, maxChildApps }),
     mapLimited(app ? dependenciesOf(app) : [], PARALLEL_LISTS, (other) => readDependency(reader, other)),
   ]);
   const isTreeWhole = reader.gaps.length === 0;
@@ -79,7 +83,7 @@ async function readDependency(reader: ClusterReader, address: AppName): Promise<
   return { apiVersion: APPS.apiVersion, kind: APPS.kind, ...address, description };
 }
 
-export function relatedAppOf(app: App): RelatedApp {
+function relatedAppOf(app: App): RelatedApp {
   const { apiVersion, kind, namespace, name, state, description } = summaryOf(app);
   return { apiVersion, kind, namespace, name, state, description };
 }

@@ -26,6 +26,8 @@ export interface TreeOwner {
   status: AppStatus;
   /** The namespace of the App or the instance. */
   namespace: string;
+  /** Of an App with more objects, child Apps are not listed. Those that its status names are still shown. */
+  maxChildApps?: number;
 }
 
 /** `listed` has the live objects behind the nodes, as far as the user may list them. */
@@ -46,7 +48,8 @@ export async function readTree(
   return { tree, listed: [...owned, ...[...children.values()].flat()] };
 }
 
-async function listOwned(reader: ClusterReader, { address, app, status, namespace }: TreeOwner): Promise<KubeObject[]> {
+async function listOwned(reader: ClusterReader, owner: TreeOwner): Promise<KubeObject[]> {
+  const { address, app, status, namespace, maxChildApps = Infinity } = owner;
   if (address === undefined) return [];
   const { components = [] } = status;
   const recorded = recordedScopes(app);
@@ -62,7 +65,8 @@ async function listOwned(reader: ClusterReader, { address, app, status, namespac
     if (resource === undefined && reader.apis.unavailableGroups.has(scope.group)) {
       reader.addGap(`The kind ${scope.kind} cannot be listed: the API of ${scope.group} is unavailable.`);
     }
-    if (resource === undefined) return [];
+    if (resource === undefined || (totalOf(status) > maxChildApps && resource.categories?.includes('towline')))
+      return [];
     const metadataOnly = METADATA_ONLY_KINDS.has(kindKeyOf(resource));
     const options = { namespace: scope.namespace, labelSelector: ownerSelector(address), metadataOnly };
     return (await reader.list(resource, options, !known.has(key))) ?? [];

@@ -1,10 +1,11 @@
 // What the server sends to the page.
 import type { LogLine, LogNote, ObjectDetail } from '../api/object-view.ts';
-import type { CatalogueEntry, Detail, RelatedApp, Summary } from '../api/view.ts';
+import type { CatalogueEntry, Detail } from '../api/view.ts';
+import type { FleetRow, Relatives } from './fleet/protocol.ts';
 
 export interface ListUpdate {
   /** The rows that changed. The first update of a connection has all rows. */
-  changed: [key: string, summary: Summary][];
+  changed: FleetRow[];
   gone: string[];
   isFirst: boolean;
   gaps: string[];
@@ -12,7 +13,8 @@ export interface ListUpdate {
 
 export interface DetailUpdate {
   /** Absent while there is no such App or instance. */
-  detail?: Detail & { neededBy: RelatedApp[] };
+  detail?: Detail;
+  relatives?: Relatives;
   gaps: string[];
 }
 

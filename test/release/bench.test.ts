@@ -39,8 +39,8 @@ test('the benchmark counts what a small fleet costs', { timeout: 300_000 }, asyn
 
 test.for([
   [
-    '--commits 4 --objects 20 --repo-mib 10 --secrets 10 --percent 1 --check-apps 3',
-    ['floor', ...FLEET_PARTS, ...SCENARIOS, 'check'],
+    '--commits 4 --objects 20 --repo-mib 10 --secrets 10 --percent 1 --check-apps 3 --page-apps 30 --page-changes 20 --page-seconds 1',
+    ['floor', ...FLEET_PARTS, ...SCENARIOS, 'check', 'page'],
   ],
   ['--instances --only drift,push', ['install', 'drift', 'push']],
 ] as const)('the benchmark runs every part of %s', { timeout: 600_000 }, async ([flags, parts]) => {

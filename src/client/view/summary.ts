@@ -1,14 +1,16 @@
-import { appKey, type App } from '../../api/app.ts';
+import { APP_API_VERSION, appKey, type App } from '../../api/app.ts';
 import { instanceKey, instanceStatus, type Instance } from '../../api/definition.ts';
 import { conditionOf } from '../../api/live-status.ts';
 import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { AppSpecInput } from '../../api/spec/app.ts';
 import { phaseConditionOf, type AppStatus } from '../../api/status.ts';
-import type { Mark, ObjectName, State, Summary } from '../../api/view.ts';
+import type { Mark, NamedRevision, ObjectName, State, Summary } from '../../api/view.ts';
 import { compareText } from '../../api/wording.ts';
+import { NOT_OBSERVED } from '../../apply/health/verdict.ts';
 import { maskedSourceUrl } from '../../apply/redact/credentials.ts';
 import { isApp } from '../kinds.ts';
+import { appliedImagesOf } from './images.ts';
 
 const WAITING_REASONS = new Set([
   'DependencyNotReady',
@@ -19,6 +21,9 @@ const WAITING_REASONS = new Set([
   'Paused',
   'Canceled',
 ]);
+const PROGRESSING_REASONS = new Set(['Pending', 'Fetching', 'Applying', 'Progressing', 'Pruning']);
+/** A parent reports a child as `REASON: MESSAGE`. A child that is itself a parent puts its own child after that. */
+const CHILD_REASON = /^(?:Unhealthy: (?:App|PredefinedApp) [^\s:]+: )*(.*?)(?::|$)/s;
 
 export function objectNameOf({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): ObjectName {
   return { apiVersion, kind, namespace, name };
@@ -53,32 +58,45 @@ export function summaryOf(object: KubeObject, instanceApp?: App): Summary {
   const { type, description, keywords = [], owners = [] } = app?.spec.descriptor ?? {};
   const labels = Object.entries(object.metadata.labels ?? {}).map((label) => label.join('='));
   const words = [type, description, ...keywords, ...owners.map(({ name }) => name), ...labels];
+  const state = stateOf(object);
+  const line = status.friendlyDescription ?? 'No agent has seen it yet';
+  const hasGate = Boolean(status.pending ?? status.hold ?? status.promotion?.message);
   return {
     ...objectNameOf(object),
-    state: stateOf(object),
+    state,
     marks: marksOf(app, status),
-    description: status.friendlyDescription ?? 'No agent has seen it yet',
+    waiting: state === 'Waiting' || (hasGate && state !== 'Deleting'),
+    description: state === 'Unhealthy' ? line : line.replace('Deployed, but unhealthy: ', 'Deployed, and waits for '),
     ready: status.componentsReady,
     revision: status.appliedRevision,
     subject: status.appliedCommit?.subject,
+    author: status.appliedCommit?.author,
+    images: appliedImagesOf(status),
+    undeployed: undeployedOf(status),
     sources: app === undefined ? [] : sourcesOf(app.spec),
     keywords: words.filter((word) => word !== undefined),
     app: address && appKey(address),
     created: object.metadata.creationTimestamp,
-    deployed: status.history?.[0]?.time,
+    deployed: deployedAt(status),
   };
 }
 
-/** An instance is listed instead of its App. */
-export function summariesOf(apps: readonly App[], instances: readonly Instance[]): Summary[] {
-  const unclaimed = new Map(apps.map((app) => [appKey(app.metadata), app]));
-  const ofInstances = instances.map((instance) => {
-    const address = instance.status?.app;
-    const app = verifiedAppOf(instance, address && unclaimed.get(appKey(address)));
-    if (app !== undefined) unclaimed.delete(appKey(app.metadata));
-    return summaryOf(instance, app);
-  });
-  return [...ofInstances, ...[...unclaimed.values()].map((app) => summaryOf(app))].sort(byName);
+/** A deploy that is listed as succeeded more than once has only recovered the later times. */
+function deployedAt({ history = [] }: AppStatus): string | undefined {
+  const successes = history.filter(({ result }) => result === 'Succeeded');
+  const [last] = successes;
+  return (last?.number === undefined ? last : successes.findLast(({ number }) => number === last.number))?.time;
+}
+
+function undeployedOf(status: AppStatus): NamedRevision[] {
+  const { appliedRevision, attemptedRevision: attempted, attemptedCommit, pending, hold, history } = status;
+  const heldCommit = hold && history?.find(({ revision }) => revision === hold.heldBack)?.commit;
+  const isAttempt = attempted && ![appliedRevision, pending?.revision, hold?.heldBack].includes(attempted);
+  return [
+    isAttempt ? { revision: attempted, ...attemptedCommit } : [],
+    pending ? { revision: pending.revision, ...pending.commit, images: pending.images } : [],
+    hold ? { revision: hold.heldBack, ...heldCommit, images: hold.images } : [],
+  ].flat();
 }
 
 /** Returns the App only if it names the instance, because whoever can write an instance's status could name any App. */
@@ -93,8 +111,22 @@ export function stateOf(object: KubeObject): State {
   if (object.metadata.deletionTimestamp !== undefined) return 'Deleting';
   if (phase === undefined || (status.observedGeneration ?? 0) < (object.metadata.generation ?? 0)) return 'Pending';
   if (phase.type === 'ReconcileFailed') return 'Failed';
-  if (phase.type === 'ReconcileSucceeded') return conditionOf(object, 'Ready')?.isTrue ? 'Ready' : 'Unhealthy';
-  return WAITING_REASONS.has(phase.reason) ? 'Waiting' : 'Progressing';
+  if (phase.type !== 'ReconcileSucceeded') return WAITING_REASONS.has(phase.reason) ? 'Waiting' : 'Progressing';
+  return conditionOf(object, 'Ready')?.isTrue ? 'Ready' : (stateFromChildren(status) ?? 'Unhealthy');
+}
+
+/** A parent is not Ready while its children deploy or wait, and yet nothing is wrong with it. */
+function stateFromChildren({ components = [] }: AppStatus): State | undefined {
+  const states = new Set<State>();
+  for (const { apiVersion, health, message = '' } of components) {
+    if (health === 'Healthy') continue;
+    const reason = CHILD_REASON.exec(message)?.[1] ?? '';
+    if (apiVersion !== APP_API_VERSION || health !== 'Progressing') return undefined;
+    if (WAITING_REASONS.has(reason)) states.add('Waiting');
+    else if (PROGRESSING_REASONS.has(reason) || reason === NOT_OBSERVED.message) states.add('Progressing');
+    else return undefined;
+  }
+  return states.has('Progressing') ? 'Progressing' : [...states][0];
 }
 
 function marksOf(app: App | undefined, status: AppStatus): Mark[] {

@@ -66,7 +66,12 @@ export function treeOf(input: TreeInput): TreeNode[] {
   const listed = new Set(owned.map((object) => nameKey(objectNameOf(object))));
   const roots = owned.map((object) => nodeOf(object, healths.get(object) ?? builtInHealth(object), input));
   const unlisted = (status.components ?? []).filter((component) => !listed.has(nameKey(component)));
-  return sorted([...roots, ...unlisted.map((component) => ({ ...component, children: [] }))]);
+  const reported = unlisted.map((one): TreeNode => ({
+    ...one,
+    role: input.appKinds.has(kindKeyOf(one)) ? 'app' : undefined,
+    children: [],
+  }));
+  return sorted([...roots, ...reported]);
 }
 
 export function flatten(nodes: readonly TreeNode[]): TreeNode[] {

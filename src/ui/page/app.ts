@@ -20,6 +20,7 @@ import {
   statusIcon,
   timeAgo,
 } from './parts.ts';
+import { chainCard, childrenCard, parentCrumb } from './relatives.ts';
 import { hrefOf, listHref } from './route.ts';
 import { treeView } from './tree.ts';
 
@@ -30,27 +31,29 @@ interface Place {
   name: string;
   /** The address of the list, with the filter that the user left it with. */
   back: string;
+  redraw: () => void;
 }
 
-export function appPage({ detail, gaps }: DetailUpdate, place: Place, historyView: HistoryView): Content {
+export function appPage({ detail, relatives, gaps }: DetailUpdate, place: Place, historyView: HistoryView): Content {
   const { namespace, name, back } = place;
   const crumbs = [h('a', { href: back }, 'Apps'), ' / ', h('a', { href: listHref({ namespace }) }, namespace)];
   const top = (...content: Content[]): Content => [
-    h('nav.crumbs.muted.small', { 'aria-label': 'Breadcrumbs' }, crumbs),
+    h('nav.crumbs.muted.small', { 'aria-label': 'Breadcrumbs' }, crumbs, parentCrumb(relatives)),
     pageTitle(name, content),
   ];
   if (detail === undefined) {
     const absent = empty(`There is no ${name} in the namespace ${namespace}.`);
     return [top(), gapList(gaps) || h('div.card.box', {}, absent)];
   }
-  const { summary, alerts, facts, descriptor, objects, drifted, deferred, kept, history, events, dependsOn, neededBy } =
-    detail;
+  const { summary, alerts, facts, descriptor, objects, drifted, deferred, kept, history, events, dependsOn } = detail;
   const tree =
     objects.length > 0
       ? treeView(objects, namespace)
       : empty(detail.unread.objects ? 'Its objects could not all be read.' : 'There are no objects.');
   const main = [
+    childrenCard(relatives),
     card('Objects', [summary.ready && `${summary.ready} healthy · `, logsLink()], tree),
+    chainCard(relatives, place.redraw),
     generatedCard(detail.generated),
     noticeCard('Drifted', drifted, namespace),
     noticeCard('Not deleted yet', deferred, namespace),
@@ -63,11 +66,16 @@ export function appPage({ detail, gaps }: DetailUpdate, place: Place, historyVie
     card('Details', undefined, factList(facts)),
     about && card('About', undefined, about),
     relatedCard('Depends on', dependsOn, namespace),
-    relatedCard('Needed by', neededBy, namespace),
+    relatedCard('Needed by', relatives?.neededBy.rows ?? [], namespace, relatives?.neededBy.omitted),
     descriptor?.notes && card('Notes', undefined, h('p.notes.small', {}, descriptor.notes)),
   ];
   return [
-    top(summary.kind !== 'App' && h('span.tag', {}, summary.kind), badge(summary.state), markTags(summary.marks)),
+    top(
+      summary.kind !== 'App' && h('span.tag', {}, summary.kind),
+      badge(summary.state),
+      summary.waiting && summary.state === 'Ready' && badge('Waiting'),
+      markTags(summary.marks),
+    ),
     h('p.lead.muted', {}, descriptor?.description),
     h('div.stack', {}, [...alerts, ...progressAlerts(summary, alerts)].map(alertView)),
     gapList(gaps),
@@ -97,14 +105,14 @@ function generatedCard(generated: readonly GeneratedStatus[]): Content {
   return items.length > 0 && card('Generated', undefined, h('ul.list', {}, items));
 }
 
-function relatedCard(title: string, apps: readonly RelatedApp[], usual: string): Content {
+function relatedCard(title: string, apps: readonly RelatedApp[], usual: string, omitted = 0): Content {
   const items = apps.map((other) => {
     const { namespace, name, state, description } = other;
     const link = h('a', { href: hrefOf(other) }, namespace === usual ? name : `${namespace}/${name}`);
     const why = state !== 'Ready' && detailLine(description);
     return h('li.inline', { key: hrefOf(other) }, statusIcon(state ?? 'Pending'), h('span', {}, link, why));
   });
-  return items.length > 0 && card(title, undefined, h('ul.list', {}, items));
+  return items.length > 0 && card(title, omitted > 0 && `and ${omitted} more`, h('ul.list', {}, items));
 }
 
 function eventList(events: readonly EventLine[], namespace: string, isUnread: boolean): Content {

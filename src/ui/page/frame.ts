@@ -1,6 +1,7 @@
 import { spanOf } from '../../api/wording.ts';
 import type { Connection } from './connection.ts';
 import { h, type Content, type View } from './dom.ts';
+import { showKeys } from './keys.ts';
 import { empty, icon } from './parts.ts';
 import type { Route } from './route.ts';
 
@@ -59,6 +60,7 @@ function topBar({ page }: Route, { cluster, state }: Connection, listHref: strin
     h('nav.inline', { 'aria-label': 'Pages' }, tabs),
     h('span.cluster.muted.small', { title: 'The cluster' }, cluster),
     h(`span.connection.small.${CONNECTION_TONES[state]}`, {}, state),
+    h('button.help.box.muted', { onclick: showKeys, 'aria-label': 'Show the keys' }, '?'),
     h('button.theme.inline.box.muted', themeSwitch, icon('theme')),
   ]);
 }

@@ -1,24 +1,76 @@
+import { h, type View } from './dom.ts';
+import { stops } from './places.ts';
+
 const STEPS: Readonly<Record<string, number>> = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1 };
 
-/** `/` searches, the arrows or j and k move through the list, and Escape returns to the list. */
+const KEYS: Readonly<Record<string, readonly (readonly [keys: string, does: string])[]>> = {
+  Everywhere: [
+    ['/', 'Search'],
+    ['Enter', 'Open an App, a branch or a diff'],
+    ['Escape', 'Return to all Apps'],
+    ['?', 'Show these keys'],
+  ],
+  'In the list and the promotions': [
+    ['↓ j', 'Next App'],
+    ['↑ k', 'Previous App'],
+  ],
+  'In the tree': [
+    ['↓ ↑', 'Next and previous App'],
+    ['→ ←', 'Open or enter a branch, and close or leave it'],
+    ['Space', 'Open or close a branch'],
+    ['*', 'Open all branches beside this one'],
+    ['Home End', 'First and last App'],
+    ['a–z', 'Next App whose name starts so'],
+  ],
+};
+
+export function showKeys(): void {
+  document.querySelector<HTMLDialogElement>('dialog.keys')?.showModal();
+}
+
+export const KEYS_DIALOG: View = h(
+  'dialog.keys.card.box',
+  { key: 'keys', 'aria-label': 'Keys' },
+  h('header.inline', {}, h('h2', {}, 'Keys'), h('button.plain', { onclick: closeKeys }, 'Close')),
+  Object.entries(KEYS).map(([place, keys]) => {
+    const rows = keys.map(([names, does]) => {
+      const caps = names.split(' ').map((name) => h('kbd.box', {}, name));
+      return h('div', {}, h('dt', {}, caps), h('dd', {}, does));
+    });
+    return [h('h3.muted', {}, place), h('dl.facts.small', {}, rows)];
+  }),
+);
+
+function closeKeys(): void {
+  document.querySelector<HTMLDialogElement>('dialog.keys')?.close();
+}
+
+/** No key acts in a field or a dialog, except that ↓ and Enter lead from the search to its results. */
 export function handleKeys(goToList: () => void): void {
   document.addEventListener('keydown', (event) => {
     const { key, target } = event;
-    if (event.ctrlKey || event.metaKey || event.altKey || target instanceof HTMLSelectElement) return;
+    if (event.defaultPrevented || event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (document.querySelector('dialog[open]') !== null) return;
     const search = document.querySelector<HTMLInputElement>('#search');
-    const links = [...document.querySelectorAll<HTMLElement>('.apps .name a')];
     const step = STEPS[key];
-    if (target === search) {
-      if (key !== 'ArrowDown' && key !== 'Enter') return;
-      links[0]?.focus();
+    if (target === search && (key === 'ArrowDown' || key === 'Enter')) {
+      stops()[0]?.focus();
+    } else if (
+      target instanceof HTMLElement &&
+      (target.isContentEditable || target.matches('input, textarea, select'))
+    ) {
+      return;
     } else if (key === '/') {
       goToList();
       document.querySelector<HTMLElement>('#search')?.focus();
     } else if (key === 'Escape') {
       goToList();
+    } else if (key === '?') {
+      showKeys();
     } else if (step !== undefined && search !== null) {
+      const links = stops();
       const next = links.findIndex((link) => link === target) + step;
-      (next < 0 ? search : links[next])?.focus();
+      (next < 0 ? search : (links[next] ?? document.querySelector<HTMLElement>('.pager a:last-child')))?.focus();
     } else {
       return;
     }

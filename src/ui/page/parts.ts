@@ -2,6 +2,7 @@ import type { Descriptor } from '../../api/spec/descriptor.ts';
 import type { Fact, Mark, PastDeploy, State, TreeNode } from '../../api/view.ts';
 import { ago } from '../../api/wording.ts';
 import { h, type Content, type View } from './dom.ts';
+import { MARK_LABELS } from './filter.ts';
 
 const RING = 'M8 1.75a6.25 6.25 0 1 0 0 12.5a6.25 6.25 0 1 0 0-12.5';
 const SHAPES = {
@@ -31,19 +32,6 @@ const STATUS_STYLES: Readonly<Record<Status, [tone: string, shape: keyof typeof 
   Healthy: ['good', 'check'],
   Succeeded: ['good', 'check'],
   Unfinished: ['idle', 'spinner'],
-};
-
-export const MARK_LABELS: Readonly<Record<Mark, string>> = {
-  Paused: 'Paused',
-  Canceled: 'Canceled',
-  Held: 'Held',
-  AwaitingApproval: 'Needs approval',
-  OutsideWindow: 'Outside window',
-  AwaitingPromotion: 'Awaits promotion',
-  Soaking: 'Soaking',
-  AwaitingPlan: 'Awaits its plan',
-  Unverified: 'Unverified',
-  Drifted: 'Drifted',
 };
 
 export function icon(shape: keyof typeof SHAPES): View {

@@ -1,9 +1,10 @@
 import type { ObjectName } from '../../api/view.ts';
 
 const APP_KIND = 'App.towline.dev';
-const FILTER_FIELDS = ['q', 'state', 'namespace', 'mark', 'sort', 'page'] as const;
+const FILTER_FIELDS = ['q', 'state', 'namespace', 'mark', 'sort', 'under', 'page'] as const;
 
-export type Filter = Record<(typeof FILTER_FIELDS)[number], string>;
+/** `view` is empty for the list. `under` is the key of the App whose branch or chain alone is shown. */
+export type Filter = Record<(typeof FILTER_FIELDS)[number], string> & { view: '' | 'tree' | 'promotions' };
 
 export type Route =
   | { page: 'apps'; filter: Filter }
@@ -17,12 +18,13 @@ export function routeOf(hash: string): Route {
   if (first && namespace && name) return { page: 'app', kind: first === 'apps' ? APP_KIND : first, namespace, name };
   const parameters = new URLSearchParams(query);
   const entries = FILTER_FIELDS.map((field) => [field, parameters.get(field) ?? '']);
-  return { page: 'apps', filter: Object.fromEntries(entries) as Filter };
+  const view = first === 'tree' || first === 'promotions' ? first : '';
+  return { page: 'apps', filter: { ...Object.fromEntries(entries), view } as Filter };
 }
 
-export function listHref(filter: Partial<Filter>): string {
+export function listHref({ view = '', ...filter }: Partial<Filter>): string {
   const query = new URLSearchParams(Object.entries(filter).filter(([, value]) => value)).toString();
-  return query === '' ? '#/' : `#/?${query}`;
+  return `#/${view}${query && `?${query}`}`;
 }
 
 export function hrefOf({ apiVersion, kind, namespace = '', name }: ObjectName): string {

@@ -1,0 +1,85 @@
+// An informer keeps an object until it changes. So what is made from an object is kept with it, and made once.
+import { appKey, type App } from '../../api/app.ts';
+import type { Instance } from '../../api/definition.ts';
+import { provenOwnerOf } from '../../api/marks.ts';
+import { idOf, kindKey } from '../../api/object.ts';
+import { readableRecordOf } from '../../api/record.ts';
+import { shownStatusOf, summaryOf, verifiedAppOf } from '../../client/view/summary.ts';
+import { nameKey } from '../../client/view/tree.ts';
+import type { FleetRow, StageLink } from './protocol.ts';
+
+interface Made {
+  app: App | undefined;
+  /** Without a parent. */
+  row: FleetRow;
+  /** The same with the parent that the object names, and the scope that this parent's inventory must have. */
+  asChild?: { row: FleetRow; parent: string; scope: string };
+}
+
+const made = new WeakMap<App | Instance, Made>();
+const inventories = new WeakMap<App, ReadonlySet<string> | undefined>();
+
+/** The rows by their keys. An instance is listed instead of its App. A row that has not changed is the same object. */
+export function fleetRows(apps: readonly App[], instances: readonly Instance[]): Map<string, FleetRow> {
+  const byKey = new Map<string, App>();
+  for (const app of apps) byKey.set(madeFrom(app, app).row.key, app);
+  const rows = new Map<string, FleetRow>();
+  const add = ({ row, asChild }: Made): void => {
+    const isChild = asChild !== undefined && mayHaveDeployed(byKey.get(asChild.parent), asChild.scope);
+    rows.set(row.key, isChild ? asChild.row : row);
+  };
+  for (const app of apps) add(madeFrom(app, app));
+  for (const instance of instances) {
+    const address = instance.status?.app;
+    add(madeFrom(instance, verifiedAppOf(instance, address && byKey.get(appKey(address)))));
+  }
+  return rows;
+}
+
+/** Anyone can write a parent's mark. As for the agent, it counts only where that parent has deployed such objects. */
+function mayHaveDeployed(parent: App | undefined, scope: string): boolean {
+  if (parent === undefined) return true;
+  if (!inventories.has(parent)) {
+    const scopes = readableRecordOf(parent)?.scopes;
+    inventories.set(parent, scopes && new Set(scopes));
+  }
+  return inventories.get(parent)?.has(scope) ?? true;
+}
+
+function madeFrom(object: App | Instance, app: App | undefined): Made {
+  const known = made.get(object);
+  if (known !== undefined && known.app === app) return known;
+  const row = rowOf(object, app);
+  const [parent, id] = [provenOwnerOf(object), idOf(object)];
+  // A root App that manages itself is nobody's child.
+  const isChild = parent !== undefined && parent !== row.key;
+  const asChild = isChild ? { row: { ...row, parent }, parent, scope: `${kindKey(id)}/${id.namespace}` } : undefined;
+  made.set(object, { app, row, asChild });
+  return { app, row, asChild };
+}
+
+function rowOf(object: App | Instance, app: App | undefined): FleetRow {
+  const summary = summaryOf(object, app);
+  const { verified, verification } = shownStatusOf(object, app);
+  return {
+    ...summary,
+    state: summary.state === 'Ready' && summary.waiting ? 'Waiting' : summary.state,
+    key: app ? appKey(app.metadata) : nameKey(summary),
+    from: app && linksOf(app),
+    verified: verified && { revision: verified.revision, images: verified.images },
+    verification,
+  };
+}
+
+function linksOf({ metadata, spec, status }: App): StageLink[] | undefined {
+  return spec.promotion?.from?.map(({ name, cluster: remote, namespace = remote?.namespace ?? metadata.namespace }) => {
+    const cluster = remote?.kubeconfigSecretRef.name;
+    const { verified, verification, problem } =
+      status?.promotion?.from?.find(
+        (one) => one.name === name && one.namespace === namespace && one.cluster === cluster,
+      ) ?? {};
+    // Secrets of one name in two namespaces may lead to different clusters.
+    const key = appKey({ namespace, name }) + (cluster ? `@${metadata.namespace}/${cluster}` : '');
+    return { key, name, namespace, cluster, verified, verification, problem };
+  });
+}

@@ -1,0 +1,171 @@
+// The tree of parents and children, with the keys of ARIA's tree pattern.
+import { h, type Content, type View } from './dom.ts';
+import { descendantsOf, forestOf, linesOf, type Branch, type Line } from './family.ts';
+import { isFiltered, pageOf } from './filter.ts';
+import { latestOf, pager, placeOf, totalOf, troubleCounts, whyUnknown, type FleetView } from './fleet-parts.ts';
+import { badge, markTags, timeAgo } from './parts.ts';
+import { hrefOf, listHref, type Filter } from './route.ts';
+
+/** A tree that fits one page starts open. */
+const PAGE_SIZE = 50;
+const MAX_INDENT = 8;
+/** Letters that are typed within this time spell one name. */
+const TYPING_MS = 700;
+
+/** What the user has opened or closed. What was chosen under a filter lasts until the filter changes. */
+const opened = { always: new Map<string, boolean>(), filtered: new Map<string, boolean>(), filter: '' };
+/** The key of the line that Tab stops at. */
+let cursor = '';
+let typed = { text: '', time: 0 };
+
+export const familyView: FleetView = (all, filter, change) => {
+  const roots = forestOf(all, filter.under);
+  const branches = descendantsOf(roots);
+  const unseen = new Set(branches.filter(({ row }) => !row).map(({ key }) => key));
+  return {
+    members: branches.map(({ row }) => row).filter((row) => row !== undefined),
+    alsoShown: ({ parent = '' }) => (unseen.has(parent) ? `${parent} Unknown ${whyUnknown(parent)}` : ''),
+    nothing: filter.under ? `There is no App ${filter.under} here.` : undefined,
+    draw(matches) {
+      const chosen = choicesFor(filter);
+      const lines = linesOf(
+        roots,
+        isFiltered(filter) ? new Set(matches) : undefined,
+        chosen,
+        branches.length <= PAGE_SIZE,
+      );
+      const shown = pageOf(lines, PAGE_SIZE, filter);
+      // A page starts with the ancestors of its first line.
+      const ancestors: Line[] = [];
+      for (let at = shown.items[0]?.parent; at && ancestors.length < MAX_INDENT; at = at.parent) ancestors.unshift(at);
+      const visible = [...ancestors, ...shown.items];
+      const setOpen = (some: readonly Line[], isOpen: boolean): void => {
+        for (const { branch } of some) chosen.set(branch.key, isOpen);
+        change({ page: filter.page });
+      };
+      const moveTo = (line: Line | undefined): void => {
+        if (line === undefined) return;
+        cursor = line.branch.key;
+        const page = Math.floor(lines.indexOf(line) / PAGE_SIZE) + 1;
+        if (!visible.includes(line)) change({ page: page > 1 ? String(page) : '' });
+        document.querySelector<HTMLElement>(`.kin[data-key="${CSS.escape(cursor)}"]`)?.focus();
+      };
+      const onkeydown = (event: Event): void => {
+        const line = lines.find(({ branch }) => branch.key === (event.target as HTMLElement).dataset.key);
+        if (line && press(event as KeyboardEvent, line, lines, { moveTo, setOpen })) event.preventDefault();
+      };
+      const stop = visible.find(({ branch }) => branch.key === cursor) ?? visible[0];
+      const items = visible.map((line) => item(line, line === stop, () => setOpen([line], !line.isOpen)));
+      return [
+        h('div.family.card.box', { key: 'tree', role: 'tree', 'aria-label': 'Parents and children', onkeydown }, items),
+        pager(filter, shown),
+      ];
+    },
+  };
+};
+
+function choicesFor(filter: Filter): Map<string, boolean> {
+  if (!isFiltered(filter)) return opened.always;
+  const address = listHref({ ...filter, page: '' });
+  if (opened.filter !== address) opened.filtered.clear();
+  opened.filter = address;
+  return opened.filtered;
+}
+
+interface Controls {
+  moveTo: (line: Line | undefined) => void;
+  setOpen: (lines: readonly Line[], isOpen: boolean) => void;
+}
+
+/** Returns whether the key was the tree's. Enter follows a line's link by itself. */
+function press(event: KeyboardEvent, line: Line, lines: readonly Line[], { moveTo, setOpen }: Controls): boolean {
+  const { key, timeStamp } = event;
+  if (event.ctrlKey || event.metaKey || event.altKey) return false;
+  const index = lines.indexOf(line);
+  const isParent = line.branch.children.length > 0;
+  if (key === 'ArrowDown') moveTo(lines[index + 1]);
+  else if (key === 'ArrowUp') moveTo(lines[index - 1]);
+  else if (key === 'Home') moveTo(lines[0]);
+  else if (key === 'End') moveTo(lines.at(-1));
+  else if (key === 'ArrowRight' && line.isOpen) moveTo(lines[index + 1]);
+  else if (key === 'ArrowRight') setOpen(isParent ? [line] : [], true);
+  else if (key === 'ArrowLeft' && !line.isOpen) moveTo(line.parent);
+  else if (key === 'ArrowLeft') setOpen([line], false);
+  else if (key === ' ' || (key === 'Enter' && !line.branch.row)) setOpen(isParent ? [line] : [], !line.isOpen);
+  else if (key === '*')
+    setOpen(
+      lines.filter(({ parent, branch }) => parent === line.parent && branch.children.length > 0),
+      true,
+    );
+  else if (/^[a-z0-9.-]$/i.test(key)) {
+    typed = { text: (timeStamp - typed.time < TYPING_MS ? typed.text : '') + key.toLowerCase(), time: timeStamp };
+    const start = index + Number(typed.text.length === 1);
+    moveTo(
+      [...lines.slice(start), ...lines.slice(0, start)].find(({ branch }) => nameOf(branch).startsWith(typed.text)),
+    );
+  } else return false;
+  return true;
+}
+
+function nameOf({ key, row }: Branch): string {
+  return row?.name ?? key.replace(/^[^/]*\/|@.*$/g, '');
+}
+
+function item({ branch, level, position, siblings, isOpen }: Line, isStop: boolean, toggle: () => void): View {
+  const { key, row, children, below } = branch;
+  const isParent = children.length > 0;
+  const onclick = (event: Event): void => {
+    event.preventDefault();
+    toggle();
+  };
+  const attributes = {
+    key,
+    role: 'treeitem',
+    href: row && hrefOf(row),
+    tabindex: isStop ? '0' : '-1',
+    'data-key': key,
+    'aria-level': String(level),
+    'aria-posinset': String(position),
+    'aria-setsize': String(siblings),
+    'aria-expanded': isParent && String(isOpen),
+    onfocus: takeCursor,
+    onclick: row ? undefined : onclick,
+  };
+  const guides = Array.from({ length: Math.min(level - 1, MAX_INDENT) }, () => h('span.guide'));
+  const total = totalOf(below);
+  const place = [row ? placeOf(row) : key.split('/')[0], isParent && `${total} ${total === 1 ? 'App' : 'Apps'}`];
+  const name = h(
+    'span.name',
+    {},
+    h('b', { title: nameOf(branch) }, nameOf(branch)),
+    h('span.muted', {}, place.filter(Boolean).join(' · ')),
+  );
+  const twisty = h('span.twisty', { key: 'twisty', onclick: isParent && row ? onclick : undefined });
+  return h(`${row ? 'a' : 'div'}.kin.stop`, attributes, [
+    h(
+      'span.lineage',
+      {},
+      guides,
+      twisty,
+      name,
+      isParent && !isOpen && h('span.tallies.inline', {}, troubleCounts(below)),
+    ),
+    h('span.state.inline.wrap', {}, stateOf(branch)),
+    h('span.latest.small', {}, row ? latestOf(row) : h('span.message.tall.muted', {}, whyUnknown(key))),
+    timeAgo(row?.deployed),
+  ]);
+}
+
+function stateOf({ row, isCircular }: Branch): Content {
+  if (row === undefined) return h('span.tag', {}, 'Unknown');
+  const circle = isCircular && h('span.tag.bad', { title: `Its parent is ${row.parent}` }, 'Circular parents');
+  return [badge(row.state), markTags(row.marks), circle];
+}
+
+/** Tab leaves the tree from the line that has the focus, and returns to it. */
+function takeCursor({ target }: Event): void {
+  if (!(target instanceof HTMLElement)) return;
+  cursor = target.dataset.key ?? '';
+  for (const other of document.querySelectorAll<HTMLElement>('.kin[tabindex="0"]')) other.tabIndex = -1;
+  target.tabIndex = 0;
+}
