@@ -2,7 +2,7 @@
 import type { App } from '../api/app.ts';
 import type { Instance } from '../api/definition.ts';
 import { digestOf } from '../api/json.ts';
-import type { KubeObject } from '../api/object.ts';
+import { groupOf, type KubeObject } from '../api/object.ts';
 import type { ObjectName, TreeNode } from '../api/view.ts';
 import { someOf } from '../api/wording.ts';
 import { readAppOf } from './detail.ts';
@@ -14,6 +14,7 @@ import { readKnownSecrets, type KnownSecrets } from './secrets.ts';
 import { endedStepsOf } from './steps.ts';
 import { objectNameOf, statusOf } from './view/summary.ts';
 import { flatten, nameKey } from './view/tree.ts';
+import { readWanted, type Wanted } from './wanted.ts';
 
 export interface Inspection {
   /** Undefined for an instance whose App the user may not read. */
@@ -23,6 +24,8 @@ export interface Inspection {
   /** The live objects behind `nodes`, by `nameKey`. Of Secrets and ConfigMaps it has only the metadata. */
   live: ReadonlyMap<string, KubeObject>;
   secrets: KnownSecrets;
+  /** The objects of the current deploy. A string says why they cannot be had. */
+  wanted: Wanted | string;
 }
 
 export async function inspect(reader: ClusterReader, target: App | Instance): Promise<Inspection> {
@@ -39,26 +42,30 @@ export async function inspect(reader: ClusterReader, target: App | Instance): Pr
   ];
   const live = new Map(listed.map((object) => [nameKey(objectNameOf(object)), object]));
   const secrets = await readKnownSecrets(reader, app, app?.spec.cluster ? [] : present, listed);
-  const sealed = app && (await readSealedValues(reader, app, live));
-  if (sealed?.length) await secrets.redaction.addTexts(sealed);
-  return { app, nodes, live, secrets: { ...secrets, version: [secrets.version, digestOf(sealed ?? [])].join() } };
+  const wanted = app ? await readWanted(reader, app) : 'you may not read the App';
+  const sealed = typeof wanted === 'string' ? [] : await readSealedValues(reader, wanted, live);
+  if (sealed.length > 0) await secrets.redaction.addTexts(sealed);
+  return { app, nodes, live, wanted, secrets: { ...secrets, version: [secrets.version, digestOf(sealed)].join() } };
 }
 
-/** The node that `KIND/NAME` or `KIND/NAMESPACE/NAME` names. The kind may have its group, and be in any case. */
+/** The nodes that `KIND/NAME` or `KIND/NAMESPACE/NAME` names. The kind is in any case, and without its group prefers the core one. */
 export function nodesNamed(nodes: readonly TreeNode[], reference: string): TreeNode[] {
   const [type = '', ...rest] = reference.split('/');
   const [kind, group] = type.toLowerCase().split(/\.(.*)/s);
   const isNamed = (node: ObjectName): boolean =>
     node.kind.toLowerCase() === kind &&
-    (group === undefined || node.apiVersion.startsWith(`${group}/`)) &&
+    (group === undefined || group === groupOf(node.apiVersion)) &&
     [node.name, `${node.namespace ?? ''}/${node.name}`].includes(rest.join('/'));
-  return nodes.filter(isNamed);
+  const named = nodes.filter(isNamed);
+  const ofCore = named.filter(({ apiVersion }) => groupOf(apiVersion) === '');
+  return ofCore.length > 0 ? ofCore : named;
 }
 
 /** Why text cannot be masked that may quote what the App renders from, or one of the Secrets with these keys. */
-export function refusalAmong({ app, secrets }: Inspection, keys: Iterable<string>): string | undefined {
+export function refusalAmong({ app, secrets, wanted }: Inspection, keys: Iterable<string>): string | undefined {
   if (app === undefined) return 'the Secrets of an App that you may not read';
   const refused = [...new Set([...secrets.refusedInputs, ...keys])].filter((key) => secrets.refused.has(key));
-  if (refused.length === 0) return undefined;
+  const decrypts = app.spec.template?.some(({ sops }) => sops !== undefined) && typeof wanted === 'string';
+  if (refused.length === 0) return decrypts ? 'a SOPS file, whose values only a stored render tells' : undefined;
   return `the ${refused.length === 1 ? 'Secret' : 'Secrets'} ${someOf(refused, 3)}, which you may not read`;
 }

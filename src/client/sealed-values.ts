@@ -1,6 +1,5 @@
 // A stored render hides the secret values that went to another namespace, such as those of a SOPS file. The live
 // objects have them in the same places, which is the only way for a user's command to know what to mask.
-import type { App } from '../api/app.ts';
 import { isMap, textAt, valueAt } from '../api/json.ts';
 import type { KubeObject } from '../api/object.ts';
 import { MASK } from '../apply/redact.ts';
@@ -8,16 +7,17 @@ import { mapLimited } from '../host/concurrency.ts';
 import { named } from '../kube/lists.ts';
 import { CONFIG_MAPS } from '../kube/resources.ts';
 import { PARALLEL_LISTS, type ClusterReader } from './reader.ts';
-import { readWanted } from './wanted.ts';
+import type { Wanted } from './wanted.ts';
+
+/** Past this many masked lines of one field, a line may be masked whole. */
+const MAX_FRAMES = 100;
 
 /** `live` is by `nameKey`. */
 export async function readSealedValues(
   reader: ClusterReader,
-  app: App,
+  wanted: Wanted,
   live: ReadonlyMap<string, KubeObject>,
 ): Promise<string[]> {
-  const wanted = await readWanted(reader, app);
-  if (typeof wanted === 'string') return [];
   const sealed = [...wanted.objects].filter(([key, { isSealed }]) => isSealed && live.has(key));
   const values = await mapLimited(sealed, PARALLEL_LISTS, async ([key, { manifest }]) => {
     const isPartial = manifest.kind === CONFIG_MAPS.kind;
@@ -38,17 +38,14 @@ export function valuesBehindMasks(wanted: unknown, live: unknown): string[] {
   }
   if (typeof wanted !== 'string' || !wanted.includes(MASK) || !['string', 'number'].includes(typeof live)) return [];
   const lines = new Set(wanted.split('\n'));
-  const frames = [...lines].filter((line) => line.includes(MASK)).map((line) => line.split(MASK));
+  const frames = [...lines]
+    .filter((line) => line.includes(MASK))
+    .slice(0, MAX_FRAMES)
+    .map((line) => line.split(MASK));
   const hidden = String(live)
     .split('\n')
     .filter((line) => !lines.has(line));
-  return hidden.flatMap(
-    (line) =>
-      frames
-        .map((frame) => between(frame, line))
-        .filter((parts) => parts !== undefined)
-        .at(0) ?? line,
-  );
+  return hidden.flatMap((line) => frames.map((frame) => between(frame, line)).find(Boolean) ?? line);
 }
 
 /** What `line` has between the parts of `frame`. Undefined if it does not have those parts. */

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { App } from '../api/app.ts';
+import { Failure } from '../api/failure.ts';
 import { LABEL } from '../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../api/object.ts';
 import { readableRecordOf } from '../api/record.ts';
@@ -71,12 +72,16 @@ export async function readKnownSecrets(
   if (app !== undefined) await redaction.addReferences(app.spec, { find });
   // Stored renders are Secrets too.
   const isDenied = [...refused].some((key) => key.startsWith(`${namespace}/`));
-  const renders = app === undefined || isDenied ? [] : await readPastRenders(reader, app);
+  const refusedInputs = inputs.map(secretKey).filter((key) => refused.has(key));
+  const renders = await readPastRenders(reader, isDenied ? undefined : app).catch((error: unknown) => {
+    if (!(error instanceof ApiError)) throw error;
+    refusedInputs.push(`${namespace}/towline-render-…`);
+    return [];
+  });
   for (const past of renders) redaction.include(past.redaction);
   const versions = [...found.values()].map(({ metadata }) => metadata.resourceVersion);
   const version = [...versions, ...renders.map(({ time }) => time)].sort(compareText).join();
-  const refusedInputs = inputs.map(secretKey).filter((key) => refused.has(key));
-  return { redaction, version, found, refused, refusedInputs, renders };
+  return { redaction, version, found, refused: new Set([...refused, ...refusedInputs]), refusedInputs, renders };
 }
 
 /** Masks those Secrets. Undefined if the user may not read one of them. */
@@ -114,13 +119,16 @@ async function readSecrets(
 }
 
 /** An Event or a running pod can outlast the value that it quotes, which then is only in a stored render. */
-async function readPastRenders({ client }: ClusterReader, app: App): Promise<PastRender[]> {
+async function readPastRenders({ client }: ClusterReader, app: App | undefined): Promise<PastRender[]> {
+  if (app === undefined) return [];
   const stored = (readableRecordOf(app)?.deploys ?? []).filter(({ render }) => render !== undefined);
   const renders = await mapLimited(stored, PARALLEL_LISTS, async (deploy) => {
     const key = `${app.metadata.uid}/${deploy.number}`;
     const known = pastRenders.get(key);
     if (known !== undefined) return known;
-    const render = await readRender(client, app, deploy).catch(() => undefined);
+    const render = await readRender(client, app, deploy).catch((error: unknown) => {
+      if (!(error instanceof Failure)) throw error;
+    });
     if (render === undefined) return [];
     const redaction = new Redaction();
     await redaction.addRendered(render.objects);

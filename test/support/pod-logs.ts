@@ -14,7 +14,7 @@ interface Log {
 }
 
 /**
- * Serves logs as a kubelet does with `timestamps`: `follow`, `previous`, `tailLines`, `sinceSeconds` and `sinceTime`. A log
+ * Serves logs as a kubelet does, with `timestamps`, `follow`, `previous`, `tailLines`, `sinceSeconds` and `sinceTime`. A log
  * is named by its pod's workload and its container, as `web/main`. test/node/logs.test.ts runs on the real kubelet.
  */
 export class PodLogs {
@@ -79,7 +79,8 @@ export class PodLogs {
     const since = Date.parse(query.get('sinceTime') ?? '') || Date.now() - age;
     const tail = lines.slice(Math.max(0, lines.length - Number(query.get('tailLines') ?? Infinity)));
     response.flushHeaders();
-    response.write(tail.filter((line) => Date.parse(line.split(' ', 1)[0] ?? '') >= since).join(''));
+    const text = tail.filter((line) => Date.parse(line.split(' ', 1)[0] ?? '') >= since).join('');
+    response.write(query.has('timestamps') ? text : text.replace(/^\S+ /gm, ''));
     if (!query.has('follow')) return void response.end();
     log.followers.add(response);
     response.once('close', () => log.followers.delete(response));

@@ -20,7 +20,7 @@ import { Follower, type Turn } from './follower.ts';
 import { noteOn, whyUnread } from './notes.ts';
 import { readSelection, type LogSelector, type Selection } from './selection.ts';
 
-export const MAX_FOLLOWED = 50;
+const MAX_FOLLOWED = 50;
 const MAX_PARALLEL_READS = 8;
 const ATTEMPTS = 3;
 const DISCOVERY_MAX_AGE_MS = 60_000;
@@ -58,6 +58,7 @@ class LogSession {
   private secretsVersion: string | undefined;
   private readonly context: LogContext;
   private readonly followers = new Map<string, Follower>();
+  private usualGaps: string[] | undefined;
   private notes = new Map<string, LogNote>();
   private readonly slots = { followed: new Slots(MAX_FOLLOWED), ended: new Slots(MAX_PARALLEL_READS) };
 
@@ -144,7 +145,10 @@ class LogSession {
   private follow(selection: Selection, isFirst: boolean): void {
     const { options, signal } = this.request;
     const current = new Map(selection.containers.map((one) => [`${one.pod.metadata.uid}/${one.name}`, one]));
-    for (const [key, follower] of this.followers) if (!current.has(key) && this.followers.delete(key)) follower.end();
+    // A pod is not gone just because a list has failed. A new follower would repeat its log.
+    const usualGaps = (this.usualGaps ??= selection.gaps);
+    const missing = selection.gaps.every((gap) => usualGaps.includes(gap)) ? this.followers : [];
+    for (const [key, follower] of missing) if (!current.has(key) && this.followers.delete(key)) follower.end();
     // The newest pods come first, since only so many are followed at once.
     for (const [key, container] of current.size > MAX_FOLLOWED ? [...current].reverse() : current) {
       const withheld = (): LogNote | undefined => this.withheld(selection, container);

@@ -22,6 +22,8 @@ export interface Selection {
   found: Inspection;
   containers: Container[];
   withholding: Withholding;
+  /** What could not be listed. */
+  gaps: string[];
   /** By label. */
   notes: Map<string, LogNote>;
 }
@@ -61,7 +63,7 @@ export async function readSelection(
   else if (isBlind || (gaps.length > 0 && all.length === 0)) say(reader.gaps.join(' '), 'unread');
   else if (gaps.length > 0) say(gaps.join(' '));
   else if (all.length + steps.length === 0) say(noPods(roots, object));
-  return { found, containers, notes, withholding: await readWithholding(reader.client, found, pods) };
+  return { found, containers, notes, gaps, withholding: await readWithholding(reader.client, found, pods) };
 }
 
 /** The App's kubeconfig is for the agent: it may hold a cloud identity, or an address that only the agent reaches. */

@@ -14,7 +14,6 @@ import { ignoreCodes } from '../../kube/errors.ts';
 import { refusalAmong, type Inspection } from '../inspection.ts';
 import type { ClusterReader } from '../reader.ts';
 import { nameKey } from '../view/tree.ts';
-import { readWanted } from '../wanted.ts';
 import { manifestRows } from './rows.ts';
 
 const MAX_ROWS = 10_000;
@@ -32,7 +31,7 @@ export async function readManifests(
   node: TreeNode,
   allowUnmasked: boolean,
 ): Promise<Manifests> {
-  const render = found.app ? await readWanted(reader, found.app) : 'you may not read the App';
+  const { wanted: render } = found;
   const wanted = typeof render === 'string' ? undefined : render.objects.get(nameKey(node));
   const refusal = allowUnmasked ? undefined : refusalAmong(found, found.secrets.refused);
   const live = await readLive(reader, found, node, wanted?.manifest.apiVersion);

@@ -43,7 +43,11 @@ function mapRows(wanted: JsonMap, live: JsonMap, path: Path, isIntended: IsInten
       if (inner === undefined) return leafRows((value) => ({ [key]: value }), want, have, [...path, key], isIntended);
       const heading = toYaml({ [key]: null }).replace(/ null\n$/, '');
       const mark = want === undefined ? (inner.find((row) => row.mark === 'differs') ?? inner[0])?.mark : undefined;
-      const first = { wanted: want === undefined ? undefined : heading, live: heading, mark };
+      const first = {
+        wanted: want === undefined ? undefined : [heading, ...emptyForm(want)].join(' '),
+        live: heading,
+        mark,
+      };
       return [first, ...prefixed(inner, '  ', '  ')];
     });
 }
@@ -57,11 +61,17 @@ function innerRows(want: unknown, have: unknown, path: Path, isIntended: IsInten
   return itemPairs(want ?? [], have).flatMap(([item, index]) => {
     const [other, at]: [unknown, Path] = [have[index], [...path, `${index}`]];
     // An item without a name that joins a wanted list is no default.
-    const isExtra = want !== undefined && item === undefined && textAt(other, 'name') === undefined;
+    const isExtra = Boolean(want?.length) && item === undefined && textAt(other, 'name') === undefined;
     const intended = isExtra ? () => true : isIntended;
     const inner = innerRows(item, other, at, intended);
-    return inner ? prefixed(inner, '- ', '  ') : leafRows((value) => [value], item, other, at, intended);
+    if (inner === undefined) return leafRows((value) => [value], item, other, at, intended);
+    return prefixed([...emptyForm(item).map((wanted) => ({ wanted })), ...inner], '- ', '  ');
   });
+}
+
+/** An empty map or list has no rows of its own. */
+function emptyForm(value: unknown): string[] {
+  return typeof value === 'object' && value !== null && Object.keys(value).length === 0 ? [JSON.stringify(value)] : [];
 }
 
 /** Each wanted item with the index of its live one, or -1. Items pair up by name, else by equality, else in order. */

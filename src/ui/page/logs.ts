@@ -1,3 +1,4 @@
+import { splitLog } from '../../api/wording.ts';
 import type { LogUpdate } from '../protocol.ts';
 import { h, type Content, type View } from './dom.ts';
 import { MAX_LINES, newestLines } from './log-lines.ts';
@@ -46,9 +47,7 @@ export class LogView {
 
   view(containers: readonly string[], unmask: View): { tools: Content; body: Content } {
     const { state, notes } = this;
-    const items = notes.map(({ label, text, problem }) =>
-      h(problem ? 'li.poor' : 'li', { key: label }, h('b', {}, label), ` ${text} `, problem === 'withheld' && unmask),
-    );
+    const items = notes.map((note) => noteView(note, unmask));
     const failure = state instanceof Error && `The logs are not being followed: ${state.message}.`;
     const nothing = state === 'connecting' ? 'Loading…' : notes.length === 0 && !failure && 'There are no lines yet.';
     const attributes = { key: 'log', role: 'log', 'aria-live': 'off', 'aria-label': 'Lines', tabindex: '0' };
@@ -121,6 +120,12 @@ export class LogView {
 
 function isAtEnd({ scrollHeight, scrollTop, clientHeight }: Element): boolean {
   return scrollHeight - scrollTop - clientHeight < END_SLACK;
+}
+
+function noteView({ label, text, problem }: LogUpdate['notes'][number], unmask: View): View {
+  const [words, kept] = splitLog(text);
+  const content = [h('b', {}, label), ` ${words}${kept ? '. Its log ends:' : ''} `, problem === 'withheld' && unmask];
+  return h(problem ? 'li.poor' : 'li', { key: label }, content, kept && h('pre', {}, kept));
 }
 
 function lineView({ time, label, text, isRemark }: Line, key: number): View {

@@ -1,11 +1,26 @@
 import { expect } from 'vitest';
+import { textAt } from '../../../src/api/json.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
+import { toYaml } from '../../../src/api/yaml.ts';
+import { issueToken } from '../../../src/sandbox/agent-process.ts';
+import { kubeconfigOf } from '../../../src/sandbox/control-plane/access.ts';
 import { cluster } from '../../support/cluster.ts';
 import { towline } from '../../support/commands.ts';
+import { TestDefinition } from '../../support/definitions.ts';
 import { eventually } from '../../support/eventually.ts';
-import { annotated, manifest, podSpec, secret, widget, widgetCrd, withMetadata } from '../../support/manifests.ts';
+import {
+  annotated,
+  configMap,
+  manifest,
+  podSpec,
+  secret,
+  widget,
+  widgetCrd,
+  withMetadata,
+} from '../../support/manifests.ts';
 import { PodLogs } from '../../support/pod-logs.ts';
 import { start, type Running, type RunResult } from '../../support/run.ts';
+import { encrypted, newAgeKey } from '../../support/sops.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
 import { onTestFinished } from '../../support/test-end.ts';
 import { MAIN, shellBlocksOf, shellWithTowline } from '../../support/towline.ts';
@@ -121,7 +136,7 @@ test('logs prints what the pods of an App have written, masked, and says what it
   for (const name of ['api', 'missing']) {
     expect(status.stdout).toMatch(new RegExp(`ReplicaSet/${name}-.* Failed .*\n.*Pod/${name}-.* Failed `));
   }
-  expect(status.stdout).toMatch(/Widget\/db .*\n└─ Pod\/operated|Widget\/db .*\n +└─ Pod\/operated/);
+  expect(status.stdout).toMatch(/Widget\/db .*\n +└─ Pod\/operated/);
 
   const viewer = await readerOf(tenant, 'apps', 'deployments', 'replicasets', 'jobs', 'pods', 'pods/log');
   const limited = await logsOf(tenant, 'shop', viewer);
@@ -195,4 +210,69 @@ test('a log is withheld if its pod may have a value that the Secret no longer ha
   expect([lines, stderr]).toEqual([['[api] hello'], expect.stringContaining('may quote a former value of the Secret')]);
   const { output } = follow(tenant);
   await eventually(() => expect([plain(output.stdout), output.stderr]).toEqual([lines, stderr]));
+});
+
+test('logs finds the pods of an instance, and a failed plan, and tells how to read another cluster', async ({
+  tenant,
+}) => {
+  const logs = await PodLogs.start(tenant);
+  const backup = annotated(logs.job('migrate', 'crash'), { 'towline.dev/plan': 'backup' });
+  const token = await issueToken(tenant.client, tenant.deployer);
+  await tenant.create(secret('kubeconfig', { value: kubeconfigOf({ ...cluster.access, token }) }));
+  const remote = { kubeconfigSecretRef: { name: 'kubeconfig' }, namespace: tenant.namespace };
+  const [definition] = await Promise.all([
+    TestDefinition.served(tenant, { 'app.yaml': [logs.deployment('web'), backup].map(toYaml).join('---\n') }),
+    tenant.deployed([logs.deployment('api')], { name: 'remote', serviceAccountName: undefined, cluster: remote }),
+  ]);
+  await definition.ready('blog', {});
+  logs.write('web/main', 'hello');
+  logs.write('migrate/main', 'disk full');
+  const [site, ...flags] = [`site.${tenant.group}/blog`, '-n', tenant.namespace, '--kubeconfig', cluster.kubeconfig];
+  await towline(['run', site, 'backup', ...flags]);
+  expect((await logsOf(tenant, site)).lines).toEqual(['[migrate] disk full', '[web] hello']);
+  expect((await towline(['status', site, ...flags])).stdout).toMatch(
+    /For its logs: towline logs site\S*\/blog -n \S+ job\/migrate /,
+  );
+  await tenant.delete(backup);
+  await eventually(async () => {
+    expect((await logsOf(tenant, `${site} job/migrate`)).stderr).toMatch(
+      /failed in plan backup, and its pod is gone.*\n  disk full\n$/,
+    );
+  });
+  const { stdout, stderr, code } = await logsOf(tenant, 'remote');
+  expect([stdout, code]).toEqual(['', 1]);
+  expect(stderr).toContain(
+    `another cluster. Read their logs with your own context for it: kubectl logs deployment/api -n ${tenant.namespace}`,
+  );
+});
+
+test('logs masks the values of a SOPS file that went into no Secret, in any namespace', async ({
+  tenant,
+  newTenant,
+}) => {
+  const [logs, key, away] = await Promise.all([PodLogs.start(tenant), newAgeKey(), newTenant()]);
+  const near = configMap('near', { key: 'beside-the-app' });
+  const far = withMetadata(configMap('far', { key: 'somewhere-else' }), { namespace: away.namespace });
+  const flags = ['--encrypted-regex', '^data$'];
+  const files = {
+    'web.yaml': toYaml(logs.deployment('web')),
+    'maps.sops.yaml': await encrypted('maps.sops.yaml', [near, far].map(toYaml).join('---\n'), [key], flags),
+  };
+  await tenant.create(secret('age', { key: key.file }));
+  await tenant.deployed(files, { template: [{ sops: { age: { privateKeysSecretRef: { name: 'age' } } } }] });
+  logs.write('web/main', 'read beside-the-app and somewhere-else');
+  expect((await logsOf(tenant, 'app')).lines).toEqual(['[web] read [redacted] and [redacted]']);
+});
+
+test('logs -f follows 50 containers at once, and names the one that waits', async ({ tenant }) => {
+  const logs = await PodLogs.start(tenant);
+  const containers = Array.from({ length: 51 }, (_, at) => ({ name: `c${at}`, image: 'example.com/app:1' }));
+  await tenant.deployed([logs.deployment('web', '1', { containers })], { apply: { wait: false } });
+  await eventually(async () => (await tenant.list(POD)).some((pod) => textAt(pod, 'status', 'phase') === 'Running'));
+  for (const { name } of containers) logs.write(`web/${name}`, 'hello');
+  const { output } = follow(tenant);
+  await eventually(() => expect(plain(output.stdout)).toHaveLength(50));
+  expect(plain(output.stderr)).toEqual(['web/c0: The log waits, since too many are followed at once.']);
+  logs.cut('web/c1');
+  await eventually(() => expect(plain(output.stdout).slice(50)).toEqual(['[web/c0] hello']));
 });

@@ -1,9 +1,10 @@
 import { describeObject } from '../../../api/object.ts';
 import type { Descriptor } from '../../../api/spec/descriptor.ts';
 import type { Notice } from '../../../api/status.ts';
-import type { Alert, Detail, EventLine, Fact, RelatedApp, TreeNode } from '../../../api/view.ts';
+import type { Alert, Detail, EventLine, Fact, RelatedApp, Summary, TreeNode } from '../../../api/view.ts';
 import { ago, contactLine, foundItems, foundLine, objectLabel, splitLog } from '../../../api/wording.ts';
 import { factsFrom } from '../../../client/view/facts.ts';
+import { suggestFor } from '../../../host/suggest.ts';
 import { Columns, oneLine, printable, STATE_COLOURS, type Cell, type Paint } from '../../output/terminal.ts';
 
 const HEALTH_COLOURS = { Healthy: 'green', Progressing: 'yellow', Failed: 'red', Missing: 'red' } as const;
@@ -37,7 +38,7 @@ export function statusText(detail: Detail, paint: Paint): string {
       `${name}: ${paint(STATE_COLOURS[state], state)}${marks}`,
       ...(omitsDescription ? [] : table([[summary.description]])),
     ],
-    ...alerts.map((alert) => alertLines(alert, paint)),
+    ...alerts.map((alert) => alertLines(alert, summary, paint)),
     table(factRows(facts)),
     section('About', factRows(descriptorFacts(descriptor))),
     section('Depends on', dependsOn.map(dependencyRow)),
@@ -60,9 +61,11 @@ function indented(lines: readonly string[]): string[] {
   return lines.map((line) => `  ${line}`.trimEnd());
 }
 
-function alertLines({ tone, title, lines, command }: Alert, paint: Paint): string[] {
+function alertLines({ tone, title, lines, command, logsOf }: Alert, app: Summary, paint: Paint): string[] {
   const body = lines.flatMap((line) => printable(line).split('\n'));
   const remedy = command === undefined ? [] : [`To go on: ${oneLine(command)}`];
+  const reference = logsOf && `${logsOf.kind.toLowerCase()}/${logsOf.name}`;
+  if (reference) remedy.push(`For its logs: ${oneLine(suggestFor({ ...app, metadata: app }, 'logs', reference))}`);
   return [paint(tone === 'failure' ? 'red' : 'yellow', oneLine(title)), ...indented([...body, ...remedy])];
 }
 
