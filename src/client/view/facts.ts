@@ -11,7 +11,7 @@ import { pastDeploysOf } from '../../app/history.ts';
 import { projectedIn } from '../../controllers/definitions/instance-status.ts';
 import { appliedImagesOf } from './images.ts';
 import { isApp } from '../kinds.ts';
-import { shownStatusOf, sourcesOf, stateOf } from './summary.ts';
+import { deployedAt, shownStatusOf, sourcesOf, stateOf } from './summary.ts';
 
 export function revisionLine(revision: string, commit: Commit | undefined, images?: readonly string[]): string {
   const change = commit === undefined ? '' : ` "${commit.subject}" by ${commit.author}`;
@@ -51,6 +51,7 @@ export function factsOf(object: KubeObject, app: App | undefined): Fact[] {
     ['Last deploy', last?.causes && `#${last.number}, caused by ${describeCauses(last.causes, shown)}`],
     ['Next deploy', pending?.causes && `caused by ${describeCauses(pending.causes, pending.revision)}`],
     ['Verified', promotion && (verified ? `${shortVersion(verified)} at ${verified.time}` : 'none yet')],
+    ['Deployed', deployedAt(status)],
     ['Source', app && sourcesOf(app.spec).join('\n')],
     ['App', instance?.status?.app && appKey(instance.status.app)],
     ['Instance', annotationOf(object, ANNOTATION.instance)],

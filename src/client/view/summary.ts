@@ -82,7 +82,7 @@ export function summaryOf(object: KubeObject, instanceApp?: App): Summary {
 }
 
 /** A deploy that is listed as succeeded more than once has only recovered the later times. */
-function deployedAt({ history = [] }: AppStatus): string | undefined {
+export function deployedAt({ history = [] }: AppStatus): string | undefined {
   const successes = history.filter(({ result }) => result === 'Succeeded');
   const [last] = successes;
   return (last?.number === undefined ? last : successes.findLast(({ number }) => number === last.number))?.time;

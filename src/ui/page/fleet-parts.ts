@@ -49,7 +49,7 @@ export function commitLine({ revision, subject, author, images }: Partial<NamedR
   if (!revision) return undefined;
   const hash = h('code.revision.muted', { title: revision }, shortRevision(revision));
   const rest = [images?.length ? shortImages(images) : '', author].filter(Boolean).join(' · ');
-  return h('span.commit', { title: subject }, hash, subject, rest && h('span.muted', {}, ` · ${rest}`));
+  return h('span.commit', { title: subject }, hash, ' ', subject, rest && h('span.muted', {}, ` · ${rest}`));
 }
 
 /** The commit of a Ready App. For any other, why it is not Ready, and the commit that this is about. */

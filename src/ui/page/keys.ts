@@ -16,11 +16,12 @@ const KEYS: Readonly<Record<string, readonly (readonly [keys: string, does: stri
   ],
   'In the tree': [
     ['↓ ↑', 'Next and previous App'],
-    ['→ ←', 'Open or enter a branch, and close or leave it'],
+    ['→', 'Open or enter a branch'],
+    ['←', 'Close or leave a branch'],
     ['Space', 'Open or close a branch'],
     ['*', 'Open all branches beside this one'],
     ['Home End', 'First and last App'],
-    ['a–z', 'Next App whose name starts so'],
+    ['a–z', 'Find an App by the start of its name'],
   ],
 };
 
