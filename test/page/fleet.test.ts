@@ -64,8 +64,10 @@ test('a large family is searched, walked by keyboard, and found again as it was 
     await shows(rows, found);
   }
 
-  await search.fill('web ?/');
-  await press(page, 'Backspace', 'Backspace', 'j', 'Backspace', '?', 'Backspace', 'Backspace', 'ArrowDown', 'j');
+  await search.fill('web-');
+  await press(page, 'j', '?', '/');
+  expect(await search.inputValue()).toBe('web-j?/');
+  await press(page, 'Backspace', 'Backspace', 'Backspace', 'ArrowDown', 'j');
   await shows(focused, /^web-101$/);
   const ways = [
     () => page.goBack(),
@@ -78,7 +80,7 @@ test('a large family is searched, walked by keyboard, and found again as it was 
     await shows(page.getByLabel('Breadcrumbs'), 'Deployed by root');
     await goBack();
     await shows(focused, /^web-131$/);
-    expect([await search.inputValue(), await page.evaluate('scrollY')]).toEqual(['web', scroll]);
+    expect([await search.inputValue(), await page.evaluate('scrollY')]).toEqual(['web-', scroll]);
   }
 
   await press(page, '?');
@@ -116,7 +118,7 @@ test('a large family is searched, walked by keyboard, and found again as it was 
   await press(page, 'ArrowDown', 'Enter');
   const card = (name: string): Locator => page.getByRole('region', { name, exact: true });
   await shows(card('Children'), 'Show all 111 as a tree');
-  expect(await card('Objects').getByRole('link').count()).toBe(50);
+  expect(await card('Objects').getByRole('link', { name: /^web-/ }).count()).toBe(50);
   await report(tenant.client, { namespace, name: 'web-209', reports: [progressing(3)] });
   await card('Children').getByRole('link', { name: '1 Progressing' }).click();
   await shows(page.getByRole('treeitem', { level: 2 }), /^web-209 \S+ Progressing [^/]*$/);

@@ -7,7 +7,7 @@ const KEYS: Readonly<Record<string, readonly (readonly [keys: string, does: stri
   Everywhere: [
     ['/', 'Search'],
     ['Enter', 'Open an App, a branch or a diff'],
-    ['Escape', 'Return to all Apps'],
+    ['Escape', 'Return to the App, or to all Apps'],
     ['?', 'Show these keys'],
   ],
   'In the list and the promotions': [
@@ -47,7 +47,7 @@ function closeKeys(): void {
 }
 
 /** No key acts in a field or a dialog, except that ↓ and Enter lead from the search to its results. */
-export function handleKeys(goToList: () => void): void {
+export function handleKeys(go: { toList(): void; up(): void }): void {
   document.addEventListener('keydown', (event) => {
     const { key, target } = event;
     if (event.defaultPrevented || event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -62,10 +62,10 @@ export function handleKeys(goToList: () => void): void {
     ) {
       return;
     } else if (key === '/') {
-      goToList();
+      go.toList();
       document.querySelector<HTMLElement>('#search')?.focus();
     } else if (key === 'Escape') {
-      goToList();
+      go.up();
     } else if (key === '?') {
       showKeys();
     } else if (step !== undefined && search !== null) {

@@ -8,7 +8,7 @@ import { frame, restoreTheme } from './frame.ts';
 import { HistoryView } from './history.ts';
 import { handleKeys, KEYS_DIALOG } from './keys.ts';
 import { knownAppPage } from './known-app.ts';
-import { objectQueryOf } from './object-route.ts';
+import { hrefWithin, objectQueryOf } from './object-route.ts';
 import { ObjectPage } from './object.ts';
 import { keepingPlace, lastList, navigate, rememberList } from './places.ts';
 import { feedOf, listHref, routeOf, type Filter } from './route.ts';
@@ -40,7 +40,7 @@ function changeFilter(change: Partial<Filter>): void {
 
 function open(from?: string): void {
   const wasList = from !== undefined && route.page === 'apps';
-  navigate(from, !wasList && location.hash === lastList());
+  navigate(from, !wasList && [lastList(), from?.split('?')[0]].includes(location.hash));
   const opened = (route = routeOf(location.hash));
   const url = feedOf(opened);
   const objectQuery = objectQueryOf(location.hash);
@@ -69,14 +69,18 @@ function open(from?: string): void {
   draw();
 }
 
+function go(address: string): void {
+  const from = location.hash;
+  history.pushState(null, '', address);
+  open(from);
+}
+
 restoreTheme();
 history.scrollRestoration = 'manual';
 addEventListener('hashchange', ({ oldURL }) => open(new URL(oldURL).hash));
-handleKeys(() => {
-  if (route.page === 'apps') return;
-  const from = location.hash;
-  history.pushState(null, '', lastList());
-  open(from);
+handleKeys({
+  toList: () => route.page !== 'apps' && go(lastList()),
+  up: () => route.page !== 'apps' && go(objectQueryOf(location.hash) ? hrefWithin({}) : lastList()),
 });
 setInterval(draw, TICK_MS);
 open();

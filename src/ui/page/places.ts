@@ -16,10 +16,10 @@ export function rememberList(address: string): void {
   sessionStorage.setItem(LAST_LIST, address);
 }
 
-/** Call this while the page of `from` is still drawn. `returnsToList` is true for any way back to `lastList()`. */
-export function navigate(from: string | undefined, returnsToList: boolean): void {
+/** Call this while the page of `from` is still drawn. `goesUp` is for a return to the list, or from an object to its App. */
+export function navigate(from: string | undefined, goesUp: boolean): void {
   // An entry of the browser's history has a state once it has been shown, so Back and Forward lead to one that has.
-  const place = returnsToList || history.state !== null ? places.get(location.hash || '#/') : undefined;
+  const place = goesUp || history.state !== null ? places.get(location.hash || '#/') : undefined;
   history.replaceState('shown', '');
   if (from === undefined) return;
   places.set(from || '#/', { scroll: scrollY, next: location.hash });
