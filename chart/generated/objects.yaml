@@ -4337,6 +4337,11 @@
                         - namespace
                         - record
                         - message
+                  plans:
+                    description: The names of up to 50 of the plans that can be run.
+                    type: array
+                    items:
+                      type: string
                   plan:
                     description: The plan that was last asked for.
                     type: object

@@ -4335,6 +4335,11 @@ spec:
                       - namespace
                       - record
                       - message
+                plans:
+                  description: The names of up to 50 of the plans that can be run.
+                  type: array
+                  items:
+                    type: string
                 plan:
                   description: The plan that was last asked for.
                   type: object

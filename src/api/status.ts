@@ -139,6 +139,7 @@ export const appStatus = z.object({
   kept: z.array(notice).optional().describe('The last 20 objects that were released instead of deleted.'),
   skippedFiles: z.array(z.string()).optional().describe('Up to 20 files that hold no Kubernetes object.'),
   helmReleases: z.array(helmReleaseStatus).optional().describe('Up to 20 Helm releases that the App has taken over.'),
+  plans: z.array(z.string()).optional().describe('The names of up to 50 of the plans that can be run.'),
   plan: planStatus.optional().describe('The plan that was last asked for.'),
   pending: pending.optional().describe('The change that waits for approval, a window or the end of a soak.'),
   hold: hold.optional().describe('The rollback that the App is held at.'),

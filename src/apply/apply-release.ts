@@ -13,7 +13,7 @@ import type { ApplyContext } from './context.ts';
 import { withRulesOf } from './health/release-rules.ts';
 import { stopAbandoned } from './hooks/abandoned.ts';
 import { DeployHooks } from './hooks/deploy-hooks.ts';
-import { advancePlan } from './hooks/plans.ts';
+import { advancePlan, planNamesOf } from './hooks/plans.ts';
 import { forgetFirstInstall, refuseSecondInstallation } from './installation/known.ts';
 import { followUntracked } from './live/follow.ts';
 import { nextHealthCheckAt } from './live/schedule.ts';
@@ -48,6 +48,8 @@ export interface ApplyResult {
   /** Set while the prune waits for approval, because it would remove more child Apps than `pruneLimit`. */
   unapprovedPrune?: UnapprovedPrune;
   plan: PlanStatus | undefined;
+  /** The names of the release's plans. */
+  plans?: string[];
   /** When to look again, if no watch reports a change before. */
   dueAt: number;
   /** Something failed that has no retry schedule of its own. */
@@ -136,6 +138,7 @@ export async function applyRelease(ofRun: ApplyContext, request: ApplyRequest): 
     deferred: mode === 'all' ? deferred : undefined,
     unapprovedPrune: unapprovedPruneOf(context),
     plan: plan?.status,
+    plans: planNamesOf(release.plan),
     dueAt: Math.min(
       await followUntracked(context, watched),
       Math.max(rollout.dueAt(), tracker.pause()),

@@ -8,6 +8,7 @@ import { catalogueOf } from '../client/view/catalogue.ts';
 import { mapLimited } from '../host/concurrency.ts';
 import { named } from '../kube/lists.ts';
 import { APPS, DEFINITIONS, type Resource } from '../kube/resources.ts';
+import { offersReader, type ReadOffers } from './actions/offers.ts';
 import type { CatalogueUpdate, DetailUpdate } from './protocol.ts';
 import type { Feed, NamespaceScope, PageRequest } from './route.ts';
 
@@ -18,8 +19,9 @@ export function catalogueFeed({ scope }: PageRequest): Feed {
   return (reader) => readCatalogue(reader, scope);
 }
 
-export function appFeed({ query }: PageRequest): (reader: ClusterReader) => Promise<DetailUpdate> {
-  return (reader) => readApp(reader, query);
+export function appFeed(request: PageRequest): (reader: ClusterReader) => Promise<DetailUpdate> {
+  const readOffers = offersReader(request);
+  return (reader) => readApp(reader, request.query, readOffers);
 }
 
 async function readCatalogue(reader: ClusterReader, scope: NamespaceScope): Promise<CatalogueUpdate> {
@@ -30,15 +32,15 @@ async function readCatalogue(reader: ClusterReader, scope: NamespaceScope): Prom
   return { entries: catalogueOf(definitions, instanceKinds(reader.apis), instances), gaps: reader.gaps };
 }
 
-async function readApp(reader: ClusterReader, query: URLSearchParams): Promise<DetailUpdate> {
+async function readApp(reader: ClusterReader, query: URLSearchParams, readOffers: ReadOffers): Promise<DetailUpdate> {
   const [kind, namespace, name] = ['kind', 'namespace', 'name'].map((field) => query.get(field));
   const resource = [APPS, ...instanceKinds(reader.apis)].find((one) => kindKeyOf(one) === kind);
   const found =
     resource && namespace && name && (await reader.list<App | Instance>(resource, named({ namespace, name })));
   const [target] = found || [];
   if (target === undefined) return { gaps: reader.gaps };
-  const detail = await readDetail(reader, target, MAX_CHILD_APPS);
-  return { detail, gaps: detail.gaps };
+  const [detail, offers] = await Promise.all([readDetail(reader, target, MAX_CHILD_APPS), readOffers(reader, target)]);
+  return { detail, offers, gaps: detail.gaps };
 }
 
 export function readApps(reader: ClusterReader, scope: NamespaceScope): Promise<readonly App[]> {

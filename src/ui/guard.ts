@@ -46,5 +46,6 @@ export function refusalOf(
   if (!isOwn || (origin !== undefined && origin !== `http://${host}`)) {
     return { code: 403, text: 'This page answers no other site.' };
   }
-  return method === 'GET' ? undefined : { code: 405, text: 'This page is read-only.' };
+  // A browser names the origin of every POST, so one without it did not come from the page.
+  return method === 'POST' && origin === undefined ? { code: 403, text: 'A POST must name its origin.' } : undefined;
 }

@@ -1,6 +1,7 @@
 // What the server sends to the page.
 import type { LogLine, LogNote, ObjectDetail } from '../api/object-view.ts';
 import type { CatalogueEntry, Detail } from '../api/view.ts';
+import type { Offers } from './actions/protocol.ts';
 import type { FleetRow, Relatives } from './fleet/protocol.ts';
 
 export interface ListUpdate {
@@ -15,6 +16,7 @@ export interface DetailUpdate {
   /** Absent while there is no such App or instance. */
   detail?: Detail;
   relatives?: Relatives;
+  offers?: Offers;
   gaps: string[];
 }
 

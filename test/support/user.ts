@@ -9,9 +9,13 @@ import { temporaryFolder } from './processes.ts';
 import type { Tenant } from './tenant.ts';
 
 /** The kubeconfig of someone who may only read these resources, in the tenant's namespace. Its context names that. */
-export async function readerOf(tenant: Tenant, ...resources: string[]): Promise<string> {
+export function readerOf(tenant: Tenant, ...resources: string[]): Promise<string> {
+  return userOf(tenant, [{ apiGroups: ['*'], resources, verbs: ['get', 'list', 'watch'] }]);
+}
+
+/** The same for someone with these rules. */
+export async function userOf(tenant: Tenant, rules: JsonMap[]): Promise<string> {
   const reader = { namespace: tenant.namespace, name: 'reader' };
-  const rules: JsonMap[] = [{ apiGroups: ['*'], resources, verbs: ['get', 'list', 'watch'] }];
   for (const object of [account('reader'), role('reader', rules), binding('reader', 'Role/reader', reader)]) {
     await tenant.create(object);
   }

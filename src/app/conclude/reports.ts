@@ -38,6 +38,7 @@ export function reportsOf(
     deferred: result?.deferred,
     skippedFiles: version?.skippedFiles,
     plan: waitingPlanOf(state, facts) ?? result?.plan,
+    plans: result?.plans,
   };
   const ofDeploy = outcome && {
     ...common,

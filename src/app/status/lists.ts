@@ -17,6 +17,7 @@ export interface SeenLists {
   skippedFiles?: readonly string[];
   helmReleases?: readonly HelmReleaseStatus[];
   plan?: PlanStatus;
+  plans?: readonly string[];
   generated?: readonly Generated[];
   /** Unlike the other lists, this is removed from the status if it is left out. */
   pending?: Pending;
@@ -67,6 +68,9 @@ export function listsOf(previous: AppStatus, seen: SeenLists, clean: Redact, cle
     ...(generated && { generated: generated.length > 0 ? generated.map(found) : undefined }),
     ...(helmReleases && {
       helmReleases: capped(helmReleases)?.map((one) => ({ ...one, message: clean(one.message) })),
+    }),
+    ...(seen.plans && {
+      plans: seen.plans.length > 0 ? seen.plans.slice(0, MAX_COMPONENTS).map(cleanName) : undefined,
     }),
     ...(plan && {
       plan: {

@@ -73,9 +73,13 @@ function stateOf(succeeded: boolean, failed: boolean, running: boolean): PlanSta
   return running ? 'Running' : 'Pending';
 }
 
-function unknownPlan(name: string, { runs, notDeployed }: ApplyPlan): Failure {
+export function planNamesOf({ runs }: ApplyPlan): string[] {
   const prefix = planRunName('');
-  const names = [...runs.keys()].filter((run) => run.startsWith(prefix)).map((run) => run.slice(prefix.length));
+  return [...runs.keys()].filter((run) => run.startsWith(prefix)).map((run) => run.slice(prefix.length));
+}
+
+function unknownPlan(name: string, plan: ApplyPlan): Failure {
+  const [names, { notDeployed }] = [planNamesOf(plan), plan];
   const cause = PLAN_NAME.test(name) ? `the App has no plan ${name}` : `${ANNOTATION.run} must be PLAN/ANY-NEW-TEXT`;
   const isBundle = [...notDeployed.values()].some(({ manifest }) => annotationOf(manifest, ANNOTATION.action));
   const none = isBundle

@@ -2,6 +2,7 @@ import type { GeneratedStatus, Notice } from '../../api/status.ts';
 import type { Alert, EventLine, RelatedApp, Summary } from '../../api/view.ts';
 import { foundItems, foundLine, objectLabel } from '../../api/wording.ts';
 import type { DetailUpdate } from '../protocol.ts';
+import type { ActionViews } from './actions.ts';
 import { h, type Content, type View } from './dom.ts';
 import type { HistoryView } from './history.ts';
 import { logsLink } from './object-route.ts';
@@ -34,7 +35,12 @@ interface Place {
   redraw: () => void;
 }
 
-export function appPage({ detail, relatives, gaps }: DetailUpdate, place: Place, historyView: HistoryView): Content {
+export function appPage(
+  { detail, relatives, gaps }: DetailUpdate,
+  place: Place,
+  historyView: HistoryView,
+  actions: ActionViews,
+): Content {
   const { namespace, name, back } = place;
   const crumbs = [h('a', { href: back }, 'Apps'), ' / ', h('a', { href: listHref({ namespace }) }, namespace)];
   const top = (...content: Content[]): Content => [
@@ -43,7 +49,7 @@ export function appPage({ detail, relatives, gaps }: DetailUpdate, place: Place,
   ];
   if (detail === undefined) {
     const absent = empty(`There is no ${name} in the namespace ${namespace}.`);
-    return [top(), gapList(gaps) || h('div.card.box', {}, absent)];
+    return [top(), gapList(gaps) || h('div.card.box', {}, absent), actions.dialog];
   }
   const { summary, alerts, facts, descriptor, objects, drifted, deferred, kept, history, events, dependsOn } = detail;
   const tree =
@@ -58,7 +64,8 @@ export function appPage({ detail, relatives, gaps }: DetailUpdate, place: Place,
     noticeCard('Drifted', drifted, namespace),
     noticeCard('Not deleted yet', deferred, namespace),
     noticeCard('Kept', kept, namespace),
-    history.length > 0 && card('History', 'open a deploy for its diff', historyView.view(history, summary)),
+    history.length > 0 &&
+      card('History', 'open a deploy for its diff', historyView.view(history, summary, actions.ofDeploy)),
     card('Events', 'newest first', eventList(events, namespace, detail.unread.events)),
   ];
   const about = factList(descriptorFacts(descriptor));
@@ -75,11 +82,14 @@ export function appPage({ detail, relatives, gaps }: DetailUpdate, place: Place,
       badge(summary.state),
       summary.waiting && summary.state === 'Ready' && badge('Waiting'),
       markTags(summary.marks),
+      actions.buttons,
     ),
     h('p.lead.muted', {}, descriptor?.description),
+    actions.notices,
     h('div.stack', {}, [...alerts, ...progressAlerts(summary, alerts)].map(alertView)),
     gapList(gaps),
     h('div.columns', { key: 'columns' }, h('div.stack', {}, main), h('div.stack', {}, side)),
+    actions.dialog,
   ];
 }
 

@@ -1,4 +1,5 @@
 import type { CatalogueUpdate, DetailUpdate, ListUpdate } from '../protocol.ts';
+import { Actions } from './actions.ts';
 import { appPage } from './app.ts';
 import { cataloguePage } from './catalogue.ts';
 import { Connection } from './connection.ts';
@@ -17,6 +18,7 @@ import { feedOf, listHref, routeOf, type Filter } from './route.ts';
 const TICK_MS = 10_000;
 
 const connection = new Connection(draw);
+const actions = new Actions(connection, draw);
 const fleet = new Fleet(changeFilter);
 let route = routeOf(location.hash);
 let page = (): Content => undefined;
@@ -60,9 +62,10 @@ function open(from?: string): void {
     const row = fleet.rowAt(location.hash);
     page = () => (connection.state === 'Stale' && row ? knownAppPage(row) : undefined);
     const place = { ...opened, back: lastList(), redraw: draw };
-    connection.follow(url, (update: DetailUpdate) => (page = () => appPage(update, place, historyView)), {
-      isWhole: true,
-    });
+    const show = (update: DetailUpdate): void => {
+      page = () => appPage(update, place, historyView, actions.views(opened, update.offers));
+    };
+    connection.follow(url, show, { isWhole: true });
   }
   const title = opened.page === 'app' ? opened.name : opened.page === 'apps' ? 'Apps' : 'Catalogue';
   document.title = `${title} · Towline`;

@@ -1,6 +1,5 @@
-import type { App } from '../../../api/app.ts';
-import { phaseConditionOf } from '../../../api/status.ts';
 import { withWatches, type Until } from '../../../client/actions/follow.ts';
+import { instanceRefusalOf } from '../../../client/actions/instance.ts';
 import { send } from '../../../client/actions/send.ts';
 import { sync } from '../../../client/actions/sync.ts';
 import { isApp } from '../../../client/kinds.ts';
@@ -46,18 +45,11 @@ async function syncOne(
   const app = await limit(() => appOf(cluster, { ...found, object }));
   const planned = sync.plan(app, { force });
   if ('refusal' in planned) return { ...planned.refusal, object: app };
-  assertValuesAccepted(object, app);
+  const refusal = instanceRefusalOf(object, app);
+  if (refusal !== undefined) throw new Error(refusal);
   const requested = await limit(() => send(cluster.client, app, planned));
   if (!wait) return { result: 'Succeeded', message: 'sync requested', object: requested };
   return followRequest(until, sync, requested, onLine);
-}
-
-/** An instance whose values the definition refuses has failed, although its App is fine with the old values. */
-function assertValuesAccepted(object: Target['object'], app: App): void {
-  const [own, ofApp] = [phaseConditionOf(object.status), phaseConditionOf(app.status)];
-  const isRefused =
-    isObserved(object) && own?.type === 'ReconcileFailed' && ['Invalid', 'NamespaceNotAllowed'].includes(own.reason);
-  if (isRefused && ofApp?.type !== own.type) throw new Error(own.message);
 }
 
 function isObserved({ metadata, status }: Target['object']): boolean {

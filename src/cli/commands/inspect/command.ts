@@ -18,10 +18,12 @@ Examples:
 
 const UI_HELP = `
 The page is on 127.0.0.1. Its address holds a random token, without which no request is answered.
+Its actions use your own rights, and each asks first.
 
 Examples:
   towline ui                         All Apps that you may read
-  towline ui -n team-a --port 8080   The Apps of one namespace, on a fixed port`;
+  towline ui -n team-a --port 8080   The Apps of one namespace, on a fixed port
+  towline ui --read-only             A page that can change nothing`;
 
 /** Adds the commands that only read the cluster. */
 export function addInspectCommands(program: Command): void {
@@ -47,9 +49,10 @@ export function addInspectCommands(program: Command): void {
     .action(lazy(async () => (await import('./status.ts')).runStatus));
 
   withClusterFlags(program.command('ui'))
-    .description('Serve a live, read-only page of your Apps')
+    .description('Serve a live page that shows and steers your Apps')
     .option('-n, --namespace <name>', "show only this namespace (default: all if you may, else the context's)")
     .option('--port <port>', 'the port to listen on (default: a free one)', wholeNumberBetween(0, 65_535))
+    .option('--read-only', 'offer no action, and refuse every change')
     .addHelpText('after', UI_HELP)
     .action(lazy(async () => (await import('./ui.ts')).runUi));
 }
