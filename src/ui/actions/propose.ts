@@ -121,6 +121,6 @@ function pendingDiffOf(app: App): string | undefined {
     : undefined;
 }
 
-function urlOf(path: string, { metadata: { namespace = '', name } }: App, query: Record<string, string>): string {
+function urlOf(path: string, { metadata: { namespace, name } }: App, query: Record<string, string>): string {
   return `${path}?${new URLSearchParams({ namespace, name, ...query }).toString()}`;
 }

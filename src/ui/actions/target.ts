@@ -42,8 +42,8 @@ export interface Target {
 export function parseRequest(body: unknown): ActionRequest {
   const { data, error } = actionRequest.safeParse(body);
   if (data !== undefined) return data;
-  const [{ path = [], message = '' } = {}] = error.issues;
-  throw new HttpError(400, `${path.join('.') || 'the request'}: ${message}`);
+  const [issue] = error.issues;
+  throw new HttpError(400, `${issue?.path.join('.') || 'the request'}: ${issue?.message}`);
 }
 
 /** A text says why there is no App to act on. */

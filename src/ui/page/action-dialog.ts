@@ -61,14 +61,22 @@ function footerOf(action: Action, { staleness, isOutdated, close }: Surroundings
   const isEnabled = action.isReady && !obstacle;
   const mayReread = outcome ? outcome.state === 'Refused' : !staleness && (isOutdated || error !== undefined);
   const notice = obstacle && warning(obstacle);
+  const reread = (): void => {
+    void action.choose(action.args);
+    document.querySelector<HTMLElement>('#action-title')?.focus();
+  };
+  const confirm = (): unknown => isEnabled && action.confirm();
+  // Close takes the place of the button that confirms, and so keeps the focus.
   const buttons = [
-    actionButton(outcome ? 'Close' : 'Cancel', close),
-    mayReread && actionButton('Review again', () => void action.choose(action.args)),
-    !outcome &&
-      actionButton(name === 'run' ? 'Run' : ACTION_LABELS[name], () => isEnabled && void action.confirm(), {
-        isEnabled,
-        isPrimary: true,
-      }),
+    !outcome && actionButton('Cancel', close),
+    mayReread && actionButton('Review again', reread),
+    outcome
+      ? actionButton('Close', close, { key: 'last' })
+      : actionButton(name === 'run' ? 'Run' : ACTION_LABELS[name], confirm, {
+          isEnabled,
+          isPrimary: true,
+          key: 'last',
+        }),
   ];
   const status = outcome ? outcomeView(outcome) : notice || (!confirmation && h('p.muted', {}, 'Loading…'));
   return h('footer.stack', {}, h('div', { 'aria-live': 'polite' }, status), h('div.inline.wrap', {}, buttons));

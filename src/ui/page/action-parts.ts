@@ -22,9 +22,13 @@ const OUTCOMES: Readonly<Record<Outcome['state'], [heading: string, tone: string
 };
 
 /** A button that is not `isEnabled` stays in the order of the Tab key, so that its reason can be reached. */
-export function actionButton(label: string, onclick: () => void, { isEnabled = true, isPrimary = false } = {}): View {
+export function actionButton(
+  label: string,
+  onclick: () => void,
+  { isEnabled = true, isPrimary = false, key = label } = {},
+): View {
   const attributes = {
-    key: label,
+    key,
     type: 'button',
     'aria-disabled': !isEnabled && 'true',
     // The second click of a double click would hit whatever the first has put under the pointer.

@@ -87,7 +87,11 @@ export class Actions {
       this.redraw();
     };
     const content = action && h('div', { key: `${this.openings}` }, dialogContent(action, around));
-    return h('dialog.box', { key: JSON.stringify(target), 'aria-labelledby': 'action-title', onclose }, content);
+    return h(
+      'dialog.confirm.box',
+      { key: JSON.stringify(target), 'aria-labelledby': 'action-title', onclose },
+      content,
+    );
   }
 
   private lastOutcome(target: TargetName): Content {
@@ -112,5 +116,5 @@ export class Actions {
 }
 
 function dialogElement(): HTMLDialogElement | null {
-  return document.querySelector('dialog');
+  return document.querySelector('dialog.confirm');
 }

@@ -63,12 +63,14 @@ async function follow(
 ): Promise<Outcome> {
   const look = (app: App): Outcome | undefined => {
     const { lines, result } = action.progress(requested, app);
-    if (result === undefined) return void report({ state: 'Sent', lines });
-    return { state: result.result === 'TimedOut' ? 'Unknown' : result.result, lines: [...lines, result.message] };
+    if (result === undefined) report({ state: 'Sent', lines });
+    return (
+      result && { state: result.result === 'TimedOut' ? 'Unknown' : result.result, lines: [...lines, result.message] }
+    );
   };
   const until = AbortSignal.any([signal, AbortSignal.timeout(FOLLOW_MINUTES * 60_000)]);
   try {
-    const ended = look(requested) ?? (await watchUntil(client, { resource: APPS, object: requested }, until, look));
+    const ended = await watchUntil(client, { resource: APPS, object: requested }, until, look);
     return ended ?? unknown('The request was made, and goes on', `it has not ended within ${FOLLOW_MINUTES} minutes`);
   } catch (error) {
     return unknown('The request was made, but its result could not be followed', messageOf(error));

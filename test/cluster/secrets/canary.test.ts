@@ -410,6 +410,7 @@ test('no output shows a secret of any input', { timeout: 400_000 }, async ({ ten
     async approve(format) {
       const refused = withMetadata(secret('gated', { key: C.data }), { labels: { [C.data]: `${format.join('')}!` } });
       await pendingOn(await gated.push([refused]), 'AwaitingApproval');
+      await run('approve gated --dry-run', [], MASK);
       await run('approve gated', format, /Approved.*Invalid value/s);
     },
     async promote(format) {

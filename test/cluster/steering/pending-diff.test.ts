@@ -4,7 +4,7 @@ import { changesOf } from '../../../src/client/changes.ts';
 import { comparePending } from '../../../src/client/pending-diff.ts';
 import { eventually } from '../../support/eventually.ts';
 import { configMap, secret, withMetadata } from '../../support/manifests.ts';
-import { ask, pendingOn, storedRenders, version } from '../../support/steering.ts';
+import { ask, pendingOn, storedRenders, towlineIn, version } from '../../support/steering.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
 import type { TestApp } from '../../support/test-app.ts';
 
@@ -31,6 +31,12 @@ test.concurrent('the render of the release that waits is stored while it waits, 
   const diff = 'Compared with deploy 1.\n-  key: one\n+  key: three';
   expect(await diffOf(tenant, app, third)).toBe(diff);
   await expect(diffOf(tenant, app, second)).rejects.toThrow('no render is stored for the change that waits');
+  const printed = await towlineIn(tenant, 'approve', 'app', '--dry-run');
+  expect(printed).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining(`towline approve app -n ${tenant.namespace} ${third}`),
+  });
+  expect(printed.stdout).toMatch(/^Waiting for approval: .*: 1 to change\n.*\n-  key: one\n\+  key: three\n/s);
   const stored = await storedRenders(tenant);
   expect(stored).toHaveLength(2);
 
@@ -39,8 +45,14 @@ test.concurrent('the render of the release that waits is stored while it waits, 
   await ask(tenant, await app.change({ paused: null }), 'sync', 'a');
   expect([await waitingId(app), await storedRenders(tenant)]).toEqual([third, stored]);
 
+  for (const render of stored) await tenant.delete(render);
+  expect(await towlineIn(tenant, 'approve', 'app', '--dry-run')).toMatchObject({
+    stdout: expect.stringContaining('Change ConfigMap/map: data.key'),
+    stderr: expect.stringMatching(/^The diff cannot be shown: the Secret \S+ of the change that waits is gone/),
+  });
+  await waitingId(await app.push([version('four')]));
   await app.deploy([version('one')]);
-  expect(await storedRenders(tenant)).toHaveLength(1);
+  expect(await storedRenders(tenant)).toEqual([]);
   await waitingId(await app.push([version('four')]));
   await app.remove();
   await eventually(async () => expect(await storedRenders(tenant)).toEqual([]));

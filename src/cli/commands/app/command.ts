@@ -32,9 +32,10 @@ export function addAppCommands(program: Command): void {
     .addOption(outputOption('print the App, or the result for each App'))
     .action(lazy(async () => (await import('./pause.ts')).runResume));
 
-  withFollowFlags(appCommand(program, 'approve', 'shop -n team-a', 'shop 3f2a9c1'))
+  withFollowFlags(appCommand(program, 'approve', 'shop -n team-a', 'shop --dry-run', 'shop 3f2a9c1'))
     .description('Deploy the change, or carry out the removals, that wait for approval')
     .argument('[revision]', 'approve only if this is the revision that waits')
+    .addOption(new Option('--dry-run', 'print the diff of what waits, and approve nothing').conflicts('output'))
     .action(lazy(async () => (await import('./approve.ts')).runApprove));
 
   withFollowFlags(appCommand(program, 'promote', 'shop -n production', 'shop 3f2a9c1'))
