@@ -1,5 +1,6 @@
 // These tests share the agent of rig.ts, and so must run as one file.
 import './absence.ts';
+import './approvals.ts';
 import './charts.ts';
 import './deletes.ts';
 import './deploys.ts';
