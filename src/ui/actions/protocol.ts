@@ -63,7 +63,7 @@ export interface Confirmation {
     args: Arguments;
     /** Stands for all that the confirmation says. The action is carried out only while that still holds. */
     digest: string;
-    pending?: Pick<Pending, 'summary' | 'changes'>;
+    pending?: Pick<Pending, 'revision' | 'causes' | 'changes'>;
     /** The address of the diff from what is deployed. */
     diff?: string;
   };

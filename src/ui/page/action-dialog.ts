@@ -1,3 +1,4 @@
+import { describeCauses } from '../../api/cause-wording.ts';
 import { objectLabel } from '../../api/wording.ts';
 import type { Choice, Confirmation } from '../actions/protocol.ts';
 import { ACTION_LABELS, actionButton, capitalized, outcomeView } from './action-parts.ts';
@@ -31,6 +32,7 @@ export function dialogContent(action: Action, around: Surroundings): Content {
     { label: 'Its App', value: (isInstance && app) || '' },
     { label: 'Cluster', value: around.cluster },
     { label: 'Deploys to', value: remote ? `the cluster in the Secret ${remote}` : '' },
+    { label: 'Cause', value: describeCauses(proposal?.pending?.causes, proposal?.pending?.revision) },
   ]);
   const effects = proposal?.effects.map((effect) => h('li', {}, effect));
   const body = [
