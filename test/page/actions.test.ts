@@ -154,7 +154,7 @@ test('a promotion names its revision, and an instance is steered through its App
 test('a user is told what their rights do not allow, and --read-only offers nothing', async ({ tenant }) => {
   const rights = (...verbs: string[]): Parameters<typeof role>[1] => [{ apiGroups: ['*'], resources: ['apps'], verbs }];
   const [ui, readOnly, app] = await Promise.all([
-    uiOf(tenant, await userOf(tenant, rights(...READ))),
+    userOf(tenant, rights(...READ)).then((kubeconfig) => uiOf(tenant, kubeconfig)),
     uiOf(tenant, cluster.kubeconfig, '--read-only'),
     tenant.app([version('1')], { approval: 'manual' }),
   ]);

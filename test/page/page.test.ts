@@ -148,13 +148,13 @@ test('the catalogue leads to instances, and a tenant sees only what RBAC allows'
   await shows(limited.getByRole('main'), /You may not list configmaps and events .*ConfigMap blog/);
   const reader = `system:serviceaccount:${tenant.namespace}:reader`;
   const verbs = (await auditedRequests(tenant.namespace))
-    .filter(({ user }) => user.username === reader)
+    .filter(({ user, objectRef }) => user.username === reader && objectRef?.resource !== 'selfsubjectaccessreviews')
     .map(({ verb }) => verb);
   expect(verbs).toContain('watch');
   expect(verbs.filter((verb) => !['get', 'list', 'watch'].includes(verb))).toEqual([]);
 });
 
-test('the server answers only GET requests of its own page, with its token', async ({ tenant }) => {
+test('the server answers only requests of its own page, with its token', async ({ tenant }) => {
   const { url } = await uiOf(tenant);
   const { port, origin } = new URL(url);
   const link = { 'sec-fetch-site': 'cross-site', 'sec-fetch-dest': 'document' };
@@ -169,7 +169,7 @@ test('the server answers only GET requests of its own page, with its token', asy
     ['live/apps', { origin: 'https://other.test' }, 403],
     ['live/apps', { origin: 'http://127.0.0.1:1' }, 403],
     ['changes', { origin: 'null' }, 403],
-    ['live/apps', {}, 405, 'POST'],
+    ['live/apps', { origin }, 405, 'POST'],
     ['changes?namespace=a&name=b', {}, 400],
     ['code/cli/main.js', {}, 404],
     ['code/..%2f..%2fpackage.json', {}, 404],

@@ -7,6 +7,7 @@ import { ACTIONS } from '../../client/actions/actions.ts';
 import { instanceKinds, isApp } from '../../client/kinds.ts';
 import type { ClusterReader } from '../../client/reader.ts';
 import { verifiedAppOf } from '../../client/view/summary.ts';
+import { untilAborted } from '../../host/concurrency.ts';
 import { isAllowed } from '../../kube/access-review.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { named } from '../../kube/lists.ts';
@@ -15,6 +16,8 @@ import { HttpError } from '../route.ts';
 import type { ActionName, ActionRequest, TargetName } from './protocol.ts';
 
 const MAX_REVISION_LENGTH = 4096;
+/** The page is not held up for longer by the review of a right. */
+const REVIEW_MS = 3000;
 
 const objectName = z.string().regex(/^[a-z0-9][a-z0-9.-]{0,252}$/);
 const actionRequest = z.strictObject({
@@ -49,8 +52,8 @@ export function parseRequest(body: unknown): ActionRequest {
 /** A text says why there is no App to act on. */
 export async function readTarget(reader: ClusterReader, { kind, ...address }: TargetName): Promise<Target | string> {
   const resource = [APPS, ...instanceKinds(reader.apis)].find((one) => kindKeyOf(one) === kind);
-  const found = resource ? await reader.list<App | Instance>(resource, named(address), true) : [];
-  if (found === undefined) return `You may not read ${address.name} in the namespace ${address.namespace}.`;
+  const found = resource ? await reader.list<App | Instance>(resource, named(address)) : [];
+  if (found === undefined) return reader.gaps.join(' ');
   return found[0] ? targetOf(reader, found[0]) : `There is no ${address.name} in the namespace ${address.namespace}.`;
 }
 
@@ -70,6 +73,6 @@ export async function denialOf(
   { metadata: { namespace, name } }: App,
 ): Promise<string | undefined> {
   const right = { verb: 'patch', group: groupOf(APPS.apiVersion), resource: APPS.plural, namespace, name };
-  if (await isAllowed(client, right).catch(() => true)) return undefined;
+  if (await untilAborted(isAllowed(client, right), AbortSignal.timeout(REVIEW_MS)).catch(() => true)) return undefined;
   return `You may not change this App. That needs the right to patch Apps in the namespace ${namespace}.`;
 }
