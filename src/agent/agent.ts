@@ -30,8 +30,6 @@ export interface AgentOptions extends ControllerSettings {
   connection: Connection;
   listen: { host: string; port: number };
   leaderElect: boolean;
-  /** Empty for the whole cluster. */
-  namespaces: readonly string[];
   webhookSecret: (() => Promise<string>) | undefined;
 }
 
@@ -55,6 +53,7 @@ export class Agent {
     this.leadership = leaderElect ? new Leadership({ ...this.lease, identity, client: this.client, log }) : undefined;
     this.metrics.observe({
       queueDepth: () => this.controller?.queueDepth ?? 0,
+      waitingNotifications: () => this.controller?.waitingNotifications ?? 0,
       apps: () => this.controller?.appStates() ?? [],
       isLeader: () => this.controller !== undefined,
     });

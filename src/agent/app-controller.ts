@@ -41,6 +41,8 @@ export interface AppControllerOptions extends ClustersOptions {
   apps: AppStore;
   key: Key;
   shard?: string;
+  /** Empty for the whole cluster. */
+  namespaces: readonly string[];
   clusterName: string;
   cacheDir: string;
   /** Where helm and the other tools are looked for. */
@@ -58,6 +60,7 @@ export class AppController {
   /** Apps that a commit leaves unchanged update their revision a few at a time, so that changed Apps are not delayed. */
   private readonly unaffected = new RateLimitedQueue((key) => this.queue.add(key));
   private readonly services: Services;
+  private readonly notifier: Notifier;
   private readonly controllers: Controller[];
 
   constructor(private readonly options: AppControllerOptions) {
@@ -95,10 +98,12 @@ export class AppController {
         onChange: (rules) => this.onRulesChange(rules),
       }),
       families: new FamilySurveys(cacheOf),
+      untilNotificationsStored: (key) => this.notifier.untilStored(key),
       wake: (key, delayMs) => this.queue.add(key, delayMs),
     };
     const context = { ...options, services: this.services, cacheOf };
-    this.controllers = [new Notifier(context), new Applications(context)];
+    this.notifier = new Notifier(context);
+    this.controllers = [this.notifier, new Applications(context)];
     // Definitions are cluster-scoped.
     if (!options.confined) this.controllers.push(new Definitions(context));
     apps.onChange = (change) => this.onAppChange(change);
@@ -107,6 +112,10 @@ export class AppController {
 
   get queueDepth(): number {
     return this.services.clusters.waiting;
+  }
+
+  get waitingNotifications(): number {
+    return this.notifier.waiting;
   }
 
   get isBlocked(): boolean {

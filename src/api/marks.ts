@@ -17,6 +17,8 @@ export const LABEL = {
   shard: 'towline.dev/shard',
   cluster: 'towline.dev/cluster',
   storedFor: 'towline.dev/stored-for',
+  /** On a Secret that holds the notifications which wait to be sent. */
+  outbox: 'towline.dev/outbox',
   /** On a generated CRD, and on the App of an instance. */
   definition: 'towline.dev/definition',
   /** On the Jobs that act on an installation, on the deployed objects that are their inputs, and on its state. */
@@ -39,6 +41,8 @@ export const ANNOTATION = {
   /** On a child App, as JSON: the deploy of its parent that last changed it, and the commit that caused that deploy. */
   parent: 'towline.dev/parent-deploy',
   record: 'towline.dev/record',
+  /** On an outbox: its App's whole name. */
+  outboxOf: 'towline.dev/outbox-of',
   pollRequested: 'towline.dev/poll-requested',
   prune: 'towline.dev/prune',
   replace: 'towline.dev/replace',

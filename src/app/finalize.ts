@@ -47,6 +47,7 @@ export async function finalize(run: Run): Promise<Requeue> {
     if (waiting !== undefined) return waiting;
     // An agent that has lost its rights to Secrets must not block the deletion of the App and its namespace.
     await ignoreCodes([403], deleteStoredSecrets(run.agentClient, app.metadata));
+    await services.untilNotificationsStored(cache.key);
     await run.writer.patch('remove its finalizer', ({ finalizers = [] }) => ({
       finalizers: finalizers.filter((name) => name !== FINALIZER),
     }));

@@ -15,6 +15,8 @@ export interface ControllerContext {
   clusterName: string;
   /** The agent has rights in some namespaces only. */
   confined: boolean;
+  /** Those namespaces. Empty for the whole cluster. */
+  namespaces: readonly string[];
   watchTimeoutMs: number;
   proxy: ProxySettings;
   hosts: HostPolicy;

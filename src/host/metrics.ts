@@ -1,10 +1,12 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { notifications, type Notification } from '../api/spec/notifications.ts';
 import { PHASES } from '../api/status.ts';
 
 const STAGES = ['fetch', 'render', 'apply', 'prune', 'health', 'teardown'] as const;
 const GIT_REQUESTS = ['poll', 'download'] as const;
 const DRIFT_ACTIONS = ['corrected', 'reported'] as const;
 const WEBHOOK_RESULTS = ['accepted', 'ignored', 'unauthorized', 'invalid', 'oversized', 'error'] as const;
+const NOTIFICATION_RESULTS = ['sent', 'retried', 'dropped'] as const;
 const STAGE_BUCKETS = [0.01, 0.05, 0.25, 1, 5, 15, 60, 300, 900];
 
 export type MeasuredStage = (typeof STAGES)[number];
@@ -21,6 +23,7 @@ export interface AppState {
 /** Read at each scrape, so that a deleted App leaves no series behind. */
 interface MetricSources {
   queueDepth(): number;
+  waitingNotifications(): number;
   apps(): Iterable<AppState>;
   isLeader(): boolean;
 }
@@ -28,7 +31,12 @@ interface MetricSources {
 export class Metrics {
   private readonly registry = new Registry();
   readonly contentType: string = this.registry.contentType;
-  private sources: MetricSources = { queueDepth: () => 0, apps: () => [], isLeader: () => false };
+  private sources: MetricSources = {
+    queueDepth: () => 0,
+    waitingNotifications: () => 0,
+    apps: () => [],
+    isLeader: () => false,
+  };
 
   private readonly stages = new Histogram({
     name: 'towline_stage_duration_seconds',
@@ -52,6 +60,12 @@ export class Metrics {
   private readonly gitRequests = this.counter('towline_git_requests_total', 'Requests to git hosts.', 'kind', 'result');
   readonly countDrift = this.tally('towline_drift_total', 'Drift that was found.', 'action', DRIFT_ACTIONS);
   readonly countWebhook = this.tally('towline_webhooks_total', 'Webhook deliveries.', 'result', WEBHOOK_RESULTS);
+  private readonly notifications = this.counter(
+    'towline_notifications_total',
+    'Attempts to send a notification.',
+    'type',
+    'result',
+  );
 
   constructor() {
     // Prometheus sees no increase in a series whose first sample is 1, so each known series starts at 0.
@@ -59,6 +73,12 @@ export class Metrics {
       for (const stage of STAGES) this.stages.zero({ stage, result });
       for (const kind of GIT_REQUESTS) this.gitRequests.inc({ kind, result }, 0);
     }
+    for (const type of notifications.element.shape.type.options) {
+      for (const result of NOTIFICATION_RESULTS) this.notifications.inc({ type, result }, 0);
+    }
+    this.gauge('towline_notifications_waiting', 'Notifications that are due and not yet sent.', () =>
+      this.sources.waitingNotifications(),
+    );
     this.gauge('towline_leader', 'Whether this process serves Apps.', () => Number(this.sources.isLeader()));
     this.gauge('towline_queue_depth', 'Work that waits for its turn at a cluster.', () => this.sources.queueDepth());
     this.appGauge('towline_app_ready', 'Whether the App is Ready.', (app) => Number(app.ready));
@@ -81,6 +101,10 @@ export class Metrics {
 
   countGitRequest(kind: (typeof GIT_REQUESTS)[number], ok: boolean): void {
     this.gitRequests.inc({ kind, result: resultOf(ok) });
+  }
+
+  countNotification(type: Notification['type'], result: (typeof NOTIFICATION_RESULTS)[number]): void {
+    this.notifications.inc({ type, result });
   }
 
   text(): Promise<string> {

@@ -32,6 +32,8 @@ export interface Services {
   starting: Set<string>;
   metrics: Metrics;
   log: Logger;
+  /** Resolves once the notifications for the App's status are stored. Undefined if there is nothing to wait for. */
+  untilNotificationsStored(key: string): Promise<unknown> | undefined;
   /** Queues another run of an App. */
   wake(key: string, delayMs: number): void;
 }

@@ -91,7 +91,8 @@ export class StatusWriter {
     this.cancel();
     const ticket = new Ticket(clusters.local.slots, this.identity.namespace, priority);
     this.ticket = ticket;
-    await ticket.admit();
+    await this.services.untilNotificationsStored(this.key);
+    if (this.ticket === ticket) await ticket.admit();
     if (this.ticket !== ticket) return;
     [this.writing, this.unwritten] = [this.unwritten, undefined];
     const patch = [

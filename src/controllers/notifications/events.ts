@@ -1,64 +1,165 @@
+// Which events an App's status holds, given what was notified before. These functions are pure.
+import { APP_KIND, appKey, type App } from '../../api/app.ts';
 import { isKeyed } from '../../api/key.ts';
+import { kindKeyOf } from '../../api/object.ts';
 import { isUnkeyedId } from '../../api/record-keys.ts';
+import { readableRecordOf } from '../../api/record.ts';
 import type { EventType } from '../../api/spec/notifications.ts';
-import { type AppStatus, phaseConditionOf } from '../../api/status.ts';
-import { withoutLog } from '../../api/wording.ts';
+import { type AppStatus, type Hold, phaseConditionOf } from '../../api/status.ts';
 import { describeNotice } from '../../app/status/status.ts';
+import type { Occurrence } from './compose.ts';
+import type { Notified } from './state.ts';
 
-/** An App's latest success or failure. */
-export interface AppResult {
-  failed: boolean;
-  revision: string | undefined;
-  /** The digest of the last successful deploy. */
-  digest: string | undefined;
-  reason: string;
-  message: string;
+/** A window or a soak that ends sooner than this is routine. */
+const LONG_WAIT_MS = 15 * 60_000;
+/** A release and a prune can take turns in `status.pending`. */
+const REMEMBERED_CHANGES = 2;
+
+export interface AppEvent extends Occurrence {
+  /** For a rollback, the revisions that it undid. */
+  undone?: string[];
+  /** The App runs what a rollback returned to, which whoever hears of rollbacks knows already. */
+  followsRollback?: boolean;
+  /** For a failure that only passes on the health of child Apps, their keys. */
+  becauseOf?: string[];
 }
 
-export interface AppEvent extends AppResult {
-  /** The most important first. */
-  types: EventType[];
-  /** A new commit left the App as it was. */
-  unchanged: boolean;
+type Result = Omit<AppEvent, 'types' | 'unchanged'>;
+
+export interface Step {
+  notified: Notified;
+  events: AppEvent[];
 }
 
-/** Undefined while the App is progressing. */
-export function resultOf(status: AppStatus = {}): AppResult | undefined {
-  const { attemptedRevision, appliedRevision, appliedDigest: digest, hold, components = [], history = [] } = status;
+/** What counts as known of an App that nothing is stored for, so that its past is not announced. */
+export function baselineOf(app: App): Notified {
+  const { history: [last] = [], appliedDigest: digest, pending, hold } = app.status ?? {};
+  const failed = last?.result === 'Failed' || hold?.reason === 'RollbackOnFailure';
+  return eventsOf({ failed, revision: last?.revision, digest, pending: pending && [pending.id] }, app, 0).notified;
+}
+
+/** The events since `notified`, the earliest first. */
+export function eventsOf(notified: Notified, app: App, now: number): Step {
+  const rollback = rollbackSince(notified, app);
+  const result = resultSince(rollback.notified, app);
+  const pending = pendingSince(result.notified, app.status ?? {}, now);
+  return { notified: pending.notified, events: [...rollback.events, ...result.events, ...pending.events] };
+}
+
+/** The failure that the App's status shows now, whether or not it is new. */
+export function failureOf(app: App): AppEvent | undefined {
+  const { hold } = app.status ?? {};
+  const result = resultOf(app.status) ?? (hold && rollbackOf(app, hold));
+  return result?.failed ? { ...result, types: ['failure'], unchanged: false } : undefined;
+}
+
+/** Undefined while the App is progressing, and while it only shows that `rollbackOnFailure` has acted. */
+function resultOf(status: AppStatus = {}): Result | undefined {
+  const { attemptedRevision, appliedRevision: revision, hold, components = [] } = status;
   const { type = '', reason = '', message = '' } = phaseConditionOf(status) ?? {};
-  if (hold?.reason === 'RollbackOnFailure') {
-    const cause = history.find(({ result }) => result === 'Failed')?.reason ?? 'Unknown';
-    const text = `${hold.heldBack} failed with ${cause}, and was rolled back to ${hold.revision}`;
-    return { failed: true, revision: hold.heldBack, digest, reason: hold.reason, message: text };
+  if (reason === 'RolledBack') return undefined;
+  if (type.endsWith('Failed')) {
+    const becauseOf = message.startsWith('health:') ? unhealthyChildrenOf(status) : undefined;
+    return { failed: true, revision: attemptedRevision, reason, message, becauseOf };
   }
-  if (type.endsWith('Failed')) return { failed: true, revision: attemptedRevision, digest, reason, message };
-  if (type !== 'ReconcileSucceeded') return undefined;
-  const applied = { revision: appliedRevision, digest };
+  const isUndone = hold !== undefined && (hold.reason === 'RollbackOnFailure' || hold.revision !== revision);
+  if (type !== 'ReconcileSucceeded' || isUndone) return undefined;
   const worst = components.find(({ health }) => health !== 'Healthy');
-  if (worst === undefined) return { ...applied, failed: false, reason, message };
-  return worst.health === 'Failed'
-    ? { ...applied, failed: true, reason: 'Unhealthy', message: describeNotice(worst) }
-    : undefined;
+  if (worst === undefined) return { failed: false, revision, reason, message, followsRollback: hold !== undefined };
+  if (worst.health !== 'Failed') return undefined;
+  const becauseOf = unhealthyChildrenOf(status);
+  return { failed: true, revision, reason: 'Unhealthy', message: describeNotice(worst), becauseOf };
 }
 
-/** The result that was last notified, as far as the status shows after a restart. */
-export function lastResultOf(status: AppStatus = {}): AppResult | undefined {
-  const [last] = status.history ?? [];
-  const known = last && { failed: last.result === 'Failed', revision: last.revision, digest: status.appliedDigest };
-  return resultOf(status) ?? (known && { ...known, reason: '', message: '' });
+/** Undefined unless all objects that fail the App are Apps. */
+function unhealthyChildrenOf({ components = [] }: AppStatus): string[] | undefined {
+  const failed = components.filter(({ health }) => health === 'Failed');
+  const culprits = failed.length > 0 ? failed : components.filter(({ health }) => health !== 'Healthy');
+  if (culprits.length === 0 || culprits.some((object) => kindKeyOf(object) !== APP_KIND)) return undefined;
+  return culprits.map(({ namespace = '', name }) => appKey({ namespace, name }));
 }
 
 /** A failure is one event for each revision, however often it is retried and however its message changes. */
-export function eventBetween(notified: AppResult | undefined, now: AppResult): AppEvent | undefined {
-  const isNew = now.revision !== notified?.revision;
+function resultSince(before: Notified, app: App): Step {
+  const result = resultOf(app.status);
+  if (result === undefined) return restoredSince(before, app);
+  const { failed, revision } = result;
+  const digest = app.status?.appliedDigest;
+  const isNew = revision !== before.revision;
   // An upgrade from Towline 0.1 keys the digest of the same release.
-  const wasKeyed = isUnkeyedId(notified?.digest) && isKeyed(now.digest);
-  const changed = now.digest !== notified?.digest && !wasKeyed;
+  const changed = digest !== before.digest && !(isUnkeyedId(before.digest) && isKeyed(digest));
   const types: EventType[] = [];
-  if (now.failed && (isNew || !notified?.failed)) types.push('failure');
-  if (!now.failed && notified?.failed) types.push('recovery');
-  if (!now.failed && (isNew || changed)) types.push('revision');
-  // A container's log stays in the cluster.
-  const message = withoutLog(now.message);
-  return types.length > 0 ? { ...now, message, types, unchanged: !now.failed && !changed } : undefined;
+  if (failed && (isNew || !before.failed)) types.push('failure');
+  if (!failed && before.failed) types.push('recovery');
+  if (!failed && (isNew || changed)) types.push('revision');
+  const events = types.length > 0 ? [{ ...result, types, unchanged: !failed && !changed }] : [];
+  return { notified: { ...before, failed, revision, digest }, events };
+}
+
+/** An automatic rollback that failed at first, and then succeeded, must not leave the good commit marked as failed. */
+function restoredSince(before: Notified, app: App): Step {
+  const { hold, appliedDigest: digest } = app.status ?? {};
+  if (hold === undefined || phaseConditionOf(app.status)?.reason !== 'RolledBack')
+    return { notified: before, events: [] };
+  const { revision } = rollbackOf(app, hold);
+  const wasBlamed = before.revision === hold.revision && revision !== hold.revision;
+  const restored = { failed: false, revision: hold.revision, reason: 'Deployed', message: '', unchanged: true };
+  return { notified: { ...before, revision, digest }, events: wasBlamed ? [{ ...restored, types: ['revision'] }] : [] };
+}
+
+function rollbackSince(before: Notified, app: App): Step {
+  const { hold } = app.status ?? {};
+  const id = hold && `${hold.number} ${hold.since}`;
+  if (hold === undefined || id === before.rollback) return { notified: before, events: [] };
+  const result = rollbackOf(app, hold);
+  const { failed, revision } = result;
+  // Commits that changed nothing may have followed the undone deploy's, and were reported as deployed too.
+  const later = before.revision === undefined || before.revision === hold.revision ? [] : [before.revision];
+  const undone = [...new Set([...(result.undone ?? []), ...later])];
+  const event = { ...result, undone, unchanged: false };
+  if (!failed) return { notified: { ...before, rollback: id }, events: [{ ...event, types: ['rollback'] }] };
+  // The status may go from progressing to rolled back, and never show the failure.
+  const isKnown = before.failed && undone.includes(before.revision ?? '');
+  const failure: AppEvent[] = isKnown ? [] : [{ ...event, undone: undefined, types: ['failure'] }];
+  return {
+    notified: { ...before, rollback: id, failed, revision },
+    events: [...failure, { ...event, types: ['rollback', 'failure'] }],
+  };
+}
+
+/** The record names what was undone. `heldBack` does not: it moves on with each commit that is held back. */
+function rollbackOf(app: App, hold: Hold): Result {
+  const record = readableRecordOf(app);
+  const earlier = record?.deploys?.filter(({ number }) => number < hold.number) ?? [];
+  const revision = earlier[0]?.revision ?? hold.heldBack;
+  const others = earlier.filter(({ kind, number }) => kind !== 'rollback' && number > hold.rollbackTo);
+  const undone = [revision, ...others.map((deploy) => deploy.revision)];
+  if (hold.reason === 'Rollback') {
+    const message = `${revision} was rolled back to ${hold.revision}`;
+    return { failed: false, revision, undone, reason: hold.reason, message };
+  }
+  const reason = app.status?.history?.find(({ result }) => result === 'Failed')?.reason ?? hold.reason;
+  const cause = record?.hold?.failure?.replace(/^.*? failed and was undone: /, '');
+  return { failed: true, revision, undone, reason, message: cause ?? `${revision} failed with ${reason}` };
+}
+
+function pendingSince(before: Notified, status: AppStatus, now: number): Step {
+  const { pending, verification } = status;
+  if (pending === undefined || before.pending?.includes(pending.id)) {
+    // A change that was deployed can wait again after a rollback.
+    const waiting = before.pending?.filter((id) => id !== status.appliedDigest);
+    return { notified: { ...before, pending: waiting }, events: [] };
+  }
+  const { id, revision, reason, summary: message, nextWindow } = pending;
+  const isFar = (time: string): boolean => Date.parse(time) - now >= LONG_WAIT_MS;
+  const isLong = {
+    AwaitingApproval: true,
+    OutsideWindow: nextWindow === undefined || isFar(nextWindow),
+    Soaking: verification?.until !== undefined && isFar(verification.until),
+  }[reason];
+  if (!isLong) return { notified: before, events: [] };
+  return {
+    notified: { ...before, pending: [id, ...(before.pending ?? [])].slice(0, REMEMBERED_CHANGES) },
+    events: [{ types: ['pending'], failed: false, revision, reason, message, unchanged: false }],
+  };
 }

@@ -1,101 +1,155 @@
-import { appKey, type App } from '../../api/app.ts';
-import type { Notification } from '../../api/spec/notifications.ts';
+import { appKey, type App, type AppName } from '../../api/app.ts';
+import { ANNOTATION, annotationOf } from '../../api/marks.ts';
+import type { KubeObject } from '../../api/object.ts';
 import type { AppChange } from '../../app/services/app-store.ts';
 import { DEFAULT_LIMITS } from '../../fetch/limits.ts';
 import { HttpClient } from '../../fetch/net/client.ts';
-import { KeyedQueue, type Requeue } from '../../host/queue.ts';
+import { retry, retryDelayMs } from '../../host/retry.ts';
+import { ignoreCodes } from '../../kube/errors.ts';
 import { isInShard, type Controller, type ControllerContext } from '../controller.ts';
-import { messageFor } from './compose.ts';
-import { deliver } from './deliver.ts';
-import { eventBetween, resultOf, lastResultOf, type AppResult } from './events.ts';
-import type { Message } from './message.ts';
+import { AppOutbox, within, type OutboxContext, type Update } from './app-outbox.ts';
+import { Children, type Lineage } from './children.ts';
+import { listOutboxes, ownerOf } from './storage.ts';
 
-const MAX_WAITING = 20;
+/** How long a status or a finalizer waits for a write of an outbox that hangs. */
+const MAX_STORE_WAIT_MS = 2000;
 const MAX_RETRY_MS = 5 * 60_000;
-const GIVE_UP_MS = 60 * 60_000;
-/** Failed attempts before an Event is recorded. */
-const QUIET_FAILURES = 2;
 
-interface Delivery {
-  app: App;
-  message: Message;
-  time: Date;
-}
+/** The Secrets of the stored outboxes, by App. */
+type Listed = Map<string, KubeObject[]>;
 
-interface Outbox {
-  receiver: Notification;
-  deliveries: Delivery[];
-  notBefore: number;
-}
-
-/** Sends notifications. Each receiver of each App has its own ordered queue. */
+/** Keeps an outbox for each of this shard's Apps that has `notifications`, and tells it of that App and its descendants. */
 export class Notifier implements Controller {
-  private readonly notified = new Map<string, AppResult | undefined>();
-  private readonly outboxes = new Map<string, Outbox>();
-  private readonly queue = new KeyedQueue((key, signal, { failures }) => this.send(key, signal, failures));
-  /** Separate from the sources' client, so that an unresponsive receiver cannot use up their connections. */
-  private readonly http: HttpClient;
+  private readonly outboxes = new Map<string, AppOutbox>();
+  private readonly context: OutboxContext;
+  private readonly stopping = new AbortController();
 
-  constructor(private readonly context: ControllerContext) {
-    this.http = new HttpClient(context.proxy, context.hosts, DEFAULT_LIMITS);
+  constructor(context: ControllerContext) {
+    // Separate from the sources' client, so that an unresponsive receiver cannot use up their connections.
+    const http = new HttpClient(context.proxy, context.hosts, DEFAULT_LIMITS);
+    const children = new Children(context);
+    this.context = { ...context, http, children, onEnd: (key) => void this.close(key, false) };
+    const apps = [...context.services.apps.all()];
+    for (const after of apps) children.index({ key: appKey(after.metadata), before: undefined, after });
+    const stored = this.listAll();
+    const listed = stored.catch(() => undefined);
+    for (const { metadata } of apps.filter((app) => this.needsOutbox(app))) {
+      this.open(metadata, () => listed.then((found) => found && (found.get(appKey(metadata)) ?? [])));
+    }
+    void this.openLeftovers(stored);
   }
 
-  onAppChange({ key, before, after }: AppChange): void {
-    const hasReceivers = after?.spec.notifications !== undefined && isInShard(after, this.context.shard);
-    const isSame = before?.metadata.uid === after?.metadata.uid;
-    if (!hasReceivers || !isSame) this.notified.delete(key);
-    if (!hasReceivers) return;
-    const notified = this.notified.has(key) ? this.notified.get(key) : lastResultOf((isSame ? before : after)?.status);
-    const now = resultOf(after.status);
-    this.notified.set(key, now ?? notified);
-    const event = now && eventBetween(notified, now);
-    if (event === undefined) return;
-    for (const receiver of after.spec.notifications ?? []) {
-      const time = new Date();
-      const message = messageFor(receiver, after, event, { cluster: this.context.clusterName, time });
-      if (message) this.enqueue(receiver, { app: after, message, time });
+  get waiting(): number {
+    return [...this.outboxes.values()].reduce((sum, outbox) => sum + outbox.waiting, 0);
+  }
+
+  onAppChange(change: AppChange): void {
+    const { key, before, after } = change;
+    const { children, shard } = this.context;
+    children.index(change);
+    if (after !== undefined && !isInShard(after, shard)) void this.close(key, false);
+    const earlier = before?.metadata.uid === after?.metadata.uid ? before : undefined;
+    const ancestors = [before, after].flatMap((app) => (app ? this.parentsAbove(app) : []));
+    const isRearranged = !earlier || !after || structureOf(earlier) !== structureOf(after);
+    for (const owner of new Set([key, ...ancestors])) {
+      const withFamily = isRearranged && (owner !== key || hasChildEntry(after));
+      this.outboxes.get(owner)?.update(this.updatesFor(owner, key, withFamily, earlier));
     }
+    if (after && this.needsOutbox(after) && !this.outboxes.has(key)) this.open(after.metadata, undefined, earlier);
+  }
+
+  /**
+   * Resolves once the events in the App's status are stored, so that the status may be replaced or the App removed.
+   * Thus a crash loses none: each is either in an outbox, or still in the status.
+   */
+  untilStored(key: string): Promise<unknown> | undefined {
+    const app = this.context.services.apps.get(key);
+    const owners = app ? [key, ...this.parentsAbove(app)] : [];
+    const writes = owners.flatMap((owner) => this.outboxes.get(owner)?.untilStored(key) ?? []);
+    return writes.length > 0 ? within(MAX_STORE_WAIT_MS, Promise.all(writes)) : undefined;
   }
 
   async stop(): Promise<void> {
-    await this.queue.stop();
-    await this.http.close();
+    this.stopping.abort();
+    await Promise.all([...this.outboxes.keys()].map((key) => this.close(key, true)));
+    await this.context.http.close();
   }
 
-  private enqueue(receiver: Notification, delivery: Delivery): void {
-    const key = `${appKey(delivery.app.metadata)} ${receiver.type} ${receiver.secretRef.name}`;
-    const outbox = this.outboxes.get(key) ?? { receiver, deliveries: [], notBefore: 0 };
-    this.outboxes.set(key, outbox);
-    // Drops the oldest delivery but one, since the oldest may be in flight.
-    if (outbox.deliveries.push(delivery) > MAX_WAITING) outbox.deliveries.splice(1, 1);
-    if (outbox.deliveries.length === 1) this.queue.add(key);
+  private needsOutbox(app: App): boolean {
+    return (app.spec.notifications ?? []).length > 0 && isInShard(app, this.context.shard);
   }
 
-  private async send(key: string, signal: AbortSignal, failures: number): Promise<Requeue> {
-    const outbox = this.outboxes.get(key);
-    const delivery = outbox?.deliveries[0];
-    if (outbox === undefined || delivery === undefined) return {};
-    if (Date.now() < outbox.notBefore) return { dueAt: outbox.notBefore };
-    const kube = this.context.services.clusters.local.client;
-    const error = await deliver({ kube, http: this.http }, outbox.receiver, delivery.message, signal);
-    if (signal.aborted) return {};
-    const isOver = error === undefined || error.final || Date.now() - delivery.time.getTime() > GIVE_UP_MS;
-    if (error !== undefined && (isOver || failures === QUIET_FAILURES)) {
-      const sentences = [`${error.cause}.`, error.hint ?? [], `The notification is ${isOver ? 'dropped' : 'retried'}.`];
-      this.reportFailure(delivery.app, outbox.receiver, sentences.flat().join(' '));
+  /** The keys of the App's ancestors whose outboxes here cover their children. */
+  private parentsAbove(app: App): string[] {
+    if (this.outboxes.size === 0) return [];
+    const ancestors = this.context.children.lineageOf(app).slice(1);
+    return ancestors.filter(hasChildEntry).map(({ metadata }) => appKey(metadata));
+  }
+
+  private updatesFor(owner: string, changed: string, withFamily: boolean, before: App | undefined): Update[] {
+    const { children, services } = this.context;
+    return [...(withFamily ? children.familyOf(changed) : [changed])].map((key) => {
+      const app = services.apps.get(key);
+      const whole = app ? children.lineageOf(app) : [];
+      const lineage = whole.slice(0, whole.findIndex(({ metadata }) => appKey(metadata) === owner) + 1);
+      const isRelated = (apps: readonly App[]): apps is Lineage => apps.length > 0;
+      return { key, lineage: isRelated(lineage) ? lineage : undefined, before: key === changed ? before : undefined };
+    });
+  }
+
+  /** `known` gives the App's Secrets if they have been listed already. */
+  private open({ namespace, name }: AppName, known?: () => Promise<KubeObject[] | undefined>, before?: App): void {
+    const { apps, clusters } = this.context.services;
+    const key = appKey({ namespace, name });
+    const list = async (): Promise<KubeObject[]> =>
+      (await known?.()) ?? listOutboxes(clusters.local.client, { namespace, name });
+    const family = this.updatesFor(key, key, hasChildEntry(apps.get(key)), before);
+    this.outboxes.set(key, new AppOutbox(this.context, { namespace, name }, family, list));
+  }
+
+  /** For the Apps that were deleted, or lost their entries, before all was sent. */
+  private async openLeftovers(firstList: Promise<Listed>): Promise<void> {
+    const { services, shard } = this.context;
+    const { signal } = this.stopping;
+    const delayMs = (attempt: number): number => retryDelayMs(attempt, MAX_RETRY_MS);
+    const policy = { maxAttempts: Infinity, isRetriable: () => !signal.aborted, delayMs, signal };
+    const found = await retry(policy, (attempt) => (attempt === 1 ? firstList : this.listAll())).catch(() => undefined);
+    for (const secrets of found?.values() ?? []) {
+      const newest = secrets.at(-1);
+      const owner = newest && ownerOf(newest);
+      if (!newest || !owner || signal.aborted || this.outboxes.has(appKey(owner))) continue;
+      if (isInShard(services.apps.get(appKey(owner)) ?? newest, shard))
+        this.open(owner, () => Promise.resolve(secrets));
     }
-    outbox.notBefore = Date.now() + Math.min(error?.retryAfterMs ?? 0, MAX_RETRY_MS);
-    if (!isOver) return { retryWithinMs: MAX_RETRY_MS };
-    outbox.deliveries.shift();
-    if (outbox.deliveries.length > 0) return { dueAt: 0 };
-    this.outboxes.delete(key);
-    return {};
   }
 
-  private reportFailure(app: App, { type, secretRef }: Notification, problem: string): void {
-    const { events, log } = this.context.services;
-    const message = `the ${type} notification with the Secret ${secretRef.name} failed: ${problem}`;
-    log.warn({ app: appKey(app.metadata), reason: 'NotificationFailed' }, '%s', message);
-    events.record(app, { type: 'Warning', reason: 'NotificationFailed', message }, 'background');
+  private async close(key: string, flush: boolean): Promise<void> {
+    const outbox = this.outboxes.get(key);
+    this.outboxes.delete(key);
+    await outbox?.stop({ flush });
   }
+
+  private async listAll(): Promise<Listed> {
+    const { namespaces, services } = this.context;
+    const byApp: Listed = new Map();
+    for (const namespace of namespaces.length > 0 ? new Set(namespaces) : [undefined]) {
+      // A namespace that lacks the agent's Role must not block the others.
+      for (const secret of (await ignoreCodes([403], listOutboxes(services.clusters.local.client, { namespace }))) ??
+        []) {
+        const owner = ownerOf(secret);
+        if (owner !== undefined) byApp.set(appKey(owner), [...(byApp.get(appKey(owner)) ?? []), secret]);
+      }
+    }
+    return byApp;
+  }
+}
+
+function hasChildEntry(app: App | undefined): boolean {
+  return app?.spec.notifications?.some(({ children }) => children) ?? false;
+}
+
+/** What decides whose descendant the App is, which Apps are its own, and who hears of them. */
+function structureOf(app: App): string {
+  const { identity, record } = ANNOTATION;
+  return [app.metadata.generation, annotationOf(app, identity), annotationOf(app, record)].join('\n');
 }

@@ -81,7 +81,7 @@ test('each receiver gets each event once and in order, whatever the others do, a
   // The App has moved on while its first notification is still unanswered.
   expect(await app.events()).not.toContainEqual(expect.stringMatching(/^NotificationFailed: .*Secret silent/));
   await eventually(() => receiver.under('/hook').length === 3);
-  await app.event(/^NotificationFailed: .*Secret gone .*HTTP 404. The notification is dropped/);
+  await app.event(/^NotificationFailed: .*Secret gone .*HTTP 404.* The notification is dropped/);
   await app.event(/^NotificationFailed: .*Secret absent .*no such Secret. The notification is retried/);
   expect(JSON.stringify(await app.events()) + readFileSync(agent.logFile, 'utf8') + sharedAgentLog()).not.toContain(
     'T0PS3CRET',

@@ -5,7 +5,6 @@ import type { Deploy, HoldRecord, JobRecord, PendingRecord, ReleaseState } from 
 import { endsHold } from '../../../src/app/gates/hold.ts';
 import { pendingRecordOf } from '../../../src/app/observe/pending.ts';
 import { excessOf, expendableDeploysOf } from '../../../src/app/storage/quota.ts';
-import { eventBetween } from '../../../src/controllers/notifications/events.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
 import { withReleaseNamespacesOf } from '../../../src/render/release-namespace.ts';
 import { appWith, deploy } from './facts.ts';
@@ -74,11 +73,6 @@ test.for<[string, Partial<HoldRecord>, boolean]>([
   for (const failure of [undefined, 'it failed']) {
     expect(endsHold({ ...digests('a'), failure }, { ...digests('b'), ...change })).toBe(ends);
   }
-});
-
-test('keying the digest of a deployed release is no event to notify of', () => {
-  const result = { failed: false, revision: 'a', digest: '0'.repeat(32), reason: '', message: '' };
-  expect(eventBetween(result, { ...result, digest: key.keyed(result.digest) })).toBeUndefined();
 });
 
 test.for<[string, number | undefined]>([

@@ -30,7 +30,12 @@ test('counts what happened, and starts the rest at zero', async () => {
 test('reads gauges at each scrape, so a deleted App leaves no series', async () => {
   const metrics = new Metrics();
   const apps: AppState[] = [{ namespace: 'team-a', name: 'shop', ready: false, stalled: true, drifted: 2 }];
-  metrics.observe({ queueDepth: () => 7, apps: () => apps.values(), isLeader: () => true });
+  metrics.observe({
+    waitingNotifications: () => 0,
+    queueDepth: () => 7,
+    apps: () => apps.values(),
+    isLeader: () => true,
+  });
   expect(await linesOf(metrics)).toEqual(
     expect.arrayContaining([
       'towline_app_ready{app_namespace="team-a",app_name="shop"} 0',

@@ -1,0 +1,75 @@
+// Which Apps a parent deploys. Whoever may edit an App can forge its mark, and a parent can render any name. Only both together count.
+import { LRUCache } from 'lru-cache';
+import { APP_KIND, appKey, type App } from '../../api/app.ts';
+import { provenOwnerOf } from '../../api/marks.ts';
+import { idOf, kindKeyOf, objectKey } from '../../api/object.ts';
+import { LOCAL_TARGET, readableRecordOf, type Deploy } from '../../api/record.ts';
+import type { AppChange } from '../../app/services/app-store.ts';
+import { SecretStorage } from '../../app/storage/secret-storage.ts';
+import { loadRender } from '../../app/storage/stored-render.ts';
+import { namespaceFor } from '../../apply/plan/placement.ts';
+import type { ControllerContext } from '../controller.ts';
+
+export type Lineage = readonly [App, ...App[]];
+
+export class Children {
+  /** By the key in their mark. */
+  private readonly marked = new Map<string, Set<string>>();
+  private readonly rendered = new LRUCache<string, Promise<ReadonlySet<string>>>({ max: 100, ttl: 10_000 });
+
+  constructor(private readonly context: ControllerContext) {}
+
+  index({ key, before, after }: AppChange): void {
+    const [former, parent] = [before && provenOwnerOf(before), after && provenOwnerOf(after)];
+    if (former === parent) return;
+    const siblings = this.marked.get(former ?? '');
+    if (siblings?.delete(key) && siblings.size === 0) this.marked.delete(former ?? '');
+    if (parent !== undefined) this.marked.set(parent, (this.marked.get(parent) ?? new Set<string>()).add(key));
+  }
+
+  /** The App and its ancestors, as the marks have it. An App may deploy itself. */
+  lineageOf(app: App): Lineage {
+    const lineage: [App, ...App[]] = [app];
+    const seen = new Set([appKey(app.metadata)]);
+    for (let key = provenOwnerOf(app); key !== undefined && !seen.has(key);) {
+      const parent = this.context.services.apps.get(key);
+      seen.add(key);
+      if (parent !== undefined) lineage.push(parent);
+      key = parent && provenOwnerOf(parent);
+    }
+    return lineage;
+  }
+
+  /** The key, and those of the App's descendants as the marks have it. */
+  familyOf(key: string): Set<string> {
+    const keys = new Set([key]);
+    for (const parent of keys) for (const child of this.marked.get(parent) ?? []) keys.add(child);
+    return keys;
+  }
+
+  /** Whether the parent's current release has the child. That of another shard's parent is read from its stored render. */
+  async isRenderedBy(parent: App, child: App): Promise<boolean> {
+    const { target, deploys: [deploy] = [] } = readableRecordOf(parent) ?? {};
+    if (target !== LOCAL_TARGET || deploy === undefined) return false;
+    const release = this.context.cacheOf(appKey(parent.metadata))?.target?.current?.release;
+    const planned = release?.plan.objects.get(objectKey(idOf(child)));
+    if (release !== undefined) return planned !== undefined && !planned.external;
+    const key = `${appKey(parent.metadata)} ${deploy.render?.digest}`;
+    if (!this.rendered.has(key)) this.rendered.set(key, this.appsIn(parent, deploy));
+    return (await this.rendered.get(key))?.has(appKey(child.metadata)) ?? false;
+  }
+
+  private async appsIn(parent: App, deploy: Deploy): Promise<ReadonlySet<string>> {
+    const { clusters, key } = this.context.services;
+    try {
+      const storage = new SecretStorage(clusters.local.client, parent.metadata, 'render');
+      const { objects, layout } = await loadRender(storage, deploy, key.forApp(parent.metadata));
+      const placement = { defaultNamespace: layout.defaultNamespace, options: layout };
+      const apps = objects.filter(({ manifest }) => kindKeyOf(manifest) === APP_KIND);
+      return new Set(apps.map((app) => appKey({ ...app.manifest.metadata, namespace: namespaceFor(app, placement) })));
+    } catch {
+      // The child is asked about again when it changes.
+      return new Set();
+    }
+  }
+}

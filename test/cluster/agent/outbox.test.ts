@@ -1,0 +1,98 @@
+import { describe, expect } from 'vitest';
+import { ANNOTATION } from '../../../src/api/marks.ts';
+import { eventually } from '../../support/eventually.ts';
+import { Family } from '../../support/family.ts';
+import { Inbox } from '../../support/inbox.ts';
+import { annotated, configMap, job } from '../../support/manifests.ts';
+import { ask, heldAt, pendingOn, version } from '../../support/steering.ts';
+import { test } from '../../support/tenant.ts';
+
+const BROKEN = { 'app.yaml': 'a: [' };
+
+describe.concurrent('notifications', () => {
+  test('announce each rollback with both commits, and the undone commit stays failed', async ({ tenant }) => {
+    const inbox = await Inbox.of(tenant);
+    const notifications = [
+      await inbox.entry('webhook', 'hook'),
+      await inbox.entry('slack', 'slack'),
+      await inbox.entry('slack', 'pager', { events: ['failure'] }),
+      await inbox.entry('github', 'github'),
+      await inbox.entry('alertmanager', 'alerts'),
+    ];
+    const app = await tenant.deployed([version('1')], { apply: { rollbackOnFailure: true }, notifications });
+    const good = app.revision ?? '';
+    const bad = (await app.push([version('2'), job('check', 'crash')])).revision ?? '';
+    await app.failed('RolledBack', 'any');
+    await eventually(() => expect(inbox.firing('alerts')).toEqual(['app']));
+    const held = (await app.push({ 'NOTES.txt': 'changes no object' })).revision;
+    await app.until(({ hold }) => expect(hold?.heldBack).toBe(held));
+    const fixed = (await app.deploy([version('3')])).appliedRevision ?? '';
+    await ask(tenant, app, 'rollback', '1/a');
+    await heldAt(app, good);
+    await eventually(() => expect(inbox.statuses('github', fixed)).toEqual(['success', 'failure']));
+    await app.change({ approval: 'manual' });
+    await pendingOn(await app.push([version('4')]), 'AwaitingApproval');
+
+    const events = ['revision', 'failure', 'rollback', 'recovery', 'rollback', 'pending'];
+    await eventually(() => expect(inbox.events('hook')).toEqual(events.map((event) => `${event} app`)));
+    const rolledBack = (from: string): object => ({
+      text: expect.stringContaining(`rolled back from ${from.slice(0, 7)} to ${good.slice(0, 7)}`),
+    });
+    const texts = (name: string): unknown[] => inbox.accepted(name).map(({ body }) => body);
+    await eventually(() => expect(texts('slack')).toMatchObject([{}, rolledBack(bad), {}, rolledBack(fixed), {}]));
+    expect(texts('pager')).toMatchObject([rolledBack(bad)]);
+    await eventually(() => expect(inbox.statuses('github', app.revision)).toEqual(['pending']));
+    expect([good, bad, held].map((commit) => [...new Set(inbox.statuses('github', commit))])).toEqual([
+      ['success'],
+      ['failure'],
+      [],
+    ]);
+    expect(inbox.firing('alerts')).toEqual([]);
+
+    await app.remove();
+    await eventually(async () => expect(await inbox.outboxes()).toEqual([]));
+  });
+
+  test('of a parent cover its descendants in any namespace, and no App that only bears its mark', async ({
+    newTenant,
+  }) => {
+    const [tenant, other] = [await newTenant(), await newTenant()];
+    const inbox = await Inbox.of(tenant);
+    const events = { children: true, events: ['failure', 'recovery'] };
+    const notifications = [
+      await inbox.entry('webhook', 'hook', events),
+      await inbox.entry('github', 'github', { children: true }),
+      await inbox.entry('alertmanager', 'alerts', events),
+    ];
+    const family = await Family.of(tenant, { notifications });
+    const [middle, near] = [family.app('middle'), family.app('near')];
+    const far = other.handle('far', family.repository, {
+      fetch: [{ git: { url: family.repository.url, subPath: 'far' } }],
+    }).manifest;
+    const farAway = { ...far, metadata: { ...far.metadata, namespace: other.namespace } };
+    await family.install({
+      root: [middle.manifest, near.manifest],
+      middle: [farAway],
+      near: [configMap('near')],
+      far: [configMap('far')],
+    });
+    const { namespace } = tenant;
+    const forged = family.app('forged', 'missing');
+    const mark = `v1;${namespace}/root;App.towline.dev/${namespace}/forged`;
+    await tenant.create(annotated(forged.manifest, { [ANNOTATION.identity]: mark }));
+    await forged.failed('PathNotFound', 'any');
+
+    await family.push({ near: BROKEN, far: BROKEN });
+    const bad = near.revision;
+    await eventually(() => expect(inbox.events('hook')).toEqual(['failure 2 Apps']));
+    expect(inbox.firing('alerts')).toEqual(['far', 'near']);
+    await family.push({ near: [configMap('near')], far: [configMap('far')] });
+    await eventually(() => expect(inbox.events('hook')).toEqual(['failure 2 Apps', 'recovery 2 Apps']));
+    await eventually(() => expect(inbox.statuses('github', near.revision)).toEqual(['success']));
+    expect([inbox.statuses('github', bad), inbox.firing('alerts')]).toEqual([['failure'], []]);
+    expect(inbox.accepted('github').map(({ body }) => body)).not.toContainEqual(
+      expect.not.objectContaining({ context: `towline/${namespace}/root` }),
+    );
+    expect(JSON.stringify(inbox.requests)).not.toContain('forged');
+  });
+});

@@ -1,0 +1,99 @@
+import { describe, expect } from 'vitest';
+import { LABEL } from '../../src/api/marks.ts';
+import { test } from '../cluster/ops/replica.ts';
+import { startAgent } from '../support/cluster.ts';
+import { eventually } from '../support/eventually.ts';
+import { Family } from '../support/family.ts';
+import { Inbox } from '../support/inbox.ts';
+import { configMap, manifest, withMetadata } from '../support/manifests.ts';
+import { version } from '../support/steering.ts';
+
+const BROKEN = { 'app.yaml': 'a: [' };
+const SLOW = { timeoutMs: 120_000 };
+
+describe.concurrent('the outbox', () => {
+  test('makes one message of a hundred children in another shard, also across a kill', async ({ newTenant }) => {
+    const tenant = await newTenant({ shard: true });
+    const options = { args: ['--shard', tenant.namespace] };
+    const agent = await startAgent(options);
+    const inbox = await Inbox.of(tenant);
+    const notifications = [
+      await inbox.entry('webhook', 'hook', { children: true }),
+      await inbox.entry('github', 'github', { children: true }),
+    ];
+    const family = await Family.of(tenant, { notifications });
+    // The shared agent serves these.
+    const unsharded = (name: string, folder: string, spec = {}): ReturnType<typeof withMetadata> =>
+      withMetadata(family.app(name, folder, spec).manifest, { labels: undefined });
+    const children = Array.from({ length: 100 }, (_, index) => unsharded(`child-${index}`, 'child'));
+    const working = { 'app.yaml': null, 'map.yaml.njk': JSON.stringify(configMap('{{ app.name }}')) };
+    await family.install({ root: [unsharded('middle', 'middle')], middle: children, child: working });
+    await eventually(() => expect(inbox.events('hook')).toEqual(['revision 102 Apps']), SLOW);
+
+    await family.push({ child: BROKEN });
+    const bad = family.parent.revision;
+    await eventually(() => expect(inbox.statuses('github', bad)).toContain('failure'));
+    await agent.kill();
+    await startAgent(options);
+    await eventually(() => expect(inbox.events('hook').slice(1)).toEqual(['failure 100 Apps']), SLOW);
+    await family.push({ child: working });
+    await eventually(() => expect(inbox.statuses('github', family.parent.revision)).toEqual(['success']), SLOW);
+    await eventually(() => expect(inbox.events('hook').slice(1)).toEqual(['failure 100 Apps', 'recovery 100 Apps']));
+    expect(inbox.statuses('github', bad)).not.toContain('success');
+  });
+
+  test('outlasts a killed leader, a stopped one and its App, while the receivers are down', async ({
+    newTenant,
+    startReplica,
+  }) => {
+    const tenant = await newTenant({ shard: true });
+    const leader = await (await startReplica(tenant.namespace)).leading();
+    const standby = await startReplica(tenant.namespace);
+    const inbox = await Inbox.of(tenant);
+    const notifications = [await inbox.entry('webhook', 'hook'), await inbox.entry('alertmanager', 'alerts')];
+    const app = await tenant.deployed([version('1')], { notifications });
+    await (await app.push(BROKEN)).failed('InvalidYaml');
+    await eventually(() => expect(inbox.firing('alerts')).toEqual(['app']));
+
+    inbox.isDown = true;
+    await app.deploy([version('2')]);
+    await (await app.push({ 'app.yaml': 'b: [' })).failed('InvalidYaml');
+    await leader.process.kill();
+    await tenant.delete(app.manifest);
+    await standby.leading();
+    await tenant.gone(app.manifest);
+    await eventually(async () => expect((await standby.metrics()).towline_notifications_waiting).toBe(5));
+    await standby.process.stop();
+
+    inbox.isDown = false;
+    const last = await (await startReplica(tenant.namespace)).leading();
+    await eventually(async () => expect(await inbox.outboxes()).toEqual([]));
+    expect(inbox.events('hook')).toEqual(['revision app', 'failure app', 'recovery app', 'failure app']);
+    const ids = inbox.requests.flatMap(({ id }) => id ?? []);
+    expect([new Set(ids).size, inbox.firing('alerts')]).toEqual([4, []]);
+    expect(await last.metrics()).toHaveProperty(['towline_notifications_total{type="webhook",result="sent"}'], 2);
+  });
+
+  test('of a confined agent without a stored key survives a kill, and is not needed to send', async ({ newTenant }) => {
+    const tenant = await newTenant({ shard: true });
+    const options = { args: ['--shard', tenant.namespace, '-n', tenant.namespace, '-n', 'towline-system'] };
+    const agent = await startAgent(options);
+    const inbox = await Inbox.of(tenant);
+    inbox.isDown = true;
+    const app = await tenant.deployed([version('1')], { notifications: [await inbox.entry('webhook', 'hook')] });
+    await (await app.push(BROKEN)).failed('InvalidYaml');
+    await agent.kill();
+    inbox.isDown = false;
+    await startAgent(options);
+    await eventually(() => expect(inbox.events('hook')).toEqual(['revision app', 'failure app']));
+
+    const expression = `!has(object.metadata.labels) || !('${LABEL.outbox}' in object.metadata.labels)`;
+    await tenant.refuse('', 'secrets', { expression });
+    const probe = (name: string): Promise<unknown> =>
+      tenant.create(withMetadata(manifest('v1', 'Secret', name), { labels: { [LABEL.outbox]: 'true' } }));
+    await eventually(() => expect(probe(`probe-${Date.now()}`)).rejects.toThrow('denied'));
+    await app.deploy([version('2')]);
+    await eventually(() => expect(inbox.events('hook').slice(2)).toEqual(['recovery app']));
+    await app.event(/^OutboxNotStored: notifications are sent, but/);
+  });
+});
