@@ -83,7 +83,10 @@ test("an App's page has its error, tree, relatives and descriptor, and all text 
   const page = await openPage(`${ui.url}#/apps/${tenant.namespace}/app`);
   await shows(card(page, 'Depends on'), 'db It does not exist');
   await tenant.app([configMap('db')], { name: 'db' });
-  await shows(card(page, 'Objects'), /1\/1 healthy Deployment web 1\/1 ready .*ReplicaSet web-.*Pod web-\S+ Running/);
+  await shows(
+    card(page, 'Objects'),
+    /1\/1 healthy · Logs Deployment web 1\/1 ready .*ReplicaSet web-.*Pod web-\S+ Running/,
+  );
   await shows(card(page, 'Events'), 'SuccessfulCreate ReplicaSet/web-');
 
   await app.push({ [`${MARKUP}.yaml`]: 'kind: [' });
