@@ -5,6 +5,7 @@ import { eventually } from '../support/eventually.ts';
 import { configMap, secret } from '../support/manifests.ts';
 import { Gitea, type GiteaRepository } from '../support/servers/gitea.ts';
 import { newSshKey } from '../support/servers/sshd.ts';
+import { ask as steer, heldAt, pendingOn } from '../support/steering.ts';
 import { numbersOf, pullRequestsOf, upTo } from '../unit/fetch/pull-requests-rig.ts';
 import { failureOf, startRig, textsOf } from '../unit/fetch/rig.ts';
 
@@ -139,6 +140,51 @@ test("Gitea's webhook wakes the agent for a push and a force push, and each comm
     { status: 'failure', context, description: expect.stringMatching(/^Failed on .*: InvalidYaml$/) },
   ]);
   await apps[1]?.event(/^NotificationFailed: .*HTTP 403.*scope write:repository/);
+});
+
+test('a status waits for approval, links to the App, and ends as failed for a commit that is rolled back', async ({
+  tenant,
+}) => {
+  const repository = await gitea.createRepository('gated');
+  await tenant.create(secret('git', { token: await gitea.createToken('write:repository'), 'ca.crt': gitea.ca }));
+  const [secretRef, dashboard] = [{ name: 'git' }, 'https://example.com/d/shop'];
+  const app = tenant.handle('app', repository.local, {
+    fetch: [{ git: { url: repository.httpsUrl, secretRef } }],
+    approval: 'manual',
+    deploy: [{ apply: { rollbackOnFailure: true } }],
+    notifications: [{ type: 'gitea', secretRef }],
+    descriptor: { links: [{ url: dashboard }] },
+  });
+  /** Reads the commit's combined status, which is what Gitea shows beside it. */
+  const shows = (commit: string | undefined, state: string, description: RegExp): Promise<void> =>
+    eventually(async () =>
+      expect(await gitea.api('GET', `${repository.api}/commits/${commit}/status`)).toMatchObject({
+        state,
+        statuses: [{ description: expect.stringMatching(description), target_url: dashboard }],
+      }),
+    );
+  const approved = async (data: Record<string, string>): Promise<string | undefined> => {
+    const isFirst = (await tenant.get(app.manifest)) === undefined;
+    await app.push([configMap('a', data)]);
+    await repository.push('main');
+    if (isFirst) await tenant.create(app.manifest);
+    const { pending } = await pendingOn(app, 'AwaitingApproval');
+    await shows(app.revision, 'pending', /^Waits for approval on /);
+    await steer(tenant, app, 'approve', pending?.id ?? '');
+    return app.revision;
+  };
+
+  const good = await approved({ key: '1' });
+  await shows(good, 'success', /^Deployed on /);
+  const regretted = await approved({ key: '2' });
+  await shows(regretted, 'success', /^Deployed on /);
+  await steer(tenant, app, 'rollback', '1/now');
+  await shows(regretted, 'failure', /^Rolled back on /);
+  const bad = await approved({ 'not a key': '' });
+  await shows(bad, 'failure', /^Rolled back on /);
+  await heldAt(app, good);
+  await shows(good, 'success', /^Deployed on /);
+  await shows(bad, 'failure', /^Rolled back on /);
 });
 
 /** Pushes a branch with a ConfigMap that says `text`. */
