@@ -57,7 +57,15 @@ export function situation(name: Situation, texts: Partial<Texts> = {}, spec?: Pa
     failure: [{ history: [failed, good] }, { ...failure, types: ['failure'] }],
     recovery: [{ history: [deployed, failed, good] }, { ...success, types: ['recovery'] }],
     pending: [
-      { history: [good], appliedRevision: GOOD, pending: { ...pending, reason: 'AwaitingApproval' } },
+      {
+        history: [good],
+        appliedRevision: GOOD,
+        pending: {
+          ...pending,
+          reason: 'AwaitingApproval',
+          causes: [{ kind: 'Commit' }, { kind: 'Secret', name: 'db' }],
+        },
+      },
       { ...success, types: ['pending'] },
     ],
     rollback: [

@@ -1,6 +1,7 @@
 // Makes a message of an App and of what has happened to it.
 import { randomUUID } from 'node:crypto';
 import type { App } from '../../api/app.ts';
+import type { Cause } from '../../api/cause.ts';
 import { describeCauses } from '../../api/cause-wording.ts';
 import { readableRecordOf } from '../../api/record.ts';
 import { isPendingPrune } from '../../api/removals.ts';
@@ -87,10 +88,9 @@ function resultDetails(app: App, { revision, message, failed, unchanged }: Occur
   const entry = last?.revision === revision ? last : undefined;
   // A workload that fails or recovers long after its deploy does not do so for that deploy's cause.
   const isDeployResult = entry?.result === (failed ? 'Failed' : 'Succeeded') && !unchanged;
-  const trigger = isDeployResult ? describeCauses(entry.causes, revision) : '';
   return {
     version: versionOf(app, revision, entry?.images),
-    trigger: plainLine(trigger, MAX_TRIGGER_LENGTH) || undefined,
+    trigger: isDeployResult ? triggerOf(entry.causes, revision) : undefined,
   };
 }
 
@@ -98,11 +98,10 @@ function rollbackDetails(app: App, hold: Hold, undone: string): Partial<Message>
   const { history = [] } = app.status ?? {};
   const restored = history.find(({ number }) => number === hold.number || number === hold.rollbackTo);
   const causes = restored?.number === hold.number ? restored.causes : undefined;
-  const trigger = describeCauses(causes, undone) || (hold.reason === 'Rollback' ? 'a rollback' : 'rollbackOnFailure');
   return {
     version: versionOf(app, undone, hold.images),
     restored: versionOf(app, hold.revision, restored?.images),
-    trigger: plainLine(trigger, MAX_TRIGGER_LENGTH),
+    trigger: triggerOf(causes ?? [{ kind: hold.reason }], undone),
     command: suggestFor(app, 'status'),
   };
 }
@@ -117,6 +116,7 @@ function pendingDetails(app: App, pending: Pending): Partial<Message> {
     reason,
     text: plainText(summary + (nextWindow ? `. The next window opens at ${nextWindow}` : closed), MAX_TEXT_LENGTH),
     version,
+    trigger: triggerOf(pending.causes, revision),
     waitsFor: isPendingPrune(pending) ? 'approval of removals' : AWAITED[reason],
     // The id stops a command that is pasted later from approving a newer change that nobody has reviewed.
     command: reason === 'AwaitingApproval' ? suggestFor(app, 'approve', id) : suggestFor(app, 'sync', '--force'),
@@ -125,14 +125,18 @@ function pendingDetails(app: App, pending: Pending): Partial<Message> {
   };
 }
 
+function triggerOf(causes: readonly Cause[] | undefined, shown: string): string | undefined {
+  return plainLine(describeCauses(causes, shown), MAX_TRIGGER_LENGTH) || undefined;
+}
+
 /** The token for commit statuses goes to the repository's host, so a child may not name another than its parent does. */
 function statusRepositoryOf(app: App, parent: App | undefined): string | undefined {
-  const [own, entrys] = [repositoryUrlOf(app), repositoryUrlOf(parent ?? app)];
+  const [own, allowed] = [repositoryUrlOf(app), repositoryUrlOf(parent ?? app)];
   const hostOf = (url = ''): string => {
     const { scheme, hostname, port } = parseRepositoryUrl(url);
     return scheme === 'ssh' ? `https://${hostname}:` : `${scheme}://${hostname}:${port}`;
   };
-  return entrys !== undefined && hostOf(own) === hostOf(entrys) ? own : undefined;
+  return allowed !== undefined && hostOf(own) === hostOf(allowed) ? own : undefined;
 }
 
 /** The cloud's name for the cluster, or else that of its kubeconfig's Secret, or else its server. */

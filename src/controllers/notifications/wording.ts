@@ -47,7 +47,7 @@ export function factsOf(message: Message): Fact[] {
     ...versionFacts('Back at', restored),
     ...fact('Change', waitsFor && text),
     // The commit above says as much.
-    ...fact(restored ? 'Cause' : 'Cause of the deploy', trigger === 'a commit' ? undefined : trigger),
+    ...fact(failed && !restored ? 'Cause of the deploy' : 'Cause', trigger === 'a commit' ? undefined : trigger),
   ];
 }
 

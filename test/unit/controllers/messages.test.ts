@@ -14,18 +14,27 @@ import { BAD, GOOD, messageIn, ORIGIN, shop, situation, SITUATIONS, type Situati
 const COMMIT = 'bbbbbbb "Raise the limit" by Ann';
 const ERROR = 'Error: health: Deployment/web: its pod keeps crashing';
 const BOTH = [`Rolled back: ${COMMIT}`, 'Back at: 1111111 "Add a cart" by Bo'];
-const CAUSE = 'Cause of the deploy: a commit; an approval by Ann';
+const CAUSE = 'Cause: a commit; an approval by Ann';
 
 const linesOf = (message: Message): string[] => [titleOf(message), ...factsOf(message).map(lineOf)];
 const fromGit = (url: string): Partial<App['spec']> => ({ fetch: [{ git: { url } }] });
 
 test.for<[Situation, string[], string?]>([
   ['revision', ['team/shop on prod deployed bbbbbbb', `Commit: ${COMMIT}`, CAUSE]],
-  ['failure', ['team/shop on prod failed: Unhealthy', ERROR, `Commit: ${COMMIT}`, CAUSE], 'status shop -n team'],
+  [
+    'failure',
+    ['team/shop on prod failed: Unhealthy', ERROR, `Commit: ${COMMIT}`, CAUSE.replace(':', ' of the deploy:')],
+    'status shop -n team',
+  ],
   ['recovery', ['team/shop on prod recovered', `Commit: ${COMMIT}`, CAUSE]],
   [
     'pending',
-    ['team/shop on prod waits for approval', `Commit: ${COMMIT}`, 'Change: 1 changed'],
+    [
+      'team/shop on prod waits for approval',
+      `Commit: ${COMMIT}`,
+      'Change: 1 changed',
+      'Cause: a commit; a change of the Secret db',
+    ],
     'approve shop -n team f00d',
   ],
   [
@@ -34,7 +43,7 @@ test.for<[Situation, string[], string?]>([
       'team/shop on prod failed and was rolled back from bbbbbbb to 1111111: Unhealthy',
       ERROR,
       ...BOTH,
-      'Cause: rollbackOnFailure',
+      'Cause: a failed deploy (rollbackOnFailure)',
     ],
     'status shop -n team',
   ],

@@ -192,7 +192,7 @@ test("the webhook's body", () => {
       failed: true,
       version: commit(BAD, 'Raise the limit', 'Ann'),
       restored: commit(GOOD, 'Add a cart', 'Bo'),
-      trigger: 'rollbackOnFailure',
+      trigger: 'a failed deploy (rollbackOnFailure)',
       command: 'towline status shop -n team',
       links: [{ label: 'Runbook', url: 'https://wiki.example.com/shop' }],
     },
