@@ -9,6 +9,7 @@ import { hrefOf, listHref, type Filter } from './route.ts';
 /** A tree that fits one page starts open. */
 const PAGE_SIZE = 50;
 const MAX_INDENT = 8;
+const CIRCULAR = 'Circular parents';
 /** Letters that are typed within this time spell one name. */
 const TYPING_MS = 700;
 
@@ -22,40 +23,42 @@ export const familyView: FleetView = (all, filter, change) => {
   const roots = forestOf(all, filter.under);
   const branches = descendantsOf(roots);
   const unseen = new Set(branches.filter(({ row }) => !row).map(({ key }) => key));
+  const circular = new Set(roots.filter(({ isCircular }) => isCircular).map(({ key }) => key));
   return {
     members: branches.map(({ row }) => row).filter((row) => row !== undefined),
-    alsoShown: ({ parent = '' }) => (unseen.has(parent) ? `${parent} Unknown ${whyUnknown(parent)}` : ''),
+    alsoShown: ({ key, parent = '' }) =>
+      unseen.has(parent) ? `${parent} Unknown ${whyUnknown(parent)}` : circular.has(key) ? CIRCULAR : '',
     nothing: filter.under ? `There is no App ${filter.under} here.` : undefined,
     draw(matches) {
       const chosen = choicesFor(filter);
-      const lines = linesOf(
-        roots,
-        isFiltered(filter) ? new Set(matches) : undefined,
-        chosen,
-        branches.length <= PAGE_SIZE,
-      );
+      const wanted = isFiltered(filter) ? new Set(matches) : undefined;
+      const currentLines = (): Line[] => linesOf(roots, wanted, chosen, branches.length <= PAGE_SIZE);
+      const lines = currentLines();
       const shown = pageOf(lines, PAGE_SIZE, filter);
       // A page starts with the ancestors of its first line.
       const ancestors: Line[] = [];
       for (let at = shown.items[0]?.parent; at && ancestors.length < MAX_INDENT; at = at.parent) ancestors.unshift(at);
       const visible = [...ancestors, ...shown.items];
-      const setOpen = (some: readonly Line[], isOpen: boolean): void => {
+      const redraw = (): void => change({ page: filter.page });
+      const turnTo = ({ branch }: Line, among: readonly Line[]): void => {
+        const page = Math.floor(among.findIndex((line) => line.branch === branch) / PAGE_SIZE) + 1;
+        change({ page: page > 1 ? String(page) : '' });
+      };
+      const setOpen = (line: Line, isOpen: boolean, some = [line]): void => {
         for (const { branch } of some) chosen.set(branch.key, isOpen);
-        change({ page: filter.page });
+        turnTo(line, currentLines());
       };
       const moveTo = (line: Line | undefined): void => {
         if (line === undefined) return;
-        cursor = line.branch.key;
-        const page = Math.floor(lines.indexOf(line) / PAGE_SIZE) + 1;
-        if (!visible.includes(line)) change({ page: page > 1 ? String(page) : '' });
-        document.querySelector<HTMLElement>(`.kin[data-key="${CSS.escape(cursor)}"]`)?.focus();
+        if (!visible.includes(line)) turnTo(line, lines);
+        document.querySelector<HTMLElement>(`.kin[data-key="${CSS.escape(line.branch.key)}"]`)?.focus();
       };
       const onkeydown = (event: Event): void => {
         const line = lines.find(({ branch }) => branch.key === (event.target as HTMLElement).dataset.key);
         if (line && press(event as KeyboardEvent, line, lines, { moveTo, setOpen })) event.preventDefault();
       };
       const stop = visible.find(({ branch }) => branch.key === cursor) ?? visible[0];
-      const items = visible.map((line) => item(line, line === stop, () => setOpen([line], !line.isOpen)));
+      const items = visible.map((line) => item(line, line === stop, () => setOpen(line, !line.isOpen), redraw));
       return [
         h('div.family.card.box', { key: 'tree', role: 'tree', 'aria-label': 'Parents and children', onkeydown }, items),
         pager(filter, shown),
@@ -74,7 +77,8 @@ function choicesFor(filter: Filter): Map<string, boolean> {
 
 interface Controls {
   moveTo: (line: Line | undefined) => void;
-  setOpen: (lines: readonly Line[], isOpen: boolean) => void;
+  /** Opens or closes `line`, or else `some`, and stays on the page that has `line`. */
+  setOpen: (line: Line, isOpen: boolean, some?: Line[]) => void;
 }
 
 /** Returns whether the key was the tree's. Enter follows a line's link by itself. */
@@ -82,21 +86,17 @@ function press(event: KeyboardEvent, line: Line, lines: readonly Line[], { moveT
   const { key, timeStamp } = event;
   if (event.ctrlKey || event.metaKey || event.altKey) return false;
   const index = lines.indexOf(line);
-  const isParent = line.branch.children.length > 0;
+  const siblings = (): Line[] => lines.filter(({ parent }) => parent === line.parent);
   if (key === 'ArrowDown') moveTo(lines[index + 1]);
   else if (key === 'ArrowUp') moveTo(lines[index - 1]);
   else if (key === 'Home') moveTo(lines[0]);
   else if (key === 'End') moveTo(lines.at(-1));
   else if (key === 'ArrowRight' && line.isOpen) moveTo(lines[index + 1]);
-  else if (key === 'ArrowRight') setOpen(isParent ? [line] : [], true);
+  else if (key === 'ArrowRight') setOpen(line, true);
   else if (key === 'ArrowLeft' && !line.isOpen) moveTo(line.parent);
-  else if (key === 'ArrowLeft') setOpen([line], false);
-  else if (key === ' ' || (key === 'Enter' && !line.branch.row)) setOpen(isParent ? [line] : [], !line.isOpen);
-  else if (key === '*')
-    setOpen(
-      lines.filter(({ parent, branch }) => parent === line.parent && branch.children.length > 0),
-      true,
-    );
+  else if (key === 'ArrowLeft') setOpen(line, false);
+  else if (key === ' ' || (key === 'Enter' && !line.branch.row)) setOpen(line, !line.isOpen);
+  else if (key === '*') setOpen(line, true, siblings());
   else if (/^[a-z0-9.-]$/i.test(key)) {
     typed = { text: (timeStamp - typed.time < TYPING_MS ? typed.text : '') + key.toLowerCase(), time: timeStamp };
     const start = index + Number(typed.text.length === 1);
@@ -111,12 +111,21 @@ function nameOf({ key, row }: Branch): string {
   return row?.name ?? key.replace(/^[^/]*\/|@.*$/g, '');
 }
 
-function item({ branch, level, position, siblings, isOpen }: Line, isStop: boolean, toggle: () => void): View {
+function item(
+  { branch, level, position, siblings, isOpen }: Line,
+  isStop: boolean,
+  toggle: () => void,
+  redraw: () => void,
+): View {
   const { key, row, children, below } = branch;
   const isParent = children.length > 0;
   const onclick = (event: Event): void => {
     event.preventDefault();
     toggle();
+  };
+  const onfocus = (): void => {
+    cursor = key;
+    if (!isStop) redraw();
   };
   const attributes = {
     key,
@@ -128,7 +137,7 @@ function item({ branch, level, position, siblings, isOpen }: Line, isStop: boole
     'aria-posinset': String(position),
     'aria-setsize': String(siblings),
     'aria-expanded': isParent && String(isOpen),
-    onfocus: takeCursor,
+    onfocus,
     onclick: row ? undefined : onclick,
   };
   const guides = Array.from({ length: Math.min(level - 1, MAX_INDENT) }, () => h('span.guide'));
@@ -157,14 +166,6 @@ function item({ branch, level, position, siblings, isOpen }: Line, isStop: boole
 
 function stateOf({ row, isCircular }: Branch): Content {
   if (row === undefined) return h('span.tag', {}, 'Unknown');
-  const circle = isCircular && h('span.tag.bad', { title: `Its parent is ${row.parent}` }, 'Circular parents');
+  const circle = isCircular && h('span.tag.bad', { title: `Its parent is ${row.parent}` }, CIRCULAR);
   return [badge(row.state), markTags(row.marks), circle];
-}
-
-/** Tab leaves the tree from the line that has the focus, and returns to it. */
-function takeCursor({ target }: Event): void {
-  if (!(target instanceof HTMLElement)) return;
-  cursor = target.dataset.key ?? '';
-  for (const other of document.querySelectorAll<HTMLElement>('.kin[tabindex="0"]')) other.tabIndex = -1;
-  target.tabIndex = 0;
 }

@@ -31,8 +31,9 @@ export function keepingPlace(draw: () => boolean): void {
   const focused = document.activeElement;
   const index = stops().findIndex((stop) => stop === focused);
   if (draw() && arrival !== undefined) {
-    arrive(arrival, focused);
+    const place = arrival;
     arrival = undefined;
+    arrive(place, focused);
   } else if (focused instanceof HTMLElement && focused !== document.activeElement) {
     // An element loses the focus when it is moved, as a row is when its state changes. The row may also leave the page.
     const heir = index < 0 || arrival ? undefined : (stops()[index] ?? stops().at(-1));
