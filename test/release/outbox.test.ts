@@ -74,14 +74,31 @@ describe.concurrent('the outbox', () => {
     expect(await last.metrics()).toHaveProperty(['towline_notifications_total{type="webhook",result="sent"}'], 2);
   });
 
-  test('of a confined agent without a stored key survives a kill, and is not needed to send', async ({ newTenant }) => {
+  test('ignores commits that change nothing, works for a confined agent, and is not needed to send', async ({
+    newTenant,
+  }) => {
     const tenant = await newTenant({ shard: true });
     const options = { args: ['--shard', tenant.namespace, '-n', tenant.namespace, '-n', 'towline-system'] };
     const agent = await startAgent(options);
     const inbox = await Inbox.of(tenant);
     inbox.isDown = true;
-    const app = await tenant.deployed([version('1')], { notifications: [await inbox.entry('webhook', 'hook')] });
-    await (await app.push(BROKEN)).failed('InvalidYaml');
+    const repository = await tenant.repository('app');
+    const fetch = [{ git: { url: repository.url, subPath: 'own' } }];
+    const app = tenant.handle('app', repository, { fetch, notifications: [await inbox.entry('webhook', 'hook')] });
+    const own = (text: string): Record<string, string> => ({ 'own/app.yaml': text });
+    await tenant.create((await app.push(own(JSON.stringify(version('1'))))).manifest);
+    await app.succeeded();
+    const stored = async (): Promise<string[]> => (await inbox.outboxes()).map(({ metadata }) => metadata.name);
+    await app.barrier();
+    const before = await eventually(async () => {
+      const names = await stored();
+      expect(names).toHaveLength(1);
+      return names;
+    });
+    await app.barrier();
+    await app.barrier();
+    expect(await stored()).toEqual(before);
+    await (await app.push(own('a: ['))).failed('InvalidYaml');
     await agent.kill();
     inbox.isDown = false;
     await startAgent(options);
@@ -92,7 +109,7 @@ describe.concurrent('the outbox', () => {
     const probe = (name: string): Promise<unknown> =>
       tenant.create(withMetadata(manifest('v1', 'Secret', name), { labels: { [LABEL.outbox]: 'true' } }));
     await eventually(() => expect(probe(`probe-${Date.now()}`)).rejects.toThrow('denied'));
-    await app.deploy([version('2')]);
+    await app.deploy(own(JSON.stringify(version('2'))));
     await eventually(() => expect(inbox.events('hook').slice(2)).toEqual(['recovery app']));
     await app.event(/^OutboxNotStored: notifications are sent, but/);
   });

@@ -35,6 +35,7 @@ import {
   widgetCrd,
   withMetadata,
 } from '../support/manifests.ts';
+import { Inbox } from '../support/inbox.ts';
 import { buildCommit, RELEASED_COMMITS } from '../support/released.ts';
 import { outputOf } from '../support/run.ts';
 import { eventually } from '../support/eventually.ts';
@@ -539,6 +540,9 @@ const SCENARIOS: Record<string, Scenario> = {
   approved: approvedWithDeployedValues,
 };
 
+/** These get a receiver, which the upgrade must send nothing. */
+const NOTIFYING = ['plain', 'held-plain', 'failed-plain', 'pending-plain', 'closed', 'family'];
+
 /** A control plane in which nothing of Towline is installed. */
 async function startAuditedCluster(): Promise<ControlPlane> {
   const plane = await startEmptyCluster({ programs: inject('programs'), apiServerFlags: auditFlags });
@@ -618,7 +622,12 @@ test.for(RELEASED_COMMITS)(
     const others = await Promise.all(Object.entries(SCENARIOS).map(([name, scenario]) => deploy(name, scenario)));
     const deployed = [shared, instance, crds, ...others];
     const apps = deployed.map(({ app }) => app);
+    const inbox = await Inbox.of(tenant);
+    const notifications = [await inbox.entry('webhook', 'hook')];
+    const followed = deployed.filter(({ name }) => NOTIFYING.includes(name));
+    await Promise.all(followed.map(async ({ app }) => (await app.change({ notifications })).until(() => undefined)));
     await releasedAgent.kill('SIGTERM');
+    const sent = inbox.requests.length;
     const [before, statuses] = [await objectsOf(tenant), await statusOf(apps)];
     const oldDigests = (await Promise.all(apps.map((app) => app.get()))).flatMap(digestsIn);
     let { length: earlierWrites } = await writesOf(tenant, plane);
@@ -658,6 +667,7 @@ test.for(RELEASED_COMMITS)(
     ]);
     expect(newDigests.filter((digest) => oldDigests.includes(digest) && !harmless.includes(digest))).toEqual([]);
     expect(await statusOf(apps)).toEqual(statuses);
+    expect([followed.length, inbox.events('hook').slice(sent)]).toEqual([NOTIFYING.length, []]);
 
     await Promise.all(
       deployed.map((scenario) =>

@@ -52,7 +52,7 @@ export class AppOutbox {
     private readonly context: OutboxContext,
     name: AppName,
     family: readonly Update[],
-    list: () => Promise<KubeObject[]>,
+    list: (attempt: number) => Promise<KubeObject[]>,
   ) {
     const { http, shard, services } = context;
     const kube = services.clusters.local.client;
@@ -116,10 +116,11 @@ export class AppOutbox {
       .finally(() => --this.openSteps === 0 && this.releaseAt(0));
   }
 
-  private async load(family: readonly Update[], list: () => Promise<KubeObject[]>): Promise<void> {
+  private async load(family: readonly Update[], list: (attempt: number) => Promise<KubeObject[]>): Promise<void> {
     const policy = { maxAttempts: 5, isRetriable: (error: unknown) => !isRefusal(error), delayMs: () => 2000 };
     try {
-      const { outbox, isSigned } = (await retry(policy, async () => this.storage.load(await list()))) ?? {};
+      const { outbox, isSigned } =
+        (await retry(policy, async (attempt) => this.storage.load(await list(attempt)))) ?? {};
       if (outbox !== undefined) this.state = isSigned ? outbox : confirmedBy(family[0]?.lineage?.[0], outbox);
     } catch (error) {
       this.warn('OutboxNotStored', `the notifications that waited cannot be read: ${messageOf(error)}`);

@@ -69,7 +69,8 @@ function noteEvent(channel: Channel, event: AppEvent, sighting: Sighting, outdat
     (type === 'recovery' && (deferred?.wasExplained ?? false)) ||
     (type === 'revision' && (event.followsRollback ?? false) && wants(entries, 'rollback'));
   const news = { ...event, types: event.types.filter((type) => !isKnown(type)) };
-  const message = isSentByOwnEntry(channel, news, sighting) ? undefined : compose(entries, news, sighting);
+  const isLeftToChild = !(key in channel.firing) && isSentByOwnEntry(channel, news, sighting);
+  const message = isLeftToChild ? undefined : compose(entries, news, sighting);
   const forChildren = entries.filter(({ children }) => children);
   if (message && event.becauseOf && wants(forChildren, 'failure') && !(key in channel.firing)) {
     channel.deferred[key] = { wasExplained: false, ...deferred, message, children: event.becauseOf };

@@ -93,7 +93,9 @@ function resultSince(before: Notified, app: App): Step {
   if (!failed && before.failed) types.push('recovery');
   if (!failed && (isNew || changed)) types.push('revision');
   const events = types.length > 0 ? [{ ...result, types, unchanged: !failed && !changed }] : [];
-  return { notified: { ...before, failed, revision, digest }, events };
+  // A change that was deployed can wait again, as when a later one is reverted.
+  const pending = before.pending?.filter((id) => failed || events.length === 0 || id !== digest);
+  return { notified: { ...before, failed, revision, digest, pending }, events };
 }
 
 /** An automatic rollback that failed at first, and then succeeded, must not leave the good commit marked as failed. */
@@ -145,11 +147,7 @@ function rollbackOf(app: App, hold: Hold): Result {
 
 function pendingSince(before: Notified, status: AppStatus, now: number): Step {
   const { pending, verification } = status;
-  if (pending === undefined || before.pending?.includes(pending.id)) {
-    // A change that was deployed can wait again after a rollback.
-    const waiting = before.pending?.filter((id) => id !== status.appliedDigest);
-    return { notified: { ...before, pending: waiting }, events: [] };
-  }
+  if (pending === undefined || before.pending?.includes(pending.id)) return { notified: before, events: [] };
   const { id, revision, reason, summary: message, nextWindow } = pending;
   const isFar = (time: string): boolean => Date.parse(time) - now >= LONG_WAIT_MS;
   const isLong = {

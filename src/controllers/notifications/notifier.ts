@@ -101,8 +101,8 @@ export class Notifier implements Controller {
   private open({ namespace, name }: AppName, known?: () => Promise<KubeObject[] | undefined>, before?: App): void {
     const { apps, clusters } = this.context.services;
     const key = appKey({ namespace, name });
-    const list = async (): Promise<KubeObject[]> =>
-      (await known?.()) ?? listOutboxes(clusters.local.client, { namespace, name });
+    const list = async (attempt: number): Promise<KubeObject[]> =>
+      (attempt === 1 ? await known?.() : undefined) ?? listOutboxes(clusters.local.client, { namespace, name });
     const family = this.updatesFor(key, key, hasChildEntry(apps.get(key)), before);
     this.outboxes.set(key, new AppOutbox(this.context, { namespace, name }, family, list));
   }

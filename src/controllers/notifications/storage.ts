@@ -57,8 +57,10 @@ export class OutboxStorage {
     const numbers = own.map(({ metadata }) => Number(metadata.name.slice(prefixOf(this.app.name).length)));
     this.numbers = numbers.filter(Number.isSafeInteger).sort((a, b) => a - b);
     const newest = this.numbers.at(-1);
-    const secret = newest === undefined ? undefined : await this.client.get(SECRETS, this.addressOf(newest));
-    if (secret === undefined) return undefined;
+    if (newest === undefined) return undefined;
+    const secret = await this.client.get(SECRETS, this.addressOf(newest));
+    // The agent of the App's former shard may still have been writing.
+    if (secret === undefined) throw new Error('its Secret was replaced meanwhile');
     await this.remove(this.numbers.slice(0, -1)).catch(() => undefined);
     const zipped = Buffer.from(textAt(secret, 'data', KEY) ?? '', 'base64');
     try {
@@ -70,7 +72,10 @@ export class OutboxStorage {
     }
   }
 
-  /** An outbox without receivers is removed. So is the former version of one that cannot be stored, or a restart would repeat what was sent since. */
+  /**
+   * An outbox without receivers is removed. So is the former version of one that cannot be stored, or a restart would
+   * repeat what was sent since.
+   */
   async save(state: Outbox): Promise<void> {
     const former = [...this.numbers];
     if (state.channels.length === 0) return this.remove(former);

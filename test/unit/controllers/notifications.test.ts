@@ -146,6 +146,11 @@ describe('an App that is Ready at commit 1', () => {
     ['is mended by a rollback', [bad(2), byHand(2)], ['failure 2', 'rollback 2>1', 'recovery 1']],
     ['waits for approval', [waits(2, 'AwaitingApproval'), ok(1), waits(2, 'OutsideWindow')], ['pending 2']],
     ['gets another change', [waits(2, 'AwaitingApproval'), waits(3, 'AwaitingApproval')], ['pending 2', 'pending 3']],
+    [
+      'waits to return to what it ran',
+      [0, 1, 2].map(() => ({ ...waits(3, 'AwaitingApproval', { id: 'digest-1' }), ...bad(2) })),
+      ['failure 2', 'pending 3'],
+    ],
     ['waits for a near window', [waits(2, 'OutsideWindow', { nextWindow: inMinutes(14) })], []],
     ['waits for a far window', [waits(2, 'OutsideWindow', { nextWindow: inMinutes(15) })], ['pending 2']],
     ['waits for its soak', [waits(2, 'Soaking')], []],
