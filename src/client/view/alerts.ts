@@ -10,7 +10,7 @@ import { objectLabel, shortVersion } from '../../api/wording.ts';
 import { suggestFor, withClusterNamed } from '../../host/suggest.ts';
 import { whatEndsHold } from '../request-result.ts';
 import { revisionLine } from './facts.ts';
-import { shownStatusOf, stateOf, statusOf } from './summary.ts';
+import { awaitsChildren, shownStatusOf, statusOf } from './summary.ts';
 
 const AWAITED: Readonly<Record<Pending['reason'], string>> = {
   AwaitingApproval: 'approval',
@@ -39,7 +39,7 @@ function failureAlert(object: KubeObject, app: App | undefined): Alert | undefin
   const status = statusOf(object);
   const phase = phaseConditionOf(status);
   const ready = status.conditions?.find(({ type }) => type === 'Ready');
-  if (ready !== undefined && stateOf(object) === 'Unhealthy') {
+  if (phase?.type === 'ReconcileSucceeded' && ready?.status === 'False' && !awaitsChildren(object)) {
     return { tone: 'failure', title: 'Deployed, but not healthy', lines: [ready.message] };
   }
   if (!phase?.type.endsWith('Failed')) return undefined;

@@ -66,7 +66,7 @@ export function summaryOf(object: KubeObject, instanceApp?: App): Summary {
     state,
     marks: marksOf(app, status),
     waiting: state === 'Waiting' || (hasGate && state !== 'Deleting'),
-    description: state === 'Unhealthy' ? line : line.replace('Deployed, but unhealthy: ', 'Deployed, and waits for '),
+    description: awaitsChildren(object) ? line.replace('Deployed, but unhealthy: ', 'Deployed, and waits for ') : line,
     ready: status.componentsReady,
     revision: status.appliedRevision,
     subject: status.appliedCommit?.subject,
@@ -116,6 +116,10 @@ export function stateOf(object: KubeObject): State {
 }
 
 /** A parent is not Ready while its children deploy or wait, and yet nothing is wrong with it. */
+export function awaitsChildren(object: KubeObject): boolean {
+  return stateFromChildren(statusOf(object)) !== undefined;
+}
+
 function stateFromChildren({ components = [] }: AppStatus): State | undefined {
   const states = new Set<State>();
   for (const { apiVersion, health, message = '' } of components) {

@@ -94,6 +94,13 @@ test.for<[string, Report, string]>([
   ]);
 });
 
+test('an unhealthy App whose spec was just edited still says that it is unhealthy', () => {
+  const app = appAfter(succeeded(1, { components: [POD] }));
+  app.metadata.generation = 2;
+  expect(summaryOf(app)).toMatchObject({ state: 'Pending', description: expect.stringContaining('unhealthy') });
+  expect(alertsOf(app, app)).toMatchObject([{ title: 'Deployed, but not healthy' }]);
+});
+
 test.for<[query: string, found: string]>([
   [commitOf(2).revision, 'failed held'],
   [commitOf(2).revision.slice(0, 7), 'failed held'],
