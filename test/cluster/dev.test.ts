@@ -42,6 +42,14 @@ test("it follows a folder's commits, leaves the user's cluster alone, and leaves
   writeFileSync(join(dir, 'settings.yaml'), 'kind: [');
   await reports(await commitAll(repository), 'Failed: render');
 
+  const page = /See it live at (\S+)/.exec(dev.output.stderr)?.[1] ?? '';
+  const headers = { origin: new URL(page).origin, 'content-type': 'application/json' };
+  const pause = { kind: 'App.towline.dev', namespace: 'default', name: 'my-shop', action: 'pause', args: {} };
+  const post = async (path: string, digest?: string): Promise<string> =>
+    (await fetch(page + path, { method: 'POST', headers, body: JSON.stringify({ ...pause, digest }) })).text();
+  await post('act', /"digest":"(\w+)"/.exec(await post('confirmation'))?.[1]);
+  expect(await kubectl(['get', 'apps.towline.dev/my-shop', '-o', 'jsonpath={.spec.paused}'], { on })).toBe('true');
+
   const processes = await descendantsOf(dev.child.pid);
   expect(processes.length).toBeGreaterThan(1);
   dev.child.kill('SIGINT');
