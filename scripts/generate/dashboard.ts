@@ -119,6 +119,14 @@ const LINES: Panel[][] = [
     }),
   ],
   [
+    graph('Notifications', 'Attempts to send, by receiver and result. One that is dropped is lost.', 'opm', {
+      '{{type}} {{result}}': `60 * ${rate('towline_notifications_total', 'type, result')}`,
+    }),
+    graph('Notifications that wait', 'They pile up while a receiver does not answer.', 'none', {
+      '{{instance}}': `towline_notifications_waiting{${JOB}}`,
+    }),
+  ],
+  [
     graph('CPU', 'Of the agent and its worker threads, as a share of one core.', 'percentunit', {
       '{{instance}}': rate('process_cpu_seconds_total', 'instance'),
       '{{instance}} main thread': rate('nodejs_eventloop_active_seconds_total', 'instance'),
