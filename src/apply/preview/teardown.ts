@@ -1,5 +1,5 @@
 // What `tearDown` would do, found with its own rules and no write.
-import { messageOf } from '../../api/failure.ts';
+import { asFailure } from '../../api/failure.ts';
 import { listAt, textAt } from '../../api/json.ts';
 import { describeObject, idOf, kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { mapLimited } from '../../host/concurrency.ts';
@@ -13,7 +13,7 @@ import { fatesOf } from '../removal/fate.ts';
 import { listOwned, type Owned } from '../removal/find.ts';
 import { Lister } from '../removal/lister.ts';
 import { occupancyOf } from '../removal/occupancy.ts';
-import { planTeardown } from '../removal/teardown.ts';
+import { AGENT_NEEDS_IT, planTeardown } from '../removal/teardown.ts';
 import { accountSubject, type Subject } from '../rights.ts';
 import { may } from './removal.ts';
 
@@ -60,7 +60,10 @@ export async function previewTeardown(context: ApplyContext, whyAllStay?: string
     set(claim, 'stays', `${describeObject(idOf(statefulSet))} leaves its claims`);
   for (const { object, why, goesWith } of collected)
     set(object, why ? 'stays' : 'goes', why ?? `it goes with ${describeObject(idOf(goesWith))}`);
-  for (const { object, action, why } of fates) if (action === 'keep') set(object, 'stays', why);
+  for (const { object, action, why } of fates) {
+    if (why === AGENT_NEEDS_IT) set(object, 'unknown', 'it stays if the agent that tears the App down needs it to run');
+    else if (action === 'keep') set(object, 'stays', why);
+  }
   for (const object of deleted) set(object, protectionOf(object).verdict === 'unlessEmpty' ? 'goesIfEmpty' : 'goes');
   for (const { object } of owned)
     if (object.metadata.deletionTimestamp && prospects.has(object.metadata.uid))
@@ -86,10 +89,11 @@ export async function previewTeardown(context: ApplyContext, whyAllStay?: string
 
 /** A teardown deletes nothing while it cannot list. That need not hold for the agent when only the preview cannot. */
 function describeGap(error: unknown): string {
-  return messageOf(error).replace(/^teardown: |, so nothing is deleted/g, '');
+  const { where, cause } = asFailure(error, 'teardown').details;
+  return [where ?? [], cause.replace(', so nothing is deleted', '')].flat().join(': ');
 }
 
-/** In its own cluster the agent knows its account, and a preview takes it from the agent's labelled Deployment. */
+/** The agent knows its own account. A preview knows only that of an agent's Deployment among the App's objects. */
 async function agentOf({ owner, cluster }: ApplyContext, owned: readonly Owned[]): Promise<Subject> {
   if (owner.remote) return cluster.subject();
   const agent = owned.find(

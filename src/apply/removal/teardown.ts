@@ -19,6 +19,8 @@ import { fateOf, type Fate, type RemovalOptions } from './fate.ts';
 import { listOwned, type Owned } from './find.ts';
 import { NO_REMAINS, removeAll, type Remains } from './remove.ts';
 
+export const AGENT_NEEDS_IT = 'the agent needs it to run';
+
 export interface TeardownState extends Remains {
   hooks: RunState;
 }
@@ -117,7 +119,7 @@ export async function planTeardown(
     options: {
       stage: 'teardown',
       deletedLater: [...later],
-      keepReason: ({ metadata }) => (agentUids.has(metadata.uid) ? 'the agent needs it to run' : undefined),
+      keepReason: ({ metadata }) => (agentUids.has(metadata.uid) ? AGENT_NEEDS_IT : undefined),
     },
     rights,
   };

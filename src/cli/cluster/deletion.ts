@@ -76,7 +76,7 @@ export async function followDeletion(
       return undefined;
     }
     if (Date.now() > deadline || isOver(deleting)) return deleting;
-    if (deleting.state !== lastState) printProgress(deleting.state);
+    if (deleting.state !== lastState) for (const line of deleting.state.split('\n')) printProgress(line);
     lastState = deleting.state;
   }
 }
@@ -86,7 +86,7 @@ async function deletingOf(client: KubeClient, live: KubeObject, depth: number): 
   const status = statusOf(live);
   const phase = phaseConditionOf(status);
   if (!phase?.type.startsWith('Delet') || status.observedGeneration !== live.metadata.generation) {
-    return { state: `${nameOf(live)}: no agent has begun the teardown`, hasFailed: false };
+    return { state: `${nameOf(live)}: waiting for the agent`, hasFailed: false };
   }
   const own = { state: `${nameOf(live)}: ${phase.type}: ${phase.message}`, hasFailed: phase.type === 'DeleteFailed' };
   const awaited =

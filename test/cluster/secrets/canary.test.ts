@@ -404,6 +404,11 @@ test('no output shows a secret of any input', { timeout: 400_000 }, async ({ ten
     create: (format) => run(`create ${privateUrl} --service-account deployer`, format, 'contains credentials'),
     'stack install': (format) => run(`stack install ${privateUrl} --export`, format, 'contains credentials'),
     'stack uninstall': (format) => run('stack uninstall shop', format, 'stack'),
+    async delete(format) {
+      await run('delete shop --dry-run', format, /goes +Secret/);
+      await run('delete shop --dry-run', format, 'unknown', viewer);
+      await run('delete remote --dry-run', format, 'kubeconfig');
+    },
     sync: (format) => run('sync chart', format, MASK),
     pause: (format) => run('pause echo-http', format, format.length > 0 ? MASK : 'paused'),
     resume: (format) => run('resume echo-git', format, format.length > 0 ? MASK : 'resumed'),

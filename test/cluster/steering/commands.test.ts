@@ -16,7 +16,7 @@ const PAGE = 'docs/steering.md';
 
 describe.concurrent('the commands', () => {
   test(`of ${PAGE} work`, async ({ tenant }) => {
-    const [sync, pause, history, rollback, approve, force, annotate, ...others] = shellBlocksOf(PAGE);
+    const [sync, pause, many, history, rollback, approve, force, annotate, ...others] = shellBlocksOf(PAGE);
     expect(others).toEqual([]);
     const shell = async (block = '', REVISION = ''): Promise<RunResult> => {
       const script = block.replaceAll('team-a', tenant.namespace);
@@ -48,6 +48,8 @@ describe.concurrent('the commands', () => {
       appliedCommit: { author: 'Towline sandbox', subject: 'Add  [31mweb' },
     });
     expect((await shell(pause)).stdout).toMatch(/paused\n.*resumed\n$/);
+    await tenant.patch(app.manifest, { metadata: { labels: { team: 'shop' } } });
+    expect((await shell(many)).stdout).toMatch(/paused\n.*resumed\n\{.*"result": "Succeeded"/s);
 
     const [masked = '', shown = ''] = (await shell(history)).stdout.split(/^(?=\{)/m);
     expect(masked).toMatch(/^2 +\w{7} +Succeeded +\d+\w +Towline sandbox +Add +\[31mweb +a commit.*\n1 /m);
@@ -117,7 +119,7 @@ describe.concurrent('the commands', () => {
       expect([code, stdout, stderr.split('\n')]).toEqual([1, '', [expect.stringMatching(cause), '']]);
     }
     const [, offered = ''] =
-      /To go on: towline (approve .* \w+)$/m.exec((await towlineIn(tenant, 'status', 'app')).stdout) ?? [];
+      /To go on: towline (approve .*)$/m.exec((await towlineIn(tenant, 'status', 'app')).stdout) ?? [];
     expect(offered).toContain((await app.get()).status?.pending?.id);
     const approved = await towlineIn(tenant, ...offered.split(' '));
     expect([approved.code, await liveVersion(tenant)]).toEqual([0, '1']);

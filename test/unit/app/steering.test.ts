@@ -84,5 +84,7 @@ test.for<[string, Partial<StatusUpdate>, wanted: string | undefined, result: str
   const observation: StatusUpdate = { generation: 1, outcome: { phase: 'ReconcileSucceeded', digest: 'old' }, ...seen };
   const status: AppStatus = nextStatus({}, observation, (text) => text, new Date());
   const spec = { serviceAccountName: 'a', fetch: [{ git: { url: 'https://example.com/a.git' } }] };
-  expect(deployResult({ metadata: { generation: 1 }, spec, status } as App, wanted)?.result).toBe(result);
+  expect(
+    deployResult({ kind: 'App', metadata: { name: 'a', generation: 1 }, spec, status } as App, wanted)?.result,
+  ).toBe(result);
 });

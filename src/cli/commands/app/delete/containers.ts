@@ -17,10 +17,12 @@ export async function settleContainers(teardowns: readonly Teardown[]): Promise<
       const container = fate === 'stays' && forced.find((one) => contains(one.object, idOf(object)));
       if (container) Object.assign(prospect, { fate: 'goes', why: `it goes with ${nameOf(container.object)}` });
     }
+    // By object key, the teardowns that surely delete it. An object that only may go has none.
     const deleters = new Map<string, Teardown[]>();
-    for (const { prospect, teardown } of placed.filter((one) => one.prospect.fate === 'goes')) {
+    for (const { prospect, teardown } of placed) {
       const key = keyOf(prospect.object);
-      deleters.set(key, [...(deleters.get(key) ?? []), teardown]);
+      if (prospect.fate === 'goes') deleters.set(key, [...(deleters.get(key) ?? []), teardown]);
+      else if (prospect.fate === 'unknown') deleters.set(key, deleters.get(key) ?? []);
     }
     // The App of an instance is gone before the instance.
     for (const teardown of teardowns) {

@@ -21,7 +21,7 @@ export function describeDeletion(teardowns: readonly Teardown[], notes: readonly
   return [
     ...teardowns.flatMap(sectionOf),
     totals + (isIncomplete ? ' THIS IS NOT ALL: see the lines marked "unknown".' : ''),
-    'What belongs to an object that goes, such as its pods, goes with it. So does the history of an App.',
+    `The App's history goes${goes > 0 ? ', and so does what belongs to an object that goes, such as its pods' : ''}.`,
     ...notes.map(oneLine),
   ];
 }
