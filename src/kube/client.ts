@@ -30,6 +30,8 @@ interface ClientScope {
   dryRun?: boolean;
   /** Tells the person who waits why a read does not go on. */
   warn?: (line: string) => void;
+  /** For a client that writes nothing: a request that was answered before is answered from here. */
+  answers?: Map<string, Promise<unknown>>;
 }
 
 type Named = Address & { name: string };
@@ -49,7 +51,15 @@ export class KubeClient {
   }
 
   async request<T>(request: ApiRequest): Promise<T> {
-    return this.transport.json<T>(await this.admitted(request));
+    const send = async (): Promise<T> => this.transport.json<T>(await this.admitted(request));
+    const { answers, user } = this.scope;
+    if (answers === undefined) return send();
+    const key = JSON.stringify([user, request]);
+    if (!answers.has(key)) {
+      answers.set(key, send());
+      answers.get(key)?.catch(() => answers.delete(key));
+    }
+    return answers.get(key) as Promise<T>;
   }
 
   async text(request: ApiRequest): Promise<string> {

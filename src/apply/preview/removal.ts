@@ -107,7 +107,13 @@ async function previewRelease(context: ApplyContext, dependent: Dependent): Prom
   return { action: 'error', object, pending: false, note };
 }
 
-export function may({ client }: ApplyContext, verb: string, { object, resource }: Listed): Promise<boolean> {
-  const { namespace, name } = object.metadata;
+export function may(
+  { client }: ApplyContext,
+  verb: string,
+  { object, resource }: Listed,
+  which: 'one' | 'all' = 'one',
+): Promise<boolean> {
+  const { namespace } = object.metadata;
+  const name = which === 'one' ? object.metadata.name : undefined;
   return isAllowed(client, { verb, group: groupOf(resource.apiVersion), resource: resource.plural, namespace, name });
 }

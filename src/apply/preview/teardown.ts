@@ -81,9 +81,12 @@ export async function previewTeardown(context: ApplyContext, whyAllStay?: string
   gaps.push(...[describeUnchecked(lister) ?? []].flat());
 
   const samples = new Map(fates.map((fate) => [`${fate.scope} ${fate.action}`, fate]));
-  const forbidden = await mapLimited([...samples.values()], PARALLEL_OBJECTS, async (fate) =>
-    (await may(context, fate.action === 'keep' ? 'patch' : 'delete', fate)) ? [] : fate.object,
-  );
+  const forbidden = await mapLimited([...samples.values()], PARALLEL_OBJECTS, async (fate) => {
+    const verb = fate.action === 'keep' ? 'patch' : 'delete';
+    // The question for the whole kind is the same for many Apps.
+    const isAllowed = (await may(context, verb, fate, 'all')) || (await may(context, verb, fate));
+    return isAllowed ? [] : fate.object;
+  });
   return { prospects: [...prospects.values()], gaps, forbidden: forbidden.flat() };
 }
 

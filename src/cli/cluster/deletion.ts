@@ -66,7 +66,7 @@ export async function followDeletion(
     const live = await reader.get(resource, object.metadata);
     return live && live.metadata.uid === object.metadata.uid ? deletingOf(reader, live, MAX_DEPTH) : undefined;
   };
-  for (let lastState = ''; ; await delay(POLL_MS)) {
+  for (let shown: string[] = []; ; await delay(POLL_MS)) {
     const deleting = await untilAborted(read(), signal).catch((error: unknown) => {
       if (!signal.aborted && !isOutage(error)) throw error;
       return { state: signal.aborted ? 'the API server does not answer' : messageOf(error), hasFailed: false };
@@ -76,8 +76,9 @@ export async function followDeletion(
       return undefined;
     }
     if (Date.now() > deadline || isOver(deleting)) return deleting;
-    if (deleting.state !== lastState) for (const line of deleting.state.split('\n')) printProgress(line);
-    lastState = deleting.state;
+    const lines = deleting.state.split('\n');
+    for (const line of lines) if (!shown.includes(line)) printProgress(line);
+    shown = lines;
   }
 }
 

@@ -4,7 +4,7 @@ import type { JsonMap } from '../../../src/api/json.ts';
 import { ANNOTATION, identityOf } from '../../../src/api/marks.ts';
 import { idOf } from '../../../src/api/object.ts';
 import type { ActionArguments, ActionName } from '../../../src/client/actions/action.ts';
-import { ACTIONS, planConfirmed } from '../../../src/client/actions/actions.ts';
+import { ACTIONS } from '../../../src/client/actions/actions.ts';
 import { appOf, withMetadata } from '../../support/manifests.ts';
 
 function app(spec: JsonMap = {}, status: JsonMap = {}, annotations: Record<string, string> = {}): App {
@@ -36,15 +36,14 @@ test.for<[string, ActionName, App, ActionArguments, RegExp]>([
   expect('effects' in planned && planned.effects.join(' ')).toMatch(effects);
 });
 
-test.for<[string, ActionName, App, string, ActionArguments, boolean]>([
-  ['the change that was shown', 'approve', waiting('one'), 'u', { revision: 'one' }, true],
-  ['another change of the same revision', 'approve', waiting('two'), 'u', { revision: 'one' }, false],
-  ['only a revision', 'approve', waiting('one'), 'u', { revision: 'abcdef1' }, false],
-  ['no change', 'approve', waiting('one'), 'u', {}, false],
-  ['an earlier App of that name', 'approve', waiting('one'), 'earlier', { revision: 'one' }, false],
-  ['a revision', 'promote', STAGE, 'u', { revision: 'v2' }, true],
-  ['no revision', 'promote', STAGE, 'u', {}, false],
-  ['no valid plan', 'run', app(), 'u', { plan: 'a/b' }, false],
-])('a confirmation that names %s: %s', ([, name, subject, uid, pinned, isSent]) => {
-  expect('change' in planConfirmed(ACTIONS[name], subject, uid, pinned)).toBe(isSent);
+test.for<[string, ActionName, App, ActionArguments, JsonMap | undefined]>([
+  ['the change that waits', 'approve', waiting('one'), { revision: 'one' }, { [ANNOTATION.approve]: 'one' }],
+  ['its revision', 'approve', waiting('one'), { revision: 'abcdef1' }, { [ANNOTATION.approve]: 'one' }],
+  ['an earlier change of the same revision', 'approve', waiting('two'), { revision: 'one' }, undefined],
+  ['a revision', 'promote', STAGE, { revision: 'v2' }, { [ANNOTATION.promote]: 'id/v2' }],
+  ['an empty revision', 'promote', STAGE, { revision: ' ' }, undefined],
+  ['no valid plan', 'run', app(), { plan: 'a/b' }, undefined],
+])('given %s, %s sends exactly that or refuses', ([, name, subject, args, annotations]) => {
+  const planned = ACTIONS[name].plan(subject, args);
+  expect('refusal' in planned ? undefined : planned.change?.('id').annotations).toEqual(annotations);
 });

@@ -9,6 +9,7 @@ import { previewTeardown, type Prospect } from '../../../../apply/preview/teardo
 import { isChildKind } from '../../../../apply/removal/children.ts';
 import { mapLimited } from '../../../../host/concurrency.ts';
 import { SECRETS } from '../../../../kube/resources.ts';
+import { printProgress } from '../../../cluster/request.ts';
 import { appOf, type ClusterSession, type Target } from '../../../cluster/target.ts';
 import { nameOf } from '../../../output/format.ts';
 import { withDryRuns, type DryRunContext, type OpenDryRun } from '../../diff/dry-run.ts';
@@ -34,15 +35,18 @@ export interface Teardown {
 
 /** Parents come before their children. */
 export function surveyDeletion(
-  cluster: ClusterSession,
+  session: ClusterSession,
   { object }: Target,
   orphan: boolean,
 ): Promise<[Teardown, ...Teardown[]]> {
+  // Children in one namespace ask for the same lists and rights.
+  const cluster = { ...session, client: session.client.with({ answers: new Map() }) };
   return withDryRuns(cluster, async (open) => {
     const root = teardownOf(object);
     const teardowns: [Teardown, ...Teardown[]] = [root];
     const seen = new Set<unknown>([object.metadata.uid]);
     for (let level = [root]; level.length > 0; teardowns.push(...level)) {
+      if (level.length > PARALLEL_OBJECTS) printProgress(`Reading the objects of ${level.length} child Apps`);
       const children = await mapLimited(level, PARALLEL_OBJECTS, async (teardown) => {
         try {
           await preview(cluster, open, teardown, orphan);
