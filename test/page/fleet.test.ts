@@ -177,6 +177,16 @@ test('each view is legible with long names, unknown relatives and every state', 
   await page.getByLabel('Breadcrumbs').getByRole('link', { name: LONG }).click();
   await shows(page.getByRole('region', { name: 'Children' }), '1 Failed 1 Unhealthy 1 Progressing 4 Ready');
   await expectLegible(page);
+  await page.getByRole('button', { name: 'Resume' }).click();
+  await shows(page.getByRole('dialog'), LONG);
+  await expectLegible(page);
+  await press(page, 'Escape');
+  await page.getByRole('link', { name: 'Logs', exact: true }).click();
+  await page.waitForURL(/tab=logs/);
+  await shows(page.getByLabel('Breadcrumbs'), LONG);
+  await expectLegible(page);
+  await press(page, 'Escape');
+  await shows(page.locator(':focus'), /^Logs$/);
   for (const [address, text] of [
     [`apps/${namespace}/failed`, 'Failed: Unhealthy'],
     [`apps/${namespace}/unhealthy`, 'Deployed, but not healthy'],

@@ -6,6 +6,7 @@ import { openPage, shows } from '../support/browser.ts';
 import { auditedRequests, cluster } from '../support/cluster.ts';
 import { towline } from '../support/commands.ts';
 import { schemaOf, SHOWS_VALUES, TestDefinition } from '../support/definitions.ts';
+import { expectLegible } from '../support/looks.ts';
 import { appOf, configMap, deployment, secret, withMetadata } from '../support/manifests.ts';
 import { answerWith } from '../support/servers/web.ts';
 import { test, type Tenant } from '../support/tenant.ts';
@@ -139,6 +140,7 @@ test('the catalogue leads to instances, and a tenant sees only what RBAC allows'
     card(page, tenant.namespace),
     `host ${MARKUP} string required ports array of object ports[].port integer at most 9 size integer 2`,
   );
+  await expectLegible(page);
   await card(page, tenant.namespace).getByRole('link', { name: 'blog' }).click();
   await shows(page.getByRole('main'), /blog Site Ready .*ConfigMap blog/);
 
