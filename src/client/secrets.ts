@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { App } from '../api/app.ts';
 import { Failure } from '../api/failure.ts';
+import { digestOf } from '../api/json.ts';
 import { LABEL } from '../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../api/object.ts';
 import { readableRecordOf } from '../api/record.ts';
@@ -10,7 +11,7 @@ import type { ObjectName } from '../api/view.ts';
 import { compareText } from '../api/wording.ts';
 import { Redaction } from '../app/redaction.ts';
 import { readRender } from '../app/storage/stored-render.ts';
-import type { Redact } from '../apply/redact.ts';
+import { secretValuesOf, type Redact } from '../apply/redact.ts';
 import { secretsUsedBy, type SecretName } from '../apply/redact/foreign-text.ts';
 import { mapLimited } from '../host/concurrency.ts';
 import { ApiError } from '../kube/errors.ts';
@@ -24,9 +25,13 @@ const MAX_NAMED_LISTS = 20;
 /** The page reads an App again at each change. These keep it from indexing the same secrets each time. */
 const referencedData = new WeakMap<KubeObject, ReferencedData>();
 const pastRenders = new LRUCache<string, PastRender>({ max: 100 });
+const indexed = new LRUCache<string, Redaction>({ max: 20 });
 
 interface PastRender {
-  redaction: Redaction;
+  key: string;
+  /** The values of its Secrets, and the other secret values that its objects hold. */
+  values: string[];
+  secretTexts: string[];
   /** When its deploy began. */
   time: string;
   /** The Secrets whose values it holds. They are in the App's namespace. */
@@ -63,7 +68,6 @@ export async function readKnownSecrets(
   const used = [...nodes.flatMap(nameIfSecret), ...secretsUsedBy(listed)];
   const { found, refused } = await readSecrets(reader, [...inputs, ...used]);
   const redaction = new Redaction();
-  for (const secret of used.flatMap((one) => found.get(secretKey(one)) ?? [])) await redaction.addSecret(secret);
   const find = (_kind: string, name: string): ReferencedData | undefined => {
     const secret = found.get(secretKey({ namespace, name }));
     if (secret !== undefined && !referencedData.has(secret)) referencedData.set(secret, dataOf(secret));
@@ -78,10 +82,27 @@ export async function readKnownSecrets(
     refusedInputs.push(`${namespace}/towline-render-…`);
     return [];
   });
-  for (const past of renders) redaction.include(past.redaction);
-  const versions = [...found.values()].map(({ metadata }) => metadata.resourceVersion);
-  const version = [...versions, ...renders.map(({ time }) => time)].sort(compareText).join();
+  const versions = [...found.values()].map(({ metadata }) => `${metadata.uid}/${metadata.resourceVersion}`);
+  const usedKeys = [...new Set(used.map(secretKey))].sort(compareText);
+  const version = digestOf([app?.metadata.uid, versions.sort(compareText), usedKeys, renders.map(({ key }) => key)]);
+  const values =
+    indexed.get(version) ??
+    (await indexTogether(
+      usedKeys.flatMap((key) => found.get(key) ?? []),
+      renders,
+    ));
+  indexed.set(version, values);
+  redaction.include(values);
   return { redaction, version, found, refused: new Set([...refused, ...refusedInputs]), refusedInputs, renders };
+}
+
+/** A text is searched once for each index, which a long log would feel. */
+async function indexTogether(secrets: readonly KubeObject[], renders: readonly PastRender[]): Promise<Redaction> {
+  const values = new Set([...secrets.flatMap(secretValuesOf), ...renders.flatMap((render) => render.values)]);
+  const redaction = new Redaction();
+  await redaction.addSecret({ apiVersion: 'v1', kind: 'Secret', metadata: { name: '' }, stringData: [...values] });
+  await redaction.addTexts([...new Set(renders.flatMap(({ secretTexts }) => secretTexts))]);
+  return redaction;
 }
 
 /** Masks those Secrets. Undefined if the user may not read one of them. */
@@ -130,13 +151,11 @@ async function readPastRenders({ client }: ClusterReader, app: App | undefined):
       if (!(error instanceof Failure)) throw error;
     });
     if (render === undefined) return [];
-    const redaction = new Redaction();
-    await redaction.addRendered(render.objects);
-    await redaction.addTexts(render.secretTexts);
+    const values = render.objects.flatMap(({ manifest }) => secretValuesOf(manifest));
     const secrets = render.objects.flatMap(({ manifest: { kind, metadata } }, index) =>
       kind === 'Secret' && !render.masked?.includes(index) ? secretKey({ ...app.metadata, name: metadata.name }) : [],
     );
-    const past = { redaction, time: deploy.time, secrets: new Set(secrets) };
+    const past = { key, values, secretTexts: render.secretTexts, time: deploy.time, secrets: new Set(secrets) };
     pastRenders.set(key, past);
     return past;
   });
