@@ -4,7 +4,7 @@ import { retryDelayMs } from '../../host/retry.ts';
 import { hasCode } from '../../kube/errors.ts';
 import type { ContainerLog } from './container-log.ts';
 import type { Container } from './containers.ts';
-import { noteOn, whyUnread } from './notes.ts';
+import { isPodGone, noteOn, whyUnread } from './notes.ts';
 
 const MAX_RETRY_MS = 10_000;
 
@@ -32,6 +32,8 @@ export class Follower {
   update(container: Container, withheld: () => LogNote | undefined): void {
     const before = this.version;
     this.container = container;
+    // A run that was withheld is not caught up on, although the next one can be masked.
+    if (this.withheld !== undefined) this.restarts = container.restarts;
     this.withheld &&= withheld();
     if (this.version !== before) this.changed.abort();
   }
@@ -95,8 +97,8 @@ export class Follower {
       error = thrown;
     }
     if (error === undefined) return !follow;
-    if (!this.isGone && !hasCode(error, 404)) log.say(whyUnread(error), 'unread');
-    return hasCode(error, 403, 404) || (!follow && typeof error === 'string');
+    if (!this.isGone && !isPodGone(error)) log.say(whyUnread(error), 'unread');
+    return hasCode(error, 403) || isPodGone(error) || (!follow && typeof error === 'string');
   }
 
   private async readPrevious(): Promise<void> {

@@ -79,6 +79,7 @@ class LogSession {
     try {
       await withLiveLists(client, async (lists) => {
         for await (const selection of lists.follow(select, signal)) {
+          if (selection?.found.app?.spec.cluster !== undefined) return;
           if (selection !== undefined) this.follow(selection, isFirst);
           isFirst = false;
         }
@@ -139,7 +140,11 @@ class LogSession {
       else if (withheld !== undefined) log.say(withheld.text, withheld.problem);
       else log.say(hasLog && !log.hasLines ? 'The log has no lines to show.' : note);
     };
-    await mapLimited(selection.containers, MAX_PARALLEL_READS, (container) => (last = read(container, last)));
+    await mapLimited(selection.containers, MAX_PARALLEL_READS, (container) => {
+      const reading = read(container, last);
+      last = reading.catch(() => undefined);
+      return reading;
+    });
   }
 
   private follow(selection: Selection, isFirst: boolean): void {

@@ -19,5 +19,10 @@ export function noteOn({ state, reason, lastExit }: Container, previous: boolean
 /** `error` was thrown, or is the text that the kubelet sent in the log's place. */
 export function whyUnread(error: unknown): string {
   if (hasCode(error, 403)) return 'You may not read this log. That takes the right to get pods/log.';
-  return hasCode(error, 404) ? 'The pod is gone.' : `The log cannot be read: ${messageOf(error)}`;
+  return isPodGone(error) ? 'The pod is gone.' : `The log cannot be read: ${messageOf(error)}`;
+}
+
+/** The server gives the same code if it is the pod's node that is gone. */
+export function isPodGone(error: unknown): boolean {
+  return hasCode(error, 404) && error.message.startsWith('pods "');
 }

@@ -239,7 +239,7 @@ test('logs finds the pods of an instance, and a failed plan, and tells how to re
       /failed in plan backup, and its pod is gone.*\n  disk full\n$/,
     );
   });
-  const { stdout, stderr, code } = await logsOf(tenant, 'remote');
+  const { stdout, stderr, code } = await logsOf(tenant, 'remote -f');
   expect([stdout, code]).toEqual(['', 1]);
   expect(stderr).toContain(
     `another cluster. Read their logs with your own context for it: kubectl logs deployment/api -n ${tenant.namespace}`,

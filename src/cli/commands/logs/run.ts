@@ -15,13 +15,14 @@ export function runLogs(reference: string, object: string | undefined, flags: Lo
     const ended = new AbortController();
     const { signal } = ended;
     // A reader such as `head` has closed the pipe.
-    process.stdout.once('error', () => ended.abort());
+    for (const stream of [process.stdout, process.stderr]) stream.on('error', () => ended.abort());
     const options = { ...flags, object };
     await readLogs({ ...cluster, target, options, sink: terminalSink(flags, signal), signal });
+    if (signal.aborted) process.exitCode = 0;
   });
 }
 
-function terminalSink({ timestamps, follow }: LogsFlags, signal: AbortSignal): LogSink {
+function terminalSink({ timestamps }: LogsFlags, signal: AbortSignal): LogSink {
   const { stdout, stderr } = process;
   const [paint, paintNote] = [paintFor(stdout), paintFor(stderr)];
   let drained: Promise<unknown> | undefined;
@@ -39,7 +40,7 @@ function terminalSink({ timestamps, follow }: LogsFlags, signal: AbortSignal): L
     },
     note(label, note) {
       if (note !== undefined) say(label, note.text + (note.problem === 'withheld' ? WITHHELD_HINT : ''));
-      if (note?.problem !== undefined && !follow) process.exitCode = 1;
+      if (note?.problem !== undefined) process.exitCode = 1;
     },
     ready() {
       if (!stdout.writableNeedDrain) return undefined;
