@@ -35,7 +35,9 @@ export interface Step {
 export function baselineOf(app: App): Notified {
   const { history: [last] = [], appliedDigest: digest, pending, hold } = app.status ?? {};
   const failed = last?.result === 'Failed' || hold?.reason === 'RollbackOnFailure';
-  return eventsOf({ failed, revision: last?.revision, digest, pending: pending && [pending.id] }, app, 0).notified;
+  // An upgrade from Towline 0.1 keys the id of the change that waits, which is then known by its revision.
+  const waiting = pending && [pending.id, ...(isUnkeyedId(pending.id) ? [pending.revision] : [])];
+  return eventsOf({ failed, revision: last?.revision, digest, pending: waiting }, app, 0).notified;
 }
 
 /** The events since `notified`, the earliest first. */
@@ -149,6 +151,7 @@ function pendingSince(before: Notified, status: AppStatus, now: number): Step {
   const { pending, verification } = status;
   if (pending === undefined || before.pending?.includes(pending.id)) return { notified: before, events: [] };
   const { id, revision, reason, summary: message, nextWindow } = pending;
+  if (before.pending?.includes(revision)) return { notified: { ...before, pending: [id] }, events: [] };
   const isFar = (time: string): boolean => Date.parse(time) - now >= LONG_WAIT_MS;
   const isLong = {
     AwaitingApproval: true,

@@ -211,6 +211,18 @@ test('keying the digest of a deployed release is no event', () => {
   expect(eventsOf(baselineOf(shop({}, ok(1, digest))), keyed, 0).events).toEqual([]);
 });
 
+test.for([
+  [2, 0],
+  [3, 1],
+])(
+  'after the id of the change that waited at commit 2 is keyed, commit %i gives %i events',
+  ([revision = 0, count]) => {
+    const id = '0'.repeat(32);
+    const keyed = shop({}, waits(revision, 'AwaitingApproval', { id: Key.temporary().keyed(id) }));
+    expect(eventsOf(baselineOf(shop({}, waits(2, 'AwaitingApproval', { id }))), keyed, 0).events.length).toBe(count);
+  },
+);
+
 describe('children', () => {
   const HUNDRED = Array.from({ length: 100 }, (_, index) => `c${index}`);
   const SLACK = [entry('slack', { children: true })];
