@@ -55,7 +55,9 @@ async function expectAsPreviewed(
   expect(code, stderr).toBe(0);
   expect([linesMarked('goes', stderr), linesMarked('stays', stderr)]).toEqual(expected);
   expect(stderr).not.toMatch(/^ {2}(may go|unknown)/m);
-  await eventually(async () => expect(await tenant.present(...went)).toEqual([]));
+  // A Widget cannot be asked for once its CRD has gone.
+  const served = went.filter(({ kind }) => kind !== 'Widget');
+  await eventually(async () => expect(await tenant.present(...served)).toEqual([]));
   expect(await tenant.present(...stayed)).toHaveLength(stayed.length);
   return stderr;
 }
