@@ -56,5 +56,5 @@ export function heldAt(app: TestApp, revision: string | undefined): Promise<AppS
 }
 
 export function storedRenders(tenant: Tenant): Promise<KubeObject[]> {
-  return X;
+  return tenant.list(secret(''), `${LABEL.storedFor},!${LABEL.outbox}`);
 }
