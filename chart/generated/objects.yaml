@@ -4464,7 +4464,7 @@
                               description: Which one, such as the Secret, the image or the parent.
                               type: string
                             revision:
-                              description: The new revision, the parent's, or the one that a rollback undid.
+                              description: The new revision, or the one behind a parent's or an undone deploy.
                               type: string
                             commit:
                               description: The commit of that revision.
@@ -4479,6 +4479,9 @@
                               required:
                                 - author
                                 - subject
+                            ancestor:
+                              description: The App above the parent whose revision that is.
+                              type: string
                             user:
                               description: Who sent the request, as the client stated it. The audit log is the proof.
                               type: string
@@ -4849,7 +4852,7 @@
                           description: towline promote let the revision through, verified or not.
                           type: boolean
                         causes:
-                          description: Why the deploy began. A cause that is not known is left out.
+                          description: Why the deploy or the failed render began. A cause that is not known is left out.
                           type: array
                           items:
                             type: object
@@ -4882,7 +4885,7 @@
                                 description: Which one, such as the Secret, the image or the parent.
                                 type: string
                               revision:
-                                description: The new revision, the parent's, or the one that a rollback undid.
+                                description: The new revision, or the one behind a parent's or an undone deploy.
                                 type: string
                               commit:
                                 description: The commit of that revision.
@@ -4897,6 +4900,9 @@
                                 required:
                                   - author
                                   - subject
+                              ancestor:
+                                description: The App above the parent whose revision that is.
+                                type: string
                               user:
                                 description: Who sent the request, as the client stated it. The audit log is the proof.
                                 type: string

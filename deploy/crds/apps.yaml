@@ -4462,7 +4462,7 @@ spec:
                             description: Which one, such as the Secret, the image or the parent.
                             type: string
                           revision:
-                            description: The new revision, the parent's, or the one that a rollback undid.
+                            description: The new revision, or the one behind a parent's or an undone deploy.
                             type: string
                           commit:
                             description: The commit of that revision.
@@ -4477,6 +4477,9 @@ spec:
                             required:
                               - author
                               - subject
+                          ancestor:
+                            description: The App above the parent whose revision that is.
+                            type: string
                           user:
                             description: Who sent the request, as the client stated it. The audit log is the proof.
                             type: string
@@ -4847,7 +4850,7 @@ spec:
                         description: towline promote let the revision through, verified or not.
                         type: boolean
                       causes:
-                        description: Why the deploy began. A cause that is not known is left out.
+                        description: Why the deploy or the failed render began. A cause that is not known is left out.
                         type: array
                         items:
                           type: object
@@ -4880,7 +4883,7 @@ spec:
                               description: Which one, such as the Secret, the image or the parent.
                               type: string
                             revision:
-                              description: The new revision, the parent's, or the one that a rollback undid.
+                              description: The new revision, or the one behind a parent's or an undone deploy.
                               type: string
                             commit:
                               description: The commit of that revision.
@@ -4895,6 +4898,9 @@ spec:
                               required:
                                 - author
                                 - subject
+                            ancestor:
+                              description: The App above the parent whose revision that is.
+                              type: string
                             user:
                               description: Who sent the request, as the client stated it. The audit log is the proof.
                               type: string

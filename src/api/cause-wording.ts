@@ -3,7 +3,7 @@ import type { Cause } from './cause.ts';
 import { shortImages, shortRevision } from './wording.ts';
 
 /** `version` is the cause's revision, with the subject and author of its commit. */
-type Wording = (name: string, version: string | undefined) => string;
+type Wording = (name: string, version: string | undefined, ancestor: string | undefined) => string;
 
 const WORDINGS: Readonly<Record<Cause['kind'], Wording>> = {
   Install: () => 'the first install',
@@ -15,7 +15,10 @@ const WORDINGS: Readonly<Record<Cause['kind'], Wording>> = {
   Secret: (name) => `a change of the Secret ${name}`,
   ConfigMap: (name) => `a change of the ConfigMap ${name}`,
   Spec: () => 'a change of the spec',
-  Parent: (name, version) => `the parent ${name}${version ? ` at ${version}` : ''}`,
+  Parent: (name, version, ancestor) =>
+    ancestor
+      ? `${ancestor} at ${version}, through the parent ${name}`
+      : `the parent ${name}${version ? ` at ${version}` : ''}`,
   Definition: (name) => `a change of the definition ${name}`,
   Instance: (name) => `the instance ${name}`,
   Promotion: (name) => `a promotion from ${name}`,
@@ -33,12 +36,12 @@ const WORDINGS: Readonly<Record<Cause['kind'], Wording>> = {
  * it. `shown` is a revision that the reader already sees with its commit, which is then not repeated.
  */
 export function describeCauses(causes: readonly Cause[] = [], shown?: string): string {
-  const describe = ({ kind, name = '', revision, commit, user, manager }: Cause): string => {
+  const describe = ({ kind, name = '', revision, commit, ancestor, user, manager }: Cause): string => {
     const isShown = revision === shown && kind !== 'Parent';
     const details = commit ? ` "${commit.subject}" by ${commit.author}` : '';
     const version = revision === undefined || isShown ? undefined : shortRevision(revision) + details;
     // A newer agent may know more kinds than this client.
-    const what = Object.hasOwn(WORDINGS, kind) ? WORDINGS[kind](name, version) : `${kind} ${name}`.trim();
+    const what = Object.hasOwn(WORDINGS, kind) ? WORDINGS[kind](name, version, ancestor) : `${kind} ${name}`.trim();
     return what + (user ? ` by ${user}` : manager ? ` via ${manager}` : '');
   };
   return causes.map(describe).join('; ');

@@ -141,6 +141,16 @@ const pendingRender = z.object({
   render: render.optional(),
 });
 
+/** The inputs that last gave a release, as `Input` in app/causes/ has them. */
+const seenInputs = z.object({
+  /** The deploy of that release. */
+  number: z.int(),
+  /** By id. A field manager's version is followed by a space and its size. */
+  versions: z.record(z.string(), z.string()),
+  /** By version: who changed a source or the spec, as it was when that change began to wait or to fail. */
+  waiting: z.record(z.string(), z.array(cause)).optional().catch(undefined),
+});
+
 /** How far a deploy is with being verified. */
 const soak = z.object({
   number: z.int(),
@@ -185,8 +195,7 @@ const releaseState = z.object({
   refusal: z.object({ request: z.string(), message: z.string() }).optional(),
   /** The files that gave objects in the last render: short digests of their paths, joined, and the digest of all files. */
   manifestFiles: z.object({ paths: z.string(), of: z.string() }).optional(),
-  /** The inputs that last gave a release, as `Input` in app/causes/ has them, and the number of its deploy. */
-  seenInputs: z.object({ number: z.int(), versions: z.record(z.string(), z.string()) }).optional(),
+  seenInputs: seenInputs.optional(),
   /** The id of the release that `sync --force` lets through closed windows. */
   forced: z.string().optional(),
   soak: soak.optional(),

@@ -54,6 +54,6 @@ export function requesterOf(app: Pick<App, 'metadata'>, name: AttributedRequest)
   return textAt(stated, 'request') === (annotationOf(app, ANNOTATION[name]) ?? '') ? textAt(stated, 'user') : undefined;
 }
 
-function requesterAnnotation(name: AttributedRequest): string {
+export function requesterAnnotation(name: AttributedRequest): string {
   return `${ANNOTATION[name]}-by`;
 }

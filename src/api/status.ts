@@ -46,7 +46,10 @@ const historyEntry = z.object({
   commit: commit.optional().describe('Its commit in the first git source.'),
   images,
   promotedByHand: z.boolean().optional().describe('towline promote let the revision through, verified or not.'),
-  causes: z.array(cause).optional().describe('Why the deploy began. A cause that is not known is left out.'),
+  causes: z
+    .array(cause)
+    .optional()
+    .describe('Why the deploy or the failed render began. A cause that is not known is left out.'),
   generation: z.int().describe('The generation of the App that was deployed.'),
   result: z.enum(['Succeeded', 'Failed']).describe('How the deploy ended.'),
   reason: z.string().optional().describe('Why it failed.'),

@@ -21,7 +21,7 @@ export function pastDeploysOf(app: App): PastDeploy[] {
 
   const lines = history.flatMap((entry, index): PastDeploy[] => {
     const { number, rollbackTo: _to, causes: _causes, promotedByHand: _byHand, ...result } = entry;
-    if (number === undefined) return isEchoOfRollback(entry) ? [] : [{ ...result, stored: false }];
+    if (number === undefined) return isEchoOfRollback(entry) ? [] : [{ ...entry, stored: false }];
     const deploy = deploys.find((other) => other.number === number);
     const results = history.filter((other) => other.number === number);
     // The first success ends a deploy. What the status lists after that has happened to its objects since.

@@ -1,5 +1,4 @@
 import type { App } from '../api/app.ts';
-import { canonicalJson } from '../api/json.ts';
 import { ANNOTATION, annotationOf, FINALIZER } from '../api/marks.ts';
 import { deploysFromStatus } from '../api/record-migration.ts';
 import { recordOf, type DeployRecord } from '../api/record.ts';
@@ -7,7 +6,7 @@ import type { RecordStore } from '../apply/context.ts';
 import { recordForTarget, withScopes } from '../apply/scopes.ts';
 import { Sequence } from '../host/concurrency.ts';
 import { Superseded, type AppWriter } from './app-writer.ts';
-import { fitRecord } from './observe/record-size.ts';
+import { recordText } from './observe/record-size.ts';
 
 /** The only code that writes an App's record. It keeps the record in memory between runs. */
 export class StateStore implements RecordStore {
@@ -58,7 +57,7 @@ export class StateStore implements RecordStore {
   flush(): Promise<void> {
     return this.writes.run(async () => {
       const { scopes, deploys, runs, answered, pending, deleteHooks } = this.record;
-      const text = canonicalJson(fitRecord(this.record, this.app));
+      const text = recordText(this.record, this.app);
       const isBlank = scopes.length === 0 && !(deploys ?? runs ?? answered ?? pending ?? deleteHooks);
       if (text === this.saved || (isBlank && this.saved === undefined && !this.isUncertain)) return;
       try {

@@ -1,14 +1,14 @@
 // Decides why a deploy begins. These functions are pure, and leave out what they cannot know.
-import type { Cause } from '../../api/cause.ts';
-import { ANNOTATION, CLI_FIELD_MANAGER, FORCE_PREFIX } from '../../api/marks.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { revisionBehind, type Cause } from '../../api/cause.ts';
+import { ANNOTATION, FORCE_PREFIX } from '../../api/marks.ts';
 import type { ReleaseState } from '../../api/record.ts';
-import { isAnswered, requesterOf, requestOf, type AttributedRequest } from '../../api/requests.ts';
-import { commitOf } from '../../api/status.ts';
+import { isAnswered, requesterAnnotation, requesterOf, requestOf, type AttributedRequest } from '../../api/requests.ts';
 import { candidateOf, type Candidate, type Facts } from '../decide/facts.ts';
 import { openRequestOf } from '../decide/requests.ts';
 import { isPromotedByHand } from '../promotion/state.ts';
 import { cleanCommit, printable } from '../status/text.ts';
-import { changesBehind } from './changed.ts';
+import { changedInputs, changesBehind } from './changed.ts';
 import { managerOf } from './writers.ts';
 
 const MAX_TEXT_LENGTH = 253;
@@ -30,7 +30,7 @@ export function withCauses(begun: ReleaseState, before: Before, facts: Facts): R
     begun.deploys?.[0]?.kind === 'rollback' || candidate === undefined
       ? [cleaned(rollbackCause(before.answered, facts), facts)]
       : [
-          ...changeCauses(candidate, before.answered, facts),
+          ...changeCauses(before.answered, facts),
           ...requestCauses(candidate, before, facts).map((cause) => cleaned(cause, facts)),
         ];
   let room = MAX_RECORD_BYTES - bytesOf(causes);
@@ -41,9 +41,25 @@ export function withCauses(begun: ReleaseState, before: Before, facts: Facts): R
   return { ...begun, deploys };
 }
 
-/** The changes behind a release, masked and limited in size. */
-export function changeCauses(candidate: Candidate, state: ReleaseState, facts: Facts): Cause[] {
-  const causes = changesBehind(candidate, state, facts).map((cause) => cleaned(cause, facts));
+/**
+ * Notes who made the changes that wait or fail. By the time that they are deployed, the repository may have newer
+ * commits for other Apps, the parent may have written again, and a restore may have replaced the field managers.
+ */
+export function withWaitingChanges(state: ReleaseState, facts: Facts): ReleaseState {
+  const { seenInputs } = state;
+  if (seenInputs === undefined || facts.newest?.inputList === undefined) return state;
+  let room = MAX_CHANGE_BYTES;
+  const entries = changedInputs(state, facts)
+    .filter(({ cause }) => cause.kind === 'Commit' || cause.kind === 'Spec')
+    .map(({ version, causes }) => [version, causes.map((cause) => cleaned(cause, facts))] as const)
+    .filter(([, causes]) => (room -= bytesOf(causes)) >= 0);
+  const waiting = entries.length > 0 ? Object.fromEntries(entries) : undefined;
+  return isDeepStrictEqual(waiting, seenInputs.waiting) ? state : { ...state, seenInputs: { ...seenInputs, waiting } };
+}
+
+/** The changes behind the newest revision's release or failure, masked and limited in size. */
+export function changeCauses(state: ReleaseState, facts: Facts): Cause[] {
+  const causes = changesBehind(state, facts).map((cause) => cleaned(cause, facts));
   // Several sources can be folders of one repository.
   const distinct = new Map(causes.map((cause) => [JSON.stringify(cause), cause]));
   let room = MAX_CHANGE_BYTES;
@@ -70,20 +86,21 @@ function requestCauses(candidate: Candidate, { stored, answered }: Before, facts
 
 function rollbackCause(state: ReleaseState, facts: Facts): Cause {
   const { deploys: [undone] = [], hold, refusal } = state;
-  const { current, status, app } = facts;
-  const revision = undone?.revision;
-  const commit = current?.revision === revision ? current?.commit : commitOf(status, revision);
+  const { revision, commit } = revisionBehind(undone?.causes);
   if (hold?.failure !== undefined) return { kind: 'RollbackOnFailure', revision, commit };
   // A rollback may wait for a hook, and the annotation may have another value by then.
-  const request = requestOf(app, 'rollback') ?? '';
+  const request = requestOf(facts.app, 'rollback') ?? '';
   const isThisRequest = isAnswered(state, 'rollback', request) && request !== refusal?.request;
   return { kind: 'Rollback', revision, commit, ...(isThisRequest && senderOf('rollback', facts)) };
 }
 
-/** An approval can repeat an earlier value. So a stated user counts only if no other program has written that since. */
+/** An approval can repeat an earlier value. So a stated user counts only if one program wrote it and the request. */
 function senderOf(name: AttributedRequest, { app, writers = [] }: Facts): Pick<Cause, 'user' | 'manager'> {
   const manager = managerOf(writers, ANNOTATION[name]);
-  const user = (manager ?? CLI_FIELD_MANAGER) === CLI_FIELD_MANAGER ? requesterOf(app, name) : undefined;
+  const user =
+    manager === undefined || manager === managerOf(writers, requesterAnnotation(name))
+      ? requesterOf(app, name)
+      : undefined;
   return user ? { user } : { manager };
 }
 

@@ -8,6 +8,7 @@ import type { Input } from './inputs.ts';
 type Seen = NonNullable<ReleaseState['seenInputs']>['versions'];
 
 const SPEC_AUTHORS: readonly Cause['kind'][] = ['Parent', 'Definition', 'Instance'];
+const OF_SPEC = ['Spec', ...SPEC_AUTHORS];
 
 /** Notes the inputs that give the current deploy. An input that changes and renders the same is so forgotten. */
 export function withInputsSeen(state: ReleaseState, { inputList }: Candidate): ReleaseState {
@@ -17,9 +18,9 @@ export function withInputsSeen(state: ReleaseState, { inputList }: Candidate): R
   return { ...state, seenInputs: { number: deploy.number, versions: Object.fromEntries(versions) } };
 }
 
-/** Why the candidate differs from the last release. After a rollback, that is the release which was undone. */
-export function changesBehind(candidate: Candidate, state: ReleaseState, facts: Facts): Cause[] {
-  const { inputList: inputs = [], revision, commit } = candidate;
+/** Why the newest inputs differ from the last release's. After a rollback, that is the release which was undone. */
+export function changesBehind(state: ReleaseState, facts: Facts): Cause[] {
+  const { inputList: inputs = [], revision, commit } = facts.newest ?? {};
   if (!state.deploys?.length) {
     const authors = inputs.filter(({ cause }) => cause.kind === 'Parent' || cause.kind === 'Instance');
     const [manager, ...others] = inputs.flatMap(({ cause }) => cause.manager ?? []);
@@ -27,17 +28,31 @@ export function changesBehind(candidate: Candidate, state: ReleaseState, facts: 
     const install: Cause = { kind: 'Install', revision, commit, manager: isSole ? manager : undefined };
     return [install, ...authors.map(({ cause }) => cause), ...promotionOf(inputs, facts)];
   }
-  const seen = state.seenInputs?.versions ?? {};
-  const running = facts.current?.revision.split(',') ?? [];
-  // New values can make a render read other files of the same revision.
-  const changed = inputs.filter(
-    (input) => !isOfSpec(input) && hasChanged(input, seen) && !running.includes(input.cause.revision ?? ''),
-  );
-  return [...changed.map(({ cause }) => cause), ...specChanges(inputs, seen), ...promotionOf(changed, facts)];
+  const changes = changedInputs(state, facts).filter(({ causes }) => causes.length > 0);
+  return [...changes.flatMap(({ causes }) => causes), ...promotionOf(changes, facts)];
 }
 
-function isOfSpec({ cause }: Input): boolean {
-  return cause.kind === 'Spec' || SPEC_AUTHORS.includes(cause.kind);
+/** Each input that has changed, with what is said of it. The spec comes last. */
+export function changedInputs(
+  { seenInputs }: ReleaseState,
+  { newest, current }: Facts,
+): (Input & { causes: Cause[] })[] {
+  const { versions: seen = {}, waiting = {} } = seenInputs ?? {};
+  const inputs = newest?.inputList ?? [];
+  const running = current?.revision.split(',') ?? [];
+  const causesOf = (input: Input): Cause[] => {
+    if (isSpec(input)) return specChanges(inputs, seen);
+    // New values can make a render read other files of the same revision.
+    return running.includes(input.cause.revision ?? '') ? [] : [input.cause];
+  };
+  return [...inputs.filter(({ cause }) => !OF_SPEC.includes(cause.kind)), ...inputs.filter(isSpec)]
+    .filter((input) => hasChanged(input, seen))
+    .map((input) => ({ ...input, causes: waiting[input.version] ?? causesOf(input) }));
+}
+
+/** The spec as a whole, and not the part that one field manager owns. */
+function isSpec({ cause }: Input): boolean {
+  return cause.kind === 'Spec' && cause.manager === undefined;
 }
 
 /** An input that was not there before has not changed: the spec has. */
@@ -46,8 +61,6 @@ function hasChanged({ id, version }: Input, seen: Seen): boolean {
 }
 
 function specChanges(inputs: readonly Input[], seen: Seen): Cause[] {
-  const spec = inputs.find(({ cause }) => cause.kind === 'Spec' && cause.manager === undefined);
-  if (spec === undefined || !hasChanged(spec, seen)) return [];
   const authors = inputs.filter(({ cause }) => SPEC_AUTHORS.includes(cause.kind));
   const causes = authors.filter((input) => hasChanged(input, seen)).map(({ cause }) => cause);
   const parent = authors.find(({ cause }) => cause.kind === 'Parent');
@@ -57,7 +70,7 @@ function specChanges(inputs: readonly Input[], seen: Seen): Cause[] {
       if (!causes.includes(parent.cause)) causes.push({ kind: 'Parent', name: parent.cause.name });
     } else if (cause.manager !== AGENT_FIELD_MANAGER) causes.push(cause);
   }
-  return causes.length > 0 ? causes : [spec.cause];
+  return causes.length > 0 ? causes : [{ kind: 'Spec' }];
 }
 
 /** Others can only take values from a manager. So it has written if its values differ, and are no fewer. */

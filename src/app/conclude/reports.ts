@@ -7,7 +7,7 @@ import { planNameOf } from '../../apply/hooks/marks.ts';
 import { suggestFor } from '../../host/suggest.ts';
 import { changeCauses } from '../causes/causes.ts';
 import type { Decision } from '../decide/decide.ts';
-import { candidateOf, haltOf, type Facts, type SourceVersion } from '../decide/facts.ts';
+import { haltOf, type Facts, type SourceVersion } from '../decide/facts.ts';
 import { whyPlanWaits } from '../decide/plans.ts';
 import { openRequestOf } from '../decide/requests.ts';
 import { promotionStatusOf } from '../promotion/status.ts';
@@ -24,9 +24,11 @@ export function reportsOf(
 ): Report[] {
   const [deploy] = state.deploys ?? [];
   const { version, wait, mode } = decision;
+  const changes = wait && facts.newest?.inputList ? changeCauses(state, facts) : [];
+  const causes = changes.length > 0 ? changes : undefined;
   const common = {
     halted: haltOf(facts.app),
-    pending: wait?.pending ? withChangeCauses(wait.pending, state, facts) : pendingPruneOf(version, result),
+    pending: wait?.pending ? { ...wait.pending, causes } : pendingPruneOf(version, result),
     newest: facts.newest,
     generated: facts.generated,
     promotion: {
@@ -64,6 +66,7 @@ export function reportsOf(
     revision: newest?.revision,
     commit: newest?.commit,
     images: newest?.images,
+    causes,
   };
   // A deploy that has ended belongs in the history, even if the status then reports a wait or a source's error.
   return ofDeploy && deploy && mode === 'all' && isMissingFromHistory(deploy, facts)
@@ -138,12 +141,6 @@ function isMissingFromHistory({ number, phase }: Deploy, { status }: Facts): boo
   return (
     phase !== 'Progressing' && !status.history?.some((entry) => entry.number === number && entry.result === result)
   );
-}
-
-function withChangeCauses(pending: Pending, state: ReleaseState, facts: Facts): Pending {
-  const candidate = candidateOf(facts);
-  const causes = candidate ? changeCauses(candidate, state, facts) : [];
-  return causes.length > 0 ? { ...pending, causes } : pending;
 }
 
 function pendingPruneOf(version: SourceVersion | undefined, result: ApplyResult | undefined): Pending | undefined {

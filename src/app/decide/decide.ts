@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { specDigestOf } from '../../api/app.ts';
 import type { ReleaseState } from '../../api/record.ts';
 import type { WriteMode } from '../../apply/object/task.ts';
-import { withCauses } from '../causes/causes.ts';
+import { withCauses, withWaitingChanges } from '../causes/causes.ts';
 import { withInputsSeen } from '../causes/changed.ts';
 import type { Wait } from '../gates/gate.ts';
 import { firstWait } from '../gates/gates.ts';
@@ -39,7 +39,7 @@ export function decide(stored: ReleaseState, facts: Facts): Decision {
   const answered = answerRequests(withManifestFiles(stored, facts), facts);
   const transition = transitionFor(answered, facts);
   const next = startPlan(withSourceState(transition, facts), facts);
-  const state = transition.starts ? withCauses(next, { stored, answered }, facts) : next;
+  const state = transition.starts ? withCauses(next, { stored, answered }, facts) : withWaitingChanges(next, facts);
   return {
     ...transition,
     state,

@@ -50,6 +50,8 @@ export interface Candidate
 /** The newest revision could not be fetched or rendered. */
 export interface SourceFailure extends Partial<SourceVersion> {
   failure: FailureDetails;
+  /** What the render read. Undefined if it did not begin. */
+  inputList?: readonly Input[];
 }
 
 /** All that `decide` and `conclude` know besides the stored state. */

@@ -8,7 +8,7 @@ import { describeVarying } from '../../render/differences.ts';
 import type { Rendered, RenderRequest } from '../../render/request.ts';
 import type { Trace } from '../../render/trace.ts';
 import { isNewestDeployed, type NewestRender } from '../cache.ts';
-import { inputsOf } from '../causes/inputs.ts';
+import { inputsOf, type Input } from '../causes/inputs.ts';
 import type { Candidate, SourceFailure } from '../decide/facts.ts';
 import { sourceRevisionsOf } from '../promotion/sources.ts';
 import { Redaction } from '../redaction.ts';
@@ -40,12 +40,15 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
   const revision = revisions.join(',');
   const commit = sources.find((source) => source.commit !== undefined)?.commit;
   let generated: readonly Generated[] | undefined;
+  let inputList: readonly Input[] | undefined;
   try {
     const filesDigest = (run.filesDigest = await filesDigestOf(sources));
     const request = await renderRequestOf(run, access, sources);
     generated = request.generated ?? [];
     const images = imagesOf(generated);
     const { inputs, versions, result } = await cachedRender(run, access, request, filesDigest);
+    const writers = run.services.apps.writersOf(run.app);
+    inputList = await inputsOf({ ...request, app: run.app, spec, writers, loaded, trace: inputs.trace }, run.key);
     if (result instanceof Failure) throw result;
     const { release, skippedFiles, replacesLost, ...identity } = result;
     if (replacesLost && target.current === undefined) {
@@ -73,7 +76,6 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
     const isFormer = release !== current && known && !known.digest && known.id === (await inputs.formerIdOf(release));
     const named = { digest: identity.id, revision, versions };
     const pending = isFormer ? { ...known, ...named } : pendingRecordOf(known, named, run.cache.status.latest);
-    const writers = run.services.apps.writersOf(run.app);
     const facts: Candidate = {
       ...identity,
       id: release === current ? identity.id : pending.id,
@@ -88,7 +90,7 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
       skippedFiles,
       revisions: sources,
       inputs: inputs.digest,
-      inputList: await inputsOf({ ...request, app: run.app, spec, writers, loaded, trace: inputs.trace }, run.key),
+      inputList,
       statedInputs:
         generated.length > 0 ? run.key.keyed(await inputsDigestOf({ ...request, generated: [] }, spec)) : undefined,
       files: run.key.keyed(digestOf(files)),
@@ -100,7 +102,7 @@ export async function observeNewest(run: Run, access: Access, sources: FetchedSo
   } catch (error) {
     const failure = run.failureOf(error, 'render');
     if (failure === undefined) throw error;
-    const version = { revision, commit, images: generated && imagesOf(generated) };
+    const version = { revision, commit, images: generated && imagesOf(generated), inputList };
     return {
       facts: { ...version, sources: sourceRevisionsOf(spec, sources, generated, run.promotion?.pins), failure },
       generated,

@@ -1,5 +1,6 @@
 import type { App } from '../../api/app.ts';
 import { Failure } from '../../api/failure.ts';
+import { canonicalJson } from '../../api/json.ts';
 import { ANNOTATION } from '../../api/marks.ts';
 import type { DeployRecord, ManifestFiles } from '../../api/record.ts';
 import type { ApplyContext } from '../../apply/context.ts';
@@ -13,12 +14,13 @@ const RESERVED_BYTES = 24 * 1024;
 /** What the record holds of a Job with a TTL, besides its key. */
 const JOB_ENTRY_BYTES = 200;
 
-/** The causes of deploys have no room reserved, and give way to all else. */
-export function fitRecord(record: DeployRecord, { metadata }: App): DeployRecord {
-  const annotations = Object.entries({ ...metadata.annotations, [ANNOTATION.record]: JSON.stringify(record) });
-  if (annotations.flat().reduce((sum, text) => sum + Buffer.byteLength(text), 0) <= MAX_ANNOTATION_BYTES) return record;
+/** The record as its annotation. The causes of deploys have no room reserved, and give way to all else. */
+export function recordText(record: DeployRecord, { metadata }: App): string {
+  const text = canonicalJson(record);
+  const annotations = Object.entries({ ...metadata.annotations, [ANNOTATION.record]: text });
+  if (annotations.flat().reduce((sum, one) => sum + Buffer.byteLength(one), 0) <= MAX_ANNOTATION_BYTES) return text;
   const deploys = record.deploys?.map((deploy) => ({ ...deploy, causes: undefined }));
-  return { ...record, deploys, seenInputs: undefined };
+  return canonicalJson({ ...record, deploys, seenInputs: undefined });
 }
 
 /** Refuses a release whose record would not fit on the App. Once begun, it could be neither finished nor cleaned up. */

@@ -1,9 +1,8 @@
 import { APP_KIND } from '../../api/app.ts';
+import { revisionBehind } from '../../api/cause.ts';
 import { ANNOTATION, annotationOf, withAnnotation } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
 import type { Target } from './task.ts';
-
-const OF_SOURCES = ['Install', 'Commit', 'Chart', 'Artifact'];
 
 /**
  * Tells a child App which deploy of its parent changed it. The mark is no part of the digest, so it goes only into a
@@ -16,10 +15,7 @@ export function withParentMark({ context, planned }: Target, manifest: KubeObjec
     const kept = live && annotationOf(live, ANNOTATION.parent);
     return kept === undefined ? manifest : withAnnotation(manifest, ANNOTATION.parent, kept);
   }
-  const { number, kind, causes = [] } = deploy;
-  // A deploy that only a Secret or a generator caused has a revision too, which must not be blamed.
-  const sources = causes.filter((cause) => OF_SOURCES.includes(cause.kind));
-  const { revision, commit } =
-    kind === 'rollback' ? { ...deploy, commit: undefined } : sources.length === 1 ? { ...sources[0] } : {};
-  return withAnnotation(manifest, ANNOTATION.parent, JSON.stringify({ number, revision, commit }));
+  const { number, kind, revision, causes } = deploy;
+  const mark = { number, ...(kind === 'rollback' ? { revision } : revisionBehind(causes)) };
+  return withAnnotation(manifest, ANNOTATION.parent, JSON.stringify(mark));
 }

@@ -51,7 +51,7 @@ function lineOf(entry: PastDeploy): Content {
 
 function explanationOf({ number, objectsOf, causes, revision, stored }: PastDeploy): string {
   if (objectsOf !== undefined) return `No deploy: the objects are those of #${objectsOf}.`;
-  if (number === undefined) return 'Nothing was applied.';
   const cause = causes && `Caused by ${describeCauses(causes, revision)}.`;
-  return [cause, !stored && 'Its render is not stored.'].filter(Boolean).join(' ');
+  const note = number === undefined ? 'Nothing was applied.' : !stored && 'Its render is not stored.';
+  return [cause, note].filter(Boolean).join(' ');
 }

@@ -3,10 +3,11 @@ import { describeCauses } from '../../../src/api/cause-wording.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
 import type { AppStatus, HistoryEntry } from '../../../src/api/status.ts';
 import type { PastDeploy } from '../../../src/api/view.ts';
+import { pastDeploysOf } from '../../../src/app/history.ts';
 import { subjectOf } from '../../../src/kube/subject.ts';
 import { admin } from '../../support/cluster.ts';
 import { appBehind, SHOWS_VALUES, TestDefinition } from '../../support/definitions.ts';
-import type { FileChange } from '../../support/git-repository.ts';
+import type { FileChange, GitRepository } from '../../support/git-repository.ts';
 import { configMap, secret } from '../../support/manifests.ts';
 import { CLOSED, heldAt, pendingOn, storedRenders, towlineIn, version } from '../../support/steering.ts';
 import { test } from '../../support/tenant.ts';
@@ -94,6 +95,68 @@ describe.concurrent('the history', () => {
     // The App still reports that failure while the fix waits, which is no failure of the fix.
     await (await app.change({ approval: 'manual' })).push([version('3')]);
     expect((await pendingOn(app, 'AwaitingApproval')).history?.[0]?.number).toBe(7);
+  });
+
+  test('blames no commit that changed only other Apps', async ({ tenant }) => {
+    const values = secret('db', { 'v.yaml': 'a: good' });
+    const [repository] = await Promise.all([tenant.repository('shared'), tenant.create(values)]);
+    const ofApp = (text: string): Record<string, string> => ({
+      'shop/map.yaml.njk': JSON.stringify(configMap('map', { '{{ values.a }}': text })),
+    });
+    await repository.commit(ofApp('1'));
+    const app = tenant.handle('app', repository, {
+      fetch: [{ git: { url: repository.url, subPath: 'shop' } }],
+      valuesFrom: [{ secretRef: { name: 'db' } }],
+      deploy: [{ apply: { rollbackOnFailure: true } }],
+    });
+    const commit = async (files: Record<string, string>, message: string): Promise<string> => {
+      app.revision = await repository.commit(files, { message });
+      return `commit ${app.revision.slice(0, 7)} "${message}" by ${AUTHOR}`;
+    };
+    const commitElsewhere = (): Promise<string> => commit({ 'other/file': app.revision ?? '' }, 'Elsewhere');
+    const causeOfFailure = async (reason: string): Promise<string> => {
+      await app.failed(reason);
+      await commitElsewhere();
+      await app.failed(reason);
+      const [line] = pastDeploysOf(await app.get());
+      return describeCauses(line?.causes, line?.revision);
+    };
+    await tenant.create(app.manifest);
+    await app.succeeded();
+
+    await app.change({ approval: 'manual' });
+    const waiting = await commit(ofApp('2'), 'Bump');
+    await pendingOn(app, 'AwaitingApproval');
+    await commitElsewhere();
+    expect(describeCauses((await pendingOn(app, 'AwaitingApproval')).pending?.causes)).toBe(waiting);
+    await app.change({ approval: null });
+    expect(await causeOf(app, 2)).toBe(waiting);
+
+    const broken = await commit(ofApp('{{ values.missing }}'), 'Break it');
+    expect(await causeOfFailure('MissingValue')).toBe(broken);
+    await app.deploy(ofApp('2'));
+    await tenant.patch(values, { stringData: { 'v.yaml': 'b: good' } });
+    expect(await causeOfFailure('MissingValue')).toBe('a change of the Secret db');
+
+    await tenant.patch(values, { stringData: { 'v.yaml': 'a: no spaces' } });
+    expect(await causeOf(app, 3)).toBe('a change of the Secret db');
+    expect(await causeOf(app, 4)).toBe('a failed deploy (rollbackOnFailure)');
+  });
+
+  test("names the commit of a parent's parent", async ({ tenant }) => {
+    const [leaves, middles] = await Promise.all([tenant.repository('leaf'), tenant.repository('middle')]);
+    const withKey = (name: string, repository: GitRepository, key: string): TestApp =>
+      tenant.handle(name, repository, { fetch: [{ git: { url: repository.url } }], values: { key } });
+    const leaf = withKey('leaf', leaves, '{{ values.key }}');
+    await leaves.commit(showing('{{ values.key }}'));
+    await middles.commit({ 'leaf.yaml.njk': JSON.stringify(leaf.manifest) });
+    const root = await tenant.deployed([withKey('middle', middles, '1').manifest], { name: 'root' });
+    const { namespace } = tenant;
+    const cause = (): string =>
+      `${namespace}/root at ${root.revision?.slice(0, 7)} "Change files" by ${AUTHOR}, through the parent ${namespace}/middle`;
+    expect(await causeOf(leaf, 1)).toBe(`the first install; ${cause()}`);
+    await root.push([withKey('middle', middles, '2').manifest]);
+    expect(await causeOf(leaf, 2)).toBe(cause());
   });
 
   test("names the parent's commit that changed a child, at no write to the others", async ({ tenant }) => {

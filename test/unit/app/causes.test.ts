@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { describeCauses } from '../../../src/api/cause-wording.ts';
-import type { Cause } from '../../../src/api/cause.ts';
+import { revisionBehind, type Cause } from '../../../src/api/cause.ts';
 import { recordOf, type ReleaseState } from '../../../src/api/record.ts';
 import { withAnswer, withRequester } from '../../../src/api/requests.ts';
 import { withInputsSeen } from '../../../src/app/causes/changed.ts';
@@ -8,7 +8,7 @@ import type { Input } from '../../../src/app/causes/inputs.ts';
 import { ownedValuesOf, writersOf } from '../../../src/app/causes/writers.ts';
 import { decide } from '../../../src/app/decide/decide.ts';
 import type { Facts } from '../../../src/app/decide/facts.ts';
-import { fitRecord } from '../../../src/app/observe/record-size.ts';
+import { recordText } from '../../../src/app/observe/record-size.ts';
 import { appWith, appWithRecord, candidate, deploy, factsOf } from './facts.ts';
 
 const COMMIT = { author: 'Ann', subject: 'Bump' };
@@ -19,6 +19,7 @@ const CAUSES: Record<string, Cause> = {
   towline: { kind: 'Spec', manager: 'towline' },
   parent: { kind: 'Parent', name: 'team/root', revision: 'p', commit: COMMIT },
   git: { kind: 'Commit', revision: 'b', commit: COMMIT },
+  velero: { kind: 'Spec', manager: 'velero' },
   running: { kind: 'Commit', revision: 'a', commit: COMMIT },
   db: { kind: 'Secret', name: 'db' },
 };
@@ -27,7 +28,8 @@ const CAUSES: Record<string, Cause> = {
 function inputs(words: string): Input[] {
   return words.split(' ').map((word) => {
     const [id = '', version = '', size] = word.split(/[=/]/);
-    return { id, version, cause: CAUSES[id] ?? { kind: 'ConfigMap', name: id }, size: size ? Number(size) : undefined };
+    const cause = CAUSES[id] ?? { kind: 'ConfigMap', name: id };
+    return { id, version: `${id.slice(0, 7)}:${version}.`, cause, size: size ? Number(size) : undefined };
   });
 }
 
@@ -79,6 +81,36 @@ test.for<[string, string, string, string]>([
   expect(causeOf(next(deployedWith(before), after))).toBe(expected);
 });
 
+test.for<[string, string, string, string]>([
+  ['a restore', 'spec=2 parent=1 edit=1/1', 'spec=2 parent=1 velero=1/3', 'a change of the spec via kubectl-edit'],
+  ['a commit for another App', 'git=2', 'git=2', 'commit b "Bump" by Ann'],
+  ['another commit for this App', 'git=2', 'git=3', 'commit c "Later" by Bob'],
+  ['a new label from the parent', 'spec=2 parent=2', 'spec=2 parent=3', 'the parent team/root at p "Bump" by Ann'],
+  ['a commit, and new values had read other files', 'running=2 db=2', 'running=2 db=2', 'a change of the Secret db'],
+])('the causes of a change that has waited through %s', ([, first, later, expected]) => {
+  const app = appWith({ approval: 'manual' });
+  const waited = next(deployedWith('spec=1 parent=1 git=1 running=1 db=1'), first, { app });
+  expect(waited.deploys).toHaveLength(1);
+  expect(next(waited, first, { app }).seenInputs).toBe(waited.seenInputs);
+  const newer = { revision: 'c', commit: { author: 'Bob', subject: 'Later' } };
+  const inputList = inputs(later).map((input) =>
+    input.cause.revision ? { ...input, cause: { ...input.cause, ...newer } } : input,
+  );
+  const begun = next(waited, later, { newest: candidate('c', { inputList }) });
+  expect(causeOf(begun)).toBe(expected);
+  expect(begun.seenInputs?.waiting).toBeUndefined();
+});
+
+test.for<[string, object]>([
+  ['git db', { revision: 'b', commit: COMMIT }],
+  ['git parent', { revision: 'b', commit: COMMIT }],
+  ['git running', {}],
+  ['db edit', {}],
+  ['parent', { revision: 'p', commit: COMMIT, ancestor: 'team/root' }],
+])('the revision behind a deploy for %s', ([words, expected]) => {
+  expect(revisionBehind(inputs(words).map(({ cause }) => cause))).toEqual(expected);
+});
+
 test('a record that lists no inputs gives no cause', () => {
   expect(next({ deploys: [deploy(1, 'a', 'Deployed')] }, 'spec=2 git=2').deploys?.[0]).toMatchObject({
     number: 2,
@@ -90,12 +122,14 @@ test.for<[string, string, string | undefined, string]>([
   ['is the one that the user sent', 'id-b', 'towline-cli', 'an approval by ann'],
   ['came after that one', 'other', 'towline-cli', 'an approval via towline-cli'],
   ['repeats that one, and is from kubectl', 'id-b', 'kubectl-annotate', 'an approval via kubectl-annotate'],
+  ['was restored with its sender', 'id-b', 'velero', 'an approval by ann'],
   ['came after that one, from no known manager', 'other', undefined, 'an approval'],
 ])('a request that %s', ([, stated, manager, expected]) => {
   const app = appWith({ approval: 'manual' });
   const annotations = { ...withRequester({ 'towline.dev/approve': stated }, 'ann'), 'towline.dev/approve': 'id-b' };
   app.metadata.annotations = annotations;
-  const writers = manager ? [{ manager, spec: undefined, annotations: ['towline.dev/approve'] }] : [];
+  const written = ['towline.dev/approve', ...(manager === 'kubectl-annotate' ? [] : ['towline.dev/approve-by'])];
+  const writers = manager ? [{ manager, spec: undefined, annotations: written }] : [];
   expect(causeOf(next(deployedWith('git=1'), 'git=1', { app, writers }))).toBe(expected);
 });
 
@@ -119,8 +153,8 @@ test('causes are masked and limited, and give way in a record that is full', () 
   expect(JSON.stringify(state.deploys?.flatMap(({ causes }) => causes ?? [])).length).toBeLessThan(4096);
 
   const record = { ...state, version: 1 as const, target: 'local', scopes: [] };
-  expect(fitRecord(record, appWith())).toBe(record);
-  expect(JSON.stringify(fitRecord(record, appWith({}, { other: 'x'.repeat(250 * 1024) })))).not.toMatch(/causes|seen/);
+  expect(JSON.parse(recordText(record, appWith()))).toEqual(record);
+  expect(recordText(record, appWith({}, { other: 'x'.repeat(250 * 1024) }))).not.toMatch(/causes|seen/);
 });
 
 test('a kind of cause from a newer Towline leaves the record readable', () => {
