@@ -6,7 +6,7 @@ import { phaseConditionOf, type Pending } from '../api/status.ts';
 import { shortVersion } from '../api/wording.ts';
 import { describePending } from '../app/status/line.ts';
 import { describeNotice } from '../app/status/status.ts';
-import { suggestFor, withClusterNamed } from '../host/suggest.ts';
+import { suggestFor } from '../host/suggest.ts';
 import { appliedImagesOf } from './view/images.ts';
 
 /** `images` are those of the deploy that the App is held at. */
@@ -50,9 +50,7 @@ function waitingFor(pending: Pending, app: App): RequestResult {
 export function soakHint(app: App): string {
   const { pending, verification } = app.status ?? {};
   if (pending?.reason !== 'Soaking') return '';
-  const state = verification
-    ? `. ${shortVersion(verification)} is not verified: ${withClusterNamed(verification.message)}`
-    : '';
+  const state = verification ? `. ${shortVersion(verification)} is not verified: ${verification.message}` : '';
   return `${state}. To deploy now, and leave it unverified: ${suggestFor(app, 'sync', '--force')}`;
 }
 
@@ -66,7 +64,8 @@ export function deployResult(app: App, wanted?: string): RequestResult | undefin
   // While this release waits at a gate, the phase is the previous deploy's. Removals wait after their deploy instead.
   const hasFailedSince = isPendingPrune(pending) && phase.type === 'ReconcileFailed';
   if (waiting && !hasFailedSince && (wanted ?? pending.id) === pending.id) return waiting;
-  if (phase.type === 'ReconcileFailed') return { result: 'Failed', message: withClusterNamed(phase.message) };
+  if (phase.reason === 'RolledBack') return { result: 'Failed', message: `${phase.message} ${resumeHint(app)}` };
+  if (phase.type === 'ReconcileFailed') return { result: 'Failed', message: phase.message };
   if (phase.reason === 'AwaitingPromotion') return { result: 'Blocked', message: phase.message };
   if (phase.type !== 'ReconcileSucceeded' && phase.reason !== pending?.reason) return undefined;
   if (waiting && appliedDigest !== wanted) return waiting;
@@ -79,7 +78,7 @@ export function deployResult(app: App, wanted?: string): RequestResult | undefin
   }
   const [worst] = status.components ?? [];
   if (worst === undefined || worst.health === 'Healthy' || !applyOptionsOf(parseAppSpec(app.spec)).wait) {
-    const unverified = verification ? `. It is not verified: ${withClusterNamed(verification.message)}` : '';
+    const unverified = verification ? `. It is not verified: ${verification.message}` : '';
     return {
       result: 'Succeeded',
       message: `deployed ${shortVersion({ revision: appliedRevision, images })}${unverified}`,

@@ -1,6 +1,7 @@
-// Commands that Towline tells a person to run.
+// Commands that Towline tells a person to run. An App's status holds none, since parents, instances and later stages
+// quote its messages, and their readers may work with another cluster.
 import { APP_API_VERSION } from '../api/app.ts';
-import type { KubeObject } from '../api/object.ts';
+import { groupOf, type KubeObject } from '../api/object.ts';
 
 let clusterFlags: readonly string[] = [];
 
@@ -20,13 +21,10 @@ export function suggest(...words: string[]): string {
 /** A command about one App or instance, such as `towline rollback shop -n team-a 4 --context production`. */
 export function suggestFor({ apiVersion, kind, metadata }: KubeObject, command: string, ...rest: string[]): string {
   const { name, namespace = '' } = metadata;
-  const reference = apiVersion === APP_API_VERSION && kind === 'App' ? name : `${kind.toLowerCase()}/${name}`;
+  // Definitions in two groups can have the same kind.
+  const type = apiVersion === APP_API_VERSION ? kind : `${kind}.${groupOf(apiVersion)}`;
+  const reference = type === 'App' ? name : `${type.toLowerCase()}/${name}`;
   return suggest('towline', command, reference, '-n', namespace, ...rest);
-}
-
-/** Adds the cluster to the command with which a message of the agent ends, if it has one. */
-export function withClusterNamed(message: string): string {
-  return /try it again with: towline [\w ./-]+$/.test(message) ? `${message} ${suggest()}`.trimEnd() : message;
 }
 
 /** `text` as one word of a POSIX shell command. */

@@ -4,7 +4,6 @@ import type { Deploy, ReleaseState } from '../../api/record.ts';
 import { phaseConditionOf, type Pending, type PlanStatus } from '../../api/status.ts';
 import type { ApplyResult } from '../../apply/apply-release.ts';
 import { planNameOf } from '../../apply/hooks/marks.ts';
-import { suggestFor } from '../../host/suggest.ts';
 import { changeCauses } from '../causes/causes.ts';
 import type { Decision } from '../decide/decide.ts';
 import { haltOf, type Facts, type SourceVersion } from '../decide/facts.ts';
@@ -13,6 +12,8 @@ import { openRequestOf } from '../decide/requests.ts';
 import { promotionStatusOf } from '../promotion/status.ts';
 import { verdictStatusOf } from '../promotion/verdict-status.ts';
 import type { Outcome, Report } from '../status/status.ts';
+
+const ROLLED_BACK_HINT = 'Push a fix, or resume the App to try it again.';
 
 /** What the status says after a run. `outcome` is that of the current deploy, if its release could be loaded. */
 export function reportsOf(
@@ -90,7 +91,7 @@ function overridingOutcome(
     return { phase: 'Reconciling', reason: wait.reason, message: wait.message ?? '' };
   }
   if (facts.lostRender && !outcome) return { phase: 'ReconcileFailed', failure: facts.lostRender };
-  return rolledBackOutcome(state, facts);
+  return rolledBackOutcome(state);
 }
 
 /** A paused or canceled App keeps its last result, but claims nothing of a spec that was never deployed. */
@@ -105,10 +106,10 @@ function outcomeWhileHalted(
   if (mode === 'all' && outcome?.phase !== 'ReconcileSucceeded') return undefined;
   const hasNewSpec = state.hold ? state.hold.recipe !== specDigestOf(facts.app.spec) : !isSpecDeployed(state, facts);
   if (hasNewSpec) return { phase: 'Reconciling', reason, message: 'the spec is not deployed until the App is resumed' };
-  if (mode === 'all') return rolledBackOutcome(state, facts);
+  if (mode === 'all') return rolledBackOutcome(state);
   const isDeployed = state.deploys?.[0]?.phase === 'Deployed' && outcome?.phase === 'ReconcileSucceeded';
   const stillSaysReconciling = isDeployed && (phaseConditionOf(facts.status)?.type ?? 'Reconciling') === 'Reconciling';
-  return stillSaysReconciling ? rolledBackOutcome(state, facts) : { phase: 'Unchanged' };
+  return stillSaysReconciling ? rolledBackOutcome(state) : { phase: 'Unchanged' };
 }
 
 /** For a paused or canceled App whose objects cannot be read. It keeps a failure, but is no longer reported as deployed. */
@@ -125,10 +126,9 @@ export function unknownHealthReport({ app, status }: Pick<Facts, 'app' | 'status
 }
 
 /** An App that the agent rolled back has still failed, since what its spec asks for is not deployed. */
-function rolledBackOutcome({ hold }: ReleaseState, { app }: Facts): Outcome | undefined {
+function rolledBackOutcome({ hold }: ReleaseState): Outcome | undefined {
   if (hold?.failure === undefined) return undefined;
-  const hint = `Push a fix, or try it again with: ${suggestFor(app, 'resume')}`;
-  const failure = { reason: 'RolledBack', cause: hold.failure, hint, terminal: true };
+  const failure = { reason: 'RolledBack', cause: hold.failure, hint: ROLLED_BACK_HINT, terminal: true };
   return { phase: 'ReconcileFailed', failure: { stage: 'rollback', ...failure } };
 }
 

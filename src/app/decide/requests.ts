@@ -7,7 +7,7 @@ import { isAnswered, requestOf, withAnswer, type RequestName } from '../../api/r
 import { lacksPin, withPromotion, withStandings } from '../promotion/state.ts';
 import { candidateOf, type Facts } from './facts.ts';
 
-const NOTHING_TO_PASS = 'the App has no promotion.from. To end its own soak, use towline sync --force';
+const NOTHING_TO_PASS = 'the App has no promotion.from. A forced sync ends its own soak';
 
 /** The value of a request annotation, if it has not been acted on. */
 export function openRequestOf(

@@ -3,7 +3,6 @@ import { clip } from '../../api/clip.ts';
 import type { ReleaseState } from '../../api/record.ts';
 import { timeOf, type AppStatus, type Component } from '../../api/status.ts';
 import type { Verification, Verified } from '../../api/verdict.ts';
-import { suggestFor } from '../../host/suggest.ts';
 import { haltOf, type Facts, type SourceVersion } from '../decide/facts.ts';
 import {
   healthySoakOf,
@@ -46,7 +45,7 @@ function verificationOf(state: ReleaseState, facts: Facts): Verification | undef
   const version = { revision: soak.version.revision, images: soak.version.images };
   const plan = `the plan ${facts.spec.promotion?.plan}`;
   if (planResultOf(soak, facts) === 'Failed') {
-    return { ...version, state: 'Failed', message: `${plan} failed${explainPlanFailure(state, facts)}` };
+    return { ...version, state: 'Failed', message: `${plan} failed${explainPlanFailure(state)}` };
   }
   if (soak.since === undefined) {
     const cause = `the App is not Ready${haltOf(facts.app) ? ', or has drifted' : ''}`;
@@ -67,10 +66,10 @@ function verificationOf(state: ReleaseState, facts: Facts): Verification | undef
 }
 
 /** A failure without a key is not that of a step, as when the App has no such plan. */
-function explainPlanFailure({ runs, soak }: ReleaseState, { app, spec }: Facts): string {
+function explainPlanFailure({ runs, soak }: ReleaseState): string {
   const failure = runs?.plan?.attempt === soak?.plan?.attempt ? runs?.plan?.failure : undefined;
   if (failure?.key === '') return `: ${clip(failure.cause, MAX_CAUSE_LENGTH).replace(/\.$/, '')}`;
-  return `. Push a fix, or try it again with: ${suggestFor(app, 'run', spec.promotion?.plan ?? '')}`;
+  return '. Push a fix, or run it again';
 }
 
 /**

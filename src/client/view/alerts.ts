@@ -7,7 +7,7 @@ import { phaseConditionOf, type HistoryEntry, type Hold, type Pending, type Plan
 import type { Verification } from '../../api/verdict.ts';
 import type { Alert } from '../../api/view.ts';
 import { objectLabel, shortVersion } from '../../api/wording.ts';
-import { suggestFor, withClusterNamed } from '../../host/suggest.ts';
+import { suggestFor } from '../../host/suggest.ts';
 import { whatEndsHold } from '../request-result.ts';
 import { revisionLine } from './facts.ts';
 import { awaitsChildren, shownStatusOf, statusOf } from './summary.ts';
@@ -48,7 +48,7 @@ function failureAlert(object: KubeObject, app: App | undefined): Alert | undefin
   const message = ofApp?.reason === phase.reason ? ofApp.message : phase.message;
   const stalled = conditionOf(object, 'Stalled')?.isTrue ? ['It is tried again when one of its inputs changes.'] : [];
   const what = phase.type === 'DeleteFailed' ? 'Deletion failed' : 'Failed';
-  return { tone: 'failure', title: `${what}: ${phase.reason}`, lines: [withClusterNamed(message), ...stalled] };
+  return { tone: 'failure', title: `${what}: ${phase.reason}`, lines: [message, ...stalled] };
 }
 
 function helmAlert({ name, record, message }: HelmReleaseStatus): Alert | undefined {
@@ -95,7 +95,7 @@ function verificationAlert(
   return {
     tone: 'notice',
     title: `Not verified${state === 'Failed' ? '' : ' yet'}: ${shortVersion({ revision, images })}`,
-    lines: [`${capitalized(hasPlanFailed ? message.replace(/ with: towline .*/, '') : message)}.`],
+    lines: [`${capitalized(message)}.`],
     command: hasPlanFailed ? suggestFor(target, 'run', plan) : undefined,
   };
 }

@@ -1,7 +1,6 @@
 import { numberAt, textAt } from '../../api/json.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { EventLine, ObjectName } from '../../api/view.ts';
-import { withClusterNamed } from '../../host/suggest.ts';
 import { objectNameOf } from './summary.ts';
 import { nameKey } from './tree.ts';
 
@@ -45,7 +44,7 @@ function lineOf(event: KubeObject): EventLine {
       namespace: about('namespace'),
       name: about('name') ?? '',
     },
-    message: withClusterNamed(textAt(event, 'message') ?? ''),
+    message: textAt(event, 'message') ?? '',
     count: numberAt(event, 'series', 'count') ?? numberAt(event, 'count') ?? 1,
   };
 }

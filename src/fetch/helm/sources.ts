@@ -48,7 +48,7 @@ function pinnedSelection(name: string, revision: string): Selection<ChartRef, Ch
       if (found instanceof Failure) throw found;
       if (found.revision === revision) return found;
       const cause = `${name} ${version} was published again after it was verified, and is now ${found.revision}`;
-      throw problem('VersionNotFound', cause, 'Let the earlier stage verify it, or use towline promote.');
+      throw problem('VersionNotFound', cause, 'Let the earlier stage verify it, or promote it by hand.');
     },
   };
 }

@@ -4,9 +4,10 @@ import { load } from 'js-yaml';
 import { expect } from 'vitest';
 import { cluster } from '../../support/cluster.ts';
 import { towline } from '../../support/commands.ts';
+import { conditionOn, READY, SHOWS_VALUES, TestDefinition } from '../../support/definitions.ts';
 import { configMap } from '../../support/manifests.ts';
 import { temporaryFolder } from '../../support/processes.ts';
-import { heldAt, liveVersion, pendingOn, version } from '../../support/steering.ts';
+import { heldAt, liveVersion, pendingOn, towlineIn, version } from '../../support/steering.ts';
 import { test } from '../../support/tenant.ts';
 import { shellWithTowline } from '../../support/towline.ts';
 
@@ -23,7 +24,7 @@ test('a suggested command can be pasted into a terminal whose kubeconfig and con
   /** Runs a command, and pastes the last command that it suggests into a shell in another folder. */
   const pasteFrom = async (...args: string[]): Promise<string> => {
     const { stdout, stderr } = await towline([...args, ...flags], { cwd, env: { KUBECONFIG: 'my config' } });
-    const suggested = (stdout + stderr).match(/towline [a-z]+ app .*/g) ?? [];
+    const suggested = (stdout + stderr).match(/towline (status|approve|resume|sync|logs)\b.*/g) ?? [];
     expect(suggested.filter((command) => !command.includes('--context'))).toEqual([]);
     expect(suggested, stdout + stderr).not.toEqual([]);
     const command = suggested.at(-1) ?? '';
@@ -47,4 +48,18 @@ test('a suggested command can be pasted into a terminal whose kubeconfig and con
   await app.push([version('3'), configMap('Not a name')]);
   await heldAt(app, good);
   expect(await pasteFrom('status', 'app')).toBe('resume');
+  expect(await pasteFrom('sync', 'app')).toBe('resume');
+  // A parent or a later stage quotes these messages, to readers who may work with another cluster.
+  await app.failed('RolledBack', 'any');
+  expect(JSON.stringify((await app.get()).status)).not.toContain('towline resume');
+
+  // Other tests' definitions have the kind Site too.
+  const definition = await TestDefinition.served(tenant, SHOWS_VALUES, { app: { approval: 'manual' } });
+  const site = definition.site('blog', { host: 'a' });
+  await tenant.create(site);
+  await conditionOn(tenant, site, { type: 'Reconciling', reason: 'AwaitingApproval' });
+  const reference = `site.${tenant.group}/blog`;
+  expect((await towlineIn(tenant, 'status', reference)).stdout).toContain(`towline approve ${reference} -n`);
+  expect(await pasteFrom('status', reference)).toBe('approve');
+  await conditionOn(tenant, site, READY);
 });

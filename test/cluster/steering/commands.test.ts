@@ -138,7 +138,7 @@ describe.concurrent('the commands', () => {
     ]);
     await app.deploy([version('2')]);
     expect((await towlineIn(tenant, 'history', 'app')).stdout).toMatch(
-      /^- .* same objects as 2\n- .* nothing applied\n2 /m,
+      /^- .* same objects as 2\n- .* nothing applied +a commit\n2 /m,
     );
   });
 

@@ -18,6 +18,7 @@ import { reportOf, type PlannedChange } from '../../../apply/diff/report.ts';
 import { Preview } from '../../../apply/preview/preview.ts';
 import { planRelease } from '../../../apply/release.ts';
 import { whatEndsHold } from '../../../client/request-result.ts';
+import { suggestFor } from '../../../host/suggest.ts';
 import type { KubeClient } from '../../../kube/client.ts';
 import { describeVarying } from '../../../render/differences.ts';
 import type { Layer } from '../../../render/values/merge.ts';
@@ -183,9 +184,9 @@ function describeWait({ spec, stored }: ProposedApp): string | undefined {
   const { paused, canceled, approval, windows = [] } = spec;
   if (paused || canceled) return 'the App is paused, so nothing happens until it is resumed';
   const hold = stored?.status?.hold;
-  if (hold) {
+  if (stored && hold) {
     const heldBack = shortVersion({ revision: hold.heldBack, images: hold.images });
-    return `the App is rolled back from ${heldBack}. That hold ends with ${whatEndsHold(hold.images)}, or with towline resume`;
+    return `the App is rolled back from ${heldBack}. That hold ends with ${whatEndsHold(hold.images)}, or with: ${suggestFor(stored, 'resume')}`;
   }
   if (approval === 'manual') return 'a new revision waits for towline approve';
   return windows.length > 0 ? "a new revision waits for the App's windows" : undefined;
