@@ -1,5 +1,6 @@
 import type { App } from '../api/app.ts';
 import { Failure } from '../api/failure.ts';
+import { canonicalJson, valueAt } from '../api/json.ts';
 import { recordOf } from '../api/record.ts';
 import type { ChangedObject, Changes } from '../api/view.ts';
 import { readSealedRender, type StoredRender } from '../app/storage/stored-render.ts';
@@ -43,7 +44,16 @@ export function compareRenders(
   { title = '', notes = [] }: Partial<Pick<Report, 'title' | 'notes'>> = {},
 ): Report {
   const changes = changesBetweenRenders(before?.objects ?? [], after.objects);
-  return reportOf({ title, notes, changes, secretTexts: [...(before?.secretTexts ?? []), ...after.secretTexts] });
+  const secretTexts = [...(before?.secretTexts ?? []), ...after.secretTexts];
+  return reportOf({ title, notes: [...notes, ...settingNotes(before ?? after, after)], changes, secretTexts });
+}
+
+/** A setting such as `intoNs` changes what is deployed, and shows in no manifest. */
+function settingNotes(before: StoredRender, after: StoredRender): string[] {
+  return Object.keys({ ...before.layout, ...after.layout }).flatMap((name) => {
+    const [old, fresh] = [before, after].map(({ layout }) => canonicalJson(valueAt(layout, name) ?? null));
+    return old === fresh ? [] : `The setting ${name} changes from ${old} to ${fresh}, which the manifests do not show.`;
+  });
 }
 
 /** `compareDeploys`, for the page. */

@@ -76,3 +76,20 @@ test.concurrent('its diff shows which secret values change, and none of them', a
   ).toBe('-other +other -other +other -url +url');
   expect(diff).not.toMatch(/password|c3N3b3Jk|YXNzd29y|cGFzc3dv/);
 });
+
+test.concurrent('its diff names a setting that moves the same manifests elsewhere', async ({ tenant }) => {
+  const app = await tenant.deployed([version('one')]);
+  await (await app.change({ approval: 'manual' })).ready();
+  const id = await waitingId(await app.change({ deploy: [{ apply: { intoNs: 'elsewhere' } }] }));
+  expect(await diffOf(tenant, app, id)).toMatch(
+    /^Compared with deploy 1\.\nThe setting intoNs changes from null to "elsewhere", .*\nThe manifests are the same\.$/,
+  );
+});
+
+test.concurrent('it goes with an App that never deployed', async ({ tenant }) => {
+  const app = await tenant.app([version('one')], { approval: 'manual' });
+  await waitingId(app);
+  expect(await storedRenders(tenant)).toHaveLength(1);
+  await app.remove();
+  await eventually(async () => expect(await storedRenders(tenant)).toEqual([]));
+});
