@@ -6,8 +6,10 @@ import { Informer } from './informer.ts';
 import type { Resource } from './resources.ts';
 
 /** A watch whose connection has died unnoticed is replaced after little more than this. */
-const WATCH_MS = 20_000;
-/** How often a list that may not be watched is read again. */
+const WATCH_MS = 6000;
+/** After a watch has lost its connection, the objects are stale unless they are listed again within this time. */
+const RELIST_MS = 1000;
+/** How often a list is read again that may not be watched, or whose kind is gone. */
 const POLL_MS = 5000;
 
 /** Why data may be out of date. */
@@ -26,7 +28,7 @@ export class WatchedList {
   private cache: Informer | undefined;
   private error: unknown;
   private currentAt = 0;
-  private poll: NodeJS.Timeout | undefined;
+  private timer: NodeJS.Timeout | undefined;
   private endFirstList = (): void => {};
   private readonly firstList = new Promise<void>((resolve) => (this.endFirstList = resolve));
   private wasRead = false;
@@ -73,15 +75,18 @@ export class WatchedList {
       onChange: () => this.cache === informer && this.wakeReaders(),
       onSynced: () => {
         justListed = true;
+        clearTimeout(this.timer);
         [this.cache, this.error, this.currentAt] = [informer, undefined, Date.now()];
         this.wakeReaders();
       },
       onError: (error) => {
-        // A failed watch is followed by a new list. Readers get an error only if that list fails too.
+        // A failed watch is followed by a new list. Readers get an error only if that list fails or is slow.
+        clearTimeout(this.timer);
         if (!justListed) this.fail(error);
-        else if (hasCode(error, 403, 405)) {
+        else if (error instanceof UnreachableError) this.timer = setTimeout(() => this.fail(error), RELIST_MS);
+        if (justListed ? hasCode(error, 403, 405) : hasCode(error, 404)) {
           this.stopInformer();
-          this.poll = setTimeout(() => this.restart(), POLL_MS);
+          this.timer = setTimeout(() => this.restart(), POLL_MS);
         }
         justListed = false;
       },
@@ -101,7 +106,7 @@ export class WatchedList {
   }
 
   private stopInformer(): void {
-    clearTimeout(this.poll);
+    clearTimeout(this.timer);
     this.informer?.stop();
   }
 

@@ -1,16 +1,16 @@
 import type { App } from '../api/app.ts';
 import type { Definition, Instance } from '../api/definition.ts';
-import { kindKeyOf, type KubeObject } from '../api/object.ts';
+import type { KubeObject } from '../api/object.ts';
 import { readDetail } from '../client/detail.ts';
 import { assertInstalled, instanceKinds } from '../client/kinds.ts';
 import { PARALLEL_LISTS, type ClusterReader } from '../client/reader.ts';
 import { catalogueOf } from '../client/view/catalogue.ts';
 import { mapLimited } from '../host/concurrency.ts';
-import { named } from '../kube/lists.ts';
 import { APPS, DEFINITIONS, type Resource } from '../kube/resources.ts';
 import { offersReader, type ReadOffers } from './actions/offers.ts';
 import type { CatalogueUpdate, DetailUpdate } from './protocol.ts';
 import type { Feed, NamespaceScope, PageRequest } from './route.ts';
+import { readTarget } from './routes/object.ts';
 
 /** A larger parent's page shows its worst children, and links to the tree for the others. */
 const MAX_CHILD_APPS = 100;
@@ -25,6 +25,7 @@ export function appFeed(request: PageRequest): (reader: ClusterReader) => Promis
 }
 
 async function readCatalogue(reader: ClusterReader, scope: NamespaceScope): Promise<CatalogueUpdate> {
+  assertInstalled(reader.apis);
   const [definitions, instances] = await Promise.all([
     reader.list<Definition>(DEFINITIONS, {}),
     readInstances(reader, scope),
@@ -33,11 +34,7 @@ async function readCatalogue(reader: ClusterReader, scope: NamespaceScope): Prom
 }
 
 async function readApp(reader: ClusterReader, query: URLSearchParams, readOffers: ReadOffers): Promise<DetailUpdate> {
-  const [kind, namespace, name] = ['kind', 'namespace', 'name'].map((field) => query.get(field));
-  const resource = [APPS, ...instanceKinds(reader.apis)].find((one) => kindKeyOf(one) === kind);
-  const found =
-    resource && namespace && name && (await reader.list<App | Instance>(resource, named({ namespace, name })));
-  const [target] = found || [];
+  const target = await readTarget(reader, query);
   if (target === undefined) return { gaps: reader.gaps };
   const [detail, offers] = await Promise.all([readDetail(reader, target, MAX_CHILD_APPS), readOffers(reader, target)]);
   return { detail, offers, gaps: detail.gaps };

@@ -13,7 +13,7 @@ import type { Feed } from './route.ts';
 
 /** A new kind shows on the page once discovery has been read again. */
 const DISCOVERY_MAX_AGE_MS = 10_000;
-/** After this time, a read goes on with the kinds that were last discovered. */
+/** After this time, a read goes on with the kinds that were last discovered, and runs again when the newer ones come. */
 const DISCOVERY_WAIT_MS = 500;
 const LEASE_MAX_AGE_MS = 10_000;
 
@@ -66,7 +66,7 @@ export class LiveFeeds {
       return objects;
     };
     try {
-      const { apis, gap } = await this.discover();
+      const { apis, gap } = await this.discover(wake);
       const reader = new ClusterReader(this.client, notingShards, apis);
       if (gap !== undefined) reader.addGap(gap);
       const data = await feed(reader);
@@ -77,7 +77,7 @@ export class LiveFeeds {
     }
   }
 
-  private async discover(): Promise<Discovered> {
+  private async discover(wake: () => void): Promise<Discovered> {
     const known = this.apis;
     const newest = this.discovery.apis(DISCOVERY_MAX_AGE_MS).then((apis) => ({ apis: (this.apis = apis) }));
     if (known === undefined) return newest;
@@ -85,7 +85,9 @@ export class LiveFeeds {
       apis: known,
       gap: `New kinds cannot be discovered: ${causeOf(error)}`,
     });
-    return Promise.race([newest.catch(failed), delay(DISCOVERY_WAIT_MS, { apis: known }, { ref: false })]);
+    const inTime = await Promise.race([newest.catch(failed), delay(DISCOVERY_WAIT_MS, undefined, { ref: false })]);
+    if (inTime === undefined) newest.then(wake, () => undefined);
+    return inTime ?? { apis: known };
   }
 
   /** The Lease is not watched, since each of its renewals would have every feed read again. */

@@ -77,7 +77,7 @@ test('the page keeps its data while the API server or towline ui is stopped or f
   ui.child.kill('SIGCONT');
   await shows(main, 'second');
   await isLive(page);
-  const untrue = /There is no|not installed|may not/;
+  const untrue = /There is no|not installed|may not list/;
   expect((await texts()).filter((text) => untrue.test(text) || !/first|Loading/.test(text))).toEqual([]);
 });
 
@@ -113,10 +113,14 @@ test('errors leave the last data, and the page is Live again only with new data'
     (await texts()).filter((text) => /There (is|are) no|may not|redacted/.test(text) || !/ConfigMap old/.test(text)),
   ).toEqual([]);
 
+  // One watch dies, and its kind cannot be listed anew, while the server answers all else.
+  api.fail((url) => (url.includes('/configmaps') && !/limit=1\b/.test(url) ? 'hold' : undefined));
+  await isStale(page, 'Timeout Error');
+
   // The watches that were open stay silent after this outage, as they do when a firewall has forgotten them.
   api.fail(() => 'hold');
   await app.deploy([configMap('new')]);
-  await isStale(page, 'no answer');
+  await isStale(page, 'there was no answer');
   texts = await recordTexts(page);
   api.mend();
   await isLive(page);
