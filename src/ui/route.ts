@@ -1,6 +1,7 @@
 import type { ClusterReader } from '../client/reader.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Discovery } from '../kube/discovery.ts';
+import type { Outcomes } from './actions/outcomes.ts';
 
 export interface NamespaceScope {
   namespace: string;
@@ -21,6 +22,7 @@ export interface PageRequest extends UiOptions {
   /** Has the user's credentials. Its reads end with `signal`. */
   client: KubeClient;
   discovery: Discovery;
+  outcomes: Outcomes;
   query: URLSearchParams;
   /** The parsed JSON of a POST. */
   body: unknown;

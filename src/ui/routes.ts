@@ -1,7 +1,7 @@
 import { catalogueFeed } from './feeds.ts';
 import { appPageFeed, listFeed } from './fleet/feeds.ts';
 import type { Route } from './route.ts';
-import { act } from './routes/act.ts';
+import { act, outcome } from './routes/act.ts';
 import { changes } from './routes/changes.ts';
 import { confirmation } from './routes/confirmation.ts';
 import { logs } from './routes/logs.ts';
@@ -18,5 +18,6 @@ export const ROUTES: Readonly<Record<`${'GET' | 'POST'} /${string}`, Route>> = {
   'GET /changes': { json: changes },
   'GET /pending-changes': { json: pendingChanges },
   'POST /confirmation': { json: confirmation },
-  'POST /act': { stream: act },
+  'POST /act': { json: act },
+  'GET /outcome': { json: outcome },
 };

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { KubeClient } from '../kube/client.ts';
+import { Outcomes } from './actions/outcomes.ts';
 import { loadAssets } from './assets.ts';
 import { refusalOf } from './guard.ts';
 import { causeOf, readJson, send, sendJson, sendStream } from './http.ts';
@@ -17,6 +18,7 @@ export class UiServer {
   private readonly root = `/${randomBytes(16).toString('hex')}/`;
   private readonly assets = loadAssets();
   private readonly feeds: LiveFeeds;
+  private readonly outcomes: Outcomes;
   private readonly server = createServer((request, response) => {
     this.handle(request, response).catch((error: unknown) => {
       if (response.headersSent) response.destroy();
@@ -29,6 +31,7 @@ export class UiServer {
     private readonly options: UiOptions,
   ) {
     this.feeds = new LiveFeeds(client, options.context ?? new URL(client.transport.origin).host);
+    this.outcomes = new Outcomes(client);
   }
 
   /** Resolves with the page's address, which holds the token. Port 0 picks a free port. */
@@ -41,6 +44,7 @@ export class UiServer {
 
   close(): void {
     this.feeds.close();
+    this.outcomes.close();
     this.server.close().closeAllConnections();
   }
 
@@ -59,6 +63,7 @@ export class UiServer {
       ...this.options,
       client,
       discovery: this.feeds.discovery,
+      outcomes: this.outcomes,
       query: searchParams,
       body: request.method === 'POST' ? await readJson(request) : undefined,
       signal,

@@ -1,23 +1,20 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Locator, Page } from 'playwright-core';
 import { request } from 'undici';
 import { expect } from 'vitest';
 import { requestOf } from '../../src/api/requests.ts';
-import { kubeconfigOf } from '../../src/sandbox/control-plane/access.ts';
 import type { Confirmation } from '../../src/ui/actions/protocol.ts';
 import { startApiProxy } from '../support/api-proxy.ts';
 import { openPage, shows } from '../support/browser.ts';
 import { cluster } from '../support/cluster.ts';
 import { SHOWS_VALUES, TestDefinition } from '../support/definitions.ts';
+import { eventually } from '../support/eventually.ts';
 import { annotated, appOf, job, role, secret } from '../support/manifests.ts';
-import { temporaryFolder } from '../support/processes.ts';
 import { from, release, runs, stage, waits } from '../support/stages.ts';
 import { CLOSED, liveVersion, pendingOn, version } from '../support/steering.ts';
 import { test, type Tenant } from '../support/tenant.ts';
 import { MAIN } from '../support/towline.ts';
 import { startUi } from '../support/ui.ts';
-import { userOf } from '../support/user.ts';
+import { kubeconfigFile, userOf } from '../support/user.ts';
 
 const READ = ['get', 'list', 'watch'];
 
@@ -124,12 +121,45 @@ test('a pause, a resume, a sync and a plan end as on the command line', async ({
 
   await open(page, 'Pause', 'no drift');
   ui.child.kill('SIGINT');
-  await shows(dialog, 'Nothing can be changed while the page is not live');
-  expect(await button(dialog, 'Pause').isDisabled()).toBe(true);
+  await shows(dialog, 'The page is stale: towline ui does not answer');
   await shows(page.getByRole('main'), 'The result is unknown: Run the plan slow The request was made, but');
 });
 
-test('a promotion names its revision, and an instance is steered through its App', async ({ tenant }) => {
+test('an action that waits holds no connection, of which a browser has six for all tabs', async ({ tenant }) => {
+  const [ui, app] = await Promise.all([uiOf(tenant), tenant.deployed([version('1')])]);
+  // No agent serves this shard, so the request waits until the label is gone.
+  const label = (shard: string | null): Promise<unknown> =>
+    tenant.patch(app.manifest, { metadata: { labels: { 'towline.dev/shard': shard } } });
+  await label(tenant.namespace);
+  const page = await pageOf(ui, tenant);
+  const dialog = await open(page, 'Sync', 'Sync now');
+  const held = new Set<unknown>();
+  page.on('request', (one) => held.add(one)).on('requestfinished', (one) => held.delete(one));
+  await confirm(dialog, 'Sync', 'Under way Waiting for the agent');
+  await eventually(() => held.size === 0);
+  await label(null);
+  await shows(page.getByRole('main'), 'Succeeded: Sync now');
+});
+
+test('neither a kind that fails nor an App that keeps changing stops a rollback', async ({ tenant }) => {
+  const [proxy, app] = await Promise.all([startApiProxy(cluster.access), tenant.deployed([version('1')])]);
+  await app.deploy([version('2')]);
+  let [isFailing, writes] = [false, 0];
+  proxy.handle = async ({ request: { method, url = '' }, response, relay }) => {
+    if (method === 'PATCH') await tenant.patch(app.manifest, { metadata: { labels: { writes: `${++writes}` } } });
+    return isFailing && url.includes('/configmaps') ? response.writeHead(500).end() : relay();
+  };
+  const page = await pageOf(await uiOf(tenant, kubeconfigFile(proxy.access)), tenant);
+  await shows(page.getByRole('main'), 'ConfigMap map');
+  isFailing = true;
+  const dialog = await open(page, 'Roll back', /\+ key: "1".* The page is stale: the configmaps cannot be listed/);
+  await confirm(dialog, 'Roll back', 'Succeeded Rolled back');
+  expect(await liveVersion(tenant)).toBe('1');
+});
+
+test('a promotion names its revision or takes the newest, and an instance is steered through its App', async ({
+  tenant,
+}) => {
   const repository = await tenant.repository('stages');
   const revision = await repository.commit(release('1'));
   const [ui, definition, production] = await Promise.all([
@@ -145,6 +175,12 @@ test('a promotion names its revision, and an instance is steered through its App
   await confirm(dialog, 'Promote', 'Failed Nothing was promoted');
   await confirm(await open(page, 'Promote', 'in staging'), 'Promote', 'Succeeded');
   await runs(production, revision);
+  const newest = await repository.commit(release('2'));
+  await (await open(page, 'Promote', 'Revision')).getByLabel('Revision').fill('x');
+  await dialog.getByLabel('Revision').clear();
+  await shows(dialog, /^Promote the newest revision/);
+  await confirm(dialog, 'Promote', 'Succeeded');
+  await runs(production, newest);
 
   await page.goto(`${ui.url}#/Site.${tenant.group}/${tenant.namespace}/blog`);
   await shows(page.getByRole('heading', { level: 1 }), 'blog');
@@ -182,6 +218,7 @@ test('a user is told what their rights do not allow, and --read-only offers noth
 
   // The API server has the last word, when a right is taken away after it was reviewed.
   await tenant.patch(role('reader', []), { rules: rights(...READ, 'patch') });
+  await shows(buttonsOf(limited).locator('[aria-disabled]'), /^Roll back$/);
   await open(limited, 'Approve', /Add ConfigMap\/map Cancel Approve$/);
   await tenant.patch(role('reader', []), { rules: rights(...READ) });
   await confirm(dialog, 'Approve', /Nothing was changed .* cannot patch resource "apps"/);
@@ -190,13 +227,11 @@ test('a user is told what their rights do not allow, and --read-only offers noth
 
 test('removals that wait are listed, and an answer that was lost is not called a failure', async ({ tenant }) => {
   const proxy = await startApiProxy(cluster.access);
-  const kubeconfig = join(temporaryFolder(), 'kubeconfig');
-  writeFileSync(kubeconfig, kubeconfigOf(proxy.access));
   const children = ['a', 'b'].map((name) =>
     appOf(name, { fetch: [{ inline: { paths: { 'a.json': JSON.stringify(version('1', name)) } } }] }),
   );
   const [ui, app] = await Promise.all([
-    uiOf(tenant, kubeconfig),
+    uiOf(tenant, kubeconfigFile(proxy.access)),
     tenant.deployed([version('1'), ...children], { apply: { pruneLimit: 1 } }),
   ]);
   await pendingOn(await app.push([version('1')]), 'AwaitingApproval');
@@ -255,7 +290,7 @@ test('the server acts only on a POST of its own page that repeats a confirmation
   expect(requestOf(await app.get(), 'rollback')).toBeUndefined();
 
   // A deploy must not keep anyone from pausing.
-  expect(await post(act, pause)).toContain('"Succeeded"');
+  expect(await post(act, pause)).toContain('"Sent"');
   await (await app.change({ paused: null })).remove();
   await tenant.create(app.manifest);
   expect(await post(act, pause)).toMatch(changed);

@@ -8,19 +8,11 @@ import { APPS } from '../../kube/resources.ts';
 import type { Proposal } from './action.ts';
 import { usernameOf } from './requester.ts';
 
-/**
- * Makes the change with the client's rights, and returns the App. It fails if the App was deleted and created again,
- * and with `resourceVersion` also if the App has changed, with 409.
- */
-export async function send(
-  client: KubeClient,
-  app: App,
-  { change }: Pick<Proposal, 'change'>,
-  resourceVersion?: string,
-): Promise<App> {
+/** Makes the change with the client's rights, and returns the App. It fails if the App was deleted and created again. */
+export async function send(client: KubeClient, app: App, { change }: Pick<Proposal, 'change'>): Promise<App> {
   if (change === undefined) return app;
   const { annotations, spec } = change(`${timeOf(new Date())}-${randomBytes(3).toString('hex')}`);
   const signed = annotations && withRequester(annotations, await usernameOf(client));
-  const patch = { metadata: { uid: app.metadata.uid, resourceVersion, annotations: signed }, spec };
+  const patch = { metadata: { uid: app.metadata.uid, annotations: signed }, spec };
   return client.patch<App>(APPS, app.metadata, patch, { fieldManager: CLI_FIELD_MANAGER });
 }

@@ -7,18 +7,24 @@ import type { Offers } from './protocol.ts';
 import { denialOf, targetOf } from './target.ts';
 
 const READ_ONLY = 'This page is read-only: towline ui runs with --read-only.';
+/** A right may be granted while the page is open, and an API server that is starting denies every right. */
+const REVIEW_MAX_AGE_MS = 10_000;
 
 export type ReadOffers = (reader: ClusterReader, object: App | Instance) => Promise<Offers>;
 
-/** The buttons of one open page. The user's rights are reviewed once for it, and again for each confirmation. */
+/** The buttons of one open page. */
 export function offersReader({ client, readOnly }: PageRequest): ReadOffers {
-  let review: { uid: string | undefined; denial: Promise<string | undefined> } | undefined;
+  let reviewedAt = -Infinity;
+  let denial: string | undefined;
   return async (reader, object) => {
     const target = await targetOf(reader, object);
     if (typeof target === 'string') return { offers: [], rollbacks: [], denial: readOnly ? READ_ONLY : target };
-    const [offers, { uid }] = [offersOf(target), target.app.metadata];
+    const offers = offersOf(target);
     if (readOnly) return { ...offers, offers: [], rollbacks: [], denial: READ_ONLY };
-    if (review === undefined || review.uid !== uid) review = { uid, denial: denialOf(client, target.app) };
-    return { ...offers, denial: await review.denial };
+    if (performance.now() - reviewedAt > REVIEW_MAX_AGE_MS) {
+      reviewedAt = performance.now();
+      denial = await denialOf(client, target.app).catch(() => denial);
+    }
+    return { ...offers, denial };
   };
 }

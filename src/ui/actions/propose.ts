@@ -77,17 +77,16 @@ export function propose(
   asked: Arguments,
 ): { confirmation: Confirmation; planned?: Proposal } {
   const { app } = target;
-  const { choicesOf, needsChoice, reviewOf } = BUTTONS[action];
+  const { isShown, choicesOf, needsChoice, reviewOf } = BUTTONS[action];
   const [choices, basis] = [choicesOf?.(app) ?? [], basisOf(app, action)];
-  const common = { app: appKey(app.metadata), remote: app.spec.cluster?.kubeconfigSecretRef.name, basis, choices };
+  const remote = app.spec.cluster?.kubeconfigSecretRef.name;
+  const common = { app: appKey(app.metadata), remote, basis: isShown(app) ? basis : undefined, choices };
   const args = { ...(needsChoice && choices[0]?.args), ...asked };
-  const planned = planOf(target, action, args);
+  // An empty revision asks for the newest, as an absent one does on the command line.
+  const planned = planOf(target, action, { ...args, revision: args.revision || undefined });
   if (typeof planned === 'string') return { confirmation: { ...common, refusal: planned } };
-  // "The newest" could be another revision by the time that the agent looks.
-  if (action === 'promote' && args.revision === undefined) {
-    return { confirmation: { ...common, refusal: 'Name the revision to promote.' } };
-  }
-  const { title, effects, pinned } = planned;
+  const { title, effects } = planned;
+  const pinned = { ...planned.pinned, revision: planned.pinned.revision ?? args.revision };
   const digest = digestOf([common.app, common.remote, basis, action, title, effects, pinned]);
   const proposal = { title, effects, args: pinned, digest, ...reviewOf?.(app, pinned) };
   return { confirmation: { ...common, proposal }, planned };

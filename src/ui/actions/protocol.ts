@@ -52,6 +52,7 @@ export interface Confirmation {
   app?: string;
   /** The Secret with the kubeconfig of the other cluster that the App deploys to. */
   remote?: string;
+  /** That of the action's offer. Absent if there is no such offer. */
   basis?: string;
   choices: Choice[];
   /** Why it cannot be done. */
@@ -77,4 +78,6 @@ export interface ActionRequest extends ConfirmationRequest {
 export interface Outcome {
   state: 'Sent' | 'Succeeded' | 'Failed' | 'Blocked' | 'Refused' | 'Unknown';
   lines: string[];
+  /** For a request that was just sent: what to ask `outcome` for. */
+  id?: string;
 }

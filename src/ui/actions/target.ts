@@ -67,12 +67,12 @@ export async function targetOf(reader: ClusterReader, object: App | Instance): P
   return app ? { object, app } : 'It has no App to act on.';
 }
 
-/** Every action patches the App. If the review fails, the answer to that patch will tell. */
+/** Every action patches the App. Throws if the right cannot be reviewed. */
 export async function denialOf(
   client: KubeClient,
   { metadata: { namespace, name } }: App,
 ): Promise<string | undefined> {
   const right = { verb: 'patch', group: groupOf(APPS.apiVersion), resource: APPS.plural, namespace, name };
-  if (await untilAborted(isAllowed(client, right), AbortSignal.timeout(REVIEW_MS)).catch(() => true)) return undefined;
+  if (await untilAborted(isAllowed(client, right), AbortSignal.timeout(REVIEW_MS))) return undefined;
   return `You may not change this App. That needs the right to patch Apps in the namespace ${namespace}.`;
 }

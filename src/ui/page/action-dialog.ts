@@ -15,7 +15,7 @@ const CHOICE_LABELS: Readonly<Record<string, string>> = {
 
 export interface Surroundings {
   cluster: string;
-  /** Why the page is not live. */
+  /** Why the page is stale. That blocks nothing: a failing kind must not keep anyone from rolling back. */
   staleness: string | undefined;
   /** The App has changed since the confirmation was read. */
   isOutdated: boolean;
@@ -55,13 +55,12 @@ export function dialogContent(action: Action, around: Surroundings): Content {
 function footerOf(action: Action, { staleness, isOutdated, close }: Surroundings): View {
   const { name, confirmation, outcome, error, isLoading } = action;
   const obstacle = [
-    staleness && `Nothing can be changed while the page is not live: ${staleness}`,
     error && `What would happen could not be read: ${error}`,
     isOutdated && !isLoading && 'The App has changed since this was read.',
     confirmation?.refusal,
   ].find(Boolean);
   const isEnabled = action.isReady && !obstacle;
-  const mayReread = outcome ? outcome.state === 'Refused' : !staleness && (isOutdated || error !== undefined);
+  const mayReread = outcome ? outcome.state === 'Refused' : isOutdated || error !== undefined;
   const notice = obstacle && warning(obstacle);
   const reread = (): void => {
     void action.choose(action.args);
@@ -81,7 +80,14 @@ function footerOf(action: Action, { staleness, isOutdated, close }: Surroundings
         }),
   ];
   const status = outcome ? outcomeView(outcome) : notice || (!confirmation && h('p.muted', {}, 'Loading…'));
-  return h('footer.stack', {}, h('div', { 'aria-live': 'polite' }, status), h('div.inline.wrap', {}, buttons));
+  const isUndecided = outcome ? outcome.state === 'Sent' : !obstacle;
+  const stale = staleness && isUndecided && warning(`The page is stale: ${staleness}`);
+  return h(
+    'footer.stack',
+    {},
+    h('div.stack', { 'aria-live': 'polite' }, stale, status),
+    h('div.inline.wrap', {}, buttons),
+  );
 }
 
 function inputsOf(action: Action): Content {
@@ -105,7 +111,7 @@ function inputsOf(action: Action): Content {
     oninput,
     spellcheck: 'false',
     autocomplete: 'off',
-    placeholder: 'A commit, a branch, a tag or a version',
+    placeholder: 'A commit, branch, tag or version. Empty for the newest',
   };
   return [
     confirmation.choices.length > 0 && choiceList(action, confirmation),

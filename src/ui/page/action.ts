@@ -2,7 +2,9 @@ import type { Changes } from '../../api/view.ts';
 import type { ActionName, Arguments, Confirmation, Outcome, TargetName } from '../actions/protocol.ts';
 import { changesView } from './diff.ts';
 import type { View } from './dom.ts';
-import { fetchJson, NoAnswer, readStream } from './server.ts';
+import { fetchJson, NoAnswer, urlOf } from './server.ts';
+
+const POLL_MS = 400;
 
 /** One action, from its confirmation to its result. */
 export class Action {
@@ -16,7 +18,7 @@ export class Action {
   /** Set once the user has confirmed. */
   outcome: Outcome | undefined;
   args: Arguments = {};
-  private readonly stopped = new AbortController();
+  private isStopped = false;
 
   constructor(
     readonly name: ActionName,
@@ -55,28 +57,36 @@ export class Action {
     const { args, digest } = this.confirmation?.proposal ?? {};
     if (!this.isReady) return;
     this.show({ state: 'Sent', lines: ['Sending the request'] });
-    const options = { body: { ...this.target, action: this.name, args, digest }, signal: this.stopped.signal };
-    let isAnswered = false;
-    try {
-      for await (const outcome of readStream<Outcome>('act', options)) {
-        isAnswered = true;
-        this.show(outcome);
-      }
-    } catch (error) {
-      const { message } = error as Error;
-      const what = isAnswered ? 'was made, but its result could not be followed' : 'may or may not have been made';
-      if (isAnswered || error instanceof NoAnswer)
-        this.show({ state: 'Unknown', lines: [`The request ${what}: ${message}`] });
-      else this.show({ state: 'Refused', lines: [message] });
-    }
+    const body = { ...this.target, action: this.name, args, digest };
+    const answer = await fetchJson<Outcome>('act', { body }).catch((error: Error): Outcome =>
+      error instanceof NoAnswer
+        ? { state: 'Unknown', lines: [`The request may or may not have been made: ${error.message}`] }
+        : { state: 'Refused', lines: [error.message] },
+    );
+    if (answer.id === undefined) this.show(answer);
+    else await this.follow(answer.id);
   }
 
   /** Stops following. The agent goes on. */
   stop(): void {
-    this.stopped.abort();
+    this.isStopped = true;
+  }
+
+  /** Goes on while `towline ui` does not answer, since it may do so again. */
+  private async follow(id: string): Promise<void> {
+    while (!this.isStopped) {
+      const answer = await fetchJson<Outcome>(urlOf('outcome', { id })).catch((error: Error) => error);
+      if (answer instanceof Error) {
+        const line = `The request was made, but its result could not be followed: ${answer.message}`;
+        this.show({ state: 'Unknown', lines: [line] });
+      } else this.show(answer);
+      if (!(answer instanceof NoAnswer) && this.outcome?.state !== 'Sent') return;
+      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    }
   }
 
   private show(outcome: Outcome): void {
+    if (JSON.stringify(outcome) === JSON.stringify(this.outcome)) return;
     this.outcome = outcome;
     this.redraw();
   }

@@ -17,10 +17,11 @@ export interface ActionViews {
   dialog: Content;
 }
 
-/** The buttons of an App, its dialog, and the last action that was sent, whose result outlasts a visit to other pages. */
+/** The buttons of an App, its dialog, and the result of its last action, which outlasts a visit to other pages. */
 export class Actions {
   private opened: Action | undefined;
-  private sent: Action | undefined;
+  /** The last action that was sent to each App. */
+  private readonly sent = new Map<string, Action>();
   private openings = 0;
   private pending: { url: string; diff: Diff } | undefined;
 
@@ -34,8 +35,7 @@ export class Actions {
     const target = { kind, namespace, name };
     const { offers = [], rollbacks = [], denial, pendingDiff } = offered ?? {};
     const button = (action: ActionName, label: string, args: Arguments = {}): Content => {
-      const isEnabled =
-        !denial && this.connection.state === 'Live' && offers.some((one) => one.action === action && one.isPossible);
+      const isEnabled = !denial && offers.some((one) => one.action === action && one.isPossible);
       return actionButton(label, () => this.open(action, target, args), { isEnabled, isPrimary: action === 'approve' });
     };
     const buttons = offers.map(({ action }) => button(action, ACTION_LABELS[action]));
@@ -57,10 +57,9 @@ export class Actions {
 
   private open(name: ActionName, target: TargetName, args: Arguments): void {
     const action = new Action(name, target, () => {
-      // A browser has few connections, so only the newest action is followed.
-      if (action.outcome && action === this.opened && action !== this.sent) {
-        this.sent?.stop();
-        this.sent = action;
+      if (action.outcome && action === this.opened && action !== this.sent.get(keyOf(target))) {
+        this.forget(target);
+        this.sent.set(keyOf(target), action);
       }
       this.redraw();
     });
@@ -73,38 +72,40 @@ export class Actions {
   private dialog(target: TargetName, offered: Offers | undefined): Content {
     const { opened: action, connection } = this;
     const basis = offered?.offers.find((offer) => offer.action === action?.name)?.basis;
+    const { cluster, error, state } = connection;
     const around = {
-      cluster: connection.cluster,
-      staleness: connection.state === 'Live' ? undefined : (connection.error ?? 'it is connecting'),
-      isOutdated: action?.confirmation !== undefined && action.confirmation.basis !== basis,
+      cluster,
+      staleness: error,
+      // A confirmation is newer than a stale page.
+      isOutdated: state === 'Live' && action?.confirmation !== undefined && action.confirmation.basis !== basis,
       close: () => dialogElement()?.close(),
     };
     const onclose = (): void => {
       if (dialogElement()?.open) return;
       // A result that was read in the dialog need not be dismissed a second time.
-      if (this.sent === this.opened && this.sent?.outcome?.state !== 'Sent') this.sent = undefined;
+      if (this.opened?.outcome && this.opened.outcome.state !== 'Sent') this.forget(target);
       this.opened = undefined;
       this.redraw();
     };
     const content = action && h('div', { key: `${this.openings}` }, dialogContent(action, around));
-    return h(
-      'dialog.confirm.box',
-      { key: JSON.stringify(target), 'aria-labelledby': 'action-title', onclose },
-      content,
-    );
+    return h('dialog.confirm.box', { key: keyOf(target), 'aria-labelledby': 'action-title', onclose }, content);
   }
 
   private lastOutcome(target: TargetName): Content {
-    const { sent } = this;
+    const sent = this.sent.get(keyOf(target));
     const isInDialog = sent === this.opened && dialogElement()?.open;
-    if (!sent?.outcome || isInDialog || JSON.stringify(sent.target) !== JSON.stringify(target)) return undefined;
+    if (!sent?.outcome || isInDialog) return undefined;
     const dismiss = (): void => {
-      sent.stop();
-      this.sent = undefined;
+      this.forget(target);
       this.redraw();
       document.querySelector('h1')?.focus();
     };
     return outcomeView(sent.outcome, sent.confirmation?.proposal?.title, actionButton('Dismiss', dismiss));
+  }
+
+  private forget(target: TargetName): void {
+    this.sent.get(keyOf(target))?.stop();
+    this.sent.delete(keyOf(target));
   }
 
   private pendingView(url: string, namespace: string): Content {
@@ -113,6 +114,10 @@ export class Actions {
     const summary = h('summary', {}, 'The diff of the change that waits');
     return h('details.more.card.box', { key: url, ontoggle: () => void diff.load() }, summary, diff.view);
   }
+}
+
+function keyOf({ kind, namespace, name }: TargetName): string {
+  return `${kind}/${namespace}/${name}`;
 }
 
 function dialogElement(): HTMLDialogElement | null {

@@ -48,14 +48,11 @@ export async function fetchJson<T>(
 }
 
 /** Reads a `stream` or `feed` route once, until it ends or `signal` aborts. `onHeard` is called for heartbeats too. */
-export async function* readStream<T>(
-  url: string,
-  { body, signal, onHeard }: RequestOptions & { onHeard?: () => void } = {},
-): AsyncGenerator<T> {
+async function* readStream<T>(url: string, signal: AbortSignal, onHeard: () => void): AsyncGenerator<T> {
   const closed = new AbortController();
   let silence = setTimeout(() => closed.abort(), SILENCE_MS);
   try {
-    const response = await respond(url, { body, signal: AbortSignal.any([closed.signal, signal ?? closed.signal]) });
+    const response = await respond(url, { signal: AbortSignal.any([closed.signal, signal]) });
     const reader = (response.body ?? unanswered()).pipeThrough(new TextDecoderStream()).getReader();
     for (let rest = ''; ;) {
       const lines = ((await reader.read().catch(unanswered)).value ?? unanswered()).split('\n');
@@ -63,17 +60,17 @@ export async function* readStream<T>(
       lines[0] = rest + lines[0];
       rest = lines.pop() ?? '';
       for (const line of lines.filter((one) => one.startsWith('data: '))) {
-        if (signal?.aborted) return;
+        if (signal.aborted) return;
         const message = JSON.parse(line.slice('data: '.length)) as Message<T>;
         if ('end' in message) return;
         if ('error' in message) throw new Error(message.error);
         yield message.update;
       }
-      onHeard?.();
+      onHeard();
       silence = setTimeout(() => closed.abort(), SILENCE_MS);
     }
   } catch (error) {
-    if (!signal?.aborted) throw error;
+    if (!signal.aborted) throw error;
   } finally {
     clearTimeout(silence);
     closed.abort();
@@ -101,8 +98,8 @@ export function follow<T>(follower: Follower<T>): () => void {
   const run = async ({ signal }: AbortController): Promise<void> => {
     while (!signal.aborted) {
       try {
-        const options = { signal, onHeard: () => follower.onHeard?.() };
-        for await (const update of readStream<T>(follower.url(), options)) follower.onUpdate(update);
+        const updates = readStream<T>(follower.url(), signal, () => follower.onHeard?.());
+        for await (const update of updates) follower.onUpdate(update);
         if (signal.aborted) return;
         stop();
         follower.onEnd?.();

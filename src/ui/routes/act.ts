@@ -1,86 +1,47 @@
-import { PassThrough } from 'node:stream';
-import type { App } from '../../api/app.ts';
 import { messageOf } from '../../api/failure.ts';
-import type { Action } from '../../client/actions/action.ts';
 import { ACTIONS } from '../../client/actions/actions.ts';
-import { watchUntil } from '../../client/actions/follow.ts';
 import { send } from '../../client/actions/send.ts';
+import { untilAborted } from '../../host/concurrency.ts';
 import { hasCode, isRefusal } from '../../kube/errors.ts';
-import { APPS } from '../../kube/resources.ts';
 import { propose } from '../actions/propose.ts';
-import type { ActionRequest, Outcome } from '../actions/protocol.ts';
+import type { Outcome } from '../actions/protocol.ts';
 import { parseRequest, readTarget } from '../actions/target.ts';
-import type { PageRequest } from '../route.ts';
+import { HttpError, type PageRequest } from '../route.ts';
 
-const CHANGED = 'The App has changed since the confirmation was shown.';
-/** Each write of the App's status makes a change conflict that was planned before it. */
-const MAX_ATTEMPTS = 10;
-const FOLLOW_MINUTES = 60;
+/** Shorter than the page waits, so that it can be told that nothing was sent. */
+const READ_SECONDS = 10;
 
-/** Carries out an action that the user has confirmed, and follows it to its result. */
-export function act(request: PageRequest): AsyncIterable<Outcome> {
-  // A bad request is refused with its HTTP status, before the stream begins.
-  return outcomesOf(request, parseRequest(request.body));
-}
-
-async function* outcomesOf(request: PageRequest, asked: ActionRequest): AsyncGenerator<Outcome> {
-  const sent = await sendIfUnchanged(request, asked).catch((error: unknown) => refused(messageOf(error)));
-  if ('state' in sent) return yield sent;
-  yield { state: 'Sent', lines: [] };
-  const updates = new PassThrough({ objectMode: true });
-  void follow(request, ACTIONS[asked.action], sent.requested, (outcome) => updates.write(outcome)).then((last) =>
-    updates.end(last),
+/**
+ * Carries out an action if its confirmation still holds. The change names no version of the App, since each write of
+ * a busy App's status would make it conflict.
+ */
+export async function act(request: PageRequest): Promise<Outcome> {
+  const { action, args, digest, ...name } = parseRequest(request.body);
+  const deadline = AbortSignal.timeout(READ_SECONDS * 1000);
+  const reading = request.reader().then((reader) => readTarget(reader, name));
+  const target = await untilAborted(reading, deadline).catch((error: unknown) =>
+    deadline.aborted ? `the API server has not answered within ${READ_SECONDS} s` : messageOf(error),
   );
-  yield* updates;
-}
-
-/** The change names the version of the App that it was compared with the confirmation for. */
-async function sendIfUnchanged(
-  request: PageRequest,
-  { action, args, digest, ...name }: ActionRequest,
-): Promise<{ requested: App } | Outcome> {
-  for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-    const target = await readTarget(await request.reader(), name);
-    if (typeof target === 'string') return refused(target);
-    const { confirmation, planned } = propose(target, action, args);
-    if (planned === undefined || confirmation.proposal?.digest !== digest) return refused(CHANGED);
-    try {
-      return { requested: await send(request.client, target.app, planned, target.app.metadata.resourceVersion) };
-    } catch (error) {
-      if (isRefusal(error) || hasCode(error, 429)) throw error;
-      if (!hasCode(error, 409)) return unknown('The request may or may not have been made', messageOf(error));
-    }
-  }
-  return refused('The App keeps changing. Try again.');
-}
-
-/** Returns the last outcome, and never rejects. */
-async function follow(
-  { client, signal }: PageRequest,
-  action: Action,
-  requested: App,
-  report: (outcome: Outcome) => void,
-): Promise<Outcome> {
-  const look = (app: App): Outcome | undefined => {
-    const { lines, result } = action.progress(requested, app);
-    if (result === undefined) report({ state: 'Sent', lines });
-    return (
-      result && { state: result.result === 'TimedOut' ? 'Unknown' : result.result, lines: [...lines, result.message] }
-    );
-  };
-  const until = AbortSignal.any([signal, AbortSignal.timeout(FOLLOW_MINUTES * 60_000)]);
+  if (typeof target === 'string') return refused(target);
+  const { confirmation, planned } = propose(target, action, args);
+  if (planned === undefined || confirmation.proposal?.digest !== digest)
+    return refused('The App has changed since the confirmation was shown.');
   try {
-    const ended = await watchUntil(client, { resource: APPS, object: requested }, until, look);
-    return ended ?? unknown('The request was made, and goes on', `it has not ended within ${FOLLOW_MINUTES} minutes`);
+    const id = request.outcomes.follow(ACTIONS[action], await send(request.client, target.app, planned));
+    return { state: 'Sent', lines: [], id };
   } catch (error) {
-    return unknown('The request was made, but its result could not be followed', messageOf(error));
+    if (isRefusal(error) || hasCode(error, 409, 429)) return refused(messageOf(error));
+    return { state: 'Unknown', lines: [`The request may or may not have been made: ${messageOf(error)}`] };
   }
+}
+
+/** How far an action is that `act` has sent. */
+export async function outcome({ outcomes, query }: PageRequest): Promise<Outcome> {
+  const found = outcomes.get(query.get('id') ?? '');
+  if (found === undefined) throw new HttpError(404, 'its result is no longer kept');
+  return found;
 }
 
 function refused(cause: string): Outcome {
   return { state: 'Refused', lines: [cause] };
-}
-
-function unknown(what: string, cause: string): Outcome {
-  return { state: 'Unknown', lines: [`${what}: ${cause}`] };
 }

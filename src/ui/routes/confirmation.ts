@@ -9,5 +9,7 @@ export async function confirmation(request: PageRequest): Promise<Confirmation> 
   const target = await readTarget(await request.reader(), name);
   if (typeof target === 'string') return { choices: [], refusal: target };
   const proposed = propose(target, action, args).confirmation;
-  return { ...proposed, refusal: (await denialOf(request.client, target.app)) ?? proposed.refusal };
+  // If the review fails, the answer to the action's patch will tell.
+  const denial = await denialOf(request.client, target.app).catch(() => undefined);
+  return { ...proposed, refusal: denial ?? proposed.refusal };
 }
