@@ -4,6 +4,7 @@ import type { Instance } from '../../api/definition.ts';
 import { provenOwnerOf } from '../../api/marks.ts';
 import { idOf, kindKey } from '../../api/object.ts';
 import { readableRecordOf } from '../../api/record.ts';
+import { shortVersion } from '../../api/wording.ts';
 import { shownStatusOf, summaryOf, verifiedAppOf } from '../../client/view/summary.ts';
 import { nameKey } from '../../client/view/tree.ts';
 import type { FleetRow, StageLink } from './protocol.ts';
@@ -33,7 +34,20 @@ export function fleetRows(apps: readonly App[], instances: readonly Instance[]):
     const address = instance.status?.app;
     add(madeFrom(instance, verifiedAppOf(instance, address && byKey.get(appKey(address)))));
   }
+  for (const row of rows.values()) if (row.from && row.state === 'Ready') rows.set(row.key, withWait(row, rows));
   return rows;
+}
+
+/** The agent tells an App nothing of a soak in another namespace. The user may be able to read both Apps. */
+function withWait(row: FleetRow, rows: ReadonlyMap<string, FleetRow>): FleetRow {
+  for (const { key, namespace } of row.from ?? []) {
+    const awaited = namespace === row.namespace ? undefined : rows.get(key)?.verification;
+    if (awaited === undefined || shortVersion(awaited) === shortVersion({ ...row, revision: row.revision ?? '' }))
+      continue;
+    const description = `Waiting for the App ${key} to verify ${shortVersion(awaited)}: ${awaited.message}`;
+    return { ...row, state: 'Waiting', waiting: true, marks: [...row.marks, 'AwaitingPromotion'], description };
+  }
+  return row;
 }
 
 /** Anyone can write a parent's mark. As for the agent, it counts only where that parent has deployed such objects. */

@@ -72,6 +72,17 @@ test.for<[string, Report, inCommands: string, onPage: string]>([
   expect([summaryOf(app).state, fleetRows([app], []).get('a/web')?.state]).toEqual([inCommands, onPage]);
 });
 
+test.for<[string, soaks: number, state: string]>([
+  ['a newer revision', 2, 'Waiting'],
+  ['the same revision', 1, 'Ready'],
+])('the state of a stage while the one before it, in another namespace, soaks %s', ([, soaks, state]) => {
+  const verification = { revision: commitOf(soaks).revision, state: 'Soaking', message: 'it soaks' } as const;
+  const staging = { ...at('staging'), reports: [succeeded(soaks, { promotion: { verification } })] };
+  const [, production] = rowsOf(staging, { ...follows('production', 'staging'), namespace: 'b' });
+  expect(production?.state).toBe(state);
+  expect(production?.description.includes('a/staging to verify da4b923: it soaks')).toBe(state === 'Waiting');
+});
+
 const parentOf = (...children: Report[]): Report =>
   succeeded(1, { components: componentsOf(children.map((report, index) => ({ ...at(index), reports: [report] }))) });
 const WAITS: Report = { outcome: { phase: 'Reconciling', reason: 'DependencyNotReady', message: 'waiting' } };
