@@ -69,7 +69,7 @@ export class LiveFeeds {
       const { apis, gap } = await this.discover(wake);
       const reader = new ClusterReader(this.client, notingShards, apis);
       if (gap !== undefined) reader.addGap(gap);
-      const data = await feed(reader);
+      const data = await feed(reader, wake);
       return { data, warnings: [...shards].flatMap((shard) => this.warningsFor(shard, wake)) };
     } catch (error) {
       if (isOutage(error)) throw error;

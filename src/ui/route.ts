@@ -33,7 +33,7 @@ export interface PageRequest extends UiOptions {
 }
 
 /** Reads the next update for one connection. It runs again whenever a list that it used changes. */
-export type Feed = (reader: ClusterReader) => Promise<unknown>;
+export type Feed = (reader: ClusterReader, readAgain: () => void) => Promise<unknown>;
 
 /** The server removes credentials in URLs from whatever a route returns, yields or throws. */
 export type Route =

@@ -8,9 +8,10 @@ import { badge, card } from './parts.ts';
 import { hrefOf, listHref } from './route.ts';
 import { chainView } from './stages.ts';
 
-export function parentCrumb({ parent }: Partial<Relatives> = {}): Content {
-  if (parent === undefined) return undefined;
-  const { key, row } = parent;
+export function parentCrumb(relatives: Relatives | undefined): Content {
+  if (relatives === undefined) return h('span.parent', {}, 'Reading related Apps…');
+  if (relatives.parent === undefined) return undefined;
+  const { key, row } = relatives.parent;
   const name = row
     ? h('a', { href: hrefOf(row) }, row.name)
     : h('span', { title: whyUnknown(key) }, key.replace('@remote', ' in another cluster'));
