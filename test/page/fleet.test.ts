@@ -1,10 +1,17 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Locator, Page } from 'playwright-core';
 import { expect } from 'vitest';
+import type { Component } from '../../src/api/status.ts';
+import { withLog } from '../../src/api/wording.ts';
+import { kubeconfigOf } from '../../src/sandbox/control-plane/access.ts';
+import { startApiProxy } from '../support/api-proxy.ts';
 import { openPage, shows } from '../support/browser.ts';
 import { cluster } from '../support/cluster.ts';
 import { inlineChild } from '../support/fleet.ts';
 import { expectLegible } from '../support/looks.ts';
 import { configMap } from '../support/manifests.ts';
+import { temporaryFolder } from '../support/processes.ts';
 import {
   awaitingApproval,
   commitOf,
@@ -22,9 +29,14 @@ import { startUi } from '../support/ui.ts';
 
 const LONG = `long-${'x'.repeat(200)}`;
 
-async function pageOf({ namespace, client }: Tenant, address: string, sketches: readonly Sketch[] = []): Promise<Page> {
+async function pageOf(
+  { namespace, client }: Tenant,
+  address: string,
+  sketches: readonly Sketch[] = [],
+  kubeconfig = cluster.kubeconfig,
+): Promise<Page> {
   const [ui] = await Promise.all([
-    startUi(process.execPath, [MAIN, 'ui', '-n', namespace, '--kubeconfig', cluster.kubeconfig]),
+    startUi(process.execPath, [MAIN, 'ui', '-n', namespace, '--kubeconfig', kubeconfig]),
     ...sketches.map((sketch) => createSketched(client, sketch)),
   ]);
   return openPage(ui.url + address);
@@ -57,7 +69,7 @@ test('a large family is searched, walked by keyboard, and found again as it was 
     'Failed 1 Unhealthy 0 Waiting 1 Progressing 0 Ready 112',
   );
   for (const [words, found] of [
-    [commitOf(2).revision, /^broken \S+ Failed .* Add a readiness probe · Sam Rivera 2h ago$/],
+    [commitOf(2).revision, /^broken \S+ Failed .* Add a readiness probe by Sam Rivera 2h ago$/],
     ['needs approval', /^gated \S+ Waiting Needs approval .* 60m ago$/],
   ] as const) {
     await search.fill(words);
@@ -165,7 +177,7 @@ test('each view is legible with long names, unknown relatives and every state', 
   ]);
   const stage = (name: string): Locator => page.getByRole('group', { name, exact: true });
   await shows(stage('canary'), 'in the cluster edge Unknown It is in another cluster No verdict is known');
-  await shows(stage('staging'), /Ready 77de68d Serve on port 8080 · Ada Okafor Soaking, 3h left/);
+  await shows(stage('staging'), /Ready 77de68d Serve on port 8080 by Ada Okafor Soaking, 3h left/);
   await shows(stage(LONG), /Waiting .* Needs approval .* Waiting for approval of da4b923/);
   await expectLegible(page);
   await page.getByRole('button', { name: '1 more' }).click();
@@ -203,6 +215,53 @@ test('each view is legible with long names, unknown relatives and every state', 
         .focus();
     await expectLegible(page);
   }
+});
+
+test('a crash is told once, with its commit and the end of its log, also on a phone', async ({ tenant }) => {
+  const { namespace } = tenant;
+  const crash = withLog('pod web-1: CrashLoopBackOff', 'starting\nno database');
+  const components: Component[] = [
+    { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web', health: 'Progressing', message: crash },
+  ];
+  const outcome = { phase: 'Reconciling', reason: 'Progressing', message: `waiting for web: ${crash}` } as const;
+  const commit = { subject: 'A subject that is far too long for one line of a small screen', author: 'Shop team' };
+  const page = await pageOf(tenant, `#/apps/${namespace}/web`, [
+    { namespace, name: 'web', reports: [succeeded(1), { ...progressing(2), outcome, components }] },
+  ]);
+  await page.setViewportSize({ width: 360, height: 720 });
+  const log = page.getByRole('group', { name: 'The end of its log' });
+  await shows(page.getByRole('status'), /^Progressing .*web-1: CrashLoopBackOff starting no database Logs of/);
+  expect(await log.innerText()).toBe('starting\nno database');
+
+  await report(tenant.client, {
+    namespace,
+    name: 'web',
+    reports: [succeeded(1), { ...failed(2, crash), commit, components }],
+  });
+  await shows(page.getByRole('alert'), /^Failed: Unhealthy da4b923 A subject .* by Shop team .* no database/);
+  expect((await page.getByRole('main').innerText()).match(/no database/g)).toHaveLength(1);
+  await shows(page.getByRole('region', { name: 'History' }), 'Shop team');
+  await expectLegible(page);
+  await press(page, 'Escape');
+  await shows(page.getByRole('rowgroup'), /CrashLoopBackOff da4b923/);
+  const author = await page.getByText('by Shop team').boundingBox();
+  expect(author && author.width > 60 && author.x + author.width < 360).toBe(true);
+});
+
+test("an App's page does not wait for the list of all Apps", async ({ tenant }) => {
+  const { namespace } = tenant;
+  const proxy = await startApiProxy(cluster.access);
+  let release = (): void => {};
+  const released = new Promise<void>((resolve) => (release = resolve));
+  proxy.handle = ({ request: { url = '' }, relay }) =>
+    /\/apps\?/.test(url) && !/Selector|limit=1\b/.test(url) ? released.then(relay) : relay();
+  const kubeconfig = join(temporaryFolder(), 'kubeconfig');
+  writeFileSync(kubeconfig, kubeconfigOf(proxy.access));
+  const sketch = { namespace, name: 'web', parent: { namespace, name: 'root' } };
+  const page = await pageOf(tenant, `#/apps/${namespace}/web`, [sketch], kubeconfig);
+  await shows(page.getByRole('main'), /Reading related Apps… web Ready/);
+  release();
+  await shows(page.getByLabel('Breadcrumbs'), 'Deployed by');
 });
 
 test("a real parent waits for its children, and its stages follow the agent's verdicts", async ({ tenant }) => {

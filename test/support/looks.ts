@@ -50,11 +50,17 @@ const FAINT_TEXTS = `(() => { ${TEXTS}
   });
 })()`;
 
-/** No text leaves its box at 360 or 1280 px, and all text has a contrast of 4.5:1 in light and dark. */
+/** Links within text are left out, as WCAG 2 leaves them out. */
+const SMALL_CONTROLS = `[...document.querySelectorAll('button.box, select, .tabs a, .chip')]
+  .filter((control) => control.checkVisibility() && control.getBoundingClientRect().height < 36)
+  .map(({ textContent }) => textContent)`;
+
+/** No text leaves its box at 360 or 1280 px or has a contrast under 4.5:1, and at 360 px a finger can hit each control. */
 export async function expectLegible(page: Page): Promise<void> {
   const [size, address] = [page.viewportSize(), new URL(page.url()).hash];
   for (const width of [360, 1280]) {
     await page.setViewportSize({ width, height: 720 });
+    if (width === 360) expect(await page.evaluate(SMALL_CONTROLS), `too small on ${address}`).toEqual([]);
     expect(await page.evaluate(OVERFLOWS), `overflows at ${width} px on ${address}`).toEqual([]);
   }
   for (const colorScheme of ['dark', 'light'] as const) {

@@ -1,9 +1,10 @@
 import type { GeneratedStatus, Notice } from '../../api/status.ts';
-import type { Alert, EventLine, RelatedApp, Summary } from '../../api/view.ts';
-import { foundItems, foundLine, objectLabel } from '../../api/wording.ts';
+import type { EventLine, RelatedApp } from '../../api/view.ts';
+import { foundItems, foundLine, objectLabel, splitLog } from '../../api/wording.ts';
 import type { DetailUpdate } from '../protocol.ts';
 import type { ActionViews } from './actions.ts';
-import { h, type Content, type View } from './dom.ts';
+import { alertViews } from './alerts.ts';
+import { h, type Content } from './dom.ts';
 import type { HistoryView } from './history.ts';
 import { logsLink } from './object-route.ts';
 import {
@@ -16,10 +17,12 @@ import {
   foldedList,
   gapList,
   icon,
+  logTail,
   markTags,
   pageTitle,
   statusIcon,
   timeAgo,
+  withTimes,
 } from './parts.ts';
 import { chainCard, childrenCard, parentCrumb } from './relatives.ts';
 import { hrefOf, listHref } from './route.ts';
@@ -44,14 +47,17 @@ export function appPage(
   const { namespace, name, back } = place;
   const crumbs = [h('a', { href: back }, 'Apps'), ' / ', h('a', { href: listHref({ namespace }) }, namespace)];
   const top = (...content: Content[]): Content => [
-    h('nav.crumbs.muted.small', { 'aria-label': 'Breadcrumbs' }, crumbs, parentCrumb(relatives)),
+    h('nav.crumbs.muted.small', { 'aria-label': 'Breadcrumbs' }, crumbs, detail && parentCrumb(relatives)),
     pageTitle(name, content),
   ];
   if (detail === undefined) {
     const absent = empty(`There is no ${name} in the namespace ${namespace}.`);
     return [top(), gapList(gaps) || h('div.card.box', {}, absent), actions.dialog];
   }
-  const { summary, alerts, facts, descriptor, objects, drifted, deferred, kept, history, events, dependsOn } = detail;
+  const { facts, descriptor, objects, drifted, deferred, kept, history, events, dependsOn } = detail;
+  // The list knows more of what a Ready App waits for, and the page agrees with it.
+  const row = relatives?.chain.rows.find(({ key }) => key === relatives.key);
+  const summary = detail.summary.state === 'Ready' && row?.waiting ? row : detail.summary;
   const tree =
     objects.length > 0
       ? treeView(objects, namespace)
@@ -66,11 +72,10 @@ export function appPage(
     noticeCard('Kept', kept, namespace),
     history.length > 0 &&
       card('History', 'open a deploy for its diff', historyView.view(history, summary, actions.ofDeploy)),
-    card('Events', 'newest first', eventList(events, namespace, detail.unread.events)),
   ];
   const about = factList(descriptorFacts(descriptor));
   const side = [
-    card('Details', undefined, factList(facts)),
+    card('Details', undefined, factList(facts.map(({ label, value }) => ({ label, value: withTimes(value) })))),
     about && card('About', undefined, about),
     relatedCard('Depends on', dependsOn, namespace),
     relatedCard('Needed by', relatives?.neededBy.rows ?? [], namespace, relatives?.neededBy.omitted),
@@ -80,29 +85,20 @@ export function appPage(
     top(
       summary.kind !== 'App' && h('span.tag', {}, summary.kind),
       badge(summary.state),
-      summary.waiting && summary.state === 'Ready' && badge('Waiting'),
       markTags(summary.marks),
+      descriptor?.description && h('p.lead.muted', {}, descriptor.description),
       actions.buttons,
     ),
-    h('p.lead.muted', {}, descriptor?.description),
     actions.notices,
-    h('div.stack', {}, [...alerts, ...progressAlerts(summary, alerts)].map(alertView)),
+    h('div.stack', {}, alertViews(detail, summary)),
     gapList(gaps),
-    h('div.columns', { key: 'columns' }, h('div.stack', {}, main), h('div.stack', {}, side)),
+    h('div.columns', { key: 'columns' }, [
+      h('div.stack', {}, main),
+      h('div.side.stack', {}, side),
+      card('Events', 'newest first', eventList(events, namespace, detail.unread.events)),
+    ]),
     actions.dialog,
   ];
-}
-
-function progressAlerts({ state, description }: Summary, alerts: readonly Alert[]): Alert[] {
-  const isExplained = state === 'Ready' || (alerts.length > 0 && state !== 'Progressing' && state !== 'Deleting');
-  return isExplained ? [] : [{ tone: 'notice', title: description, lines: [] }];
-}
-
-function alertView({ tone, title, lines, command, logsOf }: Alert): View {
-  const paragraphs = [lines.map((line) => h('p', {}, line)), logsOf && logsLink(logsOf)];
-  const body = h('div', {}, h('h2', {}, title), paragraphs, command && h('code.command.box', {}, command));
-  if (tone === 'failure') return h('section.alert.bad', { role: 'alert' }, icon('warning'), body);
-  return h('section.alert.wait', { role: 'status' }, icon('clock'), body);
 }
 
 function noticeCard(title: string, notices: readonly Notice[], namespace: string): Content {
@@ -128,13 +124,14 @@ function relatedCard(title: string, apps: readonly RelatedApp[], usual: string, 
 function eventList(events: readonly EventLine[], namespace: string, isUnread: boolean): Content {
   if (events.length === 0) return empty(isUnread ? 'Its Events could not all be read.' : 'There are no recent Events.');
   const items = events.map(({ time, type, reason, object, message, count }) => {
+    const [words, log] = splitLog(message);
     const text = [
       type === 'Warning' ? h('b.poor', {}, icon('warning'), reason) : h('b', {}, reason),
       h('span.muted', {}, ` ${objectLabel(object, namespace)}`),
       count > 1 && h('span.tag', {}, `${count} times`),
-      detailLine(message),
     ];
-    return h('li.event.inline', {}, h('span', {}, text), timeAgo(time));
+    const folded = log && h('details.more', {}, h('summary', {}, 'The end of its log'), logTail(log));
+    return h('li', {}, h('div.event.inline', {}, h('span', {}, text), timeAgo(time)), detailLine(words), folded);
   });
   return foldedList('ul.list', items, NEWEST_EVENTS, 'older');
 }

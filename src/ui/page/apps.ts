@@ -8,10 +8,10 @@ import { hrefOf, type Filter } from './route.ts';
 /** Keeps a keystroke or an update cheap, however many Apps there are. */
 const PAGE_SIZE = 50;
 
-export const listView: FleetView = (all, filter, change) => ({
-  members: all,
-  draw(matches) {
-    const shown = pageOf(sorted(matches, filter.sort), PAGE_SIZE, filter);
+export const listView: FleetView = (all, { sort }) => ({
+  members: sorted(all, sort),
+  draw(matches, filter, change) {
+    const shown = pageOf(matches, PAGE_SIZE, filter);
     return [h('div.card.box', { key: 'list' }, table(shown.items, filter, change)), pager(filter, shown)];
   },
 });

@@ -21,9 +21,11 @@ export function h(selector: string, attributes: View['attributes'] = {}, ...cont
   return { tag, attributes: { class: classes.join(' ') || undefined, ...attributes }, children: flat(content) };
 }
 
-function flat(content: Content): (View | string)[] {
-  if (!content) return [];
-  return typeof content === 'string' || 'tag' in content ? [content] : content.flatMap(flat);
+function flat(content: Content, into: (View | string)[] = []): (View | string)[] {
+  if (!content) return into;
+  if (typeof content === 'string' || 'tag' in content) into.push(content);
+  else for (const one of content) flat(one, into);
+  return into;
 }
 
 /** Makes the children of `parent` what `content` describes. A view that is the same object as before is skipped. */

@@ -19,8 +19,8 @@ const opened = { always: new Map<string, boolean>(), filtered: new Map<string, b
 let cursor = '';
 let typed = { text: '', time: 0 };
 
-export const familyView: FleetView = (all, filter, change) => {
-  const roots = forestOf(all, filter.under);
+export const familyView: FleetView = (all, { under }) => {
+  const roots = forestOf(all, under);
   const branches = descendantsOf(roots);
   const unseen = new Set(branches.filter(({ row }) => !row).map(({ key }) => key));
   const circular = new Set(roots.filter(({ isCircular }) => isCircular).map(({ key }) => key));
@@ -28,8 +28,8 @@ export const familyView: FleetView = (all, filter, change) => {
     members: branches.map(({ row }) => row).filter((row) => row !== undefined),
     alsoShown: ({ key, parent = '' }) =>
       unseen.has(parent) ? `${parent} Unknown ${whyUnknown(parent)}` : circular.has(key) ? CIRCULAR : '',
-    nothing: filter.under ? `There is no App ${filter.under} here.` : undefined,
-    draw(matches) {
+    nothing: under ? `There is no App ${under} here.` : undefined,
+    draw(matches, filter, change) {
       const chosen = choicesFor(filter);
       const wanted = isFiltered(filter) ? new Set(matches) : undefined;
       const currentLines = (): Line[] => linesOf(roots, wanted, chosen, branches.length <= PAGE_SIZE);
@@ -159,7 +159,7 @@ function item(
       h('span.inline.wrap', {}, name, !isOpen && isParent && h('span.tallies.inline.wrap', {}, troubleCounts(below))),
     ),
     h('span.state.inline.wrap', {}, stateOf(branch)),
-    h('span.latest.small', {}, row ? latestOf(row) : h('span.message.tall.muted', {}, whyUnknown(key))),
+    h('span.latest.small', {}, row ? latestOf(row) : h('span.message.muted', {}, whyUnknown(key))),
     timeAgo(row?.deployed),
   ]);
 }

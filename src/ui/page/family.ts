@@ -29,7 +29,7 @@ export interface Line {
   isOpen: boolean;
 }
 
-/** Every App is in the forest once. With `under`, the only root is that App. */
+/** Every App is in the forest once, and siblings are in order. With `under`, the only root is that App. */
 export function forestOf(rows: readonly FleetRow[], under: string): Branch[] {
   const branches = new Map<string, Branch>();
   const add = (key: string, row?: FleetRow): Branch => {
@@ -52,6 +52,8 @@ export function forestOf(rows: readonly FleetRow[], under: string): Branch[] {
     for (const state of Object.keys(below) as State[])
       parent.below[state] = (parent.below[state] ?? 0) + (below[state] ?? 0);
   }
+  for (const { children } of branches.values()) if (children.length > 1) children.sort(byAttention);
+  roots.sort(byAttention);
   return under ? [branches.get(under) ?? []].flat() : roots;
 }
 
@@ -98,7 +100,7 @@ export function linesOf(
   const push = (branches: readonly Branch[], parent?: Line): void => {
     const level = (parent?.level ?? 0) + 1;
     const isOnly = branches.filter(({ children }) => children.length > 0).length === 1;
-    const added = branches.toSorted(byAttention).map((branch, index): Line => {
+    const added = branches.map((branch, index): Line => {
       const usual = matches ? ancestors.has(branch) : startsOpen || (isOnly && level === 1);
       const isOpen = branch.children.length > 0 && (chosen.get(branch.key) ?? usual);
       return { branch, parent, level, position: index + 1, siblings: branches.length, isOpen };

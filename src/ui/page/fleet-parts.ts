@@ -1,6 +1,6 @@
 // The parts that the list, the tree and the promotions share.
-import type { NamedRevision } from '../../api/view.ts';
-import { shortImages, shortRevision, spanOf } from '../../api/wording.ts';
+import type { NamedRevision, Summary } from '../../api/view.ts';
+import { shortImages, shortRevision, spanOf, withoutLog } from '../../api/wording.ts';
 import type { FleetRow } from '../fleet/protocol.ts';
 import { h, type Content, type View } from './dom.ts';
 import { STATES, type Counts } from './filter.ts';
@@ -9,11 +9,10 @@ import { listHref, type Filter } from './route.ts';
 
 export type Change = (change: Partial<Filter>) => void;
 
-/** One way to show the fleet. It is called for each drawing. */
+/** One way to show the fleet. It is called again only when one of its arguments changes, so not for a keystroke. */
 export type FleetView = (
   all: readonly FleetRow[],
-  filter: Filter,
-  change: Change,
+  arrangement: Pick<Filter, 'under' | 'sort'>,
 ) => {
   /** The Apps that it shows when nothing is filtered out. */
   members: readonly FleetRow[];
@@ -21,7 +20,7 @@ export type FleetView = (
   alsoShown?: (row: FleetRow) => string;
   /** What it says if it has no members. */
   nothing?: Content;
-  draw(matches: readonly FleetRow[]): Content;
+  draw(matches: readonly FleetRow[], filter: Filter, change: Change): Content;
 };
 
 export function pager(filter: Filter, { page, pages }: { page: number; pages: number }): Content {
@@ -35,10 +34,10 @@ export function placeOf({ apiVersion, kind, namespace }: FleetRow): string | und
   return kind === 'App' && apiVersion.startsWith('towline.dev/') ? namespace : `${namespace} · ${kind}`;
 }
 
-/** The description, without the words that repeat the state, and with the time that a soak or a closed window has left. */
-export function messageOf({ description }: FleetRow): string {
-  return description
-    .replace(/^(Reconcile failed|Reconciling): |Reconcile succeeded\. |\. Reconcile succeeded$/g, '')
+/** The description, without a log or the words that repeat the state, and with the time that a soak or a closed window has left. */
+export function messageOf({ description }: Summary): string {
+  return withoutLog(description)
+    .replace(/(?<=^|\. )(Reconcile failed|Reconciling): |Reconcile succeeded\. |\. Reconcile succeeded$/g, '')
     .replace(/(soaks until|opens at) ([\d-]+T[\d:]+Z)/g, (whole, words: string, time: string) => {
       const left = Date.parse(time) - Date.now();
       return left > 0 ? `${words === 'opens at' ? 'opens in' : 'soaks for another'} ${spanOf(left)}` : whole;
@@ -48,15 +47,16 @@ export function messageOf({ description }: FleetRow): string {
 export function commitLine({ revision, subject, author, images }: Partial<NamedRevision>): Content {
   if (!revision) return undefined;
   const hash = h('code.revision.muted', { title: revision }, shortRevision(revision));
-  const rest = [images?.length ? shortImages(images) : '', author].filter(Boolean).join(' · ');
-  return h('span.commit', { title: subject }, hash, ' ', subject, rest && h('span.muted', {}, ` · ${rest}`));
+  const rest = [author && `by ${author}`, !!images?.length && `with ${shortImages(images)}`];
+  const parts = rest.map((text) => text && [' ', h('span.muted', { title: text }, text)]);
+  return h('span.commit', {}, h('span', { title: subject }, hash, ' ', subject), parts);
 }
 
 /** The commit of a Ready App. For any other, why it is not Ready, and the commit that this is about. */
 export function latestOf(row: FleetRow): Content {
   if (row.state === 'Ready') return commitLine(row);
-  const commit = commitLine(row.undeployed[0] ?? {});
-  return [h(commit ? 'span.message' : 'span.message.tall', { title: row.description }, messageOf(row)), commit];
+  const commit = commitLine(row.state === 'Unhealthy' ? row : (row.undeployed[0] ?? {}));
+  return [h('span.message', { title: row.description }, messageOf(row)), commit];
 }
 
 /** Such as "2 Failed, 1 Waiting". */

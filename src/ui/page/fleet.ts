@@ -22,6 +22,8 @@ const USUAL_STATES = ['Failed', 'Unhealthy', 'Waiting', 'Progressing', 'Ready'];
 export class Fleet {
   private rows: Map<string, FleetRow> | undefined;
   private gaps: string[] = [];
+  /** The last view of the current rows. */
+  private arranged: { key: string; view: ReturnType<FleetView>; names: ReadonlySet<string> } | undefined;
   /** There may be thousands, and a view that is the same object as before is not compared. */
   private namespaces: { chosen: string; names: ReadonlySet<string>; select: View } | undefined;
 
@@ -32,6 +34,7 @@ export class Fleet {
     for (const key of gone) this.rows.delete(key);
     for (const row of changed) this.rows.set(row.key, row);
     this.gaps = gaps;
+    this.arranged = undefined;
   }
 
   rowAt(address: string): FleetRow | undefined {
@@ -40,8 +43,13 @@ export class Fleet {
 
   page(filter: Filter): Content {
     if (this.rows === undefined) return undefined;
-    const all = [...this.rows.values()];
-    const view = VIEWS[filter.view].view(all, filter, this.change);
+    const key = JSON.stringify([filter.view, filter.under, filter.sort]);
+    if (this.arranged?.key !== key) {
+      const all = [...this.rows.values()];
+      const names = new Set(all.map(({ namespace = '' }) => namespace));
+      this.arranged = { key, view: VIEWS[filter.view].view(all, filter), names };
+    }
+    const { view, names } = this.arranged;
     const { members } = view;
     const candidates = matching(members, filter, view.alsoShown);
     const matches = candidates.filter(({ state }) => !filter.state || state === filter.state);
@@ -57,7 +65,7 @@ export class Fleet {
     return [
       pageTitle('Apps', h('span.count.muted', { role: 'status' }, count), viewLinks(filter)),
       this.tiles(candidates, filter),
-      this.toolbar(all, filter),
+      this.toolbar(names, filter),
       gapList(this.gaps),
       filter.view &&
         filter.under &&
@@ -67,7 +75,9 @@ export class Fleet {
           `Only the ${filter.view === 'tree' ? 'branch' : 'chain'} of ${filter.under}. `,
           whole,
         ),
-      matches.length > 0 ? view.draw(matches) : h('div.card.box', { key: 'nothing' }, empty(nothing)),
+      matches.length > 0
+        ? view.draw(matches, filter, this.change)
+        : h('div.card.box', { key: 'nothing' }, empty(nothing)),
     ];
   }
 
@@ -88,7 +98,7 @@ export class Fleet {
     return h('div.tiles', { role: 'group', 'aria-label': 'Filter by state' }, buttons);
   }
 
-  private toolbar(all: readonly FleetRow[], filter: Filter): View {
+  private toolbar(used: ReadonlySet<string>, filter: Filter): View {
     const control = (field: keyof Filter, label: string): View['attributes'] => ({
       'aria-label': label,
       value: filter[field],
@@ -99,7 +109,7 @@ export class Fleet {
       return h('select.box', control(field, label), options);
     };
     const [chosen, before] = [filter.namespace, this.namespaces];
-    const names = new Set(all.map(({ namespace = '' }) => namespace)).add(chosen).add('');
+    const names = new Set(used).add(chosen).add('');
     if (
       before?.chosen !== chosen ||
       before.names.size !== names.size ||
@@ -123,5 +133,5 @@ function viewLinks(filter: Filter): View {
     const href = listHref({ ...filter, view, under: '', page: '' });
     return h('a', { href, 'aria-current': view === filter.view && 'true' }, VIEWS[view].label);
   });
-  return h('nav.views.inline.box.small', { 'aria-label': 'Views' }, links);
+  return h('nav.views.tabs.inline.box.small', { 'aria-label': 'Views' }, links);
 }

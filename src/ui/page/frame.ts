@@ -57,7 +57,7 @@ function topBar({ page }: Route, { cluster, state }: Connection, listHref: strin
   const themeSwitch = { onclick: switchTheme, 'aria-label': 'Switch between light and dark' };
   return h('header.top.inline', {}, [
     h('a.brand.inline', { href: '#/' }, logo, 'Towline'),
-    h('nav.inline', { 'aria-label': 'Pages' }, tabs),
+    h('nav.tabs.inline', { 'aria-label': 'Pages' }, tabs),
     h('span.cluster.muted.small', { title: 'The cluster' }, cluster),
     h(`span.connection.small.${CONNECTION_TONES[state]}`, {}, state),
     h('button.help.box.muted', { onclick: showKeys, 'aria-label': 'Show the keys' }, '?'),

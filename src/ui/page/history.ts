@@ -3,7 +3,7 @@ import type { PastDeploy, Summary } from '../../api/view.ts';
 import { shortImages, shortRevision } from '../../api/wording.ts';
 import { deployDiffUrl, Diff } from './diff.ts';
 import { h, type Content, type View } from './dom.ts';
-import { detailLine, nodeRow } from './parts.ts';
+import { nodeRow } from './parts.ts';
 
 /** The history of one App. Each diff is fetched when it is opened. */
 export class HistoryView {
@@ -19,7 +19,7 @@ export class HistoryView {
       const key = `${summary.created} ${number}`;
       const diff = this.diffs.get(key);
       if (number === undefined || (!stored && diff?.state !== 'loaded')) {
-        return h('li', {}, h('div.node.inline', {}, lineOf(entry)));
+        return h('li', {}, h('div.node', {}, lineOf(entry)));
       }
       const shown = diff ?? new Diff(deployDiffUrl(summary, number), summary.namespace, this.redraw);
       this.diffs.set(key, shown);
@@ -27,7 +27,7 @@ export class HistoryView {
         if ((event.target as HTMLDetailsElement).open) void shown.load();
       };
       const body = [h('div', {}, extra?.(entry)), shown.view];
-      return h('li', { key }, h('details', { ontoggle }, h('summary.node.inline', {}, lineOf(entry)), body));
+      return h('li', { key }, h('details', { ontoggle }, h('summary.node', {}, lineOf(entry)), body));
     });
     return h('ul.tree.history', {}, items);
   }
@@ -44,9 +44,8 @@ function lineOf(entry: PastDeploy): Content {
     rollbackTo !== undefined && h('span.tag.wait', {}, `rollback to #${rollbackTo}`),
     reason && h('span.tag.bad', {}, reason),
     failedFirst && h('span.tag', {}, `retried after ${failedFirst}`),
-    detailLine(explanationOf(entry)),
   ];
-  return nodeRow(result, label, commit?.author, time);
+  return nodeRow(result, label, { info: commit?.author, time, why: explanationOf(entry) });
 }
 
 function explanationOf({ number, objectsOf, causes, revision, stored }: PastDeploy): string {

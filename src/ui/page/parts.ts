@@ -1,6 +1,6 @@
 import type { Descriptor } from '../../api/spec/descriptor.ts';
-import type { Fact, Mark, PastDeploy, State, TreeNode } from '../../api/view.ts';
-import { ago } from '../../api/wording.ts';
+import type { Mark, PastDeploy, State, TreeNode } from '../../api/view.ts';
+import { ago, spanOf } from '../../api/wording.ts';
 import { h, type Content, type View } from './dom.ts';
 import { MARK_LABELS } from './filter.ts';
 
@@ -16,6 +16,8 @@ const SHAPES = {
   external: 'M5 11l6-6M6 5h5v5',
   theme: `${RING}M8 1.75v12.5M6.6 2.2v11.6M5.2 2.7v10.6M3.8 3.7v8.6M2.7 5.4v5.2`,
 };
+
+const DAY_AND_TIME = new Intl.DateTimeFormat('en-GB', { dateStyle: 'medium', timeStyle: 'short' });
 
 type Status = State | TreeNode['health'] | PastDeploy['result'];
 
@@ -58,6 +60,27 @@ export function timeAgo(time: string | undefined, role?: string): View {
   return h('span.when.muted.small', { role }, content);
 }
 
+/** Puts each time in `text` in the user's time zone, with how far off it is. */
+export function withTimes(text: string): Content[] {
+  return text.split(/(\d{4}-\d\d-\d\dT[\d:]{8}Z)/).map((part, index) => {
+    const time = index % 2 === 1 ? Date.parse(part) : NaN;
+    if (Number.isNaN(time)) return part;
+    const distance = time > Date.now() ? `in ${spanOf(time - Date.now())}` : ago(part, Date.now());
+    // A screen reader would read an alert again whenever the distance changes.
+    return h(
+      'time',
+      { datetime: part, title: part },
+      DAY_AND_TIME.format(time),
+      h('span', { 'aria-hidden': 'true' }, ` (${distance})`),
+    );
+  });
+}
+
+/** The end of a log, which a message quotes. */
+export function logTail(log: string): View {
+  return h('div.tail.box', { role: 'group', 'aria-label': 'The end of its log' }, h('pre', {}, log));
+}
+
 export function card(title: string, aside: Content, ...content: Content[]): View {
   const heading = h('header.inline.wrap.small', {}, h('h2', {}, title), aside && h('span.muted', {}, aside));
   return h('section.card.box', { key: title, 'aria-label': title }, heading, content);
@@ -67,7 +90,7 @@ export function empty(...content: Content[]): View {
   return h('p.empty.muted', {}, content);
 }
 
-export function factList(facts: readonly (Fact | { label: string; value: View[] | undefined })[]): Content {
+export function factList(facts: readonly { label: string; value: string | Content[] | undefined }[]): Content {
   const known = facts.filter(({ value }) => value?.length);
   const rows = known.map(({ label, value }) => h('div', {}, h('dt.muted', {}, label), h('dd', {}, value)));
   return rows.length > 0 && h('dl.facts.small', {}, rows);
@@ -118,6 +141,11 @@ export function foldedList(selector: string, items: readonly View[], limit: numb
 }
 
 /** The content of a row of the object tree or of the history. */
-export function nodeRow(status: Status, label: Content, info: string | undefined, time: string | undefined): Content {
-  return [statusIcon(status), h('span.what', {}, label), h('span.info.muted.small', {}, info), timeAgo(time)];
+export function nodeRow(
+  status: Status,
+  label: Content,
+  more: Partial<Record<'info' | 'time' | 'why', string>>,
+): Content {
+  const info = h('span.info.muted.small', {}, more.info);
+  return [statusIcon(status), h('span.what', {}, label), info, timeAgo(more.time), detailLine(more.why)];
 }

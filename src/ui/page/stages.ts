@@ -27,8 +27,8 @@ interface Drawing {
   redraw: () => void;
 }
 
-export const promotionsView: FleetView = (all, filter, change) => {
-  const chains = chainsOf(all).filter((chain) => !filter.under || chain.stages.some(({ key }) => key === filter.under));
+export const promotionsView: FleetView = (all, { under }) => {
+  const chains = chainsOf(all).filter((chain) => !under || chain.stages.some(({ key }) => key === under));
   const stages = new Map(chains.flatMap((chain) => chain.stages).map((stage) => [stage.row, stage]));
   return {
     members: [...stages.keys()].filter((row) => row !== undefined),
@@ -39,10 +39,10 @@ export const promotionsView: FleetView = (all, filter, change) => {
         ...unknown.map((stage) => `${stage.key} Unknown ${problemOf(stage)}`),
       ].join(' ');
     },
-    nothing: filter.under
-      ? `${filter.under} is in no chain.`
+    nothing: under
+      ? `${under} is in no chain.`
       : ['No App has ', h('code', {}, 'promotion.from'), ', with which it deploys what another App has verified.'],
-    draw(matches) {
+    draw(matches, filter, change) {
       const wanted = new Set<FleetRow | undefined>(matches);
       const found = chains.filter((chain) => chain.stages.some(({ row }) => wanted.has(row)));
       const shown = pageOf(found, CHAINS_A_PAGE, filter);

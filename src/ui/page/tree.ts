@@ -1,7 +1,8 @@
 import type { TreeNode } from '../../api/view.ts';
+import { withoutLog } from '../../api/wording.ts';
 import { h, type Content, type View } from './dom.ts';
 import { objectHref } from './object-route.ts';
-import { detailLine, nodeRow } from './parts.ts';
+import { nodeRow } from './parts.ts';
 import { hrefOf } from './route.ts';
 
 /** In a larger tree, or a wider branch, only what is unhealthy starts open. */
@@ -13,9 +14,9 @@ export function treeView(nodes: readonly TreeNode[], namespace: string | undefin
     const { children } = node;
     const open = !isAllHealthy(node) || (isSmall && children.length <= MAX_OPEN);
     const [key, line] = [hrefOf(node), lineOf(node, namespace)];
-    if (children.length === 0) return h('li', { key }, h('div.node.inline', {}, line));
+    if (children.length === 0) return h('li', { key }, h('div.node', {}, line));
     const branch = treeView(children, node.namespace);
-    return h('li', { key }, h('details', { open }, h('summary.node.inline', {}, line), branch));
+    return h('li', { key }, h('details', { open }, h('summary.node', {}, line), branch));
   });
   return h('ul.tree', {}, items);
 }
@@ -24,15 +25,20 @@ function isAllHealthy({ health, children }: TreeNode): boolean {
   return health === 'Healthy' && children.every(isAllHealthy);
 }
 
+function hasFailure({ health, children }: TreeNode): boolean {
+  return health === 'Failed' || children.some(hasFailure);
+}
+
 function lineOf(node: TreeNode, usual: string | undefined): Content {
   const { kind, name, namespace, health, message, role, info, created } = node;
   const label = [
     h('span.muted', {}, `${kind} `),
     h('a.object', { href: role === 'app' ? hrefOf(node) : objectHref(node) }, name),
-    role === 'app' && h('a.tag', { href: objectHref(node) }, 'manifest'),
     namespace && namespace !== usual && h('span.tag', {}, namespace),
     role === 'hook' && h('span.tag', {}, 'hook'),
-    detailLine(message),
+    role === 'app' && h('a.aside.small', { href: objectHref(node) }, 'manifest'),
   ];
-  return nodeRow(health, label, info, created);
+  // A rollout whose pods crash stays Progressing until its time is up.
+  const status = health === 'Progressing' && hasFailure(node) ? 'Unhealthy' : health;
+  return nodeRow(status, label, { info, time: created, why: message && withoutLog(message) });
 }
