@@ -9,7 +9,7 @@ import { cluster } from '../support/cluster.ts';
 import { SHOWS_VALUES, TestDefinition } from '../support/definitions.ts';
 import { eventually } from '../support/eventually.ts';
 import { annotated, appOf, job, role, secret } from '../support/manifests.ts';
-import { from, release, runs, stage, waits } from '../support/stages.ts';
+import { release, runs, stage, waits } from '../support/stages.ts';
 import { CLOSED, liveVersion, pendingOn, version } from '../support/steering.ts';
 import { test, type Tenant } from '../support/tenant.ts';
 import { MAIN } from '../support/towline.ts';
@@ -159,16 +159,24 @@ test('neither a kind that fails nor an App that keeps changing stops a rollback'
 
 test('a promotion names its revision or takes the newest, and an instance is steered through its App', async ({
   tenant,
+  newTenant,
 }) => {
+  const earlier = await newTenant();
   const repository = await tenant.repository('stages');
   const revision = await repository.commit(release('1'));
-  const [ui, definition, production] = await Promise.all([
+  const [ui, definition, production, staging] = await Promise.all([
     uiOf(tenant),
     TestDefinition.served(tenant, SHOWS_VALUES),
-    stage(tenant, 'production', repository, { promotion: from('staging') }),
-    stage(tenant, 'staging', repository, { promotion: { soak: '1h' } }),
+    stage(tenant, 'production', repository, {
+      promotion: { from: [{ name: 'staging', namespace: earlier.namespace }] },
+    }),
+    stage(earlier, 'staging', repository, { promotion: { soak: '1h' } }),
   ]);
-  await Promise.all([waits(production, /soak/), definition.ready('blog', { host: 'a.test' })]);
+  await Promise.all([
+    waits(production, /staging/),
+    staging.until(({ verification }) => expect(verification?.state).toBe('Soaking')),
+    definition.ready('blog', { host: 'a.test' }),
+  ]);
   const page = await pageOf(ui, tenant, 'production');
   const dialog = await open(page, 'Promote', new RegExp(`^Promote ${revision.slice(0, 7)}.* in staging: `));
   await dialog.getByLabel('Revision').fill('no-such-branch');

@@ -29,7 +29,7 @@ export const approve: Action<Proposal & { subject: string; pending: Pending }> =
     return {
       title: `Approve ${subject}`,
       effects: [
-        `${isPrune ? 'The removals are carried out' : 'The change is deployed'}: ${summary}.`,
+        `${isPrune ? 'The removals will be carried out' : 'The change will be deployed'}: ${summary}.`,
         'The approval is for this change alone, and for no later one.',
         ...(isPrune ? [] : gateEffects(app, ['windows'])),
       ],

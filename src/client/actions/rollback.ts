@@ -19,7 +19,7 @@ export const rollback: Action<Proposal & { subject: string }> = {
     const [subject, current = deploy] = [describe(app, deploy), deploys[0]];
     const hold = app.spec.paused
       ? 'The App is paused, and stays there until it is resumed.'
-      : `The App is then held there until it is resumed, or until ${whatEndsHold(deploy.images)}.`;
+      : `The App is then held there. The hold ends when it is resumed, or with ${whatEndsHold(deploy.images)}.`;
     return {
       title: `Roll back to ${subject}`,
       effects: [
