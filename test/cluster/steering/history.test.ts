@@ -229,5 +229,10 @@ describe.concurrent('the history', () => {
     expect(await history('3', '--diff')).toContain(
       'Note: The render of deploy 2 is no longer stored, so what deploy 3',
     );
+
+    await (await app.change({ defaultNamespace: 'elsewhere' })).failed('NotFound');
+    expect(await history('4', '--diff')).toContain(
+      `defaultNamespace changes from "${tenant.namespace}" to "elsewhere"`,
+    );
   });
 });
