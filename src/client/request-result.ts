@@ -25,11 +25,13 @@ export function blockerOf(app: App): RequestResult | undefined {
   const { metadata, spec } = app;
   if (metadata.deletionTimestamp !== undefined) return { result: 'Failed', message: 'the App is being deleted' };
   const state = spec.canceled ? 'canceled' : spec.paused && 'paused';
-  return state ? { result: 'Blocked', message: `the App is ${state}. ${resumeHint(app)}` } : undefined;
+  return state
+    ? { result: 'Blocked', message: `the App is ${state}. To go on: ${suggestFor(app, 'resume')}` }
+    : undefined;
 }
 
-function resumeHint(app: App): string {
-  return `To go on: ${suggestFor(app, 'resume')}`;
+function endHoldHint(app: App): string {
+  return `To deploy what is held back: ${suggestFor(app, 'resume')}`;
 }
 
 /** The agent handles no request while it cannot use the App's account or kubeconfig. */
@@ -64,7 +66,7 @@ export function deployResult(app: App, wanted?: string): RequestResult | undefin
   // While this release waits at a gate, the phase is the previous deploy's. Removals wait after their deploy instead.
   const hasFailedSince = isPendingPrune(pending) && phase.type === 'ReconcileFailed';
   if (waiting && !hasFailedSince && (wanted ?? pending.id) === pending.id) return waiting;
-  if (phase.reason === 'RolledBack') return { result: 'Failed', message: `${phase.message} ${resumeHint(app)}` };
+  if (phase.reason === 'RolledBack') return { result: 'Failed', message: `${phase.message} ${endHoldHint(app)}` };
   if (phase.type === 'ReconcileFailed') return { result: 'Failed', message: phase.message };
   if (phase.reason === 'AwaitingPromotion') return { result: 'Blocked', message: phase.message };
   if (phase.type !== 'ReconcileSucceeded' && phase.reason !== pending?.reason) return undefined;
@@ -73,7 +75,7 @@ export function deployResult(app: App, wanted?: string): RequestResult | undefin
   if (hold !== undefined) {
     return {
       result: 'Blocked',
-      message: `held at ${shortVersion({ revision: hold.revision, images })}. ${resumeHint(app)}`,
+      message: `held at ${shortVersion({ revision: hold.revision, images })}. ${endHoldHint(app)}`,
     };
   }
   const [worst] = status.components ?? [];

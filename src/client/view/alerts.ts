@@ -81,6 +81,7 @@ function holdAlert(
   const lines = [
     `${cause} rolled back to deploy ${rollbackTo} at ${since}.`,
     `${what} is held back. Unless the App is paused, the hold ends with ${whatEndsHold(images)}.`,
+    `Resuming deploys what is held back${reason === 'RollbackOnFailure' ? ', which has failed before' : ''}.`,
   ];
   return { tone: 'notice', title: `Held at ${at}`, lines, command: suggestFor(target, 'resume') };
 }

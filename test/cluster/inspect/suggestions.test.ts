@@ -5,7 +5,7 @@ import { expect } from 'vitest';
 import { cluster } from '../../support/cluster.ts';
 import { towline } from '../../support/commands.ts';
 import { conditionOn, READY, SHOWS_VALUES, TestDefinition } from '../../support/definitions.ts';
-import { configMap } from '../../support/manifests.ts';
+import { configMap, deployment } from '../../support/manifests.ts';
 import { temporaryFolder } from '../../support/processes.ts';
 import { heldAt, liveVersion, pendingOn, towlineIn, version } from '../../support/steering.ts';
 import { test } from '../../support/tenant.ts';
@@ -52,6 +52,12 @@ test('a suggested command can be pasted into a terminal whose kubeconfig and con
   // A parent or a later stage quotes these messages, to readers who may work with another cluster.
   await app.failed('RolledBack', 'any');
   expect(JSON.stringify((await app.get()).status)).not.toContain('towline resume');
+
+  const crashing = await tenant.app([deployment('web', 'crash')], { name: 'crashing', apply: { timeout: '1h' } });
+  await crashing.describes(/CrashLoopBackOff/);
+  expect((await towlineIn(tenant, 'status', 'crashing')).stdout).toMatch(
+    /^App \S+: Progressing\n.*\n {2}For its logs: towline logs crashing -n \S+ deployment\/web --context/,
+  );
 
   // Other tests' definitions have the kind Site too.
   const definition = await TestDefinition.served(tenant, SHOWS_VALUES, { app: { approval: 'manual' } });

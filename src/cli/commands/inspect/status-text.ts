@@ -1,7 +1,7 @@
 import { describeObject } from '../../../api/object.ts';
 import type { Descriptor } from '../../../api/spec/descriptor.ts';
 import type { Notice } from '../../../api/status.ts';
-import type { Alert, Detail, EventLine, Fact, RelatedApp, Summary, TreeNode } from '../../../api/view.ts';
+import type { Alert, Detail, EventLine, Fact, RelatedApp, ObjectName, Summary, TreeNode } from '../../../api/view.ts';
 import { ago, contactLine, foundItems, foundLine, objectLabel, splitLog } from '../../../api/wording.ts';
 import { factsFrom } from '../../../client/view/facts.ts';
 import { suggestFor } from '../../../host/suggest.ts';
@@ -33,10 +33,13 @@ export function statusText(detail: Detail, paint: Paint): string {
   const name = paint('bold', oneLine(describeObject({ ...summary, namespace })));
   const repeatsAlert = summary.description === `Reconciling: ${detail.promotion?.message}`;
   const omitsDescription = repeatsAlert || state === 'Ready' || state === 'Failed' || state === 'Unhealthy';
+  // A deploy fails only at its timeout, and with `rollbackOnFailure` the pod's log is gone by then.
+  const crashing = state === 'Progressing' ? objects.find(hasFailedPod) : undefined;
   const blocks = [
     [
       `${name}: ${paint(STATE_COLOURS[state], state)}${marks}`,
       ...(omitsDescription ? [] : table([[summary.description]])),
+      ...indented(crashing ? [logsLine(crashing, summary)] : []),
     ],
     ...alerts.map((alert) => alertLines(alert, summary, paint)),
     table(factRows(facts)),
@@ -64,9 +67,16 @@ function indented(lines: readonly string[]): string[] {
 function alertLines({ tone, title, lines, command, logsOf }: Alert, app: Summary, paint: Paint): string[] {
   const body = lines.flatMap((line) => printable(line).split('\n'));
   const remedy = command === undefined ? [] : [`To go on: ${oneLine(command)}`];
-  const reference = logsOf && `${logsOf.kind.toLowerCase()}/${logsOf.name}`;
-  if (reference) remedy.push(`For its logs: ${oneLine(suggestFor({ ...app, metadata: app }, 'logs', reference))}`);
+  if (logsOf) remedy.push(logsLine(logsOf, app));
   return [paint(tone === 'failure' ? 'red' : 'yellow', oneLine(title)), ...indented([...body, ...remedy])];
+}
+
+function logsLine({ kind, name }: ObjectName, app: Summary): string {
+  return `For its logs: ${oneLine(suggestFor({ ...app, metadata: app }, 'logs', `${kind.toLowerCase()}/${name}`))}`;
+}
+
+function hasFailedPod({ kind, health, children }: TreeNode): boolean {
+  return kind === 'Pod' ? health === 'Failed' : children.some(hasFailedPod);
 }
 
 function factRows(facts: readonly Fact[]): Cell[][] {
