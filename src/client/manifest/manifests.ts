@@ -36,19 +36,23 @@ export async function readManifests(
   const refusal = allowUnmasked ? undefined : refusalAmong(found, found.secrets.refused);
   const live = await readLive(reader, found, node, wanted?.manifest.apiVersion);
   const isWithheld = refusal !== undefined && live !== undefined;
-  const numbers = new Map<string, number>();
-  // The masks of a sealed manifest tell nothing of its values.
-  const maskFor = (hidden: string): string =>
-    wanted?.isSealed ? MASK : `[redacted#${numbers.get(hidden) ?? numbers.set(hidden, numbers.size).size - 1}]`;
+  const [masks, hiddenTexts] = [new Map<string, string>(), new Map<string, string>()];
+  const maskFor = (hidden: string): string => {
+    // The masks of a sealed manifest tell nothing of its values.
+    if (wanted?.isSealed) return MASK;
+    const mask = masks.get(hidden) ?? `[redacted#${masks.size}]`;
+    masks.set(hidden, mask);
+    hiddenTexts.set(mask, hidden);
+    return mask;
+  };
   const { all: redact, ofInputs: redactName } = found.secrets.redaction;
   const shown = (object: KubeObject): KubeObject => maskedObject(withoutNoise(object), { redact, redactName, maskFor });
   const writers = (live?.metadata.managedFields ?? []).filter((entry) => isOwnEntry(entry) || isHandEdit(entry));
   const isIntended = (path: Path): boolean => writers.some(({ fieldsV1 }) => holding(fieldsV1, live, path) === 'held');
-  const rows = manifestRows(
-    wanted && shown(wanted.manifest),
-    live && !isWithheld ? shown(live) : undefined,
+  const rows = manifestRows(wanted && shown(wanted.manifest), live && !isWithheld ? shown(live) : undefined, {
     isIntended,
-  );
+    hiddenBy: (mask) => hiddenTexts.get(mask),
+  });
   if (rows.length > MAX_ROWS) reader.addGap(`Only the first ${MAX_ROWS} lines are shown.`);
   if (wanted?.isSealed)
     reader.addGap('Its secret values are not compared, since only the agent can read the wanted ones.');

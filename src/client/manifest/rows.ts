@@ -12,25 +12,28 @@ import { MASK } from '../../apply/redact.ts';
 const SIDES = ['wanted', 'live'] as const;
 const KEY_ORDER = ['apiVersion', 'kind', 'metadata', 'name', 'namespace'];
 /** The server respells the quantities below these, as 0.5 to 500m. */
-const QUANTITIES = ['resources', 'hard', 'limits', 'capacity', 'overhead', 'sizeLimit', 'metrics'];
+const QUANTITIES = ['resources', 'hard', 'limits', 'capacity', 'overhead', 'sizeLimit', 'metrics', 'divisor'];
+/** Charts often leave these empty or 0, and the server then fills them in. */
+const FILLED_IN = ['clusterIP', 'nodePort', 'targetPort', 'protocol', 'imagePullPolicy', 'volumeName', 'caBundle'];
 const NUMBERED_MASK = /\[redacted#\d+\]/g;
 const MAX_EDITS = 1000;
 
-/** Whether a field that only the live object has was put there by a deploy or by hand. */
-export type IsIntended = (path: Path) => boolean;
+/** What the two masked objects do not tell. */
+interface Known {
+  /** Whether a field that only the live object has was put there by a deploy or by hand. */
+  isIntended: (path: Path) => boolean;
+  /** The text that a numbered mask stands for. It is only compared. */
+  hiddenBy: (mask: string) => string | undefined;
+}
 
-/** Both objects are masked already. Masks with different numbers stand for different values. */
-export function manifestRows(
-  wanted: JsonMap | undefined,
-  live: JsonMap | undefined,
-  isIntended: IsIntended,
-): ManifestRow[] {
-  const rows = mapRows(wanted ?? {}, live ?? {}, [], isIntended);
+/** Both objects are masked already. Masks with different numbers stand for different values, and one with none for any. */
+export function manifestRows(wanted: JsonMap | undefined, live: JsonMap | undefined, known: Known): ManifestRow[] {
+  const rows = mapRows(wanted ?? {}, live ?? {}, [], known);
   const plain = (line: string | undefined): string | undefined => line?.replace(NUMBERED_MASK, MASK);
   return rows.map((row) => ({ wanted: plain(row.wanted), live: plain(row.live), mark: wanted && live && row.mark }));
 }
 
-function mapRows(wanted: JsonMap, live: JsonMap, path: Path, isIntended: IsIntended): ManifestRow[] {
+function mapRows(wanted: JsonMap, live: JsonMap, path: Path, known: Known): ManifestRow[] {
   const rank = (key: string): number =>
     KEY_ORDER.includes(key) ? KEY_ORDER.indexOf(key) : KEY_ORDER.length + Number(key === 'status');
   const keys = [...new Set([...Object.keys(wanted), ...Object.keys(live)])];
@@ -39,8 +42,8 @@ function mapRows(wanted: JsonMap, live: JsonMap, path: Path, isIntended: IsInten
     .sort((a, b) => rank(a) - rank(b) || compareText(a, b))
     .flatMap((key) => {
       const [want, have] = [own(wanted, key), own(live, key)];
-      const inner = innerRows(want, have, [...path, key], isIntended);
-      if (inner === undefined) return leafRows((value) => ({ [key]: value }), want, have, [...path, key], isIntended);
+      const inner = innerRows(want, have, [...path, key], known);
+      if (inner === undefined) return leafRows((value) => ({ [key]: value }), want, have, [...path, key], known);
       const heading = toYaml({ [key]: null }).replace(/ null\n$/, '');
       const mark = want === undefined ? (inner.find((row) => row.mark === 'differs') ?? inner[0])?.mark : undefined;
       const first = {
@@ -53,18 +56,18 @@ function mapRows(wanted: JsonMap, live: JsonMap, path: Path, isIntended: IsInten
 }
 
 /** Undefined unless the live value is a map or a list with content, and the wanted one is its like or absent. */
-function innerRows(want: unknown, have: unknown, path: Path, isIntended: IsIntended): ManifestRow[] | undefined {
+function innerRows(want: unknown, have: unknown, path: Path, known: Known): ManifestRow[] | undefined {
   if (isMap(have) && Object.keys(have).length > 0 && (want === undefined || isMap(want))) {
-    return mapRows(want ?? {}, have, path, isIntended);
+    return mapRows(want ?? {}, have, path, known);
   }
   if (!Array.isArray(have) || have.length === 0 || (want !== undefined && !Array.isArray(want))) return undefined;
   return itemPairs(want ?? [], have).flatMap(([item, index]) => {
     const [other, at]: [unknown, Path] = [have[index], [...path, `${index}`]];
     // An item without a name that joins a wanted list is no default.
     const isExtra = Boolean(want?.length) && item === undefined && textAt(other, 'name') === undefined;
-    const intended = isExtra ? () => true : isIntended;
-    const inner = innerRows(item, other, at, intended);
-    if (inner === undefined) return leafRows((value) => [value], item, other, at, intended);
+    const ofItem = isExtra ? { ...known, isIntended: () => true } : known;
+    const inner = innerRows(item, other, at, ofItem);
+    if (inner === undefined) return leafRows((value) => [value], item, other, at, ofItem);
     return prefixed([...emptyForm(item).map((wanted) => ({ wanted })), ...inner], '- ', '  ');
   });
 }
@@ -115,20 +118,23 @@ function leafRows(
   want: unknown,
   have: unknown,
   path: Path,
-  isIntended: IsIntended,
+  known: Known,
 ): ManifestRow[] {
   const [wanted = [], live = []] = [want, have].map((value) =>
     value === undefined ? [] : toYaml(holder(value)).slice(0, -1).split('\n'),
   );
-  const mark = want === undefined && !isIntended(path) ? 'added' : isSame(want, have, path) ? undefined : 'differs';
+  const [plainWant, plainHave] = [want, have].map((one) => (typeof one === 'string' && known.hiddenBy(one)) || one);
+  const isEqual = want === have || isSame(plainWant, plainHave, path);
+  const mark = want === undefined && !known.isIntended(path) ? 'added' : isEqual ? undefined : 'differs';
   const isMasked = [wanted, live].map((lines) => lines.some((line) => line.includes('[redacted')));
   return alignment(wanted, live).map(([from, to]) => {
     const row = { wanted: wanted[from], live: live[to] };
     if (row.wanted === row.live) return row;
+    const isUnknown = row.wanted?.includes(MASK) && row.live !== undefined;
     // What stands in the place of a secret is probably another value of it, which the redactor does not know.
     if (isMasked[0] && row.live !== undefined) row.live = maskedLine(row.live, to);
     if (isMasked[1] && row.wanted !== undefined) row.wanted = maskedLine(row.wanted, from);
-    return { ...row, mark };
+    return isUnknown ? row : { ...row, mark };
   });
 }
 
@@ -140,6 +146,7 @@ function maskedLine(line: string, index: number): string {
 /** The server leaves out empty and zero values. */
 function isSame(want: unknown, have: unknown, path: Path): boolean {
   if (want === have || want === null) return true;
+  if ((want === '' || want === 0) && FILLED_IN.includes(path.at(-1) ?? '')) return true;
   if (have === undefined || isBlank(have)) return want !== undefined && (!want || isBlank(want));
   return path.some((key) => QUANTITIES.includes(key)) && amountOf(want) === amountOf(have);
 }

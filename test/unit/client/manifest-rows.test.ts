@@ -5,9 +5,15 @@ import { parseYamlDocuments } from '../../../src/api/yaml.ts';
 import { manifestRows } from '../../../src/client/manifest/rows.ts';
 import { fuzz } from '../../support/fuzz.ts';
 
-/** The marked rows, as `WANTED | LIVE`. Only fields named `hand` were set on purpose. */
+/** Only fields named `hand` were set on purpose. */
+const KNOWN: Parameters<typeof manifestRows>[2] = {
+  isIntended: (path) => path.includes('hand'),
+  hiddenBy: (mask) => (mask === '[redacted#0]' ? '0.5Gi' : undefined),
+};
+
+/** The marked rows, as `WANTED | LIVE`. */
 function differences(wanted: JsonMap, live: JsonMap): string[] {
-  const rows = manifestRows(wanted, live, (path) => path.includes('hand')).filter(({ mark }) => mark === 'differs');
+  const rows = manifestRows(wanted, live, KNOWN).filter(({ mark }) => mark === 'differs');
   return rows.map((row) => `${row.wanted?.trim() ?? ''} | ${row.live?.trim() ?? ''}`);
 }
 
@@ -22,6 +28,19 @@ test.for<[string, JsonMap, JsonMap, string[]]>([
     { resources: { cpu: 0.5 }, a: '1.0' },
     { resources: { cpu: '500m' }, a: '1' },
     ['a: "1.0" | a: "1"'],
+  ],
+  [
+    'a masked quantity',
+    { limits: { a: '[redacted#0]', b: '[redacted#0]' }, divisor: 1 },
+    { limits: { a: '512Mi', b: '1Gi' }, divisor: '1' },
+    ['b: "[redacted]" | b: [redacted]'],
+  ],
+  ['a sealed value', { a: '[redacted]', b: '[redacted]' }, { a: '1Gi' }, ['b: "[redacted]" | ']],
+  [
+    'values that the server fills in',
+    { clusterIP: '', nodePort: 0, replicas: 0 },
+    { clusterIP: '10.0.0.1', nodePort: 30_000, replicas: 1 },
+    ['replicas: 0 | replicas: 1'],
   ],
   ['an injected item', { l: [{ name: 'a', v: 1 }] }, { l: [{ name: 'proxy' }, { name: 'a', v: 1 }] }, []],
   ['an added argument', { l: ['a', 'c'] }, { l: ['a', 'b', 'c'] }, [' | - b']],
@@ -53,7 +72,7 @@ fuzz(
   500,
   () => fc.tuple(map, map),
   ([wanted, live]) => {
-    const rows = manifestRows(wanted, live, () => false);
+    const rows = manifestRows(wanted, live, KNOWN);
     const sides = (['wanted', 'live'] as const).map((side) => `${rows.flatMap((row) => row[side] ?? []).join('\n')}\n`);
     expect(sides.map((text) => parseYamlDocuments(text, 'rows')[0]?.value)).toEqual([wanted, live]);
   },
