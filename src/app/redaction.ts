@@ -2,7 +2,7 @@ import type { KubeObject, RenderedObject } from '../api/object.ts';
 import { referencesIn, type Reference, type ReferencedData } from '../api/references.ts';
 import type { AppSpecInput } from '../api/spec/app.ts';
 import { inputReferencesOf, loginReferencesOf } from '../api/spec/secret-uses.ts';
-import { indexOf, masked, secretValuesOf, type Redact } from '../apply/redact.ts';
+import { indexOf, masked, maskedByLine, secretValuesOf, type Redact } from '../apply/redact.ts';
 import { credentialsIn, withoutCredentials } from '../apply/redact/credentials.ts';
 import type { SecretIndex } from '../apply/redact/secret-index.ts';
 import { credentialTextsOf, urlCredentialsOf } from '../fetch/credential-texts.ts';
@@ -25,6 +25,8 @@ export class Redaction {
   private readonly outputs = new Set<SecretIndex>();
 
   readonly all: Redact = (text) => withoutCredentials(masked(text, [...this.inputs.keys(), ...this.outputs]));
+  /** Like `all`, and keeps each line break. */
+  readonly byLine: Redact = (text) => withoutCredentials(maskedByLine(text, [...this.inputs.keys(), ...this.outputs]));
   /** Masks only what a render read. This is for the names of objects, which cannot derive from a rendered Secret. */
   readonly ofInputs: Redact = (text) => withoutCredentials(masked(text, [...this.inputs.keys()]));
 

@@ -40,7 +40,20 @@ export function masked(text: string, indexes: readonly SecretIndex[]): string {
   return withMasksAt(bytes, spansIn(bytes, indexes)) ?? text;
 }
 
-/** The same for a long text, without holding up the thread. */
+/** Like `masked`, and keeps each line break, also one that is part of a secret. */
+export function maskedByLine(text: string, indexes: readonly SecretIndex[]): string {
+  if (indexes.length === 0) return text;
+  const bytes = bytesOf(text);
+  const parts = merged(spansIn(bytes, indexes)).flatMap(([start, end]) =>
+    [...bytes.slice(start, end).matchAll(/[^\r\n]+/g)].map(({ index, 0: part }): Span => [
+      start + index,
+      start + index + part.length,
+    ]),
+  );
+  return withMasksAt(bytes, parts) ?? text;
+}
+
+/** Like `masked` for a long text, without holding up the thread. */
 export async function maskedInSteps(text: string, indexes: readonly SecretIndex[]): Promise<string> {
   const bytes = bytesOf(text);
   const spans = await mapInSlices(stepsOf(bytes), ([at, step]) =>

@@ -42,8 +42,8 @@ export async function inspect(reader: ClusterReader, target: App | Instance): Pr
   ];
   const live = new Map(listed.map((object) => [nameKey(objectNameOf(object)), object]));
   const secrets = await readKnownSecrets(reader, app, app?.spec.cluster ? [] : present, listed);
-  const wanted = app ? await readWanted(reader, app) : 'you may not read the App';
-  const sealed = typeof wanted === 'string' ? [] : await readSealedValues(reader, wanted, live);
+  const wanted = app ? await readWanted(reader, app, tree.map(nameKey)) : 'you may not read the App';
+  const sealed = typeof wanted === 'string' ? [] : await readSealedValues(reader, wanted, tree, live);
   if (sealed.length > 0) await secrets.redaction.addTexts(sealed);
   return { app, nodes, live, wanted, secrets: { ...secrets, version: [secrets.version, digestOf(sealed)].join() } };
 }

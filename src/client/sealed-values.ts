@@ -2,11 +2,13 @@
 // objects have them in the same places, which is the only way for a user's command to know what to mask.
 import { isMap, textAt, valueAt } from '../api/json.ts';
 import type { KubeObject } from '../api/object.ts';
+import type { TreeNode } from '../api/view.ts';
 import { MASK } from '../apply/redact.ts';
 import { mapLimited } from '../host/concurrency.ts';
 import { named } from '../kube/lists.ts';
 import { CONFIG_MAPS } from '../kube/resources.ts';
 import { PARALLEL_LISTS, type ClusterReader } from './reader.ts';
+import { flatten, nameKey } from './view/tree.ts';
 import type { Wanted } from './wanted.ts';
 
 /** Past this many masked lines of one field, a line may be masked whole. */
@@ -16,15 +18,28 @@ const MAX_FRAMES = 100;
 export async function readSealedValues(
   reader: ClusterReader,
   wanted: Wanted,
+  tree: readonly TreeNode[],
   live: ReadonlyMap<string, KubeObject>,
 ): Promise<string[]> {
-  const sealed = [...wanted.objects].filter(([key, { isSealed }]) => isSealed && live.has(key));
-  const values = await mapLimited(sealed, PARALLEL_LISTS, async ([key, { manifest }]) => {
-    const isPartial = manifest.kind === CONFIG_MAPS.kind;
-    const whole = isPartial ? await reader.list(CONFIG_MAPS, named(manifest.metadata), true) : [live.get(key)];
-    return valuesBehindMasks(manifest, whole?.[0]);
+  const values = await mapLimited(tree, PARALLEL_LISTS, async (node) => {
+    const [sealed, object] = [wanted.objects.get(nameKey(node)), live.get(nameKey(node))];
+    if (!sealed?.isSealed || object === undefined) return [];
+    const isPartial = object.kind === CONFIG_MAPS.kind;
+    const whole = isPartial ? await reader.list(CONFIG_MAPS, named(object.metadata), true) : [object];
+    // The pods of an earlier deploy have the earlier values.
+    const pods = flatten(node.children).map((child) => podOf(live.get(nameKey(child))));
+    return [
+      ...valuesBehindMasks(sealed.manifest, whole?.[0]),
+      ...pods.flatMap((pod) => valuesBehindMasks(podOf(sealed.manifest), pod)),
+    ];
   });
-  return values.flat();
+  return [...new Set(values.flat())];
+}
+
+/** The pod template of a workload, or the pod itself. */
+function podOf(object: KubeObject | undefined): unknown {
+  if (object?.kind === 'Pod') return object;
+  return valueAt(object, 'spec', 'template') ?? valueAt(object, 'spec', 'jobTemplate', 'spec', 'template');
 }
 
 /** What `live` has where `wanted` has masks. */
@@ -33,7 +48,8 @@ export function valuesBehindMasks(wanted: unknown, live: unknown): string[] {
   if (Array.isArray(wanted) && Array.isArray(live)) {
     return wanted.flatMap((item, index) => {
       const name = textAt(item, 'name');
-      return valuesBehindMasks(item, live.find((other) => name && textAt(other, 'name') === name) ?? live[index]);
+      const isNamed = name !== undefined && !name.includes(MASK);
+      return valuesBehindMasks(item, isNamed ? live.find((other) => textAt(other, 'name') === name) : live[index]);
     });
   }
   if (typeof wanted !== 'string' || !wanted.includes(MASK) || !['string', 'number'].includes(typeof live)) return [];

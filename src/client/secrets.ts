@@ -10,9 +10,11 @@ import { renderReferencesOf } from '../api/spec/secret-uses.ts';
 import type { ObjectName } from '../api/view.ts';
 import { compareText } from '../api/wording.ts';
 import { Redaction } from '../app/redaction.ts';
-import { readRender } from '../app/storage/stored-render.ts';
+import { readSealedRender } from '../app/storage/stored-render.ts';
+import { namespaceFor } from '../apply/plan/placement.ts';
 import { secretValuesOf, type Redact } from '../apply/redact.ts';
 import { secretsUsedBy, type SecretName } from '../apply/redact/foreign-text.ts';
+import { attempt } from '../host/attempt.ts';
 import { mapLimited } from '../host/concurrency.ts';
 import { ApiError } from '../kube/errors.ts';
 import { named } from '../kube/lists.ts';
@@ -27,15 +29,17 @@ const referencedData = new WeakMap<KubeObject, ReferencedData>();
 const pastRenders = new LRUCache<string, PastRender>({ max: 100 });
 const indexed = new LRUCache<string, Redaction>({ max: 20 });
 
-interface PastRender {
+export interface PastRender {
   key: string;
   /** The values of its Secrets, and the other secret values that its objects hold. */
   values: string[];
   secretTexts: string[];
-  /** When its deploy began. */
-  time: string;
-  /** The Secrets whose values it holds. They are in the App's namespace. */
-  secrets: ReadonlySet<string>;
+  /** Its Secrets, by `secretKey`. The digest is of their data, or of the placeholders that stand for it. */
+  secrets: ReadonlyMap<string, { digest: string; isSealed: boolean }>;
+  /** Of its deploy, which began at `time`. */
+  number: number;
+  time: number;
+  hasSucceeded: boolean;
 }
 
 /** What the user's rights reveal of the secrets that an App's objects may quote. Each key is from `secretKey`. */
@@ -48,6 +52,7 @@ export interface KnownSecrets {
   refused: ReadonlySet<string>;
   /** Those of `refused` that the App renders from, and whose values can so be in any object. */
   refusedInputs: string[];
+  /** The newest first. */
   renders: readonly PastRender[];
 }
 
@@ -144,18 +149,28 @@ async function readPastRenders({ client }: ClusterReader, app: App | undefined):
   if (app === undefined) return [];
   const stored = (readableRecordOf(app)?.deploys ?? []).filter(({ render }) => render !== undefined);
   const renders = await mapLimited(stored, PARALLEL_LISTS, async (deploy) => {
-    const key = `${app.metadata.uid}/${deploy.number}`;
+    const key = `${app.metadata.uid}/${deploy.number}/${deploy.render?.digest}`;
+    const ofDeploy = {
+      number: deploy.number,
+      time: Date.parse(deploy.time),
+      hasSucceeded: deploy.phase === 'Deployed',
+    };
     const known = pastRenders.get(key);
-    if (known !== undefined) return known;
-    const render = await readRender(client, app, deploy).catch((error: unknown) => {
+    if (known !== undefined) return { ...known, ...ofDeploy };
+    const render = await readSealedRender(client, app, deploy).catch((error: unknown) => {
       if (!(error instanceof Failure)) throw error;
     });
     if (render === undefined) return [];
-    const values = render.objects.flatMap(({ manifest }) => secretValuesOf(manifest));
-    const secrets = render.objects.flatMap(({ manifest: { kind, metadata } }, index) =>
-      kind === 'Secret' && !render.masked?.includes(index) ? secretKey({ ...app.metadata, name: metadata.name }) : [],
-    );
-    const past = { key, values, secretTexts: render.secretTexts, time: deploy.time, secrets: new Set(secrets) };
+    const { objects, layout, masked = [], secretTexts } = render;
+    const values = objects.flatMap(({ manifest }, index) => (masked.includes(index) ? [] : secretValuesOf(manifest)));
+    const secrets = objects.flatMap((object, index) => {
+      const { metadata, data, stringData } = object.manifest;
+      if (kindKeyOf(object.manifest) !== 'Secret') return [];
+      const namespace = attempt(() => namespaceFor(object, { ...layout, options: layout })) ?? '';
+      const content = { digest: digestOf({ data, stringData }), isSealed: masked.includes(index) };
+      return [[secretKey({ namespace, name: metadata.name }), content] as const];
+    });
+    const past = { key, values, secretTexts, secrets: new Map(secrets), ...ofDeploy };
     pastRenders.set(key, past);
     return past;
   });

@@ -6,10 +6,11 @@ import { readableRecordOf } from '../api/record.ts';
 import { readRender, type StoredRender } from '../app/storage/stored-render.ts';
 import { normalise } from '../apply/plan/normalise.ts';
 import { namespaceFor } from '../apply/plan/placement.ts';
+import { MASK } from '../apply/redact.ts';
 import { attempt } from '../host/attempt.ts';
 import type { ClusterReader } from './reader.ts';
 import { objectNameOf } from './view/summary.ts';
-import { nameKey } from './view/tree.ts';
+import { isMaskOf, nameKey } from './view/tree.ts';
 
 export interface Wanted {
   deploy: number;
@@ -20,19 +21,36 @@ export interface Wanted {
 /** The page reads an App again at each change, and a stored render never changes. */
 const cache = new LRUCache<string, Wanted>({ max: 10 });
 
-/** The objects of the App's current deploy, each in its namespace. A string says why they cannot be had. */
-export async function readWanted(reader: ClusterReader, app: App): Promise<Wanted | string> {
+/**
+ * The objects of the App's current deploy, each in its namespace. A string says why they cannot be had. `liveKeys` names
+ * the live objects that the App has deployed.
+ */
+export async function readWanted(
+  reader: ClusterReader,
+  app: App,
+  liveKeys: readonly string[],
+): Promise<Wanted | string> {
   const [deploy] = readableRecordOf(app)?.deploys ?? [];
   if (deploy === undefined) return 'the App has deployed nothing yet';
   const key = `${app.metadata.uid}/${deploy.number}/${deploy.render?.digest}`;
   try {
     const wanted = cache.get(key) ?? wantedIn(await readRender(reader.client, app, deploy), deploy.number, reader);
     cache.set(key, wanted);
-    return wanted;
+    return { ...wanted, objects: withLiveKeys(wanted.objects, liveKeys) };
   } catch (error) {
     if (error instanceof Failure) return error.details.cause;
     throw error;
   }
+}
+
+/** A name that holds a secret value is masked in a sealed manifest. It stands for the only live name that fits it. */
+function withLiveKeys<T>(objects: ReadonlyMap<string, T>, liveKeys: readonly string[]): Map<string, T> {
+  const unknown = liveKeys.filter((key) => !objects.has(key));
+  const entries = [...objects].map(([key, object]) => {
+    const [live = key, ...others] = key.includes(MASK) ? unknown.filter((other) => isMaskOf(key, other)) : [];
+    return [others.length === 0 ? live : key, object] as const;
+  });
+  return new Map(entries);
 }
 
 function wantedIn({ objects, layout, masked }: StoredRender, deploy: number, { apis }: ClusterReader): Wanted {

@@ -6,7 +6,7 @@ import { MASK, type Redact } from '../redact.ts';
 import { readSecrets, redactorOf, secretsUsedBy, type ReadSecret } from './foreign-text.ts';
 
 /** The kubelet can take this long to bring the update of a Secret to a volume. */
-const VOLUME_SYNC_MS = 90_000;
+export const VOLUME_SYNC_MS = 90_000;
 /** A pod is created within moments of its workload, by a clock that may be behind the agent's. */
 const CLOCK_SKEW_MS = 3000;
 const WITHHELD = `${MASK}, since the pod uses a Secret that `;

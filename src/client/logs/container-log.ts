@@ -13,6 +13,7 @@ const WRAPPED_WAIT_MS = 250;
 
 /** Where logs go. */
 export interface LogSink {
+  /** `lines` is empty when a log has been opened. */
   lines(label: string, lines: LogLine[]): void;
   /** Replaces the last note with this label. Undefined means that it no longer holds. */
   note(label: string, note: LogNote | undefined): void;
@@ -77,7 +78,10 @@ export class ContainerLog {
       error = lines.find(isError)?.text ?? error;
       this.add(lines.filter((line) => !isError(line) && this.cursor.admits(line.time)));
     };
-    const open = (): void => void (opened = onOpen?.());
+    const open = (): void => {
+      sink.lines(this.container.label, []);
+      opened = onOpen?.();
+    };
     for await (const chunk of client.transport.chunks(request, SILENCE_MS[follow ? 'followed' : 'ended'], open)) {
       await opened;
       add(splitter.push(chunk));

@@ -18,6 +18,7 @@ const LISTS = [
 export interface Container {
   pod: KubeObject;
   name: string;
+  spec: unknown;
   /** `POD`, with `/CONTAINER` if the pod has several, and after `NAMESPACE/` if that is not the usual one. */
   label: string;
   state: 'waiting' | 'running' | 'terminated';
@@ -43,15 +44,16 @@ export function containersOf(pod: KubeObject, usualNamespace?: string): Containe
   const all = LISTS.flatMap(([specs, statuses]) =>
     listAt(pod, 'spec', specs).map((spec) => {
       const name = textAt(spec, 'name') ?? '';
-      return { name, status: listAt(pod, 'status', statuses).find((one) => textAt(one, 'name') === name) };
+      return { name, spec, status: listAt(pod, 'status', statuses).find((one) => textAt(one, 'name') === name) };
     }),
   );
-  return all.map(({ name, status }) => {
+  return all.map(({ name, spec, status }) => {
     const state = (['running', 'terminated'] as const).find((one) => valueAt(status, 'state', one)) ?? 'waiting';
     const last = valueAt(status, 'lastState', 'terminated');
     return {
       pod,
       name,
+      spec,
       label: [namespace !== usualNamespace && namespace, podName, all.length > 1 && name].filter(Boolean).join('/'),
       state,
       reason: textAt(status, 'state', 'waiting', 'reason') ?? textAt(pod, 'status', 'phase') ?? 'Pending',

@@ -1,4 +1,5 @@
 // From the text that a kubelet sends to lines that are safe to show.
+import { stripVTControlCharacters } from 'node:util';
 import type { LogLine } from '../../api/object-view.ts';
 import { safeOutput } from '../../apply/health/log-tail.ts';
 import type { Redact } from '../../apply/redact.ts';
@@ -46,7 +47,7 @@ export function countWrapped(lines: readonly RawLine[]): number {
   return count > MAX_WAITING_LINES ? 1 : count;
 }
 
-/** Neighbouring lines are masked together, since one secret may span several. */
+/** Neighbouring lines are masked together, since one secret may span several. `redact` must keep line breaks. */
 export function maskedLines(lines: readonly RawLine[], redact: Redact): LogLine[] {
   const groups: RawLine[][] = [];
   for (const line of lines) {
@@ -55,9 +56,16 @@ export function maskedLines(lines: readonly RawLine[], redact: Redact): LogLine[
     else group.push(line);
   }
   return groups.flatMap((group) => {
-    const safe = safeOutput(group.map(({ text }) => text.replace(/\r$/, '')).join('\n'), redact);
+    const safe = safeOutput(group.map(({ text }) => `${text}\n`).join(''), redact).slice(0, -1);
     const shown = group[0]?.isCut ? `${Buffer.from(safe.slice(0, -CUT_MARGIN)).toString()}… [line cut]` : safe;
-    // A mask can join lines, and a carriage return splits one.
-    return shown.split('\n').map((text, index) => ({ time: (group[index] ?? group.at(-1))?.time ?? '', text }));
+    const times = group.flatMap(timesOf);
+    return shown.split('\n').map((text, index) => ({ time: times[index] ?? times.at(-1) ?? '', text }));
   });
+}
+
+/** The time of a line, once for each of the lines that its carriage returns make of it. */
+function timesOf({ time, text }: LogLine): string[] {
+  if (!text.includes('\r')) return [time];
+  const parts = stripVTControlCharacters(text).split(/\r(?!$)/);
+  return parts.map(() => time);
 }

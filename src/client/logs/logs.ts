@@ -58,12 +58,13 @@ class LogSession {
   private secretsVersion: string | undefined;
   private readonly context: LogContext;
   private readonly followers = new Map<string, Follower>();
+  /** What no selection so far could list. */
   private usualGaps: string[] | undefined;
   private notes = new Map<string, LogNote>();
   private readonly slots = { followed: new Slots(MAX_FOLLOWED), ended: new Slots(MAX_PARALLEL_READS) };
 
   constructor(private readonly request: LogRequest) {
-    this.context = { ...request, redact: this.redaction.all };
+    this.context = { ...request, redact: this.redaction.byLine };
   }
 
   async run(): Promise<void> {
@@ -107,10 +108,8 @@ class LogSession {
     this.notes = notes;
   }
 
-  private withheld({ withholding }: Selection, { pod, startedAt, lastStartedAt }: Container): LogNote | undefined {
-    const { allowUnmasked, previous } = this.request.options;
-    if (allowUnmasked) return undefined;
-    return withholding(pod, previous ? (lastStartedAt ?? startedAt) : (startedAt ?? lastStartedAt));
+  private withheld({ withholding }: Selection, container: Container, previous: boolean): LogNote | undefined {
+    return this.request.options.allowUnmasked ? undefined : withholding(container, previous);
   }
 
   /** Several logs are opened at once, and each is printed whole before the next. */
@@ -120,7 +119,7 @@ class LogSession {
     const read = async (container: Container, earlier: Promise<unknown>): Promise<void> => {
       const log = new ContainerLog(this.context, container, this.request.options);
       const { hasLog, note } = noteOn(container, previous);
-      const withheld = hasLog ? this.withheld(selection, container) : undefined;
+      const withheld = hasLog ? this.withheld(selection, container, previous) : undefined;
       let isOpen = false;
       const onOpen = async (): Promise<void> => {
         isOpen = true;
@@ -151,20 +150,20 @@ class LogSession {
     const { options, signal } = this.request;
     const current = new Map(selection.containers.map((one) => [`${one.pod.metadata.uid}/${one.name}`, one]));
     // A pod is not gone just because a list has failed. A new follower would repeat its log.
-    const usualGaps = (this.usualGaps ??= selection.gaps);
-    const missing = selection.gaps.every((gap) => usualGaps.includes(gap)) ? this.followers : [];
+    this.usualGaps = selection.gaps.filter((gap) => this.usualGaps?.includes(gap) ?? true);
+    const missing = this.usualGaps.length === selection.gaps.length ? this.followers : [];
     for (const [key, follower] of missing) if (!current.has(key) && this.followers.delete(key)) follower.end();
     // The newest pods come first, since only so many are followed at once.
     for (const [key, container] of current.size > MAX_FOLLOWED ? [...current].reverse() : current) {
-      const withheld = (): LogNote | undefined => this.withheld(selection, container);
       const known = this.followers.get(key);
-      if (known !== undefined) known.update(container, withheld);
+      if (known !== undefined) known.update(container, () => this.withheld(selection, container, false));
       else {
         const isOld = isFirst && noteOn(container, false).hasLog;
         const log = new ContainerLog(this.context, container, isOld ? options : {});
-        const follower = new Follower(log, container, withheld(), this.turn, signal);
+        const previous = isOld ? options.previous === true : container.restarts > 0;
+        const follower = new Follower(log, container, this.withheld(selection, container, previous), this.turn, signal);
         this.followers.set(key, follower);
-        void follower.run(isOld ? options.previous === true : container.restarts > 0);
+        void follower.run(previous);
       }
     }
   }

@@ -11,6 +11,7 @@ import { failed, type Health } from '../../apply/health/verdict.ts';
 import { wantedReplicas } from '../../apply/health/workloads.ts';
 import { hasHookMark } from '../../apply/hooks/marks.ts';
 import { tierOf } from '../../apply/plan/order.ts';
+import { MASK } from '../../apply/redact.ts';
 import { byName, objectNameOf, stateOf } from './summary.ts';
 
 const POD = { group: '', kind: 'Pod' };
@@ -60,12 +61,28 @@ export function nameKey({ apiVersion, kind, namespace = '', name }: ObjectName):
   return [groupOf(apiVersion), kind, namespace, name].join('/');
 }
 
+/** Whether `masked` may be `key` with its secret values masked, as the status and a sealed render have some names. */
+export function isMaskOf(masked: string, key: string): boolean {
+  const [first = '', ...rest] = masked.split(MASK);
+  const last = rest.pop();
+  if (last === undefined || !key.startsWith(first)) return false;
+  let end = first.length;
+  for (const part of rest) {
+    const at = key.indexOf(part, end + 1);
+    if (at < 0) return false;
+    end = at + part.length;
+  }
+  return key.slice(end + 1).endsWith(last);
+}
+
 /** An object that is missing, or that the user may not list, is shown as the App's status reports it. */
 export function treeOf(input: TreeInput): TreeNode[] {
   const { owned, status, healths } = input;
   const listed = new Set(owned.map((object) => nameKey(objectNameOf(object))));
   const roots = owned.map((object) => nodeOf(object, healths.get(object) ?? builtInHealth(object), input));
-  const unlisted = (status.components ?? []).filter((component) => !listed.has(nameKey(component)));
+  const isListed = (key: string, mayBeMasked: boolean): boolean =>
+    listed.has(key) || (mayBeMasked && key.includes(MASK) && [...listed].some((other) => isMaskOf(key, other)));
+  const unlisted = (status.components ?? []).filter((one) => !isListed(nameKey(one), one.health !== 'Missing'));
   const reported = unlisted.map((one): TreeNode => ({
     ...one,
     role: input.appKinds.has(kindKeyOf(one)) ? 'app' : undefined,

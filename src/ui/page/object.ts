@@ -53,7 +53,7 @@ export class ObjectPage {
     const [kind, ...address] = this.query.object?.split('/') ?? [];
     const tags = [kind && h('span.tag', {}, kind.split('.')[0]), node?.role === 'hook' && h('span.tag', {}, 'hook')];
     const isShown = object !== undefined || this.logs !== undefined;
-    const absent = `${name} has no such object${gaps.length > 0 ? ' that you may read' : ''}${isShown ? ' any more' : ''}.`;
+    const absent = `${name} has no such object${gaps.length > 0 ? ' that could be listed' : ''}${isShown ? ' any more' : ''}.`;
     const lead = object
       ? [node?.info, splitLog(node?.message ?? '')[0]].filter(Boolean).join(' · ')
       : isShown && absent;

@@ -8,8 +8,6 @@ import { readTarget } from './object.ts';
 
 /** The page gets at most one update in this time, however much the pods write. */
 const BATCH_MS = 200;
-/** After this many batches with nothing in them, the page is told that there are no lines. */
-const QUIET_TICKS = 10;
 const TAIL_LINES = 500;
 
 /** Follows the logs of an App or of one of its objects. With `previous`, it reads them once. */
@@ -30,10 +28,10 @@ export async function* logs(request: PageRequest): AsyncGenerator<LogUpdate> {
   const reading = readLogs({ ...request, target, options, sink: batch }).finally(() => (isDone = true));
   // Its error is thrown below, after the last lines.
   reading.catch(() => undefined);
-  for (let [isLast, ticks] = [false, 1]; !isLast && !signal.aborted; ticks++) {
+  for (let isLast = false; !isLast && !signal.aborted;) {
     await delay(BATCH_MS);
     isLast = isDone;
-    if (batch.hasChanged || ticks === QUIET_TICKS) yield batch.take();
+    if (batch.hasChanged) yield batch.take();
   }
   await reading;
 }
@@ -46,6 +44,7 @@ class Batch implements LogSink {
   private isFirst = true;
 
   lines: LogSink['lines'] = (label, lines) => {
+    if (lines.length === 0 && !this.isFirst) return;
     for (const line of lines) this.waiting.push({ ...line, label });
     if (this.waiting.length > 2 * MAX_LINES) this.waiting = newestLines(this.waiting);
     this.hasChanged = true;

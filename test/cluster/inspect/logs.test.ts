@@ -1,13 +1,20 @@
 import { expect } from 'vitest';
-import { textAt } from '../../../src/api/json.ts';
+import { textAt, type JsonMap } from '../../../src/api/json.ts';
 import type { KubeObject } from '../../../src/api/object.ts';
 import { toYaml } from '../../../src/api/yaml.ts';
+import { inspect } from '../../../src/client/inspection.ts';
+import { readManifests } from '../../../src/client/manifest/manifests.ts';
+import { ClusterReader } from '../../../src/client/reader.ts';
+import { Discovery } from '../../../src/kube/discovery.ts';
+import { plainLister } from '../../../src/kube/lists.ts';
 import { issueToken } from '../../../src/sandbox/agent-process.ts';
 import { kubeconfigOf } from '../../../src/sandbox/control-plane/access.ts';
+import { BEHAVIOUR_ANNOTATION } from '../../../src/sandbox/pod-status.ts';
 import { cluster } from '../../support/cluster.ts';
 import { towline } from '../../support/commands.ts';
 import { TestDefinition } from '../../support/definitions.ts';
 import { eventually } from '../../support/eventually.ts';
+import { startFailingApi } from '../../support/failing-api.ts';
 import {
   annotated,
   configMap,
@@ -24,10 +31,14 @@ import { encrypted, newAgeKey } from '../../support/sops.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
 import { onTestFinished } from '../../support/test-end.ts';
 import { MAIN, shellBlocksOf, shellWithTowline } from '../../support/towline.ts';
-import { readerOf } from '../../support/user.ts';
+import { readerOf, userOf } from '../../support/user.ts';
 
 const POD = manifest('v1', 'Pod', '');
-const USES_DB = { volumes: [{ name: 'db', secret: { secretName: 'db' } }] };
+const USES_DB = mainWith({ envFrom: [{ secretRef: { name: 'db' } }] });
+
+function mainWith(fields: JsonMap): JsonMap {
+  return { containers: [{ name: 'main', image: 'example.com/app:1', ...fields }] };
+}
 
 /** Pod names lose their random part. */
 function plain(text: string): string[] {
@@ -63,6 +74,12 @@ function follow({ namespace }: Tenant, ...flags: string[]): Running {
     await running.done;
   });
   return running;
+}
+
+/** Times in objects are cut to the second, so a change is only known to be later than these pods after this. */
+async function secondAfterPods(tenant: Tenant): Promise<void> {
+  const created = (await tenant.list(POD)).map(({ metadata }) => Date.parse(metadata.creationTimestamp ?? ''));
+  await eventually(() => Date.now() > Math.max(...created) + 1000);
 }
 
 function ownedBy({ apiVersion, kind, metadata: { name, uid = '' } }: KubeObject, object: KubeObject): KubeObject {
@@ -198,18 +215,90 @@ test('logs -f loses and repeats no line through a cut, a restart and a new pod, 
 
 test('a log is withheld if its pod may have a value that the Secret no longer has', async ({ tenant }) => {
   const [logs] = await Promise.all([PodLogs.start(tenant), tenant.create(secret('db'))]);
-  const optional = { volumes: [{ name: 'none', secret: { secretName: 'none', optional: true } }] };
+  const optional = mainWith({ envFrom: [{ secretRef: { name: 'none', optional: true } }] });
   await tenant.deployed([logs.deployment('web', '1', USES_DB), logs.deployment('api', '1', optional)]);
   logs.write('web/main', 'not-for-show');
   logs.write('api/main', 'hello');
+  await secondAfterPods(tenant);
+  await tenant.patch(secret('db'), { metadata: { labels: { team: 'a' } } }, 'kubectl-label');
   expect((await logsOf(tenant, 'app')).lines).toEqual(['[api] hello', '[web] [redacted]']);
-  const created = (await tenant.list(POD)).map(({ metadata }) => Date.parse(metadata.creationTimestamp ?? ''));
-  await eventually(() => Date.now() > Math.max(...created) + 1000);
   await tenant.patch(secret('db'), { stringData: { key: 'the-next-value' } });
   const { lines, stderr } = await logsOf(tenant, 'app');
   expect([lines, stderr]).toEqual([['[api] hello'], expect.stringContaining('may quote a former value of the Secret')]);
   const { output } = follow(tenant);
   await eventually(() => expect([plain(output.stdout), output.stderr]).toEqual([lines, stderr]));
+
+  logs.restart('web/main');
+  logs.write('web/main', 'read the-next-value');
+  // The stand-in kubelet then reports restarts, and a last run that began at `startTime`.
+  const status = { startTime: new Date(Date.now() + 60_000).toISOString() };
+  for (const pod of await tenant.list(POD, 'app=web')) {
+    await tenant.patch(
+      pod,
+      { metadata: { annotations: { [BEHAVIOUR_ANNOTATION]: 'crash' } }, status },
+      'test',
+      'status',
+    );
+  }
+  await eventually(() => expect(plain(output.stdout)).toEqual([...lines, '[web] read [redacted]']));
+});
+
+test('logs -f repeats no log after its pods could not be listed', async ({ tenant }) => {
+  const [logs, api] = await Promise.all([PodLogs.start(tenant), startFailingApi(cluster.access)]);
+  const app = await tenant.deployed([logs.deployment('web')]);
+  logs.write('web/main', 'before');
+  const { output } = follow(tenant, '--kubeconfig', api.kubeconfig);
+  await eventually(() => expect(plain(output.stdout)).toEqual(['[web] before']));
+  api.fail((url) => (url.includes('/pods?') ? 403 : undefined));
+  await eventually(() => expect(output.stderr).toContain('You may not list pods'));
+  logs.write('api/main', 'new pod');
+  await app.deploy([logs.deployment('web'), logs.deployment('api')]);
+  api.mend();
+  await eventually(() => expect(output.stdout).toContain('new pod'));
+  logs.write('web/main', 'after');
+  await eventually(() => expect(plain(output.stdout)).toEqual(['[web] before', '[api] new pod', '[web] after']));
+});
+
+test('an App with secret values in another namespace keeps its logs and manifests through upgrades', async ({
+  tenant,
+  newTenant,
+}) => {
+  const away = await newTenant();
+  const [logs] = await Promise.all([PodLogs.start(away), tenant.create(secret('values', { v: 'user: postgres' }))]);
+  const release = (key: string, version: string, tag = '1'): KubeObject[] => {
+    const env = [{ name: 'KEY', value: key }];
+    const container = mainWith({ image: `example.com/app:${tag}`, env });
+    const db = withMetadata(secret('db', { key }), { labels: { version } });
+    return [
+      db,
+      configMap('for-postgres'),
+      logs.deployment('web', '1', USES_DB),
+      logs.deployment('api', '1', container),
+    ];
+  };
+  const spec = {
+    apply: { intoNs: away.namespace, wait: false },
+    valuesFrom: [{ secretRef: { name: 'values' } }],
+    template: [{ nunjucks: {} }],
+  };
+  const app = await tenant.deployed(release('not-for-show', 'a'), spec);
+  logs.write('web/main', 'not-for-show');
+  logs.write('api/main', 'not-for-show');
+  const [api, web] = ['api', 'web'].map((name) => `[${away.namespace}/${name}] [redacted]`);
+  await eventually(async () => expect((await logsOf(tenant, 'app')).lines).toEqual([api, web]));
+  await secondAfterPods(away);
+  await app.deploy(release('not-for-show', 'b'));
+  expect((await logsOf(tenant, 'app')).lines).toEqual([api, web]);
+
+  await app.deploy(release('the-next-value', 'b', 'missing'));
+  const { lines, stderr } = await logsOf(tenant, 'app');
+  expect([lines, stderr]).toEqual([[api], expect.stringContaining('may quote a former value')]);
+  const { client } = tenant;
+  const reader = new ClusterReader(client, plainLister(client), await new Discovery(client).apis());
+  const found = await inspect(reader, await app.get());
+  expect(found.nodes.flatMap(({ kind, name }) => (kind === 'ConfigMap' ? name : []))).toEqual(['for-postgres']);
+  const manifests = await Promise.all(found.nodes.map((node) => readManifests(reader, found, node, false)));
+  expect(JSON.stringify(manifests)).not.toMatch(/not-for-show|the-next-value|"differs"|no longer has it/);
 });
 
 test('logs finds the pods of an instance, and a failed plan, and tells how to read another cluster', async ({
@@ -259,9 +348,19 @@ test('logs masks the values of a SOPS file that went into no Secret, in any name
     'maps.sops.yaml': await encrypted('maps.sops.yaml', [near, far].map(toYaml).join('---\n'), [key], flags),
   };
   await tenant.create(secret('age', { key: key.file }));
-  await tenant.deployed(files, { template: [{ sops: { age: { privateKeysSecretRef: { name: 'age' } } } }] });
+  await tenant.deployed(files, {
+    template: [{ sops: { age: { privateKeysSecretRef: { name: 'age' } } } }],
+  });
   logs.write('web/main', 'read beside-the-app and somewhere-else');
   expect((await logsOf(tenant, 'app')).lines).toEqual(['[web] read [redacted] and [redacted]']);
+  const viewer = await userOf(tenant, [
+    { apiGroups: ['*'], resources: ['apps', 'deployments', 'replicasets', 'pods', 'pods/log'], verbs: ['*'] },
+    { apiGroups: [''], resources: ['secrets'], resourceNames: ['age'], verbs: ['get'] },
+  ]);
+  const { output } = follow(tenant, '--kubeconfig', viewer);
+  await eventually(() =>
+    expect(output).toEqual({ stdout: '', stderr: expect.stringContaining('may quote a SOPS file') }),
+  );
 });
 
 test('logs -f follows 50 containers at once, and names the one that waits', async ({ tenant }) => {

@@ -1,15 +1,17 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { redactor } from '../../../src/apply/redact.ts';
+import { indexOf, maskedByLine, type Redact } from '../../../src/apply/redact.ts';
 import { Cursor } from '../../../src/client/logs/cursor.ts';
 import { countWrapped, LineSplitter, maskedLines, MAX_LINE_LENGTH } from '../../../src/client/logs/lines.ts';
 import { valuesBehindMasks } from '../../../src/client/sealed-values.ts';
+import { isMaskOf } from '../../../src/client/view/tree.ts';
 import { newestLines } from '../../../src/ui/page/log-lines.ts';
 import { fuzz } from '../../support/fuzz.ts';
 
 const TIME = '2026-01-02T03:04:05.000000006Z';
 const SECRET = 'Kq7vX2mPz9Lw4Rt8Yb3Nc6Hd1Fg5Js0Ae-Uo_Ii';
-const redact = redactor([SECRET, 'first line\nsecond line']);
+const index = await indexOf([SECRET, 'first line\nsecond line', 'from-echo\n']);
+const redact: Redact = (text) => maskedByLine(text, [index]);
 
 /** The lines that are shown of a log that arrives in these pieces. */
 function shown(...chunks: string[]): string[] {
@@ -31,7 +33,8 @@ test.for<[string, string, string[]]>([
   ['a title and a link', '\x1b]0;title\x07\x1b]8;;http://a\x1b\\text', ['text']],
   ['other controls', 'a\x1b\x00\b\x85\u202e\tb', ['a     \tb']],
   ['an empty line', 'a\n\nb', ['a', '', 'b']],
-  ['a secret of two lines', 'a first line\nsecond line b', ['a [redacted] b']],
+  ['a secret of two lines', 'a first line\nsecond line b', ['a [redacted]', '[redacted] b']],
+  ['a secret that ends with a newline', 'key from-echo\nnext', ['key [redacted]', 'next']],
   ['a secret that a colour splits', `${SECRET.slice(0, 9)}\x1b[0m${SECRET.slice(9)}`, ['[redacted]']],
 ])('a log with %s', ([, text, lines]) => {
   expect(shown(`${stamped(text)}\n`)).toEqual(lines);
@@ -39,6 +42,20 @@ test.for<[string, string, string[]]>([
 
 test('a carriage return starts a line, unless it ends one', () => {
   expect(shown(`${TIME} 1%\r2%\r\n${TIME} done`)).toEqual(['1%', '2%', 'done']);
+});
+
+test('each line keeps its time after carriage returns and a secret of two lines', () => {
+  const texts = ['1%\r2%\r\x1b[0m', 'first line', 'second line\r', '\r\r', 'end'];
+  const lines = texts.map((text, at) => ({ time: `${at}`, text, isCut: false }));
+  expect(maskedLines(lines, redact).map(({ time, text }) => `${time} ${text}`)).toEqual([
+    '0 1%',
+    '0 2%',
+    '1 [redacted]',
+    '2 [redacted]',
+    '3 ',
+    '3 ',
+    '4 end',
+  ]);
 });
 
 test('a time in any zone becomes UTC with nine decimals', () => {
@@ -52,7 +69,7 @@ test('a secret is masked wherever a chunk ends, also in wrapped base64', () => {
   const wrapped = btoa(`${'.'.repeat(40)}${SECRET}`).replace(/.{76}/, '$&\n');
   const log = `${stamped(`key ${SECRET}\n${wrapped}\nend`)}\n`;
   for (let at = 0; at < log.length; at++) {
-    expect(shown(log.slice(0, at), log.slice(at))).toEqual(['key [redacted]', '[redacted]', 'end']);
+    expect(shown(log.slice(0, at), log.slice(at))).toEqual(['key [redacted]', '[redacted]', '[redacted]', 'end']);
   }
 });
 
@@ -121,7 +138,19 @@ test.for<[unknown, unknown, string[]]>([
     ],
     ['1234'],
   ],
+  [[{ name: 'a', value: '[redacted]' }], [{ name: 'b', value: 'other' }], []],
   [{ a: '[redacted]' }, undefined, []],
 ])('the values behind the masks of %j', ([wanted, live, values]) => {
   expect(valuesBehindMasks(wanted, live)).toEqual(values);
+});
+
+test.for<[string, string, boolean]>([
+  ['a-[redacted]-b', 'a-db-b', true],
+  ['[redacted]/x-[redacted]', 'db/x-db', true],
+  ['a-[redacted]-b', 'a--b', false],
+  ['a-[redacted]-b', 'a-db-c', false],
+  ['a-[redacted]-b-[redacted]', 'a-db-c-db', false],
+  ['a', 'a', false],
+])('whether %s is a mask of %s', ([masked, key, expected]) => {
+  expect(isMaskOf(masked, key)).toBe(expected);
 });
