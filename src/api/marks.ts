@@ -70,6 +70,8 @@ export const ANNOTATION = {
   definition: 'towline.dev/definition',
   /** On an App: the instance that it deploys. */
   instance: 'towline.dev/instance',
+  /** On an instance's App: the App whose mark the instance bears. */
+  instanceParent: 'towline.dev/instance-parent',
   /** On an instance's App: the revision of the definition that the App was made from. */
   template: 'towline.dev/template',
   /** On an instance's App: a rollout has updated the App, and waits for the result. */

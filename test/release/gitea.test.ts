@@ -185,6 +185,16 @@ test('a status waits for approval, links to the App, and ends as failed for a co
   await heldAt(app, good);
   await shows(good, 'success', /^Deployed on /);
   await shows(bad, 'failure', /^Rolled back on /);
+  const overtaken = (await app.push([configMap('a', { key: '3' })])).revision;
+  await repository.push('main');
+  await shows(overtaken, 'pending', /^Waits for approval on /);
+  await approved({ key: '4' });
+  await eventually(async () =>
+    expect(await gitea.api('GET', `${repository.api}/commits/${overtaken}/status`)).toMatchObject({
+      state: expect.not.stringMatching(/pending|failure/),
+      statuses: [{ status: 'skipped' }],
+    }),
+  );
 });
 
 /** Pushes a branch with a ConfigMap that says `text`. */

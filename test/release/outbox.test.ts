@@ -78,7 +78,7 @@ describe.concurrent('the outbox', () => {
     newTenant,
   }) => {
     const tenant = await newTenant({ shard: true });
-    const options = { args: ['--shard', tenant.namespace, '-n', tenant.namespace, '-n', 'towline-system'] };
+    const options = { args: ['--shard', tenant.namespace, '-n', tenant.namespace] };
     const agent = await startAgent(options);
     const inbox = await Inbox.of(tenant);
     inbox.isDown = true;

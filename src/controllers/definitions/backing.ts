@@ -3,7 +3,7 @@ import { instanceKey, isPredefined, type Definition, type Instance, type Revisio
 import { Failure } from '../../api/failure.ts';
 import { canonicalJson, digestOf, isMap, mergeValues, valueAt, type JsonMap } from '../../api/json.ts';
 import { conditionOf } from '../../api/live-status.ts';
-import { ANNOTATION, annotationOf, fitLabel, LABEL } from '../../api/marks.ts';
+import { ANNOTATION, annotationOf, fitLabel, LABEL, provenOwnerOf } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { AppSpecInput } from '../../api/spec/app.ts';
 import type { DefinitionSpec } from '../../api/spec/definition.ts';
@@ -54,11 +54,11 @@ export function invalidInstance(cause: string): Failure {
   return new Failure({ stage: 'values', reason: 'Invalid', cause, terminal: true });
 }
 
-/** The name of an instance's App. The hash tells apart names such as a-b/c and a/b-c. */
-export function backingName(instance: Instance, appNamespace: string | undefined): AppName {
-  const { namespace, name } = instance.metadata;
+/** The name of the App for an `instanceKey`. The hash tells apart names such as a-b/c and a/b-c. */
+export function backingName(key: string, appNamespace?: string): AppName {
+  const [, namespace = '', name = ''] = key.split('/');
   const readable = (appNamespace === undefined ? name : `${namespace}-${name}`).slice(0, READABLE_LENGTH);
-  const hash = digestOf(instanceKey(instance)).slice(0, HASH_LENGTH);
+  const hash = digestOf(key).slice(0, HASH_LENGTH);
   return { namespace: appNamespace ?? namespace, name: `${readable.replace(/[.-]+$/, '')}-${hash}` };
 }
 
@@ -68,14 +68,17 @@ export function backingApp(definition: Definition, revision: Revision, instance:
   const overlays = [template.overlays, input.overlays].flatMap((list) => list ?? []) as AppSpecInput['overlays'];
   const templated = CONTROL_FIELDS.filter((field) => template[field] !== undefined);
   const shard = definition.metadata.labels?.[LABEL.shard];
+  // The parent's owner may not see an App in `appNamespace`, and so must get no notification about it.
+  const parent = definition.spec.appNamespace === undefined ? provenOwnerOf(instance) : undefined;
   return {
     apiVersion: APP_API_VERSION,
     kind: 'App',
     metadata: {
-      ...backingName(instance, definition.spec.appNamespace),
+      ...backingName(instanceKey(instance), definition.spec.appNamespace),
       labels: { [LABEL.definition]: fitLabel(definition.metadata.name), ...(shard && { [LABEL.shard]: shard }) },
       annotations: {
         [ANNOTATION.instance]: instanceKey(instance),
+        ...(parent && { [ANNOTATION.instanceParent]: parent }),
         [ANNOTATION.template]: [revision.id, inputIdOf(input), ...templated].join(';'),
       },
     },
@@ -119,7 +122,11 @@ export function backingPatch(wanted: App, live: App, isAwaited: boolean): JsonMa
   const rollingOut = originOf(wanted).revision === revision ? isRollingOut(live) : isAwaited;
   const marks = {
     labels: { [LABEL.shard]: undefined, ...wanted.metadata.labels },
-    annotations: { ...wanted.metadata.annotations, [ANNOTATION.rollout]: rollingOut ? 'true' : undefined },
+    annotations: {
+      [ANNOTATION.instanceParent]: undefined,
+      ...wanted.metadata.annotations,
+      [ANNOTATION.rollout]: rollingOut ? 'true' : undefined,
+    },
   };
   const changes: JsonMap[] = (['labels', 'annotations'] as const).flatMap((field) =>
     Object.entries(marks[field])

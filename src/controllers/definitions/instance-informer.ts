@@ -2,6 +2,7 @@ import { appKey, type App } from '../../api/app.ts';
 import { instanceKey, isPredefined, type Instance } from '../../api/definition.ts';
 import { messageOf } from '../../api/failure.ts';
 import { textAt } from '../../api/json.ts';
+import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import { cacheKey, Informer, type Change } from '../../kube/informer.ts';
 import { PREDEFINED_APPS, type Resource } from '../../kube/resources.ts';
 import type { ControllerContext } from '../controller.ts';
@@ -40,7 +41,7 @@ export class InstanceInformer {
 
   /** The App that has the name of the instance's App, whoever created it. */
   appOf({ instance, created }: CachedInstance, appNamespace: string | undefined): App | undefined {
-    const stored = this.context.services.apps.get(appKey(backingName(instance, appNamespace)));
+    const stored = this.context.services.apps.get(appKey(backingName(instanceKey(instance), appNamespace)));
     return stored ?? (created && Date.now() - created.at < WATCH_LAG_MS ? created.app : undefined);
   }
 
@@ -67,7 +68,11 @@ export class InstanceInformer {
     const { services, watchTimeoutMs: timeoutMs } = this.context;
     const informer: Informer<Instance> = new Informer(services.clusters.local.client, resource, {
       timeoutMs,
-      transform: (object) => ({ ...object, metadata: { ...object.metadata, annotations: undefined } }) as Instance,
+      transform: (object) => {
+        const mark = annotationOf(object, ANNOTATION.identity);
+        const annotations = mark === undefined ? undefined : { [ANNOTATION.identity]: mark };
+        return { ...object, metadata: { ...object.metadata, annotations } } as Instance;
+      },
       onChange: ({ before, after }) => {
         if (after !== undefined) this.put(name, informer, after);
         else if (before !== undefined) this.remove(instanceKey(before));

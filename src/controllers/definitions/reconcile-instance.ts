@@ -135,7 +135,7 @@ async function finalize(run: InstanceRun): Promise<Requeue> {
   let app = ownApp(run);
   if (app === undefined && served !== undefined) {
     // The informer may not have the App yet.
-    const live = await client.get<App>(APPS, backingName(instance, served.definition.spec.appNamespace));
+    const live = await client.get<App>(APPS, backingName(cached.key, served.definition.spec.appNamespace));
     if (isAppOf(cached, live)) app = live;
   }
   if (app !== undefined && app.metadata.deletionTimestamp === undefined) app = await deleteApp(run, app);

@@ -3,8 +3,8 @@ import { randomUUID } from 'node:crypto';
 import { appKey, type App } from '../../api/app.ts';
 import type { EventType, Notification } from '../../api/spec/notifications.ts';
 import { messageFor } from './compose.ts';
-import { failureOf, type AppEvent } from './events.ts';
-import { addToGroups, dueTimeOf, isBusy, messagesOf, QUIET_MS, takeDue, URGENT } from './groups.ts';
+import { failureOf, hasStoppedWaiting, type AppEvent } from './events.ts';
+import { addToGroups, dueTimeOf, isBusy, messagesOf, QUIET_MS, takeDue, URGENT, withdraw } from './groups.ts';
 import type { Message } from './message.ts';
 import { RECEIVERS } from './receivers/receivers.ts';
 import type { Channel, Group } from './state.ts';
@@ -18,6 +18,7 @@ export interface Sighting {
   lineage: readonly [App, ...App[]];
   now: number;
   cluster: string;
+  hasApp(key: string): boolean;
 }
 
 /** The Apps that an outbox covers. */
@@ -50,15 +51,32 @@ export function compose(entries: readonly Notification[], event: AppEvent, sight
   return event.types.flatMap((type) => messages.filter((message) => message.event === type))[0];
 }
 
+/** The keys of the child Apps, if a failure only passes on their health. */
+export function blamedChildren({ becauseOf }: AppEvent, sighting: Sighting): string[] | undefined {
+  return becauseOf?.every((key) => sighting.hasApp(key)) ? becauseOf : undefined;
+}
+
 /** `outdated` has the revisions that the events replaced. */
 export function noteEvents(channel: Channel, events: AppEvent[], sighting: Sighting, outdated: string[]): void {
-  for (const event of events) noteEvent(channel, event, sighting, outdated);
   const key = appKey(sighting.lineage[0].metadata);
+  if (hasStoppedWaiting(sighting.lineage[0])) withdraw(channel.groups, key, 'pending');
+  for (const event of events) noteEvent(channel, replaceUnsent(channel, key, event), sighting, outdated);
   const deferred = channel.deferred[key];
   // An alert tells of a state, so it also fires for an App that failed before the entry was added.
   const isMissing = takesAlerts(channel) && !(key in channel.firing);
   const failure = deferred || isMissing ? failureOf(sighting.lineage[0]) : undefined;
   if (failure !== undefined) noteEvent(channel, failure, sighting, outdated);
+}
+
+/** While a message waits for those of other children, a later event of its App can make it untrue. */
+function replaceUnsent({ groups }: Channel, key: string, event: AppEvent): AppEvent {
+  const { types, undone, unchanged } = event;
+  if (types.includes('pending')) withdraw(groups, key, 'pending');
+  if (undone !== undefined) withdraw(groups, key, 'revision', ({ revision = '' }) => undone.includes(revision));
+  const lastGroup = groups.findLast(({ messages }) => key in messages);
+  if (types[0] !== 'revision' || unchanged || lastGroup?.event !== 'recovery') return event;
+  delete lastGroup.messages[key];
+  return { ...event, types: ['recovery', ...types] };
 }
 
 function noteEvent(channel: Channel, event: AppEvent, sighting: Sighting, outdated: string[]): void {
@@ -72,8 +90,9 @@ function noteEvent(channel: Channel, event: AppEvent, sighting: Sighting, outdat
   const isLeftToChild = !(key in channel.firing) && isSentByOwnEntry(channel, news, sighting);
   const message = isLeftToChild ? undefined : compose(entries, news, sighting);
   const forChildren = entries.filter(({ children }) => children);
-  if (message && event.becauseOf && wants(forChildren, 'failure') && !(key in channel.firing)) {
-    channel.deferred[key] = { wasExplained: false, ...deferred, message, children: event.becauseOf };
+  const children = blamedChildren(event, sighting);
+  if (message && children && wants(forChildren, 'failure') && !(key in channel.firing)) {
+    channel.deferred[key] = { wasExplained: false, ...deferred, message, children };
     return;
   }
   if (deferred && !event.types.includes('pending')) {

@@ -1,16 +1,29 @@
 // Which Apps a parent deploys. Whoever may edit an App can forge its mark, and a parent can render any name. Only both together count.
 import { LRUCache } from 'lru-cache';
-import { APP_KIND, appKey, type App } from '../../api/app.ts';
-import { provenOwnerOf } from '../../api/marks.ts';
-import { idOf, kindKeyOf, objectKey } from '../../api/object.ts';
+import { appKey, type App } from '../../api/app.ts';
+import { ANNOTATION, annotationOf, provenOwnerOf } from '../../api/marks.ts';
+import { idOf, objectKey } from '../../api/object.ts';
 import { LOCAL_TARGET, readableRecordOf, type Deploy } from '../../api/record.ts';
 import type { AppChange } from '../../app/services/app-store.ts';
 import { SecretStorage } from '../../app/storage/secret-storage.ts';
 import { loadRender } from '../../app/storage/stored-render.ts';
 import { namespaceFor } from '../../apply/plan/placement.ts';
+import { attempt } from '../../host/attempt.ts';
 import type { ControllerContext } from '../controller.ts';
+import { backingName } from '../definitions/backing.ts';
 
 export type Lineage = readonly [App, ...App[]];
+
+/** The key of the App's parent, as the mark on the App or on its instance has it. */
+export function parentOf(app: App): string | undefined {
+  return instanceOf(app) === undefined ? provenOwnerOf(app) : annotationOf(app, ANNOTATION.instanceParent);
+}
+
+/** Any App can name an instance, but only one has the name that follows from it. */
+function instanceOf(app: App): string | undefined {
+  const key = annotationOf(app, ANNOTATION.instance);
+  return key !== undefined && appKey(backingName(key)) === appKey(app.metadata) ? key : undefined;
+}
 
 export class Children {
   /** By the key in their mark. */
@@ -20,7 +33,7 @@ export class Children {
   constructor(private readonly context: ControllerContext) {}
 
   index({ key, before, after }: AppChange): void {
-    const [former, parent] = [before && provenOwnerOf(before), after && provenOwnerOf(after)];
+    const [former, parent] = [before && parentOf(before), after && parentOf(after)];
     if (former === parent) return;
     const siblings = this.marked.get(former ?? '');
     if (siblings?.delete(key) && siblings.size === 0) this.marked.delete(former ?? '');
@@ -31,11 +44,11 @@ export class Children {
   lineageOf(app: App): Lineage {
     const lineage: [App, ...App[]] = [app];
     const seen = new Set([appKey(app.metadata)]);
-    for (let key = provenOwnerOf(app); key !== undefined && !seen.has(key);) {
+    for (let key = parentOf(app); key !== undefined && !seen.has(key);) {
       const parent = this.context.services.apps.get(key);
       seen.add(key);
       if (parent !== undefined) lineage.push(parent);
-      key = parent && provenOwnerOf(parent);
+      key = parent && parentOf(parent);
     }
     return lineage;
   }
@@ -47,26 +60,31 @@ export class Children {
     return keys;
   }
 
-  /** Whether the parent's current release has the child. That of another shard's parent is read from its stored render. */
+  /** Whether the parent's current release has the child or its instance. That of another shard's parent is read from its stored render. */
   async isRenderedBy(parent: App, child: App): Promise<boolean> {
     const { target, deploys: [deploy] = [] } = readableRecordOf(parent) ?? {};
     if (target !== LOCAL_TARGET || deploy === undefined) return false;
     const release = this.context.cacheOf(appKey(parent.metadata))?.target?.current?.release;
-    const planned = release?.plan.objects.get(objectKey(idOf(child)));
+    const object = instanceOf(child) ?? objectKey(idOf(child));
+    const planned = release?.plan.objects.get(object);
     if (release !== undefined) return planned !== undefined && !planned.external;
     const key = `${appKey(parent.metadata)} ${deploy.render?.digest}`;
-    if (!this.rendered.has(key)) this.rendered.set(key, this.appsIn(parent, deploy));
-    return (await this.rendered.get(key))?.has(appKey(child.metadata)) ?? false;
+    if (!this.rendered.has(key)) this.rendered.set(key, this.objectsIn(parent, deploy));
+    return (await this.rendered.get(key))?.has(object) ?? false;
   }
 
-  private async appsIn(parent: App, deploy: Deploy): Promise<ReadonlySet<string>> {
+  private async objectsIn(parent: App, deploy: Deploy): Promise<ReadonlySet<string>> {
     const { clusters, key } = this.context.services;
     try {
       const storage = new SecretStorage(clusters.local.client, parent.metadata, 'render');
       const { objects, layout } = await loadRender(storage, deploy, key.forApp(parent.metadata));
       const placement = { defaultNamespace: layout.defaultNamespace, options: layout };
-      const apps = objects.filter(({ manifest }) => kindKeyOf(manifest) === APP_KIND);
-      return new Set(apps.map((app) => appKey({ ...app.manifest.metadata, namespace: namespaceFor(app, placement) })));
+      // `mapNs` need not have an entry for an object that has no namespace.
+      const ids = objects.map((one) => ({
+        ...idOf(one.manifest),
+        namespace: attempt(() => namespaceFor(one, placement)) ?? '',
+      }));
+      return new Set(ids.map(objectKey));
     } catch {
       // The child is asked about again when it changes.
       return new Set();

@@ -1,9 +1,14 @@
 // One status for each commit, which tells the worst of what it did to an App and its children.
-import { appKey } from '../../api/app.ts';
+import { randomUUID } from 'node:crypto';
+import { appKey, type App } from '../../api/app.ts';
+import { readableRecordOf } from '../../api/record.ts';
 import { isPendingPrune } from '../../api/removals.ts';
 import { repositoryOf } from '../../api/repository-url.ts';
-import { compose, coversChildren, type Family, type Sighting } from './channel.ts';
-import type { AppEvent } from './events.ts';
+import type { EventType } from '../../api/spec/notifications.ts';
+import { phaseConditionOf } from '../../api/status.ts';
+import { attempt } from '../../host/attempt.ts';
+import { blamedChildren, compose, coversChildren, wants, type Family, type Sighting } from './channel.ts';
+import { hasStoppedWaiting, type AppEvent } from './events.ts';
 import { afterWaitingFor, extend, PATIENT, QUIET_MS } from './groups.ts';
 import type { Message } from './message.ts';
 import type { Channel, CommitState, CommitStatus } from './state.ts';
@@ -13,115 +18,183 @@ const MAX_COMMITS = 20;
 /** These are posted at once, the worst first. The others wait until the children have settled. */
 const URGENT_STATES = ['rollback', 'failure', 'pending'] as const;
 
+/** What one App makes of one commit. */
+interface Verdict {
+  key: string;
+  state: CommitState;
+  message: Message;
+  /** For `pending`, the id of the change that waits. */
+  change?: string;
+}
+
 /** `outdated` has the revisions that the events replaced. */
 export function noteCommits(channel: Channel, events: AppEvent[], sighting: Sighting, outdated: string[]): void {
   const { lineage, now } = sighting;
   const [app, owner = app] = [lineage[0], lineage.at(-1)];
-  const repository = repositoryUrlOf(owner);
+  const [key, repository] = [appKey(app.metadata), repositoryUrlOf(owner)];
   // The parent's token must reach no host that a child names.
-  if (app !== owner && !isSameRepository(repositoryUrlOf(app), repository)) return;
-  const { namespace, name } = owner.metadata;
+  if (app !== owner && !isSameRepository(repositoryUrlOf(app), repository)) return forgetCommits(channel, key, now);
   for (const event of events) {
-    for (const message of messagesFor(channel, event, sighting)) {
-      const status = statusOf(channel, message.version?.commit?.id ?? '');
-      const state = stateOf(event, message);
-      const ofOwner = { ...message, app: { namespace, name }, parent: undefined, repository };
-      if (!setState(status, appKey(app.metadata), state)) continue;
-      const states = new Set(Object.values(status.apps));
-      const worst = URGENT_STATES.find((one) => states.has(one));
-      if (worst !== undefined) postUrgent(channel, status, worst, state, ofOwner);
-      else {
-        const wait = { openedAt: now, joinedAt: now, outdated };
-        status.last = { ...(status.last ?? wait), message: ofOwner };
-        extend(status.last, wait);
-        if (!coversChildren(channel)) postLast(channel, status);
-      }
+    for (const about of messagesFor(channel, event, sighting)) {
+      const message = { ...about, repository };
+      const [status, state] = [statusOf(channel, message), stateOf(event, sighting)];
+      if (state === 'success') noteSameAs(channel, status, app);
+      const change = state === 'pending' ? app.status?.pending?.id : undefined;
+      take(channel, status, { key, state, message, change }, now, outdated);
     }
+  }
+  for (const status of channel.commits.toReversed()) {
+    const { change } = status.apps[key] ?? {};
+    if (change === undefined || isUndecided(app, status.commit, change)) continue;
+    // A newer commit that changed nothing more has brought this one's change along.
+    const isDeployed = app.status?.appliedDigest === change;
+    if (isDeployed) noteSameAs(channel, status, app);
+    take(channel, status, { key, state: isDeployed ? 'success' : 'skipped', message: status.message }, now);
+  }
+}
+
+/** For an App that is deleted or no longer covered. No commit stays pending for it. */
+export function forgetCommits(channel: Channel, key: string, now: number): void {
+  for (const status of channel.commits.filter(({ apps }) => apps[key]?.state === 'pending')) {
+    take(channel, status, { key, state: 'skipped', message: status.message }, now);
   }
 }
 
 /** Queues the statuses that no child is still on its way to, and returns when to look again. */
 export function releaseCommits(channel: Channel, family: Family, now: number): number {
   const times = channel.commits.toReversed().map((status) => {
-    const { last } = status;
-    if (last === undefined) return Infinity;
-    const quietAt = Math.min(last.joinedAt + QUIET_MS, last.openedAt + PATIENT.totalMs);
+    const { wait } = status;
+    if (wait === undefined) return Infinity;
+    const quietAt = Math.min(wait.joinedAt + QUIET_MS, wait.openedAt + PATIENT.totalMs);
     // A pipeline may act on a success at once, so it waits for a slow child however long the gap is.
     const limits = { ...PATIENT, gapMs: PATIENT.totalMs };
-    const dueAt = now < quietAt ? quietAt : afterWaitingFor(family.apps(), last, limits, QUIET_MS, now);
-    if (dueAt <= now) postLast(channel, status);
+    const dueAt = now < quietAt ? quietAt : afterWaitingFor(family.apps(), wait, limits, QUIET_MS, now);
+    if (dueAt <= now) postSettled(channel, status, now);
     return dueAt > now ? dueAt : Infinity;
   });
   return Math.min(...times);
 }
 
 function isSameRepository(one: string | undefined, other: string | undefined): boolean {
-  try {
-    return one !== undefined && other !== undefined && repositoryOf(one) === repositoryOf(other);
-  } catch {
-    return false;
-  }
+  return (one && other && attempt(() => repositoryOf(one) === repositoryOf(other))) === true;
 }
 
-function messagesFor({ entries }: Channel, event: AppEvent, sighting: Sighting): Message[] {
+/** One for each commit that the event is about. Every event counts, and `events` only selects what is posted. */
+function messagesFor(channel: Channel, event: AppEvent, sighting: Sighting): Message[] {
   const { hold, pending } = sighting.lineage[0].status ?? {};
+  const entries = channel.entries.map((entry) => ({ ...entry, events: undefined }));
   // No deploy would end the pending status of a commit whose removals wait.
   if (event.types.includes('pending') && isPendingPrune(pending)) return [];
   if (event.undone === undefined) return [compose(entries, event, sighting) ?? []].flat();
-  const about = (revision: string | undefined): Message | undefined =>
-    compose(entries, { ...event, revision, types: ['rollback', 'failure'] }, sighting);
+  const about = (revision: string | undefined): Message[] =>
+    [compose(entries, { ...event, revision }, sighting) ?? []].flat();
   // A person who undoes only an image or a value leaves the commit deployed.
-  const running = event.failed ? undefined : about(hold?.revision)?.version?.commit?.id;
-  const messages = event.undone.flatMap((revision) => about(revision) ?? []);
-  return messages.filter(({ version }) => version?.commit?.id !== running).map((one) => ({ ...one, failed: true }));
+  const [running] = event.failed ? [] : about(hold?.revision).map(commitOf);
+  const undone = event.undone.flatMap(about).filter((message) => commitOf(message) !== running);
+  const commits = new Set(undone.map(commitOf));
+  const alike = channel.commits
+    .filter(
+      ({ commit, sameAs }) => commit !== running && !commits.has(commit) && sameAs.some((one) => commits.has(one)),
+    )
+    .flatMap(({ message }) => about(message.revision));
+  return [...undone, ...alike].map((message) => ({ ...message, failed: true }));
+}
+
+/** Notes the commit that began the App's current deploy. Of the many that children have, the known ones are enough. */
+function noteSameAs(channel: Channel, status: CommitStatus, app: App): void {
+  const parts = readableRecordOf(app)?.deploys?.[0]?.revision.split(',') ?? [];
+  const matters = (part: string): boolean =>
+    !coversChildren(channel) || channel.commits.some(({ commit }) => commit === part);
+  status.sameAs = [...new Set([...status.sameAs, ...parts.filter(matters)])];
+}
+
+function commitOf({ version }: Message): string {
+  return version?.commit?.id ?? '';
 }
 
 /** A parent sees the commit that fixes its children before they do, and is unhealthy on it until then. */
-function stateOf({ undone, failed, becauseOf }: AppEvent, { event }: Message): CommitState {
-  if (undone !== undefined) return 'rollback';
-  if (failed) return becauseOf === undefined ? 'failure' : 'childFailure';
-  return event === 'pending' ? 'pending' : 'success';
+function stateOf(event: AppEvent, sighting: Sighting): CommitState {
+  if (event.undone !== undefined) return 'rollback';
+  if (event.failed) return blamedChildren(event, sighting) ? 'childFailure' : 'failure';
+  return event.types.includes('pending') ? 'pending' : 'success';
 }
 
-function statusOf(channel: Channel, commit: string): CommitStatus {
+/** Whether the change waits, or is being deployed. A change that has been deployed can be followed by its removals. */
+function isUndecided(app: App, commit: string, change: string): boolean {
+  const { pending, observedGeneration = app.metadata.generation } = app.status ?? {};
+  if (pending && !isPendingPrune(pending)) return pending.id === change || pending.revision.includes(commit);
+  const isDeploying = phaseConditionOf(app.status ?? {})?.type === 'Reconciling';
+  return isDeploying || observedGeneration !== app.metadata.generation || !(pending || hasStoppedWaiting(app));
+}
+
+function statusOf(channel: Channel, message: Message): CommitStatus {
+  const commit = commitOf(message);
   const known = channel.commits.find((status) => status.commit === commit);
   if (known !== undefined) return known;
-  const status = { commit, apps: {} };
-  channel.commits.unshift(status);
-  for (const oldest of channel.commits.splice(MAX_COMMITS)) postLast(channel, oldest);
+  const status = { commit, apps: {}, sameAs: [], message };
+  const isOpen = ({ apps, wait }: CommitStatus): boolean =>
+    wait !== undefined || Object.values(apps).some(({ state }) => state === 'pending');
+  channel.commits = [status, ...channel.commits].filter((one, index) => index < MAX_COMMITS || isOpen(one));
   return status;
 }
 
-/** Only a successful deploy of the commit ends its failure. Returns whether the state was taken. */
-function setState({ apps }: CommitStatus, key: string, state: CommitState): boolean {
-  if (state === 'success') delete apps[key];
-  else if (apps[key] === 'rollback' || (apps[key] === 'failure' && state === 'pending')) return false;
-  else apps[key] = state;
-  return true;
+function take(channel: Channel, status: CommitStatus, verdict: Verdict, now: number, outdated: string[] = []): void {
+  const { key, state, message, change } = verdict;
+  const former = status.apps[key]?.state;
+  // Only a successful deploy of the commit ends its failure.
+  if (state === 'success') delete status.apps[key];
+  else if (former === 'rollback' || (former === 'failure' && state === 'pending')) return;
+  else status.apps[key] = { state, change };
+  status.message = message;
+  const worst = worstOf(status, URGENT_STATES);
+  if (worst !== undefined) {
+    status.wait = undefined;
+    if (worst === state || worst === 'pending') post(channel, status, worst, now);
+    return;
+  }
+  const wait = { openedAt: now, joinedAt: now, outdated };
+  extend((status.wait ??= wait), wait);
+  if (!coversChildren(channel)) postSettled(channel, status, now);
 }
 
-/** `state` is that of the App which `message` tells of. */
-function postUrgent(
-  channel: Channel,
-  status: CommitStatus,
-  worst: CommitState,
-  state: CommitState,
-  message: Message,
-): void {
-  status.last = undefined;
-  if (worst === status.sent || (worst !== state && worst !== 'pending')) return;
-  status.sent = worst;
-  channel.waiting.push(worst === state ? message : { ...message, event: 'pending', waitsFor: 'other Apps' });
+function worstOf<T extends CommitState>({ apps }: CommitStatus, order: readonly T[]): T | undefined {
+  const states = new Set(Object.values(apps).map(({ state }) => state));
+  return order.find((state) => states.has(state));
 }
 
-function postLast(channel: Channel, status: CommitStatus): void {
-  const { last, apps, sent } = status;
-  if (last === undefined) return;
-  status.last = undefined;
-  status.sent = Object.keys(apps).length > 0 ? 'failure' : 'success';
-  if (status.sent === sent) return;
-  const failure = { event: 'failure', failed: true, reason: 'Unhealthy' } as const;
-  channel.waiting.push(
-    status.sent === 'success' || last.message.failed ? last.message : { ...last.message, ...failure },
-  );
+function postSettled(channel: Channel, status: CommitStatus, now: number): void {
+  status.wait = undefined;
+  const worst = worstOf(status, ['childFailure', 'skipped']) ?? 'success';
+  post(channel, status, worst === 'childFailure' ? 'failure' : worst, now);
+}
+
+type Posted = Exclude<CommitState, 'childFailure'>;
+
+function post(channel: Channel, status: CommitStatus, state: Posted, now: number): void {
+  const { message, sent } = status;
+  // Whatever `events` says, a status that is pending must end, and a success must not outlast a rollback.
+  const isCorrection = sent === 'pending' || (sent === 'success' && state === 'rollback');
+  const types: Record<Posted, EventType[]> = {
+    success: ['revision', ...(message.event === 'recovery' ? [message.event] : [])],
+    pending: ['pending'],
+    skipped: [],
+    failure: ['failure'],
+    rollback: ['rollback', 'failure'],
+  };
+  if (state === sent || !(isCorrection || types[state].some((type) => wants(channel.entries, type)))) return;
+  status.sent = state;
+  const failed = state === 'failure' || state === 'rollback';
+  // The status names a child only if that child's last event is the cause of the state.
+  const isCause = failed ? message.failed : state === 'pending' && message.waitsFor !== undefined;
+  channel.waiting.push({
+    ...message,
+    ...(!isCause && { app: message.parent ?? message.app, parent: undefined }),
+    id: randomUUID(),
+    time: new Date(now).toISOString(),
+    failed,
+    reason: failed && !message.failed ? 'Unhealthy' : message.reason,
+    restored: failed ? message.restored : undefined,
+    waitsFor: state === 'pending' ? (message.waitsFor ?? 'other Apps') : undefined,
+    skipped: state === 'skipped' || undefined,
+  });
 }

@@ -5,7 +5,6 @@ import type { Cause } from '../../api/cause.ts';
 import { describeCauses } from '../../api/cause-wording.ts';
 import { readableRecordOf } from '../../api/record.ts';
 import { isPendingPrune } from '../../api/removals.ts';
-import { parseRepositoryUrl } from '../../api/repository-url.ts';
 import type { EventType, Notification } from '../../api/spec/notifications.ts';
 import type { Hold, Pending } from '../../api/status.ts';
 import { withoutLog } from '../../api/wording.ts';
@@ -71,7 +70,7 @@ export function messageOf(app: App, event: EventType, what: Occurrence, { cluste
     reason: what.reason,
     // A container's log stays in the cluster.
     text: plainText(withoutLog(what.message), MAX_TEXT_LENGTH),
-    repository: statusRepositoryOf(app, parent),
+    repository: repositoryUrlOf(app),
     command: what.failed ? suggestFor(app, 'status') : undefined,
     links: linksOf(parent ? [app, parent] : [app]),
   };
@@ -81,9 +80,13 @@ export function messageOf(app: App, event: EventType, what: Occurrence, { cluste
   return { ...common, ...resultDetails(app, what) };
 }
 
+/** A failure to fetch, to get access or to tear down is not. */
+export function isRevisionsFault(failure: string): boolean {
+  return !/^(fetch|access|teardown):/.test(failure);
+}
+
 function resultDetails(app: App, { revision, message, failed, unchanged }: Occurrence): Partial<Message> {
-  // A failure to fetch, to get access or to tear down is not the revision's fault.
-  if (revision === undefined || (failed && /^(fetch|access|teardown):/.test(message))) return {};
+  if (revision === undefined || (failed && !isRevisionsFault(message))) return {};
   const [last] = app.status?.history ?? [];
   const entry = last?.revision === revision ? last : undefined;
   // A workload that fails or recovers long after its deploy does not do so for that deploy's cause.
@@ -97,7 +100,9 @@ function resultDetails(app: App, { revision, message, failed, unchanged }: Occur
 function rollbackDetails(app: App, hold: Hold, undone: string): Partial<Message> {
   const { history = [] } = app.status ?? {};
   const restored = history.find(({ number }) => number === hold.number || number === hold.rollbackTo);
-  const causes = restored?.number === hold.number ? restored.causes : undefined;
+  // The history lists the rollback only once it has ended.
+  const { causes } =
+    [...history, ...(readableRecordOf(app)?.deploys ?? [])].find(({ number }) => number === hold.number) ?? {};
   return {
     version: versionOf(app, undone, hold.images),
     restored: versionOf(app, hold.revision, restored?.images),
@@ -127,16 +132,6 @@ function pendingDetails(app: App, pending: Pending): Partial<Message> {
 
 function triggerOf(causes: readonly Cause[] | undefined, shown: string): string | undefined {
   return plainLine(describeCauses(causes, shown), MAX_TRIGGER_LENGTH) || undefined;
-}
-
-/** The token for commit statuses goes to the repository's host, so a child may not name another than its parent does. */
-function statusRepositoryOf(app: App, parent: App | undefined): string | undefined {
-  const [own, allowed] = [repositoryUrlOf(app), repositoryUrlOf(parent ?? app)];
-  const hostOf = (url = ''): string => {
-    const { scheme, hostname, port } = parseRepositoryUrl(url);
-    return scheme === 'ssh' ? `https://${hostname}:` : `${scheme}://${hostname}:${port}`;
-  };
-  return allowed !== undefined && hostOf(own) === hostOf(allowed) ? own : undefined;
 }
 
 /** The cloud's name for the cluster, or else that of its kubeconfig's Secret, or else its server. */

@@ -1,5 +1,6 @@
 // Which events an App's status holds, given what was notified before. These functions are pure.
 import { APP_KIND, appKey, type App } from '../../api/app.ts';
+import { instanceKey } from '../../api/definition.ts';
 import { isKeyed } from '../../api/key.ts';
 import { kindKeyOf } from '../../api/object.ts';
 import { isUnkeyedId } from '../../api/record-keys.ts';
@@ -7,7 +8,8 @@ import { readableRecordOf } from '../../api/record.ts';
 import type { EventType } from '../../api/spec/notifications.ts';
 import { type AppStatus, type Hold, phaseConditionOf } from '../../api/status.ts';
 import { describeNotice } from '../../app/status/status.ts';
-import type { Occurrence } from './compose.ts';
+import { backingName } from '../definitions/backing.ts';
+import { isRevisionsFault, type Occurrence } from './compose.ts';
 import type { Notified } from './state.ts';
 
 /** A window or a soak that ends sooner than this is routine. */
@@ -20,7 +22,7 @@ export interface AppEvent extends Occurrence {
   undone?: string[];
   /** The App runs what a rollback returned to, which whoever hears of rollbacks knows already. */
   followsRollback?: boolean;
-  /** For a failure that only passes on the health of child Apps, their keys. */
+  /** For a failure of objects' health, the keys that their Apps have if they are Apps or instances. */
   becauseOf?: string[];
 }
 
@@ -55,13 +57,20 @@ export function failureOf(app: App): AppEvent | undefined {
   return result?.failed ? { ...result, types: ['failure'], unchanged: false } : undefined;
 }
 
+/** The status also shows no change as waiting while the App is paused, fetches or cannot fetch. */
+export function hasStoppedWaiting({ spec, status = {} }: App): boolean {
+  const { reason = 'Fetching', message = '' } = phaseConditionOf(status) ?? {};
+  const isUnknown = spec.paused || spec.canceled || reason === 'Fetching' || !isRevisionsFault(message);
+  return status.pending === undefined && !isUnknown;
+}
+
 /** Undefined while the App is progressing, and while it only shows that `rollbackOnFailure` has acted. */
 function resultOf(status: AppStatus = {}): Result | undefined {
   const { attemptedRevision, appliedRevision: revision, hold, components = [] } = status;
   const { type = '', reason = '', message = '' } = phaseConditionOf(status) ?? {};
   if (reason === 'RolledBack') return undefined;
   if (type.endsWith('Failed')) {
-    const becauseOf = message.startsWith('health:') ? unhealthyChildrenOf(status) : undefined;
+    const becauseOf = message.startsWith('health:') ? culpritsOf(status) : undefined;
     return { failed: true, revision: attemptedRevision, reason, message, becauseOf };
   }
   const isUndone = hold !== undefined && (hold.reason === 'RollbackOnFailure' || hold.revision !== revision);
@@ -69,16 +78,18 @@ function resultOf(status: AppStatus = {}): Result | undefined {
   const worst = components.find(({ health }) => health !== 'Healthy');
   if (worst === undefined) return { failed: false, revision, reason, message, followsRollback: hold !== undefined };
   if (worst.health !== 'Failed') return undefined;
-  const becauseOf = unhealthyChildrenOf(status);
+  const becauseOf = culpritsOf(status);
   return { failed: true, revision, reason: 'Unhealthy', message: describeNotice(worst), becauseOf };
 }
 
-/** Undefined unless all objects that fail the App are Apps. */
-function unhealthyChildrenOf({ components = [] }: AppStatus): string[] | undefined {
+function culpritsOf({ components = [] }: AppStatus): string[] | undefined {
   const failed = components.filter(({ health }) => health === 'Failed');
   const culprits = failed.length > 0 ? failed : components.filter(({ health }) => health !== 'Healthy');
-  if (culprits.length === 0 || culprits.some((object) => kindKeyOf(object) !== APP_KIND)) return undefined;
-  return culprits.map(({ namespace = '', name }) => appKey({ namespace, name }));
+  const keys = culprits.map(({ apiVersion, kind, namespace = '', name }) => {
+    const object = { apiVersion, kind, metadata: { namespace, name } };
+    return appKey(kindKeyOf(object) === APP_KIND ? object.metadata : backingName(instanceKey(object)));
+  });
+  return keys.length > 0 ? keys : undefined;
 }
 
 /** A failure is one event for each revision, however often it is retried and however its message changes. */

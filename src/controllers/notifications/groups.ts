@@ -17,7 +17,7 @@ const LIMITS: Record<EventType, typeof URGENT> = {
   rollback: URGENT,
   recovery: PATIENT,
   revision: PATIENT,
-  pending: PATIENT,
+  pending: URGENT,
 };
 
 /** A message joins the last group of its event, unless that is about another commit or an App's order would change. */
@@ -33,6 +33,18 @@ export function addToGroups(groups: Group[], message: Message, wait: Wait & Pick
   group.messages[key] = message;
   group.quietMs = Math.max(group.quietMs, wait.quietMs);
   extend(group, wait);
+}
+
+/** Takes an App's messages of one event back. */
+export function withdraw(
+  groups: Group[],
+  key: string,
+  event: EventType,
+  isUntrue: (message: Message) => boolean = () => true,
+): void {
+  for (const { messages } of groups.filter((group) => group.event === event)) {
+    if (messages[key] && isUntrue(messages[key])) delete messages[key];
+  }
 }
 
 export function extend(wait: Wait, { joinedAt, outdated }: Wait): void {

@@ -49,6 +49,8 @@ export const message = z.object({
   trigger: z.string().optional(),
   /** What a pending change waits for, such as `approval`. */
   waitsFor: z.string().optional(),
+  /** For a commit status: the commit no longer waits, and was not deployed. */
+  skipped: z.boolean().optional(),
   /** The next step, as a command line. */
   command: z.string().optional(),
   /** Where the commit's status goes. It holds no credential. */

@@ -7,8 +7,8 @@ import { HttpClient } from '../../fetch/net/client.ts';
 import { retry, retryDelayMs } from '../../host/retry.ts';
 import { ignoreCodes } from '../../kube/errors.ts';
 import { isInShard, type Controller, type ControllerContext } from '../controller.ts';
-import { AppOutbox, within, type OutboxContext, type Update } from './app-outbox.ts';
-import { Children, type Lineage } from './children.ts';
+import { OutboxRunner, within, type OutboxContext, type Update } from './runner.ts';
+import { Children, parentOf, type Lineage } from './children.ts';
 import { listOutboxes, ownerOf } from './storage.ts';
 
 /** How long a status or a finalizer waits for a write of an outbox that hangs. */
@@ -20,7 +20,7 @@ type Listed = Map<string, KubeObject[]>;
 
 /** Keeps an outbox for each of this shard's Apps that has `notifications`, and tells it of that App and its descendants. */
 export class Notifier implements Controller {
-  private readonly outboxes = new Map<string, AppOutbox>();
+  private readonly outboxes = new Map<string, OutboxRunner>();
   private readonly context: OutboxContext;
   private readonly stopping = new AbortController();
 
@@ -104,7 +104,7 @@ export class Notifier implements Controller {
     const list = async (attempt: number): Promise<KubeObject[]> =>
       (attempt === 1 ? await known?.() : undefined) ?? listOutboxes(clusters.local.client, { namespace, name });
     const family = this.updatesFor(key, key, hasChildEntry(apps.get(key)), before);
-    this.outboxes.set(key, new AppOutbox(this.context, { namespace, name }, family, list));
+    this.outboxes.set(key, new OutboxRunner(this.context, { namespace, name }, family, list));
   }
 
   /** For the Apps that were deleted, or lost their entries, before all was sent. */
@@ -150,6 +150,5 @@ function hasChildEntry(app: App | undefined): boolean {
 
 /** What decides whose descendant the App is, which Apps are its own, and who hears of them. */
 function structureOf(app: App): string {
-  const { identity, record } = ANNOTATION;
-  return [app.metadata.generation, annotationOf(app, identity), annotationOf(app, record)].join('\n');
+  return [app.metadata.generation, parentOf(app), annotationOf(app, ANNOTATION.record)].join('\n');
 }

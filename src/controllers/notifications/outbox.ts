@@ -10,11 +10,9 @@ import {
   releaseMessages,
   type Sighting,
 } from './channel.ts';
-import { noteCommits, releaseCommits } from './commits.ts';
+import { forgetCommits, noteCommits, releaseCommits } from './commits.ts';
 import { baselineOf, eventsOf } from './events.ts';
-import type { Message } from './message.ts';
 import type { Channel, Outbox } from './state.ts';
-import { repositoryUrlOf } from './version.ts';
 
 export function emptyOutbox(): Outbox {
   return { version: 1, apps: {}, channels: [] };
@@ -42,8 +40,8 @@ export function configure(outbox: Outbox, key: string, app: App | undefined, now
   for (const channel of outbox.channels) {
     channel.entries = entries.filter((entry) => isSameReceiver(entry, channel.receiver));
     if (coversChildren(channel)) continue;
-    for (const other of [...Object.keys(channel.deferred), ...Object.keys(channel.firing)]) {
-      if (other !== key || channel.entries.length === 0) forgetApp(channel, other, now);
+    for (const other of Object.keys(outbox.apps)) {
+      if (other !== key || channel.entries.length === 0) forgetIn(channel, other, now);
     }
   }
   outbox.childrenSince = hasChildren(outbox) ? (outbox.childrenSince ?? now) : undefined;
@@ -81,7 +79,7 @@ export function observe(outbox: Outbox, sighting: Sighting, earlier: App | undef
 export function forget(outbox: Outbox, key: string, now: number): void {
   delete outbox.apps[key];
   for (const channel of outbox.channels) {
-    forgetApp(channel, key, now);
+    forgetIn(channel, key, now);
     explainFailures(channel, { hasFailed: (other) => hasFailed(outbox, other) }, now);
   }
 }
@@ -100,30 +98,8 @@ export function release(outbox: Outbox, findApp: (key: string) => App | undefine
   return Math.min(...times);
 }
 
-/**
- * For an outbox that the agent's key does not vouch for. Whoever may only create Secrets must not choose which Secret
- * the agent reads, or which host gets a token. So it keeps what the App itself asks for.
- */
-export function confirmedBy(app: App | undefined, outbox: Outbox): Outbox {
-  if (app === undefined) return emptyOutbox();
-  const isConfirmed = (channel: Channel): boolean =>
-    (app.spec.notifications?.some((entry) => isSameReceiver(entry, channel.receiver)) ?? false) &&
-    messagesIn(channel).every(
-      (message) =>
-        appKey(message.parent ?? message.app) === appKey(app.metadata) &&
-        (!takesCommits(channel) || message.repository === repositoryUrlOf(app)),
-    );
-  return { ...outbox, channels: outbox.channels.filter(isConfirmed) };
-}
-
-function messagesIn({ groups, deferred, firing, commits, waiting }: Channel): Message[] {
-  return [
-    ...groups.flatMap(({ messages }) => Object.values(messages)),
-    ...Object.values(deferred).map(({ message }) => message),
-    ...Object.values(firing),
-    ...commits.flatMap(({ last }) => last?.message ?? []),
-    ...waiting,
-  ];
+function forgetIn(channel: Channel, key: string, now: number): void {
+  (takesCommits(channel) ? forgetCommits : forgetApp)(channel, key, now);
 }
 
 function hasFailed({ apps }: Outbox, key: string): boolean {

@@ -55,7 +55,7 @@ export class Sender {
       if (next === undefined) break;
       const dueAt = Math.max(next.dueAt, this.retries.get(channel)?.notBefore ?? 0);
       if (Date.now() < dueAt) return { dueAt };
-      await this.options.untilStored();
+      if (RECEIVERS[channel.receiver.type].needsStoredId) await this.options.untilStored();
       await this.attempt(channel, next.message, signal);
     }
     return {};

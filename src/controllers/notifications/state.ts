@@ -42,15 +42,20 @@ const deferred = z.object({
   since: z.number().optional(),
 });
 
-const commitState = z.enum(['success', 'pending', 'childFailure', 'failure', 'rollback']);
+/** `skipped`: the commit waited, and no longer does, although it was not deployed. */
+const commitState = z.enum(['success', 'pending', 'skipped', 'childFailure', 'failure', 'rollback']);
 
 const commitStatus = z.object({
   commit: z.string(),
-  /** The Apps for which the commit has not succeeded. */
-  apps: z.record(z.string(), commitState),
+  /** The Apps for which the commit has not succeeded. `change` is the id of what waits. */
+  apps: z.record(z.string(), z.object({ state: commitState, change: z.string().optional() })),
+  /** Commits that deploy the same as this one, so that their rollback undoes it too. */
+  sameAs: z.array(z.string()),
+  /** About the last event of one of the Apps. */
+  message,
   sent: commitState.optional(),
-  /** The last result, while it waits for the other children. */
-  last: wait.extend({ message }).optional(),
+  /** Set while the status waits for the other children. */
+  wait: wait.optional(),
 });
 
 /** The entries of `notifications` that have one type and Secret, and so reach the same people. */

@@ -15,13 +15,6 @@ const TYPE = 'towline.dev/outbox';
 const KEY = 'outbox.json.gz';
 /** Under the 1 MiB that a Secret holds. */
 const MAX_BYTES = 1_000_000;
-const MAX_UNPACKED_BYTES = 64 * 2 ** 20;
-
-export interface Loaded {
-  outbox: Outbox;
-  /** The agent's key shows that an agent wrote it for this App. */
-  isSigned: boolean;
-}
 
 /** The metadata of the outboxes in a namespace or in all, or of one App's. */
 export function listOutboxes(client: KubeClient, { namespace, name }: Partial<AppName>): Promise<KubeObject[]> {
@@ -51,25 +44,17 @@ export class OutboxStorage {
     private readonly shard: string | undefined,
   ) {}
 
-  /** Takes the result of `listOutboxes`. A Secret that is damaged, or comes from a newer Towline, counts as none. */
-  async load(listed: readonly KubeObject[]): Promise<Loaded | undefined> {
+  /** Takes the result of `listOutboxes`. Gives the newest version that is valid, and removes all others. */
+  async load(listed: readonly KubeObject[]): Promise<Outbox | undefined> {
     const own = listed.filter((secret) => ownerOf(secret)?.name === this.app.name);
     const numbers = own.map(({ metadata }) => Number(metadata.name.slice(prefixOf(this.app.name).length)));
     this.numbers = numbers.filter(Number.isSafeInteger).sort((a, b) => a - b);
-    const newest = this.numbers.at(-1);
-    if (newest === undefined) return undefined;
-    const secret = await this.client.get(SECRETS, this.addressOf(newest));
-    // The agent of the App's former shard may still have been writing.
-    if (secret === undefined) throw new Error('its Secret was replaced meanwhile');
-    await this.remove(this.numbers.slice(0, -1)).catch(() => undefined);
-    const zipped = Buffer.from(textAt(secret, 'data', KEY) ?? '', 'base64');
-    try {
-      const bytes = await promisify(gunzip)(zipped, { maxOutputLength: MAX_UNPACKED_BYTES });
-      const isSigned = textAt(secret, 'data', 'signature') === this.signatureOf(zipped);
-      return { outbox: outbox.parse(JSON.parse(bytes.toString())), isSigned };
-    } catch {
-      return undefined;
+    let found: Outbox | undefined;
+    for (const number of this.numbers.toReversed()) {
+      if (found === undefined && (found = await this.read(number))) continue;
+      await this.remove([number]).catch(() => undefined);
     }
+    return found;
   }
 
   /**
@@ -79,9 +64,8 @@ export class OutboxStorage {
   async save(state: Outbox): Promise<void> {
     const former = [...this.numbers];
     if (state.channels.length === 0) return this.remove(former);
-    const json = JSON.stringify(state);
-    const zipped = await promisify(gzip)(json);
-    if (zipped.length > MAX_BYTES || Buffer.byteLength(json) > MAX_UNPACKED_BYTES) {
+    const zipped = await promisify(gzip)(JSON.stringify(state));
+    if (zipped.length > MAX_BYTES) {
       await this.remove(former);
       throw new Error('it is larger than a Secret can hold');
     }
@@ -94,6 +78,19 @@ export class OutboxStorage {
       return this.create(zipped);
     }
     await this.remove(former);
+  }
+
+  /**
+   * Undefined for a Secret that is damaged, comes from a newer Towline or is not signed. Whoever may only create
+   * Secrets must not choose what the agent sends with a receiver's token.
+   */
+  private async read(number: number): Promise<Outbox | undefined> {
+    const secret = await this.client.get(SECRETS, this.addressOf(number));
+    // The agent of the App's former shard may still have been writing.
+    if (secret === undefined) throw new Error('its Secret was replaced meanwhile');
+    const zipped = Buffer.from(textAt(secret, 'data', KEY) ?? '', 'base64');
+    if (textAt(secret, 'data', 'signature') !== this.signatureOf(zipped)) return undefined;
+    return outbox.safeParse(JSON.parse((await promisify(gunzip)(zipped)).toString())).data;
   }
 
   private async create(zipped: Buffer): Promise<void> {

@@ -16,8 +16,15 @@ export function titleOf(message: Message): string {
   return `${subject} on ${target === undefined || group ? cluster : `${target} (from ${cluster})`} ${predicateOf(message)}`;
 }
 
-function predicateOf({ event, failed, reason, version, restored, waitsFor, group }: Message): string {
-  const why = failed && !group ? `: ${reason}` : '';
+/** A `Timeout` would read as a slow network where the state of a container, such as `CrashLoopBackOff`, says more. */
+export function reasonOf({ reason, text }: Message): string {
+  const state = /: container [a-z0-9-]+: ([A-Z][A-Za-z]{0,63})\b/.exec(text)?.[1];
+  return reason === 'Timeout' && state ? state : reason;
+}
+
+function predicateOf(message: Message): string {
+  const { event, failed, reason, version, restored, waitsFor, group } = message;
+  const why = failed && !group ? `: ${reasonOf(message)}` : '';
   if (restored) {
     const [from, to] = group ? [] : [idOf(version), idOf(restored)];
     const versions = from && to && from !== to ? ` from ${from} to ${to}` : '';

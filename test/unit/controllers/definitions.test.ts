@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import type { App } from '../../../src/api/app.ts';
-import { pluralOf, type Instance } from '../../../src/api/definition.ts';
+import { instanceKey, pluralOf, type Instance } from '../../../src/api/definition.ts';
 import type { JsonMap } from '../../../src/api/json.ts';
 import { ANNOTATION } from '../../../src/api/marks.ts';
 import type { DefinitionSpec } from '../../../src/api/spec/definition.ts';
@@ -59,7 +59,7 @@ test("no two instances share an App's name, and each is a valid one", () => {
     site('a', `${long}2`),
     { ...site('a', 'b-c'), kind: 'Other' },
   ];
-  const names = sites.map((instance) => backingName(instance, 'platform').name);
+  const names = sites.map((instance) => backingName(instanceKey(instance), 'platform').name);
   expect(new Set(names).size).toBe(sites.length);
   for (const name of names) expect(name).toMatch(/^(?=.{1,63}$)[a-z0-9]+([-.][a-z0-9]+)*$/);
 });

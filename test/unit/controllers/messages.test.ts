@@ -108,17 +108,19 @@ test('only a commit status is sent for a commit that changes nothing', () => {
   expect((['webhook', 'slack', 'teams', 'github'] as const).filter(isSent)).toEqual(['github']);
 });
 
-test('no commit status is sent for a failure to fetch, for a deployed commit whose values wait, or to a new host', () => {
+test("the first line of a timeout gives the container's state", () => {
+  const text = 'health: Deployment web: not healthy after 5m: pod web-1: container main: CrashLoopBackOff (Error)';
+  const titles = [text, 'health: Job a: not healthy after 5m'].map((one) =>
+    titleOf({ ...messageIn(situation('failure')), reason: 'Timeout', text: one }),
+  );
+  expect(titles).toEqual(['team/shop on prod failed: CrashLoopBackOff', 'team/shop on prod failed: Timeout']);
+});
+
+test('no commit status is sent for a failure to fetch, or for a deployed commit whose values wait', () => {
   const entry = { type: 'github', secretRef: { name: 'a' } } as const;
   expect(messageFor(entry, ...situation('failure', { error: 'fetch: no answer' }), ORIGIN)).toBeUndefined();
   const [app, what] = situation('pending');
   expect(messageFor(entry, { ...app, status: { ...app.status, appliedRevision: BAD } }, what, ORIGIN)).toBeUndefined();
-  const parent = shop(fromGit('https://example.com/team/root'));
-  const hasStatus = (url: string): boolean =>
-    messageFor(entry, ...situation('failure', {}, fromGit(url)), { ...ORIGIN, parent }) !== undefined;
-  const same = ['https://example.com/a/b', 'git@example.com:a/b'];
-  const others = ['https://example.org/a/b', 'http://example.com/a/b', 'https://example.com:8443/a/b'];
-  expect([...same, ...others].filter(hasStatus)).toEqual(same);
 });
 
 test.for([

@@ -4,18 +4,13 @@ import { Key } from '../../../src/api/key.ts';
 import { ANNOTATION } from '../../../src/api/marks.ts';
 import type { Notification } from '../../../src/api/spec/notifications.ts';
 import type { AppStatus, Component, Hold, Pending } from '../../../src/api/status.ts';
+import { messageOf } from '../../../src/controllers/notifications/compose.ts';
 import { baselineOf, eventsOf } from '../../../src/controllers/notifications/events.ts';
 import type { Message } from '../../../src/controllers/notifications/message.ts';
-import {
-  configure,
-  confirmedBy,
-  emptyOutbox,
-  forget,
-  observe,
-  release,
-} from '../../../src/controllers/notifications/outbox.ts';
+import { configure, emptyOutbox, forget, observe, release } from '../../../src/controllers/notifications/outbox.ts';
+import { statusOf } from '../../../src/controllers/notifications/receivers/commit-status.ts';
 import { outbox, type Outbox } from '../../../src/controllers/notifications/state.ts';
-import { shop } from '../../support/messages.ts';
+import { ORIGIN, shop } from '../../support/messages.ts';
 
 const MINUTE = 60_000;
 const commit = (digit: number): string => String(digit).repeat(40);
@@ -48,6 +43,7 @@ const waits = (revision: number, reason: Pending['reason'], more: Partial<Pendin
   ...ok(1),
   pending: { id: `digest-${revision}`, revision: commit(revision), reason, summary: '', changes: [], ...more },
 });
+const approval = (revision: number): AppStatus => waits(revision, 'AwaitingApproval');
 const inMinutes = (minutes: number): string => new Date(minutes * MINUTE).toISOString();
 const object = (kind: string, name: string, health: Component['health']): Component => ({
   apiVersion: APP_API_VERSION,
@@ -90,7 +86,7 @@ class World {
       const app = { ...shop(this.specs[name], status), metadata: { namespace: 'team', name } };
       this.apps.set(appKey(app.metadata), app);
       const lineage = name === 'shop' ? ([app] as const) : ([app, this.apps.get('team/shop') as App] as const);
-      observe(this.state, { lineage, now: this.now, cluster: 'prod' }, app);
+      observe(this.state, { lineage, now: this.now, cluster: 'prod', hasApp: (key) => this.apps.has(key) }, app);
       this.pass(0);
     }
     return this;
@@ -112,6 +108,11 @@ class World {
 
   restart(): void {
     this.state = outbox.parse(JSON.parse(JSON.stringify(this.state)));
+  }
+
+  /** All commit statuses that are ever sent, as `2 pending`. */
+  statuses(): string[] {
+    return this.pass(60 * MINUTE).sent.map((message) => `${message.revision?.[0]} ${statusOf(message).state}`);
   }
 
   /** All that is ever sent, as `failure a 2`, or `failure 100 2` for a group. A rollback ends with `>1`. */
@@ -170,31 +171,70 @@ describe('an App that is Ready at commit 1', () => {
   });
 
   test.for<[string, AppStatus[], string[]]>([
-    ['a commit that changes nothing', [ok(2, 'digest-1')], ['2 true']],
+    ['a commit that changes nothing', [ok(2, 'digest-1')], ['2 success']],
     ['a failure to fetch', [bad(1, 'fetch: no answer')], []],
-    ['a rollback by hand', [ok(2), byHand(2), byHand(3)], ['2 true', '2 false', '1 true']],
-    ['a resume that waits', [ok(2), byHand(2), waits(2, 'AwaitingApproval')], ['2 true', '2 false', '1 true']],
-    ['a resume that succeeds', [undone(2), ok(2)], ['2 false', '2 false', '2 true']],
+    ['a rollback by hand', [ok(2), byHand(2), byHand(3)], ['2 success', '2 failure', '1 success']],
+    ['a resume that waits', [ok(2), byHand(2), approval(2)], ['2 success', '2 failure', '1 success']],
+    ['a resume that succeeds', [undone(2), ok(2)], ['2 failure', '2 failure', '2 success']],
     [
       'a slow rollback',
       [undone(2), { ...undone(2), ...bad(1) }, undone(2)],
-      ['2 false', '2 false', '1 false', '1 true'],
+      ['2 failure', '2 failure', '1 failure', '1 success'],
     ],
     ['removals that wait', [waits(2, 'AwaitingApproval', { id: 'prune-1' })], []],
+    ['an approval', [approval(2), busy(2), bad(1, 'fetch: no answer'), ok(2)], ['2 pending', '2 success']],
+    ['another change that waits', [approval(2), approval(3)], ['2 pending', '3 pending', '2 skipped']],
+    ['another change that is deployed', [approval(2), ok(3)], ['2 pending', '3 success', '2 skipped']],
+    ['another change that fails', [approval(2), bad(3)], ['2 pending', '3 failure', '2 skipped']],
+    ['a force push', [approval(2), ok(1)], ['2 pending', '2 skipped']],
+    [
+      'a newer commit with the same change',
+      [approval(2), waits(3, 'AwaitingApproval', { id: 'digest-2' }), ok(3, 'digest-2')],
+      ['2 pending', '3 success', '2 success'],
+    ],
   ])('commit statuses after %s', ([, statuses, expected]) => {
-    const { sent } = new World([entry('github')]).set('shop', ...statuses);
-    expect(sent.map(({ revision = '', failed }) => `${revision[0]} ${!failed}`)).toEqual(expected);
+    expect(new World([entry('github')]).set('shop', ...statuses).statuses()).toEqual(expected);
+  });
+
+  test.for<[Notification['events'], AppStatus[], string[]]>([
+    [['revision'], [ok(2), byHand(2)], ['2 success', '2 failure', '1 success']],
+    [['revision'], [bad(2), undone(2)], []],
+    [['pending'], [approval(2), ok(2), ok(3)], ['2 pending', '2 success']],
+    [['failure'], [approval(2), ok(2), bad(3), ok(3)], ['3 failure']],
+  ])('commit statuses for the events %j do not stay wrong (%#)', ([events, statuses, expected]) => {
+    expect(new World([entry('github', { events })]).set('shop', ...statuses).statuses()).toEqual(expected);
+  });
+
+  test('no commit stays pending for an App that is deleted', () => {
+    const world = new World([entry('github')]).set('shop', approval(2));
+    configure(world.state, 'team/shop', undefined, 0);
+    expect([world.statuses(), world.state.channels.flatMap(({ entries }) => entries)]).toEqual([
+      ['2 pending', '2 skipped'],
+      [],
+    ]);
   });
 });
 
-test('a rollback names the deploy that it undid, and fails every commit since its target', () => {
-  const rest = { time: '', timeoutFrom: 0, release: '', recipe: '', phase: 'Deployed', kind: 'upgrade' };
+function withDeploys(status: AppStatus, numbers: number[], fields: object = {}): App {
+  const rest = { time: '', timeoutFrom: 0, release: '', recipe: '', phase: 'Deployed', kind: 'upgrade', ...fields };
   const helm = { releaseRevision: 1, renderedAs: { revision: 1, isUpgrade: true } };
-  const deploys = [3, 2, 1].map((number) => ({ number, revision: commit(number), ...rest, ...helm }));
-  const app = shop({}, { ...ok(1), ...hold('Rollback', 5, 4) });
+  const deploys = numbers.map((number) => ({ number, revision: commit(number), ...rest, ...helm }));
+  const app = shop({}, status);
   app.metadata.annotations = { [ANNOTATION.record]: JSON.stringify({ version: 1, target: '', scopes: [], deploys }) };
+  return app;
+}
+
+test('a rollback names the deploy that it undid, and fails every commit since its target', () => {
+  const app = withDeploys({ ...ok(1), ...hold('Rollback', 5, 4) }, [3, 2, 1]);
   const [event] = eventsOf({ failed: false, revision: commit(4) }, app, 0).events;
   expect(event).toMatchObject({ revision: commit(3), undone: [3, 2, 4].map(commit) });
+});
+
+test('a rollback says who asked for it before it has ended', () => {
+  const causes = [{ kind: 'Rollback', user: 'ann' }];
+  const app = withDeploys({ ...busy(1), ...hold('Rollback', 2) }, [3, 2, 1], { causes });
+  const [event] = eventsOf({ failed: false }, app, 0).events;
+  expect(event && messageOf(app, 'rollback', event, ORIGIN).trigger).toBe('a rollback by ann');
 });
 
 test.for([ok(1), bad(2), undone(2), byHand(2), waits(2, 'AwaitingApproval'), { ...bad(2), ...busy(2) }])(
@@ -252,6 +292,23 @@ describe('children', () => {
     expect([world.all(), world.sent[0]?.at]).toEqual([['failure 9 2', 'failure 3 2'], 3 * MINUTE]);
   });
 
+  test.for<[string, AppStatus[], string[]]>([
+    ['a deploy that is undone', [ok(2), byHand(2)], ['rollback a 2>1']],
+    ['a change that is approved', [approval(2), busy(2)], []],
+    ['a change that another replaces', [approval(2), approval(3)], ['pending a 3']],
+    ['a change whose source is down', [approval(2), bad(1, 'fetch: no answer')], ['pending a 2', 'failure a 1']],
+    ['a recovery that a deploy follows', [bad(2), ok(1), ok(3)], ['failure a 2', 'recovery a 3']],
+  ])('the message of %s is still true when it has waited for the others', ([, statuses, expected]) => {
+    const world = new World(SLACK, ['a', 'b']).set('b', busy(2));
+    for (const status of statuses) world.set('a', status).pass(10_000);
+    expect(world.all()).toEqual(expected);
+  });
+
+  test('a commit that a child fails at is no success, also if `events` leaves failures out', () => {
+    const world = new World([entry('github', { children: true, events: ['revision'] })], ['a']);
+    expect(world.set('shop', ok(2)).set('a', undone(2)).statuses()).toEqual([]);
+  });
+
   test('two commits make two messages', () => {
     const world = new World(SLACK, ['a', 'b', 'c']).set('a', bad(2)).set('b', bad(3)).set('c', bad(2));
     expect(world.all().sort()).toEqual(['failure 2 2', 'failure b 3']);
@@ -302,7 +359,7 @@ describe('children', () => {
   });
 
   test("a commit has one status, which waits for the slowest child and ignores other repositories'", () => {
-    const foreign = { c: { fetch: [{ git: { url: 'https://github.com/other/shop.git' } }] } };
+    const foreign = { c: { fetch: [{ git: { url: 'https://example.com/team/shop.git' } }] } };
     const world = new World([entry('github', { children: true })], ['a', 'b', 'c'], foreign);
     world
       .set('shop', ok(2))
@@ -311,8 +368,10 @@ describe('children', () => {
       .set('c', bad(3))
       .pass(5 * MINUTE);
     world.set('b', bad(2)).set('a', bad(2), ok(2)).pass(MINUTE);
-    expect(world.sent).toHaveLength(1);
-    expect(world.set('b', ok(2)).all()).toEqual(['failure shop 2', 'recovery shop 2']);
+    expect(world.sent.map(statusOf)).toMatchObject([
+      { name: 'towline/team/shop', description: 'team/b: Failed on prod: Unhealthy' },
+    ]);
+    expect(world.set('b', ok(2)).all()).toEqual(['failure b 2', 'recovery shop 2']);
   });
 
   test('a commit fails for a child that the parent still waits for only once the children have settled', () => {
@@ -320,10 +379,7 @@ describe('children', () => {
       new World([entry('github', { children: true })], ['a'])
         .set('a', bad(2))
         .set('shop', ok(2), failedBy(3, child('a')));
-    expect(world().pass(MINUTE).set('a', ok(3)).set('shop', ok(3)).all()).toEqual([
-      'failure shop 2',
-      'recovery shop 3',
-    ]);
+    expect(world().pass(MINUTE).set('a', ok(3)).set('shop', ok(3)).all()).toEqual(['failure a 2', 'recovery shop 3']);
     expect(world().set('a', undone(2)).all().at(-1)).toBe('failure shop 3');
   });
 });
@@ -341,19 +397,6 @@ test.for<[string, (world: World) => void]>([
   end(world);
   expect(world.pass(0).sent.map(({ failed }) => failed)).toEqual([true, false]);
   expect(world.state.channels.flatMap(({ firing }) => Object.keys(firing))).toEqual([]);
-});
-
-test.for<[string, Partial<Message>, Partial<Notification>, number]>([
-  ['what the App asks for', {}, {}, 1],
-  ['another Secret', {}, { secretRef: { name: 'other' } }, 0],
-  ['another namespace', { parent: { namespace: 'other', name: 'shop' } }, {}, 0],
-  ['another host', { repository: 'https://git.example.com/team/shop.git' }, {}, 0],
-])('an unsigned outbox is kept only if the App confirms it: %s', ([, fields, receiver, kept]) => {
-  const { state, sent } = new World([entry('github')]).set('shop', ok(2));
-  const waiting = sent.map((message) => ({ ...message, ...fields }));
-  const channels = state.channels.map((channel) => ({ ...channel, waiting, receiver: entry('github', receiver) }));
-  const app = shop({ notifications: [entry('github')] });
-  expect(confirmedBy(app, { ...state, channels }).channels).toHaveLength(kept);
 });
 
 test.for(['webhook', 'alertmanager', 'github'] as const)(

@@ -75,7 +75,7 @@ describe.for(TYPES)('%s', (type) => {
     }));
     const texts = { subject: long, author: long, error: long };
     const one = messageIn(situation('rollback', texts, { descriptor: { links } }));
-    const message = RECEIVERS[type].takesGroups ? Array<Message>(1000).fill(one).reduce(joined) : one;
+    const message = Array<Message>(1000).fill(one).reduce(joined);
     expect(Buffer.byteLength(postOf(type, message).body)).toBeLessThan(MAX_BODY_BYTES);
   });
 

@@ -15,7 +15,6 @@ export const alertmanager: Receiver = {
   events: ['failure', 'rollback', 'recovery'],
   closingEvents: ['recovery'],
   takes: ({ event, failed }) => failed || event === 'recovery',
-  takesGroups: false,
   repeatMs: REPEAT_MS,
   requests(message, { secret }, now) {
     const given = parseHttpUrl(required(secret, 'address'));

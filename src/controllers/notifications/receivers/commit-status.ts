@@ -3,6 +3,7 @@ import { clip } from '../../../api/clip.ts';
 import { EVENT_TYPES } from '../../../api/spec/notifications.ts';
 import { type Forge, repositoryApis } from '../../../fetch/git/repository-api.ts';
 import type { Message } from '../message.ts';
+import { reasonOf } from '../wording.ts';
 import { NOT_HERE_STATUSES, type Post, type Receiver } from './receiver.ts';
 
 const MAX_NAME_LENGTH = 255;
@@ -11,7 +12,7 @@ const MAX_DESCRIPTION_LENGTH = 140;
 const MAX_URL_LENGTH = 255;
 
 interface Status {
-  state: 'pending' | 'success' | 'failure';
+  state: 'pending' | 'success' | 'failure' | 'skipped';
   name: string;
   description: string;
   url: string | undefined;
@@ -32,7 +33,6 @@ export function commitStatus({ forge, root, needs, body, isRepeat }: StatusApi):
   return {
     events: EVENT_TYPES,
     takes: ({ repository, version }) => repository !== undefined && version?.commit !== undefined,
-    takesGroups: false,
     requests(message, { secret, http }) {
       const apis = repositoryApis(forge, message.repository ?? '', secret, { http, permission: 'statuses' });
       return apis.map(({ access, headers }) => ({
@@ -54,19 +54,23 @@ export function commitStatus({ forge, root, needs, body, isRepeat }: StatusApi):
 }
 
 /** Anyone who can read the repository sees a commit status, so it has the reason but not the failure's text. */
-function statusOf(message: Message): Status {
-  const [state, description] = stateOf(message, message.target ?? message.cluster);
+export function statusOf(message: Message): Status {
+  const { app, parent, target, cluster } = message;
+  const [state, words] = stateOf(message, target ?? cluster);
+  const description = parent ? `${appKey(app)}: ${words}` : words;
   return {
     state,
-    name: clip(`towline/${appKey(message.app)}`, MAX_NAME_LENGTH),
+    name: clip(`towline/${appKey(parent ?? app)}`, MAX_NAME_LENGTH),
     description: clip(description, MAX_DESCRIPTION_LENGTH),
     url: message.links.find(({ url }) => url.length <= MAX_URL_LENGTH)?.url,
   };
 }
 
-function stateOf({ failed, reason, version, restored, waitsFor }: Message, cluster: string): [Status['state'], string] {
+function stateOf(message: Message, cluster: string): [Status['state'], string] {
+  const { failed, version, restored, waitsFor, skipped } = message;
+  if (skipped) return ['skipped', `No longer waits on ${cluster}, and was not deployed`];
   if (waitsFor !== undefined) return ['pending', `Waits for ${waitsFor} on ${cluster}`];
   // A rollback of values or of an image returns to the same commit.
   if (restored && restored.commit?.id !== version?.commit?.id) return ['failure', `Rolled back on ${cluster}`];
-  return failed ? ['failure', `Failed on ${cluster}: ${reason}`] : ['success', `Deployed on ${cluster}`];
+  return failed ? ['failure', `Failed on ${cluster}: ${reasonOf(message)}`] : ['success', `Deployed on ${cluster}`];
 }

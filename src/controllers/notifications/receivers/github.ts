@@ -4,5 +4,11 @@ export const github = commitStatus({
   forge: 'github',
   root: 'api/v3',
   needs: 'may write commit statuses',
-  body: ({ state, name, description, url }) => ({ state, context: name, description, target_url: url }),
+  // GitHub has no neutral state, and a success would claim a deploy.
+  body: ({ state, name, description, url }) => ({
+    state: state === 'skipped' ? 'error' : state,
+    context: name,
+    description,
+    target_url: url,
+  }),
 });

@@ -14,8 +14,8 @@ export interface Receiver {
   closingEvents?: readonly EventType[];
   /** Whether it has a use for a message. `unchanged` says that a new commit left the App as it was. */
   takes: (message: Message, unchanged: boolean) => boolean;
-  /** Whether one message may tell of several children. A receiver that keeps a state for each App needs one each. */
-  takesGroups: boolean;
+  /** The receiver knows a repeat by the message's id, so the message is stored before it is sent. */
+  needsStoredId?: boolean;
   /** The receiver forgets a failure unless its message is sent again this often, for as long as the App fails. */
   repeatMs?: number;
   /** Several requests are the addresses at which the receiver may be, the likeliest first. */

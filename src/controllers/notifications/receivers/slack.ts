@@ -14,7 +14,6 @@ type Element = { type: 'text'; text: string; style?: { bold: true } } | { type: 
 export const slack: Receiver = {
   events: EVENT_TYPES,
   takes: isNews,
-  takesGroups: true,
   requests(message, { secret }) {
     const plain = { mrkdwn: false, parse: 'none', unfurl_links: false, unfurl_media: false };
     const body = JSON.stringify({ text: fallbackOf(message), blocks: [blockOf(message)], ...plain });

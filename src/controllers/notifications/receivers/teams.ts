@@ -11,7 +11,6 @@ const FUNCTIONS_AND_MENTIONS = /(?<=\{)(?=\{)|(?<=<)(?=\/?at\b)/gi;
 export const teams: Receiver = {
   events: EVENT_TYPES,
   takes: isNews,
-  takesGroups: true,
   requests(message, { secret }) {
     const summary = inert(withoutMarkup(titleOf(message)));
     const content = { ...cardOf(message), fallbackText: summary };

@@ -7,7 +7,7 @@ import { addressIn, isNews, required, type Receiver } from './receiver.ts';
 export const webhook: Receiver = {
   events: EVENT_TYPES,
   takes: isNews,
-  takesGroups: true,
+  needsStoredId: true,
   requests(message, { secret }, now) {
     const { id, time, event, text, repository: _, ...fields } = message;
     const data = { title: titleOf(message), message: text, ...fields };

@@ -10,10 +10,10 @@ import { isRefusal } from '../../kube/errors.ts';
 import type { ControllerContext } from '../controller.ts';
 import type { Children, Lineage } from './children.ts';
 import { deliver } from './deliver.ts';
-import { configure, confirmedBy, countWaiting, emptyOutbox, forget, hasChildren, observe, release } from './outbox.ts';
+import { configure, countWaiting, emptyOutbox, forget, hasChildren, observe, release } from './outbox.ts';
 import { Sender } from './sender.ts';
 import { OutboxStorage } from './storage.ts';
-import { OutboxWriter } from './writer.ts';
+import { SaveQueue } from './save-queue.ts';
 
 /** The names of changes that are not those of an App. */
 const [QUEUED, SENT] = ['queued', 'sent'];
@@ -36,11 +36,11 @@ export interface OutboxContext extends ControllerContext {
 }
 
 /** Runs one App's outbox: takes the updates in order, stores what they lead to, and then sends it. */
-export class AppOutbox {
+export class OutboxRunner {
   private readonly key: string;
   private readonly steps = new Sequence();
   private readonly storage: OutboxStorage;
-  private readonly writer: OutboxWriter;
+  private readonly saves: SaveQueue;
   private readonly sender: Sender;
   private state = emptyOutbox();
   private openSteps = 0;
@@ -58,16 +58,18 @@ export class AppOutbox {
     const kube = services.clusters.local.client;
     this.key = appKey(name);
     this.storage = new OutboxStorage(kube, name, services.key.forApp(name), shard);
-    this.writer = new OutboxWriter(
+    this.saves = new SaveQueue(
       () => this.storage.save(this.state),
       (failures, error) => this.onWritten(failures, error),
     );
     this.sender = new Sender({
       channels: () => this.state.channels,
       deliver: (receiver, message, signal) => deliver({ kube, http }, receiver, message, signal),
-      untilStored: () => within(MAX_STORE_WAIT_MS, this.writer.untilSaved(QUEUED)),
+      untilStored: () => within(MAX_STORE_WAIT_MS, this.saves.untilSaved(QUEUED)),
       onRemoved: () => {
-        this.writer.note(SENT);
+        this.saves.note(SENT);
+        // Until this is stored, a crash repeats the message.
+        void this.saves.untilSaved(SENT);
         this.releaseAt(0);
       },
       report: (problem) => this.warn('NotificationFailed', problem),
@@ -93,8 +95,8 @@ export class AppOutbox {
 
   /** Resolves once the events that this App has had so far are stored. Undefined if they are. */
   untilStored(key: string): Promise<void> | undefined {
-    if (this.openSteps === 0) return this.writer.untilSaved(key);
-    return this.steps.run(() => Promise.resolve()).then(() => this.writer.untilSaved(key));
+    if (this.openSteps === 0) return this.saves.untilSaved(key);
+    return this.steps.run(() => Promise.resolve()).then(() => this.saves.untilSaved(key));
   }
 
   /** An App that moves to another shard is not flushed, since that shard's agent writes its outbox now. */
@@ -103,7 +105,7 @@ export class AppOutbox {
     await this.steps.run(() => Promise.resolve());
     this.isStopped = true;
     clearTimeout(this.timer);
-    await this.writer.stop(options);
+    await this.saves.stop(options);
   }
 
   private step(work: () => Promise<void>): void {
@@ -119,9 +121,7 @@ export class AppOutbox {
   private async load(family: readonly Update[], list: (attempt: number) => Promise<KubeObject[]>): Promise<void> {
     const policy = { maxAttempts: 5, isRetriable: (error: unknown) => !isRefusal(error), delayMs: () => 2000 };
     try {
-      const { outbox, isSigned } =
-        (await retry(policy, async (attempt) => this.storage.load(await list(attempt)))) ?? {};
-      if (outbox !== undefined) this.state = isSigned ? outbox : confirmedBy(family[0]?.lineage?.[0], outbox);
+      this.state = (await retry(policy, async (attempt) => this.storage.load(await list(attempt)))) ?? this.state;
     } catch (error) {
       this.warn('OutboxNotStored', `the notifications that waited cannot be read: ${messageOf(error)}`);
     }
@@ -130,7 +130,7 @@ export class AppOutbox {
   }
 
   private async take({ key, lineage, before }: Update): Promise<void> {
-    const { state, writer } = this;
+    const { state, saves } = this;
     const isOwn = key === this.key;
     if (isOwn) this.configure(lineage?.[0]);
     const isCovered = isOwn ? lineage?.[0].spec.notifications?.length : hasChildren(state);
@@ -142,11 +142,12 @@ export class AppOutbox {
     const isKnown = state.apps[key]?.uid === app.metadata.uid;
     // All that has happened to a child is news, unless the child is older than the entry that covers it.
     const isOld = isOwn || Date.parse(app.metadata.creationTimestamp ?? '') + 1000 <= (state.childrenSince ?? 0);
-    const sighting = { lineage, now: Date.now(), cluster: this.context.clusterName };
+    const hasApp = (other: string): boolean => this.context.services.apps.get(other) !== undefined;
+    const sighting = { lineage, now: Date.now(), cluster: this.context.clusterName, hasApp };
     this.change(key, () => observe(state, sighting, isOld ? (before ?? app) : undefined));
     // A restart would find the same baseline, until the status changes. Only this agent's writes wait for the outbox.
-    if (!isKnown && isOwn) writer.noteLazily(key);
-    else if (!isKnown) writer.note(key);
+    if (!isKnown && isOwn) saves.noteLazily(key);
+    else if (!isKnown) saves.note(key);
   }
 
   private configure(app: App | undefined): void {
@@ -175,8 +176,8 @@ export class AppOutbox {
     const before = countWaiting(this.state);
     const isChanged = work() ?? true;
     const isQueued = countWaiting(this.state) > before;
-    if (isQueued) this.writer.note(QUEUED);
-    if (isChanged || isQueued) this.writer.note(name);
+    if (isQueued) this.saves.note(QUEUED);
+    if (isChanged || isQueued) this.saves.note(name);
   }
 
   private releaseAt(time: number): void {
@@ -208,7 +209,7 @@ export class AppOutbox {
   }
 
   private endIfEmpty(): void {
-    if (this.state.channels.length === 0 && this.openSteps === 0 && this.writer.isIdle && !this.isStopped)
+    if (this.state.channels.length === 0 && this.openSteps === 0 && this.saves.isIdle && !this.isStopped)
       this.context.onEnd(this.key);
   }
 

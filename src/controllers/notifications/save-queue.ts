@@ -3,11 +3,13 @@ import { Sequence } from '../../host/concurrency.ts';
 import { retryDelayMs } from '../../host/retry.ts';
 
 const MAX_RETRY_MS = 5 * 60_000;
+/** A message is usually sent within this time, and one write then stores both the event and that it was sent. */
+const GATHER_MS = 1000;
 /** A write is followed by a pause of a few times its duration, so that a large outbox cannot keep the agent busy. */
 const PAUSE = { factor: 4, maxMs: 1000 };
 
 /** Saves an outbox in the background, one write for all changes that came meanwhile. A change has a name, to wait for it by. */
-export class OutboxWriter {
+export class SaveQueue {
   private readonly writes = new Sequence();
   private unsaved = new Set<string>();
   private saving = new Set<string>();
@@ -54,7 +56,7 @@ export class OutboxWriter {
   }
 
   private schedule(): void {
-    const delayMs = this.failures > 0 ? retryDelayMs(this.failures, MAX_RETRY_MS) : 0;
+    const delayMs = this.failures > 0 ? retryDelayMs(this.failures, MAX_RETRY_MS) : GATHER_MS;
     if (!this.isStopped) this.timer ??= setTimeout(() => void this.flush(), delayMs);
   }
 
