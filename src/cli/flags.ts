@@ -15,11 +15,13 @@ export interface NamespaceFlags extends ClusterFlags {
 export function withClusterFlags(command: Command): Command {
   return command
     .option('--kubeconfig <file>', 'the kubeconfig to use (default: $KUBECONFIG, else ~/.kube/config)')
-    .option('--context <name>', "the kubeconfig's context to use");
+    .option('--context <name>', "the kubeconfig's context to use", parseNotEmpty);
 }
 
 export function withNamespaceFlags(command: Command): Command {
-  return withClusterFlags(command.option('-n, --namespace <name>', "the namespace (default: the context's)"));
+  return withClusterFlags(
+    command.option('-n, --namespace <name>', "the namespace (default: the context's)", parseNotEmpty),
+  );
 }
 
 export interface OutputFlags extends NamespaceFlags {
@@ -95,6 +97,12 @@ export function wholeNumberBetween(min: number, max: number): (text: string) => 
     if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
     throw new InvalidArgumentError(`Use a whole number from ${min} to ${max}.`);
   };
+}
+
+/** An unset shell variable must not stand for every namespace, every App or the current context. */
+export function parseNotEmpty(text: string): string {
+  if (text.trim() === '') throw new InvalidArgumentError('It is empty.');
+  return text;
 }
 
 export function parseDnsLabel(text: string): string {

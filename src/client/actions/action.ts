@@ -39,10 +39,11 @@ export interface Progress {
   result?: RequestResult;
 }
 
-export interface Action<Planned extends Proposal = Proposal> {
+/** `Refused` is `never` for an action that every App takes. */
+export interface Action<Planned extends Proposal = Proposal, Refused extends Refusal = Refusal> {
   name: ActionName;
   /** Pure. */
-  plan: (app: App, args: ActionArguments) => Planned | Refusal;
+  plan: (app: App, args: ActionArguments) => Planned | Refused;
   /** Pure. `requested` is what `send` returned, and `latest` that or a later version of the same App. */
   progress: (requested: App, latest: App) => Progress;
 }

@@ -1,7 +1,7 @@
-import type { Action } from './action.ts';
+import type { Action, Proposal } from './action.ts';
 import { definitionEffects, parentOf } from './effects.ts';
 
-export const pause: Action = {
+export const pause: Action<Proposal, never> = {
   name: 'pause',
   plan(app) {
     if (app.spec.paused) return { title: 'Pause', effects: ['The App is already paused.'], pinned: {} };

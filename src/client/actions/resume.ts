@@ -1,12 +1,18 @@
+import type { App } from '../../api/app.ts';
 import { ANNOTATION } from '../../api/marks.ts';
 import { shortVersion } from '../../api/wording.ts';
-import type { Action } from './action.ts';
+import type { Action, Proposal } from './action.ts';
 import { definitionEffects, gateEffects, parentOf } from './effects.ts';
 
-export const resume: Action = {
+/** The fields that keep the App from deploying until it is resumed. */
+export function stopsOf({ spec }: App): string[] {
+  return (['paused', 'canceled'] as const).filter((field) => spec[field]);
+}
+
+export const resume: Action<Proposal, never> = {
   name: 'resume',
   plan(app) {
-    const stopped = (['paused', 'canceled'] as const).filter((field) => app.spec[field]);
+    const stopped = stopsOf(app);
     const [hold, parent] = [app.status?.hold, parentOf(app)];
     const heldBack = hold && shortVersion({ revision: hold.heldBack, images: hold.images });
     const effects = [

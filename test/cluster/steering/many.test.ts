@@ -6,7 +6,7 @@ import { towline } from '../../support/commands.ts';
 import { appBehind, SHOWS_VALUES, TestDefinition } from '../../support/definitions.ts';
 import { eventually } from '../../support/eventually.ts';
 import { appOf, configMap, withMetadata } from '../../support/manifests.ts';
-import { towlineIn } from '../../support/steering.ts';
+import { ask, heldAt, liveVersion, towlineIn, version } from '../../support/steering.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
 import { userOf } from '../../support/user.ts';
 
@@ -90,23 +90,62 @@ describe.concurrent('steering many Apps', () => {
     expect((await sync('-l', 'result in (slow,blocked)', '--timeout', '1s')).code).toBe(3);
   });
 
+  test('resumes what is paused, and ends no hold', async ({ tenant }) => {
+    const app = await tenant.deployed([version('good')]);
+    const good = app.revision;
+    await app.deploy([version('bad')]);
+    await Promise.all([labelled(tenant, 'paused', {}, { paused: true }), labelled(tenant, 'running', {})]);
+    await app.change({ paused: true });
+    await towlineIn(tenant, 'rollback', 'app', '--no-wait');
+    await heldAt(app, good);
+    const { code, stdout, stderr } = await towlineIn(tenant, 'resume', '--all');
+    expect((await ask(tenant, app, 'sync', 'after the resume')).hold).toMatchObject({ revision: good });
+    expect([await liveVersion(tenant), await pausedIn(tenant)]).toEqual(['good', []]);
+    expect(linesOf(stdout)).toEqual([
+      `App ${tenant.namespace}/paused: resumed`,
+      `App ${tenant.namespace}/running: not paused`,
+    ]);
+    expect([code, stderr]).toEqual([2, expect.stringMatching(/app: resumed, but .* held.*: towline resume app -n /)]);
+  });
+
+  test('does not call an instance paused whose definition undoes that', async ({ tenant }) => {
+    const definition = await TestDefinition.served(tenant, SHOWS_VALUES, { app: { paused: false } });
+    await definition.ready('blog', { host: 'a' });
+    const undone = expect.stringContaining('definition sets paused, and will undo this') as string;
+    expect(await towlineIn(tenant, 'pause', '--all')).toMatchObject({ code: 1, stdout: '', stderr: undone });
+    await eventually(async () => expect(await pausedIn(tenant)).toEqual([]));
+    expect(await towlineIn(tenant, 'pause', `site.${tenant.group}/blog`)).toMatchObject({ code: 1, stderr: undone });
+  });
+
   test('refuses an unclear choice, and changes nothing', async ({ tenant }) => {
     await labelled(tenant, 'a', { team: 'shop' });
     const refusals: [string[], RegExp][] = [
       [[], /name an App, or use --selector or --all/],
       [['a', '-l', 'team=shop'], /a name cannot go with/],
       [['a', '--all'], /a name cannot go with/],
-      [['-l', ''], /the selector is empty/],
+      [['-l', ''], /--selector.*It is empty/],
       [['-l', 'team=shop', '--all'], /cannot be used with/],
       [['-l', 'team=shop', '-A'], /cannot be used with/],
       [['-l', 'team=other'], /no App or instance with the labels team=other in the namespace t-/],
+      [['-l', 'team=other', '-l', 'team=shop'], /no App or instance with the labels team=other,team=shop/],
+      [['-l', 'team=shop', '-l', ''], /It is empty/],
       [['-l', 'team in'], /unable to parse requirement/],
     ];
     for (const [words, cause] of refusals) {
       const { code, stderr } = await towlineIn(tenant, 'pause', ...words);
       expect([code, stderr]).toEqual([1, expect.stringMatching(cause)]);
     }
-    expect((await towline(['pause', '-A'])).stderr).toContain('--all-namespaces needs --selector or --all');
+    const selector = `team=${tenant.namespace}`;
+    await labelled(tenant, 'b', { team: tenant.namespace });
+    const withoutNamespace: [string[], RegExp][] = [
+      [['-A'], /Add --all for every App in the cluster/],
+      [['-l', selector, '-n', ''], /--namespace.*It is empty/],
+      [['-l', selector, '-A', '--context', ''], /--context.*It is empty/],
+    ];
+    for (const [words, cause] of withoutNamespace) {
+      const { code, stderr } = await towline(['pause', ...words], { env: { KUBECONFIG: cluster.kubeconfig } });
+      expect([code, stderr]).toEqual([1, expect.stringMatching(cause)]);
+    }
     expect(await pausedIn(tenant)).toEqual([]);
   });
 });

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { PLAN_NAME } from '../../../api/marks.ts';
-import { lazy, outputOption, timeoutOption, withNamespaceFlags } from '../../flags.ts';
+import { lazy, outputOption, parseNotEmpty, timeoutOption, withNamespaceFlags } from '../../flags.ts';
 
 const EXIT_CODES = `
 Exit codes:
@@ -28,7 +28,7 @@ export function addAppCommands(program: Command): void {
     .action(lazy(async () => (await import('./pause.ts')).runPause));
 
   manyAppsCommand(program, 'resume', 'shop -n team-a')
-    .description('End a pause, and the hold of a rollback')
+    .description('End a pause, and for a named App the hold of a rollback')
     .addOption(outputOption('print the App, or the result for each App'))
     .action(lazy(async () => (await import('./pause.ts')).runResume));
 
@@ -96,9 +96,14 @@ function manyAppsCommand(program: Command, name: string, ...examples: string[]):
   const command = appCommand(program, name, ...examples, '-l team=shop -A', '--all -n team-a');
   command.registeredArguments[0]?.argOptional();
   return command
-    .option('-l, --selector <labels>', 'every App and instance with these labels, such as team=shop')
+    .option('-l, --selector <labels>', 'every App and instance with these labels, such as team=shop', addSelector)
     .addOption(new Option('--all', 'every App and instance').conflicts('selector'))
     .addOption(new Option('-A, --all-namespaces', 'with -l or --all: in every namespace').conflicts('namespace'));
+}
+
+/** A further -l narrows the choice, so that no App is steered which an earlier one left out. */
+function addSelector(text: string, earlier?: string): string {
+  return [earlier ?? [], parseNotEmpty(text)].flat().join(',');
 }
 
 function withFollowFlags(command: Command): Command {

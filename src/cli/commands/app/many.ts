@@ -41,11 +41,12 @@ export function assertOneChoice(reference: string | undefined, flags: SelectFlag
   if (reference !== undefined && (selector !== undefined || all || allNamespaces)) {
     throw new Error('a name cannot go with --selector, --all or --all-namespaces');
   }
-  // An unset variable in a pipeline must not select every App.
-  if (selector?.trim() === '') throw new Error('the selector is empty. For every App, use --all');
-  if (reference === undefined && selector === undefined && !all) {
-    throw new Error(`${allNamespaces ? '--all-namespaces needs' : 'name an App, or use'} --selector or --all`);
-  }
+  if (reference !== undefined || selector !== undefined || all) return;
+  throw new Error(
+    allNamespaces
+      ? 'nothing was changed: -A says only where to look. Add --all for every App in the cluster, or -l LABELS for some'
+      : 'name an App, or use --selector or --all',
+  );
 }
 
 /** Prints one line for each App as `steer` ends for it, and sets the exit code. An App's failure stops no other. */

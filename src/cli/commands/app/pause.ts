@@ -1,44 +1,80 @@
 import type { App } from '../../../api/app.ts';
-import { shortVersion } from '../../../api/wording.ts';
-import type { Action } from '../../../client/actions/action.ts';
+import { readableRecordOf } from '../../../api/record.ts';
+import { isAnswered, requestOf } from '../../../api/requests.ts';
+import { definitionEffects } from '../../../client/actions/effects.ts';
 import { pause } from '../../../client/actions/pause.ts';
-import { resume } from '../../../client/actions/resume.ts';
+import { resume, stopsOf } from '../../../client/actions/resume.ts';
 import { send } from '../../../client/actions/send.ts';
+import { suggestFor } from '../../../host/suggest.ts';
 import type { KubeClient } from '../../../kube/client.ts';
+import { APPS } from '../../../kube/resources.ts';
 import { printApp } from '../../cluster/request.ts';
 import { appOf, findApp, withCluster } from '../../cluster/target.ts';
 import { assertOneChoice, steerMany, type SelectFlags, type Steered } from './many.ts';
 
+type Change = (client: KubeClient, app: App) => Promise<Steered>;
+
 export function runPause(reference: string | undefined, flags: SelectFlags): Promise<void> {
-  return runChange(pause, reference, flags);
+  return runChange(pauseApp, reference, flags);
 }
 
 export function runResume(reference: string | undefined, flags: SelectFlags): Promise<void> {
-  return runChange(resume, reference, flags);
+  return runChange(reference === undefined ? resumeSelected : resumeNamed, reference, flags);
 }
 
-async function runChange(action: Action, reference: string | undefined, flags: SelectFlags): Promise<void> {
+async function runChange(change: Change, reference: string | undefined, flags: SelectFlags): Promise<void> {
   assertOneChoice(reference, flags);
   await withCluster(flags, async (cluster) => {
-    if (reference !== undefined) {
-      const { object, message } = await change(cluster.client, action, await findApp(cluster, reference));
-      return printApp(object, message, flags.output);
+    if (reference === undefined) {
+      return steerMany(cluster, flags, (target, limit) =>
+        limit(async () => change(cluster.client, await appOf(cluster, target))),
+      );
     }
-    await steerMany(cluster, flags, (target, limit) =>
-      limit(async () => {
-        const app = await appOf(cluster, target);
-        const changed = await change(cluster.client, action, app);
-        // Whoever resumes many Apps may not know that one of them was rolled back.
-        const hold = action === resume ? app.status?.hold : undefined;
-        return hold ? { ...changed, message: `resumed, which ends its hold at ${shortVersion(hold)}` } : changed;
-      }),
-    );
+    const { object, message } = await change(cluster.client, await findApp(cluster, reference));
+    printApp(object, message, flags.output);
   });
 }
 
-async function change(client: KubeClient, action: Action, app: App): Promise<Steered> {
-  const planned = action.plan(app, {});
-  if ('refusal' in planned) throw new Error(planned.refusal.message);
-  const message = `${planned.change ? '' : 'already '}${action.name}d`;
-  return { object: await send(client, app, planned), result: 'Succeeded', message };
+async function pauseApp(client: KubeClient, app: App): Promise<Steered> {
+  if (app.spec.paused) return succeeded(app, 'already paused');
+  const paused = await send(client, app, pause.plan(app, {}));
+  assertLasts(app, ['paused']);
+  return succeeded(paused, 'paused');
+}
+
+async function resumeNamed(client: KubeClient, app: App): Promise<Steered> {
+  const resumed = await send(client, app, resume.plan(app, {}));
+  assertLasts(app, stopsOf(app));
+  return succeeded(resumed, 'resumed');
+}
+
+/** Leaves a hold alone: whoever resumes many Apps may not know that one was rolled back from a bad revision. */
+async function resumeSelected(client: KubeClient, listed: App): Promise<Steered> {
+  // Among many Apps the list may be a minute old, and a hold may have begun since.
+  const app = stopsOf(listed).length > 0 ? await client.get<App>(APPS, listed.metadata) : listed;
+  if (app === undefined) throw new Error('the App was deleted');
+  const stops = stopsOf(app);
+  assertLasts(app, stops);
+  if (!isHeld(app)) return stops.length > 0 ? resumeNamed(client, app) : succeeded(app, 'not paused');
+  const spec = Object.fromEntries(stops.map((field) => [field, null]));
+  const [object, state] =
+    stops.length > 0 ? [await send(client, app, { change: () => ({ spec }) }), 'resumed'] : [app, 'not paused'];
+  const message = `${state}, but it is held after a rollback. To end that: ${suggestFor(app, 'resume')}`;
+  return { object, result: 'Blocked', message };
+}
+
+/** A rollback that the agent has not seen yet counts too. */
+function isHeld(app: App): boolean {
+  const [record, request] = [readableRecordOf(app), requestOf(app, 'rollback')];
+  if (record === undefined) return false;
+  return record.hold !== undefined || (request !== undefined && !isAnswered(record, 'rollback', request));
+}
+
+function assertLasts(app: App, fields: readonly string[]): void {
+  const [undone] = definitionEffects(app, fields);
+  if (undone !== undefined) throw new Error(undone);
+}
+
+function succeeded(object: App, message: string): Steered {
+  return { object, result: 'Succeeded', message };
 }
