@@ -1,11 +1,12 @@
 // What `tearDown` would do, found with its own rules and no write.
 import { asFailure } from '../../api/failure.ts';
 import { listAt, textAt } from '../../api/json.ts';
+import { ANNOTATION, FINALIZER } from '../../api/marks.ts';
 import { describeObject, idOf, kindKeyOf, type KubeObject } from '../../api/object.ts';
 import { mapLimited } from '../../host/concurrency.ts';
-import { CLAIMS } from '../../kube/resources.ts';
+import { APPS, CLAIMS } from '../../kube/resources.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
-import { isContainer, protectionOf } from '../protection.ts';
+import { isContainer, NAMESPACE_KIND, protectionOf } from '../protection.ts';
 import { isSpared } from '../removal/collection.ts';
 import { describeUnchecked } from '../removal/delete.ts';
 import { findCollected } from '../removal/dependents.ts';
@@ -37,6 +38,10 @@ export interface TeardownPreview {
 /** With `whyAllStay`, no teardown runs. */
 export async function previewTeardown(context: ApplyContext, whyAllStay?: string): Promise<TeardownPreview> {
   const gaps: string[] = [];
+  const { metadata } = context.app;
+  // The finalizer is written together with the record.
+  if (metadata.finalizers?.includes(FINALIZER) && metadata.annotations?.[ANNOTATION.record] === undefined)
+    gaps.push('its objects: its record was removed, and the agent may still remember them');
   const lists = await mapLimited(context.inventory.scopes, PARALLEL_OBJECTS, (scope) =>
     listOwned(context, [scope], 'teardown').catch((error: unknown) => void gaps.push(describeGap(error))),
   );
@@ -72,11 +77,13 @@ export async function previewTeardown(context: ApplyContext, whyAllStay?: string
   for (const { object } of forced) {
     const [name, contents] = [describeObject(idOf(object)), await occupancyOf(context, object, new Set(), 'all')];
     if (typeof contents === 'string') gaps.push(`${name} goes with all that is in it, and ${contents}`);
-    else
-      for (const inside of contents) {
-        const known = prospects.get(inside.metadata.uid);
-        if (known?.fate !== 'goes') set(known?.object ?? inside, 'goes', `it goes with ${name}`);
-      }
+    for (const inside of [
+      ...(typeof contents === 'string' ? [] : contents),
+      ...(await claimsAndAppsIn(lister, object)),
+    ]) {
+      const known = prospects.get(inside.metadata.uid);
+      if (known?.fate !== 'goes') set(known?.object ?? inside, 'goes', `it goes with ${name}`);
+    }
   }
   gaps.push(...[describeUnchecked(lister) ?? []].flat());
 
@@ -88,6 +95,13 @@ export async function previewTeardown(context: ApplyContext, whyAllStay?: string
     return isAllowed ? [] : fate.object;
   });
   return { prospects: [...prospects.values()], gaps, forbidden: forbidden.flat() };
+}
+
+/** A Namespace's occupants leave out what has an owner. A claim or an App must be named all the same. */
+async function claimsAndAppsIn(lister: Lister, container: KubeObject): Promise<KubeObject[]> {
+  if (kindKeyOf(container) !== NAMESPACE_KIND) return [];
+  const lists = await Promise.all([CLAIMS, APPS].map((kind) => lister.all(kind, container.metadata.name)));
+  return lists.flat().map(({ object }) => object);
 }
 
 /** A teardown deletes nothing while it cannot list. That need not hold for the agent when only the preview cannot. */

@@ -13,7 +13,9 @@ import type { KubeClient } from '../../kube/client.ts';
 import { ignoreCodes, isOutage } from '../../kube/errors.ts';
 import { APPS, CRDS, PREDEFINED_APPS, type Resource } from '../../kube/resources.ts';
 import { nameOf } from '../output/format.ts';
+import { oneLine } from '../output/terminal.ts';
 import { printProgress } from './request.ts';
+import type { ClusterSession } from './target.ts';
 
 const POLL_MS = 500;
 /** A read may end this long after the deadline. */
@@ -43,10 +45,13 @@ export async function instancesOf(client: KubeClient, definition: Definition): P
 }
 
 /** Asks on the terminal, unless `yes` is set. End of input counts as no. */
-export async function whyNotConfirmed({ yes }: { yes?: boolean }): Promise<string | undefined> {
+export async function whyNotConfirmed(
+  { context, server }: ClusterSession,
+  { yes }: { yes?: boolean },
+): Promise<string | undefined> {
   if (yes) return undefined;
   if (!process.stdin.isTTY) return 'there is no terminal to ask on. Add --yes';
-  process.stderr.write('Go on? [y/N] ');
+  process.stderr.write(`${oneLine(`This is the cluster ${context ?? server}.`)} Go on? [y/N] `);
   const lines = createInterface({ input: process.stdin });
   const { value = '' } = (await lines[Symbol.asyncIterator]().next()) as { value?: string };
   lines.close();

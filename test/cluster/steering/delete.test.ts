@@ -7,6 +7,7 @@ import { valueAt, type JsonMap } from '../../../src/api/json.ts';
 import { describeObject, idOf, type KubeObject } from '../../../src/api/object.ts';
 import { shellWord } from '../../../src/host/suggest.ts';
 import { kubeconfigOf } from '../../../src/sandbox/control-plane/access.ts';
+import { startApiProxy, type Exchange } from '../../support/api-proxy.ts';
 import { cluster } from '../../support/cluster.ts';
 import { towline } from '../../support/commands.ts';
 import { appBehind, SHOWS_VALUES, TestDefinition } from '../../support/definitions.ts';
@@ -17,7 +18,7 @@ import { run, start, type RunResult } from '../../support/run.ts';
 import { towlineIn } from '../../support/steering.ts';
 import { test, type Tenant } from '../../support/tenant.ts';
 import { MAIN, shellBlocksOf, shellWithTowline } from '../../support/towline.ts';
-import { userOf } from '../../support/user.ts';
+import { kubeconfigFile, userOf } from '../../support/user.ts';
 
 const PAGE = 'docs/delete.md';
 const [KEEP, PRUNE] = [{ 'towline.dev/prune': 'false' }, { 'towline.dev/prune': 'true' }];
@@ -34,6 +35,41 @@ function remove({ namespace }: Tenant, ...args: string[]): Promise<RunResult> {
 function child(name: string, objects: KubeObject[], spec: JsonMap = {}): KubeObject {
   const paths = Object.fromEntries(objects.map((object, index) => [`${index}.json`, JSON.stringify(object)]));
   return appOf(name, { fetch: [{ inline: { paths } }], ...spec });
+}
+
+function volumeOf({ namespace }: Tenant, claimName: string, claimNamespace = namespace): KubeObject {
+  return make.manifest('v1', 'PersistentVolume', namespace, {
+    spec: {
+      accessModes: ['ReadWriteOnce'],
+      capacity: { storage: '1Gi' },
+      csi: { driver: 'none.example.com', volumeHandle: 'a' },
+      claimRef: { namespace: claimNamespace, name: claimName },
+      persistentVolumeReclaimPolicy: 'Delete',
+    },
+  });
+}
+
+function ownedBy({ apiVersion, kind, metadata: { name, uid = '' } }: KubeObject): Partial<KubeObject['metadata']> {
+  return { ownerReferences: [{ apiVersion, kind, name, uid }] };
+}
+
+/** Runs `delete app` on a terminal. Each answer is typed after its `meanwhile` has run. */
+async function answering(
+  { namespace }: Tenant,
+  ...answers: [text: string, meanwhile?: () => Promise<unknown>][]
+): Promise<string> {
+  const command = [process.execPath, MAIN, 'delete', 'app', '-n', namespace].map(shellWord).join(' ');
+  const terminal = spawn('script', ['--quiet', '--command', command, '/dev/null'], { env: { ...process.env, ...env } });
+  const closed = once(terminal, 'close');
+  let output = '';
+  terminal.stdout.on('data', (chunk: Buffer) => (output += chunk.toString()));
+  for (const [index, [text, meanwhile]] of answers.entries()) {
+    await eventually(() => expect(output.split('[y/N]'), output).toHaveLength(index + 2));
+    await meanwhile?.();
+    terminal.stdin.write(`${text}\n`);
+  }
+  await closed;
+  return output;
 }
 
 function linesMarked(label: string, preview: string): string[] {
@@ -101,17 +137,7 @@ describe.concurrent('towline delete', () => {
       ...rights,
     ];
     const staying = [pod, configMap('used'), annotated(secret('helm'), { 'helm.sh/resource-policy': 'keep' })];
-    const volume = {
-      accessModes: ['ReadWriteOnce'],
-      capacity: { storage: '1Gi' },
-      csi: { driver: 'none.example.com', volumeHandle: 'a' },
-    };
-    const claimRef = { namespace: tenant.namespace, name: 'scratch' };
-    await tenant.create(
-      make.manifest('v1', 'PersistentVolume', tenant.namespace, {
-        spec: { ...volume, claimRef, persistentVolumeReclaimPolicy: 'Delete' },
-      }),
-    );
+    await tenant.create(volumeOf(tenant, 'scratch'));
     const hook = annotated(make.job('backup'), { 'towline.dev/hook': 'pre-delete' });
     const app = await tenant.deployed([...going, ...staying, hook], NO_WAIT);
     await eventually(async () =>
@@ -164,6 +190,32 @@ describe.concurrent('towline delete', () => {
     expect(await tenant.present(foreign, configMap('served'))).toEqual(['foreign', 'served']);
   });
 
+  test('says of nothing that it stays if Kubernetes takes it along', async ({ tenant }) => {
+    const space = annotated(make.namespace(`${tenant.namespace}-forced`), PRUNE);
+    const { name: namespace } = space.metadata;
+    const [kept, left] = [annotated(configMap('kept'), KEEP), configMap('left')];
+    const children = [child('child', [configMap('owner')]), child('noop', [left], { noopDelete: true })];
+    await tenant.deployed([space, volumeOf(tenant, 'data', namespace), kept, ...children], NO_WAIT);
+    await tenant.patch(kept, { metadata: ownedBy(await tenant.live(configMap('owner'))) });
+    await tenant.patch(left, { metadata: ownedBy(await tenant.live(kept)) });
+    const database = await tenant.create(withMetadata(configMap('database'), { namespace }));
+    const data = withMetadata(claim('data', { volumeName: tenant.namespace }), { namespace, ...ownedBy(database) });
+    await tenant.create(data);
+    const { stderr } = await remove(tenant, 'app', '--yes');
+    expect(await tenant.present(data)).toEqual([]);
+    await Promise.all([tenant.gone(kept), tenant.gone(left)]);
+    expect(linesMarked('stays', stderr)).toEqual([]);
+    expect(stderr).toMatch(/goes +PersistentVolumeClaim \S+data: it goes with Namespace .* IS LOST/);
+  });
+
+  test('does not say that an App whose record was removed has no objects', async ({ tenant }) => {
+    const app = await tenant.deployed([configMap('a')]);
+    const unserved = { 'towline.dev/shard': 'unserved' };
+    await tenant.patch(app.manifest, { metadata: { labels: unserved, annotations: { 'towline.dev/record': null } } });
+    const { stdout } = await towlineIn(tenant, 'delete', 'app', '--dry-run');
+    expect(stdout).toMatch(/unknown +its objects: .*record.*THIS IS NOT ALL/s);
+  });
+
   test('takes an instance, and warns of what comes back or waits', async ({ tenant }) => {
     const definition = await TestDefinition.served(tenant, SHOWS_VALUES);
     const [blog] = await Promise.all([
@@ -180,6 +232,31 @@ describe.concurrent('towline delete', () => {
     await expectAsPreviewed(tenant, [`site.${tenant.group}/blog`], [configMap('blog')], []);
     await expectAsPreviewed(tenant, [`site.${tenant.group}/docs`, '--orphan'], [], [configMap('docs')]);
     expect(await tenant.list(appOf('', {}))).toEqual([]);
+  });
+
+  test('with --orphan, keeps the objects although a parent or a definition sets noopDelete to false', async ({
+    tenant,
+  }) => {
+    const definition = await TestDefinition.served(tenant, SHOWS_VALUES, { app: { noopDelete: false } });
+    const inner = child('inner', [configMap('inner')], { noopDelete: false });
+    await Promise.all([definition.ready('blog', { host: 'a' }), tenant.deployed([inner])]);
+    const uids = (): Promise<unknown> => Promise.all(['blog', 'inner'].map((name) => tenant.uid(configMap(name))));
+    const before = await uids();
+    await expectAsPreviewed(tenant, [`site.${tenant.group}/blog`, '--orphan'], [], [configMap('blog')]);
+    await expectAsPreviewed(tenant, ['inner', '--orphan'], [], [configMap('inner')]);
+    expect(await uids()).toEqual(before);
+  });
+
+  test('with --orphan, needs no agent until later', async ({ tenant }) => {
+    const app = await tenant.deployed([configMap('a')]);
+    const moveTo = (shard: string | null): Promise<unknown> =>
+      tenant.patch(app.manifest, { metadata: { labels: { 'towline.dev/shard': shard } } });
+    await moveTo('unserved');
+    const { code, stderr } = await remove(tenant, 'app', '--orphan', '--yes', '--timeout', '0s');
+    expect([code, stderr]).toEqual([3, expect.stringContaining('waiting for the agent')]);
+    await moveTo(null);
+    await tenant.gone(app.manifest);
+    expect(await tenant.present(configMap('a'))).toEqual(['a']);
   });
 
   test('previews another cluster through its kubeconfig', async ({ tenant }) => {
@@ -241,24 +318,12 @@ describe.concurrent('towline delete', () => {
 
   test('deletes only what was confirmed', async ({ tenant }) => {
     const app = await tenant.deployed([configMap('a')], { noopDelete: true });
-    const answer = async (text: string, meanwhile?: () => Promise<unknown>): Promise<string> => {
-      const command = [process.execPath, MAIN, 'delete', 'app', '-n', tenant.namespace].map(shellWord).join(' ');
-      const terminal = spawn('script', ['--quiet', '--command', command, '/dev/null'], {
-        env: { ...process.env, ...env },
-      });
-      let output = '';
-      terminal.stdout.on('data', (chunk: Buffer) => (output += chunk.toString()));
-      await eventually(() => expect(output).toContain('Go on?'));
-      await meanwhile?.();
-      terminal.stdin.write(`${text}\n`);
-      await once(terminal, 'close');
-      return output;
-    };
+    const answer = (...step: Parameters<typeof answering>[1]): Promise<string> => answering(tenant, step);
     expect(await towlineIn(tenant, 'delete', 'app')).toMatchObject({
       code: 1,
       stderr: expect.stringContaining('no terminal') as string,
     });
-    expect(await answer('')).toContain('you did not answer yes');
+    expect(await answer('')).toMatch(/This is the cluster \S+ Go on.*you did not answer yes/s);
     const replace = async (): Promise<void> => {
       await app.remove();
       await tenant.create(app.manifest);
@@ -269,6 +334,47 @@ describe.concurrent('towline delete', () => {
     expect(await tenant.present(app.manifest, configMap('a'))).toEqual(['app', 'a']);
     expect(await answer('y')).toContain('/app deleted');
     expect(await tenant.present(configMap('a'))).toEqual([]);
+  });
+
+  test('asks again if more would go than was shown', async ({ tenant }) => {
+    const kept = annotated(secret('kept'), KEEP);
+    const app = await tenant.deployed([kept]);
+    const output = await answering(tenant, ['y', () => app.deploy([secret('kept'), configMap('new')])], ['no']);
+    expect(output).toMatch(/has changed.*goes +ConfigMap \S+new.*goes +Secret \S+kept.*you did not answer yes/s);
+    expect(await tenant.present(app.manifest, kept)).toEqual(['app', 'kept']);
+  });
+
+  test('says what is left behind when it fails or is interrupted halfway', async ({ tenant }) => {
+    const app = await tenant.deployed([withMetadata(configMap('held'), HELD)]);
+    const proxy = await startApiProxy(cluster.access);
+    const KUBECONFIG = kubeconfigFile(proxy.access, tenant.namespace);
+    const deleting = (...flags: string[]): ReturnType<typeof start> =>
+      start(process.execPath, [MAIN, 'delete', 'app', '--yes', ...flags], { env: { KUBECONFIG } });
+    const instead = (method: string, act: (exchange: Exchange) => unknown): void => {
+      proxy.handle = async (exchange) => (exchange.request.method === method ? await act(exchange) : exchange.relay());
+    };
+
+    instead('DELETE', ({ response }) => response.writeHead(403).end());
+    expect((await deleting('--orphan').done).code).toBe(1);
+    expect((await app.get()).spec.noopDelete).toBeFalsy();
+
+    const orphaning = deleting('--orphan');
+    instead('DELETE', () => orphaning.child.kill('SIGINT'));
+    expect((await orphaning.done).stderr).toMatch(/interrupted.*may have noopDelete/);
+
+    await app.change({ noopDelete: null });
+    instead('DELETE', async ({ send, response }) => {
+      await send();
+      response.writeHead(504).end();
+    });
+    expect((await deleting().done).stderr).toMatch(/may have begun/);
+
+    let reads = 0;
+    instead('GET', ({ request, response, relay }) =>
+      request.url?.endsWith('/apps/app') && reads++ > 0 ? response.writeHead(403).end() : relay(),
+    );
+    expect((await deleting().done).stderr).toMatch(/The deletion goes on/);
+    await tenant.patch(configMap('held'), { metadata: { finalizers: null } });
   });
 
   test("says why a child's teardown is stuck, and that it goes on", async ({ tenant }) => {

@@ -32,7 +32,7 @@ export function runUninstall(name: string, flags: NamespaceFlags & { yes?: boole
 
     console.error('This deletes, with all that they deploy:');
     for (const object of [...instances, ...definitions, app]) console.error(`  ${nameOf(object)}`);
-    const unconfirmed = await whyNotConfirmed(flags);
+    const unconfirmed = await whyNotConfirmed(cluster, flags);
     if (unconfirmed !== undefined) throw refusal(unconfirmed);
 
     const deadline = Date.now() + flags.timeout;

@@ -14,8 +14,9 @@ import { appOf, type ClusterSession, type Target } from '../../../cluster/target
 import { nameOf } from '../../../output/format.ts';
 import { withDryRuns, type DryRunContext, type OpenDryRun } from '../../diff/dry-run.ts';
 import { settleContainers } from './containers.ts';
+import { settleDependents } from './dependents.ts';
 import { notesOn } from './notes.ts';
-import { noteVolumes } from './volumes.ts';
+import { settleVolumes } from './volumes.ts';
 
 /** The teardown of one App. */
 export interface Teardown {
@@ -36,7 +37,7 @@ export interface Teardown {
 /** Parents come before their children. */
 export function surveyDeletion(
   session: ClusterSession,
-  { object }: Target,
+  object: KubeObject,
   orphan: boolean,
 ): Promise<[Teardown, ...Teardown[]]> {
   // Children in one namespace ask for the same lists and rights.
@@ -60,7 +61,8 @@ export function surveyDeletion(
       level = children.flat().filter(({ object: { metadata } }) => !seen.has(metadata.uid) && seen.add(metadata.uid));
     }
     await settleContainers(teardowns);
-    await mapLimited(teardowns, PARALLEL_OBJECTS, noteVolumes);
+    settleDependents(teardowns);
+    await settleVolumes(teardowns);
     return teardowns;
   });
 }

@@ -5,26 +5,38 @@ import { mapLimited } from '../../../../host/concurrency.ts';
 import type { KubeClient } from '../../../../kube/client.ts';
 import { ignoreCodes } from '../../../../kube/errors.ts';
 import { CLAIMS, VOLUMES } from '../../../../kube/resources.ts';
+import { nameOf } from '../../../output/format.ts';
 import type { Teardown } from './survey.ts';
 
 const UNKNOWN = 'its data may be lost: you may not read its volume';
 
-/** Says, for each claim and volume that goes, what becomes of its data. */
-export async function noteVolumes({ context, prospects }: Teardown): Promise<void> {
-  if (context === undefined) return;
-  const going = prospects.filter(
-    ({ fate, object }) => fate === 'goes' && [CLAIMS.kind, VOLUMES.kind].includes(kindKeyOf(object)),
+/** Says what becomes of the data of each claim and volume that goes. Kubernetes deletes a kept volume with its data. */
+export async function settleVolumes(teardowns: readonly Teardown[]): Promise<void> {
+  const storage = teardowns.flatMap(({ context, prospects }) =>
+    prospects
+      .filter(({ object }) => [CLAIMS.kind, VOLUMES.kind].includes(kindKeyOf(object)))
+      .flatMap((prospect) => (context ? { prospect, client: context.cluster.client } : [])),
   );
-  await mapLimited(going, PARALLEL_OBJECTS, async (prospect) => {
-    const data = (await ignoreCodes([403], describeData(context.cluster.client, prospect.object))) ?? UNKNOWN;
+  const going = storage.filter(({ prospect }) => prospect.fate === 'goes');
+  const claimOfLost = new Map<unknown, KubeObject>();
+  await mapLimited(going, PARALLEL_OBJECTS, async ({ prospect, client }) => {
+    const describeData = async (): Promise<string> => {
+      const volume = await volumeOf(client, prospect.object);
+      if (volume === undefined) return 'it has no volume';
+      const isRetained = textAt(volume, 'spec', 'persistentVolumeReclaimPolicy') === 'Retain';
+      if (!isRetained) claimOfLost.set(volume.metadata.uid, prospect.object);
+      return `the data of the volume ${volume.metadata.name} ${isRetained ? 'is retained' : 'IS LOST'}`;
+    };
+    const data = (await ignoreCodes([403], describeData())) ?? UNKNOWN;
     prospect.why = prospect.why === undefined ? data : `${prospect.why}; ${data}`;
   });
+  for (const { prospect } of storage) {
+    const claim = prospect.fate === 'stays' && claimOfLost.get(prospect.object.metadata.uid);
+    if (claim) Object.assign(prospect, { fate: 'goes', why: `it goes with ${nameOf(claim)}` });
+  }
 }
 
-async function describeData(client: KubeClient, { kind, metadata }: KubeObject): Promise<string> {
+async function volumeOf(client: KubeClient, { kind, metadata }: KubeObject): Promise<KubeObject | undefined> {
   const name = kind === VOLUMES.kind ? metadata.name : textAt(await client.get(CLAIMS, metadata), 'spec', 'volumeName');
-  const volume = name ? await client.get(VOLUMES, { name }) : undefined;
-  if (volume === undefined) return 'it has no volume';
-  const policy = textAt(volume, 'spec', 'persistentVolumeReclaimPolicy');
-  return `the data of the volume ${name} ${policy === 'Retain' ? 'is retained' : 'IS LOST'}`;
+  return name ? client.get(VOLUMES, { name }) : undefined;
 }
