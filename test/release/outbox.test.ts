@@ -5,7 +5,7 @@ import { startAgent } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { Family } from '../support/family.ts';
 import { Inbox } from '../support/inbox.ts';
-import { configMap, manifest, withMetadata } from '../support/manifests.ts';
+import { configMap, manifest, namespace, withMetadata } from '../support/manifests.ts';
 import { version } from '../support/steering.ts';
 
 const BROKEN = { 'app.yaml': 'a: [' };
@@ -53,7 +53,7 @@ describe.concurrent('the outbox', () => {
     const notifications = [await inbox.entry('webhook', 'hook'), await inbox.entry('alertmanager', 'alerts')];
     const app = await tenant.deployed([version('1')], { notifications });
     await (await app.push(BROKEN)).failed('InvalidYaml');
-    await eventually(() => expect(inbox.firing('alerts')).toEqual(['app']));
+    await eventually(() => expect([inbox.firing('alerts'), inbox.events('hook').length]).toEqual([['app'], 2]));
 
     inbox.isDown = true;
     await app.deploy([version('2')]);
@@ -112,5 +112,22 @@ describe.concurrent('the outbox', () => {
     await app.deploy(own(JSON.stringify(version('2'))));
     await eventually(() => expect(inbox.events('hook').slice(2)).toEqual(['recovery app']));
     await app.event(/^OutboxNotStored: notifications are sent, but/);
+  });
+
+  test('blocks neither a deploy nor the deletion of its namespace, with a dead receiver and a full quota', async ({
+    tenant,
+  }) => {
+    const inbox = await Inbox.of(tenant);
+    inbox.isDown = true;
+    const app = await tenant.deployed([version('1')], { notifications: [await inbox.entry('webhook', 'hook')] });
+    const quota = await tenant.create(manifest('v1', 'ResourceQuota', 'none', { spec: { hard: { secrets: '0' } } }));
+    await eventually(async () => expect((await tenant.live(quota)).status).toHaveProperty('used'));
+    await app.deploy([version('2')]);
+    await app.event(/^OutboxNotStored: .*exceeded quota/);
+    expect(await inbox.outboxes()).toEqual([]);
+    await tenant.delete(quota);
+    await eventually(async () => expect(await inbox.outboxes()).toHaveLength(1));
+    await tenant.delete(namespace(tenant.namespace));
+    await tenant.gone(namespace(tenant.namespace));
   });
 });
