@@ -10,7 +10,7 @@ import { openPage, shows } from '../support/browser.ts';
 import { cluster } from '../support/cluster.ts';
 import { inlineChild } from '../support/fleet.ts';
 import { expectLegible } from '../support/looks.ts';
-import { configMap } from '../support/manifests.ts';
+import { configMap, deployment } from '../support/manifests.ts';
 import { temporaryFolder } from '../support/processes.ts';
 import {
   awaitingApproval,
@@ -177,7 +177,7 @@ test('each view is legible with long names, unknown relatives and every state', 
   ]);
   const stage = (name: string): Locator => page.getByRole('group', { name, exact: true });
   await shows(stage('canary'), 'in the cluster edge Unknown It is in another cluster No verdict is known');
-  await shows(stage('staging'), /Ready 77de68d Serve on port 8080 by Ada Okafor Soaking, 3h left/);
+  await shows(stage('staging'), /Ready 77de68d Serve on port 8080 by Ada Okafor Soaking, 3h left deployed 60m ago/);
   await shows(stage(LONG), /Waiting .* Needs approval .* Waiting for approval of da4b923/);
   await expectLegible(page);
   await page.getByRole('button', { name: '1 more' }).click();
@@ -243,9 +243,23 @@ test('a crash is told once, with its commit and the end of its log, also on a ph
   await shows(page.getByRole('region', { name: 'History' }), 'Shop team');
   await expectLegible(page);
   await press(page, 'Escape');
-  await shows(page.getByRole('rowgroup'), /CrashLoopBackOff da4b923/);
+  await shows(page.getByRole('rowgroup'), /CrashLoopBackOff New: da4b923/);
   const author = await page.getByText('by Shop team').boundingBox();
   expect(author && author.width > 60 && author.x + author.width < 360).toBe(true);
+});
+
+test('a rollout that crashes does not look under way, nor does a deploy that was superseded', async ({ tenant }) => {
+  const [page, app] = await Promise.all([
+    pageOf(tenant, `#/apps/${tenant.namespace}/app`),
+    tenant.app([deployment('web', 'crash')]),
+  ]);
+  const rollout = page.locator('summary', { hasText: 'Deployment web' });
+  await rollout.getByRole('img', { name: 'Unhealthy' }).waitFor();
+  await rollout.getByRole('link').click();
+  await shows(page.getByRole('main'), 'web Deployment Unhealthy');
+  await press(page, 'Escape');
+  await app.deploy([deployment('web')]);
+  await shows(page.getByRole('region', { name: 'History' }), /#2 (?!.*superseded.*#1).*#1 .*superseded/);
 });
 
 test("an App's page does not wait for the list of all Apps", async ({ tenant }) => {

@@ -75,7 +75,16 @@ export function appPage(
   ];
   const about = factList(descriptorFacts(descriptor));
   const side = [
-    card('Details', undefined, factList(facts.map(({ label, value }) => ({ label, value: withTimes(value) })))),
+    card(
+      'Details',
+      undefined,
+      factList(
+        facts.map(({ label, value }) => ({
+          label,
+          value: value.includes('://') ? breakable(value) : withTimes(value),
+        })),
+      ),
+    ),
     about && card('About', undefined, about),
     relatedCard('Depends on', dependsOn, namespace),
     relatedCard('Needed by', relatives?.neededBy.rows ?? [], namespace, relatives?.neededBy.omitted),
@@ -99,6 +108,11 @@ export function appPage(
     ]),
     actions.dialog,
   ];
+}
+
+/** Lets an address wrap after its slashes. */
+function breakable(text: string): Content[] {
+  return text.split(/(?<=[^/:]\/)/).map((part) => [part, h('wbr')]);
 }
 
 function noticeCard(title: string, notices: readonly Notice[], namespace: string): Content {

@@ -37,25 +37,29 @@ export function placeOf({ apiVersion, kind, namespace }: FleetRow): string | und
 /** The description, without a log or the words that repeat the state, and with the time that a soak or a closed window has left. */
 export function messageOf({ description }: Summary): string {
   return withoutLog(description)
-    .replace(/(?<=^|\. )(Reconcile failed|Reconciling): |Reconcile succeeded\. |\. Reconcile succeeded$/g, '')
+    .replace(
+      /^Held at .*?\. Reconcile failed: rollback: |(?<=^|\. )(Reconcile failed|Reconciling): |Reconcile succeeded\. |\. Reconcile succeeded$/g,
+      '',
+    )
     .replace(/(soaks until|opens at) ([\d-]+T[\d:]+Z)/g, (whole, words: string, time: string) => {
       const left = Date.parse(time) - Date.now();
       return left > 0 ? `${words === 'opens at' ? 'opens in' : 'soaks for another'} ${spanOf(left)}` : whole;
     });
 }
 
-export function commitLine({ revision, subject, author, images }: Partial<NamedRevision>): Content {
+export function commitLine({ revision, subject, author, images }: Partial<NamedRevision>, label?: string): Content {
   if (!revision) return undefined;
   const hash = h('code.revision.muted', { title: revision }, shortRevision(revision));
   const rest = [author && `by ${author}`, !!images?.length && `with ${shortImages(images)}`];
   const parts = rest.map((text) => text && [' ', h('span.muted', { title: text }, text)]);
-  return h('span.commit', {}, h('span', { title: subject }, hash, ' ', subject), parts);
+  return h('span.commit', {}, h('span', { title: subject }, label && `${label} `, hash, ' ', subject), parts);
 }
 
 /** The commit of a Ready App. For any other, why it is not Ready, and the commit that this is about. */
 export function latestOf(row: FleetRow): Content {
   if (row.state === 'Ready') return commitLine(row);
-  const commit = commitLine(row.state === 'Unhealthy' ? row : (row.undeployed[0] ?? {}));
+  const [next = {}] = row.undeployed;
+  const commit = row.state === 'Unhealthy' ? commitLine(row) : commitLine(next, 'New:');
   return [h('span.message', { title: row.description }, messageOf(row)), commit];
 }
 

@@ -40,7 +40,11 @@ function staleSince(since: number | undefined): Content {
   if (since === undefined) return h('b', {}, 'Stale');
   const date = new Date(since);
   const isToday = date.toDateString() === new Date().toDateString();
-  const time = h('time', { datetime: date.toISOString() }, isToday ? date.toLocaleTimeString() : date.toLocaleString());
+  const time = h(
+    'time',
+    { datetime: date.toISOString() },
+    isToday ? date.toLocaleTimeString('en-GB') : date.toLocaleString('en-GB'),
+  );
   // A screen reader would read the whole alert again whenever the age changes.
   return [
     h('b', {}, 'Stale since ', time),

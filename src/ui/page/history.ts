@@ -13,13 +13,17 @@ export class HistoryView {
 
   /** `extra` is drawn above the diff of an open entry. */
   view(history: readonly PastDeploy[], summary: Summary, extra?: (entry: PastDeploy) => Content): View {
-    const items = history.map((entry) => {
+    const items = history.map((entry, index) => {
       const { number, stored } = entry;
+      const line = lineOf(
+        entry,
+        entry.result === 'Unfinished' && history.slice(0, index).some((later) => later.number !== undefined),
+      );
       // A deploy's time changes when it ends, and an App that is created again starts its numbers again.
       const key = `${summary.created} ${number}`;
       const diff = this.diffs.get(key);
       if (number === undefined || (!stored && diff?.state !== 'loaded')) {
-        return h('li', {}, h('div.node', {}, lineOf(entry)));
+        return h('li', {}, h('div.node', {}, line));
       }
       const shown = diff ?? new Diff(deployDiffUrl(summary, number), summary.namespace, this.redraw);
       this.diffs.set(key, shown);
@@ -27,13 +31,13 @@ export class HistoryView {
         if ((event.target as HTMLDetailsElement).open) void shown.load();
       };
       const body = [h('div', {}, extra?.(entry)), shown.view];
-      return h('li', { key }, h('details', { ontoggle }, h('summary.node', {}, lineOf(entry)), body));
+      return h('li', { key }, h('details', { ontoggle }, h('summary.node', {}, line), body));
     });
     return h('ul.tree.history', {}, items);
   }
 }
 
-function lineOf(entry: PastDeploy): Content {
+function lineOf(entry: PastDeploy, isSuperseded: boolean): Content {
   const { number, revision, commit, images, promotedByHand, result, reason, failedFirst, rollbackTo, time } = entry;
   const label = [
     number !== undefined && h('span.muted', {}, `#${number} `),
@@ -43,9 +47,14 @@ function lineOf(entry: PastDeploy): Content {
     promotedByHand && h('span.tag.wait', {}, 'promoted by hand'),
     rollbackTo !== undefined && h('span.tag.wait', {}, `rollback to #${rollbackTo}`),
     reason && h('span.tag.bad', {}, reason),
+    isSuperseded && h('span.tag', {}, 'superseded'),
     failedFirst && h('span.tag', {}, `retried after ${failedFirst}`),
   ];
-  return nodeRow(result, label, { info: commit?.author, time, why: explanationOf(entry) });
+  return nodeRow(isSuperseded ? 'Superseded' : result, label, {
+    info: commit?.author,
+    time,
+    why: explanationOf(entry),
+  });
 }
 
 function explanationOf({ number, objectsOf, causes, revision, stored }: PastDeploy): string {

@@ -32,7 +32,7 @@ export function showKeys(): void {
 export const KEYS_DIALOG: View = h(
   'dialog.keys.card.box',
   { key: 'keys', 'aria-label': 'Keys' },
-  h('header.inline', {}, h('h2', {}, 'Keys'), h('button.plain', { onclick: closeKeys }, 'Close')),
+  h('header.inline', {}, h('h2', {}, 'Keys'), h('button.action.box', { onclick: closeKeys }, 'Close')),
   Object.entries(KEYS).map(([place, keys]) => {
     const rows = keys.map(([names, does]) => {
       const caps = names.split(' ').map((name) => h('kbd.box', {}, name));

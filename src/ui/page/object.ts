@@ -9,6 +9,7 @@ import { hrefWithin, type ObjectQuery } from './object-route.ts';
 import { badge, empty, gapList, pageTitle } from './parts.ts';
 import { listHref } from './route.ts';
 import { urlOf } from './server.ts';
+import { statusOf } from './tree.ts';
 
 interface Place {
   kind: string;
@@ -59,7 +60,7 @@ export class ObjectPage {
       : isShown && absent;
     return [
       h('nav.crumbs.muted.small', { 'aria-label': 'Breadcrumbs' }, crumbs),
-      pageTitle(address.at(-1) ?? `Logs of ${name}`, tags, node && badge(node.health)),
+      pageTitle(address.at(-1) ?? `Logs of ${name}`, tags, node && badge(statusOf(node))),
       h('p.lead.muted', {}, lead),
       isShown ? this.card(object ?? { containers: [] }) : h('div.card.box', {}, empty(absent)),
       // The logs have their own notes.

@@ -19,7 +19,7 @@ const SHAPES = {
 
 const DAY_AND_TIME = new Intl.DateTimeFormat('en-GB', { dateStyle: 'medium', timeStyle: 'short' });
 
-type Status = State | TreeNode['health'] | PastDeploy['result'];
+type Status = State | TreeNode['health'] | PastDeploy['result'] | 'Superseded';
 
 /** Each status has a shape as well as a colour, for colour-blind users. */
 const STATUS_STYLES: Readonly<Record<Status, [tone: string, shape: keyof typeof SHAPES]>> = {
@@ -33,7 +33,8 @@ const STATUS_STYLES: Readonly<Record<Status, [tone: string, shape: keyof typeof 
   Ready: ['good', 'check'],
   Healthy: ['good', 'check'],
   Succeeded: ['good', 'check'],
-  Unfinished: ['idle', 'spinner'],
+  Unfinished: ['busy', 'spinner'],
+  Superseded: ['idle', 'minus'],
 };
 
 export function icon(shape: keyof typeof SHAPES): View {

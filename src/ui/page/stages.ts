@@ -116,7 +116,7 @@ function stageView(stage: Stage, before: readonly Stage[], current: string | und
   return h('div.stage.small', attributes, [
     h('header', {}, heading, badge(row.state)),
     commitLine(row) ?? h('p.muted', {}, 'Nothing deployed'),
-    h('div.outcome', {}, verdict, timeAgo(row.deployed)),
+    h('div.outcome', {}, verdict, row.deployed && h('span.when.muted', {}, 'deployed ', timeAgo(row.deployed))),
     origin,
     (row.state !== 'Ready' || marks.length > 0) &&
       h(

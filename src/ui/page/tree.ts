@@ -25,12 +25,17 @@ function isAllHealthy({ health, children }: TreeNode): boolean {
   return health === 'Healthy' && children.every(isAllHealthy);
 }
 
+/** A rollout whose pods crash is Progressing until its time is up, and must not look as if all went well. */
+export function statusOf(node: TreeNode): TreeNode['health'] | 'Unhealthy' {
+  return node.health === 'Progressing' && hasFailure(node) ? 'Unhealthy' : node.health;
+}
+
 function hasFailure({ health, children }: TreeNode): boolean {
   return health === 'Failed' || children.some(hasFailure);
 }
 
 function lineOf(node: TreeNode, usual: string | undefined): Content {
-  const { kind, name, namespace, health, message, role, info, created } = node;
+  const { kind, name, namespace, message, role, info, created } = node;
   const label = [
     h('span.muted', {}, `${kind} `),
     h('a.object', { href: role === 'app' ? hrefOf(node) : objectHref(node) }, name),
@@ -38,7 +43,5 @@ function lineOf(node: TreeNode, usual: string | undefined): Content {
     role === 'hook' && h('span.tag', {}, 'hook'),
     role === 'app' && h('a.aside.small', { href: objectHref(node) }, 'manifest'),
   ];
-  // A rollout whose pods crash stays Progressing until its time is up.
-  const status = health === 'Progressing' && hasFailure(node) ? 'Unhealthy' : health;
-  return nodeRow(status, label, { info, time: created, why: message && withoutLog(message) });
+  return nodeRow(statusOf(node), label, { info, time: created, why: message && withoutLog(message) });
 }

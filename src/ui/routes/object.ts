@@ -34,7 +34,7 @@ export function objectFeed({ query }: PageRequest): Feed {
     const containers = node === undefined || names.size > 0 || mayHavePods(node) ? [...names] : undefined;
     if (node === undefined) return { object: { containers }, gaps: reader.gaps };
     const { redaction, refused } = found.secrets;
-    const messages = { objects: [{ ...node, children: [] }], events: [] };
+    const messages = { objects: [node], events: [] };
     const redact = refused.size === 0 ? redaction.all : undefined;
     const [masked] = maskedMessages(messages, [...found.live.values()], [target], redact).objects;
     const showsManifests = containers === undefined || query.get('tab') === 'manifest';
