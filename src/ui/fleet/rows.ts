@@ -4,6 +4,7 @@ import type { Instance } from '../../api/definition.ts';
 import { provenOwnerOf } from '../../api/marks.ts';
 import { idOf, kindKey } from '../../api/object.ts';
 import { readableRecordOf } from '../../api/record.ts';
+import { phaseConditionOf } from '../../api/status.ts';
 import { shortVersion } from '../../api/wording.ts';
 import { shownStatusOf, summaryOf, verifiedAppOf } from '../../client/view/summary.ts';
 import { nameKey } from '../../client/view/tree.ts';
@@ -74,10 +75,14 @@ function madeFrom(object: App | Instance, app: App | undefined): Made {
 
 function rowOf(object: App | Instance, app: App | undefined): FleetRow {
   const summary = summaryOf(object, app);
-  const { verified, verification } = shownStatusOf(object, app);
+  const status = shownStatusOf(object, app);
+  const { verified, verification } = status;
+  // A notification names the reason, which the description does not.
+  const reason = summary.state === 'Ready' ? undefined : phaseConditionOf(status)?.reason;
   return {
     ...summary,
     state: summary.state === 'Ready' && summary.waiting ? 'Waiting' : summary.state,
+    keywords: reason ? [...summary.keywords, reason] : summary.keywords,
     key: app ? appKey(app.metadata) : nameKey(summary),
     from: app && linksOf(app),
     verified: verified && { revision: verified.revision, images: verified.images },

@@ -20,5 +20,5 @@ test.for([true, false])('a new confirmation agrees with the buttons of an App wi
 test('the catalogue of a cluster without Towline is not called empty', async () => {
   const reader = new ClusterReader({} as KubeClient, async () => [], new ApiResources([]));
   const feed = catalogueFeed({ scope: { namespace: 'a', allNamespaces: true } } as PageRequest);
-  await expect(feed(reader)).rejects.toThrow('Towline is not installed');
+  await expect(feed(reader, () => {})).rejects.toThrow('Towline is not installed');
 });

@@ -117,6 +117,7 @@ test.for<[query: string, found: string]>([
   [commitOf(2).revision.slice(0, 7), 'failed held'],
   ['READINESS probe', 'failed held'],
   ['rivera', 'failed held'],
+  ['Unhealthy', 'failed'],
   [`${commitOf(3).revision} okafor`, 'gated'],
   ['"needs approval"', 'gated'],
   ['waiting', 'gated held'],
