@@ -27,7 +27,7 @@ export interface Prospect {
   isReleased?: boolean;
 }
 
-export interface TeardownPreview {
+interface TeardownPreview {
   prospects: Prospect[];
   /** What could not be read. Anything may go there. */
   gaps: string[];

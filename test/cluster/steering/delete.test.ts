@@ -374,6 +374,13 @@ describe.concurrent('towline delete', () => {
       request.url?.endsWith('/apps/app') && reads++ > 0 ? response.writeHead(403).end() : relay(),
     );
     expect((await deleting().done).stderr).toMatch(/The deletion goes on/);
+
+    reads = 0;
+    instead('GET', ({ relay }) => reads++ === 0 && relay());
+    expect(await deleting('--timeout', '0s').done).toMatchObject({
+      code: 3,
+      stderr: expect.stringMatching(/does not answer.*The deletion goes on/s) as string,
+    });
     await tenant.patch(configMap('held'), { metadata: { finalizers: null } });
   });
 
