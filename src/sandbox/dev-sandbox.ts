@@ -8,6 +8,7 @@ import type { KubeClient } from '../kube/client.ts';
 import { install } from '../kube/install.ts';
 import { startAgentIn } from './agent-process.ts';
 import { startControlPlane, type ControlPlane } from './control-plane.ts';
+import { SANDBOX_NAME } from './control-plane/access.ts';
 import { findControlPlane } from './control-plane/find.ts';
 import { serveExample, serveFolder, type DevSource } from './dev-source.ts';
 import { startFakeKubelet } from './fake-kubelet.ts';
@@ -49,7 +50,8 @@ export async function withDevSandbox(
     const { access, client } = cluster;
     for (const fake of [startFakeKubelet(client), startFakeProvisioner(client)]) cleanups.push(() => fake.stop());
     await installWithoutDeployment(client);
-    const { agent } = await startAgentIn(scratch, { access, env: agentEnvironment({ ...env, PATH }), signal });
+    const args = ['--cluster-name', SANDBOX_NAME];
+    const { agent } = await startAgentIn(scratch, { access, args, env: agentEnvironment({ ...env, PATH }), signal });
     cleanups.push(() => agent.kill());
     const app = { namespace: 'default', name: source.name };
     await install(client, appWithAccount(app, source));

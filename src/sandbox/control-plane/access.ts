@@ -3,6 +3,9 @@ import { KubeClient } from '../../kube/client.ts';
 import type { Connection } from '../../kube/connection.ts';
 import { Transport } from '../../kube/transport.ts';
 
+/** The name of a sandbox's context and cluster. */
+export const SANDBOX_NAME = 'towline-sandbox';
+
 /** One user's access to a sandbox cluster. Plain data, so that it can be passed to another process. */
 export interface ClusterAccess {
   server: string;
@@ -26,7 +29,7 @@ export async function withClient<T>(access: ClusterAccess, work: (client: KubeCl
 }
 
 export function kubeconfigOf({ server, ca, token }: ClusterAccess): string {
-  const name = 'towline-sandbox';
+  const name = SANDBOX_NAME;
   return toYaml({
     apiVersion: 'v1',
     kind: 'Config',
