@@ -35,7 +35,7 @@ export interface ApplyResult {
   terminating: Component[];
   /** There are objects to prune, and the request did not allow it. */
   isPruneBlocked: boolean;
-  /** The only objects that are not healthy are those whose HealthRule is broken, and Apps that await a promotion. */
+  /** The only objects that are not healthy are those whose HealthRule is broken, and Apps that wait at a gate. */
   stopsTimeout?: boolean;
   /** The only objects that are not healthy are available workloads whose pods must stay up a little longer. */
   awaitsUptime?: boolean;
@@ -130,7 +130,7 @@ export async function applyRelease(ofRun: ApplyContext, request: ApplyRequest): 
     ],
     terminating: terminating.map(terminatingComponent),
     isPruneBlocked,
-    stopsTimeout: waits.length > 0 && waits.every(({ health }) => health.isUnjudged || health.awaitsPromotion),
+    stopsTimeout: waits.length > 0 && waits.every(({ health }) => health.isUnjudged || health.isGated),
     awaitsUptime: waits.length > 0 && waits.every(({ health }) => health.mustStayUp),
     madeProgress,
     components: [...results.map(componentOf), ...(options.wait ? going : [])],

@@ -81,7 +81,7 @@ function withOutcome(deploy: Deploy, outcome: Outcome): Deploy {
 
 /**
  * The timeout measures how long the cluster takes. Time that the source or the agent was down, a HealthRule was
- * broken or a child App waited for the soak of its earlier stage must fail no deploy.
+ * broken or a child App waited at a gate must fail no deploy.
  */
 function withTimeout(deploy: Deploy, result: ApplyResult, facts: Facts, { starts }: Decision): Deploy {
   const { now, wasInterrupted } = facts;

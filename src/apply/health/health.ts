@@ -89,6 +89,8 @@ function isOutdated({ metadata: { generation } }: KubeObject, observed: number |
   return observed !== undefined && generation !== undefined && observed < generation;
 }
 
+const GATE_REASONS = new Set<string | undefined>(['AwaitingPromotion', 'Soaking', 'AwaitingApproval', 'OutsideWindow']);
+
 function standardHealth(object: KubeObject): Health {
   const [stalled, reconciling] = [conditionOf(object, 'Stalled'), conditionOf(object, 'Reconciling')];
   const ready = conditionOf(object, 'Ready') ?? conditionOf(object, 'Available');
@@ -97,7 +99,7 @@ function standardHealth(object: KubeObject): Health {
   if (reconciling?.isTrue) {
     return {
       ...progressing(reconciling.text),
-      ...(reconciling.reason === 'AwaitingPromotion' && { awaitsPromotion: true }),
+      ...(GATE_REASONS.has(reconciling.reason) && { isGated: true }),
     };
   }
   return ready === undefined || ready.isTrue ? HEALTHY : progressing(ready.text);

@@ -5,8 +5,8 @@ export interface Health {
   message?: string;
   /** The HealthRule for the object is broken, so nothing is known of its health. The state is Progressing. */
   isUnjudged?: boolean;
-  /** The object is an App that waits for an earlier stage to verify a revision. The state is Progressing. */
-  awaitsPromotion?: boolean;
+  /** The object is an App that waits for an earlier stage, a soak, an approval or a window. The state is Progressing. */
+  isGated?: boolean;
   /** What a Progressing custom object lacks. A later wave or a post hook may bring it. */
   lacks?: 'controller' | 'object';
   /** Kubernetes calls the workload available, and its pods have only to stay up. The state is Progressing. */

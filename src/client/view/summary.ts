@@ -111,6 +111,7 @@ export function stateOf(object: KubeObject): State {
   if (object.metadata.deletionTimestamp !== undefined) return 'Deleting';
   if (phase === undefined || (status.observedGeneration ?? 0) < (object.metadata.generation ?? 0)) return 'Pending';
   if (phase.type === 'ReconcileFailed') return 'Failed';
+  if (phase.reason === 'Progressing') return stateFromChildren(status) ?? 'Progressing';
   if (phase.type !== 'ReconcileSucceeded') return WAITING_REASONS.has(phase.reason) ? 'Waiting' : 'Progressing';
   return conditionOf(object, 'Ready')?.isTrue ? 'Ready' : (stateFromChildren(status) ?? 'Unhealthy');
 }

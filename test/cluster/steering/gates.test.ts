@@ -1,5 +1,9 @@
 import { describe, expect } from 'vitest';
-import { configMap, secret } from '../../support/manifests.ts';
+import type { JsonMap } from '../../../src/api/json.ts';
+import { stateOf } from '../../../src/client/view/summary.ts';
+import { eventually } from '../../support/eventually.ts';
+import { Family } from '../../support/family.ts';
+import { configMap, deployment, secret } from '../../support/manifests.ts';
 import { ask, CLOSED, expectMendedTo, liveVersion, pendingOn, version } from '../../support/steering.ts';
 import { test } from '../../support/tenant.ts';
 
@@ -28,6 +32,29 @@ describe.concurrent('gates', () => {
     );
     expect(await liveVersion(tenant)).toBe('2');
     await (await app.change({ windows: [{ kind: 'allow', cron: '* * * * *' }] })).succeeded();
+  });
+
+  test('a parent does not time out while its children wait for an approval or a window', async ({ tenant }) => {
+    const within = (timeout: string): JsonMap => ({ deploy: [{ apply: { timeout } }] });
+    const family = await Family.of(tenant);
+    const [asks, closed] = [
+      family.app('asks', 'a', { approval: 'manual' }),
+      family.app('closed', 'b', { windows: CLOSED }),
+    ];
+    await family.push({ root: [asks.manifest, closed.manifest], a: [configMap('a')], b: [configMap('b')] });
+    await tenant.create(family.parent.manifest);
+    const { pending } = await pendingOn(asks, 'AwaitingApproval');
+    await pendingOn(closed, 'OutsideWindow');
+    await family.parent.describes(/AwaitingApproval/);
+    await family.parent.change(within('1s'));
+    // A longer timeout that begins later and passes shows that the parent's would have passed.
+    await (await tenant.app([deployment('clock', 'hang')], within('2s'))).failed('Timeout');
+    await eventually(async () => expect(stateOf(await family.parent.get())).toBe('Waiting'));
+
+    await family.parent.change(within('5m'));
+    await ask(tenant, asks, 'approve', pending?.id ?? '');
+    await ask(tenant, closed, 'sync', 'force/a');
+    await family.parent.succeeded();
   });
 
   test('an approval releases that change and no later one, and the summary shows no value', async ({ tenant }) => {
