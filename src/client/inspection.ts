@@ -5,11 +5,12 @@ import { digestOf } from '../api/json.ts';
 import { groupOf, type KubeObject } from '../api/object.ts';
 import type { ObjectName, TreeNode } from '../api/view.ts';
 import { someOf } from '../api/wording.ts';
+import { CONFIG_MAPS } from '../kube/resources.ts';
 import { readAppOf } from './detail.ts';
 import { isApp } from './kinds.ts';
 import { readTree } from './objects.ts';
 import type { ClusterReader } from './reader.ts';
-import { readSealedValues } from './sealed-values.ts';
+import { hasSealedConfigMap, readSealedValues } from './sealed-values.ts';
 import { readKnownSecrets, type KnownSecrets } from './secrets.ts';
 import { endedStepsOf } from './steps.ts';
 import { objectNameOf, statusOf } from './view/summary.ts';
@@ -26,6 +27,8 @@ export interface Inspection {
   secrets: KnownSecrets;
   /** The objects of the current deploy. A string says why they cannot be had. */
   wanted: Wanted | string;
+  /** A ConfigMap has secret values that its stored manifest hides, and ConfigMaps could not be listed. */
+  lacksSealedValues: boolean;
 }
 
 export async function inspect(reader: ClusterReader, target: App | Instance): Promise<Inspection> {
@@ -45,7 +48,9 @@ export async function inspect(reader: ClusterReader, target: App | Instance): Pr
   const wanted = app ? await readWanted(reader, app, tree.map(nameKey)) : 'you may not read the App';
   const sealed = typeof wanted === 'string' ? [] : await readSealedValues(reader, wanted, tree, live);
   if (sealed.length > 0) await secrets.redaction.addTexts(sealed);
-  return { app, nodes, live, wanted, secrets: { ...secrets, version: [secrets.version, digestOf(sealed)].join() } };
+  const version = [secrets.version, digestOf(sealed)].join();
+  const lacksSealedValues = typeof wanted !== 'string' && hasSealedConfigMap(wanted) && reader.hasGap(CONFIG_MAPS);
+  return { app, nodes, live, wanted, lacksSealedValues, secrets: { ...secrets, version } };
 }
 
 /** The nodes that `KIND/NAME` or `KIND/NAMESPACE/NAME` names. The kind is in any case, and without its group prefers the core one. */
@@ -62,10 +67,14 @@ export function nodesNamed(nodes: readonly TreeNode[], reference: string): TreeN
 }
 
 /** Why text cannot be masked that may quote what the App renders from, or one of the Secrets with these keys. */
-export function refusalAmong({ app, secrets, wanted }: Inspection, keys: Iterable<string>): string | undefined {
+export function refusalAmong(found: Inspection, keys: Iterable<string>): string | undefined {
+  const { app, secrets, wanted, lacksSealedValues } = found;
   if (app === undefined) return 'the Secrets of an App that you may not read';
   const refused = [...new Set([...secrets.refusedInputs, ...keys])].filter((key) => secrets.refused.has(key));
-  const decrypts = app.spec.template?.some(({ sops }) => sops !== undefined) && typeof wanted === 'string';
-  if (refused.length === 0) return decrypts ? 'a SOPS file, whose values only a stored render tells' : undefined;
-  return `the ${refused.length === 1 ? 'Secret' : 'Secrets'} ${someOf(refused, 3)}, which you may not read`;
+  if (refused.length > 0) {
+    return `the ${refused.length === 1 ? 'Secret' : 'Secrets'} ${someOf(refused, 3)}, which you may not read`;
+  }
+  if (lacksSealedValues) return 'a secret value in a ConfigMap that could not be listed';
+  const decrypts = app.spec.template?.some(({ sops }) => sops !== undefined);
+  return decrypts && typeof wanted === 'string' ? 'a SOPS file, whose values only a stored render tells' : undefined;
 }

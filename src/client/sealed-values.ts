@@ -36,6 +36,10 @@ export async function readSealedValues(
   return [...new Set(values.flat())];
 }
 
+export function hasSealedConfigMap({ objects }: Wanted): boolean {
+  return [...objects.values()].some(({ manifest, isSealed }) => isSealed && manifest.kind === CONFIG_MAPS.kind);
+}
+
 /** The pod template of a workload, or the pod itself. */
 function podOf(object: KubeObject | undefined): unknown {
   if (object?.kind === 'Pod') return object;

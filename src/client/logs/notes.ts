@@ -1,13 +1,19 @@
 // What is said about a container whose log is not simply there.
 import { messageOf } from '../../api/failure.ts';
+import { textAt } from '../../api/json.ts';
 import { hasCode } from '../../kube/errors.ts';
 import type { Container } from './containers.ts';
 
 /** Whether the container has the log that is asked for, and what a reader should know about it. */
-export function noteOn({ state, reason, lastExit }: Container, previous: boolean): { hasLog: boolean; note?: string } {
+export function noteOn(
+  { pod, state, reason, lastExit }: Container,
+  previous: boolean,
+): { hasLog: boolean; note?: string } {
   if (state === 'waiting' && lastExit === undefined) {
     return { hasLog: false, note: `The container has not started (${reason}).` };
   }
+  // The server answers with an empty log, as for the pods of `towline dev`.
+  if (!textAt(pod, 'spec', 'nodeName')) return { hasLog: false, note: 'The pod is on no node, so it has no log.' };
   if (previous && lastExit === undefined) {
     return { hasLog: false, note: 'The container has not restarted, so it has no previous log.' };
   }

@@ -62,7 +62,7 @@ export async function readSelection(
   else if (listed?.length === 0) say(`The ${known.kind} is gone.`);
   else if (isBlind || (gaps.length > 0 && all.length === 0)) say(reader.gaps.join(' '), 'unread');
   else if (gaps.length > 0) say(gaps.join(' '));
-  else if (all.length + steps.length === 0) say(noPods(roots, object));
+  else if (all.length + steps.length === 0) say(noPods(roots, object, namespace));
   return { found, containers, notes, gaps, withholding: await readWithholding(reader.client, found, pods) };
 }
 
@@ -76,8 +76,8 @@ function remoteAdvice(nodes: readonly TreeNode[]): string {
   return `The pods are in another cluster. Read their logs with your own context for it: ${command}`;
 }
 
-function noPods(nodes: readonly TreeNode[], object: string | undefined): string {
-  const children = nodes.flatMap(({ role, name }) => (role === 'app' ? name : []));
+function noPods(nodes: readonly TreeNode[], object: string | undefined, usual: string): string {
+  const children = nodes.flatMap((node) => (node.role === 'app' ? objectLabel(node, usual) : []));
   const hint = children.length > 0 ? ` The Apps that it deploys have their own logs: ${someOf(children, 5)}.` : '';
   return `${object === undefined ? 'It' : 'This object'} has no pods.${hint}`;
 }

@@ -5,7 +5,7 @@ import { splitLog } from '../../api/wording.ts';
 import { endedStepsOf } from '../steps.ts';
 import { flatten } from './tree.ts';
 
-/** Gives each failure the hook, step or workload whose logs explain it, if its message has one. */
+/** Gives each failure the hook, step, workload or pod whose logs explain it, if its message has one. */
 export function withCulprits(alerts: readonly Alert[], app: App | undefined, objects: readonly TreeNode[]): Alert[] {
   const steps = endedStepsOf(app).filter(({ health }) => health === 'Failed');
   const workloads = objects.filter(
@@ -20,7 +20,13 @@ export function withCulprits(alerts: readonly Alert[], app: App | undefined, obj
     // The message of a failed plan is that of its step.
     const culprit = [...steps, ...workloads].find(isNamed) ?? steps.find(({ message }) => message === text);
     if (culprit === undefined) return alert;
-    const { apiVersion, kind, namespace, name } = culprit;
+    // During a rollout, the lines of the healthy pods would bury those of the one that fails.
+    const pod = workloads.includes(culprit) && culprit.role !== 'hook' ? podNamed(culprit, words) : undefined;
+    const { apiVersion, kind, namespace, name } = pod ?? culprit;
     return { ...alert, logsOf: { apiVersion, kind, namespace, name } };
   });
+}
+
+function podNamed(workload: TreeNode, words: string): TreeNode | undefined {
+  return flatten(workload.children).find(({ kind, name }) => kind === 'Pod' && words.includes(` ${name} `));
 }

@@ -99,8 +99,9 @@ test('logs prints what the pods of an App have written, masked, and says what it
   });
   const api = withMetadata(logs.deployment('api', 'crash'), { namespace: away.namespace });
   const objects = [logs.deployment('web', '1', setup), api, logs.deployment('missing', 'missing'), hook, removed];
+  const unplaced = manifest('v1', 'Pod', 'unplaced', { spec: podSpec() });
   const key = { key: 'not-for-show', pem: 'first-line-of-a-key\nsecond-line-of-it' };
-  await tenant.deployed([...objects, secret('db', key), widget(tenant.group, 'db')], {
+  await tenant.deployed([...objects, unplaced, secret('db', key), widget(tenant.group, 'db')], {
     name: 'shop',
     apply: { wait: false },
   });
@@ -132,6 +133,7 @@ test('logs prints what the pods of an App have written, masked, and says what it
         'Job/seed: It succeeded in pre-install, and its pod is gone. Only the output of a failure is kept.',
         'missing: The container has not started (ImagePullBackOff).',
         `${away.namespace}/api: The container waits (CrashLoopBackOff). This is the log of its last run (Error, exit code 1).`,
+        'unplaced: The pod is on no node, so it has no log.',
       ],
       0,
     ]);
@@ -361,6 +363,13 @@ test('logs masks the values of a SOPS file that went into no Secret, in any name
   await eventually(() =>
     expect(output).toEqual({ stdout: '', stderr: expect.stringContaining('may quote a SOPS file') }),
   );
+  await tenant.patch(manifest('rbac.authorization.k8s.io/v1', 'Role', 'reader'), [
+    { op: 'remove', path: '/rules/1/resourceNames' },
+  ]);
+  await eventually(async () => {
+    const { stdout, stderr } = await logsOf(tenant, 'app', viewer);
+    expect([stdout, stderr]).toEqual(['', expect.stringContaining('in a ConfigMap that could not be listed')]);
+  });
 });
 
 test('logs -f follows 50 containers at once, and names the one that waits', async ({ tenant }) => {

@@ -56,7 +56,7 @@ test('a suggested command can be pasted into a terminal whose kubeconfig and con
   const crashing = await tenant.app([deployment('web', 'crash')], { name: 'crashing', apply: { timeout: '1h' } });
   await crashing.describes(/CrashLoopBackOff/);
   expect((await towlineIn(tenant, 'status', 'crashing')).stdout).toMatch(
-    /^App \S+: Progressing\n.*\n {2}For its logs: towline logs crashing -n \S+ deployment\/web --context/,
+    /^App \S+: Progressing\n.*\n {2}For its logs: towline logs crashing -n \S+ pod\/web-\S+ --context/,
   );
 
   // Other tests' definitions have the kind Site too.

@@ -141,7 +141,10 @@ async function deployShop(tenant: Tenant, away: Tenant, receiver: string): Promi
     'values.yaml.njk': yaml(secret('rendered', { key: ENGINE }), configMap('copy', { key: ENGINE })),
     'encrypted.sops.yaml': await encrypted('encrypted.sops.yaml', yaml(secret('sops', { key: C.sops })), [key]),
     'away.yaml': yaml(withMetadata(secret('away', { key: C.otherNamespace }), { namespace: away.namespace })),
-    'pod.yaml': yaml(manifest('v1', 'Pod', 'pod', { spec: { ...podSpec(), ...USES_MOUNTED } }), plan),
+    'pod.yaml': yaml(
+      manifest('v1', 'Pod', 'pod', { spec: { ...podSpec(), ...USES_MOUNTED, nodeName: tenant.namespace } }),
+      plan,
+    ),
   });
   await tenant.create(
     annotated(app.manifest, { 'kubectl.kubernetes.io/last-applied-configuration': JSON.stringify(app.manifest) }),

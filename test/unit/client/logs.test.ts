@@ -1,9 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import type { TreeNode } from '../../../src/api/view.ts';
 import { indexOf, maskedByLine, type Redact } from '../../../src/apply/redact.ts';
 import { Cursor } from '../../../src/client/logs/cursor.ts';
 import { countWrapped, LineSplitter, maskedLines, MAX_LINE_LENGTH } from '../../../src/client/logs/lines.ts';
 import { valuesBehindMasks } from '../../../src/client/sealed-values.ts';
+import { withCulprits } from '../../../src/client/view/culprits.ts';
 import { isMaskOf } from '../../../src/client/view/tree.ts';
 import { newestLines } from '../../../src/ui/page/log-lines.ts';
 import { fuzz } from '../../support/fuzz.ts';
@@ -153,4 +155,16 @@ test.for<[string, string, boolean]>([
   ['a', 'a', false],
 ])('whether %s is a mask of %s', ([masked, key, expected]) => {
   expect(isMaskOf(masked, key)).toBe(expected);
+});
+
+test.for([
+  ['pod web-2: container main: CrashLoopBackOff', 'web-2'],
+  ['pod web-3: container main: CrashLoopBackOff', 'web'],
+])('the failure "%s" points to the logs of %s', ([message, expected]) => {
+  const node = (kind: string, name: string, ...children: TreeNode[]): TreeNode => {
+    return { apiVersion: 'v1', kind, namespace: 'a', name, health: 'Failed', children };
+  };
+  const web = node('Deployment', 'web', node('Pod', 'web-1'), node('Pod', 'web-2'));
+  const alert = { tone: 'failure' as const, title: 'Failed', lines: [`Deployment a/web: ${message}`] };
+  expect(withCulprits([alert], undefined, [web])[0]?.logsOf?.name).toBe(expected);
 });

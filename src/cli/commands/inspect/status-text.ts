@@ -4,6 +4,7 @@ import type { Notice } from '../../../api/status.ts';
 import type { Alert, Detail, EventLine, Fact, RelatedApp, ObjectName, Summary, TreeNode } from '../../../api/view.ts';
 import { ago, contactLine, foundItems, foundLine, objectLabel, splitLog } from '../../../api/wording.ts';
 import { factsFrom } from '../../../client/view/facts.ts';
+import { flatten } from '../../../client/view/tree.ts';
 import { suggestFor } from '../../../host/suggest.ts';
 import { Columns, oneLine, printable, STATE_COLOURS, type Cell, type Paint } from '../../output/terminal.ts';
 
@@ -34,7 +35,7 @@ export function statusText(detail: Detail, paint: Paint): string {
   const repeatsAlert = summary.description === `Reconciling: ${detail.promotion?.message}`;
   const omitsDescription = repeatsAlert || state === 'Ready' || state === 'Failed' || state === 'Unhealthy';
   // A deploy fails only at its timeout, and with `rollbackOnFailure` the pod's log is gone by then.
-  const crashing = state === 'Progressing' ? objects.find(hasFailedPod) : undefined;
+  const crashing = state === 'Progressing' ? flatten(objects).find(isFailedPod) : undefined;
   const blocks = [
     [
       `${name}: ${paint(STATE_COLOURS[state], state)}${marks}`,
@@ -75,8 +76,8 @@ function logsLine({ kind, name }: ObjectName, app: Summary): string {
   return `For its logs: ${oneLine(suggestFor({ ...app, metadata: app }, 'logs', `${kind.toLowerCase()}/${name}`))}`;
 }
 
-function hasFailedPod({ kind, health, children }: TreeNode): boolean {
-  return kind === 'Pod' ? health === 'Failed' : children.some(hasFailedPod);
+function isFailedPod({ kind, health }: TreeNode): boolean {
+  return kind === 'Pod' && health === 'Failed';
 }
 
 function factRows(facts: readonly Fact[]): Cell[][] {
