@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { extname } from 'node:path';
+import { extname, sep } from 'node:path';
 import { packagePath } from '../host/package.ts';
 
 const STATIC = 'src/ui/static';
@@ -19,7 +19,8 @@ export function loadAssets(): Map<string, { type: string; body: Buffer }> {
   };
   for (const name of readdirSync(packagePath(STATIC)))
     add(name === 'index.html' ? '/' : `/${name}`, `${STATIC}/${name}`);
-  for (const name of readdirSync(packagePath('dist/ui/page'))) add(`/code/ui/page/${name}`, `dist/ui/page/${name}`);
+  for (const name of readdirSync(packagePath('dist/ui/page'), { recursive: true, encoding: 'utf8' }))
+    add(`/code/ui/page/${name.replaceAll(sep, '/')}`, `dist/ui/page/${name}`);
   // The only modules outside ui/page that the page imports.
   for (const name of ['wording.js', 'cause-wording.js']) add(`/code/api/${name}`, `dist/api/${name}`);
   return assets;

@@ -1,7 +1,7 @@
 import type { CatalogueEntry, CatalogueValue } from '../../api/view.ts';
 import type { CatalogueUpdate } from '../protocol.ts';
 import { h, type Content, type View } from './dom.ts';
-import { sorted } from './filter.ts';
+import { sorted } from './fleet/filter.ts';
 import {
   badge,
   descriptorFacts,

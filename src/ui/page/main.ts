@@ -1,16 +1,16 @@
 import type { CatalogueUpdate, DetailUpdate, ListUpdate } from '../protocol.ts';
-import { Actions } from './actions.ts';
-import { appPage } from './app.ts';
+import { Actions } from './actions/actions.ts';
+import { appPage } from './app/app.ts';
+import { HistoryView } from './app/history.ts';
+import { knownAppPage } from './app/known-app.ts';
 import { cataloguePage } from './catalogue.ts';
 import { Connection } from './connection.ts';
 import { patch, type Content } from './dom.ts';
-import { Fleet } from './fleet.ts';
+import { Fleet } from './fleet/fleet.ts';
 import { frame, restoreTheme } from './frame.ts';
-import { HistoryView } from './history.ts';
 import { handleKeys, KEYS_DIALOG } from './keys.ts';
-import { knownAppPage } from './known-app.ts';
-import { hrefWithin, objectQueryOf } from './object-route.ts';
-import { ObjectPage } from './object.ts';
+import { hrefWithin, objectQueryOf } from './object/object-route.ts';
+import { ObjectPage } from './object/object.ts';
 import { keepingPlace, lastList, navigate, rememberList } from './places.ts';
 import { feedOf, listHref, routeOf, type Filter } from './route.ts';
 

@@ -2,7 +2,7 @@ import type { Descriptor } from '../../api/spec/descriptor.ts';
 import type { Mark, PastDeploy, State, TreeNode } from '../../api/view.ts';
 import { ago, spanOf } from '../../api/wording.ts';
 import { h, type Content, type View } from './dom.ts';
-import { MARK_LABELS } from './filter.ts';
+import { MARK_LABELS } from './fleet/filter.ts';
 
 const RING = 'M8 1.75a6.25 6.25 0 1 0 0 12.5a6.25 6.25 0 1 0 0-12.5';
 const SHAPES = {

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { LogSink } from '../../client/logs/container-log.ts';
 import { readLogs } from '../../client/logs/logs.ts';
-import { MAX_LINES, newestLines } from '../page/log-lines.ts';
+import { MAX_LINES, newestLines } from '../page/object/log-lines.ts';
 import type { LogUpdate } from '../protocol.ts';
 import { HttpError, type PageRequest } from '../route.ts';
 import { readTarget } from './object.ts';

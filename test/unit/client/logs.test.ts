@@ -7,7 +7,7 @@ import { countWrapped, LineSplitter, maskedLines, MAX_LINE_LENGTH } from '../../
 import { valuesBehindMasks } from '../../../src/client/sealed-values.ts';
 import { withCulprits } from '../../../src/client/view/culprits.ts';
 import { isMaskOf } from '../../../src/client/view/tree.ts';
-import { newestLines } from '../../../src/ui/page/log-lines.ts';
+import { newestLines } from '../../../src/ui/page/object/log-lines.ts';
 import { fuzz } from '../../support/fuzz.ts';
 
 const TIME = '2026-01-02T03:04:05.000000006Z';

@@ -15,9 +15,9 @@ import type { FleetRow } from '../../../src/ui/fleet/protocol.ts';
 import { relativesOf } from '../../../src/ui/fleet/relatives.ts';
 import { reusing } from '../../../src/ui/fleet/reuse.ts';
 import { fleetRows } from '../../../src/ui/fleet/rows.ts';
-import { chainsOf, verdictOf } from '../../../src/ui/page/chains.ts';
-import { descendantsOf, forestOf, linesOf } from '../../../src/ui/page/family.ts';
-import { matching } from '../../../src/ui/page/filter.ts';
+import { chainsOf, verdictOf } from '../../../src/ui/page/fleet/chains.ts';
+import { descendantsOf, forestOf, linesOf } from '../../../src/ui/page/fleet/family.ts';
+import { matching } from '../../../src/ui/page/fleet/filter.ts';
 import { listHref, routeOf, type Filter } from '../../../src/ui/page/route.ts';
 import {
   awaitingApproval,

@@ -1,7 +1,7 @@
-import type { Summary } from '../../api/view.ts';
-import { shortRevision } from '../../api/wording.ts';
-import { h, type Content } from './dom.ts';
-import { badge, card, empty, factList, markTags, pageTitle } from './parts.ts';
+import type { Summary } from '../../../api/view.ts';
+import { shortRevision } from '../../../api/wording.ts';
+import { h, type Content } from '../dom.ts';
+import { badge, card, empty, factList, markTags, pageTitle } from '../parts.ts';
 
 /** What the list knew of an App whose own page cannot be read. */
 export function knownAppPage(summary: Summary): Content {

@@ -1,7 +1,7 @@
 // Parents and their children as a tree. These functions are pure, and loop where a deep tree would overflow the stack.
-import type { State } from '../../api/view.ts';
-import { compareText } from '../../api/wording.ts';
-import type { FleetRow } from '../fleet/protocol.ts';
+import type { State } from '../../../api/view.ts';
+import { compareText } from '../../../api/wording.ts';
+import type { FleetRow } from '../../fleet/protocol.ts';
 import { rankOf, type Counts } from './filter.ts';
 
 export interface Branch {

@@ -1,11 +1,11 @@
 // The parts that the list, the tree and the promotions share.
-import type { NamedRevision, Summary } from '../../api/view.ts';
-import { shortImages, shortRevision, spanOf, withoutLog } from '../../api/wording.ts';
-import type { FleetRow } from '../fleet/protocol.ts';
-import { h, type Content, type View } from './dom.ts';
+import type { NamedRevision, Summary } from '../../../api/view.ts';
+import { shortImages, shortRevision, spanOf, withoutLog } from '../../../api/wording.ts';
+import type { FleetRow } from '../../fleet/protocol.ts';
+import { h, type Content, type View } from '../dom.ts';
+import { statusIcon } from '../parts.ts';
+import { listHref, type Filter } from '../route.ts';
 import { STATES, type Counts } from './filter.ts';
-import { statusIcon } from './parts.ts';
-import { listHref, type Filter } from './route.ts';
 
 export type Change = (change: Partial<Filter>) => void;
 

@@ -1,7 +1,7 @@
-import type { Mark, NamedRevision, State, Summary } from '../../api/view.ts';
-import { compareText, shortImages, shortRevision } from '../../api/wording.ts';
-import type { FleetRow } from '../fleet/protocol.ts';
-import type { Filter } from './route.ts';
+import type { Mark, NamedRevision, State, Summary } from '../../../api/view.ts';
+import { compareText, shortImages, shortRevision } from '../../../api/wording.ts';
+import type { FleetRow } from '../../fleet/protocol.ts';
+import type { Filter } from '../route.ts';
 
 /** The states that need attention come first. */
 export const STATES: readonly State[] = [

@@ -1,9 +1,9 @@
-import type { TreeNode } from '../../api/view.ts';
-import { withoutLog } from '../../api/wording.ts';
-import { h, type Content, type View } from './dom.ts';
-import { objectHref } from './object-route.ts';
-import { nodeRow } from './parts.ts';
-import { hrefOf } from './route.ts';
+import type { TreeNode } from '../../../api/view.ts';
+import { withoutLog } from '../../../api/wording.ts';
+import { h, type Content, type View } from '../dom.ts';
+import { objectHref } from '../object/object-route.ts';
+import { nodeRow } from '../parts.ts';
+import { hrefOf } from '../route.ts';
 
 /** In a larger tree, or a wider branch, only what is unhealthy starts open. */
 const MAX_OPEN = 12;

@@ -1,9 +1,9 @@
-import type { FleetRow } from '../fleet/protocol.ts';
-import { h, type Content, type View } from './dom.ts';
+import type { FleetRow } from '../../fleet/protocol.ts';
+import { h, type Content, type View } from '../dom.ts';
+import { badge, markTags, timeAgo } from '../parts.ts';
+import { hrefOf, type Filter } from '../route.ts';
 import { pageOf, sorted } from './filter.ts';
 import { latestOf, pager, placeOf, type Change, type FleetView } from './fleet-parts.ts';
-import { badge, markTags, timeAgo } from './parts.ts';
-import { hrefOf, type Filter } from './route.ts';
 
 /** Keeps a keystroke or an update cheap, however many Apps there are. */
 const PAGE_SIZE = 50;

@@ -1,10 +1,10 @@
 // The tree of parents and children, with the keys of ARIA's tree pattern.
-import { h, type Content, type View } from './dom.ts';
+import { h, type Content, type View } from '../dom.ts';
+import { badge, markTags, timeAgo } from '../parts.ts';
+import { hrefOf, listHref, type Filter } from '../route.ts';
 import { descendantsOf, forestOf, linesOf, type Branch, type Line } from './family.ts';
 import { isFiltered, pageOf } from './filter.ts';
 import { latestOf, pager, placeOf, totalOf, troubleCounts, whyUnknown, type FleetView } from './fleet-parts.ts';
-import { badge, markTags, timeAgo } from './parts.ts';
-import { hrefOf, listHref, type Filter } from './route.ts';
 
 /** A tree that fits one page starts open. */
 const PAGE_SIZE = 50;

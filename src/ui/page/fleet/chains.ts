@@ -1,7 +1,7 @@
 // The chains that `promotion.from` makes. These functions are pure.
-import type { Verification } from '../../api/verdict.ts';
-import { compareText, shortRevision, shortVersion, spanOf } from '../../api/wording.ts';
-import type { FleetRow, StageLink } from '../fleet/protocol.ts';
+import type { Verification } from '../../../api/verdict.ts';
+import { compareText, shortRevision, shortVersion, spanOf } from '../../../api/wording.ts';
+import type { FleetRow, StageLink } from '../../fleet/protocol.ts';
 import { rankOf } from './filter.ts';
 
 export interface Stage {

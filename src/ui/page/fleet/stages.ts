@@ -1,12 +1,12 @@
 // Promotion chains, as columns of stages.
-import { someOf } from '../../api/wording.ts';
-import type { FleetRow } from '../fleet/protocol.ts';
+import { someOf } from '../../../api/wording.ts';
+import type { FleetRow } from '../../fleet/protocol.ts';
+import { h, type Content, type View } from '../dom.ts';
+import { badge, markTags, timeAgo } from '../parts.ts';
+import { hrefOf } from '../route.ts';
 import { chainsOf, stageRank, verdictOf, type Chain, type Stage } from './chains.ts';
-import { h, type Content, type View } from './dom.ts';
 import { countsOf, pageOf } from './filter.ts';
 import { commitLine, messageOf, pager, placeOf, troubleCounts, whyUnknown, type FleetView } from './fleet-parts.ts';
-import { badge, markTags, timeAgo } from './parts.ts';
-import { hrefOf } from './route.ts';
 
 const CHAINS_A_PAGE = 10;
 /** A column shows this many stages at first, and a chain this many columns. */

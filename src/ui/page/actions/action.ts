@@ -1,8 +1,8 @@
-import type { Changes } from '../../api/view.ts';
-import type { ActionName, Arguments, Confirmation, Outcome, TargetName } from '../actions/protocol.ts';
-import { changesView } from './diff.ts';
-import type { View } from './dom.ts';
-import { fetchJson, NoAnswer, urlOf } from './server.ts';
+import type { Changes } from '../../../api/view.ts';
+import type { ActionName, Arguments, Confirmation, Outcome, TargetName } from '../../actions/protocol.ts';
+import { changesView } from '../diff.ts';
+import type { View } from '../dom.ts';
+import { fetchJson, NoAnswer, urlOf } from '../server.ts';
 
 const POLL_MS = 400;
 

@@ -1,15 +1,15 @@
-import type { ObjectDetail } from '../../api/object-view.ts';
-import { splitLog } from '../../api/wording.ts';
-import type { ObjectUpdate } from '../protocol.ts';
-import type { Connection } from './connection.ts';
-import { h, type Content, type View } from './dom.ts';
+import type { ObjectDetail } from '../../../api/object-view.ts';
+import { splitLog } from '../../../api/wording.ts';
+import type { ObjectUpdate } from '../../protocol.ts';
+import { statusOf } from '../app/tree.ts';
+import type { Connection } from '../connection.ts';
+import { h, type Content, type View } from '../dom.ts';
+import { badge, empty, gapList, pageTitle } from '../parts.ts';
+import { listHref } from '../route.ts';
+import { urlOf } from '../server.ts';
 import { LogView } from './logs.ts';
 import { manifestView } from './manifest.ts';
 import { hrefWithin, type ObjectQuery } from './object-route.ts';
-import { badge, empty, gapList, pageTitle } from './parts.ts';
-import { listHref } from './route.ts';
-import { urlOf } from './server.ts';
-import { statusOf } from './tree.ts';
 
 interface Place {
   kind: string;

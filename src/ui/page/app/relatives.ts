@@ -1,12 +1,12 @@
 // What an App's page shows of the Apps around it.
-import type { Relatives } from '../fleet/protocol.ts';
-import { chainsOf } from './chains.ts';
-import { h, type Content } from './dom.ts';
-import { STATES } from './filter.ts';
-import { totalOf, whyUnknown } from './fleet-parts.ts';
-import { badge, card } from './parts.ts';
-import { hrefOf, listHref } from './route.ts';
-import { chainView } from './stages.ts';
+import type { Relatives } from '../../fleet/protocol.ts';
+import { h, type Content } from '../dom.ts';
+import { chainsOf } from '../fleet/chains.ts';
+import { STATES } from '../fleet/filter.ts';
+import { totalOf, whyUnknown } from '../fleet/fleet-parts.ts';
+import { chainView } from '../fleet/stages.ts';
+import { badge, card } from '../parts.ts';
+import { hrefOf, listHref } from '../route.ts';
 
 export function parentCrumb(relatives: Relatives | undefined): Content {
   if (relatives === undefined) return h('span.parent', {}, 'Reading related Apps…');

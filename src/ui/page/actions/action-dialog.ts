@@ -1,10 +1,10 @@
-import { describeCauses } from '../../api/cause-wording.ts';
-import { objectLabel } from '../../api/wording.ts';
-import type { Choice, Confirmation } from '../actions/protocol.ts';
+import { describeCauses } from '../../../api/cause-wording.ts';
+import { objectLabel } from '../../../api/wording.ts';
+import type { Choice, Confirmation } from '../../actions/protocol.ts';
+import { h, type Content, type View } from '../dom.ts';
+import { detailLine, factList, icon } from '../parts.ts';
 import { ACTION_LABELS, actionButton, capitalized, outcomeView } from './action-parts.ts';
 import type { Action } from './action.ts';
-import { h, type Content, type View } from './dom.ts';
-import { detailLine, factList, icon } from './parts.ts';
 
 const MAX_LISTED = 50;
 const CHOICE_LABELS: Readonly<Record<string, string>> = {

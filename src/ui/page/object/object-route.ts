@@ -1,7 +1,7 @@
 // The address of one of an App's objects is the App's, with a query.
-import type { ObjectName } from '../../api/view.ts';
-import { objectLabel } from '../../api/wording.ts';
-import { h, type View } from './dom.ts';
+import type { ObjectName } from '../../../api/view.ts';
+import { objectLabel } from '../../../api/wording.ts';
+import { h, type View } from '../dom.ts';
 
 const FIELDS = ['object', 'tab', 'container', 'previous'] as const;
 

@@ -1,9 +1,9 @@
-import { describeCauses } from '../../api/cause-wording.ts';
-import type { PastDeploy, Summary } from '../../api/view.ts';
-import { shortImages, shortRevision } from '../../api/wording.ts';
-import { deployDiffUrl, Diff } from './diff.ts';
-import { h, type Content, type View } from './dom.ts';
-import { nodeRow } from './parts.ts';
+import { describeCauses } from '../../../api/cause-wording.ts';
+import type { PastDeploy, Summary } from '../../../api/view.ts';
+import { shortImages, shortRevision } from '../../../api/wording.ts';
+import { deployDiffUrl, Diff } from '../diff.ts';
+import { h, type Content, type View } from '../dom.ts';
+import { nodeRow } from '../parts.ts';
 
 /** The history of one App. Each diff is fetched when it is opened. */
 export class HistoryView {

@@ -1,12 +1,12 @@
-import type { FleetRow } from '../fleet/protocol.ts';
-import type { ListUpdate } from '../protocol.ts';
+import type { FleetRow } from '../../fleet/protocol.ts';
+import type { ListUpdate } from '../../protocol.ts';
+import { h, type Content, type View } from '../dom.ts';
+import { badge, empty, gapList, icon, pageTitle } from '../parts.ts';
+import { hrefOf, listHref, type Filter } from '../route.ts';
 import { listView } from './apps.ts';
-import { h, type Content, type View } from './dom.ts';
 import { familyView } from './family-view.ts';
 import { countsOf, MARK_LABELS, matching, STATES } from './filter.ts';
 import type { Change, FleetView } from './fleet-parts.ts';
-import { badge, empty, gapList, icon, pageTitle } from './parts.ts';
-import { hrefOf, listHref, type Filter } from './route.ts';
 import { promotionsView } from './stages.ts';
 
 const VIEWS: Readonly<Record<Filter['view'], { label: string; view: FleetView }>> = {

@@ -1,5 +1,5 @@
-import type { ManifestRow, Manifests } from '../../api/object-view.ts';
-import { h, type Content, type View } from './dom.ts';
+import type { ManifestRow, Manifests } from '../../../api/object-view.ts';
+import { h, type Content, type View } from '../dom.ts';
 
 /** The wanted manifest beside the live one. A side that has no line in a row has a gap there, so that the rows line up. */
 export function manifestView(manifests: Manifests, unmask: View): { tools: Content; body: Content } {

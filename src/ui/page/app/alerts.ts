@@ -1,10 +1,10 @@
 // What an App's page says first: what is wrong, or what the App waits for.
-import type { Alert, Detail, PastDeploy, Summary, TreeNode } from '../../api/view.ts';
-import { splitLog } from '../../api/wording.ts';
-import { h, type Content, type View } from './dom.ts';
-import { commitLine, messageOf } from './fleet-parts.ts';
-import { logsLink } from './object-route.ts';
-import { icon, logTail, withTimes } from './parts.ts';
+import type { Alert, Detail, PastDeploy, Summary, TreeNode } from '../../../api/view.ts';
+import { splitLog } from '../../../api/wording.ts';
+import { h, type Content, type View } from '../dom.ts';
+import { commitLine, messageOf } from '../fleet/fleet-parts.ts';
+import { logsLink } from '../object/object-route.ts';
+import { icon, logTail, withTimes } from '../parts.ts';
 
 export function alertViews({ alerts, objects, history }: Detail, summary: Summary): Content {
   const { state } = summary;

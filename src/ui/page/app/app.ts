@@ -1,12 +1,10 @@
-import type { GeneratedStatus, Notice } from '../../api/status.ts';
-import type { EventLine, RelatedApp } from '../../api/view.ts';
-import { foundItems, foundLine, objectLabel, splitLog } from '../../api/wording.ts';
-import type { DetailUpdate } from '../protocol.ts';
-import type { ActionViews } from './actions.ts';
-import { alertViews } from './alerts.ts';
-import { h, type Content } from './dom.ts';
-import type { HistoryView } from './history.ts';
-import { logsLink } from './object-route.ts';
+import type { GeneratedStatus, Notice } from '../../../api/status.ts';
+import type { EventLine, RelatedApp } from '../../../api/view.ts';
+import { foundItems, foundLine, objectLabel, splitLog } from '../../../api/wording.ts';
+import type { DetailUpdate } from '../../protocol.ts';
+import type { ActionViews } from '../actions/actions.ts';
+import { h, type Content } from '../dom.ts';
+import { logsLink } from '../object/object-route.ts';
 import {
   badge,
   card,
@@ -23,9 +21,11 @@ import {
   statusIcon,
   timeAgo,
   withTimes,
-} from './parts.ts';
+} from '../parts.ts';
+import { hrefOf, listHref } from '../route.ts';
+import { alertViews } from './alerts.ts';
+import type { HistoryView } from './history.ts';
 import { chainCard, childrenCard, parentCrumb } from './relatives.ts';
-import { hrefOf, listHref } from './route.ts';
 import { treeView } from './tree.ts';
 
 const NEWEST_EVENTS = 8;

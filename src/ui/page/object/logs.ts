@@ -1,10 +1,10 @@
-import { splitLog } from '../../api/wording.ts';
-import type { LogUpdate } from '../protocol.ts';
-import { h, type Content, type View } from './dom.ts';
+import { splitLog } from '../../../api/wording.ts';
+import type { LogUpdate } from '../../protocol.ts';
+import { h, type Content, type View } from '../dom.ts';
+import { empty, foldedList } from '../parts.ts';
+import { follow } from '../server.ts';
 import { MAX_LINES, newestLines } from './log-lines.ts';
 import type { ObjectQuery } from './object-route.ts';
-import { empty, foldedList } from './parts.ts';
-import { follow } from './server.ts';
 
 /** Within this many pixels of the end, the log counts as scrolled to it. */
 const END_SLACK = 8;

@@ -1,11 +1,11 @@
-import type { PastDeploy } from '../../api/view.ts';
-import type { ActionName, Arguments, Offers, TargetName } from '../actions/protocol.ts';
+import type { PastDeploy } from '../../../api/view.ts';
+import type { ActionName, Arguments, Offers, TargetName } from '../../actions/protocol.ts';
+import type { Connection } from '../connection.ts';
+import { Diff } from '../diff.ts';
+import { h, type Content } from '../dom.ts';
 import { dialogContent } from './action-dialog.ts';
 import { ACTION_LABELS, actionButton, outcomeView } from './action-parts.ts';
 import { Action } from './action.ts';
-import type { Connection } from './connection.ts';
-import { Diff } from './diff.ts';
-import { h, type Content } from './dom.ts';
 
 /** What the actions add to an App's page. */
 export interface ActionViews {

@@ -1,6 +1,6 @@
-import type { ActionName, Outcome } from '../actions/protocol.ts';
-import { h, type Content, type View } from './dom.ts';
-import { icon } from './parts.ts';
+import type { ActionName, Outcome } from '../../actions/protocol.ts';
+import { h, type Content, type View } from '../dom.ts';
+import { icon } from '../parts.ts';
 
 export const ACTION_LABELS: Readonly<Record<ActionName, string>> = {
   approve: 'Approve',
