@@ -46,9 +46,14 @@ test('a suggested command can be pasted into a terminal whose kubeconfig and con
 
   const good = app.revision;
   await app.push([version('3'), configMap('Not a name')]);
-  await heldAt(app, good);
-  expect(await pasteFrom('status', 'app')).toBe('resume');
-  expect(await pasteFrom('sync', 'app')).toBe('resume');
+  let { hold } = await heldAt(app, good);
+  for (const command of ['status', 'sync']) {
+    await app.failed('RolledBack', 'any');
+    expect(await pasteFrom(command, 'app')).toBe('resume');
+    // The resume deploys the bad commit again, and that is rolled back again.
+    const before = hold?.number ?? 0;
+    ({ hold } = await app.until((status) => expect(status.hold?.number).toBeGreaterThan(before)));
+  }
   // A parent or a later stage quotes these messages, to readers who may work with another cluster.
   await app.failed('RolledBack', 'any');
   expect(JSON.stringify((await app.get()).status)).not.toContain('towline resume');
