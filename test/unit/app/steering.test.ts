@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import type { App } from '../../../src/api/app.ts';
+import { APP_API_VERSION, type App } from '../../../src/api/app.ts';
 import type { Deploy, ReleaseState } from '../../../src/api/record.ts';
 import type { AppStatus, Pending } from '../../../src/api/status.ts';
 import { beginRelease, withCurrentDeploy } from '../../../src/app/decide/deploys.ts';
@@ -84,7 +84,7 @@ test.for<[string, Partial<StatusUpdate>, wanted: string | undefined, result: str
   const observation: StatusUpdate = { generation: 1, outcome: { phase: 'ReconcileSucceeded', digest: 'old' }, ...seen };
   const status: AppStatus = nextStatus({}, observation, (text) => text, new Date());
   const spec = { serviceAccountName: 'a', fetch: [{ git: { url: 'https://example.com/a.git' } }] };
-  expect(
-    deployResult({ kind: 'App', metadata: { name: 'a', generation: 1 }, spec, status } as App, wanted)?.result,
-  ).toBe(result);
+  const metadata = { namespace: 'a', name: 'a', generation: 1 };
+  const app: App = { apiVersion: APP_API_VERSION, kind: 'App', metadata, spec, status };
+  expect(deployResult(app, wanted)?.result).toBe(result);
 });
