@@ -92,7 +92,10 @@ export function takeDue(groups: Group[], isDue: (group: Group) => boolean): Grou
     const precedes = (later: Group): boolean => Object.keys(later.messages).some((key) => key in group.messages);
     if (isDue(group) || taken.some(precedes)) taken.unshift(...groups.splice(groups.indexOf(group), 1));
   }
-  return taken;
+  // Two groups of one event were apart only for a message between them, which may have been sent since.
+  const merged: Group[] = [];
+  for (const group of taken) for (const message of Object.values(group.messages)) addToGroups(merged, message, group);
+  return merged;
 }
 
 /** What the parent itself fails with or waits for would be lost among its children, and so stays a message apart. */

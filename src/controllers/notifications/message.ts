@@ -5,7 +5,7 @@ import { EVENT_TYPES } from '../../api/spec/notifications.ts';
 export const MAX_LINKS = 6;
 export const MAX_URL_LENGTH = 1024;
 export const MAX_OTHER_SOURCES = 8;
-export const MAX_NAMED_APPS = 5;
+const MAX_NAMED_APPS = 5;
 
 const appName = z.object({ namespace: z.string(), name: z.string() });
 

@@ -309,6 +309,15 @@ describe('children', () => {
     expect(world.set('shop', ok(2)).set('a', undone(2)).statuses()).toEqual([]);
   });
 
+  test('children that are rolled back one by one recover in one message', () => {
+    const world = new World(SLACK, ['a', 'b', 'c', 'slow']);
+    for (const name of ['a', 'b', 'c']) world.set(name, bad(2));
+    world.pass(MINUTE).set('slow', busy(2));
+    for (const name of ['a', 'b', 'c']) world.set(name, byHand(2)).pass(35_000);
+    world.set('slow', ok(1));
+    expect(world.all().slice(1)).toEqual(['rollback a 2>1', 'rollback b 2>1', 'rollback c 2>1', 'recovery 3 1']);
+  });
+
   test('two commits make two messages', () => {
     const world = new World(SLACK, ['a', 'b', 'c']).set('a', bad(2)).set('b', bad(3)).set('c', bad(2));
     expect(world.all().sort()).toEqual(['failure 2 2', 'failure b 3']);
