@@ -7,6 +7,8 @@ const CLUSTER = [TOOLS, 'test/support/global-setup.ts'];
 const NODE = 'test/support/node/global-setup.ts';
 /** The folders of `test/unit` whose tests need no cluster and no installed tool. */
 const FAST = '{agent,api,app,apply,client,controllers,host,kube}';
+/** The commands that inspect and steer Apps. They run apart, to keep `npm test` under ten minutes. */
+const COMMANDS = 'test/cluster/{inspect,steering}/**/*.test.ts';
 
 /** Makes the many starts of Node cheaper. The release tests and the shared agent run without it. */
 const env = {
@@ -38,7 +40,8 @@ export default defineConfig({
     projects: [
       { name: 'fast', include: [`test/unit/${FAST}/**/*.test.ts`, 'test/unit/*.test.ts'], env },
       { name: 'unit', include: ['test/unit/**/*.test.ts'], globalSetup: TOOLS, env },
-      { name: 'main', include: ['test/{unit,cluster}/**/*.test.ts'], globalSetup: CLUSTER, env },
+      { name: 'main', include: ['test/{unit,cluster}/**/*.test.ts'], exclude: [COMMANDS], globalSetup: CLUSTER, env },
+      { name: 'commands', include: [COMMANDS], globalSetup: CLUSTER, env },
       { name: 'page', include: ['test/page/**/*.test.ts'], globalSetup: CLUSTER, maxWorkers: 3, env },
       { name: 'faults', include: ['test/faults/**/*.test.ts'], globalSetup: CLUSTER, env },
       { name: 'release', include: ['test/release/**/*.test.ts'], globalSetup: CLUSTER },

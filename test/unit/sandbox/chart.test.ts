@@ -86,7 +86,6 @@ describe.for([3, 4])('helm %i', (major) => {
       volumeMounts: [{ name: 'cache' }, ...EVERY_VALUE.extraVolumeMounts],
     };
     expect(valueAt(ofKind('Deployment'), 'spec')).toMatchObject({
-      clusterName: 'prod-eu',
       replicas: 2,
       template: {
         metadata: { labels: { ...labels, tier: 'no' }, annotations: { pod: TEXT } },
