@@ -208,11 +208,13 @@ test('logs -f loses and repeats no line through a cut, a restart and a new pod, 
   await prints('[api] one', '[api] two', '[api] three');
   logs.write('web/main', 'not-for-show, the-next-value');
   await prints('[web] [redacted], [redacted]');
-  expect(output.stderr).toBe('');
 
   child.stdout?.destroy();
   logs.write('web/main', 'unread');
-  expect(await done).toMatchObject({ code: 0, stderr: '' });
+  const { code, stderr } = await done;
+  // The command may or may not see the new pod before its container has started.
+  const notes = plain(stderr).filter((note) => !note.startsWith('api: The container has not started'));
+  expect([code, notes]).toEqual([0, []]);
 });
 
 test('a log is withheld if its pod may have a value that the Secret no longer has', async ({ tenant }) => {
