@@ -212,6 +212,7 @@ export class AppController {
       return { retryWithinMs: RETRY_AFTER_FAULT_MS };
     } finally {
       run.leaveQueue();
+      run.ended.abort();
       this.runs.delete(key);
       for (const controller of this.controllers) controller.onAppRun?.(app);
     }

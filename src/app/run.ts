@@ -44,6 +44,8 @@ export class Run implements Reporter {
   filesDigest: string | undefined;
   /** For an App with `promotion.from`, the revisions that it fetches, once the earlier stages have been read. */
   promotion: PromotionFacts | undefined;
+  /** Aborted when the run has ended, which frees its downloads. `signal` aborts only a run that is cut short. */
+  readonly ended = new AbortController();
   private ticket: Ticket | undefined;
 
   constructor(

@@ -1,3 +1,4 @@
+import { addAbortListener, setMaxListeners } from 'node:events';
 import type { FetchedSource } from '../api/files.ts';
 import type { Generated } from '../api/generated.ts';
 import { digestOf } from '../api/json.ts';
@@ -55,6 +56,8 @@ interface FetchOneRequest extends AppRequest {
   source: SourceSpec;
   /** The location for a Failure, such as the file that asks for the download. */
   where: string;
+  /** The files can be read until this aborts. Default: until the fetcher closes. */
+  until?: AbortSignal;
 }
 
 type SubscribeOptions = Pick<Subscription, 'periodMs'> & { subscriber: string };
@@ -64,7 +67,7 @@ export class Fetcher {
   private readonly sources = new Subscriptions<SourceOfApp>();
   private readonly generators = new Subscriptions<GeneratorOfApp>();
   private readonly remotes: RemotePool;
-  private closed = false;
+  private readonly closed = new AbortController();
 
   constructor(private readonly options: FetcherOptions) {
     const limits = { ...DEFAULT_LIMITS, ...options.limits };
@@ -110,10 +113,12 @@ export class Fetcher {
     return this.use(this.generators, specs, request, subscribe, open, (generator) => generator.generate(request));
   }
 
-  /** Queries the host at each call, and starts no polling. The files can be read for `limits.unusedMs`. */
-  async fetchOne({ source: spec, where, ...request }: FetchOneRequest): Promise<FetchedRevision> {
+  /** Queries the host at each call, and starts no polling. */
+  async fetchOne(request: FetchOneRequest): Promise<FetchedRevision> {
+    const { source: spec, where, until = this.closed.signal } = request;
     const source = new SourceOfApp(spec, where, '', { ...this.contextOf(request), pin: pinAt(where, request) });
-    return source.fetch(request.signal).finally(() => source.close());
+    setMaxListeners(0, until);
+    return source.fetch(request.signal).finally(() => addAbortListener(until, () => source.close()));
   }
 
   /** The newest revisions of the sources that a subscriber last fetched. */
@@ -133,7 +138,7 @@ export class Fetcher {
   }
 
   async close(): Promise<void> {
-    this.closed = true;
+    this.closed.abort();
     this.sources.close();
     this.generators.close();
     const { cache, http, tasks, unpacker } = this.remotes.services;
@@ -165,7 +170,7 @@ export class Fetcher {
   }
 
   private contextOf({ references, cloud, signal }: AppRequest): SourceContext {
-    if (this.closed) throw new Error('The fetcher is closed.');
+    if (this.closed.signal.aborted) throw new Error('The fetcher is closed.');
     signal.throwIfAborted();
     return { remotes: this.remotes, references, cloud };
   }

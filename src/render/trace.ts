@@ -99,7 +99,7 @@ export class Trace {
     return fetched;
   }
 
-  /** Downloaded trees expire soon after the render. */
+  /** A trace is kept with its render, while downloaded files can be read only until the run ends. */
   releaseDownloads(): void {
     this.fetched.clear();
   }

@@ -39,13 +39,14 @@ export function placementOf({ owner, options }: ApplyContext, spec: AppSpec, clu
 export async function renderRequestOf(run: Run, access: Access, sources: FetchedSource[]): Promise<RenderRequest> {
   const { signal, services } = run;
   const { cloud } = access;
+  const until = run.ended.signal;
   const references = referencesOf(run, access, 'values');
   return {
     ...(await renderTargetOf(access.context, access.spec, access.target.cluster)),
     sources,
     generated: await generate(run, access, sources),
     references,
-    download: (source, where) => services.sources.fetchOne({ source, where, references, cloud, signal }),
+    download: (source, where) => services.sources.fetchOne({ source, where, references, cloud, signal, until }),
     decrypt: cloud.decrypt,
     signal,
   };

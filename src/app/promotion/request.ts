@@ -120,7 +120,13 @@ async function lookUp(
 ): Promise<SourceRevision> {
   const { services, signal } = run;
   const references = referencesOf(run, access, 'fetch');
-  const request = { references, cloud: access.cloud, signal, pins: pin && [{ ...pin, field }] };
+  const request = {
+    references,
+    cloud: access.cloud,
+    signal,
+    until: run.ended.signal,
+    pins: pin && [{ ...pin, field }],
+  };
   if (!('imageTag' in entry)) {
     const { revision, seen = 0, refs } = await services.sources.fetchOne({ ...request, source: entry, where: field });
     return { source, revision, seen, refs };

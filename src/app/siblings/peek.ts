@@ -72,6 +72,7 @@ export class Peeker {
       run.failureOf(error, 'render');
     } finally {
       ended.abort();
+      run.ended.abort();
       cache.close();
     }
     return peeked;

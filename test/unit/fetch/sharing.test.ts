@@ -126,6 +126,21 @@ test('the cache does not grow with the commits, and keeps those that Apps use', 
   expect(rig.count('download')).toBe(27);
 });
 
+test('a download outside spec.fetch can be read for as long as it is needed, and no longer', async () => {
+  const [{ url }, other] = await Promise.all([serveFiles({ 'a.yaml': 'kept' }), serveFiles()]);
+  const rig = await startRig({ limits: { unusedMs: 0 } });
+  const references = (): never => expect.unreachable('these sources have no secretRef');
+  const request = { where: 'Chart.yaml', references, signal: new AbortController().signal };
+  const run = new AbortController();
+  const { tree } = await rig.fetcher.fetchOne({ ...request, source: { git: { url } }, until: run.signal });
+  const files = await rig.cachedFiles();
+  await rig.fetcher.fetchOne({ ...request, source: { git: { url: other.url } }, until: AbortSignal.abort() });
+  await vi.waitFor(async () => expect(await rig.cachedFiles()).toEqual(files), SOON);
+  expect(await textOf(tree, 'a.yaml')).toBe('kept');
+  run.abort();
+  await vi.waitFor(async () => expect(await rig.cachedFiles()).toEqual([]), SOON);
+});
+
 test('a download outside spec.fetch names what asked for it, and uses no credentials of the App', async () => {
   const { server, url, commit } = await serveFiles();
   const closed = await server.createRepository('private', { credentials: { token: 'hunter2' } });

@@ -13,7 +13,6 @@ import type { Fetcher } from '../../../../fetch/fetcher.ts';
 import { hasReason, locate } from '../../../../fetch/problem.ts';
 import type { MemoryBudget } from '../../../../host/memory/budget.ts';
 import { openFetcher } from '../../../local/renderer.ts';
-import { MAX_MINUTES } from '../limits.ts';
 import { notKnown } from './unknown.ts';
 
 const LOGIN_FIELDS = ['secretRef', 'provider'];
@@ -66,7 +65,7 @@ export class Hosts {
   }
 
   private async fetcher(): Promise<Fetcher> {
-    return (await (this.opened ??= openFetcher(this.memory, { unusedMs: MAX_MINUTES * 60_000 }))).fetcher;
+    return (await (this.opened ??= openFetcher(this.memory))).fetcher;
   }
 
   private async ask<S, T>(

@@ -6,7 +6,6 @@ import { objectsBelow } from './files.ts';
 import { givenReferences, Renders } from './renders.ts';
 
 const SILENCE_MS = 10_000;
-const DAY_MS = 24 * 3600 * 1000;
 
 export interface OpenCheckout {
   checkout: Checkout;
@@ -20,8 +19,7 @@ export async function withCheckout<T>(local: WorkingTree, work: (opened: OpenChe
   const { tree: files, folder, remotes, branch } = local;
   const { found, problems } = await objectsBelow(files, folder);
   const head = await headOf(local);
-  // A reader may come back to a download at any time.
-  const limits = { unusedMs: DAY_MS, silenceMs: SILENCE_MS };
+  const limits = { silenceMs: SILENCE_MS };
   const cause = 'the list of clusters is only in the cluster';
   const clusterSecrets = async (): Promise<Failure> =>
     new Failure({ stage: 'spec', reason: 'ReferenceNotFound', cause });
