@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { APP_API_VERSION, type AppName } from './app.ts';
+import { APP_API_VERSION, type App, type AppName } from './app.ts';
 import { textAt, type JsonMap } from './json.ts';
+import { ANNOTATION, annotationOf } from './marks.ts';
 import { groupOf, idOf, objectKey, type KubeObject, type ObjectMeta } from './object.ts';
 import type { AppSpecInput } from './spec/app.ts';
 import { valuesMap, type DefinitionSpec } from './spec/definition.ts';
@@ -64,6 +65,12 @@ export interface Instance extends KubeObject {
 
 export function instanceKey(instance: KubeObject): string {
   return objectKey(idOf(instance));
+}
+
+/** What an instance's App was last generated from. `templated` lists the steering fields, such as `paused`, that its template set. */
+export function originOf(app: App): { revision?: string; input?: string; templated: string[] } {
+  const [revision, input, ...templated] = annotationOf(app, ANNOTATION.template)?.split(';') ?? [];
+  return { revision, input, templated };
 }
 
 export function isPredefined({ apiVersion, kind }: KubeObject): boolean {

@@ -190,3 +190,13 @@ export function commitOf(status: AppStatus, revision: string | undefined): Commi
   ];
   return known.find((one) => one?.commit !== undefined && one.revision === revision)?.commit;
 }
+
+/** What a pending release waits for, in words. */
+export const AWAITED: Readonly<Record<Pending['reason'], string>> = {
+  AwaitingApproval: 'approval',
+  OutsideWindow: 'a window',
+  Soaking: 'the soak to end',
+};
+
+/** The reasons of a wait that a person or the clock ends, so that nothing is wrong however long it lasts. */
+export const GATE_REASONS: ReadonlySet<string | undefined> = new Set([...Object.keys(AWAITED), 'AwaitingPromotion']);

@@ -51,13 +51,22 @@ export function someOf(items: readonly string[], most: number, separator = ', ')
   return items.slice(0, most).join(separator) + (items.length > most ? ` and ${items.length - most} more` : '');
 }
 
+/** As in `1 folder` and `3 folders`. */
+export function counted(count: number | string, noun: string): string {
+  return `${count} ${noun}${Number(count) === 1 ? '' : 's'}`;
+}
+
+export function capitalized(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
 const FOUND_THINGS: Readonly<Record<string, string>> = { pullRequests: 'pull request', imageTag: 'image' };
 
 /** What a generator looked for and found, as in `values.apps: 3 folders found (apps/*)`. */
 export function foundLine(found: { targetPath: string; kind: string; query: string; count: number }): string {
   const { targetPath, kind, query, count } = found;
-  const things = (FOUND_THINGS[kind] ?? kind.replace(/s$/, '')) + (count === 1 ? '' : 's');
-  return `values.${targetPath}: ${count || 'no'} ${things} found (${query})`;
+  const things = counted(count || 'no', FOUND_THINGS[kind] ?? kind.replace(/s$/, ''));
+  return `values.${targetPath}: ${things} found (${query})`;
 }
 
 /** The items that the status lists, and how many it leaves out. */

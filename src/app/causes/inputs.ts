@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import { specDigestOf, type App } from '../../api/app.ts';
 import { parentMark, type Cause } from '../../api/cause.ts';
+import { originOf } from '../../api/definition.ts';
 import { digestOf } from '../../api/json.ts';
 import type { Key } from '../../api/key.ts';
 import { ANNOTATION, annotationOf, jsonAnnotationOf, LABEL, provenOwnerOf } from '../../api/marks.ts';
@@ -71,7 +72,7 @@ function specInputs({ app, spec, writers }: InputFacts): Described[] {
   }
   const instance = annotationOf(app, ANNOTATION.instance);
   if (instance !== undefined) {
-    const [revision, input] = annotationOf(app, ANNOTATION.template)?.split(';') ?? [];
+    const { revision, input } = originOf(app);
     inputs.push({ cause: { kind: 'Definition', name: app.metadata.labels?.[LABEL.definition] }, version: revision });
     inputs.push({ cause: { kind: 'Instance', name: instance }, version: input });
   }

@@ -2,6 +2,7 @@ import { listAt, numberAt, textAt } from '../../api/json.ts';
 import { conditionOf } from '../../api/live-status.ts';
 import { FINALIZER } from '../../api/marks.ts';
 import { kindKeyOf, type KubeObject } from '../../api/object.ts';
+import { GATE_REASONS } from '../../api/status.ts';
 import { ttlOf } from '../hooks/marks.ts';
 import { tierOf } from '../plan/order.ts';
 import { CRD_KIND } from '../protection.ts';
@@ -88,8 +89,6 @@ export function describeTerminating(object: KubeObject): string {
 function isOutdated({ metadata: { generation } }: KubeObject, observed: number | undefined): boolean {
   return observed !== undefined && generation !== undefined && observed < generation;
 }
-
-const GATE_REASONS = new Set<string | undefined>(['AwaitingPromotion', 'Soaking', 'AwaitingApproval', 'OutsideWindow']);
 
 function standardHealth(object: KubeObject): Health {
   const [stalled, reconciling] = [conditionOf(object, 'Stalled'), conditionOf(object, 'Reconciling')];

@@ -3,7 +3,7 @@ import { digestOf } from '../../api/json.ts';
 import { idOf, objectKey, type KubeObject } from '../../api/object.ts';
 import { joinTags, PRUNE_ID_PREFIX, splitTags, tagOf, type RemovalsRecord } from '../../api/removals.ts';
 import { ALWAYS_PRUNED, DEFAULT_PRUNE_LIMIT, type ApplyOptions } from '../../api/spec/deploy.ts';
-import { compareText } from '../../api/wording.ts';
+import { compareText, counted } from '../../api/wording.ts';
 import { nameOf } from '../components.ts';
 import { protectionOf } from '../protection.ts';
 import { neededBy } from './children.ts';
@@ -76,15 +76,15 @@ export function waitOf(record: RemovalsRecord, removals: Removals): RemovalWait 
   const others = unexcused(record, removals.others);
   // A child with a keep mark is only released. That harms it only if what it needs is deleted.
   const harmsKept = neededBy(dropped.filter(isKept), others).some((object) => !isKept(object));
-  const counted = dropped.filter((child) => harmsKept || !isKept(child));
-  const total = Math.max(childrenBefore(record, removals), counted.length);
-  if (!exceedsLimit(counted.length, total, limit)) return undefined;
+  const limited = dropped.filter((child) => harmsKept || !isKept(child));
+  const total = Math.max(childrenBefore(record, removals), limited.length);
+  if (!exceedsLimit(limited.length, total, limit)) return undefined;
 
   const waitedBefore = splitTags(record.unapproved);
   const hasWaited = (object: KubeObject): boolean => waitedBefore.has(tagOfObject(object));
-  const together = counted.every(hasWaited) ? others.filter(hasWaited) : others;
+  const together = limited.every(hasWaited) ? others.filter(hasWaited) : others;
   const rest = new Set([...together, ...neededBy([...dropped, ...together], removals.others.filter(isLive))]);
-  const more = rest.size === 0 ? '' : ` and ${rest.size} other object${rest.size === 1 ? '' : 's'}`;
+  const more = rest.size === 0 ? '' : ` and ${counted(rest.size, 'other object')}`;
   return {
     objects: [...sorted(dropped), ...sorted([...rest])],
     summary: `${dropped.length} of ${Math.max(total, dropped.length)} child Apps${more} to remove, over the pruneLimit of ${limit}`,

@@ -1,16 +1,16 @@
 // The sentences that the confirmations of several actions share.
 import type { App } from '../../api/app.ts';
+import { originOf } from '../../api/definition.ts';
 import { ANNOTATION, annotationOf, provenOwnerOf } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { shortVersion } from '../../api/wording.ts';
-import { originOf } from '../../controllers/definitions/backing.ts';
 
-type Gate = 'hold' | 'approval' | 'windows' | 'soak';
+type GateName = 'hold' | 'approval' | 'windows' | 'soak';
 
 /** What those of `gates` that the App has will keep back. */
-export function gateEffects({ spec, status: { hold, pending, verification } = {} }: App, gates: Gate[]): string[] {
+export function gateEffects({ spec, status: { hold, pending, verification } = {} }: App, gates: GateName[]): string[] {
   const next = pending?.nextWindow === undefined ? '' : ` The next one opens at ${pending.nextWindow}.`;
-  const effects: Record<Gate, unknown> = {
+  const effects: Record<GateName, unknown> = {
     hold: hold && `This does not end the hold at ${shortVersion(hold)}.`,
     approval: spec.approval === 'manual' && 'A change still waits for approval.',
     windows: spec.windows?.length && `A change is deployed only while a window is open.${next}`,

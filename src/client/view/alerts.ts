@@ -3,20 +3,21 @@ import type { HelmReleaseStatus } from '../../api/helm-release.ts';
 import { conditionOf } from '../../api/live-status.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { isPendingPrune } from '../../api/removals.ts';
-import { phaseConditionOf, type HistoryEntry, type Hold, type Pending, type PlanStatus } from '../../api/status.ts';
+import {
+  AWAITED,
+  phaseConditionOf,
+  type HistoryEntry,
+  type Hold,
+  type Pending,
+  type PlanStatus,
+} from '../../api/status.ts';
 import type { Verification } from '../../api/verdict.ts';
 import type { Alert } from '../../api/view.ts';
-import { objectLabel, shortVersion } from '../../api/wording.ts';
+import { capitalized, objectLabel, shortVersion } from '../../api/wording.ts';
 import { suggestFor } from '../../host/suggest.ts';
 import { whatEndsHold } from '../request-result.ts';
 import { revisionLine } from './facts.ts';
 import { awaitsChildren, shownStatusOf, statusOf } from './summary.ts';
-
-const AWAITED: Readonly<Record<Pending['reason'], string>> = {
-  AwaitingApproval: 'approval',
-  OutsideWindow: 'a window',
-  Soaking: 'the soak to end',
-};
 
 /** `app` is the object itself, or the App of an instance if the user may read it. */
 export function alertsOf(object: KubeObject, app: App | undefined): Alert[] {
@@ -104,10 +105,6 @@ function verificationAlert(
 /** It names no command, since the usual way on is to wait or to fix the earlier stage. */
 function promotionAlert(wait: string | undefined): Alert | undefined {
   return wait ? { tone: 'notice', title: capitalized(wait), lines: [] } : undefined;
-}
-
-function capitalized(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 export function changeLines({ changes }: Pending, namespace: string | undefined): string[] {

@@ -1,6 +1,7 @@
 import { isMap, listAt, mergeValues, textAt, valueAt } from '../../api/json.ts';
 import type { DefinitionSpec } from '../../api/spec/definition.ts';
 import type { CatalogueValue } from '../../api/view.ts';
+import { counted } from '../../api/wording.ts';
 import { ANY_FIELDS, RULES, valuesSchemaOf } from '../../controllers/definitions/schema.ts';
 
 /** How each keyword of a schema that limits a value is worded. */
@@ -94,8 +95,4 @@ function constraintsOf(schema: unknown): string[] {
     return typeof limit === 'string' || typeof limit === 'number' ? words(String(limit), schema) : [];
   });
   return [...limits, ...listAt(schema, RULES).flatMap((rule) => textAt(rule, 'message') ?? textAt(rule, 'rule') ?? [])];
-}
-
-function counted(count: string, noun: string): string {
-  return `${count} ${noun}${count === '1' ? '' : 's'}`;
 }

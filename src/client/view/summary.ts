@@ -4,7 +4,7 @@ import { conditionOf } from '../../api/live-status.ts';
 import { ANNOTATION, annotationOf } from '../../api/marks.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { AppSpecInput } from '../../api/spec/app.ts';
-import { phaseConditionOf, type AppStatus } from '../../api/status.ts';
+import { GATE_REASONS, phaseConditionOf, type AppStatus } from '../../api/status.ts';
 import type { Mark, NamedRevision, ObjectName, State, Summary } from '../../api/view.ts';
 import { compareText } from '../../api/wording.ts';
 import { NOT_OBSERVED } from '../../apply/health/verdict.ts';
@@ -12,15 +12,7 @@ import { maskedSourceUrl } from '../../apply/redact/credentials.ts';
 import { isApp } from '../kinds.ts';
 import { appliedImagesOf } from './images.ts';
 
-const WAITING_REASONS = new Set([
-  'DependencyNotReady',
-  'AwaitingApproval',
-  'OutsideWindow',
-  'AwaitingPromotion',
-  'Soaking',
-  'Paused',
-  'Canceled',
-]);
+const WAITING_REASONS = new Set([...GATE_REASONS, 'DependencyNotReady', 'Paused', 'Canceled']);
 const PROGRESSING_REASONS = new Set(['Pending', 'Fetching', 'Applying', 'Progressing', 'Pruning']);
 /** A parent reports a child as `REASON: MESSAGE`. A child that is itself a parent puts its own child after that. */
 const CHILD_REASON = /^(?:Unhealthy: (?:App|PredefinedApp) [^\s:]+: )*(.*?)(?::|$)/s;

@@ -1,5 +1,12 @@
 import { APP_API_VERSION, type App, type AppName } from '../../api/app.ts';
-import { instanceKey, isPredefined, type Definition, type Instance, type Revision } from '../../api/definition.ts';
+import {
+  instanceKey,
+  isPredefined,
+  originOf,
+  type Definition,
+  type Instance,
+  type Revision,
+} from '../../api/definition.ts';
 import { Failure } from '../../api/failure.ts';
 import { canonicalJson, digestOf, isMap, mergeValues, valueAt, type JsonMap } from '../../api/json.ts';
 import { conditionOf } from '../../api/live-status.ts';
@@ -94,12 +101,6 @@ export function backingApp(definition: Definition, revision: Revision, instance:
 
 export function inputIdOf(input: Input): string {
   return digestOf(input).slice(0, 12);
-}
-
-/** What an App was last generated from. `templated` lists the `CONTROL_FIELDS` that its template set. */
-export function originOf(app: App): { revision?: string; input?: string; templated: string[] } {
-  const [revision, input, ...templated] = annotationOf(app, ANNOTATION.template)?.split(';') ?? [];
-  return { revision, input, templated };
 }
 
 /** Whether a condition is true for the object's current generation. */

@@ -1,10 +1,16 @@
 import { appKey, type App } from '../../api/app.ts';
-import type { Definition, DefinitionStatus, Instance, Revision } from '../../api/definition.ts';
+import {
+  originOf,
+  type Definition,
+  type DefinitionStatus,
+  type Instance,
+  type Revision,
+} from '../../api/definition.ts';
 import type { FailureDetails } from '../../api/failure.ts';
 import type { JsonMap } from '../../api/json.ts';
 import type { Condition } from '../../api/status.ts';
 import { nextStatus, type Outcome } from '../../app/status/status.ts';
-import { hasCondition, originOf } from './backing.ts';
+import { hasCondition } from './backing.ts';
 import type { RolloutStep } from './rollout.ts';
 
 const MAX_REVISIONS = 4;

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { appKey, type App } from '../../api/app.ts';
-import { isPredefined, type Instance, type Revision } from '../../api/definition.ts';
+import { isPredefined, originOf, type Instance, type Revision } from '../../api/definition.ts';
 import { Failure } from '../../api/failure.ts';
 import { phaseConditionOf } from '../../api/status.ts';
 import type { Outcome } from '../../app/status/status.ts';
@@ -11,7 +11,7 @@ import { hasCode } from '../../kube/errors.ts';
 import { APPS } from '../../kube/resources.ts';
 import type { ControllerContext } from '../controller.ts';
 import { checkedInput } from './acceptance.ts';
-import { admit, backingApp, backingName, backingPatch, inputIdOf, inputOf, originOf, type Input } from './backing.ts';
+import { admit, backingApp, backingName, backingPatch, inputIdOf, inputOf, type Input } from './backing.ts';
 import type { InstanceInformer } from './instance-informer.ts';
 import { nextInstanceStatus, withoutAddresses } from './instance-status.ts';
 import { isAppOf, type CachedInstance, type ServedDefinition } from './state.ts';

@@ -1,5 +1,6 @@
 import type { App } from '../../api/app.ts';
-import { hasCondition, isRollingOut, originOf } from './backing.ts';
+import { originOf } from '../../api/definition.ts';
+import { hasCondition, isRollingOut } from './backing.ts';
 
 /** An instance whose App can be updated. */
 interface Candidate {

@@ -6,7 +6,7 @@ import { describeCauses } from '../../api/cause-wording.ts';
 import { readableRecordOf } from '../../api/record.ts';
 import { isPendingPrune } from '../../api/removals.ts';
 import type { EventType, Notification } from '../../api/spec/notifications.ts';
-import type { Hold, Pending } from '../../api/status.ts';
+import { AWAITED, type Hold, type Pending } from '../../api/status.ts';
 import { withoutLog } from '../../api/wording.ts';
 import { withoutCredentials } from '../../apply/redact/credentials.ts';
 import { suggestFor } from '../../host/suggest.ts';
@@ -18,12 +18,6 @@ import { repositoryUrlOf, versionOf } from './version.ts';
 const MAX_TEXT_LENGTH = 2000;
 const MAX_TRIGGER_LENGTH = 400;
 const MAX_LABEL_LENGTH = 63;
-
-const AWAITED: Readonly<Record<Pending['reason'], string>> = {
-  AwaitingApproval: 'approval',
-  OutsideWindow: 'a window',
-  Soaking: 'the soak to end',
-};
 
 /** What has happened to an App. The details of `pending` and `rollback` are read from its status. */
 export interface Occurrence {

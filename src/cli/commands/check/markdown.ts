@@ -1,3 +1,4 @@
+import { counted } from '../../../api/wording.ts';
 import { commentOf, span, type Item } from '../../output/markdown.ts';
 import { sectionsOf } from '../diff/sections.ts';
 import { nameOf } from '../diff/text.ts';
@@ -15,7 +16,7 @@ export function markdownOf({ apps, findings, changes, sandbox }: CheckReport): s
   const { first, folded } = sectionsOf(changed.flatMap(({ app, objects }) => objects.map((it) => ({ ...it, app }))));
   const rendered = apps.filter(({ outcome }) => outcome === 'rendered').length;
   const top = [
-    `### Towline check: ${problems.length || 'no'} problem${problems.length === 1 ? '' : 's'}`,
+    `### Towline check: ${counted(problems.length || 'no', 'problem')}`,
     `Apps rendered: ${rendered} of ${apps.length}.${notChecked.length > 0 ? ` Not checked: ${notChecked.length}.` : ''}`,
     ...(changes ? [`Against ${span(changes.base)}: ${summaryOf(changes)}.`] : []),
     ...(sandbox ? [] : [`${WITHOUT_SANDBOX}.`]),

@@ -1,4 +1,4 @@
-import { shortRevision } from '../../../api/wording.ts';
+import { counted, shortRevision } from '../../../api/wording.ts';
 import { oneLine, paintFor, type Paint } from '../../output/terminal.ts';
 import { nameOf, paintedPatchOf } from '../diff/text.ts';
 import type { AppChange, ChangedObject, CheckReport, Finding, Location } from './report.ts';
@@ -62,8 +62,4 @@ function lineOf(finding: Finding): string {
 
 function placeOf({ file, line }: Location): string {
   return [file, file && line].filter(Boolean).join(':');
-}
-
-function counted(count: number, thing: string): string {
-  return `${count} ${thing}${count === 1 ? '' : 's'}`;
 }

@@ -1,9 +1,9 @@
 import { describeCauses } from '../../../api/cause-wording.ts';
-import { objectLabel } from '../../../api/wording.ts';
+import { capitalized, objectLabel } from '../../../api/wording.ts';
 import type { Choice, Confirmation } from '../../actions/protocol.ts';
 import { h, type Content, type View } from '../dom.ts';
 import { detailLine, factList, icon } from '../parts.ts';
-import { ACTION_LABELS, actionButton, capitalized, outcomeView } from './action-parts.ts';
+import { ACTION_LABELS, actionButton, outcomeView } from './action-parts.ts';
 import type { Action } from './action.ts';
 
 const MAX_LISTED = 50;

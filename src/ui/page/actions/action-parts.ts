@@ -1,3 +1,4 @@
+import { capitalized } from '../../../api/wording.ts';
 import type { ActionName, Outcome } from '../../actions/protocol.ts';
 import { h, type Content, type View } from '../dom.ts';
 import { icon } from '../parts.ts';
@@ -42,8 +43,4 @@ export function outcomeView({ state, lines }: Outcome, subject?: string, ...butt
   const [heading, tone, shape] = OUTCOMES[state];
   const text = [h('h2', {}, heading, subject && `: ${subject}`), lines.map((line) => h('p', {}, capitalized(line)))];
   return h(`section.alert.outcome.${tone}`, { key: 'outcome' }, icon(shape), h('div', {}, text), buttons);
-}
-
-export function capitalized(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
 }
