@@ -55,20 +55,28 @@ test('get -w and sync report an outage, and go on after it', async ({ tenant }) 
     tenant.patch(withMetadata(IDLE, { name: 'app' }), { metadata: { labels: { 'towline.dev/shard': shard } } });
   await label(tenant.namespace);
   const [watch, sync] = [running(['get', '-w', '-o', 'name', ...flags]), running(['sync', 'app', ...flags])];
-  await eventually(() => api.requests.filter((url) => url.includes('watch=true')).length >= 2);
+  const isWatch = (url: string): boolean => url.includes('watch=true');
+  /** Only the requests of sync name the App. */
+  const areOfBoth = (urls: string[]): boolean => new Set(urls.map((url) => url.includes('fieldSelector'))).size === 2;
+  await eventually(() => areOfBoth(api.requests.filter(isWatch)));
 
+  const { length: earlier } = api.requests;
   api.fail(starting(404));
-  for (const command of [watch, sync]) await command.says(/^Trying again: .*the API server is not ready$/m);
+  // The cut watch is named as the cause if the list after it takes more than a second.
+  const cause = /^Trying again: (.*the API server is not ready$|cannot reach the API server)/m;
+  for (const command of [watch, sync]) await command.says(cause);
+  await eventually(() => areOfBoth(api.requests.slice(earlier).filter((url) => /\/apps\?.*limit=/.test(url))));
   api.mend();
   for (const command of [watch, sync]) await command.says(/^The API server answers again\.$/m);
 
-  api.fail(() => 'hold');
+  // The watches are spared, since the timeout of a silent watch would race with that of the probe.
+  api.fail((url) => (isWatch(url) ? undefined : 'hold'));
   const status = running(['status', 'app', ...flags]);
   for (const command of [watch, sync]) await command.says(/^Trying again: .*there was no answer within 5 s$/m);
   await status.says(/^Still waiting: the API server at \S+ has not answered for 8 s\.\n$/);
   await label(null);
   // A list that may not be watched is read again and again instead.
-  api.fail((url) => (url.includes('watch=true') ? 403 : undefined));
+  api.fail((url) => (isWatch(url) ? 403 : undefined));
   expect(await sync.done).toMatchObject({ code: 0 });
   await tenant.app([configMap('b')], { name: 'later' });
   await eventually(() => expect(watch.output.stdout).toContain('app/later'));
