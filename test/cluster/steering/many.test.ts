@@ -82,9 +82,11 @@ describe.concurrent('steering many Apps', () => {
     expect(stderr).toMatch(
       /^You may not list .*predefinedapps.*\n(towline: App .*\n){2}1 failed, 1 blocked, 1 succeeded\n$/,
     );
+    // A watch is renewed every few seconds, so the list that it begins with is counted. A probe lists only one App.
     await eventually(async () => {
       const requests = await auditedRequests(`${tenant.namespace}:reader`);
-      expect(requests.filter(({ verb }) => verb === 'watch')).toHaveLength(1);
+      const lists = requests.filter(({ verb, objectRef }) => verb === 'list' && objectRef?.resource === 'apps');
+      expect(lists.filter(({ requestURI }) => !/labelSelector|limit=1\b/.test(requestURI))).toHaveLength(1);
     });
     expect((await sync('-l', 'result in (fine,blocked)')).code).toBe(2);
     expect((await sync('-l', 'result in (slow,blocked)', '--timeout', '1s')).code).toBe(3);
