@@ -415,7 +415,9 @@ describe.concurrent('towline delete', () => {
     expect(await expectAsPreviewed(tenant, ['app', '--orphan'], [], [inner, configMap('a')])).toContain(
       'hooks do not run',
     );
-    const deleted = tenant.seen.filter(({ metadata }: App) => metadata.deletionTimestamp !== undefined);
+    const isDeleted = ({ metadata }: App): boolean => metadata.deletionTimestamp !== undefined;
+    await eventually(() => tenant.seen.some(isDeleted));
+    const deleted = tenant.seen.filter(isDeleted);
     expect(new Set(deleted.map(({ metadata, spec }) => `${metadata.name} ${spec.noopDelete}`))).toEqual(
       new Set(['app true']),
     );

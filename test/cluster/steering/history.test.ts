@@ -7,6 +7,7 @@ import { pastDeploysOf } from '../../../src/app/history.ts';
 import { subjectOf } from '../../../src/kube/subject.ts';
 import { admin } from '../../support/cluster.ts';
 import { appBehind, SHOWS_VALUES, TestDefinition } from '../../support/definitions.ts';
+import { eventually } from '../../support/eventually.ts';
 import type { FileChange, GitRepository } from '../../support/git-repository.ts';
 import { configMap, secret } from '../../support/manifests.ts';
 import { CLOSED, heldAt, pendingOn, storedRenders, towlineIn, version } from '../../support/steering.ts';
@@ -179,7 +180,8 @@ describe.concurrent('the history', () => {
     parent.revision = await parent.repository.commit(children('2', '1'), { message: 'Bump a' });
     const bumpOfA = at('Bump a');
     await a.until(({ friendlyDescription }) => expect(friendlyDescription).toContain('not deployed until'));
-    expect((await writesOf(tenant)).slice(earlier)).toEqual(['~a']);
+    // The audit log has a write only once it has been answered, and a watch may deliver it before that.
+    await eventually(async () => expect((await writesOf(tenant)).slice(earlier)).toEqual(['~a']));
     parent.revision = await parent.repository.commit(children('2', '2'), { message: 'Bump b' });
     expect(await causeOf(b, 2)).toBe(at('Bump b'));
     await tenant.patch(a.manifest, { spec: { paused: null } });
