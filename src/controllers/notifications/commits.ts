@@ -8,7 +8,7 @@ import type { EventType } from '../../api/spec/notifications.ts';
 import { phaseConditionOf } from '../../api/status.ts';
 import { attempt } from '../../host/attempt.ts';
 import { blamedChildren, compose, coversChildren, wants, type Family, type Sighting } from './channel.ts';
-import { hasStoppedWaiting, type AppEvent } from './events.ts';
+import { hasStoppedWaiting, lagsBehindChildren, type AppEvent } from './events.ts';
 import { afterWaitingFor, extend, PATIENT, QUIET_MS } from './groups.ts';
 import type { Message } from './message.ts';
 import type { Channel, CommitState, CommitStatus } from './state.ts';
@@ -65,7 +65,8 @@ export function releaseCommits(channel: Channel, family: Family, now: number): n
   const times = channel.commits.toReversed().map((status) => {
     const { wait } = status;
     if (wait === undefined) return Infinity;
-    const quietAt = Math.min(wait.joinedAt + QUIET_MS, wait.openedAt + PATIENT.totalMs);
+    const quietMs = isBlamedWrongly(status, family) ? Infinity : QUIET_MS;
+    const quietAt = Math.min(wait.joinedAt + quietMs, wait.openedAt + PATIENT.totalMs);
     // A pipeline may act on a success at once, so it waits for a slow child however long the gap is.
     const limits = { ...PATIENT, gapMs: PATIENT.totalMs };
     const dueAt = now < quietAt ? quietAt : afterWaitingFor(family.apps(), wait, limits, QUIET_MS, now);
@@ -73,6 +74,12 @@ export function releaseCommits(channel: Channel, family: Family, now: number): n
     return dueAt > now ? dueAt : Infinity;
   });
   return Math.min(...times);
+}
+
+/** A parent recovers after its children, and the commit that mended them must not fail in between. */
+function isBlamedWrongly(status: CommitStatus, family: Family): boolean {
+  if (worstOf(status, ['childFailure']) === undefined) return false;
+  return family.apps().some((app) => lagsBehindChildren(app, (key) => family.get(key)));
 }
 
 function isSameRepository(one: string | undefined, other: string | undefined): boolean {

@@ -57,6 +57,11 @@ export function failureOf(app: App): AppEvent | undefined {
   return result?.failed ? { ...result, types: ['failure'], unchanged: false } : undefined;
 }
 
+/** Whether the App's failure names only children that have succeeded since, so that it is about to recover too. */
+export function lagsBehindChildren(app: App, find: (key: string) => App | undefined): boolean {
+  return failureOf(app)?.becauseOf?.every((key) => resultOf(find(key)?.status)?.failed === false) ?? false;
+}
+
 /** The status also shows no change as waiting while the App is paused, fetches or cannot fetch. */
 export function hasStoppedWaiting({ spec, status = {} }: App): boolean {
   const { reason = 'Fetching', message = '' } = phaseConditionOf(status) ?? {};

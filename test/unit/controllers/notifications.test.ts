@@ -391,6 +391,20 @@ describe('children', () => {
     expect(world().pass(MINUTE).set('a', ok(3)).set('shop', ok(3)).all()).toEqual(['failure a 2', 'recovery shop 3']);
     expect(world().set('a', undone(2)).all().at(-1)).toBe('failure shop 3');
   });
+
+  test('a commit that mends a child does not fail while its ancestors have yet to notice', () => {
+    const world = (): World =>
+      new World([entry('github', { children: true })], ['middle', 'a'])
+        .set('a', bad(2))
+        .set('middle', failedBy(3, child('a')))
+        .set('shop', failedBy(3, child('middle')))
+        .set('a', ok(3))
+        .pass(MINUTE);
+    const recovered = world().set('middle', ok(3)).pass(MINUTE).set('shop', ok(3));
+    expect(recovered.statuses()).toEqual(['2 failure', '3 success']);
+    const stuck = world();
+    expect([stuck.statuses(), stuck.sent[1]?.at]).toEqual([['2 failure', '3 failure'], 10 * MINUTE]);
+  });
 });
 
 test.for<[string, (world: World) => void]>([
