@@ -9,9 +9,10 @@ import { configMap, manifest, namespace, withMetadata } from '../support/manifes
 import { version } from '../support/steering.ts';
 
 const BROKEN = { 'app.yaml': 'a: [' };
-const SLOW = { timeoutMs: 120_000 };
+/** A hundred Apps share the agent with those of other test files. */
+const SLOW = { timeoutMs: 180_000 };
 
-describe.concurrent('the outbox', () => {
+describe.concurrent('the outbox', { timeout: 600_000 }, () => {
   test('makes one message of a hundred children in another shard, also across a kill', async ({ newTenant }) => {
     const tenant = await newTenant({ shard: true });
     const options = { args: ['--shard', tenant.namespace] };
@@ -27,7 +28,8 @@ describe.concurrent('the outbox', () => {
       withMetadata(family.app(name, folder, spec).manifest, { labels: undefined });
     const children = Array.from({ length: 100 }, (_, index) => unsharded(`child-${index}`, 'child'));
     const working = { 'app.yaml': null, 'map.yaml.njk': JSON.stringify(configMap('{{ app.name }}')) };
-    await family.install({ root: [unsharded('middle', 'middle')], middle: children, child: working });
+    await family.push({ root: [unsharded('middle', 'middle')], middle: children, child: working });
+    await tenant.create(family.parent.manifest);
     await eventually(() => expect(inbox.events('hook')).toEqual(['revision 102 Apps']), SLOW);
 
     await family.push({ child: BROKEN });
@@ -35,10 +37,15 @@ describe.concurrent('the outbox', () => {
     await eventually(() => expect(inbox.statuses('github', bad)).toContain('failure'));
     await agent.kill();
     await startAgent(options);
-    await eventually(() => expect(inbox.events('hook').slice(1)).toEqual(['failure 100 Apps']), SLOW);
+    // The first message is repeated with its id if the kill came before the outbox had stored that it was sent.
+    const later = (): string[] => {
+      const ids = inbox.accepted('hook').map(({ id }) => id);
+      return inbox.events('hook').filter((_, index) => ids[index] !== ids[0]);
+    };
+    await eventually(() => expect(later()).toEqual(['failure 100 Apps']), SLOW);
     await family.push({ child: working });
     await eventually(() => expect(inbox.statuses('github', family.parent.revision)).toEqual(['success']), SLOW);
-    await eventually(() => expect(inbox.events('hook').slice(1)).toEqual(['failure 100 Apps', 'recovery 100 Apps']));
+    await eventually(() => expect(later()).toEqual(['failure 100 Apps', 'recovery 100 Apps']));
     expect(inbox.statuses('github', bad)).not.toContain('success');
   });
 
@@ -89,6 +96,8 @@ describe.concurrent('the outbox', () => {
     await tenant.create((await app.push(own(JSON.stringify(version('1'))))).manifest);
     await app.succeeded();
     const stored = async (): Promise<string[]> => (await inbox.outboxes()).map(({ metadata }) => metadata.name);
+    // A webhook is first tried once its message is stored.
+    await eventually(() => inbox.requests.length > 0);
     await app.barrier();
     const before = await eventually(async () => {
       const names = await stored();

@@ -10,7 +10,7 @@ import { RECEIVERS } from './receivers/receivers.ts';
 import type { Channel, Group } from './state.ts';
 
 /** How long a failure waits for `rollbackOnFailure`, so that one message tells of both. */
-const ROLLBACK_WAIT_MS = 5000;
+export const ROLLBACK_WAIT_MS = 5000;
 
 /** An App as it was seen at one moment. */
 export interface Sighting {

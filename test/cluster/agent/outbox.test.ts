@@ -1,9 +1,10 @@
 import { describe, expect } from 'vitest';
 import type { Instance } from '../../../src/api/definition.ts';
-import type { JsonMap } from '../../../src/api/json.ts';
+import { textAt, type JsonMap } from '../../../src/api/json.ts';
 import { Key } from '../../../src/api/key.ts';
 import { ANNOTATION } from '../../../src/api/marks.ts';
 import type { Notification } from '../../../src/api/spec/notifications.ts';
+import { ROLLBACK_WAIT_MS } from '../../../src/controllers/notifications/channel.ts';
 import { OutboxStorage } from '../../../src/controllers/notifications/storage.ts';
 import { appBehind, conditionOn, READY, schemaOf, SHOWS_VALUES, TestDefinition } from '../../support/definitions.ts';
 import { eventually } from '../../support/eventually.ts';
@@ -40,7 +41,7 @@ describe.concurrent('notifications', () => {
     for (const commit of [fixed, ...alike]) {
       await eventually(() => expect(inbox.statuses('github', commit)).toEqual(['success', 'failure']));
     }
-    await app.change({ approval: 'manual' });
+    await (await app.change({ approval: 'manual' })).until(() => undefined);
     await pendingOn(await app.push([version('4')]), 'AwaitingApproval');
 
     const events = ['revision', 'failure', 'rollback', 'recovery', 'revision', 'revision', 'rollback', 'pending'];
@@ -48,7 +49,15 @@ describe.concurrent('notifications', () => {
     const rolledBack = (from: string): object => ({
       text: expect.stringContaining(`rolled back from ${from.slice(0, 7)} to ${good.slice(0, 7)}`),
     });
-    const texts = (name: string): unknown[] => inbox.accepted(name).map(({ body }) => body);
+    // A failure waits only so long for its rollback, and is a message of its own if a busy agent takes longer.
+    const timeOf = (index: number): number =>
+      Date.parse(textAt(inbox.accepted('hook')[index]?.body, 'timestamp') ?? '');
+    const isLate = timeOf(2) - timeOf(1) >= ROLLBACK_WAIT_MS;
+    const texts = (name: string): unknown[] => {
+      const bodies = inbox.accepted(name).map(({ body }) => body);
+      const alone = bodies.find((body) => /^.* failed: /.test(textAt(body, 'text') ?? ''));
+      return bodies.filter((body) => !isLate || body !== alone);
+    };
     await eventually(() =>
       expect(texts('slack')).toMatchObject([{}, rolledBack(bad), {}, {}, {}, rolledBack(fixed), {}]),
     );
