@@ -2,10 +2,12 @@ import type { Locator, Page } from 'playwright-core';
 import { request } from 'undici';
 import { expect } from 'vitest';
 import { requestOf } from '../../src/api/requests.ts';
+import { accountUsername } from '../../src/apply/rights.ts';
+import { isAllowed } from '../../src/kube/access-review.ts';
 import type { Confirmation } from '../../src/ui/actions/protocol.ts';
 import { startApiProxy } from '../support/api-proxy.ts';
 import { openPage, shows } from '../support/browser.ts';
-import { cluster } from '../support/cluster.ts';
+import { admin, cluster } from '../support/cluster.ts';
 import { SHOWS_VALUES, TestDefinition } from '../support/definitions.ts';
 import { eventually } from '../support/eventually.ts';
 import { annotated, appOf, job, role, secret } from '../support/manifests.ts';
@@ -84,6 +86,11 @@ test('an approval shows its diff and deploys that release alone, and a rollback 
   await confirm(dialog, 'Roll back', 'Succeeded Rolled back to');
   expect(await liveVersion(tenant)).toBe('one');
   const history = page.getByRole('region', { name: 'History' });
+  // The page may hear of the rollback after the dialog, and its entry and its notice move what is clicked next.
+  await history
+    .locator('summary', { hasText: /^\s*#4 / })
+    .getByRole('img', { name: 'Succeeded' })
+    .waitFor();
   await history.locator('summary', { hasText: /^\s*#2 / }).click();
   await button(history, 'Roll back to #2').click();
   await shows(dialog, '- key: one + key: two');
@@ -229,6 +236,9 @@ test('a user is told what their rights do not allow, and --read-only offers noth
   await shows(buttonsOf(limited).locator('[aria-disabled]'), /^Roll back$/);
   await open(limited, 'Approve', /Add ConfigMap\/map Cancel Approve$/);
   await tenant.patch(role('reader', []), { rules: rights(...READ) });
+  const reader = admin.with({ user: accountUsername({ namespace: tenant.namespace, name: 'reader' }) });
+  const right = { verb: 'patch', group: 'towline.dev', resource: 'apps', namespace: tenant.namespace };
+  await eventually(async () => !(await isAllowed(reader, right)));
   await confirm(dialog, 'Approve', /Nothing was changed .* cannot patch resource "apps"/);
   expect(requestOf(await app.get(), 'approve')).toBeUndefined();
 });

@@ -70,7 +70,7 @@ test('a large family is searched, walked by keyboard, and found again as it was 
   );
   for (const [words, found] of [
     [commitOf(2).revision, /^broken \S+ Failed .* Add a readiness probe by Sam Rivera 2h ago$/],
-    ['needs approval', /^gated \S+ Waiting Needs approval .* 60m ago$/],
+    ['needs approval', /^gated \S+ Waiting Needs approval .* 6\dm ago$/],
   ] as const) {
     await search.fill(words);
     await shows(rows, found);
@@ -84,14 +84,18 @@ test('a large family is searched, walked by keyboard, and found again as it was 
   const ways = [
     () => page.goBack(),
     () => press(page, 'Escape'),
-    () => page.getByLabel('Breadcrumbs').getByText('Apps').click(),
+    () => page.getByLabel('Breadcrumbs').getByRole('link', { name: 'Apps', exact: true }).click(),
   ];
+  // A page that is slow to connect has a banner meanwhile, which moves all below it.
+  const isLive = (): Promise<void> => shows(page.locator('.connection'), 'Live');
   for (const [index, goBack] of ways.entries()) {
     const scroll = await page.evaluate(`scrollTo(0, ${1500 + index * 50}), scrollY`);
     await page.getByRole('link', { name: 'web-131' }).click();
     await shows(page.getByLabel('Breadcrumbs'), 'Deployed by root');
+    await isLive();
     await goBack();
     await shows(focused, /^web-131$/);
+    await isLive();
     expect([await search.inputValue(), await page.evaluate('scrollY')]).toEqual(['web-', scroll]);
   }
 
@@ -177,7 +181,7 @@ test('each view is legible with long names, unknown relatives and every state', 
   ]);
   const stage = (name: string): Locator => page.getByRole('group', { name, exact: true });
   await shows(stage('canary'), 'in the cluster edge Unknown It is in another cluster No verdict is known');
-  await shows(stage('staging'), /Ready 77de68d Serve on port 8080 by Ada Okafor Soaking, 3h left deployed 60m ago/);
+  await shows(stage('staging'), /Ready 77de68d Serve on port 8080 by Ada Okafor Soaking, 3h left deployed 6\dm ago/);
   await shows(stage(LONG), /Waiting .* Needs approval .* Waiting for approval of da4b923/);
   await expectLegible(page);
   await page.getByRole('button', { name: '1 more' }).click();
@@ -190,11 +194,11 @@ test('each view is legible with long names, unknown relatives and every state', 
   await shows(page.getByRole('region', { name: 'Children' }), '1 Failed 1 Unhealthy 1 Progressing 4 Ready');
   await expectLegible(page);
   await page.getByRole('button', { name: 'Resume' }).click();
-  await shows(page.getByRole('dialog'), LONG);
+  await shows(page.getByRole('dialog'), new RegExp(`${LONG} .*no longer paused`));
   await expectLegible(page);
   await press(page, 'Escape');
   await page.getByRole('link', { name: 'Logs', exact: true }).click();
-  await page.waitForURL(/tab=logs/);
+  await page.getByRole('region', { name: 'Logs', exact: true }).waitFor();
   await shows(page.getByLabel('Breadcrumbs'), LONG);
   await expectLegible(page);
   await press(page, 'Escape');

@@ -24,13 +24,17 @@ function isLive(page: Page): Promise<void> {
   return shows(page.locator('.connection, .stale'), /^Live$/);
 }
 
-/** From now on, records each text that the page has. The returned function ends that, and returns the texts. */
-async function recordTexts(page: Page): Promise<() => Promise<string[]>> {
+/**
+ * From now on, records each text that the page has. The returned function ends that, and returns the texts. The script
+ * `first` runs before the page can redraw by itself, as it does to update its ages.
+ */
+async function recordTexts(page: Page, first = ''): Promise<() => Promise<string[]>> {
   await page.evaluate(`{
     globalThis.texts = [];
     const record = () => texts.push(document.body.innerText.replace(/\\s+/g, ' '));
     globalThis.observer = new MutationObserver(record);
     observer.observe(document.body, { subtree: true, childList: true, characterData: true });
+    ${first}
   }`);
   return () => page.evaluate('observer.disconnect(), texts');
 }
@@ -126,15 +130,13 @@ test('errors leave the last data, and the page is Live again only with new data'
   await isLive(page);
   expect((await texts()).find((text) => text.includes(' Live '))).toContain('ConfigMap new');
 
-  const setHidden = (value: boolean): Promise<unknown> =>
-    page.evaluate(`
-      Object.defineProperty(document, 'hidden', { value: ${value}, configurable: true });
-      document.dispatchEvent(new Event('visibilitychange'));
-    `);
-  await setHidden(true);
+  const settingHidden = (value: boolean): string => `
+    Object.defineProperty(document, 'hidden', { value: ${value}, configurable: true });
+    document.dispatchEvent(new Event('visibilitychange'));
+  `;
+  await page.evaluate(settingHidden(true));
   await app.deploy([configMap('newest')]);
-  texts = await recordTexts(page);
-  await setHidden(false);
+  texts = await recordTexts(page, settingHidden(false));
   await shows(main, 'ConfigMap newest');
   expect((await texts())[0]).toContain(' Connecting ');
 });
