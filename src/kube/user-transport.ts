@@ -41,13 +41,15 @@ export class UserTransport extends Transport {
 
   private async get<T>(request: ApiRequest): Promise<T> {
     if (DISCOVERY_PATHS.has(request.path)) await this.assertStarted(request);
+    const sentAt = performance.now();
     try {
       return await super.json<T>(request);
     } catch (error) {
       // A 404 that names the object comes from a server that knows its kind.
       const isDoubtful = hasCode(error, 403) || (hasCode(error, 404) && !error.message.endsWith('" not found'));
-      if (!isDoubtful || performance.now() - this.startedAt < STARTED_FOR_MS) throw error;
-      await this.assertStarted(request);
+      const isStarted = performance.now() - this.startedAt < STARTED_FOR_MS;
+      if (!isDoubtful || (isStarted && this.startedAt <= sentAt)) throw error;
+      if (!isStarted) await this.assertStarted(request);
       // The server may have become ready only since it refused.
       return await super.json<T>(request);
     } finally {

@@ -1,5 +1,10 @@
 import { expect } from 'vitest';
-import { LEASES } from '../../../src/kube/resources.ts';
+import { KubeClient } from '../../../src/kube/client.ts';
+import { Discovery } from '../../../src/kube/discovery.ts';
+import { APPS, LEASES } from '../../../src/kube/resources.ts';
+import { UserTransport } from '../../../src/kube/user-transport.ts';
+import { connectionOf } from '../../../src/sandbox/control-plane/access.ts';
+import { startApiProxy, type Exchange } from '../../support/api-proxy.ts';
 import { cluster } from '../../support/cluster.ts';
 import { towline } from '../../support/commands.ts';
 import { eventually } from '../../support/eventually.ts';
@@ -45,6 +50,21 @@ test('a failing or starting API server is not taken for one that has nothing', a
   let refusals = 1;
   api.fail(() => (refusals-- > 0 ? 401 : undefined));
   expect(await towline(['get', '-o', 'name', ...flags])).toEqual({ code: 0, stdout: 'app/app\n', stderr: '' });
+});
+
+test('a refusal from before the API server was ready is not believed, although it arrives later', async ({
+  tenant,
+}) => {
+  const proxy = await startApiProxy(cluster.access);
+  const client = new KubeClient(new UserTransport(connectionOf(proxy.access), () => undefined));
+  onTestFinished(() => client.transport.close());
+  const held = new Promise<Exchange>((resolve) => (proxy.handle = async (exchange) => resolve(exchange)));
+  const listed = client.list(APPS, { namespace: tenant.namespace });
+  const { response } = await held;
+  proxy.handle = ({ relay }) => relay();
+  await new Discovery(client).apis();
+  response.writeHead(404).end();
+  expect(await listed).toEqual([]);
 });
 
 test('get -w and sync report an outage, and go on after it', async ({ tenant }) => {
