@@ -6,6 +6,7 @@ import { isKeyed } from '../../src/api/key.ts';
 import { ANNOTATION, annotationOf, LABEL } from '../../src/api/marks.ts';
 import type { KubeObject } from '../../src/api/object.ts';
 import { recordOf } from '../../src/api/record.ts';
+import { phaseConditionOf, type AppStatus } from '../../src/api/status.ts';
 import { Scratch } from '../../src/host/scratch.ts';
 import type { Subprocess } from '../../src/host/subprocess.ts';
 import { AGENT_ACCOUNT, issueToken } from '../../src/sandbox/agent-process.ts';
@@ -625,7 +626,10 @@ test.for(RELEASED_COMMITS)(
     const inbox = await Inbox.of(tenant);
     const notifications = [await inbox.entry('webhook', 'hook')];
     const followed = deployed.filter(({ name }) => NOTIFYING.includes(name));
-    await Promise.all(followed.map(async ({ app }) => (await app.change({ notifications })).until(() => undefined)));
+    // The first status of a new generation may say only that the agent is at work.
+    const isAtRest = (status: AppStatus): void =>
+      expect(status.pending !== undefined || phaseConditionOf(status)?.type !== 'Reconciling').toBe(true);
+    await Promise.all(followed.map(async ({ app }) => (await app.change({ notifications })).until(isAtRest)));
     await releasedAgent.kill('SIGTERM');
     const sent = inbox.requests.length;
     const [before, statuses] = [await objectsOf(tenant), await statusOf(apps)];
