@@ -1,6 +1,6 @@
 import type { App } from '../../src/api/app.ts';
 import type { AppStatus, HistoryEntry } from '../../src/api/status.ts';
-import { messageOf, type Occurrence, type Origin } from '../../src/controllers/notifications/compose.ts';
+import { messageOf, type EventFacts, type Origin } from '../../src/controllers/notifications/compose.ts';
 import type { Message } from '../../src/controllers/notifications/message.ts';
 
 export const GOOD = '1'.repeat(40);
@@ -36,7 +36,7 @@ export const SITUATIONS = ['revision', 'failure', 'recovery', 'pending', 'rollba
 export type Situation = (typeof SITUATIONS)[number];
 
 /** An App that has deployed GOOD, and to which something happens with BAD. */
-export function situation(name: Situation, texts: Partial<Texts> = {}, spec?: Partial<App['spec']>): [App, Occurrence] {
+export function situation(name: Situation, texts: Partial<Texts> = {}, spec?: Partial<App['spec']>): [App, EventFacts] {
   const { subject, author, error, label } = { ...TEXTS, ...texts };
   const commit = { subject, author };
   const entry = { generation: 1, time: '', result: 'Succeeded' } as const;
@@ -52,7 +52,7 @@ export function situation(name: Situation, texts: Partial<Texts> = {}, spec?: Pa
   const pending = { id: 'f00d', revision: BAD, commit, summary: '1 changed', changes: [] };
   const success = { failed: false, revision: BAD, reason: 'Deployed', message: `deployed ${BAD}`, unchanged: false };
   const failure = { ...success, failed: true, reason: 'Unhealthy', message: error };
-  const all: Record<Situation, [AppStatus, Occurrence]> = {
+  const all: Record<Situation, [AppStatus, EventFacts]> = {
     revision: [{ history: [deployed, good] }, { ...success, types: ['revision'] }],
     failure: [{ history: [failed, good] }, { ...failure, types: ['failure'] }],
     recovery: [{ history: [deployed, failed, good] }, { ...success, types: ['recovery'] }],
@@ -81,6 +81,6 @@ export function situation(name: Situation, texts: Partial<Texts> = {}, spec?: Pa
   return [shop({ descriptor: { links }, ...spec }, all[name][0]), all[name][1]];
 }
 
-export function messageIn([app, what]: [App, Occurrence], origin: Partial<Origin> = {}): Message {
+export function messageIn([app, what]: [App, EventFacts], origin: Partial<Origin> = {}): Message {
   return messageOf(app, what.types[0] ?? 'failure', what, { ...ORIGIN, ...origin });
 }

@@ -18,7 +18,7 @@ import { AGENT_NEEDS_IT, planTeardown } from '../removal/teardown.ts';
 import { accountSubject, type Subject } from '../rights.ts';
 import { may } from './removal.ts';
 
-export interface Prospect {
+export interface ObjectPreview {
   object: KubeObject;
   /** A Namespace or CRD that `goesIfEmpty` depends on what the other Apps of the same deletion leave in it. */
   fate: 'goes' | 'stays' | 'goesIfEmpty' | 'unknown';
@@ -28,7 +28,7 @@ export interface Prospect {
 }
 
 interface TeardownPreview {
-  prospects: Prospect[];
+  previews: ObjectPreview[];
   /** What could not be read. Anything may go there. */
   gaps: string[];
   /** The objects that the context's client may not delete or release, one for each kind and namespace. */
@@ -48,7 +48,7 @@ export async function previewTeardown(context: ApplyContext, whyAllStay?: string
   const owned = lists.flatMap((list) => list ?? []);
   if (whyAllStay !== undefined) {
     const others = owned.filter(({ object }) => object.metadata.uid !== context.app.metadata.uid);
-    return { prospects: others.map(({ object }) => ({ object, fate: 'stays', why: whyAllStay })), gaps, forbidden: [] };
+    return { previews: others.map(({ object }) => ({ object, fate: 'stays', why: whyAllStay })), gaps, forbidden: [] };
   }
   const lister = new Lister(context, 'teardown');
   const { due, options, rights } = await planTeardown(context, owned, () => agentOf(context, owned));
@@ -58,9 +58,9 @@ export async function previewTeardown(context: ApplyContext, whyAllStay?: string
   const released = new Set(collected.filter(isSpared).map(({ object }) => object.metadata.uid));
 
   // A later entry for an object replaces an earlier one.
-  const prospects = new Map<unknown, Prospect>();
-  const set = (object: KubeObject, fate: Prospect['fate'], why?: string): void =>
-    void prospects.set(object.metadata.uid, { object, fate, why, isReleased: released.has(object.metadata.uid) });
+  const previews = new Map<unknown, ObjectPreview>();
+  const set = (object: KubeObject, fate: ObjectPreview['fate'], why?: string): void =>
+    void previews.set(object.metadata.uid, { object, fate, why, isReleased: released.has(object.metadata.uid) });
   for (const [claim, statefulSet] of await claimsOfStatefulSets(lister, deleted))
     set(claim, 'stays', `${describeObject(idOf(statefulSet))} leaves its claims`);
   for (const { object, why, goesWith } of collected)
@@ -71,9 +71,9 @@ export async function previewTeardown(context: ApplyContext, whyAllStay?: string
   }
   for (const object of deleted) set(object, protectionOf(object).verdict === 'unlessEmpty' ? 'goesIfEmpty' : 'goes');
   for (const { object } of owned)
-    if (object.metadata.deletionTimestamp && prospects.has(object.metadata.uid))
+    if (object.metadata.deletionTimestamp && previews.has(object.metadata.uid))
       set(object, 'goes', 'it is being deleted');
-  const forced = [...prospects.values()].filter(({ object, fate }) => fate === 'goes' && isContainer(object));
+  const forced = [...previews.values()].filter(({ object, fate }) => fate === 'goes' && isContainer(object));
   for (const { object } of forced) {
     const [name, contents] = [describeObject(idOf(object)), await occupancyOf(context, object, new Set(), 'all')];
     if (typeof contents === 'string') gaps.push(`${name} goes with all that is in it, and ${contents}`);
@@ -81,7 +81,7 @@ export async function previewTeardown(context: ApplyContext, whyAllStay?: string
       ...(typeof contents === 'string' ? [] : contents),
       ...(await claimsAndAppsIn(lister, object)),
     ]) {
-      const known = prospects.get(inside.metadata.uid);
+      const known = previews.get(inside.metadata.uid);
       if (known?.fate !== 'goes') set(known?.object ?? inside, 'goes', `it goes with ${name}`);
     }
   }
@@ -94,7 +94,7 @@ export async function previewTeardown(context: ApplyContext, whyAllStay?: string
     const isAllowed = (await may(context, verb, fate, 'all')) || (await may(context, verb, fate));
     return isAllowed ? [] : fate.object;
   });
-  return { prospects: [...prospects.values()], gaps, forbidden: forbidden.flat() };
+  return { previews: [...previews.values()], gaps, forbidden: forbidden.flat() };
 }
 
 /** A Namespace's occupants leave out what has an owner. A claim or an App must be named all the same. */

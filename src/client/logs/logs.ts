@@ -108,8 +108,8 @@ class LogSession {
     this.notes = notes;
   }
 
-  private withheld({ withholding }: Selection, container: Container, previous: boolean): LogNote | undefined {
-    return this.request.options.allowUnmasked ? undefined : withholding(container, previous);
+  private withheld({ whyWithheld }: Selection, container: Container, previous: boolean): LogNote | undefined {
+    return this.request.options.allowUnmasked ? undefined : whyWithheld(container, previous);
   }
 
   /** Several logs are opened at once, and each is printed whole before the next. */

@@ -10,7 +10,7 @@ import { inspect, nodesNamed, type Inspection } from '../inspection.ts';
 import type { ClusterReader } from '../reader.ts';
 import { mayHavePods } from '../view/tree.ts';
 import { containersOf, goneSteps, podsOf, type Container } from './containers.ts';
-import { readWithholding, type Withholding } from './withholding.ts';
+import { readWithholding, type WhyWithheld } from './withholding.ts';
 
 export interface LogSelector {
   /** Only the pods of this object, as `nodesNamed` takes it. */
@@ -21,7 +21,7 @@ export interface LogSelector {
 export interface Selection {
   found: Inspection;
   containers: Container[];
-  withholding: Withholding;
+  whyWithheld: WhyWithheld;
   /** What could not be listed. */
   gaps: string[];
   /** By label. */
@@ -63,7 +63,7 @@ export async function readSelection(
   else if (isBlind || (gaps.length > 0 && all.length === 0)) say(reader.gaps.join(' '), 'unread');
   else if (gaps.length > 0) say(gaps.join(' '));
   else if (all.length + steps.length === 0) say(noPods(roots, object, namespace));
-  return { found, containers, notes, gaps, withholding: await readWithholding(reader.client, found, pods) };
+  return { found, containers, notes, gaps, whyWithheld: await readWithholding(reader.client, found, pods) };
 }
 
 /** The App's kubeconfig is for the agent: it may hold a cloud identity, or an address that only the agent reaches. */

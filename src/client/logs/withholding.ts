@@ -16,7 +16,7 @@ import { mayQuoteFormerValue } from './former-values.ts';
 type Writes = NonNullable<KubeObject['metadata']['managedFields']>;
 
 /** Says why the log of a container's last or previous run cannot be masked, if that is so. */
-export type Withholding = (container: Container, previous: boolean) => LogNote | undefined;
+export type WhyWithheld = (container: Container, previous: boolean) => LogNote | undefined;
 
 /** By UID and version. */
 const knownWrites = new LRUCache<string, Writes>({ max: 1000 });
@@ -25,7 +25,7 @@ export async function readWithholding(
   client: KubeClient,
   found: Inspection,
   pods: readonly KubeObject[],
-): Promise<Withholding> {
+): Promise<WhyWithheld> {
   const secrets = secretsUsedBy(pods).flatMap((used) => found.secrets.found.get(secretKey(used)) ?? []);
   const writes = new Map(
     await mapLimited(secrets, PARALLEL_LISTS, async (secret) => [secret, await writesOf(client, secret)] as const),

@@ -13,7 +13,7 @@ import type { Channel, Group } from './state.ts';
 export const ROLLBACK_WAIT_MS = 5000;
 
 /** An App as it was seen at one moment. */
-export interface Sighting {
+export interface AppSnapshot {
   /** The App, and then its ancestors up to the one that has the outbox. */
   lineage: readonly [App, ...App[]];
   now: number;
@@ -41,8 +41,8 @@ export function wants(entries: readonly Notification[], type: EventType): boolea
   return entries.some(({ events }) => events?.includes(type) ?? true);
 }
 
-export function compose(entries: readonly Notification[], event: AppEvent, sighting: Sighting): Message | undefined {
-  const { lineage, now, cluster } = sighting;
+export function compose(entries: readonly Notification[], event: AppEvent, snapshot: AppSnapshot): Message | undefined {
+  const { lineage, now, cluster } = snapshot;
   const parent = lineage.slice(1).at(-1);
   const origin = { cluster, time: new Date(now), parent };
   const messages = entries.flatMap((entry) =>
@@ -52,20 +52,20 @@ export function compose(entries: readonly Notification[], event: AppEvent, sight
 }
 
 /** The keys of the child Apps, if a failure only passes on their health. */
-export function blamedChildren({ becauseOf }: AppEvent, sighting: Sighting): string[] | undefined {
-  return becauseOf?.every((key) => sighting.hasApp(key)) ? becauseOf : undefined;
+export function blamedChildren({ becauseOf }: AppEvent, snapshot: AppSnapshot): string[] | undefined {
+  return becauseOf?.every((key) => snapshot.hasApp(key)) ? becauseOf : undefined;
 }
 
 /** `outdated` has the revisions that the events replaced. */
-export function noteEvents(channel: Channel, events: AppEvent[], sighting: Sighting, outdated: string[]): void {
-  const key = appKey(sighting.lineage[0].metadata);
-  if (hasStoppedWaiting(sighting.lineage[0])) withdraw(channel.groups, key, 'pending');
-  for (const event of events) noteEvent(channel, replaceUnsent(channel, key, event), sighting, outdated);
+export function noteEvents(channel: Channel, events: AppEvent[], snapshot: AppSnapshot, outdated: string[]): void {
+  const key = appKey(snapshot.lineage[0].metadata);
+  if (hasStoppedWaiting(snapshot.lineage[0])) withdraw(channel.groups, key, 'pending');
+  for (const event of events) noteEvent(channel, replaceUnsent(channel, key, event), snapshot, outdated);
   const deferred = channel.deferred[key];
   // An alert tells of a state, so it also fires for an App that failed before the entry was added.
   const isMissing = takesAlerts(channel) && !(key in channel.firing);
-  const failure = deferred || isMissing ? failureOf(sighting.lineage[0]) : undefined;
-  if (failure !== undefined) noteEvent(channel, failure, sighting, outdated);
+  const failure = deferred || isMissing ? failureOf(snapshot.lineage[0]) : undefined;
+  if (failure !== undefined) noteEvent(channel, failure, snapshot, outdated);
 }
 
 /** While a message waits for those of other children, a later event of its App can make it untrue. */
@@ -79,42 +79,42 @@ function replaceUnsent({ groups }: Channel, key: string, event: AppEvent): AppEv
   return { ...event, types: ['recovery', ...types] };
 }
 
-function noteEvent(channel: Channel, event: AppEvent, sighting: Sighting, outdated: string[]): void {
+function noteEvent(channel: Channel, event: AppEvent, snapshot: AppSnapshot, outdated: string[]): void {
   const { entries } = channel;
-  const key = appKey(sighting.lineage[0].metadata);
+  const key = appKey(snapshot.lineage[0].metadata);
   const deferred = channel.deferred[key];
   const isKnown = (type: EventType): boolean =>
     (type === 'recovery' && (deferred?.wasExplained ?? false)) ||
     (type === 'revision' && (event.followsRollback ?? false) && wants(entries, 'rollback'));
   const news = { ...event, types: event.types.filter((type) => !isKnown(type)) };
-  const isLeftToChild = !(key in channel.firing) && isSentByOwnEntry(channel, news, sighting);
-  const message = isLeftToChild ? undefined : compose(entries, news, sighting);
+  const isLeftToChild = !(key in channel.firing) && isSentByOwnEntry(channel, news, snapshot);
+  const message = isLeftToChild ? undefined : compose(entries, news, snapshot);
   const forChildren = entries.filter(({ children }) => children);
-  const children = blamedChildren(event, sighting);
+  const children = blamedChildren(event, snapshot);
   if (message && children && wants(forChildren, 'failure') && !(key in channel.firing)) {
     channel.deferred[key] = { wasExplained: false, ...deferred, message, children };
     return;
   }
   if (deferred && !event.types.includes('pending')) {
     delete channel.deferred[key];
-    if (!deferred.wasExplained && !event.failed) add(channel, deferred.message, sighting.now);
+    if (!deferred.wasExplained && !event.failed) add(channel, deferred.message, snapshot.now);
   }
   if (message === undefined) return;
   // A program that follows `failure` needs that event, although a person would read the same in the rollback.
   const getsBoth = channel.receiver.type === 'webhook' && wants(entries, 'failure') && wants(entries, 'rollback');
   const failures = event.undone && event.failed ? unsentFailuresWith(channel, key) : undefined;
   if (failures && !getsBoth) delete failures.messages[key];
-  const mayRollBack = !getsBoth && event.types[0] === 'failure' && rollsBack(sighting.lineage[0]);
-  add(channel, message, sighting.now, failures?.outdated ?? outdated, mayRollBack ? ROLLBACK_WAIT_MS : 0);
+  const mayRollBack = !getsBoth && event.types[0] === 'failure' && rollsBack(snapshot.lineage[0]);
+  add(channel, message, snapshot.now, failures?.outdated ?? outdated, mayRollBack ? ROLLBACK_WAIT_MS : 0);
 }
 
 /** Whether the App, or an ancestor below the one that has this channel, names the same receiver for the event. */
-function isSentByOwnEntry({ receiver }: Channel, event: AppEvent, sighting: Sighting): boolean {
-  const [app, ...ancestors] = sighting.lineage;
-  return sighting.lineage.slice(0, -1).some(({ metadata, spec }, depth) => {
+function isSentByOwnEntry({ receiver }: Channel, event: AppEvent, snapshot: AppSnapshot): boolean {
+  const [app, ...ancestors] = snapshot.lineage;
+  return snapshot.lineage.slice(0, -1).some(({ metadata, spec }, depth) => {
     if (metadata.namespace !== ancestors.at(-1)?.metadata.namespace) return false;
     const entries = spec.notifications?.filter((entry) => isSameReceiver(entry, receiver)) ?? [];
-    return compose(entries, event, { ...sighting, lineage: [app, ...ancestors.slice(0, depth)] }) !== undefined;
+    return compose(entries, event, { ...snapshot, lineage: [app, ...ancestors.slice(0, depth)] }) !== undefined;
   });
 }
 

@@ -7,7 +7,7 @@ import { repositoryOf } from '../../api/repository-url.ts';
 import type { EventType } from '../../api/spec/notifications.ts';
 import { phaseConditionOf } from '../../api/status.ts';
 import { attempt } from '../../host/attempt.ts';
-import { blamedChildren, compose, coversChildren, wants, type Family, type Sighting } from './channel.ts';
+import { blamedChildren, compose, coversChildren, wants, type Family, type AppSnapshot } from './channel.ts';
 import { hasStoppedWaiting, lagsBehindChildren, type AppEvent } from './events.ts';
 import { afterWaitingFor, extend, PATIENT, QUIET_MS } from './groups.ts';
 import type { Message } from './message.ts';
@@ -28,16 +28,16 @@ interface Verdict {
 }
 
 /** `outdated` has the revisions that the events replaced. */
-export function noteCommits(channel: Channel, events: AppEvent[], sighting: Sighting, outdated: string[]): void {
-  const { lineage, now } = sighting;
+export function noteCommits(channel: Channel, events: AppEvent[], snapshot: AppSnapshot, outdated: string[]): void {
+  const { lineage, now } = snapshot;
   const [app, owner = app] = [lineage[0], lineage.at(-1)];
   const [key, repository] = [appKey(app.metadata), repositoryUrlOf(owner)];
   // The parent's token must reach no host that a child names.
   if (app !== owner && !isSameRepository(repositoryUrlOf(app), repository)) return forgetCommits(channel, key, now);
   for (const event of events) {
-    for (const about of messagesFor(channel, event, sighting)) {
+    for (const about of messagesFor(channel, event, snapshot)) {
       const message = { ...about, repository };
-      const [status, state] = [statusOf(channel, message), stateOf(event, sighting)];
+      const [status, state] = [statusOf(channel, message), stateOf(event, snapshot)];
       if (state === 'success') noteSameAs(channel, status, app);
       const change = state === 'pending' ? app.status?.pending?.id : undefined;
       take(channel, status, { key, state, message, change }, now, outdated);
@@ -87,14 +87,14 @@ function isSameRepository(one: string | undefined, other: string | undefined): b
 }
 
 /** One for each commit that the event is about. Every event counts, and `events` only selects what is posted. */
-function messagesFor(channel: Channel, event: AppEvent, sighting: Sighting): Message[] {
-  const { hold, pending } = sighting.lineage[0].status ?? {};
+function messagesFor(channel: Channel, event: AppEvent, snapshot: AppSnapshot): Message[] {
+  const { hold, pending } = snapshot.lineage[0].status ?? {};
   const entries = channel.entries.map((entry) => ({ ...entry, events: undefined }));
   // No deploy would end the pending status of a commit whose removals wait.
   if (event.types.includes('pending') && isPendingPrune(pending)) return [];
-  if (event.undone === undefined) return [compose(entries, event, sighting) ?? []].flat();
+  if (event.undone === undefined) return [compose(entries, event, snapshot) ?? []].flat();
   const about = (revision: string | undefined): Message[] =>
-    [compose(entries, { ...event, revision }, sighting) ?? []].flat();
+    [compose(entries, { ...event, revision }, snapshot) ?? []].flat();
   // A person who undoes only an image or a value leaves the commit deployed.
   const [running] = event.failed ? [] : about(hold?.revision).map(commitOf);
   const undone = event.undone.flatMap(about).filter((message) => commitOf(message) !== running);
@@ -120,9 +120,9 @@ function commitOf({ version }: Message): string {
 }
 
 /** A parent sees the commit that fixes its children before they do, and is unhealthy on it until then. */
-function stateOf(event: AppEvent, sighting: Sighting): CommitState {
+function stateOf(event: AppEvent, snapshot: AppSnapshot): CommitState {
   if (event.undone !== undefined) return 'rollback';
-  if (event.failed) return blamedChildren(event, sighting) ? 'childFailure' : 'failure';
+  if (event.failed) return blamedChildren(event, snapshot) ? 'childFailure' : 'failure';
   return event.types.includes('pending') ? 'pending' : 'success';
 }
 

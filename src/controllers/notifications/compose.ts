@@ -20,7 +20,7 @@ const MAX_TRIGGER_LENGTH = 400;
 const MAX_LABEL_LENGTH = 63;
 
 /** What has happened to an App. The details of `pending` and `rollback` are read from its status. */
-export interface Occurrence {
+export interface EventFacts {
   /** The most important first. A receiver gets the first that it wants. */
   types: readonly EventType[];
   failed: boolean;
@@ -40,7 +40,7 @@ export interface Origin {
 }
 
 /** The message that an entry of `notifications` gets, if any. */
-export function messageFor(entry: Notification, app: App, what: Occurrence, origin: Origin): Message | undefined {
+export function messageFor(entry: Notification, app: App, what: EventFacts, origin: Origin): Message | undefined {
   const { events, closingEvents = [], takes } = RECEIVERS[entry.type];
   const isWanted = (type: EventType): boolean =>
     events.includes(type) && (closingEvents.includes(type) || (entry.events?.includes(type) ?? true));
@@ -48,7 +48,7 @@ export function messageFor(entry: Notification, app: App, what: Occurrence, orig
   return messages.find((message) => takes(message, what.unchanged));
 }
 
-export function messageOf(app: App, event: EventType, what: Occurrence, { cluster, time, parent }: Origin): Message {
+export function messageOf(app: App, event: EventType, what: EventFacts, { cluster, time, parent }: Origin): Message {
   const nameOf = ({ metadata: { namespace, name } }: App): Message['app'] => ({ namespace, name });
   const { pending, hold } = app.status ?? {};
   const common: Message = {
@@ -79,7 +79,7 @@ export function isRevisionsFault(failure: string): boolean {
   return !/^(fetch|access|teardown):/.test(failure);
 }
 
-function resultDetails(app: App, { revision, message, failed, unchanged }: Occurrence): Partial<Message> {
+function resultDetails(app: App, { revision, message, failed, unchanged }: EventFacts): Partial<Message> {
   if (revision === undefined || (failed && !isRevisionsFault(message))) return {};
   const [last] = app.status?.history ?? [];
   const entry = last?.revision === revision ? last : undefined;

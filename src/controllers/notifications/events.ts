@@ -9,7 +9,7 @@ import type { EventType } from '../../api/spec/notifications.ts';
 import { type AppStatus, type Hold, phaseConditionOf } from '../../api/status.ts';
 import { describeNotice } from '../../app/status/status.ts';
 import { backingName } from '../definitions/backing.ts';
-import { isRevisionsFault, type Occurrence } from './compose.ts';
+import { isRevisionsFault, type EventFacts } from './compose.ts';
 import type { Notified } from './state.ts';
 
 /** A window or a soak that ends sooner than this is routine. */
@@ -17,7 +17,7 @@ const LONG_WAIT_MS = 15 * 60_000;
 /** A release and a prune can take turns in `status.pending`. */
 const REMEMBERED_CHANGES = 2;
 
-export interface AppEvent extends Occurrence {
+export interface AppEvent extends EventFacts {
   /** For a rollback, the revisions that it undid. */
   undone?: string[];
   /** The App runs what a rollback returned to, which whoever hears of rollbacks knows already. */
@@ -28,7 +28,7 @@ export interface AppEvent extends Occurrence {
 
 type Result = Omit<AppEvent, 'types' | 'unchanged'>;
 
-export interface Step {
+export interface NewEvents {
   notified: Notified;
   events: AppEvent[];
 }
@@ -43,7 +43,7 @@ export function baselineOf(app: App): Notified {
 }
 
 /** The events since `notified`, the earliest first. */
-export function eventsOf(notified: Notified, app: App, now: number): Step {
+export function eventsOf(notified: Notified, app: App, now: number): NewEvents {
   const rollback = rollbackSince(notified, app);
   const result = resultSince(rollback.notified, app);
   const pending = pendingSince(result.notified, app.status ?? {}, now);
@@ -98,7 +98,7 @@ function culpritsOf({ components = [] }: AppStatus): string[] | undefined {
 }
 
 /** A failure is one event for each revision, however often it is retried and however its message changes. */
-function resultSince(before: Notified, app: App): Step {
+function resultSince(before: Notified, app: App): NewEvents {
   const result = resultOf(app.status);
   if (result === undefined) return restoredSince(before, app);
   const { failed, revision } = result;
@@ -117,7 +117,7 @@ function resultSince(before: Notified, app: App): Step {
 }
 
 /** An automatic rollback that failed at first, and then succeeded, must not leave the good commit marked as failed. */
-function restoredSince(before: Notified, app: App): Step {
+function restoredSince(before: Notified, app: App): NewEvents {
   const { hold, appliedDigest: digest } = app.status ?? {};
   if (hold === undefined || phaseConditionOf(app.status)?.reason !== 'RolledBack')
     return { notified: before, events: [] };
@@ -127,7 +127,7 @@ function restoredSince(before: Notified, app: App): Step {
   return { notified: { ...before, revision, digest }, events: wasBlamed ? [{ ...restored, types: ['revision'] }] : [] };
 }
 
-function rollbackSince(before: Notified, app: App): Step {
+function rollbackSince(before: Notified, app: App): NewEvents {
   const { hold } = app.status ?? {};
   const id = hold && `${hold.number} ${hold.since}`;
   if (hold === undefined || id === before.rollback) return { notified: before, events: [] };
@@ -163,7 +163,7 @@ function rollbackOf(app: App, hold: Hold): Result {
   return { failed: true, revision, undone, reason, message: cause ?? `${revision} failed with ${reason}` };
 }
 
-function pendingSince(before: Notified, status: AppStatus, now: number): Step {
+function pendingSince(before: Notified, status: AppStatus, now: number): NewEvents {
   const { pending, verification } = status;
   if (pending === undefined || before.pending?.includes(pending.id)) return { notified: before, events: [] };
   const { id, revision, reason, summary: message, nextWindow } = pending;

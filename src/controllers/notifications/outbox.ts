@@ -8,7 +8,7 @@ import {
   isSameReceiver,
   noteEvents,
   releaseMessages,
-  type Sighting,
+  type AppSnapshot,
 } from './channel.ts';
 import { forgetCommits, noteCommits, releaseCommits } from './commits.ts';
 import { baselineOf, eventsOf } from './events.ts';
@@ -53,8 +53,8 @@ export function configure(outbox: Outbox, key: string, app: App | undefined, now
  * Notes the events in an App's status. If the outbox does not know the App, what `earlier` shows is no news.
  * Returns whether there was an event that matters to a receiver.
  */
-export function observe(outbox: Outbox, sighting: Sighting, earlier: App | undefined): boolean {
-  const { lineage, now } = sighting;
+export function observe(outbox: Outbox, snapshot: AppSnapshot, earlier: App | undefined): boolean {
+  const { lineage, now } = snapshot;
   const [app, parent] = lineage;
   const key = appKey(app.metadata);
   if (key in outbox.apps && outbox.apps[key]?.uid !== app.metadata.uid) forget(outbox, key, now);
@@ -66,7 +66,7 @@ export function observe(outbox: Outbox, sighting: Sighting, earlier: App | undef
   const newest = new Set(events.flatMap(({ revision }) => revision?.split(',') ?? []));
   const outdated = before.revision?.split(',').filter((part) => !newest.has(part)) ?? [];
   for (const channel of outbox.channels) {
-    (takesCommits(channel) ? noteCommits : noteEvents)(channel, events, sighting, outdated);
+    (takesCommits(channel) ? noteCommits : noteEvents)(channel, events, snapshot, outdated);
     explainFailures(channel, { hasFailed: (other) => hasFailed(outbox, other) }, now);
   }
   // A commit to a monorepo leaves most Apps as they are, and must not rewrite the outbox of each.

@@ -143,8 +143,8 @@ export class OutboxRunner {
     // All that has happened to a child is news, unless the child is older than the entry that covers it.
     const isOld = isOwn || Date.parse(app.metadata.creationTimestamp ?? '') + 1000 <= (state.childrenSince ?? 0);
     const hasApp = (other: string): boolean => this.context.services.apps.get(other) !== undefined;
-    const sighting = { lineage, now: Date.now(), cluster: this.context.clusterName, hasApp };
-    this.change(key, () => observe(state, sighting, isOld ? (before ?? app) : undefined));
+    const snapshot = { lineage, now: Date.now(), cluster: this.context.clusterName, hasApp };
+    this.change(key, () => observe(state, snapshot, isOld ? (before ?? app) : undefined));
     // A restart would find the same baseline, until the status changes. Only this agent's writes wait for the outbox.
     if (!isKnown && isOwn) saves.noteLazily(key);
     else if (!isKnown) saves.note(key);

@@ -10,7 +10,7 @@ import { shownStatusOf, summaryOf, verifiedAppOf } from '../../client/view/summa
 import { nameKey } from '../../client/view/tree.ts';
 import type { FleetRow, StageLink } from './protocol.ts';
 
-interface Made {
+interface CachedRow {
   app: App | undefined;
   /** Without a parent. */
   row: FleetRow;
@@ -18,22 +18,22 @@ interface Made {
   asChild?: { row: FleetRow; parent: string; scope: string };
 }
 
-const made = new WeakMap<App | Instance, Made>();
+const cachedRows = new WeakMap<App | Instance, CachedRow>();
 const inventories = new WeakMap<App, ReadonlySet<string> | undefined>();
 
 /** The rows by their keys. An instance is listed instead of its App. A row that has not changed is the same object. */
 export function fleetRows(apps: readonly App[], instances: readonly Instance[]): Map<string, FleetRow> {
   const byKey = new Map<string, App>();
-  for (const app of apps) byKey.set(madeFrom(app, app).row.key, app);
+  for (const app of apps) byKey.set(cachedRowOf(app, app).row.key, app);
   const rows = new Map<string, FleetRow>();
-  const add = ({ row, asChild }: Made): void => {
+  const add = ({ row, asChild }: CachedRow): void => {
     const isChild = asChild !== undefined && mayHaveDeployed(byKey.get(asChild.parent), asChild.scope);
     rows.set(row.key, isChild ? asChild.row : row);
   };
-  for (const app of apps) add(madeFrom(app, app));
+  for (const app of apps) add(cachedRowOf(app, app));
   for (const instance of instances) {
     const address = instance.status?.app;
-    add(madeFrom(instance, verifiedAppOf(instance, address && byKey.get(appKey(address)))));
+    add(cachedRowOf(instance, verifiedAppOf(instance, address && byKey.get(appKey(address)))));
   }
   for (const row of rows.values()) if (row.from && row.state === 'Ready') rows.set(row.key, withWait(row, rows));
   return rows;
@@ -61,15 +61,15 @@ function mayHaveDeployed(parent: App | undefined, scope: string): boolean {
   return inventories.get(parent)?.has(scope) ?? true;
 }
 
-function madeFrom(object: App | Instance, app: App | undefined): Made {
-  const known = made.get(object);
+function cachedRowOf(object: App | Instance, app: App | undefined): CachedRow {
+  const known = cachedRows.get(object);
   if (known !== undefined && known.app === app) return known;
   const row = rowOf(object, app);
   const [parent, id] = [provenOwnerOf(object), idOf(object)];
   // A root App that manages itself is nobody's child.
   const isChild = parent !== undefined && parent !== row.key;
   const asChild = isChild ? { row: { ...row, parent }, parent, scope: `${kindKey(id)}/${id.namespace}` } : undefined;
-  made.set(object, { app, row, asChild });
+  cachedRows.set(object, { app, row, asChild });
   return { app, row, asChild };
 }
 

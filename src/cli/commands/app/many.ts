@@ -27,7 +27,7 @@ export interface SelectFlags extends OutputFlags {
   allNamespaces?: boolean;
 }
 
-export interface Steered extends RequestResult {
+export interface AppResult extends RequestResult {
   /** The App as it was last seen, or the instance if its App was not reached. */
   object: Target['object'];
 }
@@ -53,12 +53,12 @@ export function assertOneChoice(reference: string | undefined, flags: SelectFlag
 export async function steerMany(
   cluster: ClusterSession,
   flags: SelectFlags,
-  steer: (target: Target, limit: Limit) => Promise<Steered>,
+  steer: (target: Target, limit: Limit) => Promise<AppResult>,
 ): Promise<void> {
   const slots = new Slots(PARALLEL_REQUESTS);
   const limit: Limit = (requests) => slots.run('', 'deploy', requests);
   const steerOne = async (target: Target): Promise<Row> => {
-    const failed = (error: unknown): Steered => ({ ...failure(messageOf(error)), object: target.object });
+    const failed = (error: unknown): AppResult => ({ ...failure(messageOf(error)), object: target.object });
     const { object, result, message } = await steer(target, limit).catch(failed);
     const { kind, metadata } = target.object;
     const line = oneLine(`${kind} ${appKey(metadata)}: ${message}`);

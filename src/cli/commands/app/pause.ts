@@ -10,9 +10,9 @@ import type { KubeClient } from '../../../kube/client.ts';
 import { APPS } from '../../../kube/resources.ts';
 import { printApp } from '../../cluster/request.ts';
 import { appOf, findApp, withCluster } from '../../cluster/target.ts';
-import { assertOneChoice, steerMany, type SelectFlags, type Steered } from './many.ts';
+import { assertOneChoice, steerMany, type SelectFlags, type AppResult } from './many.ts';
 
-type Change = (client: KubeClient, app: App) => Promise<Steered>;
+type Change = (client: KubeClient, app: App) => Promise<AppResult>;
 
 export function runPause(reference: string | undefined, flags: SelectFlags): Promise<void> {
   return runChange(pauseApp, reference, flags);
@@ -35,21 +35,21 @@ async function runChange(change: Change, reference: string | undefined, flags: S
   });
 }
 
-async function pauseApp(client: KubeClient, app: App): Promise<Steered> {
+async function pauseApp(client: KubeClient, app: App): Promise<AppResult> {
   if (app.spec.paused) return succeeded(app, 'already paused');
   const paused = await send(client, app, pause.plan(app, {}));
   assertLasts(app, ['paused']);
   return succeeded(paused, 'paused');
 }
 
-async function resumeNamed(client: KubeClient, app: App): Promise<Steered> {
+async function resumeNamed(client: KubeClient, app: App): Promise<AppResult> {
   const resumed = await send(client, app, resume.plan(app, {}));
   assertLasts(app, stopsOf(app));
   return succeeded(resumed, 'resumed');
 }
 
 /** Leaves a hold alone: whoever resumes many Apps may not know that one was rolled back from a bad revision. */
-async function resumeSelected(client: KubeClient, listed: App): Promise<Steered> {
+async function resumeSelected(client: KubeClient, listed: App): Promise<AppResult> {
   // Among many Apps the list may be a minute old, and a hold may have begun since.
   const app = stopsOf(listed).length > 0 ? await client.get<App>(APPS, listed.metadata) : listed;
   if (app === undefined) throw new Error('the App was deleted');
@@ -75,6 +75,6 @@ function assertLasts(app: App, fields: readonly string[]): void {
   if (undone !== undefined) throw new Error(undone);
 }
 
-function succeeded(object: App, message: string): Steered {
+function succeeded(object: App, message: string): AppResult {
   return { object, result: 'Succeeded', message };
 }

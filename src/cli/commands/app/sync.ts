@@ -7,7 +7,7 @@ import { named } from '../../../kube/lists.ts';
 import { followRequest, printProgress, printResult, timedOut } from '../../cluster/request.ts';
 import { appOf, findTarget, withCluster, type ClusterSession, type Target } from '../../cluster/target.ts';
 import type { FollowFlags } from '../../flags.ts';
-import { assertOneChoice, steerMany, type Limit, type SelectFlags, type Steered } from './many.ts';
+import { assertOneChoice, steerMany, type Limit, type SelectFlags, type AppResult } from './many.ts';
 
 type SyncFlags = FollowFlags & SelectFlags & { force?: boolean };
 
@@ -37,7 +37,7 @@ async function syncOne(
   found: Target,
   { wait, force }: SyncFlags,
   { until, limit, onLine }: { until: Until; limit: Limit; onLine?: (line: string) => void },
-): Promise<Steered> {
+): Promise<AppResult> {
   // Wait for the last edit of an instance to reach its App, because pipelines sync right after an edit.
   const object =
     isApp(found.object) || !wait ? found.object : await until(found, (one) => (isObserved(one) ? one : undefined));

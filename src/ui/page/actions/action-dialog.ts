@@ -13,7 +13,7 @@ const CHOICE_LABELS: Readonly<Record<string, string>> = {
   run: 'Plan',
 };
 
-export interface Surroundings {
+export interface DialogContext {
   cluster: string;
   /** Why the page is stale. That blocks nothing: a failing kind must not keep anyone from rolling back. */
   staleness: string | undefined;
@@ -23,14 +23,14 @@ export interface Surroundings {
 }
 
 /** The content of the dialog, which says what an action will do, asks, and then shows the result. */
-export function dialogContent(action: Action, around: Surroundings): Content {
+export function dialogContent(action: Action, context: DialogContext): Content {
   const { name, target, confirmation, outcome } = action;
   const { app, remote, proposal } = confirmation ?? {};
   const isInstance = target.kind !== 'App.towline.dev';
   const place = factList([
     { label: target.kind.split('.')[0] ?? '', value: `${target.namespace}/${target.name}` },
     { label: 'Its App', value: (isInstance && app) || '' },
-    { label: 'Cluster', value: around.cluster },
+    { label: 'Cluster', value: context.cluster },
     { label: 'Deploys to', value: remote ? `the cluster in the Secret ${remote}` : '' },
     { label: 'Cause', value: describeCauses(proposal?.pending?.causes, proposal?.pending?.revision) },
   ]);
@@ -48,11 +48,11 @@ export function dialogContent(action: Action, around: Surroundings): Content {
       h('h2', { id: 'action-title', tabindex: '-1', autofocus: true }, proposal?.title ?? ACTION_LABELS[name]),
     ),
     h('div.body.stack', { tabindex: '0', 'aria-busy': `${action.isLoading}` }, body),
-    footerOf(action, around),
+    footerOf(action, context),
   ];
 }
 
-function footerOf(action: Action, { staleness, isOutdated, close }: Surroundings): View {
+function footerOf(action: Action, { staleness, isOutdated, close }: DialogContext): View {
   const { name, confirmation, outcome, error, isLoading } = action;
   const obstacle = [
     error && `What would happen could not be read: ${error}`,

@@ -73,7 +73,7 @@ export class Actions {
     const { opened: action, connection } = this;
     const basis = offered?.offers.find((offer) => offer.action === action?.name)?.basis;
     const { cluster, error, state } = connection;
-    const around = {
+    const context = {
       cluster,
       staleness: error,
       // A confirmation is newer than a stale page.
@@ -87,7 +87,7 @@ export class Actions {
       this.opened = undefined;
       this.redraw();
     };
-    const content = action && h('div', { key: `${this.openings}` }, dialogContent(action, around));
+    const content = action && h('div', { key: `${this.openings}` }, dialogContent(action, context));
     return h('dialog.confirm.box', { key: keyOf(target), 'aria-labelledby': 'action-title', onclose }, content);
   }
 

@@ -1,6 +1,6 @@
 // Whether a Namespace or CRD goes depends on all the teardowns of one deletion.
 import { idOf, kindKeyOf, objectKey, type KubeObject } from '../../../../api/object.ts';
-import type { Prospect } from '../../../../apply/preview/teardown.ts';
+import type { ObjectPreview } from '../../../../apply/preview/teardown.ts';
 import { contains, CRD_KIND, isContainer } from '../../../../apply/protection.ts';
 import { describeOccupants, occupancyOf } from '../../../../apply/removal/occupancy.ts';
 import { nameOf } from '../../../output/format.ts';
@@ -11,18 +11,18 @@ export async function settleContainers(teardowns: readonly Teardown[]): Promise<
   for (const cluster of new Set(teardowns.map(({ context }) => context?.cluster.name))) {
     const placed = teardowns
       .filter(({ context }) => context?.cluster.name === cluster)
-      .flatMap((teardown) => teardown.prospects.map((prospect) => ({ teardown, prospect, ...prospect })));
+      .flatMap((teardown) => teardown.previews.map((preview) => ({ teardown, preview, ...preview })));
     const forced = placed.filter(({ fate, object }) => fate === 'goes' && isContainer(object));
-    for (const { prospect, fate, object } of placed) {
+    for (const { preview, fate, object } of placed) {
       const container = fate === 'stays' && forced.find((one) => contains(one.object, idOf(object)));
-      if (container) Object.assign(prospect, { fate: 'goes', why: `it goes with ${nameOf(container.object)}` });
+      if (container) Object.assign(preview, { fate: 'goes', why: `it goes with ${nameOf(container.object)}` });
     }
     // By object key, the teardowns that surely delete it. An object that only may go has none.
     const deleters = new Map<string, Teardown[]>();
-    for (const { prospect, teardown } of placed) {
-      const key = keyOf(prospect.object);
-      if (prospect.fate === 'goes') deleters.set(key, [...(deleters.get(key) ?? []), teardown]);
-      else if (prospect.fate === 'unknown') deleters.set(key, deleters.get(key) ?? []);
+    for (const { preview, teardown } of placed) {
+      const key = keyOf(preview.object);
+      if (preview.fate === 'goes') deleters.set(key, [...(deleters.get(key) ?? []), teardown]);
+      else if (preview.fate === 'unknown') deleters.set(key, deleters.get(key) ?? []);
     }
     // The App of an instance is gone before the instance.
     for (const teardown of teardowns) {
@@ -30,10 +30,10 @@ export async function settleContainers(teardowns: readonly Teardown[]): Promise<
         deleters.set(keyOf(teardown.app), [teardown.parent]);
     }
     const released = placed
-      .filter(({ prospect }) => prospect.isReleased && prospect.fate === 'stays')
+      .filter(({ preview }) => preview.isReleased && preview.fate === 'stays')
       .map(({ object }) => object);
-    for (const { teardown, prospect } of placed.filter(({ fate }) => fate === 'goesIfEmpty'))
-      Object.assign(prospect, await fateOfContainer(teardown, prospect.object, deleters, released));
+    for (const { teardown, preview } of placed.filter(({ fate }) => fate === 'goesIfEmpty'))
+      Object.assign(preview, await fateOfContainer(teardown, preview.object, deleters, released));
   }
 }
 
@@ -48,7 +48,7 @@ async function fateOfContainer(
   container: KubeObject,
   deleters: ReadonlyMap<string, readonly Teardown[]>,
   released: readonly KubeObject[],
-): Promise<Pick<Prospect, 'fate' | 'why'>> {
+): Promise<Pick<ObjectPreview, 'fate' | 'why'>> {
   const { context, rightsNote } = teardown;
   const contents = context ? await occupancyOf(context, container, new Set(), 'all') : '';
   // The agent keeps what the App's account cannot look into, but that account may see more than the user does.

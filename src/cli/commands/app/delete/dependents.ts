@@ -1,4 +1,4 @@
-import type { Prospect } from '../../../../apply/preview/teardown.ts';
+import type { ObjectPreview } from '../../../../apply/preview/teardown.ts';
 import { isContainer } from '../../../../apply/protection.ts';
 import { isApp } from '../../../../client/kinds.ts';
 import { groupBy } from '../../../../host/groups.ts';
@@ -10,24 +10,24 @@ import type { Teardown } from './survey.ts';
  * collector takes what another App of the same deletion keeps.
  */
 export function settleDependents(teardowns: readonly Teardown[]): void {
-  const all = teardowns.flatMap(({ prospects, gaps }) => prospects.map((prospect) => ({ prospect, gaps })));
-  const uidOf = ({ object }: Prospect): string | undefined => object.metadata.uid;
-  const released = new Set(all.filter(({ prospect }) => prospect.isReleased).map(({ prospect }) => uidOf(prospect)));
-  const kept = all.filter(({ prospect }) => prospect.fate === 'stays' && !released.has(uidOf(prospect)));
+  const all = teardowns.flatMap(({ previews, gaps }) => previews.map((preview) => ({ preview, gaps })));
+  const uidOf = ({ object }: ObjectPreview): string | undefined => object.metadata.uid;
+  const released = new Set(all.filter(({ preview }) => preview.isReleased).map(({ preview }) => uidOf(preview)));
+  const kept = all.filter(({ preview }) => preview.fate === 'stays' && !released.has(uidOf(preview)));
   const byOwner = groupBy(
-    kept.flatMap((one) => (one.prospect.object.metadata.ownerReferences ?? []).map(({ uid }) => ({ uid, ...one }))),
+    kept.flatMap((one) => (one.preview.object.metadata.ownerReferences ?? []).map(({ uid }) => ({ uid, ...one }))),
     ({ uid }): string | undefined => uid,
   );
   const going = new Map(
-    all.filter(({ prospect }) => prospect.fate === 'goes').map(({ prospect }) => [uidOf(prospect), prospect.object]),
+    all.filter(({ preview }) => preview.fate === 'goes').map(({ preview }) => [uidOf(preview), preview.object]),
   );
   // The loop also visits the entries that it adds.
   for (const [uid, owner] of going) {
-    for (const { prospect, gaps } of byOwner.get(uid) ?? []) {
-      const { object, fate } = prospect;
+    for (const { preview, gaps } of byOwner.get(uid) ?? []) {
+      const { object, fate } = preview;
       if (fate === 'goes' || !object.metadata.ownerReferences?.every((other) => going.has(other.uid))) continue;
-      Object.assign(prospect, { fate: 'goes', why: `it goes with ${nameOf(owner)}` });
-      going.set(uidOf(prospect), object);
+      Object.assign(preview, { fate: 'goes', why: `it goes with ${nameOf(owner)}` });
+      going.set(uidOf(preview), object);
       if (isContainer(object) || isApp(object)) gaps.push(`what goes with ${nameOf(object)}`);
     }
   }

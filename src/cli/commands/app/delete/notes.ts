@@ -71,8 +71,8 @@ export async function notesAround(
   teardowns: readonly [Teardown, ...Teardown[]],
 ): Promise<string[]> {
   const [{ object }] = teardowns;
-  const local = teardowns.filter(({ context }) => !context?.owner.remote).flatMap(({ prospects }) => prospects);
-  const going = local.filter(({ fate }) => fate === 'goes').map((prospect) => prospect.object);
+  const local = teardowns.filter(({ context }) => !context?.owner.remote).flatMap(({ previews }) => previews);
+  const going = local.filter(({ fate }) => fate === 'goes').map((preview) => preview.object);
   const deleted = new Set(teardowns.flatMap(({ app }) => (app ? appKey(app.metadata) : [])));
   const { namespace } = object.metadata;
   const everywhere = await ignoreCodes([403], client.list<App>(APPS));

@@ -5,7 +5,7 @@ import type { KubeObject } from '../../../../api/object.ts';
 import { dataOf, type References } from '../../../../api/references.ts';
 import { parseAppSpec } from '../../../../api/spec/app.ts';
 import { PARALLEL_OBJECTS } from '../../../../apply/context.ts';
-import { previewTeardown, type Prospect } from '../../../../apply/preview/teardown.ts';
+import { previewTeardown, type ObjectPreview } from '../../../../apply/preview/teardown.ts';
 import { isChildKind } from '../../../../apply/removal/children.ts';
 import { mapLimited } from '../../../../host/concurrency.ts';
 import { SECRETS } from '../../../../kube/resources.ts';
@@ -28,7 +28,7 @@ export interface Teardown {
   context?: DryRunContext;
   /** Set if the preview has the user's rights in place of the App's. */
   rightsNote?: string;
-  prospects: Prospect[];
+  previews: ObjectPreview[];
   /** What could not be read. */
   gaps: string[];
   notes: string[];
@@ -68,7 +68,7 @@ export function surveyDeletion(
 }
 
 function teardownOf(object: KubeObject, parent?: Teardown): Teardown {
-  return { object, parent, prospects: [], gaps: [], notes: [] };
+  return { object, parent, previews: [], gaps: [], notes: [] };
 }
 
 async function preview(cluster: ClusterSession, open: OpenDryRun, teardown: Teardown, orphan: boolean): Promise<void> {
@@ -83,8 +83,8 @@ async function preview(cluster: ClusterSession, open: OpenDryRun, teardown: Tear
     references: await kubeconfigOf(cluster, app),
   });
   const whyAllStay = orphan ? '--orphan leaves it' : spec.noopDelete ? 'the App has noopDelete' : undefined;
-  const { prospects, gaps, forbidden } = await previewTeardown(context, whyAllStay);
-  Object.assign(teardown, { context, rightsNote, prospects, gaps });
+  const { previews, gaps, forbidden } = await previewTeardown(context, whyAllStay);
+  Object.assign(teardown, { context, rightsNote, previews, gaps });
   teardown.notes = await notesOn(cluster, context, { forbidden, rightsNote, isTornDown: !whyAllStay });
 }
 
@@ -106,9 +106,9 @@ async function kubeconfigOf({ client }: ClusterSession, { metadata, spec }: App)
 }
 
 async function childrenOf(teardown: Teardown): Promise<Teardown[]> {
-  const { context, prospects, gaps } = teardown;
+  const { context, previews, gaps } = teardown;
   const apis = await context?.cluster.discovery.apis();
-  const children = prospects
+  const children = previews
     .filter(({ fate, object }) => fate === 'goes' && isChildKind(apis?.find(object.apiVersion, object.kind)))
     .map(({ object }) => object);
   if (!context?.owner.remote) return children.map((object) => teardownOf(object, teardown));

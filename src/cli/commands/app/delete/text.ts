@@ -1,5 +1,5 @@
 import { compareText } from '../../../../api/wording.ts';
-import type { Prospect } from '../../../../apply/preview/teardown.ts';
+import type { ObjectPreview } from '../../../../apply/preview/teardown.ts';
 import { nameOf } from '../../../output/format.ts';
 import { oneLine } from '../../../output/terminal.ts';
 import type { Teardown } from './survey.ts';
@@ -11,8 +11,8 @@ const ORDER: readonly string[] = Object.values(LABELS);
 export function describeDeletion(teardowns: readonly Teardown[], notes: readonly string[]): string[] {
   const count = (label: string): number =>
     new Set(
-      teardowns.flatMap(({ prospects }) =>
-        prospects.filter(({ fate }) => LABELS[fate] === label).map(({ object }) => object.metadata.uid),
+      teardowns.flatMap(({ previews }) =>
+        previews.filter(({ fate }) => LABELS[fate] === label).map(({ object }) => object.metadata.uid),
       ),
     ).size;
   const [goes, mayGo, stays] = [count('goes'), count('may go'), count('stays')];
@@ -26,12 +26,12 @@ export function describeDeletion(teardowns: readonly Teardown[], notes: readonly
   ];
 }
 
-function sectionOf({ object, parent, prospects, gaps, notes }: Teardown): string[] {
+function sectionOf({ object, parent, previews, gaps, notes }: Teardown): string[] {
   const row = (label: string, text: string): string => `  ${label.padEnd(7)}  ${oneLine(text)}`;
-  const byFate = (a: Prospect, b: Prospect): number =>
+  const byFate = (a: ObjectPreview, b: ObjectPreview): number =>
     ORDER.indexOf(LABELS[a.fate]) - ORDER.indexOf(LABELS[b.fate]) || compareText(nameOf(a.object), nameOf(b.object));
   const rows = [
-    ...[...prospects]
+    ...[...previews]
       .sort(byFate)
       .map((one) => row(LABELS[one.fate], nameOf(one.object) + (one.why ? `: ${one.why}` : ''))),
     ...[...gaps].sort().map((gap) => row('unknown', gap)),

@@ -12,27 +12,27 @@ const UNKNOWN = 'its data may be lost: you may not read its volume';
 
 /** Says what becomes of the data of each claim and volume that goes. Kubernetes deletes a kept volume with its data. */
 export async function settleVolumes(teardowns: readonly Teardown[]): Promise<void> {
-  const storage = teardowns.flatMap(({ context, prospects }) =>
-    prospects
+  const storage = teardowns.flatMap(({ context, previews }) =>
+    previews
       .filter(({ object }) => [CLAIMS.kind, VOLUMES.kind].includes(kindKeyOf(object)))
-      .flatMap((prospect) => (context ? { prospect, client: context.cluster.client } : [])),
+      .flatMap((preview) => (context ? { preview, client: context.cluster.client } : [])),
   );
-  const going = storage.filter(({ prospect }) => prospect.fate === 'goes');
+  const going = storage.filter(({ preview }) => preview.fate === 'goes');
   const claimOfLost = new Map<unknown, KubeObject>();
-  await mapLimited(going, PARALLEL_OBJECTS, async ({ prospect, client }) => {
+  await mapLimited(going, PARALLEL_OBJECTS, async ({ preview, client }) => {
     const describeData = async (): Promise<string> => {
-      const volume = await volumeOf(client, prospect.object);
+      const volume = await volumeOf(client, preview.object);
       if (volume === undefined) return 'it has no volume';
       const isRetained = textAt(volume, 'spec', 'persistentVolumeReclaimPolicy') === 'Retain';
-      if (!isRetained) claimOfLost.set(volume.metadata.uid, prospect.object);
+      if (!isRetained) claimOfLost.set(volume.metadata.uid, preview.object);
       return `the data of the volume ${volume.metadata.name} ${isRetained ? 'is retained' : 'IS LOST'}`;
     };
     const data = (await ignoreCodes([403], describeData())) ?? UNKNOWN;
-    prospect.why = prospect.why === undefined ? data : `${prospect.why}; ${data}`;
+    preview.why = preview.why === undefined ? data : `${preview.why}; ${data}`;
   });
-  for (const { prospect } of storage) {
-    const claim = prospect.fate === 'stays' && claimOfLost.get(prospect.object.metadata.uid);
-    if (claim) Object.assign(prospect, { fate: 'goes', why: `it goes with ${nameOf(claim)}` });
+  for (const { preview } of storage) {
+    const claim = preview.fate === 'stays' && claimOfLost.get(preview.object.metadata.uid);
+    if (claim) Object.assign(preview, { fate: 'goes', why: `it goes with ${nameOf(claim)}` });
   }
 }
 

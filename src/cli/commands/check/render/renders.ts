@@ -37,7 +37,7 @@ export interface AppRender {
 }
 
 /** What a render may read on one side. */
-export interface Surroundings {
+export interface SideInputs {
   tree: Required<FileTree>;
   /** The Secret or ConfigMap with this key, in the cluster that holds the App. */
   find: (key: string) => KubeObject | undefined;
@@ -65,12 +65,12 @@ export class Renders {
     return git !== undefined && isRemoteOf(this.checkout, git.url) && !isAtOtherRef(this.checkout, git, this.target);
   }
 
-  of({ metadata }: App, spec: AppSpec, around: Surroundings): Promise<AppRender> {
+  of({ metadata }: App, spec: AppSpec, inputs: SideInputs): Promise<AppRender> {
     const key = digestOf([metadata, spec]);
     const known = this.known.get(key) ?? { renders: [], turns: new Sequence() };
     this.known.set(key, known);
     // Two clusters may have the same App. With a render each, one would differ from the render that the base reuses.
-    return known.turns.run(() => this.reusedOrNew(known.renders, metadata, spec, around));
+    return known.turns.run(() => this.reusedOrNew(known.renders, metadata, spec, inputs));
   }
 
   async close(): Promise<void> {
@@ -81,14 +81,14 @@ export class Renders {
     earlier: AppRender[],
     metadata: App['metadata'],
     spec: AppSpec,
-    around: Surroundings,
+    inputs: SideInputs,
   ): Promise<AppRender> {
     this.signal.throwIfAborted();
     for (const render of earlier) {
-      const hasSame = [...render.references].every(([name, was]) => digestOf([was]) === digestOf([around.find(name)]));
-      if (hasSame && (await render.reads.areSameIn(around.tree))) return render;
+      const hasSame = [...render.references].every(([name, was]) => digestOf([was]) === digestOf([inputs.find(name)]));
+      if (hasSame && (await render.reads.areSameIn(inputs.tree))) return render;
     }
-    const render = await this.attempt(metadata, spec, around);
+    const render = await this.attempt(metadata, spec, inputs);
     for (const { git } of render.remarks[0]?.level === 'notChecked' && !render.rendered ? spec.fetch : []) {
       if (this.readsCheckout(git)) await render.reads.include(cleanPath(git.subPath ?? '') ?? '');
     }
@@ -105,7 +105,7 @@ export class Renders {
     return render;
   }
 
-  private async attempt(metadata: App['metadata'], spec: AppSpec, { tree, find }: Surroundings): Promise<AppRender> {
+  private async attempt(metadata: App['metadata'], spec: AppSpec, { tree, find }: SideInputs): Promise<AppRender> {
     const render: AppRender = { generated: [], remarks: [], reads: new Reads(tree), references: new Map() };
     const { signal } = this;
     const references = this.referencesOf(render, metadata.namespace, spec, find);
@@ -135,7 +135,7 @@ export class Renders {
     return render;
   }
 
-  private referencesOf(render: AppRender, namespace: string, spec: AppSpec, find: Surroundings['find']): References {
+  private referencesOf(render: AppRender, namespace: string, spec: AppSpec, find: SideInputs['find']): References {
     return (kind, name) => {
       const key = objectKey({ group: '', kind, namespace, name });
       const object = find(key);

@@ -7,7 +7,7 @@ import { source as sourceSchema, type GitSpec } from '../../../../api/spec/sourc
 import { below, cleanPath, joinPath } from '../../../../render/paths.ts';
 import type { CheckedApp, PlacedObject } from '../apps.ts';
 import { findingOf } from '../findings.ts';
-import type { AppRender, Renders, Surroundings } from '../render/renders.ts';
+import type { AppRender, Renders, SideInputs } from '../render/renders.ts';
 import { remarkOf } from '../render/unknown.ts';
 import type { Finding } from '../report.ts';
 import type { Kinds } from './kinds.ts';
@@ -74,7 +74,7 @@ export class Visitor {
   }
 
   /** Sets the App's outcome, its render and its objects. */
-  async visit(app: CheckedApp, find: Surroundings['find']): Promise<Finding[]> {
+  async visit(app: CheckedApp, find: SideInputs['find']): Promise<Finding[]> {
     const {
       tree,
       shared: { renders, kinds },
