@@ -69,7 +69,7 @@ test('a large family is searched, walked by keyboard, and found again as it was 
     'Failed 1 Unhealthy 0 Waiting 1 Progressing 0 Ready 112',
   );
   for (const [words, found] of [
-    [commitOf(2).revision, /^broken \S+ Failed .* Add a readiness probe by Sam Rivera 2h ago$/],
+    [commitOf(2).revision, /^broken \S+ Failed .* Add a readiness probe by Networking crew 2h ago$/],
     ['needs approval', /^gated \S+ Waiting Needs approval .* 6\dm ago$/],
   ] as const) {
     await search.fill(words);
@@ -181,7 +181,10 @@ test('each view is legible with long names, unknown relatives and every state', 
   ]);
   const stage = (name: string): Locator => page.getByRole('group', { name, exact: true });
   await shows(stage('canary'), 'in the cluster edge Unknown It is in another cluster No verdict is known');
-  await shows(stage('staging'), /Ready 77de68d Serve on port 8080 by Ada Okafor Soaking, 3h left deployed 6\dm ago/);
+  await shows(
+    stage('staging'),
+    /Ready 77de68d Serve on port 8080 by Frontend guild Soaking, 3h left deployed 6\dm ago/,
+  );
   await shows(stage(LONG), /Waiting .* Needs approval .* Waiting for approval of da4b923/);
   await expectLegible(page);
   await page.getByRole('button', { name: '1 more' }).click();

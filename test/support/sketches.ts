@@ -11,7 +11,7 @@ import type { KubeClient } from '../../src/kube/client.ts';
 import { APPS } from '../../src/kube/resources.ts';
 
 const SUBJECTS = ['Raise the memory limit', 'Update the base image', 'Add a readiness probe', 'Serve on port 8080'];
-const AUTHORS = ['Ada Okafor', 'Lin Wei', 'Sam Rivera'];
+const AUTHORS = ['Frontend guild', 'Data crew', 'Networking crew'];
 const KINDS = { Deployment: 'apps/v1', Service: 'v1', ServiceAccount: 'v1', ConfigMap: 'v1' };
 
 export interface Sketch extends AppName {

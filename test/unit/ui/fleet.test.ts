@@ -116,12 +116,12 @@ test.for<[query: string, found: string]>([
   [commitOf(2).revision, 'failed held'],
   [commitOf(2).revision.slice(0, 7), 'failed held'],
   ['READINESS probe', 'failed held'],
-  ['rivera', 'failed held'],
+  ['networking', 'failed held'],
   ['Unhealthy', 'failed'],
-  [`${commitOf(3).revision} okafor`, 'gated'],
+  [`${commitOf(3).revision} frontend`, 'gated'],
   ['"needs approval"', 'gated'],
   ['waiting', 'gated held'],
-  ['lin wei 4/4', 'failed held'],
+  ['data crew 4/4', 'failed held'],
 ])('a search for %s', ([q, found]) => {
   const rows = rowsOf(
     { ...at('failed'), reports: [succeeded(1), failed(2)] },
