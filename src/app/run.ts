@@ -44,8 +44,6 @@ export class Run implements Reporter {
   filesDigest: string | undefined;
   /** For an App with `promotion.from`, the revisions that it fetches, once the earlier stages have been read. */
   promotion: PromotionFacts | undefined;
-  /** Aborted when the run has ended, which frees its downloads. `signal` aborts only a run that is cut short. */
-  readonly ended = new AbortController();
   private ticket: Ticket | undefined;
 
   constructor(
@@ -53,6 +51,8 @@ export class Run implements Reporter {
     readonly app: App,
     readonly signal: AbortSignal,
     private readonly earlierFailures: number,
+    /** Aborted when the run has ended, which frees its downloads. */
+    readonly ended = new AbortController(),
   ) {
     this.services = cache.services;
     this.key = cache.appKey;

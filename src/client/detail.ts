@@ -8,7 +8,7 @@ import { mapLimited } from '../host/concurrency.ts';
 import { named } from '../kube/lists.ts';
 import { APPS, EVENTS } from '../kube/resources.ts';
 import { isApp } from './kinds.ts';
-import { readTree } from './objects.ts';
+import { readTree, type TreeOwner } from './objects.ts';
 import { PARALLEL_LISTS, type ClusterReader } from './reader.ts';
 import { readRedactor } from './secrets.ts';
 import { alertsOf } from './view/alerts.ts';
@@ -25,12 +25,10 @@ export async function readDetail(
   target: App | Instance,
   maxChildApps?: number,
 ): Promise<Detail> {
-  const { namespace, name } = target.metadata;
-  const address = isApp(target) ? { namespace, name } : target.status?.app;
-  const app = isApp(target) ? target : await readAppOf(reader, target);
-  const status = { ...statusOf(target), ...app?.status };
+  const owner = await readTreeOwner(reader, target);
+  const { app, status } = owner;
   const [{ tree, listed }, dependsOn] = await Promise.all([
-    readTree(reader, { address, app, status, namespace, maxChildApps }),
+    readTree(reader, { ...owner, maxChildApps }),
     mapLimited(app ? dependenciesOf(app) : [], PARALLEL_LISTS, (other) => readDependency(reader, other)),
   ]);
   const isTreeWhole = reader.gaps.length === 0;
@@ -67,7 +65,14 @@ export async function readDetail(
   };
 }
 
-export async function readAppOf(reader: ClusterReader, instance: Instance): Promise<App | undefined> {
+export async function readTreeOwner(reader: ClusterReader, target: App | Instance): Promise<TreeOwner> {
+  const { namespace, name } = target.metadata;
+  const address = isApp(target) ? { namespace, name } : target.status?.app;
+  const app = isApp(target) ? target : await readAppOf(reader, target);
+  return { address, app, status: { ...statusOf(target), ...app?.status }, namespace };
+}
+
+async function readAppOf(reader: ClusterReader, instance: Instance): Promise<App | undefined> {
   const address = instance.status?.app;
   const found = address ? await reader.list<App>(APPS, named(address), true) : [];
   if (address && found === undefined) {

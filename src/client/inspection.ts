@@ -6,14 +6,13 @@ import { groupOf, type KubeObject } from '../api/object.ts';
 import type { ObjectName, TreeNode } from '../api/view.ts';
 import { someOf } from '../api/wording.ts';
 import { CONFIG_MAPS } from '../kube/resources.ts';
-import { readAppOf } from './detail.ts';
-import { isApp } from './kinds.ts';
+import { readTreeOwner } from './detail.ts';
 import { readTree } from './objects.ts';
 import type { ClusterReader } from './reader.ts';
 import { hasSealedConfigMap, readSealedValues } from './sealed-values.ts';
 import { readKnownSecrets, type KnownSecrets } from './secrets.ts';
 import { endedStepsOf } from './steps.ts';
-import { objectNameOf, statusOf } from './view/summary.ts';
+import { objectNameOf } from './view/summary.ts';
 import { flatten, nameKey } from './view/tree.ts';
 import { readWanted, type Wanted } from './wanted.ts';
 
@@ -32,11 +31,9 @@ export interface Inspection {
 }
 
 export async function inspect(reader: ClusterReader, target: App | Instance): Promise<Inspection> {
-  const { namespace, name } = target.metadata;
-  const address = isApp(target) ? { namespace, name } : target.status?.app;
-  const app = isApp(target) ? target : await readAppOf(reader, target);
-  const status = { ...statusOf(target), ...app?.status };
-  const { tree, listed } = await readTree(reader, { address, app, status, namespace });
+  const owner = await readTreeOwner(reader, target);
+  const { app } = owner;
+  const { tree, listed } = await readTree(reader, owner);
   const present = flatten(tree);
   const keys = new Set(present.map(nameKey));
   const nodes = [

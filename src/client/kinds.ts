@@ -1,5 +1,5 @@
 import type { App } from '../api/app.ts';
-import { groupOf, type KubeObject } from '../api/object.ts';
+import { groupOf, kindKeyOf, type KubeObject } from '../api/object.ts';
 import { suggest } from '../host/suggest.ts';
 import type { ApiResources } from '../kube/discovery.ts';
 import { APPS, type Resource } from '../kube/resources.ts';
@@ -22,6 +22,11 @@ export function isApp(typed: Pick<KubeObject, 'apiVersion' | 'kind'>): typed is 
 /** PredefinedApp, and the kind of each definition. */
 export function instanceKinds(apis: ApiResources): Resource[] {
   return apis.preferredVersions().filter((one) => one.namespaced && one.categories?.includes('towline') && !isApp(one));
+}
+
+/** App or the kind of an instance, by a name such as `App.towline.dev`. */
+export function appKindNamed(apis: ApiResources, kind: string): Resource | undefined {
+  return [APPS, ...instanceKinds(apis)].find((one) => kindKeyOf(one) === kind);
 }
 
 /** The `KIND/NAME` form in which commands take an instance. */

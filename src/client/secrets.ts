@@ -10,11 +10,9 @@ import { renderReferencesOf } from '../api/spec/secret-uses.ts';
 import type { ObjectName } from '../api/view.ts';
 import { compareText } from '../api/wording.ts';
 import { Redaction } from '../app/redaction.ts';
-import { readSealedRender } from '../app/storage/stored-render.ts';
-import { namespaceFor } from '../apply/plan/placement.ts';
+import { readSealedRender, storedNamespaceOf } from '../app/storage/stored-render.ts';
 import { secretValuesOf, type Redact } from '../apply/redact.ts';
 import { secretsUsedBy, type SecretName } from '../apply/redact/foreign-text.ts';
-import { attempt } from '../host/attempt.ts';
 import { mapLimited } from '../host/concurrency.ts';
 import { ApiError } from '../kube/errors.ts';
 import { named } from '../kube/lists.ts';
@@ -166,7 +164,7 @@ async function readPastRenders({ client }: ClusterReader, app: App | undefined):
     const secrets = objects.flatMap((object, index) => {
       const { metadata, data, stringData } = object.manifest;
       if (kindKeyOf(object.manifest) !== 'Secret') return [];
-      const namespace = attempt(() => namespaceFor(object, { ...layout, options: layout })) ?? '';
+      const namespace = storedNamespaceOf(object, layout) ?? '';
       const content = { digest: digestOf({ data, stringData }), isSealed: masked.includes(index) };
       return [[secretKey({ namespace, name: metadata.name }), content] as const];
     });

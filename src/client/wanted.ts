@@ -3,11 +3,9 @@ import type { App } from '../api/app.ts';
 import { Failure } from '../api/failure.ts';
 import { idOf, type KubeObject } from '../api/object.ts';
 import { readableRecordOf } from '../api/record.ts';
-import { readRender, type StoredRender } from '../app/storage/stored-render.ts';
+import { readRender, storedNamespaceOf, type StoredRender } from '../app/storage/stored-render.ts';
 import { normalise } from '../apply/plan/normalise.ts';
-import { namespaceFor } from '../apply/plan/placement.ts';
 import { MASK } from '../apply/redact.ts';
-import { attempt } from '../host/attempt.ts';
 import type { ClusterReader } from './reader.ts';
 import { objectNameOf } from './view/summary.ts';
 import { isMaskOf, nameKey } from './view/tree.ts';
@@ -55,10 +53,9 @@ function withLiveKeys<T>(objects: ReadonlyMap<string, T>, liveKeys: readonly str
 
 function wantedIn({ objects, layout, masked }: StoredRender, deploy: number, { apis }: ClusterReader): Wanted {
   const sealed = new Set(masked);
-  const placement = { defaultNamespace: layout.defaultNamespace, options: layout };
   const entries = objects.map((object, index) => {
     const isNamespaced = apis.versionsOf(idOf(object.manifest))[0]?.namespaced ?? true;
-    const namespace = isNamespaced ? attempt(() => namespaceFor(object, placement)) : undefined;
+    const namespace = isNamespaced ? storedNamespaceOf(object, layout) : undefined;
     const manifest = normalise(object.manifest, namespace);
     return [nameKey(objectNameOf(manifest)), { manifest, isSealed: sealed.has(index) }] as const;
   });

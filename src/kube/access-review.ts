@@ -1,4 +1,6 @@
+import { groupOf } from '../api/object.ts';
 import type { KubeClient } from './client.ts';
+import type { Resource } from './resources.ts';
 
 export interface ResourceAttributes {
   verb: string;
@@ -7,6 +9,15 @@ export interface ResourceAttributes {
   subresource?: string;
   namespace?: string;
   name?: string;
+}
+
+/** The right to use a verb on one object, or without a name on every object of the resource. */
+export function rightTo(
+  verb: string,
+  { apiVersion, plural }: Resource,
+  { namespace, name }: Pick<ResourceAttributes, 'namespace' | 'name'>,
+): ResourceAttributes {
+  return { verb, group: groupOf(apiVersion), resource: plural, namespace, name };
 }
 
 /** Asks the API server whether the client may do something, as `kubectl auth can-i` does. */

@@ -84,12 +84,13 @@ function specInputs({ app, spec, writers }: InputFacts): Described[] {
 
 /** A source counts by the files that the App reads, so that a commit elsewhere in its repository is no cause. */
 async function sourceInputs({ spec, sources, trace }: InputFacts): Promise<Described[]> {
+  const pinnable = pinnableSourcesOf(spec);
   const inputs = sources.map(async (source, index): Promise<Described[]> => {
     const entry = spec.fetch[index];
     if (entry === undefined || entry.inline !== undefined) return [];
     const { revision, commit, root } = source;
     const field = fieldOf(entry, index);
-    const place = pinnableSourcesOf(spec).find((other) => other.field === field)?.source ?? entry;
+    const place = pinnable.find((other) => other.field === field)?.source ?? entry;
     const cause: Cause = entry.git
       ? { kind: 'Commit', revision, commit }
       : { kind: entry.helmChart ? 'Chart' : 'Artifact', name: entry.helmChart?.name ?? field, revision };

@@ -46,7 +46,7 @@ export class Peeker {
     const key = appKey(app.metadata);
     const cache = new AppCache(services, app, `${key} peeked`);
     const ended = new AbortController();
-    const run = new Peek(cache, app, AbortSignal.any([signal, ended.signal]), 0);
+    const run = new Peek(cache, app, AbortSignal.any([signal, ended.signal]), 0, ended);
     const peeked: Peeked = {};
     try {
       const access = await connect(run);
@@ -72,7 +72,6 @@ export class Peeker {
       run.failureOf(error, 'render');
     } finally {
       ended.abort();
-      run.ended.abort();
       cache.close();
     }
     return peeked;

@@ -7,7 +7,8 @@ import type { RenderedObject } from '../../api/object.ts';
 import { recordOf, type Deploy } from '../../api/record.ts';
 import { renderReferencesOf } from '../../api/spec/secret-uses.ts';
 import type { Commit } from '../../api/status.ts';
-import type { DeploySettings, Placement } from '../../apply/plan/placement.ts';
+import { namespaceFor, type DeploySettings, type Placement } from '../../apply/plan/placement.ts';
+import { attempt } from '../../host/attempt.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { hasCode } from '../../kube/errors.ts';
 import type { RenderedRelease } from '../observe/render-release.ts';
@@ -42,6 +43,11 @@ export interface StoredRender extends Partial<
   /** The indexes of the objects that have placeholders for sealed values. Such a render must not be applied. */
   masked?: number[];
   version?: number;
+}
+
+/** Where a stored object goes if it is namespaced. Undefined if `mapNs` has no entry for it, as for a cluster-scoped one. */
+export function storedNamespaceOf(object: RenderedObject, layout: DeploySettings): string | undefined {
+  return attempt(() => namespaceFor(object, { defaultNamespace: layout.defaultNamespace, options: layout }));
 }
 
 export function settingsOf({

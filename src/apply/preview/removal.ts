@@ -1,7 +1,7 @@
 import { Failure } from '../../api/failure.ts';
-import { describeObject, groupOf, idOf, type KubeObject } from '../../api/object.ts';
+import { describeObject, idOf, type KubeObject } from '../../api/object.ts';
 import { mapLimited } from '../../host/concurrency.ts';
-import { isAllowed } from '../../kube/access-review.ts';
+import { isAllowed, rightTo } from '../../kube/access-review.ts';
 import { PARALLEL_OBJECTS, type ApplyContext } from '../context.ts';
 import type { PlannedChange } from '../diff/report.ts';
 import { appliedPartOf } from '../fields/projection.ts';
@@ -115,5 +115,5 @@ export function may(
 ): Promise<boolean> {
   const { namespace } = object.metadata;
   const name = which === 'one' ? object.metadata.name : undefined;
-  return isAllowed(client, { verb, group: groupOf(resource.apiVersion), resource: resource.plural, namespace, name });
+  return isAllowed(client, rightTo(verb, resource, { namespace, name }));
 }

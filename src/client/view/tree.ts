@@ -3,6 +3,7 @@ import { conditionOf, countOf } from '../../api/live-status.ts';
 import { groupOf, kindKeyOf, type GroupKind, type KubeObject } from '../../api/object.ts';
 import type { AppStatus } from '../../api/status.ts';
 import type { ObjectName, TreeNode } from '../../api/view.ts';
+import { counted } from '../../api/wording.ts';
 import { worstFirst } from '../../app/status/lists.ts';
 import { builtInHealth } from '../../apply/health/health.ts';
 import { describeTrouble, troubleOf } from '../../apply/health/pod-trouble.ts';
@@ -151,7 +152,7 @@ function infoOf(object: KubeObject): string | undefined {
     case 'Pod': {
       const restarts = restartsOf(object);
       const phase = textAt(object, 'status', 'phase') ?? 'Pending';
-      return restarts === 0 ? phase : `${phase}, ${restarts} ${restarts === 1 ? 'restart' : 'restarts'}`;
+      return restarts === 0 ? phase : `${phase}, ${counted(restarts, 'restart')}`;
     }
     default:
       return undefined;

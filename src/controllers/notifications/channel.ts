@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { appKey, type App } from '../../api/app.ts';
 import type { EventType, Notification } from '../../api/spec/notifications.ts';
+import type { Lineage } from './children.ts';
 import { messageFor } from './compose.ts';
 import { failureOf, hasStoppedWaiting, type AppEvent } from './events.ts';
 import { addToGroups, dueTimeOf, isBusy, messagesOf, QUIET_MS, takeDue, URGENT, withdraw } from './groups.ts';
@@ -15,7 +16,7 @@ export const ROLLBACK_WAIT_MS = 5000;
 /** An App as it was seen at one moment. */
 export interface AppSnapshot {
   /** The App, and then its ancestors up to the one that has the outbox. */
-  lineage: readonly [App, ...App[]];
+  lineage: Lineage;
   now: number;
   cluster: string;
   hasApp(key: string): boolean;

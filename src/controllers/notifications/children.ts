@@ -6,9 +6,7 @@ import { idOf, objectKey } from '../../api/object.ts';
 import { LOCAL_TARGET, readableRecordOf, type Deploy } from '../../api/record.ts';
 import type { AppChange } from '../../app/services/app-store.ts';
 import { SecretStorage } from '../../app/storage/secret-storage.ts';
-import { loadRender } from '../../app/storage/stored-render.ts';
-import { namespaceFor } from '../../apply/plan/placement.ts';
-import { attempt } from '../../host/attempt.ts';
+import { loadRender, storedNamespaceOf } from '../../app/storage/stored-render.ts';
 import type { ControllerContext } from '../controller.ts';
 import { backingName } from '../definitions/backing.ts';
 
@@ -78,12 +76,7 @@ export class Children {
     try {
       const storage = new SecretStorage(clusters.local.client, parent.metadata, 'render');
       const { objects, layout } = await loadRender(storage, deploy, key.forApp(parent.metadata));
-      const placement = { defaultNamespace: layout.defaultNamespace, options: layout };
-      // `mapNs` need not have an entry for an object that has no namespace.
-      const ids = objects.map((one) => ({
-        ...idOf(one.manifest),
-        namespace: attempt(() => namespaceFor(one, placement)) ?? '',
-      }));
+      const ids = objects.map((one) => ({ ...idOf(one.manifest), namespace: storedNamespaceOf(one, layout) ?? '' }));
       return new Set(ids.map(objectKey));
     } catch {
       // The child is asked about again when it changes.

@@ -4,6 +4,7 @@ import type { KubeObject } from '../../api/object.ts';
 import type { AppChange } from '../../app/services/app-store.ts';
 import { DEFAULT_LIMITS } from '../../fetch/limits.ts';
 import { HttpClient } from '../../fetch/net/client.ts';
+import { append } from '../../host/groups.ts';
 import { retry, retryDelayMs } from '../../host/retry.ts';
 import { ignoreCodes } from '../../kube/errors.ts';
 import { isInShard, type Controller, type ControllerContext } from '../controller.ts';
@@ -137,7 +138,7 @@ export class Notifier implements Controller {
       for (const secret of (await ignoreCodes([403], listOutboxes(services.clusters.local.client, { namespace }))) ??
         []) {
         const owner = ownerOf(secret);
-        if (owner !== undefined) byApp.set(appKey(owner), [...(byApp.get(appKey(owner)) ?? []), secret]);
+        if (owner !== undefined) append(byApp, appKey(owner), secret);
       }
     }
     return byApp;

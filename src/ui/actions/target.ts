@@ -2,13 +2,12 @@
 import { z } from 'zod';
 import type { App } from '../../api/app.ts';
 import type { Instance } from '../../api/definition.ts';
-import { groupOf, kindKeyOf } from '../../api/object.ts';
 import { ACTIONS } from '../../client/actions/actions.ts';
-import { instanceKinds, isApp } from '../../client/kinds.ts';
+import { appKindNamed, isApp } from '../../client/kinds.ts';
 import type { ClusterReader } from '../../client/reader.ts';
 import { verifiedAppOf } from '../../client/view/summary.ts';
 import { untilAborted } from '../../host/concurrency.ts';
-import { isAllowed } from '../../kube/access-review.ts';
+import { isAllowed, rightTo } from '../../kube/access-review.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { named } from '../../kube/lists.ts';
 import { APPS } from '../../kube/resources.ts';
@@ -51,7 +50,7 @@ export function parseRequest(body: unknown): ActionRequest {
 
 /** A text says why there is no App to act on. */
 export async function readTarget(reader: ClusterReader, { kind, ...address }: TargetName): Promise<Target | string> {
-  const resource = [APPS, ...instanceKinds(reader.apis)].find((one) => kindKeyOf(one) === kind);
+  const resource = appKindNamed(reader.apis, kind);
   const found = resource ? await reader.list<App | Instance>(resource, named(address)) : [];
   if (found === undefined) return reader.gaps.join(' ');
   return found[0] ? targetOf(reader, found[0]) : `There is no ${address.name} in the namespace ${address.namespace}.`;
@@ -72,7 +71,7 @@ export async function denialOf(
   client: KubeClient,
   { metadata: { namespace, name } }: App,
 ): Promise<string | undefined> {
-  const right = { verb: 'patch', group: groupOf(APPS.apiVersion), resource: APPS.plural, namespace, name };
+  const right = rightTo('patch', APPS, { namespace, name });
   if (await untilAborted(isAllowed(client, right), AbortSignal.timeout(REVIEW_MS))) return undefined;
   return `You may not change this App. That needs the right to patch Apps in the namespace ${namespace}.`;
 }

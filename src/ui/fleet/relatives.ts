@@ -2,6 +2,7 @@ import { appKey, type App } from '../../api/app.ts';
 import type { Summary } from '../../api/view.ts';
 import { dependenciesOf } from '../../app/gates/dependencies.ts';
 import { nameKey } from '../../client/view/tree.ts';
+import { append } from '../../host/groups.ts';
 import type { FleetRow, Relatives, SomeRows } from './protocol.ts';
 
 const MAX_ROWS = 50;
@@ -15,10 +16,7 @@ export function relativesOf(summary: Summary, apps: readonly App[], rows: Readon
   const later = new Map<string, FleetRow[]>();
   for (const row of rows.values()) {
     if (row.parent === ownKey) children[row.state] = (children[row.state] ?? 0) + 1;
-    for (const link of row.from ?? []) {
-      if (!later.has(link.key)) later.set(link.key, []);
-      later.get(link.key)?.push(row);
-    }
+    for (const link of row.from ?? []) append(later, link.key, row);
   }
   const dependents = apps
     .filter((app) => app.spec.dependsOn && dependenciesOf(app).some((other) => appKey(other) === ownKey))

@@ -1,4 +1,5 @@
 import type { CatalogueEntry, CatalogueValue } from '../../api/view.ts';
+import { counted } from '../../api/wording.ts';
 import type { CatalogueUpdate } from '../protocol.ts';
 import { h, type Content, type View } from './dom.ts';
 import { sorted } from './fleet/filter.ts';
@@ -66,7 +67,6 @@ function instanceList({ instances }: CatalogueEntry, hasGaps: boolean): View {
     const link = h('a.chip.inline.box.small', { href, title: description }, statusIcon(state), `${namespace}/${name}`);
     return h('li', { key: href }, link);
   });
-  const count = instances.length === 1 ? '1 instance' : `${instances.length} instances`;
-  const heading = h('h3.muted', {}, count, hasGaps && ' among what could be read');
+  const heading = h('h3.muted', {}, counted(instances.length, 'instance'), hasGaps && ' among what could be read');
   return h('footer', { key: 'instances' }, heading, foldedList('ul.chips.inline.wrap', items, FIRST_INSTANCES, 'more'));
 }

@@ -1,22 +1,20 @@
 import type { App } from '../../api/app.ts';
 import type { Instance } from '../../api/definition.ts';
-import { kindKeyOf } from '../../api/object.ts';
 import { inspect, nodesNamed } from '../../client/inspection.ts';
-import { instanceKinds } from '../../client/kinds.ts';
+import { appKindNamed } from '../../client/kinds.ts';
 import { containersOf, podsOf } from '../../client/logs/containers.ts';
 import { readManifests } from '../../client/manifest/manifests.ts';
 import type { ClusterReader } from '../../client/reader.ts';
 import { maskedMessages } from '../../client/view/masking.ts';
 import { mayHavePods } from '../../client/view/tree.ts';
 import { named } from '../../kube/lists.ts';
-import { APPS } from '../../kube/resources.ts';
 import type { ObjectUpdate } from '../protocol.ts';
 import type { Feed, PageRequest } from '../route.ts';
 
 /** The App or instance that a query names. */
 export async function readTarget(reader: ClusterReader, query: URLSearchParams): Promise<App | Instance | undefined> {
   const [kind, namespace, name] = ['kind', 'namespace', 'name'].map((field) => query.get(field));
-  const resource = [APPS, ...instanceKinds(reader.apis)].find((one) => kindKeyOf(one) === kind);
+  const resource = appKindNamed(reader.apis, kind ?? '');
   if (!resource || !namespace || !name) return undefined;
   return (await reader.list<App | Instance>(resource, named({ namespace, name })))?.[0];
 }

@@ -1,11 +1,11 @@
 import type { AppName } from '../../../api/app.ts';
-import { isAllowed } from '../../../kube/access-review.ts';
+import { isAllowed, rightTo } from '../../../kube/access-review.ts';
 import type { KubeClient } from '../../../kube/client.ts';
 import { ignoreCodes } from '../../../kube/errors.ts';
 import { SERVICE_ACCOUNTS } from '../../../kube/resources.ts';
 
 export function mayImpersonate(client: KubeClient, { namespace, name }: AppName): Promise<boolean> {
-  return isAllowed(client, { verb: 'impersonate', group: '', resource: SERVICE_ACCOUNTS.plural, namespace, name });
+  return isAllowed(client, rightTo('impersonate', SERVICE_ACCOUNTS, { namespace, name }));
 }
 
 /** Why the user cannot act as the account. Undefined if they can. */

@@ -1,4 +1,5 @@
 // The tree of parents and children, with the keys of ARIA's tree pattern.
+import { counted } from '../../../api/wording.ts';
 import { h, type Content, type View } from '../dom.ts';
 import { badge, markTags, timeAgo } from '../parts.ts';
 import { hrefOf, listHref, type Filter } from '../route.ts';
@@ -141,8 +142,7 @@ function item(
     onclick: row ? undefined : onclick,
   };
   const guides = Array.from({ length: Math.min(level - 1, MAX_INDENT) }, () => h('span.guide'));
-  const total = totalOf(below);
-  const place = [row ? placeOf(row) : key.split('/')[0], isParent && `${total} ${total === 1 ? 'App' : 'Apps'}`];
+  const place = [row ? placeOf(row) : key.split('/')[0], isParent && counted(totalOf(below), 'App')];
   const name = h(
     'span.name',
     {},

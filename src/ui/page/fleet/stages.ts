@@ -1,5 +1,5 @@
 // Promotion chains, as columns of stages.
-import { someOf } from '../../../api/wording.ts';
+import { capitalized, someOf } from '../../../api/wording.ts';
 import type { FleetRow } from '../../fleet/protocol.ts';
 import { h, type Content, type View } from '../dom.ts';
 import { badge, markTags, timeAgo } from '../parts.ts';
@@ -133,5 +133,5 @@ function nameOf({ key, row, link }: Stage): string {
 }
 
 function problemOf({ key, link }: Stage): string {
-  return link?.problem?.replace(/^./, (first) => first.toUpperCase()) ?? whyUnknown(key);
+  return capitalized(link?.problem ?? whyUnknown(key));
 }

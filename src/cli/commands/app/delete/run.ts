@@ -1,9 +1,9 @@
 import type { App } from '../../../../api/app.ts';
-import { groupOf, type KubeObject } from '../../../../api/object.ts';
+import { groupOf } from '../../../../api/object.ts';
 import { suggest, suggestFor } from '../../../../host/suggest.ts';
-import { isAllowed } from '../../../../kube/access-review.ts';
+import { isAllowed, rightTo } from '../../../../kube/access-review.ts';
 import type { KubeClient } from '../../../../kube/client.ts';
-import { APPS, type Resource } from '../../../../kube/resources.ts';
+import { APPS } from '../../../../kube/resources.ts';
 import { followDeletion, whyNotConfirmed } from '../../../cluster/deletion.ts';
 import { EXIT_CODES } from '../../../cluster/request.ts';
 import { findTarget, withCluster, type ClusterSession, type Target } from '../../../cluster/target.ts';
@@ -74,13 +74,9 @@ async function whyNotAllowed(
   app: App | undefined,
   flags: DeleteFlags,
 ): Promise<string | undefined> {
-  const may = (
-    verb: string,
-    { apiVersion, plural }: Resource,
-    { metadata: { namespace, name } }: KubeObject,
-  ): Promise<boolean> => isAllowed(client, { verb, group: groupOf(apiVersion), resource: plural, namespace, name });
-  if (!(await may('delete', resource, object))) return 'you may not delete it';
-  if (!flags.orphan || (app !== undefined && (await may('patch', APPS, app)))) return undefined;
+  if (!(await isAllowed(client, rightTo('delete', resource, object.metadata)))) return 'you may not delete it';
+  if (!flags.orphan || (app !== undefined && (await isAllowed(client, rightTo('patch', APPS, app.metadata)))))
+    return undefined;
   const { name, namespace } = object.metadata;
   const kubectl = suggest(
     'kubectl',
